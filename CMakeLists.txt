@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(slipway VERSION 0.1.0 LANGUAGES CXX)
+
+option(SLIPWAY_TESTS "Build the unit tests" ON)
+option(SLIPWAY_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+set(SLIPWAY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/modules.cmake)
+
+# One library a folder. A folder may include only the folders that it links, directly or not.
+slipway_module(base USES fmt::fmt Threads::Threads PRIVATE OpenSSL::Crypto)
+slipway_module(dockerfile USES slipway_base PRIVATE nlohmann_json::nlohmann_json PkgConfig::re2)
+slipway_module(image USES slipway_base nlohmann_json::nlohmann_json
+               PRIVATE PkgConfig::archive PkgConfig::zstd PkgConfig::isal PkgConfig::deflate)
+slipway_module(plan USES slipway_dockerfile slipway_image)
+slipway_module(site USES slipway_base PRIVATE PkgConfig::toml)
+slipway_module(store USES slipway_image PRIVATE PkgConfig::sqlite)
+slipway_module(sandbox USES slipway_base PRIVATE nlohmann_json::nlohmann_json)
+slipway_module(build USES slipway_plan slipway_site slipway_store slipway_sandbox)
+slipway_module(exporter USES slipway_store)
+slipway_module(cli USES slipway_build slipway_exporter PRIVATE CLI11::CLI11)
+target_compile_definitions(slipway_cli PRIVATE SLIPWAY_VERSION="${PROJECT_VERSION}")
+
+add_executable(slipway src/main.cpp)
+target_link_libraries(slipway PRIVATE slipway_cli)
+
+if(SLIPWAY_TESTS OR SLIPWAY_FUZZ)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

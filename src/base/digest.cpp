@@ -1,0 +1,107 @@
+#include "base/digest.hpp"
+
+#include <fmt/core.h>
+#include <openssl/evp.h>
+#include <sys/random.h>
+
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace slipway {
+namespace {
+
+constexpr std::string_view kDigits = "0123456789abcdef";
+
+std::string to_hex(std::string_view bytes) {
+  std::string text;
+  text.reserve(bytes.size() * 2);
+  for (const unsigned char byte : bytes) {
+    text += kDigits[byte >> 4];
+    text += kDigits[byte & 15];
+  }
+  return text;
+}
+
+// Fetched once: OpenSSL would otherwise look the algorithm up, under a lock, for every file.
+const EVP_MD* algorithm() {
+  static const EVP_MD* const fetched = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  return fetched;
+}
+
+}  // namespace
+
+Digest Digest::of(std::string_view data) {
+  Sha256 hash;
+  hash.update(data);
+  return hash.finish();
+}
+
+std::optional<Digest> Digest::try_parse(std::string_view text) {
+  if (!consume_prefix(text, "sha256:") || text.size() != 2 * kSize ||
+      text.find_first_not_of(kDigits) != std::string_view::npos) {
+    return std::nullopt;
+  }
+  Digest digest;
+  for (size_t i = 0; i < kSize; ++i) {
+    digest.bytes_[i] =
+        static_cast<unsigned char>(kDigits.find(text[2 * i]) * 16 + kDigits.find(text[2 * i + 1]));
+  }
+  return digest;
+}
+
+Digest Digest::parse(std::string_view text) {
+  if (auto digest = try_parse(text)) return *digest;
+  throw Error(Fault::Input, quote(text) + " is not a SHA-256 digest")
+      .remedy("write sha256: and 64 lower-case hexadecimal digits");
+}
+
+Digest Digest::from_bytes(std::string_view bytes) {
+  if (bytes.size() != kSize) throw Error(Fault::Host, "a stored digest is damaged");
+  Digest digest;
+  std::memcpy(digest.bytes_.data(), bytes.data(), kSize);
+  return digest;
+}
+
+std::string Digest::hex() const { return to_hex(bytes()); }
+
+uint64_t Digest::prefix() const {
+  uint64_t value = 0;
+  for (size_t i = 0; i < sizeof value; ++i) value = value << 8 | bytes_[i];
+  return value;
+}
+
+Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  if (!context_ || EVP_DigestInit_ex(context_.get(), algorithm(), nullptr) != 1) {
+    throw Error(Fault::Host, "OpenSSL offers no SHA-256");
+  }
+}
+
+void Sha256::update(std::string_view data) { EVP_DigestUpdate(context_.get(), data.data(), data.size()); }
+
+Digest Sha256::finish() {
+  Digest digest;
+  EVP_DigestFinal_ex(context_.get(), digest.bytes_.data(), nullptr);
+  return digest;
+}
+
+KeyHasher& KeyHasher::add(std::string_view tag, std::string_view value) {
+  hash_.update(fmt::format("{} {}:", tag, value.size()));
+  hash_.update(value);
+  return *this;
+}
+
+KeyHasher& KeyHasher::add_all(std::string_view tag, const std::vector<std::string>& values) {
+  add(tag, values.size());
+  for (const auto& value : values) add("item", value);
+  return *this;
+}
+
+std::string random_hex(size_t bytes) {
+  std::string random(bytes, '\0');
+  if (::getrandom(random.data(), bytes, 0) != static_cast<ssize_t>(bytes)) throw os_error("get random bytes");
+  return to_hex(random);
+}
+
+}  // namespace slipway

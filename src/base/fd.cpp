@@ -1,0 +1,90 @@
+#include "base/fd.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace slipway {
+
+Fd::Fd(Fd&& other) noexcept
+    : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
+
+Fd& Fd::operator=(Fd&& other) noexcept {
+  if (this != &other) {
+    close();
+    descriptor_ = std::exchange(other.descriptor_, -1);
+    name_ = std::move(other.name_);
+  }
+  return *this;
+}
+
+Fd Fd::open(const fs::path& path, int flags, mode_t mode) {
+  const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC, mode);
+  if (descriptor < 0) throw os_error("open " + path.string());
+  return {descriptor, path.string()};
+}
+
+Fd Fd::duplicate(int descriptor, std::string name) {
+  const int copy = ::fcntl(descriptor, F_DUPFD_CLOEXEC, 3);
+  if (copy < 0) throw os_error("use " + name);
+  return {copy, std::move(name)};
+}
+
+Fd Fd::open_at(const std::string& name, int flags, mode_t mode) const {
+  std::string path = name_ + "/" + name;
+  const int descriptor = ::openat(descriptor_, name.c_str(), flags | O_CLOEXEC, mode);
+  if (descriptor < 0) throw os_error("open " + path);
+  return {descriptor, std::move(path)};
+}
+
+void Fd::close() {
+  if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
+}
+
+size_t Fd::read(std::span<char> buffer) const {
+  const ssize_t count = TEMP_FAILURE_RETRY(::read(descriptor_, buffer.data(), buffer.size()));
+  if (count < 0) throw os_error("read " + name_);
+  return count;
+}
+
+size_t Fd::read_at(std::span<char> buffer, uint64_t offset) const {
+  size_t done = 0;
+  while (done < buffer.size()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(
+        ::pread(descriptor_, buffer.data() + done, buffer.size() - done, static_cast<off_t>(offset + done)));
+    if (count < 0) throw os_error("read " + name_);
+    if (count == 0) break;
+    done += count;
+  }
+  return done;
+}
+
+void Fd::write(std::string_view data) const {
+  while (!data.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(::write(descriptor_, data.data(), data.size()));
+    if (count < 0) throw os_error("write " + name_);
+    data.remove_prefix(count);
+  }
+}
+
+struct stat Fd::status() const {
+  struct stat result {};
+  if (::fstat(descriptor_, &result) != 0) throw os_error("examine " + name_);
+  return result;
+}
+
+void Fd::sync() const {
+  if (::fsync(descriptor_) != 0) throw os_error("flush " + name_);
+}
+
+Pipe Pipe::create() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw os_error("create a pipe");
+  return {Fd(ends[0], "a pipe"), Fd(ends[1], "a pipe")};
+}
+
+}  // namespace slipway

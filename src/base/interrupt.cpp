@@ -1,0 +1,48 @@
+#include "base/interrupt.hpp"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+
+#include "base/error.hpp"
+
+namespace slipway {
+namespace {
+
+std::atomic<bool> requested{false};
+std::atomic<int> event{-1};
+
+void on_signal(int /*signal*/) {
+  if (requested.exchange(true)) ::_exit(static_cast<int>(Fault::Interrupted));
+  ::eventfd_write(event, 1);
+}
+
+}  // namespace
+
+void catch_interrupts() {
+  event = ::eventfd(0, EFD_CLOEXEC);
+  struct sigaction action {};
+  action.sa_flags = SA_RESTART;
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction inherited {};
+    ::sigaction(signal, nullptr, &inherited);
+    if (signal == SIGHUP && inherited.sa_handler == SIG_IGN) continue;  // under nohup
+    action.sa_handler = on_signal;
+    ::sigaction(signal, &action, nullptr);
+  }
+  // A handler, unlike SIG_IGN, is not inherited by the programs that we start.
+  action.sa_handler = [](int /*signal*/) {};
+  ::sigaction(SIGPIPE, &action, nullptr);
+}
+
+bool interrupted() { return requested; }
+
+void throw_if_interrupted() {
+  if (requested) throw Error(Fault::Interrupted, "interrupted");
+}
+
+int interrupt_descriptor() { return event; }
+
+}  // namespace slipway

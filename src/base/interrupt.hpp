@@ -1,0 +1,15 @@
+#pragma once
+
+namespace slipway {
+
+// From now on SIGINT, SIGTERM and SIGHUP ask the work to stop, so that it unwinds and cleans up. A second
+// signal ends the process at once. A closed pipe is an error of the write, not a signal.
+void catch_interrupts();
+
+bool interrupted();
+// Long loops call this.
+void throw_if_interrupted();
+// A descriptor that becomes readable on interruption, for waits that use poll.
+int interrupt_descriptor();
+
+}  // namespace slipway

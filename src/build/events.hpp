@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/error.hpp"
+
+namespace slipway::build {
+
+// Something that takes time: a step, or work around the steps, such as unpacking a base or writing an output.
+struct Task {
+  int id = 0;         // unique in a build, counted from 1 in the order of starting
+  std::string stage;  // empty for work outside the stages
+  int step = 0;       // from 1, of `steps` in its stage; 0 if it is no step
+  int steps = 0;
+  std::string title;
+  std::string file;  // with `line`, where the step is written
+  int line = 0;
+};
+
+enum class Outcome { Done, Cached, Failed, Interrupted };
+
+// Hears what a build does. Calls come from several threads at once. Secrets are already redacted.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+  virtual void started(const Task& task) = 0;
+  // Output as it arrives: any bytes, cut anywhere.
+  virtual void output(int task, std::string_view data) = 0;
+  virtual void finished(int task, Outcome outcome) = 0;
+  virtual void warning(const Warning& warning) = 0;
+};
+
+}  // namespace slipway::build

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "base/units.hpp"
+#include "image/content.hpp"
+#include "store/index.hpp"
+
+namespace slipway::store {
+
+// The bytes of every regular file, once each, by digest. Large ones are files in objects/, which an overlay
+// can read in place. Small ones are rows of the index, where they cost no inode and no flush of their own.
+class Contents final : public image::ContentSource, public image::ContentSink {
+ public:
+  static constexpr uint64_t kLargeSize = 16 * kKiB;  // part of the store's format
+
+  Contents(fs::path folder, Index& index);
+
+  Digest add(Reader& data, uint64_t size) override;
+  Digest add(std::string_view data);
+  // Takes over a large file of the store's file system whose digest the caller knows. Its old name is gone.
+  void adopt(const Fd& folder, const std::string& name, const Digest& content);
+  // Additions are recorded in batches: call this before recording anything that names them.
+  void flush();
+
+  bool has(const Digest& content, uint64_t size);
+  void read(const Digest& content, uint64_t size, uint64_t offset, std::span<char> buffer) override;
+  void copy_to(const Digest& content, uint64_t size, const Fd& file) override;
+  std::string read_all(const Digest& content, uint64_t size);
+  std::unique_ptr<Reader> open(const Digest& content, uint64_t size);
+
+  const fs::path& folder() const { return folder_; }
+  // Where large content lies, below folder().
+  static std::string object_name(const Digest& content);
+
+ private:
+  void remember(const Digest& content, std::string bytes);
+  void flush_locked();
+  fs::path new_object_path(const Digest& content) const;
+  Fd open_object(const Digest& content, uint64_t size);
+  std::string read_small(const Digest& content, uint64_t size);
+
+  fs::path folder_;
+  Index& index_;
+  std::mutex mutex_;
+  std::map<Digest, std::string> pending_;
+  size_t pending_bytes_ = 0;
+};
+
+}  // namespace slipway::store

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <string>
+
+#include "base/digest.hpp"
+#include "base/once.hpp"
+#include "image/tree.hpp"
+#include "store/contents.hpp"
+
+namespace slipway::store {
+
+// Names a stored diff.
+struct DiffRef {
+  Digest manifest;  // of the serialised diff, which is kept as content
+  uint64_t manifest_size = 0;
+  Digest files;  // the same with the times left out: equal for two runs that made the same files
+  bool empty = false;
+
+  // As a value of the index.
+  std::string encode() const;
+  static DiffRef decode(std::string_view text);
+};
+
+// Diffs by the digest of their manifest. One that was saved or loaded stays in memory. Safe across threads.
+class Diffs {
+ public:
+  explicit Diffs(Contents& contents) : contents_(contents) {}
+
+  // The content of its files must have been added; it is flushed here.
+  DiffRef save(const image::NodePtr& diff);
+  image::NodePtr load(const DiffRef& diff);
+
+ private:
+  Contents& contents_;
+  PerKey<Digest, Once<image::NodePtr>> loaded_;
+};
+
+}  // namespace slipway::store

@@ -1,0 +1,51 @@
+#pragma once
+
+// The store has two halves. docs/store.md gives the layout.
+//
+//   shared   blobs and image names: immutable files and atomic renames, with no lock, so NFS will do
+//   local    the index, file contents, mountable folders and caches: needs a local disk
+
+#include <memory>
+
+#include "base/files.hpp"
+#include "store/blobs.hpp"
+#include "store/contents.hpp"
+#include "store/diffs.hpp"
+#include "store/index.hpp"
+#include "store/tags.hpp"
+
+namespace slipway::store {
+
+// $SLIPWAY_STORE, else slipway under $XDG_CACHE_HOME or ~/.cache.
+fs::path default_store_path();
+
+class Store {
+ public:
+  // Creates the store if it is missing, and sweeps what dead processes left in it.
+  explicit Store(const fs::path& root);
+
+  Blobs& blobs() { return *blobs_; }
+  // For images whose blobs are here.
+  std::shared_ptr<image::BlobSource> blob_source() { return blobs_; }
+  Tags& tags() { return tags_; }
+  Index& index() { return index_; }
+  Contents& contents() { return contents_; }
+  Diffs& diffs() { return diffs_; }
+
+  const fs::path& local() const { return local_; }
+  // A folder on the local half's file system. If this process is killed, the next one removes it.
+  TempDir scratch() const { return TempDir(work_.path()); }
+
+ private:
+  fs::path root_;
+  fs::path local_;
+  Fd work_lock_;
+  TempDir work_;
+  std::shared_ptr<Blobs> blobs_;
+  Tags tags_;
+  Index index_;
+  Contents contents_;
+  Diffs diffs_;
+};
+
+}  // namespace slipway::store
