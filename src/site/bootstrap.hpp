@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "site/settings.hpp"
+
+namespace slipway::site {
+
+// Writes a minimal Debian root of `suite`, such as "bookworm", as an uncompressed tar. The packages come from
+// the host's own apt sources, the site's way, and the root keeps no trace of the site's settings or of the
+// host's name and resolver. `log` gets mmdebstrap's output as it arrives.
+void bootstrap_root(const Settings& settings, const std::string& suite, const fs::path& tar_file,
+                    const std::function<void(std::string_view)>& log);
+
+}  // namespace slipway::site
