@@ -61,6 +61,7 @@ struct Warning {
   std::string message;
   std::optional<Place> place;
   std::string remedy;
+  std::string rule;  // a stable name for its kind, such as "UndefinedVar"; may be empty
 };
 
 }  // namespace slipway
