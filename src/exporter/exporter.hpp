@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "exporter/output.hpp"
+#include "image/image.hpp"
+#include "image/reference.hpp"
+#include "store/snapshot.hpp"
+
+namespace slipway::exporter {
+
+class LayerMaker;
+
+struct Options {
+  std::vector<Output> outputs;               // none: the image goes into the store
+  std::vector<image::Reference> tags;        // from image::parse_tag; always set in the store
+  std::optional<int64_t> source_date_epoch;  // seconds since 1970
+};
+
+struct Result {
+  std::optional<image::Image> image;  // of the first output that is an image; its blobs are in the store
+  std::vector<image::Reference> names;
+};
+
+// Turns a build's result into layers, and those into outputs.
+class Exporter {
+ public:
+  // Refuses outputs that cannot work, so that no build time is spent on them.
+  Exporter(store::Store& store, Options options);
+  // Cancels what `prepare` started.
+  ~Exporter();
+
+  // Starts on the layers of a snapshot that will be in the result's chain. Returns at once. Safe across
+  // threads.
+  void prepare(const store::SnapshotPtr& snapshot);
+
+  // Writes every output. `config.history` starts with the base image's entries, and history_of_step[i] is the
+  // entry of the i-th step above the bottom of the chain. Diff ids, times and empty_layer are set here.
+  Result finish(const store::SnapshotPtr& top, image::Config config,
+                const std::vector<size_t>& history_of_step);
+  // The same for an image that exists. Its config stays, and so does its digest unless it must be converted.
+  Result finish(const image::Image& image);
+
+ private:
+  template <class MakeImage>
+  Result write_outputs(const store::SnapshotPtr& top, const MakeImage& make_image);
+  std::optional<int64_t> latest_time(const Encoding& encoding) const;
+
+  store::Store& store_;
+  Options options_;
+  std::vector<Encoding> encodings_;  // of the outputs that are images, once each
+  std::unique_ptr<LayerMaker> layers_;
+};
+
+}  // namespace slipway::exporter

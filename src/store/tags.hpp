@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/fd.hpp"
+#include "image/image.hpp"
+#include "image/reference.hpp"
+
+namespace slipway::store {
+
+struct Tag {
+  image::Reference name;
+  image::Descriptor manifest;  // media type, digest and size
+};
+
+// The names of images. Each is one small file that is replaced atomically, so no lock is needed.
+class Tags {
+ public:
+  explicit Tags(fs::path folder);
+
+  std::optional<image::Descriptor> get(const image::Reference& name) const;
+  // The image's blobs must be in the store already.
+  void set(const image::Reference& name, const image::Descriptor& manifest);
+  // False if there was no such name.
+  bool remove(const image::Reference& name);
+  std::vector<Tag> list() const;  // sorted by name
+
+ private:
+  fs::path path_of(const image::Reference& name) const;
+
+  fs::path folder_;
+};
+
+}  // namespace slipway::store
