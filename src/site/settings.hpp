@@ -48,6 +48,7 @@ struct Settings {
   std::string ca_certificates;  // PEM
   Proxies proxies;
   std::vector<Mirror> apt_mirrors;  // longest `from` first; both end in a slash
+  fs::path bootstrap_sources;       // stands in for the apt sources of the host, if set
   std::vector<Mirror> git_mirrors;
   std::string python_index;
   std::vector<std::string> python_extra_indexes;
