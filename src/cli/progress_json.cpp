@@ -1,0 +1,111 @@
+// One object a line. Each has "schema", "event" and "time", in seconds since the build began:
+//
+//   started   task, title, and where they apply stage, step, steps, file, line
+//   output    task, text: as it arrived, but never cut inside a character, and with U+FFFD for other bytes
+//   finished  task, outcome (done, cached, failed or interrupted), seconds
+//   warning   message, and where known file, line, column, remedy
+//   error     the same, and status: the program's exit status
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+#include <map>
+#include <mutex>
+
+#include "cli/progress_modes.hpp"
+
+namespace slipway::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+double rounded(const Stopwatch& watch) { return std::round(watch.seconds() * 1000) / 1000; }
+
+const char* name_of(build::Outcome outcome) {
+  switch (outcome) {
+    case build::Outcome::Done: return "done";
+    case build::Outcome::Cached: return "cached";
+    case build::Outcome::Failed: return "failed";
+    default: return "interrupted";
+  }
+}
+
+Json message_fields(const std::string& message, const std::optional<Place>& place,
+                    const std::string& remedy) {
+  Json fields = {{"message", message}};
+  if (place) fields["file"] = place->file;
+  if (place && place->line > 0) fields["line"] = place->line;
+  if (place && place->column > 0) fields["column"] = place->column;
+  if (!remedy.empty()) fields["remedy"] = remedy;
+  return fields;
+}
+
+class JsonProgress final : public Progress {
+ public:
+  void started(const build::Task& task) override {
+    Json fields = {{"task", task.id}, {"title", task.title}};
+    if (!task.stage.empty()) fields["stage"] = task.stage;
+    if (task.step > 0) fields.update({{"step", task.step}, {"steps", task.steps}});
+    if (task.line > 0) fields.update({{"file", task.file}, {"line", task.line}});
+    const std::lock_guard lock(mutex_);
+    running_[task.id] = {};
+    emit("started", fields);
+  }
+
+  void output(int task, std::string_view data) override {
+    const std::lock_guard lock(mutex_);
+    std::string& held = running_[task].held;
+    held += data;
+    const size_t whole = held.size() - unfinished_character(held);
+    emit_output(task, held.substr(0, whole));
+    held.erase(0, whole);
+  }
+
+  void finished(int task, build::Outcome outcome) override {
+    const std::lock_guard lock(mutex_);
+    emit_output(task, running_[task].held);
+    emit("finished",
+         {{"task", task}, {"outcome", name_of(outcome)}, {"seconds", rounded(running_[task].watch)}});
+    running_.erase(task);
+  }
+
+  void warning(const Warning& warning) override {
+    const std::lock_guard lock(mutex_);
+    emit("warning", message_fields(warning.message, warning.place, warning.remedy));
+  }
+
+  void close() override {}
+
+  void failed(const Error& error) override {
+    Json fields = message_fields(error.what(), error.place(), error.remedy());
+    fields["status"] = static_cast<int>(error.fault());
+    const std::lock_guard lock(mutex_);
+    emit("error", fields);
+  }
+
+ private:
+  struct Running {
+    Stopwatch watch;
+    std::string held;  // the beginning of a character
+  };
+
+  void emit_output(int task, const std::string& text) const {
+    if (!text.empty()) emit("output", {{"task", task}, {"text", text}});
+  }
+
+  // In ASCII, so that no reader takes a character of the text for a line's end.
+  void emit(const char* event, const Json& fields) const {
+    Json object = {{"schema", 1}, {"event", event}, {"time", rounded(watch_)}};
+    object.update(fields);
+    show(object.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n");
+  }
+
+  Stopwatch watch_;
+  std::mutex mutex_;
+  std::map<int, Running> running_;
+};
+
+}  // namespace
+
+std::unique_ptr<Progress> make_json_progress() { return std::make_unique<JsonProgress>(); }
+
+}  // namespace slipway::cli

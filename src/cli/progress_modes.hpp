@@ -1,0 +1,39 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "cli/progress.hpp"
+#include "cli/progress_text.hpp"
+
+// What the files behind progress.hpp share.
+namespace slipway::cli {
+
+enum class Warnings { Shown, Hidden };
+
+std::unique_ptr<Progress> make_terminal_progress();
+std::unique_ptr<Progress> make_plain_progress();
+std::unique_ptr<Progress> make_json_progress();
+std::unique_ptr<Progress> make_quiet_progress(Warnings warnings);
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+// Writes to standard error. A build does not fail because nobody reads its progress.
+void show(std::string_view text);
+
+// "[builder 2/5] RUN make", clean and on one line.
+std::string label(const build::Task& task);
+
+// The end of a failed task's output under a heading, or nothing if it printed nothing.
+std::string failure_report(const std::string& task_label, const LogTail& tail);
+
+}  // namespace slipway::cli

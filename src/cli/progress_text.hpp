@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace slipway::cli {
+
+// How many bytes at the end of `text` begin a UTF-8 character and do not finish it.
+size_t unfinished_character(std::string_view text);
+
+// Valid UTF-8 without control characters. Tabs stay; what is not UTF-8 becomes U+FFFD.
+std::string clean_text(std::string_view text);
+
+// The columns that clean text without tabs takes on a terminal.
+size_t display_width(std::string_view text);
+
+// Clean text on one row of at most `columns` columns. It ends in "..." if something was cut.
+std::string fit(std::string_view text, size_t columns);
+
+// Turns a program's output, cut anywhere, into the clean lines that a terminal would end up showing: escape
+// sequences are dropped, and a carriage return starts its line anew. Very long lines are broken.
+class LineSplitter {
+ public:
+  using Sink = std::function<void(std::string)>;
+  static constexpr size_t kLongestLine = 8192;
+
+  void feed(std::string_view data, const Sink& sink);
+  // Gives the last line, if it lacks its newline.
+  void finish(const Sink& sink);
+  // The line that has not ended yet.
+  std::string current() const;
+
+ private:
+  enum class State { Text, Escape, Sequence, String };
+  void take_text(char c, const Sink& sink);
+  void take_escape(char c);
+
+  State state_ = State::Text;
+  bool returned_ = false;
+  std::string line_;
+};
+
+// The last lines of a program's output.
+class LogTail {
+ public:
+  static constexpr size_t kLines = 30;
+
+  void feed(std::string_view data);
+  // At most `count` lines, the unfinished one among them.
+  std::deque<std::string> last(size_t count) const;
+
+ private:
+  LineSplitter splitter_;
+  std::deque<std::string> lines_;
+};
+
+}  // namespace slipway::cli

@@ -1,0 +1,110 @@
+#include "cli/progress_view.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace slipway::cli {
+namespace {
+
+constexpr std::string_view kBold = "1";
+constexpr std::string_view kFaint = "2";
+constexpr std::string_view kRed = "31";
+constexpr std::string_view kGreen = "32";
+constexpr std::string_view kYellow = "33";
+constexpr std::string_view kCyan = "36";
+
+constexpr size_t kMarkWidth = 8;
+constexpr size_t kLongestTail = 6;
+
+struct Verdict {
+  build::Outcome outcome;
+  const char* word;
+  std::string_view style;
+};
+constexpr std::array<Verdict, 4> kVerdicts = {{{build::Outcome::Done, "done", kGreen},
+                                               {build::Outcome::Cached, "cached", kFaint},
+                                               {build::Outcome::Failed, "failed", kRed},
+                                               {build::Outcome::Interrupted, "stopped", kYellow}}};
+
+}  // namespace
+
+void BuildView::started(const build::Task& task) { running_[task.id].label = label(task); }
+
+void BuildView::output(int task, std::string_view data) { running_[task].tail.feed(data); }
+
+void BuildView::finished(int task, build::Outcome outcome) {
+  const Running& running = running_[task];
+  const Verdict& verdict = *std::ranges::find(kVerdicts, outcome, &Verdict::outcome);
+  final_.push_back({verdict.word, verdict.style, running.label, format_duration(running.watch.seconds())});
+  if (outcome == build::Outcome::Failed) reports_ += failure_report(running.label, running.tail);
+  ++counts_[outcome];
+  running_.erase(task);
+}
+
+void BuildView::note(std::string lines) {
+  if (lines.ends_with('\n')) lines.pop_back();
+  for (auto& line : split(lines, '\n')) final_.push_back({.text = std::move(line)});
+}
+
+void BuildView::end() {
+  while (!running_.empty()) finished(running_.begin()->first, build::Outcome::Interrupted);
+  if (!counts_.empty()) final_.push_back(totals("Total"));
+  note(std::exchange(reports_, {}));
+}
+
+std::vector<std::string> BuildView::take_final_rows(ScreenSize size) {
+  std::vector<std::string> rows;
+  for (const auto& row : std::exchange(final_, {})) {
+    rows.push_back(row.time.empty() ? row.text : draw(row, size.columns - 1));
+  }
+  return rows;
+}
+
+std::vector<std::string> BuildView::live_rows(ScreenSize size) const {
+  const size_t columns = size.columns - 1;
+  std::vector<std::string> rows;
+  if (size.rows < 2 || (running_.empty() && counts_.empty())) return rows;
+  // The totals say how many run, so those that find no room are still accounted for.
+  const size_t room = size.rows - 2;
+  const size_t tail = running_.empty() || room < running_.size() ? 0 : room / running_.size() - 1;
+  for (const auto& [id, task] : running_) {
+    if (rows.size() == room) break;
+    rows.push_back(draw({"running", kCyan, task.label, format_duration(task.watch.seconds())}, columns));
+    for (const auto& line : task.tail.last(std::min(tail, kLongestTail))) {
+      rows.push_back(paint(kFaint, fit(std::string(kMarkWidth, ' ') + line, columns)));
+    }
+  }
+  rows.push_back(draw(totals("Build"), columns));
+  return rows;
+}
+
+BuildView::Row BuildView::totals(std::string_view verb) const {
+  std::vector<std::string> parts;
+  if (!running_.empty()) parts.push_back(fmt::format("{} running", running_.size()));
+  for (const auto& verdict : kVerdicts) {
+    const auto count = counts_.find(verdict.outcome);
+    if (count != counts_.end()) parts.push_back(fmt::format("{} {}", count->second, verdict.word));
+  }
+  return {std::string(verb), kBold, join(parts, ", "), format_duration(watch_.seconds())};
+}
+
+std::string BuildView::draw(const Row& row, size_t columns) const {
+  constexpr size_t kNarrowestText = 8;
+  const size_t frame = kMarkWidth + 1 + row.time.size();
+  if (columns < frame + kNarrowestText) return fit(row.text, columns);
+  const std::string text = fit(row.text, columns - frame);
+  return paint(row.style, row.mark) + std::string(kMarkWidth - row.mark.size(), ' ') + text +
+         std::string(columns - frame - display_width(text) + 1, ' ') + row.time;
+}
+
+std::string BuildView::paint(std::string_view style, const std::string& text) const {
+  return colour_ == Colour::On ? fmt::format("\x1b[{}m{}\x1b[0m", style, text) : text;
+}
+
+}  // namespace slipway::cli
