@@ -72,7 +72,9 @@ std::vector<std::string> BuildView::live_rows(ScreenSize size) const {
   if (size.rows < 2 || (running_.empty() && counts_.empty())) return rows;
   // The totals say how many run, so those that find no room are still accounted for.
   const size_t room = size.rows - 2;
-  const size_t tail = running_.empty() || room < running_.size() ? 0 : room / running_.size() - 1;
+  // Logs keep to half of the screen, so that the rows still fit when a narrower terminal wraps them.
+  const size_t share = room / 2 / std::max<size_t>(running_.size(), 1);
+  const size_t tail = share == 0 ? 0 : share - 1;
   for (const auto& [id, task] : running_) {
     if (rows.size() == room) break;
     rows.push_back(draw({"running", kCyan, task.label, format_duration(task.watch.seconds())}, columns));

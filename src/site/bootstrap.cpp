@@ -21,7 +21,8 @@ constexpr const char* kKeyring = "/usr/share/keyrings/debian-archive-keyring.gpg
 
 // Runs last, with the root as $1. Files have the names that they have in Debian's container images, because
 // Dockerfiles edit and remove them by name.
-constexpr const char* kFinish = R"sh(set -e
+constexpr const char* kFinish = R"sh(#!/bin/sh
+set -e
 cd "$1"
 rm etc/apt/apt.conf.d/99mmdebstrap
 mv etc/apt/sources.list.d/*.sources etc/apt/sources.list.d/debian.sources
@@ -123,6 +124,17 @@ std::vector<std::string> environment(const Settings& settings, const fs::path& f
   return env;
 }
 
+// mmdebstrap writes /dev with its device nodes, which only root could unpack, or not at all.
+void append_dev_folder(const fs::path& tar) {
+  fs::create_directory(tar.parent_path() / "dev");
+  const CommandResult result =
+      run_command({.args = {"tar", "--append", "--file", tar, "--mode=u=rwx,go=rx,a-s", "--owner=0",
+                            "--group=0", "--numeric-owner", "--mtime=@0", "./dev"},
+                   .env = {"TAR_OPTIONS"},
+                   .folder = tar.parent_path()});
+  if (result.status != 0) throw Error(Fault::Host, "cannot finish the bootstrapped root: " + result.errors);
+}
+
 Error failure(const std::string& suite, const CommandResult& result) {
   std::string cause = fmt::format("mmdebstrap ended with status {}", result.status);
   for (const auto& line : split(result.errors, '\n')) {
@@ -151,17 +163,22 @@ void bootstrap_root(const Settings& settings, const std::string& suite, const fs
   const fs::path sources = work.path() / "host.sources";
   write_file(sources, sources_text(archive, suite));
 
+  const fs::path finish = work.path() / "finish";
+  write_file(finish, kFinish, 0700);
+  const fs::path tar = work.path() / "root.tar";
+
   // As root, the mode "unshare" only adds a mount namespace, so that no mount outlives a killed run.
-  const CommandResult result = run_command(
-      {.args = {"mmdebstrap", "--mode=unshare", "--variant=minbase", "--include=ca-certificates",
-                "--format=tar", "--skip=output/dev", "--dpkgopt=force-unsafe-io",
-                "--aptopt=" + write_apt_config(settings, archive, work.path()).string(),
-                std::string("--customize-hook=") + kFinish, suite, work.path() / "root.tar", sources},
-       .env = environment(settings, work.path()),
-       .on_output = log,
-       .on_errors = log});
+  const CommandResult result =
+      run_command({.args = {"mmdebstrap", "--mode=unshare", "--variant=minbase", "--include=ca-certificates",
+                            "--format=tar", "--skip=output/dev", "--dpkgopt=force-unsafe-io",
+                            "--aptopt=" + write_apt_config(settings, archive, work.path()).string(),
+                            "--customize-hook=" + finish.string(), suite, tar, sources},
+                   .env = environment(settings, work.path()),
+                   .on_output = log,
+                   .on_errors = log});
   if (result.status != 0) throw failure(suite, result);
-  fs::rename(work.path() / "root.tar", tar_file);
+  append_dev_folder(tar);
+  fs::rename(tar, tar_file);
 }
 
 }  // namespace slipway::site
