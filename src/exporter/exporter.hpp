@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -45,13 +46,16 @@ class Exporter {
   Result finish(const image::Image& image);
 
  private:
-  template <class MakeImage>
+  using MakeImage = std::function<image::Image(const Encoding&)>;
+
   Result write_outputs(const store::SnapshotPtr& top, const MakeImage& make_image);
-  std::optional<int64_t> latest_time(const Encoding& encoding) const;
+  void write_image(const Output& output, const image::Image& image);
+  void write_files(const Output& output, const store::Snapshot& top);
 
   store::Store& store_;
   Options options_;
-  std::vector<Encoding> encodings_;  // of the outputs that are images, once each
+  std::optional<int64_t> fixed_time_;  // SOURCE_DATE_EPOCH, in nanoseconds
+  std::vector<Encoding> encodings_;    // of the outputs that are images, once each
   std::unique_ptr<LayerMaker> layers_;
 };
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/error.hpp"
 #include "base/fd.hpp"
 #include "image/image.hpp"
 #include "image/reference.hpp"
@@ -31,6 +32,7 @@ std::optional<image::Image> open_local_image(Store& store, const std::string& na
                                              const image::Platform& platform);
 // The same, with an error for a name that the store lacks.
 image::Image require_local_image(Store& store, const std::string& name, const image::Platform& platform);
+Error no_such_image(Store& store, const std::string& name);
 // Whether `name` starts with one of the prefixes above.
 bool has_transport(const std::string& name);
 

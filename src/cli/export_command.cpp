@@ -1,0 +1,68 @@
+#include "base/error.hpp"
+#include "cli/commands.hpp"
+#include "exporter/exporter.hpp"
+#include "store/images.hpp"
+#include "store/store.hpp"
+
+namespace slipway::cli {
+namespace {
+
+// The name under which the store has the image, if that is how it was asked for.
+std::optional<image::Reference> stored_name(store::Store& store, const std::string& given) {
+  std::optional<image::Reference> name = image::Reference::try_parse(given);
+  if (store::has_transport(given) || !name || name->digest() || !store.tags().get(*name)) return std::nullopt;
+  return name;
+}
+
+class ExportCommand final : public Command {
+ public:
+  Description describe() const override {
+    return {"export", "Write an image as a layout, an archive or plain files",
+            "slipway export trainer:1 -o type=docker,dest=trainer.tar"};
+  }
+
+  void declare(Arguments& arguments) override {
+    arguments.required(
+        "IMAGE", image_,
+        "an image of the store, oci:DIR[:TAG], oci-archive:FILE, docker-archive:FILE or dir:DIR");
+    arguments.repeated("-o,--output", "OUTPUT", outputs_,
+                       "where to, as for build: type=oci|docker|local|tar,dest=PATH");
+    arguments.option("--platform", "OS/ARCH", platform_, "the variant to take; by default this machine's");
+  }
+
+  int run() override {
+    if (outputs_.empty()) {
+      throw Error(Fault::Input, "export needs an output")
+          .remedy("add, for example, -o type=docker,dest=image.tar");
+    }
+    exporter::Options options;
+    for (const std::string& output : outputs_) options.outputs.push_back(exporter::parse_output(output));
+    const image::Platform platform =
+        platform_.empty() ? image::Platform::host() : image::Platform::parse(platform_);
+
+    store::Store store(store::default_store_path());
+    const std::optional<image::Reference> name = stored_name(store, image_);
+    for (exporter::Output& output : options.outputs) {
+      if (output.type == exporter::OutputType::Image && output.names.empty() && !output.push) {
+        throw Error(Fault::Input, "this output leads nowhere")
+            .remedy("add dest=PATH, or name=NAME for the store");
+      }
+      if (name && output.is_image() && output.names.empty()) output.names = {*name};
+    }
+    exporter::Exporter exporter(store, std::move(options));
+    exporter.finish(store::require_local_image(store, image_, platform));
+    store.index().sync();
+    return 0;
+  }
+
+ private:
+  std::string image_;
+  std::vector<std::string> outputs_;
+  std::string platform_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_export_command() { return std::make_unique<ExportCommand>(); }
+
+}  // namespace slipway::cli

@@ -1,0 +1,130 @@
+#include "exporter/exporter.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/error.hpp"
+#include "exporter/destination.hpp"
+#include "exporter/layer_maker.hpp"
+#include "exporter/layout_writer.hpp"
+#include "store/images.hpp"
+#include "store/materialize.hpp"
+#include "store/store.hpp"
+
+namespace slipway::exporter {
+namespace {
+
+template <class Item>
+void add_new(std::vector<Item>& items, const std::vector<Item>& more) {
+  for (const Item& item : more) {
+    if (std::ranges::find(items, item) == items.end()) items.push_back(item);
+  }
+}
+
+std::optional<int64_t> in_nanoseconds(std::optional<int64_t> epoch) {
+  if (!epoch) return std::nullopt;
+  if (*epoch < 0 || *epoch > std::numeric_limits<int64_t>::max() / kNanosecondsPerSecond) {
+    throw Error(Fault::Input, "SOURCE_DATE_EPOCH is out of range: " + std::to_string(*epoch))
+        .remedy("give seconds since 1970, as git log -1 --format=%ct prints them");
+  }
+  return *epoch * kNanosecondsPerSecond;
+}
+
+std::vector<image::Descriptor> blobs_of(const std::vector<store::Layer>& layers) {
+  std::vector<image::Descriptor> blobs;
+  blobs.reserve(layers.size());
+  for (const store::Layer& layer : layers) blobs.push_back(layer.blob);
+  return blobs;
+}
+
+}  // namespace
+
+Exporter::Exporter(store::Store& store, Options options)
+    : store_(store),
+      options_(std::move(options)),
+      fixed_time_(in_nanoseconds(options_.source_date_epoch)),
+      layers_(std::make_unique<LayerMaker>(store, fixed_time_)) {
+  std::vector<Output>& outputs = options_.outputs;
+  check_destinations(outputs);
+  if (outputs.empty() || (!options_.tags.empty() && std::ranges::none_of(outputs, &Output::is_image))) {
+    outputs.emplace_back();
+  }
+  for (const Output& output : outputs) {
+    if (output.is_image()) add_new(encodings_, {output.encoding});
+  }
+}
+
+Exporter::~Exporter() = default;
+
+void Exporter::prepare(const store::SnapshotPtr& snapshot) {
+  for (const Encoding& encoding : encodings_) layers_->prepare(snapshot, encoding);
+}
+
+Result Exporter::finish(const store::SnapshotPtr& top, image::Config config,
+                        const std::vector<size_t>& history_of_step) {
+  const std::vector<store::SnapshotPtr> chain = store::chain_of(top);
+  const std::vector<StepRange> plan = plan_layers(chain);
+  complete_history(config, chain, history_of_step, plan, fixed_time_);
+  return write_outputs(top, [&](const Encoding& encoding) {
+    const std::vector<store::Layer> layers = layers_->make(chain, plan, encoding);
+    config.diff_ids.clear();
+    for (const store::Layer& layer : layers) config.diff_ids.push_back(layer.diff_id);
+    return image::make_image(config.to_json(), blobs_of(layers), encoding.media_types);
+  });
+}
+
+Result Exporter::finish(const image::Image& image) {
+  const store::SnapshotPtr top = store::Snapshot::of_image(std::make_shared<image::Image>(image));
+  return write_outputs(top, [&](const Encoding& encoding) {
+    image::Image made = image::make_image(image.config_json, blobs_of(layers_->make({top}, {}, encoding)),
+                                          encoding.media_types);
+    const bool same = made.manifest.media_type == image.manifest.media_type &&
+                      std::ranges::equal(made.layers, image.layers, {}, &image::Descriptor::digest,
+                                         &image::Descriptor::digest);
+    return same ? image : made;
+  });
+}
+
+Result Exporter::write_outputs(const store::SnapshotPtr& top, const MakeImage& make_image) {
+  Result result;
+  add_new(result.names, options_.tags);
+  for (const Output& output : options_.outputs) {
+    if (output.type == OutputType::Local || output.type == OutputType::Tar) write_files(output, *top);
+    if (!output.is_image()) continue;
+    image::Image image = make_image(output.encoding);
+    image.blobs = store_.blob_source();
+    store::copy_into(store_, image);
+    if (!result.image) {
+      result.image = image;
+      for (const image::Reference& name : options_.tags) store_.tags().set(name, image.manifest);
+    }
+    write_image(output, image);
+    add_new(result.names, output.names);
+  }
+  return result;
+}
+
+void Exporter::write_image(const Output& output, const image::Image& image) {
+  if (output.type == OutputType::Image) {
+    for (const image::Reference& name : output.names) store_.tags().set(name, image.manifest);
+    return;
+  }
+  std::vector<image::Reference> names;
+  add_new(names, output.names);
+  add_new(names, options_.tags);
+  write_layout(output, image, names);
+}
+
+void Exporter::write_files(const Output& output, const store::Snapshot& top) {
+  const image::NodePtr tree =
+      store::clamp_times(top.tree(store_), output.encoding.rewrite_timestamp ? fixed_time_ : std::nullopt);
+  if (output.type == OutputType::Local) {
+    fs::create_directories(output.dest);
+    return store::write_tree(tree, output.dest, store_.contents());
+  }
+  write_archive_to(output.dest, [&](Writer& out) {
+    image::write_tar(tree, image::TarStream::Kind::Files, store_.contents(), out);
+  });
+}
+
+}  // namespace slipway::exporter
