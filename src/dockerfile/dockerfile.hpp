@@ -8,12 +8,9 @@
 
 #include "base/error.hpp"
 #include "dockerfile/instructions.hpp"
+#include "dockerfile/limits.hpp"
 
 namespace slipway::dockerfile {
-
-constexpr size_t kLargestFile = size_t{4} << 20;
-constexpr size_t kMostInstructions = 50'000;
-constexpr size_t kMostStages = 2'000;
 
 struct Comment {
   int line = 0;
@@ -64,6 +61,9 @@ struct Dockerfile {
 
 // Takes UTF-8 and UTF-16, with any line ends. Whatever is wrong is an input error with a place.
 Dockerfile parse(std::string_view bytes, const std::string& file_name);
+
+// Refuses a front end, as "# syntax=" names one, that is not a version 1 of docker/dockerfile.
+void require_known_syntax(std::string_view image);
 
 // One ONBUILD trigger of an image's config. The instruction and its errors get `place`.
 Instruction parse_trigger(std::string_view trigger, const Place& place);

@@ -21,7 +21,7 @@ class FileMode {
     char operation = '=';
     unsigned who = 0;     // the bits that it may touch
     unsigned bits = 0;    // the bits that it names
-    std::string letters;  // those of "Xugo" that it names, whose bits depend on the file
+    std::string letters;  // as written: the bits of "X", "u", "g" and "o" depend on the file
   };
   FileMode() = default;
   std::vector<Change> changes_;

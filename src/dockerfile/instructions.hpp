@@ -42,6 +42,7 @@ using MountFields = std::vector<MountField>;
 struct Run {
   Command command;
   std::vector<Heredoc> heredocs;
+  bool only_heredoc = false;  // the command is one heredoc and nothing else
   std::vector<MountFields> mounts;
   std::string network;   // empty, "default", "none" or "host"
   std::string security;  // empty, "sandbox" or "insecure"

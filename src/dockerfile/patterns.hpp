@@ -26,6 +26,7 @@ class PathFilter {
 
  private:
   struct Rule;
+  static Rule make_rule(std::string_view pattern);
   std::shared_ptr<const std::vector<Rule>> rules_;
 };
 

@@ -53,6 +53,7 @@ struct CacheMount {
 
 struct TmpfsMount {
   uint64_t size = 0;  // 0 is the kernel's default
+  bool writable = true;
 };
 
 struct SecretMount {
@@ -89,7 +90,8 @@ struct Run {
   std::vector<std::string> args;
   // "NAME=value" from ENV and ARG, with PATH. HOME and SSH_AUTH_SOCK are added at launch if missing.
   std::vector<std::string> env;
-  // The proxy arguments that were given but not declared. They are in no cache key.
+  // The proxy arguments that were given, in both letter cases, less those that `env` holds as they are. They
+  // win over `env`, and are in no cache key.
   std::vector<std::string> proxy_env;
   RootPath folder;
   std::string user;  // as USER wrote it; empty is root

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "dockerfile/dockerfile.hpp"
 #include "image/config.hpp"
@@ -36,5 +37,9 @@ class Resolver {
 
 // Asks the resolver only about what the target needs.
 Graph make_graph(const dockerfile::Dockerfile& file, const Options& options, Resolver& resolver);
+
+// Plans every stage with no resolver, and throws for what could never build. A fault that depends on an
+// argument with no value, or on a base image, is a warning.
+std::vector<Warning> validate(const dockerfile::Dockerfile& file, const Options& options);
 
 }  // namespace slipway::plan

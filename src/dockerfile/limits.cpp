@@ -1,0 +1,20 @@
+#include "dockerfile/limits.hpp"
+
+#include <fmt/core.h>
+
+namespace slipway::dockerfile {
+
+Error over_limit(const std::string& what, size_t limit, const std::string& unit, std::string remedy) {
+  return Error(Fault::Input, fmt::format("{} is over the limit of {} {}", what, limit, unit))
+      .remedy(std::move(remedy));
+}
+
+void Budget::spend(size_t bytes) {
+  spent_ += bytes;
+  if (exhausted()) {
+    throw over_limit("the expanded Dockerfile", kLargestPlan >> 20, "MiB",
+                     "every step and stage gets a copy of the variables: keep large values in files");
+  }
+}
+
+}  // namespace slipway::dockerfile

@@ -1,0 +1,23 @@
+#include "plan/graph.hpp"
+
+#include <algorithm>
+
+namespace slipway::plan {
+
+std::vector<Source> sources_of(const Step& step) {
+  std::vector<Source> sources;
+  const auto add = [&](const Source& source) {
+    if (source.kind != Source::Kind::Scratch && std::ranges::count(sources, source) == 0)
+      sources.push_back(source);
+  };
+  if (const auto* copy = std::get_if<Copy>(&step.action)) add(copy->from);
+  if (const auto* run = std::get_if<Run>(&step.action)) {
+    for (const Mount& mount : run->mounts) {
+      if (const auto* bind = std::get_if<BindMount>(&mount.what)) add(bind->from);
+      if (const auto* cache = std::get_if<CacheMount>(&mount.what)) add(cache->from);
+    }
+  }
+  return sources;
+}
+
+}  // namespace slipway::plan
