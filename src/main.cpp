@@ -1,1 +1,3 @@
-int main(){}
+#include "cli/app.hpp"
+
+int main(int argc, char** argv) { return slipway::cli::run_program({argv + 1, argv + argc}); }

@@ -66,6 +66,25 @@ std::vector<std::string> split(std::string_view text, char separator) {
   }
 }
 
+std::optional<std::vector<std::string>> split_csv(std::string_view text) {
+  std::vector<std::string> fields;
+  do {
+    std::string& field = fields.emplace_back();
+    if (!text.starts_with('"')) {
+      field = text.substr(0, text.find(','));
+      text.remove_prefix(field.size());
+    }
+    for (bool first = true; consume_prefix(text, "\""); first = false) {
+      const size_t end = text.find('"');
+      if (end == std::string_view::npos) return std::nullopt;
+      field.append(first ? "" : "\"").append(text.substr(0, end));
+      text.remove_prefix(end + 1);
+    }
+  } while (consume_prefix(text, ","));
+  if (!text.empty()) return std::nullopt;
+  return fields;
+}
+
 std::string join(const std::vector<std::string>& items, std::string_view separator) {
   std::string text;
   for (const auto& item : items) {

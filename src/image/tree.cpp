@@ -129,7 +129,10 @@ RootPath resolve_links(const Lookup& lookup, const RootPath& path, LastLink last
       resolved = std::move(next);
       continue;
     }
-    if (++links > kMostLinks) throw Error(Fault::Input, "the links in " + quote(path.str()) + " form a loop");
+    if (++links > kMostLinks) {
+      throw Error(Fault::Input, "the links in " + quote(path.str()) + " form a loop")
+          .remedy("make one of them lead to a real file");
+    }
     if (node->info.target.starts_with('/')) resolved = RootPath();
     const std::vector<std::string> parts = split(node->info.target, '/');
     pending.insert(pending.end(), parts.rbegin(), parts.rend());

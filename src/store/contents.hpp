@@ -20,8 +20,8 @@ class Contents final : public image::ContentSource, public image::ContentSink {
 
   Digest add(Reader& data, uint64_t size) override;
   Digest add(std::string_view data);
-  // Takes over a large file of the store's file system whose digest the caller knows. Its old name is gone.
-  void adopt(const Fd& folder, const std::string& name, const Digest& content);
+  // Adds a file of the store's file system that nobody needs any more, by moving it if it is large and new.
+  Digest adopt(const fs::path& file, uint64_t size);
   // Additions are recorded in batches: call this before recording anything that names them.
   void flush();
 

@@ -31,6 +31,9 @@ enum class Kind {
   Download = 10,   // a URL or commit -> what it gave
 };
 
+// Names the current run of the kernel.
+std::string current_boot();
+
 class Index {
  public:
   struct Record {
@@ -38,7 +41,6 @@ class Index {
     std::string value;
   };
 
-  // `boot` names the current run of the kernel.
   Index(const fs::path& file, const std::string& boot);
   ~Index();
 

@@ -34,6 +34,7 @@ class Snapshot {
   static SnapshotPtr scratch();
   static SnapshotPtr of_image(std::shared_ptr<const image::Image> image);
   static SnapshotPtr on_top(SnapshotPtr parent, StepResult step);
+  ~Snapshot();
 
   // Names exactly these files, times included.
   const Digest& id() const { return id_; }
@@ -51,6 +52,7 @@ class Snapshot {
 
  private:
   Snapshot() = default;
+  bool has_tree() const;
 
   Digest id_;
   Digest files_;

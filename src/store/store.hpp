@@ -32,6 +32,7 @@ class Store {
   Contents& contents() { return contents_; }
   Diffs& diffs() { return diffs_; }
 
+  const fs::path& root() const { return root_; }
   const fs::path& local() const { return local_; }
   // A folder on the local half's file system. If this process is killed, the next one removes it.
   TempDir scratch() const { return TempDir(work_.path()); }

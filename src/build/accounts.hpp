@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "image/tree.hpp"
+#include "sandbox/container.hpp"
+#include "store/contents.hpp"
+
+namespace slipway::build {
+
+struct Owner {
+  uint32_t uid = 0;
+  uint32_t gid = 0;
+};
+
+// A small regular file of a tree, following links; unset if there is none.
+std::optional<std::string> read_tree_file(const image::NodePtr& tree, const RootPath& path,
+                                          store::Contents& contents);
+
+// The users and groups of a root file system. A specification is "user[:group]", by name or number.
+class Accounts {
+ public:
+  Accounts(const image::NodePtr& tree, store::Contents& contents);
+
+  // For USER; empty is root. Without a group, the user has those that the files give it. An unknown name is
+  // an error of the step.
+  sandbox::User user(const std::string& specification) const;
+
+  // For --chown, where a number with no group is the group's number too. An unknown name means root, as it
+  // does in BuildKit, and is added to `unknown`.
+  Owner owner(const std::string& specification, std::vector<std::string>& unknown) const;
+
+ private:
+  using Table = std::vector<std::vector<std::string>>;
+  Table users_;
+  Table groups_;
+};
+
+}  // namespace slipway::build

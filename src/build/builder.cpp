@@ -1,0 +1,179 @@
+#include "build/builder.hpp"
+
+#include <algorithm>
+#include <future>
+
+#include "base/interrupt.hpp"
+
+namespace slipway::build {
+namespace {
+
+using Kind = plan::Source::Kind;
+
+// After a step this long, the store is flushed at once rather than at the end of the build.
+constexpr double kPreciousSeconds = 30;
+
+// The target and the stages that it is built on, the bottom one first.
+std::vector<size_t> target_chain(const plan::Graph& graph) {
+  std::vector<size_t> chain{graph.stages.size() - 1};
+  while (graph.stages[chain.back()].base.kind == Kind::Stage)
+    chain.push_back(graph.stages[chain.back()].base.stage);
+  std::ranges::reverse(chain);
+  return chain;
+}
+
+class Builder {
+ public:
+  Builder(Engine& engine, const plan::Graph& graph,
+          const std::function<void(const store::SnapshotPtr&)>& on_snapshot)
+      : engine_(engine),
+        graph_(graph),
+        on_snapshot_(on_snapshot),
+        shipped_(target_chain(graph)),
+        promises_(graph.stages.size()) {
+    for (auto& promise : promises_) stages_.push_back(promise.get_future().share());
+  }
+
+  Result run() {
+    {
+      std::vector<std::jthread> threads;
+      for (size_t i = 0; i < graph_.stages.size(); ++i) threads.emplace_back([this, i] { settle(i); });
+    }
+    throw_if_interrupted();
+    if (first_failure_) std::rethrow_exception(first_failure_);
+    Result result{stages_.back().get().snapshot, graph_.stages.back().config, {}};
+    for (const size_t stage : shipped_) {
+      if (graph_.stages[stage].base.kind == Kind::Context)
+        result.history_of_step.push_back(add_history(result.config));
+      for (const plan::Step& step : graph_.stages[stage].steps)
+        result.history_of_step.push_back(step.history + added_);
+    }
+    return result;
+  }
+
+ private:
+  // A stage that starts from a folder has a layer that no instruction accounts for.
+  size_t add_history(image::Config& config) {
+    config.history.insert(config.history.begin(), {.created_by = "FROM a build context"});
+    return added_++;
+  }
+
+  void settle(size_t index) {
+    try {
+      promises_[index].set_value(build_stage(index));
+    } catch (...) {
+      // Noted before those that wait learn of it, so the first failure is never an echo.
+      if (!failed_.exchange(true)) first_failure_ = std::current_exception();
+      promises_[index].set_exception(std::current_exception());
+    }
+  }
+
+  // A copy, since each thread needs a shared_future of its own.
+  State wait_for(size_t stage) const { return std::shared_future<State>(stages_[stage]).get(); }
+
+  State build_stage(size_t index) {
+    const plan::Stage& stage = graph_.stages[index];
+    State state =
+        stage.base.kind == Kind::Stage ? wait_for(stage.base.stage) : initial_state(engine_, stage.base);
+    for (size_t i = 0; i < stage.steps.size(); ++i) {
+      throw_if_interrupted();
+      for (const plan::Source& source : plan::sources_of(stage.steps[i])) {
+        if (source.kind == Kind::Stage) wait_for(source.stage);
+      }
+      try {
+        state = build_step(stage, i, state);
+      } catch (const std::exception& exception) {
+        Error error = to_error(exception);
+        error.locate(stage.steps[i].place);
+        throw std::move(error);
+      }
+      if (std::ranges::binary_search(shipped_, index)) on_snapshot_(state.snapshot);
+    }
+    return state;
+  }
+
+  State build_step(const plan::Stage& stage, size_t number, const State& state) {
+    const plan::Step& step = stage.steps[number];
+    Tasks::Running task = engine_.tasks.start({.stage = stage.name,
+                                               .step = static_cast<int>(number + 1),
+                                               .steps = static_cast<int>(stage.steps.size()),
+                                               .title = step.title,
+                                               .file = step.place.file,
+                                               .line = step.place.line});
+    const StepContext context{engine_, state, step.place,
+                              [this](size_t other) { return wait_for(other).snapshot; }};
+    const PreparedStep prepared =
+        std::visit([&](const auto& action) { return prepare(context, action); }, step.action);
+
+    Outcome outcome = Outcome::Cached;
+    std::optional<store::StepResult> result = find_cached(engine_, stage, prepared.key);
+    if (!result) {
+      // Stages that begin alike run their common steps once.
+      result = ran_[prepared.key].get([&] {
+        outcome = Outcome::Done;
+        return execute(prepared, task, reads_resumed(step));
+      });
+    }
+    task.succeed(outcome);
+    return advance(state, prepared.key, *result);
+  }
+
+  bool reads_resumed(const plan::Step& step) const {
+    return std::ranges::any_of(plan::sources_of(step), [&](const plan::Source& source) {
+      return source.kind == Kind::Stage && wait_for(source.stage).snapshot->resumed();
+    });
+  }
+
+  store::StepResult execute(const PreparedStep& step, const Tasks::Running& task, bool resumed) {
+    store::Store& store = engine_.store;
+    const int64_t start = now();
+    store::StepResult result{
+        .diff = store.diffs().save(step.run(task, step.key)), .created = now(), .resumed = resumed};
+    result.seconds = static_cast<double>(result.created - start) / kNanosecondsPerSecond;
+    store.index().put(store::Kind::Step, step.key.bytes(), result.encode());
+    if (result.seconds >= kPreciousSeconds) engine_.chores.submit([&store] { store.index().sync(); });
+    return result;
+  }
+
+  Engine& engine_;
+  const plan::Graph& graph_;
+  const std::function<void(const store::SnapshotPtr&)>& on_snapshot_;
+  std::vector<size_t> shipped_;
+  std::vector<std::promise<State>> promises_;
+  std::vector<std::shared_future<State>> stages_;
+  PerKey<Digest, Once<store::StepResult>> ran_;
+  std::atomic<bool> failed_{false};
+  std::exception_ptr first_failure_;
+  size_t added_ = 0;
+};
+
+}  // namespace
+
+State initial_state(Engine& engine, const plan::Source& base) {
+  store::SnapshotPtr snapshot = engine.origins.snapshot(base);
+  if (FileSource* folder = engine.origins.folder(base)) {
+    image::TreeEditor files(folder->load(RootPath(), {}));
+    files.set_folder_info(RootPath(), {});
+    snapshot = store::Snapshot::on_top(store::Snapshot::scratch(),
+                                       {.diff = engine.store.diffs().save(files.finish())});
+  }
+  return {snapshot, snapshot->files()};
+}
+
+State advance(const State& state, const Digest& key, const store::StepResult& result) {
+  return {store::Snapshot::on_top(state.snapshot, result),
+          KeyHasher("lineage").add("before", state.lineage).add("step", key).finish()};
+}
+
+std::optional<store::StepResult> find_cached(Engine& engine, const plan::Stage& stage, const Digest& key) {
+  if (engine.options.no_cache || engine.options.no_cache_stages.contains(stage.name)) return std::nullopt;
+  const auto record = engine.store.index().get(store::Kind::Step, key.bytes());
+  return record ? std::optional(store::StepResult::decode(*record)) : std::nullopt;
+}
+
+Result build(Engine& engine, const plan::Graph& graph,
+             const std::function<void(const store::SnapshotPtr&)>& on_snapshot) {
+  return Builder(engine, graph, on_snapshot).run();
+}
+
+}  // namespace slipway::build

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "build/step.hpp"
+#include "image/config.hpp"
+#include "plan/graph.hpp"
+#include "store/snapshot.hpp"
+
+namespace slipway::build {
+
+struct Result {
+  store::SnapshotPtr snapshot;
+  image::Config config;
+  std::vector<size_t> history_of_step;  // for each snapshot above the bottom, its entry of config.history
+};
+
+// Builds a graph's target. Every stage has a thread, which waits where a step needs another stage. When a
+// step fails, stages that do not need it go on to their end and are kept; then the first failure is thrown.
+//
+// `on_snapshot` is called, from any thread, with each snapshot that the target's image will hold.
+Result build(Engine& engine, const plan::Graph& graph,
+             const std::function<void(const store::SnapshotPtr&)>& on_snapshot);
+
+// Where a stage that is not built on another one starts.
+State initial_state(Engine& engine, const plan::Source& base);
+// The state after a step with this key has given this result.
+State advance(const State& state, const Digest& key, const store::StepResult& result);
+// What the cache has for a step of this stage, unless the options forbid using it.
+std::optional<store::StepResult> find_cached(Engine& engine, const plan::Stage& stage, const Digest& key);
+
+}  // namespace slipway::build

@@ -1,0 +1,71 @@
+#include "build/cache_mounts.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <thread>
+
+#include "base/interrupt.hpp"
+#include "store/materialize.hpp"
+
+namespace slipway::build {
+namespace {
+
+void create(store::Store& store, const plan::CacheMount& mount, const image::NodePtr& seed,
+            const fs::path& path) {
+  const TempDir scratch = store.scratch();
+  const fs::path fresh = scratch.path() / "cache";
+  create_private_folder(fresh);
+  store::write_lower_folder(seed, fresh, store.contents(), store::LargeFiles::Copies);
+  if (::chown(fresh.c_str(), mount.uid.value_or(seed->info.uid), mount.gid.value_or(seed->info.gid)) != 0 ||
+      ::chmod(fresh.c_str(), mount.mode.value_or(seed->info.mode)) != 0) {
+    throw os_error("prepare a cache folder");
+  }
+  // Another step may have made it meanwhile, and be using it though it is still empty.
+  if (::renameat2(AT_FDCWD, fresh.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) != 0 &&
+      errno != EEXIST) {
+    throw os_error("create " + path.string());
+  }
+}
+
+bool try_lock(const Fd& file) {
+  if (::flock(file.get(), LOCK_EX | LOCK_NB) == 0) return true;
+  if (errno != EWOULDBLOCK) throw os_error("lock " + file.name());
+  return false;
+}
+
+}  // namespace
+
+Digest cache_identity(const plan::CacheMount& mount, const Digest& seed) {
+  KeyHasher hash("cache mount");
+  hash.add("id", mount.id).add("seed", seed);
+  hash.add("uid", mount.uid.value_or(0))
+      .add("gid", mount.gid.value_or(0))
+      .add("mode", mount.mode.value_or(0755));
+  return hash.finish();
+}
+
+CacheFolder acquire_cache(store::Store& store, const plan::CacheMount& mount, const Digest& identity,
+                          const std::function<image::NodePtr()>& load_seed) {
+  const fs::path home = store.local() / "caches" / identity.hex();
+  create_private_folder(home);
+  for (int instance = 0;;) {
+    // The lock is on a file beside the folder, since a step may well lock the folder itself.
+    const fs::path path = home / std::to_string(instance);
+    Fd lock = Fd::open(path.string() + ".lock", O_RDWR | O_CREAT, 0600);
+    if (mount.sharing == plan::Sharing::Shared || try_lock(lock)) {
+      if (!fs::exists(path)) create(store, mount, load_seed(), path);
+      return {path, std::move(lock)};
+    }
+    if (mount.sharing == plan::Sharing::Private) {
+      ++instance;
+    } else {
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      throw_if_interrupted();
+    }
+  }
+}
+
+}  // namespace slipway::build

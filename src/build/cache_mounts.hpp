@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+
+#include "image/tree.hpp"
+#include "plan/graph.hpp"
+#include "store/store.hpp"
+
+namespace slipway::build {
+
+// A folder for RUN --mount=type=cache, held for as long as this lives.
+struct CacheFolder {
+  fs::path path;
+  Fd lock;
+};
+
+// Mounts with the same identity share a folder. `seed` is the digest of what a new one starts with.
+Digest cache_identity(const plan::CacheMount& mount, const Digest& seed);
+
+// Waits for other steps, of any build, where the mount is locked; a private one gets a folder that nobody
+// else is using. To avoid deadlock, a step takes its caches in the order of their identities.
+CacheFolder acquire_cache(store::Store& store, const plan::CacheMount& mount, const Digest& identity,
+                          const std::function<image::NodePtr()>& load_seed);
+
+}  // namespace slipway::build

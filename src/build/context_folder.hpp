@@ -1,0 +1,45 @@
+#pragma once
+
+#include <mutex>
+
+#include "build/file_source.hpp"
+#include "dockerfile/patterns.hpp"
+#include "store/store.hpp"
+
+namespace slipway::build {
+
+// What reading a context may do to the store.
+enum class Reading {
+  Keep,      // the files' content is added
+  HashOnly,  // nothing is added, so the tree serves only for keys
+};
+
+// A build context on the disk, less what its ignore file excludes and less the store, if that lies inside.
+// A file is read only if its inode, size or times have changed since it was last seen. Safe across threads.
+class ContextFolder final : public FileSource {
+ public:
+  // `ignore_file` need not exist.
+  ContextFolder(store::Store& store, const fs::path& folder, const fs::path& ignore_file, Reading reading);
+
+  image::NodePtr peek(const RootPath& path) override;
+  std::vector<std::string> names(const RootPath& folder) override;
+  image::NodePtr load(const RootPath& path, const store::Filter& filter) override;
+  std::string why_hidden(const RootPath& path) override;
+
+ private:
+  image::NodePtr peek_on_disk(const RootPath& path) const;
+  store::Visit judge(const std::string& relative, bool is_folder) const;
+  bool is_visible(const RootPath& path, const image::Node& node);
+  Digest take(const fs::path& path, const struct stat& status);
+
+  store::Store& store_;
+  fs::path folder_;
+  fs::path ignore_file_;
+  dockerfile::PathFilter ignored_;
+  std::string store_inside_;
+  Reading reading_;
+  std::mutex mutex_;
+  std::vector<store::Index::Record> learnt_;
+};
+
+}  // namespace slipway::build

@@ -1,0 +1,105 @@
+// COPY, ADD and WORKDIR. They edit the manifest and run nothing.
+
+#include "base/text.hpp"
+#include "build/placement.hpp"
+#include "build/step.hpp"
+#include "image/layer_reader.hpp"
+
+namespace slipway::build {
+namespace {
+
+struct Input {
+  Taken files;
+  bool unpack = false;
+};
+
+Input take_input(const StepContext& context, const plan::Copy& copy, const plan::PathInput& path) {
+  return {
+      take(context, copy.from, {.pattern = path.pattern, .parents = copy.parents, .excludes = copy.excludes}),
+      path.unpack};
+}
+
+Input take_input(const StepContext& context, const plan::Copy& /*copy*/, const plan::InlineInput& text) {
+  const Digest digest = KeyHasher("heredoc").add("name", text.name).add("content", text.content).finish();
+  return {{digest, [&] {
+             return std::vector<Selected>{
+                 {RootPath(text.name).name(),
+                  image::make_node({.type = image::FileType::Regular,
+                                    .mode = 0644,
+                                    .mtime = now(),
+                                    .size = text.content.size(),
+                                    .content = context.engine.store.contents().add(text.content)})}};
+           }}};
+}
+
+template <class Remote>
+Input take_input(const StepContext& /*context*/, const plan::Copy& /*copy*/, const Remote& /*remote*/) {
+  throw Error(Fault::Input, "ADD from a URL or from git is not supported").remedy("fetch it in a RUN step");
+}
+
+std::optional<Owner> find_owner(const StepContext& context, const std::string& specification) {
+  if (specification.empty()) return std::nullopt;
+  std::vector<std::string> unknown;
+  const Owner owner = Accounts(context.tree(), context.engine.store.contents()).owner(specification, unknown);
+  for (const auto& name : unknown) {
+    context.engine.tasks.warn({"the image has no user or group " + quote(name) + ", so root takes its place",
+                               context.place, "create it in an earlier step, or give its number"});
+  }
+  return owner;
+}
+
+void place(store::Contents& contents, Placement& placement, const Input& input) {
+  for (const Selected& item : input.files.load()) {
+    const image::FileInfo& info = item.node->info;
+    if (!input.unpack || info.type != image::FileType::Regular ||
+        !image::is_tar_archive(*contents.open(info.content, info.size))) {
+      placement.copy(item);
+      continue;
+    }
+    try {
+      placement.unpack(image::read_archive(*contents.open(info.content, info.size), contents, info.content));
+    } catch (Error& error) {
+      if (error.fault() != Fault::Interrupted) error.prefix("cannot unpack " + quote(item.name));
+      throw;
+    }
+  }
+}
+
+}  // namespace
+
+PreparedStep prepare(const StepContext& context, const plan::Copy& copy) {
+  // With --link the files are laid on nothing, so the diff serves on any parent. An owner is looked up in the
+  // parent, and BuildKit then makes a plain copy too.
+  const bool linked = copy.link && copy.chown.empty();
+  KeyHasher key = linked ? KeyHasher("linked copy") : context.key("copy");
+  key.add("destination", copy.destination.str()).add("into folder", copy.into_folder ? 1 : 0);
+  key.add("chown", copy.chown).add("chmod", copy.chmod);
+  std::vector<Input> inputs;
+  for (const plan::Input& written : copy.inputs) {
+    inputs.push_back(
+        std::visit([&](const auto& input) { return take_input(context, copy, input); }, written));
+    key.add("input", inputs.back().files.digest).add("unpack", inputs.back().unpack ? 1 : 0);
+  }
+  return {
+      key.finish(), [&context, &copy, linked, inputs](const Tasks::Running& /*task*/, const Digest& salt) {
+        const image::NodePtr before = linked ? image::empty_tree() : context.tree();
+        Placement placement(before,
+                            {copy.destination, copy.into_folder, find_owner(context, copy.chown), copy.chmod},
+                            salt, now());
+        for (const Input& input : inputs) place(context.engine.store.contents(), placement, input);
+        return image::diff_trees(before, placement.finish());
+      }};
+}
+
+PreparedStep prepare(const StepContext& context, const plan::MakeFolder& make) {
+  return {context.key("folder").add("path", make.path.str()).add("user", make.user).finish(),
+          [&context, &make](const Tasks::Running& /*task*/, const Digest& salt) {
+            const image::NodePtr before = context.tree();
+            Placement placement(before, {.path = make.path, .owner = find_owner(context, make.user)}, salt,
+                                now());
+            placement.make_folder();
+            return image::diff_trees(before, placement.finish());
+          }};
+}
+
+}  // namespace slipway::build

@@ -1,0 +1,106 @@
+#include "build/origins.hpp"
+
+#include "base/text.hpp"
+#include "build/bootstrap.hpp"
+#include "image/reference.hpp"
+#include "store/images.hpp"
+#include "store/unpack.hpp"
+
+namespace slipway::build {
+namespace {
+
+// "debian", "debian:latest" and "docker.io/library/debian" name the same context.
+std::string normalised(const std::string& name) {
+  const auto reference = image::Reference::try_parse(name);
+  return reference ? reference->str() : name;
+}
+
+}  // namespace
+
+Origins::Origins(store::Store& store, const site::Settings& settings, Tasks& tasks, OriginOptions options)
+    : store_(store), settings_(settings), tasks_(tasks), options_(std::move(options)) {
+  add_folder("", options_.context, options_.ignore_file);
+}
+
+std::optional<plan::Origin> Origins::named_context(const std::string& name, const image::Platform& platform) {
+  for (const auto& [given, value] : options_.named) {
+    if (normalised(given) != normalised(name) && lower(given) != name) continue;
+    try {
+      return open(value, platform);
+    } catch (Error& error) {
+      error.prefix("--build-context " + printable(given));
+      throw;
+    }
+  }
+  return std::nullopt;
+}
+
+plan::Origin Origins::open(const std::string& value, const image::Platform& platform) {
+  std::string_view rest = value;
+  if (consume_prefix(rest, "docker-image://")) return image(std::string(rest), platform);
+  if (consume_prefix(rest, "bootstrap://")) {
+    return add_image(value, platform, [&] { return bootstrapped(std::string(rest)); });
+  }
+  if (store::has_transport(value)) return image(value, platform);
+  if (fs::is_directory(value)) return add_folder(value, value, fs::path(value) / ".dockerignore");
+  throw Error(Fault::Input, quote(value) + " is not a folder")
+      .remedy("give a folder, docker-image://NAME, oci-layout://FOLDER:TAG or bootstrap://SUITE");
+}
+
+plan::Origin Origins::image(const std::string& name, const image::Platform& platform) {
+  return add_image(name, platform, [&] { return store::require_local_image(store_, name, platform); });
+}
+
+plan::Origin Origins::add_image(const std::string& name, const image::Platform& platform,
+                                const std::function<image::Image()>& load) {
+  const std::string id = name + " for " + platform.str();
+  Base& base = images_[id];
+  base.name = name;
+  if (!base.snapshot) base.snapshot = store::Snapshot::of_image(std::make_shared<image::Image>(load()));
+  return {id, base.snapshot->image()->config};
+}
+
+plan::Origin Origins::add_folder(const std::string& id, const fs::path& folder, const fs::path& ignore_file) {
+  if (!folders_.contains(id)) {
+    folders_.emplace(id, std::make_unique<ContextFolder>(store_, folder, ignore_file, options_.reading));
+  }
+  return {id, std::nullopt};
+}
+
+image::Image Origins::bootstrapped(const std::string& suite) {
+  const auto name = image::Reference::try_parse("slipway.localhost/bootstrap:" + suite);
+  if (!name)
+    throw Error(Fault::Input, quote(suite) + " is not the name of a Debian suite")
+        .remedy("write bootstrap://bookworm");
+  if (auto kept = options_.pull ? std::nullopt : store::find_image(store_, *name)) return *kept;
+  return tasks_.perform("bootstrap Debian " + suite, [&](const Tasks::Running& task) {
+    image::Image made =
+        bootstrap_image(store_, settings_, suite, [&](std::string_view data) { task.print(data); });
+    store_.tags().set(*name, made.manifest);
+    return made;
+  });
+}
+
+store::SnapshotPtr Origins::snapshot(const plan::Source& source) const {
+  if (source.kind == plan::Source::Kind::Scratch) return store::Snapshot::scratch();
+  return source.kind == plan::Source::Kind::Image ? images_.at(source.name).snapshot : nullptr;
+}
+
+FileSource* Origins::folder(const plan::Source& source) const {
+  return source.kind == plan::Source::Kind::Context ? folders_.at(source.name).get() : nullptr;
+}
+
+image::NodePtr Origins::tree(const store::SnapshotPtr& snapshot) {
+  for (auto& entry : images_) {
+    Base& base = entry.second;
+    if (!base.snapshot || base.snapshot->image() != snapshot->image()) continue;
+    base.tree.get([&] {
+      const auto load = [&](const auto&... /*task*/) { return base.snapshot->tree(store_); };
+      return store::is_unpacked(store_, *snapshot->image()) ? load()
+                                                            : tasks_.perform("unpack " + base.name, load);
+    });
+  }
+  return snapshot->tree(store_);
+}
+
+}  // namespace slipway::build

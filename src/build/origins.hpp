@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "build/context_folder.hpp"
+#include "build/tasks.hpp"
+#include "plan/planner.hpp"
+#include "site/settings.hpp"
+#include "store/snapshot.hpp"
+
+namespace slipway::build {
+
+struct OriginOptions {
+  fs::path context;
+  fs::path ignore_file;                      // of the main context; it need not exist
+  std::map<std::string, std::string> named;  // --build-context
+  bool pull = false;                         // do not settle for the store's copy of an image
+  Reading reading = Reading::Keep;
+};
+
+// All that a build starts from: images and context folders. It answers the planner, one question at a time,
+// and then serves the steps, from any thread, under the ids that it gave.
+class Origins final : public plan::Resolver {
+ public:
+  Origins(store::Store& store, const site::Settings& settings, Tasks& tasks, OriginOptions options);
+
+  std::optional<plan::Origin> named_context(const std::string& name,
+                                            const image::Platform& platform) override;
+  plan::Origin image(const std::string& name, const image::Platform& platform) override;
+
+  // Of a source that is no stage. Each is null if the source is of the other sort.
+  store::SnapshotPtr snapshot(const plan::Source& source) const;
+  FileSource* folder(const plan::Source& source) const;
+
+  // A snapshot's files. If its image must be unpacked first, that is shown as a task.
+  image::NodePtr tree(const store::SnapshotPtr& snapshot);
+
+ private:
+  plan::Origin open(const std::string& value, const image::Platform& platform);
+  plan::Origin add_image(const std::string& name, const image::Platform& platform,
+                         const std::function<image::Image()>& load);
+  plan::Origin add_folder(const std::string& id, const fs::path& folder, const fs::path& ignore_file);
+  image::Image bootstrapped(const std::string& suite);
+
+  struct Base {
+    std::string name;
+    store::SnapshotPtr snapshot;
+    Once<image::NodePtr> tree;
+  };
+
+  store::Store& store_;
+  const site::Settings& settings_;
+  Tasks& tasks_;
+  OriginOptions options_;
+  std::map<std::string, Base> images_;
+  std::map<std::string, std::unique_ptr<ContextFolder>> folders_;
+};
+
+}  // namespace slipway::build

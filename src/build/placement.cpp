@@ -1,0 +1,120 @@
+#include "build/placement.hpp"
+
+#include <sys/stat.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace slipway::build {
+
+using image::FileType;
+using image::LastLink;
+using image::Merge;
+using image::Node;
+using image::NodePtr;
+
+Placement::Placement(NodePtr tree, Destination destination, const Digest& salt, int64_t time)
+    : editor_(std::move(tree)), destination_(std::move(destination)), salt_(salt), time_(time) {
+  if (destination_.chmod.empty()) return;
+  mode_ = dockerfile::FileMode::parse(destination_.chmod);
+  // As in BuildKit, an octal mode also goes to the folders that are created on the way.
+  if (const auto octal = parse_number<uint16_t>(destination_.chmod, 8)) parent_mode_ = *octal & 0777;
+}
+
+RootPath Placement::make_folders(const RootPath& path, uint16_t mode) {
+  RootPath at;
+  for (const auto& part : editor_.resolve(path, LastLink::Follow).parts()) {
+    const image::FileInfo above = editor_.find(at)->info;
+    at = at / part;
+    if (const NodePtr existing = editor_.find(at)) {
+      if (existing->is_folder()) continue;
+      throw Error(Fault::Step,
+                  "cannot make the folder " + quote(path.str()) + ": " + quote(at.str()) + " is a file")
+          .remedy("remove that file in an earlier step, or choose another path");
+    }
+    const bool inherits = (above.mode & S_ISGID) != 0;
+    const Owner owner = destination_.owner.value_or(Owner{0, inherits ? above.gid : 0});
+    put(at, image::make_node({.mode = static_cast<uint16_t>(mode | (inherits ? S_ISGID : 0)),
+                              .uid = owner.uid,
+                              .gid = owner.gid,
+                              .mtime = time_}));
+  }
+  return at;
+}
+
+// Nodes that need no change are shared, so a plain copy of a large folder costs no memory.
+NodePtr Placement::adapted(const NodePtr& node, const dockerfile::FileMode* mode) const {
+  image::FileInfo info = node->info;
+  if (destination_.owner && info.merge != Merge::Implied) {
+    info.uid = destination_.owner->uid;
+    info.gid = destination_.owner->gid;
+  }
+  if (mode != nullptr && info.type != FileType::Symlink)
+    info.mode = mode->apply(info.mode, node->is_folder());
+  // A second copy of linked files must not be linked to the first.
+  if (info.link_group != 0) info.link_group = (info.link_group ^ salt_.prefix()) | 1;
+
+  std::shared_ptr<Node> changed =
+      info == node->info ? nullptr : std::make_shared<Node>(Node{info, node->children});
+  for (const auto& [name, child] : node->children) {
+    NodePtr result = adapted(child, mode);
+    if (result == child) continue;
+    if (!changed) changed = std::make_shared<Node>(*node);
+    changed->children[name] = std::move(result);
+  }
+  return changed ? changed : node;
+}
+
+void Placement::put(const RootPath& path, NodePtr node) {
+  editor_.put(path, std::move(node));
+  if (const NodePtr parent = editor_.find(path.parent());
+      !path.parent().is_root() && parent->info.mtime != time_) {
+    image::FileInfo info = parent->info;
+    info.mtime = time_;
+    editor_.set_folder_info(path.parent(), std::move(info));
+  }
+}
+
+void Placement::merge(const RootPath& folder, const Node& from, Clash clash) {
+  for (const auto& [name, node] : from.children) {
+    // An archive that has no entry for a folder writes through a link of that name.
+    const bool implied = node->info.merge == Merge::Implied;
+    const RootPath path = implied ? editor_.resolve(folder / name, LastLink::Follow) : folder / name;
+    const NodePtr existing = editor_.find(path);
+    if (existing && existing->is_folder() && node->is_folder()) {
+      merge(path, *node, clash);
+      if (!implied) editor_.set_folder_info(path, node->info);
+    } else if (existing && existing->is_folder() != node->is_folder() && clash == Clash::Refuse) {
+      throw Error(Fault::Step, node->is_folder()
+                                   ? "cannot copy a folder over " + quote(path.str()) + ", which is not one"
+                                   : "cannot copy a file over the folder " + quote(path.str()))
+          .remedy("remove it in an earlier step, or copy to where it leads if it is a link");
+    } else if (clash == Clash::Replace) {
+      make_folders(path.parent(), 0755);
+      put(path, node->is_folder() ? image::apply_diff(image::empty_tree(), node) : node);
+    } else {
+      put(path, node);
+    }
+  }
+}
+
+void Placement::copy(const Selected& item) {
+  salt_ = Digest::of(salt_.bytes());
+  const NodePtr node = adapted(item.node, mode_ ? &*mode_ : nullptr);
+  if (node->is_folder()) return merge(make_folders(destination_.path, parent_mode_), *node, Clash::Refuse);
+
+  make_folders(destination_.is_folder ? destination_.path : destination_.path.parent(), parent_mode_);
+  RootPath path = editor_.resolve(destination_.path, LastLink::Follow);
+  if (const NodePtr existing = editor_.find(path); existing && existing->is_folder()) path = path / item.name;
+  image::FileInfo alone = node->info;
+  alone.link_group = 0;
+  const Node parent{{}, {{path.name(), image::make_node(std::move(alone))}}};
+  merge(make_folders(path.parent(), parent_mode_), parent, Clash::Refuse);
+}
+
+void Placement::unpack(const NodePtr& archive) {
+  salt_ = Digest::of(salt_.bytes());
+  merge(make_folders(destination_.path, 0755), *adapted(archive, nullptr), Clash::Replace);
+}
+
+}  // namespace slipway::build

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "build/cache_mounts.hpp"
+#include "build/step.hpp"
+
+namespace slipway::build {
+
+// The mounts of one RUN: first their part of its key, then, if it runs, the real things.
+class RunMounts {
+ public:
+  RunMounts(const StepContext& context, const std::vector<plan::Mount>& mounts, KeyHasher& key);
+
+  // What must stay alive while the command runs.
+  struct Held {
+    std::map<Digest, CacheFolder> caches;
+  };
+  Held attach(Workspace& workspace) const;
+
+ private:
+  struct Entry {
+    const plan::Mount* mount;
+    Taken files;  // of a bind mount, or a cache's seed
+  };
+
+  void attach_secret(Workspace& workspace, const RootPath& target, const plan::SecretMount& secret) const;
+  std::map<Digest, CacheFolder> acquire_caches() const;
+
+  const StepContext& context_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace slipway::build

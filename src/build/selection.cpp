@@ -1,0 +1,110 @@
+#include "build/selection.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "dockerfile/patterns.hpp"
+#include "store/manifest.hpp"
+
+namespace slipway::build {
+namespace {
+
+using dockerfile::PathFilter;
+using store::Visit;
+
+RootPath follow(FileSource& source, const RootPath& path) {
+  return image::resolve_links([&](const RootPath& at) { return source.peek(at); }, path,
+                              image::LastLink::Follow);
+}
+
+Error not_found(FileSource& source, const RootPath& asked, const RootPath& resolved) {
+  std::string cause = quote(asked.str()) + " is not found";
+  if (asked != resolved) cause += " (it leads to " + quote(resolved.str()) + ")";
+  if (const std::string why = source.why_hidden(resolved); !why.empty()) {
+    return Error(Fault::Step, cause + ": " + why)
+        .remedy("add the line !" + printable(resolved.relative()) + " there");
+  }
+  const image::NodePtr parent = source.peek(resolved.parent());
+  const auto siblings =
+      parent && parent->is_folder() ? source.names(resolved.parent()) : std::vector<std::string>();
+  return Error(Fault::Step, cause)
+      .remedy(suggest(
+          resolved.name(), siblings,
+          "paths start at the root of the context, or of the stage or image in from, and cannot leave it"));
+}
+
+// Links are followed up to the first wildcard, and not after it.
+std::vector<RootPath> expand(FileSource& source, const RootPath& pattern) {
+  std::vector<RootPath> matches{RootPath()};
+  bool literal = true;
+  for (const auto& part : pattern.parts()) {
+    if (literal && !dockerfile::has_wildcards(part)) {
+      matches[0] = matches[0] / part;
+      continue;
+    }
+    if (std::exchange(literal, false)) matches[0] = follow(source, matches[0]);
+    std::vector<RootPath> next;
+    for (const RootPath& folder : matches) {
+      if (const image::NodePtr node = source.peek(folder); !node || !node->is_folder()) continue;
+      for (const auto& name : source.names(folder)) {
+        if (dockerfile::match_name(part, name) && source.peek(folder / name)) next.push_back(folder / name);
+      }
+    }
+    matches = std::move(next);
+  }
+  return matches;
+}
+
+store::Filter excluding(const std::vector<std::string>& patterns) {
+  if (patterns.empty()) return {};
+  return [filter = PathFilter(patterns)](const std::string& path, bool is_folder) {
+    if (!filter.excludes(path)) return Visit::Take;
+    return is_folder && filter.may_include_below(path) ? Visit::Search : Visit::Skip;
+  };
+}
+
+// The tree below the pivot, cut down to what the rest of the pattern matches.
+Selected select_with_parents(FileSource& source, const Request& request) {
+  const size_t pivot = request.pattern.find("/./");
+  const RootPath asked(pivot == std::string::npos ? "" : request.pattern.substr(0, pivot));
+  const RootPath wanted(pivot == std::string::npos ? request.pattern : request.pattern.substr(pivot + 2));
+  const RootPath start = follow(source, asked);
+  if (!source.peek(start)) throw not_found(source, asked, start);
+  if (const RootPath whole = start / wanted.str();
+      !dockerfile::has_wildcards(wanted.str()) && !source.peek(whole)) {
+    throw not_found(source, whole, whole);
+  }
+  // Everything is excluded, and then the pattern is taken back in.
+  const store::Filter matching = excluding({"**", "!" + (wanted.is_root() ? "**" : wanted.relative())});
+  const store::Filter allowed = excluding(request.excludes);
+  return {start.name(), source.load(start, [&](const std::string& path, bool is_folder) {
+            const Visit first = matching(path, is_folder);
+            const Visit second = first == Visit::Skip || !allowed ? first : allowed(path, is_folder);
+            return second == Visit::Take ? first : second;
+          })};
+}
+
+}  // namespace
+
+std::vector<Selected> select(FileSource& source, const Request& request) {
+  if (request.parents) return {select_with_parents(source, request)};
+  const RootPath pattern(request.pattern);
+  const store::Filter filter = excluding(request.excludes);
+  std::vector<Selected> selection;
+  for (const RootPath& match : request.wildcards ? expand(source, pattern) : std::vector{pattern}) {
+    const RootPath resolved = follow(source, match);
+    const image::NodePtr found = source.peek(resolved);
+    if (!found) throw not_found(source, match, resolved);
+    if (filter && !found->is_folder() && filter(match.name(), false) == Visit::Skip) continue;
+    selection.push_back({match.name(), source.load(resolved, filter)});
+  }
+  return selection;
+}
+
+Digest digest_of(const std::vector<Selected>& selection) {
+  KeyHasher hash("selection");
+  for (const auto& [name, node] : selection)
+    hash.add("name", name).add("files", store::digest_of_files(*node));
+  return hash.finish();
+}
+
+}  // namespace slipway::build

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "build/file_source.hpp"
+
+namespace slipway::build {
+
+// What a step asks of a source.
+struct Request {
+  std::string pattern;
+  bool wildcards = true;
+  bool parents = false;  // keep the folders on the way, from the root or from a "/./" in the pattern
+  std::vector<std::string> excludes;
+};
+
+// A file or folder that a request matched. A link in its place has been followed.
+struct Selected {
+  std::string name;  // the last part of its path as it was asked for
+  image::NodePtr node;
+};
+
+// A pattern with wildcards may match nothing; a plain path that does not exist is an error.
+std::vector<Selected> select(FileSource& source, const Request& request);
+
+// Of names and all that is in the trees apart from times.
+Digest digest_of(const std::vector<Selected>& selection);
+
+}  // namespace slipway::build

@@ -1,0 +1,76 @@
+#pragma once
+
+// What the three kinds of step have in common.
+//
+// A cache key must cover all that can change a step's files, and nothing that differs between hosts. It
+// holds:
+//   - the lineage: the keys of all earlier steps, so editing a step reruns the later ones, as users expect;
+//   - the files that it runs on, apart from their times, since an earlier step may give other files next
+//   time;
+//   - the instruction's own meaning, but not its spelling or its line;
+//   - the content of what it takes from elsewhere, but not how that came to be.
+
+#include <functional>
+#include <string>
+
+#include "base/parallel.hpp"
+#include "build/options.hpp"
+#include "build/origins.hpp"
+#include "build/selection.hpp"
+#include "build/tasks.hpp"
+#include "build/workspace.hpp"
+#include "plan/graph.hpp"
+
+namespace slipway::build {
+
+// What all steps of a build share.
+struct Engine {
+  store::Store& store;
+  const site::Settings& settings;
+  Origins& origins;
+  Tasks& tasks;
+  const Options& options;
+  std::string hostname;
+  Workshop workshop{store};
+  ThreadPool chores{1};  // work that no step should wait for
+};
+
+// A stage as far as it has come.
+struct State {
+  store::SnapshotPtr snapshot;
+  Digest lineage;
+};
+
+// One step's view of the build.
+struct StepContext {
+  Engine& engine;
+  const State& state;
+  const Place& place;
+  // The result of a stage that the step reads. All of them are finished.
+  std::function<store::SnapshotPtr(size_t)> stage;
+
+  // A key that already holds what the step runs on.
+  KeyHasher key(std::string_view kind) const;
+  image::NodePtr tree() const { return engine.origins.tree(state.snapshot); }
+};
+
+// Files that a step takes from a source. They are loaded only if needed, since the store remembers the digest
+// of what a request matched in a snapshot.
+struct Taken {
+  Digest digest;
+  std::function<std::vector<Selected>()> load;
+};
+
+Taken take(const StepContext& context, const plan::Source& source, const Request& request);
+
+// A step whose key is known. It refers to its context and its instruction.
+struct PreparedStep {
+  Digest key;
+  std::function<image::NodePtr(const Tasks::Running&, const Digest& key)> run;  // returns the diff
+};
+
+PreparedStep prepare(const StepContext& context, const plan::Run& run);
+PreparedStep prepare(const StepContext& context, const plan::Copy& copy);
+PreparedStep prepare(const StepContext& context, const plan::MakeFolder& make);
+
+}  // namespace slipway::build

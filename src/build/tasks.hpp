@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <type_traits>
+
+#include "build/events.hpp"
+
+namespace slipway::build {
+
+// Numbers a build's tasks, and tells the listener how each one ends.
+class Tasks {
+ public:
+  // A task that has started. Unless told otherwise, it has failed when this is destroyed.
+  class Running {
+   public:
+    Running(Listener& listener, int id) : listener_(listener), id_(id) {}
+    Running(const Running&) = delete;
+    Running& operator=(const Running&) = delete;
+    ~Running();
+
+    void print(std::string_view data) const { listener_.output(id_, data); }
+    void succeed(Outcome outcome = Outcome::Done) { outcome_ = outcome; }
+
+   private:
+    Listener& listener_;
+    int id_;
+    Outcome outcome_ = Outcome::Failed;
+  };
+
+  explicit Tasks(Listener& listener) : listener_(listener) {}
+
+  Running start(Task task);
+  void warn(const Warning& warning) { listener_.warning(warning); }
+
+  // Runs `work(running)` as a task outside the stages, and returns its result.
+  template <class Work>
+  auto perform(std::string title, const Work& work) {
+    Running running = start({.title = std::move(title)});
+    auto result = work(running);
+    running.succeed();
+    return result;
+  }
+
+ private:
+  Listener& listener_;
+  std::atomic<int> count_{0};
+};
+
+}  // namespace slipway::build

@@ -1,0 +1,136 @@
+#include "build/workspace.hpp"
+
+#include <unistd.h>
+
+#include "base/text.hpp"
+#include "build/accounts.hpp"
+#include "image/config.hpp"
+#include "site/step_settings.hpp"
+#include "store/scan.hpp"
+
+namespace slipway::build {
+namespace {
+
+using image::FileType;
+using store::LargeFiles;
+
+LargeFiles choose_large_files(store::Store& store) {
+  if (host_variable("SLIPWAY_NO_STUBS")) return LargeFiles::Copies;
+  const std::string question = "stubs " + store::current_boot();
+  std::optional<std::string> answer = store.index().get(store::Kind::Probe, question);
+  if (!answer) {
+    answer = sandbox::overlay_follows_stubs(store.scratch().path()) ? "yes" : "no";
+    store.index().put(store::Kind::Probe, question, *answer);
+  }
+  return *answer == "yes" ? LargeFiles::Stubs : LargeFiles::Copies;
+}
+
+}  // namespace
+
+store::LowerFolders& Workshop::folders() {
+  return *folders_.get([&] {
+    sandbox::require_containers();
+    return std::make_unique<store::LowerFolders>(store_, choose_large_files(store_));
+  });
+}
+
+Workspace::Workspace(Workshop& workshop, store::SnapshotPtr snapshot, image::NodePtr tree,
+                     const Process& process)
+    : workshop_(workshop),
+      folders_(workshop.folders()),
+      snapshot_(std::move(snapshot)),
+      tree_(std::move(tree)),
+      scratch_(workshop.store().scratch()),
+      scaffold_(tree_, workshop.store().contents()),
+      container_{.base = workshop.store().local(),
+                 .scratch = scratch_.path(),
+                 .args = process.args,
+                 .env = process.env,
+                 .folder = process.folder,
+                 .user = Accounts(tree_, workshop.store().contents()).user(process.user),
+                 .hostname = process.hostname.empty() ? "slipway" : process.hostname,
+                 .network = process.network} {
+  for (auto& file : sandbox::name_service_mounts(process.network, container_.hostname, process.extra_hosts)) {
+    mount(std::move(file));
+  }
+}
+
+void Workspace::mount(sandbox::Mount mount) {
+  const auto* host = std::get_if<sandbox::HostPath>(&mount.source);
+  const bool is_folder =
+      host != nullptr ? fs::is_directory(host->path) : std::holds_alternative<sandbox::Tmpfs>(mount.source);
+  mount.target = scaffold_.add_mount_point(mount.target, is_folder ? FileType::Folder : FileType::Regular);
+  container_.mounts.push_back(std::move(mount));
+}
+
+void Workspace::mount_tree(const RootPath& target, const image::NodePtr& node, bool writable) {
+  // One level down, it may be a file, and a folder keeps its own owner and mode.
+  const RootPath inside("/files");
+  image::TreeEditor wrapper;
+  wrapper.put(inside, node);
+  const fs::path lower = folders_.of_diff(workshop_.store().diffs().save(wrapper.finish()));
+  const sandbox::Overlay overlay = make_overlay("mount" + std::to_string(container_.mounts.size()), {lower});
+  container_.mounts.push_back(
+      {scaffold_.add_mount_point(target, node->is_folder() ? FileType::Folder : FileType::Regular),
+       sandbox::OverlayPart{overlay, inside, writable}});
+}
+
+void Workspace::apply(const site::Settings& settings) {
+  if (container_.network == sandbox::Network::None) return;
+  const auto read = [&](const RootPath& path) {
+    return read_tree_file(tree_, path, workshop_.store().contents());
+  };
+  site::StepSettings given = site::settings_for_step(settings, container_.env, read);
+  for (const auto& entry : given.env) {
+    const Cut variable = cut(entry, '=');
+    set_variable(variable.before, variable.after.value_or(""));
+  }
+  for (auto& file : given.files) {
+    const uint16_t mode = file.executable ? 0755 : 0644;
+    mount({RootPath(site::kSiteFolder) / file.name, sandbox::MemoryFile{std::move(file.content), mode}});
+  }
+  for (const auto& insertion : given.insertions) scaffold_.insert(insertion);
+}
+
+void Workspace::set_variable(const std::string& name, const std::string& value) {
+  image::set_variable(container_.env, name, value);
+}
+
+sandbox::Overlay Workspace::make_overlay(const std::string& name, std::vector<fs::path> lowers) {
+  const fs::path& base = container_.base;
+  const fs::path upper = scratch_.path() / name;
+  const fs::path work = scratch_.path() / (name + "-work");
+  create_private_folder(upper);
+  create_private_folder(work);
+  fs::permissions(upper, fs::perms(0755));
+  const bool stubs = folders_.large_files() == LargeFiles::Stubs;
+  return {.lowers = std::move(lowers),
+          .data = stubs ? workshop_.store().contents().folder().lexically_relative(base) : fs::path(),
+          .upper = upper.lexically_relative(base),
+          .work = work.lexically_relative(base)};
+}
+
+const sandbox::Container& Workspace::container() {
+  const fs::path scaffold = scratch_.path() / "scaffold";
+  create_private_folder(scaffold);
+  store::write_lower_folder(scaffold_.diff(), scaffold, workshop_.store().contents(), LargeFiles::Copies);
+  std::vector<fs::path> lowers = folders_.of_snapshot(snapshot_);
+  lowers.insert(lowers.begin(), scaffold.lexically_relative(container_.base));
+  container_.root = make_overlay("upper", std::move(lowers));
+  return container_;
+}
+
+image::NodePtr Workspace::commit(const Digest& salt) {
+  store::Contents& contents = workshop_.store().contents();
+  const auto take = [&](const fs::path& path, const struct stat& status) {
+    return contents.adopt(path, status.st_size);
+  };
+  const image::NodePtr upper = store::scan(container_.base / container_.root.upper,
+                                           {.of = store::ScanOf::UpperFolder, .salt = salt, .take = take});
+  // Going through the tree drops files that were copied up but not changed, and makes deletions explicit.
+  image::TreeEditor result(scaffold_.remove_from(image::apply_diff(tree_, upper)));
+  result.set_folder_info(RootPath(), tree_->info);
+  return image::diff_trees(tree_, result.finish());
+}
+
+}  // namespace slipway::build

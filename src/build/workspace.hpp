@@ -1,0 +1,73 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/once.hpp"
+#include "build/scaffold.hpp"
+#include "sandbox/container.hpp"
+#include "sandbox/host.hpp"
+#include "site/settings.hpp"
+#include "store/lower_folders.hpp"
+
+namespace slipway::build {
+
+// What the containers of one process share. Safe across threads.
+class Workshop {
+ public:
+  explicit Workshop(store::Store& store) : store_(store) {}
+  store::Store& store() const { return store_; }
+  // The first call checks that this host can run containers, and learns what its overlays can do.
+  store::LowerFolders& folders();
+
+ private:
+  store::Store& store_;
+  Once<std::unique_ptr<store::LowerFolders>> folders_;
+};
+
+// A command to run on a snapshot.
+struct Process {
+  std::vector<std::string> args;
+  std::vector<std::string> env;
+  RootPath folder;
+  std::string user;
+  std::string hostname;
+  sandbox::Network network = sandbox::Network::Host;
+  std::vector<sandbox::HostEntry> extra_hosts;
+};
+
+// One container on top of a snapshot, from its mounts to the diff that it leaves.
+class Workspace {
+ public:
+  // `tree` is the snapshot's.
+  Workspace(Workshop& workshop, store::SnapshotPtr snapshot, image::NodePtr tree, const Process& process);
+
+  // Mounts are made in the order of these calls.
+  void mount(sandbox::Mount mount);
+  // Shows a file or folder. What is written to it is dropped.
+  void mount_tree(const RootPath& target, const image::NodePtr& node, bool writable);
+  // Gives the command the site's authorities, proxies and mirrors, if it has a network.
+  void apply(const site::Settings& settings);
+  void set_variable(const std::string& name, const std::string& value);
+
+  // Ready to run. Call once, after all of the above.
+  const sandbox::Container& container();
+  // What the command changed, with its content moved into the store. `salt` is unique to the step.
+  image::NodePtr commit(const Digest& salt);
+
+  // The temporary files, for a caller that would rather remove them in the background.
+  TempDir release() && { return std::move(scratch_); }
+
+ private:
+  sandbox::Overlay make_overlay(const std::string& name, std::vector<fs::path> lowers);
+
+  Workshop& workshop_;
+  store::LowerFolders& folders_;
+  store::SnapshotPtr snapshot_;
+  image::NodePtr tree_;
+  TempDir scratch_;
+  Scaffold scaffold_;
+  sandbox::Container container_;
+};
+
+}  // namespace slipway::build

@@ -1,0 +1,117 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+#include "build/builder.hpp"
+#include "cli/build_flags.hpp"
+#include "cli/commands.hpp"
+#include "cli/progress.hpp"
+
+namespace slipway::cli {
+namespace {
+
+// The keys are those that buildx writes.
+std::string metadata_json(const exporter::Result& result) {
+  nlohmann::json metadata{{"schema", 1}};
+  if (result.image) {
+    const image::Descriptor& manifest = result.image->manifest;
+    metadata["containerimage.digest"] = manifest.digest.str();
+    metadata["containerimage.config.digest"] = result.image->config_blob.digest.str();
+    metadata["containerimage.descriptor"] = {
+        {"mediaType", manifest.media_type}, {"digest", manifest.digest.str()}, {"size", manifest.size}};
+  }
+  std::vector<std::string> names;
+  names.reserve(result.names.size());
+  for (const auto& name : result.names) names.push_back(name.str());
+  if (!names.empty()) metadata["image.name"] = join(names, ",");
+  return metadata.dump(2) + "\n";
+}
+
+void check_writable(const std::string& flag, const fs::path& file) {
+  if (file.empty() || (fs::is_directory(fs::absolute(file).parent_path()) && !fs::is_directory(file))) return;
+  throw Error(Fault::Input, flag + " " + quote(file.string()) + " cannot be written")
+      .remedy("name a file in a folder that exists");
+}
+
+// In place, since the file may be /dev/stdout or a pipe.
+void write_report(const fs::path& file, const std::string& text) {
+  if (!file.empty()) Fd::open(file, O_WRONLY | O_CREAT | O_TRUNC, 0666).write(text);
+}
+
+class BuildCommand final : public Command {
+ public:
+  Description describe() const override {
+    return {"build", "Build an image from a Dockerfile", "slipway build -t app -o type=oci,dest=app.tar ."};
+  }
+
+  void declare(Arguments& arguments) override { flags_.declare(arguments); }
+
+  int run() override {
+    const std::unique_ptr<Progress> progress = make_progress(flags_.quiet ? "quiet" : flags_.progress);
+    try {
+      const exporter::Result result = build(*progress);
+      progress->close();
+      report(result);
+      return 0;
+    } catch (const std::exception& exception) {
+      const Error error = to_error(exception);
+      progress->failed(error);
+      return static_cast<int>(error.fault());
+    }
+  }
+
+ private:
+  exporter::Result build(Progress& progress) const {
+    const plan::Options plan_options = flags_.plan_options();
+    const build::Options options = flags_.build_options();
+    exporter::Options export_options = flags_.export_options();
+    check_writable("--iidfile", flags_.iid_file);
+    check_writable("--metadata-file", flags_.metadata_file);
+    BuildFlags::Input input = flags_.read_input();
+    const site::Settings settings = site::Settings::load();
+
+    store::Store store(store::default_store_path());
+    exporter::Exporter exporter(store, std::move(export_options));
+    build::Tasks tasks(progress);
+    build::Origins origins(store, settings, tasks, std::move(input.origins));
+    const plan::Graph graph = plan::make_graph(input.dockerfile, plan_options, origins);
+    for (const Warning& warning : graph.warnings) tasks.warn(warning);
+
+    const auto run_steps = [&] {
+      build::Engine engine{store, settings, origins, tasks, options, graph.hostname};
+      return build::build(engine, graph,
+                          [&](const store::SnapshotPtr& snapshot) { exporter.prepare(snapshot); });
+    };
+    try {
+      const build::Result built = run_steps();
+      return tasks.perform("export", [&](const build::Tasks::Running& task) {
+        exporter::Result result = exporter.finish(built.snapshot, built.config, built.history_of_step);
+        store.index().sync();
+        if (result.image) task.print("manifest " + result.image->manifest.digest.str() + "\n");
+        for (const auto& name : result.names) task.print("name " + name.familiar() + "\n");
+        return result;
+      });
+    } catch (const Error& error) {
+      if (error.fault() == Fault::Step) store.index().sync();  // for the steps that did finish
+      throw;
+    }
+  }
+
+  void report(const exporter::Result& result) const {
+    write_report(flags_.metadata_file, metadata_json(result));
+    if (!result.image) return;
+    const std::string id = result.image->config_blob.digest.str();
+    write_report(flags_.iid_file, id);
+    const bool streamed = std::ranges::any_of(flags_.export_options().outputs, &exporter::Output::is_stdout);
+    if (flags_.quiet && !streamed) fmt::print("{}\n", id);
+  }
+
+  BuildFlags flags_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_build_command() { return std::make_unique<BuildCommand>(); }
+
+}  // namespace slipway::cli

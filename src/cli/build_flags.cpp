@@ -1,0 +1,186 @@
+#include "cli/build_flags.hpp"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "cli/progress.hpp"
+
+namespace slipway::cli {
+namespace {
+
+Error bad_flag(const std::string& flag, const std::string& value, const std::string& shape) {
+  return Error(Fault::Input, flag + " " + quote(value) + " is malformed")
+      .remedy("write " + flag + " " + shape);
+}
+
+sandbox::HostEntry parse_host(const std::string& text) {
+  const auto [name, written] = cut(text, text.find('=') == std::string::npos ? ':' : '=');
+  std::string address = written.value_or("");
+  if (address.starts_with('[') && address.ends_with(']')) address = address.substr(1, address.size() - 2);
+  if (address == "host-gateway") address = "127.0.0.1";  // steps share the host's network
+  in6_addr parsed{};
+  const bool is_address = ::inet_pton(AF_INET, address.c_str(), &parsed) == 1 ||
+                          ::inet_pton(AF_INET6, address.c_str(), &parsed) == 1;
+  if (!is_address || name.empty() || name.find_first_of(" \t\r\n#") != std::string::npos) {
+    throw bad_flag("--add-host", text, "NAME=ADDRESS");
+  }
+  return {name, address};
+}
+
+std::pair<std::string, std::string> read_secret(const std::string& text) {
+  const std::string shape = "id=ID,src=FILE or id=ID,env=VARIABLE";
+  std::map<std::string, std::string> fields;
+  for (const auto& field : split_csv(text).value_or(std::vector<std::string>(1))) {
+    const auto [key, value] = cut(field, '=');
+    const std::string name = lower(key) == "source" ? "src" : lower(key);
+    // The value is not shown, in case it is the secret itself.
+    if (!value || (name != "id" && name != "src" && name != "env" && name != "type")) {
+      throw Error(Fault::Input, "--secret takes only id, src, env and type")
+          .remedy("write --secret " + shape);
+    }
+    fields[name] = *value;
+  }
+  const std::string id = fields["id"];
+  const std::string type = fields["type"];
+  if (id.empty() || !(type.empty() || type == "file" || type == "env"))
+    throw bad_flag("--secret", text, shape);
+  const std::string source = fields["src"].empty() ? id : fields["src"];
+  const std::string variable = fields["env"].empty() ? source : fields["env"];
+  const char* value = std::getenv(variable.c_str());
+  if (type == "env" || !fields["env"].empty() ||
+      (type.empty() && fields["src"].empty() && value != nullptr)) {
+    return {id, value == nullptr ? "" : value};
+  }
+  if (::access(source.c_str(), R_OK) != 0 || fs::is_directory(source)) {
+    throw Error(Fault::Input, "the secret " + quote(id) + " cannot be read from " + quote(source))
+        .remedy("write --secret " + shape);
+  }
+  return {id, read_file(source, 16 * kMiB)};
+}
+
+fs::path find_dockerfile(const fs::path& context) {
+  for (const char* name : {"Dockerfile", "Containerfile", "dockerfile"}) {
+    if (fs::exists(context / name)) return (context / name).lexically_normal();
+  }
+  throw Error(Fault::Input, "there is no Dockerfile or Containerfile in " + quote(context.string()))
+      .remedy("name the file with -f, or give the folder that holds it");
+}
+
+}  // namespace
+
+void BuildFlags::declare(Arguments& arguments) {
+  arguments.optional("CONTEXT", context, "The folder that COPY reads; by default the current one");
+  arguments.option("-f,--file", "FILE", file, "The Dockerfile; - is standard input");
+  arguments.repeated("-t,--tag", "NAME[:TAG]", tags, "Name the image, and keep it in the store");
+  arguments.repeated("-o,--output", "type=TYPE,...", outputs,
+                     "Write the result: oci, docker, local, tar, image or cacheonly");
+  arguments.option("--target", "STAGE", target, "The stage to build; by default the last");
+  arguments.repeated("--build-arg", "NAME[=VALUE]", build_args,
+                     "Set an ARG; with no value, from the environment");
+  arguments.repeated("--build-context", "NAME=SOURCE", contexts,
+                     "A folder, docker-image://NAME, oci-layout://DIR or bootstrap://SUITE under this name");
+  arguments.repeated("--secret", "id=ID,src=FILE", secrets,
+                     "Offer a secret to RUN, from src=FILE or env=VARIABLE");
+  arguments.repeated("--label", "NAME=VALUE", labels, "Add a label to the image");
+  arguments.option("--platform", "OS/ARCH", platform, "The platform to build for; by default this machine's");
+  arguments.choice("--network", {"default", "host", "none"}, network,
+                   "The network of RUN; by default the host's");
+  arguments.repeated("--add-host", "NAME=ADDRESS", hosts, "Add a line to /etc/hosts in RUN");
+  arguments.flag("--no-cache", no_cache, "Run every step again");
+  arguments.repeated("--no-cache-filter", "STAGE,...", no_cache_filters,
+                     "Run the steps of these stages again");
+  arguments.flag("--pull", pull, "Get the newest base images");
+  arguments.flag("--load", load, "Keep the image in the store, which is the default");
+  arguments.option("--iidfile", "FILE", iid_file, "Write the image's id to a file");
+  arguments.option("--metadata-file", "FILE", metadata_file, "Write the image's digests and names as JSON");
+  arguments.choice("--progress", progress_modes(), progress, "How to show progress");
+  arguments.flag("-q,--quiet", quiet, "Show no progress, and print the image's id");
+}
+
+plan::Options BuildFlags::plan_options() const {
+  plan::Options options{.target = target};
+  if (const auto epoch = host_variable("SOURCE_DATE_EPOCH")) options.build_args["SOURCE_DATE_EPOCH"] = *epoch;
+  for (const auto& argument : build_args) {
+    const auto [name, value] = cut(argument, '=');
+    if (name.empty()) throw bad_flag("--build-arg", argument, "NAME=VALUE");
+    if (const char* given = value ? value->c_str() : std::getenv(name.c_str()))
+      options.build_args[name] = given;
+  }
+  for (const auto& label : labels) {
+    const auto [name, value] = cut(label, '=');
+    if (name.empty()) throw bad_flag("--label", label, "NAME=VALUE");
+    options.labels[name] = value.value_or("");
+  }
+  if (platform.find(',') != std::string::npos) {
+    throw Error(Fault::Input, "--platform with several platforms is not supported")
+        .remedy("build each on a machine of its own kind");
+  }
+  if (!platform.empty() && platform != "local") options.platform = image::Platform::parse(platform);
+  return options;
+}
+
+build::Options BuildFlags::build_options() const {
+  build::Options options{.no_cache = no_cache, .network = parse_network(network)};
+  for (const auto& stage : split(join(no_cache_filters, ","), ','))
+    options.no_cache_stages.insert(lower(trim(stage)));
+  for (const auto& host : split(join(hosts, ","), ',')) options.extra_hosts.push_back(parse_host(host));
+  for (const auto& secret : secrets) {
+    auto [id, value] = read_secret(secret);
+    options.secrets[id] = std::move(value);
+  }
+  return options;
+}
+
+exporter::Options BuildFlags::export_options() const {
+  exporter::Options options;
+  for (const auto& output : outputs) options.outputs.push_back(exporter::parse_output(output));
+  if (load) options.outputs.emplace_back();
+  for (const auto& tag : tags) options.tags.push_back(image::parse_tag(tag));
+  if (const std::string epoch = plan_options().build_args["SOURCE_DATE_EPOCH"]; !epoch.empty()) {
+    options.source_date_epoch = parse_number<uint32_t>(epoch);
+    if (!options.source_date_epoch) {
+      throw Error(Fault::Input, "SOURCE_DATE_EPOCH is " + quote(epoch))
+          .remedy("give it whole seconds since 1970, as `date +%s` prints");
+    }
+  }
+  return options;
+}
+
+BuildFlags::Input BuildFlags::read_input() const {
+  if (!fs::is_directory(context)) {
+    throw Error(Fault::Input, "the context " + quote(context) + " is not a folder")
+        .remedy(fs::exists(context) ? "name a Dockerfile with -f, and then the folder that COPY reads"
+                                    : "check the path");
+  }
+  const fs::path path = file.empty() ? find_dockerfile(context) : fs::path(file);
+  if (file != "-" && (!fs::exists(path) || fs::is_directory(path))) {
+    throw Error(Fault::Input, "the Dockerfile " + quote(path.string()) + " is not a file")
+        .remedy("-f takes a path from the current folder, not from the context");
+  }
+  const std::string name = file == "-" ? "<stdin>" : path.string();
+  FileReader reader(file == "-" ? Fd::duplicate(0, "standard input") : Fd::open(path, O_RDONLY));
+  Input input{dockerfile::parse(reader.read_all(dockerfile::kLargestFile, name), name),
+              {.context = context, .pull = pull}};
+
+  const fs::path own_ignore_file = name + ".dockerignore";
+  input.origins.ignore_file = fs::exists(own_ignore_file)
+                                  ? own_ignore_file
+                                  : (fs::path(context) / ".dockerignore").lexically_normal();
+  for (const auto& named : contexts) {
+    const auto [key, value] = cut(named, '=');
+    if (key.empty() || !value || value->empty()) throw bad_flag("--build-context", named, "NAME=SOURCE");
+    input.origins.named[key] = *value;
+  }
+  return input;
+}
+
+sandbox::Network parse_network(const std::string& name) {
+  return name == "none" ? sandbox::Network::None : sandbox::Network::Host;
+}
+
+}  // namespace slipway::cli

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "build/options.hpp"
+#include "build/origins.hpp"
+#include "cli/command.hpp"
+#include "dockerfile/dockerfile.hpp"
+#include "exporter/exporter.hpp"
+#include "plan/planner.hpp"
+
+namespace slipway::cli {
+
+// The flags of `build`, as written, and what they mean to each part. A malformed one is an input error.
+struct BuildFlags {
+  void declare(Arguments& arguments);
+
+  plan::Options plan_options() const;
+  build::Options build_options() const;
+  exporter::Options export_options() const;
+
+  // The Dockerfile, and the context that goes with it.
+  struct Input {
+    dockerfile::Dockerfile dockerfile;
+    build::OriginOptions origins;
+  };
+  Input read_input() const;
+
+  std::string context = ".";
+  std::string file;
+  std::string target;
+  std::string platform;
+  std::string network = "default";
+  std::string progress = "auto";
+  std::string iid_file;
+  std::string metadata_file;
+  std::vector<std::string> tags;
+  std::vector<std::string> outputs;
+  std::vector<std::string> build_args;
+  std::vector<std::string> contexts;
+  std::vector<std::string> labels;
+  std::vector<std::string> secrets;
+  std::vector<std::string> hosts;
+  std::vector<std::string> no_cache_filters;
+  bool no_cache = false;
+  bool pull = false;
+  bool load = false;
+  bool quiet = false;
+};
+
+// "default" and "host" are the host's network.
+sandbox::Network parse_network(const std::string& name);
+
+}  // namespace slipway::cli

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "cli/command.hpp"
+
+namespace slipway::cli {
+
+// Each is defined in NAME_command.cpp.
+std::unique_ptr<Command> make_build_command();
+std::unique_ptr<Command> make_run_command();
+std::unique_ptr<Command> make_images_command();
+std::unique_ptr<Command> make_import_command();
+std::unique_ptr<Command> make_export_command();
+std::unique_ptr<Command> make_rm_command();
+
+}  // namespace slipway::cli

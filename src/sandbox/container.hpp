@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/fd.hpp"
+#include "base/root_path.hpp"
+
+namespace slipway::sandbox {
+
+// The folders of an overlay, relative to Container::base so that they are short and need no escaping.
+struct Overlay {
+  std::vector<fs::path> lowers;  // the top one first
+  fs::path data;                 // if not empty, a data-only layer that stubs in the lowers point into
+  fs::path upper;
+  fs::path work;
+};
+
+struct HostPath {
+  fs::path path;
+  bool writable = false;
+};
+
+// A file or folder of an overlay.
+struct OverlayPart {
+  Overlay overlay;
+  RootPath part;
+  bool writable = false;
+};
+
+struct Tmpfs {
+  uint64_t size = 0;  // 0 is the kernel's default
+};
+
+// A read-only file that exists only in memory.
+struct MemoryFile {
+  std::string content;
+  uint16_t mode = 0644;
+  uint32_t uid = 0;
+  uint32_t gid = 0;
+};
+
+struct Mount {
+  RootPath target;
+  std::variant<HostPath, OverlayPart, Tmpfs, MemoryFile> source;
+};
+
+struct User {
+  uint32_t uid = 0;
+  uint32_t gid = 0;
+  std::vector<uint32_t> groups;
+};
+
+enum class Network { Host, None };
+
+// A process with mount, PID, IPC, UTS and cgroup namespaces of its own, and a container's usual capabilities.
+// It also gets /proc, /dev and /sys. A mount point that the root lacks is created in the upper folder.
+struct Container {
+  fs::path base;
+  fs::path scratch;  // an empty folder for this run
+  Overlay root;
+  std::vector<Mount> mounts;  // in the order of mounting
+  std::vector<std::string> args;
+  std::vector<std::string> env;  // HOME is added from the root's /etc/passwd if missing
+  RootPath folder;
+  User user;
+  std::string hostname;
+  Network network = Network::Host;
+};
+
+// Both run the container to its end through runc, and return its exit status. A program that cannot be
+// started is an error of the step. Its mounts are seen by nobody else, and neither they nor its processes
+// outlive this process, however that ends.
+
+// With no input, and all output given to `output`.
+int run(const Container& container, const std::function<void(std::string_view)>& output);
+// On this process's standard streams, with a terminal if they are one.
+int run_attached(const Container& container);
+
+}  // namespace slipway::sandbox

@@ -1,0 +1,55 @@
+#include "sandbox/host.hpp"
+
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "sandbox/launch.hpp"
+
+namespace slipway::sandbox {
+namespace {
+
+std::string host_file(const fs::path& path, Network network) {
+  return network == Network::Host && ::access(path.c_str(), R_OK) == 0 ? read_file(path) : "";
+}
+
+}  // namespace
+
+void require_containers() {
+  if (::geteuid() != 0) {
+    throw Error(Fault::Host, "running a command in an image needs root").remedy("run Slipway with sudo");
+  }
+  require_program("runc", "runc");
+}
+
+bool overlay_follows_stubs(const fs::path& scratch) {
+  for (const char* name : {"lower", "data", "upper", "work"}) create_private_folder(scratch / name);
+  const fs::path stub = scratch / "lower/file";
+  write_file(scratch / "data/object", "real");
+  write_file(stub, "stub");
+  if (::setxattr(stub.c_str(), "trusted.overlay.metacopy", "", 0, 0) != 0 ||
+      ::setxattr(stub.c_str(), "trusted.overlay.redirect", "/object", 7, 0) != 0) {
+    return false;
+  }
+  try {
+    const Overlay overlay{.lowers = {"lower"}, .data = "data", .upper = "upper", .work = "work"};
+    return launch({.folder = scratch,
+                   .actions = {mount_overlay(overlay, "merged"), ExpectAction{"merged/file", "real"}},
+                   .output = [](std::string_view /*data*/) {}}) == 0;
+  } catch (const Error& error) {
+    if (error.fault() == Fault::Interrupted) throw;
+    return false;
+  }
+}
+
+std::vector<Mount> name_service_mounts(Network network, const std::string& hostname,
+                                       const std::vector<HostEntry>& extra_hosts) {
+  std::string hosts = "127.0.0.1\tlocalhost " + hostname + "\n::1\tlocalhost ip6-localhost ip6-loopback\n";
+  for (const auto& entry : extra_hosts) hosts += entry.address + "\t" + entry.name + "\n";
+  return {{RootPath("/etc/hosts"), MemoryFile{hosts + host_file("/etc/hosts", network)}},
+          {RootPath("/etc/resolv.conf"), MemoryFile{host_file("/etc/resolv.conf", network)}}};
+}
+
+}  // namespace slipway::sandbox

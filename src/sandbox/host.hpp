@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sandbox/container.hpp"
+
+namespace slipway::sandbox {
+
+// Throws, with what to do, unless this process can run containers.
+void require_containers();
+
+// Whether an overlay follows stubs into a data-only layer while metacopy is off, as Linux does from 6.16 on.
+// It tries one in the empty folder `scratch`.
+bool overlay_follows_stubs(const fs::path& scratch);
+
+struct HostEntry {
+  std::string name;
+  std::string address;
+};
+
+// /etc/hosts and /etc/resolv.conf for a container. With the host's network, it resolves names as the host
+// does.
+std::vector<Mount> name_service_mounts(Network network, const std::string& hostname,
+                                       const std::vector<HostEntry>& extra_hosts);
+
+}  // namespace slipway::sandbox

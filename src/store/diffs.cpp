@@ -1,0 +1,32 @@
+#include "store/diffs.hpp"
+
+#include "store/encoding.hpp"
+#include "store/manifest.hpp"
+
+namespace slipway::store {
+
+std::string DiffRef::encode() const {
+  return Encoder().digest(manifest).number(manifest_size).digest(files).number(empty ? 1 : 0).bytes();
+}
+
+DiffRef DiffRef::decode(std::string_view text) {
+  Decoder in(text);
+  return {
+      .manifest = in.digest(), .manifest_size = in.number(), .files = in.digest(), .empty = in.number() != 0};
+}
+
+DiffRef Diffs::save(const image::NodePtr& diff) {
+  const Digest files = digest_of_files(*diff);
+  const std::string manifest = encode_manifest(*diff);
+  const Digest digest = contents_.add(manifest);
+  contents_.flush();
+  loaded_[digest].get([&] { return diff; });
+  return {digest, manifest.size(), files, diff->children.empty()};
+}
+
+image::NodePtr Diffs::load(const DiffRef& diff) {
+  return loaded_[diff.manifest].get(
+      [&] { return decode_manifest(contents_.read_all(diff.manifest, diff.manifest_size)); });
+}
+
+}  // namespace slipway::store

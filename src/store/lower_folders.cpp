@@ -1,0 +1,78 @@
+#include "store/lower_folders.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace slipway::store {
+namespace {
+
+// An overlay takes 500 lower folders, its options must fit a page, and each folder slows every lookup that
+// misses. So whenever a chain grows by this many steps, all its steps so far become one folder.
+constexpr size_t kStepsPerMerge = 64;
+
+}  // namespace
+
+LowerFolders::LowerFolders(Store& store, LargeFiles large_files) : store_(store), large_files_(large_files) {
+  create_private_folder(store.local() / "trees");
+}
+
+std::vector<fs::path> LowerFolders::of_snapshot(const SnapshotPtr& snapshot) {
+  const std::vector<SnapshotPtr> chain = chain_of(snapshot);
+  const SnapshotPtr& bottom = chain.front();
+  const size_t merged = (chain.size() - 1) / kStepsPerMerge * kStepsPerMerge;
+
+  std::vector<fs::path> folders;
+  for (size_t i = chain.size() - 1; i > merged; --i) {
+    if (chain[i]->step().diff.empty) continue;
+    // An overlay refuses one folder twice, and the upper one hides all that the lower would show.
+    fs::path folder = of_diff(chain[i]->step().diff);
+    if (std::ranges::find(folders, folder) == folders.end()) folders.push_back(std::move(folder));
+  }
+  if (merged > 0) {
+    const SnapshotPtr& top = chain[merged];
+    folders.push_back(
+        get(top->id(), [&] { return image::diff_trees(bottom->tree(store_), top->tree(store_)); }));
+  }
+  // An image's layers are flattened, since they may lack parent folders and link to each other's files.
+  folders.push_back(get(bottom->id(), [&] { return bottom->tree(store_); }));
+  return folders;
+}
+
+fs::path LowerFolders::of_diff(const DiffRef& diff) {
+  return get(diff.manifest, [&] { return store_.diffs().load(diff); });
+}
+
+fs::path LowerFolders::get(const Digest& id, const std::function<image::NodePtr()>& load) {
+  return ready_[id].get([&] {
+    const std::string name = (large_files_ == LargeFiles::Stubs ? "s" : "c") + id.hex().substr(0, 32);
+    fs::path folder = fs::path("trees") / name;
+    if (!store_.index().has(Kind::Folder, name) || !fs::exists(store_.local() / folder))
+      publish(name, load());
+    return folder;
+  });
+}
+
+void LowerFolders::publish(const std::string& name, const image::NodePtr& diff) {
+  const TempDir scratch = store_.scratch();
+  const fs::path written = scratch.path() / "new";
+  create_private_folder(written);
+  write_lower_folder(diff, written, store_.contents(), large_files_);
+
+  const Fd trees = Fd::open(store_.local() / "trees", O_RDONLY | O_DIRECTORY);
+  if (TEMP_FAILURE_RETRY(::flock(trees.get(), LOCK_EX)) != 0) throw os_error("lock " + trees.name());
+  const fs::path folder = store_.local() / "trees" / name;
+  if (fs::exists(folder)) {
+    if (store_.index().has(Kind::Folder, name)) return;  // another process was quicker, and may be using it
+    fs::rename(folder, scratch.path() / "old");          // it may have lost data in a power cut
+  }
+  store_.index().erase(Kind::Folder, name);
+  fs::rename(written, folder);
+  store_.index().put(Kind::Folder, name, "");
+}
+
+}  // namespace slipway::store

@@ -1,0 +1,166 @@
+#include "store/materialize.hpp"
+
+#include <fcntl.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <array>
+#include <map>
+#include <optional>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/parallel.hpp"
+#include "store/contents.hpp"
+
+namespace slipway::store {
+namespace {
+
+using image::FileInfo;
+using image::FileType;
+using image::Node;
+
+// Folders are made first, then files on all cores, then further names of linked files, and last the folders'
+// own data, from the inside out. Every folder on the way is one that this class made or saw to be no link.
+class TreeWriter {
+ public:
+  // Without `lower`, the tree is for a user.
+  TreeWriter(image::ContentSource& contents, std::optional<LargeFiles> lower)
+      : contents_(contents), lower_(lower) {}
+
+  void write(const Node& root, const fs::path& folder) {
+    make_folders(root, folder);
+    parallel_for(batches_.size(), [&](size_t i) {
+      for (const Entry& entry : batches_[i]) create(entry);
+    });
+    for (const auto& [first, other] : links_) {
+      clear(other);
+      check(::link(first.c_str(), other.c_str()), "create", other);
+    }
+    for (const Entry& entry : folders_) set_attributes(entry);
+  }
+
+ private:
+  struct Entry {
+    std::string path;
+    const FileInfo* info;
+  };
+
+  static void check(ssize_t result, const std::string& verb, const std::string& path) {
+    if (result < 0) throw os_error(verb + " " + path);
+  }
+
+  void clear(const std::string& path) const {
+    if (!lower_ && ::unlink(path.c_str()) != 0 && errno != ENOENT) remove_tree(path);
+  }
+
+  void make_folders(const Node& folder, const std::string& path) {
+    // A batch stays in one folder, since threads that create files in the same one wait for each other.
+    std::vector<Entry> batch;
+    uint64_t batch_bytes = 0;
+    for (const auto& [name, node] : folder.children) {
+      Entry entry{path + "/" + name, &node->info};
+      if (node->is_folder()) {
+        if (lower_ || !fs::is_directory(fs::symlink_status(entry.path))) {
+          clear(entry.path);
+          check(::mkdir(entry.path.c_str(), S_IRWXU), "create", entry.path);
+        } else {
+          fs::permissions(entry.path, fs::perms::owner_all, fs::perm_options::add);
+        }
+        make_folders(*node, entry.path);
+        folders_.push_back(std::move(entry));
+      } else if (!is_further_name(entry)) {
+        batch_bytes += node->info.size;
+        batch.push_back(std::move(entry));
+        if (batch_bytes < 64 * kMiB) continue;
+        batches_.push_back(std::exchange(batch, {}));
+        batch_bytes = 0;
+      }
+    }
+    if (!batch.empty()) batches_.push_back(std::move(batch));
+  }
+
+  bool is_further_name(const Entry& entry) {
+    if (entry.info->link_group == 0) return false;
+    const auto [first, is_new] = first_names_.try_emplace(entry.info->link_group, entry);
+    if (is_new || *first->second.info != *entry.info) return false;
+    links_.emplace_back(first->second.path, entry.path);
+    return true;
+  }
+
+  void create(const Entry& entry) const {
+    const FileInfo& info = *entry.info;
+    const char* path = entry.path.c_str();
+    clear(entry.path);
+    switch (info.type) {
+      case FileType::Regular: create_file(entry); break;
+      case FileType::Symlink: check(::symlink(info.target.c_str(), path), "create", entry.path); break;
+      case FileType::Fifo: check(::mkfifo(path, 0600), "create", entry.path); break;
+      case FileType::Deleted: return check(::mknod(path, S_IFCHR, 0), "create", entry.path);
+      default:
+        // A user's folder gets no way into the host's devices.
+        if (!lower_) return;
+        check(::mknod(path, info.type == FileType::CharDevice ? S_IFCHR : S_IFBLK, info.device), "create",
+              entry.path);
+    }
+    set_attributes(entry);
+  }
+
+  void create_file(const Entry& entry) const {
+    const FileInfo& info = *entry.info;
+    const Fd file = Fd::open(entry.path, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    if (lower_ != LargeFiles::Stubs || info.size < Contents::kLargeSize) {
+      return contents_.copy_to(info.content, info.size, file);
+    }
+    const std::string object = "/" + Contents::object_name(info.content);
+    check(::ftruncate(file.get(), static_cast<off_t>(info.size)), "size", entry.path);
+    check(::fsetxattr(file.get(), "trusted.overlay.metacopy", "", 0, 0), "mark", entry.path);
+    check(::fsetxattr(file.get(), "trusted.overlay.redirect", object.data(), object.size(), 0), "mark",
+          entry.path);
+  }
+
+  // In this order, because a change of owner clears setuid bits and capabilities.
+  void set_attributes(const Entry& entry) const {
+    const FileInfo& info = *entry.info;
+    const char* path = entry.path.c_str();
+    if (lower_) check(::lchown(path, info.uid, info.gid), "set the owner of", entry.path);
+    for (const auto& [name, value] : info.xattrs) {
+      if (!lower_ && !name.starts_with("user.")) continue;
+      // Some file systems have none, and no link may have a user's.
+      if (::lsetxattr(path, name.c_str(), value.data(), value.size(), 0) != 0 && errno != ENOTSUP &&
+          errno != EPERM) {
+        throw os_error("set the xattr " + name + " of " + entry.path);
+      }
+    }
+    if (info.type != FileType::Symlink) {
+      const bool exact = lower_ || info.type == FileType::Folder;
+      check(::chmod(path, exact ? info.mode : info.mode & ~(S_ISUID | S_ISGID)), "set the mode of",
+            entry.path);
+    }
+    const int64_t mtime = std::max<int64_t>(info.mtime, 0);
+    const timespec time{mtime / kNanosecondsPerSecond, mtime % kNanosecondsPerSecond};
+    const std::array times{time, time};
+    check(::utimensat(AT_FDCWD, path, times.data(), AT_SYMLINK_NOFOLLOW), "set the time of", entry.path);
+  }
+
+  image::ContentSource& contents_;
+  std::optional<LargeFiles> lower_;
+  std::vector<std::vector<Entry>> batches_;
+  std::vector<Entry> folders_;
+  std::map<uint64_t, Entry> first_names_;
+  std::vector<std::pair<std::string, std::string>> links_;
+};
+
+}  // namespace
+
+void write_tree(const image::NodePtr& tree, const fs::path& folder, image::ContentSource& contents) {
+  fs::create_directories(folder);
+  TreeWriter(contents, std::nullopt).write(*tree, folder);
+}
+
+void write_lower_folder(const image::NodePtr& diff, const fs::path& folder, image::ContentSource& contents,
+                        LargeFiles large_files) {
+  TreeWriter(contents, large_files).write(*diff, folder);
+}
+
+}  // namespace slipway::store

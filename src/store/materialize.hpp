@@ -1,0 +1,24 @@
+#pragma once
+
+#include "base/fd.hpp"
+#include "image/content.hpp"
+#include "image/tree.hpp"
+
+namespace slipway::store {
+
+// Writes a tree for a user: into a folder that may exist and hold other files, following no link in it.
+// Everything belongs to the caller, and no file is setuid or setgid.
+void write_tree(const image::NodePtr& tree, const fs::path& folder, image::ContentSource& contents);
+
+// How a folder that an overlay will mount holds large files.
+enum class LargeFiles {
+  Copies,
+  Stubs,  // empty files that send the overlay to objects/, which is mounted as a data-only layer
+};
+
+// Writes a tree or a diff into an empty folder, as a lower folder of an overlay: exact owners, modes, times
+// and xattrs, with whiteouts for deletions.
+void write_lower_folder(const image::NodePtr& diff, const fs::path& folder, image::ContentSource& contents,
+                        LargeFiles large_files);
+
+}  // namespace slipway::store

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <functional>
+#include <string>
+
+#include "image/tree.hpp"
+#include "store/contents.hpp"
+
+namespace slipway::store {
+
+// What a walk does with an entry.
+enum class Visit {
+  Take,
+  Skip,
+  Search,  // a folder that is kept only if something in it is taken
+};
+
+// Decides by the path below the start of the walk, such as "a/b".
+using Filter = std::function<Visit(const std::string& relative, bool is_folder)>;
+
+enum class ScanOf {
+  RootFileSystem,  // owners and all xattrs are kept
+  Context,         // everything belongs to root, and only xattrs that mean something elsewhere are kept
+  UpperFolder,     // like a root file system, and an overlay's whiteouts and opaque folders make it a diff
+};
+
+struct ScanRules {
+  ScanOf of = ScanOf::RootFileSystem;
+  Digest salt;  // for link groups
+  // Gives a regular file's digest. Called from several threads, once for each inode.
+  std::function<Digest(const fs::path&, const struct stat&)> take;
+  Filter filter;  // unset takes all
+};
+
+// The tree at `path`, which may be a single file. Links are not followed, and sockets are left out.
+image::NodePtr scan(const fs::path& path, const ScanRules& rules);
+
+// A folder as a root file system, with its content added to the store.
+image::NodePtr scan_folder(const fs::path& folder, Contents& contents);
+
+// One entry, without content or children; null if it does not exist or is a socket.
+image::NodePtr peek(const fs::path& path);
+
+}  // namespace slipway::store
