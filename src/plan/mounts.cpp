@@ -136,6 +136,7 @@ RootPath target_of(const MountOptions& options, const std::string& fallback, con
   const std::string text = options.text("target");
   RootPath target = RootPath(here.config.working_dir).resolve(text.empty() ? fallback : text);
   if (target.is_root()) {
+    if (!text.starts_with('/')) here.scope.use_base();
     throw options
         .error(text.empty() ? "the mount has no target" : "a mount cannot have the root folder as its target",
                "target")
