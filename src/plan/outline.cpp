@@ -60,6 +60,8 @@ Outline::Outline(Scope& globals, Resolver* resolver)
     for (const auto& instruction : stages_[stage].instructions) need_sources(stage, instruction);
   }
   for (Node& node : nodes_) {
+    // As in BuildKit, FROM --platform means nothing for a parent stage or for scratch.
+    if (node.start.source.kind == Source::Kind::Scratch) node.platform = planning_.options.platform;
     if (node.start.source.kind == Source::Kind::Stage)
       node.platform = nodes_[node.start.source.stage].platform;
   }

@@ -110,7 +110,9 @@ void StageBuilder::apply(const dockerfile::Copy& copy) {
 void StageBuilder::apply(const dockerfile::Workdir& workdir) {
   const std::string text = scope_.word(workdir.path);
   const RootPath path = RootPath(config_.working_dir).resolve(text);
-  config_.working_dir = text.starts_with('/') ? text : path.str();  // BuildKit cleans only a relative one
+  // BuildKit cleans only a relative path.
+  if (!text.empty() || config_.working_dir.empty())
+    config_.working_dir = text.starts_with('/') ? text : path.str();
   std::string created_by = "WORKDIR " + config_.working_dir;
   if (path.is_root()) return record(std::move(created_by));
   add_step(MakeFolder{path, config_.user}, std::move(created_by));

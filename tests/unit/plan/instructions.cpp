@@ -60,6 +60,11 @@ TEST(Metadata, EntrypointDropsOnlyAnInheritedCmd) {
   EXPECT_EQ(World().config("FROM a\nCMD [\"c\"]\nENTRYPOINT x").cmd, Strings{"c"});
 }
 
+TEST(Metadata, KeepsBuildKitsQuirks) {
+  EXPECT_EQ(World().config("FROM a\nWORKDIR /a/\nWORKDIR $NONE").working_dir, "/a/");
+  EXPECT_EQ(World().config("FROM --platform=linux/s390x scratch").platform, image::Platform::host());
+}
+
 TEST(Metadata, LabelsOfTheCommandLineWin) {
   World world;
   world.options.labels = {{"a", "$2"}};
