@@ -24,7 +24,7 @@ RunMounts::RunMounts(const StepContext& context, const std::vector<plan::Mount>&
       anonymous.id.clear();
       key.add("cache", cache_identity(anonymous, files.digest)).add("writable", cache->writable ? 1 : 0);
     } else if (const auto* tmpfs = std::get_if<plan::TmpfsMount>(&mount->what)) {
-      key.add("tmpfs", tmpfs->size);
+      key.add("tmpfs", tmpfs->size).add("writable", tmpfs->writable ? 1 : 0);
     } else if (const auto* secret = std::get_if<plan::SecretMount>(&mount->what)) {
       key.add("secret", secret->id).add("variable", secret->variable).add("file", secret->as_file ? 1 : 0);
       key.add("uid", secret->uid)
@@ -86,7 +86,7 @@ RunMounts::Held RunMounts::attach(Workspace& workspace) const {
       workspace.mount({target, sandbox::HostPath{held.caches.at(cache_identity(*cache, files.digest)).path,
                                                  cache->writable}});
     } else if (const auto* tmpfs = std::get_if<plan::TmpfsMount>(&mount->what)) {
-      workspace.mount({target, sandbox::Tmpfs{tmpfs->size}});
+      workspace.mount({target, sandbox::Tmpfs{tmpfs->size, tmpfs->writable}});
     } else if (const auto* secret = std::get_if<plan::SecretMount>(&mount->what)) {
       attach_secret(workspace, target, *secret);
     } else if (const auto* ssh = std::get_if<plan::SshMount>(&mount->what)) {

@@ -52,7 +52,10 @@ image::NodePtr execute(const StepContext& context, const plan::Run& run, const R
                        const Tasks::Running& task, const Digest& key) {
   Engine& engine = context.engine;
   Process process = process_of(engine, run);
-  process.env.insert(process.env.end(), run.proxy_env.begin(), run.proxy_env.end());
+  for (const auto& entry : run.proxy_env) {
+    const Cut variable = cut(entry, '=');
+    image::set_variable(process.env, variable.before, variable.after.value_or(""));
+  }
   Workspace workspace(engine.workshop, context.state.snapshot, context.tree(), process);
   workspace.apply(engine.settings);
   {

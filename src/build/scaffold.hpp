@@ -9,8 +9,7 @@
 namespace slipway::build {
 
 // What a command needs in its root, but must not leave there: mount points, and the site's lines in a
-// client's settings. They go into a lower folder of their own, so the upper folder gets them only if the
-// command changes something in or of them.
+// client's settings. They go into a lower folder of their own, and are taken out of the result.
 class Scaffold {
  public:
   Scaffold(image::NodePtr tree, store::Contents& contents);
@@ -19,8 +18,8 @@ class Scaffold {
   RootPath add_mount_point(const RootPath& target, image::FileType type);
   void insert(const site::Insertion& insertion);
 
-  // The scaffold as a diff of the tree.
-  image::NodePtr diff() { return image::diff_trees(tree_, editor_.finish()); }
+  // The tree with the scaffold in it.
+  image::NodePtr tree() { return editor_.finish(); }
   // The command's result without what is left of the scaffold.
   image::NodePtr remove_from(const image::NodePtr& result) const;
 

@@ -6,7 +6,7 @@
 #include "build/accounts.hpp"
 #include "image/config.hpp"
 #include "site/step_settings.hpp"
-#include "store/scan.hpp"
+#include "store/upper_folder.hpp"
 
 namespace slipway::build {
 namespace {
@@ -104,8 +104,9 @@ sandbox::Overlay Workspace::make_overlay(const std::string& name, std::vector<fs
   create_private_folder(work);
   fs::permissions(upper, fs::perms(0755));
   const bool stubs = folders_.large_files() == LargeFiles::Stubs;
+  if (stubs) lowers.push_back(workshop_.store().contents().folder().lexically_relative(base));
   return {.lowers = std::move(lowers),
-          .data = stubs ? workshop_.store().contents().folder().lexically_relative(base) : fs::path(),
+          .metacopy = stubs,
           .upper = upper.lexically_relative(base),
           .work = work.lexically_relative(base)};
 }
@@ -113,7 +114,11 @@ sandbox::Overlay Workspace::make_overlay(const std::string& name, std::vector<fs
 const sandbox::Container& Workspace::container() {
   const fs::path scaffold = scratch_.path() / "scaffold";
   create_private_folder(scaffold);
-  store::write_lower_folder(scaffold_.diff(), scaffold, workshop_.store().contents(), LargeFiles::Copies);
+  // The objects are hidden at the top. A stub's redirect is looked up only below the stub, so it still finds
+  // them.
+  image::TreeEditor diff(image::diff_trees(tree_, scaffold_.tree()));
+  diff.put(RootPath(store::Contents::kObjects), image::make_node({.type = FileType::Deleted}));
+  store::write_lower_folder(diff.finish(), scaffold, workshop_.store().contents(), LargeFiles::Copies);
   std::vector<fs::path> lowers = folders_.of_snapshot(snapshot_);
   lowers.insert(lowers.begin(), scaffold.lexically_relative(container_.base));
   container_.root = make_overlay("upper", std::move(lowers));
@@ -121,16 +126,9 @@ const sandbox::Container& Workspace::container() {
 }
 
 image::NodePtr Workspace::commit(const Digest& salt) {
-  store::Contents& contents = workshop_.store().contents();
-  const auto take = [&](const fs::path& path, const struct stat& status) {
-    return contents.adopt(path, status.st_size);
-  };
-  const image::NodePtr upper = store::scan(container_.base / container_.root.upper,
-                                           {.of = store::ScanOf::UpperFolder, .salt = salt, .take = take});
-  // Going through the tree drops files that were copied up but not changed, and makes deletions explicit.
-  image::TreeEditor result(scaffold_.remove_from(image::apply_diff(tree_, upper)));
-  result.set_folder_info(RootPath(), tree_->info);
-  return image::diff_trees(tree_, result.finish());
+  const image::NodePtr after = store::absorb_upper_folder(
+      container_.base / container_.root.upper, scaffold_.tree(), workshop_.store().contents(), salt);
+  return image::diff_trees(tree_, scaffold_.remove_from(after));
 }
 
 }  // namespace slipway::build

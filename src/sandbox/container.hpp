@@ -15,7 +15,7 @@ namespace slipway::sandbox {
 // The folders of an overlay, relative to Container::base so that they are short and need no escaping.
 struct Overlay {
   std::vector<fs::path> lowers;  // the top one first
-  fs::path data;                 // if not empty, a data-only layer that stubs in the lowers point into
+  bool metacopy = false;         // with redirects: the lowers may hold stubs, and the upper folder will
   fs::path upper;
   fs::path work;
 };
@@ -34,6 +34,7 @@ struct OverlayPart {
 
 struct Tmpfs {
   uint64_t size = 0;  // 0 is the kernel's default
+  bool writable = true;
 };
 
 // A read-only file that exists only in memory.

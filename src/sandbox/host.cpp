@@ -34,7 +34,7 @@ bool overlay_follows_stubs(const fs::path& scratch) {
     return false;
   }
   try {
-    const Overlay overlay{.lowers = {"lower"}, .data = "data", .upper = "upper", .work = "work"};
+    const Overlay overlay{.lowers = {"lower", "data"}, .metacopy = true, .upper = "upper", .work = "work"};
     return launch({.folder = scratch,
                    .actions = {mount_overlay(overlay, "merged"), ExpectAction{"merged/file", "real"}},
                    .output = [](std::string_view /*data*/) {}}) == 0;

@@ -169,10 +169,8 @@ MountAction mount_overlay(const Overlay& overlay, const fs::path& target) {
   std::string options = "lowerdir=";
   for (const auto& lower : overlay.lowers) options += lower.string() + ":";
   options.pop_back();
-  if (!overlay.data.empty()) options += "::" + overlay.data.string();
-  // With any of these three on, the upper folder would not be the whole diff.
-  options += ",upperdir=" + overlay.upper.string() + ",workdir=" + overlay.work.string() +
-             ",metacopy=off,redirect_dir=off,index=off";
+  options += ",upperdir=" + overlay.upper.string() + ",workdir=" + overlay.work.string() + ",index=off";
+  options += overlay.metacopy ? ",metacopy=on,redirect_dir=on" : ",metacopy=off,redirect_dir=off";
   // "volatile" (Linux 5.10) ignores a step's own flushes. The store flushes what is kept.
   return {.type = "overlay", .target = target, .options = options + ",volatile", .older_options = options};
 }

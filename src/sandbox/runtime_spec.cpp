@@ -56,7 +56,7 @@ json bind(const RootPath& target, const fs::path& source, bool writable) {
 
 json describe(const Mount& mount, const fs::path& source) {
   if (const auto* tmpfs = std::get_if<Tmpfs>(&mount.source)) {
-    json options = json::array({"nosuid", "nodev"});
+    json options = json::array({"nosuid", "nodev", tmpfs->writable ? "rw" : "ro"});
     if (tmpfs->size != 0) options.push_back("size=" + std::to_string(tmpfs->size));
     return {
         {"destination", mount.target.str()}, {"type", "tmpfs"}, {"source", "tmpfs"}, {"options", options}};

@@ -38,9 +38,12 @@ Error damaged(const fs::path& folder, const Digest& content) {
 
 Contents::Contents(fs::path folder, Index& index) : folder_(std::move(folder)), index_(index) {
   create_private_folder(folder_);
+  create_private_folder(folder_ / kObjects);
 }
 
-std::string Contents::object_name(const Digest& content) { return content.hex().insert(2, "/"); }
+std::string Contents::object_name(const Digest& content) {
+  return std::string(kObjects) + "/" + content.hex().insert(2, "/");
+}
 
 fs::path Contents::new_object_path(const Digest& content) const {
   fs::path path = folder_ / object_name(content);
@@ -55,7 +58,7 @@ Digest Contents::add(Reader& data, uint64_t size) {
     exact.fill(bytes);
     return add(bytes);
   }
-  AtomicFile file(folder_, Durability::Deferred, 0400);
+  AtomicFile file(folder_ / kObjects, Durability::Deferred, 0400);
   HashingReader hashed(exact);
   copy(hashed, file);
   const Digest content = hashed.finish();
@@ -71,7 +74,7 @@ Digest Contents::add(std::string_view data) {
   if (data.size() < kLargeSize) {
     if (!data.empty()) remember(content, std::string(data));
   } else if (!has(content, data.size())) {
-    AtomicFile file(folder_, Durability::Deferred, 0400);
+    AtomicFile file(folder_ / kObjects, Durability::Deferred, 0400);
     file.write(data);
     file.commit(new_object_path(content));
     remember(content, {});

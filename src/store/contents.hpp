@@ -15,6 +15,8 @@ namespace slipway::store {
 class Contents final : public image::ContentSource, public image::ContentSink {
  public:
   static constexpr uint64_t kLargeSize = 16 * kKiB;  // part of the store's format
+  // A name that no image has a use for, since folder() is the lowest layer of overlays.
+  static constexpr std::string_view kObjects = ".slipway-objects";
 
   Contents(fs::path folder, Index& index);
 
@@ -32,7 +34,7 @@ class Contents final : public image::ContentSource, public image::ContentSink {
   std::unique_ptr<Reader> open(const Digest& content, uint64_t size);
 
   const fs::path& folder() const { return folder_; }
-  // Where large content lies, below folder().
+  // Where large content lies, below folder(). All of it is in kObjects.
   static std::string object_name(const Digest& content);
 
  private:

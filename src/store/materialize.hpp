@@ -13,7 +13,7 @@ void write_tree(const image::NodePtr& tree, const fs::path& folder, image::Conte
 // How a folder that an overlay will mount holds large files.
 enum class LargeFiles {
   Copies,
-  Stubs,  // empty files that send the overlay to objects/, which is mounted as a data-only layer
+  Stubs,  // metacopy files that redirect the overlay to Contents::folder(), its lowest layer
 };
 
 // Writes a tree or a diff into an empty folder, as a lower folder of an overlay: exact owners, modes, times

@@ -50,7 +50,8 @@ std::optional<FileInfo> describe(const fs::path& path, const struct stat& status
 }
 
 bool keeps_xattr(const std::string& name, ScanOf of) {
-  if (name.starts_with("trusted.overlay.") || name.starts_with("user.overlay.")) return false;
+  if (name.starts_with(kOverlayXattrs)) return of == ScanOf::UpperFolder;
+  if (name.starts_with("user.overlay.")) return false;
   if (name.starts_with("user.") || name == "security.capability") return true;
   // Labels of a security module and the access lists of a network file system belong to the host.
   return of != ScanOf::Context && (name.starts_with("system.posix_acl_") || name.starts_with("trusted."));
@@ -88,10 +89,6 @@ class Scanner {
     std::optional<FileInfo> info = verdict == Visit::Skip ? std::nullopt : describe(path, status);
     if (!info) return nullptr;
     auto node = std::make_shared<Node>(Node{std::move(*info), {}});
-    if (rules_.of == ScanOf::UpperFolder && S_ISCHR(status.st_mode) && status.st_rdev == 0) {
-      node->info = {.type = FileType::Deleted, .mode = 0};
-      return node;
-    }
     if (rules_.of == ScanOf::Context) node->info.uid = node->info.gid = 0;
     read_xattrs(path, node->info);
     if (node->is_folder()) {
@@ -114,13 +111,10 @@ class Scanner {
     const ssize_t size = ::llistxattr(path.c_str(), buffer_.data(), buffer_.size());
     if (size < 0) throw os_error("list the xattrs of " + path.string());
     for (const auto& name : split({buffer_.data(), static_cast<size_t>(size)}, '\0')) {
-      const bool opaque = rules_.of == ScanOf::UpperFolder && name == "trusted.overlay.opaque";
-      if (!opaque && !keeps_xattr(name, rules_.of)) continue;
+      if (!keeps_xattr(name, rules_.of)) continue;
       const ssize_t length = ::lgetxattr(path.c_str(), name.c_str(), buffer_.data(), buffer_.size());
       if (length < 0) throw os_error("read the xattrs of " + path.string());
-      std::string value(buffer_.data(), length);
-      if (!opaque) info.xattrs.emplace_back(name, std::move(value));
-      if (opaque && buffer_[0] == 'y') info.merge = image::Merge::Replace;
+      info.xattrs.emplace_back(name, std::string(buffer_.data(), length));
     }
     std::ranges::sort(info.xattrs);
   }
@@ -137,7 +131,9 @@ class Scanner {
   }
 
   void take(const File& file) const {
-    const Digest content = rules_.take(file.path, file.status);
+    const bool hollow = std::ranges::any_of(
+        file.names[0]->xattrs, [](const auto& xattr) { return xattr.first == "trusted.overlay.metacopy"; });
+    const Digest content = hollow ? Digest() : rules_.take(file.path, file.status);
     for (FileInfo* info : file.names) {
       info->content = content;
       if (file.names.size() > 1) info->link_group = file.group;

@@ -23,8 +23,10 @@ using Filter = std::function<Visit(const std::string& relative, bool is_folder)>
 enum class ScanOf {
   RootFileSystem,  // owners and all xattrs are kept
   Context,         // everything belongs to root, and only xattrs that mean something elsewhere are kept
-  UpperFolder,     // like a root file system, and an overlay's whiteouts and opaque folders make it a diff
+  UpperFolder,     // the overlay's own xattrs are kept too, and a metacopy file gets no digest
 };
+
+constexpr std::string_view kOverlayXattrs = "trusted.overlay.";
 
 struct ScanRules {
   ScanOf of = ScanOf::RootFileSystem;
