@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# What the scripts share. They source it from the repository's root.
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# install_packages LIST...: installs those Debian packages of scripts/packages/LIST.txt that are missing.
+install_packages() {
+  local list wanted=() missing=()
+  for list in "$@"; do mapfile -t -O "${#wanted[@]}" wanted <"scripts/packages/$list.txt"; done
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian, so nothing is installed. Needed: ${wanted[*]}" >&2
+    return
+  fi
+  mapfile -t missing < <(printf '%s\n' "${wanted[@]}" |
+    grep -vxFf <(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p'))
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}" >&2
+  # A third party's repository that is down must not stop us; the install says if ours is.
+  as_root apt-get update -qq || true
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Puts the Python tools of scripts/packages/python.txt in .venv.
+install_python_tools() {
+  cmp -s scripts/packages/python.txt .venv/installed.txt && return
+  /usr/bin/python3 -m venv --clear .venv
+  .venv/bin/pip install -q -r scripts/packages/python.txt
+  cp scripts/packages/python.txt .venv/installed.txt
+}
+
+# configure FOLDER [CMAKE_ARGUMENT...]
+configure() {
+  cmake -S . -B "$1" -G Ninja --log-level=WARNING "${@:2}" >/dev/null
+}

@@ -1,0 +1,60 @@
+"""An error gives the place, the source line, the cause and a remedy, and the right exit status."""
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "words"),
+    [
+        ("RUN exit 42", 1, ["42"]),
+        ("RUN no-such-program", 1, ["127", "PATH"]),
+        ('RUN ["no-such-program"]', 1, ["cannot start", "PATH"]),
+        ("COPY setup.pyy /", 1, ["not found", 'did you mean "setup.py"']),
+        ("COPY private.key /", 1, [".dockerignore excludes it"]),
+        ("COPY ../Dockerfile /", 1, ["not found"]),
+        ("COPY escape/Dockerfile /", 1, ["not found"]),
+        ("COPY setup.py /etc/passwd/x", 1, ["is a file"]),
+        ("COPY loop /", 2, ["loop"]),
+        ("RUN --mount=type=cache,target=/etc/passwd true", 1, ["not a folder"]),
+        ("CPOY a b", 2, ["COPY"]),
+    ],
+)
+def test_a_faulty_line(slipway, line, status, words):
+    slipway.write("setup.py")
+    slipway.write("private.key")
+    slipway.write(".dockerignore", "*.key")
+    (slipway.context / "escape").symlink_to(slipway.folder)
+    (slipway.context / "loop").symlink_to("loop")
+    message = slipway.fail(f"FROM base\n\n{line}\n", "-q", status=status)
+    for word in ["Dockerfile:3", f"3 | {line}", "hint:", *words]:
+        assert word in message
+
+
+def test_an_unknown_user(slipway):
+    assert 'did you mean "app"' in slipway.fail("FROM base\nUSER ap\nRUN true\n")
+
+
+@pytest.mark.parametrize(
+    ("flags", "word"),
+    [
+        (["--tagret=x"], '"--target"'),
+        (["--target=nothing"], "nothing"),
+        (["--add-host=x"], "NAME=ADDRESS"),
+        (["--secret=id=x,src=absent"], "absent"),
+        (["--build-context=x"], "NAME=SOURCE"),
+        (["--network=bridge"], "bridge"),
+        (["-t", "UPPER"], "UPPER"),
+        (["--iidfile=absent/id"], "absent/id"),
+        (["--build-arg=SOURCE_DATE_EPOCH=today"], "seconds"),
+    ],
+)
+def test_a_faulty_flag(slipway, flags, word):
+    assert word in slipway.fail("FROM base\n", *flags, status=2)
+
+
+def test_no_dockerfile(slipway):
+    assert "no Dockerfile" in slipway("build", slipway.context, status=2).stderr
+
+
+def test_an_empty_value_is_not_the_next_word(slipway):
+    assert slipway.build("FROM base\nLABEL a=b\n", "--target=").config["config"]["Labels"] == {"a": "b"}

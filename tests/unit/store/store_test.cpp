@@ -1,0 +1,73 @@
+#include "store/store.hpp"
+
+#include <gtest/gtest.h>
+
+#include "base/error.hpp"
+#include "store/manifest.hpp"
+
+namespace slipway::store {
+namespace {
+
+TEST(Index, ARestartDropsOnlyWhatWasNotFlushed) {
+  const TempDir folder;
+  const fs::path file = folder.path() / "index.db";
+  {
+    Index index(file, "first boot");
+    index.put(Kind::Step, "flushed", "a");
+    index.sync();
+    index.put(Kind::Step, "flushed", "a");
+    index.put(Kind::Step, "late", "b");
+  }
+  EXPECT_EQ(Index(file, "first boot").get(Kind::Step, "late"), "b");
+  Index index(file, "second boot");
+  EXPECT_EQ(index.get(Kind::Step, "flushed"), "a");
+  EXPECT_FALSE(index.has(Kind::Step, "late"));
+}
+
+image::NodePtr linked_pair(uint64_t group, int64_t mtime) {
+  image::TreeEditor tree;
+  tree.make_folders(RootPath("/d"), {.mode = 02750, .uid = 1, .gid = 2, .mtime = mtime});
+  const image::NodePtr file = image::make_node({.type = image::FileType::Regular,
+                                                .mtime = mtime,
+                                                .size = 1,
+                                                .link_group = group,
+                                                .content = Digest::of("x"),
+                                                .xattrs = {{"user.a", "b"}}});
+  tree.put(RootPath("/d/a"), file);
+  tree.put(RootPath("/d/b"), file);
+  return tree.finish();
+}
+
+TEST(Manifest, KeepsEverything) {
+  const image::NodePtr tree = linked_pair(7, -5);
+  EXPECT_TRUE(image::diff_trees(tree, decode_manifest(encode_manifest(*tree)))->children.empty());
+}
+
+TEST(Manifest, EveryTruncationIsAnError) {
+  const std::string bytes = encode_manifest(*linked_pair(7, 5));
+  for (size_t size = 0; size < bytes.size(); ++size)
+    EXPECT_THROW(decode_manifest(bytes.substr(0, size)), Error);
+}
+
+TEST(Manifest, DigestOfFilesSeesLinksButNotTimesOrGroupNumbers) {
+  EXPECT_EQ(digest_of_files(*linked_pair(7, 1)), digest_of_files(*linked_pair(9, 2)));
+  EXPECT_NE(digest_of_files(*linked_pair(7, 1)), digest_of_files(*linked_pair(0, 1)));
+}
+
+TEST(Contents, SmallAndLargeComeBackInAnotherProcess) {
+  const TempDir folder;
+  for (const size_t size :
+       {0UL, 1UL, Contents::kLargeSize - 1, Contents::kLargeSize, 10 * Contents::kLargeSize}) {
+    const std::string data(size, 'x');
+    {
+      Store store(folder.path());
+      StringReader reader(data + "more");
+      EXPECT_EQ(store.contents().add(reader, size), Digest::of(data));
+      store.contents().flush();
+    }
+    EXPECT_EQ(Store(folder.path()).contents().read_all(Digest::of(data), size), data);
+  }
+}
+
+}  // namespace
+}  // namespace slipway::store
