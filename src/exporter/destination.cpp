@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "base/direct_io.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -95,9 +96,9 @@ void write_archive_to(const fs::path& dest, const std::function<void(Writer&)>& 
   // If `dest` is a link, what it points to is replaced.
   const fs::path path = fs::weakly_canonical(fs::absolute(dest));
   fs::create_directories(path.parent_path());
-  AtomicFile file(path.parent_path(), Durability::Synced);
+  BulkFile file(path.parent_path());
   write(file);
-  file.commit(path);
+  file.finish().commit(path);
 }
 
 }  // namespace slipway::exporter

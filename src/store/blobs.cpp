@@ -73,9 +73,9 @@ Digest Blobs::put(std::string_view data) {
 
 void Blobs::copy_from(image::BlobSource& source, const image::Descriptor& blob) {
   if (has(blob)) return;
-  AtomicFile file(folder_, Durability::Synced);
+  BulkFile file(folder_);
   copy(*image::open_verified(source, blob), file);
-  publish(file, blob);
+  publish(file.finish(), blob);
 }
 
 std::unique_ptr<Reader> Blobs::open(const image::Descriptor& blob) {
@@ -91,7 +91,7 @@ std::optional<fs::path> Blobs::trusted_file(const image::Descriptor& blob) {
   return path_of(blob.digest);
 }
 
-BlobWriter::BlobWriter(Blobs& blobs) : blobs_(blobs), file_(blobs.folder_, Durability::Synced) {}
+BlobWriter::BlobWriter(Blobs& blobs) : blobs_(blobs), file_(blobs.folder_) {}
 
 void BlobWriter::write(std::string_view data) {
   hash_.update(data);
@@ -101,7 +101,7 @@ void BlobWriter::write(std::string_view data) {
 
 image::Descriptor BlobWriter::commit() {
   image::Descriptor blob{.digest = hash_.finish(), .size = size_};
-  blobs_.publish(file_, blob);
+  blobs_.publish(file_.finish(), blob);
   return blob;
 }
 

@@ -10,7 +10,7 @@
 #include <optional>
 #include <string_view>
 
-#include "base/files.hpp"
+#include "base/direct_io.hpp"
 #include "image/image.hpp"
 
 namespace slipway::store {
@@ -53,7 +53,7 @@ class BlobWriter final : public Writer {
 
  private:
   Blobs& blobs_;
-  AtomicFile file_;
+  BulkFile file_;
   Sha256 hash_;
   uint64_t size_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include "base/direct_io.hpp"
 #include "base/text.hpp"
 
 namespace slipway::store {
@@ -22,8 +23,7 @@ std::optional<std::string_view> Pieces::find(const image::Extent& data, std::vec
   const fs::path path = blobs_.path_of(*blob);
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC), path.string());
   if (!file) return std::nullopt;
-  if (buffer.size() < *length) buffer.resize(*length);
-  const std::string_view packed(buffer.data(), file.read_at({buffer.data(), *length}, *offset));
+  const std::string_view packed = read_direct(file, *offset, *length, buffer);
   if (packed.size() != *length || parse_number<uint32_t>(fields[3]) != image::crc32(packed))
     return std::nullopt;
   return packed;

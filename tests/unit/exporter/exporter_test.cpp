@@ -105,6 +105,21 @@ TEST(Layers, ARememberedOneReadsNothingUnlessItsBlobIsDamaged) {
   EXPECT_EQ(HashingReader(*bench.store.blobs().open(blob)).finish(), blob.digest);
 }
 
+TEST(Blobs, ALargeOneIsWrittenAndReadExactly) {
+  Bench bench;
+  std::string data = "seed";
+  while (data.size() < 18 * kMiB) data += Digest::of(data).hex() + data;
+  for (const size_t size : {kMiB, kMiB + 1, 9 * kMiB, 17 * kMiB + 4097}) {
+    const std::string_view blob = std::string_view(data).substr(0, size);
+    const fs::path path = bench.store.blobs().path_of(bench.store.blobs().put(blob));
+    EXPECT_TRUE(read_file(path) == blob) << size;
+    std::vector<char> buffer;
+    for (const size_t offset : {size_t{1}, size - 5000, size - 10}) {
+      EXPECT_TRUE(read_direct(Fd::open(path, O_RDONLY), offset, 5000, buffer) == blob.substr(offset, 5000));
+    }
+  }
+}
+
 TEST(Exporter, ALongChainIsMergedToTheSameFiles) {
   Bench bench;
   Exporter exporter(bench.store, {});
