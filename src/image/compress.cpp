@@ -23,22 +23,32 @@ void grow(std::vector<char>& buffer, size_t size) {
 size_t compress_isal(std::string_view plain, std::vector<char>& buffer) {
   struct State {
     isal_zstream stream;
-    std::array<uint8_t, ISAL_DEF_LVL1_DEFAULT> tables;
+    std::array<uint8_t, ISAL_DEF_LVL2_DEFAULT> tables;
   };
   thread_local const auto state = std::make_unique<State>();
-  grow(buffer, plain.size() + plain.size() / 1000 + 1024);
+  grow(buffer, plain.size() + plain.size() / 8 + 1024);
   isal_zstream& stream = state->stream;
-  isal_deflate_stateless_init(&stream);
-  stream.level = 1;
+  isal_deflate_init(&stream);
+  stream.level = 2;
   stream.level_buf = state->tables.data();
-  stream.level_buf_size = ISAL_DEF_LVL1_DEFAULT;
+  stream.level_buf_size = ISAL_DEF_LVL2_DEFAULT;
   stream.gzip_flag = IGZIP_GZIP;
-  stream.end_of_stream = 1;
   stream.next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(plain.data()));
-  stream.avail_in = static_cast<uint32_t>(plain.size());
   stream.next_out = reinterpret_cast<uint8_t*>(buffer.data());
   stream.avail_out = static_cast<uint32_t>(buffer.size());
-  return isal_deflate_stateless(&stream) == COMP_OK ? stream.total_out : 0;
+
+  // On a stream's first byte, ISA-L 2.30's main loop hashes the address of `stream` in place of the data, so
+  // that about one address in 8,000 gives other output. A few bytes flushed ahead keep it from that case.
+  constexpr size_t kLead = 16;
+  if (plain.size() > kLead) {
+    stream.avail_in = kLead;
+    stream.flush = SYNC_FLUSH;
+    if (isal_deflate(&stream) != COMP_OK) return 0;
+  }
+  stream.avail_in = static_cast<uint32_t>(plain.size() - stream.total_in);
+  stream.flush = NO_FLUSH;
+  stream.end_of_stream = 1;
+  return isal_deflate(&stream) == COMP_OK && stream.internal_state.state == ZSTATE_END ? stream.total_out : 0;
 }
 
 size_t compress_libdeflate(int level, std::string_view plain, std::vector<char>& buffer) {
