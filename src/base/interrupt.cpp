@@ -11,11 +11,11 @@
 namespace slipway {
 namespace {
 
-std::atomic<bool> requested{false};
+std::atomic<int> requested{0};
 std::atomic<int> event{-1};
 
-void on_signal(int /*signal*/) {
-  if (requested.exchange(true)) ::_exit(static_cast<int>(Fault::Interrupted));
+void on_signal(int signal) {
+  if (requested.exchange(signal) != 0) ::_exit(static_cast<int>(Fault::Interrupted));
   ::eventfd_write(event, 1);
 }
 
@@ -37,10 +37,10 @@ void catch_interrupts() {
   ::sigaction(SIGPIPE, &action, nullptr);
 }
 
-bool interrupted() { return requested; }
+int interrupting_signal() { return requested; }
 
 void throw_if_interrupted() {
-  if (requested) throw Error(Fault::Interrupted, "interrupted");
+  if (interrupted()) throw Error(Fault::Interrupted, "interrupted");
 }
 
 int interrupt_descriptor() { return event; }

@@ -6,7 +6,9 @@ namespace slipway {
 // signal ends the process at once. A closed pipe is an error of the write, not a signal.
 void catch_interrupts();
 
-bool interrupted();
+// The signal that asked for a stop, or 0.
+int interrupting_signal();
+inline bool interrupted() { return interrupting_signal() != 0; }
 // Long loops call this.
 void throw_if_interrupted();
 // A descriptor that becomes readable on interruption, for waits that use poll.

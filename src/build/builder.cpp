@@ -4,6 +4,7 @@
 #include <future>
 
 #include "base/interrupt.hpp"
+#include "base/text.hpp"
 
 namespace slipway::build {
 namespace {
@@ -22,6 +23,17 @@ std::vector<size_t> target_chain(const plan::Graph& graph) {
   return chain;
 }
 
+void warn_of_unknown_filters(Engine& engine, const plan::Graph& graph) {
+  std::vector<std::string> names;
+  names.reserve(graph.stages.size());
+  for (const plan::Stage& stage : graph.stages) names.push_back(stage.name);
+  for (const auto& name : engine.options.no_cache_stages) {
+    if (std::ranges::find(names, name) != names.end()) continue;
+    engine.tasks.warn({"--no-cache-filter names " + quote(name) + ", which is no stage of this build",
+                       std::nullopt, suggest(name, names, "its stages are " + join(names, ", "))});
+  }
+}
+
 class Builder {
  public:
   Builder(Engine& engine, const plan::Graph& graph,
@@ -35,6 +47,7 @@ class Builder {
   }
 
   Result run() {
+    warn_of_unknown_filters(engine_, graph_);
     {
       std::vector<std::jthread> threads;
       for (size_t i = 0; i < graph_.stages.size(); ++i) threads.emplace_back([this, i] { settle(i); });
@@ -75,6 +88,7 @@ class Builder {
     const plan::Stage& stage = graph_.stages[index];
     State state =
         stage.base.kind == Kind::Stage ? wait_for(stage.base.stage) : initial_state(engine_, stage.base);
+    state.uncached |= engine_.options.no_cache || engine_.options.no_cache_stages.contains(stage.name);
     for (size_t i = 0; i < stage.steps.size(); ++i) {
       throw_if_interrupted();
       for (const plan::Source& source : plan::sources_of(stage.steps[i])) {
@@ -85,6 +99,10 @@ class Builder {
       } catch (const std::exception& exception) {
         Error error = to_error(exception);
         error.locate(stage.steps[i].place);
+        if (failed_ && error.fault() != Fault::Interrupted) {
+          engine_.tasks.warn(
+              {std::string("this step failed too: ") + error.what(), error.place(), error.remedy()});
+        }
         throw std::move(error);
       }
       if (std::ranges::binary_search(shipped_, index)) on_snapshot_(state.snapshot);
@@ -106,7 +124,7 @@ class Builder {
         std::visit([&](const auto& action) { return prepare(context, action); }, step.action);
 
     Outcome outcome = Outcome::Cached;
-    std::optional<store::StepResult> result = find_cached(engine_, stage, prepared.key);
+    std::optional<store::StepResult> result = find_cached(engine_, state, prepared.key);
     if (!result) {
       // Stages that begin alike run their common steps once.
       result = ran_[prepared.key].get([&] {
@@ -162,11 +180,11 @@ State initial_state(Engine& engine, const plan::Source& base) {
 
 State advance(const State& state, const Digest& key, const store::StepResult& result) {
   return {store::Snapshot::on_top(state.snapshot, result),
-          KeyHasher("lineage").add("before", state.lineage).add("step", key).finish()};
+          KeyHasher("lineage").add("before", state.lineage).add("step", key).finish(), state.uncached};
 }
 
-std::optional<store::StepResult> find_cached(Engine& engine, const plan::Stage& stage, const Digest& key) {
-  if (engine.options.no_cache || engine.options.no_cache_stages.contains(stage.name)) return std::nullopt;
+std::optional<store::StepResult> find_cached(Engine& engine, const State& state, const Digest& key) {
+  if (state.uncached) return std::nullopt;
   const auto record = engine.store.index().get(store::Kind::Step, key.bytes());
   return record ? std::optional(store::StepResult::decode(*record)) : std::nullopt;
 }

@@ -27,7 +27,7 @@ Result build(Engine& engine, const plan::Graph& graph,
 State initial_state(Engine& engine, const plan::Source& base);
 // The state after a step with this key has given this result.
 State advance(const State& state, const Digest& key, const store::StepResult& result);
-// What the cache has for a step of this stage, unless the options forbid using it.
-std::optional<store::StepResult> find_cached(Engine& engine, const plan::Stage& stage, const Digest& key);
+// What the cache has for the next step, unless the options forbid using it.
+std::optional<store::StepResult> find_cached(Engine& engine, const State& state, const Digest& key);
 
 }  // namespace slipway::build

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/interrupt.hpp"
+#include "base/text.hpp"
 #include "store/materialize.hpp"
 
 namespace slipway::build {
@@ -48,9 +49,10 @@ Digest cache_identity(const plan::CacheMount& mount, const Digest& seed) {
 }
 
 CacheFolder acquire_cache(store::Store& store, const plan::CacheMount& mount, const Digest& identity,
-                          const std::function<image::NodePtr()>& load_seed) {
+                          const std::function<image::NodePtr()>& load_seed, const Tasks::Running& task) {
   const fs::path home = store.local() / "caches" / identity.hex();
   create_private_folder(home);
+  bool waiting = false;
   for (int instance = 0;;) {
     // The lock is on a file beside the folder, since a step may well lock the folder itself.
     const fs::path path = home / std::to_string(instance);
@@ -62,6 +64,7 @@ CacheFolder acquire_cache(store::Store& store, const plan::CacheMount& mount, co
     if (mount.sharing == plan::Sharing::Private) {
       ++instance;
     } else {
+      if (!std::exchange(waiting, true)) task.print("waiting for the locked cache " + quote(mount.id) + "\n");
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
       throw_if_interrupted();
     }

@@ -30,7 +30,9 @@ RootPath Placement::make_folders(const RootPath& path, uint16_t mode) {
       if (existing->is_folder()) continue;
       throw Error(Fault::Step,
                   "cannot make the folder " + quote(path.str()) + ": " + quote(at.str()) + " is a file")
-          .remedy("remove that file in an earlier step, or choose another path");
+          .remedy(
+              "remove that file in an earlier step; if this COPY has several sources, end its destination "
+              "with /");
     }
     const bool inherits = (above.mode & S_ISGID) != 0;
     const Owner owner = destination_.owner.value_or(Owner{0, inherits ? above.gid : 0});

@@ -40,7 +40,7 @@ RunMounts::RunMounts(const StepContext& context, const std::vector<plan::Mount>&
   }
 }
 
-std::map<Digest, CacheFolder> RunMounts::acquire_caches() const {
+std::map<Digest, CacheFolder> RunMounts::acquire_caches(const Tasks::Running& task) const {
   std::map<Digest, const Entry*> wanted;
   for (const Entry& entry : entries_) {
     if (const auto* cache = std::get_if<plan::CacheMount>(&entry.mount->what)) {
@@ -56,7 +56,7 @@ std::map<Digest, CacheFolder> RunMounts::acquire_caches() const {
     };
     held.emplace(identity,
                  acquire_cache(context_.engine.store, std::get<plan::CacheMount>(entry->mount->what),
-                               identity, load_seed));
+                               identity, load_seed, task));
   }
   return held;
 }
@@ -76,8 +76,8 @@ void RunMounts::attach_secret(Workspace& workspace, const RootPath& target,
   }
 }
 
-RunMounts::Held RunMounts::attach(Workspace& workspace) const {
-  Held held{.caches = acquire_caches()};
+RunMounts::Held RunMounts::attach(Workspace& workspace, const Tasks::Running& task) const {
+  Held held{.caches = acquire_caches(task)};
   for (const auto& [mount, files] : entries_) {
     const RootPath& target = mount->target;
     if (const auto* bind = std::get_if<plan::BindMount>(&mount->what)) {

@@ -17,7 +17,7 @@ class RunMounts {
   struct Held {
     std::map<Digest, CacheFolder> caches;
   };
-  Held attach(Workspace& workspace) const;
+  Held attach(Workspace& workspace, const Tasks::Running& task) const;
 
  private:
   struct Entry {
@@ -26,7 +26,7 @@ class RunMounts {
   };
 
   void attach_secret(Workspace& workspace, const RootPath& target, const plan::SecretMount& secret) const;
-  std::map<Digest, CacheFolder> acquire_caches() const;
+  std::map<Digest, CacheFolder> acquire_caches(const Tasks::Running& task) const;
 
   const StepContext& context_;
   std::vector<Entry> entries_;

@@ -59,7 +59,7 @@ image::NodePtr execute(const StepContext& context, const plan::Run& run, const R
   Workspace workspace(engine.workshop, context.state.snapshot, context.tree(), process);
   workspace.apply(engine.settings);
   {
-    const RunMounts::Held held = mounts.attach(workspace);
+    const RunMounts::Held held = mounts.attach(workspace, task);
     if (const int status = run_redacted(engine, workspace.container(), task); status != 0)
       throw failure(status);
   }

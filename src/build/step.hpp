@@ -39,6 +39,7 @@ struct Engine {
 struct State {
   store::SnapshotPtr snapshot;
   Digest lineage;
+  bool uncached = false;  // the cache was ruled out for this stage, or for one that it is built on
 };
 
 // One step's view of the build.

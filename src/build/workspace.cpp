@@ -14,6 +14,13 @@ namespace {
 using image::FileType;
 using store::LargeFiles;
 
+size_t longest_path(const image::Node& node) {
+  size_t longest = 0;
+  for (const auto& [name, child] : node.children)
+    longest = std::max(longest, 1 + name.size() + longest_path(*child));
+  return longest;
+}
+
 LargeFiles choose_large_files(store::Store& store) {
   if (host_variable("SLIPWAY_NO_STUBS")) return LargeFiles::Copies;
   const std::string question = "stubs " + store::current_boot();
@@ -27,17 +34,20 @@ LargeFiles choose_large_files(store::Store& store) {
 
 }  // namespace
 
-store::LowerFolders& Workshop::folders() {
-  return *folders_.get([&] {
+store::LowerFolders& Workshop::folders(const image::Node& tree) {
+  const LargeFiles possible = possible_.get([&] {
     sandbox::require_containers();
-    return std::make_unique<store::LowerFolders>(store_, choose_large_files(store_));
+    return choose_large_files(store_);
   });
+  // With metacopy, the kernel can neither link nor move a lower file whose path does not fit a redirect.
+  constexpr size_t kLongestRedirect = 255;
+  return possible == LargeFiles::Stubs && longest_path(tree) <= kLongestRedirect ? with_stubs_ : with_copies_;
 }
 
 Workspace::Workspace(Workshop& workshop, store::SnapshotPtr snapshot, image::NodePtr tree,
                      const Process& process)
     : workshop_(workshop),
-      folders_(workshop.folders()),
+      folders_(workshop.folders(*tree)),
       snapshot_(std::move(snapshot)),
       tree_(std::move(tree)),
       scratch_(workshop.store().scratch()),

@@ -93,7 +93,7 @@ class BuildCommand final : public Command {
         return result;
       });
     } catch (const Error& error) {
-      if (error.fault() == Fault::Step) store.index().sync();  // for the steps that did finish
+      if (error.fault() != Fault::Host) store.index().sync();  // for the steps that did finish
       throw;
     }
   }

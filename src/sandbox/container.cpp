@@ -18,7 +18,7 @@ namespace {
 // The bundle lies on a tmpfs that only the launch sees, so secrets never touch a disk.
 Launch prepare(const Container& container, Terminal terminal) {
   const fs::path bundle = fs::canonical(container.scratch) / "bundle";  // runc refuses a root behind a link
-  Launch launch{.folder = container.base};
+  Launch launch{.folder = container.base, .terminal = terminal == Terminal::Yes};
   auto& actions = launch.actions;
   actions.emplace_back(
       MountAction{.type = "proc", .target = "/proc", .flags = MS_NOSUID | MS_NODEV | MS_NOEXEC});
@@ -68,6 +68,12 @@ void throw_if_runc_failed(const Container& container) {
     if (cause.find("chdir to cwd") != std::string::npos) {
       throw Error(Fault::Step, cause).remedy("check that the user may enter the working folder");
     }
+    if (cause.find("error mounting") != std::string::npos) {
+      throw Error(Fault::Step, replace_all(cause, container.scratch.string(), "..."))
+          .remedy(
+              "a mount inside a read-only one needs its folder to exist there; and none may hide /, /dev or "
+              "/proc");
+    }
     throw Error(Fault::Host, "runc cannot start the container: " + cause);
   }
 }
@@ -81,7 +87,9 @@ int finish(const Container& container, const Launch& prepared) {
 // runc makes the terminal raw, and cannot undo that if it is killed.
 class SavedTerminal {
  public:
-  SavedTerminal() : saved_(::isatty(1) != 0 && ::tcgetattr(0, &settings_) == 0) {}
+  SavedTerminal()
+      : saved_(::isatty(1) != 0 && ::isatty(2) != 0 && ::tcgetpgrp(0) == ::getpgrp() &&
+               ::tcgetattr(0, &settings_) == 0) {}
   SavedTerminal(const SavedTerminal&) = delete;
   SavedTerminal& operator=(const SavedTerminal&) = delete;
   ~SavedTerminal() {
@@ -102,7 +110,12 @@ int run(const Container& container, const std::function<void(std::string_view)>&
   return finish(container, prepared);
 }
 
-int run_attached(const Container& container) {
+int run_attached(Container container) {
+  // The first process of a namespace ignores Ctrl-C unless it asks for it, so tini takes that place.
+  if (const auto init = find_program("tini-static")) {
+    container.mounts.push_back({RootPath("/dev/init"), HostPath{*init}});
+    container.args.insert(container.args.begin(), {"/dev/init", "--"});
+  }
   const SavedTerminal saved;
   return finish(container, prepare(container, saved.terminal()));
 }

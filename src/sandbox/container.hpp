@@ -79,7 +79,7 @@ struct Container {
 
 // With no input, and all output given to `output`.
 int run(const Container& container, const std::function<void(std::string_view)>& output);
-// On this process's standard streams, with a terminal if they are one.
-int run_attached(const Container& container);
+// On this process's standard streams, with a terminal if they are one. SIGINT and SIGTERM are passed on.
+int run_attached(Container container);
 
 }  // namespace slipway::sandbox

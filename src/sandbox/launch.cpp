@@ -13,6 +13,7 @@
 #include <csignal>
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "base/process.hpp"
 
 namespace slipway::sandbox {
@@ -96,7 +97,7 @@ void execute(char* const* arguments) {
 [[noreturn]] void supervise(const Launch& launch, const Descriptors& descriptors, char* const* program,
                             char* const* clean_up) {
   if (!arrange(descriptors)) fail(descriptors[kReport], kSetUp);
-  if (launch.output) ::setsid();
+  if (!launch.terminal) ::setsid();
   ::umask(022);
   if (::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
       ::chdir(launch.folder.c_str()) != 0) {
@@ -118,7 +119,12 @@ void execute(char* const* arguments) {
   if (child <= 0) fail(kReport, kSetUp);
 
   std::array<pollfd, 2> watched{{{kLifeline, POLLIN, 0}, {ended, POLLIN, 0}}};
-  while (::poll(watched.data(), watched.size(), -1) < 0 || watched[0].revents == 0) {
+  for (;;) {
+    if (::poll(watched.data(), watched.size(), -1) < 0) continue;
+    if (char forwarded = 0; watched[0].revents != 0) {
+      if (::read(kLifeline, &forwarded, 1) != 1) break;
+      ::kill(child, forwarded);
+    }
     signalfd_siginfo signal{};
     if (watched[1].revents == 0 || ::read(ended, &signal, sizeof signal) < 0) continue;
     int status = 0;
@@ -196,9 +202,13 @@ int launch(const Launch& launch) {
   try {
     drain({{&output.read, launch.output}, {&report.read, on_report}});
   } catch (...) {
-    lifeline.write.close();
-    supervisor.wait();
-    throw;
+    if (launch.output || !interrupted()) {
+      lifeline.write.close();
+      supervisor.wait();
+      throw;
+    }
+    // A user's own program decides how it ends. A second signal ends us, and so it too.
+    lifeline.write.write(std::string(1, static_cast<char>(interrupting_signal())));
   }
   const int status = supervisor.wait();
   if (failure) throw explain(launch, *failure);

@@ -3,6 +3,7 @@
 // A launch is a small supervisor, the first process of new mount and PID namespaces. It makes the mounts,
 // runs a program, and watches a pipe from this process. When the pipe closes, be it by `kill -9`, it ends
 // every process of the namespace and runs a clean-up program; its exit then takes the mounts with it.
+// A byte on the pipe is a signal to pass on.
 //
 // The supervisor is forked from a process with threads, so it may only make system calls. All that it needs
 // is therefore written down beforehand, as a Launch.
@@ -47,6 +48,7 @@ struct Launch {
   std::vector<std::string> clean_up;  // run if the program is stopped from outside
   // Gets the program's output, which then has no input and no terminal. Unset leaves it our own streams.
   std::function<void(std::string_view)> output;
+  bool terminal = false;  // the program stays in our session, to hear of changes to the window
 };
 
 MountAction mount_overlay(const Overlay& overlay, const fs::path& target);

@@ -83,7 +83,13 @@ class Scanner {
                                             image::kDeepestPath));
     }
     struct stat status {};
-    if (::lstat(path.c_str(), &status) != 0) throw os_error("examine " + path.string());
+    if (::lstat(path.c_str(), &status) != 0) {
+      if (errno != ENAMETOOLONG) throw os_error("examine " + path.string());
+      throw Error(Fault::Input, "the path " + quote(relative) + " passes the kernel's limit on length")
+          .remedy("remove it in the step that makes it, or give it a shorter name");
+    }
+    // No layer can hold a socket, but one may have taken the place of a file.
+    if (rules_.of == ScanOf::UpperFolder && S_ISSOCK(status.st_mode)) status = {.st_mode = S_IFCHR};
     const Visit verdict =
         rules_.filter && depth > 0 ? rules_.filter(relative, S_ISDIR(status.st_mode)) : Visit::Take;
     std::optional<FileInfo> info = verdict == Visit::Skip ? std::nullopt : describe(path, status);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -50,6 +51,15 @@ fs::path subfolder(const fs::path& parent, const std::string& name) {
   return parent / name;
 }
 
+// Upper folders lie below this one, and must not inherit a shared project folder's group or access lists.
+fs::path local_half(const fs::path& root) {
+  fs::path local = subfolder(root, "local");
+  ::removexattr(local.c_str(), "system.posix_acl_default");
+  if ((fs::status(local).permissions() & fs::perms::set_gid) != fs::perms::none)
+    fs::permissions(local, fs::perms::owner_all);
+  return local;
+}
+
 // Each process works in a folder of its own in work/, and holds a lock on it for as long as it lives.
 // Creating one and sweeping exclude each other by a lock on work/ itself.
 TempDir claim_work_folder(const fs::path& local, Fd& lock) {
@@ -87,7 +97,7 @@ fs::path default_store_path() {
 
 Store::Store(const fs::path& root)
     : root_(open_root(root)),
-      local_(subfolder(root_, "local")),
+      local_(local_half(root_)),
       work_(claim_work_folder(local_, work_lock_)),
       blobs_(std::make_shared<Blobs>(subfolder(root_, "blobs"))),
       tags_(subfolder(root_, "tags")),

@@ -161,3 +161,12 @@ def test_id_and_metadata_files(slipway):
     assert image.result.stderr == ""
     metadata = json.loads((slipway.folder / "meta.json").read_text())
     assert (metadata["containerimage.digest"], metadata["image.name"]) == (image.digest, "docker.io/team/app:1")
+
+
+def test_a_socket_hides_the_file_that_it_replaced(slipway):
+    image = slipway.build("""
+        FROM base
+        RUN echo old > /tmp/log
+        RUN rm /tmp/log && ln -s /tmp/log /dev/log && syslogd && until [ -S /tmp/log ]; do sleep 0.1; done
+        """)
+    assert not (image.root / "tmp/log").exists()

@@ -115,3 +115,10 @@ def test_a_failure_keeps_the_other_stages(slipway):
         """
     assert "slow finished\n" in slipway.fail(dockerfile.format("false"))
     assert "slow finished\n" not in slipway.build(dockerfile.format("true")).result.stderr
+
+
+def test_the_filter_reaches_stages_built_on_the_named_one(slipway):
+    dockerfile = f"FROM base AS one\nRUN touch /a\nFROM one\nRUN {TOKEN} /t\n"
+    first = slipway.build(dockerfile, "--no-cache-filter=ome")
+    assert 'did you mean "one"' in first.result.stderr
+    assert slipway.build(dockerfile, "--no-cache-filter=one").text("/t") != first.text("/t")

@@ -80,3 +80,12 @@ def test_a_stopped_build_leaves_nothing_and_keeps_its_finished_steps(slipway, se
     assert str(slipway.store) not in Path("/proc/self/mountinfo").read_text()
     assert "first step ran\n" not in slipway.build(start).result.stderr
     assert eventually(lambda: slipway("images") and not list((slipway.store / "local/work").iterdir()))
+
+
+def test_run_passes_signals_on(slipway):
+    script = "trap 'echo saved; exit 5' TERM; echo ready; sleep 300 & wait"
+    command = [slipway.program, "run", f"oci:{slipway.base}", "sh", "-c", script]
+    with subprocess.Popen(command, env=slipway.env, stdout=subprocess.PIPE, text=True) as run:
+        assert run.stdout.readline() == "ready\n"
+        run.terminate()
+        assert (run.stdout.read(), run.wait()) == ("saved\n", 5)

@@ -4,7 +4,7 @@ import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import Image
+from harness import Image, tool
 
 LARGE = random.Random(1).randbytes(3_000_000)
 
@@ -110,3 +110,18 @@ def test_renames_links_and_modes_of_earlier_files(either_kind):
         "..",
         *"a bin dev etc four home proc root sys three tmp x y z".split(),
     ]
+
+
+def test_a_file_with_a_long_path_can_be_linked(slipway):
+    folder = f"/{'a' * 200}/{'b' * 100}"
+    image = slipway.build(f"FROM base\nRUN mkdir -p {folder} && echo x > {folder}/f\nRUN ln {folder}/f /link\n")
+    assert image.stat("/link").st_nlink == 2
+
+
+def test_a_shared_project_folder_lends_nothing_to_images(slipway):
+    os.chown(slipway.folder, 0, 4242)
+    slipway.folder.chmod(0o2775)
+    tool("setfacl", "-d", "-m", "g:4242:rwx", slipway.folder)
+    layer = slipway.build("FROM base\nRUN touch /file && mkdir /folder && echo >> /etc/passwd\n").layer(-1)
+    assert {(member.gid, member.mode) for member in layer.values()} == {(0, 0o644), (0, 0o755)}
+    assert not any("xattr" in key for member in layer.values() for key in member.pax_headers)
