@@ -32,9 +32,23 @@ constexpr std::array<Verdict, 4> kVerdicts = {{{build::Outcome::Done, "done", kG
                                                {build::Outcome::Failed, "failed", kRed},
                                                {build::Outcome::Interrupted, "stopped", kYellow}}};
 
+// A few mounts would fill the row, and hide the command.
+build::Task without_mounts(build::Task task) {
+  std::string_view rest = task.title;
+  if (!consume_prefix(rest, "RUN ")) return task;
+  std::string title = "RUN ";
+  while (rest.starts_with("--") && rest.find(' ') != std::string_view::npos) {
+    const std::string_view flag = rest.substr(0, rest.find(' ') + 1);
+    if (!flag.starts_with("--mount=")) title += flag;
+    rest.remove_prefix(flag.size());
+  }
+  task.title = title.append(rest);
+  return task;
+}
+
 }  // namespace
 
-void BuildView::started(const build::Task& task) { running_[task.id].label = label(task); }
+void BuildView::started(const build::Task& task) { running_[task.id].label = label(without_mounts(task)); }
 
 void BuildView::output(int task, std::string_view data) { running_[task].tail.feed(data); }
 

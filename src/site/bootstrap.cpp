@@ -24,7 +24,7 @@ constexpr const char* kKeyring = "/usr/share/keyrings/debian-archive-keyring.gpg
 constexpr const char* kFinish = R"sh(#!/bin/sh
 set -e
 cd "$1"
-rm etc/apt/apt.conf.d/99mmdebstrap
+rm -f etc/apt/apt.conf.d/99mmdebstrap var/cache/apt/*.bin
 mv etc/apt/sources.list.d/*.sources etc/apt/sources.list.d/debian.sources
 for file in etc/resolv.conf etc/hostname; do rm -f $file; : >$file; done
 printf '#!/bin/sh\n# No daemon starts when its package is installed.\nexit 101\n' >usr/sbin/policy-rc.d

@@ -64,6 +64,12 @@ TEST(BuildView, FitsEveryScreen) {
   EXPECT_EQ(view.live_rows({80, 32}).size(), 5 * 3 + 1);
 }
 
+TEST(BuildView, ShowsACommandWithoutItsMounts) {
+  BuildView view(Colour::Off);
+  view.started({.id = 1, .title = "RUN --mount=target=/a --network=none --mount=target=/b make --mount=c"});
+  EXPECT_TRUE(view.live_rows({}).at(0).starts_with("running RUN --network=none make --mount=c "));
+}
+
 TEST(Messages, GivePlaceCauseSourceAndRemedy) {
   EXPECT_EQ(
       render(Error(Fault::Input, "no such stage").at({"Dockerfile", 7, 9, "\tA 日本biuld"}).remedy("fix it")),
