@@ -174,8 +174,8 @@ Image make_image(std::string config_json, std::vector<Descriptor> layers, MediaT
     return Descriptor{.media_type = std::string(type), .digest = Digest::of(json), .size = json.size()};
   };
   Image image{.config_blob = describe(oci ? kOciConfig : kDockerConfig, config_json),
-              .config_json = std::move(config_json),
               .layers = std::move(layers)};
+  image.config_json = std::move(config_json);
   image.config = Config::parse(image.config_json);
   const Document manifest{.media_type = std::string(oci ? kOciManifest : kDockerManifest),
                           .parts = image.layers,
