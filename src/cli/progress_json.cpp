@@ -1,10 +1,5 @@
-// One object a line. Each has "schema", "event" and "time", in seconds since the build began:
-//
-//   started   task, title, and where they apply stage, step, steps, file, line
-//   output    task, text: as it arrived, but never cut inside a character, and with U+FFFD for other bytes
-//   finished  task, outcome (done, cached, failed or interrupted), seconds
-//   warning   message, and where known file, line, column, remedy
-//   error     the same, and status: the program's exit status
+// One object a line; docs/commands.md lists the events.
+
 #include <nlohmann/json.hpp>
 
 #include <cmath>
