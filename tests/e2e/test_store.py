@@ -98,7 +98,8 @@ def test_renames_links_and_modes_of_earlier_files(either_kind):
         RUN cd /a/b && chmod 600 1 large && mv 2 two && mv 3 /three && rm 5 && chown 7 /three \\
             && mv /a/b /a/c && mv /a /z && mv /z/c/large /z/large && mv /x /t && mv /y /x && mv /t /y \\
             && chmod 700 /x/f && mkdir -p /a/b && mv /z/c/1 /a/b/5 && ln /z/c/4 /four
-        RUN chmod 640 /z/large && ls -a / > /root/seen && mkdir /.slipway-objects && ls -A /.slipway-objects >> /root/seen
+        RUN chmod 640 /z/large && ls -a / > /root/seen && mkdir /.slipway-objects \\
+            && ls -A /.slipway-objects >> /root/seen
         """)
     texts = {path: image.text(path).strip() for path in ("a/b/5", "z/c/two", "three", "four", "z/c/4", "x/f", "y/f")}
     assert list(texts.values()) == ["1", "2", "3", "4", "4", "y", "x"]
@@ -108,7 +109,7 @@ def test_renames_links_and_modes_of_earlier_files(either_kind):
     assert image.text("/root/seen").split() == [
         ".",
         "..",
-        *"a bin dev etc four home proc root sys three tmp x y z".split(),
+        *["a", "bin", "dev", "etc", "four", "home", "proc", "root", "sys", "three", "tmp", "x", "y", "z"],
     ]
 
 
