@@ -29,6 +29,11 @@ bool remove_entry(const Fd& parent, const std::string& name) {
 
 }  // namespace
 
+bool is_file(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
 std::string read_file(const fs::path& path, size_t limit) {
   return FileReader(path).read_all(limit, path.string());
 }

@@ -11,6 +11,9 @@
 
 namespace slipway {
 
+// Whether a regular file is there, following links. What cannot be looked at is none.
+bool is_file(const fs::path& path);
+
 // A whole file. One larger than `limit` is an input error.
 std::string read_file(const fs::path& path, size_t limit = 64 * kMiB);
 void write_file(const fs::path& path, std::string_view data, mode_t mode = 0644);

@@ -54,11 +54,6 @@ void add_paragraph(std::map<std::string, std::string> fields, std::vector<AptSou
   }
 }
 
-bool is_file(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
-}
-
 std::string first_mirror(const std::string& url) {
   std::string_view path = url;
   if (!consume_prefix(path, "mirror+file:") || !is_file(path)) return url;

@@ -40,11 +40,6 @@ bool is_certificate(std::string_view block) {
   return certificate != nullptr;
 }
 
-bool is_file(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
-}
-
 }  // namespace
 
 std::string merge_certificates(const std::vector<std::string_view>& texts) {

@@ -16,7 +16,7 @@
 namespace slipway::store {
 namespace {
 
-constexpr std::string_view kFormat = "slipway-tag 1";
+constexpr std::string_view kTagFormat = "slipway-tag 1";
 
 // Unset if the file is absent, which another process may bring about at any time.
 std::optional<std::string> read_if_present(const fs::path& path) {
@@ -29,7 +29,8 @@ std::optional<std::string> read_if_present(const fs::path& path) {
 std::optional<Tag> read_tag(const fs::path& path) {
   const std::optional<std::string> text = read_if_present(path);
   if (!text) return std::nullopt;
-  if (const std::vector<std::string> lines = split(*text, '\n'); lines.size() >= 5 && lines[0] == kFormat) {
+  if (const std::vector<std::string> lines = split(*text, '\n');
+      lines.size() >= 5 && lines[0] == kTagFormat) {
     const auto name = image::Reference::try_parse(lines[1]);
     const auto digest = Digest::try_parse(lines[3]);
     const auto size = parse_number<uint64_t>(lines[4]);
@@ -52,7 +53,7 @@ std::optional<image::Descriptor> Tags::get(const image::Reference& name) const {
 }
 
 void Tags::set(const image::Reference& name, const image::Descriptor& manifest) {
-  const std::string text = fmt::format("{}\n{}\n{}\n{}\n{}\n", kFormat, name.str(),
+  const std::string text = fmt::format("{}\n{}\n{}\n{}\n{}\n", kTagFormat, name.str(),
                                        printable(manifest.media_type), manifest.digest.str(), manifest.size);
   if (read_if_present(path_of(name)) != text) write_file_atomically(path_of(name), text);
 }
