@@ -2,7 +2,6 @@
 
 import base64
 import gzip
-import hashlib
 import json
 import re
 import shutil
@@ -11,9 +10,9 @@ from pathlib import Path
 
 import pytest
 from harness import Slipway, tool
+from kept import kept
 from site_lab import Lab, put
 
-CACHE = Path(__file__).resolve().parents[2] / "build/test-cache"
 UV = "uv==0.13.15"
 
 # cargo is unpacked by hand, since installing it would bring a compiler.
@@ -53,26 +52,25 @@ def lab(tmp_path_factory):
 @pytest.fixture(scope="session")
 def clients(program, busybox, tmp_path_factory):
     """An OCI layout of Debian with the clients, kept between runs."""
-    layout = CACHE / f"clients-{hashlib.sha256(CLIENTS.encode()).hexdigest()[:12]}"
-    if not layout.exists():
+
+    def make(layout):
         maker = Slipway(program, tmp_path_factory.mktemp("clients"), busybox)
-        image = maker.build(CLIENTS, "--build-context=debian=bootstrap://bookworm")
-        CACHE.mkdir(parents=True, exist_ok=True)
-        shutil.rmtree(layout.with_suffix(".new"), ignore_errors=True)
-        shutil.move(image.layout, layout.with_suffix(".new")).rename(layout)
+        shutil.move(maker.build(CLIENTS, "--build-context=debian=bootstrap://bookworm").layout, layout)
         shutil.rmtree(maker.store)
-    return layout
+
+    return kept("clients", CLIENTS, make)
 
 
 @pytest.fixture(scope="session")
 def tools():
     """A folder with the clients that Debian lacks."""
-    folder = CACHE / UV.replace("==", "-")
-    if not (folder / "bin/uv").exists():
-        tool(sys.executable, "-m", "pip", "install", "--upgrade", "--target", folder, UV)
-    if shutil.which("micromamba") and not (folder / "bin/micromamba").exists():
-        shutil.copy(shutil.which("micromamba"), folder / "bin")
-    return folder / "bin"
+
+    def make(folder):
+        tool(sys.executable, "-m", "pip", "install", "--target", folder, UV)
+        if shutil.which("micromamba"):
+            shutil.copy(shutil.which("micromamba"), folder / "bin")
+
+    return kept("tools", UV, make) / "bin"
 
 
 @pytest.fixture(scope="session")
