@@ -17,8 +17,13 @@ std::string normalised(const std::string& name) {
 
 }  // namespace
 
-Origins::Origins(store::Store& store, const site::Settings& settings, Tasks& tasks, OriginOptions options)
-    : store_(store), settings_(settings), tasks_(tasks), options_(std::move(options)) {
+Origins::Origins(store::Store& store, const site::Settings& settings, registry::Registries& registries,
+                 Tasks& tasks, OriginOptions options)
+    : store_(store),
+      settings_(settings),
+      finder_(store, registries),
+      tasks_(tasks),
+      options_(std::move(options)) {
   add_folder("", options_.context, options_.ignore_file);
 }
 
@@ -48,7 +53,15 @@ plan::Origin Origins::open(const std::string& value, const image::Platform& plat
 }
 
 plan::Origin Origins::image(const std::string& name, const image::Platform& platform) {
-  return add_image(name, platform, [&] { return store::require_local_image(store_, name, platform); });
+  return add_image(name, platform, [&] {
+    if (auto found = finder_.at_hand(name, platform, options_.pull ? Pull::Always : Pull::Missing))
+      return std::move(*found);
+    return tasks_.perform("resolve " + name, [&](const Tasks::Running& task) {
+      image::Image found = finder_.from_registry(image::Reference::parse(name), platform);
+      task.print("manifest " + found.manifest.digest.str() + "\n");
+      return found;
+    });
+  });
 }
 
 plan::Origin Origins::add_image(const std::string& name, const image::Platform& platform,

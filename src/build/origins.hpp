@@ -6,6 +6,7 @@
 #include <string>
 
 #include "build/context_folder.hpp"
+#include "build/image_finder.hpp"
 #include "build/tasks.hpp"
 #include "plan/planner.hpp"
 #include "site/settings.hpp"
@@ -25,7 +26,8 @@ struct OriginOptions {
 // and then serves the steps, from any thread, under the ids that it gave.
 class Origins final : public plan::Resolver {
  public:
-  Origins(store::Store& store, const site::Settings& settings, Tasks& tasks, OriginOptions options);
+  Origins(store::Store& store, const site::Settings& settings, registry::Registries& registries, Tasks& tasks,
+          OriginOptions options);
 
   std::optional<plan::Origin> named_context(const std::string& name,
                                             const image::Platform& platform) override;
@@ -53,6 +55,7 @@ class Origins final : public plan::Resolver {
 
   store::Store& store_;
   const site::Settings& settings_;
+  ImageFinder finder_;
   Tasks& tasks_;
   OriginOptions options_;
   std::map<std::string, Base> images_;

@@ -16,8 +16,9 @@ namespace {
 
 std::vector<std::unique_ptr<Command>> all_commands() {
   std::vector<std::unique_ptr<Command>> commands;
-  for (const auto make : {make_build_command, make_run_command, make_images_command, make_import_command,
-                          make_export_command, make_rm_command}) {
+  for (const auto make :
+       {make_build_command, make_run_command, make_images_command, make_pull_command, make_push_command,
+        make_import_command, make_export_command, make_rm_command, make_login_command, make_logout_command}) {
     commands.push_back(make());
   }
   return commands;

@@ -71,10 +71,12 @@ class BuildCommand final : public Command {
     BuildFlags::Input input = flags_.read_input();
     const site::Settings settings = site::Settings::load();
 
+    registry::Registries registries(settings);
+    export_options.registries = &registries;
     store::Store store(store::default_store_path());
     exporter::Exporter exporter(store, std::move(export_options));
     build::Tasks tasks(progress);
-    build::Origins origins(store, settings, tasks, std::move(input.origins));
+    build::Origins origins(store, settings, registries, tasks, std::move(input.origins));
     const plan::Graph graph = plan::make_graph(input.dockerfile, plan_options, origins);
     for (const Warning& warning : graph.warnings) tasks.warn(warning);
 
@@ -85,13 +87,19 @@ class BuildCommand final : public Command {
     };
     try {
       const build::Result built = run_steps();
-      return tasks.perform("export", [&](const build::Tasks::Running& task) {
+      exporter::Result exported = tasks.perform("export", [&](const build::Tasks::Running& task) {
         exporter::Result result = exporter.finish(built.snapshot, built.config, built.history_of_step);
         store.index().sync();
         if (result.image) task.print("manifest " + result.image->manifest.digest.str() + "\n");
         for (const auto& name : result.names) task.print("name " + name.familiar() + "\n");
         return result;
       });
+      if (exporter.pushes()) {
+        build::Tasks::Running task = tasks.start({.title = "push"});
+        exporter.push([&](const std::string& line) { task.print(line); });
+        task.succeed();
+      }
+      return exported;
     } catch (const Error& error) {
       if (error.fault() != Fault::Host) store.index().sync();  // for the steps that did finish
       throw;

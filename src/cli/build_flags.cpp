@@ -78,7 +78,7 @@ void BuildFlags::declare(Arguments& arguments) {
   arguments.option("-f,--file", "FILE", file, "The Dockerfile; - is standard input");
   arguments.repeated("-t,--tag", "NAME[:TAG]", tags, "Name the image, and keep it in the store");
   arguments.repeated("-o,--output", "type=TYPE,...", outputs,
-                     "Write the result: oci, docker, local, tar, image or cacheonly");
+                     "Write the result: oci, docker, local, tar, image, registry or cacheonly");
   arguments.option("--target", "STAGE", target, "The stage to build; by default the last");
   arguments.repeated("--build-arg", "NAME[=VALUE]", build_args,
                      "Set an ARG; with no value, from the environment");
@@ -95,6 +95,7 @@ void BuildFlags::declare(Arguments& arguments) {
   arguments.repeated("--no-cache-filter", "STAGE,...", no_cache_filters,
                      "Run the steps of these stages again");
   arguments.flag("--pull", pull, "Get the newest base images");
+  arguments.flag("--push", push, "Send the image to the registries of its names");
   arguments.flag("--load", load, "Keep the image in the store, which is the default");
   arguments.option("--iidfile", "FILE", iid_file, "Write the image's id to a file");
   arguments.option("--metadata-file", "FILE", metadata_file, "Write the image's digests and names as JSON");
@@ -139,6 +140,11 @@ build::Options BuildFlags::build_options() const {
 exporter::Options BuildFlags::export_options() const {
   exporter::Options options;
   for (const auto& output : outputs) options.outputs.push_back(exporter::parse_output(output));
+  if (push) {
+    for (exporter::Output& output : options.outputs) output.push = output.type == exporter::OutputType::Image;
+    if (std::ranges::none_of(options.outputs, &exporter::Output::push))
+      options.outputs.push_back({.push = true});
+  }
   if (load) options.outputs.emplace_back();
   for (const auto& tag : tags) options.tags.push_back(image::parse_tag(tag));
   if (const std::string epoch = plan_options().build_args["SOURCE_DATE_EPOCH"]; !epoch.empty()) {

@@ -45,6 +45,7 @@ struct BuildFlags {
   std::vector<std::string> no_cache_filters;
   bool no_cache = false;
   bool pull = false;
+  bool push = false;
   bool load = false;
   bool quiet = false;
 };

@@ -10,6 +10,10 @@ namespace slipway::cli {
 std::unique_ptr<Command> make_build_command();
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_images_command();
+std::unique_ptr<Command> make_pull_command();
+std::unique_ptr<Command> make_push_command();
+std::unique_ptr<Command> make_login_command();
+std::unique_ptr<Command> make_logout_command();
 std::unique_ptr<Command> make_import_command();
 std::unique_ptr<Command> make_export_command();
 std::unique_ptr<Command> make_rm_command();

@@ -1,4 +1,7 @@
+#include <fmt/core.h>
+
 #include "base/error.hpp"
+#include "build/image_finder.hpp"
 #include "cli/commands.hpp"
 #include "exporter/exporter.hpp"
 #include "store/images.hpp"
@@ -7,10 +10,11 @@
 namespace slipway::cli {
 namespace {
 
-// The name under which the store has the image, if that is how it was asked for.
-std::optional<image::Reference> stored_name(store::Store& store, const std::string& given) {
+// The image's own name, if it was asked for by a tag.
+std::optional<image::Reference> given_tag(const std::string& given) {
   std::optional<image::Reference> name = image::Reference::try_parse(given);
-  if (store::has_transport(given) || !name || name->digest() || !store.tags().get(*name)) return std::nullopt;
+  if (store::has_transport(given) || store::looks_like_id(given) || !name || name->digest())
+    return std::nullopt;
   return name;
 }
 
@@ -22,11 +26,10 @@ class ExportCommand final : public Command {
   }
 
   void declare(Arguments& arguments) override {
-    arguments.required(
-        "IMAGE", image_,
-        "an image of the store, oci:DIR[:TAG], oci-archive:FILE, docker-archive:FILE or dir:DIR");
+    arguments.required("IMAGE", image_,
+                       "a name, oci:DIR[:TAG], oci-archive:FILE, docker-archive:FILE or dir:DIR");
     arguments.repeated("-o,--output", "OUTPUT", outputs_,
-                       "where to, as for build: type=oci|docker|local|tar,dest=PATH");
+                       "where to, as for build: type=oci|docker|local|tar,dest=PATH or type=registry");
     arguments.option("--platform", "OS/ARCH", platform_, "the variant to take; by default this machine's");
   }
 
@@ -40,8 +43,10 @@ class ExportCommand final : public Command {
     const image::Platform platform =
         platform_.empty() ? image::Platform::host() : image::Platform::parse(platform_);
 
+    registry::Registries registries(site::Settings::load());
+    options.registries = &registries;
     store::Store store(store::default_store_path());
-    const std::optional<image::Reference> name = stored_name(store, image_);
+    const std::optional<image::Reference> name = given_tag(image_);
     for (exporter::Output& output : options.outputs) {
       if (output.type == exporter::OutputType::Image && output.names.empty() && !output.push) {
         throw Error(Fault::Input, "this output leads nowhere")
@@ -50,8 +55,9 @@ class ExportCommand final : public Command {
       if (name && output.is_image() && output.names.empty()) output.names = {*name};
     }
     exporter::Exporter exporter(store, std::move(options));
-    exporter.finish(store::require_local_image(store, image_, platform));
+    exporter.finish(build::ImageFinder(store, registries).find(image_, platform));
     store.index().sync();
+    exporter.push([](const std::string& line) { fmt::print(stderr, "{}", line); });
     return 0;
   }
 

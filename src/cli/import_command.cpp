@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "build/bootstrap.hpp"
+#include "build/image_finder.hpp"
 #include "cli/commands.hpp"
 #include "cli/messages.hpp"
 #include "image/manifest.hpp"
@@ -20,6 +21,12 @@ std::optional<image::Reference> own_name(const image::Image& image) {
   return image::Reference::try_parse(found->second);
 }
 
+// A misspelt file is not worth a question to Docker Hub.
+bool looks_like_archive(const fs::path& source) {
+  const std::string extension = source.extension().string();
+  return extension == ".tar" || extension == ".tgz" || source.stem().extension() == ".tar";
+}
+
 class ImportCommand final : public Command {
  public:
   Description describe() const override {
@@ -31,7 +38,7 @@ class ImportCommand final : public Command {
     arguments.required(
         "SOURCE", source_,
         "a tar archive, layout or folder; - for standard input; oci:DIR[:TAG], oci-archive:FILE, "
-        "docker-archive:FILE, dir:DIR, bootstrap:SUITE, or an image of the store");
+        "docker-archive:FILE, dir:DIR, bootstrap:SUITE, or the name of an image");
     arguments.optional("NAME", name_, "its name in the store; by default the one that it has in the archive");
     arguments.repeated("-t,--tag", "NAME", tags_, "a further name");
     arguments.option("--platform", "OS/ARCH", platform_, "the variant to take; by default this machine's");
@@ -42,13 +49,14 @@ class ImportCommand final : public Command {
     if (!name_.empty()) names.push_back(image::parse_tag(name_));
     for (const std::string& tag : tags_) names.push_back(image::parse_tag(tag));
 
+    registry::Registries registries(site::Settings::load());
     store::Store store(store::default_store_path());
-    const image::Image image = store::copy_into(store, open_source(store));
+    const image::Image image = store::copy_into(store, open_source(store, registries));
     if (const auto name = own_name(image); name && names.empty()) names.push_back(*name);
     for (const image::Reference& name : names) store.tags().set(name, image.manifest);
     store.index().sync();
 
-    if (names.empty()) {
+    if (names.empty() && !is_named(store)) {
       fmt::print(stderr, "{}",
                  render(Warning{.message = "the image has no name, and is known only by its digest",
                                 .remedy = "slipway import " + image.manifest.digest.str() + " NAME"}));
@@ -59,7 +67,12 @@ class ImportCommand final : public Command {
   }
 
  private:
-  image::Image open_source(store::Store& store) const {
+  bool is_named(store::Store& store) const {
+    const auto name = image::Reference::try_parse(source_);
+    return name && !is_file(source_) && store.tags().get(*name);
+  }
+
+  image::Image open_source(store::Store& store, registry::Registries& registries) const {
     const image::Platform platform =
         platform_.empty() ? image::Platform::host() : image::Platform::parse(platform_);
     if (std::string_view suite = source_; consume_prefix(suite, "bootstrap:")) {
@@ -76,7 +89,9 @@ class ImportCommand final : public Command {
     if (source_ == "-" || fs::exists(source_, ignored) || !image::Reference::try_parse(source_)) {
       return store::open_path(store, source_, platform);
     }
-    if (auto image = store::open_local_image(store, source_, platform)) return std::move(*image);
+    build::ImageFinder finder(store, registries);
+    if (auto image = finder.at_hand(source_, platform)) return std::move(*image);
+    if (!looks_like_archive(source_)) return finder.from_registry(image::Reference::parse(source_), platform);
     throw Error(Fault::Input, quote(source_) + " is neither a file nor an image of the store")
         .remedy("check the path; slipway images lists the store's images");
   }

@@ -1,10 +1,10 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
+#include "build/image_finder.hpp"
 #include "build/workspace.hpp"
 #include "cli/build_flags.hpp"
 #include "cli/commands.hpp"
-#include "store/images.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -30,9 +30,8 @@ class RunCommand final : public Command {
   }
 
   void declare(Arguments& arguments) override {
-    arguments.required(
-        "IMAGE", name_,
-        "A name in the store, oci:DIR[:TAG], oci-archive:FILE, docker-archive:FILE or dir:DIR");
+    arguments.required("IMAGE", name_,
+                       "A name, oci:DIR[:TAG], oci-archive:FILE, docker-archive:FILE or dir:DIR");
     arguments.rest("COMMAND", command_, "The command and its arguments; by default the image's");
     arguments.repeated("-e,--env", "NAME[=VALUE]", env_,
                        "Set a variable; with no value, from the environment");
@@ -49,9 +48,10 @@ class RunCommand final : public Command {
 
   int run() override {
     const site::Settings settings = site::Settings::load();
+    registry::Registries registries(settings);
     store::Store store(store::default_store_path());
-    const auto snapshot = store::Snapshot::of_image(
-        std::make_shared<image::Image>(store::require_local_image(store, name_, image::Platform::host())));
+    const auto snapshot = store::Snapshot::of_image(std::make_shared<image::Image>(
+        build::ImageFinder(store, registries).find(name_, image::Platform::host())));
     const build::Process process = process_for(snapshot->image()->config);
     build::Workshop workshop(store);
     build::Workspace workspace(workshop, snapshot, snapshot->tree(store), process);

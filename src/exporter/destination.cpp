@@ -75,10 +75,6 @@ void check_destination(const Output& output) {
 void check_destinations(const std::vector<Output>& outputs) {
   std::set<fs::path> archives;
   for (const Output& output : outputs) {
-    if (output.push) {
-      throw Error(Fault::Input, "pushing to a registry is not supported yet")
-          .remedy("write -o type=oci,dest=FILE and push that with skopeo");
-    }
     if (output.dest.empty()) continue;
     check_destination(output);
     if (output.archive && !archives.insert(fs::absolute(output.dest).lexically_normal()).second) {

@@ -9,6 +9,7 @@
 #include "exporter/layout_writer.hpp"
 #include "store/images.hpp"
 #include "store/materialize.hpp"
+#include "store/remote_blobs.hpp"
 #include "store/store.hpp"
 
 namespace slipway::exporter {
@@ -37,6 +38,10 @@ std::vector<image::Descriptor> blobs_of(const std::vector<store::Layer>& layers)
   return blobs;
 }
 
+registry::Security security_of(const Output& output) {
+  return output.insecure ? registry::Security::Insecure : registry::Security::Verified;
+}
+
 }  // namespace
 
 Exporter::Exporter(store::Store& store, Options options)
@@ -51,6 +56,43 @@ Exporter::Exporter(store::Store& store, Options options)
   }
   for (const Output& output : outputs) {
     if (output.is_image()) add_new(encodings_, {output.encoding});
+    if (output.push) check_pushes(output);
+  }
+}
+
+std::vector<image::Reference> Exporter::names_of(const Output& output) const {
+  std::vector<image::Reference> names;
+  add_new(names, output.names);
+  add_new(names, options_.tags);
+  return names;
+}
+
+void Exporter::check_pushes(const Output& output) const {
+  const std::vector<image::Reference> names = names_of(output);
+  if (names.empty()) {
+    throw Error(Fault::Input, "a push needs a name")
+        .remedy("add -t REGISTRY/NAME:TAG, or name=REGISTRY/NAME:TAG to the output");
+  }
+  for (const image::Reference& name : names) {
+    if (output.by_digest && name.tag() != "latest") {
+      throw Error(Fault::Input, "push-by-digest sets no tag, but " + name.familiar() + " has one")
+          .remedy("leave the tag out");
+    }
+  }
+  for (const image::Reference& name : names) check_push(*options_.registries, name, security_of(output));
+}
+
+bool Exporter::pushes() const { return std::ranges::any_of(options_.outputs, &Output::push); }
+
+void Exporter::push(const PushLog& log) {
+  for (const Push& pending : std::exchange(pushes_, {})) {
+    try {
+      exporter::push(store_, *options_.registries, pending.image, pending.name, pending.security, log);
+    } catch (const Error& error) {
+      if (error.fault() == Fault::Interrupted) throw;
+      throw Error(error).remedy((error.remedy().empty() ? "" : error.remedy() + "; ") +
+                                "the image is in the store for slipway push " + pending.name.familiar());
+    }
   }
 }
 
@@ -92,8 +134,12 @@ Result Exporter::write_outputs(const store::SnapshotPtr& top, const MakeImage& m
     if (output.type == OutputType::Local || output.type == OutputType::Tar) write_files(output, *top);
     if (!output.is_image()) continue;
     image::Image image = make_image(output.encoding);
-    image.blobs = store_.blob_source();
-    store::copy_into(store_, image);
+    // Layers of the base may still be in its registry, and only a layout needs them here.
+    const bool remote =
+        top->image() && dynamic_cast<const store::RemoteBlobs*>(top->image()->blobs.get()) != nullptr;
+    image.blobs = remote ? top->image()->blobs : store_.blob_source();
+    if (output.type != OutputType::Image) image = store::copy_into(store_, image);
+    store::keep_documents(store_, image);
     if (!result.image) {
       result.image = image;
       for (const image::Reference& name : options_.tags) store_.tags().set(name, image.manifest);
@@ -105,14 +151,14 @@ Result Exporter::write_outputs(const store::SnapshotPtr& top, const MakeImage& m
 }
 
 void Exporter::write_image(const Output& output, const image::Image& image) {
-  if (output.type == OutputType::Image) {
-    for (const image::Reference& name : output.names) store_.tags().set(name, image.manifest);
-    return;
+  if (output.type != OutputType::Image) return write_layout(output, image, names_of(output));
+  for (image::Reference name : output.push ? names_of(output) : output.names) {
+    if (output.by_digest)
+      name = image::Reference::parse(name.registry() + "/" + name.repository() + "@" +
+                                     image.manifest.digest.str());
+    store_.tags().set(name, image.manifest);
+    if (output.push) pushes_.push_back({image, name, security_of(output)});
   }
-  std::vector<image::Reference> names;
-  add_new(names, output.names);
-  add_new(names, options_.tags);
-  write_layout(output, image, names);
 }
 
 void Exporter::write_files(const Output& output, const store::Snapshot& top) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "exporter/output.hpp"
+#include "exporter/pusher.hpp"
 #include "image/image.hpp"
 #include "image/reference.hpp"
 #include "store/snapshot.hpp"
@@ -16,13 +17,14 @@ namespace slipway::exporter {
 class LayerMaker;
 
 struct Options {
-  std::vector<Output> outputs;               // none: the image goes into the store
-  std::vector<image::Reference> tags;        // from image::parse_tag; always set in the store
-  std::optional<int64_t> source_date_epoch;  // seconds since 1970
+  std::vector<Output> outputs;                 // none: the image goes into the store
+  std::vector<image::Reference> tags;          // from image::parse_tag; always set in the store
+  std::optional<int64_t> source_date_epoch;    // seconds since 1970
+  registry::Registries* registries = nullptr;  // needed if an output pushes
 };
 
 struct Result {
-  std::optional<image::Image> image;  // of the first output that is an image; its blobs are in the store
+  std::optional<image::Image> image;  // of the first output that is an image; it is in the store
   std::vector<image::Reference> names;
 };
 
@@ -45,10 +47,21 @@ class Exporter {
   // The same for an image that exists. Its config stays, and so does its digest unless it must be converted.
   Result finish(const image::Image& image);
 
+  // After `finish`, sends the outputs that push. Whatever fails here, their images are in the store.
+  bool pushes() const;
+  void push(const PushLog& log);
+
  private:
+  struct Push {
+    image::Image image;
+    image::Reference name;
+    registry::Security security;
+  };
   using MakeImage = std::function<image::Image(const Encoding&)>;
 
   Result write_outputs(const store::SnapshotPtr& top, const MakeImage& make_image);
+  std::vector<image::Reference> names_of(const Output& output) const;
+  void check_pushes(const Output& output) const;
   void write_image(const Output& output, const image::Image& image);
   void write_files(const Output& output, const store::Snapshot& top);
 
@@ -57,6 +70,7 @@ class Exporter {
   std::optional<int64_t> fixed_time_;  // SOURCE_DATE_EPOCH, in nanoseconds
   std::vector<Encoding> encodings_;    // of the outputs that are images, once each
   std::unique_ptr<LayerMaker> layers_;
+  std::vector<Push> pushes_;
 };
 
 }  // namespace slipway::exporter

@@ -130,7 +130,12 @@ Output read_output(std::string_view csv) {
                                             {"image", OutputType::Image},
                                             {"registry", OutputType::Image},
                                             {"cacheonly", OutputType::CacheOnly}})};
-  if (output.type == OutputType::Image) output.push = fields.take_bool("push").value_or(*type == "registry");
+  if (output.type == OutputType::Image) {
+    output.push = fields.take_bool("push").value_or(*type == "registry");
+    output.by_digest = fields.take_bool("push-by-digest").value_or(false);
+    output.insecure = fields.take_bool("registry.insecure").value_or(false);
+    fields.take_bool("name-canonical");  // NAME@DIGEST always finds an image of the store
+  }
   if (output.type != OutputType::CacheOnly) {
     if (output.type != OutputType::Image) read_destination(fields, output);
     if (output.is_image()) read_image_fields(fields, output);

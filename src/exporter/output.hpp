@@ -35,6 +35,8 @@ struct Output {
   bool archive = false;  // `dest` is a tar archive, not a folder
   std::vector<image::Reference> names;
   bool push = false;
+  bool by_digest = false;  // pushed without a tag
+  bool insecure = false;   // pushed without a trusted certificate, or without TLS
   Encoding encoding;
 
   bool is_image() const {

@@ -46,20 +46,24 @@ bool follow_redirect(const Response& response, Request& request) {
 struct Client::Shared {
   site::Settings settings;
   Limits limits;
+  Trust trust = Trust::Authorities;
   std::shared_ptr<ConnectionPool> pool = std::make_shared<ConnectionPool>();
   PerKey<std::string, std::atomic<bool>> has_answered;
 };
 
-Client::Client(const site::Settings& settings, const Limits& limits) : shared_(std::make_shared<Shared>()) {
+Client::Client(const site::Settings& settings, const Limits& limits, Trust trust)
+    : shared_(std::make_shared<Shared>()) {
   shared_->settings = settings;
   shared_->limits = limits;
+  shared_->trust = trust;
 }
 
 const Limits& Client::limits() const { return shared_->limits; }
 
 Response Client::send_once(Request request) const {
   for (int redirects = 0; redirects <= kMostRedirects; ++redirects) {
-    Response response = start_transfer(request, shared_->settings, limits().stall, shared_->pool);
+    Response response =
+        start_transfer(request, shared_->settings, shared_->trust, limits().stall, shared_->pool);
     shared_->has_answered[server_of(request.url)] = true;
     if (!follow_redirect(response, request)) return response;
   }
@@ -73,12 +77,16 @@ bool Client::recover(const NetworkError& error, const std::string& url, Backoff&
 }
 
 Response Client::send(const Request& request) const {
+  return with_retries(request.url, [&] { return send_once(request); });
+}
+
+Response Client::with_retries(const std::string& url, const std::function<Response()>& attempt) const {
   for (Backoff backoff(limits());;) {
     try {
-      Response response = send_once(request);
+      Response response = attempt();
       if (!response.is_transient() || !backoff.wait(response.retry_after())) return response;
     } catch (const NetworkError& error) {
-      if (!recover(error, request.url, backoff)) throw;
+      if (!recover(error, url, backoff)) throw;
     }
   }
 }

@@ -16,7 +16,8 @@ namespace slipway::net {
 // the scheme, host or port. Failures throw NetworkError, and an interruption throws at once.
 class Client {
  public:
-  explicit Client(const site::Settings& settings, const Limits& limits = Limits::from_environment());
+  explicit Client(const site::Settings& settings, const Limits& limits = Limits::from_environment(),
+                  Trust trust = Trust::Authorities);
 
   // A GET whose body resumes where a connection broke, and throws if the file has changed meanwhile.
   Response get(const std::string& url, const Headers& headers = {}) const;
@@ -24,6 +25,8 @@ class Client {
   Response send(const Request& request) const;
   // For a request that cannot simply be repeated.
   Response send_once(Request request) const;
+  // The retries of `send`, around any attempt at `url`.
+  Response with_retries(const std::string& url, const std::function<Response()>& attempt) const;
 
   // Whether to try again after this failure; if so, it has paused. A server that has never answered this
   // client gets one more try only, since its address is more likely wrong than its network unsteady.

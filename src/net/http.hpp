@@ -20,6 +20,9 @@ namespace slipway::net {
 using Headers = std::vector<std::pair<std::string, std::string>>;
 using Seconds = std::chrono::duration<double>;
 
+// Whose certificate a server may show.
+enum class Trust { Authorities, Anyone };
+
 struct Body {
   uint64_t size = 0;
   std::function<std::unique_ptr<Reader>()> open;  // called anew for each attempt

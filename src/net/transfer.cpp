@@ -32,8 +32,12 @@ class Transfer final : public Reader {
     pool_->give_back(std::move(multi_));
   }
 
-  Response start(const site::Settings& settings) {
+  Response start(const site::Settings& settings, Trust trust) {
     set_route(settings);
+    if (trust == Trust::Anyone) {
+      set(CURLOPT_SSL_VERIFYPEER, 0L);
+      set(CURLOPT_SSL_VERIFYHOST, 0L);
+    }
     set_request();
     set_callbacks();
     check(curl().multi_add_handle(multi_.get(), easy_.get()));
@@ -236,10 +240,10 @@ void ConnectionPool::give_back(Handle handle) {
   idle_.push_back(std::move(handle));
 }
 
-Response start_transfer(const Request& request, const site::Settings& settings, Seconds stall,
+Response start_transfer(const Request& request, const site::Settings& settings, Trust trust, Seconds stall,
                         std::shared_ptr<ConnectionPool> pool) {
   auto transfer = std::make_unique<Transfer>(request, stall, std::move(pool));
-  Response response = transfer->start(settings);
+  Response response = transfer->start(settings, trust);
   response.body = std::move(transfer);
   return response;
 }

@@ -28,7 +28,7 @@ class ConnectionPool {
 };
 
 // Returns once the headers are here. The call, and reading the body, throw NetworkError.
-Response start_transfer(const Request& request, const site::Settings& settings, Seconds stall,
+Response start_transfer(const Request& request, const site::Settings& settings, Trust trust, Seconds stall,
                         std::shared_ptr<ConnectionPool> pool);
 
 }  // namespace slipway::net

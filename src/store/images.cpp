@@ -13,6 +13,7 @@
 #include "image/layout.hpp"
 #include "image/manifest.hpp"
 #include "store/layers.hpp"
+#include "store/remote_blobs.hpp"
 #include "store/scan.hpp"
 #include "store/store.hpp"
 
@@ -91,16 +92,38 @@ Image image_of_tree(Store& store, const image::NodePtr& tree, image::Config conf
   return copy_into(store, image);
 }
 
-std::optional<Image> load_if_present(Store& store, const image::Descriptor& manifest) {
-  if (!store.blobs().has(manifest)) return std::nullopt;
-  return image::load_image(store.blob_source(), manifest, image::Platform::host());
+// The store's blobs, for a search that may well meet one that was never fetched.
+class PresentBlobs final : public image::BlobSource {
+ public:
+  struct Absent {};
+
+  explicit PresentBlobs(Blobs& blobs) : blobs_(blobs) {}
+  std::unique_ptr<Reader> open(const image::Descriptor& blob) override {
+    if (!blobs_.size_of(blob.digest)) throw Absent();
+    return blobs_.open(blob);
+  }
+
+ private:
+  Blobs& blobs_;
+};
+
+std::optional<Image> load_if_present(Store& store, const image::Descriptor& manifest,
+                                     const image::Platform& platform = image::Platform::host()) {
+  try {
+    Image image = image::load_image(std::make_shared<PresentBlobs>(store.blobs()), manifest, platform);
+    image.blobs = store.blob_source();
+    return image;
+  } catch (const PresentBlobs::Absent&) {
+    return std::nullopt;
+  }
 }
 
-std::optional<Image> find_by_digest(Store& store, const Digest& digest) {
+std::optional<Image> find_by_digest(Store& store, const Digest& digest,
+                                    const image::Platform& platform = image::Platform::host()) {
   const std::optional<uint64_t> size = store.blobs().size_of(digest);
   if (!size || *size > image::kLargestDocument) return std::nullopt;
   try {
-    return load_if_present(store, {.digest = digest, .size = *size});
+    return load_if_present(store, {.digest = digest, .size = *size}, platform);
   } catch (const Error& error) {
     if (error.fault() != Fault::Input) throw;
     return std::nullopt;  // a blob, but no manifest
@@ -109,10 +132,8 @@ std::optional<Image> find_by_digest(Store& store, const Digest& digest) {
 
 // An id is a manifest's digest or, for an image with a name, also its config's, or the start of either.
 std::optional<Image> find_by_id(Store& store, std::string_view id) {
-  constexpr size_t kShortestId = 12;
+  if (!looks_like_id(id)) return std::nullopt;
   consume_prefix(id, "sha256:");
-  if (id.size() < kShortestId || id.find_first_not_of("0123456789abcdef") != std::string::npos)
-    return std::nullopt;
   if (const auto digest = Digest::try_parse("sha256:" + std::string(id))) {
     if (std::optional<Image> image = find_by_digest(store, *digest)) return image;
   }
@@ -135,17 +156,43 @@ Image open_folder(Store& store, const fs::path& folder, const image::Platform& p
 
 }  // namespace
 
-std::optional<Image> find_image(Store& store, const image::Reference& name) {
+std::optional<Image> find_image(Store& store, const image::Reference& name, const image::Platform& platform) {
   if (const auto manifest = store.tags().get(name)) return load_if_present(store, *manifest);
-  return name.digest() ? find_by_digest(store, *name.digest()) : std::nullopt;
+  return name.digest() ? find_by_digest(store, *name.digest(), platform) : std::nullopt;
 }
 
-Image copy_into(Store& store, const Image& image) {
-  parallel_for(image.layers.size(),
-               [&](size_t i) { store.blobs().copy_from(*image.blobs, image.layers[i]); });
-  // The manifest goes last, so that one in the store is never without its blobs.
+bool looks_like_id(std::string_view name) {
+  constexpr size_t kShortestId = 12;
+  consume_prefix(name, "sha256:");
+  return name.size() >= kShortestId && name.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+void keep_documents(Store& store, const Image& image) {
   store.blobs().put(image.config_json);
   store.blobs().put(image.manifest_json);
+}
+
+Image copy_into(Store& store, const Image& image,
+                const std::function<void(const image::Descriptor&)>& copied) {
+  constexpr unsigned kDownloads = 6;
+  std::vector<image::Descriptor> missing;
+  for (const image::Descriptor& layer : image.layers) {
+    if (store.blobs().has(layer) || std::ranges::count(missing, layer.digest, &image::Descriptor::digest) > 0)
+      continue;
+    missing.push_back(layer);
+  }
+  std::ranges::stable_sort(missing, std::greater(), &image::Descriptor::size);
+  const auto copy_one = [&](size_t i) {
+    try {
+      store.blobs().copy_from(*image.blobs, missing[i]);
+    } catch (const Error& error) {
+      if (error.fault() != Fault::Input || error.place() || !can_fetch_later(store, image, missing[i])) throw;
+      throw Error(Fault::Host, error.what()).remedy("the registry, or a proxy before it, has damaged it");
+    }
+    if (copied) copied(missing[i]);
+  };
+  parallel_for(missing.size(), copy_one, std::max(kDownloads, usable_cores()));
+  keep_documents(store, image);
   Image stored = image;
   stored.blobs = store.blob_source();
   return stored;
@@ -176,7 +223,7 @@ std::optional<Image> open_local_image(Store& store, const std::string& name,
     return image::open_archive(open_plain(store, path), selector, platform);
   }
   if (const auto reference = image::Reference::try_parse(name)) {
-    if (std::optional<Image> image = find_image(store, *reference)) return image;
+    if (std::optional<Image> image = find_image(store, *reference, platform)) return image;
   }
   std::optional<Image> image = find_by_id(store, name);
   if (!image) image::Reference::parse(name);  // throws if it is no name at all

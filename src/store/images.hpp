@@ -2,6 +2,7 @@
 
 // Whole images: finding them in the store, and bringing them in from this machine's files.
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -14,11 +15,16 @@ namespace slipway::store {
 
 class Store;
 
-// By tag or digest; unset if the store lacks it.
-std::optional<image::Image> find_image(Store& store, const image::Reference& name);
+// By tag or digest; unset if the store lacks it. `platform` counts where a digest is that of an index.
+std::optional<image::Image> find_image(Store& store, const image::Reference& name,
+                                       const image::Platform& platform = image::Platform::host());
 
 // The same image with all its blobs in the store, verified. It gets no name.
-image::Image copy_into(Store& store, const image::Image& image);
+// `copied` hears of each layer that was not there, from any thread.
+image::Image copy_into(Store& store, const image::Image& image,
+                       const std::function<void(const image::Descriptor&)>& copied = {});
+// Only its manifest and config.
+void keep_documents(Store& store, const image::Image& image);
 
 // An image of one layer, in the store, from a folder or a tar archive (compressed or not) of a root file
 // system. Its history and diff ids are set here. Unless `config` says when it was created, that is the time
@@ -35,6 +41,8 @@ image::Image require_local_image(Store& store, const std::string& name, const im
 Error no_such_image(Store& store, const std::string& name);
 // Whether `name` starts with one of the prefixes above.
 bool has_transport(const std::string& name);
+// Whether it is a digest or the start of one, which no registry should be asked for.
+bool looks_like_id(std::string_view name);
 
 // Opens an image layout, an image archive or a root file system, told apart by content. "-" is standard
 // input.

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "image/manifest.hpp"
+#include "store/remote_blobs.hpp"
 #include "store/store.hpp"
 
 namespace slipway::store {
@@ -126,7 +127,8 @@ Layer Layers::converted(const image::Image& image, size_t index, const image::Co
 
 Layer Layers::copied(const image::Image& image, size_t index) {
   WatchedSource source(*image.blobs, [this] { throw_if_cancelled(); });
-  store_.blobs().copy_from(source, image.layers[index]);
+  if (!can_fetch_later(store_, image, image.layers[index]))
+    store_.blobs().copy_from(source, image.layers[index]);
   return {image.layers[index], image.config.diff_ids[index]};
 }
 

@@ -26,7 +26,7 @@ class Layers {
   Layer of_diff(const Digest& name, const std::function<DiffRef()>& find_diff, const LayerFormat& format);
   // A layer of an image, compressed anew.
   Layer converted(const image::Image& image, size_t index, const image::Codec& codec);
-  // A layer of an image as it is, verified and copied into the store.
+  // A layer of an image as it is, verified and copied into the store unless a registry has it for later.
   Layer copied(const image::Image& image, size_t index);
 
   // From any thread: work under way, and any later, throws.

@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 
 // A name's file is called by the hash of the name, which may be too long for a file. It has five lines: the
-// format, the name, and the manifest's media type, digest and size.
+// format, the name, and the manifest's media type, digest and size. Three more may say the same of an index.
 
 namespace slipway::store {
 namespace {
@@ -26,15 +26,26 @@ std::optional<std::string> read_if_present(const fs::path& path) {
   return FileReader(Fd(descriptor, path.string())).read_all(kMiB, path.string());
 }
 
+std::optional<image::Descriptor> descriptor_at(const std::vector<std::string>& lines, size_t first) {
+  if (lines.size() < first + 3) return std::nullopt;
+  const auto digest = Digest::try_parse(lines[first + 1]);
+  const auto size = parse_number<uint64_t>(lines[first + 2]);
+  if (!digest || !size) return std::nullopt;
+  return image::Descriptor{.media_type = lines[first], .digest = *digest, .size = *size};
+}
+
+std::string descriptor_lines(const image::Descriptor& blob) {
+  return fmt::format("{}\n{}\n{}\n", printable(blob.media_type), blob.digest.str(), blob.size);
+}
+
 std::optional<Tag> read_tag(const fs::path& path) {
   const std::optional<std::string> text = read_if_present(path);
   if (!text) return std::nullopt;
   if (const std::vector<std::string> lines = split(*text, '\n');
       lines.size() >= 5 && lines[0] == kTagFormat) {
     const auto name = image::Reference::try_parse(lines[1]);
-    const auto digest = Digest::try_parse(lines[3]);
-    const auto size = parse_number<uint64_t>(lines[4]);
-    if (name && digest && size) return Tag{*name, {.media_type = lines[2], .digest = *digest, .size = *size}};
+    const auto manifest = descriptor_at(lines, 2);
+    if (name && manifest) return Tag{*name, *manifest, descriptor_at(lines, 5)};
   }
   throw Error(Fault::Host, "the image name in " + path.string() + " is damaged, or from a newer Slipway")
       .remedy("delete that file");
@@ -52,9 +63,12 @@ std::optional<image::Descriptor> Tags::get(const image::Reference& name) const {
   return tag->manifest;
 }
 
-void Tags::set(const image::Reference& name, const image::Descriptor& manifest) {
-  const std::string text = fmt::format("{}\n{}\n{}\n{}\n{}\n", kTagFormat, name.str(),
-                                       printable(manifest.media_type), manifest.digest.str(), manifest.size);
+std::optional<Tag> Tags::find(const image::Reference& name) const { return read_tag(path_of(name)); }
+
+void Tags::set(const image::Reference& name, const image::Descriptor& manifest,
+               const std::optional<image::Descriptor>& index) {
+  const std::string text = fmt::format("{}\n{}\n{}{}", kTagFormat, name.str(), descriptor_lines(manifest),
+                                       index ? descriptor_lines(*index) : "");
   if (read_if_present(path_of(name)) != text) write_file_atomically(path_of(name), text);
 }
 

@@ -194,4 +194,4 @@ def test_names(slipway):
     assert len(listed(slipway)) == 3
     slipway("rm", "app", "alias")
     assert list(listed(slipway)) == ["r.example/team/app:1"]
-    assert "no image named" in slipway("export", "app", "-o", "files", status=2).stderr
+    assert "no image named" in slipway("rm", "app", status=2).stderr
