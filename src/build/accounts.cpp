@@ -86,16 +86,16 @@ sandbox::User Accounts::user(const std::string& specification) const {
 }
 
 Owner Accounts::owner(const std::string& specification, std::vector<std::string>& unknown) const {
-  const auto look_up = [&](const Table& table, const std::string& word) {
-    const auto id = id_of(table, word);
-    if (!id && !word.empty()) unknown.push_back(word);
-    return id.value_or(0);
+  const auto look_up = [&](const Table& table, const std::string& word, uint32_t fallback) {
+    const auto id = word.empty() ? 0 : id_of(table, word);
+    if (!id) unknown.push_back(word);
+    return id.value_or(fallback);
   };
   const auto [name, group] = cut(specification, ':');
-  const uint32_t uid = look_up(users_, name);
-  if (group) return {uid, look_up(groups_, *group)};
+  const uint32_t uid = look_up(users_, name, 0);
   const Row* row = parse_number<uint32_t>(name) ? nullptr : find_row(users_, name);
-  return {uid, row != nullptr ? id_in(*row, kPrimaryGroup) : uid};
+  const uint32_t own_group = row != nullptr ? id_in(*row, kPrimaryGroup) : uid;
+  return {uid, group ? look_up(groups_, *group, own_group) : own_group};
 }
 
 }  // namespace slipway::build

@@ -29,8 +29,8 @@ class Accounts {
   // an error of the step.
   sandbox::User user(const std::string& specification) const;
 
-  // For --chown, where a number with no group is the group's number too. An unknown name means root, as it
-  // does in BuildKit, and is added to `unknown`.
+  // For --chown, where a number with no group is the group's number too. As in BuildKit, an unknown user is
+  // root and an unknown group is the user's own; such names are added to `unknown`.
   Owner owner(const std::string& specification, std::vector<std::string>& unknown) const;
 
  private:

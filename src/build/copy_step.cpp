@@ -1,5 +1,7 @@
 // COPY, ADD and WORKDIR. They edit the manifest and run nothing.
 
+#include <fmt/core.h>
+
 #include "base/text.hpp"
 #include "build/placement.hpp"
 #include "build/step.hpp"
@@ -42,7 +44,8 @@ std::optional<Owner> find_owner(const StepContext& context, const std::string& s
   std::vector<std::string> unknown;
   const Owner owner = Accounts(context.tree(), context.engine.store.contents()).owner(specification, unknown);
   for (const auto& name : unknown) {
-    context.engine.tasks.warn({"the image has no user or group " + quote(name) + ", so root takes its place",
+    context.engine.tasks.warn({"the image has no user or group " + quote(name) +
+                                   fmt::format(", so the owner is {}:{}", owner.uid, owner.gid),
                                context.place, "create it in an earlier step, or give its number"});
   }
   return owner;
@@ -68,9 +71,9 @@ void place(store::Contents& contents, Placement& placement, const Input& input) 
 }  // namespace
 
 PreparedStep prepare(const StepContext& context, const plan::Copy& copy) {
-  // With --link the files are laid on nothing, so the diff serves on any parent. An owner is looked up in the
-  // parent, and BuildKit then makes a plain copy too.
-  const bool linked = copy.link && copy.chown.empty();
+  // With --link the files are laid on nothing, so the diff serves on any parent. Its owner is always a
+  // number.
+  const bool linked = copy.link;
   KeyHasher key = linked ? KeyHasher("linked copy") : context.key("copy");
   key.add("destination", copy.destination.str()).add("into folder", copy.into_folder ? 1 : 0);
   key.add("chown", copy.chown).add("chmod", copy.chmod);

@@ -17,8 +17,8 @@ Placement::Placement(NodePtr tree, Destination destination, const Digest& salt, 
     : editor_(std::move(tree)), destination_(std::move(destination)), salt_(salt), time_(time) {
   if (destination_.chmod.empty()) return;
   mode_ = dockerfile::FileMode::parse(destination_.chmod);
-  // As in BuildKit, an octal mode also goes to the folders that are created on the way.
-  if (const auto octal = parse_number<uint16_t>(destination_.chmod, 8)) parent_mode_ = *octal & 0777;
+  // As in BuildKit, an octal mode also goes to the folders that are created on the way, under a umask of 022.
+  if (const auto octal = parse_number<uint16_t>(destination_.chmod, 8)) parent_mode_ = *octal & 0755;
 }
 
 RootPath Placement::make_folders(const RootPath& path, uint16_t mode) {
@@ -67,24 +67,30 @@ NodePtr Placement::adapted(const NodePtr& node, const dockerfile::FileMode* mode
   return changed ? changed : node;
 }
 
-void Placement::put(const RootPath& path, NodePtr node) {
-  editor_.put(path, std::move(node));
-  if (const NodePtr parent = editor_.find(path.parent());
-      !path.parent().is_root() && parent->info.mtime != time_) {
-    image::FileInfo info = parent->info;
-    info.mtime = time_;
-    editor_.set_folder_info(path.parent(), std::move(info));
-  }
+void Placement::set_time(const RootPath& folder, int64_t time) {
+  image::FileInfo info = editor_.find(folder)->info;
+  if (std::exchange(info.mtime, time) != time) editor_.set_folder_info(folder, std::move(info));
 }
 
-void Placement::merge(const RootPath& folder, const Node& from, Clash clash) {
+void Placement::put(const RootPath& path, NodePtr node) {
+  editor_.put(path, std::move(node));
+  if (!path.parent().is_root()) set_time(path.parent(), time_);
+}
+
+// While an archive is unpacked, the destination is the root of the links in it.
+RootPath Placement::follow_below(const RootPath& top, const RootPath& path) const {
+  const RootPath inside(path.str().substr(top.is_root() ? 0 : top.str().size()));
+  return top / image::resolve_links(editor_.find(top), inside, LastLink::Follow).relative();
+}
+
+void Placement::merge(const RootPath& top, const RootPath& folder, const Node& from, Clash clash) {
   for (const auto& [name, node] : from.children) {
     // An archive that has no entry for a folder writes through a link of that name.
     const bool implied = node->info.merge == Merge::Implied;
-    const RootPath path = implied ? editor_.resolve(folder / name, LastLink::Follow) : folder / name;
+    const RootPath path = implied ? follow_below(top, folder / name) : folder / name;
     const NodePtr existing = editor_.find(path);
     if (existing && existing->is_folder() && node->is_folder()) {
-      merge(path, *node, clash);
+      merge(top, path, *node, clash);
       if (!implied) editor_.set_folder_info(path, node->info);
     } else if (existing && existing->is_folder() != node->is_folder() && clash == Clash::Refuse) {
       throw Error(Fault::Step, node->is_folder()
@@ -92,8 +98,10 @@ void Placement::merge(const RootPath& folder, const Node& from, Clash clash) {
                                    : "cannot copy a file over the folder " + quote(path.str()))
           .remedy("remove it in an earlier step, or copy to where it leads if it is a link");
     } else if (clash == Clash::Replace) {
-      make_folders(path.parent(), 0755);
+      const image::FileInfo above = editor_.find(make_folders(path.parent(), 0755))->info;
       put(path, node->is_folder() ? image::apply_diff(image::empty_tree(), node) : node);
+      if (implied && (above.mode & S_ISGID) != 0)
+        editor_.set_folder_info(path, {.gid = above.gid, .mtime = time_});
     } else {
       put(path, node);
     }
@@ -103,7 +111,12 @@ void Placement::merge(const RootPath& folder, const Node& from, Clash clash) {
 void Placement::copy(const Selected& item) {
   salt_ = Digest::of(salt_.bytes());
   const NodePtr node = adapted(item.node, mode_ ? &*mode_ : nullptr);
-  if (node->is_folder()) return merge(make_folders(destination_.path, parent_mode_), *node, Clash::Refuse);
+  if (node->is_folder()) {
+    const RootPath top = make_folders(destination_.path, parent_mode_);
+    merge(top, top, *node, Clash::Refuse);
+    if (!top.is_root()) set_time(top, node->info.mtime);
+    return;
+  }
 
   make_folders(destination_.is_folder ? destination_.path : destination_.path.parent(), parent_mode_);
   RootPath path = editor_.resolve(destination_.path, LastLink::Follow);
@@ -111,12 +124,14 @@ void Placement::copy(const Selected& item) {
   image::FileInfo alone = node->info;
   alone.link_group = 0;
   const Node parent{{}, {{path.name(), image::make_node(std::move(alone))}}};
-  merge(make_folders(path.parent(), parent_mode_), parent, Clash::Refuse);
+  const RootPath top = make_folders(path.parent(), parent_mode_);
+  merge(top, top, parent, Clash::Refuse);
 }
 
 void Placement::unpack(const NodePtr& archive) {
   salt_ = Digest::of(salt_.bytes());
-  merge(make_folders(destination_.path, 0755), *adapted(archive, nullptr), Clash::Replace);
+  const RootPath top = make_folders(destination_.path, 0755);
+  merge(top, top, *adapted(archive, nullptr), Clash::Replace);
 }
 
 }  // namespace slipway::build

@@ -37,7 +37,9 @@ class Placement {
 
   RootPath make_folders(const RootPath& path, uint16_t mode);
   image::NodePtr adapted(const image::NodePtr& node, const dockerfile::FileMode* mode) const;
-  void merge(const RootPath& folder, const image::Node& from, Clash clash);
+  RootPath follow_below(const RootPath& top, const RootPath& path) const;
+  void merge(const RootPath& top, const RootPath& folder, const image::Node& from, Clash clash);
+  void set_time(const RootPath& folder, int64_t time);
   void put(const RootPath& path, image::NodePtr node);
 
   image::TreeEditor editor_;

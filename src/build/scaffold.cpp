@@ -1,6 +1,7 @@
 #include "build/scaffold.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -18,10 +19,11 @@ Scaffold::Scaffold(NodePtr tree, store::Contents& contents)
   for (const char* path : {"/proc", "/dev", "/sys"}) add_mount_point(RootPath(path), FileType::Folder);
 }
 
-RootPath Scaffold::add_mount_point(const RootPath& target, FileType type) {
-  const auto is_mounted = [&](const RootPath& path) {
-    return std::ranges::any_of(mounted_, [&](const RootPath& mount) { return mount.contains(path); });
-  };
+bool Scaffold::is_mounted(const RootPath& path) const {
+  return std::ranges::any_of(mounted_, [&](const RootPath& mount) { return mount.contains(path); });
+}
+
+RootPath Scaffold::add_mount_point(const RootPath& target, FileType type, uint16_t mode) {
   // Below an earlier mount the tree's links mean nothing, and the runtime makes the mount point there.
   if (is_mounted(target)) return target;
   RootPath resolved = editor_.resolve(target, LastLink::Follow);
@@ -32,8 +34,10 @@ RootPath Scaffold::add_mount_point(const RootPath& target, FileType type) {
     at = at / part;
     const bool needs_folder = at != resolved || type == FileType::Folder;
     if (const NodePtr existing = editor_.find(at); !existing) {
-      editor_.put(at, image::make_node(
-                          {.type = needs_folder ? FileType::Folder : FileType::Regular, .mtime = now()}));
+      const NodePtr node = image::make_node({.type = needs_folder ? FileType::Folder : FileType::Regular,
+                                             .mode = at == resolved ? mode : kFolderMode,
+                                             .mtime = now()});
+      editor_.put(at, node);
       created_.push_back(at);
     } else if (existing->is_folder() != needs_folder) {
       throw Error(Fault::Step,
@@ -44,6 +48,16 @@ RootPath Scaffold::add_mount_point(const RootPath& target, FileType type) {
   }
   mounted_.push_back(resolved);
   return resolved;
+}
+
+void Scaffold::add_working_folder(const RootPath& path, uint32_t uid, uint32_t gid) {
+  const RootPath resolved = editor_.resolve(path, LastLink::Follow);
+  if (is_mounted(resolved)) return;
+  RootPath existing = resolved;
+  while (!editor_.find(existing)) existing = existing.parent();
+  // A file in the way is the runtime's to report.
+  if (editor_.find(existing)->is_folder())
+    editor_.make_folders(resolved, {.uid = uid, .gid = gid, .mtime = now()});
 }
 
 NodePtr Scaffold::with_text(const image::Node& file, const std::string& text) const {
@@ -61,8 +75,21 @@ void Scaffold::insert(const site::Insertion& insertion) {
   insertions_.push_back({path, insertion.offset, insertion.addition});
 }
 
+// A folder that is renamed takes the mount points in it along. They are still the very nodes that we made.
+void Scaffold::remove_moved(image::TreeEditor& result) const {
+  std::unordered_set<const image::Node*> moved;
+  for (const RootPath& path : created_) {
+    if (!result.find(path) && image::find(tree_, path.parent())) moved.insert(editor_.find(path).get());
+  }
+  if (moved.empty()) return;
+  image::walk(image::diff_trees(tree_, result.finish()), [&](const RootPath& path, const image::Node& node) {
+    if (moved.contains(&node)) result.remove(path);
+  });
+}
+
 NodePtr Scaffold::remove_from(const NodePtr& result) const {
   image::TreeEditor editor(result);
+  remove_moved(editor);
   for (auto path = created_.rbegin(); path != created_.rend(); ++path) {
     const NodePtr node = editor.find(*path);
     if (node && node->children.empty() && node->info.size == 0) editor.remove(*path);

@@ -14,8 +14,13 @@ class Scaffold {
  public:
   Scaffold(image::NodePtr tree, store::Contents& contents);
 
-  // Returns where the mount lands, with links resolved. Call in the order of mounting.
-  RootPath add_mount_point(const RootPath& target, image::FileType type);
+  static constexpr uint16_t kFolderMode = 0755;
+
+  // Returns where the mount lands, with links resolved. Call in the order of mounting. `mode` is that of a
+  // mount point that has to be made.
+  RootPath add_mount_point(const RootPath& target, image::FileType type, uint16_t mode = kFolderMode);
+  // Makes what is missing of the command's folder, for its user. It stays. Call after the mount points.
+  void add_working_folder(const RootPath& path, uint32_t uid, uint32_t gid);
   void insert(const site::Insertion& insertion);
 
   // The tree with the scaffold in it.
@@ -24,6 +29,8 @@ class Scaffold {
   image::NodePtr remove_from(const image::NodePtr& result) const;
 
  private:
+  bool is_mounted(const RootPath& path) const;
+  void remove_moved(image::TreeEditor& result) const;
   image::NodePtr with_text(const image::Node& file, const std::string& text) const;
 
   image::NodePtr tree_;

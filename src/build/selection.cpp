@@ -32,7 +32,13 @@ Error not_found(FileSource& source, const RootPath& asked, const RootPath& resol
           "paths start at the root of the context, or of the stage or image in from, and cannot leave it"));
 }
 
-// Links are followed up to the first wildcard, and not after it.
+RootPath follow_to_existing(FileSource& source, const RootPath& path) {
+  RootPath resolved = follow(source, path);
+  if (!source.peek(resolved)) throw not_found(source, path, resolved);
+  return resolved;
+}
+
+// Links are followed up to the first wildcard, and not after it. The folder before that wildcard must exist.
 std::vector<RootPath> expand(FileSource& source, const RootPath& pattern) {
   std::vector<RootPath> matches{RootPath()};
   bool literal = true;
@@ -41,7 +47,10 @@ std::vector<RootPath> expand(FileSource& source, const RootPath& pattern) {
       matches[0] = matches[0] / part;
       continue;
     }
-    if (std::exchange(literal, false)) matches[0] = follow(source, matches[0]);
+    if (std::exchange(literal, false)) {
+      matches[0] = follow_to_existing(source, matches[0]);
+      if (!source.peek(matches[0])->is_folder()) throw not_found(source, pattern, matches[0] / part);
+    }
     std::vector<RootPath> next;
     for (const RootPath& folder : matches) {
       if (const image::NodePtr node = source.peek(folder); !node || !node->is_folder()) continue;
@@ -67,8 +76,7 @@ Selected select_with_parents(FileSource& source, const Request& request) {
   const size_t pivot = request.pattern.find("/./");
   const RootPath asked(pivot == std::string::npos ? "" : request.pattern.substr(0, pivot));
   const RootPath wanted(pivot == std::string::npos ? request.pattern : request.pattern.substr(pivot + 2));
-  const RootPath start = follow(source, asked);
-  if (!source.peek(start)) throw not_found(source, asked, start);
+  const RootPath start = follow_to_existing(source, asked);
   if (const RootPath whole = start / wanted.str();
       !dockerfile::has_wildcards(wanted.str()) && !source.peek(whole)) {
     throw not_found(source, whole, whole);
@@ -91,11 +99,8 @@ std::vector<Selected> select(FileSource& source, const Request& request) {
   const store::Filter filter = excluding(request.excludes);
   std::vector<Selected> selection;
   for (const RootPath& match : request.wildcards ? expand(source, pattern) : std::vector{pattern}) {
-    const RootPath resolved = follow(source, match);
-    const image::NodePtr found = source.peek(resolved);
-    if (!found) throw not_found(source, match, resolved);
-    if (filter && !found->is_folder() && filter(match.name(), false) == Visit::Skip) continue;
-    selection.push_back({match.name(), source.load(resolved, filter)});
+    // As in BuildKit, patterns exclude only what is inside a source, never the source itself.
+    selection.push_back({match.name(), source.load(follow_to_existing(source, match), filter)});
   }
   return selection;
 }

@@ -69,7 +69,10 @@ void Workspace::mount(sandbox::Mount mount) {
   const auto* host = std::get_if<sandbox::HostPath>(&mount.source);
   const bool is_folder =
       host != nullptr ? fs::is_directory(host->path) : std::holds_alternative<sandbox::Tmpfs>(mount.source);
-  mount.target = scaffold_.add_mount_point(mount.target, is_folder ? FileType::Folder : FileType::Regular);
+  // runc gives a tmpfs the mode of its mount point, and a new one is open to all.
+  const uint16_t mode = std::holds_alternative<sandbox::Tmpfs>(mount.source) ? 01777 : Scaffold::kFolderMode;
+  mount.target =
+      scaffold_.add_mount_point(mount.target, is_folder ? FileType::Folder : FileType::Regular, mode);
   container_.mounts.push_back(std::move(mount));
 }
 
@@ -122,6 +125,7 @@ sandbox::Overlay Workspace::make_overlay(const std::string& name, std::vector<fs
 }
 
 const sandbox::Container& Workspace::container() {
+  scaffold_.add_working_folder(container_.folder, container_.user.uid, container_.user.gid);
   const fs::path scaffold = scratch_.path() / "scaffold";
   create_private_folder(scaffold);
   // The objects are hidden at the top. A stub's redirect is looked up only below the stub, so it still finds

@@ -167,7 +167,7 @@ struct Stage {
 
 struct Graph {
   std::vector<Stage> stages;  // each after all that it needs; the last is the target
-  std::string hostname;       // of every RUN; empty is the engine's default
+  std::string hostname;       // of every RUN
   std::vector<Warning> warnings;
 };
 

@@ -177,6 +177,7 @@ Graph make_graph(const dockerfile::Dockerfile& file, const Options& options, Res
   planning.findings.enforce();
   graph.warnings = planning.findings.sorted();
   graph.hostname = given_argument(options, "BUILDKIT_SANDBOX_HOSTNAME");
+  if (graph.hostname.empty()) graph.hostname = "buildkitsandbox";  // builds write it into their files
   image::Config& config = graph.stages.back().config;
   for (const auto& [key, value] : options.labels) config.labels[key] = value;
   if (options.platform != image::Platform::host()) config.platform = options.platform;

@@ -50,11 +50,14 @@ std::optional<FileInfo> describe(const fs::path& path, const struct stat& status
 }
 
 bool keeps_xattr(const std::string& name, ScanOf of) {
+  // Those of a context tell of the host, such as where a file was downloaded from. BuildKit ships none
+  // either.
+  if (of == ScanOf::Context) return false;
   if (name.starts_with(kOverlayXattrs)) return of == ScanOf::UpperFolder;
   if (name.starts_with("user.overlay.")) return false;
-  if (name.starts_with("user.") || name == "security.capability") return true;
   // Labels of a security module and the access lists of a network file system belong to the host.
-  return of != ScanOf::Context && (name.starts_with("system.posix_acl_") || name.starts_with("trusted."));
+  return name.starts_with("user.") || name == "security.capability" ||
+         name.starts_with("system.posix_acl_") || name.starts_with("trusted.");
 }
 
 class Scanner {

@@ -22,7 +22,7 @@ using Filter = std::function<Visit(const std::string& relative, bool is_folder)>
 
 enum class ScanOf {
   RootFileSystem,  // owners and all xattrs are kept
-  Context,         // everything belongs to root, and only xattrs that mean something elsewhere are kept
+  Context,         // everything belongs to root, and no xattr is kept
   UpperFolder,     // the overlay's own xattrs are kept too, and a metacopy file gets no digest
 };
 

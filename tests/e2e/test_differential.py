@@ -1,0 +1,29 @@
+"""Each case of tests/differential gives the image that BuildKit gave, or fails as it did."""
+
+import subprocess
+
+import pytest
+from cases import load_cases, load_expected
+from describe import Describer
+
+
+@pytest.fixture(scope="session")
+def describe(busybox):
+    return Describer(busybox)
+
+
+@pytest.mark.parametrize("case", list(load_cases()), ids=str)
+def test_as_buildkit(slipway, describe, case):
+    expected = load_expected(case.group)[case.name]
+    if case.differs:
+        assert case.ours.strip() != expected, "this is no difference any more"
+        expected = case.ours.strip()
+    command = [slipway.program, *case.prepare(slipway.context, slipway.base)]
+    environment = case.environment(slipway.env)
+    result = subprocess.run(
+        command, cwd=slipway.context, env=environment, capture_output=True, errors="replace", timeout=300, check=False
+    )
+    assert result.returncode in (0, 1, 2), result.stderr
+    assert "Sanitizer" not in result.stderr
+    got = describe(slipway.folder / "image") if result.returncode == 0 else "fails"
+    assert got == expected, result.stderr

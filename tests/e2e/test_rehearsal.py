@@ -1,0 +1,14 @@
+"""Every stage of five real Dockerfiles equals BuildKit's, by the rehearsal in ../shared."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from harness import tool
+
+REHEARSE = Path(__file__).resolve().parents[3] / "shared/rehearsal/rehearse"
+
+
+@pytest.mark.skipif(not REHEARSE.exists(), reason="../shared/rehearsal is absent")
+def test_the_reference_dockerfiles(slipway):
+    assert "60 of 60 stages" in tool(sys.executable, REHEARSE, slipway.program, env=slipway.env)
