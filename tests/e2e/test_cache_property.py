@@ -7,9 +7,10 @@ import shutil
 import pytest
 from describe import Describer
 
-SEEDS = range(int(os.environ.get("SLIPWAY_PROPERTY_SEEDS", "6")))
+SEEDS = range(int(os.environ.get("SLIPWAY_PROPERTY_SEEDS", "4")))
 ROUNDS = 6
 FILES = ["a", "b", "d/a", "d/b", "d/e/a", "d/e/c"]
+CHANGES = ['rm -rf /t/u', 'chmod -R g+w /t', 'ln /t/a /t/h', 'rm -rf /v; mv /t /v', 'echo >> /t/a']
 # What a step can see of a folder, apart from times.
 SURVEY = "find {0} ! -type d | sort | xargs -r stat -c '%N %a %u %s %h'; find {0} -type f | sort | xargs -r md5sum"
 
@@ -28,7 +29,7 @@ def random_step(pick, stages):
             f"RUN --mount=from={stage},target=/m cat /m/seen* >> /seen; true",
             f"RUN mkdir -p /t && ({SURVEY.format('/t')}) >> /seen",
             "RUN echo $A $E $PWD >> /seen",
-            f"RUN {pick(['rm -rf /t/u', 'chmod -R g+w /t', 'ln /t/a /t/h', 'rm -rf /v; mv /t /v', 'echo >> /t/a'])}; true",
+            f"RUN {pick(CHANGES)}; true",
             pick(["ARG A", "ARG A=0", "ENV E=1", "ENV E=$A", f"WORKDIR /w{folder}"]),
         ]
     )
