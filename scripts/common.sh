@@ -20,6 +20,10 @@ install_packages() {
   # A third party's repository that is down must not stop us; the install says if ours is.
   as_root apt-get update -qq || true
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends "${missing[@]}" >/dev/null
+  # This package starts a service that listens on every interface. The tests start their own, on loopback.
+  if [[ " ${missing[*]} " == *" docker-registry "* && -d /run/systemd/system ]]; then
+    as_root systemctl disable --now docker-registry
+  fi
 }
 
 # Puts the Python tools of scripts/packages/python.txt in .venv.
