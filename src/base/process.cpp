@@ -1,5 +1,6 @@
 #include "base/process.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -37,6 +38,23 @@ Fd input_file(std::string_view data) {
   file.write(data);
   ::lseek(file.get(), 0, SEEK_SET);
   return file;
+}
+
+pid_t spawn(const Command& command, const Fd& output, const Fd& errors) {
+  const fs::path program = require_program(command.args.at(0), "");
+  const std::vector<std::string> environment = environment_with(command.env);
+  const std::vector<char*> argv = c_strings(command.args);
+  const std::vector<char*> envp = c_strings(environment);
+  const Fd input = input_file(command.input);
+  const pid_t pid = ::fork();
+  if (pid < 0) throw os_error("start " + command.args[0]);
+  if (pid > 0) return pid;
+  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (::dup2(input.get(), 0) >= 0 && ::dup2(output.get(), 1) >= 0 && ::dup2(errors.get(), 2) >= 0 &&
+      (command.folder.empty() || ::chdir(command.folder.c_str()) == 0)) {
+    ::execve(program.c_str(), argv.data(), envp.data());
+  }
+  ::_exit(127);
 }
 
 }  // namespace
@@ -103,27 +121,15 @@ fs::path require_program(const std::string& name, const std::string& package) {
                               : "install it (on Debian: apt-get install " + package + ")");
 }
 
+Child start_command(const Command& command) {
+  const Fd nowhere = Fd::open("/dev/null", O_WRONLY);
+  return Child(spawn(command, nowhere, nowhere));
+}
+
 CommandResult run_command(const Command& command) {
-  const fs::path program = require_program(command.args.at(0), "");
-  const std::vector<std::string> environment = environment_with(command.env);
-  const std::vector<char*> argv = c_strings(command.args);
-  const std::vector<char*> envp = c_strings(environment);
-  const Fd input = input_file(command.input);
   Pipe output = Pipe::create();
   Pipe errors = Pipe::create();
-
-  const pid_t pid = ::fork();
-  if (pid < 0) throw os_error("start " + command.args[0]);
-  if (pid == 0) {
-    ::prctl(PR_SET_PDEATHSIG, SIGTERM);
-    if (::dup2(input.get(), 0) >= 0 && ::dup2(output.write.get(), 1) >= 0 &&
-        ::dup2(errors.write.get(), 2) >= 0 &&
-        (command.folder.empty() || ::chdir(command.folder.c_str()) == 0)) {
-      ::execve(program.c_str(), argv.data(), envp.data());
-    }
-    ::_exit(127);
-  }
-  Child child(pid);
+  Child child(spawn(command, output.write, errors.write));
   output.write.close();
   errors.write.close();
 
@@ -138,7 +144,7 @@ CommandResult run_command(const Command& command) {
     drain({{&output.read, command.on_output ? command.on_output : keep_output}, {&errors.read, keep_errors}});
   } catch (...) {
     // Programs such as mmdebstrap have mounts to undo, so they are asked rather than killed.
-    ::kill(pid, SIGTERM);
+    ::kill(child.pid(), SIGTERM);
     output.read.close();
     errors.read.close();
     child.wait();

@@ -63,5 +63,7 @@ struct CommandResult {
 
 // Runs to the end. On interruption, and when this process dies, the program gets SIGTERM.
 CommandResult run_command(const Command& command);
+// Leaves the program running, with its output dropped. It gets SIGTERM when the calling thread ends.
+Child start_command(const Command& command);
 
 }  // namespace slipway

@@ -103,6 +103,17 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
   return result.append(text);
 }
 
+std::string percent_decoded(std::string_view text) {
+  std::string result;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool escape = text[i] == '%' && i + 2 < text.size();
+    const auto byte = escape ? parse_number<unsigned char>(text.substr(i + 1, 2), 16) : std::nullopt;
+    result += byte ? static_cast<char>(*byte) : text[i];
+    if (byte) i += 2;
+  }
+  return result;
+}
+
 Cut cut(std::string_view text, char separator) {
   const size_t at = text.find(separator);
   if (at == std::string_view::npos) return {std::string(text), std::nullopt};

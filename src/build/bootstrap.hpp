@@ -14,4 +14,7 @@ namespace slipway::build {
 image::Image bootstrap_image(store::Store& store, const site::Settings& settings, const std::string& suite,
                              const std::function<void(std::string_view)>& log);
 
+// For a forecast: the config that it will have, and a layer that no cache has seen.
+image::Image unmade_bootstrap();
+
 }  // namespace slipway::build

@@ -88,7 +88,7 @@ class Builder {
     const plan::Stage& stage = graph_.stages[index];
     State state =
         stage.base.kind == Kind::Stage ? wait_for(stage.base.stage) : initial_state(engine_, stage.base);
-    state.uncached |= engine_.options.no_cache || engine_.options.no_cache_stages.contains(stage.name);
+    state.uncached |= forbids_cache(engine_.options, stage);
     for (size_t i = 0; i < stage.steps.size(); ++i) {
       throw_if_interrupted();
       for (const plan::Source& source : plan::sources_of(stage.steps[i])) {
@@ -118,10 +118,9 @@ class Builder {
                                                .title = step.title,
                                                .file = step.place.file,
                                                .line = step.place.line});
-    const StepContext context{engine_, state, step.place,
+    const StepContext context{engine_, graph_, state, step.place,
                               [this](size_t other) { return wait_for(other).snapshot; }};
-    const PreparedStep prepared =
-        std::visit([&](const auto& action) { return prepare(context, action); }, step.action);
+    const PreparedStep prepared = prepare(context, step);
 
     Outcome outcome = Outcome::Cached;
     std::optional<store::StepResult> result = find_cached(engine_, state, prepared.key);
@@ -132,6 +131,7 @@ class Builder {
         return execute(prepared, task, reads_resumed(step));
       });
     }
+    Slot(engine_.store, engine_.options.project, stage.name, number).remember(prepared.key);
     task.succeed(outcome);
     return advance(state, prepared.key, *result);
   }
@@ -148,6 +148,7 @@ class Builder {
     store::StepResult result{
         .diff = store.diffs().save(step.run(task, step.key)), .created = now(), .resumed = resumed};
     result.seconds = static_cast<double>(result.created - start) / kNanosecondsPerSecond;
+    step.facts.save(store, step.key);
     store.index().put(store::Kind::Step, step.key.bytes(), result.encode());
     if (result.seconds >= kPreciousSeconds) engine_.chores.submit([&store] { store.index().sync(); });
     return result;
@@ -167,13 +168,20 @@ class Builder {
 
 }  // namespace
 
+bool forbids_cache(const Options& options, const plan::Stage& stage) {
+  return options.no_cache || options.no_cache_stages.contains(stage.name);
+}
+
 State initial_state(Engine& engine, const plan::Source& base) {
   store::SnapshotPtr snapshot = engine.origins.snapshot(base);
   if (FileSource* folder = engine.origins.folder(base)) {
     image::TreeEditor files(folder->load(RootPath(), {}));
     files.set_folder_info(RootPath(), {});
-    snapshot = store::Snapshot::on_top(store::Snapshot::scratch(),
-                                       {.diff = engine.store.diffs().save(files.finish())});
+    const image::NodePtr tree = files.finish();
+    // A tree whose content is not in the store must not be saved.
+    const store::DiffRef diff = engine.origins.reading() == Reading::Keep ? engine.store.diffs().save(tree)
+                                                                          : engine.store.diffs().hold(tree);
+    snapshot = store::Snapshot::on_top(store::Snapshot::scratch(), {.diff = diff});
   }
   return {snapshot, snapshot->files()};
 }

@@ -23,6 +23,7 @@ struct Result {
 Result build(Engine& engine, const plan::Graph& graph,
              const std::function<void(const store::SnapshotPtr&)>& on_snapshot);
 
+bool forbids_cache(const Options& options, const plan::Stage& stage);
 // Where a stage that is not built on another one starts.
 State initial_state(Engine& engine, const plan::Source& base);
 // The state after a step with this key has given this result.

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "base/error.hpp"
 #include "build/file_source.hpp"
 #include "dockerfile/patterns.hpp"
 #include "store/store.hpp"
@@ -12,6 +13,12 @@ namespace slipway::build {
 enum class Reading {
   Keep,      // the files' content is added
   HashOnly,  // nothing is added, so the tree serves only for keys
+};
+
+// Thrown under Reading::HashOnly, where only a download would tell what some files are.
+class Undecided : public Error {
+ public:
+  explicit Undecided(std::string why) : Error(Fault::Host, std::move(why)) {}
 };
 
 // A build context on the disk, less what its ignore file excludes and less the store, if that lies inside.

@@ -23,7 +23,8 @@ Input take_input(const StepContext& context, const plan::Copy& copy, const plan:
 
 Input take_input(const StepContext& context, const plan::Copy& /*copy*/, const plan::InlineInput& text) {
   const Digest digest = KeyHasher("heredoc").add("name", text.name).add("content", text.content).finish();
-  return {{digest, [&] {
+  return {{digest,
+           [&] {
              return std::vector<Selected>{
                  {RootPath(text.name).name(),
                   image::make_node({.type = image::FileType::Regular,
@@ -31,12 +32,24 @@ Input take_input(const StepContext& context, const plan::Copy& /*copy*/, const p
                                     .mtime = now(),
                                     .size = text.content.size(),
                                     .content = context.engine.store.contents().add(text.content)})}};
-           }}};
+           },
+           "the heredoc " + text.name}};
 }
 
-template <class Remote>
-Input take_input(const StepContext& /*context*/, const plan::Copy& /*copy*/, const Remote& /*remote*/) {
-  throw Error(Fault::Input, "ADD from a URL or from git is not supported").remedy("fetch it in a RUN step");
+Input take_input(const StepContext& context, const plan::Copy& /*copy*/, const plan::UrlInput& url) {
+  Origins& origins = context.engine.origins;
+  return {origins.remotes().download(url, origins.reading()), url.unpack};
+}
+
+Input take_input(const StepContext& context, const plan::Copy& copy, const plan::GitInput& git) {
+  Taken whole = context.engine.origins.remotes().check_out(git);
+  if (copy.excludes.empty()) return {std::move(whole)};
+  return {{KeyHasher("excluded").add("files", whole.digest).add_all("excludes", copy.excludes).finish(),
+           [whole, &copy] {
+             TreeSource tree(whole.load().at(0).node);
+             return select(tree, {.pattern = "/", .excludes = copy.excludes});
+           },
+           whole.subject}};
 }
 
 std::optional<Owner> find_owner(const StepContext& context, const std::string& specification) {
@@ -78,20 +91,23 @@ PreparedStep prepare(const StepContext& context, const plan::Copy& copy) {
   key.add("destination", copy.destination.str()).add("into folder", copy.into_folder ? 1 : 0);
   key.add("chown", copy.chown).add("chmod", copy.chmod);
   std::vector<Input> inputs;
+  Facts facts;
   for (const plan::Input& written : copy.inputs) {
     inputs.push_back(
         std::visit([&](const auto& input) { return take_input(context, copy, input); }, written));
     key.add("input", inputs.back().files.digest).add("unpack", inputs.back().unpack ? 1 : 0);
+    facts.add(inputs.back().files);
   }
-  return {
-      key.finish(), [&context, &copy, linked, inputs](const Tasks::Running& /*task*/, const Digest& salt) {
-        const image::NodePtr before = linked ? image::empty_tree() : context.tree();
-        Placement placement(before,
-                            {copy.destination, copy.into_folder, find_owner(context, copy.chown), copy.chmod},
-                            salt, now());
-        for (const Input& input : inputs) place(context.engine.store.contents(), placement, input);
-        return image::diff_trees(before, placement.finish());
-      }};
+  return {key.finish(),
+          [&context, &copy, linked, inputs](const Tasks::Running& /*task*/, const Digest& salt) {
+            const image::NodePtr before = linked ? image::empty_tree() : context.tree();
+            Placement placement(
+                before, {copy.destination, copy.into_folder, find_owner(context, copy.chown), copy.chmod},
+                salt, now());
+            for (const Input& input : inputs) place(context.engine.store.contents(), placement, input);
+            return image::diff_trees(before, placement.finish());
+          },
+          std::move(facts)};
 }
 
 PreparedStep prepare(const StepContext& context, const plan::MakeFolder& make) {

@@ -2,7 +2,9 @@
 
 #include "base/text.hpp"
 #include "build/bootstrap.hpp"
+#include "build/remote_context.hpp"
 #include "image/reference.hpp"
+#include "plan/remote.hpp"
 #include "store/images.hpp"
 #include "store/unpack.hpp"
 
@@ -18,13 +20,18 @@ std::string normalised(const std::string& name) {
 }  // namespace
 
 Origins::Origins(store::Store& store, const site::Settings& settings, registry::Registries& registries,
-                 Tasks& tasks, OriginOptions options)
+                 Remotes& remotes, Tasks& tasks, OriginOptions options)
     : store_(store),
       settings_(settings),
       finder_(store, registries),
+      remotes_(remotes),
       tasks_(tasks),
       options_(std::move(options)) {
-  add_folder("", options_.context, options_.ignore_file);
+  if (const auto* folder = std::get_if<fs::path>(&options_.context)) {
+    add_folder("", *folder, options_.ignore_file);
+  } else {
+    folders_[""] = std::make_unique<TreeSource>(std::get<image::NodePtr>(options_.context));
+  }
 }
 
 std::optional<plan::Origin> Origins::named_context(const std::string& name, const image::Platform& platform) {
@@ -48,8 +55,19 @@ plan::Origin Origins::open(const std::string& value, const image::Platform& plat
   }
   if (store::has_transport(value)) return image(value, platform);
   if (fs::is_directory(value)) return add_folder(value, value, fs::path(value) / ".dockerignore");
+  if (value != "-" && is_remote_context(value)) {
+    const std::string id = plan::without_credentials(value);
+    if (!folders_.contains(id)) {
+      folders_[id] = tasks_.perform("fetch " + id, [&](const Tasks::Running& /*task*/) {
+        return std::make_unique<TreeSource>(open_remote_files(remotes_, value, false));
+      });
+    }
+    return {id, std::nullopt};
+  }
   throw Error(Fault::Input, quote(value) + " is not a folder")
-      .remedy("give a folder, docker-image://NAME, oci-layout://FOLDER:TAG or bootstrap://SUITE");
+      .remedy(
+          "give a folder, a URL, a git address, docker-image://NAME, oci-layout://FOLDER:TAG or "
+          "bootstrap://SUITE");
 }
 
 plan::Origin Origins::image(const std::string& name, const image::Platform& platform) {
@@ -86,6 +104,7 @@ image::Image Origins::bootstrapped(const std::string& suite) {
     throw Error(Fault::Input, quote(suite) + " is not the name of a Debian suite")
         .remedy("write bootstrap://bookworm");
   if (auto kept = options_.pull ? std::nullopt : store::find_image(store_, *name)) return *kept;
+  if (options_.reading == Reading::HashOnly) return unmade_bootstrap();
   return tasks_.perform("bootstrap Debian " + suite, [&](const Tasks::Running& task) {
     image::Image made =
         bootstrap_image(store_, settings_, suite, [&](std::string_view data) { task.print(data); });
@@ -103,14 +122,21 @@ FileSource* Origins::folder(const plan::Source& source) const {
   return source.kind == plan::Source::Kind::Context ? folders_.at(source.name).get() : nullptr;
 }
 
+std::string Origins::name_of(const plan::Source& source) const {
+  if (source.kind == plan::Source::Kind::Scratch) return "scratch";
+  if (source.kind == plan::Source::Kind::Image) return printable(images_.at(source.name).name);
+  return source.name.empty() ? "the context" : printable(source.name);
+}
+
 image::NodePtr Origins::tree(const store::SnapshotPtr& snapshot) {
   for (auto& entry : images_) {
     Base& base = entry.second;
     if (!base.snapshot || base.snapshot->image() != snapshot->image()) continue;
     base.tree.get([&] {
       const auto load = [&](const auto&... /*task*/) { return base.snapshot->tree(store_); };
-      return store::is_unpacked(store_, *snapshot->image()) ? load()
-                                                            : tasks_.perform("unpack " + base.name, load);
+      if (store::is_unpacked(store_, *snapshot->image())) return load();
+      if (options_.reading == Reading::HashOnly) throw Undecided(base.name + " must be unpacked to tell");
+      return tasks_.perform("unpack " + base.name, load);
     });
   }
   return snapshot->tree(store_);

@@ -4,9 +4,11 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 
 #include "build/context_folder.hpp"
 #include "build/image_finder.hpp"
+#include "build/remotes.hpp"
 #include "build/tasks.hpp"
 #include "plan/planner.hpp"
 #include "site/settings.hpp"
@@ -15,10 +17,10 @@
 namespace slipway::build {
 
 struct OriginOptions {
-  fs::path context;
-  fs::path ignore_file;                      // of the main context; it need not exist
-  std::map<std::string, std::string> named;  // --build-context
-  bool pull = false;                         // do not settle for the store's copy of an image
+  std::variant<fs::path, image::NodePtr> context;  // a folder, or files that are in the store
+  fs::path ignore_file;                            // of the main context; it need not exist
+  std::map<std::string, std::string> named;        // --build-context
+  bool pull = false;                               // do not settle for the store's copy of an image
   Reading reading = Reading::Keep;
 };
 
@@ -26,8 +28,8 @@ struct OriginOptions {
 // and then serves the steps, from any thread, under the ids that it gave.
 class Origins final : public plan::Resolver {
  public:
-  Origins(store::Store& store, const site::Settings& settings, registry::Registries& registries, Tasks& tasks,
-          OriginOptions options);
+  Origins(store::Store& store, const site::Settings& settings, registry::Registries& registries,
+          Remotes& remotes, Tasks& tasks, OriginOptions options);
 
   std::optional<plan::Origin> named_context(const std::string& name,
                                             const image::Platform& platform) override;
@@ -36,6 +38,11 @@ class Origins final : public plan::Resolver {
   // Of a source that is no stage. Each is null if the source is of the other sort.
   store::SnapshotPtr snapshot(const plan::Source& source) const;
   FileSource* folder(const plan::Source& source) const;
+
+  std::string name_of(const plan::Source& source) const;  // for people
+
+  Remotes& remotes() const { return remotes_; }
+  Reading reading() const { return options_.reading; }
 
   // A snapshot's files. If its image must be unpacked first, that is shown as a task.
   image::NodePtr tree(const store::SnapshotPtr& snapshot);
@@ -56,10 +63,11 @@ class Origins final : public plan::Resolver {
   store::Store& store_;
   const site::Settings& settings_;
   ImageFinder finder_;
+  Remotes& remotes_;
   Tasks& tasks_;
   OriginOptions options_;
   std::map<std::string, Base> images_;
-  std::map<std::string, std::unique_ptr<ContextFolder>> folders_;
+  std::map<std::string, std::unique_ptr<FileSource>> folders_;
 };
 
 }  // namespace slipway::build

@@ -6,7 +6,8 @@
 
 namespace slipway::build {
 
-RunMounts::RunMounts(const StepContext& context, const std::vector<plan::Mount>& mounts, KeyHasher& key)
+RunMounts::RunMounts(const StepContext& context, const std::vector<plan::Mount>& mounts, KeyHasher& key,
+                     Facts& facts)
     : context_(context) {
   for (const plan::Mount& mount : mounts) entries_.push_back({&mount, {}});
   // A mount inside another must come after it.
@@ -17,6 +18,7 @@ RunMounts::RunMounts(const StepContext& context, const std::vector<plan::Mount>&
     if (const auto* bind = std::get_if<plan::BindMount>(&mount->what)) {
       files = take(context, bind->from, {.pattern = bind->source.str(), .wildcards = false});
       key.add("bind", files.digest).add("writable", bind->writable ? 1 : 0);
+      facts.add(files);
     } else if (const auto* cache = std::get_if<plan::CacheMount>(&mount->what)) {
       // What a cache holds, and which one it is, may change only how long the step takes.
       files = take(context, cache->from, {.pattern = cache->source.str(), .wildcards = false});
@@ -36,6 +38,7 @@ RunMounts::RunMounts(const StepContext& context, const std::vector<plan::Mount>&
       key.add("required", ssh->required ? 1 : 0);
     } else {
       key.add("script", std::get<plan::ScriptMount>(mount->what).content);
+      facts.add("the script", std::get<plan::ScriptMount>(mount->what).content);
     }
   }
 }
@@ -76,6 +79,21 @@ void RunMounts::attach_secret(Workspace& workspace, const RootPath& target,
   }
 }
 
+void RunMounts::attach_agent(Workspace& workspace, const RootPath& target, const plan::SshMount& ssh,
+                             Held& held) const {
+  const auto& given = context_.engine.options.ssh_agents;
+  const auto found = given.find(ssh.id);
+  if (found == given.end() && ssh.required) {
+    throw Error(Fault::Step, "the SSH agent " + quote(ssh.id) + " is required, but was not given")
+        .remedy("add --ssh " + printable(ssh.id));
+  }
+  workspace.set_default("SSH_AUTH_SOCK", target.str());
+  if (found == given.end()) return;
+  held.agents.push_back(
+      std::make_unique<SshRelay>(found->second->socket(), ssh, context_.engine.store.scratch()));
+  workspace.mount({target, sandbox::HostPath{held.agents.back()->socket(), true}});
+}
+
 RunMounts::Held RunMounts::attach(Workspace& workspace, const Tasks::Running& task) const {
   Held held{.caches = acquire_caches(task)};
   for (const auto& [mount, files] : entries_) {
@@ -90,9 +108,7 @@ RunMounts::Held RunMounts::attach(Workspace& workspace, const Tasks::Running& ta
     } else if (const auto* secret = std::get_if<plan::SecretMount>(&mount->what)) {
       attach_secret(workspace, target, *secret);
     } else if (const auto* ssh = std::get_if<plan::SshMount>(&mount->what)) {
-      if (ssh->required)
-        throw Error(Fault::Input, "forwarding an SSH agent is not supported")
-            .remedy("mount the key as a secret");
+      attach_agent(workspace, target, *ssh, held);
     } else {
       workspace.mount({target, sandbox::MemoryFile{std::get<plan::ScriptMount>(mount->what).content, 0755}});
     }

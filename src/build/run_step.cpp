@@ -25,6 +25,16 @@ Process process_of(const Engine& engine, const plan::Run& run) {
           .extra_hosts = engine.options.extra_hosts};
 }
 
+Facts facts_of(const Process& process) {
+  Facts facts;
+  facts.add("the command", join(process.args, "\n"));
+  facts.add("the working folder", process.folder.str());
+  facts.add("the user", process.user);
+  facts.add("the network", process.network == sandbox::Network::None ? "none" : "host");
+  for (const auto& entry : process.env) facts.add("the variable " + printable(cut(entry, '=').before), entry);
+  return facts;
+}
+
 Error failure(int status) {
   Error error(Fault::Step, fmt::format("the command failed with exit status {}", status));
   switch (status) {
@@ -79,10 +89,13 @@ PreparedStep prepare(const StepContext& context, const plan::Run& run) {
   key.add("folder", process.folder.str()).add("user", process.user).add("hostname", process.hostname);
   key.add("network", process.network == sandbox::Network::None ? "none" : "host");
   for (const auto& host : process.extra_hosts) key.add("extra host", host.name);
-  const RunMounts mounts(context, run.mounts, key);
-  return {key.finish(), [&context, &run, mounts](const Tasks::Running& task, const Digest& salt) {
+  Facts facts = facts_of(process);
+  const RunMounts mounts(context, run.mounts, key, facts);
+  return {key.finish(),
+          [&context, &run, mounts](const Tasks::Running& task, const Digest& salt) {
             return execute(context, run, mounts, task, salt);
-          }};
+          },
+          std::move(facts)};
 }
 
 }  // namespace slipway::build

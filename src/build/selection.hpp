@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,15 @@ struct Request {
 struct Selected {
   std::string name;  // the last part of its path as it was asked for
   image::NodePtr node;
+};
+
+// Files that a step takes from a source. They are loaded only if needed, since their digest is often known
+// without them.
+struct Taken {
+  Digest digest;
+  std::function<std::vector<Selected>()> load;
+  std::string subject;   // for people, such as "src of the context"
+  bool at_hand = false;  // loading costs nothing
 };
 
 // A pattern with wildcards may match nothing; a plain path that does not exist is an error.

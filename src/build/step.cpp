@@ -1,5 +1,7 @@
 #include "build/step.hpp"
 
+#include "base/text.hpp"
+
 namespace slipway::build {
 
 KeyHasher StepContext::key(std::string_view kind) const {
@@ -8,10 +10,17 @@ KeyHasher StepContext::key(std::string_view kind) const {
   return hash;
 }
 
+std::string StepContext::name_of(const plan::Source& source) const {
+  const bool is_stage = source.kind == plan::Source::Kind::Stage;
+  return is_stage ? "the stage " + graph.stages[source.stage].name : engine.origins.name_of(source);
+}
+
 Taken take(const StepContext& context, const plan::Source& source, const Request& request) {
   Origins& origins = context.engine.origins;
-  const auto loaded = [](const std::vector<Selected>& selection) {
-    return Taken{digest_of(selection), [selection] { return selection; }};
+  const std::string subject = quote(request.pattern) + " of " + context.name_of(source);
+  const auto loaded = [&](const std::vector<Selected>& selection) {
+    return Taken{digest_of(selection), [selection] { return selection; }, subject,
+                 source.kind == plan::Source::Kind::Context};
   };
   if (FileSource* folder = origins.folder(source)) return loaded(select(*folder, request));
 
@@ -28,10 +37,23 @@ Taken take(const StepContext& context, const plan::Source& source, const Request
 
   store::Index& index = context.engine.store.index();
   if (const auto known = index.get(store::Kind::Shortcut, shortcut.bytes()))
-    return {Digest::from_bytes(*known), load};
+    return {Digest::from_bytes(*known), load, subject};
   Taken taken = loaded(load());
   index.put(store::Kind::Shortcut, shortcut.bytes(), taken.digest.bytes());
   return taken;
+}
+
+PreparedStep prepare(const StepContext& context, const plan::Step& step) {
+  PreparedStep prepared =
+      std::visit([&](const auto& action) { return prepare(context, action); }, step.action);
+  prepared.facts.add(kInstructionFact, step.title);
+  const auto* copy = std::get_if<plan::Copy>(&step.action);
+  if (copy != nullptr && copy->link) return prepared;
+  prepared.facts.add(kStartFact, context.key("start").finish().bytes());
+  if (const auto& image = context.state.snapshot->image())
+    prepared.facts.add(kBaseFact, store::Snapshot::of_image(image)->files().bytes(),
+                       image->manifest.digest.hex().substr(0, 12));
+  return prepared;
 }
 
 }  // namespace slipway::build

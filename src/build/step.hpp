@@ -14,6 +14,7 @@
 #include <string>
 
 #include "base/parallel.hpp"
+#include "build/facts.hpp"
 #include "build/options.hpp"
 #include "build/origins.hpp"
 #include "build/selection.hpp"
@@ -45,6 +46,7 @@ struct State {
 // One step's view of the build.
 struct StepContext {
   Engine& engine;
+  const plan::Graph& graph;
   const State& state;
   const Place& place;
   // The result of a stage that the step reads. All of them are finished.
@@ -52,14 +54,8 @@ struct StepContext {
 
   // A key that already holds what the step runs on.
   KeyHasher key(std::string_view kind) const;
+  std::string name_of(const plan::Source& source) const;
   image::NodePtr tree() const { return engine.origins.tree(state.snapshot); }
-};
-
-// Files that a step takes from a source. They are loaded only if needed, since the store remembers the digest
-// of what a request matched in a snapshot.
-struct Taken {
-  Digest digest;
-  std::function<std::vector<Selected>()> load;
 };
 
 Taken take(const StepContext& context, const plan::Source& source, const Request& request);
@@ -68,8 +64,10 @@ Taken take(const StepContext& context, const plan::Source& source, const Request
 struct PreparedStep {
   Digest key;
   std::function<image::NodePtr(const Tasks::Running&, const Digest& key)> run;  // returns the diff
+  Facts facts;
 };
 
+PreparedStep prepare(const StepContext& context, const plan::Step& step);
 PreparedStep prepare(const StepContext& context, const plan::Run& run);
 PreparedStep prepare(const StepContext& context, const plan::Copy& copy);
 PreparedStep prepare(const StepContext& context, const plan::MakeFolder& make);

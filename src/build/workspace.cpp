@@ -109,6 +109,10 @@ void Workspace::set_variable(const std::string& name, const std::string& value) 
   image::set_variable(container_.env, name, value);
 }
 
+void Workspace::set_default(const std::string& name, const std::string& value) {
+  if (!image::get_variable(container_.env, name)) set_variable(name, value);
+}
+
 sandbox::Overlay Workspace::make_overlay(const std::string& name, std::vector<fs::path> lowers) {
   const fs::path& base = container_.base;
   const fs::path upper = scratch_.path() / name;

@@ -51,6 +51,7 @@ class Workspace {
   // Gives the command the site's authorities, proxies and mirrors, if it has a network.
   void apply(const site::Settings& settings);
   void set_variable(const std::string& name, const std::string& value);
+  void set_default(const std::string& name, const std::string& value);  // unless it is set
 
   // Ready to run. Call once, after all of the above.
   const sandbox::Container& container();

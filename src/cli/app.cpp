@@ -16,9 +16,9 @@ namespace {
 
 std::vector<std::unique_ptr<Command>> all_commands() {
   std::vector<std::unique_ptr<Command>> commands;
-  for (const auto make :
-       {make_build_command, make_run_command, make_images_command, make_pull_command, make_push_command,
-        make_import_command, make_export_command, make_rm_command, make_login_command, make_logout_command}) {
+  for (const auto make : {make_build_command, make_plan_command, make_check_command, make_run_command,
+                          make_images_command, make_pull_command, make_push_command, make_import_command,
+                          make_export_command, make_rm_command, make_login_command, make_logout_command}) {
     commands.push_back(make());
   }
   return commands;
@@ -56,6 +56,11 @@ class Parser final : public Arguments {
       return true;
     };
     app_.add_option(names, add, help)->option_text(shape)->take_all();
+  }
+
+  void hidden(const std::string& name, std::vector<std::string>& values) override {
+    repeated(name, "", values, "");
+    app_.get_option(name)->group("");
   }
 
   void required(const std::string& name, std::string& value, const std::string& help) override {

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "build/builder.hpp"
-#include "cli/build_flags.hpp"
+#include "cli/build_session.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
 
@@ -63,25 +63,18 @@ class BuildCommand final : public Command {
 
  private:
   exporter::Result build(Progress& progress) const {
-    const plan::Options plan_options = flags_.plan_options();
-    const build::Options options = flags_.build_options();
     exporter::Options export_options = flags_.export_options();
     check_writable("--iidfile", flags_.iid_file);
     check_writable("--metadata-file", flags_.metadata_file);
-    BuildFlags::Input input = flags_.read_input();
-    const site::Settings settings = site::Settings::load();
-
-    registry::Registries registries(settings);
-    export_options.registries = &registries;
-    store::Store store(store::default_store_path());
+    BuildSession session(flags_, progress, build::Reading::Keep);
+    store::Store& store = session.store();
+    build::Tasks& tasks = session.tasks();
+    export_options.registries = &session.registries();
     exporter::Exporter exporter(store, std::move(export_options));
-    build::Tasks tasks(progress);
-    build::Origins origins(store, settings, registries, tasks, std::move(input.origins));
-    const plan::Graph graph = plan::make_graph(input.dockerfile, plan_options, origins);
-    for (const Warning& warning : graph.warnings) tasks.warn(warning);
+    const plan::Graph& graph = session.make_graph();
 
     const auto run_steps = [&] {
-      build::Engine engine{store, settings, origins, tasks, options, graph.hostname};
+      build::Engine engine = session.engine();
       return build::build(engine, graph,
                           [&](const store::SnapshotPtr& snapshot) { exporter.prepare(snapshot); });
     };

@@ -1,13 +1,13 @@
 #include "cli/build_flags.hpp"
 
 #include <arpa/inet.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "build/ssh.hpp"
 #include "cli/progress.hpp"
 
 namespace slipway::cli {
@@ -63,18 +63,37 @@ std::pair<std::string, std::string> read_secret(const std::string& text) {
   return {id, read_file(source, 16 * kMiB)};
 }
 
-fs::path find_dockerfile(const fs::path& context) {
-  for (const char* name : {"Dockerfile", "Containerfile", "dockerfile"}) {
-    if (fs::exists(context / name)) return (context / name).lexically_normal();
+std::pair<std::string, std::shared_ptr<build::SshAgent>> start_agent(const std::string& text) {
+  const auto [id, paths] = cut(text, '=');
+  if (id.empty()) throw bad_flag("--ssh", text, "default, or ID=SOCKET or ID=KEY,...");
+  try {
+    return {id, std::make_shared<build::SshAgent>(split(paths.value_or(""), ','))};
+  } catch (Error& error) {
+    error.prefix("--ssh " + printable(id));
+    throw;
   }
-  throw Error(Fault::Input, "there is no Dockerfile or Containerfile in " + quote(context.string()))
-      .remedy("name the file with -f, or give the folder that holds it");
 }
+
+// Flags of buildx that have no meaning here, each with what to do instead.
+const std::map<std::string, std::string> kUnsupportedFlags{
+    {"--allow", "steps always have the host's network, and never more privileges"},
+    {"--annotation", "use --label"},
+    {"--attest", "remove it"},
+    {"--builder", "remove it: there is no daemon to choose"},
+    {"--cache-from", "remove it: the store is the cache"},
+    {"--cache-to", "remove it: the store is the cache"},
+    {"--call", "use slipway check or slipway plan"},
+    {"--cgroup-parent", "start Slipway in that cgroup"},
+    {"--provenance", "remove it, or write --provenance=false"},
+    {"--sbom", "remove it, or write --sbom=false"},
+    {"--shm-size", "mount a tmpfs with size= at /dev/shm in the step"},
+    {"--ulimit", "set the limit in the shell that starts Slipway, or in the step"}};
 
 }  // namespace
 
 void BuildFlags::declare(Arguments& arguments) {
-  arguments.optional("CONTEXT", context, "The folder that COPY reads; by default the current one");
+  arguments.optional("CONTEXT", context,
+                     "The folder, git address or URL that COPY reads; - is standard input; by default .");
   arguments.option("-f,--file", "FILE", file, "The Dockerfile; - is standard input");
   arguments.repeated("-t,--tag", "NAME[:TAG]", tags, "Name the image, and keep it in the store");
   arguments.repeated("-o,--output", "type=TYPE,...", outputs,
@@ -82,10 +101,13 @@ void BuildFlags::declare(Arguments& arguments) {
   arguments.option("--target", "STAGE", target, "The stage to build; by default the last");
   arguments.repeated("--build-arg", "NAME[=VALUE]", build_args,
                      "Set an ARG; with no value, from the environment");
-  arguments.repeated("--build-context", "NAME=SOURCE", contexts,
-                     "A folder, docker-image://NAME, oci-layout://DIR or bootstrap://SUITE under this name");
+  arguments.repeated(
+      "--build-context", "NAME=SOURCE", contexts,
+      "A folder, URL, docker-image://NAME, oci-layout://DIR or bootstrap://SUITE under this name");
   arguments.repeated("--secret", "id=ID,src=FILE", secrets,
                      "Offer a secret to RUN, from src=FILE or env=VARIABLE");
+  arguments.repeated("--ssh", "ID[=SOCKET|KEY,...]", agents,
+                     "Offer an SSH agent, or key files, to RUN and to git");
   arguments.repeated("--label", "NAME=VALUE", labels, "Add a label to the image");
   arguments.option("--platform", "OS/ARCH", platform, "The platform to build for; by default this machine's");
   arguments.choice("--network", {"default", "host", "none"}, network,
@@ -101,6 +123,7 @@ void BuildFlags::declare(Arguments& arguments) {
   arguments.option("--metadata-file", "FILE", metadata_file, "Write the image's digests and names as JSON");
   arguments.choice("--progress", progress_modes(), progress, "How to show progress");
   arguments.flag("-q,--quiet", quiet, "Show no progress, and print the image's id");
+  for (const auto& entry : kUnsupportedFlags) arguments.hidden(entry.first, unsupported[entry.first]);
 }
 
 plan::Options BuildFlags::plan_options() const {
@@ -126,6 +149,14 @@ plan::Options BuildFlags::plan_options() const {
 }
 
 build::Options BuildFlags::build_options() const {
+  for (const auto& [flag, values] : unsupported) {
+    const bool is_switch = flag == "--provenance" || flag == "--sbom";
+    for (const std::string& value : values) {
+      if ((is_switch && parse_bool(value) == false) || (flag == "--allow" && value == "network.host"))
+        continue;
+      throw Error(Fault::Input, flag + " is not supported").remedy(kUnsupportedFlags.at(flag));
+    }
+  }
   build::Options options{.no_cache = no_cache, .network = parse_network(network)};
   for (const auto& stage : split(join(no_cache_filters, ","), ','))
     options.no_cache_stages.insert(lower(trim(stage)));
@@ -134,6 +165,7 @@ build::Options BuildFlags::build_options() const {
     auto [id, value] = read_secret(secret);
     options.secrets[id] = std::move(value);
   }
+  for (const auto& agent : agents) options.ssh_agents.insert(start_agent(agent));
   return options;
 }
 
@@ -157,32 +189,14 @@ exporter::Options BuildFlags::export_options() const {
   return options;
 }
 
-BuildFlags::Input BuildFlags::read_input() const {
-  if (!fs::is_directory(context)) {
-    throw Error(Fault::Input, "the context " + quote(context) + " is not a folder")
-        .remedy(fs::exists(context) ? "name a Dockerfile with -f, and then the folder that COPY reads"
-                                    : "check the path");
-  }
-  const fs::path path = file.empty() ? find_dockerfile(context) : fs::path(file);
-  if (file != "-" && (!fs::exists(path) || fs::is_directory(path))) {
-    throw Error(Fault::Input, "the Dockerfile " + quote(path.string()) + " is not a file")
-        .remedy("-f takes a path from the current folder, not from the context");
-  }
-  const std::string name = file == "-" ? "<stdin>" : path.string();
-  FileReader reader(file == "-" ? Fd::duplicate(0, "standard input") : Fd::open(path, O_RDONLY));
-  Input input{dockerfile::parse(reader.read_all(dockerfile::kLargestFile, name), name),
-              {.context = context, .pull = pull}};
-
-  const fs::path own_ignore_file = name + ".dockerignore";
-  input.origins.ignore_file = fs::exists(own_ignore_file)
-                                  ? own_ignore_file
-                                  : (fs::path(context) / ".dockerignore").lexically_normal();
+std::map<std::string, std::string> BuildFlags::named_contexts() const {
+  std::map<std::string, std::string> result;
   for (const auto& named : contexts) {
     const auto [key, value] = cut(named, '=');
     if (key.empty() || !value || value->empty()) throw bad_flag("--build-context", named, "NAME=SOURCE");
-    input.origins.named[key] = *value;
+    result[key] = *value;
   }
-  return input;
+  return result;
 }
 
 sandbox::Network parse_network(const std::string& name) {

@@ -1,12 +1,11 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "build/options.hpp"
-#include "build/origins.hpp"
 #include "cli/command.hpp"
-#include "dockerfile/dockerfile.hpp"
 #include "exporter/exporter.hpp"
 #include "plan/planner.hpp"
 
@@ -19,13 +18,7 @@ struct BuildFlags {
   plan::Options plan_options() const;
   build::Options build_options() const;
   exporter::Options export_options() const;
-
-  // The Dockerfile, and the context that goes with it.
-  struct Input {
-    dockerfile::Dockerfile dockerfile;
-    build::OriginOptions origins;
-  };
-  Input read_input() const;
+  std::map<std::string, std::string> named_contexts() const;
 
   std::string context = ".";
   std::string file;
@@ -41,8 +34,10 @@ struct BuildFlags {
   std::vector<std::string> contexts;
   std::vector<std::string> labels;
   std::vector<std::string> secrets;
+  std::vector<std::string> agents;
   std::vector<std::string> hosts;
   std::vector<std::string> no_cache_filters;
+  std::map<std::string, std::vector<std::string>> unsupported;  // by flag
   bool no_cache = false;
   bool pull = false;
   bool push = false;

@@ -20,6 +20,8 @@ class Arguments {
                       const std::string& help) = 0;
   virtual void repeated(const std::string& names, const std::string& shape, std::vector<std::string>& values,
                         const std::string& help) = 0;
+  // A repeated option that the help leaves out.
+  virtual void hidden(const std::string& name, std::vector<std::string>& values) = 0;
   virtual void required(const std::string& name, std::string& value, const std::string& help) = 0;
   virtual void optional(const std::string& name, std::string& value, const std::string& help) = 0;
   // All words after the positional arguments, even those that look like options.

@@ -72,4 +72,9 @@ std::string render(const Warning& warning) {
   return message("warning", warning.message, warning.place, warning.remedy);
 }
 
+std::string render(const Finding& finding) {
+  return message(name_of(finding.severity), finding.message + " [" + finding.rule + "]", finding.place,
+                 finding.remedy);
+}
+
 }  // namespace slipway::cli

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/error.hpp"
+#include "base/finding.hpp"
 
 namespace slipway::cli {
 
@@ -16,5 +17,6 @@ namespace slipway::cli {
 // Without a place, the first line begins with "slipway: ".
 std::string render(const Error& error);
 std::string render(const Warning& warning);
+std::string render(const Finding& finding);
 
 }  // namespace slipway::cli

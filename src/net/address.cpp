@@ -74,14 +74,6 @@ std::string percent_encoded(std::string_view text) {
   return result;
 }
 
-std::string percent_decoded(const std::string& text) {
-  int size = 0;
-  const std::unique_ptr<char, void (*)(void*)> decoded(curl().easy_unescape(nullptr, text.c_str(), 0, &size),
-                                                       curl().free);
-  if (!decoded) throw std::bad_alloc();
-  return {decoded.get(), static_cast<size_t>(size)};
-}
-
 std::string with_parameter(const std::string& url, std::string_view name, std::string_view value) {
   return fmt::format("{}{}{}={}", url, url.find('?') == std::string::npos ? '?' : '&', name,
                      percent_encoded(value));

@@ -24,7 +24,6 @@ bool is_loopback(std::string_view host);
 std::string resolve_url(const std::string& base, const std::string& reference);
 
 std::string percent_encoded(std::string_view text);
-std::string percent_decoded(const std::string& text);
 std::string with_parameter(const std::string& url, std::string_view name, std::string_view value);
 
 // For messages: without credentials, and without the query, which may be a signature.

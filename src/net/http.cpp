@@ -30,6 +30,12 @@ std::optional<uint64_t> Response::content_length() const {
   return parse_number<uint64_t>(header("Content-Length").value_or(""));
 }
 
+std::optional<int64_t> Response::last_modified() const {
+  constexpr time_t kLatest = 9'000'000'000;  // as nanoseconds, it still fits
+  const time_t time = curl().getdate(header("Last-Modified").value_or("").c_str(), nullptr);
+  return time < 0 || time > kLatest ? std::nullopt : std::optional<int64_t>(time);
+}
+
 std::optional<Seconds> Response::retry_after() const {
   const std::optional<std::string> text = header("Retry-After");
   if (!text) return std::nullopt;

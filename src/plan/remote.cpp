@@ -21,17 +21,6 @@ bool is_git_remote(std::string_view remote) {
   return remote.ends_with(".git") && remote.find('/', remote.find("//") + 2) != std::string_view::npos;
 }
 
-std::string percent_decoded(std::string_view text) {
-  std::string result;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const bool encoded = text[at] == '%' && at + 2 < text.size();
-    const auto byte = encoded ? parse_number<unsigned char>(text.substr(at + 1, 2), 16) : std::nullopt;
-    result += byte ? static_cast<char>(*byte) : text[at];
-    if (byte) at += 2;
-  }
-  return result;
-}
-
 void set_once(std::string& field, const std::string& value, const std::string& what) {
   if (!field.empty() && field != value) {
     throw Error(Fault::Input,

@@ -40,7 +40,7 @@ std::shared_ptr<Server> Registries::mirror(const std::string& url, const std::st
   const auto find = [parts, repository]() -> std::optional<Credentials> {
     if (parts.credentials.empty()) return find_credentials(parts.host, repository);
     const auto [user, password] = cut(parts.credentials, ':');
-    return Credentials{net::percent_decoded(user), net::percent_decoded(password.value_or(""))};
+    return Credentials{percent_decoded(user), percent_decoded(password.value_or(""))};
   };
   return std::make_shared<Server>(net::Client(settings_, limits), api, Server::Transport::AsGiven, find);
 }

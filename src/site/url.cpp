@@ -5,20 +5,6 @@
 #include "base/text.hpp"
 
 namespace slipway::site {
-namespace {
-
-std::string percent_decoded(std::string_view text) {
-  std::string result;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const bool escape = text[i] == '%' && i + 2 < text.size();
-    const auto byte = escape ? parse_number<unsigned char>(text.substr(i + 1, 2), 16) : std::nullopt;
-    result += byte ? static_cast<char>(*byte) : text[i];
-    if (byte) i += 2;
-  }
-  return result;
-}
-
-}  // namespace
 
 Url::Url(std::string_view text) {
   if (const size_t end = text.find("://"); end != std::string_view::npos) {

@@ -16,12 +16,20 @@ DiffRef DiffRef::decode(std::string_view text) {
 }
 
 DiffRef Diffs::save(const image::NodePtr& diff) {
-  const Digest files = digest_of_files(*diff);
   const std::string manifest = encode_manifest(*diff);
   const Digest digest = contents_.add(manifest);
   contents_.flush();
-  loaded_[digest].get([&] { return diff; });
-  return {digest, manifest.size(), files, diff->children.empty()};
+  return keep(diff, digest, manifest.size());
+}
+
+DiffRef Diffs::hold(const image::NodePtr& diff) {
+  const std::string manifest = encode_manifest(*diff);
+  return keep(diff, Digest::of(manifest), manifest.size());
+}
+
+DiffRef Diffs::keep(const image::NodePtr& diff, const Digest& manifest, uint64_t size) {
+  loaded_[manifest].get([&] { return diff; });
+  return {manifest, size, digest_of_files(*diff), diff->children.empty()};
 }
 
 image::NodePtr Diffs::load(const DiffRef& diff) {

@@ -30,9 +30,13 @@ class Diffs {
 
   // The content of its files must have been added; it is flushed here.
   DiffRef save(const image::NodePtr& diff);
+  // Only in memory, for this process.
+  DiffRef hold(const image::NodePtr& diff);
   image::NodePtr load(const DiffRef& diff);
 
  private:
+  DiffRef keep(const image::NodePtr& diff, const Digest& manifest, uint64_t size);
+
   Contents& contents_;
   PerKey<Digest, Once<image::NodePtr>> loaded_;
 };

@@ -29,6 +29,8 @@ enum class Kind {
   Folder = 8,      // the name of a folder in trees/ -> nothing; it is complete
   Probe = 9,       // a question about this kernel -> the answer
   Download = 10,   // a URL or commit -> what it gave
+  Facts = 11,      // cache key -> the step's inputs, one by one
+  Slot = 12,       // a step's place in a project -> the key that it had last
 };
 
 // Names the current run of the kernel.

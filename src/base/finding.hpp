@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/error.hpp"
+
+namespace slipway {
+
+enum class Severity { Error, Warning, Note };
+
+inline const char* name_of(Severity severity) {
+  return severity == Severity::Error ? "error" : severity == Severity::Warning ? "warning" : "note";
+}
+
+// A fault that a rule found.
+struct Finding {
+  std::string rule;
+  Severity severity = Severity::Warning;
+  std::string message;
+  std::string remedy;
+  std::optional<Place> place;
+};
+
+}  // namespace slipway

@@ -1,0 +1,55 @@
+#include "build/remote_context.hpp"
+
+#include <fcntl.h>
+
+#include "dockerfile/limits.hpp"
+#include "image/layer_reader.hpp"
+#include "plan/remote.hpp"
+
+namespace slipway::build {
+namespace {
+
+// `open` is called more than once.
+RemoteContext archive_or_dockerfile(store::Store& store,
+                                    const std::function<std::unique_ptr<Reader>()>& open) {
+  if (!image::is_tar_archive(*open()))
+    return {image::empty_tree(), open()->read_all(dockerfile::kLargestFile, "the Dockerfile")};
+  const image::NodePtr archive = image::read_archive(*open(), store.contents(), Digest::of("a context"));
+  store.contents().flush();
+  return {image::apply_diff(image::empty_tree(), archive)};
+}
+
+}  // namespace
+
+bool is_remote_context(const std::string& context) {
+  return context == "-" || plan::is_url(context) || plan::parse_git_address(context);
+}
+
+RemoteContext open_remote_context(store::Store& store, Remotes& remotes, const std::string& context,
+                                  bool keep_git_dir) {
+  if (plan::parse_git_address(context)) return {open_remote_files(remotes, context, keep_git_dir)};
+  if (context != "-") {
+    const image::FileInfo info = remotes.download({context}, Reading::Keep).load().at(0).node->info;
+    return archive_or_dockerfile(store, [&] { return store.contents().open(info.content, info.size); });
+  }
+  const TempDir scratch = store.scratch();
+  const fs::path path = scratch.path() / "context";
+  FileReader input(Fd::duplicate(0, "standard input"));
+  FileWriter spool(Fd::open(path, O_WRONLY | O_CREAT | O_EXCL, 0600));
+  copy(input, spool);
+  return archive_or_dockerfile(store, [&] { return std::make_unique<FileReader>(path); });
+}
+
+image::NodePtr open_remote_files(Remotes& remotes, const std::string& address, bool keep_git_dir) {
+  if (auto git = plan::parse_git_address(address)) {
+    git->input.keep_git_dir = git->keep_git_dir.value_or(keep_git_dir);
+    return remotes.check_out(git->input).load().at(0).node;
+  }
+  if (!plan::is_url(address)) return nullptr;
+  const Selected file = remotes.download({address}, Reading::Keep).load().at(0);
+  image::TreeEditor tree;
+  tree.put(RootPath(file.name), file.node);
+  return tree.finish();
+}
+
+}  // namespace slipway::build

@@ -1,0 +1,91 @@
+#include "cli/build_input.hpp"
+
+#include <fcntl.h>
+
+#include "base/text.hpp"
+#include "build/accounts.hpp"
+#include "build/remote_context.hpp"
+#include "plan/remote.hpp"
+
+namespace slipway::cli {
+namespace {
+
+const std::vector<std::string> kDockerfileNames{"Dockerfile", "Containerfile", "dockerfile"};
+
+Error no_dockerfile_in(const std::string& context) {
+  return Error(Fault::Input, "there is no Dockerfile or Containerfile in " + quote(context))
+      .remedy("name the file with -f, or give the folder that holds it");
+}
+
+dockerfile::Dockerfile dockerfile_of(const build::RemoteContext& context, const std::string& shown,
+                                     const std::string& file, store::Store& store) {
+  if (context.dockerfile && !file.empty()) {
+    throw Error(Fault::Input,
+                quote(shown) + " is no archive, so it is taken for the Dockerfile, but -f names another")
+        .remedy("remove -f, or give a folder, a tar archive or a git repository as the context");
+  }
+  if (context.dockerfile) return dockerfile::parse(*context.dockerfile, shown);
+  if (file == "-" || (file.starts_with('/') && is_file(file))) return read_dockerfile(file);
+  for (const std::string& name : file.empty() ? kDockerfileNames : std::vector{file}) {
+    if (const auto text = build::read_tree_file(context.files, RootPath(name), store.contents()))
+      return dockerfile::parse(*text, name);
+  }
+  if (file.empty()) throw no_dockerfile_in(shown);
+  throw Error(Fault::Input, quote(shown) + " has no file " + quote(file))
+      .remedy("with such a context, -f takes a path inside it, an absolute one on this machine, or -");
+}
+
+}  // namespace
+
+dockerfile::Dockerfile read_dockerfile(const std::string& file) {
+  if (file != "-" && (!fs::exists(file) || fs::is_directory(file))) {
+    throw Error(Fault::Input, "the Dockerfile " + quote(file) + " is not a file")
+        .remedy("give its path from the current folder, not from the context");
+  }
+  const std::string name = file == "-" ? "<stdin>" : file;
+  FileReader reader(file == "-" ? Fd::duplicate(0, "standard input") : Fd::open(file, O_RDONLY));
+  return dockerfile::parse(reader.read_all(dockerfile::kLargestFile, name), name);
+}
+
+fs::path find_build_file(const fs::path& context) {
+  for (const std::string& name : kDockerfileNames) {
+    if (fs::exists(context / name)) return (context / name).lexically_normal();
+  }
+  throw no_dockerfile_in(context);
+}
+
+BuildInput read_local_input(const BuildFlags& flags) {
+  const fs::path context = flags.context;
+  if (!fs::is_directory(context)) {
+    throw Error(Fault::Input, "the context " + quote(flags.context) + " is not a folder")
+        .remedy(fs::exists(context) ? "name a Dockerfile with -f, and then the folder that COPY reads"
+                                    : "check the path");
+  }
+  const std::string file = flags.file.empty() ? find_build_file(context).string() : flags.file;
+  const fs::path own_ignore_file = file + ".dockerignore";
+  return {read_dockerfile(file),
+          {.context = context,
+           .ignore_file = file != "-" && fs::exists(own_ignore_file)
+                              ? own_ignore_file
+                              : (context / ".dockerignore").lexically_normal(),
+           .named = flags.named_contexts(),
+           .pull = flags.pull},
+          fs::canonical(context).string() + "\n" + fs::path(file).filename().string()};
+}
+
+BuildInput read_remote_input(const BuildFlags& flags, store::Store& store, build::Remotes& remotes) {
+  if (flags.context == "-" && flags.file == "-") {
+    throw Error(Fault::Input, "the context and the Dockerfile cannot both come from standard input")
+        .remedy("put the Dockerfile in the archive, or give . as the context");
+  }
+  const std::string shown = flags.context == "-" ? "<stdin>" : plan::without_credentials(flags.context);
+  const bool keep_git_dir =
+      parse_bool(flags.plan_options().build_args["BUILDKIT_CONTEXT_KEEP_GIT_DIR"]) == true;
+  const build::RemoteContext context =
+      build::open_remote_context(store, remotes, flags.context, keep_git_dir);
+  return {dockerfile_of(context, shown, flags.file, store),
+          {.context = context.files, .named = flags.named_contexts(), .pull = flags.pull},
+          cut(shown, '#').before + "\n" + flags.file};
+}
+
+}  // namespace slipway::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "build/origins.hpp"
+#include "cli/build_flags.hpp"
+#include "dockerfile/dockerfile.hpp"
+
+namespace slipway::cli {
+
+// A Dockerfile, and the contexts that go with it.
+struct BuildInput {
+  dockerfile::Dockerfile dockerfile;
+  build::OriginOptions origins;
+  std::string project;  // see build::Options
+};
+
+// A file that a user names; "-" is standard input.
+dockerfile::Dockerfile read_dockerfile(const std::string& file);
+// The file that a folder is built from.
+fs::path find_build_file(const fs::path& context);
+
+BuildInput read_local_input(const BuildFlags& flags);
+// For a context of which build::is_remote_context is true.
+BuildInput read_remote_input(const BuildFlags& flags, store::Store& store, build::Remotes& remotes);
+
+}  // namespace slipway::cli

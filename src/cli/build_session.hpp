@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "build/step.hpp"
+#include "cli/build_input.hpp"
+
+namespace slipway::cli {
+
+// What `build` and `plan` both start with: the flags read, the store open, and the graph planned.
+class BuildSession {
+ public:
+  BuildSession(const BuildFlags& flags, build::Listener& listener, build::Reading reading);
+
+  store::Store& store() { return store_; }
+  registry::Registries& registries() { return registries_; }
+  build::Tasks& tasks() { return tasks_; }
+
+  // Call once. It asks registries for the base images that the store lacks.
+  const plan::Graph& make_graph();
+  // For that graph.
+  build::Engine engine();
+
+ private:
+  const BuildFlags& flags_;
+  build::Reading reading_;
+  plan::Options plan_options_;
+  build::Options options_;
+  std::optional<BuildInput> input_;  // a local one is read before the store is touched
+  site::Settings settings_;
+  registry::Registries registries_{settings_};
+  store::Store store_{store::default_store_path()};
+  build::Remotes remotes_{store_, settings_, options_};
+  build::Tasks tasks_;
+  std::unique_ptr<build::Origins> origins_;
+  plan::Graph graph_;
+};
+
+}  // namespace slipway::cli

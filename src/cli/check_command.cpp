@@ -1,0 +1,61 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/build_input.hpp"
+#include "cli/commands.hpp"
+#include "cli/findings_report.hpp"
+
+namespace slipway::cli {
+namespace {
+
+class CheckCommand final : public Command {
+ public:
+  Description describe() const override {
+    return {"check", "Find faults in a Dockerfile without building it",
+            "slipway check --format json Dockerfile"};
+  }
+
+  void declare(Arguments& arguments) override {
+    arguments.optional("FILE", file_, "The file, or the folder that holds it; - is standard input");
+    arguments.repeated("--build-arg", "NAME[=VALUE]", flags_.build_args, "Set an ARG");
+    arguments.choice("--format", {"text", "json", "sarif"}, format_, "How to print the findings");
+  }
+
+  int run() override {
+    std::vector<Finding> findings;
+    try {
+      findings = examine();
+    } catch (const Error& error) {
+      // Programs that read the report learn of it there too.
+      if (format_ != "text" && error.fault() == Fault::Input && error.place())
+        fmt::print("{}",
+                   report_findings({{"Syntax", Severity::Error, error.what(), error.remedy(), error.place()}},
+                                   format_));
+      throw;
+    }
+    fmt::print("{}", report_findings(findings, format_));
+    return std::ranges::count(findings, Severity::Error, &Finding::severity) > 0 ? 1 : 0;
+  }
+
+ private:
+  std::vector<Finding> examine() const {
+    const dockerfile::Dockerfile file =
+        read_dockerfile(fs::is_directory(file_) ? find_build_file(file_).string() : file_);
+    const Severity severity = file.checks.warnings_are_errors ? Severity::Error : Severity::Warning;
+    std::vector<Finding> findings;
+    for (const Warning& warning : plan::validate(file, flags_.plan_options()))
+      findings.push_back({warning.rule, severity, warning.message, warning.remedy, warning.place});
+    return findings;
+  }
+
+  std::string file_ = ".";
+  std::string format_ = "text";
+  BuildFlags flags_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_check_command() { return std::make_unique<CheckCommand>(); }
+
+}  // namespace slipway::cli

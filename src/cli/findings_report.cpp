@@ -1,0 +1,66 @@
+#include "cli/findings_report.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <set>
+
+#include "base/text.hpp"
+#include "cli/messages.hpp"
+#include "image/json.hpp"
+#include "net/address.hpp"
+
+namespace slipway::cli {
+namespace {
+
+image::Json findings_json(const std::vector<Finding>& findings) {
+  image::Json rows = image::Json::array();
+  for (const Finding& finding : findings) {
+    image::Json row{{"rule", finding.rule},
+                    {"severity", name_of(finding.severity)},
+                    {"message", finding.message},
+                    {"remedy", finding.remedy}};
+    if (finding.place) {
+      row["file"] = finding.place->file;
+      row["line"] = std::max(1, finding.place->line);
+    }
+    rows.push_back(std::move(row));
+  }
+  return {{"schema", 1}, {"findings", rows}};
+}
+
+image::Json sarif_location(const Place& place) {
+  std::vector<std::string> parts = split(place.file, '/');
+  for (std::string& part : parts) part = net::percent_encoded(part);
+  image::Json location;
+  location["physicalLocation"]["artifactLocation"]["uri"] =
+      (place.file.starts_with('/') ? "file://" : "") + join(parts, "/");
+  location["physicalLocation"]["region"]["startLine"] = std::max(1, place.line);
+  return location;
+}
+
+image::Json findings_sarif(const std::vector<Finding>& findings) {
+  image::Json run{{"results", image::Json::array()}};
+  image::Json& driver = run["tool"]["driver"] = {
+      {"name", "slipway"}, {"version", SLIPWAY_VERSION}, {"rules", image::Json::array()}};
+  std::set<std::string> rules;
+  for (const Finding& finding : findings) {
+    if (rules.insert(finding.rule).second) driver["rules"].push_back({{"id", finding.rule}});
+    image::Json result{{"ruleId", finding.rule}, {"level", name_of(finding.severity)}};
+    result["message"]["text"] = finding.message + (finding.remedy.empty() ? "" : "; " + finding.remedy);
+    if (finding.place) result["locations"].push_back(sarif_location(*finding.place));
+    run["results"].push_back(std::move(result));
+  }
+  return {{"version", "2.1.0"}, {"runs", image::Json::array({run})}};
+}
+
+}  // namespace
+
+std::string report_findings(const std::vector<Finding>& findings, const std::string& format) {
+  if (format != "text")
+    return image::dump_json(format == "json" ? findings_json(findings) : findings_sarif(findings)) + "\n";
+  std::string text;
+  for (const Finding& finding : findings) text += render(finding);
+  return text;
+}
+
+}  // namespace slipway::cli

@@ -1,0 +1,148 @@
+#include "site/git.hpp"
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "site/url.hpp"
+
+namespace slipway::site {
+namespace {
+
+bool is_hexadecimal(std::string_view text) {
+  return text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+std::string remedy_for_git(const std::string& said) {
+  const auto has = [&](const char* text) { return said.find(text) != std::string::npos; };
+  if (has("certificate")) return "add the server's authority to ca_certificates in the site settings";
+  if (has("Host key")) return "add the server to ~/.ssh/known_hosts";
+  if (has("Permission denied")) return "offer a key with --ssh default";
+  if (has("Authentication") || has("could not read Username"))
+    return "give a token with --secret id=GIT_AUTH_TOKEN,env=VARIABLE, or set up a git credential helper";
+  return "check the address and the network; git.mirrors in the site settings can name a mirror";
+}
+
+}  // namespace
+
+bool is_full_commit(std::string_view text) {
+  return (text.size() == 40 || text.size() == 64) && is_hexadecimal(text);
+}
+
+GitRemote::GitRemote(const Settings& settings, const std::string& url, const GitAccess& access,
+                     fs::path scratch)
+    : url_(url),
+      scratch_(std::move(scratch)),
+      env_(settings.proxies.variables()),
+      secrets_(settings.secrets()) {
+  require_program("git", "git");
+  // Those without a value are set when Slipway runs from a git hook, and would lead to that repository.
+  env_.insert(env_.end(),
+              {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR",
+               "GIT_TERMINAL_PROMPT=0", "GIT_LFS_SKIP_SMUDGE=1", "GIT_ATTR_NOSYSTEM=1", "LC_ALL=C",
+               "GIT_CEILING_DIRECTORIES=" + scratch_.parent_path().string()});
+  for (const char* setting :
+       {"core.autocrlf=false", "core.eol=lf", "core.symlinks=true", "core.hooksPath=/dev/null",
+        "core.attributesFile=/dev/null", "core.logAllRefUpdates=false", "init.templateDir=", "gc.auto=0",
+        "maintenance.auto=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=300"}) {
+    const Cut parts = cut(setting, '=');
+    configure(parts.before, *parts.after);
+  }
+  for (const auto& [from, to] : settings.git_mirrors) configure("url." + to + ".insteadOf", from);
+  if (const Url parts(url); parts.scheme.starts_with("http")) {
+    url_ = parts.without_credentials();
+    const std::string site = parts.scheme + "://" + parts.host + "/";
+    if (!parts.credentials.empty())
+      configure(fmt::format("url.{}://{}@{}/.insteadOf", parts.scheme, parts.credentials, parts.host), site);
+    if (!access.authorization.empty())
+      configure("http." + site + ".extraHeader", "Authorization: " + access.authorization);
+    for (std::string& secret : parts.secrets()) secrets_.push_back(std::move(secret));
+  }
+  if (!settings.ca_certificates.empty() || host_variable("SSL_CERT_FILE")) {
+    write_file(scratch_ / "authorities.pem", settings.trusted_certificates());
+    env_.push_back("GIT_SSL_CAINFO=" + (scratch_ / "authorities.pem").string());
+  }
+  if (!access.ssh_agent.empty()) env_.push_back("SSH_AUTH_SOCK=" + access.ssh_agent.string());
+  env_.push_back(fmt::format("GIT_CONFIG_COUNT={}", settings_count_));
+}
+
+// Variables, unlike arguments, are hidden from other users.
+void GitRemote::configure(const std::string& key, const std::string& value) {
+  env_.push_back(fmt::format("GIT_CONFIG_KEY_{}={}", settings_count_, key));
+  env_.push_back(fmt::format("GIT_CONFIG_VALUE_{}={}", settings_count_++, value));
+}
+
+CommandResult GitRemote::attempt(std::vector<std::string> args, const fs::path& folder) const {
+  args.insert(args.begin(), "git");
+  return run_command({.args = std::move(args), .env = env_, .folder = folder});
+}
+
+std::string GitRemote::git(std::vector<std::string> args, const fs::path& folder) const {
+  const std::string verb = args.at(0);
+  CommandResult result = attempt(std::move(args), folder);
+  if (result.status == 0) return std::move(result.output);
+  std::string said(trim(result.errors));
+  for (const std::string& secret : secrets_) said = replace_all(said, secret, "****");
+  throw Error(Fault::Host, fmt::format("git {} of {} failed: {}", verb, quote(url_), said))
+      .remedy(remedy_for_git(said));
+}
+
+// No server completes a commit for us, so this takes the history, without its files.
+std::optional<std::string> GitRemote::complete_commit(const std::string& start) const {
+  const TempDir history(scratch_);
+  git({"clone", "--quiet", "--bare", "--filter=tree:0", "--", url_, history.path()}, scratch_);
+  const auto found = attempt({"rev-parse", "--verify", "--quiet", start + "^{commit}"}, history.path());
+  return found.status == 0 ? std::optional<std::string>(trim(found.output)) : std::nullopt;
+}
+
+GitRevision GitRemote::resolve(const std::string& ref) const {
+  if (is_full_commit(lower(ref))) return {lower(ref)};
+  const std::string name = ref.empty() ? "HEAD" : ref;
+  std::map<std::string, std::string> hashes;
+  for (const auto& line : split(git({"ls-remote", "--", url_, name, name + "^{}"}, scratch_), '\n')) {
+    const auto [hash, full] = cut(line, '\t');
+    if (full && is_full_commit(hash)) hashes[*full] = hash;
+  }
+  for (const std::string& full : {name, "refs/" + name, "refs/heads/" + name, "refs/tags/" + name}) {
+    if (hashes.contains(full + "^{}")) return {hashes[full + "^{}"], full, hashes[full]};
+    if (hashes.contains(full)) return {hashes[full], full};
+  }
+  constexpr size_t kShortestCommit = 7;
+  if (name.size() >= kShortestCommit && is_hexadecimal(lower(name))) {
+    if (auto commit = complete_commit(lower(name))) return {std::move(*commit)};
+  }
+  throw Error(Fault::Input, fmt::format("{} has no branch, tag or commit {}", quote(url_), quote(name)))
+      .remedy("git ls-remote lists its branches and tags");
+}
+
+void GitRemote::check_out(const GitRevision& revision, const fs::path& folder, Submodules submodules) const {
+  const std::string& commit = revision.commit;
+  git({"init", "--quiet", commit.size() == 40 ? "--object-format=sha1" : "--object-format=sha256", folder},
+      scratch_);
+  git({"remote", "add", "--", "origin", url_}, folder);
+  // A tag comes along for `git describe`. A server may refuse to send one commit, or a shallow history.
+  const bool is_tag = revision.ref.starts_with("refs/tags/");
+  const std::string wanted = is_tag ? revision.ref + ":" + revision.ref : commit;
+  if (attempt({"fetch", "--quiet", "--depth=1", "--no-tags", "origin", wanted}, folder).status != 0) {
+    std::vector<std::string> everything{"fetch", "--quiet", "--tags", "origin"};
+    if (!revision.ref.empty()) everything.push_back(revision.ref);
+    git(everything, folder);
+  }
+  if (attempt({"cat-file", "-e", commit + "^{commit}"}, folder).status != 0) {
+    throw Error(Fault::Input, fmt::format("{} has no commit {}", quote(url_), commit))
+        .remedy("check the hash, and that it was pushed");
+  }
+  if (std::string_view branch = revision.ref; consume_prefix(branch, "refs/heads/")) {
+    git({"checkout", "--quiet", "-B", std::string(branch), commit}, folder);
+  } else {
+    git({"checkout", "--quiet", "--detach", commit}, folder);
+  }
+  if (submodules == Submodules::Fetch && fs::exists(folder / ".gitmodules") &&
+      attempt({"submodule", "update", "--quiet", "--init", "--recursive", "--depth=1"}, folder).status != 0) {
+    git({"submodule", "update", "--quiet", "--init", "--recursive"}, folder);
+  }
+  fs::remove(folder / ".git/FETCH_HEAD");
+}
+
+}  // namespace slipway::site

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/process.hpp"
+#include "site/settings.hpp"
+
+namespace slipway::site {
+
+// What opens a private repository, beside the user's own git and ssh configuration.
+struct GitAccess {
+  std::string authorization;  // the value of an HTTP header, sent to the repository's host alone
+  fs::path ssh_agent;
+};
+
+struct GitRevision {
+  std::string commit;
+  std::string ref;         // in full, such as refs/tags/v1; empty if a commit was asked for
+  std::string tag_object;  // of an annotated tag
+};
+
+enum class Submodules { Skip, Fetch };
+
+// Whether `text` is a whole SHA-1 or SHA-256 in lower case.
+bool is_full_commit(std::string_view text);
+
+// A repository elsewhere, reached by the host's git through the site's mirrors, proxies and authorities.
+// Nothing of the user's configuration that would change files applies: line ends, hooks, filters.
+class GitRemote {
+ public:
+  // `scratch` is an empty folder that outlives this.
+  GitRemote(const Settings& settings, const std::string& url, const GitAccess& access, fs::path scratch);
+
+  // A branch, a tag, any other ref, a commit or its start; empty is HEAD. A whole commit needs no network.
+  GitRevision resolve(const std::string& ref) const;
+  // Makes the new folder `folder` a shallow clone. Its configuration holds no credential.
+  void check_out(const GitRevision& revision, const fs::path& folder, Submodules submodules) const;
+
+ private:
+  void configure(const std::string& key, const std::string& value);
+  CommandResult attempt(std::vector<std::string> args, const fs::path& folder) const;
+  std::string git(std::vector<std::string> args, const fs::path& folder) const;
+  std::optional<std::string> complete_commit(const std::string& start) const;
+
+  std::string url_;  // without a password
+  fs::path scratch_;
+  std::vector<std::string> env_;
+  std::vector<std::string> secrets_;
+  size_t settings_count_ = 0;
+};
+
+}  // namespace slipway::site

@@ -1,0 +1,43 @@
+"""`check` reads a file offline."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+REFERENCE = Path(__file__).resolve().parents[3] / "shared/reference"
+
+
+def check(slipway, text, *flags, status=0):
+    slipway.write("Dockerfile", text)
+    return slipway("check", *flags, "context/Dockerfile", status=status)
+
+
+def test_findings_have_rule_file_and_line(slipway):
+    text = "ARG BASE\nFROM $BASE\nCOPY $nothing /\n"
+    report = json.loads(check(slipway, text, "--format=json").stdout)
+    found = [(one["rule"], one["severity"], one["file"], one["line"]) for one in report["findings"]]
+    assert report["schema"] == 1
+    assert ("NeedsValue", "warning", "context/Dockerfile", 2) in found
+    assert "context/Dockerfile:2" in check(slipway, text).stdout
+    (run,) = json.loads(check(slipway, text, "--format=sarif").stdout)["runs"]
+    assert [result["ruleId"] for result in run["results"]] == [one[0] for one in found]
+    assert not slipway.store.exists()
+
+
+def test_exit_statuses(slipway):
+    assert check(slipway, "FROM scratch\n").stdout == ""
+    assert "UndefinedVar" in check(slipway, "# check=error=true\nFROM scratch\nENV A=$B\n", status=1).stdout
+    result = check(slipway, "FROM scratch\nCOPPY a b\n", "--format=json", status=2)
+    assert [(one["rule"], one["line"]) for one in json.loads(result.stdout)["findings"]] == [("Syntax", 2)]
+    assert "COPY" in result.stderr
+
+
+def test_the_reference_files_are_read(slipway):
+    files = [path for path in REFERENCE.glob("*") if "dockerfile" in path.name.lower()]
+    if not files:
+        pytest.skip("../shared/reference is absent")
+    for path in files:
+        assert all(
+            one["rule"] != "Syntax" for one in json.loads(slipway("check", "--format=json", path).stdout)["findings"]
+        )
