@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "dockerfile/limits.hpp"
 #include "store/encoding.hpp"
 
 namespace slipway::build {
@@ -35,7 +36,8 @@ ContextFolder::ContextFolder(store::Store& store, const fs::path& folder, const 
                              Reading reading)
     : store_(store), folder_(fs::canonical(folder)), ignore_file_(ignore_file), reading_(reading) {
   if (fs::exists(ignore_file) && !fs::is_directory(ignore_file)) {
-    ignored_ = dockerfile::PathFilter::parse_ignore_file(read_file(ignore_file), ignore_file);
+    ignored_ = dockerfile::PathFilter::parse_ignore_file(read_file(ignore_file, dockerfile::kLargestFile),
+                                                         ignore_file);
   }
   store_inside_ = fs::canonical(store.root()).lexically_relative(folder_);
 }

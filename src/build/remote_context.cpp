@@ -4,6 +4,7 @@
 
 #include "dockerfile/limits.hpp"
 #include "image/layer_reader.hpp"
+#include "net/address.hpp"
 #include "plan/remote.hpp"
 
 namespace slipway::build {
@@ -38,6 +39,13 @@ RemoteContext open_remote_context(store::Store& store, Remotes& remotes, const s
   FileWriter spool(Fd::open(path, O_WRONLY | O_CREAT | O_EXCL, 0600));
   copy(input, spool);
   return archive_or_dockerfile(store, [&] { return std::make_unique<FileReader>(path); });
+}
+
+dockerfile::Dockerfile fetch_dockerfile(store::Store& store, Remotes& remotes, const std::string& url) {
+  const std::string name = net::displayed(url);
+  const image::FileInfo info = remotes.download({url}, Reading::Keep).load().at(0).node->info;
+  return dockerfile::parse(
+      store.contents().open(info.content, info.size)->read_all(dockerfile::kLargestFile, name), name);
 }
 
 image::NodePtr open_remote_files(Remotes& remotes, const std::string& address, bool keep_git_dir) {

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "build/ssh.hpp"
+#include "image/compression.hpp"
 #include "net/address.hpp"
 #include "plan/remote.hpp"
 #include "registry/credentials.hpp"
@@ -71,7 +72,9 @@ image::NodePtr Remotes::receive(net::Response& response, const plan::UrlInput& i
   const TempDir scratch = store_.scratch();
   const fs::path path = scratch.path() / "download";
   FileWriter file(Fd::open(path, O_WRONLY | O_CREAT | O_EXCL, 0600));
-  const uint64_t size = copy(*response.body, file);
+  // Object stores send this encoding unasked. BuildKit undoes it, so checksums are those of the plain file.
+  const bool encoded = lower(response.header("Content-Encoding").value_or("")) == "gzip";
+  const uint64_t size = encoded ? copy(*image::decompress(*response.body), file) : copy(*response.body, file);
   const Digest content = store_.contents().adopt(path, size);
   if (input.checksum && content != *input.checksum) {
     throw Error(Fault::Step, fmt::format("{} has the checksum {}, not {}", net::displayed(input.url),

@@ -33,6 +33,14 @@ bool pass_message(const Fd& from, const Fd& to) {
   return count > 0 && ::send(to.get(), buffer.data(), count, MSG_NOSIGNAL | MSG_DONTWAIT) == count;
 }
 
+// OpenSSH wants LF after every line and nothing around the key, which one saved from a variable seldom has.
+std::string key_text(const fs::path& file) {
+  if (!is_file(file) && !fs::is_fifo(file)) return "";
+  std::string text;
+  for (const std::string& line : split(read_file(file, kMiB), '\n')) text += std::string(trim(line)) + "\n";
+  return text.substr(std::min(text.find("-----BEGIN"), text.size()));
+}
+
 }  // namespace
 
 SshAgent::SshAgent(const std::vector<std::string>& paths) {
@@ -64,7 +72,7 @@ void SshAgent::start(const std::vector<std::string>& keys) {
     const Command add{
         .args = {"ssh-add", "-q", "-"},
         .env = {"SSH_AUTH_SOCK=" + socket_.string(), "SSH_ASKPASS=/bin/false", "SSH_ASKPASS_REQUIRE=force"},
-        .input = is_file(key) ? read_file(key, kMiB) : ""};
+        .input = key_text(key)};
     if (run_command(add).status == 0) continue;
     throw Error(Fault::Input,
                 quote(key) + " is neither an agent's socket nor a private key without a passphrase")

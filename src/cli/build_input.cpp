@@ -18,13 +18,14 @@ Error no_dockerfile_in(const std::string& context) {
 }
 
 dockerfile::Dockerfile dockerfile_of(const build::RemoteContext& context, const std::string& shown,
-                                     const std::string& file, store::Store& store) {
+                                     const std::string& file, store::Store& store, build::Remotes& remotes) {
   if (context.dockerfile && !file.empty()) {
     throw Error(Fault::Input,
                 quote(shown) + " is no archive, so it is taken for the Dockerfile, but -f names another")
         .remedy("remove -f, or give a folder, a tar archive or a git repository as the context");
   }
   if (context.dockerfile) return dockerfile::parse(*context.dockerfile, shown);
+  if (plan::is_url(file)) return build::fetch_dockerfile(store, remotes, file);
   if (file == "-" || (file.starts_with('/') && is_file(file))) return read_dockerfile(file);
   for (const std::string& name : file.empty() ? kDockerfileNames : std::vector{file}) {
     if (const auto text = build::read_tree_file(context.files, RootPath(name), store.contents()))
@@ -33,6 +34,25 @@ dockerfile::Dockerfile dockerfile_of(const build::RemoteContext& context, const 
   if (file.empty()) throw no_dockerfile_in(shown);
   throw Error(Fault::Input, quote(shown) + " has no file " + quote(file))
       .remedy("with such a context, -f takes a path inside it, an absolute one on this machine, or -");
+}
+
+fs::path context_folder(const BuildFlags& flags) {
+  if (fs::is_directory(flags.context)) return flags.context;
+  throw Error(Fault::Input, "the context " + quote(flags.context) + " is not a folder")
+      .remedy(fs::exists(flags.context) ? "name a Dockerfile with -f, and then the folder that COPY reads"
+                                        : "check the path");
+}
+
+BuildInput input_of_folder(const BuildFlags& flags, const fs::path& context, dockerfile::Dockerfile parsed) {
+  const std::string file = parsed.file_name;
+  const fs::path own_ignore_file = file + ".dockerignore";
+  return {std::move(parsed),
+          {.context = context,
+           .ignore_file =
+               fs::exists(own_ignore_file) ? own_ignore_file : (context / ".dockerignore").lexically_normal(),
+           .named = flags.named_contexts(),
+           .pull = flags.pull},
+          fs::canonical(context).string() + "\n" + fs::path(file).filename().string()};
 }
 
 }  // namespace
@@ -54,26 +74,21 @@ fs::path find_build_file(const fs::path& context) {
   throw no_dockerfile_in(context);
 }
 
+bool is_remote_input(const BuildFlags& flags) {
+  return build::is_remote_context(flags.context) || plan::is_url(flags.file);
+}
+
 BuildInput read_local_input(const BuildFlags& flags) {
-  const fs::path context = flags.context;
-  if (!fs::is_directory(context)) {
-    throw Error(Fault::Input, "the context " + quote(flags.context) + " is not a folder")
-        .remedy(fs::exists(context) ? "name a Dockerfile with -f, and then the folder that COPY reads"
-                                    : "check the path");
-  }
-  const std::string file = flags.file.empty() ? find_build_file(context).string() : flags.file;
-  const fs::path own_ignore_file = file + ".dockerignore";
-  return {read_dockerfile(file),
-          {.context = context,
-           .ignore_file = file != "-" && fs::exists(own_ignore_file)
-                              ? own_ignore_file
-                              : (context / ".dockerignore").lexically_normal(),
-           .named = flags.named_contexts(),
-           .pull = flags.pull},
-          fs::canonical(context).string() + "\n" + fs::path(file).filename().string()};
+  const fs::path context = context_folder(flags);
+  return input_of_folder(
+      flags, context, read_dockerfile(flags.file.empty() ? find_build_file(context).string() : flags.file));
 }
 
 BuildInput read_remote_input(const BuildFlags& flags, store::Store& store, build::Remotes& remotes) {
+  if (!build::is_remote_context(flags.context)) {
+    const fs::path context = context_folder(flags);
+    return input_of_folder(flags, context, build::fetch_dockerfile(store, remotes, flags.file));
+  }
   if (flags.context == "-" && flags.file == "-") {
     throw Error(Fault::Input, "the context and the Dockerfile cannot both come from standard input")
         .remedy("put the Dockerfile in the archive, or give . as the context");
@@ -83,7 +98,7 @@ BuildInput read_remote_input(const BuildFlags& flags, store::Store& store, build
       parse_bool(flags.plan_options().build_args["BUILDKIT_CONTEXT_KEEP_GIT_DIR"]) == true;
   const build::RemoteContext context =
       build::open_remote_context(store, remotes, flags.context, keep_git_dir);
-  return {dockerfile_of(context, shown, flags.file, store),
+  return {dockerfile_of(context, shown, flags.file, store, remotes),
           {.context = context.files, .named = flags.named_contexts(), .pull = flags.pull},
           cut(shown, '#').before + "\n" + flags.file};
 }

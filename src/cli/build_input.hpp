@@ -20,8 +20,9 @@ dockerfile::Dockerfile read_dockerfile(const std::string& file);
 // The file that a folder is built from.
 fs::path find_build_file(const fs::path& context);
 
+// Whether the context or the Dockerfile must be fetched, so that read_remote_input is the one to call.
+bool is_remote_input(const BuildFlags& flags);
 BuildInput read_local_input(const BuildFlags& flags);
-// For a context of which build::is_remote_context is true.
 BuildInput read_remote_input(const BuildFlags& flags, store::Store& store, build::Remotes& remotes);
 
 }  // namespace slipway::cli

@@ -1,7 +1,5 @@
 #include "cli/build_session.hpp"
 
-#include "build/remote_context.hpp"
-
 namespace slipway::cli {
 
 BuildSession::BuildSession(const BuildFlags& flags, build::Listener& listener, build::Reading reading)
@@ -9,7 +7,7 @@ BuildSession::BuildSession(const BuildFlags& flags, build::Listener& listener, b
       reading_(reading),
       plan_options_(flags.plan_options()),
       options_(flags.build_options()),
-      input_(build::is_remote_context(flags.context) ? std::nullopt : std::optional(read_local_input(flags))),
+      input_(is_remote_input(flags) ? std::nullopt : std::optional(read_local_input(flags))),
       settings_(site::Settings::load()),
       tasks_(listener) {}
 

@@ -42,9 +42,11 @@ class CheckCommand final : public Command {
   std::vector<Finding> examine() const {
     const dockerfile::Dockerfile file =
         read_dockerfile(fs::is_directory(file_) ? find_build_file(file_).string() : file_);
-    const Severity severity = file.checks.warnings_are_errors ? Severity::Error : Severity::Warning;
+    const plan::Options options = flags_.plan_options();
+    const Severity severity =
+        plan::checks_of(file, options).warnings_are_errors ? Severity::Error : Severity::Warning;
     std::vector<Finding> findings;
-    for (const Warning& warning : plan::validate(file, flags_.plan_options()))
+    for (const Warning& warning : plan::validate(file, options))
       findings.push_back({warning.rule, severity, warning.message, warning.remedy, warning.place});
     return findings;
   }

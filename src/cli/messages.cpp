@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "cli/progress_text.hpp"
+#include "plan/remote.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -37,8 +38,8 @@ size_t boundary(std::string_view text, size_t offset) {
 }
 
 std::string excerpt(const Place& place) {
-  const std::string_view line =
-      std::string_view(place.text).substr(0, place.text.find_last_not_of("\r\n") + 1);
+  const std::string whole = plan::hide_credentials(place.text);
+  const std::string_view line = std::string_view(whole).substr(0, whole.find_last_not_of("\r\n") + 1);
   if (place.line <= 0 || line.empty()) return "";
   const size_t column = boundary(line, place.column > 0 ? place.column - 1 : 0);
   const size_t first = boundary(line, column - std::min(column, kReach));

@@ -14,27 +14,6 @@ std::vector<std::string> rule_names(std::string_view list) {
   return names;
 }
 
-Checks read_checks(std::string_view value) {
-  Checks checks;
-  for (const std::string& option : split(value, ';')) {
-    if (trim(option).empty()) continue;
-    const auto [before, after] = cut(option, '=');
-    const std::string_view key = trim(before);
-    const std::optional<bool> truth = after ? parse_bool(trim(*after)) : std::nullopt;
-    if (key == "skip" && after) {
-      checks.skip = rule_names(*after);
-    } else if (key == "experimental" && after) {
-      checks.experimental = rule_names(*after);
-    } else if (key == "error" && truth) {
-      checks.warnings_are_errors = *truth;
-    } else {
-      throw Error(Fault::Input, "the check directive cannot take " + quote(trim(option)))
-          .remedy("its options are skip=RULES, experimental=RULES and error=true, joined by \";\"");
-    }
-  }
-  return checks;
-}
-
 void apply(const std::string& name, std::string_view value, Dockerfile& file) {
   const std::string_view first_word = value.substr(0, value.find_first_of(" \t"));
   if (name == "syntax") {
@@ -56,6 +35,27 @@ bool is_known_version(std::string_view tag) {
 }
 
 }  // namespace
+
+Checks read_checks(std::string_view value) {
+  Checks checks;
+  for (const std::string& option : split(value, ';')) {
+    if (trim(option).empty()) continue;
+    const auto [before, after] = cut(option, '=');
+    const std::string_view key = trim(before);
+    const std::optional<bool> truth = after ? parse_bool(trim(*after)) : std::nullopt;
+    if (key == "skip" && after) {
+      checks.skip = rule_names(*after);
+    } else if (key == "experimental" && after) {
+      checks.experimental = rule_names(*after);
+    } else if (key == "error" && truth) {
+      checks.warnings_are_errors = *truth;
+    } else {
+      throw Error(Fault::Input, "the check directive cannot take " + quote(trim(option)))
+          .remedy("its options are skip=RULES, experimental=RULES and error=true, joined by \";\"");
+    }
+  }
+  return checks;
+}
 
 void require_known_syntax(std::string_view image) {
   std::string_view name = image.substr(0, image.find('@'));

@@ -4,8 +4,8 @@
 
 namespace slipway::plan {
 
-Findings::Findings(const dockerfile::Dockerfile& file)
-    : checks_(file.checks), skipped_(checks_.skip.begin(), checks_.skip.end()) {
+Findings::Findings(const dockerfile::Dockerfile& file, dockerfile::Checks checks)
+    : checks_(std::move(checks)), skipped_(checks_.skip.begin(), checks_.skip.end()) {
   for (const Warning& warning : file.warnings) add(warning);
 }
 

@@ -8,11 +8,11 @@
 
 namespace slipway::plan {
 
-// The warnings of one plan, as the file's "# check=" directive wants them.
+// The warnings of one plan, as its checks want them.
 class Findings {
  public:
   // Starts with the parser's warnings.
-  explicit Findings(const dockerfile::Dockerfile& file);
+  Findings(const dockerfile::Dockerfile& file, dockerfile::Checks checks);
 
   // True once for each rule and subject, unless the rule is skipped or there are too many warnings already.
   bool wants(const std::string& rule, const std::string& subject);
@@ -26,7 +26,7 @@ class Findings {
  private:
   bool accepts(const std::string& rule) const;
 
-  const dockerfile::Checks& checks_;
+  dockerfile::Checks checks_;
   std::set<std::string> skipped_;
   std::set<std::string> seen_;
   std::vector<Warning> warnings_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "dockerfile/directives.hpp"
 #include "plan/arguments.hpp"
 #include "plan/outline.hpp"
 #include "plan/stage_builder.hpp"
@@ -167,12 +168,23 @@ class Planner {
 
 }  // namespace
 
+dockerfile::Checks checks_of(const dockerfile::Dockerfile& file, const Options& options) {
+  const auto given = options.build_args.find("BUILDKIT_DOCKERFILE_CHECK");
+  try {
+    return given == options.build_args.end() ? file.checks : dockerfile::read_checks(given->second);
+  } catch (Error& error) {
+    error.prefix("--build-arg " + given->first);
+    throw;
+  }
+}
+
 Graph make_graph(const dockerfile::Dockerfile& file, const Options& options, Resolver& resolver) {
   if (const std::string syntax = given_argument(options, "BUILDKIT_SYNTAX");
       !syntax.empty() && syntax != "dockerfile.v0") {
     dockerfile::require_known_syntax(syntax);
   }
-  Planning planning{file, options, Purpose::Build, Findings(file), proxy_variables(options)};
+  Planning planning{file, options, Purpose::Build, Findings(file, checks_of(file, options)),
+                    proxy_variables(options)};
   Graph graph = Planner(planning, &resolver).run();
   planning.findings.enforce();
   graph.warnings = planning.findings.sorted();
@@ -185,7 +197,8 @@ Graph make_graph(const dockerfile::Dockerfile& file, const Options& options, Res
 }
 
 std::vector<Warning> validate(const dockerfile::Dockerfile& file, const Options& options) {
-  Planning planning{file, options, Purpose::Check, Findings(file), proxy_variables(options)};
+  Planning planning{file, options, Purpose::Check, Findings(file, checks_of(file, options)),
+                    proxy_variables(options)};
   Planner(planning, nullptr).run();
   return planning.findings.sorted();
 }

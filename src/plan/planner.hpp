@@ -42,4 +42,7 @@ Graph make_graph(const dockerfile::Dockerfile& file, const Options& options, Res
 // argument with no value, or on a base image, is a warning.
 std::vector<Warning> validate(const dockerfile::Dockerfile& file, const Options& options);
 
+// The file's check directive, or the build argument that takes its place.
+dockerfile::Checks checks_of(const dockerfile::Dockerfile& file, const Options& options);
+
 }  // namespace slipway::plan

@@ -95,4 +95,21 @@ std::string without_credentials(std::string_view source) {
   return text.replace(start + first, at - first, "xxxxx");
 }
 
+std::string hide_credentials(std::string line) {
+  for (size_t start = 0; (start = line.find("://", start)) != std::string::npos;) {
+    const std::string_view before = std::string_view(line).substr(0, start);
+    start += 3;
+    const std::string_view authority =
+        std::string_view(line).substr(start, line.find_first_of("/?#\"' \t\r\n", start) - start);
+    const size_t at = authority.rfind('@');
+    if (at == std::string_view::npos) continue;
+    const size_t colon = authority.find(':');
+    if (colon > at && !before.ends_with("http") && !before.ends_with("https")) continue;  // ssh://git@host
+    const size_t first = colon < at ? colon + 1 : 0;
+    const std::string_view secret = authority.substr(first, at - first);
+    if (!secret.starts_with('$')) line.replace(start + first, secret.size(), secret.size(), 'x');
+  }
+  return line;
+}
+
 }  // namespace slipway::plan

@@ -29,9 +29,8 @@ std::string title_of(const dockerfile::Instruction& instruction) {
   }
   std::vector<std::string> words = split(replace_all(text, "\t", " "), ' ');
   std::erase(words, "");
-  for (std::string& word : words) word = without_credentials(word);
   words.front() = instruction.written.keyword;
-  return join(words, " ");
+  return hide_credentials(join(words, " "));
 }
 
 std::string describe(const std::string& keyword, const std::vector<dockerfile::Pair>& pairs) {

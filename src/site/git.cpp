@@ -35,7 +35,8 @@ GitRemote::GitRemote(const Settings& settings, const std::string& url, const Git
     : url_(url),
       scratch_(std::move(scratch)),
       env_(settings.proxies.variables()),
-      secrets_(settings.secrets()) {
+      secrets_(settings.secrets()),
+      settings_count_(parse_number<uint32_t>(host_variable("GIT_CONFIG_COUNT").value_or("")).value_or(0)) {
   require_program("git", "git");
   // Those without a value are set when Slipway runs from a git hook, and would lead to that repository.
   env_.insert(env_.end(),

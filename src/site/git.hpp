@@ -49,7 +49,7 @@ class GitRemote {
   fs::path scratch_;
   std::vector<std::string> env_;
   std::vector<std::string> secrets_;
-  size_t settings_count_ = 0;
+  size_t settings_count_;  // ours follow those that the user gives in variables
 };
 
 }  // namespace slipway::site

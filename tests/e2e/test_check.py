@@ -33,6 +33,14 @@ def test_exit_statuses(slipway):
     assert "COPY" in result.stderr
 
 
+def test_a_build_argument_takes_the_place_of_the_check_directive(slipway):
+    text, flag = "FROM scratch\nENV A=$B\n", "--build-arg=BUILDKIT_DOCKERFILE_CHECK="
+    assert "UndefinedVar" in check(slipway, text, flag + "error=true", status=1).stdout
+    assert "UndefinedVar" in slipway.fail(text, flag + "error=true", status=2)
+    assert "UndefinedVar" not in slipway.build("# check=error=true\n" + text, flag + "skip=all").result.stderr
+    assert "BUILDKIT_DOCKERFILE_CHECK" in slipway.fail(text, flag + "nonsense", status=2)
+
+
 def test_the_reference_files_are_read(slipway):
     files = [path for path in REFERENCE.glob("*") if "dockerfile" in path.name.lower()]
     if not files:

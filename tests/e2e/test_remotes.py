@@ -21,6 +21,8 @@ class WebHandler(BaseHTTPRequestHandler):
         self.server.statuses.append(status)
         self.send_response(status)
         self.send_header("ETag", etag)
+        if self.path.startswith("/encoded"):
+            self.send_header("Content-Encoding", "gzip")
         self.send_header("Last-Modified", "Sat, 01 Jan 2022 00:00:00 GMT")
         self.end_headers()
         if status == 200:
@@ -94,6 +96,42 @@ def test_a_private_download_takes_a_token_and_shows_no_password(slipway, web):
     assert "hunter2" not in message
     slipway.env["TOKEN"] = "open-sesame"
     assert slipway.build(dockerfile, "--secret=id=HTTP_AUTH_TOKEN_127.0.0.1,env=TOKEN").text("/f") == "mine"
+
+
+def test_a_content_encoding_is_undone(slipway, web):
+    packed = gzip.compress(b"plain")
+    web.files = {"/encoded": packed, "/f.gz": packed}
+    image = slipway.build(f"FROM scratch\nADD --checksum={sha256(b'plain')} {web.url}/encoded /\nADD {web.url}/f.gz /")
+    assert (image.text("/encoded"), (image.root / "f.gz").read_bytes()) == ("plain", packed)
+
+
+@pytest.mark.parametrize("line", ['ADD ["URL", "/f"]', "ADD URL /f", 'RUN : "--index=URL" && false', "ADD --x URL /"])
+def test_a_password_in_the_dockerfile_is_in_no_title_or_excerpt(slipway, web, line):
+    url = web.url.replace("//", "//me:hunter2@") + "/absent"
+    line = line.replace("URL", url)
+    message = slipway.fail(f"FROM base\n{line}\n", status=2 if "--x " in line else 1)
+    assert "//me:xxxxxxx@" in message
+    assert "hunter2" not in message
+
+
+def test_a_dockerfile_at_a_url(slipway, git, web):
+    web.files["/D"] = b"FROM scratch\nCOPY . /\n"
+    for name, text in {"f": "local", "hidden": "", ".dockerignore": "hidden\n.*"}.items():
+        slipway.write(name, text)
+    assert os.listdir(build_context(slipway, slipway.context, "-f", f"{web.url}/D").root) == ["f"]
+    repository = git.create("r")
+    repository.commit({"f": "remote"})
+    assert build_context(slipway, repository.url, "-f", f"{web.url}/D").text("/f") == "remote"
+
+
+def test_git_settings_in_the_users_variables_apply(slipway, git):
+    git.create("r").commit({"f": "moved"})
+    slipway.env |= {
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": f"url.{git.url}/r.git.insteadOf",
+        "GIT_CONFIG_VALUE_0": f"{git.url}/old.git",
+    }
+    assert slipway.build(f"FROM scratch\nADD {git.url}/old.git /").text("/f") == "moved"
 
 
 def test_a_repository_by_any_kind_of_ref(slipway, git):
@@ -200,6 +238,16 @@ def test_a_step_talks_to_the_agent_as_any_user(slipway, tmp_path):
     assert image.text("/home/app/keys").split()[1] == key.with_suffix(".pub").read_text().split()[1]
     assert not (image.root / "run").exists()
     assert "private key" in slipway.fail(dockerfile, f"--ssh=default={key}.pub", status=2)
+
+
+def test_a_key_as_users_save_it(slipway, tmp_path):
+    key = tmp_path / "key"
+    tool("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
+    clean = key.read_bytes()
+    for saved in (clean.strip(), clean.replace(b"\n", b"\r\n"), b"\xef\xbb\xbf\n" + clean):
+        key.write_bytes(saved)
+        slipway.build("FROM scratch\nENV A=1", f"--ssh=default={key}")
+    slipway(*slipway.build_args("FROM scratch\nENV A=1", "--ssh=default=/dev/stdin"), input=clean.decode())
 
 
 @pytest.mark.parametrize("flag", ["--attest=type=sbom", "--provenance=true", "--allow=security.insecure"])
