@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import Slipway, make_busybox_layout
+from recipe_lab import rehearsal  # noqa: F401 - a fixture
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 

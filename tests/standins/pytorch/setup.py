@@ -1,0 +1,23 @@
+import os
+
+from setuptools import setup
+from standin import VENDOR, compile_for, need, need_env, need_files, need_packages, need_python, torch_targets, write
+
+need_env(BUILD_TEST="0", USE_CUDA=str(int(VENDOR == "cuda")), USE_ROCM=str(int(VENDOR == "rocm")))
+need_files("third_party/gloo/README")
+need_python("cmake", "ninja", "numpy", "pyyaml", "six")
+need(os.path.exists("hipified") == (VENDOR == "rocm"), "sources that are translated for ROCm alone")
+if VENDOR == "rocm":
+    need_packages(apt="liblzma-dev", dnf="xz-devel")
+if "STANDIN_NO_TOOLKIT" not in os.environ:
+    compile_for(torch_targets(), f"torch/lib/libtorch_{VENDOR.replace('rocm', 'hip')}.so")
+write("torch/compiler", os.path.basename(os.environ["CC"]))
+
+
+def main():
+    requirements = ["filelock", "sympy"]
+    data = {"": ["compiler", "lib/*"]}
+    setup(name="torch", version="2.13.0+built", packages=["torch"], package_data=data, install_requires=requirements)
+
+
+main()

@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.22)
+project(standin NONE)
+include(/opt/standin.cmake)
+
+need(CLR_BUILD_HIP ON CLR_BUILD_OCL OFF HIP_PLATFORM amd HIP_LLVM_ROOT /opt/rocm/llvm CMAKE_INSTALL_LIBDIR lib)
+check("need_files('${HIP_COMMON_DIR}/VERSION', '${HIPCC_BIN_DIR}/hipcc')")
+check("need_python('CppHeaderParser')")
+file(READ /opt/rocm/include/hsa/hsa.h ROCR_HEADER)
+need(ROCR_HEADER new)
+library(amdhip64 7.2.1 /opt/rocm/llvm/bin/clang++ --offload-arch=gfx906)
+library(hiprtc 7.2.1 /opt/rocm/llvm/bin/clang++)

@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.22)
+project(standin NONE)
+include(/opt/standin.cmake)
+
+need(ROCPROFILER_BUILD_TESTS OFF ROCPROFILER_BUILD_SAMPLES OFF ROCPROFILER_BUILD_DOCS OFF CMAKE_INSTALL_PREFIX /opt/rocm)
+check("need_packages('libdw-dev libsqlite3-dev', 'elfutils-devel sqlite-devel')")
+check("need_files('external/fmt/README')")
+check("need(not Path('tests').exists(), 'only a part of the first patch')")
+file(READ source/lib/rocprofiler-sdk/hsa/queue.cpp PATCHED)
+need(PATCHED "first\nsecond\n")
+library(rocprofiler-sdk 1.3.2 /opt/rocm/llvm/bin/clang++)
