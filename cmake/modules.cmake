@@ -12,3 +12,19 @@ function(slipway_module name)
   target_include_directories(slipway_${name} PUBLIC "${headers}")
   target_link_libraries(slipway_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
 endfunction()
+
+# slipway_embed(TARGET FOLDER...) lets the target include the files of these folders, as embedded_files.inc.
+function(slipway_embed target)
+  list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/" OUTPUT_VARIABLE patterns)
+  list(TRANSFORM patterns APPEND "/*")
+  file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" ${patterns})
+  list(FILTER names EXCLUDE REGEX "__pycache__|\\.lock$")
+  list(TRANSFORM names PREPEND "${PROJECT_SOURCE_DIR}/" OUTPUT_VARIABLE paths)
+  set(output "${PROJECT_BINARY_DIR}/generated/embedded_files.inc")
+  add_custom_command(OUTPUT "${output}" DEPENDS ${paths} VERBATIM
+                     COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DFILES=${names}" "-DOUTPUT=${output}"
+                             -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake")
+  add_custom_target(embedded_files DEPENDS "${output}")
+  add_dependencies(${target} embedded_files)
+  target_include_directories(${target} PRIVATE "${PROJECT_BINARY_DIR}/generated")
+endfunction()

@@ -37,17 +37,19 @@ void warn_of_unknown_filters(Engine& engine, const plan::Graph& graph) {
 class Builder {
  public:
   Builder(Engine& engine, const plan::Graph& graph,
-          const std::function<void(const store::SnapshotPtr&)>& on_snapshot)
+          const std::function<void(const store::SnapshotPtr&)>& on_snapshot,
+          const std::map<std::string, State>& finished)
       : engine_(engine),
         graph_(graph),
         on_snapshot_(on_snapshot),
+        finished_(finished),
         shipped_(target_chain(graph)),
         promises_(graph.stages.size()) {
     for (auto& promise : promises_) stages_.push_back(promise.get_future().share());
   }
 
   Result run() {
-    warn_of_unknown_filters(engine_, graph_);
+    if (finished_.empty()) warn_of_unknown_filters(engine_, graph_);
     {
       std::vector<std::jthread> threads;
       for (size_t i = 0; i < graph_.stages.size(); ++i) threads.emplace_back([this, i] { settle(i); });
@@ -55,6 +57,7 @@ class Builder {
     throw_if_interrupted();
     if (first_failure_) std::rethrow_exception(first_failure_);
     Result result{stages_.back().get().snapshot, graph_.stages.back().config, {}};
+    for (size_t i = 0; i < stages_.size(); ++i) result.stages[graph_.stages[i].name] = stages_[i].get();
     for (const size_t stage : shipped_) {
       if (graph_.stages[stage].base.kind == Kind::Context)
         result.history_of_step.push_back(add_history(result.config));
@@ -86,6 +89,7 @@ class Builder {
 
   State build_stage(size_t index) {
     const plan::Stage& stage = graph_.stages[index];
+    if (finished_.contains(stage.name)) return finished_.at(stage.name);
     State state =
         stage.base.kind == Kind::Stage ? wait_for(stage.base.stage) : initial_state(engine_, stage.base);
     state.uncached |= forbids_cache(engine_.options, stage);
@@ -157,6 +161,7 @@ class Builder {
   Engine& engine_;
   const plan::Graph& graph_;
   const std::function<void(const store::SnapshotPtr&)>& on_snapshot_;
+  const std::map<std::string, State>& finished_;
   std::vector<size_t> shipped_;
   std::vector<std::promise<State>> promises_;
   std::vector<std::shared_future<State>> stages_;
@@ -198,8 +203,9 @@ std::optional<store::StepResult> find_cached(Engine& engine, const State& state,
 }
 
 Result build(Engine& engine, const plan::Graph& graph,
-             const std::function<void(const store::SnapshotPtr&)>& on_snapshot) {
-  return Builder(engine, graph, on_snapshot).run();
+             const std::function<void(const store::SnapshotPtr&)>& on_snapshot,
+             const std::map<std::string, State>& finished) {
+  return Builder(engine, graph, on_snapshot, finished).run();
 }
 
 }  // namespace slipway::build

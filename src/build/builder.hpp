@@ -14,14 +14,17 @@ struct Result {
   store::SnapshotPtr snapshot;
   image::Config config;
   std::vector<size_t> history_of_step;  // for each snapshot above the bottom, its entry of config.history
+  std::map<std::string, State> stages;  // by name
 };
 
 // Builds a graph's target. Every stage has a thread, which waits where a step needs another stage. When a
 // step fails, stages that do not need it go on to their end and are kept; then the first failure is thrown.
 //
-// `on_snapshot` is called, from any thread, with each snapshot that the target's image will hold.
+// `on_snapshot` is called, from any thread, with each snapshot that the target's image will hold. Stages that
+// are `finished`, by an earlier call for the same file, are taken as they are.
 Result build(Engine& engine, const plan::Graph& graph,
-             const std::function<void(const store::SnapshotPtr&)>& on_snapshot);
+             const std::function<void(const store::SnapshotPtr&)>& on_snapshot,
+             const std::map<std::string, State>& finished = {});
 
 bool forbids_cache(const Options& options, const plan::Stage& stage);
 // Where a stage that is not built on another one starts.

@@ -8,6 +8,7 @@
 #include "build/redactor.hpp"
 #include "build/run_mounts.hpp"
 #include "build/step.hpp"
+#include "sandbox/budget.hpp"
 
 namespace slipway::build {
 namespace {
@@ -66,6 +67,9 @@ image::NodePtr execute(const StepContext& context, const plan::Run& run, const R
     const Cut variable = cut(entry, '=');
     image::set_variable(process.env, variable.before, variable.after.value_or(""));
   }
+  if (run.job_memory > 0)
+    image::set_variable(process.env, "SLIPWAY_JOBS",
+                        std::to_string(sandbox::Budget::of_host().jobs(run.job_memory)));
   Workspace workspace(engine.workshop, context.state.snapshot, context.tree(), process);
   workspace.apply(engine.settings);
   {

@@ -16,9 +16,10 @@ namespace {
 
 std::vector<std::unique_ptr<Command>> all_commands() {
   std::vector<std::unique_ptr<Command>> commands;
-  for (const auto make : {make_build_command, make_plan_command, make_check_command, make_run_command,
-                          make_images_command, make_pull_command, make_push_command, make_import_command,
-                          make_export_command, make_rm_command, make_login_command, make_logout_command}) {
+  for (const auto make :
+       {make_build_command, make_init_command, make_lock_command, make_render_command, make_plan_command,
+        make_check_command, make_run_command, make_images_command, make_pull_command, make_push_command,
+        make_import_command, make_export_command, make_rm_command, make_login_command, make_logout_command}) {
     commands.push_back(make());
   }
   return commands;
@@ -33,6 +34,11 @@ class Parser final : public Arguments {
 
   void flag(const std::string& names, bool& value, const std::string& help) override {
     app_.add_flag(names, value, help);
+  }
+
+  void flag_before_word(const std::string& name, bool& value, const std::string& help) override {
+    flag(name, value, help);
+    before_word_ = name;
   }
 
   void option(const std::string& names, const std::string& shape, std::string& value,
@@ -129,8 +135,9 @@ class Parser final : public Arguments {
         const auto [name, value] =
             word->starts_with("--") || word->find('=') == 2 ? cut(*word, '=') : Cut{word->substr(0, 2), {}};
         const bool takes_value = find_option(name).get_items_expected_max() > 0;
-        result.push_back(takes_value && value ? name : *word);
-        if (takes_value && value) result.push_back(*value);
+        const bool is_split = value && (takes_value || name == before_word_);
+        result.push_back(is_split ? name : *word);
+        if (is_split) result.push_back(*value);
         if (takes_value && *word == name && word + 1 != words.end()) result.push_back(*++word);
       }
     }
@@ -138,6 +145,7 @@ class Parser final : public Arguments {
   }
 
   CLI::App app_;
+  std::string before_word_;
   std::vector<std::string>* rest_ = nullptr;
   const CLI::Option* rest_option_ = nullptr;
 };

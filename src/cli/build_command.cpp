@@ -42,7 +42,8 @@ void write_report(const fs::path& file, const std::string& text) {
 class BuildCommand final : public Command {
  public:
   Description describe() const override {
-    return {"build", "Build an image from a Dockerfile", "slipway build -t app -o type=oci,dest=app.tar ."};
+    return {"build", "Build an image from a stack or a Dockerfile",
+            "slipway build -t app -o type=oci,dest=app.tar ."};
   }
 
   void declare(Arguments& arguments) override { flags_.declare(arguments); }
@@ -71,15 +72,16 @@ class BuildCommand final : public Command {
     build::Tasks& tasks = session.tasks();
     export_options.registries = &session.registries();
     exporter::Exporter exporter(store, std::move(export_options));
-    const plan::Graph& graph = session.make_graph();
 
     const auto run_steps = [&] {
+      const plan::Graph& graph = session.make_graph();
       build::Engine engine = session.engine();
       return build::build(engine, graph,
                           [&](const store::SnapshotPtr& snapshot) { exporter.prepare(snapshot); });
     };
     try {
-      const build::Result built = run_steps();
+      build::Result built = run_steps();
+      if (session.learn_from(built.snapshot)) built = run_steps();
       exporter::Result exported = tasks.perform("export", [&](const build::Tasks::Running& task) {
         exporter::Result result = exporter.finish(built.snapshot, built.config, built.history_of_step);
         store.index().sync();
@@ -87,6 +89,11 @@ class BuildCommand final : public Command {
         for (const auto& name : result.names) task.print("name " + name.familiar() + "\n");
         return result;
       });
+      if (const plan::Graph* tests = session.make_test_graph()) {
+        build::Engine engine = session.engine();
+        build::build(
+            engine, *tests, [](const store::SnapshotPtr& /*snapshot*/) {}, built.stages);
+      }
       if (exporter.pushes()) {
         build::Tasks::Running task = tasks.start({.title = "push"});
         exporter.push([&](const std::string& line) { task.print(line); });

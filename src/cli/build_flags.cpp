@@ -94,11 +94,13 @@ const std::map<std::string, std::string> kUnsupportedFlags{
 void BuildFlags::declare(Arguments& arguments) {
   arguments.optional("CONTEXT", context,
                      "The folder, git address or URL that COPY reads; - is standard input; by default .");
-  arguments.option("-f,--file", "FILE", file, "The Dockerfile; - is standard input");
+  arguments.option("-f,--file", "FILE", file,
+                   "The Dockerfile, or a stack if it ends in .toml; - is standard input");
   arguments.repeated("-t,--tag", "NAME[:TAG]", tags, "Name the image, and keep it in the store");
   arguments.repeated("-o,--output", "type=TYPE,...", outputs,
                      "Write the result: oci, docker, local, tar, image, registry or cacheonly");
-  arguments.option("--target", "STAGE", target, "The stage to build; by default the last");
+  arguments.option("--target", "STAGE", target,
+                   "The stage or variant to build; by default the last stage, or a stack's image");
   arguments.repeated("--build-arg", "NAME[=VALUE]", build_args,
                      "Set an ARG; with no value, from the environment");
   arguments.repeated(
@@ -116,6 +118,8 @@ void BuildFlags::declare(Arguments& arguments) {
   arguments.flag("--no-cache", no_cache, "Run every step again");
   arguments.repeated("--no-cache-filter", "STAGE,...", no_cache_filters,
                      "Run the steps of these stages again");
+  arguments.flag("--locked", locked, "Refuse a stack whose lock is missing or stale");
+  arguments.flag("--rm,--force-rm", idle, "No effect: a step's container is always removed");
   arguments.flag("--pull", pull, "Get the newest base images");
   arguments.flag("--push", push, "Send the image to the registries of its names");
   arguments.flag("--load", load, "Keep the image in the store, which is the default");

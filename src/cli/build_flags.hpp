@@ -39,6 +39,8 @@ struct BuildFlags {
   std::vector<std::string> no_cache_filters;
   std::map<std::string, std::vector<std::string>> unsupported;  // by flag
   bool no_cache = false;
+  bool locked = false;
+  bool idle = false;  // flags that ask for what happens anyway
   bool pull = false;
   bool push = false;
   bool load = false;

@@ -12,8 +12,13 @@ namespace {
 
 const std::vector<std::string> kDockerfileNames{"Dockerfile", "Containerfile", "dockerfile"};
 
+Error stack_is_remote() {
+  return Error(Fault::Input, "a stack is built from a folder on this machine, where its lock is kept")
+      .remedy("clone or unpack it first");
+}
+
 Error no_dockerfile_in(const std::string& context) {
-  return Error(Fault::Input, "there is no Dockerfile or Containerfile in " + quote(context))
+  return Error(Fault::Input, "there is no stack.toml, Dockerfile or Containerfile in " + quote(context))
       .remedy("name the file with -f, or give the folder that holds it");
 }
 
@@ -31,6 +36,7 @@ dockerfile::Dockerfile dockerfile_of(const build::RemoteContext& context, const 
     if (const auto text = build::read_tree_file(context.files, RootPath(name), store.contents()))
       return dockerfile::parse(*text, name);
   }
+  if (file.empty() && context.files->child("stack.toml")) throw stack_is_remote();
   if (file.empty()) throw no_dockerfile_in(shown);
   throw Error(Fault::Input, quote(shown) + " has no file " + quote(file))
       .remedy("with such a context, -f takes a path inside it, an absolute one on this machine, or -");
@@ -68,9 +74,14 @@ dockerfile::Dockerfile read_dockerfile(const std::string& file) {
 }
 
 fs::path find_build_file(const fs::path& context) {
+  const bool has_stack = fs::exists(context / "stack.toml");
   for (const std::string& name : kDockerfileNames) {
-    if (fs::exists(context / name)) return (context / name).lexically_normal();
+    if (!fs::exists(context / name)) continue;
+    if (!has_stack) return (context / name).lexically_normal();
+    throw Error(Fault::Input, quote(context.string()) + " holds both stack.toml and " + name)
+        .remedy("choose one with -f");
   }
+  if (has_stack) return (context / "stack.toml").lexically_normal();
   throw no_dockerfile_in(context);
 }
 
@@ -80,11 +91,20 @@ bool is_remote_input(const BuildFlags& flags) {
 
 BuildInput read_local_input(const BuildFlags& flags) {
   const fs::path context = context_folder(flags);
-  return input_of_folder(
-      flags, context, read_dockerfile(flags.file.empty() ? find_build_file(context).string() : flags.file));
+  const fs::path file = flags.file.empty() ? find_build_file(context) : fs::path(flags.file);
+  if (!is_stack_file(file)) return input_of_folder(flags, context, read_dockerfile(file));
+  auto stack = std::make_shared<StackFile>(file);
+  if (flags.context != "." && !fs::equivalent(context, stack->written().folder())) {
+    throw Error(Fault::Input, "a stack's context is the folder that holds it, not " + quote(flags.context))
+        .remedy("give only -f; a stack's paths may lead to other folders");
+  }
+  BuildInput input = input_of_folder(flags, stack->written().folder(), {.file_name = file});
+  input.stack = std::move(stack);
+  return input;
 }
 
 BuildInput read_remote_input(const BuildFlags& flags, store::Store& store, build::Remotes& remotes) {
+  if (is_stack_file(flags.file)) throw stack_is_remote();
   if (!build::is_remote_context(flags.context)) {
     const fs::path context = context_folder(flags);
     return input_of_folder(flags, context, build::fetch_dockerfile(store, remotes, flags.file));

@@ -4,6 +4,7 @@
 
 #include "build/origins.hpp"
 #include "cli/build_flags.hpp"
+#include "cli/stack_file.hpp"
 #include "dockerfile/dockerfile.hpp"
 
 namespace slipway::cli {
@@ -12,7 +13,8 @@ namespace slipway::cli {
 struct BuildInput {
   dockerfile::Dockerfile dockerfile;
   build::OriginOptions origins;
-  std::string project;  // see build::Options
+  std::string project;               // see build::Options
+  std::shared_ptr<StackFile> stack;  // if set, the Dockerfile is still to be rendered
 };
 
 // A file that a user names; "-" is standard input.

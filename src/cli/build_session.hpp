@@ -16,12 +16,21 @@ class BuildSession {
   registry::Registries& registries() { return registries_; }
   build::Tasks& tasks() { return tasks_; }
 
-  // Call once. It asks registries for the base images that the store lacks.
+  // Asks registries for the base images that the store lacks. A stack is locked first.
   const plan::Graph& make_graph();
-  // For that graph.
+  // For the latest graph.
   build::Engine engine();
 
+  // Whether a stack's built wheels need what its lock lacked, so that the graph must be made and built again.
+  bool learn_from(const store::SnapshotPtr& result);
+  // The smoke tests of the target; null if it has none.
+  const plan::Graph* make_test_graph();
+
  private:
+  void lock_stack();
+  void render_stack();
+  const plan::Graph& plan_for(const std::string& target);
+
   const BuildFlags& flags_;
   build::Reading reading_;
   plan::Options plan_options_;
@@ -34,6 +43,7 @@ class BuildSession {
   build::Tasks tasks_;
   std::unique_ptr<build::Origins> origins_;
   plan::Graph graph_;
+  bool is_tested_ = false;
 };
 
 }  // namespace slipway::cli

@@ -12,7 +12,7 @@ namespace {
 class CheckCommand final : public Command {
  public:
   Description describe() const override {
-    return {"check", "Find faults in a Dockerfile without building it",
+    return {"check", "Find faults in a Dockerfile or a stack without building it",
             "slipway check --format json Dockerfile"};
   }
 
@@ -40,8 +40,22 @@ class CheckCommand final : public Command {
 
  private:
   std::vector<Finding> examine() const {
-    const dockerfile::Dockerfile file =
-        read_dockerfile(fs::is_directory(file_) ? find_build_file(file_).string() : file_);
+    const fs::path path = fs::is_directory(file_) ? find_build_file(file_) : fs::path(file_);
+    if (!is_stack_file(path)) return examine(read_dockerfile(path));
+    StackFile stack(path);
+    stack.lock({}, {.offline = true});
+    stack.render();
+    try {
+      std::vector<Finding> findings = examine(stack.parse());
+      for (Finding& finding : findings)
+        finding.place = stack.place_of(finding.place.value_or(Place{.file = path}));
+      return findings;
+    } catch (const Error& error) {
+      throw stack.translated(error);
+    }
+  }
+
+  std::vector<Finding> examine(const dockerfile::Dockerfile& file) const {
     const plan::Options options = flags_.plan_options();
     const Severity severity =
         plan::checks_of(file, options).warnings_are_errors ? Severity::Error : Severity::Warning;

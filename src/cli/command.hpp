@@ -13,6 +13,8 @@ class Arguments {
  public:
   virtual ~Arguments() = default;
   virtual void flag(const std::string& names, bool& value, const std::string& help) = 0;
+  // A flag for which "--name=WORD" means "--name WORD", a positional argument.
+  virtual void flag_before_word(const std::string& name, bool& value, const std::string& help) = 0;
   // `shape` stands for the value in the help, such as "FILE".
   virtual void option(const std::string& names, const std::string& shape, std::string& value,
                       const std::string& help) = 0;

@@ -8,6 +8,9 @@ namespace slipway::cli {
 
 // Each is defined in NAME_command.cpp.
 std::unique_ptr<Command> make_build_command();
+std::unique_ptr<Command> make_init_command();
+std::unique_ptr<Command> make_lock_command();
+std::unique_ptr<Command> make_render_command();
 std::unique_ptr<Command> make_plan_command();
 std::unique_ptr<Command> make_check_command();
 std::unique_ptr<Command> make_run_command();

@@ -141,4 +141,14 @@ Instruction parse_trigger(std::string_view trigger, const Place& place) {
   }
 }
 
+std::vector<std::string> Written::hints(std::string_view name) const {
+  std::vector<std::string> values;
+  for (const Comment& comment : comments) {
+    std::string_view rest = comment.text;
+    if (consume_prefix(rest, "slipway: ") && consume_prefix(rest, name) && consume_prefix(rest, " "))
+      values.emplace_back(trim(rest));
+  }
+  return values;
+}
+
 }  // namespace slipway::dockerfile

@@ -28,6 +28,8 @@ struct Written {
 
   // The first place where `word` stands in these lines; failing that, the first line.
   Place place_of(std::string_view word) const;
+  // What follows the name in each comment "# slipway: NAME ...".
+  std::vector<std::string> hints(std::string_view name) const;
 };
 
 struct Instruction {

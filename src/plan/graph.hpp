@@ -97,6 +97,7 @@ struct Run {
   std::string user;  // as USER wrote it; empty is root
   std::vector<Mount> mounts;
   Network network = Network::Default;
+  uint64_t job_memory = 0;  // of one compile job, if a hint gives it; in no cache key
 };
 
 // A path of Copy::from. It may hold wildcards, and with `parents` a "/./" that marks where the kept part

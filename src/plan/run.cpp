@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "plan/steps.hpp"
 
 namespace slipway::plan {
@@ -72,6 +73,7 @@ Planned<Run> plan_run(const dockerfile::Run& run, const Surroundings& here) {
            .folder = RootPath(here.config.working_dir),
            .user = here.config.user,
            .network = network_of(run)};
+  for (const auto& size : here.written.hints("job-memory")) step.job_memory = parse_size(size).value_or(0);
   dockerfile::Command command = run.command;
   if (command.shell) command.args = {script_of(run, here, step.mounts)};
   step.args = command_line(command, here.config);

@@ -117,7 +117,7 @@ GitRevision GitRemote::resolve(const std::string& ref) const {
       .remedy("git ls-remote lists its branches and tags");
 }
 
-void GitRemote::check_out(const GitRevision& revision, const fs::path& folder, Submodules submodules) const {
+void GitRemote::fetch(const GitRevision& revision, const fs::path& folder, const std::string& filter) const {
   const std::string& commit = revision.commit;
   git({"init", "--quiet", commit.size() == 40 ? "--object-format=sha1" : "--object-format=sha256", folder},
       scratch_);
@@ -125,7 +125,7 @@ void GitRemote::check_out(const GitRevision& revision, const fs::path& folder, S
   // A tag comes along for `git describe`. A server may refuse to send one commit, or a shallow history.
   const bool is_tag = revision.ref.starts_with("refs/tags/");
   const std::string wanted = is_tag ? revision.ref + ":" + revision.ref : commit;
-  if (attempt({"fetch", "--quiet", "--depth=1", "--no-tags", "origin", wanted}, folder).status != 0) {
+  if (attempt({"fetch", "--quiet", "--depth=1", "--no-tags", filter, "origin", wanted}, folder).status != 0) {
     std::vector<std::string> everything{"fetch", "--quiet", "--tags", "origin"};
     if (!revision.ref.empty()) everything.push_back(revision.ref);
     git(everything, folder);
@@ -134,6 +134,11 @@ void GitRemote::check_out(const GitRevision& revision, const fs::path& folder, S
     throw Error(Fault::Input, fmt::format("{} has no commit {}", quote(url_), commit))
         .remedy("check the hash, and that it was pushed");
   }
+}
+
+void GitRemote::check_out(const GitRevision& revision, const fs::path& folder, Submodules submodules) const {
+  const std::string& commit = revision.commit;
+  fetch(revision, folder, "--no-filter");
   if (std::string_view branch = revision.ref; consume_prefix(branch, "refs/heads/")) {
     git({"checkout", "--quiet", "-B", std::string(branch), commit}, folder);
   } else {
@@ -144,6 +149,19 @@ void GitRemote::check_out(const GitRevision& revision, const fs::path& folder, S
     git({"submodule", "update", "--quiet", "--init", "--recursive"}, folder);
   }
   fs::remove(folder / ".git/FETCH_HEAD");
+}
+
+std::vector<std::string> GitRemote::list(const GitRevision& revision) const {
+  const fs::path folder = scratch_ / "listed";
+  fetch(revision, folder, "--filter=blob:none");
+  std::vector<std::string> paths =
+      split(git({"ls-tree", "-r", "-z", "--name-only", revision.commit}, folder), '\0');
+  std::erase(paths, "");
+  return paths;
+}
+
+std::string GitRemote::read(const GitRevision& revision, const std::string& path) const {
+  return git({"cat-file", "blob", revision.commit + ":" + path}, scratch_ / "listed");
 }
 
 }  // namespace slipway::site

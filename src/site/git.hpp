@@ -39,7 +39,13 @@ class GitRemote {
   // Makes the new folder `folder` a shallow clone. Its configuration holds no credential.
   void check_out(const GitRevision& revision, const fs::path& folder, Submodules submodules) const;
 
+  // The paths of a commit's files. Their content is fetched as `read` asks for it, where the server allows
+  // that.
+  std::vector<std::string> list(const GitRevision& revision) const;
+  std::string read(const GitRevision& revision, const std::string& path) const;
+
  private:
+  void fetch(const GitRevision& revision, const fs::path& folder, const std::string& filter) const;
   void configure(const std::string& key, const std::string& value);
   CommandResult attempt(std::vector<std::string> args, const fs::path& folder) const;
   std::string git(std::vector<std::string> args, const fs::path& folder) const;

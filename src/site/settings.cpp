@@ -138,6 +138,14 @@ void read_conda(const TomlValue& table, Settings& settings) {
   }
 }
 
+void read_sccache(const TomlValue& table, Settings& settings) {
+  table.allow({"bucket", "endpoint", "region", "s3_key_prefix", "s3_no_credentials", "s3_use_ssl",
+               "gcs_bucket", "gcs_key_prefix", "gcs_rw_mode", "redis_endpoint", "webdav_endpoint",
+               "webdav_key_prefix"});
+  for (const auto& setting : table.members())
+    settings.sccache["SCCACHE_" + upper(setting.key())] = setting.word();
+}
+
 void read_registries(const TomlValue& table, Settings& settings) {
   for (const auto& entry : table.members()) {
     if (!is_word(entry.key()) || Url(entry.key()).host != entry.key()) {
@@ -153,7 +161,7 @@ void read_registries(const TomlValue& table, Settings& settings) {
 
 Settings read_settings(const TomlValue& file) {
   file.expect_schema(1);
-  file.allow({"schema", "ca_certificates", "proxy", "apt", "git", "python", "conda", "registry"});
+  file.allow({"schema", "ca_certificates", "proxy", "apt", "git", "python", "conda", "sccache", "registry"});
   Settings settings;
   if (const auto* list = file.find("ca_certificates")) settings.ca_certificates = read_authorities(*list);
   const auto* proxy = file.find("proxy");
@@ -162,6 +170,7 @@ Settings read_settings(const TomlValue& file) {
   if (const auto* table = file.find("git")) read_git(*table, settings);
   if (const auto* table = file.find("python")) read_python(*table, settings);
   if (const auto* table = file.find("conda")) read_conda(*table, settings);
+  if (const auto* table = file.find("sccache")) read_sccache(*table, settings);
   if (const auto* table = file.find("registry")) read_registries(*table, settings);
   return settings;
 }
@@ -214,6 +223,7 @@ std::vector<std::string> Settings::secrets() const {
   urls.insert(urls.end(), {python_index, conda_channel_alias});
   for (const auto& mirror : apt_mirrors) urls.push_back(mirror.to);
   for (const auto& mirror : git_mirrors) urls.push_back(mirror.to);
+  for (const auto& setting : sccache) urls.push_back(setting.second);
   for (const auto& [channel, url] : conda_mirrors) urls.push_back(url);
   for (const auto& [host, registry] : registries) {
     urls.insert(urls.end(), registry.mirrors.begin(), registry.mirrors.end());

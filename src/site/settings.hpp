@@ -54,6 +54,7 @@ struct Settings {
   std::vector<std::string> python_extra_indexes;
   std::string conda_channel_alias;
   std::map<std::string, std::string> conda_mirrors;    // the channel's URL by its name
+  std::map<std::string, std::string> sccache;          // variables that name a remote compiler cache
   std::map<std::string, RegistrySettings> registries;  // by host, with its port if it has one
 
  private:

@@ -60,6 +60,8 @@ class Gatherer {
     configure_git();
     configure_python();
     configure_conda();
+    for (const auto& [name, value] : settings_.sccache) offer(name, value);
+    if (!settings_.sccache.empty()) offer("SLIPWAY_REMOTE_CACHE", "1");
     return std::move(result_);
   }
 
@@ -205,6 +207,8 @@ class Gatherer {
       offer("CONDA_CHANNEL_ALIAS", settings_.conda_channel_alias);
       offer("MAMBA_CHANNEL_ALIAS", settings_.conda_channel_alias);
     }
+    if (settings_.conda_mirrors.contains("conda-forge"))
+      offer("SLIPWAY_CONDA_FORGE", settings_.conda_mirrors.at("conda-forge"));
     if (settings_.conda_mirrors.empty() || own_.contains("CONDARC")) return;
     std::string text = "custom_multichannels:\n";
     for (const auto& [name, url] : settings_.conda_mirrors)

@@ -19,6 +19,11 @@ class TomlParser {
   }
 
   TomlValue parse() const {
+    if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF") ||
+        text_.substr(0, 2).find('\0') != std::string::npos)
+      throw Error(Fault::Input, "the file is saved as UTF-16")
+          .at(source_->place({0, 0}))
+          .remedy("save it as UTF-8, which TOML requires");
     refuse_deep_keys();
     try {
       return convert(toml::parse(text_), "the file", 0);
@@ -69,6 +74,14 @@ class TomlParser {
     } else if (const auto* table = node.as_table()) {
       value.kind_ = TomlValue::Kind::Table;
       value.children_ = convert_members(*table, depth == 0 ? "" : name + ".", depth + 1);
+    } else if (node.is_floating_point()) {
+      value.kind_ = TomlValue::Kind::Fraction;
+    }
+    if (node.is_number() || node.is_boolean()) {
+      const Place place = value.place();
+      const std::string rest =
+          place.text.substr(std::min<size_t>(place.text.size(), std::max(1, place.column) - 1));
+      value.text_ = rest.substr(0, rest.find_first_of(" \t,]}#"));
     }
     return value;
   }
@@ -103,7 +116,7 @@ Place TomlValue::Source::place(Position position) const {
   return result;
 }
 
-TomlValue TomlValue::read(const fs::path& file) { return parse(read_file(file, kMiB), file); }
+TomlValue TomlValue::read(const fs::path& file) { return parse(read_file(file, 32 * kMiB), file); }
 
 TomlValue TomlValue::parse(std::string_view text, const fs::path& file) {
   return TomlParser(text, file).parse();
@@ -118,7 +131,8 @@ void TomlValue::expect(Kind kind, std::string_view example) const {
       case Kind::Boolean: return "a boolean";
       case Kind::List: return "a list";
       case Kind::Table: return "a table";
-      default: return "a fraction, date or time";
+      case Kind::Fraction: return "a fraction";
+      default: return "a date or time";
     }
   };
   throw error(fmt::format("{} must be {}, not {}", name_, describe(kind), describe(kind_)))
@@ -130,6 +144,10 @@ const std::string& TomlValue::text() const {
   if (text_.find('\0') != std::string::npos)
     throw error(name_ + " holds a null character").remedy("remove it");
   return text_;
+}
+
+const std::string& TomlValue::word() const {
+  return kind_ == Kind::Integer || kind_ == Kind::Fraction || kind_ == Kind::Boolean ? text_ : text();
 }
 
 int64_t TomlValue::integer() const {

@@ -23,7 +23,14 @@ class TomlValue {
   static TomlValue read(const fs::path& file);
   static TomlValue parse(std::string_view text, const fs::path& file);
 
+  bool is_text() const { return kind_ == Kind::Text; }
+  bool is_boolean() const { return kind_ == Kind::Boolean; }
+  bool is_list() const { return kind_ == Kind::List; }
+  bool is_table() const { return kind_ == Kind::Table; }
+
   const std::string& text() const;
+  // Text, or a number or a boolean as it is written: 3.10 stays "3.10".
+  const std::string& word() const;
   int64_t integer() const;
   bool boolean() const;
   fs::path path() const;  // text; a relative path starts at the file's folder
@@ -38,13 +45,16 @@ class TomlValue {
   void expect_schema(int64_t version) const;
 
   const std::string& key() const { return key_; }
+  const std::string& name() const { return name_; }
+  Place place() const { return source_->place(position_); }
+  Place key_place() const { return source_->place(key_position_); }
   // Input errors that point at the value, or at its key.
   Error error(std::string cause) const;
   Error key_error(std::string cause) const;
 
  private:
   friend class TomlParser;
-  enum class Kind { Text, Integer, Boolean, List, Table, Other };
+  enum class Kind { Text, Integer, Boolean, Fraction, List, Table, Other };
   struct Position {
     size_t line = 0;
     size_t column = 0;  // in characters

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from harness import Slipway, make_busybox_layout
 from recipe_lab import rehearsal  # noqa: F401 - a fixture
+from stack_lab import stack, stack_site  # noqa: F401 - fixtures
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 

@@ -151,13 +151,13 @@ class Slipway:
             self.env.pop(name, None)
 
     def __call__(self, *args, status=0, **options):
-        """Runs a command, which must end with `status`."""
+        """Runs a command, which must end with `status` unless that is None."""
         command = [self.program, *map(str, args)]
         options = {"cwd": self.folder, "text": True, "timeout": 300} | options
         if "input" not in options:
             options.setdefault("stdin", subprocess.DEVNULL)
         result = subprocess.run(command, env=self.env, capture_output=True, check=False, **options)
-        assert result.returncode == status, f"exit {result.returncode}:\n{result.stdout}{result.stderr}"
+        assert status in (None, result.returncode), f"exit {result.returncode}:\n{result.stdout}{result.stderr}"
         return result
 
     def write(self, name, content="", mode=0o644):

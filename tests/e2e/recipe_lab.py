@@ -37,7 +37,7 @@ def kept_debian(program):
 def kept_wheels():
     """The packages that must be real: Slipway's installers, and setuptools."""
     pins = re.findall(r'"([\w-]+==[\d.]+)"', (REPOSITORY / "src/stack/resolver.cpp").read_text())
-    pins.append("setuptools==79.0.1")
+    pins += ["setuptools==79.0.1", "wheel==0.45.1", "--python-version=3.12"]
 
     def make(folder):
         tool(sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:", "-d", folder, *pins)

@@ -1,0 +1,41 @@
+# shellcheck shell=sh
+# python.sh VERSION base|distribution|any: makes /opt/python. With "any", what lies in /mnt/conda comes last.
+# python.sh VERSION headers: adds Python's headers, if they are missing.
+. /mnt/system/common.sh
+version=$1 short=$(echo "$1" | cut -d. -f1,2)
+
+find_python() {
+  for python in "$@"; do
+    case $("$python" -V 2>/dev/null). in "Python $version".*) return 0 ;; esac
+  done
+  return 1
+}
+from_base() { find_python python3 python "python$short" "/usr/bin/python$short"; }
+from_distribution() { install_packages "python$short" && find_python "/usr/bin/python$short"; }
+# A bare environment with pip, for those who add to the image by hand.
+make_environment() {
+  "$python" -c 'import ensurepip' 2>/dev/null || install_packages "apt:python$short-venv" "dnf:python$short-pip"
+  "$python" -m venv "$@" /opt/python
+}
+
+if [ "$2" = headers ]; then
+  [ -e "$("$PYTHON" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h" ] ||
+    install_packages "apt:python$short-dev" "dnf:python$short-devel"
+elif [ "$2" != distribution ] && find_python "$PYTHON"; then
+  exit 0
+elif [ -e /opt/python ]; then
+  die "the base has an /opt/python that is not Python $version" "ask for the version that it has"
+elif [ "$2" != distribution ] && from_base; then
+  prefix=$("$python" -c 'import sys; print(sys.prefix)')
+  mkdir -p /opt
+  # An environment of the base is used as it is, so that its programs see what the stack adds.
+  if [ -e "$prefix/pyvenv.cfg" ] || [ -d "$prefix/conda-meta" ]; then ln -s "$prefix" /opt/python; else make_environment --system-site-packages; fi
+elif [ "$2" = any ] && [ -e /mnt/conda/python ]; then
+  mkdir -p /opt
+  cp -a /mnt/conda/python /opt/python
+elif [ "$2" != base ] && from_distribution; then
+  make_environment
+else
+  die "neither the base nor its distribution gives Python $version as asked" \
+    "write python = { version = \"$version\", from = \"conda-forge\" }"
+fi

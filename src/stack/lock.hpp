@@ -1,0 +1,83 @@
+#pragma once
+
+// The lock file, version 1: TOML that this writes and reads. Each entry holds what was asked, or a digest of
+// that, beside the answer, so that an edit of the stack makes stale only the entries that it touches.
+
+#include "stack/stack.hpp"
+
+namespace slipway::stack {
+
+// A package of Python or of conda-forge.
+struct Pin {
+  std::string name;
+  std::string version;
+  Words hashes;         // SHA-256 of each file that fits the platform
+  std::string url;      // empty for the default index, so that a lock serves behind any mirror
+  std::string commit;   // if `url` is a repository
+  std::string folder;   // in that repository
+  bool source = false;  // there is no wheel
+  std::string build;    // conda's
+
+  std::string requirement() const;  // as an installer takes it, with hashes
+  std::string shown() const { return commit.empty() ? version : commit; }
+  bool operator==(const Pin&) const = default;
+};
+
+struct Environment {
+  std::string inputs;
+  std::vector<Pin> pins;
+
+  const Pin* find(const std::string& name) const;
+};
+
+struct LockedBase {
+  std::string digest;
+  std::string user;
+  std::string cuda;  // versions, as the image's variables give them
+  std::string rocm;
+};
+
+// What a source says of itself.
+struct Project {
+  std::string kind;  // python, cargo, cmake, autotools, make; empty if it is none of them
+  std::string name;
+  bool pure = false;  // no file of it could hold GPU code
+  Words build_requires;
+  Words run_requires;
+};
+
+struct LockedComponent {
+  std::string source;
+  std::string commit;
+  std::string tag;
+  std::string version;
+  std::string sha256;
+  Variables patches;   // a commit or a SHA-256, by the patch's name
+  std::string inputs;  // of `project`
+  Project project;
+  Words late_requires;  // that only the built wheel told
+
+  std::string shown() const;
+};
+
+struct Lock {
+  std::string kit;                          // the digest of the scripts that build it
+  std::map<std::string, LockedBase> bases;  // by name
+  Variables downloads;                      // SHA-256 by URL
+  std::map<std::string, LockedComponent> components;
+  std::map<std::string, Environment> python;
+  std::map<std::string, Environment> conda;
+  std::map<std::string, Files> recipes;
+
+  static Lock read(const fs::path& file);
+  std::string text() const;
+};
+
+// What differs, a line each, such as "numpy 2.1.0 -> 2.2.0".
+Words describe_changes(const Lock& before, const Lock& after);
+
+// A string as TOML writes it.
+std::string toml_string(std::string_view text);
+std::string toml_list(const Words& words);
+
+}  // namespace slipway::stack

@@ -1,0 +1,68 @@
+#include "stack/source_files.hpp"
+
+#include "base/files.hpp"
+#include "image/layer_reader.hpp"
+
+namespace slipway::stack {
+namespace {
+
+class SmallContents final : public image::ContentSink {
+ public:
+  Digest add(Reader& data, uint64_t size) override {
+    constexpr uint64_t kLargest = 512 * kKiB;
+    constexpr uint64_t kMostInAll = 512 * kMiB;
+    std::string bytes(std::min(size, kLargest), '\0');
+    for (uint64_t left = size; left > 0; left -= std::min(left, kLargest)) {
+      if (data.fill({bytes.data(), std::min(left, kLargest)}) == 0)
+        throw Error(Fault::Input, "the archive ends early");
+    }
+    if (size > kLargest || (kept_ += size) > kMostInAll) return Digest::of("not kept");
+    const Digest digest = Digest::of(bytes);
+    texts.emplace(digest, std::move(bytes));
+    return digest;
+  }
+
+  std::map<Digest, std::string> texts;
+
+ private:
+  uint64_t kept_ = 0;
+};
+
+}  // namespace
+
+SourceFiles files_of_folder(const fs::path& folder) {
+  SourceFiles files{{}, [folder](const std::string& path) {
+                      return is_file(folder / path) ? std::optional(read_file(folder / path)) : std::nullopt;
+                    }};
+  constexpr size_t kMostPaths = 20'000;
+  fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied);
+  for (; entry != fs::recursive_directory_iterator(); ++entry) {
+    if (entry->path().filename().string().starts_with('.') || files.paths.size() > kMostPaths)
+      entry.disable_recursion_pending();
+    files.paths.push_back(entry->path().lexically_relative(folder));
+  }
+  return files;
+}
+
+SourceFiles files_of_archive(const fs::path& archive) {
+  if (FileReader start(archive); !image::is_tar_archive(start))
+    throw Error(Fault::Input, "this is not a tar archive")
+        .remedy("give a .tar.gz, .tar.xz, .tar.bz2 or .tar.zst");
+  const auto contents = std::make_shared<SmallContents>();
+  FileReader reader(archive);
+  image::NodePtr top = image::read_archive(reader, *contents, {});
+  if (top->children.size() == 1 && top->children.begin()->second->is_folder())
+    top = image::NodePtr(top->children.begin()->second);
+  SourceFiles files{{}, [top, contents](const std::string& path) -> std::optional<std::string> {
+                      const auto node = image::find(
+                          top, image::resolve_links(top, RootPath(path), image::LastLink::Follow));
+                      if (!node || node->info.type != image::FileType::Regular) return std::nullopt;
+                      return contents->texts[node->info.content];
+                    }};
+  image::walk(top, [&](const RootPath& path, const image::Node& /*node*/) {
+    files.paths.push_back(path.relative());
+  });
+  return files;
+}
+
+}  // namespace slipway::stack

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "stack/requirements.hpp"
+
+namespace slipway::stack {
+
+// A look into a component's source, wherever that is. Paths start at its top.
+struct SourceFiles {
+  Words paths;
+  ReadFile read;
+};
+
+SourceFiles files_of_folder(const fs::path& folder);
+// Of a tar archive, less a single top folder. Only small files can be read.
+SourceFiles files_of_archive(const fs::path& archive);
+
+}  // namespace slipway::stack

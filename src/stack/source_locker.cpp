@@ -1,0 +1,173 @@
+#include "stack/source_locker.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "net/address.hpp"
+#include "site/url.hpp"
+#include "stack/project.hpp"
+
+namespace slipway::stack {
+namespace {
+
+std::string hash_of_file(const fs::path& path) {
+  FileReader reader(path);
+  return HashingReader(reader).finish().hex();
+}
+
+// "USER:PASSWORD@" for a host, from the site's index or from ~/.netrc.
+std::string login_for(const std::string& url, const site::Settings& settings) {
+  if (const site::Url index(settings.python_index);
+      index.host == site::Url(url).host && !index.credentials.empty())
+    return index.credentials + "@";
+  const fs::path netrc = host_variable("NETRC").value_or(host_variable("HOME").value_or("") + "/.netrc");
+  std::string text = is_file(netrc) ? read_file(netrc) : "";
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return std::isspace(c) != 0; }, ' ');
+  Words words = split(text, ' ');
+  std::erase(words, "");
+  Variables fields;
+  std::string machine;
+  for (size_t i = 0; i + 1 < words.size(); i += 2) {
+    if (words[i] == "machine") machine = words[i + 1];
+    if (machine == net::Origin::of(url).host) fields.emplace(words[i], net::percent_encoded(words[i + 1]));
+  }
+  return fields.contains("password") ? fields["login"] + ":" + fields["password"] + "@" : "";
+}
+
+}  // namespace
+
+std::string SourceLocker::download(const std::string& url) {
+  options_.say("download " + net::displayed(url));
+  const site::Url parts(url);
+  net::Response response =
+      client_.get(parts.scheme + "://" + login_for(url, settings_) + parts.host + parts.path);
+  if (!response.ok()) {
+    throw Error(
+        response.is_transient() ? Fault::Host : Fault::Input,
+        fmt::format("cannot download {}: the server says {}", net::displayed(url), response.status_text()))
+        .remedy("check the address");
+  }
+  FileWriter file(Fd::open(scratch_.path() / "download", O_WRONLY | O_CREAT | O_TRUNC, 0600));
+  HashingReader hashing(*response.body);
+  copy(hashing, file);
+  return hashing.finish().hex();
+}
+
+std::string SourceLocker::address_of(const std::string& repository) const {
+  const bool is_local = Source{.kind = Source::Kind::Git, .where = repository}.is_local();
+  return is_local ? "file://" + fs::absolute(stack_.folder() / repository).lexically_normal().string()
+                  : repository;
+}
+
+site::GitRevision SourceLocker::resolve(const std::string& repository, const std::string& ref) {
+  if (!revisions_.contains({repository, ref})) {
+    options_.say("look up " + (ref.empty() ? "HEAD" : ref) + " in " + repository);
+    const TempDir scratch;
+    revisions_[{repository, ref}] =
+        site::GitRemote(settings_, address_of(repository), options_.git, scratch.path()).resolve(ref);
+  }
+  return revisions_[{repository, ref}];
+}
+
+Project SourceLocker::read_git(const Component& component, LockedComponent& locked) {
+  site::GitRevision revision{locked.commit};
+  if (locked.commit.empty()) {
+    revision = resolve(component.source.where, component.source.ref);
+    locked.commit = revision.commit;
+    if (std::string_view tag = revision.ref; consume_prefix(tag, "refs/tags/")) locked.tag = tag;
+  }
+  const TempDir scratch;
+  const site::GitRemote remote(settings_, address_of(component.source.where), options_.git, scratch.path());
+  SourceFiles files{remote.list(revision), {}};
+  files.read = [&](const std::string& path) {
+    return std::ranges::count(files.paths, path) > 0 ? std::optional(remote.read(revision, path))
+                                                     : std::nullopt;
+  };
+  return read_project(component, files);
+}
+
+Project SourceLocker::read_packed(const Component& component, LockedComponent& locked) {
+  const Source& source = component.source;
+  std::string url = source.where;
+  std::string expected = source.sha256.empty() ? locked.sha256 : source.sha256;
+  if (source.kind == Source::Kind::Sdist) {
+    const std::string name = component.distribution();
+    Question question{
+        .requirements = {.wanted = {name + (locked.version.empty() ? source.where : "==" + locked.version)}},
+        .sdist_of = name,
+        .python = stack_.python.version.empty() ? "3.12" : stack_.python.version,
+        .glibc = stack_.glibc};
+    if (!source.index.empty()) question.index_of[name] = source.index;
+    const Pin pin = resolver_.python(question, {}, locked.version.empty()).at(0);
+    url = pin.url;
+    locked.version = pin.version;
+    if (expected.empty()) expected = pin.hashes.at(0);
+  }
+  const fs::path file = source.is_local() ? stack_.folder() / source.where : scratch_.path() / "download";
+  locked.sha256 = source.is_local() ? hash_of_file(file) : download(url);
+  if (!expected.empty() && locked.sha256 != expected) {
+    throw Error(Fault::Input,
+                fmt::format("{} has the SHA-256 {}, not {}", source.str(), locked.sha256, expected))
+        .remedy("if it was meant to change, and you trust it, correct sha256 or run slipway lock --update " +
+                component.name);
+  }
+  return read_project(component, files_of_archive(file));
+}
+
+bool SourceLocker::lock_patches(const Component& component, const Variables& old, Variables& patches) {
+  for (const Patch& patch : component.patches) {
+    std::string& pin = patches[patch.name];
+    try {
+      if (!patch.is_commit && !patch.text && is_file(stack_.folder() / patch.name)) {
+        pin = hash_of_file(stack_.folder() / patch.name);
+      } else if (patch.text) {
+        pin = Digest::of(*patch.text).hex();
+      } else if (old.contains(patch.name) && (patch.is_commit || options_.offline)) {
+        pin = old.at(patch.name);
+      } else if (options_.offline) {
+        return false;
+      } else if (patch.is_commit) {
+        pin = resolve(patch.git, patch.name).commit;
+      } else {
+        throw Error(Fault::Input, "there is no patch " + quote(patch.name))
+            .remedy("paths start at the stack's folder");
+      }
+    } catch (Error& error) {
+      error.locate(patch.place);
+      throw;
+    }
+  }
+  return true;
+}
+
+std::optional<LockedComponent> SourceLocker::lock(const Component& component, const LockedComponent* old) {
+  const Source& source = component.source;
+  const bool kept = old != nullptr && old->source == source.str() && !options_.update_all &&
+                    !options_.update.contains(component.name) &&
+                    (source.sha256.empty() || source.sha256 == old->sha256);
+  LockedComponent locked = kept ? *old : LockedComponent{.source = source.str()};
+  locked.patches.clear();
+  if (!lock_patches(component, kept ? old->patches : Variables(), locked.patches)) return std::nullopt;
+
+  const bool is_here =
+      source.is_local() && source.kind != Source::Kind::Git && fs::exists(stack_.folder() / source.where);
+  if (locked.inputs == project_inputs(component) && !is_here) return locked;
+  locked.inputs = project_inputs(component);
+  if (source.kind == Source::Kind::InBase) {
+    locked.project.kind = component.provides.empty() ? "" : "python";
+  } else if (options_.offline && !is_here) {
+    return std::nullopt;
+  } else if (source.kind == Source::Kind::Path) {
+    locked.project = read_project(component, files_of_folder(stack_.folder() / source.where));
+  } else if (source.kind == Source::Kind::Git) {
+    locked.project = read_git(component, locked);
+  } else {
+    if (is_here) locked.sha256.clear();
+    locked.project = read_packed(component, locked);
+  }
+  return locked;
+}
+
+}  // namespace slipway::stack

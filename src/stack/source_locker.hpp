@@ -1,0 +1,38 @@
+#pragma once
+
+#include "net/client.hpp"
+#include "stack/locker.hpp"
+#include "stack/resolver.hpp"
+#include "stack/source_files.hpp"
+
+namespace slipway::stack {
+
+// Pins components' sources and patches, and reads what the sources say of themselves.
+class SourceLocker {
+ public:
+  SourceLocker(const Stack& stack, const site::Settings& settings, const LockOptions& options,
+               Resolver& resolver)
+      : stack_(stack), settings_(settings), options_(options), resolver_(resolver), client_(settings) {}
+
+  // `old` may be null. Unset if that would take the network, and the options forbid it.
+  std::optional<LockedComponent> lock(const Component& component, const LockedComponent* old);
+  // To a file that lasts until the next download. Returns its SHA-256.
+  std::string download(const std::string& url);
+
+ private:
+  std::string address_of(const std::string& repository) const;
+  site::GitRevision resolve(const std::string& repository, const std::string& ref);
+  Project read_git(const Component& component, LockedComponent& locked);
+  Project read_packed(const Component& component, LockedComponent& locked);
+  bool lock_patches(const Component& component, const Variables& old, Variables& patches);
+
+  const Stack& stack_;
+  const site::Settings& settings_;
+  const LockOptions& options_;
+  Resolver& resolver_;
+  net::Client client_;
+  TempDir scratch_;
+  std::map<std::pair<std::string, std::string>, site::GitRevision> revisions_;
+};
+
+}  // namespace slipway::stack
