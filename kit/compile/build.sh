@@ -60,6 +60,7 @@ echo "Building $COMPONENT${GPUS:+ for $GPUS} with $JOBS jobs"
 (. /tmp/recipe.sh)
 show_cache_use
 
+shopt -s globstar
 while IFS= read -r -d '|' pattern; do
   compgen -G "$OUT/$pattern" >/dev/null || die "$COMPONENT did not yield $pattern" "its output is above; its recipe may not fit this version"
 done <<<"${SLIPWAY_EXPECT:-}|"

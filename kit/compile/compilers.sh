@@ -12,9 +12,9 @@ write_shim() {
 # beside its own, from where it still finds its libraries and tools.
 wrap_in_place() {
   local real folder entry names=()
-  real=$(readlink -f "$2")
+  real=$(readlink -e "$2") || return 0
   folder=${real%/*}
-  [[ -e $real && ! -e $folder.real ]] || return 0
+  [[ ! -e $folder.real ]] || return 0
   mkdir "$folder.real"
   for entry in "$folder"/*; do
     if [[ $entry -ef $real ]]; then names+=("${entry##*/}"); else ln -s "$entry" "$folder.real/"; fi

@@ -5,7 +5,7 @@
 pins=$(mktemp)
 cat >"$pins"
 find_pip() {
-  for python in python3 python3.13 python3.12 python3.11 python3.10 "$@"; do
+  for python in python3 python3.13 python3.12 python3.11 python3.10 /usr/bin/python3 "$@"; do
     "$python" -c "import pip, sys; assert sys.version_info >= (3, 10) or $#" 2>/dev/null && return
   done
   return 1

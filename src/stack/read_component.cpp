@@ -14,13 +14,11 @@ namespace {
 
 using SourceKind = Source::Kind;
 
-const std::map<std::string, SourceKind> kSourceKeys{{"git", SourceKind::Git},
-                                                    {"sdist", SourceKind::Sdist},
-                                                    {"archive", SourceKind::Archive},
-                                                    {"path", SourceKind::Path},
-                                                    {"wheel", SourceKind::Wheel},
-                                                    {"in_base", SourceKind::InBase},
-                                                    {"preinstalled", SourceKind::Preinstalled}};
+const std::map<std::string, SourceKind> kSourceKeys{
+    {"git", SourceKind::Git},         {"sdist", SourceKind::Sdist},
+    {"archive", SourceKind::Archive}, {"apt_source", SourceKind::AptSource},
+    {"path", SourceKind::Path},       {"wheel", SourceKind::Wheel},
+    {"in_base", SourceKind::InBase},  {"preinstalled", SourceKind::Preinstalled}};
 const Words kKeysOfAnySource{"provides", "jit", "image_env", "relax", "smoke"};
 const Words kKeysOfPrebuilt{"name", "index", "extras", "run", "against", "targets", "gpus", "recipe"};
 const Words kKeysOfBuilt{"ref",     "submodules", "sparse",     "lfs",     "sha256",   "folder",
@@ -104,6 +102,9 @@ class Layering {
       }
       if (source.is_local()) source.where = local(source.where);
       if (source.kind == SourceKind::Archive && !source.is_local()) read_url(value);
+      if (source.kind == SourceKind::AptSource && !cut(source.where, '=').after)
+        throw value.error("this names no version")
+            .remedy(R"(write "NAME=VERSION", without Debian's revision)");
     }
   }
 
@@ -228,7 +229,7 @@ void refuse_idle_keys(const Component& component, const TomlValue& table) {
     const auto among = [&](const Words& keys) { return std::ranges::count(keys, value.key()) > 0; };
     const bool idle = (!component.is_built() && among(kKeysOfBuilt)) ||
                       (kind != SourceKind::Git && among({"ref", "submodules", "sparse", "lfs"})) ||
-                      (kind != SourceKind::Archive && among({"sha256"})) ||
+                      (kind != SourceKind::Archive && kind != SourceKind::AptSource && among({"sha256"})) ||
                       (kind != SourceKind::Sdist && kind != SourceKind::Wheel && among({"index"}));
     if (!idle) continue;
     throw value

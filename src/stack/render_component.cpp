@@ -109,6 +109,11 @@ class ComponentStages {
                  pinned ? "==" + locked_->version : source_.where, source_.index,
                  pinned ? locked_->sha256 : "", python, "/packed"}});
       out_.run({"unpack " + name_, {kSourceKit}, {"bash", "/mnt/source/unpack.sh", "/packed"}});
+    } else if (source_.kind == Source::Kind::AptSource) {
+      out_.run({"fetch " + name_,
+                {kSourceKit},
+                {"bash", "/mnt/source/apt.sh", source_.where, source_.sha256, "/packed"}});
+      out_.run({"unpack " + name_, {kSourceKit}, {"bash", "/mnt/source/unpack.sh", "/packed"}});
     } else if (source_.kind == Source::Kind::Archive) {
       out_.run({"unpack " + name_,
                 {kSourceKit, packed_mount()},

@@ -113,8 +113,7 @@ void add_pylock(const fs::path& file, Requirements& to) {
       line += "==" + read_word(needed_member(package, "version"));
       std::vector<const TomlValue*> files;
       if (const auto* wheels = package.find("wheels")) files = items_of(*wheels);
-      if (package.find("sdist") != nullptr || files.empty())
-        files.push_back(&needed_member(package, "sdist"));
+      if (const auto* sdist = package.find("sdist")) files.push_back(sdist);
       for (const TomlValue* one : files) {
         to.file_urls.push_back(url_with_hash(*one));
         to.hashes[required_name(line)].push_back(

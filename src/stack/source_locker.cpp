@@ -155,7 +155,8 @@ std::optional<LockedComponent> SourceLocker::lock(const Component& component, co
       source.is_local() && source.kind != Source::Kind::Git && fs::exists(stack_.folder() / source.where);
   if (locked.inputs == project_inputs(component) && !is_here) return locked;
   locked.inputs = project_inputs(component);
-  if (source.kind == Source::Kind::InBase) {
+  if (source.kind == Source::Kind::InBase || source.kind == Source::Kind::AptSource) {
+    locked.sha256 = source.sha256;
     locked.project.kind = component.provides.empty() ? "" : "python";
   } else if (options_.offline && !is_here) {
     return std::nullopt;

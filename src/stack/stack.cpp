@@ -23,6 +23,7 @@ std::string Source::str() const {
     case Kind::Sdist: return "sdist " + (where.empty() ? "*" : where) + from;
     case Kind::Wheel: return "wheel " + (where.empty() ? "*" : where) + from;
     case Kind::Archive: return "archive " + where;
+    case Kind::AptSource: return "apt_source " + where;
     case Kind::Path: return "path " + where;
     case Kind::InBase: return "in_base " + where;
     default: return "preinstalled";

@@ -35,7 +35,7 @@ struct Needs {
 };
 
 struct Source {
-  enum class Kind { None, Git, Sdist, Archive, Path, InBase, Wheel, Preinstalled };
+  enum class Kind { None, Git, Sdist, Archive, AptSource, Path, InBase, Wheel, Preinstalled };
   Kind kind = Kind::None;
   std::string where;  // a URL or a path; for Sdist and Wheel, a specifier such as "==1.0", or empty for any
   std::string ref;

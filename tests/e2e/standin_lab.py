@@ -111,7 +111,7 @@ class IndexHandler(BaseHTTPRequestHandler):
         kind, name, file = [*self.path.partition("?")[0].split("/"), "", ""][1:4]
         if kind == "file":
             data = b"A stand-in\n"
-        elif files := self.server.files_of(kind, name):
+        elif (files := self.server.files_of(kind, name)) and file.replace("%2B", "+") in ("", *files):
             links = (f'<a href="{one}#sha256={hashlib.sha256(files[one]).hexdigest()}">{one}</a>' for one in files)
             data = files[file.replace("%2B", "+")] if file else "\n".join(links).encode()
         else:
@@ -138,6 +138,8 @@ class Index(ThreadingHTTPServer):
     /vendor has what `add` puts there. So has /simple, where any other name is an empty wheel of version 1.0 and of
     each version that is in use.
     """
+
+    request_queue_size = 128  # uv asks for many names at once
 
     def __init__(self, real_wheels):
         super().__init__(("127.0.0.1", 0), IndexHandler)
