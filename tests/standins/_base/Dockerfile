@@ -10,7 +10,7 @@ RUN <<'SH'
 set -eu
 mkdir -p /var/lib/standin /opt/rocm-0/bin /opt/rocm-0/lib /opt/rocm-0/include/hsa
 touch /var/lib/standin/packages
-rm /usr/bin/apt-get
+rm /usr/bin/apt-get /usr/bin/dpkg-query
 ln -s rocm-0 /opt/rocm
 cd /opt/rocm
 for name in hipcc amdclang amdclang++; do
@@ -31,10 +31,10 @@ SH
 ENV PATH=/opt/app-root/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 
 FROM common AS apt
-RUN ln -s /opt/manager.sh /usr/bin/apt-get
+RUN ln -s /opt/manager.sh /usr/bin/apt-get && ln -s /opt/manager.sh /usr/bin/dpkg-query
 
 FROM common AS dnf
-RUN rm /usr/bin/dpkg-query && ln -s /opt/manager.sh /usr/bin/rpm && ln -s /opt/manager.sh /usr/bin/dnf
+RUN ln -s /opt/manager.sh /usr/bin/rpm && ln -s /opt/manager.sh /usr/bin/dnf
 
 FROM dnf AS microdnf
 RUN mv /usr/bin/dnf /usr/bin/microdnf

@@ -1,10 +1,11 @@
 #!/bin/bash
-# Stands in for apt-get, dnf, microdnf and rpm: notes the packages that it is asked for, and installs none.
+# Stands in for apt-get, dnf and their databases: notes the packages that it is asked for, and installs none.
 set -eu
-if [[ $0 == */rpm ]]; then
-  [[ $1 == -qa ]] && sort -u /var/lib/standin/packages | sed 's/.*/  "&": "0"/'
-  exit
-fi
+case ${0##*/}:$1:$# in
+  rpm:-qa:*) exec sed 's/.*/  "&": "0"/' <(sort -u /var/lib/standin/packages) ;;
+  dpkg-query:-W:3) exec sed 's/.*/installed  "&": "0"/' <(sort -u /var/lib/standin/packages) ;;
+  rpm:* | dpkg-query:*) exit 1 ;;
+esac
 while (($#)) && [[ $1 != install ]]; do shift; done
 for word in "${@:2}"; do
   [[ $word == -* ]] || echo "$word" >>/var/lib/standin/packages
