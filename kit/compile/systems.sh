@@ -43,7 +43,7 @@ build_autotools() {
 
 # src/stack/project.cpp chooses the tools by the same order.
 build_project() {
-  if [[ -e setup.py ]] || grep -qsE '^\[(project|build-system)\]' pyproject.toml; then
+  if [[ -e setup.py ]] || grep -qsE '^\[?(project|build-system)\b' pyproject.toml; then
     build_wheel . "$@"
   elif [[ -e Cargo.toml ]]; then
     build_cargo "$@"

@@ -69,7 +69,11 @@ class ProjectReader {
   }
 
   // Its index options are passed over: where packages come from is the stack's choice.
-  void add_file(const std::string& path, Words& to) const {
+  void add_file(std::string path, Words& to) const {
+    if (path.ends_with('?')) {
+      path.pop_back();
+      if (!files_.read(path)) return;
+    }
     Requirements found;
     add_requirements_file(path, files_.read, found);
     append(to, found.wanted);

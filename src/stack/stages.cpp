@@ -100,7 +100,7 @@ void Stages::conda_stage(const std::string& stage, const std::string& name, cons
   if (lock.conda.contains(name) && !lock.conda.at(name).pins.empty()) {
     for (const Pin& pin : lock.conda.at(name).pins)
       step.input +=
-          fmt::format("{}=={}={}[sha256={}]\n", pin.name, pin.version, pin.build, join(pin.hashes, ""));
+          fmt::format("{}=={}[build={},sha256={}]\n", pin.name, pin.version, pin.build, join(pin.hashes, ""));
   } else {
     out.comment("not locked: the conda-forge packages for " + name);
     step.input = join(specifications, "\n");

@@ -22,6 +22,7 @@ import zipfile
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from unittest import mock
 
 from git_lab import GitServer
 from harness import entry, make_tar
@@ -56,6 +57,8 @@ class Upstreams(GitServer):
                     self.repositories[url] = self.create(url.removeprefix("https://").removesuffix(".git"))
                 self.add(self.repositories[url], standin, module.url, module_commit)
 
+    # At one date, a stand-in is the same commit in each of its repositories.
+    @mock.patch.dict("os.environ", GIT_AUTHOR_DATE="2024-01-01T00:00Z", GIT_COMMITTER_DATE="2024-01-01T00:00Z")
     def add(self, repository, standin, module_url, module_commit):
         repository.git("switch", "-q", "--orphan", f"standin-{len(self.commits)}-{id(standin)}")
         files = standin["files"]

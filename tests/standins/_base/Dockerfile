@@ -18,6 +18,7 @@ for name in hipcc amdclang amdclang++; do
   chmod +x bin/$name
 done
 echo old >include/hsa/hsa.h
+mkdir .info && echo 7.1.0 >.info/version
 for library in libamdhip64.so.7 libhiprtc.so.7 libhsa-runtime64.so.1 librccl.so.1 librocprofiler-sdk.so.1; do
   bin/hipcc --offload-arch=stock -Wl,-soname,$library -o lib/$library.99.0
   ln -s $library.99.0 lib/$library
