@@ -219,7 +219,10 @@ void add_recipe(Component& component, const Recipe& recipe, const std::string& v
   for (const TomlValue* table : {&top, own}) {
     if (table != nullptr) layers.add(*table, &recipe, prebuilt ? &kKeysOfAnySource : nullptr);
   }
-  if (const auto* table = top.find("prebuilt"); table != nullptr && prebuilt) layers.add(*table, &recipe);
+  if (const auto* table = top.find("prebuilt"); table != nullptr && prebuilt) {
+    if (table->find("provides") != nullptr) component.provides.clear();
+    layers.add(*table, &recipe);
+  }
 }
 
 // Keys that the chosen source would pass over in silence.

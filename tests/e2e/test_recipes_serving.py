@@ -3,6 +3,7 @@
 import shutil
 
 from serving_lab import TUNED_OPERATORS, serve_tools_of_tgi
+from standin_lab import make_wheel
 
 TWO = ["gfx90a", "gfx942"]
 SIX = sorted(["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120"])
@@ -92,3 +93,10 @@ def test_jax_and_transformer_engine_for_rocm(rehearsal):
     components = '[components]\njax = { ref = "jax-v0.12.1" }\ntransformer-engine = { ref = "v2.21" }'
     image = rehearsal.stack(ROCM + components).build()
     assert image.targets("$SITE/jax_rocm7_plugin/*.so") == image.targets("$SITE/transformer_engine/*.so") == ["gfx942"]
+
+
+def test_the_wheel_of_jax_keeps_its_jaxlib(rehearsal):
+    rehearsal.index.add(*make_wheel("jax", "0.11.0", ("jaxlib",)))
+    stack = rehearsal.stack(CUDA + '[components]\njax = { wheel = "0.11.0" }')
+    rehearsal.slipway("lock", stack.folder)
+    assert 'name = "jaxlib"' in (stack.folder / "stack.lock").read_text()
