@@ -22,3 +22,4 @@ async def main(verb: str, argument: str, specs: list[str]) -> None:
 
 
 asyncio.run(main(sys.argv[1], sys.argv[2], sys.stdin.read().splitlines()))
+os._exit(0)  # rattler's threads may still be running, and must not meet an interpreter that is shutting down
