@@ -3,6 +3,12 @@
 # submodule=PATH, lfs and tag=NAME.
 # git.sh patch URL COMMIT FILE [PATH...]: writes what the commit changes.
 set -euo pipefail
+# A server may leave files out when asked to, and then refuse to send them alone.
+if [[ -z ${FILTER:-} ]]; then
+  FILTER=--filter=blob:none bash "$0" "$@" && exit
+  [[ $1 == patch || $* == *sparse=* ]] || exit 1
+  rm -rf /source && FILTER=--no-filter exec bash "$0" "$@"
+fi
 verb=$1 url=$2 ref=$3 sparse=() submodules=() filter=() with_submodules='' lfs='' tag=''
 shift 3
 export GIT_TERMINAL_PROMPT=0 GIT_LFS_SKIP_SMUDGE=1
@@ -21,7 +27,7 @@ fetch() {
 if [[ $verb == patch ]]; then
   mkdir -p /patches && cd "$(mktemp -d)"
   git init -q --template= && git remote add origin "$url"
-  filter=(--filter=blob:none)
+  filter=("$FILTER")
   fetch "$ref" 2
   git diff --binary "$commit^" "$commit" -- "${@:2}" >"$1"
   [[ -s $1 ]] || { echo "slipway: error: the commit $ref changes nothing in ${*:2}" >&2 && exit 1; }
@@ -30,7 +36,7 @@ fi
 
 for option; do
   case $option in
-    sparse=*) sparse+=("${option#*=}") filter=(--filter=blob:none) ;;
+    sparse=*) sparse+=("${option#*=}") filter=("$FILTER") ;;
     submodule=*) submodules+=("${option#*=}") with_submodules=yes ;;
     submodules) with_submodules=yes ;;
     lfs) lfs=yes ;;

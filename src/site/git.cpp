@@ -161,7 +161,15 @@ std::vector<std::string> GitRemote::list(const GitRevision& revision) const {
 }
 
 std::string GitRemote::read(const GitRevision& revision, const std::string& path) const {
-  return git({"cat-file", "blob", revision.commit + ":" + path}, scratch_ / "listed");
+  const std::vector<std::string> show{"cat-file", "blob", revision.commit + ":" + path};
+  const fs::path whole = scratch_ / "whole";
+  if (!fs::exists(whole)) {
+    if (CommandResult result = attempt(show, scratch_ / "listed"); result.status == 0)
+      return std::move(result.output);
+    fetch(revision, whole,
+          "--no-filter");  // a server may leave files out, and then refuse to send them alone
+  }
+  return git(show, whole);
 }
 
 }  // namespace slipway::site

@@ -1,0 +1,121 @@
+"""Reading stacks, and keeping their locks. Nothing is built."""
+
+import json
+import tomllib
+
+import pytest
+from harness import tool
+from stack_lab import python_project
+
+TOP = 'schema = 1\nbase = { bootstrap = "bookworm" }\n'
+FAULTS = {
+    'gpu = ["h100"]': (3, 'did you mean "gpus"'),
+    'gpus = ["h100", "mi300y"]': (3, 'did you mean "mi300"'),
+    'gpus = ["h100", "mi300x"]': (3, "a stack for each vendor"),
+    "python = [3]": (3, "must be a string"),
+    'gpus = ["v100"]\ntoolkit = { cuda = "13.0" }': (3, "CUDA 13.0 dropped it"),
+    'gpus = ["b200"]\ntoolkit = { cuda = "12.4", packages = ["nvcc"] }': (3, "needs CUDA 12.8"),
+    '[components]\npytroch = { ref = "v2" }': (4, 'did you mean "pytorch"'),
+    '[components]\na = { path = "a", agianst = [] }': (4, 'did you mean "against"'),
+    '[components]\na = { path = "a", against = ["b"] }\nb = { path = "b", against = ["a"] }': (4, "a -> b -> a"),
+    '[components]\na = { path = "a", against = ["pytorch"] }': (4, "pytorch = { wheel"),
+    '[components]\na = { path = "a", wheel = "1" }': (4, "two sources"),
+    '[components]\na = { wheel = "1", patches = ["p"] }': (4, "patches conflicts"),
+    '[components]\npytorch = { wheel = "2" }\nmine = { wheel = "2", name = "Torch" }': (5, "both provide torch"),
+    'gpus = "h100 a100"\n[components]\na = { path = "a", targets = ["sm_9*"] }': (5, 'gpus = ["sm_90"]'),
+    'gpus = ["h100"]\n[components]\na = { path = "a", gpus = ["a100"] }': (5, "not among"),
+    '[image]\nenv = { A = "x\\ny" }': (4, "one line"),
+    '[image]\npip = ["--index-url=x"]': (4, "start with"),
+    '[image]\nindexes = ["https://me:hunter2@example.org"]': (4, "netrc"),
+    '[image]\ndockerfile = ["FORM x"]': (4, "FROM"),
+    '[[repositories]]\napt = "https://example.org stable main"': (3, "no key"),
+}
+
+
+@pytest.mark.parametrize("text", FAULTS)
+def test_a_fault_has_its_line_and_a_remedy(slipway, text):
+    slipway.write("stack.toml", TOP + text)
+    message = slipway("render", "context", status=2).stderr
+    assert f"context/stack.toml:{FAULTS[text][0]}:" in message
+    assert FAULTS[text][1] in message
+    assert "hunter2" not in message
+
+
+def test_a_stack_as_people_save_it(slipway):
+    text = TOP + 'python = "3.10"\ngpus = ["h100", "8.0"]\n[image]\nrun = """\ntrue\ntrue\n"""\n'
+    slipway.write("stack.toml", text)
+    clean = slipway("render", "context").stdout
+    loose = text.replace('"3.10"', "3.10").replace('["h100", "8.0"]', '["H100", 8.0, "sm_90"]')
+    slipway.write("stack.toml", "\ufeff" + loose.replace("\n", "\r\n"))
+    assert slipway("render", "context").stdout == clean
+    slipway.write("stack.toml", text.encode("utf-16"))
+    assert "UTF-16" in slipway("render", "context", status=2).stderr
+
+
+def test_every_preset_is_short_and_renders_a_clean_dockerfile(slipway):
+    names = [line.split()[0] for line in slipway("init").stdout.splitlines()]
+    assert {"vllm-rocm-base", "pytorch-cuda"} <= set(names)
+    for name in names:
+        slipway("init", name, name)
+        assert len((slipway.folder / name / "stack.toml").read_text().splitlines()) <= 80
+        report = slipway("check", "--format=json", "-", input=slipway("render", name).stdout).stdout
+        assert [one for one in json.loads(report)["findings"] if one["severity"] != "note"] == []
+    assert "exists already" in slipway("init", names[0], names[0], status=2).stderr
+    assert not slipway.store.exists()
+
+
+def test_a_stack_beside_a_dockerfile_needs_naming(slipway):
+    slipway.write("stack.toml", TOP)
+    slipway.write("Dockerfile", "FROM scratch")
+    assert "-f" in slipway("build", "context", status=2).stderr
+
+
+def test_a_lock_moves_only_what_it_is_asked_to(stack):
+    repositories = [stack.git.create(name) for name in ("one", "two")]
+    first = [one.commit(python_project(one.folder.stem)) for one in repositories]
+    for name in ("left", "right"):
+        stack.index.publish(name, "1")
+    text = f'[components]\none = {{ git = "{repositories[0].url}" }}\ntwo = {{ git = "{repositories[1].url}" }}\n'
+    stack.write(text + '[image]\npip = ["left", "right"]\n')
+    assert "has no lock" in stack.fail("--locked", status=2)
+    stack("lock")
+    lock = tomllib.loads((stack.folder / "stack.lock").read_text())
+    assert [lock["components"][name]["commit"] for name in ("one", "two")] == first
+    assert all(len(pin["sha256"][0]) == 64 for env in lock["python"].values() for pin in env["packages"])
+    assert stack.index.url not in str(lock)
+
+    second = [one.commit({"more": ""}) for one in repositories]
+    for name in ("left", "right", "new"):
+        stack.index.publish(name, "2")
+    stack.write(text + '[image]\npip = ["left", "right", "new"]\n')
+    assert "stale" in stack.fail("--locked", status=2)
+    assert stack("lock").stdout == "added new (image): 2\n"
+    assert stack("lock", "--update", "Left").stdout == "moved left (image): 1 -> 2\n"
+    assert stack("lock", "--update=two").stdout == f"moved the component two: {first[1]} -> {second[1]}\n"
+    assert 'did you mean "right"' in stack("lock", "--update", "rihgt", status=2).stderr
+    (stack.folder / "stack.lock").write_text("<<<<<<< HEAD\n")
+    assert "damaged" in stack("lock", status=2).stderr
+
+
+def test_a_lock_holds_its_base_and_its_recipes(stack, busybox):
+    stack.index.publish("torch", "2")
+    stack.slipway("import", "runtime", "moving")
+    stack.write(
+        '[components]\npytorch = { wheel = "2" }\n', 'base = "moving"\npython = { version = "3.11", from = "base" }\n'
+    )
+    stack("lock")
+    before = stack("render").stdout
+    stack.slipway("import", f"oci:{busybox}", "moving")
+    assert stack("lock").stdout == ""
+    assert stack("render").stdout == before
+    assert stack("lock", "--update", "base").stdout.startswith("moved the base moving: sha256:")
+
+    # As if an earlier Slipway had made it.
+    tool(
+        "sed", "-i", r's/^kit = .*/kit = "0"/; s/^summary = .*/&\nimage_env.OLD = \\"1\\"/', stack.folder / "stack.lock"
+    )
+    result = stack("render")
+    assert 'OLD="1"' in result.stdout
+    assert "--update recipes" in result.stderr
+    assert "moved the recipe pytorch" in stack("lock", "--update", "recipes").stdout
+    assert "OLD" not in stack("render").stdout
