@@ -1,10 +1,10 @@
-# shellcheck shell=bash source-path=SCRIPTDIR
+# shellcheck shell=bash
 # build.sh COMPONENT FOLDER [OPTION...] < SCRIPT: compiles /opt/src/COMPONENT to /out.
-# shellcheck source=../system/common.sh
+# shellcheck source=kit/system/common.sh
 . /mnt/system/common.sh
-# shellcheck source=compilers.sh
+# shellcheck source=kit/compile/compilers.sh
 . /mnt/compile/compilers.sh
-# shellcheck source=systems.sh
+# shellcheck source=kit/compile/systems.sh
 . /mnt/compile/systems.sh
 set -o pipefail
 COMPONENT=$1 SOURCE=/opt/src/$1 FOLDER=/opt/src/$1/$2 OUT=/out VENDOR=${SLIPWAY_VENDOR:-} GPUS=${SLIPWAY_GPUS:-}
@@ -45,6 +45,8 @@ linked_packages() {
   rm -rf "$unpacked"
 }
 
+list_python_packages() { "$PYTHON" /mnt/system/verify.py list; }
+
 JOBS=${SLIPWAY_JOBS:-$(count_jobs)}
 export MAX_JOBS=$JOBS CMAKE_BUILD_PARALLEL_LEVEL=$JOBS CARGO_BUILD_JOBS=$JOBS MAKEFLAGS=-j$JOBS
 export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-315532800} PATH=$PATH:/mnt/installers/bin:/usr/sbin:/sbin PYTHONUNBUFFERED=1
@@ -71,7 +73,7 @@ if [[ -n ${SLIPWAY_EDITABLE:-} ]]; then
 fi
 [[ -n $(find "$OUT" ! -type d -print -quit) ]] || die "$COMPONENT yielded nothing" "its build must leave files under \$OUT"
 linked_packages >"$OUT/facts/packages"
-{ [[ ! -x $PYTHON ]] || "$PYTHON" /mnt/system/verify.py list; } |
+{ [[ ! -x $PYTHON ]] || list_python_packages; } |
   sed -nE 's/^  "(torch|jaxlib)": "(.*)"/\1==\2/p' | tr '\n' ' ' >"$OUT/facts/against"
 # The store would keep the build tree.
 rm -rf "$SOURCE" /root/.cache /root/.triton

@@ -1,7 +1,7 @@
 """Reads a setuptools project without running it.
 
-Takes JSON with the texts of setup.py and setup.cfg, and prints `name`, `install_requires` and `setup_requires` as far as
-they are literal, with `files`: the requirement files that setup.py names, if its list is computed.
+Takes JSON with the texts of setup.py and setup.cfg, and prints `name`, `install_requires` and `setup_requires` as far
+as they are literal, with `files`: the requirement files that setup.py names, if its list is computed.
 """
 
 import ast

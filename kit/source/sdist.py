@@ -1,4 +1,4 @@
-"""sdist.py NAME SPECIFIER INDEX SHA256 PYTHON FILE: downloads a source distribution. The index and the hash may be empty."""
+"""sdist.py NAME SPECIFIER INDEX SHA256 PYTHON FILE: downloads an sdist. The index and the hash may be empty."""
 
 import base64
 import hashlib

@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # installers.sh FOLDER < PINS: fetches the tools that later steps mount. Any pip can fetch them, but rattler needs
 # Python 3.10 to run.
+# shellcheck source=kit/system/common.sh
 . /mnt/system/common.sh
 pins=$(mktemp)
 cat >"$pins"

@@ -1,5 +1,6 @@
 # shellcheck shell=sh
 # manifest.sh < MEMBERS: writes the manifest, from what the stack says and what is installed.
+# shellcheck source=kit/system/common.sh
 . /mnt/system/common.sh
 commas() { sed '$!s/$/,/'; }
 mkdir -p "$FACTS"

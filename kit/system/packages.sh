@@ -1,5 +1,6 @@
-# shellcheck shell=sh source-path=SCRIPTDIR
+# shellcheck shell=sh
 # packages.sh PACKAGE...: installs those that are missing. One that ends in "?" may be unavailable.
+# shellcheck source=kit/system/common.sh
 . /mnt/system/common.sh
 optional=
 for package in "$@"; do

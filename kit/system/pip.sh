@@ -1,5 +1,6 @@
 # shellcheck shell=sh
 # pip.sh DECLARED [UV_ARGUMENT...] < REQUIREMENTS: DECLARED names the distributions that components provide.
+# shellcheck source=kit/system/common.sh
 . /mnt/system/common.sh
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

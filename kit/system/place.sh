@@ -1,5 +1,6 @@
 # shellcheck shell=sh
 # place.sh COMPONENT add|replace [--keep | UV_ARGUMENT...]: installs the results that are mounted at /mnt/out.
+# shellcheck source=kit/system/common.sh
 . /mnt/system/common.sh
 component=$1 mode=$2
 shift 2

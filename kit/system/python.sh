@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # python.sh VERSION base|distribution|any: makes /opt/python. With "any", what lies in /mnt/conda comes last.
 # python.sh VERSION headers: adds Python's headers, if they are missing.
+# shellcheck source=kit/system/common.sh
 . /mnt/system/common.sh
 version=$1 short=$(echo "$1" | cut -d. -f1,2)
 

@@ -1,5 +1,6 @@
 # shellcheck shell=sh
 # repository.sh NAME apt|dnf ADDRESS KEY PRIORITY: adds a repository if the base is of its kind. No key means trusted.
+# shellcheck source=kit/system/common.sh
 . /mnt/system/common.sh
 name=$1 address=$3 key=$4 priority=$5
 [ "$2" = "$FAMILY" ] || exit 0

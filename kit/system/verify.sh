@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # verify.sh PROVIDED < JSON: checks the Python environment. What built wheels need beyond the lock is added, and noted
 # for Slipway to lock.
+# shellcheck source=kit/system/common.sh
 . /mnt/system/common.sh
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -98,8 +98,8 @@ void DockerfileWriter::set(const std::string& keyword, const Variables& values) 
 void DockerfileWriter::extend(const std::string& variable, const std::string& before,
                               const std::string& after) {
   const char* gap = variable.ends_with("PATH") || variable.ends_with("DIRS") ? ":" : " ";
-  const std::string old = before.empty() ? fmt::format("${{{0}:+${0}{1}}}", variable, gap)
-                                         : fmt::format("${{{0}:+{1}${0}}}", variable, gap);
+  const std::string old = before.empty() ? fmt::format("${{{0}:-}}${{{0}:+{1}}}", variable, gap)
+                                         : fmt::format("${{{0}:+{1}}}${{{0}:-}}", variable, gap);
   instruction(fmt::format("ENV {}=\"{}{}{}\"", variable, with_backslashes(before, "\\$\""), old,
                           with_backslashes(after, "\\$\"")));
 }

@@ -112,8 +112,9 @@ class Image:
         return data
 
     def layer(self, index):
-        """The entries of a gzip layer, by name."""
-        data = gzip.decompress(self.blob(self.manifest["layers"][index]))
+        """The entries of a plain or gzip layer, by name."""
+        data = self.blob(self.manifest["layers"][index])
+        data = gzip.decompress(data) if self.manifest["layers"][index]["mediaType"].endswith("gzip") else data
         assert sha256(data) == self.config["rootfs"]["diff_ids"][index]
         with tarfile.open(fileobj=io.BytesIO(data)) as tar:
             return {member.name: member for member in tar}

@@ -10,7 +10,7 @@ from describe import Describer
 SEEDS = range(int(os.environ.get("SLIPWAY_PROPERTY_SEEDS", "4")))
 ROUNDS = 6
 FILES = ["a", "b", "d/a", "d/b", "d/e/a", "d/e/c"]
-CHANGES = ['rm -rf /t/u', 'chmod -R g+w /t', 'ln /t/a /t/h', 'rm -rf /v; mv /t /v', 'echo >> /t/a']
+CHANGES = ["rm -rf /t/u", "chmod -R g+w /t", "ln /t/a /t/h", "rm -rf /v; mv /t /v", "echo >> /t/a"]
 # What a step can see of a folder, apart from times.
 SURVEY = "find {0} ! -type d | sort | xargs -r stat -c '%N %a %u %s %h'; find {0} -type f | sort | xargs -r md5sum"
 

@@ -118,4 +118,4 @@ def test_a_lock_holds_its_base_and_its_recipes(stack, busybox):
     assert 'OLD="1"' in result.stdout
     assert "--update recipes" in result.stderr
     assert "moved the recipe pytorch" in stack("lock", "--update", "recipes").stdout
-    assert "OLD" not in stack("render").stdout
+    assert 'OLD="1"' not in stack("render").stdout

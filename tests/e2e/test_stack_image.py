@@ -15,7 +15,7 @@ AWKWARD = "a \"b\" 'c' $HOME ${X:-y} `id` \\ <<EOF # \\"
 
 def image_of(stack, *flags):
     layout = stack.folder.with_name(f"layout{len(list(stack.folder.parent.iterdir()))}")
-    stack.build(f"--output=type=oci,tar=false,dest={layout}", *flags)
+    stack.build(f"--output=type=oci,tar=false,compression=uncompressed,dest={layout}", *flags)
     return Image(layout)
 
 

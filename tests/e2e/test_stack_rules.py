@@ -60,6 +60,7 @@ def test_nothing_replaces_the_torch_that_was_built(stack):
 def test_torch_comes_from_its_own_index_which_shadows_nothing(stack):
     stack.index.publish("torch", "1.0+rocm", ["only_there==1", "common"], index="rocm")
     stack.index.publish("only_there", "1", index="rocm")
+    stack.index.publish("only_there", "0.1")
     stack.index.publish("common", "9", index="rocm")
     stack.index.publish("common", "2")
     stack.index.publish("torch", "2.0")

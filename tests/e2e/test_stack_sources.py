@@ -105,7 +105,7 @@ def test_a_private_repository_with_large_files(stack, tmp_path):
 
 def test_ordinary_projects_run_on_a_base_without_compilers(stack):
     stack.put({
-        "c/main.c": "#include <yaml.h>\nint main(void) { printf(\"%s %d\\n\", GREETING, yaml_get_version_string() != 0); }",
+        "c/main.c": '#include <yaml.h>\nint main(void) { printf("%s %d\\n", GREETING, !!yaml_get_version_string()); }',
         "c/CMakeLists.txt": """
             cmake_minimum_required(VERSION 3.20)
             project(c C)
@@ -115,7 +115,8 @@ def test_ordinary_projects_run_on_a_base_without_compilers(stack):
             install(TARGETS by-cmake)
         """,
         "auto/main.c": MAIN,
-        "auto/configure.ac": "AC_INIT([a], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n",
+        "auto/configure.ac": "AC_INIT([a], [1])\nAM_INIT_AUTOMAKE([foreign])\n"
+        "AC_PROG_CC\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n",
         "auto/Makefile.am": "bin_PROGRAMS = autotool\nautotool_SOURCES = main.c\n",
         "rust/Cargo.toml": '[package]\nname = "by-cargo"\nversion = "0.1.0"\n',
         "rust/src/main.rs": 'fn main() { println!("rust {}", 6 * 7); }',
@@ -138,7 +139,8 @@ def test_ordinary_projects_run_on_a_base_without_compilers(stack):
 def test_a_component_replaces_a_library_of_the_base_or_yields_a_package(stack):
     stack.put({
         "lib/z.c": 'const char* yaml_get_version_string(void) { return "ours"; }',
-        "deb/DEBIAN/control": "Package: greeting\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: a test\n",
+        "deb/DEBIAN/control": "Package: greeting\nVersion: 1\nArchitecture: all\n"
+        "Maintainer: none\nDescription: a test\n",
         "deb/usr/share/greeting": "hello",
     })  # fmt: skip
     text = """
@@ -149,7 +151,8 @@ def test_a_component_replaces_a_library_of_the_base_or_yields_a_package(stack):
         path = "lib"
         build = '''
         to=$OUT/files/lib/$(cc -dumpmachine) && mkdir -p "$to"
-        cc -shared -Wl,-soname,libyaml-0.so.2 -o "$to/libyaml-0.so.2.0.1" z.c && ln -s libyaml-0.so.2.0.1 "$to/libyaml-0.so.2"
+        cc -shared -Wl,-soname,libyaml-0.so.2 -o "$to/libyaml-0.so.2.0.1" z.c
+        ln -s libyaml-0.so.2.0.1 "$to/libyaml-0.so.2"
         '''
     """
     stack.write(text)
