@@ -45,7 +45,13 @@ linked_packages() {
   rm -rf "$unpacked"
 }
 
-list_python_packages() { "$PYTHON" /mnt/system/verify.py list; }
+# The frameworks that it was compiled against, less those that the stack puts something else in place of.
+frameworks() {
+  [[ -x $PYTHON ]] || return 0
+  "$PYTHON" /mnt/system/verify.py list | sed -nE 's/^  "(torch|jaxlib)": "(.*)"/\1==\2/p' | while read -r pin; do
+    [[ " ${SLIPWAY_NOT_AGAINST:-} " == *" ${pin%%=*} "* ]] || printf '%s ' "$pin"
+  done
+}
 
 JOBS=${SLIPWAY_JOBS:-$(count_jobs)}
 export MAX_JOBS=$JOBS CMAKE_BUILD_PARALLEL_LEVEL=$JOBS CARGO_BUILD_JOBS=$JOBS MAKEFLAGS=-j$JOBS
@@ -73,8 +79,7 @@ if [[ -n ${SLIPWAY_EDITABLE:-} ]]; then
 fi
 [[ -n $(find "$OUT" ! -type d -print -quit) ]] || die "$COMPONENT yielded nothing" "its build must leave files under \$OUT"
 linked_packages >"$OUT/facts/packages"
-{ [[ ! -x $PYTHON ]] || list_python_packages; } |
-  sed -nE 's/^  "(torch|jaxlib)": "(.*)"/\1==\2/p' | tr '\n' ' ' >"$OUT/facts/against"
+frameworks >"$OUT/facts/against"
 # The store would keep the build tree.
 rm -rf "$SOURCE" /root/.cache /root/.triton
 find /tmp -mindepth 1 -delete

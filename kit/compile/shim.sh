@@ -23,7 +23,7 @@ for_nvcc() {
   local value
   while (($#)); do
     case $1 in
-      -ptx | --ptx | -cubin | --cubin | -E | --preprocess | -V | --version | -h | --help | --list-gpu-* | -*-ls | -dlto | *code=lto_*) return 1 ;;
+      -ptx | --ptx | -optix-ir | --optix-ir | -cubin | --cubin | -E | --preprocess | -V | --version | -h | --help | --list-gpu-* | -*-ls | -dlto | *code=lto_*) return 1 ;;
       -gencode | --generate-code | -arch | --gpu-architecture | -code | --gpu-code) value=$2 && shift ;;
       -gencode=* | --generate-code=* | -arch=* | --gpu-architecture=* | -code=* | --gpu-code=*) value=$1 ;;
       -Xcompiler | -Xptxas | -Xlinker | -Xnvlink | -Xfatbin) kept+=("$1" "$2") && value= && shift ;;
@@ -46,6 +46,7 @@ for_clang() {
   for argument; do
     case $previous\ $argument in
       *\ --offload-arch=* | *\ --amdgpu-target=* | *\ --cuda-gpu-arch=*) is_hip=yes theirs+="${argument#*=} " ;;
+      *\ -S | *\ -E | *\ --no-gpu-bundle-output) return 1 ;; # one output, so one target
       '-x hip' | *\ -xhip | *\ *.hip) is_hip=yes kept+=("$argument") ;;
       *) kept+=("$argument") ;;
     esac

@@ -11,7 +11,7 @@ if [[ -z ${FILTER:-} ]]; then
 fi
 verb=$1 url=$2 ref=$3 sparse=() submodules=() filter=() with_submodules='' lfs='' tag=''
 shift 3
-export GIT_TERMINAL_PROMPT=0 GIT_LFS_SKIP_SMUDGE=1
+export HOME=/root GIT_TERMINAL_PROMPT=0 GIT_LFS_SKIP_SMUDGE=1
 export GIT_SSH_COMMAND="ssh -o BatchMode=yes -o UserKnownHostsFile=/run/secrets/known_hosts"
 git config --global --add safe.directory '*'
 git config --global advice.detachedHead false

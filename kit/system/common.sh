@@ -3,7 +3,9 @@
 set -eu
 FACTS=/usr/share/slipway
 PYTHON=/opt/python/bin/python3
-export FACTS PYTHONDONTWRITEBYTECODE=1 DEBIAN_FRONTEND=noninteractive
+# A base may have another home, or constraints of its own, which would overrule the lock.
+unset UV_CONSTRAINT UV_OVERRIDE
+export HOME=/root FACTS PYTHONDONTWRITEBYTECODE=1 DEBIAN_FRONTEND=noninteractive
 
 has() { command -v "$1" >/dev/null; }
 die() {

@@ -7,7 +7,7 @@ version=$1 short=$(echo "$1" | cut -d. -f1,2)
 
 find_python() {
   for python in "$@"; do
-    case $("$python" -V 2>/dev/null). in "Python $version".*) return 0 ;; esac
+    case $("$python" -V 2>/dev/null). in *[0-9]rc[0-9]* | *[0-9][ab][0-9]*) ;; "Python $version".*) return 0 ;; esac
   done
   return 1
 }

@@ -171,6 +171,11 @@ const Pin* Environment::find(const std::string& name) const {
   return found == pins.end() ? nullptr : &*found;
 }
 
+std::string source_of(const Component& component) {
+  return component.source.str() +
+         (component.source.kind == Source::Kind::Sdist ? " of " + component.distribution() : "");
+}
+
 std::string LockedComponent::shown() const {
   return !commit.empty() ? commit : !version.empty() ? version : !sha256.empty() ? sha256 : source;
 }

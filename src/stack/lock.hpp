@@ -60,6 +60,9 @@ struct LockedComponent {
   std::string shown() const;
 };
 
+// What LockedComponent::source must be for the entry to be this component's.
+std::string source_of(const Component& component);
+
 struct Lock {
   std::string kit;                          // the digest of the scripts that build it
   std::map<std::string, LockedBase> bases;  // by name

@@ -119,7 +119,7 @@ class Locker {
                     "the source of " + component.name + " is not found at " + quote(source.where));
         result_.absent.emplace(
             component.name, std::move(error).at(component.place).remedy("paths start at the stack's folder"));
-        if (old != nullptr && old->source == source.str()) lock_.components[component.name] = *old;
+        if (old != nullptr && old->source == source_of(component)) lock_.components[component.name] = *old;
         continue;
       }
       about(component.place, component.name, [&] {

@@ -142,8 +142,9 @@ Project read_project(const Component& component, const SourceFiles& files) {
   return ProjectReader(component, files).read();
 }
 
-std::string project_inputs(const Component& component) {
+std::string project_inputs(const Component& component, const Variables& patches) {
   KeyHasher hash("project");
+  for (const auto& [name, pin] : patches) hash.add(name, pin);
   hash.add("folder", component.folder)
       .add("metadata", component.metadata ? 1 : 0)
       .add_all("extras", component.extras);

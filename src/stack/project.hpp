@@ -9,6 +9,6 @@ namespace slipway::stack {
 Project read_project(const Component& component, const SourceFiles& files);
 
 // Of the component's settings that `read_project` heeds.
-std::string project_inputs(const Component& component);
+std::string project_inputs(const Component& component, const Variables& patches);
 
 }  // namespace slipway::stack

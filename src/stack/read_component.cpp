@@ -151,7 +151,8 @@ class Layering {
   void add_to_build(const TomlValue& value) {
     const std::string& key = value.key();
     if (key == "against") append(to_.against, read_list(value));
-    if (key == "compiler") to_.compiler = read_word(value);
+    if (key == "compiler")
+      to_.compiler = replace_all(replace_all(read_word(value), "clang++", "clang"), "g++", "gcc");
     if (key == "env") read_variables(value, to_.env);
     if (key == "tools") read_needs(value, to_.tools, {"requirements", "conda"});
     if (key == "prepare") to_.prepare = read_script(value);
@@ -246,6 +247,9 @@ void choose_gpus(Component& component, const TomlValue* declared, const Stack& s
   component.gpus = stack.gpus;
   if (declared != nullptr) {
     const std::vector<gpu::Target> some = read_gpus(*declared);
+    if (some.empty())
+      throw declared->error("this leaves it no GPU")
+          .remedy("remove the component, or write targets = [] if it has no GPU code");
     for (const gpu::Target& target : some) {
       if (std::ranges::count(stack.gpus, target.processor, &gpu::Target::processor) > 0) continue;
       throw declared->error(fmt::format("{} is not among the stack's GPUs", target.name()))

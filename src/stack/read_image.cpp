@@ -148,6 +148,11 @@ Image laid_over(Image image, const TomlValue& table, const Words& more_keys, con
     add_content(image, value, stack);
     add_settings(image, value);
   }
+  for (const TomlValue& value : table.members()) {
+    if (image.wheels && value.key() != "wheels" && value.key() != "extends")
+      throw value.key_error(value.key() + " conflicts with wheels, which makes no image")
+          .remedy("put it in a variant of its own");
+  }
   return image;
 }
 

@@ -29,7 +29,10 @@ std::string guess_glibc(const Base& base) {
       {"bookworm", "2.36"}, {"debian:12", "2.36"}, {"24.04", "2.39"}, {"noble", "2.39"},
       {"ubi10", "2.39"},    {"trixie", "2.41"}};
   for (const auto& [sign, version] : kSigns) {
-    if (base.image.find(sign) != std::string::npos) return version;
+    // NVIDIA's images have tags such as 24.04-py3, which are dates.
+    const bool may_be_date =
+        std::string_view(sign).ends_with(".04") && base.image.find("ubuntu") == std::string::npos;
+    if (base.image.find(sign) != std::string::npos && !may_be_date) return version;
   }
   return "2.34";
 }

@@ -189,13 +189,15 @@ class ComponentStages {
                 {"sh", "-c", R"(mkdir -p "$2" && cp -a "$1/." "$2")", "copy", source_.where, to}});
     } else {
       // The lock and the stack change for reasons that are not this component's.
+      const fs::path folder = fs::absolute(stages_.stack.folder());
+      const std::string stem = (folder / stages_.stack.file.stem())
+                                   .lexically_normal()
+                                   .lexically_relative((folder / source_.where).lexically_normal());
       const bool holds_stack =
-          fs::path(source_.where + "/").lexically_normal() == fs::path("./").lexically_normal();
-      const std::string stem = stages_.stack.file.stem();
-      const bool is_plain = required_name(stem) == normalised_name(stem);
-      out_.copy_local(
-          source_.where + "/", to,
-          holds_stack && is_plain ? fmt::format("--exclude={0}.toml --exclude={0}.lock ", stem) : "");
+          !stem.starts_with("..") &&
+          lower(stem).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_./") == std::string::npos;
+      out_.copy_local(source_.where + "/", to,
+                      holds_stack ? fmt::format("--exclude={0}.toml --exclude={0}.lock ", stem) : "");
     }
     if (component_.patches.empty()) return;
     RunStep step{"patch " + name_,
@@ -208,6 +210,14 @@ class ComponentStages {
   void compile() {
     Variables env = gpu_variables(component_);
     if (!component_.compiler.empty()) env["SLIPWAY_COMPILER"] = component_.compiler;
+    const std::vector<const Component*> below = stages_.stack.below(component_);
+    for (const std::string name : {"torch", "jaxlib"}) {
+      const auto provides = [&](const Component& one) { return std::ranges::count(one.provides, name) > 0; };
+      // The base may hold an older one, which this build does not use.
+      if (std::ranges::any_of(stages_.stack.components, provides) &&
+          std::ranges::none_of(below, [&](const Component* one) { return provides(*one); }))
+        env["SLIPWAY_NOT_AGAINST"] += name + " ";
+    }
     if (component_.editable) env["SLIPWAY_EDITABLE"] = "editable";
     if (!component_.expect.empty()) env["SLIPWAY_EXPECT"] = join(component_.expect, "|");
     for (const auto& [name, value] : component_.env) env[name] = value;

@@ -1,6 +1,8 @@
 #include "stack/source_files.hpp"
 
 #include "base/files.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
 #include "image/layer_reader.hpp"
 
 namespace slipway::stack {
@@ -62,6 +64,30 @@ SourceFiles files_of_archive(const fs::path& archive) {
   image::walk(top, [&](const RootPath& path, const image::Node& /*node*/) {
     files.paths.push_back(path.relative());
   });
+  return files;
+}
+
+SourceFiles patched(SourceFiles files, const std::vector<Patch>& patches, const fs::path& folder) {
+  for (const Patch& patch : patches) {
+    if (patch.is_commit || (!patch.text && !is_file(folder / patch.name))) continue;
+    const std::string text =
+        replace_all(patch.text ? *patch.text : read_file(folder / patch.name), "\r\n", "\n");
+    files.read = [before = files.read, text](const std::string& path) -> std::optional<std::string> {
+      std::optional<std::string> content = before(path);
+      if (text.find("/" + path) == std::string::npos || path.starts_with("..") || path.starts_with('/'))
+        return content;
+      const TempDir scratch;
+      const fs::path file = scratch.path() / path;
+      fs::create_directories(file.parent_path());
+      if (content) write_file(file, *content);
+      // One that does not apply is reported by the build.
+      run_command({.args = {"git", "apply", "--include=" + path},
+                   .env = {"GIT_DIR=/dev/null"},
+                   .folder = scratch.path(),
+                   .input = text});
+      return fs::is_regular_file(fs::symlink_status(file)) ? std::optional(read_file(file)) : std::nullopt;
+    };
+  }
   return files;
 }
 

@@ -14,4 +14,7 @@ SourceFiles files_of_folder(const fs::path& folder);
 // Of a tar archive, less a single top folder. Only small files can be read.
 SourceFiles files_of_archive(const fs::path& archive);
 
+// Reads files as the patches leave them, apart from patches that are commits. `folder` is the stack's.
+SourceFiles patched(SourceFiles files, const std::vector<Patch>& patches, const fs::path& folder);
+
 }  // namespace slipway::stack

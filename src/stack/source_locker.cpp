@@ -85,7 +85,7 @@ Project SourceLocker::read_git(const Component& component, LockedComponent& lock
     return std::ranges::count(files.paths, path) > 0 ? std::optional(remote.read(revision, path))
                                                      : std::nullopt;
   };
-  return read_project(component, files);
+  return read_project(component, patched(files, component.patches, stack_.folder()));
 }
 
 Project SourceLocker::read_packed(const Component& component, LockedComponent& locked) {
@@ -113,7 +113,7 @@ Project SourceLocker::read_packed(const Component& component, LockedComponent& l
         .remedy("if it was meant to change, and you trust it, correct sha256 or run slipway lock --update " +
                 component.name);
   }
-  return read_project(component, files_of_archive(file));
+  return read_project(component, patched(files_of_archive(file), component.patches, stack_.folder()));
 }
 
 bool SourceLocker::lock_patches(const Component& component, const Variables& old, Variables& patches) {
@@ -144,24 +144,26 @@ bool SourceLocker::lock_patches(const Component& component, const Variables& old
 
 std::optional<LockedComponent> SourceLocker::lock(const Component& component, const LockedComponent* old) {
   const Source& source = component.source;
-  const bool kept = old != nullptr && old->source == source.str() && !options_.update_all &&
+  const bool kept = old != nullptr && old->source == source_of(component) && !options_.update_all &&
                     !options_.update.contains(component.name) &&
                     (source.sha256.empty() || source.sha256 == old->sha256);
-  LockedComponent locked = kept ? *old : LockedComponent{.source = source.str()};
+  LockedComponent locked = kept ? *old : LockedComponent{.source = source_of(component)};
   locked.patches.clear();
   if (!lock_patches(component, kept ? old->patches : Variables(), locked.patches)) return std::nullopt;
 
   const bool is_here =
       source.is_local() && source.kind != Source::Kind::Git && fs::exists(stack_.folder() / source.where);
-  if (locked.inputs == project_inputs(component) && !is_here) return locked;
-  locked.inputs = project_inputs(component);
+  const std::string inputs = project_inputs(component, locked.patches);
+  if (locked.inputs == inputs && !is_here) return locked;
+  locked.inputs = inputs;
   if (source.kind == Source::Kind::InBase || source.kind == Source::Kind::AptSource) {
     locked.sha256 = source.sha256;
     locked.project.kind = component.provides.empty() ? "" : "python";
   } else if (options_.offline && !is_here) {
     return std::nullopt;
   } else if (source.kind == Source::Kind::Path) {
-    locked.project = read_project(component, files_of_folder(stack_.folder() / source.where));
+    locked.project = read_project(component, patched(files_of_folder(stack_.folder() / source.where),
+                                                     component.patches, stack_.folder()));
   } else if (source.kind == Source::Kind::Git) {
     locked.project = read_git(component, locked);
   } else {

@@ -21,7 +21,8 @@ constexpr const char* kSystemKit = "from=kit.system,target=/mnt/system";
 constexpr const char* kInstallersMount =
     "from=stack.installers,source=/opt/installers,target=/mnt/installers";
 constexpr const char* kPackageCache = "type=cache,id=slipway-packages,target=/mnt/packages,sharing=locked";
-constexpr const char* kUvCache = "type=cache,id=slipway-uv,target=/mnt/uv";
+// Locked, since two runs of uv at once would each download and keep every wheel.
+constexpr const char* kUvCache = "type=cache,id=slipway-uv,target=/mnt/uv,sharing=locked";
 constexpr const char* kNetrc = "type=secret,id=netrc,target=/root/.netrc";
 
 // Steps that several kinds of stage have.

@@ -141,6 +141,10 @@ void read_variables(const TomlValue& table, Variables& variables) {
       throw member.key_error(quote(name) + " is not the name of a variable")
           .remedy("use letters, digits and _");
     variables[name] = read_line(member);
+    if (variables[name].find("$" + name) != std::string::npos ||
+        variables[name].find("${" + name) != std::string::npos)
+      throw member.error("a value is plain text, so this would not hold the old " + name)
+          .remedy("add to a variable with prepend or append in [image], or with export in prepare");
   }
 }
 

@@ -25,6 +25,8 @@ FAULTS = {
     'gpus = "h100 a100"\n[components]\na = { path = "a", targets = ["sm_9*"] }': (5, 'gpus = ["sm_90"]'),
     'gpus = ["h100"]\n[components]\na = { path = "a", gpus = ["a100"] }': (5, "not among"),
     '[image]\nenv = { A = "x\\ny" }': (4, "one line"),
+    '[image]\nenv = { PATH = "/x:$PATH" }': (4, "prepend"),
+    "[variants.w]\nwheels = []\nuser = 1": (5, "conflicts with wheels"),
     '[image]\npip = ["--index-url=x"]': (4, "start with"),
     '[image]\nindexes = ["https://me:hunter2@example.org"]': (4, "netrc"),
     '[image]\ndockerfile = ["FORM x"]': (4, "FROM"),
@@ -119,3 +121,16 @@ def test_a_lock_holds_its_base_and_its_recipes(stack, busybox):
     assert "--update recipes" in result.stderr
     assert "moved the recipe pytorch" in stack("lock", "--update", "recipes").stdout
     assert 'OLD="1"' not in stack("render").stdout
+
+
+def test_a_lock_heeds_patches(stack):
+    for version in ("1", "2"):
+        stack.index.publish("needed", version)
+    repository = stack.git.create("lib")
+    repository.commit(python_project("lib", requires=["needed==1"]))
+    stack.write(f'[components]\nlib = {{ git = "{repository.url}" }}\n')
+    stack("lock")
+    (repository.folder / "pyproject.toml").write_text(python_project("lib", requires=["needed>1"])["pyproject.toml"])
+    stack.put({"loose.patch": (repository.git("diff") + "\n").encode()})
+    stack.write(f'[components]\nlib = {{ git = "{repository.url}", patches = ["loose.patch"] }}\n')
+    assert "moved needed (image): 1 -> 2" in stack("lock").stdout

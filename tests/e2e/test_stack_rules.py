@@ -99,6 +99,10 @@ def test_a_framework_of_the_base_is_kept(stack):
     stack.write('[components]\ntorch = { preinstalled = true, smoke = "" }\n[image]\npip = ["addon"]\n', top)
     stack.build()
     assert stack.python("import addon, torch; print(torch.VERSION)") == "1.0+rocm"
+    stack.put(python_project("torch", "3"), "torch")
+    stack.write('[components]\nmine = { path = "torch" }\n', top)
+    stack.build()
+    assert stack.python("import torch; print(torch.VERSION)") == "3"
 
 
 def test_a_broken_release_of_a_tool_does_not_reach_a_locked_build(stack):
