@@ -32,7 +32,8 @@ void push_image(Repository& repository, const std::string& version, const image:
   // The largest first, and each once.
   const auto order = [](const image::Descriptor& blob) { return std::pair(blob.size, blob.digest); };
   std::ranges::sort(blobs, std::greater(), order);
-  blobs.erase(std::ranges::unique(blobs, {}, order).begin(), blobs.end());
+  const auto same = [&](const auto& one, const auto& other) { return order(one) == order(other); };
+  blobs.erase(std::unique(blobs.begin(), blobs.end(), same), blobs.end());
 
   ImageBlobs source(image);
   const auto put = [&](size_t i) {

@@ -16,8 +16,8 @@ struct Recipe {
 // The recipes that a stack can use: its own first, then those that its lock holds, then this program's.
 class Catalogue {
  public:
-  Catalogue(fs::path stack_folder, std::map<std::string, Files> pinned)
-      : own_(std::move(stack_folder) / "recipes"), pinned_(std::move(pinned)) {}
+  Catalogue(const fs::path& stack_folder, std::map<std::string, Files> pinned)
+      : own_(stack_folder / "recipes"), pinned_(std::move(pinned)) {}
 
   // By its name or an alias.
   std::optional<Recipe> find(const std::string& name) const;

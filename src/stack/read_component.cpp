@@ -45,7 +45,7 @@ std::string read_specifier(const TomlValue& value) {
 }
 
 std::string read_hash(const TomlValue& value, size_t shortest, const std::string& what) {
-  const std::string hash = replace_all(lower(value.word()), "sha256:", "");
+  std::string hash = replace_all(lower(value.word()), "sha256:", "");
   if (hash.size() < shortest || hash.size() > 64 ||
       hash.find_first_not_of("0123456789abcdef") != std::string::npos)
     throw value.error(quote(value.word()) + " is not " + what)

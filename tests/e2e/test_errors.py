@@ -53,7 +53,7 @@ def test_a_faulty_flag(slipway, flags, word):
 
 
 def test_no_dockerfile(slipway):
-    assert "no Dockerfile" in slipway("build", slipway.context, status=2).stderr
+    assert "no stack.toml, Dockerfile" in slipway("build", slipway.context, status=2).stderr
 
 
 def test_an_empty_value_is_not_the_next_word(slipway):
