@@ -26,5 +26,5 @@ if(SLIPWAY_FUZZ)
     target_link_libraries(fuzz_${name} PRIVATE slipway_${folder})
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   endforeach()
-  target_link_libraries(fuzz_dockerfile_parse PRIVATE slipway_plan) # it plans what it parses
+  target_link_libraries(fuzz_dockerfile_parse PRIVATE slipway_check) # it checks what it parses
 endif()

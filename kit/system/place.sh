@@ -19,6 +19,7 @@ merge() (
     fi
     rm -rf "$to"
     cp -a "$from" "$to"
+    printf '%s %s\n' "$component" "$to" >>"$FACTS/files"
     case $mode:$to in replace:*.so.[0-9]*) [ -L "$to" ] || supersede "$1" "$to" ;; esac
   done
 )

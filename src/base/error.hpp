@@ -61,7 +61,8 @@ struct Warning {
   std::string message;
   std::optional<Place> place;
   std::string remedy;
-  std::string rule;  // a stable name for its kind, such as "UndefinedVar"; may be empty
+  std::string rule;       // a stable name for its kind, such as "UndefinedVar"; may be empty
+  bool is_error = false;  // `check` rates it so
 };
 
 }  // namespace slipway

@@ -19,7 +19,9 @@ struct Finding {
   Severity severity = Severity::Warning;
   std::string message;
   std::string remedy;
-  std::optional<Place> place;
+  std::optional<Place> place;  // in a file that a user wrote
+  std::string path;            // in an image
+  std::string package;
 };
 
 }  // namespace slipway

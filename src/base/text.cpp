@@ -103,6 +103,15 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
   return result.append(text);
 }
 
+std::string python_name(std::string_view name) {
+  std::string result;
+  for (const char c : lower(name)) {
+    const bool separator = c == '-' || c == '_' || c == '.';
+    if (!separator || !result.ends_with('-')) result += separator ? '-' : c;
+  }
+  return result;
+}
+
 std::string percent_decoded(std::string_view text) {
   std::string result;
   for (size_t i = 0; i < text.size(); ++i) {

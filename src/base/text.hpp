@@ -20,6 +20,9 @@ std::optional<std::vector<std::string>> split_csv(std::string_view text);
 std::string join(const std::vector<std::string>& items, std::string_view separator);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
+// As Python's packaging compares names: in lower case, with "-" for each run of "-", "_" and ".".
+std::string python_name(std::string_view name);
+
 // With each %XX of a URL as its byte.
 std::string percent_decoded(std::string_view text);
 

@@ -18,8 +18,9 @@ std::vector<std::unique_ptr<Command>> all_commands() {
   std::vector<std::unique_ptr<Command>> commands;
   for (const auto make :
        {make_build_command, make_init_command, make_lock_command, make_render_command, make_plan_command,
-        make_check_command, make_run_command, make_images_command, make_pull_command, make_push_command,
-        make_import_command, make_export_command, make_rm_command, make_login_command, make_logout_command}) {
+        make_check_command, make_audit_command, make_diff_command, make_run_command, make_images_command,
+        make_pull_command, make_push_command, make_import_command, make_export_command, make_rm_command,
+        make_login_command, make_logout_command}) {
     commands.push_back(make());
   }
   return commands;

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "build/builder.hpp"
+#include "cli/build_audit.hpp"
 #include "cli/build_session.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
@@ -70,6 +71,7 @@ class BuildCommand final : public Command {
     BuildSession session(flags_, progress, build::Reading::Keep);
     store::Store& store = session.store();
     build::Tasks& tasks = session.tasks();
+    const BuildAudit audit(flags_, session);
     export_options.registries = &session.registries();
     exporter::Exporter exporter(store, std::move(export_options));
 
@@ -89,6 +91,7 @@ class BuildCommand final : public Command {
         for (const auto& name : result.names) task.print("name " + name.familiar() + "\n");
         return result;
       });
+      audit.run(built, exported.image);
       if (const plan::Graph* tests = session.make_test_graph()) {
         build::Engine engine = session.engine();
         build::build(

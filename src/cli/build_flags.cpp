@@ -118,6 +118,8 @@ void BuildFlags::declare(Arguments& arguments) {
   arguments.flag("--no-cache", no_cache, "Run every step again");
   arguments.repeated("--no-cache-filter", "STAGE,...", no_cache_filters,
                      "Run the steps of these stages again");
+  arguments.option("--audit", "GPUS", audit, "Audit the result for these GPUs, and fail before any push");
+  arguments.option("--waivers", "FILE", waivers, "Findings of the audit to accept");
   arguments.flag("--locked", locked, "Refuse a stack whose lock is missing or stale");
   arguments.flag("--rm,--force-rm", idle, "No effect: a step's container is always removed");
   arguments.flag("--pull", pull, "Get the newest base images");

@@ -26,6 +26,8 @@ struct BuildFlags {
   std::string platform;
   std::string network = "default";
   std::string progress = "auto";
+  std::string audit;
+  std::string waivers;
   std::string iid_file;
   std::string metadata_file;
   std::vector<std::string> tags;

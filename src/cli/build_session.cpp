@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "build/accounts.hpp"
 #include "build/ssh.hpp"
+#include "check/check.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -86,6 +87,9 @@ const plan::Graph& BuildSession::plan_for(const std::string& target) {
   options.target = target;
   try {
     graph_ = plan::make_graph(input_->dockerfile, options, *origins_);
+    const std::vector<Warning> found =
+        check::warnings_for(graph_, input_->dockerfile, options, input_->origins.named);
+    graph_.warnings.insert(graph_.warnings.begin(), found.begin(), found.end());
   } catch (const Error& error) {
     throw input_->stack ? input_->stack->translated(error) : error;
   }

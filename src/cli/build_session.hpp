@@ -14,6 +14,8 @@ class BuildSession {
 
   store::Store& store() { return store_; }
   registry::Registries& registries() { return registries_; }
+  // Null for a Dockerfile.
+  const stack::Stack* stack() const { return input_ && input_->stack ? &input_->stack->written() : nullptr; }
   build::Tasks& tasks() { return tasks_; }
 
   // Asks registries for the base images that the store lacks. A stack is locked first.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "check/check.hpp"
 #include "cli/build_input.hpp"
 #include "cli/commands.hpp"
 #include "cli/findings_report.hpp"
@@ -56,13 +57,7 @@ class CheckCommand final : public Command {
   }
 
   std::vector<Finding> examine(const dockerfile::Dockerfile& file) const {
-    const plan::Options options = flags_.plan_options();
-    const Severity severity =
-        plan::checks_of(file, options).warnings_are_errors ? Severity::Error : Severity::Warning;
-    std::vector<Finding> findings;
-    for (const Warning& warning : plan::validate(file, options))
-      findings.push_back({warning.rule, severity, warning.message, warning.remedy, warning.place});
-    return findings;
+    return check::examine(file, flags_.plan_options(), flags_.named_contexts());
   }
 
   std::string file_ = ".";

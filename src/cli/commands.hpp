@@ -13,6 +13,8 @@ std::unique_ptr<Command> make_lock_command();
 std::unique_ptr<Command> make_render_command();
 std::unique_ptr<Command> make_plan_command();
 std::unique_ptr<Command> make_check_command();
+std::unique_ptr<Command> make_audit_command();
+std::unique_ptr<Command> make_diff_command();
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_images_command();
 std::unique_ptr<Command> make_pull_command();

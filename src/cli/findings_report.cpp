@@ -12,22 +12,6 @@
 namespace slipway::cli {
 namespace {
 
-image::Json findings_json(const std::vector<Finding>& findings) {
-  image::Json rows = image::Json::array();
-  for (const Finding& finding : findings) {
-    image::Json row{{"rule", finding.rule},
-                    {"severity", name_of(finding.severity)},
-                    {"message", finding.message},
-                    {"remedy", finding.remedy}};
-    if (finding.place) {
-      row["file"] = finding.place->file;
-      row["line"] = std::max(1, finding.place->line);
-    }
-    rows.push_back(std::move(row));
-  }
-  return {{"schema", 1}, {"findings", rows}};
-}
-
 image::Json sarif_location(const Place& place) {
   std::vector<std::string> parts = split(place.file, '/');
   for (std::string& part : parts) part = net::percent_encoded(part);
@@ -55,9 +39,30 @@ image::Json findings_sarif(const std::vector<Finding>& findings) {
 
 }  // namespace
 
+image::Json findings_json(const std::vector<Finding>& findings) {
+  image::Json rows = image::Json::array();
+  for (const Finding& finding : findings) {
+    image::Json row{{"rule", finding.rule},
+                    {"severity", name_of(finding.severity)},
+                    {"message", finding.message},
+                    {"remedy", finding.remedy}};
+    if (finding.place) {
+      row["file"] = finding.place->file;
+      row["line"] = std::max(1, finding.place->line);
+    }
+    if (!finding.path.empty()) row["path"] = finding.path;
+    if (!finding.package.empty()) row["package"] = finding.package;
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
 std::string report_findings(const std::vector<Finding>& findings, const std::string& format) {
   if (format != "text")
-    return image::dump_json(format == "json" ? findings_json(findings) : findings_sarif(findings)) + "\n";
+    return image::dump_json(format == "json"
+                                ? image::Json{{"schema", 1}, {"findings", findings_json(findings)}}
+                                : findings_sarif(findings)) +
+           "\n";
   std::string text;
   for (const Finding& finding : findings) text += render(finding);
   return text;

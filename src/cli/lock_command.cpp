@@ -17,7 +17,7 @@ void check_updatable(const StackFile& file, const std::string& name) {
   for (const auto& entry : file.saved().python) {
     for (const stack::Pin& pin : entry.second.pins) names.push_back(pin.name);
   }
-  if (std::ranges::count(names, name) + std::ranges::count(names, stack::normalised_name(name)) > 0) return;
+  if (std::ranges::count(names, name) + std::ranges::count(names, python_name(name)) > 0) return;
   throw Error(Fault::Input, "the lock has nothing named " + quote(name))
       .remedy(suggest(name, names, "name a component, a Python package, base or recipes"));
 }
@@ -43,7 +43,7 @@ class LockCommand final : public Command {
       if (!update_ ? !word.empty() : !word.empty() && is_file(stack_path(word, ""))) {
         folder = word;
       } else if (!word.empty()) {
-        options.update.insert({word, lower(word), stack::normalised_name(word)});
+        options.update.insert({word, lower(word), python_name(word)});
         names_.push_back(word);
       }
     }

@@ -70,12 +70,14 @@ std::string render(const Error& error) {
 }
 
 std::string render(const Warning& warning) {
-  return message("warning", warning.message, warning.place, warning.remedy);
+  return message(warning.is_error ? "error" : "warning",
+                 warning.message + (warning.rule.empty() ? "" : " [" + warning.rule + "]"), warning.place,
+                 warning.remedy);
 }
 
 std::string render(const Finding& finding) {
-  return message(name_of(finding.severity), finding.message + " [" + finding.rule + "]", finding.place,
-                 finding.remedy);
+  return message(name_of(finding.severity), finding.message + " [" + finding.rule + "]",
+                 finding.path.size() > 1 ? Place{.file = finding.path} : finding.place, finding.remedy);
 }
 
 }  // namespace slipway::cli

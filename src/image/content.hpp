@@ -25,6 +25,8 @@ class ContentSink {
   virtual ~ContentSink() = default;
   // Reads exactly `size` bytes, and returns their digest. A stream that ends early is an input error.
   virtual Digest add(Reader& data, uint64_t size) = 0;
+  // The same, for a sink that cares what the file is called in its archive.
+  virtual Digest add_named(std::string_view /*path*/, Reader& data, uint64_t size) { return add(data, size); }
 };
 
 }  // namespace slipway::image

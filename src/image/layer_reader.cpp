@@ -48,7 +48,8 @@ class TreeReader {
     const RootPath path = parent / name;
     if (entry.hard_link) return add_hard_link(path, *entry.hard_link);
     if (entry.info.type == FileType::Folder) return add_folder(path, std::move(entry.info));
-    if (entry.info.type == FileType::Regular) entry.info.content = contents_.add(data, entry.info.size);
+    if (entry.info.type == FileType::Regular)
+      entry.info.content = contents_.add_named(entry.path, data, entry.info.size);
     tree_.put(path, make_node(std::move(entry.info)));
   }
 

@@ -186,8 +186,8 @@ Graph make_graph(const dockerfile::Dockerfile& file, const Options& options, Res
   Planning planning{file, options, Purpose::Build, Findings(file, checks_of(file, options)),
                     proxy_variables(options)};
   Graph graph = Planner(planning, &resolver).run();
-  planning.findings.enforce();
   graph.warnings = planning.findings.sorted();
+  enforce(checks_of(file, options), graph.warnings);
   graph.hostname = given_argument(options, "BUILDKIT_SANDBOX_HOSTNAME");
   if (graph.hostname.empty()) graph.hostname = "buildkitsandbox";  // builds write it into their files
   image::Config& config = graph.stages.back().config;
@@ -196,11 +196,12 @@ Graph make_graph(const dockerfile::Dockerfile& file, const Options& options, Res
   return graph;
 }
 
-std::vector<Warning> validate(const dockerfile::Dockerfile& file, const Options& options) {
+Graph validate(const dockerfile::Dockerfile& file, const Options& options) {
   Planning planning{file, options, Purpose::Check, Findings(file, checks_of(file, options)),
                     proxy_variables(options)};
-  Planner(planning, nullptr).run();
-  return planning.findings.sorted();
+  Graph graph = Planner(planning, nullptr).run();
+  graph.warnings = planning.findings.sorted();
+  return graph;
 }
 
 }  // namespace slipway::plan

@@ -40,7 +40,7 @@ Graph make_graph(const dockerfile::Dockerfile& file, const Options& options, Res
 
 // Plans every stage with no resolver, and throws for what could never build. A fault that depends on an
 // argument with no value, or on a base image, is a warning.
-std::vector<Warning> validate(const dockerfile::Dockerfile& file, const Options& options);
+Graph validate(const dockerfile::Dockerfile& file, const Options& options);
 
 // The file's check directive, or the build argument that takes its place.
 dockerfile::Checks checks_of(const dockerfile::Dockerfile& file, const Options& options);

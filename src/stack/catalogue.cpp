@@ -50,8 +50,8 @@ std::optional<Recipe> Catalogue::find(const std::string& name) const {
     if (!recipe) continue;
     const TomlValue* aliases = recipe->table.find("aliases");
     Words all = aliases == nullptr ? Words() : read_list(*aliases, read_distribution);
-    all.push_back(normalised_name(other));
-    if (std::ranges::count(all, normalised_name(name)) > 0) return recipe;
+    all.push_back(python_name(other));
+    if (std::ranges::count(all, python_name(name)) > 0) return recipe;
   }
   return std::nullopt;
 }

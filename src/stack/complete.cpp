@@ -64,7 +64,7 @@ void add_packages_without_wheels(Stack& stack, const Lock& lock) {
     if (environment == lock.python.end()) continue;
     for (const Pin& pin : environment->second.pins) {
       if (!pin.source) continue;
-      const std::string name = "pip." + pin.name + "." + normalised_name(pin.shown()).substr(0, 12);
+      const std::string name = "pip." + pin.name + "." + python_name(pin.shown()).substr(0, 12);
       const std::string plain = name.substr(0, name.find_first_of("+!"));
       images_of[plain].insert(image.name);
       if (stack.find(plain) != nullptr) continue;

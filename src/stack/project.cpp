@@ -81,7 +81,7 @@ class ProjectReader {
 
   void read_python() {
     project_.build_requires = listed({"build-system", "requires"});
-    project_.name = normalised_name(join(listed({"project", "name"}), ""));
+    project_.name = python_name(join(listed({"project", "name"}), ""));
     project_.run_requires = listed({"project", "dependencies"});
     for (const std::string& extra : component_.extras)
       append(project_.run_requires, listed({"project", "optional-dependencies", extra}));
@@ -102,7 +102,7 @@ class ProjectReader {
     for (const std::string& line : split(text_of("PKG-INFO").value_or(""), '\n')) {
       std::string_view value = trim(line);
       if (line.empty()) break;
-      if (consume_prefix(value, "Name: ")) project_.name = normalised_name(value);
+      if (consume_prefix(value, "Name: ")) project_.name = python_name(value);
       if (!consume_prefix(value, "Requires-Dist: ")) continue;
       told = true;
       std::string requirement = replace_all(value, "'", "\"");
@@ -121,7 +121,7 @@ class ProjectReader {
       throw Error(Fault::Host, "cannot read setup.py: " + result.errors)
           .remedy("locking needs Python 3.10 or later");
     const image::Json facts = image::parse_json(result.output, "what setup.py says");
-    if (project_.name.empty()) project_.name = normalised_name(join(image::strings_at(facts, "name"), ""));
+    if (project_.name.empty()) project_.name = python_name(join(image::strings_at(facts, "name"), ""));
     append(project_.build_requires, image::strings_at(facts, "setup_requires"));
     if (requirements_known || !component_.metadata) return;
     append(project_.run_requires, image::strings_at(facts, "install_requires"));

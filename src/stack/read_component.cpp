@@ -287,7 +287,7 @@ void choose_gpus(Component& component, const TomlValue* declared, const Stack& s
 
 Component read_component(const TomlValue& table, const Catalogue& catalogue, Stack& stack) {
   Component component{.name = lower(table.key()), .place = table.key_place()};
-  if (required_name(component.name) != normalised_name(component.name) || component.name.empty() ||
+  if (required_name(component.name) != python_name(component.name) || component.name.empty() ||
       component.name.size() > 80)
     throw table.key_error(quote(table.key()) + " cannot name a component")
         .remedy("use letters, digits, -, _ and .");

@@ -120,7 +120,7 @@ void add_content(Image& image, const TomlValue& value, const Stack& stack) {
     image.without.erase(name);
   if (key != "relax") return;
   for (const TomlValue& member : value.members())
-    append(image.relax[normalised_name(member.key())], read_list(member, read_distribution));
+    append(image.relax[python_name(member.key())], read_list(member, read_distribution));
 }
 
 void add_settings(Image& image, const TomlValue& value) {

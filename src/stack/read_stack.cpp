@@ -166,7 +166,7 @@ void resolve_against(Component& component, const Stack& stack, const TomlValue& 
     const Component* found = stack.find(name);
     for (const Component& other : stack.components) {
       if (found == nullptr &&
-          (other.recipe == name || std::ranges::count(other.provides, normalised_name(name)) > 0))
+          (other.recipe == name || std::ranges::count(other.provides, python_name(name)) > 0))
         found = &other;
     }
     if (found != nullptr) append(resolved, {found->name});

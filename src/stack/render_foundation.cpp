@@ -11,7 +11,11 @@ namespace {
 
 void write_kit(Stages& stages, const std::string& part, const std::string& purpose) {
   stages.out.stage("scratch", "kit." + part, purpose);
-  for (const auto& [name, text] : embedded_folder("kit/" + part)) stages.out.copy_text(text, "/" + name);
+  for (const auto& [name, text] : embedded_folder("kit/" + part)) {
+    if (name == "repository.sh")
+      stages.out.hint("ignore DisabledVerification it is for a repository with no key");
+    stages.out.copy_text(text, "/" + name);
+  }
 }
 
 // What follows FROM.

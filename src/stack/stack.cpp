@@ -30,7 +30,7 @@ std::string Source::str() const {
   }
 }
 
-std::string Component::distribution() const { return provides.empty() ? normalised_name(name) : provides[0]; }
+std::string Component::distribution() const { return provides.empty() ? python_name(name) : provides[0]; }
 
 const Component* Stack::find(const std::string& name) const {
   const auto found = std::ranges::find(components, name, &Component::name);
@@ -120,21 +120,12 @@ bool is_local_image(const std::string& name) {
   return rest && std::ranges::count(transports, transport) > 0;
 }
 
-std::string normalised_name(std::string_view name) {
-  std::string result;
-  for (const char c : lower(name)) {
-    const bool separator = c == '-' || c == '_' || c == '.';
-    if (!separator || !result.ends_with('-')) result += separator ? '-' : c;
-  }
-  return result;
-}
-
 std::string required_name(std::string_view requirement) {
   const std::string text = lower(trim(requirement));
   const size_t end = std::min(text.size(), text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_."));
   const bool ends_well =
       end == text.size() || std::string_view(" \t[(<>=!~;@").find(text[end]) != std::string::npos;
-  return end > 0 && std::isalnum(text[0]) != 0 && ends_well ? normalised_name(text.substr(0, end)) : "";
+  return end > 0 && std::isalnum(text[0]) != 0 && ends_well ? python_name(text.substr(0, end)) : "";
 }
 
 }  // namespace slipway::stack

@@ -12,6 +12,7 @@
 
 #include "base/error.hpp"
 #include "base/fd.hpp"
+#include "base/text.hpp"
 #include "gpu/target.hpp"
 #include "stack/embedded.hpp"
 
@@ -213,8 +214,6 @@ void check_toolkit(const Stack& stack, const std::string& version);
 // Whether a base names files of this machine, as oci:FOLDER does.
 bool is_local_image(const std::string& name);
 
-// As Python packaging compares names.
-std::string normalised_name(std::string_view name);
 // The normalised name that a requirement starts with; empty if it starts with none, as a path or a URL does.
 std::string required_name(std::string_view requirement);
 

@@ -89,7 +89,7 @@ std::string read_requirement(const TomlValue& value) {
 }
 
 std::string read_distribution(const TomlValue& value) {
-  std::string name = normalised_name(read_word(value));
+  std::string name = python_name(read_word(value));
   if (required_name(name) != name)
     throw value.error(quote(name) + " is not the name of a Python package").remedy("write the name alone");
   return name;

@@ -144,6 +144,7 @@ void DockerfileWriter::copy_local(const std::string& path, const std::string& to
 void DockerfileWriter::download(const std::string& url, const std::string& sha256, const std::string& to,
                                 const std::string& flags) {
   if (sha256.empty()) comment("not locked: " + url);
+  if (sha256.empty()) hint("ignore UnverifiedDownload,MovingRef the lock adds its checksum");
   instruction(
       "ADD " + flags + (sha256.empty() ? "" : "--checksum=sha256:" + sha256 + " ") + paths_of(url, to),
       "download " + printable(url));

@@ -1,6 +1,7 @@
 #include "store/contents.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -167,6 +168,13 @@ std::string Contents::read_all(const Digest& content, uint64_t size) {
   read(content, size, 0, bytes);
   if (Digest::of(bytes) != content) throw damaged(folder_, content);
   return bytes;
+}
+
+Fd Contents::open_file(const Digest& content, uint64_t size) {
+  if (size >= kLargeSize) return open_object(content, size);
+  Fd file(::memfd_create("content", MFD_CLOEXEC), "a small file");
+  file.write(read_all(content, size));
+  return file;
 }
 
 std::unique_ptr<Reader> Contents::open(const Digest& content, uint64_t size) {

@@ -31,6 +31,7 @@ class Contents final : public image::ContentSource, public image::ContentSink {
   void read(const Digest& content, uint64_t size, uint64_t offset, std::span<char> buffer) override;
   void copy_to(const Digest& content, uint64_t size, const Fd& file) override;
   std::string read_all(const Digest& content, uint64_t size);
+  Fd open_file(const Digest& content, uint64_t size);  // to read at any offset
   std::unique_ptr<Reader> open(const Digest& content, uint64_t size);
 
   const fs::path& folder() const { return folder_; }

@@ -31,6 +31,7 @@ enum class Kind {
   Download = 10,   // a URL or commit -> what it gave
   Facts = 11,      // cache key -> the step's inputs, one by one
   Slot = 12,       // a step's place in a project -> the key that it had last
+  Audit = 13,      // an image and some GPUs -> the findings
 };
 
 // Names the current run of the kernel.

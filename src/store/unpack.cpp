@@ -92,7 +92,7 @@ std::vector<size_t> missing_layers(Store& store, const image::Image& image) {
 
 }  // namespace
 
-image::NodePtr unpack(Store& store, const image::Image& image) {
+std::vector<image::NodePtr> unpack_layers(Store& store, const image::Image& image) {
   const std::vector<size_t> missing = missing_layers(store, image);
   const auto unpack_one = [&](size_t i) {
     const image::Descriptor& blob = image.layers[missing[i]];
@@ -105,11 +105,17 @@ image::NodePtr unpack(Store& store, const image::Image& image) {
   };
   parallel_for(missing.size(), unpack_one, std::max(kStreams, usable_cores()));
 
-  image::NodePtr tree = image::empty_tree();
+  std::vector<image::NodePtr> diffs;
   for (const Digest& diff_id : image.config.diff_ids) {
     const DiffRef diff = DiffRef::decode(store.index().get(Kind::Unpacked, diff_id.bytes()).value_or(""));
-    tree = image::apply_diff(tree, store.diffs().load(diff));
+    diffs.push_back(store.diffs().load(diff));
   }
+  return diffs;
+}
+
+image::NodePtr unpack(Store& store, const image::Image& image) {
+  image::NodePtr tree = image::empty_tree();
+  for (const image::NodePtr& diff : unpack_layers(store, image)) tree = image::apply_diff(tree, diff);
   return tree;
 }
 

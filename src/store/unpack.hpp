@@ -11,6 +11,9 @@ class Store;
 // apart in one stream each, several at once; their blobs are kept for export.
 image::NodePtr unpack(Store& store, const image::Image& image);
 
+// The same, as the diff of each layer.
+std::vector<image::NodePtr> unpack_layers(Store& store, const image::Image& image);
+
 // Whether `unpack` would read no layer.
 bool is_unpacked(Store& store, const image::Image& image);
 

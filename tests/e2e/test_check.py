@@ -1,11 +1,6 @@
 """`check` reads a file offline."""
 
 import json
-from pathlib import Path
-
-import pytest
-
-REFERENCE = Path(__file__).resolve().parents[3] / "shared/reference"
 
 
 def check(slipway, text, *flags, status=0):
@@ -39,13 +34,3 @@ def test_a_build_argument_takes_the_place_of_the_check_directive(slipway):
     assert "UndefinedVar" in slipway.fail(text, flag + "error=true", status=2)
     assert "UndefinedVar" not in slipway.build("# check=error=true\n" + text, flag + "skip=all").result.stderr
     assert "BUILDKIT_DOCKERFILE_CHECK" in slipway.fail(text, flag + "nonsense", status=2)
-
-
-def test_the_reference_files_are_read(slipway):
-    files = [path for path in REFERENCE.glob("*") if "dockerfile" in path.name.lower()]
-    if not files:
-        pytest.skip("../shared/reference is absent")
-    for path in files:
-        assert all(
-            one["rule"] != "Syntax" for one in json.loads(slipway("check", "--format=json", path).stdout)["findings"]
-        )

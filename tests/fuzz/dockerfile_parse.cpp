@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <functional>
 
+#include "check/check.hpp"
 #include "dockerfile/dockerfile.hpp"
 #include "dockerfile/file_mode.hpp"
 #include "dockerfile/patterns.hpp"
@@ -24,7 +25,7 @@ void accept_or_refuse(const std::function<void()>& read) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace slipway;
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
-  accept_or_refuse([&] { plan::validate(dockerfile::parse(bytes, "Dockerfile"), {}); });
+  accept_or_refuse([&] { check::examine(dockerfile::parse(bytes, "Dockerfile"), {}); });
   accept_or_refuse([&] { dockerfile::FileMode::parse(bytes).apply(0644, false); });
   accept_or_refuse([&] {
     const auto filter = dockerfile::PathFilter::parse_ignore_file(bytes, ".dockerignore");

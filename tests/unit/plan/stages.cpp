@@ -23,7 +23,9 @@ std::string numbered(const std::string& pattern, size_t count) {
   return text;
 }
 
-std::string checked(const std::string& text) { return summary(validate(dockerfile::parse(text, "f"), {})); }
+std::string checked(const std::string& text) {
+  return summary(validate(dockerfile::parse(text, "f"), {}).warnings);
+}
 
 TEST(Stages, OnlyThoseThatTheTargetNeedsAreKept) {
   const std::string text =

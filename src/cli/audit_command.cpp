@@ -1,0 +1,64 @@
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "audit/formats.hpp"
+#include "audit/waivers.hpp"
+#include "base/text.hpp"
+#include "cli/audit_subject.hpp"
+#include "cli/commands.hpp"
+#include "cli/findings_report.hpp"
+
+namespace slipway::cli {
+namespace {
+
+class AuditCommand final : public Command {
+ public:
+  Description describe() const override {
+    return {"audit", "Tell whether an image or a folder will work on given GPUs",
+            "slipway audit --gpu h100,a100 trainer"};
+  }
+
+  void declare(Arguments& arguments) override {
+    arguments.required("IMAGE|DIR", name_,
+                       "An image, a root file system, a Python environment or any folder");
+    arguments.repeated("--gpu,--gpus", "LIST", gpus_,
+                       "The GPUs that it must serve; without them, it says which it does");
+    arguments.option("--waivers", "FILE", waivers_, "Findings to accept, each with its reason");
+    arguments.choice("--format", {"text", "json", "html", "spdx"}, format_, "How to print the report");
+  }
+
+  int run() override {
+    const std::vector<gpu::Target> gpus = gpu::parse_targets(join(gpus_, ","));
+    if (gpus.empty() && !gpus_.empty())
+      throw Error(Fault::Input, "--gpu names no GPU").remedy("write --gpu h100, or leave it out");
+    const audit::Waivers waivers = waivers_.empty() ? audit::Waivers() : audit::Waivers(waivers_);
+    audit::Report report = audit::audit(inventory_of(name_, audit::Hashing::Skip), gpus);
+    report.subject = name_;
+    waivers.apply(report.findings);
+    fmt::print("{}", formatted(report));
+    return report.count(Severity::Error) > 0 ? 1 : 0;
+  }
+
+ private:
+  std::string formatted(const audit::Report& report) const {
+    if (format_ == "text")
+      return coverage_text(report) + report_findings(report.findings, "text") + report.tally() + "\n";
+    if (format_ == "html") return audit::report_html(report);
+    if (format_ == "spdx")
+      return image::dump_json(audit::report_spdx(report, "slipway-" SLIPWAY_VERSION, now())) + "\n";
+    image::Json json = audit::report_json(report);
+    json["findings"] = findings_json(report.findings);
+    return image::dump_json(json) + "\n";
+  }
+
+  std::string name_;
+  std::vector<std::string> gpus_;
+  std::string waivers_;
+  std::string format_ = "text";
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_audit_command() { return std::make_unique<AuditCommand>(); }
+
+}  // namespace slipway::cli

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "audit/report.hpp"
+#include "build/builder.hpp"
+
+namespace slipway::cli {
+
+// A folder, or an image by any form of name. A folder that is an image layout is taken for its image.
+audit::Inventory inventory_of(const std::string& name, audit::Hashing hashing);
+// What a build made, from the store's files. `image` gives the layers' sizes, if it was exported as one.
+audit::Inventory inventory_of(store::Store& store, const build::Result& built,
+                              const std::optional<image::Image>& image);
+
+// The table of packages by GPU, for a terminal.
+std::string coverage_text(const audit::Report& report);
+
+}  // namespace slipway::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "audit/waivers.hpp"
+#include "build/builder.hpp"
+#include "cli/build_session.hpp"
+
+namespace slipway::cli {
+
+// The audit that ends a build: of every image of a stack, and of a Dockerfile's under --audit.
+class BuildAudit {
+ public:
+  // Refuses bad GPUs and waivers before any step runs.
+  BuildAudit(const BuildFlags& flags, BuildSession& session);
+
+  // Warnings are passed on. Errors are thrown as one, with the fault of a step.
+  void run(const build::Result& built, const std::optional<image::Image>& image) const;
+
+ private:
+  std::vector<Finding> examine(const build::Result& built, const std::optional<image::Image>& image,
+                               const build::Tasks::Running& task) const;
+
+  BuildSession& session_;
+  std::optional<std::vector<gpu::Target>> gpus_;  // unset if there is to be no audit
+  audit::Waivers waivers_;
+};
+
+}  // namespace slipway::cli
