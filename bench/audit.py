@@ -71,10 +71,8 @@ def speed(args: argparse.Namespace) -> None:
         f"audit: {statistics.median(run.seconds for run in runs):.1f} s, {max(run.memory for run in runs) / 1e6:.0f} MB"
     )
     blobs = [path for path in Path(args.subject).glob("blobs/sha256/*") if path.open("rb").read(2) == b"\x1f\x8b"]
-    for program in ("igzip", "gzip") if blobs else ():
-        print(
-            f"{program} -t: {sum(measure('sh', '-c', program + ' -dc <$0 >/dev/null', blob).seconds for blob in blobs):.1f} s"
-        )
+    if blobs:
+        print(f"igzip: {sum(measure('sh', '-c', 'igzip -dc <$0 >/dev/null', blob).seconds for blob in blobs):.1f} s")
 
 
 def predict(args: argparse.Namespace) -> None:

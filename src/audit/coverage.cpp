@@ -58,7 +58,8 @@ void mark_compilers(CodeUnit& unit) {
 
 // Test data, and the vendor's tools that Triton carries, say nothing of where a package runs.
 bool is_not_the_packages_own(const RootPath& path) {
-  static const RE2 pattern(R"(-packages/[^/]+/(?:.*/)?(?:tests?|samples|examples)/|triton/backends/nvidia/)");
+  static const RE2 pattern(
+      R"(-packages/[^/]+/(?:.*/)?(?:tests?|samples|examples)/|triton/backends/nvidia/|/\.cache/(?:uv|pip)/|conda[^/]*/pkgs/)");
   return RE2::PartialMatch(path.str(), pattern);
 }
 
@@ -68,6 +69,11 @@ class Coverage {
 
   void gather() {
     image::walk(inventory_.root, [&](const RootPath& path, const image::Node& node) {
+      if (const bool is_link = node.info.type == image::FileType::Symlink;
+          is_link && path.name().find("gfx") != std::string::npos) {
+        if (const image::NodePtr file = inventory_.find(path); file && !file->is_folder())
+          add_to_folder(path, *file);
+      }
       if (node.info.type != image::FileType::Regular || add_to_folder(path, node)) return;
       const FileFacts* facts = inventory_.facts_of(node);
       if (facts == nullptr || is_not_the_packages_own(path)) return;
@@ -79,7 +85,8 @@ class Coverage {
       if (!unit.code.empty() || facts->kpack) report_.units.push_back(std::move(unit));
     });
     for (auto& entry : folders_) {
-      if (!entry.second.code.empty()) report_.units.push_back(std::move(entry.second));
+      if (!entry.second.code.empty() || entry.second.library == "rocBLAS")
+        report_.units.push_back(std::move(entry.second));
     }
     for (const Package& package : audit_.packages.all()) {
       CodeUnit unit{package.record.str(), package.name};
@@ -90,6 +97,11 @@ class Coverage {
     }
     for (CodeUnit& unit : report_.units) {
       mark_compilers(unit);
+      const RootPath path(unit.path);
+      const bool is_loose =
+          audit_.packages.owner(path) == nullptr && unit.package == audit_.packages.name_for(path);
+      unit.part =
+          unit.library + inventory_.site_of(path).value_or(is_loose ? path.parent() : RootPath()).str();
       report_.code_bytes += unit.code.bytes_for_others({});
       if (!report_.gpus.empty()) report_.bytes_for_other_gpus += unit.code.bytes_for_others(report_.gpus);
     }
@@ -111,7 +123,7 @@ class Coverage {
   void judge() {
     std::map<std::pair<std::string, std::string>, std::vector<const CodeUnit*>> parts;
     for (const CodeUnit& unit : report_.units) {
-      if (!unit.is_hollow()) parts[{unit.package, unit.library}].push_back(&unit);
+      if (!unit.is_hollow()) parts[{unit.package, unit.part}].push_back(&unit);
     }
     for (auto& entry : parts) {
       std::ranges::stable_sort(entry.second, std::greater(),
@@ -132,13 +144,15 @@ class Coverage {
   }
 
   bool add_to_folder(const RootPath& path, const image::Node& node) {
-    if (path.str().find("gfx") == std::string::npos && path.str().find("/library/") == std::string::npos)
-      return false;
+    const std::string top = inventory_.is_system() ? "" : inventory_.folder.string();
+    const std::string whole = top + path.str();
+    if (whole.find("gfx") == std::string::npos && whole.find("/library/") == std::string::npos) return false;
     for (const KernelFolder& kind : kernel_folders()) {
       std::string folder;
       std::string below;
-      if (!RE2::FullMatch(path.str(), kind.pattern, &folder, &below)) continue;
-      const bool is_owned = audit_.packages.owner(path) != nullptr || site_of(path) ||
+      if (!RE2::FullMatch(whole, kind.pattern, &folder, &below)) continue;
+      folder = RootPath(folder.substr(std::min(folder.size(), top.size()))).str();
+      const bool is_owned = audit_.packages.owner(path) != nullptr || inventory_.site_of(path) ||
                             package_of(path) != audit_.packages.name_for(path);
       CodeUnit& unit = folders_
                            .try_emplace(folder, CodeUnit{folder,
@@ -151,7 +165,9 @@ class Coverage {
       const FileFacts* facts = inventory_.facts_of(node);
       const std::optional<gpu::Target> named = target_in_name(below);
       if (named && facts != nullptr && facts->code.unreadable) unit.code.unreadable = Vendor::Amd;
-      if (named && (facts == nullptr || facts->code.empty())) unit.code.add({*named}, node.info.size);
+      if (named && node.info.size == 0) unit.code.unreadable = Vendor::Amd;
+      if (named && node.info.size > 0 && (facts == nullptr || facts->code.empty()))
+        unit.code.add({*named}, node.info.size);
       if (named && facts != nullptr) unit.code.add(facts->code);
       return true;
     }
@@ -198,6 +214,17 @@ class Coverage {
     return names.empty() ? "no GPU" : join(names, ", ");
   }
 
+  // The package's core, or its largest file, if that has nothing for this GPU and is not named for another.
+  static const CodeUnit* chief_lacking(const std::vector<const CodeUnit*>& units, const gpu::Target& target) {
+    static const RE2 core(R"(/(?:_C\.[^/]*|libtorch_(?:cuda|hip)\.so)$)");
+    static const RE2 specific(R"((?:sm_?|gfx)\d\d)");
+    for (const CodeUnit* unit : units) {
+      if (unit->on(target) == Verdict::Missing && RE2::PartialMatch(unit->path, core)) return unit;
+    }
+    return units[0]->on(target) == Verdict::Missing && !RE2::PartialMatch(units[0]->path, specific) ? units[0]
+                                                                                                    : nullptr;
+  }
+
   // `units` are of one package, the largest first.
   void judge_part(const std::vector<const CodeUnit*>& units, const gpu::Target& target) {
     const CodeUnit& largest = *units[0];
@@ -227,11 +254,16 @@ class Coverage {
           fmt::format("whether {} runs on {} cannot be told; what can be read is for {}", who, target.name(),
                       targets_of(units)),
           "if it is damaged, install it again; if it needs a mode such as xnack+, name that in --gpu");
-    } else if (largest.on(target) == Verdict::Missing) {
-      add("PartialCode", Severity::Warning,
-          fmt::format("{} has code for {}, but not in its largest library, which is for {}", who,
-                      target.name(), targets_of({&largest})),
-          "if that library is meant for this GPU, build it again");
+    } else if (const CodeUnit* lacking = chief_lacking(units, target);
+               lacking != nullptr && gap == audit_.declared.gaps.end()) {
+      const std::string name = RootPath(lacking->path).name();
+      const bool is_core = name.starts_with("_C.") || name == "libtorch_cuda.so" || name == "libtorch_hip.so";
+      audit_.add(is_core ? "MissingCode" : "PartialCode", is_core ? Severity::Error : Severity::Warning,
+                 lacking->path,
+                 fmt::format("{} has code for {}, but not in {}, which is for {}", who, target.name(), name,
+                             targets_of({lacking})),
+                 "if that library is meant for this GPU, build it again");
+      report_.findings.back().package = largest.package;
     } else if (best == Verdict::Ptx) {
       add("OnlyPtx", Severity::Note,
           fmt::format("{} runs on {} only through PTX, which the driver compiles at each first start", who,

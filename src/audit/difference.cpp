@@ -99,7 +99,10 @@ Difference compare(const Inventory& before, const Inventory& after) {
                         changes_of(settings_of(before.config), settings_of(after.config))};
   for (Change& change : difference.config) {
     for (std::string* value : {&change.before, &change.after}) {
-      if (!secret_in_text(change.name + "=" + *value).empty()) *value = "****";
+      if (!secret_in_text(change.name + "=" + replace_all(replace_all(*value, "\" \"", " "), "\"", ""))
+               .empty() ||
+          (!value->empty() && !secret_in_text(change.name + "=anything").empty()))
+        *value = "****";
     }
   }
   std::map<std::string, SizeChange> sizes;
@@ -118,6 +121,10 @@ Difference compare(const Inventory& before, const Inventory& after) {
       difference.new_layer_bytes += layer.size;
   }
   compare_trees(before.root, after.root, {}, difference.paths);
+  for (const Inventory* side : {&before, &after}) {
+    for (const std::string& path : side->unread)
+      difference.paths.push_back({path, "unreadable", "unreadable"});
+  }
   return difference;
 }
 

@@ -43,24 +43,46 @@ bool read_binary(const Content& content, FileFacts& facts) {
   return true;
 }
 
+enum class Way { Text, Packages, Ptx, Source, NvidiaCode, AmdCode, Other };
+
+Way way_for(std::string_view path) {
+  static const RE2 describing(
+      R"(\.(?:dist|egg)-info(?:/(?:METADATA|RECORD|PKG-INFO|requires\.txt))?$|/torch/version\.py$|/etc/ld\.so\.conf(?:\.d/[^/]+)?$|/os-release$|/pyvenv\.cfg$|^/var/lib/dpkg/(?:status|info/[^/]+\.list)$|/slipway/(?:manifest\.json|files)$)");
+  static const RE2 source(R"(\.(?:py[ci]?|h|hpp|cuh|inl|cmake|js|html)$)");
+  if (path_matches(path, describing)) return Way::Text;
+  if (path.ends_with("/rpmdb.sqlite")) return Way::Packages;
+  if (path.ends_with(".ptx")) return Way::Ptx;
+  if (path.ends_with(".cubin") || path.ends_with(".fatbin")) return Way::NvidiaCode;
+  if (path.ends_with(".hsaco")) return Way::AmdCode;
+  return path_matches(path, source) ? Way::Source : Way::Other;
+}
+
 }  // namespace
 
+std::string way_of_reading(std::string_view path) {
+  return std::to_string(static_cast<int>(way_for(path))) + (may_hold_secret(path) ? "s" : "") +
+         (is_credentials_file(path) ? std::string(path) : "") +
+         (path.ends_with("METADATA") || path.ends_with("PKG-INFO") ? "m" : "");
+}
+
 std::unique_ptr<FileFacts> examine_file(std::string_view path, const Content& content) {
-  static const RE2 describing(
-      R"(\.(?:dist|egg)-info(?:/(?:METADATA|RECORD|PKG-INFO))?$|/torch/version\.py$|/etc/ld\.so\.conf(?:\.d/[^/]+)?$|/os-release$|/pyvenv\.cfg$|^/var/lib/dpkg/(?:status|info/[^/]+\.list)$|/slipway/(?:manifest\.json|files)$)");
-  static const RE2 source(R"(\.(?:py[ci]?|h|hpp|cuh|inl|cmake|js|html)$)");
   auto facts = std::make_unique<FileFacts>();
-  if (content.size == 0) return nullptr;
-  if (path_matches(path, describing)) {
+  const Way way = way_for(path);
+  if (way == Way::NvidiaCode || way == Way::AmdCode) {
+    if (!read_binary(content, *facts) || facts->code.empty())
+      facts->code.unreadable = way == Way::AmdCode ? gpu::Vendor::Amd : gpu::Vendor::Nvidia;
+  } else if (content.size == 0) {
+    return nullptr;
+  } else if (way == Way::Text) {
     facts->text = content.start(32 * kMiB);
     if (path.ends_with("METADATA") || path.ends_with("PKG-INFO"))
       facts->text.resize(std::min(facts->text.size(), facts->text.find("\n\n")));
     facts->text.shrink_to_fit();
-  } else if (path.ends_with("/rpmdb.sqlite")) {
+  } else if (way == Way::Packages) {
     facts->text = list_rpm_packages(content.whole());
-  } else if (path.ends_with(".ptx")) {
+  } else if (way == Way::Ptx) {
     read_ptx(content.start(16 * kKiB), content.size, facts->code);
-  } else if (path_matches(path, source) || !read_binary(content, *facts)) {
+  } else if (way == Way::Source || !read_binary(content, *facts)) {
     if (content.size <= 256 * kKiB && may_hold_secret(path))
       facts->secret = secret_in_file(path, content.start(content.size));
     if (facts->secret.empty()) return nullptr;

@@ -22,6 +22,9 @@ struct Content {
   std::function<const Fd&()> whole;
 };
 
+// Equal for two paths at which the same content has the same facts.
+std::string way_of_reading(std::string_view path);
+
 // Null if there is nothing to say. Most files are not read beyond their first bytes.
 std::unique_ptr<FileFacts> examine_file(std::string_view path, const Content& content);
 

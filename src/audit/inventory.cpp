@@ -1,6 +1,7 @@
 #include "audit/inventory.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
+#include "base/read_ahead.hpp"
 #include "base/text.hpp"
 #include "image/compression.hpp"
 #include "image/layer_reader.hpp"
@@ -26,6 +28,7 @@ using Facts = std::map<Digest, std::unique_ptr<FileFacts>>;
 struct Job {
   std::string path;
   image::FileInfo info;
+  Digest key = info.content;  // of its facts
 };
 
 // The largest first, so that the cores end together.
@@ -41,7 +44,7 @@ void examine_all(std::vector<Job> jobs, const std::function<Fd(const Job&)>& ope
     try {
       auto facts = examine_file(job.path, {job.info.size, start, whole});
       const std::lock_guard lock(mutex);
-      if (facts) inventory.facts.emplace(job.info.content, std::move(facts));
+      if (facts) inventory.facts.emplace(job.key, std::move(facts));
     } catch (const Error& error) {
       if (error.fault() != Fault::Host || inventory.folder.empty()) throw;
       const std::lock_guard lock(mutex);
@@ -56,10 +59,12 @@ class FolderWalker {
   FolderWalker(Inventory& inventory, Hashing hashing) : inventory_(inventory), hashing_(hashing) {}
 
   image::NodePtr walk(const Fd& folder, const std::string& path, size_t depth) {
-    auto node = std::make_shared<image::Node>();
+    auto node = std::make_shared<image::Node>(image::Node{owner_and_mode(folder.status()), {}});
+    is_system_ |= depth == 0 && ::faccessat(folder.get(), "usr", F_OK, 0) == 0;
     for (const std::string& name : list_folder(folder)) {
       struct stat status {};
       if (::fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
+      if (S_ISLNK(status.st_mode)) follow_out_of_environment(path + "/" + name, status);
       if (depth == 0 && (name == "proc" || name == "sys") && status.st_dev != folder.status().st_dev)
         continue;
       try {
@@ -76,6 +81,23 @@ class FolderWalker {
   std::vector<Job> jobs;
 
  private:
+  static image::FileInfo owner_and_mode(const struct stat& status) {
+    return {.type = S_ISDIR(status.st_mode) ? FileType::Folder : FileType::Regular,
+            .mode = static_cast<uint16_t>(status.st_mode & 07777),
+            .uid = status.st_uid,
+            .gid = status.st_gid};
+  }
+
+  // Installers can link each file of an environment to their cache.
+  void follow_out_of_environment(const std::string& path, struct stat& status) const {
+    const std::string on_host = inventory_.folder.string() + path;
+    if (is_system_ || on_host.find("/site-packages/") == std::string::npos) return;
+    std::error_code failure;
+    const fs::path target = fs::canonical(on_host, failure);
+    if (!failure && is_file(target) && !target.string().starts_with(inventory_.folder.string() + "/"))
+      ::stat(target.c_str(), &status);
+  }
+
   image::NodePtr entry(const Fd& folder, const std::string& name, const std::string& path,
                        const struct stat& status, size_t depth) {
     throw_if_interrupted();
@@ -83,10 +105,7 @@ class FolderWalker {
       return depth + 1 < image::kDeepestPath
                  ? walk(folder.open_at(name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW), path, depth + 1)
                  : nullptr;
-    image::FileInfo info{.type = FileType::Regular,
-                         .mode = static_cast<uint16_t>(status.st_mode & 07777),
-                         .uid = status.st_uid,
-                         .gid = status.st_gid};
+    image::FileInfo info = owner_and_mode(status);
     if (S_ISLNK(status.st_mode)) {
       std::error_code ignored;
       info.type = FileType::Symlink;
@@ -97,10 +116,10 @@ class FolderWalker {
       info.size = status.st_size;
       info.content = KeyHasher("inode").add("device", status.st_dev).add("number", status.st_ino).finish();
       if (hashing_ == Hashing::Files) {
-        FileReader reader(folder.open_at(name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
+        FileReader reader(folder.open_at(name, O_RDONLY | O_NONBLOCK));
         info.content = HashingReader(reader).finish();
       }
-      if (status.st_nlink == 1 || linked_.insert(info.content).second) jobs.push_back({path, info});
+      if (linked_.insert(info.content).second) jobs.push_back({path, info});
     } else {
       return nullptr;
     }
@@ -110,6 +129,7 @@ class FolderWalker {
   Inventory& inventory_;
   Hashing hashing_;
   std::set<Digest> linked_;
+  bool is_system_ = false;
 };
 
 // Examines a layer's files as they stream past.
@@ -161,7 +181,13 @@ image::NodePtr read_verified(const image::Image& image, size_t number, Examining
   try {
     const std::unique_ptr<Reader> source = image.blobs->open(blob);
     HashingReader hashed(*source);
-    image::NodePtr diff = image::read_layer(*image::decompress(hashed), sink, blob.digest);
+    image::NodePtr diff;
+    {
+      ReadAhead packed(hashed);
+      const std::unique_ptr<Reader> decompressor = image::decompress(packed);
+      ReadAhead plain(*decompressor);
+      diff = image::read_layer(plain, sink, blob.digest);
+    }
     if (hashed.finish() != blob.digest)
       throw Error(Fault::Host, "its bytes do not match its digest")
           .remedy("the image is damaged where it lies; get it again");
@@ -170,6 +196,19 @@ image::NodePtr read_verified(const image::Image& image, size_t number, Examining
     if (error.fault() != Fault::Interrupted) error.prefix("cannot read the layer " + blob.digest.str());
     throw;
   }
+}
+
+// A file that several layers or folders hold is read once for each way in which its paths have it read.
+image::NodePtr with_keys(const image::NodePtr& node, const std::string& path, std::map<Digest, Job>& jobs) {
+  auto result = std::make_shared<image::Node>(image::Node{node->info, {}});
+  if (node->info.type == FileType::Regular) {
+    result->info.content =
+        KeyHasher("file").add("content", node->info.content).add("way", way_of_reading(path)).finish();
+    jobs.try_emplace(result->info.content, Job{path, node->info, result->info.content});
+  }
+  for (const auto& [name, child] : node->children)
+    result->children.emplace(name, with_keys(child, fmt::format("{}/{}", path, name), jobs));
+  return result;
 }
 
 void stack_up(Inventory& inventory) {
@@ -191,6 +230,13 @@ RootPath Inventory::resolve(const RootPath& path) const {
   } catch (const Error&) {
     return path / "a loop of links";
   }
+}
+
+std::optional<RootPath> Inventory::site_of(const RootPath& path) const {
+  const std::string& text = path.str();
+  const size_t at = std::min(text.find("/site-packages/"), text.find("/dist-packages/"));
+  if (at != std::string::npos) return RootPath(text.substr(0, text.find('/', at + 1)));
+  return is_site && !path.is_root() ? std::optional(RootPath()) : std::nullopt;
 }
 
 image::NodePtr Inventory::find(const RootPath& path) const { return image::find(root, resolve(path)); }
@@ -222,11 +268,11 @@ Inventory take_inventory(const fs::path& folder, Hashing hashing) {
   Inventory inventory{.folder = fs::canonical(folder)};
   FolderWalker walker(inventory, hashing);
   inventory.root = walker.walk(Fd::open(folder, O_RDONLY | O_DIRECTORY), "", 0);
+  inventory.is_site = std::ranges::any_of(
+      inventory.root->children, [](const auto& child) { return child.first.ends_with(".dist-info"); });
   examine_all(
       std::move(walker.jobs),
-      [&](const Job& job) {
-        return Fd::open(inventory.folder.string() + job.path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-      },
+      [&](const Job& job) { return Fd::open(inventory.folder.string() + job.path, O_RDONLY | O_NONBLOCK); },
       inventory);
   return inventory;
 }
@@ -256,16 +302,11 @@ Inventory take_inventory(const image::Image& image, Hashing hashing) {
 Inventory take_inventory(std::vector<Layer> layers, image::Config config,
                          const std::function<Fd(const image::FileInfo&)>& open) {
   Inventory inventory{.layers = std::move(layers), .config = std::move(config)};
-  // Here `content` is a true hash, so a file that several layers hold is read once. Its name decides what is
-  // read of it, and names that are read differently rarely share content.
+  std::map<Digest, Job> distinct;
+  for (Layer& layer : inventory.layers) layer.diff = with_keys(layer.diff, "", distinct);
   std::vector<Job> jobs;
-  std::set<std::pair<Digest, std::string>> seen;
-  for (const Layer& layer : inventory.layers) {
-    image::walk(layer.diff, [&](const RootPath& path, const image::Node& node) {
-      if (node.info.type == FileType::Regular && seen.emplace(node.info.content, path.name()).second)
-        jobs.push_back({path.str(), node.info});
-    });
-  }
+  jobs.reserve(distinct.size());
+  for (auto& entry : distinct) jobs.push_back(std::move(entry.second));
   examine_all(
       std::move(jobs), [&](const Job& job) { return open(job.info); }, inventory);
   stack_up(inventory);

@@ -25,9 +25,12 @@ struct Inventory {
   fs::path folder;                      // where it lies, if it is a folder
   std::map<Digest, std::unique_ptr<FileFacts>> facts;
   std::vector<std::string> unread;  // paths that could not be opened
+  bool is_site = false;             // the folder itself holds Python packages
 
   // Whether it is a whole system, rather than a folder that is used on this host.
   bool is_system() const;
+  // The site-packages or dist-packages that holds a path, if one does.
+  std::optional<RootPath> site_of(const RootPath& path) const;
   // Following links; null if absent.
   image::NodePtr find(const RootPath& path) const;
   RootPath resolve(const RootPath& path) const;

@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 
 #include "audit/report.hpp"
 #include "audit/secrets.hpp"
@@ -147,13 +148,22 @@ class LayerChecks {
                       ships ? "" : "; a later layer deletes or replaces it, but it still ships"),
           kSecretRemedy);
     }
-    if (!layer.empty() && path.name() == "METADATA" && lower(path.parent().name()).starts_with("torch-"))
+    if (!layer.empty() && (path.name() == "METADATA" || path.name() == "PKG-INFO") &&
+        lower(path.parent().name()).starts_with("torch-"))
       check_torch(path.parent(), read_metadata(facts->text), layer);
+    if (!layer.empty() && path.str().ends_with("/torch/version.py"))
+      check_torch_build(path, facts->text, layer);
   }
 
   void check_torch(const RootPath& record, const Package& torch, const std::string& layer) {
-    if (torch.name != "torch" || (site_of(record) && site_of(record) != record.parent())) return;
-    const std::string before = std::exchange(torches_[record.parent()], torch.version);
+    if (torch.name != "torch" ||
+        (inventory_.site_of(record) && inventory_.site_of(record) != record.parent()))
+      return;
+    // The user's folder, the local one and the distribution's serve one interpreter.
+    static const RE2 shared(R"(^(?:/usr(?:/local)?|.*/\.local)/lib(?:64)?/(python[\d.]*)/\w+-packages$)");
+    std::string site = record.parent().str();
+    RE2::Replace(&site, shared, "\\1");
+    const std::string before = std::exchange(torches_[site], torch.version);
     if (before.empty() || before == torch.version) return;
     const bool was_custom = before.find('+') != std::string::npos;
     const bool is_meant = audit_.declared.provided.contains("torch") && image::find(inventory_.root, record);
@@ -166,11 +176,28 @@ class LayerChecks {
     audit_.report.findings.back().package = "torch";
   }
 
+  // One version can be built for several toolkits. A new version is told by its metadata.
+  void check_torch_build(const RootPath& path, const std::string& text, const std::string& layer) {
+    static const RE2 version(R"(__version__ *= *['"]([^'"+]*))");
+    const std::string before = std::exchange(builds_[path], text);
+    std::array<std::string, 2> releases;
+    RE2::PartialMatch(before, version, releases.data());
+    RE2::PartialMatch(text, version, &releases[1]);
+    const bool is_told = std::ranges::any_of(audit_.report.findings, [&](const Finding& one) {
+      return one.rule == "TorchReplaced" && one.message.starts_with(layer);
+    });
+    if (!before.empty() && before != text && !releases[0].empty() && releases[0] == releases[1] && !is_told)
+      audit_.add("TorchReplaced", Severity::Warning, path.str(),
+                 fmt::format("{} replaces torch {} with another build of it", layer, releases[0]),
+                 "whatever was compiled against the first may fail; install torch once");
+  }
+
   Audit& audit_;
   const Inventory& inventory_;
   image::NodePtr tree_ = image::empty_tree();
   std::set<RootPath> secrets_;
-  std::map<RootPath, std::string> torches_;  // the version, by site-packages
+  std::map<std::string, std::string> torches_;  // the version, by site-packages
+  std::map<RootPath, std::string> builds_;
 };
 
 }  // namespace

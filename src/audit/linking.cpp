@@ -109,16 +109,16 @@ class Linking {
       if (!elsewhere.empty() && !binary.linkage->is_program &&
           audit_.packages.is_of_the_distribution(binary.path))
         return {};
-      faults.push_back({"MissingLibrary", name,
-                        fmt::format("needs {}, which {}", name,
-                                    elsewhere.empty() ? "is not there" : "is not on its search path"),
-                        elsewhere.empty()
-                            ? "install the package that has it"
-                            : fmt::format("add {} to its RUNPATH, to ld.so.conf or to LD_LIBRARY_PATH",
-                                          elsewhere[0]->path.parent().str()),
-                        is_optional_library(name) && !binary.linkage->is_program && site_of(binary.path)
-                            ? Severity::Note
-                            : Severity::Error});
+      faults.push_back(
+          {"MissingLibrary", name,
+           fmt::format("needs {}, which {}", name,
+                       elsewhere.empty() ? "is not there" : "is not on its search path"),
+           elsewhere.empty() ? "install the package that has it"
+                             : fmt::format("add {} to its RUNPATH, to ld.so.conf or to LD_LIBRARY_PATH",
+                                           elsewhere[0]->path.parent().str()),
+           is_optional_library(name) && !binary.linkage->is_program && audit_.inventory.site_of(binary.path)
+               ? Severity::Note
+               : Severity::Error});
     }
     for (const auto& [library, versions] : binary.linkage->needed_versions) {
       const auto found = process.by_name.find(library);
@@ -166,6 +166,7 @@ class Linking {
     const bool is_packaged =
         audit_.packages.is_of_the_distribution(binary.path) && !binary.linkage->is_python_module;
     std::vector<std::string> lacking;
+    std::string stray;
     for (const Linkage::Import& import : binary.linkage->imports) {
       const uint64_t hash = symbol_hash(import.name);
       const auto has_it = [&](const Binary* one) { return exports(*one, hash); };
@@ -182,7 +183,17 @@ class Linking {
                   loaded == nullptr ? std::nullopt : shadowing(name, *loaded, demangled(import.name), has_it))
             return faults.push_back(*fault);
         }
-        continue;  // whatever loads it may bring that along
+        // Whatever loads it may bring that along.
+        const auto may_load_it = [&](const Binary& other) {
+          return has_it(&other) &&
+                 (other.linkage->is_program || of_torch || other.linkage->soname.starts_with("libc.so") ||
+                  other.linkage->soname.starts_with("libm.so") ||
+                  audit_.packages.is_of_the_distribution(other.path) ||
+                  audit_.packages.name_for(other.path) == audit_.packages.name_for(binary.path));
+        };
+        if (stray.empty() && !is_packaged && !std::ranges::any_of(loader_.binaries(), may_load_it))
+          stray = import.name;
+        continue;
       }
       if (loader_.named("libc.so.6").empty() && is_in_the_hosts_libc(import.name)) continue;
       if (of_torch ? has_torch()
@@ -191,6 +202,10 @@ class Linking {
         lacking.push_back(import.name);
     }
     if (!lacking.empty()) faults.push_back(explain(lacking, binary, process));
+    if (lacking.empty() && !stray.empty())
+      faults.push_back({"UndefinedSymbol", "",
+                        "needs " + demangled(stray) + ", which only a library that it does not link defines",
+                        "link it to that library, unless its users load that first", Severity::Warning});
   }
 
   bool has_torch() const {
@@ -233,15 +248,25 @@ class Linking {
 
   // Packages ship a library for each version of what they build on, such as libbitsandbytes_cuda128.so, and
   // load the one that fits.
-  bool is_one_of_several(const Binary& binary) const {
+  bool is_one_of_several(const Binary& binary, const LinkFault& fault) const {
     static const RE2 versions(R"((?:cuda|rocm|xpu|cpu|hpu)?\d*\b|\d+)");
-    const auto family = [](std::string name) { return RE2::GlobalReplace(&name, versions, ""), name; };
-    const image::NodePtr folder = image::find(audit_.inventory.root, binary.path.parent());
-    return site_of(binary.path) && std::ranges::any_of(folder->children, [&](const auto& child) {
-             return child.second.get() != binary.node &&
-                    child.second->info.type == image::FileType::Regular &&
-                    family(child.first) == family(binary.path.name());
-           });
+    const auto family = [](const Binary& one) {
+      auto [stem, rest] = cut(one.path.name(), '.');
+      RE2::GlobalReplace(&stem, versions, "");
+      return stem + "." + rest.value_or("");
+    };
+    size_t others = 0;
+    bool one_is_sound = false;
+    for (const auto& entry : faults_) {
+      const Binary& other = *entry.first;
+      if (&other == &binary || other.path.parent() != binary.path.parent() || family(other) != family(binary))
+        continue;
+      ++others;
+      one_is_sound |= sound_.contains(&other);
+    }
+    if (!audit_.inventory.site_of(binary.path)) return false;
+    return binary.linkage->is_python_module ? one_is_sound && fault.rule == "MissingLibrary"
+                                            : one_is_sound || others >= 2;
   }
 
   void report() {
@@ -249,8 +274,8 @@ class Linking {
     for (const auto& [binary, faults] : faults_) {
       for (const LinkFault& fault : sound_.contains(binary) ? std::vector<LinkFault>() : faults) {
         // Programs inside a package are mostly its makers' tests and tools.
-        const bool is_spare =
-            is_one_of_several(*binary) || (binary->linkage->is_program && site_of(binary->path));
+        const bool is_spare = is_one_of_several(*binary, fault) ||
+                              (binary->linkage->is_program && audit_.inventory.site_of(binary->path));
         const Severity severity = is_spare ? Severity::Note : fault.severity;
         const std::string package = audit_.packages.name_for(binary->path);
         const auto [entry, is_new] =

@@ -90,7 +90,7 @@ std::optional<Process::Member> Loader::search(const std::string& name, const Pro
   add(library_path_);
   add(folders_of(linkage.runpath.value_or(""), from.origin));
   // Python packages load their libraries by path before their modules ask for them by name, as torch does.
-  const std::optional<RootPath> site = site_of(process.members[0].binary->path);
+  const std::optional<RootPath> site = inventory_.site_of(process.members[0].binary->path);
   const auto preloaded = [&](const std::string& below) {
     for (const Binary* binary : site ? named(name) : std::vector<const Binary*>()) {
       if ((*site / below).contains(binary->path) && binary->path.parent().name() != "stubs") return binary;
@@ -137,6 +137,15 @@ Process Loader::load(const Binary& first) {
     }
   }
   return process;
+}
+
+std::optional<RootPath> Loader::found_by_default(const std::string& name) const {
+  for (const auto* folders : {&library_path_, &system_folders_}) {
+    for (const RootPath& folder : *folders) {
+      if (inventory_.find(folder / name)) return inventory_.resolve(folder / name);
+    }
+  }
+  return std::nullopt;
 }
 
 bool Loader::is_the_hosts(const std::string& name) {

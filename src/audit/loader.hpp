@@ -34,6 +34,8 @@ class Loader {
   // Whether the host is expected to supply it: a driver's library, or for a folder that is no system, the
   // host's own.
   bool is_the_hosts(const std::string& name);
+  // The file that a program with no search path of its own gets for this name.
+  std::optional<RootPath> found_by_default(const std::string& name) const;
   const std::vector<RootPath>& library_path() const { return library_path_; }
 
  private:

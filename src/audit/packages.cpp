@@ -1,5 +1,7 @@
 #include "audit/packages.hpp"
 
+#include <re2/re2.h>
+
 #include "base/text.hpp"
 
 namespace slipway::audit {
@@ -15,20 +17,13 @@ void for_each_line(std::string_view text, const Visit& visit) {
 }
 
 // Packages keep copies of others for their own use, and caches hold what is not installed.
-bool is_installed_in(const RootPath& folder) {
-  const std::optional<RootPath> site = site_of(folder / "x");
+bool is_installed_in(const RootPath& folder, const Inventory& inventory) {
+  const std::optional<RootPath> site = inventory.site_of(folder / "x");
   if (site) return site == folder && folder.str().find("/pkgs/") == std::string::npos;
   return folder.str().find("/.cache/") == std::string::npos;
 }
 
 }  // namespace
-
-std::optional<RootPath> site_of(const RootPath& path) {
-  const std::string& text = path.str();
-  const size_t at = std::min(text.find("/site-packages/"), text.find("/dist-packages/"));
-  return at == std::string::npos ? std::nullopt
-                                 : std::optional(RootPath(text.substr(0, text.find('/', at + 1))));
-}
 
 Package read_metadata(std::string_view text) {
   Package package{.kind = "python"};
@@ -44,14 +39,26 @@ Package read_metadata(std::string_view text) {
 Packages::Packages(const Inventory& inventory) : inventory_(inventory) {
   add_debian();
   std::vector<RootPath> records;
+  std::map<std::string, RootPath> links;  // of "setup.py develop", and the sources that they lead to
+  std::map<std::string, RootPath> eggs;
   image::walk(inventory.root, [&](const RootPath& path, const image::Node& node) {
     if (path.str().ends_with("/rpmdb.sqlite") && node.info.type == image::FileType::Regular)
       add_rpm(inventory.text_of(path));
-    const bool is_record =
-        path.str().ends_with(".dist-info") || (path.str().ends_with(".egg-info") && site_of(path));
-    if (is_record && is_installed_in(path.parent())) records.push_back(path);
+    if (path.str().ends_with(".egg-link") && inventory.site_of(path))
+      links[python_name(cut(path.name(), '.').before)] = path;
+    const bool is_egg = path.str().ends_with(".egg-info");
+    if (is_egg && !inventory.site_of(path)) {
+      eggs[python_name(cut(path.name(), '.').before)] = path;
+    } else if ((is_egg || path.str().ends_with(".dist-info")) && is_installed_in(path.parent(), inventory)) {
+      records.push_back(path);
+    }
   });
   for (const RootPath& record : records) add_python(record);
+  for (const auto& [name, link] : links) {
+    const size_t count = packages_.size();
+    if (eggs.contains(name)) add_python(eggs.at(name));
+    if (packages_.size() > count) packages_.back().record = link;
+  }
   hashes_ = {};
   image::walk(inventory.root, [&](const RootPath& path, const image::Node& node) {
     if (const auto found = owners_.find(path.str()); found != owners_.end())
@@ -70,6 +77,12 @@ void Packages::add_python(const RootPath& record) {
   Package package = read_metadata(text.empty() ? inventory_.text_of(record) : text);
   if (package.name.empty()) return;
   package.record = record;
+  // The sections after the first are for extras and markers.
+  const std::string_view needs =
+      package.requirements.empty() ? inventory_.text_of(record / "requires.txt") : "";
+  for_each_line(needs.substr(0, needs.starts_with('[') ? 0 : needs.find("\n[")), [&](std::string_view line) {
+    if (!line.empty()) package.requirements.emplace_back(line);
+  });
   packages_.push_back(std::move(package));
   for_each_line(inventory_.text_of(record / "RECORD"), [&](std::string_view line) {
     const size_t sizes = line.rfind(',');
@@ -127,9 +140,12 @@ bool Packages::is_of_the_distribution(const RootPath& path) const {
 
 std::string Packages::name_for(const RootPath& path) const {
   if (const Package* package = owner(path)) return package->name;
-  if (const auto site = site_of(path))
+  if (const auto site = inventory_.site_of(path))
     return python_name(cut(path.parts().at(site->parts().size()), '.').before);
-  const std::string stem = cut(path.name(), '.').before;
+  // Files that differ only in the GPU that they are for belong together.
+  static const RE2 target(R"([-_]?(?:sm_?|compute_?|gfx)\d\w*$)");
+  std::string stem = cut(path.name(), '.').before;
+  if (std::string shorter = stem; RE2::Replace(&shorter, target, "") && !shorter.empty()) stem = shorter;
   return stem.empty() ? path.name() : stem;
 }
 

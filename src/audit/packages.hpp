@@ -45,7 +45,4 @@ class Packages {
   std::map<std::pair<size_t, size_t>, std::string> clashes_;
 };
 
-// The site-packages or dist-packages that holds a path, if one does.
-std::optional<RootPath> site_of(const RootPath& path);
-
 }  // namespace slipway::audit

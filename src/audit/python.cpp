@@ -66,7 +66,8 @@ class PythonChecks {
   }
 
   void check_requirements(const RootPath& site, const Installed& here) {
-    const bool is_partial = !inventory_.is_system() && !stands_alone(site) && !site_of(site / "x");
+    const bool is_partial = !inventory_.is_system() && !stands_alone(site) &&
+                            (inventory_.is_site || !inventory_.site_of(site / "x"));
     if (site.str().starts_with("/usr/lib/python3/"))
       return;  // the distribution's own, which it keeps in order
     std::map<std::string, std::string> values{{"sys_platform", "linux"},

@@ -39,7 +39,7 @@ void take_stock(Audit& audit) {
   image::walk(inventory.root, [&](const RootPath& path, const image::Node& node) {
     if (node.info.size == 0) return;
     const std::vector<std::string> parts = path.parent().parts();
-    const bool is_named = audit.packages.owner(path) != nullptr || site_of(path);
+    const bool is_named = audit.packages.owner(path) != nullptr || inventory.site_of(path);
     report.sizes[is_named
                      ? audit.packages.name_for(path)
                      : "/" + join({parts.begin(), parts.begin() + std::min<ptrdiff_t>(2, std::ssize(parts))},
@@ -77,8 +77,7 @@ std::map<std::string, std::vector<gpu::Verdict>> Report::table(const std::vector
   std::map<std::string, std::map<std::string, std::vector<gpu::Verdict>>> parts;
   for (const CodeUnit& unit : units) {
     if (unit.is_hollow()) continue;
-    auto& best =
-        parts[unit.package].try_emplace(unit.library, some.size(), gpu::Verdict::Missing).first->second;
+    auto& best = parts[unit.package].try_emplace(unit.part, some.size(), gpu::Verdict::Missing).first->second;
     for (size_t i = 0; i < some.size(); ++i) best[i] = std::min(best[i], unit.on(some[i]));
   }
   std::map<std::string, std::vector<gpu::Verdict>> rows;

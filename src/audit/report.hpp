@@ -15,6 +15,7 @@ struct CodeUnit {
   gpu::CodeList code;
   bool compiles_at_run_time = false;
   std::optional<gpu::Vendor> jit_vendor;  // unset for both
+  std::string part;  // of the package: each environment's copy, and each folder of kernels, must serve a GPU
 
   gpu::Verdict on(const gpu::Target& gpu) const;
   // It has entries, but no kernel in them, so it works on any GPU.

@@ -30,11 +30,11 @@ void check_driver_library(Audit& audit, const Loader& loader, const Binary& bina
       loader.library_path(), [&](const RootPath& one) { return audit.inventory.resolve(one) == folder; });
   if (folder.name() == "stubs") {
     // A stub is for linking. It does harm only under the name that programs ask for.
-    if (is_first && audit.inventory.find(folder / binary.linkage->soname))
-      audit.add(
-          "DriverLibrary", Severity::Error, binary.path.str(),
-          "a stub of " + binary.linkage->soname + " is in LD_LIBRARY_PATH, where it hides the host's driver",
-          "take the stubs out of LD_LIBRARY_PATH");
+    if (loader.found_by_default(binary.linkage->soname) == binary.path)
+      audit.add("DriverLibrary", Severity::Error, binary.path.str(),
+                "a stub of " + binary.linkage->soname +
+                    " is on the loader's path, where it can hide the host's driver",
+                "take the stubs out of LD_LIBRARY_PATH and ld.so.conf, and remove links to them");
   } else if (folder.str().find("/compat") == std::string::npos || is_first) {
     audit.add("DriverLibrary", Severity::Warning, binary.path.str(),
               binary.path.name() + " is part of the driver, which must match the host's kernel module",

@@ -11,6 +11,9 @@ namespace slipway::audit {
 // keys.
 bool may_hold_secret(std::string_view path);
 
+// Whether it is one of the files in which programs keep theirs.
+bool is_credentials_file(std::string_view path);
+
 // What kind of credential it holds, such as "a private key"; empty if none.
 std::string secret_in_file(std::string_view path, std::string_view content);
 // For a command, or a variable or label as NAME=value. The answer may name a variable.

@@ -69,11 +69,12 @@ void check_hidden_failures(Subject& subject, const Line& line) {
         matches<"^(cp|mv|install|rsync|g?make|ninja|cmake|dpkg|curl|wget|patch)$">(command.program()) ||
         (command.is_package_manager() && command.has("install")) || command.has("setup.py");
     if (brings_files && command.next == "||" && i + 1 < commands.size() &&
-        commands[i + 1].words.size() == 1 && matches<"^(true|:)$">(commands[i + 1].program()))
-      subject.add(
-          line, command.words.back().written, "IgnoredFailure", Severity::Warning,
-          "\"|| true\" hides a failure of " + command.program() + ", and of all that is chained before it",
-          "let it fail; if the file is optional, test for that alone");
+        matches<"^(true|:|echo)$">(commands[i + 1].program()) &&
+        !matches<R"(\b(exit|false|break)\b)">(line.text))
+      subject.add(line, command.words.back().written, "IgnoredFailure", Severity::Warning,
+                  quote("|| " + commands[i + 1].program()) + " hides a failure of " + command.program() +
+                      ", and of all that is chained before it",
+                  "let it fail; if the file is optional, test for that alone");
     if (command.program() == "ls" && std::ranges::count(command.keywords, "if") > 0 &&
         !matches<R"(\b(else|elif)\b)">(line.text))
       subject.add(line, "if ls", "IgnoredFailure", Severity::Warning,
@@ -91,9 +92,12 @@ void check_retry_loops(Subject& subject, const Line& line) {
     if (std::ranges::count(command.keywords, "done") > 0 && loop != nullptr && breaks && last != nullptr &&
         matches<"^(sleep|echo|printf|true)$">(last->program()) &&
         !matches<R"(\b(exit|false|return)\b)">(line.text))
-      subject.add(line, "for ", "RetryLoopSucceeds", Severity::Warning,
+      subject.add(line, loop->start(), "RetryLoopSucceeds", Severity::Warning,
                   "this loop succeeds even when every try has failed", "after the last try, exit 1");
-    if (command.program() == "for") loop = &command, breaks = false;
+    const bool is_counted =
+        command.program() == "[" &&
+        (std::ranges::count(command.keywords, "until") + std::ranges::count(command.keywords, "while") > 0);
+    if (command.program() == "for" || is_counted) loop = &command, breaks = false;
     breaks |= command.program() == "break";
     if (!command.words.empty()) last = &command;
   }

@@ -21,6 +21,14 @@ bool stays_put(const std::string& ref) {
          (matches<R"(\d)">(ref) && !matches<R"(^(origin/|refs/heads/|release/)|\.x$)">(ref));
 }
 
+std::vector<std::string> stage_names(const Subject& subject) {
+  constexpr size_t kMostChoices = 200;
+  std::vector<std::string> names;
+  for (size_t i = 0; i < std::min(kMostChoices, subject.stages.size()); ++i)
+    names.push_back(subject.stages[i].planned->name);
+  return names;
+}
+
 void check_image_name(Subject& subject, const Line& line, const plan::Source& source) {
   if (source.kind != plan::Source::Kind::Image || subject.contexts.contains(source.name)) return;
   const auto name = image::Reference::try_parse(source.name);
@@ -28,7 +36,7 @@ void check_image_name(Subject& subject, const Line& line, const plan::Source& so
       matches<R"((^|[-_.])latest($|[-_.])|^(main|master|nightly|edge|dev)$)">(name->tag()))
     subject.add(line, source.name, "MovingTag", Severity::Warning,
                 "the image " + quote(name->familiar()) + " can be another one at each build",
-                "name a version, or better a digest");
+                suggest(source.name, stage_names(subject), "name a version, or better a digest"));
 }
 
 void check_addresses(Subject& subject, const Line& line) {
@@ -52,9 +60,10 @@ void check_addresses(Subject& subject, const Line& line) {
 }
 
 void check_git(Subject& subject, const Stage& stage) {
-  const Line* unpinned = nullptr;  // a clone that no checkout has followed yet
+  const Line* unpinned = nullptr;  // with clones that no checkout has followed yet
+  int clones = 0;
   const auto report_clone = [&] {
-    if (const Line* line = std::exchange(unpinned, nullptr))
+    if (const Line* line = std::exchange(unpinned, nullptr); std::exchange(clones, 0) > 0)
       subject.add(*line, "clone", "MovingRef", Severity::Warning,
                   "this clone takes whatever the default branch holds", "check out a commit or a release");
   };
@@ -67,11 +76,11 @@ void check_git(Subject& subject, const Stage& stage) {
         ref = command.value_of("-b") + command.value_of("--branch") + command.value_of("--revision");
         // Several clones may be followed by their checkouts, so only a clone in a later step ends the wait.
         if (unpinned != &line) report_clone();
-        if (ref.empty() && !command.has("--no-checkout")) unpinned = &line;
+        if (ref.empty() && !command.has("--no-checkout")) unpinned = &line, ++clones;
       } else if (matches<"^(checkout|switch|reset)$">(words[0].text) && words.size() > 1 &&
                  !command.has("--")) {
         ref = words[1].text;
-        unpinned = nullptr;
+        clones = std::max(0, clones - 1);
       }
       if (!ref.empty() && !stays_put(ref))
         subject.add(line, line.text.find(ref) == std::string::npos ? words[0].written : ref, "MovingRef",

@@ -49,11 +49,20 @@ std::string flavour_in(const std::string& text) {
   return first_match<R"([/+](cu\d+|rocm[\d.]*\d|cpu)\b)">(text);
 }
 
+std::string extra_index_of(const Command& command, const Line& line) {
+  const auto* run = line.planned<plan::Run>();
+  return command.value_of("--extra-index-url") +
+         (run == nullptr ? ""
+                         : image::get_variable(run->env, command.program() == "uv" ? "UV_EXTRA_INDEX_URL"
+                                                                                   : "PIP_EXTRA_INDEX_URL")
+                               .value_or(""));
+}
+
 std::optional<Torch> torch_named_by(const Command& command, const Line& line) {
   for (const Word& word : command.operands()) {
     if (!matches<R"((?i)^(py)?torch(\[\w+\])?($|[ =<>~!]))">(word.text)) continue;
-    const std::string index = command.value_of("--index-url") + " " + command.value_of("-i") + " " +
-                              command.value_of("--extra-index-url");
+    const std::string index =
+        command.value_of("--index-url") + " " + command.value_of("-i") + " " + extra_index_of(command, line);
     return Torch{first_match<R"(^[\w\[\] ]+==? ?([^+,;]+))">(word.text), flavour_in(word.text + " " + index),
                  "", &line};
   }
@@ -110,6 +119,10 @@ class TorchTracker {
     };
     if (command.program() == "git" && command.has("clone"))
       now_.has_torch_source = any_word(matches<R"(/pytorch(\.git)?/?$)">);
+    const bool makes_environment = command.program() == "venv" || command.program() == "virtualenv" ||
+                                   command.has("venv") ||
+                                   (command.installs_python_packages() && command.has("create"));
+    if (makes_environment && !command.has("--system-site-packages")) now_.installed.reset();
     if (command.installs_python_packages()) {
       if (!now_.installed && !now_.has_torch_source && command.has("-r")) now_.requirements = &line;
       if (const auto named = torch_named_by(command, line)) install(*named, command);
@@ -132,7 +145,8 @@ class TorchTracker {
     const bool forces = command.has("-U") || command.has("--upgrade") || command.has("--force-reinstall");
     // Any torch meets a requirement that has no version.
     if (now_.installed && torch.stage.empty() && torch.version.empty() && !forces) return;
-    if (now_.installed && now_.installed->differs_from(torch))
+    // Two in one step are most likely the branches of a choice.
+    if (now_.installed && now_.installed->line != torch.line && now_.installed->differs_from(torch))
       subject_.add(*torch.line, "install", "TorchInstalledTwice", Severity::Warning,
                    "this replaces " + now_.installed->str() + ", which still ships in its layer",
                    "install the torch that you want first, and no other");
@@ -140,7 +154,7 @@ class TorchTracker {
       subject_.add(*now_.requirements, "-r ", "TorchInstalledTwice", Severity::Note,
                    "if these requirements bring a public torch, it ships under " + torch.str(),
                    "install your torch first");
-    if (!command.value_of("--extra-index-url").empty() && torch.stage.empty() && !torch.flavour.empty() &&
+    if (!extra_index_of(command, *torch.line).empty() && torch.stage.empty() && !torch.flavour.empty() &&
         !matches<R"(torch==[^\s+]+\+)">(torch.line->text))
       subject_.add(*torch.line, "--extra-index-url", "TorchFromAnyIndex", Severity::Warning,
                    "with two indexes, torch may come from the one that does not have it for " +

@@ -40,7 +40,9 @@ void check_host(Subject& subject, const Line& line, const std::string& host) {
                                       {"gitlab", "com", true},        {"pytorch", "org", true},
                                       {"huggingface", "co", false},   {"pypi", "org", true},
                                       {"pythonhosted", "org", false}, {"nvidia", "com", true},
-                                      {"radeon", "com", true},        {"anaconda", "org", true}};
+                                      {"radeon", "com", true},        {"anaconda", "org", true},
+                                      {"nvcr", "io", true},           {"ghcr", "io", true},
+                                      {"docker", "io", true},         {"quay", "io", true}};
   const std::vector<std::string> labels = split(host, '.');
   if (labels.size() < 2 || host.find('$') != std::string::npos) return;
   const std::string& name = labels[labels.size() - 2];
@@ -48,7 +50,7 @@ void check_host(Subject& subject, const Line& line, const std::string& host) {
   const auto is_it = [&](const Known& known) { return domain == known.name + "." + known.ending; };
   if (std::ranges::any_of(all, is_it) ||
       matches<
-          R"(^(github\.(io|dev|blog)|gitlab\.io|anaconda\.com|nvidia\.cn|pypa\.io|pypy\.org|huggingface\.com)$)">(
+          R"(^(github\.(io|dev|blog)|gitlab\.io|anaconda\.com|nvidia\.cn|pypa\.io|gcr\.io|pypy\.org|huggingface\.com)$)">(
           domain))
     return;
   for (const Known& known : all) {
@@ -72,14 +74,17 @@ void check_text(Subject& subject, const Line& line) {
     check_host(subject, line, host_of(url));
   for (
       const std::string& setting : all_matches<
-          R"((?i)(gpgcheck\s*=\s*(?:0|false|no)|--nogpgcheck|--no-gpg-checks|--nosignature|--allow-unauthenticated|)"
+          R"((?i)((?:repo_|s/)?gpgcheck\s*=\s*(?:0|false|no)|--nogpgcheck|--no-gpg-checks|--nosignature|--allow-unauthenticated|)"
           R"(--allow-untrusted|--allow-insecure-repositories|trusted=yes|Allow(?:Unauthenticated|InsecureRepositories)[= "']+(?:true|1)|)"
           R"(Verify-Peer[= "']+false|--no-check-certificate|--trusted-host|--allow-insecure-host|ssl_?verify[= "':]+(?:false|0|no)|)"
           R"(GIT_SSL_NO_VERIFY[= "']+(?:true|1)|StrictHostKeyChecking[= ]+no|(?:PYTHONHTTPSVERIFY|NODE_TLS_REJECT_UNAUTHORIZED)[= "']+0))">(
-          line.text))
+          line.text)) {
+    if (setting.starts_with("repo_") || setting.starts_with("s/"))
+      continue;  // packages are still checked; it is being replaced
     subject.add(line, setting, "DisabledVerification", Severity::Warning,
                 quote(setting) + " turns off the check of who sent what is downloaded",
                 "install the signing key or the certificate authority, and remove this");
+  }
   for (
       const std::string& url : all_matches<
           R"re((?i)(?:baseurl|gpgkey|index[-_]url|find-links|clone|ADD)[= "']+((?:http|git|ftp)://[^\s"'\\]+))re">(
@@ -95,10 +100,18 @@ bool runs_its_input(const std::string& program) {
   return is_shell(program) || matches<R"(^(python|perl|ruby|node|eval|source|\.)$)">(program);
 }
 
-bool verifies(const Line& line) {
-  return matches<
-      R"(\b(sha(1|224|256|384|512)?|md5|b2)sum\b|\bgpg\d?\b.*--verify|\bgpgv\b|\bcosign verify|openssl dgst)">(
-      line.text);
+// Whether a command from the nth on compares a checksum or a signature.
+bool verifies(const Line& line, size_t from = 0) {
+  return std::any_of(line.commands.begin() + static_cast<ptrdiff_t>(from), line.commands.end(),
+                     [](const Command& command) {
+                       if (matches<R"(^(sha\d*|md5|b2)sum$|^openssl$)">(command.program()))
+                         return command.next == "|" || !command.outer.empty() ||
+                                std::ranges::any_of(command.words, [](const Word& word) {
+                                  return matches<"^(-[a-z]*c[a-z]*|--check|-verify)$">(word.text);
+                                });
+                       return command.program() == "gpgv" || command.has("--verify") ||
+                              (command.program() == "cosign" && command.words.size() > 1);
+                     });
 }
 
 void check_download(Subject& subject, const Line& line, size_t index, bool is_verified) {
@@ -152,13 +165,15 @@ void check_add(Subject& subject, const Line& line, bool is_verified) {
 void check_trust(Subject& subject) {
   for (const Line* line : subject.all_lines()) check_text(subject, *line);
   for (const Stage& stage : subject.stages) {
+    if (const auto [registry, rest] = cut(stage.planned->base.name, '/'); rest)
+      check_host(subject, stage.from, lower(cut(registry, ':').before));
     for (size_t i = 0; i < stage.lines.size(); ++i) {
       const Line& line = stage.lines[i];
       // A step that only verifies is for the download above it.
-      const bool is_verified =
-          verifies(line) || (i + 1 < stage.lines.size() && verifies(stage.lines[i + 1]) &&
-                             !matches<R"(\b(curl|wget)\b)">(stage.lines[i + 1].text));
-      for (size_t k = 0; k < line.commands.size(); ++k) check_download(subject, line, k, is_verified);
+      const bool is_verified = (i + 1 < stage.lines.size() && verifies(stage.lines[i + 1]) &&
+                                !matches<R"(\b(curl|wget)\b)">(stage.lines[i + 1].text));
+      for (size_t k = 0; k < line.commands.size(); ++k)
+        check_download(subject, line, k, is_verified || verifies(line, k));
       check_add(subject, line, is_verified);
     }
   }

@@ -52,9 +52,11 @@ void check_secret(Subject& subject, const Line& line, const dockerfile::Pair& pa
   const std::string name = lower(pair.key);
   const std::string value = without_quotes(pair.value);
   const bool by_name =
-      matches<"(^|_)(apikey|auth|credentials?|key|password|pword|passwd|secret|token)(_|$)">(name) &&
+      matches<"(^|_)(apikey|auth|credentials?|key|password|pword|passwd|secret|token)(_|$)|_(pat|pass)$">(
+          name) &&
       !matches<
-          "(^|_)(public|pub|gpg|no|use|cache|max)_|_(file|path|dir|url|id|name|type|sock|version|fingerprint)"
+          "(^|_)(public|pub|gpg|no|use|cache|max|pad|[be]os)_|_(file|path|dir|url|id|name|type|sock|version|"
+          "fingerprint)"
           "$">(name) &&
       !matches<R"((?i)^(\d{1,4}|true|false|yes|no|/.*)$)">(value) &&
       (line.as<dockerfile::Arg>() != nullptr || !value.empty());

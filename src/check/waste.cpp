@@ -18,7 +18,8 @@ bool only_tidies(const Command& command) {
           !command.has("add") && !command.has("upgrade") && !command.has("sync") && !command.has("create") &&
           !command.has("run") && !command.has("build") && !command.has("ci")) ||
          matches<
-             "^(rm|chmod|chown|chgrp|fix-permissions|cd|set|echo|true|ls|ldconfig|(user|group)(add|mod)|add("
+             "^(rm|find|chmod|chown|chgrp|fix-permissions|cd|set|echo|true|ls|ldconfig|(user|group)(add|mod)|"
+             "add("
              "user|group))$">(command.program());
 }
 
@@ -33,6 +34,7 @@ std::optional<RootPath> path_of(const Word& word, const RootPath& folder) {
 struct Earlier {
   std::set<RootPath> paths;  // that a COPY wrote, or that a RUN named as its output
   std::set<std::string> packages;
+  std::set<RootPath> empty;  // folders that were made, with no step since that could fill them
 
   bool overlaps(const RootPath& path) const {
     for (RootPath above = path; !above.is_root(); above = above.parent()) {
@@ -72,6 +74,11 @@ class StepWaste {
       });
       if (program == "fix-permissions" || (matches<"^ch(mod|own|grp)$">(program) && is_recursive))
         check_recursion(command, words);
+      if (program == "find" && !words.empty() && (command.has("chmod") || command.has("chown")) &&
+          is_only_tidying_)
+        check_recursion(command, {words[0], words[0]});
+      if (command.is_package_manager() && is_only_tidying_ && (command.has("clean") || command.has("cache")))
+        report_removal(command.start(), "its cache");
       note_outputs(command, words);
     }
     return std::move(here_);
@@ -81,7 +88,8 @@ class StepWaste {
   bool is_from_earlier(const Word& word) const {
     const std::optional<RootPath> path = path_of(word, folder_);
     if (!path) return is_only_tidying_;
-    return !here_.overlaps(*path) && (is_only_tidying_ || earlier_.overlaps(*path)) &&
+    return !here_.overlaps(*path) && !earlier_.empty.contains(*path) &&
+           (is_only_tidying_ || earlier_.overlaps(*path)) &&
            std::ranges::none_of(run_.mounts,
                                 [&](const plan::Mount& mount) { return mount.target.contains(*path); });
   }
@@ -129,6 +137,8 @@ class StepWaste {
     std::vector<Word> outputs;
     const std::string program = command.program();
     if (program == "mkdir") outputs = words;
+    if (program == "useradd" || program == "adduser")
+      outputs = {{"/home", ""}, {command.value_of("-d") + command.value_of("--home"), ""}};
     if (matches<"^(cp|mv|venv)$">(program) && !words.empty()) outputs.push_back(words.back());
     for (const Redirect& redirect : command.redirects) outputs.push_back({redirect.target, ""});
     if (program == "curl" || program == "wget" || (program == "git" && command.has("clone"))) {
@@ -158,6 +168,9 @@ class StepWaste {
 
 void check_copy(Subject& subject, const Stage& stage, const Line& line, const plan::Copy& copy,
                 Earlier& earlier) {
+  std::erase_if(earlier.empty, [&](const RootPath& one) {
+    return one.contains(copy.destination) || copy.destination.contains(one);
+  });
   for (const plan::Input& input : copy.inputs) {
     const auto* path = std::get_if<plan::PathInput>(&input);
     const std::string name = path == nullptr ? "" : RootPath(path->pattern).name();
@@ -184,9 +197,18 @@ void check_waste(Subject& subject) {
     Earlier earlier = stage.parent ? ends[*stage.parent] : Earlier();
     for (const Line& line : stage.lines) {
       if (const auto* copy = line.planned<plan::Copy>()) check_copy(subject, stage, line, *copy, earlier);
+      if (const auto* folder = line.planned<plan::MakeFolder>();
+          folder != nullptr && !earlier.overlaps(folder->path))
+        earlier.empty.insert(folder->path);
       if (const auto* run = line.planned<plan::Run>()) {
         Earlier added = StepWaste(subject, stage, line, *run, earlier).check();
-        for (const RootPath& path : added.paths) earlier.add(path);
+        const bool only_makes_folders = std::ranges::all_of(
+            line.commands, [](const Command& one) { return one.program() == "mkdir" || only_tidies(one); });
+        if (!only_makes_folders) earlier.empty.clear();
+        for (const RootPath& path : added.paths) {
+          if (only_makes_folders) earlier.empty.insert(path);
+          earlier.add(path);
+        }
         earlier.packages.merge(added.packages);
       }
     }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "audit/secrets.hpp"
 #include "base/text.hpp"
 #include "cli/progress_text.hpp"
 #include "plan/remote.hpp"
@@ -58,7 +59,7 @@ std::string excerpt(const Place& place) {
 std::string message(std::string_view severity, std::string_view cause, const std::optional<Place>& place,
                     const std::string& remedy) {
   std::string text = fmt::format("{}: {}: {}", location(place), severity, paragraph(cause));
-  if (place) text += excerpt(*place);
+  if (place && audit::secret_in_text(plan::hide_credentials(place->text)).empty()) text += excerpt(*place);
   if (!remedy.empty()) text += "  hint: " + paragraph(remedy);
   return text;
 }

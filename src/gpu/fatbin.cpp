@@ -112,6 +112,9 @@ void search_fatbins(const FileBytes& data, CodeList& code, bool embedded) {
       at = static_cast<const char*>(hit) - window.data();
       uint64_t walked = 0;
       const uint64_t size = read_container(data.part(start + at), embedded, code, walked);
+      if (size == 0 && !embedded && !data.holds(start + at, number_at(data.read(start + at, 16), 8, 8)) &&
+          number_at(data.read(start + at, 20), 18, 2) == 0x101)
+        code.unreadable = Vendor::Nvidia;  // the file ends inside it
       at += std::max(size, walked);
     }
     start += std::max(at, kWindow);

@@ -251,3 +251,50 @@ def test_diff_shows_packages_targets_config_and_bytes(slipway):
     assert f"/{SITE}/kernels/k.so" in [one["name"] for one in difference["files"]]
     assert 0 < difference["new_layer_bytes"] < difference["layer_bytes"]["after"] / 10
     assert "are the same" in slipway("diff", images[0], images[0]).stdout
+
+
+def test_nothing_vouches_for_another_environment_or_for_a_packages_core(slipway, root):
+    for name, targets in (("a", ["sm_80"]), ("b", ["sm_80", "sm_90"])):
+        with_sections(root / name / SITE / "flash/kernels.so", nv_fatbin=fatbin(*targets))
+    with_sections(root / SITE / "serve/_C.abi3.so", nv_fatbin=fatbin("sm_80"))
+    with_sections(root / SITE / "serve/_moe_C.abi3.so", nv_fatbin=fatbin("sm_80", "sm_90"))
+    for target in ("sm_80", "sm_90"):
+        put(root / f"kernels/gemm_{target}.fatbin", fatbin(target))
+    put(root / "zeroed.fatbin", bytes(100))
+    report = audit(slipway, root, "--gpu=h100")
+    paths = [one["path"] for one in report["findings"] if one["severity"] == "error"]
+    assert paths == [f"/a/{SITE}/flash/kernels.so", f"/{SITE}/serve/_C.abi3.so"]
+    assert verdicts(report, "zeroed.fatbin") == ["unknown"]
+
+
+def test_site_packages_itself_with_links_into_a_cache(slipway):
+    site = slipway.context / "site-packages"
+    torch = library(site / "torch/lib/libc10.so")
+    distribution(site, "torch", "2.5", files={"torch/version.py": "cuda = '12.4'"})
+    library(site / "ext/e.so", 'extern "C" void PyInit_e() {}', torch)
+    (site / "ext/k.so").symlink_to(with_sections(slipway.folder / "cache/k.so", nv_fatbin=fatbin("sm_80")))
+    assert [one["rule"] for one in audit(slipway, site, "--gpu=h100")["findings"]] == ["MissingCode"]
+
+
+@pytest.mark.parametrize(
+    ("command", "is_secret"),
+    [
+        ("login --token Zq8hunter2", True),
+        ("curl -u admin:Zq8hunter2 https://example.org", True),
+        ("echo root:Zq8hunter2 | chpasswd", True),
+        ("DB_PASS=Zq8hunter2 migrate", True),
+        ("pip install -i https://Zq8hunter2Zq8hunter2Zq8@example.org/ a", True),
+        ("download(token=os.environ.get(k), use_auth_token=True, x=1)", False),
+        ("pip install pytest-token==1.2.3 && echo step:finished", False),
+        ("PAD_TOKEN=[PAD] EOS_TOKEN=endoftext APPLICATION_CREDENTIALS=creds/key.json run", False),
+    ],
+)
+def test_credentials_in_commands(slipway, command, is_secret):
+    image = slipway.build(f"FROM base\nCMD {json.dumps(command.split())}\n")
+    assert bool(found(audit(slipway, image.layout), "Credential")) == is_secret
+    assert "hunter2" not in slipway("diff", slipway.base, image.layout).stdout
+
+
+def test_a_build_judges_each_path_of_one_content(slipway):
+    slipway.write("key", "-----BEGIN PRIVATE KEY-----\n" + "A" * 64)
+    assert "/root/.ssh/key" in slipway.fail("FROM base\nCOPY key /usr/share/\nCOPY key /root/.ssh/\n", "--audit=h100")
