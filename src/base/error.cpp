@@ -29,7 +29,8 @@ Error os_error(const std::string& action, int code) {
   switch (code) {
     case ENOSPC:
     case EDQUOT:
-      return std::move(error).remedy("free some disk space, or set SLIPWAY_STORE to a larger disk");
+      return std::move(error).remedy(
+          "free some disk space, as slipway gc --max-size does, or set SLIPWAY_STORE to a larger disk");
     case EMFILE: return std::move(error).remedy("raise the limit on open files with ulimit -n");
     case EACCES: return std::move(error).remedy("check the owner and mode of the file and its folders");
     default: return error;

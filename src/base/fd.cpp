@@ -1,6 +1,7 @@
 #include "base/fd.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <array>
@@ -79,6 +80,16 @@ struct stat Fd::status() const {
 
 void Fd::sync() const {
   if (::fsync(descriptor_) != 0) throw os_error("flush " + name_);
+}
+
+void Fd::lock(int kind) const {
+  if (TEMP_FAILURE_RETRY(::flock(descriptor_, kind)) != 0) throw os_error("lock " + name_);
+}
+
+bool Fd::try_lock(int kind) const {
+  if (::flock(descriptor_, kind | LOCK_NB) == 0) return true;
+  if (errno != EWOULDBLOCK) throw os_error("lock " + name_);
+  return false;
 }
 
 Pipe Pipe::create() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <cstdint>
@@ -36,6 +37,9 @@ class Fd {
   void write(std::string_view data) const;
   struct stat status() const;
   void sync() const;
+  // flock, with LOCK_SH, LOCK_EX or LOCK_UN. The second is false where the first would wait.
+  void lock(int kind) const;
+  bool try_lock(int kind) const;
 
  private:
   int descriptor_ = -1;

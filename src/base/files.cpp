@@ -61,6 +61,25 @@ std::vector<std::string> list_folder(const Fd& folder) {
   return names;
 }
 
+std::vector<std::string> names_in(const fs::path& folder) {
+  const Fd open(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), folder);
+  return open ? list_folder(open) : std::vector<std::string>();
+}
+
+uint64_t disk_usage(const fs::path& path) {
+  struct stat status {};
+  if (::lstat(path.c_str(), &status) != 0) return 0;
+  uint64_t bytes = static_cast<uint64_t>(status.st_blocks) * 512;
+  if (!S_ISDIR(status.st_mode)) return bytes / std::max<uint64_t>(1, status.st_nlink);
+  for (const std::string& name : names_in(path)) bytes += disk_usage(path / name);
+  return bytes;
+}
+
+uint64_t free_space(const fs::path& path) {
+  std::error_code ignored;
+  return fs::space(path, ignored).available;
+}
+
 void clone_file(const Fd& from, const Fd& to) {
   if (::ioctl(to.get(), FICLONE, from.get()) == 0) return;
   off64_t offset = 0;

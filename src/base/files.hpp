@@ -21,6 +21,13 @@ void write_file(const fs::path& path, std::string_view data, mode_t mode = 0644)
 // The names in an open folder, sorted by byte.
 std::vector<std::string> list_folder(const Fd& folder);
 
+// The same by path; none if it is absent.
+std::vector<std::string> names_in(const fs::path& folder);
+
+// What a file or folder takes on the disk, and what is free on its file system.
+uint64_t disk_usage(const fs::path& path);
+uint64_t free_space(const fs::path& path);
+
 // Fills the empty file `to` from `from`, sharing blocks where the file system can.
 void clone_file(const Fd& from, const Fd& to);
 

@@ -37,6 +37,10 @@ void catch_interrupts() {
   ::sigaction(SIGPIPE, &action, nullptr);
 }
 
+void interrupt() {
+  if (int none = 0; requested.compare_exchange_strong(none, SIGTERM)) ::eventfd_write(event, 1);
+}
+
 int interrupting_signal() { return requested; }
 
 void throw_if_interrupted() {

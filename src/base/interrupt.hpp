@@ -6,6 +6,9 @@ namespace slipway {
 // signal ends the process at once. A closed pipe is an error of the write, not a signal.
 void catch_interrupts();
 
+// Asks for the same stop as a signal does.
+void interrupt();
+
 // The signal that asked for a stop, or 0.
 int interrupting_signal();
 inline bool interrupted() { return interrupting_signal() != 0; }

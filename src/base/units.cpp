@@ -37,6 +37,11 @@ std::string format_size(uint64_t bytes) {
   return fmt::format("{:.1f} {}", value, kUnits[unit]);
 }
 
+std::string format_memory(uint64_t bytes) {
+  return bytes < kGiB ? fmt::format("{} MiB", (bytes + kMiB / 2) / kMiB)
+                      : fmt::format("{:.1f} GiB", static_cast<double>(bytes) / kGiB);
+}
+
 std::string format_duration(double seconds) {
   if (seconds < 59.95) return fmt::format("{:.1f}s", seconds);
   const auto whole = std::llround(seconds);

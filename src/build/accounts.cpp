@@ -85,6 +85,12 @@ sandbox::User Accounts::user(const std::string& specification) const {
   return user;
 }
 
+std::string Accounts::home(uint32_t uid) const {
+  constexpr size_t kHome = 5;
+  const Row* row = find_row(users_, std::to_string(uid));
+  return row != nullptr && row->size() > kHome && !(*row)[kHome].empty() ? (*row)[kHome] : "/";
+}
+
 Owner Accounts::owner(const std::string& specification, std::vector<std::string>& unknown) const {
   const auto look_up = [&](const Table& table, const std::string& word, uint32_t fallback) {
     const auto id = word.empty() ? 0 : id_of(table, word);

@@ -29,6 +29,9 @@ class Accounts {
   // an error of the step.
   sandbox::User user(const std::string& specification) const;
 
+  // "/" for a user who has none.
+  std::string home(uint32_t uid) const;
+
   // For --chown, where a number with no group is the group's number too. As in BuildKit, an unknown user is
   // root and an unknown group is the user's own; such names are added to `unknown`.
   Owner owner(const std::string& specification, std::vector<std::string>& unknown) const;

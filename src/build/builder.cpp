@@ -54,7 +54,7 @@ class Builder {
       std::vector<std::jthread> threads;
       for (size_t i = 0; i < graph_.stages.size(); ++i) threads.emplace_back([this, i] { settle(i); });
     }
-    throw_if_interrupted();
+    if (!stopped_the_rest_) throw_if_interrupted();
     if (first_failure_) std::rethrow_exception(first_failure_);
     Result result{stages_.back().get().snapshot, graph_.stages.back().config, {}};
     for (size_t i = 0; i < stages_.size(); ++i) result.stages[graph_.stages[i].name] = stages_[i].get();
@@ -64,10 +64,20 @@ class Builder {
       for (const plan::Step& step : graph_.stages[stage].steps)
         result.history_of_step.push_back(step.history + added_);
     }
+    if (result.snapshot->resumed()) mark_resumed(result);
     return result;
   }
 
  private:
+  static void mark_resumed(Result& result) {
+    result.config.labels[store::kResumedLabel] = "true";
+    const std::vector<store::SnapshotPtr> chain = store::chain_of(result.snapshot);
+    for (size_t i = 1; i < chain.size(); ++i) {
+      if (chain[i]->step().resumed)
+        result.config.history.at(result.history_of_step[i - 1]).comment = "resumed";
+    }
+  }
+
   // A stage that starts from a folder has a layer that no instruction accounts for.
   size_t add_history(image::Config& config) {
     config.history.insert(config.history.begin(), {.created_by = "FROM a build context"});
@@ -79,7 +89,12 @@ class Builder {
       promises_[index].set_value(build_stage(index));
     } catch (...) {
       // Noted before those that wait learn of it, so the first failure is never an echo.
-      if (!failed_.exchange(true)) first_failure_ = std::current_exception();
+      if (!failed_.exchange(true)) {
+        first_failure_ = std::current_exception();
+        stopped_the_rest_ =
+            engine_.options.fail_fast && !interrupted() && !engine_.store.contents().found_damage();
+        if (stopped_the_rest_) interrupt();
+      }
       promises_[index].set_exception(std::current_exception());
     }
   }
@@ -116,45 +131,62 @@ class Builder {
 
   State build_step(const plan::Stage& stage, size_t number, const State& state) {
     const plan::Step& step = stage.steps[number];
-    Tasks::Running task = engine_.tasks.start({.stage = stage.name,
-                                               .step = static_cast<int>(number + 1),
-                                               .steps = static_cast<int>(stage.steps.size()),
-                                               .title = step.title,
-                                               .file = step.place.file,
-                                               .line = step.place.line});
-    const StepContext context{engine_, graph_, state, step.place,
-                              [this](size_t other) { return wait_for(other).snapshot; }};
+    Task about{.stage = stage.name,
+               .step = static_cast<int>(number + 1),
+               .steps = static_cast<int>(stage.steps.size()),
+               .title = step.title,
+               .file = step.place.file,
+               .line = step.place.line};
+    std::vector<State> inputs{state};
+    if (number == 0 && stage.base.kind == Kind::Stage)
+      about.after.push_back(graph_.stages[stage.base.stage].name);
+    for (const plan::Source& source : plan::sources_of(step)) {
+      if (source.kind == Kind::Stage)
+        inputs.push_back(wait_for(source.stage)), about.after.push_back(graph_.stages[source.stage].name);
+    }
+    Tasks::Running task = engine_.tasks.start(std::move(about));
+    const StepContext context{engine_, graph_, state,
+                              stage,   number, [this](size_t other) { return wait_for(other).snapshot; }};
     const PreparedStep prepared = prepare(context, step);
-
+    const Slot slot(engine_.store, engine_.options.project, stage.name, number);
     Outcome outcome = Outcome::Cached;
     std::optional<store::StepResult> result = find_cached(engine_, state, prepared.key);
+    task.change([&](Task& changed) {
+      changed.key = prepared.key.hex();
+      if (!result && !state.ran && !state.uncached && !slot.is_new())
+        changed.reasons = slot.why_it_runs(prepared.key, prepared.facts);
+    });
     if (!result) {
       // Stages that begin alike run their common steps once.
       result = ran_[prepared.key].get([&] {
         outcome = Outcome::Done;
-        return execute(prepared, task, reads_resumed(step));
+        return execute(prepared, task, inputs);
       });
     }
-    Slot(engine_.store, engine_.options.project, stage.name, number).remember(prepared.key);
+    slot.remember(prepared.key);
     task.succeed(outcome);
-    return advance(state, prepared.key, *result);
+    State next = advance(state, prepared.key, *result);
+    next.ran = outcome == Outcome::Done;
+    return next;
   }
 
-  bool reads_resumed(const plan::Step& step) const {
-    return std::ranges::any_of(plan::sources_of(step), [&](const plan::Source& source) {
-      return source.kind == Kind::Stage && wait_for(source.stage).snapshot->resumed();
-    });
-  }
-
-  store::StepResult execute(const PreparedStep& step, const Tasks::Running& task, bool resumed) {
+  store::StepResult execute(const PreparedStep& step, const Tasks::Running& task,
+                            const std::vector<State>& inputs) {
     store::Store& store = engine_.store;
     const int64_t start = now();
+    const Made made = step.run(task, step.key);
     store::StepResult result{
-        .diff = store.diffs().save(step.run(task, step.key)), .created = now(), .resumed = resumed};
+        .diff = store.diffs().save(made.diff), .created = now(), .resumed = made.resumed};
     result.seconds = static_cast<double>(result.created - start) / kNanosecondsPerSecond;
+    for (const State& input : inputs) {
+      result.resumed |= input.snapshot->resumed();
+      if (input.last_step) result.needs.push_back(*input.last_step);
+    }
     step.facts.save(store, step.key);
-    store.index().put(store::Kind::Step, step.key.bytes(), result.encode());
+    store.index().put(store::Kind::Step, (result.resumed ? resumed_key(step.key) : step.key).bytes(),
+                      result.encode());
     if (result.seconds >= kPreciousSeconds) engine_.chores.submit([&store] { store.index().sync(); });
+    if (made.clean_up) made.clean_up();
     return result;
   }
 
@@ -168,6 +200,7 @@ class Builder {
   PerKey<Digest, Once<store::StepResult>> ran_;
   std::atomic<bool> failed_{false};
   std::exception_ptr first_failure_;
+  bool stopped_the_rest_ = false;
   size_t added_ = 0;
 };
 
@@ -193,12 +226,15 @@ State initial_state(Engine& engine, const plan::Source& base) {
 
 State advance(const State& state, const Digest& key, const store::StepResult& result) {
   return {store::Snapshot::on_top(state.snapshot, result),
-          KeyHasher("lineage").add("before", state.lineage).add("step", key).finish(), state.uncached};
+          KeyHasher("lineage").add("before", state.lineage).add("step", key).finish(), state.uncached,
+          result.resumed ? resumed_key(key) : key};
 }
 
 std::optional<store::StepResult> find_cached(Engine& engine, const State& state, const Digest& key) {
   if (state.uncached) return std::nullopt;
-  const auto record = engine.store.index().get(store::Kind::Step, key.bytes());
+  auto record = engine.store.index().get(store::Kind::Step, key.bytes());
+  if (!record && (engine.options.resume || state.snapshot->resumed()))
+    record = engine.store.index().get(store::Kind::Step, resumed_key(key).bytes());
   return record ? std::optional(store::StepResult::decode(*record)) : std::nullopt;
 }
 

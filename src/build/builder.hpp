@@ -18,7 +18,8 @@ struct Result {
 };
 
 // Builds a graph's target. Every stage has a thread, which waits where a step needs another stage. When a
-// step fails, stages that do not need it go on to their end and are kept; then the first failure is thrown.
+// step fails, stages that do not need it go on to their end and are kept, unless the options say to fail
+// fast; then the first failure is thrown.
 //
 // `on_snapshot` is called, from any thread, with each snapshot that the target's image will hold. Stages that
 // are `finished`, by an earlier call for the same file, are taken as they are.

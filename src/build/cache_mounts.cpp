@@ -31,12 +31,6 @@ void create(store::Store& store, const plan::CacheMount& mount, const image::Nod
   }
 }
 
-bool try_lock(const Fd& file) {
-  if (::flock(file.get(), LOCK_EX | LOCK_NB) == 0) return true;
-  if (errno != EWOULDBLOCK) throw os_error("lock " + file.name());
-  return false;
-}
-
 }  // namespace
 
 Digest cache_identity(const plan::CacheMount& mount, const Digest& seed) {
@@ -49,22 +43,25 @@ Digest cache_identity(const plan::CacheMount& mount, const Digest& seed) {
 }
 
 CacheFolder acquire_cache(store::Store& store, const plan::CacheMount& mount, const Digest& identity,
-                          const std::function<image::NodePtr()>& load_seed, const Tasks::Running& task) {
+                          const std::function<image::NodePtr()>& load_seed,
+                          const std::function<void(std::string_view)>& print) {
   const fs::path home = store.local() / "caches" / identity.hex();
+  store.lease().pin(store::Kind::CacheMount, identity.hex());
   create_private_folder(home);
   bool waiting = false;
   for (int instance = 0;;) {
     // The lock is on a file beside the folder, since a step may well lock the folder itself.
     const fs::path path = home / std::to_string(instance);
     Fd lock = Fd::open(path.string() + ".lock", O_RDWR | O_CREAT, 0600);
-    if (mount.sharing == plan::Sharing::Shared || try_lock(lock)) {
+    if (mount.sharing == plan::Sharing::Shared || lock.try_lock(LOCK_EX)) {
+      ::utimensat(AT_FDCWD, home.c_str(), nullptr, 0);  // gc goes by this
       if (!fs::exists(path)) create(store, mount, load_seed(), path);
       return {path, std::move(lock)};
     }
     if (mount.sharing == plan::Sharing::Private) {
       ++instance;
     } else {
-      if (!std::exchange(waiting, true)) task.print("waiting for the locked cache " + quote(mount.id) + "\n");
+      if (!std::exchange(waiting, true)) print("waiting for the locked cache " + quote(mount.id) + "\n");
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
       throw_if_interrupted();
     }

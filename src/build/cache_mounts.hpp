@@ -2,7 +2,6 @@
 
 #include <functional>
 
-#include "build/tasks.hpp"
 #include "image/tree.hpp"
 #include "plan/graph.hpp"
 #include "store/store.hpp"
@@ -21,6 +20,7 @@ Digest cache_identity(const plan::CacheMount& mount, const Digest& seed);
 // Waits for other steps, of any build, where the mount is locked; a private one gets a folder that nobody
 // else is using. To avoid deadlock, a step takes its caches in the order of their identities.
 CacheFolder acquire_cache(store::Store& store, const plan::CacheMount& mount, const Digest& identity,
-                          const std::function<image::NodePtr()>& load_seed, const Tasks::Running& task);
+                          const std::function<image::NodePtr()>& load_seed,
+                          const std::function<void(std::string_view)>& print);
 
 }  // namespace slipway::build

@@ -59,7 +59,8 @@ std::optional<Owner> find_owner(const StepContext& context, const std::string& s
   for (const auto& name : unknown) {
     context.engine.tasks.warn({"the image has no user or group " + quote(name) +
                                    fmt::format(", so the owner is {}:{}", owner.uid, owner.gid),
-                               context.place, "create it in an earlier step, or give its number"});
+                               context.own_stage.steps[context.number].place,
+                               "create it in an earlier step, or give its number"});
   }
   return owner;
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/error.hpp"
 
@@ -17,6 +18,16 @@ struct Task {
   std::string title;
   std::string file;  // with `line`, where the step is written
   int line = 0;
+  std::vector<std::string> after;  // the other stages that it waited for
+
+  // The rest is learnt on the way.
+  std::string key;
+  std::vector<std::string> reasons;  // why it runs, if it ran before and the step before it did not
+  double expected_seconds = 0;       // from an earlier build; 0 if there was none
+  std::string kept;                  // the folder in which its files stay if it does not finish
+  unsigned paused = 0;               // processes, now
+  double cpu_seconds = 0;
+  uint64_t peak_memory = 0;
 };
 
 enum class Outcome { Done, Cached, Failed, Interrupted };
@@ -26,6 +37,7 @@ class Listener {
  public:
   virtual ~Listener() = default;
   virtual void started(const Task& task) = 0;
+  virtual void changed(const Task& /*task*/) {}
   // Output as it arrives: any bytes, cut anywhere.
   virtual void output(int task, std::string_view data) = 0;
   virtual void finished(int task, Outcome outcome) = 0;

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "store/encoding.hpp"
+#include "store/manifest.hpp"
 
 namespace slipway::build {
 namespace {
@@ -65,7 +66,7 @@ void Facts::save(store::Store& store, const Digest& key) const {
   record.number(facts_.size());
   for (const auto& [subject, fact] : facts_) {
     record.text(subject).digest(fact.value).text(fact.shown);
-    record.text(fact.files ? store.diffs().save(fact.files).encode() : "");
+    record.text(fact.files ? store::encode_manifest(*fact.files) : "");
   }
   store.index().put(store::Kind::Facts, key.bytes(), record.bytes());
 }
@@ -86,8 +87,7 @@ std::vector<std::string> Facts::changes_since(store::Store& store, const Digest&
     if (found == facts_.end()) {
       said = {subject + " is gone"};
     } else if (const Fact& fact = found->second; fact.value != value) {
-      if (fact.files && !files.empty())
-        list_changes(*store.diffs().load(store::DiffRef::decode(files)), *fact.files, "", said);
+      if (fact.files && !files.empty()) list_changes(*store::decode_manifest(files), *fact.files, "", said);
       if (said.empty())
         said = {subject + " changed" + (shown.empty() ? "" : " from " + shown + " to " + fact.shown)};
     }
@@ -114,7 +114,9 @@ void Slot::remember(const Digest& key) const {
 std::vector<std::string> Slot::why_it_runs(const Digest& key, const Facts& facts) const {
   const auto last = store_.index().get(store::Kind::Slot, name_.bytes());
   if (!last) return {"it has not been built before"};
-  if (*last == key.bytes()) return {"its result was removed from the cache"};
+  if (*last == key.bytes() && store_.index().has(store::Kind::Step, resumed_key(key).bytes()))
+    return {"its last result was resumed, and only --resume takes that"};
+  if (*last == key.bytes()) return {"its result was evicted from the cache"};
   return facts.changes_since(store_, Digest::from_bytes(*last));
 }
 

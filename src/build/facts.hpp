@@ -38,6 +38,9 @@ class Facts {
   std::map<std::string, Fact> facts_;
 };
 
+// A resumed result is cached apart from a clean one.
+inline Digest resumed_key(const Digest& key) { return KeyHasher("resumed").add("step", key).finish(); }
+
 // A step's place in a project: the memory of which key it had last.
 class Slot {
  public:

@@ -2,6 +2,7 @@
 
 #include "base/interrupt.hpp"
 #include "build/builder.hpp"
+#include "build/history.hpp"
 
 namespace slipway::build {
 namespace {
@@ -34,6 +35,11 @@ class Forecaster {
         error.locate(stage.steps[i].place);
         throw;
       }
+      if (std::holds_alternative<plan::Run>(stage.steps[i].action)) {
+        const History history = History::of(engine_.store, place_of(engine_.options.project, stage, i));
+        steps.back().peak_memory = history.peak_memory;
+        if (steps.back().status != Status::Cached) steps.back().seconds = history.seconds;
+      }
       outlook.status = std::max(outlook.status, steps.back().status);
     }
     ends_.push_back(std::move(outlook));
@@ -56,8 +62,8 @@ class Forecaster {
       if (slot.is_new()) return {Status::Run, slot.why_it_runs({}, {})};
       return {Status::Maybe, {"the stage " + graph_.stages[source.stage].name + " may give other files"}};
     }
-    const StepContext context{engine_, graph_, outlook.state, step.place,
-                              [this](size_t other) { return ends_[other].state.snapshot; }};
+    const StepContext context{engine_, graph_, outlook.state,
+                              stage,   number, [this](size_t other) { return ends_[other].state.snapshot; }};
     const PreparedStep prepared = prepare(context, step);
     const auto result = find_cached(engine_, outlook.state, prepared.key);
     if (!result) return {Status::Run, slot.why_it_runs(prepared.key, prepared.facts)};

@@ -15,7 +15,8 @@ struct StepForecast {
   };
   Status status = Status::Run;
   std::vector<std::string> reasons;  // why it is not cached
-  double seconds = 0;                // that a cached step took
+  double seconds = 0;                // that it took when it last ran
+  uint64_t peak_memory = 0;
 };
 
 // What a build would do with each step of each stage. Nothing runs, and no layer is fetched. The engine's

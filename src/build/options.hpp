@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "sandbox/budget.hpp"
 #include "sandbox/container.hpp"
 #include "sandbox/host.hpp"
 
@@ -15,6 +16,10 @@ class SshAgent;
 
 struct Options {
   bool no_cache = false;
+  bool resume = false;
+  bool fail_fast = false;
+  sandbox::Budget budget;
+  std::vector<std::string> env;  // "NAME=value" for every RUN, in no key
   std::set<std::string> no_cache_stages;
   sandbox::Network network = sandbox::Network::Host;  // of a RUN that does not choose
   std::vector<sandbox::HostEntry> extra_hosts;

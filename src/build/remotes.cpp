@@ -54,9 +54,10 @@ image::NodePtr with_git_modes(const image::Node& node) {
 image::NodePtr Remotes::remembered(const Digest& key, const std::function<image::NodePtr()>& make) {
   return trees_[key].get([&] {
     if (const auto known = store_.index().get(store::Kind::Download, key.bytes()))
-      return store_.diffs().load(store::DiffRef::decode(*known));
+      return store_.diffs().load(store::DiffRef::decode(store::Decoder(*known).text()));
     image::NodePtr tree = make();
-    store_.index().put(store::Kind::Download, key.bytes(), store_.diffs().save(tree).encode());
+    store_.index().put(store::Kind::Download, key.bytes(),
+                       store::Encoder().text(store_.diffs().save(tree).encode()).bytes());
     return tree;
   });
 }
@@ -96,6 +97,7 @@ image::NodePtr Remotes::fetch(const plan::UrlInput& input, Reading reading) {
   const Digest key = KeyHasher("url").add("address", input.url).finish();
   const auto known = input.checksum ? std::nullopt : store_.index().get(store::Kind::Download, key.bytes());
   store::Decoder record(known ? std::string_view(*known) : "");
+  const std::string_view diff = known ? record.text() : "";
   const std::string etag(known ? record.text() : "");
   const auto undecided = [&] { return Undecided{net::displayed(input.url) + " must be downloaded to tell"}; };
   if (reading == Reading::HashOnly && etag.empty()) throw undecided();
@@ -106,13 +108,13 @@ image::NodePtr Remotes::fetch(const plan::UrlInput& input, Reading reading) {
     headers.emplace_back("Authorization", value);
   net::Response response = client_.get(input.url, headers);
   if (!etag.empty() && (response.status == 304 || (response.ok() && response.header("ETag") == etag)))
-    return store_.diffs().load(store::DiffRef::decode(record.text()));
+    return store_.diffs().load(store::DiffRef::decode(diff));
   if (!response.ok()) throw refused_download(response, input.url);
   if (reading == Reading::HashOnly) throw undecided();
 
   image::NodePtr tree = receive(response, input);
   store::Encoder learnt;
-  learnt.text(response.header("ETag").value_or("")).text(store_.diffs().save(tree).encode());
+  learnt.text(store_.diffs().save(tree).encode()).text(response.header("ETag").value_or(""));
   store_.index().put(store::Kind::Download, key.bytes(), learnt.bytes());
   return tree;
 }

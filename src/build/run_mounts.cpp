@@ -43,77 +43,15 @@ RunMounts::RunMounts(const StepContext& context, const std::vector<plan::Mount>&
   }
 }
 
-std::map<Digest, CacheFolder> RunMounts::acquire_caches(const Tasks::Running& task) const {
-  std::map<Digest, const Entry*> wanted;
-  for (const Entry& entry : entries_) {
-    if (const auto* cache = std::get_if<plan::CacheMount>(&entry.mount->what)) {
-      wanted.emplace(cache_identity(*cache, entry.files.digest), &entry);
-    }
-  }
-  std::map<Digest, CacheFolder> held;
-  for (const auto& [identity, entry] : wanted) {
-    const auto load_seed = [&files = entry->files] {
-      image::NodePtr seed = files.load().at(0).node;
-      if (seed->is_folder()) return seed;
-      throw Error(Fault::Step, "the source of a cache mount is a file").remedy("give a folder as source=");
-    };
-    held.emplace(identity,
-                 acquire_cache(context_.engine.store, std::get<plan::CacheMount>(entry->mount->what),
-                               identity, load_seed, task));
-  }
-  return held;
-}
-
-void RunMounts::attach_secret(Workspace& workspace, const RootPath& target,
-                              const plan::SecretMount& secret) const {
-  const auto& given = context_.engine.options.secrets;
-  const auto found = given.find(secret.id);
-  if (found == given.end() && secret.required) {
-    throw Error(Fault::Step, "the secret " + quote(secret.id) + " is required, but was not given")
-        .remedy("add --secret id=" + printable(secret.id) + ",src=FILE");
-  }
-  if (!secret.variable.empty())
-    workspace.set_variable(secret.variable, found == given.end() ? "" : found->second);
-  if (secret.as_file && found != given.end()) {
-    workspace.mount({target, sandbox::MemoryFile{found->second, secret.mode, secret.uid, secret.gid}});
-  }
-}
-
-void RunMounts::attach_agent(Workspace& workspace, const RootPath& target, const plan::SshMount& ssh,
-                             Held& held) const {
-  const auto& given = context_.engine.options.ssh_agents;
-  const auto found = given.find(ssh.id);
-  if (found == given.end() && ssh.required) {
-    throw Error(Fault::Step, "the SSH agent " + quote(ssh.id) + " is required, but was not given")
-        .remedy("add --ssh " + printable(ssh.id));
-  }
-  workspace.set_default("SSH_AUTH_SOCK", target.str());
-  if (found == given.end()) return;
-  held.agents.push_back(
-      std::make_unique<SshRelay>(found->second->socket(), ssh, context_.engine.store.scratch()));
-  workspace.mount({target, sandbox::HostPath{held.agents.back()->socket(), true}});
-}
-
-RunMounts::Held RunMounts::attach(Workspace& workspace, const Tasks::Running& task) const {
-  Held held{.caches = acquire_caches(task)};
+std::vector<Job::Mount> RunMounts::load() const {
+  std::vector<Job::Mount> mounts;
   for (const auto& [mount, files] : entries_) {
-    const RootPath& target = mount->target;
-    if (const auto* bind = std::get_if<plan::BindMount>(&mount->what)) {
-      workspace.mount_tree(target, files.load().at(0).node, bind->writable);
-    } else if (const auto* cache = std::get_if<plan::CacheMount>(&mount->what)) {
-      workspace.mount({target, sandbox::HostPath{held.caches.at(cache_identity(*cache, files.digest)).path,
-                                                 cache->writable}});
-    } else if (const auto* tmpfs = std::get_if<plan::TmpfsMount>(&mount->what)) {
-      workspace.mount({target, sandbox::Tmpfs{tmpfs->size, tmpfs->writable}});
-    } else if (const auto* secret = std::get_if<plan::SecretMount>(&mount->what)) {
-      attach_secret(workspace, target, *secret);
-    } else if (const auto* ssh = std::get_if<plan::SshMount>(&mount->what)) {
-      attach_agent(workspace, target, *ssh, held);
-    } else {
-      workspace.mount({target, sandbox::MemoryFile{std::get<plan::ScriptMount>(mount->what).content, 0755}});
-    }
+    Job::Mount& loaded = mounts.emplace_back(Job::Mount{*mount});
+    if (files.load) loaded.files = wrap(context_.engine.store, files.load().at(0).node);
+    if (const auto* cache = std::get_if<plan::CacheMount>(&mount->what))
+      loaded.identity = cache_identity(*cache, files.digest);
   }
-  return held;
+  return mounts;
 }
 
 }  // namespace slipway::build

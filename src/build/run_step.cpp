@@ -3,8 +3,12 @@
 #include <fmt/core.h>
 
 #include <csignal>
+#include <utility>
 
 #include "base/text.hpp"
+#include "build/attempt.hpp"
+#include "build/diagnosis.hpp"
+#include "build/history.hpp"
 #include "build/redactor.hpp"
 #include "build/run_mounts.hpp"
 #include "build/step.hpp"
@@ -36,51 +40,162 @@ Facts facts_of(const Process& process) {
   return facts;
 }
 
-Error failure(int status) {
-  Error error(Fault::Step, fmt::format("the command failed with exit status {}", status));
-  switch (status) {
-    case 126: return std::move(error).remedy("a program could not be run; check that it is executable");
-    case 127:
-      return std::move(error).remedy("a program was not found; install it in an earlier step, or check PATH");
-    case 128 + SIGKILL:
-      return std::move(error).remedy("it was killed, most often for lack of memory; run fewer jobs at once");
-    default:
-      return std::move(error).remedy(
-          "its output is above; the steps that finished are kept for the next build");
-  }
+Error out_of_memory(const sandbox::Usage& usage, const sandbox::Budget& budget) {
+  const sandbox::Usage::Shortage& shortage = *usage.shortage;
+  const std::string largest =
+      shortage.program.empty()
+          ? ""
+          : fmt::format("; {} {}held {}", printable(shortage.program), shortage.was_alone ? "alone " : "",
+                        format_memory(shortage.memory));
+  return Error(Fault::Step, fmt::format("out of memory: the step reached a peak of {}, and the limit is {}{}",
+                                        format_memory(usage.peak), format_memory(budget.memory), largest))
+      .remedy(
+          "raise --memory or the limit of the job or container, or make one compile smaller, as with fewer "
+          "GPUs or threads; "
+          "build --resume then goes on from its files");
 }
 
-int run_redacted(const Engine& engine, const sandbox::Container& container, const Tasks::Running& task) {
-  std::vector<std::string> secrets = engine.settings.secrets();
-  for (const auto& [id, value] : engine.options.secrets) secrets.push_back(value);
-  Redactor log(secrets, [&](std::string_view data) { task.print(data); });
-  const int status = sandbox::run(container, [&](std::string_view data) { log.write(data); });
-  log.flush();
-  return status;
-}
+// Runs one RUN, again with more caution if it runs out of memory.
+class StepRunner {
+ public:
+  StepRunner(const StepContext& context, const plan::Run& run, const Tasks::Running& task)
+      : context_(context),
+        engine_(context.engine),
+        run_(run),
+        task_(task),
+        place_(place_of(engine_.options.project, context.own_stage, context.number)),
+        history_(History::of(engine_.store, place_)),
+        earlier_(Attempt::earlier(engine_.store, place_.project, context.own_stage, context.number)) {}
 
-image::NodePtr execute(const StepContext& context, const plan::Run& run, const RunMounts& mounts,
-                       const Tasks::Running& task, const Digest& key) {
-  Engine& engine = context.engine;
-  Process process = process_of(engine, run);
-  for (const auto& entry : run.proxy_env) {
-    const Cut variable = cut(entry, '=');
-    image::set_variable(process.env, variable.before, variable.after.value_or(""));
+  Made run(const RunMounts& mounts, const Digest& salt) {
+    const image::NodePtr before = context_.tree();
+    const bool resumes = engine_.options.resume && !earlier_.empty();
+    Job job{resumes ? resumed_snapshot(before) : context_.state.snapshot, process_of(engine_, run_),
+            mounts.load()};
+    for (const std::string& entry : variables_outside_the_key()) {
+      const Cut variable = cut(entry, '=');
+      if (entry.find('@') != std::string::npos) unrecorded_.push_back(entry);
+      if (entry.find('@') == std::string::npos)
+        image::set_variable(job.process.env, variable.before, variable.after.value_or(""));
+    }
+    if (!resumes) task_.change([&](Task& task) { task.expected_seconds = history_.seconds; });
+    if (!resumes && free_space(engine_.store.local()) < kGiB) discard_earlier();
+
+    for (sandbox::Caution caution{history_.peaks};;) {
+      Attempt attempt(engine_.store);
+      Workspace workspace(engine_.workshop, job.snapshot, job.snapshot->tree(engine_.store), job.process,
+                          attempt.folder());
+      const sandbox::Usage usage = run_once(job, attempt, workspace, caution, resumes);
+      if (usage.shortage && !usage.shortage->was_alone && !caution.alone) {
+        caution = {history_.peaks, caution.most_running == 0 ? std::max(1U, usage.most_running / 2) : 1,
+                   caution.most_running != 0};
+        task_.print(fmt::format(
+            "slipway: out of memory at {}; running the step again, {} large process{} at a time\n",
+            format_memory(usage.peak), caution.most_running, caution.most_running == 1 ? "" : "es"));
+        std::move(attempt).discard();
+        continue;
+      }
+      if (usage.shortage || usage.ending.status != 0) {
+        const bool is_disk_full = free_space(engine_.store.local()) < 64 * kKiB;
+        discard_earlier();
+        attempt.keep();
+        throw usage.shortage ? out_of_memory(usage, engine_.options.budget)
+                             : diagnosis_.explain(usage.ending.status, run_.blank_arguments, is_disk_full);
+      }
+      Made made(
+          image::diff_trees(before, workspace.scaffold().absorb(attempt.folder() / Workspace::kUpper, salt)));
+      made.resumed = resumes;
+      earlier_.push_back(std::move(attempt));
+      made.clean_up = [&engine = engine_, all = std::make_shared<std::vector<Attempt>>(std::move(earlier_))] {
+        for (Attempt& one : *all)
+          engine.chores.submit([bin = std::move(one).discard()] { remove_tree(bin.path()); });
+      };
+      return made;
+    }
   }
-  if (run.job_memory > 0)
-    image::set_variable(process.env, "SLIPWAY_JOBS",
-                        std::to_string(sandbox::Budget::of_host().jobs(run.job_memory)));
-  Workspace workspace(engine.workshop, context.state.snapshot, context.tree(), process);
-  workspace.apply(engine.settings);
-  {
-    const RunMounts::Held held = mounts.attach(workspace, task);
-    if (const int status = run_redacted(engine, workspace.container(), task); status != 0)
-      throw failure(status);
+
+ private:
+  store::SnapshotPtr resumed_snapshot(const image::NodePtr& before) {
+    task_.print("slipway: resuming on the files that this step left\n");
+    const Attempt& last = earlier_.front();
+    const image::NodePtr left = last.files();
+    const image::NodePtr start = carry_over(left, last.start()->tree(engine_.store), before);
+    return store::Snapshot::on_top(
+        context_.state.snapshot,
+        {.diff = engine_.store.diffs().save(image::diff_trees(before, start)), .resumed = true});
   }
-  image::NodePtr diff = workspace.commit(key);
-  engine.chores.submit([leftovers = std::move(workspace).release()] { remove_tree(leftovers.path()); });
-  return diff;
-}
+
+  std::vector<std::string> variables_outside_the_key() const {
+    std::vector<std::string> variables = run_.proxy_env;
+    const std::vector<std::string>& given = engine_.options.env;
+    if (run_.job_memory > 0)
+      variables.push_back("SLIPWAY_JOBS=" +
+                          image::get_variable(given, "MAX_JOBS")
+                              .value_or(std::to_string(engine_.options.budget.jobs(run_.job_memory))));
+    variables.insert(variables.end(), given.begin(), given.end());
+    return variables;
+  }
+
+  sandbox::Usage run_once(const Job& job, Attempt& attempt, Workspace& workspace,
+                          const sandbox::Caution& caution, bool resumes) {
+    std::vector<std::string> secrets = engine_.settings.secrets();
+    for (const auto& [id, value] : engine_.options.secrets) secrets.push_back(value);
+    for (const std::string& entry : unrecorded_)
+      workspace.set_variable(cut(entry, '=').before, *cut(entry, '=').after);
+    workspace.apply(engine_.settings);
+    const Attached held = attach_mounts(job, workspace, engine_.store, engine_.options,
+                                        [&](std::string_view text) { task_.print(text); });
+    const sandbox::Container& container = workspace.container();
+    attempt.begin(place_, job, workspace.scaffold(), resumes);
+    task_.change([&](Task& task) { task.kept = attempt.name(); });
+
+    diagnosis_ = {};
+    Redactor log(secrets, [&](std::string_view data) { task_.print(data), diagnosis_.feed(data); });
+    const int64_t start = now();
+    const auto seconds = [&] { return static_cast<double>(now() - start) / kNanosecondsPerSecond; };
+    sandbox::Usage usage;
+    try {
+      usage = engine_.governor.run(
+          container, caution, [&](std::string_view data) { log.write(data); },
+          [&](unsigned paused) { task_.change([&](Task& task) { task.paused = paused; }); });
+    } catch (const Error&) {
+      // Whoever forgot --resume, and stops the build on seeing that, still has the longer run's files.
+      const bool is_a_slip =
+          !resumes && !earlier_.empty() && seconds() < std::min(60.0, earlier_[0].seconds().value_or(60));
+      if (is_a_slip) std::move(attempt).discard();
+      if (!is_a_slip) discard_earlier(), attempt.keep();
+      throw;
+    }
+    log.flush();
+    remember(usage, !resumes && !usage.shortage && usage.ending.status == 0 ? seconds() : history_.seconds);
+    return usage;
+  }
+
+  void remember(const sandbox::Usage& usage, double seconds) {
+    task_.change([&](Task& task) {
+      task.paused = 0;
+      task.cpu_seconds += usage.ending.cpu_seconds;
+      task.peak_memory = std::max(task.peak_memory, usage.peak);
+    });
+    const bool is_worth_it = history_.peak_memory > 0 || seconds >= 0.5 || !usage.peaks.empty();
+    history_ = {seconds, usage.peak, usage.peaks};
+    if (is_worth_it && free_space(engine_.store.local()) > kMiB) history_.save(engine_.store, place_);
+  }
+
+  void discard_earlier() {
+    for (Attempt& attempt : std::exchange(earlier_, {})) std::move(attempt).discard();
+  }
+
+  const StepContext& context_;
+  Engine& engine_;
+  const plan::Run& run_;
+  const Tasks::Running& task_;
+  StepPlace place_;
+  History history_;
+  std::vector<Attempt> earlier_;
+  std::vector<std::string> unrecorded_;  // variables that may hold a password
+  Diagnosis diagnosis_;
+};
 
 }  // namespace
 
@@ -97,7 +212,7 @@ PreparedStep prepare(const StepContext& context, const plan::Run& run) {
   const RunMounts mounts(context, run.mounts, key, facts);
   return {key.finish(),
           [&context, &run, mounts](const Tasks::Running& task, const Digest& salt) {
-            return execute(context, run, mounts, task, salt);
+            return StepRunner(context, run, task).run(mounts, salt);
           },
           std::move(facts)};
 }

@@ -7,6 +7,8 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "build/accounts.hpp"
+#include "store/manifest.hpp"
+#include "store/upper_folder.hpp"
 
 namespace slipway::build {
 
@@ -73,6 +75,29 @@ void Scaffold::insert(const site::Insertion& insertion) {
   if (!text) return;
   editor_.put(path, with_text(*editor_.find(path), text->insert(insertion.offset, insertion.addition)));
   insertions_.push_back({path, insertion.offset, insertion.addition});
+}
+
+void Scaffold::save(store::Store& store, store::Encoder& out) {
+  store.contents().flush();
+  out.text(store::encode_manifest(*image::diff_trees(tree_, tree()))).number(created_.size());
+  for (const RootPath& path : created_) out.text(path.str());
+  out.number(insertions_.size());
+  for (const site::Insertion& insertion : insertions_)
+    out.text(insertion.path.str()).text(insertion.addition);
+}
+
+Scaffold Scaffold::load(store::Store& store, NodePtr tree, store::Decoder& in) {
+  Scaffold scaffold(std::move(tree), store.contents());
+  scaffold.editor_ = image::TreeEditor(image::apply_diff(scaffold.tree_, store::decode_manifest(in.text())));
+  scaffold.created_.clear();
+  for (uint64_t left = in.number(); left > 0; --left) scaffold.created_.emplace_back(in.text());
+  for (uint64_t left = in.number(); left > 0; --left)
+    scaffold.insertions_.push_back({RootPath(in.text()), 0, std::string(in.text())});
+  return scaffold;
+}
+
+NodePtr Scaffold::absorb(const fs::path& upper, const Digest& salt) {
+  return remove_from(store::absorb_upper_folder(upper, tree(), contents_, salt));
 }
 
 // A folder that is renamed takes the mount points in it along. They are still the very nodes that we made.

@@ -5,6 +5,8 @@
 #include "image/tree.hpp"
 #include "site/step_settings.hpp"
 #include "store/contents.hpp"
+#include "store/encoding.hpp"
+#include "store/store.hpp"
 
 namespace slipway::build {
 
@@ -25,10 +27,16 @@ class Scaffold {
 
   // The tree with the scaffold in it.
   image::NodePtr tree() { return editor_.finish(); }
-  // The command's result without what is left of the scaffold.
-  image::NodePtr remove_from(const image::NodePtr& result) const;
+  // The tree that a command left, from its upper folder, without what is left of the scaffold. New content
+  // goes into the store. `salt` is unique to the step.
+  image::NodePtr absorb(const fs::path& upper, const Digest& salt);
+
+  // For `absorb` in another process.
+  void save(store::Store& store, store::Encoder& out);
+  static Scaffold load(store::Store& store, image::NodePtr tree, store::Decoder& in);
 
  private:
+  image::NodePtr remove_from(const image::NodePtr& result) const;
   bool is_mounted(const RootPath& path) const;
   void remove_moved(image::TreeEditor& result) const;
   image::NodePtr with_text(const image::Node& file, const std::string& text) const;

@@ -21,6 +21,7 @@
 #include "build/tasks.hpp"
 #include "build/workspace.hpp"
 #include "plan/graph.hpp"
+#include "sandbox/governor.hpp"
 
 namespace slipway::build {
 
@@ -33,6 +34,7 @@ struct Engine {
   const Options& options;
   std::string hostname;
   Workshop workshop{store};
+  sandbox::Governor governor{options.budget};
   ThreadPool chores{1};  // work that no step should wait for
 };
 
@@ -40,7 +42,9 @@ struct Engine {
 struct State {
   store::SnapshotPtr snapshot;
   Digest lineage;
-  bool uncached = false;  // the cache was ruled out for this stage, or for one that it is built on
+  bool uncached = false;            // the cache was ruled out for this stage, or for one that it is built on
+  std::optional<Digest> last_step;  // the key that it is cached under
+  bool ran = false;                 // in this build
 };
 
 // One step's view of the build.
@@ -48,7 +52,8 @@ struct StepContext {
   Engine& engine;
   const plan::Graph& graph;
   const State& state;
-  const Place& place;
+  const plan::Stage& own_stage;
+  size_t number;
   // The result of a stage that the step reads. All of them are finished.
   std::function<store::SnapshotPtr(size_t)> stage;
 
@@ -60,10 +65,19 @@ struct StepContext {
 
 Taken take(const StepContext& context, const plan::Source& source, const Request& request);
 
+// What a step did.
+struct Made {
+  Made(image::NodePtr changes) : diff(std::move(changes)) {}  // NOLINT(*-explicit-*)
+
+  image::NodePtr diff;
+  bool resumed = false;
+  std::function<void()> clean_up;  // for when the result is in the cache
+};
+
 // A step whose key is known. It refers to its context and its instruction.
 struct PreparedStep {
   Digest key;
-  std::function<image::NodePtr(const Tasks::Running&, const Digest& key)> run;  // returns the diff
+  std::function<Made(const Tasks::Running&, const Digest& key)> run;
   Facts facts;
 };
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
+#include <mutex>
 #include <type_traits>
 
 #include "build/events.hpp"
@@ -13,17 +15,21 @@ class Tasks {
   // A task that has started. Unless told otherwise, it has failed when this is destroyed.
   class Running {
    public:
-    Running(Listener& listener, int id) : listener_(listener), id_(id) {}
+    Running(Listener& listener, Task task) : listener_(listener), id_(task.id), task_(std::move(task)) {}
     Running(const Running&) = delete;
     Running& operator=(const Running&) = delete;
     ~Running();
 
     void print(std::string_view data) const { listener_.output(id_, data); }
+    // From any thread.
+    void change(const std::function<void(Task&)>& edit) const;
     void succeed(Outcome outcome = Outcome::Done) { outcome_ = outcome; }
 
    private:
     Listener& listener_;
     int id_;
+    mutable std::mutex mutex_;
+    mutable Task task_;
     Outcome outcome_ = Outcome::Failed;
   };
 

@@ -6,13 +6,14 @@
 #include "build/accounts.hpp"
 #include "image/config.hpp"
 #include "site/step_settings.hpp"
-#include "store/upper_folder.hpp"
 
 namespace slipway::build {
 namespace {
 
 using image::FileType;
 using store::LargeFiles;
+
+const RootPath kWrapped("/files");
 
 size_t longest_path(const image::Node& node) {
   size_t longest = 0;
@@ -44,22 +45,35 @@ store::LowerFolders& Workshop::folders(const image::Node& tree) {
   return possible == LargeFiles::Stubs && longest_path(tree) <= kLongestRedirect ? with_stubs_ : with_copies_;
 }
 
+store::DiffRef wrap(store::Store& store, const image::NodePtr& node) {
+  image::TreeEditor wrapper;
+  wrapper.put(kWrapped, node);
+  return store.diffs().save(wrapper.finish());
+}
+
+image::NodePtr unwrap(store::Store& store, const store::DiffRef& wrapped) {
+  return image::find(store.diffs().load(wrapped), kWrapped);
+}
+
 Workspace::Workspace(Workshop& workshop, store::SnapshotPtr snapshot, image::NodePtr tree,
-                     const Process& process)
+                     const Process& process, fs::path scratch)
     : workshop_(workshop),
       folders_(workshop.folders(*tree)),
       snapshot_(std::move(snapshot)),
       tree_(std::move(tree)),
-      scratch_(workshop.store().scratch()),
+      scratch_(std::move(scratch)),
       scaffold_(tree_, workshop.store().contents()),
       container_{.base = workshop.store().local(),
-                 .scratch = scratch_.path(),
+                 .scratch = scratch_,
                  .args = process.args,
                  .env = process.env,
                  .folder = process.folder,
-                 .user = Accounts(tree_, workshop.store().contents()).user(process.user),
                  .hostname = process.hostname.empty() ? "slipway" : process.hostname,
                  .network = process.network} {
+  const Accounts accounts(tree_, workshop.store().contents());
+  container_.user = accounts.user(process.user);
+  if (image::get_variable(container_.env, "HOME").value_or("").empty())
+    set_variable("HOME", accounts.home(container_.user.uid));
   for (auto& file : sandbox::name_service_mounts(process.network, container_.hostname, process.extra_hosts)) {
     mount(std::move(file));
   }
@@ -69,23 +83,20 @@ void Workspace::mount(sandbox::Mount mount) {
   const auto* host = std::get_if<sandbox::HostPath>(&mount.source);
   const bool is_folder =
       host != nullptr ? fs::is_directory(host->path) : std::holds_alternative<sandbox::Tmpfs>(mount.source);
-  // runc gives a tmpfs the mode of its mount point, and a new one is open to all.
+  // A tmpfs gets the mode of its mount point, and a new one is open to all.
   const uint16_t mode = std::holds_alternative<sandbox::Tmpfs>(mount.source) ? 01777 : Scaffold::kFolderMode;
   mount.target =
       scaffold_.add_mount_point(mount.target, is_folder ? FileType::Folder : FileType::Regular, mode);
   container_.mounts.push_back(std::move(mount));
 }
 
-void Workspace::mount_tree(const RootPath& target, const image::NodePtr& node, bool writable) {
-  // One level down, it may be a file, and a folder keeps its own owner and mode.
-  const RootPath inside("/files");
-  image::TreeEditor wrapper;
-  wrapper.put(inside, node);
-  const fs::path lower = folders_.of_diff(workshop_.store().diffs().save(wrapper.finish()));
+void Workspace::mount_tree(const RootPath& target, const store::DiffRef& wrapped, bool writable) {
+  const image::NodePtr node = unwrap(workshop_.store(), wrapped);
+  const fs::path lower = folders_.of_diff(wrapped);
   const sandbox::Overlay overlay = make_overlay("mount" + std::to_string(container_.mounts.size()), {lower});
   container_.mounts.push_back(
       {scaffold_.add_mount_point(target, node->is_folder() ? FileType::Folder : FileType::Regular),
-       sandbox::OverlayPart{overlay, inside, writable}});
+       sandbox::OverlayPart{overlay, kWrapped, writable}});
 }
 
 void Workspace::apply(const site::Settings& settings) {
@@ -115,8 +126,8 @@ void Workspace::set_default(const std::string& name, const std::string& value) {
 
 sandbox::Overlay Workspace::make_overlay(const std::string& name, std::vector<fs::path> lowers) {
   const fs::path& base = container_.base;
-  const fs::path upper = scratch_.path() / name;
-  const fs::path work = scratch_.path() / (name + "-work");
+  const fs::path upper = scratch_ / name;
+  const fs::path work = scratch_ / (name + "-work");
   create_private_folder(upper);
   create_private_folder(work);
   fs::permissions(upper, fs::perms(0755));
@@ -130,7 +141,7 @@ sandbox::Overlay Workspace::make_overlay(const std::string& name, std::vector<fs
 
 const sandbox::Container& Workspace::container() {
   scaffold_.add_working_folder(container_.folder, container_.user.uid, container_.user.gid);
-  const fs::path scaffold = scratch_.path() / "scaffold";
+  const fs::path scaffold = scratch_ / "scaffold";
   create_private_folder(scaffold);
   // The objects are hidden at the top. A stub's redirect is looked up only below the stub, so it still finds
   // them.
@@ -139,14 +150,8 @@ const sandbox::Container& Workspace::container() {
   store::write_lower_folder(diff.finish(), scaffold, workshop_.store().contents(), LargeFiles::Copies);
   std::vector<fs::path> lowers = folders_.of_snapshot(snapshot_);
   lowers.insert(lowers.begin(), scaffold.lexically_relative(container_.base));
-  container_.root = make_overlay("upper", std::move(lowers));
+  container_.root = make_overlay(kUpper, std::move(lowers));
   return container_;
-}
-
-image::NodePtr Workspace::commit(const Digest& salt) {
-  const image::NodePtr after = store::absorb_upper_folder(
-      container_.base / container_.root.upper, scaffold_.tree(), workshop_.store().contents(), salt);
-  return image::diff_trees(tree_, scaffold_.remove_from(after));
 }
 
 }  // namespace slipway::build

@@ -38,16 +38,24 @@ struct Process {
   std::vector<sandbox::HostEntry> extra_hosts;
 };
 
+// A file or folder as a diff, and back. One level down, it may be a file, and a folder keeps its own owner
+// and mode.
+store::DiffRef wrap(store::Store& store, const image::NodePtr& node);
+image::NodePtr unwrap(store::Store& store, const store::DiffRef& wrapped);
+
 // One container on top of a snapshot, from its mounts to the diff that it leaves.
 class Workspace {
  public:
-  // `tree` is the snapshot's.
-  Workspace(Workshop& workshop, store::SnapshotPtr snapshot, image::NodePtr tree, const Process& process);
+  static constexpr const char* kUpper = "upper";
+
+  // `tree` is the snapshot's. `scratch` is an empty folder of the store's local half, which outlives this.
+  Workspace(Workshop& workshop, store::SnapshotPtr snapshot, image::NodePtr tree, const Process& process,
+            fs::path scratch);
 
   // Mounts are made in the order of these calls.
   void mount(sandbox::Mount mount);
-  // Shows a file or folder. What is written to it is dropped.
-  void mount_tree(const RootPath& target, const image::NodePtr& node, bool writable);
+  // Shows what `wrap` made. What is written to it is dropped.
+  void mount_tree(const RootPath& target, const store::DiffRef& wrapped, bool writable);
   // Gives the command the site's authorities, proxies and mirrors, if it has a network.
   void apply(const site::Settings& settings);
   void set_variable(const std::string& name, const std::string& value);
@@ -55,11 +63,7 @@ class Workspace {
 
   // Ready to run. Call once, after all of the above.
   const sandbox::Container& container();
-  // What the command changed, with its content moved into the store. `salt` is unique to the step.
-  image::NodePtr commit(const Digest& salt);
-
-  // The temporary files, for a caller that would rather remove them in the background.
-  TempDir release() && { return std::move(scratch_); }
+  Scaffold& scaffold() { return scaffold_; }
 
  private:
   sandbox::Overlay make_overlay(const std::string& name, std::vector<fs::path> lowers);
@@ -68,7 +72,7 @@ class Workspace {
   store::LowerFolders& folders_;
   store::SnapshotPtr snapshot_;
   image::NodePtr tree_;
-  TempDir scratch_;
+  fs::path scratch_;
   Scaffold scaffold_;
   sandbox::Container container_;
 };

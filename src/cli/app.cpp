@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/messages.hpp"
+#include "sandbox/launch.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -17,10 +18,11 @@ namespace {
 std::vector<std::unique_ptr<Command>> all_commands() {
   std::vector<std::unique_ptr<Command>> commands;
   for (const auto make :
-       {make_build_command, make_init_command, make_lock_command, make_render_command, make_plan_command,
-        make_check_command, make_audit_command, make_diff_command, make_run_command, make_images_command,
-        make_pull_command, make_push_command, make_import_command, make_export_command, make_rm_command,
-        make_login_command, make_logout_command}) {
+       {make_build_command,  make_init_command,   make_lock_command, make_render_command, make_plan_command,
+        make_check_command,  make_audit_command,  make_diff_command, make_run_command,    make_shell_command,
+        make_logs_command,   make_images_command, make_pull_command, make_push_command,   make_import_command,
+        make_export_command, make_rm_command,     make_du_command,   make_gc_command,     make_login_command,
+        make_logout_command}) {
     commands.push_back(make());
   }
   return commands;
@@ -195,6 +197,7 @@ void occupy_standard_streams() {
 }  // namespace
 
 int run_program(const std::vector<std::string>& arguments) {
+  if (arguments == std::vector<std::string>{sandbox::kSupervisorWord}) sandbox::supervise();
   try {
     occupy_standard_streams();
     catch_interrupts();

@@ -2,12 +2,17 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <utility>
+
+#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "build/builder.hpp"
 #include "cli/build_audit.hpp"
 #include "cli/build_session.hpp"
 #include "cli/commands.hpp"
+#include "cli/journal.hpp"
 #include "cli/progress.hpp"
+#include "store/collector.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -22,6 +27,8 @@ std::string metadata_json(const exporter::Result& result) {
     metadata["containerimage.descriptor"] = {
         {"mediaType", manifest.media_type}, {"digest", manifest.digest.str()}, {"size", manifest.size}};
   }
+  if (result.image && result.image->config.labels.contains(store::kResumedLabel))
+    metadata[store::kResumedLabel] = true;
   std::vector<std::string> names;
   names.reserve(result.names.size());
   for (const auto& name : result.names) names.push_back(name.str());
@@ -51,24 +58,73 @@ class BuildCommand final : public Command {
 
   int run() override {
     const std::unique_ptr<Progress> progress = make_progress(flags_.quiet ? "quiet" : flags_.progress);
+    Journal journal(*progress);
     try {
-      const exporter::Result result = build(*progress);
+      const exporter::Result result = build_and_mend(journal);
+      conclude(journal, *progress);
       progress->close();
       report(result);
       return 0;
     } catch (const std::exception& exception) {
       const Error error = to_error(exception);
+      try {
+        conclude(journal, *progress);
+      } catch (const Error&) {
+        // The build's own error matters more.
+      }
       progress->failed(error);
       return static_cast<int>(error.fault());
     }
   }
 
  private:
-  exporter::Result build(Progress& progress) const {
-    exporter::Options export_options = flags_.export_options();
+  void conclude(Journal& journal, Progress& progress) {
+    const Timeline timeline = journal.timeline();
+    if (timeline.entries.empty() || std::exchange(is_concluded_, true)) return;
+    progress.summarise(timeline);
+    if (!flags_.trace.empty()) write_report(flags_.trace, timeline.trace());
+  }
+
+  // What rested on a damaged file of the store is dropped, and made again.
+  exporter::Result build_and_mend(Journal& journal) const {
+    constexpr int kMostRepairs = 3;
+    flags_.export_options();
     check_writable("--iidfile", flags_.iid_file);
     check_writable("--metadata-file", flags_.metadata_file);
-    BuildSession session(flags_, progress, build::Reading::Keep);
+    check_writable("--trace", flags_.trace);
+    BuildSession session(flags_, journal, build::Reading::Keep);
+    store::Store& store = session.store();
+    journal.open(store, flags_);
+    for (int repairs = 0;; ++repairs) {
+      try {
+        exporter::Result result = build(session);
+        tidy(session);
+        return result;
+      } catch (const Error& error) {
+        const bool is_damage = store.contents().take_damage();
+        if (error.fault() == Fault::Step) tidy(session);
+        if (error.fault() != Fault::Host || !is_damage || repairs == kMostRepairs) throw;
+        session.tasks().warn(
+            {.message = std::string(error.what()) + "; what held it is fetched or built again"});
+        store::collect(store, {});
+        session.start_afresh();
+      }
+    }
+  }
+
+  static void tidy(BuildSession& session) {
+    try {
+      store::note_uses(session.store());
+      if (const auto budget = session.settings().store_budget;
+          budget && !interrupted() && session.store().index().has_grown())
+        store::collect(session.store(), {budget});
+    } catch (const Error& error) {
+      session.tasks().warn({error.what(), std::nullopt, error.remedy()});
+    }
+  }
+
+  exporter::Result build(BuildSession& session) const {
+    exporter::Options export_options = flags_.export_options();
     store::Store& store = session.store();
     build::Tasks& tasks = session.tasks();
     const BuildAudit audit(flags_, session);
@@ -119,6 +175,7 @@ class BuildCommand final : public Command {
   }
 
   BuildFlags flags_;
+  bool is_concluded_ = false;
 };
 
 }  // namespace

@@ -1,9 +1,12 @@
 #include "cli/build_flags.hpp"
 
 #include <arpa/inet.h>
+#include <fnmatch.h>
+#include <re2/re2.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -74,6 +77,40 @@ std::pair<std::string, std::shared_ptr<build::SshAgent>> start_agent(const std::
   }
 }
 
+sandbox::Budget claim_budget(const std::string& memory, const std::string& cpus) {
+  const auto bytes = memory.empty() ? std::nullopt : std::optional(size_of_flag("--memory", memory));
+  if (bytes && *bytes < 6 * kMiB)
+    throw Error(Fault::Input, "--memory " + quote(memory) + " is too little for any step")
+        .remedy("give a unit, as in --memory 32GiB");
+  char* end = nullptr;
+  const double cores = std::strtod(cpus.c_str(), &end);
+  if (!cpus.empty() && (*end != '\0' || !(cores > 0 && cores < 1e6)))
+    throw bad_flag("--cpus", cpus, "N, a number above 0");
+  return sandbox::Budget::claim(
+      bytes, cpus.empty() ? std::nullopt : std::optional(static_cast<unsigned>(std::ceil(cores))));
+}
+
+// What is outside cache keys must be known not to change what a step makes.
+std::string harmless_variable(const std::string& text, const site::Settings& settings) {
+  static const RE2 known(
+      R"((?:\w+_)?(?:JOBS|NUM_THREADS)|CMAKE_BUILD_PARALLEL_LEVEL|NVCC_THREADS|NVTE_BUILD_THREADS_PER_JOB|UV_CONCURRENT_\w+|)"
+      R"(SCCACHE_(?:DIR|CACHE_SIZE|IDLE_TIMEOUT|BUCKET|ENDPOINT|REGION|(?:S3|GCS|REDIS|MEMCACHED|WEBDAV|AZURE|GHA)\w*)|)"
+      R"(CCACHE_(?:DIR|MAXSIZE|DISABLE|READONLY|REMOTE_STORAGE|REMOTE_ONLY|SECONDARY_STORAGE))");
+  static const RE2 only_jobs(R"((?:MAKE|NINJA)FLAGS=(?: *(?:-[jl] ?|--jobs=|--load-average=)[\d.]+)*)");
+  const auto [name, written] = cut(text, '=');
+  const std::optional<std::string> value = written ? written : host_variable(name);
+  if (name.empty() || !value) throw bad_flag("--build-env", text, "NAME=VALUE");
+  const auto is_listed = [&wanted = name](const std::string& pattern) {
+    return ::fnmatch(pattern.c_str(), wanted.c_str(), 0) == 0;
+  };
+  if (RE2::FullMatch(name, known) || RE2::FullMatch(name + "=" + *value, only_jobs) ||
+      std::ranges::any_of(settings.build_env, is_listed))
+    return name + "=" + *value;
+  throw Error(Fault::Input,
+              "--build-env " + quote(name) + " might change what a step makes, and is in no cache key")
+      .remedy("use --build-arg; or, if it cannot, list it under env_names in [build] of the site settings");
+}
+
 // Flags of buildx that have no meaning here, each with what to do instead.
 const std::map<std::string, std::string> kUnsupportedFlags{
     {"--allow", "steps always have the host's network, and never more privileges"},
@@ -118,6 +155,15 @@ void BuildFlags::declare(Arguments& arguments) {
   arguments.flag("--no-cache", no_cache, "Run every step again");
   arguments.repeated("--no-cache-filter", "STAGE,...", no_cache_filters,
                      "Run the steps of these stages again");
+  arguments.option(
+      "-m,--memory", "SIZE", memory,
+      "The memory of all steps together; by default what the machine, cgroup or Slurm job allows");
+  arguments.option("--cpus", "N", cpus, "The cores of the whole build");
+  arguments.repeated("--build-env", "NAME=VALUE", build_env,
+                     "Set a job count or a cache's address in every RUN, and rebuild nothing");
+  arguments.flag("--resume", resume, "Run a failed step again on top of the files that it left");
+  arguments.flag("--fail-fast", fail_fast, "Stop the other stages at the first failure");
+  arguments.option("--trace", "FILE", trace, "Write a timeline that Perfetto opens");
   arguments.option("--audit", "GPUS", audit, "Audit the result for these GPUs, and fail before any push");
   arguments.option("--waivers", "FILE", waivers, "Findings of the audit to accept");
   arguments.flag("--locked", locked, "Refuse a stack whose lock is missing or stale");
@@ -154,7 +200,7 @@ plan::Options BuildFlags::plan_options() const {
   return options;
 }
 
-build::Options BuildFlags::build_options() const {
+build::Options BuildFlags::build_options(const site::Settings& settings) const {
   for (const auto& [flag, values] : unsupported) {
     const bool is_switch = flag == "--provenance" || flag == "--sbom";
     for (const std::string& value : values) {
@@ -163,7 +209,12 @@ build::Options BuildFlags::build_options() const {
       throw Error(Fault::Input, flag + " is not supported").remedy(kUnsupportedFlags.at(flag));
     }
   }
-  build::Options options{.no_cache = no_cache, .network = parse_network(network)};
+  build::Options options{.no_cache = no_cache,
+                         .resume = resume,
+                         .fail_fast = fail_fast,
+                         .budget = claim_budget(memory, cpus),
+                         .network = parse_network(network)};
+  for (const auto& variable : build_env) options.env.push_back(harmless_variable(variable, settings));
   for (const auto& stage : split(join(no_cache_filters, ","), ','))
     options.no_cache_stages.insert(lower(trim(stage)));
   for (const auto& host : split(join(hosts, ","), ',')) options.extra_hosts.push_back(parse_host(host));
@@ -203,6 +254,11 @@ std::map<std::string, std::string> BuildFlags::named_contexts() const {
     result[key] = *value;
   }
   return result;
+}
+
+uint64_t size_of_flag(const std::string& flag, const std::string& text) {
+  if (const auto size = parse_size(text)) return *size;
+  throw bad_flag(flag, text, "SIZE, such as 32GiB or 500MB");
 }
 
 sandbox::Network parse_network(const std::string& name) {

@@ -8,6 +8,7 @@
 #include "cli/command.hpp"
 #include "exporter/exporter.hpp"
 #include "plan/planner.hpp"
+#include "site/settings.hpp"
 
 namespace slipway::cli {
 
@@ -16,7 +17,8 @@ struct BuildFlags {
   void declare(Arguments& arguments);
 
   plan::Options plan_options() const;
-  build::Options build_options() const;
+  // This process keeps to the cores of the budget from here on.
+  build::Options build_options(const site::Settings& settings) const;
   exporter::Options export_options() const;
   std::map<std::string, std::string> named_contexts() const;
 
@@ -27,6 +29,10 @@ struct BuildFlags {
   std::string network = "default";
   std::string progress = "auto";
   std::string audit;
+  std::string memory;
+  std::string cpus;
+  std::string trace;
+  std::vector<std::string> build_env;
   std::string waivers;
   std::string iid_file;
   std::string metadata_file;
@@ -42,12 +48,17 @@ struct BuildFlags {
   std::map<std::string, std::vector<std::string>> unsupported;  // by flag
   bool no_cache = false;
   bool locked = false;
+  bool resume = false;
+  bool fail_fast = false;
   bool idle = false;  // flags that ask for what happens anyway
   bool pull = false;
   bool push = false;
   bool load = false;
   bool quiet = false;
 };
+
+// The value of a flag such as --memory.
+uint64_t size_of_flag(const std::string& flag, const std::string& text);
 
 // "default" and "host" are the host's network.
 sandbox::Network parse_network(const std::string& name);

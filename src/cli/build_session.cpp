@@ -32,9 +32,9 @@ BuildSession::BuildSession(const BuildFlags& flags, build::Listener& listener, b
     : flags_(flags),
       reading_(reading),
       plan_options_(flags.plan_options()),
-      options_(flags.build_options()),
-      input_(is_remote_input(flags) ? std::nullopt : std::optional(read_local_input(flags))),
       settings_(site::Settings::load()),
+      options_(flags.build_options(settings_)),
+      input_(is_remote_input(flags) ? std::nullopt : std::optional(read_local_input(flags))),
       tasks_(listener) {}
 
 void BuildSession::lock_stack() {
@@ -100,7 +100,7 @@ const plan::Graph& BuildSession::plan_for(const std::string& target) {
 const plan::Graph& BuildSession::make_graph() {
   if (!input_)
     input_ = tasks_.perform("fetch the context", [&](const auto& /*task*/) {
-      return read_remote_input(flags_, store_, remotes_);
+      return read_remote_input(flags_, store_, *remotes_);
     });
   if (input_->stack) render_stack();
   add_hinted_contexts(input_->dockerfile, input_->origins.named);
@@ -108,7 +108,7 @@ const plan::Graph& BuildSession::make_graph() {
   input_->origins.reading = reading_;
   if (!origins_)
     origins_ =
-        std::make_unique<build::Origins>(store_, settings_, registries_, remotes_, tasks_, input_->origins);
+        std::make_unique<build::Origins>(store_, settings_, registries_, *remotes_, tasks_, input_->origins);
   for (const Warning& warning : plan_for(plan_options_.target).warnings) tasks_.warn(warning);
   return graph_;
 }
@@ -121,6 +121,12 @@ bool BuildSession::learn_from(const store::SnapshotPtr& result) {
   options_.no_cache = false;
   options_.no_cache_stages.clear();
   return true;
+}
+
+void BuildSession::start_afresh() {
+  origins_.reset();
+  remotes_.emplace(store_, settings_, options_);
+  if (is_remote_input(flags_) && flags_.context != "-" && flags_.file != "-") input_.reset();
 }
 
 const plan::Graph* BuildSession::make_test_graph() {

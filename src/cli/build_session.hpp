@@ -13,6 +13,7 @@ class BuildSession {
   BuildSession(const BuildFlags& flags, build::Listener& listener, build::Reading reading);
 
   store::Store& store() { return store_; }
+  const site::Settings& settings() const { return settings_; }
   registry::Registries& registries() { return registries_; }
   // Null for a Dockerfile.
   const stack::Stack* stack() const { return input_ && input_->stack ? &input_->stack->written() : nullptr; }
@@ -25,6 +26,8 @@ class BuildSession {
 
   // Whether a stack's built wheels need what its lock lacked, so that the graph must be made and built again.
   bool learn_from(const store::SnapshotPtr& result);
+  // Forgets the files that it has loaded, since the store has dropped some.
+  void start_afresh();
   // The smoke tests of the target; null if it has none.
   const plan::Graph* make_test_graph();
 
@@ -36,12 +39,12 @@ class BuildSession {
   const BuildFlags& flags_;
   build::Reading reading_;
   plan::Options plan_options_;
+  site::Settings settings_;
   build::Options options_;
   std::optional<BuildInput> input_;  // a local one is read before the store is touched
-  site::Settings settings_;
   registry::Registries registries_{settings_};
   store::Store store_{store::default_store_path()};
-  build::Remotes remotes_{store_, settings_, options_};
+  std::optional<build::Remotes> remotes_{std::in_place, store_, settings_, options_};
   build::Tasks tasks_;
   std::unique_ptr<build::Origins> origins_;
   plan::Graph graph_;

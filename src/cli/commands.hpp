@@ -24,5 +24,9 @@ std::unique_ptr<Command> make_logout_command();
 std::unique_ptr<Command> make_import_command();
 std::unique_ptr<Command> make_export_command();
 std::unique_ptr<Command> make_rm_command();
+std::unique_ptr<Command> make_shell_command();
+std::unique_ptr<Command> make_logs_command();
+std::unique_ptr<Command> make_du_command();
+std::unique_ptr<Command> make_gc_command();
 
 }  // namespace slipway::cli

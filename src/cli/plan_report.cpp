@@ -76,6 +76,8 @@ std::string PlanReport::json() const {
                       {"line", stage.steps[n].place.line},
                       {"status", status_name(steps[i][n].status)},
                       {"cached", steps[i][n].status == Status::Cached},
+                      {"seconds", steps[i][n].seconds},
+                      {"peak_memory", steps[i][n].peak_memory},
                       {"reasons", steps[i][n].reasons}});
     }
     std::set<size_t> needed = stages_read(stage);

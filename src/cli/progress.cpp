@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "cli/progress_modes.hpp"
 
 namespace slipway::cli {
@@ -31,6 +32,12 @@ std::string label(const build::Task& task) {
   const Cut title = cut(trim(task.title), '\n');
   const std::string text = std::string(trim(title.before)) + (title.after ? " ..." : "");
   return clean_text(printable(place.empty() ? text : "[" + place + "] " + text));
+}
+
+std::string time_left(const build::Task& task, double seconds) {
+  return task.expected_seconds < 2 || seconds >= task.expected_seconds
+             ? ""
+             : "about " + format_duration(task.expected_seconds - seconds) + " left";
 }
 
 std::string failure_report(const std::string& task_label, const LogTail& tail) {

@@ -6,12 +6,15 @@
 
 #include "base/error.hpp"
 #include "build/events.hpp"
+#include "cli/timeline.hpp"
 
 namespace slipway::cli {
 
 // Shows a build on standard error. Its memory is bounded however much a step prints.
 class Progress : public build::Listener {
  public:
+  // Once, before either of the next two.
+  virtual void summarise(const Timeline& /*timeline*/) {}
   // Draws the last frame and stops drawing, at once. It may be called again, and the destructor calls it.
   virtual void close() = 0;
   // Closes, and reports why the build failed in the mode's own way.

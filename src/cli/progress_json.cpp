@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "cli/progress_modes.hpp"
 
@@ -14,15 +15,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 double rounded(const Stopwatch& watch) { return std::round(watch.seconds() * 1000) / 1000; }
-
-const char* name_of(build::Outcome outcome) {
-  switch (outcome) {
-    case build::Outcome::Done: return "done";
-    case build::Outcome::Cached: return "cached";
-    case build::Outcome::Failed: return "failed";
-    default: return "interrupted";
-  }
-}
 
 Json message_fields(const std::string& message, const std::optional<Place>& place,
                     const std::string& remedy) {
@@ -46,6 +38,29 @@ class JsonProgress final : public Progress {
     emit("started", fields);
   }
 
+  void changed(const build::Task& task) override {
+    const std::lock_guard lock(mutex_);
+    const build::Task before = std::exchange(running_[task.id].task, task);
+    if (before.reasons != task.reasons || before.expected_seconds != task.expected_seconds)
+      emit("outlook",
+           {{"task", task.id}, {"reasons", task.reasons}, {"expected_seconds", task.expected_seconds}});
+  }
+
+  void summarise(const Timeline& timeline) override {
+    Json stages = Json::array();
+    Json path = Json::array();
+    for (const Timeline::Stage& stage : timeline.stages())
+      stages.push_back({{"name", stage.name},
+                        {"seconds", stage.seconds},
+                        {"cpu_seconds", stage.cpu_seconds},
+                        {"peak_memory", stage.peak_memory},
+                        {"steps", stage.steps},
+                        {"cached", stage.cached}});
+    for (const auto& [name, seconds] : timeline.critical_path())
+      path.push_back({{"name", name}, {"seconds", seconds}});
+    emit("summary", {{"build", std::to_string(timeline.build)}, {"stages", stages}, {"critical_path", path}});
+  }
+
   void output(int task, std::string_view data) override {
     const std::lock_guard lock(mutex_);
     std::string& held = running_[task].held;
@@ -58,8 +73,11 @@ class JsonProgress final : public Progress {
   void finished(int task, build::Outcome outcome) override {
     const std::lock_guard lock(mutex_);
     emit_output(task, running_[task].held);
-    emit("finished",
-         {{"task", task}, {"outcome", name_of(outcome)}, {"seconds", rounded(running_[task].watch)}});
+    emit("finished", {{"task", task},
+                      {"outcome", outcome_name(outcome)},
+                      {"seconds", rounded(running_[task].watch)},
+                      {"cpu_seconds", running_[task].task.cpu_seconds},
+                      {"peak_memory", running_[task].task.peak_memory}});
     running_.erase(task);
   }
 
@@ -81,6 +99,7 @@ class JsonProgress final : public Progress {
   struct Running {
     Stopwatch watch;
     std::string held;  // the beginning of a character
+    build::Task task;
   };
 
   void emit_output(int task, const std::string& text) const {

@@ -33,6 +33,9 @@ void show(std::string_view text);
 // "[builder 2/5] RUN make", clean and on one line.
 std::string label(const build::Task& task);
 
+// "about 5m00s left", from an earlier build; empty for a short step, a new one, or one that is overdue.
+std::string time_left(const build::Task& task, double seconds);
+
 // The end of a failed task's output under a heading, or nothing if it printed nothing.
 std::string failure_report(const std::string& task_label, const LogTail& tail);
 

@@ -2,7 +2,9 @@
 
 #include <map>
 #include <mutex>
+#include <utility>
 
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/messages.hpp"
 #include "cli/progress_modes.hpp"
@@ -17,15 +19,36 @@ class PlainProgress final : public Progress {
 
   void started(const build::Task& task) override {
     const std::lock_guard lock(mutex_);
-    running_[task.id] = {};
+    running_[task.id] = {.task = task};
     show(fmt::format("#{} {}\n", task.id, label(task)));
   }
+
+  void changed(const build::Task& task) override {
+    const std::lock_guard lock(mutex_);
+    Running& running = running_[task.id];
+    const build::Task before = std::exchange(running.task, task);
+    if (before.reasons != task.reasons)
+      show(fmt::format("#{} runs because {}\n", task.id, clean_text(join(task.reasons, "; "))));
+    if (before.expected_seconds != task.expected_seconds && !time_left(task, 0).empty())
+      show(fmt::format("#{} {}, going by an earlier build\n", task.id, time_left(task, 0)));
+    if (task.paused > 0 && !std::exchange(running.has_paused, true))
+      show(fmt::format("#{} pausing processes until there is memory for them\n", task.id));
+  }
+
+  void summarise(const Timeline& timeline) override { show(timeline.summary()); }
 
   void output(int task, std::string_view data) override {
     const std::lock_guard lock(mutex_);
     std::string text;
     Running& running = running_[task];
     running.lines.feed(data, append_to(text, task, running));
+    running.tail.feed(data);
+    if (const double seconds = running.watch.seconds(); seconds > running.reminded + 60) {
+      running.reminded = seconds;
+      if (const std::string left = time_left(running.task, seconds); !left.empty())
+        text += fmt::format("#{} {}{}{}\n", task, running.tail.count(),
+                            running.tail.count().empty() ? "" : ", ", left);
+    }
     show(text);
   }
 
@@ -35,6 +58,7 @@ class PlainProgress final : public Progress {
     Running& running = running_[task];
     running.lines.finish(append_to(text, task, running));
     show(fmt::format("{}#{} {}\n", text, task, verdict(outcome, format_duration(running.watch.seconds()))));
+    if (outcome == build::Outcome::Failed) reports_ += failure_report(label(running.task), running.tail);
     running_.erase(task);
   }
 
@@ -52,13 +76,17 @@ class PlainProgress final : public Progress {
 
   void failed(const Error& error) override {
     close();
-    show(render(error));
+    show(reports_ + render(error));
   }
 
  private:
   struct Running {
     Stopwatch watch;
     LineSplitter lines;
+    LogTail tail;
+    build::Task task;
+    double reminded = 0;
+    bool has_paused = false;
   };
 
   static LineSplitter::Sink append_to(std::string& text, int task, const Running& running) {
@@ -77,6 +105,7 @@ class PlainProgress final : public Progress {
 
   std::mutex mutex_;
   std::map<int, Running> running_;
+  std::string reports_;
 };
 
 }  // namespace

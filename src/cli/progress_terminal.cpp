@@ -33,6 +33,16 @@ class TerminalProgress final : public Progress {
     view_.started(task);
   }
 
+  void changed(const build::Task& task) override {
+    const std::lock_guard lock(mutex_);
+    view_.changed(task);
+  }
+
+  void summarise(const Timeline& timeline) override {
+    const std::lock_guard lock(mutex_);
+    view_.note(timeline.summary());
+  }
+
   void output(int task, std::string_view data) override {
     const std::lock_guard lock(mutex_);
     view_.output(task, data);

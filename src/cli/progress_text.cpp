@@ -1,8 +1,12 @@
 #include "cli/progress_text.hpp"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <clocale>
 #include <cwchar>
+
+#include "base/text.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -51,6 +55,13 @@ size_t width_of(char32_t code) {
   constexpr char32_t kAsEmoji = 0xFE0F;  // makes the character before it wide
   if (code == kAsEmoji) return 1;
   return width < 0 ? 2 : width;
+}
+
+// As ninja, CMake's makefiles and Bazel write it, indented or not.
+void read_count(const std::string& line, std::string& count) {
+  if (!trim(line).starts_with('[')) return;
+  static const RE2 pattern(R"(^\s*\[ *([\d,]{1,9} ?/ ?[\d,]{1,9}|\d{1,3}%)\])");
+  if (RE2::PartialMatch(line, pattern, &count)) count = replace_all(count, " ", "");
 }
 
 }  // namespace
@@ -169,9 +180,16 @@ std::string LineSplitter::current() const {
 
 void LogTail::feed(std::string_view data) {
   splitter_.feed(data, [this](std::string line) {
+    read_count(line, count_);
     if (lines_.size() == kLines) lines_.pop_front();
     lines_.push_back(std::move(line));
   });
+}
+
+std::string LogTail::count() const {
+  std::string latest = count_;
+  read_count(splitter_.current(), latest);
+  return latest;
 }
 
 std::deque<std::string> LogTail::last(size_t count) const {

@@ -50,10 +50,13 @@ class LogTail {
   void feed(std::string_view data);
   // At most `count` lines, the unfinished one among them.
   std::deque<std::string> last(size_t count) const;
+  // The build tool's latest count, such as "812/7000" or "45%"; empty if it has shown none.
+  std::string count() const;
 
  private:
   LineSplitter splitter_;
   std::deque<std::string> lines_;
+  std::string count_;
 };
 
 }  // namespace slipway::cli

@@ -32,6 +32,10 @@ constexpr std::array<Verdict, 4> kVerdicts = {{{build::Outcome::Done, "done", kG
                                                {build::Outcome::Failed, "failed", kRed},
                                                {build::Outcome::Interrupted, "stopped", kYellow}}};
 
+std::string because(const build::Task& task) {
+  return std::string(kMarkWidth, ' ') + "because " + clean_text(join(task.reasons, "; "));
+}
+
 // A few mounts would fill the row, and hide the command.
 build::Task without_mounts(build::Task task) {
   std::string_view rest = task.title;
@@ -50,12 +54,22 @@ build::Task without_mounts(build::Task task) {
 
 void BuildView::started(const build::Task& task) { running_[task.id].label = label(without_mounts(task)); }
 
+void BuildView::changed(const build::Task& task) { running_[task.id].task = task; }
+
+std::string BuildView::Running::standing() const {
+  std::vector<std::string> parts{tail.count(), task.paused == 0 ? "" : fmt::format("{} paused", task.paused),
+                                 time_left(task, watch.seconds()), format_duration(watch.seconds())};
+  std::erase(parts, "");
+  return join(parts, ", ");
+}
+
 void BuildView::output(int task, std::string_view data) { running_[task].tail.feed(data); }
 
 void BuildView::finished(int task, build::Outcome outcome) {
   const Running& running = running_[task];
   const Verdict& verdict = *std::ranges::find(kVerdicts, outcome, &Verdict::outcome);
   final_.push_back({verdict.word, verdict.style, running.label, format_duration(running.watch.seconds())});
+  if (!running.task.reasons.empty()) final_.push_back({.text = because(running.task)});
   if (outcome == build::Outcome::Failed) reports_ += failure_report(running.label, running.tail);
   ++counts_[outcome];
   running_.erase(task);
@@ -91,8 +105,11 @@ std::vector<std::string> BuildView::live_rows(ScreenSize size) const {
   const size_t tail = share == 0 ? 0 : share - 1;
   for (const auto& [id, task] : running_) {
     if (rows.size() == room) break;
-    rows.push_back(draw({"running", kCyan, task.label, format_duration(task.watch.seconds())}, columns));
-    for (const auto& line : task.tail.last(std::min(tail, kLongestTail))) {
+    rows.push_back(draw({"running", kCyan, task.label, task.standing()}, columns));
+    if (!task.task.reasons.empty() && tail > 0)
+      rows.push_back(paint(kYellow, fit(because(task.task), columns)));
+    for (const auto& line :
+         task.tail.last(std::min(tail - (task.task.reasons.empty() || tail == 0 ? 0 : 1), kLongestTail))) {
       rows.push_back(paint(kFaint, fit(std::string(kMarkWidth, ' ') + line, columns)));
     }
   }

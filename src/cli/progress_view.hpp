@@ -22,6 +22,7 @@ class BuildView {
   explicit BuildView(Colour colour) : colour_(colour) {}
 
   void started(const build::Task& task);
+  void changed(const build::Task& task);
   void output(int task, std::string_view data);
   void finished(int task, build::Outcome outcome);
   void note(std::string lines);
@@ -44,6 +45,9 @@ class BuildView {
     std::string label;
     Stopwatch watch;
     LogTail tail;
+    build::Task task;
+
+    std::string standing() const;
   };
 
   std::string draw(const Row& row, size_t columns) const;

@@ -54,7 +54,8 @@ class RunCommand final : public Command {
         build::ImageFinder(store, registries).find(name_, image::Platform::host())));
     const build::Process process = process_for(snapshot->image()->config);
     build::Workshop workshop(store);
-    build::Workspace workspace(workshop, snapshot, snapshot->tree(store), process);
+    const TempDir scratch = store.scratch();
+    build::Workspace workspace(workshop, snapshot, snapshot->tree(store), process, scratch.path());
     workspace.apply(settings);
     for (const auto& volume : volumes_) workspace.mount(parse_volume(volume));
     return sandbox::run_attached(workspace.container());

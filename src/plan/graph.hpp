@@ -97,7 +97,8 @@ struct Run {
   std::string user;  // as USER wrote it; empty is root
   std::vector<Mount> mounts;
   Network network = Network::Default;
-  uint64_t job_memory = 0;  // of one compile job, if a hint gives it; in no cache key
+  uint64_t job_memory = 0;                   // of one compile job, if a hint gives it; in no cache key
+  std::vector<std::string> blank_arguments;  // that the command reads, to name if it fails
 };
 
 // A path of Copy::from. It may hold wildcards, and with `parents` a "/./" that marks where the kept part

@@ -39,10 +39,10 @@ std::string script_of(const dockerfile::Run& run, const Surroundings& here, std:
   return path.str();
 }
 
-void check_scripts(const dockerfile::Run& run, const Surroundings& here) {
+std::vector<std::string> check_scripts(const dockerfile::Run& run, const Surroundings& here) {
   std::string text = join(run.command.args, " ");
   for (const auto& heredoc : run.heredocs) text.append("\n").append(heredoc.content);
-  here.scope.check_script(text);
+  return here.scope.check_script(text);
 }
 
 Network network_of(const dockerfile::Run& run) {
@@ -86,7 +86,7 @@ Planned<Run> plan_run(const dockerfile::Run& run, const Surroundings& here) {
   for (const std::string& proxy : planning.proxies) {
     if (std::ranges::count(step.env, proxy) == 0) step.proxy_env.push_back(proxy);
   }
-  check_scripts(run, here);
+  step.blank_arguments = check_scripts(run, here);
 
   const std::vector<std::string> arguments = here.scope.arguments();
   planning.budget.spend(weight_of(step.env) + weight_of(step.args) + weight_of(step.proxy_env) +

@@ -21,7 +21,7 @@ struct ScriptNames {
   std::set<std::string> written;  // assigned, or named by `for` or `read`
 };
 
-ScriptNames names_in(std::string_view script) {
+ScriptNames names_of_script(std::string_view script) {
   constexpr std::string_view kLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
   ScriptNames names;
   std::string_view previous;
@@ -186,13 +186,18 @@ void Scope::report_unknown(const std::string& name, Use use) {
        suggest(name, choices, remedy), spelling(*written_, name));
 }
 
-void Scope::check_script(std::string_view script) {
-  const ScriptNames names = names_in(script);
+std::vector<std::string> Scope::check_script(std::string_view script) {
+  const ScriptNames names = names_of_script(script);
+  std::vector<std::string> blank;
   for (const std::string& name : names.read) {
+    const bool is_blank =
+        knows(name) ? variables_.at(name).value.value_or("").empty() : globals_->knows(name);
+    if (is_blank && !names.written.contains(name)) blank.push_back(name);
     if (knows(name) || !globals_->knows(name) || names.written.contains(name)) continue;
     if (is_proxy_argument(name) && !planning_->proxies.empty()) continue;
     report_global("UndeclaredGlobalArg", name);
   }
+  return blank;
 }
 
 std::vector<std::string> Scope::environment() const {

@@ -53,8 +53,9 @@ class Scope : private dockerfile::Variables {
   // The base image is not known, and may set any variable.
   void open() { open_ = true; }
 
-  // Warns of the global arguments that a shell would find unset in `script`.
-  void check_script(std::string_view script);
+  // Warns of the global arguments that a shell would find unset in `script`. Returns all the arguments
+  // that it reads and that have no value.
+  std::vector<std::string> check_script(std::string_view script);
   // `word` is where in the instruction the warning points.
   void warn(const std::string& rule, std::string message, std::string remedy, std::string_view word = {});
 

@@ -66,20 +66,36 @@ struct Container {
   Overlay root;
   std::vector<Mount> mounts;  // in the order of mounting
   std::vector<std::string> args;
-  std::vector<std::string> env;  // HOME is added from the root's /etc/passwd if missing
+  std::vector<std::string> env;
   RootPath folder;
   User user;
   std::string hostname;
   Network network = Network::Host;
 };
 
-// Both run the container to its end through runc, and return its exit status. A program that cannot be
-// started is an error of the step. Its mounts are seen by nobody else, and neither they nor its processes
-// outlive this process, however that ends.
+struct Hooks {
+  std::function<void(std::string_view)> output;
+  std::function<void(pid_t)>
+      started;                   // with a process that all of the container's descend from, and end with
+  std::function<void()> ending;  // after this, that number may be another process's
+};
 
-// With no input, and all output given to `output`.
-int run(const Container& container, const std::function<void(std::string_view)>& output);
+struct Ending {
+  int status = 0;
+  double cpu_seconds = 0;
+  uint64_t largest_process = 0;  // the peak of its resident memory
+};
+
+// Both run the container to its end. A program that cannot be started is an error of the step. Its mounts are
+// seen by nobody else, and neither they nor its processes outlive this process, however that ends.
+
+// With no input, and all output given to the hook.
+Ending run(const Container& container, const Hooks& hooks);
 // On this process's standard streams, with a terminal if they are one. SIGINT and SIGTERM are passed on.
-int run_attached(Container container);
+// Returns the exit status.
+int run_attached(const Container& container);
+
+// What the container would find in a file of its root.
+std::string read_inside(const Container& container, const RootPath& file);
 
 }  // namespace slipway::sandbox

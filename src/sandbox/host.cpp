@@ -6,7 +6,6 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
-#include "sandbox/launch.hpp"
 
 namespace slipway::sandbox {
 namespace {
@@ -21,7 +20,6 @@ void require_containers() {
   if (::geteuid() != 0) {
     throw Error(Fault::Host, "running a command in an image needs root").remedy("run Slipway with sudo");
   }
-  require_program("runc", "runc");
 }
 
 bool overlay_follows_stubs(const fs::path& scratch) {
@@ -35,9 +33,7 @@ bool overlay_follows_stubs(const fs::path& scratch) {
   }
   try {
     const Overlay overlay{.lowers = {"lower", "data"}, .metacopy = true, .upper = "upper", .work = "work"};
-    return launch({.folder = scratch,
-                   .actions = {mount_overlay(overlay, "merged"), ExpectAction{"merged/file", "real"}},
-                   .output = [](std::string_view /*data*/) {}}) == 0;
+    return read_inside({.base = scratch, .scratch = scratch, .root = overlay}, RootPath("/file")) == "real";
   } catch (const Error& error) {
     if (error.fault() == Fault::Interrupted) throw;
     return false;

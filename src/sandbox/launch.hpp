@@ -1,59 +1,74 @@
 #pragma once
 
-// A launch is a small supervisor, the first process of new mount and PID namespaces. It makes the mounts,
-// runs a program, and watches a pipe from this process. When the pipe closes, be it by `kill -9`, it ends
-// every process of the namespace and runs a clean-up program; its exit then takes the mounts with it.
-// A byte on the pipe is a signal to pass on.
-//
-// The supervisor is forked from a process with threads, so it may only make system calls. All that it needs
-// is therefore written down beforehand, as a Launch.
-
-#include <sys/types.h>
+// A launch has a supervisor: this program again, as the first process of new mount and PID namespaces. It
+// makes the mounts, starts the command as the first process of a further PID namespace, and watches a pipe
+// from us. When the pipe closes, be it by `kill -9`, it exits, and the kernel ends every process and mount
+// below it. A byte on the pipe is a signal to pass on.
 
 #include <functional>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "base/fd.hpp"
 #include "sandbox/container.hpp"
 
 namespace slipway::sandbox {
 
-struct MountAction {
-  std::string type;
-  std::string target;  // a folder, created if missing
-  std::string options;
-  std::string older_options;  // if not empty, tried when the kernel does not know `options`
-  unsigned long flags = 0;
-};
+// The first argument that makes this program a supervisor.
+constexpr const char* kSupervisorWord = "--supervise";
+// Its descriptors, beside the standard three.
+constexpr int kLifeline = 3;
+constexpr int kReport = 4;  // it writes a Report there
+constexpr int kOrders = 5;  // it reads a Launch there
 
-struct WriteAction {
-  std::string path;
-  MemoryFile file;
-};
-
-// Fails unless the file starts with `content`.
-struct ExpectAction {
-  std::string path;
-  std::string content;
-};
-
-using Action = std::variant<MountAction, WriteAction, ExpectAction>;
-
+// A container as the supervisor gets it. Paths of the host may be relative to `base`.
 struct Launch {
-  fs::path folder;  // the working folder
-  std::vector<Action> actions;
-  std::vector<std::string> program;   // an absolute path and arguments; if empty, the actions are all
-  std::vector<std::string> clean_up;  // run if the program is stopped from outside
-  // Gets the program's output, which then has no input and no terminal. Unset leaves it our own streams.
-  std::function<void(std::string_view)> output;
-  bool terminal = false;  // the program stays in our session, to hear of changes to the window
+  struct Overlay {
+    std::string target;
+    std::string options;
+  };
+  struct File {
+    std::string path;
+    MemoryFile file;
+  };
+  struct Mount {
+    std::string target;  // inside the root
+    std::string source;  // to bind; if empty, a tmpfs
+    uint64_t size = 0;
+    bool writable = false;
+  };
+
+  std::string base;
+  std::string stage;              // gets a tmpfs, which holds the targets of the next two
+  std::vector<Overlay> overlays;  // the first is the root
+  std::vector<File> files;
+  std::vector<Mount> mounts;
+  std::vector<std::string> args;  // if empty, nothing runs: the root's file `folder` is printed
+  std::vector<std::string> env;
+  std::string folder;
+  User user;
+  std::string hostname;
+  bool offline = false;
+  bool attached = false;  // the command is not the first process, which would ignore Ctrl-C
+  bool terminal = false;  // the standard streams are one that is its own
+
+  std::string encode() const;
+  static Launch decode(std::string_view bytes);
 };
 
-MountAction mount_overlay(const Overlay& overlay, const fs::path& target);
+struct Report {
+  uint64_t largest_process = 0;  // in bytes
+  int fault = 0;                 // if not 0, the command did not start, and the rest is the error
+  std::string cause;
+  std::string remedy;
 
-// Returns the program's exit status. A failed action is an error of the host.
-int launch(const Launch& launch);
+  std::string encode() const;
+  static Report decode(std::string_view bytes);
+};
+
+// With no `hooks.output`, the command has our own standard streams, or a terminal that leads to them.
+Ending launch(const Launch& launch, const Hooks& hooks);
+
+// The supervisor's main function.
+[[noreturn]] void supervise();
 
 }  // namespace slipway::sandbox

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "site/certificates.hpp"
 #include "site/toml_reader.hpp"
 #include "site/url.hpp"
@@ -159,9 +160,25 @@ void read_registries(const TomlValue& table, Settings& settings) {
   }
 }
 
+void read_build(const TomlValue& table, Settings& settings) {
+  table.allow({"env_names"});
+  const auto* names = table.find("env_names");
+  for (const TomlValue& name : names == nullptr ? std::vector<TomlValue>() : names->items())
+    settings.build_env.push_back(name.text());
+}
+
+void read_store(const TomlValue& table, Settings& settings) {
+  table.allow({"max_size"});
+  if (const auto* size = table.find("max_size")) {
+    settings.store_budget = parse_size(size->word());
+    if (!settings.store_budget) throw size->error("this is not a size").remedy(R"(write it as "200GB")");
+  }
+}
+
 Settings read_settings(const TomlValue& file) {
   file.expect_schema(1);
-  file.allow({"schema", "ca_certificates", "proxy", "apt", "git", "python", "conda", "sccache", "registry"});
+  file.allow({"schema", "ca_certificates", "proxy", "apt", "git", "python", "conda", "sccache", "registry",
+              "build", "store"});
   Settings settings;
   if (const auto* list = file.find("ca_certificates")) settings.ca_certificates = read_authorities(*list);
   const auto* proxy = file.find("proxy");
@@ -172,6 +189,8 @@ Settings read_settings(const TomlValue& file) {
   if (const auto* table = file.find("conda")) read_conda(*table, settings);
   if (const auto* table = file.find("sccache")) read_sccache(*table, settings);
   if (const auto* table = file.find("registry")) read_registries(*table, settings);
+  if (const auto* table = file.find("build")) read_build(*table, settings);
+  if (const auto* table = file.find("store")) read_store(*table, settings);
   return settings;
 }
 

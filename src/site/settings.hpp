@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -55,6 +56,8 @@ struct Settings {
   std::string conda_channel_alias;
   std::map<std::string, std::string> conda_mirrors;    // the channel's URL by its name
   std::map<std::string, std::string> sccache;          // variables that name a remote compiler cache
+  std::vector<std::string> build_env;                  // more names that --build-env may set
+  std::optional<uint64_t> store_budget;                // in bytes
   std::map<std::string, RegistrySettings> registries;  // by host, with its port if it has one
 
  private:

@@ -25,7 +25,9 @@ bool is_sealed(const struct stat& status) {
 
 }  // namespace
 
-Blobs::Blobs(const fs::path& folder) : folder_(folder / "sha256") { create_private_folder(folder_); }
+Blobs::Blobs(const fs::path& folder, Lease& lease) : folder_(folder / "sha256"), lease_(lease) {
+  create_private_folder(folder_);
+}
 
 bool Blobs::verify(const Digest& digest) {
   const fs::path path = path_of(digest);
@@ -41,6 +43,7 @@ bool Blobs::verify(const Digest& digest) {
 }
 
 std::optional<uint64_t> Blobs::size_of(const Digest& digest) {
+  lease_.pin(Kind::Blob, digest.bytes());
   struct stat status {};
   if (::stat(path_of(digest).c_str(), &status) != 0) {
     if (errno == ENOENT) return std::nullopt;

@@ -12,12 +12,13 @@
 
 #include "base/direct_io.hpp"
 #include "image/image.hpp"
+#include "store/lease.hpp"
 
 namespace slipway::store {
 
 class Blobs final : public image::BlobSource {
  public:
-  explicit Blobs(const fs::path& folder);
+  Blobs(const fs::path& folder, Lease& lease);
 
   bool has(const image::Descriptor& blob);
   // Unset if there is no such blob.
@@ -30,15 +31,19 @@ class Blobs final : public image::BlobSource {
 
   std::unique_ptr<Reader> open(const image::Descriptor& blob) override;
   std::optional<fs::path> trusted_file(const image::Descriptor& blob) override;
+  // Hashes it whatever its seal says, and removes it if it is bad.
+  bool verify(const Digest& digest);
+
+  const fs::path& folder() const { return folder_; }
   // Where the blob would be. Nothing is checked.
   fs::path path_of(const Digest& digest) const { return folder_ / digest.hex(); }
 
  private:
   friend class BlobWriter;
   void publish(AtomicFile& file, const image::Descriptor& blob);
-  bool verify(const Digest& digest);
 
   fs::path folder_;
+  Lease& lease_;
 };
 
 // A new blob, hashed as it is written. Without `commit` it leaves nothing.

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "store/encoding.hpp"
 
 namespace slipway::store {
 namespace {
@@ -30,14 +31,14 @@ class ExactReader final : public Reader {
   uint64_t left_;
 };
 
-Error damaged(const fs::path& folder, const Digest& content) {
-  return Error(Fault::Host, "the store has lost the content " + content.str())
-      .remedy("remove " + folder.parent_path().string() + "; images stay, and steps will run again");
+std::string time_of(const struct stat& status) {
+  return Encoder().number(status.st_mtim.tv_sec).number(status.st_mtim.tv_nsec).bytes();
 }
 
 }  // namespace
 
-Contents::Contents(fs::path folder, Index& index) : folder_(std::move(folder)), index_(index) {
+Contents::Contents(fs::path folder, Index& index, Lease& lease)
+    : folder_(std::move(folder)), index_(index), lease_(lease) {
   create_private_folder(folder_);
   create_private_folder(folder_ / kObjects);
 }
@@ -65,7 +66,7 @@ Digest Contents::add(Reader& data, uint64_t size) {
   const Digest content = hashed.finish();
   if (!has(content, size)) {
     file.commit(new_object_path(content));
-    remember(content, {});
+    remember_object(content);
   }
   return content;
 }
@@ -78,7 +79,7 @@ Digest Contents::add(std::string_view data) {
     AtomicFile file(folder_ / kObjects, Durability::Deferred, 0400);
     file.write(data);
     file.commit(new_object_path(content));
-    remember(content, {});
+    remember_object(content);
   }
   return content;
 }
@@ -89,19 +90,28 @@ Digest Contents::adopt(const fs::path& file, uint64_t size) {
   if (size < kLargeSize) return add(reader, size);
   const Digest content = HashingReader(reader).finish();
   if (has(content, size)) return content;
-  if (::chown(file.c_str(), ::geteuid(), ::getegid()) != 0 || ::chmod(file.c_str(), 0400) != 0 ||
-      ::rename(file.c_str(), new_object_path(content).c_str()) != 0) {
-    throw os_error("move " + file.string() + " into the store");
+  // The file stays as it is, so that whoever is killed here loses nothing.
+  const fs::path object = new_object_path(content);
+  const auto link = [&](const fs::path& name) { return ::link(file.c_str(), name.c_str()) == 0; };
+  if (!link(object)) {
+    const fs::path aside = object.parent_path() / (".slipway-" + random_hex(8));
+    if (errno != EEXIST || !link(aside) || ::rename(aside.c_str(), object.c_str()) != 0)
+      throw os_error("add " + file.string() + " to the store");
+    ::unlink(aside.c_str());  // rename leaves it if both are one file
   }
-  remember(content, {});
+  remember_object(content);
   return content;
 }
 
 void Contents::remember(const Digest& content, std::string bytes) {
   const std::lock_guard lock(mutex_);
   pending_bytes_ += Digest::kSize + bytes.size();
-  pending_.emplace(content, std::move(bytes));
+  pending_.insert_or_assign(content, std::move(bytes));
   if (pending_bytes_ >= 8 * kMiB) flush_locked();
+}
+
+void Contents::remember_object(const Digest& content) {
+  remember(content, time_of(Fd::open(folder_ / object_name(content), O_PATH).status()));
 }
 
 void Contents::flush() {
@@ -113,46 +123,79 @@ void Contents::flush_locked() {
   std::vector<Index::Record> records;
   records.reserve(pending_.size());
   for (const auto& [content, bytes] : pending_) records.push_back({std::string(content.bytes()), bytes});
+  std::vector<std::string_view> keys;
+  keys.reserve(records.size());
+  for (const Index::Record& record : records) keys.emplace_back(record.key);
+  lease_.pin_all(Kind::Content, keys);
   index_.put_all(Kind::Content, records);
   pending_.clear();
   pending_bytes_ = 0;
 }
 
-bool Contents::has(const Digest& content, uint64_t size) {
-  if (size == 0) return true;
-  if (struct stat status{};
-      size >= kLargeSize && (::stat((folder_ / object_name(content)).c_str(), &status) != 0 ||
-                             static_cast<uint64_t>(status.st_size) != size)) {
-    return false;
-  }
-  const std::lock_guard lock(mutex_);
-  return pending_.contains(content) || index_.has(Kind::Content, content.bytes());
-}
-
-Fd Contents::open_object(const Digest& content, uint64_t size) {
-  const fs::path path = folder_ / object_name(content);
-  if (::access(path.c_str(), F_OK) != 0) throw damaged(folder_, content);
-  Fd file = Fd::open(path, O_RDONLY);
-  if (static_cast<uint64_t>(file.status().st_size) != size) throw damaged(folder_, content);
-  return file;
-}
-
-std::string Contents::read_small(const Digest& content, uint64_t size) {
-  if (size == 0) return {};
+std::optional<std::string> Contents::record_of(const Digest& content) {
   {
     const std::lock_guard lock(mutex_);
     if (const auto found = pending_.find(content); found != pending_.end()) return found->second;
   }
-  std::optional<std::string> bytes = index_.get(Kind::Content, content.bytes());
-  if (!bytes || bytes->size() != size) throw damaged(folder_, content);
-  return std::move(*bytes);
+  return index_.get(Kind::Content, content.bytes());
+}
+
+bool Contents::has_object(const Digest& content, uint64_t size) {
+  struct stat status {};
+  if (::stat((folder_ / object_name(content)).c_str(), &status) != 0) return false;
+  const std::optional<std::string> time = record_of(content);
+  return time && ((*time == time_of(status) && static_cast<uint64_t>(status.st_size) == size) ||
+                  verify(content, size));
+}
+
+bool Contents::has(const Digest& content, uint64_t size) {
+  if (size == 0) return true;
+  lease_.pin(Kind::Content, content.bytes());
+  return size >= kLargeSize ? has_object(content, size) : record_of(content).has_value();
+}
+
+bool Contents::verify(const Digest& content, uint64_t size) {
+  const fs::path path = folder_ / object_name(content);
+  if (size < kLargeSize && Digest::of(record_of(content).value_or("")) == content) return true;
+  if (size >= kLargeSize && is_file(path)) {
+    if (FileReader reader(path); HashingReader(reader).finish() == content)
+      return remember_object(content), true;
+    ::unlink(path.c_str());
+  }
+  index_.erase(Kind::Content, content.bytes());
+  return false;
+}
+
+void Contents::require(const image::Node& tree) {
+  if (tree.info.size >= kLargeSize && !has_object(tree.info.content, tree.info.size))
+    throw damaged(tree.info.content);
+  for (const auto& child : tree.children) require(*child.second);
+}
+
+Error Contents::damaged(const Digest& content) {
+  found_damage_ = true;
+  return Error(Fault::Host, "the store's content " + content.str() + " is missing or damaged")
+      .remedy("run slipway gc --verify; what held it is then fetched or built again");
+}
+
+Fd Contents::open_object(const Digest& content, uint64_t size) {
+  if (!has_object(content, size)) throw damaged(content);
+  return Fd::open(folder_ / object_name(content), O_RDONLY);
+}
+
+std::string Contents::read_small(const Digest& content, uint64_t size) {
+  if (size == 0) return {};
+  std::optional<std::string> bytes = record_of(content);
+  if (bytes && Digest::of(*bytes) == content) return std::move(*bytes);
+  verify(content, size);
+  throw damaged(content);
 }
 
 void Contents::read(const Digest& content, uint64_t size, uint64_t offset, std::span<char> buffer) {
   const size_t count = size < kLargeSize
                            ? read_small(content, size).copy(buffer.data(), buffer.size(), offset)
                            : open_object(content, size).read_at(buffer, offset);
-  if (count != buffer.size()) throw damaged(folder_, content);
+  if (count != buffer.size()) throw damaged(content);
 }
 
 void Contents::copy_to(const Digest& content, uint64_t size, const Fd& file) {
@@ -166,7 +209,7 @@ void Contents::copy_to(const Digest& content, uint64_t size, const Fd& file) {
 std::string Contents::read_all(const Digest& content, uint64_t size) {
   std::string bytes(size, '\0');
   read(content, size, 0, bytes);
-  if (Digest::of(bytes) != content) throw damaged(folder_, content);
+  if (size >= kLargeSize && Digest::of(bytes) != content && !verify(content, size)) throw damaged(content);
   return bytes;
 }
 

@@ -1,33 +1,45 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <string>
 
+#include "base/error.hpp"
 #include "base/units.hpp"
 #include "image/content.hpp"
+#include "image/tree.hpp"
 #include "store/index.hpp"
 
 namespace slipway::store {
 
 // The bytes of every regular file, once each, by digest. Large ones are files in objects/, which an overlay
 // can read in place. Small ones are rows of the index, where they cost no inode and no flush of their own.
+//
+// The index has the time of each large one. One whose time differs is hashed again, and dropped if it is bad.
 class Contents final : public image::ContentSource, public image::ContentSink {
  public:
   static constexpr uint64_t kLargeSize = 16 * kKiB;  // part of the store's format
   // A name that no image has a use for, since folder() is the lowest layer of overlays.
   static constexpr std::string_view kObjects = ".slipway-objects";
 
-  Contents(fs::path folder, Index& index);
+  Contents(fs::path folder, Index& index, Lease& lease);
 
   Digest add(Reader& data, uint64_t size) override;
   Digest add(std::string_view data);
-  // Adds a file of the store's file system that nobody needs any more, by moving it if it is large and new.
+  // Adds a file of the store's file system that will never change again, by a link if it is large and new.
   Digest adopt(const fs::path& file, uint64_t size);
   // Additions are recorded in batches: call this before recording anything that names them.
   void flush();
 
   bool has(const Digest& content, uint64_t size);
+  // The same, by hashing it in any case.
+  bool verify(const Digest& content, uint64_t size);
+  // Throws unless all the large files of a tree are sound.
+  void require(const image::Node& tree);
+  // Whether something that was needed was missing or damaged.
+  bool found_damage() const { return found_damage_; }
+  bool take_damage() { return found_damage_.exchange(false); }
   void read(const Digest& content, uint64_t size, uint64_t offset, std::span<char> buffer) override;
   void copy_to(const Digest& content, uint64_t size, const Fd& file) override;
   std::string read_all(const Digest& content, uint64_t size);
@@ -40,13 +52,19 @@ class Contents final : public image::ContentSource, public image::ContentSink {
 
  private:
   void remember(const Digest& content, std::string bytes);
+  void remember_object(const Digest& content);
   void flush_locked();
+  std::optional<std::string> record_of(const Digest& content);
+  bool has_object(const Digest& content, uint64_t size);
+  Error damaged(const Digest& content);
   fs::path new_object_path(const Digest& content) const;
   Fd open_object(const Digest& content, uint64_t size);
   std::string read_small(const Digest& content, uint64_t size);
 
   fs::path folder_;
   Index& index_;
+  Lease& lease_;
+  std::atomic<bool> found_damage_ = false;
   std::mutex mutex_;
   std::map<Digest, std::string> pending_;
   size_t pending_bytes_ = 0;

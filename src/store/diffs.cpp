@@ -19,7 +19,9 @@ DiffRef Diffs::save(const image::NodePtr& diff) {
   const std::string manifest = encode_manifest(*diff);
   const Digest digest = contents_.add(manifest);
   contents_.flush();
-  return keep(diff, digest, manifest.size());
+  const DiffRef saved = keep(diff, digest, manifest.size());
+  lease_.pin(Kind::Diff, saved.encode());
+  return saved;
 }
 
 DiffRef Diffs::hold(const image::NodePtr& diff) {
@@ -33,6 +35,7 @@ DiffRef Diffs::keep(const image::NodePtr& diff, const Digest& manifest, uint64_t
 }
 
 image::NodePtr Diffs::load(const DiffRef& diff) {
+  lease_.pin(Kind::Diff, diff.encode());
   return loaded_[diff.manifest].get(
       [&] { return decode_manifest(contents_.read_all(diff.manifest, diff.manifest_size)); });
 }

@@ -26,7 +26,7 @@ struct DiffRef {
 // Diffs by the digest of their manifest. One that was saved or loaded stays in memory. Safe across threads.
 class Diffs {
  public:
-  explicit Diffs(Contents& contents) : contents_(contents) {}
+  Diffs(Contents& contents, Lease& lease) : contents_(contents), lease_(lease) {}
 
   // The content of its files must have been added; it is flushed here.
   DiffRef save(const image::NodePtr& diff);
@@ -38,6 +38,7 @@ class Diffs {
   DiffRef keep(const image::NodePtr& diff, const Digest& manifest, uint64_t size);
 
   Contents& contents_;
+  Lease& lease_;
   PerKey<Digest, Once<image::NodePtr>> loaded_;
 };
 

@@ -27,6 +27,7 @@ class Decoder {
  public:
   explicit Decoder(std::string_view bytes) : bytes_(bytes) {}
   uint64_t number();
+  bool is_done() const { return bytes_.empty(); }
   std::string_view text() { return take(number()); }
   Digest digest() { return Digest::from_bytes(take(Digest::kSize)); }
 

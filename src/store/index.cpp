@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <variant>
@@ -16,8 +17,9 @@
 namespace slipway::store {
 namespace {
 
+constexpr int kPatienceMs = 10 * 60 * 1000;
+
 constexpr const char* kSchema = R"(
-  PRAGMA page_size = 16384;
   PRAGMA journal_mode = WAL;
   PRAGMA synchronous = NORMAL;
   PRAGMA wal_autocheckpoint = 4096;
@@ -33,6 +35,8 @@ constexpr const char* kPut = R"(
   INSERT OR REPLACE INTO records (kind, key, value) SELECT ?1, ?2, ?3
   WHERE NOT EXISTS (SELECT 1 FROM records WHERE kind = ?1 AND key = ?2 AND value = ?3))";
 
+fs::path mark_of(const fs::path& file) { return file.string() + "-damaged"; }
+
 int64_t number(Kind kind) { return static_cast<int64_t>(kind); }
 
 }  // namespace
@@ -43,16 +47,22 @@ struct Index::Database {
   fs::path file;
   std::mutex mutex;
   bool unsynced = false;
+  std::atomic<bool> has_grown = false;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection{nullptr, sqlite3_close};
   std::map<const char*, std::shared_ptr<sqlite3_stmt>> statements;
 
   void check(int code) const {
     if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return;
     if (code == SQLITE_FULL) throw os_error("write " + file.string(), ENOSPC);
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
+      write_file(mark_of(file), "");
+      throw Error(Fault::Host, file.string() + " is damaged")
+          .remedy(
+              "once no other command is using the store, try again; images stay, and steps will run again");
+    }
+    if (free_space(file.parent_path()) < kMiB) throw os_error("write " + file.string(), ENOSPC);
     throw Error(Fault::Host, "cannot use " + file.string() + ": " + sqlite3_errstr(code))
-        .remedy(code == SQLITE_CORRUPT || code == SQLITE_NOTADB
-                    ? "remove " + file.parent_path().string() + "; images stay, and steps will run again"
-                    : "check that the store is on a local disk with free space");
+        .remedy("check that the store is on a local disk with free space");
   }
 
   void execute(const char* sql) const {
@@ -98,20 +108,27 @@ struct Index::Database {
 
 std::string current_boot() { return std::string(trim(read_file("/proc/sys/kernel/random/boot_id"))); }
 
-Index::Index(const fs::path& file, const std::string& boot) : database_(std::make_unique<Database>()) {
+Index::Index(const fs::path& file, const std::string& boot, Lease* lease)
+    : database_(std::make_unique<Database>()), lease_(lease) {
   Database& db = *database_;
   db.file = file;
   // SQLite does not wait for others when it first switches to a write-ahead log, so they open one at a time.
   const Fd opening = Fd::open(file.parent_path(), O_RDONLY | O_DIRECTORY);
-  if (TEMP_FAILURE_RETRY(::flock(opening.get(), LOCK_EX)) != 0) throw os_error("lock " + opening.name());
+  opening.lock(LOCK_EX);
 
+  // Nobody can be using a file that does not start as a database does.
+  if (std::string start(6, '\0');
+      is_file(file) && Fd::open(file, O_RDONLY).read(start) > 0 && start != "SQLite") {
+    write_file(mark_of(file), "");
+    discard_if_damaged(file);
+  }
   sqlite3* connection = nullptr;
   const int code = sqlite3_open_v2(file.c_str(), &connection,
                                    SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
   db.connection.reset(connection);
   db.check(code);
-  constexpr int kPatienceMs = 10 * 60 * 1000;
   sqlite3_busy_timeout(connection, kPatienceMs);
+  if (fs::file_size(file) == 0) db.execute("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL");
   db.execute(kSchema);
 
   if (db.query("SELECT boot FROM durability") == boot) return;
@@ -124,12 +141,20 @@ Index::Index(const fs::path& file, const std::string& boot) : database_(std::mak
 
 Index::~Index() = default;
 
+void Index::pin(Kind kind, std::string_view key) {
+  if (lease_ != nullptr && (kind == Kind::Step || kind == Kind::Unpacked || kind == Kind::Layer ||
+                            kind == Kind::Folder || kind == Kind::Download))
+    lease_->pin(kind, key);
+}
+
 std::optional<std::string> Index::get(Kind kind, std::string_view key) {
+  pin(kind, key);
   const std::lock_guard lock(database_->mutex);
   return database_->query("SELECT value FROM records WHERE kind = ? AND key = ?", {number(kind), key});
 }
 
 bool Index::has(Kind kind, std::string_view key) {
+  pin(kind, key);
   const std::lock_guard lock(database_->mutex);
   return database_->query("SELECT 1 FROM records WHERE kind = ? AND key = ?", {number(kind), key})
       .has_value();
@@ -141,18 +166,78 @@ void Index::put(Kind kind, std::string_view key, std::string_view value) {
 
 void Index::put_all(Kind kind, const std::vector<Record>& records) {
   if (records.empty()) return;
+  for (const Record& record : records) pin(kind, record.key);
   Database& db = *database_;
   const std::lock_guard lock(db.mutex);
   db.transaction([&] {
     for (const auto& record : records) db.query(kPut, {number(kind), record.key, record.value});
   });
-  // These two name no file, and losing them costs only a moment.
-  if (kind != Kind::FileDigest && kind != Kind::Shortcut) db.unsynced = true;
+  // These name no file, and losing them costs only a moment.
+  if (kind != Kind::FileDigest && kind != Kind::Shortcut && kind != Kind::Used)
+    db.unsynced = db.has_grown = true;
 }
 
-void Index::erase(Kind kind, std::string_view key) {
+void Index::erase_all(Kind kind, const std::vector<std::string>& keys) {
+  constexpr size_t kBatch = 2000;  // a full disk has little room for the log
+  Database& db = *database_;
+  const std::lock_guard lock(db.mutex);
+  for (size_t first = 0; first < keys.size(); first += kBatch) {
+    db.transaction([&] {
+      for (size_t i = first; i < std::min(keys.size(), first + kBatch); ++i)
+        db.query("DELETE FROM records WHERE kind = ? AND key = ?", {number(kind), keys[i]});
+    });
+  }
+}
+
+void Index::for_each(Kind kind, size_t bytes,
+                     const std::function<void(std::string_view, std::string_view, uint64_t)>& visit) {
+  Database& db = *database_;
+  const std::lock_guard lock(db.mutex);
+  sqlite3_stmt* made = nullptr;
+  db.check(sqlite3_prepare_v2(
+      db.connection.get(),
+      "SELECT key, iif(?2 > 0, substr(value, 1, ?2), x''), length(value) FROM records WHERE kind = ?1", -1,
+      &made, nullptr));
+  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(made, sqlite3_finalize);
+  sqlite3_bind_int64(made, 1, number(kind));
+  sqlite3_bind_int64(made, 2, static_cast<int64_t>(bytes));
+  const auto column = [&](int nth) {
+    const auto* start = static_cast<const char*>(sqlite3_column_blob(made, nth));
+    return start == nullptr ? std::string_view() : std::string_view(start, sqlite3_column_bytes(made, nth));
+  };
+  int code = SQLITE_ROW;
+  while ((code = sqlite3_step(made)) == SQLITE_ROW)
+    visit(column(0), column(1), sqlite3_column_int64(made, 2));
+  db.check(code);
+}
+
+bool Index::has_grown() const { return database_->has_grown; }
+
+void Index::flush_erasures() {
+  const Fd log(::open((database_->file.string() + "-wal").c_str(), O_RDONLY | O_CLOEXEC), "the index's log");
+  if (log) log.sync();
+}
+
+void Index::shrink() {
   const std::lock_guard lock(database_->mutex);
-  database_->query("DELETE FROM records WHERE kind = ? AND key = ?", {number(kind), key});
+  // Readers in other processes may keep the log in use, and are not waited for.
+  sqlite3_busy_timeout(database_->connection.get(), 1000);
+  sqlite3_exec(database_->connection.get(), "PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)",
+               nullptr, nullptr, nullptr);
+  sqlite3_busy_timeout(database_->connection.get(), kPatienceMs);
+}
+
+bool Index::is_sound() {
+  const std::lock_guard lock(database_->mutex);
+  if (database_->query("PRAGMA integrity_check") != "ok") write_file(mark_of(database_->file), "");
+  return !is_damaged();
+}
+
+bool Index::is_damaged() const { return is_file(mark_of(database_->file)); }
+
+void Index::discard_if_damaged(const fs::path& file) {
+  if (!is_file(mark_of(file))) return;
+  for (const char* suffix : {"", "-wal", "-shm", "-damaged"}) fs::remove(file.string() + suffix);
 }
 
 void Index::sync() {

@@ -7,6 +7,7 @@
 // file system once and notes the number reached. A killed process loses nothing, since the kernel still has
 // the files. After a restart of the machine, records above the noted number are dropped.
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,25 +15,9 @@
 #include <vector>
 
 #include "base/fd.hpp"
+#include "store/lease.hpp"
 
 namespace slipway::store {
-
-// The numbers are stored.
-enum class Kind {
-  Content = 1,     // content digest -> the bytes of a small file, or nothing for one kept in objects/
-  Step = 2,        // cache key -> the step's diff
-  Shortcut = 3,    // a key that is cheap to compute -> the digest of the files that it stands for
-  FileDigest = 4,  // a context file's device and inode -> its times, size and digest
-  Unpacked = 5,    // a layer's diff id -> its diff
-  Layer = 6,       // a diff and how it is compressed -> the layer's blob and diff id
-  Piece = 7,       // part of a large file and how it is compressed -> where in a blob that already is
-  Folder = 8,      // the name of a folder in trees/ -> nothing; it is complete
-  Probe = 9,       // a question about this kernel -> the answer
-  Download = 10,   // a URL or commit -> what it gave
-  Facts = 11,      // cache key -> the step's inputs, one by one
-  Slot = 12,       // a step's place in a project -> the key that it had last
-  Audit = 13,      // an image and some GPUs -> the findings
-};
 
 // Names the current run of the kernel.
 std::string current_boot();
@@ -44,14 +29,29 @@ class Index {
     std::string value;
   };
 
-  Index(const fs::path& file, const std::string& boot);
+  // Records that name files are pinned as they are asked for or put.
+  Index(const fs::path& file, const std::string& boot, Lease* lease = nullptr);
   ~Index();
 
   std::optional<std::string> get(Kind kind, std::string_view key);
   bool has(Kind kind, std::string_view key);
   void put(Kind kind, std::string_view key, std::string_view value);
   void put_all(Kind kind, const std::vector<Record>& records);  // all or none
-  void erase(Kind kind, std::string_view key);
+  void erase(Kind kind, std::string_view key) { erase_all(kind, {std::string(key)}); }
+  void erase_all(Kind kind, const std::vector<std::string>& keys);
+  // Each record of a kind, with its value's first `bytes` and its whole size. `visit` must not use the index.
+  void for_each(Kind kind, size_t bytes,
+                const std::function<void(std::string_view, std::string_view, uint64_t)>& visit);
+  // Whether this process has added a record that names files.
+  bool has_grown() const;
+  // Makes what has been erased stay so after a power cut.
+  void flush_erasures();
+  // Gives free pages back to the disk, and tells whether the file is sound.
+  void shrink();
+  bool is_sound();
+  // Whether the file was found damaged. The next process that has the store to itself then starts a new one.
+  bool is_damaged() const;
+  static void discard_if_damaged(const fs::path& file);
 
   // Makes every record so far, and the files that it names, survive a power cut. Free if this process wrote
   // none.
@@ -59,7 +59,10 @@ class Index {
 
  private:
   struct Database;
+  void pin(Kind kind, std::string_view key);
+
   std::unique_ptr<Database> database_;
+  Lease* lease_;
 };
 
 }  // namespace slipway::store

@@ -48,7 +48,9 @@ class WatchedSource final : public image::BlobSource {
   std::function<void()> check_;
 };
 
-std::optional<Layer> decode(std::string_view record) {
+}  // namespace
+
+std::optional<Layer> decode_layer(std::string_view record) {
   const std::vector<std::string> fields = split(record, ' ');
   if (fields.size() != 3) return std::nullopt;
   const auto digest = Digest::try_parse(fields[0]);
@@ -58,8 +60,6 @@ std::optional<Layer> decode(std::string_view record) {
   return Layer{{.digest = *digest, .size = *size}, *diff_id};
 }
 
-}  // namespace
-
 Layers::Layers(Store& store, unsigned threads) : store_(store), threads_(std::min(threads, kMostWorkers)) {}
 
 void Layers::throw_if_cancelled() const {
@@ -67,7 +67,7 @@ void Layers::throw_if_cancelled() const {
 }
 
 Layer Layers::remembered(const Digest& key, const std::function<Layer()>& make) {
-  const std::optional<Layer> known = decode(store_.index().get(Kind::Layer, key.bytes()).value_or(""));
+  const std::optional<Layer> known = decode_layer(store_.index().get(Kind::Layer, key.bytes()).value_or(""));
   if (known && store_.blobs().has(known->blob)) return *known;
   Layer layer = make();
   store_.index().put(Kind::Layer, key.bytes(),

@@ -41,6 +41,9 @@ class Layers {
   std::atomic<bool> cancelled_ = false;
 };
 
+// A record of the kind Layer.
+std::optional<Layer> decode_layer(std::string_view record);
+
 // `tree` with no time after `latest`: the same pointer if it had none.
 image::NodePtr clamp_times(const image::NodePtr& tree, std::optional<int64_t> latest);
 

@@ -15,6 +15,15 @@ namespace {
 // misses. So whenever a chain grows by this many steps, all its steps so far become one folder.
 constexpr size_t kStepsPerMerge = 64;
 
+// An estimate, which saves walking it.
+uint64_t size_on_disk(const image::Node& node, LargeFiles large_files) {
+  constexpr uint64_t kBlock = 4 * kKiB;
+  const bool is_stub = large_files == LargeFiles::Stubs && node.info.size >= Contents::kLargeSize;
+  uint64_t bytes = is_stub || node.is_folder() ? kBlock : (node.info.size + kBlock - 1) / kBlock * kBlock;
+  for (const auto& child : node.children) bytes += size_on_disk(*child.second, large_files);
+  return bytes;
+}
+
 }  // namespace
 
 LowerFolders::LowerFolders(Store& store, LargeFiles large_files) : store_(store), large_files_(large_files) {
@@ -51,8 +60,10 @@ fs::path LowerFolders::get(const Digest& id, const std::function<image::NodePtr(
   return ready_[id].get([&] {
     const std::string name = (large_files_ == LargeFiles::Stubs ? "s" : "c") + id.hex().substr(0, 32);
     fs::path folder = fs::path("trees") / name;
-    if (!store_.index().has(Kind::Folder, name) || !fs::exists(store_.local() / folder))
-      publish(name, load());
+    const image::NodePtr diff = load();
+    if (large_files_ == LargeFiles::Stubs)
+      store_.contents().require(*diff);  // the kernel would not notice damage
+    if (!store_.index().has(Kind::Folder, name) || !fs::exists(store_.local() / folder)) publish(name, diff);
     return folder;
   });
 }
@@ -64,7 +75,7 @@ void LowerFolders::publish(const std::string& name, const image::NodePtr& diff) 
   write_lower_folder(diff, written, store_.contents(), large_files_);
 
   const Fd trees = Fd::open(store_.local() / "trees", O_RDONLY | O_DIRECTORY);
-  if (TEMP_FAILURE_RETRY(::flock(trees.get(), LOCK_EX)) != 0) throw os_error("lock " + trees.name());
+  trees.lock(LOCK_EX);
   const fs::path folder = store_.local() / "trees" / name;
   if (fs::exists(folder)) {
     if (store_.index().has(Kind::Folder, name)) return;  // another process was quicker, and may be using it
@@ -72,7 +83,7 @@ void LowerFolders::publish(const std::string& name, const image::NodePtr& diff) 
   }
   store_.index().erase(Kind::Folder, name);
   fs::rename(written, folder);
-  store_.index().put(Kind::Folder, name, "");
+  store_.index().put(Kind::Folder, name, std::to_string(size_on_disk(*diff, large_files_)));
 }
 
 }  // namespace slipway::store

@@ -10,20 +10,24 @@
 namespace slipway::store {
 
 std::string StepResult::encode() const {
-  return Encoder()
-      .text(diff.encode())
+  Encoder out;
+  out.text(diff.encode())
       .number(created)
       .number(std::llround(seconds * 1000))
       .number(resumed ? 1 : 0)
-      .bytes();
+      .number(needs.size());
+  for (const Digest& key : needs) out.digest(key);
+  return out.bytes();
 }
 
 StepResult StepResult::decode(std::string_view text) {
   Decoder in(text);
-  return {.diff = DiffRef::decode(in.text()),
-          .created = static_cast<int64_t>(in.number()),
-          .seconds = static_cast<double>(in.number()) / 1000,
-          .resumed = in.number() != 0};
+  StepResult result{.diff = DiffRef::decode(in.text()),
+                    .created = static_cast<int64_t>(in.number()),
+                    .seconds = static_cast<double>(in.number()) / 1000,
+                    .resumed = in.number() != 0};
+  for (uint64_t left = in.number(); left > 0; --left) result.needs.push_back(in.digest());
+  return result;
 }
 
 SnapshotPtr Snapshot::scratch() { return of_image(nullptr); }
@@ -35,6 +39,7 @@ SnapshotPtr Snapshot::of_image(std::shared_ptr<const image::Image> image) {
   }
   std::shared_ptr<Snapshot> snapshot(new Snapshot);
   snapshot->id_ = snapshot->files_ = hash.finish();
+  snapshot->resumed_ = image && image->config.labels.contains(kResumedLabel);
   snapshot->image_ = std::move(image);
   return snapshot;
 }
@@ -46,7 +51,7 @@ SnapshotPtr Snapshot::on_top(SnapshotPtr parent, StepResult step) {
   snapshot->resumed_ = parent->resumed_ || step.resumed;
   snapshot->image_ = parent->image_;
   snapshot->parent_ = std::move(parent);
-  snapshot->step_ = step;
+  snapshot->step_ = std::move(step);
   return snapshot;
 }
 

@@ -16,12 +16,16 @@ class Store;
 class Snapshot;
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
 
+// The label of an image that holds a resumed step.
+constexpr const char* kResumedLabel = "slipway.resumed";
+
 // What a step left behind, as the cache remembers it.
 struct StepResult {
   DiffRef diff;
-  int64_t created = 0;   // nanoseconds since 1970
-  double seconds = 0;    // how long the step took
-  bool resumed = false;  // it went on from a failed run's files, or read from a snapshot that did
+  int64_t created = 0;        // nanoseconds since 1970
+  double seconds = 0;         // how long the step took
+  bool resumed = false;       // it went on from a failed run's files, or read from a snapshot that did
+  std::vector<Digest> needs;  // the keys of the steps whose files it used, for gc to keep those too
 
   std::string encode() const;
   static StepResult decode(std::string_view text);

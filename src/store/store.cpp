@@ -51,12 +51,24 @@ fs::path subfolder(const fs::path& parent, const std::string& name) {
   return parent / name;
 }
 
+// On a full disk, this file makes the room that opening the store and collecting its garbage need.
+void keep_reserve(const fs::path& local) {
+  constexpr uint64_t kReserve = 512 * kKiB;
+  const fs::path path = local / "reserve";
+  const uint64_t free = free_space(local);
+  if (free < kReserve) ::unlink(path.c_str());
+  if (free < 8 * kReserve || is_file(path)) return;
+  const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), path);
+  ::posix_fallocate(file.get(), 0, kReserve);
+}
+
 // Upper folders lie below this one, and must not inherit a shared project folder's group or access lists.
 fs::path local_half(const fs::path& root) {
   fs::path local = subfolder(root, "local");
   ::removexattr(local.c_str(), "system.posix_acl_default");
   if ((fs::status(local).permissions() & fs::perms::set_gid) != fs::perms::none)
     fs::permissions(local, fs::perms::owner_all);
+  keep_reserve(local);
   return local;
 }
 
@@ -65,12 +77,16 @@ fs::path local_half(const fs::path& root) {
 TempDir claim_work_folder(const fs::path& local, Fd& lock) {
   const fs::path work = subfolder(local, "work");
   Fd all = Fd::open(work, O_RDONLY | O_DIRECTORY);
-  if (TEMP_FAILURE_RETRY(::flock(all.get(), LOCK_EX)) != 0) throw os_error("lock " + work.string());
+  all.lock(LOCK_EX);
   std::vector<Fd> abandoned;
+  bool is_alone = true;
   for (const auto& name : list_folder(all)) {
     Fd other(::openat(all.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), work / name);
-    if (other && ::flock(other.get(), LOCK_EX | LOCK_NB) == 0) abandoned.push_back(std::move(other));
+    const bool is_dead = other && other.try_lock(LOCK_EX);
+    is_alone &= is_dead;
+    if (is_dead) abandoned.push_back(std::move(other));
   }
+  if (is_alone) Index::discard_if_damaged(local / "index.db");
   TempDir own(work);
   lock = Fd::open(own.path(), O_RDONLY | O_DIRECTORY);
   if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) throw os_error("lock " + own.path().string());
@@ -99,10 +115,11 @@ Store::Store(const fs::path& root)
     : root_(open_root(root)),
       local_(local_half(root_)),
       work_(claim_work_folder(local_, work_lock_)),
-      blobs_(std::make_shared<Blobs>(subfolder(root_, "blobs"))),
+      lease_(local_, work_.path()),
+      blobs_(std::make_shared<Blobs>(subfolder(root_, "blobs"), lease_)),
       tags_(subfolder(root_, "tags")),
-      index_(local_ / "index.db", current_boot()),
-      contents_(local_ / "objects", index_),
-      diffs_(contents_) {}
+      index_(local_ / "index.db", current_boot(), &lease_),
+      contents_(local_ / "objects", index_, lease_),
+      diffs_(contents_, lease_) {}
 
 }  // namespace slipway::store

@@ -27,6 +27,7 @@ class Store {
   Blobs& blobs() { return *blobs_; }
   // For images whose blobs are here.
   std::shared_ptr<image::BlobSource> blob_source() { return blobs_; }
+  Lease& lease() { return lease_; }
   Tags& tags() { return tags_; }
   Index& index() { return index_; }
   Contents& contents() { return contents_; }
@@ -42,6 +43,7 @@ class Store {
   fs::path local_;
   Fd work_lock_;
   TempDir work_;
+  Lease lease_;
   std::shared_ptr<Blobs> blobs_;
   Tags tags_;
   Index index_;

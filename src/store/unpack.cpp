@@ -58,7 +58,14 @@ void unpack_layer(Store& store, image::BlobSource& source, const image::Descript
   image::NodePtr diff;
   Digest actual;
   if (store.blobs().has(blob)) {
-    diff = read_and_hash(store, *store.blobs().open(blob), diff_id, actual);
+    try {
+      diff = read_and_hash(store, *store.blobs().open(blob), diff_id, actual);
+    } catch (const Error& error) {
+      if (error.fault() != Fault::Input || store.blobs().verify(blob.digest)) throw;
+    }
+    // Damage that left the seal whole shows only now.
+    if (actual != diff_id && (!diff || !store.blobs().verify(blob.digest)))
+      return unpack_layer(store, source, blob, diff_id);
   } else {
     KeepingReader kept(store.blobs(), source, blob);
     try {

@@ -16,7 +16,7 @@
 namespace slipway::store {
 
 // The tree that the overlay showed at the end, given the one that it showed at the start. New content is
-// moved into the store, which leaves `upper` fit only for removal. `salt` is unique to the step.
+// linked into the store, so `upper` must never be written to again. `salt` is unique to the step.
 image::NodePtr absorb_upper_folder(const fs::path& upper, const image::NodePtr& before, Contents& contents,
                                    const Digest& salt);
 

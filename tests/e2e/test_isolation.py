@@ -1,6 +1,7 @@
 """What a step can see and do, and what it leaves behind."""
 
 import os
+import pty
 import signal
 import socket
 import subprocess
@@ -11,9 +12,9 @@ from pathlib import Path
 import pytest
 
 
-def processes_with(word):
+def processes_with(word, part="cmdline"):
     found = []
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
+    for path in Path("/proc").glob(f"[0-9]*/{part}"):
         try:
             if word.encode() in path.read_bytes():
                 found.append(path.parent.name)
@@ -89,3 +90,16 @@ def test_run_passes_signals_on(slipway):
         assert run.stdout.readline() == "ready\n"
         run.terminate()
         assert (run.stdout.read(), run.wait()) == ("saved\n", 5)
+
+
+def test_run_gives_a_terminal_of_its_own(slipway):
+    outer, inner = pty.openpty()
+    command = ["setsid", "--ctty", slipway.program, "run", f"oci:{slipway.base}", "sh"]
+    with subprocess.Popen(command, env=slipway.env, stdin=inner, stdout=inner, stderr=inner) as run:
+        shown = b""
+        for awaited, keys in ((b"# ", b"tty; sleep 999\n"), (b"/dev/console", b"\3exit 6\n")):
+            while awaited not in shown:
+                shown += os.read(outer, 1000)
+            time.sleep(0.5)  # until the shell has started what was typed
+            os.write(outer, keys)
+        assert run.wait(60) == 6

@@ -1,0 +1,173 @@
+#include "build/attempt.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "store/census.hpp"
+#include "store/unpack.hpp"
+
+namespace slipway::build {
+namespace {
+
+constexpr std::string_view kAttemptFormat = "slipway attempt 1";
+constexpr const char* kRecord = "record";
+constexpr const char* kEnd = "seconds";
+
+// The RUN of a stage that stands where another stood in an earlier version of the file.
+size_t present_number(const StepPlace& place, const plan::Stage& stage) {
+  const auto distance = [&](size_t number) {
+    return std::max(number, place.number) - std::min(number, place.number);
+  };
+  std::optional<size_t> alike;
+  for (size_t i = 0; i < stage.steps.size(); ++i) {
+    if (stage.steps[i].title == place.title && (!alike || distance(i) < distance(*alike))) alike = i;
+  }
+  if (alike) return *alike;
+  // What is added to mend a step is mostly added above it.
+  const size_t from_the_end = stage.steps.size() - (place.steps - place.number);
+  const bool fits = from_the_end < stage.steps.size() &&
+                    std::holds_alternative<plan::Run>(stage.steps[from_the_end].action);
+  return fits ? from_the_end : place.number;
+}
+
+bool is_same_but_for_time(image::FileInfo one, const image::FileInfo& other) {
+  one.mtime = other.mtime;
+  one.link_group = other.link_group;
+  return one == other;
+}
+
+image::NodePtr carried(const image::NodePtr& left, const image::NodePtr& before, const image::NodePtr& after,
+                       int64_t time) {
+  if (before == after) return left;
+  if (!after) return nullptr;
+  const bool is_same = before && is_same_but_for_time(before->info, after->info);
+  if (is_same && (!after->is_folder() || !left || !left->is_folder())) return left;
+  auto result = std::make_shared<image::Node>(image::Node{is_same ? left->info : after->info, {}});
+  if (!is_same && before) result->info.mtime = time;
+  if (!after->is_folder()) return result;
+  if (left) result->children = left->children;
+  for (const image::NodePtr& side : {before, after}) {
+    for (const auto& entry : side ? side->children : decltype(side->children)()) {
+      const std::string& name = entry.first;
+      if (side == after && before && before->child(name)) continue;
+      result->children[name] =
+          carried(result->child(name), before ? before->child(name) : nullptr, after->child(name), time);
+    }
+  }
+  std::erase_if(result->children, [](const auto& entry) { return !entry.second; });
+  return result;
+}
+
+}  // namespace
+
+Attempt::Attempt(store::Store& store)
+    : store_(&store), folder_(store.local() / store::kStepsFolder / random_hex(6)) {
+  // It is locked before anyone can see it.
+  const TempDir aside = store.scratch();
+  const fs::path made = aside.path() / "attempt";
+  create_private_folder(made);
+  create_private_folder(folder_.parent_path());
+  lock_ = Fd::open(made, O_RDONLY | O_DIRECTORY);
+  lock_.lock(LOCK_EX);
+  store.lease().lend_to(made);
+  fs::rename(made, folder_);
+}
+
+std::optional<Attempt> Attempt::open(store::Store& store, const std::string& name) {
+  const fs::path folder = store.local() / store::kStepsFolder / name;
+  Fd lock(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), folder);
+  if (name.empty() || !lock || !lock.try_lock(LOCK_SH)) return std::nullopt;
+  Attempt attempt(store, folder, std::move(lock));
+  try {
+    const std::string record = read_file(folder / kRecord, kGiB);
+    store::Decoder in(record);
+    if (in.text() != kAttemptFormat) return std::nullopt;
+    attempt.place_ = {std::string(in.text()), std::string(in.text()), in.number(), in.number(),
+                      std::string(in.text())};
+    attempt.resumes_ = in.number() != 0;
+    attempt.began_ = static_cast<int64_t>(in.number());
+    attempt.boot_ = in.text();
+    attempt.scaffold_ = in.text();
+    attempt.job_ = Job::decode(in);
+    return attempt;
+  } catch (const Error&) {
+    std::move(attempt).discard();  // its command never started
+    return std::nullopt;
+  }
+}
+
+std::vector<Attempt> Attempt::earlier(store::Store& store, const std::string& project,
+                                      const plan::Stage& stage, size_t number) {
+  std::vector<Attempt> found;
+  for (const std::string& name : names_in(store.local() / store::kStepsFolder)) {
+    std::optional<Attempt> attempt = open(store, name);
+    if (attempt && attempt->place_.project == project && attempt->place_.stage == stage.name &&
+        present_number(attempt->place_, stage) == number)
+      found.push_back(std::move(*attempt));
+  }
+  std::ranges::sort(found, std::greater(), &Attempt::began_);
+  return found;
+}
+
+std::optional<double> Attempt::seconds() const {
+  const auto milliseconds =
+      is_file(folder_ / kEnd) ? parse_number<int64_t>(read_file(folder_ / kEnd)) : std::nullopt;
+  return milliseconds ? std::optional(static_cast<double>(*milliseconds) / 1000) : std::nullopt;
+}
+
+void Attempt::begin(StepPlace place, Job job, Scaffold& scaffold, bool resumes) {
+  place_ = std::move(place);
+  job_ = std::move(job);
+  began_ = now();
+  store::Encoder saved;
+  scaffold.save(*store_, saved);
+  store::Encoder out;
+  out.text(kAttemptFormat)
+      .text(place_.project)
+      .text(place_.stage)
+      .number(place_.number)
+      .number(place_.steps)
+      .text(place_.title);
+  out.number(resumes ? 1 : 0).number(began_).text(store::current_boot()).text(saved.bytes());
+  job_.encode(out);
+  write_file(folder_ / kRecord, out.bytes(), 0600);
+}
+
+void Attempt::keep() const {
+  try {
+    if (::syncfs(lock_.get()) == 0)
+      write_file_atomically(folder_ / kEnd, std::to_string((now() - began_) / 1'000'000));
+  } catch (const Error&) {
+    // The disk is full. They are there all the same, until the machine restarts.
+  }
+}
+
+image::NodePtr Attempt::files() const {
+  if (boot_ != store::current_boot() && !seconds())
+    throw Error(Fault::Host,
+                "the step's files were not flushed before the machine restarted, so they cannot be trusted")
+        .remedy("build without --resume");
+  if (!store::is_unpacked(*store_, *job_.snapshot->image()))
+    throw Error(Fault::Host, "the base of the step's files is no longer in the store")
+        .remedy("build without --resume");
+  store::Decoder in(scaffold_);
+  return Scaffold::load(*store_, job_.snapshot->tree(*store_), in)
+      .absorb(folder_ / Workspace::kUpper, Digest::of(name()));
+}
+
+TempDir Attempt::discard() && {
+  TempDir bin = store_->scratch();
+  std::error_code taken_by_another;
+  if (lock_.try_lock(LOCK_EX)) fs::rename(folder_, bin.path() / "attempt", taken_by_another);
+  return bin;
+}
+
+image::NodePtr carry_over(const image::NodePtr& left, const image::NodePtr& before,
+                          const image::NodePtr& now) {
+  return carried(left, before, now, slipway::now());
+}
+
+}  // namespace slipway::build

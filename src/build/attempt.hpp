@@ -1,0 +1,67 @@
+#pragma once
+
+// A run of a RUN, in a folder of its own under steps/. The folder is removed when the command succeeds. So
+// however else it ends, `kill -9` and a full disk included, its files are there with no further work.
+
+#include "build/job.hpp"
+
+namespace slipway::build {
+
+// Which step of which build file it is for.
+struct StepPlace {
+  std::string project;
+  std::string stage;
+  size_t number = 0;  // from 0, of `steps`
+  size_t steps = 0;
+  std::string title;
+};
+
+class Attempt {
+ public:
+  // A new one, which nobody else can take while this lives.
+  explicit Attempt(store::Store& store);
+  // One that has ended, by its folder's name; unset if it is gone or still running.
+  static std::optional<Attempt> open(store::Store& store, const std::string& name);
+  // Those for this step, the latest first. It may have been edited, or have moved within its stage.
+  static std::vector<Attempt> earlier(store::Store& store, const std::string& project,
+                                      const plan::Stage& stage, size_t number);
+
+  const fs::path& folder() const { return folder_; }
+  std::string name() const { return folder_.filename(); }
+  const StepPlace& place() const { return place_; }
+  const Job& job() const { return job_; }
+  // What the steps before it gave. The job's snapshot may have an earlier attempt's files on top.
+  const store::SnapshotPtr& start() const { return resumes_ ? job_.snapshot->parent() : job_.snapshot; }
+  // How long it ran; unset if it was killed.
+  std::optional<double> seconds() const;
+
+  // Call just before the command starts.
+  void begin(StepPlace place, Job job, Scaffold& scaffold, bool resumes);
+  // Its command has ended without success. Flushes its files, so that they outlast a restart of the machine.
+  void keep() const;
+  // The job's snapshot as the command left it. Reading it loses nothing.
+  image::NodePtr files() const;
+  // Hands over its files for removal, unless another process is using them.
+  TempDir discard() &&;
+
+ private:
+  Attempt(store::Store& store, fs::path folder, Fd lock)
+      : store_(&store), folder_(std::move(folder)), lock_(std::move(lock)) {}
+
+  store::Store* store_;
+  fs::path folder_;
+  Fd lock_;
+  StepPlace place_;
+  Job job_;
+  bool resumes_ = false;
+  int64_t began_ = 0;
+  std::string boot_;
+  std::string scaffold_;
+};
+
+// `left` is what a command made of `before`. The result is `left` with the changes from `before` to `now`,
+// which are made to look newer than anything that the command built.
+image::NodePtr carry_over(const image::NodePtr& left, const image::NodePtr& before,
+                          const image::NodePtr& now);
+
+}  // namespace slipway::build

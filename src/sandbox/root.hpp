@@ -1,0 +1,17 @@
+#pragma once
+
+// A container's files, as the supervisor and the command's process make them.
+
+#include "sandbox/cgroups.hpp"
+#include "sandbox/launch.hpp"
+
+namespace slipway::sandbox {
+
+// The overlays and the files in memory.
+void stage_files(const Launch& launch);
+
+// In the command's own namespaces: mounts /proc, /dev, /sys and the launch's mounts on the root, and makes
+// that the only file system there is. `cgroups` are this process's, from before it got a namespace for them.
+void enter_root(const Launch& launch, const std::vector<Cgroup>& cgroups);
+
+}  // namespace slipway::sandbox

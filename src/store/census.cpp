@@ -1,0 +1,296 @@
+#include "store/census.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "base/interrupt.hpp"
+#include "base/text.hpp"
+#include "image/json.hpp"
+#include "image/manifest.hpp"
+#include "store/encoding.hpp"
+#include "store/layers.hpp"
+#include "store/manifest.hpp"
+#include "store/remote_blobs.hpp"
+#include "store/snapshot.hpp"
+
+namespace slipway::store {
+namespace {
+
+constexpr size_t kWhole = size_t{1} << 30;
+constexpr int64_t kHour = 3600 * kNanosecondsPerSecond;
+
+int64_t changed_at(const fs::path& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 ? status.st_mtim.tv_sec * kNanosecondsPerSecond : 0;
+}
+
+bool is_locked(const fs::path& folder) {
+  const Fd open(::open(folder.c_str(), O_RDONLY | O_CLOEXEC), folder);
+  return open && !open.try_lock(LOCK_EX);
+}
+
+class CensusTaker {
+ public:
+  CensusTaker(Store& store, Census& census) : store_(store), census_(census) {}
+
+  void list_bytes() {
+    uint64_t in_rows = 0;
+    store_.index().for_each(Kind::Content, 0,
+                            [&](std::string_view key, std::string_view /*value*/, uint64_t size) {
+                              in_rows += census_.contents[Digest::from_bytes(key)].size = size;
+                            });
+    const fs::path objects = store_.contents().folder() / Contents::kObjects;
+    for (const std::string& start : names_in(objects))
+      list_files(objects / start, start, census_.contents, Bytes::Form::Object);
+    list_files(store_.blobs().folder(), "", census_.blobs, Bytes::Form::Blob);
+    const uint64_t index = disk_usage(store_.local() / "index.db") + disk_usage(store_.local() / "reserve");
+    census_.overhead = index - std::min(index, in_rows);
+  }
+
+  void verify_all() {
+    for (auto* all : {&census_.blobs, &census_.contents}) {
+      std::erase_if(*all, [&](const auto& entry) {
+        const auto& [digest, bytes] = entry;
+        throw_if_interrupted();
+        const bool is_sound =
+            bytes.form == Bytes::Form::Blob
+                ? store_.blobs().verify(digest)
+                : store_.contents().verify(digest, bytes.form == Bytes::Form::Row ? 1 : Contents::kLargeSize);
+        if (!is_sound) census_.damage.push_back(digest.str() + " was damaged");
+        return !is_sound;
+      });
+    }
+  }
+
+  void list_images() {
+    for (const Tag& tag : store_.tags().list()) {
+      Item& item = add({.category = "images", .is_protected = true});
+      hold_blob(item, tag.manifest.digest, 2);
+      if (tag.index) hold_blob(item, tag.index->digest, 2);
+      if (!lacking_.empty() && holders_of(store_, lacking_[0]).empty() && !tag.index)
+        census_.damage.push_back("the image " + tag.name.familiar() + " lacks " + lacking_[0].str());
+      lacking_.clear();
+    }
+  }
+
+  void list_records() {
+    each_record(Kind::Step, "steps", [&](Item& item, const std::string& value) {
+      const StepResult result = StepResult::decode(value);
+      item.seconds = std::max(result.seconds, 0.01);
+      item.used = result.created;
+      for (const Digest& key : result.needs) item.needs.emplace_back(Kind::Step, key.bytes());
+      hold_diff(item, result.diff);
+    });
+    each_record(Kind::Unpacked, "unpacked layers", [&](Item& item, const std::string& value) {
+      item.speed = 150e6;
+      hold_diff(item, DiffRef::decode(value));
+    });
+    each_record(Kind::Download, "downloads", [&](Item& item, const std::string& value) {
+      item.speed = 20e6;
+      hold_diff(item, DiffRef::decode(Decoder(value).text()));
+    });
+    each_record(Kind::Layer, "compressed layers", [&](Item& item, const std::string& value) {
+      const std::optional<Layer> layer = decode_layer(value);
+      item.speed = 200e6;
+      item.is_broken = !layer || !hold_blob(item, layer->blob.digest, 0);
+    });
+    each_record(Kind::Folder, "mountable folders", [&](Item& item, const std::string& value) {
+      item.speed = 1e9;
+      item.folder = store_.local() / "trees" / item.name.second;
+      item.own_size = parse_number<uint64_t>(value).value_or(0);
+    });
+    for (const std::string& name : names_in(store_.local() / "trees")) {
+      if (!store_.index().has(Kind::Folder, name))
+        add({.category = "mountable folders",
+             .name = {Kind::Folder, name},
+             .folder = store_.local() / "trees" / name,
+             .speed = 1e12});
+    }
+    for (const std::string& name : names_in(store_.local() / "caches"))
+      add_folder("cache mounts", store_.local() / "caches" / name, 5e6).name = {Kind::CacheMount, name};
+  }
+
+  void list_users() {
+    for (const std::string& name : names_in(store_.local() / "work")) {
+      Item& item = add({.category = "running commands", .is_protected = true});
+      hold_pins(item, store_.local() / "work" / name);
+    }
+    std::optional<ino_t> latest;
+    for (const uint64_t number : build_numbers(store_)) {
+      const fs::path folder = store_.local() / kBuildsFolder / std::to_string(number);
+      Item& item = add_folder("logs", folder, 1e5);
+      item.is_protected = is_locked(folder) || !latest;
+      for (Pin& pin : latest ? std::vector<Pin>() : read_pins(folder)) {
+        if (pin.first == Kind::Step) item.needs.push_back(std::move(pin));
+      }
+      if (item.needs.empty()) continue;
+      latest = inode_of_pins(folder);
+      // Its image, which may have no name, is not garbage, though it can be evicted.
+      Item& image = add({.category = "compressed layers", .speed = 200e6, .used = changed_at(folder)});
+      for (const Pin& pin : read_pins(folder)) {
+        if (pin.first == Kind::Blob) hold_blob(image, Digest::from_bytes(pin.second), 0);
+      }
+    }
+    for (const std::string& name : names_in(store_.local() / kStepsFolder)) {
+      const fs::path folder = store_.local() / kStepsFolder / name;
+      const bool is_in_use = is_locked(folder);
+      Item& item =
+          is_in_use ? add({.category = "running commands"}) : add_folder("failed steps", folder, 1e6);
+      item.is_protected = is_in_use || latest == inode_of_pins(folder);
+      hold_pins(item, folder, {Kind::Diff, Kind::Unpacked, Kind::Step, Kind::Content});
+    }
+  }
+
+ private:
+  Item& add(Item item) { return census_.items.emplace_back(std::move(item)); }
+
+  Item& add_folder(const char* category, const fs::path& folder, double speed) {
+    return add({.category = category,
+                .folder = folder,
+                .own_size = disk_usage(folder),
+                .speed = speed,
+                .used = changed_at(folder)});
+  }
+
+  static ino_t inode_of_pins(const fs::path& folder) {
+    struct stat status {};
+    return ::stat((folder / Lease::kFileName).c_str(), &status) == 0 ? status.st_ino : 0;
+  }
+
+  void list_files(const fs::path& folder, const std::string& prefix, std::map<Digest, Bytes>& found,
+                  Bytes::Form form) {
+    for (const std::string& name : names_in(folder)) {
+      std::error_code gone;
+      const uint64_t size = fs::file_size(folder / name, gone);
+      const auto digest = Digest::try_parse(fmt::format("sha256:{}{}", prefix, name));
+      if (digest && !gone) found[*digest] = {form, size};
+      if (!digest && now() - changed_at(folder / name) > 24 * kHour) census_.strays.push_back(folder / name);
+    }
+  }
+
+  void each_record(Kind kind, const char* category,
+                   const std::function<void(Item&, const std::string&)>& describe) {
+    std::vector<Index::Record> records;
+    store_.index().for_each(kind, kWhole,
+                            [&](std::string_view key, std::string_view value, uint64_t /*size*/) {
+                              records.push_back({std::string(key), std::string(value)});
+                            });
+    for (const auto& [key, value] : records) {
+      throw_if_interrupted();
+      Item& item = add({.category = category, .name = {kind, key}});
+      try {
+        describe(item, value);
+      } catch (const Error& error) {
+        // Only a record that cannot be decoded is broken. What could not be read just now must stay.
+        if (!std::string_view(error.what()).ends_with("damaged")) throw;
+        item.is_broken = true;
+      }
+      const auto hour =
+          parse_number<int64_t>(store_.index().get(Kind::Used, use_key(item.name)).value_or(""));
+      item.used = std::max(item.used, hour.value_or(now() / kHour) * kHour);
+    }
+  }
+
+  static bool hold(Item& item, std::map<Digest, Bytes>& all, const Digest& digest) {
+    const auto found = all.find(digest);
+    if (found != all.end()) item.holds.push_back(&found->second);
+    return found != all.end();
+  }
+
+  // With the blobs that it names, to that depth, if it is a manifest or an index.
+  bool hold_blob(Item& item, const Digest& digest, int depth) {
+    if (!hold(item, census_.blobs, digest)) return lacking_.push_back(digest), false;
+    if (depth == 0 || item.holds.back()->size > image::kLargestDocument) return true;
+    const fs::path path = store_.blobs().path_of(digest);
+    if (char first = 0; Fd::open(path, O_RDONLY).read({&first, 1}) == 0 || first == '\x1f') return true;
+    const image::Json document = image::Json::parse(read_file(path), nullptr, false);
+    const auto follow = [&](const image::Json& entry, int below) {
+      const auto named = entry.is_object() && entry.contains("digest") && entry["digest"].is_string()
+                             ? Digest::try_parse(entry["digest"].get<std::string>())
+                             : std::nullopt;
+      if (named) hold_blob(item, *named, below);
+    };
+    if (!document.is_object()) return true;
+    follow(document.value("config", image::Json()), 0);
+    for (const image::Json& entry : document.value("layers", image::Json())) follow(entry, 0);
+    for (const image::Json& entry : document.value("manifests", image::Json())) follow(entry, depth - 1);
+    return true;
+  }
+
+  void hold_files(Item& item, const image::Node& node) {
+    const image::FileInfo& info = node.info;
+    if (info.size > 0 &&
+        (!hold(item, census_.contents, info.content) ||
+         (info.size >= Contents::kLargeSize && !store_.contents().has(info.content, info.size))))
+      item.is_broken = true;
+    for (const auto& child : node.children) hold_files(item, *child.second);
+  }
+
+  // Each manifest is let go at once, since all of them together may not fit in memory.
+  void hold_diff(Item& item, const DiffRef& diff) {
+    item.is_broken |= !hold(item, census_.contents, diff.manifest) ||
+                      !store_.contents().verify(diff.manifest, diff.manifest_size);
+    if (!item.is_broken)
+      hold_files(item, *decode_manifest(store_.contents().read_all(diff.manifest, diff.manifest_size)));
+  }
+
+  // Of the given kinds, or of all.
+  void hold_pins(Item& item, const fs::path& folder, const std::set<Kind>& kinds = {}) {
+    for (Pin& pin : read_pins(folder)) {
+      if (!kinds.empty() && !kinds.contains(pin.first)) continue;
+      if (pin.first == Kind::Content) {
+        hold(item, census_.contents, Digest::from_bytes(pin.second));
+      } else if (pin.first == Kind::Blob) {
+        hold_blob(item, Digest::from_bytes(pin.second), 2);
+      } else if (pin.first == Kind::Diff) {
+        hold_diff(item, DiffRef::decode(pin.second));
+        item.is_broken = false;  // whoever needs it will find out
+      } else {
+        item.needs.push_back(std::move(pin));
+      }
+    }
+  }
+
+  Store& store_;
+  Census& census_;
+  std::vector<Digest> lacking_;
+};
+
+}  // namespace
+
+std::vector<uint64_t> build_numbers(const Store& store) {
+  std::vector<uint64_t> numbers;
+  for (const std::string& name : names_in(store.local() / kBuildsFolder)) {
+    if (const auto number = parse_number<uint64_t>(name)) numbers.push_back(*number);
+  }
+  std::ranges::sort(numbers, std::greater());
+  return numbers;
+}
+
+std::string use_key(const Pin& pin) { return static_cast<char>(pin.first) + pin.second; }
+
+void note_uses(Store& store) {
+  std::vector<Index::Record> records;
+  for (const Pin& pin : store.lease().pins()) {
+    if (pin.first < Kind::Blob) records.push_back({use_key(pin), std::to_string(now() / kHour)});
+  }
+  store.index().put_all(Kind::Used, records);
+}
+
+Census::Census(Store& store, Scrutiny scrutiny) {
+  CensusTaker taker(store, *this);
+  taker.list_bytes();
+  if (scrutiny == Scrutiny::Hashes) taker.verify_all();
+  taker.list_images();
+  taker.list_records();
+  taker.list_users();
+  for (Item& item : items) {
+    std::ranges::sort(item.holds);
+    item.holds.erase(std::unique(item.holds.begin(), item.holds.end()), item.holds.end());
+  }
+}
+
+}  // namespace slipway::store

@@ -1,0 +1,60 @@
+#pragma once
+
+// All that a store holds, as items that can be evicted one by one, and the bytes that they share.
+
+#include <map>
+#include <set>
+
+#include "store/store.hpp"
+
+namespace slipway::store {
+
+// Folders of Store::local().
+constexpr const char* kBuildsFolder = "builds";  // one for each build, by its number
+constexpr const char* kStepsFolder = "steps";    // one for each RUN that is running, or has left its files
+
+// The builds whose logs are kept, the latest first.
+std::vector<uint64_t> build_numbers(const Store& store);
+
+// Notes that this process has used its records now, which keeps them longer.
+void note_uses(Store& store);
+std::string use_key(const Pin& pin);
+
+// A blob or a file's content.
+struct Bytes {
+  enum class Form { Blob, Object, Row };
+  Form form = Form::Row;
+  uint64_t size = 0;
+  size_t holders = 0;
+  bool is_protected = false;
+};
+
+struct Item {
+  std::string category;
+  Pin name;               // if it is a record of the index, or can be pinned
+  fs::path folder;        // if it has one
+  uint64_t own_size = 0;  // of that
+  std::vector<Bytes*> holds;
+  std::vector<Pin> needs;  // items that it is useless without
+  double seconds = 0;      // to make it again; if 0, `speed` tells
+  double speed = 0;        // in bytes a second
+  int64_t used = 0;
+  bool is_protected = false;
+  bool is_broken = false;
+};
+
+enum class Scrutiny { Times, Hashes };
+
+// Take it under Lease::Exclusive.
+struct Census {
+  Census(Store& store, Scrutiny scrutiny);
+
+  std::map<Digest, Bytes> blobs;
+  std::map<Digest, Bytes> contents;
+  std::vector<Item> items;
+  std::vector<fs::path> strays;
+  std::vector<std::string> damage;  // that was found, for people
+  uint64_t overhead = 0;            // of the index
+};
+
+}  // namespace slipway::store
