@@ -1,40 +1,33 @@
-"""Times Slipway and BuildKit on the same builds, turn about, and prints a table.
+"""Times Slipway, BuildKit and buildah on the same builds, turn about. docs/performance.md has the results.
 
-It needs root, and `docker buildx` with the containerd image store. BuildKit's cache is emptied before each
-run, so point DOCKER_HOST at an engine that serves nothing else.
+It needs root, and a registry on loopback that holds a Debian base. Each run is added to a file of JSON lines, from
+which `bench/report.py` makes the table and the chart.
 """
 
 import argparse
 import json
 import os
 import shutil
-import statistics
-import subprocess
 import tempfile
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+
+from builders import Buildah, Builder, BuildKit, Slipway
+from measuring import measure
 
 PAYLOAD = """\
 FROM {base} AS stage
 COPY . /payload
 FROM {base}
 COPY --from=stage /payload /opt/payload
-RUN chmod -R g+w /opt/payload
+RUN chmod -R {mode} /opt/payload
 """
-
-
-@dataclass
-class Run:
-    seconds: float
-    image_bytes: int
-
-
-def call(*args: str | Path, env: dict[str, str] | None = None) -> None:
-    result = subprocess.run(args, env=env, capture_output=True, text=True, check=False)
-    if result.returncode:
-        raise SystemExit(f"{' '.join(map(str, args))} failed:\n{result.stderr[-3000:]}")
+SMALL_FILES = """\
+FROM {base} AS stage
+RUN mkdir /files && cd /files && for d in $(seq {folders}); do mkdir $d; \\
+    for f in $(seq 1000); do echo $d $f >$d/$f; done; done
+FROM {base}
+COPY --from=stage /files /files
+"""
 
 
 def image_size(layout: Path) -> int:
@@ -45,61 +38,121 @@ def image_size(layout: Path) -> int:
 
 
 class Bench:
-    def __init__(self, work: Path, slipway: Path, base: str, payload: Path) -> None:
-        self.work, self.slipway, self.base, self.payload = work, slipway, base, payload
-        call("docker", "pull", base)
-        call("docker", "save", "-o", work / "base.tar", base)
+    def __init__(self, args: argparse.Namespace, work: Path) -> None:
+        self.args, self.work, self.out, self.empty = args, work, work / "out", work / "empty"
+        self.empty.mkdir()
+        self.pushed = args.base.split("/")[0] + "/payload:gzip"
+        self.free = 0
 
-    def build(self, builder: list[str | Path], dockerfile: str, context: Path, env: dict[str, str] | None) -> Run:
-        file, out = self.work / "Dockerfile", self.work / "out"
-        file.write_text(dockerfile.format(base=self.base))
-        start = time.monotonic()
-        call(
-            *builder, "build", "--network=host", "-f", file, f"--output=type=oci,tar=false,dest={out}", context, env=env
-        )
-        run = Run(time.monotonic() - start, image_size(out))
-        shutil.rmtree(out)
-        return run
+    def record(self, workload: str, builder: str, **figures: float) -> None:
+        line = json.dumps({"workload": workload, "builder": builder} | figures)
+        print(line, flush=True)
+        with self.args.results.open("a") as file:
+            file.write(line + "\n")
 
-    def cold(self, builder: list[str | Path], env: dict[str, str] | None = None) -> Run:
-        """With the base unpacked, the payload in the page cache, and nothing waiting for the disk."""
-        (self.work / "empty").mkdir(exist_ok=True)
-        self.build(builder, "FROM {base}\nRUN true\n", self.work / "empty", env)
-        call("find", self.payload, "-type", "f", "-exec", "cksum", "{}", "+")
+    def start_cold(self, builder: Builder, context: Path | None = None) -> None:
+        """With an empty cache but for the base, the context in the page cache, and nothing waiting for the disk."""
+        shutil.rmtree(self.out, ignore_errors=True)
+        builder.reset()
         os.sync()
-        return self.build(builder, PAYLOAD, self.payload, env)
+        self.free = shutil.disk_usage(self.work).free
+        (self.work / "Dockerfile").write_text(f"FROM {self.args.base}\nRUN true\n")
+        builder.build(self.work / "Dockerfile", self.empty, [], None, "gzip")
+        os.sync()
+        if context:
+            measure("find", context, "-type", "f", "-exec", "cksum", "{}", "+")
 
-    def run_slipway(self) -> Run:
-        with tempfile.TemporaryDirectory(dir=self.work) as store:
-            env = os.environ | {"SLIPWAY_STORE": store}
-            call(self.slipway, "import", f"docker-archive:{self.work / 'base.tar'}", self.base, env=env)
-            return self.cold([self.slipway], env)
+    def time(self, workload: str, builder: Builder, text: str, context: Path, *flags: str, codec: str = "gzip") -> None:
+        (self.work / "Dockerfile").write_text(text)
+        run = builder.build(self.work / "Dockerfile", context, list(flags), self.out if codec else None, codec)
+        os.sync()
+        size = image_size(self.out) if codec else 0
+        # The disk that it uses is counted without the output, unless that is only links into the store.
+        copied = sum(one.stat().st_size for one in self.out.rglob("*") if one.is_file() and one.stat().st_nlink == 1)
+        disk = self.free - shutil.disk_usage(self.work).free - copied
+        self.record(workload, builder.name, seconds=run.seconds, memory=run.memory, disk=disk, size=size)
 
-    def run_buildkit(self) -> Run:
-        call("docker", "buildx", "prune", "--all", "--force")
-        run = self.cold(["docker", "buildx"])
-        call("docker", "buildx", "prune", "--all", "--force")
-        return run
+    def payload_file(self, mode: str = "g+w") -> str:
+        return PAYLOAD.format(base=self.args.base, mode=mode)
+
+    def payload(self, builder: Builder) -> None:
+        self.start_cold(builder, self.args.payload)
+        self.time("payload, gzip", builder, self.payload_file(), self.args.payload)
+        for _ in range(1 if isinstance(builder, Buildah) else 5):
+            self.time("no change", builder, self.payload_file(), self.args.payload)
+        if isinstance(builder, BuildKit):
+            measure(
+                "skopeo",
+                "--insecure-policy",
+                "copy",
+                "--dest-tls-verify=false",
+                f"oci:{self.out}",
+                f"docker://{self.pushed}",
+            )
+        self.time("edit", builder, self.payload_file("o+w"), self.args.payload)
+
+    def zstd(self, builder: Builder) -> None:
+        self.start_cold(builder, self.args.payload)
+        self.time("payload, zstd", builder, self.payload_file(), self.args.payload, codec="zstd")
+
+    def packages(self, builder: Builder) -> None:
+        if isinstance(builder, Slipway):
+            self.start_cold(builder, self.args.payload)
+            self.time("payload, by package", builder, self.payload_file(), self.args.payload, "--layers=packages")
+
+    def steps(self, builder: Builder) -> None:
+        count = 100 * self.args.scale
+        self.start_cold(builder)
+        text = f"FROM {self.args.base}\n" + "".join(f"RUN echo {n} >/file{n}\n" for n in range(count))
+        self.time(f"{count:,} steps", builder, text, self.empty)
+
+    def files(self, builder: Builder) -> None:
+        self.start_cold(builder)
+        text = SMALL_FILES.format(base=self.args.base, folders=100 * self.args.scale)
+        self.time(f"{100_000 * self.args.scale:,} small files", builder, text, self.empty)
+
+    def pull(self, builder: Builder) -> None:
+        """Of the image that BuildKit made in `payload`."""
+        self.start_cold(builder)
+        self.time("pull and run", builder, f"FROM {self.pushed}\nRUN true\n", self.empty, codec="")
+
+    def floors(self) -> None:
+        tar = self.work / "payload.tar"
+        measure("tar", "-cf", tar, "-C", self.args.payload, ".")
+        for name, script in (
+            ("copy and flush", "cp $0 $0.copy && sync $0.copy && rm $0.copy"),
+            ("SHA-256, one thread", "openssl dgst -sha256 $0"),
+            ("igzip -1, two threads", "igzip -1 -T2 -c $0 >$0.gz"),
+            ("zstd -3, two threads", "zstd -3 -T2 -c $0 >/dev/null"),
+            ("decompress and hash, one thread each", "igzip -dc $0.gz | openssl dgst -sha256"),
+        ):
+            os.sync()
+            self.record(name, "floor", seconds=measure("sh", "-c", script, tar).seconds)
+        for path in self.work.glob("payload.tar*"):
+            path.unlink()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--base", required=True, help="a Debian image that Docker can pull")
-    parser.add_argument("--payload", type=Path, default=Path("/usr/local/cuda"), help="a large folder")
+    parser.add_argument("results", type=Path)
+    parser.add_argument("--base", required=True, help="such as 127.0.0.1:5000/debian:12")
+    parser.add_argument("--payload", type=Path, default=Path("/usr/local/cuda").resolve(), help="a large folder")
     parser.add_argument("--slipway", type=Path, default=Path("build/slipway"))
+    parser.add_argument("--builders", default="Slipway,BuildKit,buildah")
+    parser.add_argument("--workloads", default="floors,payload,zstd,packages,steps,files,pull")
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--scale", type=int, default=1, help="multiplies the steps and the small files")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
-        bench = Bench(Path(work), args.slipway.resolve(), args.base, args.payload.resolve())
-        builders: dict[str, Callable[[], Run]] = {"Slipway": bench.run_slipway, "BuildKit": bench.run_buildkit}
-        rounds = [{name: run() for name, run in builders.items()} for _ in range(args.runs)]
-    print("| Payload, gzip | Median | Fastest | Slowest | Image |\n|---|--:|--:|--:|--:|")
-    for name in builders:
-        times = [runs[name].seconds for runs in rounds]
-        size = rounds[0][name].image_bytes / 1e9
-        print(
-            f"| {name} | {statistics.median(times):.1f} s | {min(times):.1f} s | {max(times):.1f} s | {size:.2f} GB |"
-        )
+        bench = Bench(args, Path(work))
+        known = (Slipway(args.slipway.resolve(), Path(work) / "store"), BuildKit(), Buildah())
+        for workload in args.workloads.split(",") * args.runs:
+            if workload == "floors":
+                bench.floors()
+            for builder in known if workload != "floors" else ():
+                if builder.name in args.builders.split(","):
+                    getattr(bench, workload)(builder)
+                    builder.reset()
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ COPY --from=cuda . /cuda
 FROM tools
 COPY . /src
 ARG RUN
-RUN cd /src && start=$(date +%s%N) && ninja -j{jobs} && echo took $((($(date +%s%N) - start) / 1000000)) ms
+RUN cd /src && start=$(date +%s%N) && timeout 300 ninja -j{jobs} && echo took $((($(date +%s%N) - start) / 1000000)) ms
 """
 
 
@@ -52,10 +52,16 @@ class Bench:
     def build(self, builder: str, project: str, jobs: int, *flags: str, status: tuple[int, ...] = (0,)) -> Measured:
         (self.work / "Dockerfile").write_text(DOCKERFILE.format(base=self.args.base, jobs=jobs))
         inside = ["sh", "-c", f'echo $$ >{self.folder}/cgroup.procs && exec "$@"', "sh", self.args.slipway]
-        command = [*inside, "build"] if builder == "Slipway" else ["docker", "buildx", "build", f"--cgroup-parent={self.group}"]
+        command = (
+            [*inside, "build"]
+            if builder == "Slipway"
+            else ["docker", "buildx", "build", f"--cgroup-parent={self.group}"]
+        )
         common = ["--network=host", "--progress=plain", "-otype=cacheonly", f"--build-context=cuda={self.args.cuda}"]
         env = os.environ | {"SLIPWAY_STORE": str(self.work / "store")}
-        return measure(*command, *common, *flags, "-f", self.work / "Dockerfile", self.work / project, env=env, statuses=status)
+        return measure(
+            *command, *common, *flags, "-f", self.work / "Dockerfile", self.work / project, env=env, statuses=status
+        )
 
     def kills(self) -> int:
         return int(re.findall(r"oom_kill (\d+)", Path("/proc/vmstat").read_text())[0])
@@ -65,7 +71,7 @@ class Bench:
         run = self.build(builder, "mixed", jobs, f"--build-arg=RUN={os.urandom(4).hex()}", status=(0, 1))
         took = re.search(r"took (\d+) ms", run.output)
         peak = re.search(r"stage-1 .* (\S+ .iB)", run.output)
-        result = f"{int(took[1]) / 1000:.1f} s" if took else "fails"
+        result = f"{int(took[1]) / 1000:.1f} s" if took else f"not done after {run.seconds:.0f} s"
         print(f"| {builder} | -j{jobs} | {result} | {self.kills() - before} | {peak[1] if peak else ''} |", flush=True)
 
     def memory(self) -> None:

@@ -59,6 +59,10 @@ Way way_for(std::string_view path) {
 
 }  // namespace
 
+bool is_descriptive(std::string_view path) {
+  return way_for(path) == Way::Text || way_for(path) == Way::Packages;
+}
+
 std::string way_of_reading(std::string_view path) {
   return std::to_string(static_cast<int>(way_for(path))) + (may_hold_secret(path) ? "s" : "") +
          (is_credentials_file(path) ? std::string(path) : "") +

@@ -22,6 +22,9 @@ struct Content {
   std::function<const Fd&()> whole;
 };
 
+// Whether the file tells of packages or search paths.
+bool is_descriptive(std::string_view path);
+
 // Equal for two paths at which the same content has the same facts.
 std::string way_of_reading(std::string_view path);
 

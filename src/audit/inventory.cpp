@@ -313,4 +313,16 @@ Inventory take_inventory(std::vector<Layer> layers, image::Config config,
   return inventory;
 }
 
+Inventory take_package_inventory(image::NodePtr tree, const std::function<Fd(const image::FileInfo&)>& open) {
+  Inventory inventory{.root = std::move(tree)};
+  std::vector<Job> jobs;
+  image::walk(inventory.root, [&](const RootPath& path, const image::Node& node) {
+    if (node.info.type == FileType::Regular && is_descriptive(path.str()))
+      jobs.push_back({path.str(), node.info});
+  });
+  examine_all(
+      std::move(jobs), [&](const Job& job) { return open(job.info); }, inventory);
+  return inventory;
+}
+
 }  // namespace slipway::audit

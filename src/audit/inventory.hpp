@@ -25,6 +25,7 @@ struct Inventory {
   fs::path folder;                      // where it lies, if it is a folder
   std::map<Digest, std::unique_ptr<FileFacts>> facts;
   std::vector<std::string> unread;  // paths that could not be opened
+  bool is_recut = false;            // `layers` are the steps', and only what they end as ships
   bool is_site = false;             // the folder itself holds Python packages
 
   // Whether it is a whole system, rather than a folder that is used on this host.
@@ -50,6 +51,9 @@ Inventory take_inventory(const image::Image& image, Hashing hashing);
 // For layers whose files are at hand.
 Inventory take_inventory(std::vector<Layer> layers, image::Config config,
                          const std::function<Fd(const image::FileInfo&)>& open);
+
+// With only the files that tell of packages read.
+Inventory take_package_inventory(image::NodePtr tree, const std::function<Fd(const image::FileInfo&)>& open);
 
 // The commands of the history entries that have a layer.
 std::vector<std::string> steps_of(const image::Config& config);

@@ -56,8 +56,9 @@ class LayerChecks {
         LayerWaste{audit_.report.waste.size() + 1, short_step(layer.step), bytes_in(*layer.diff)});
     const std::string name =
         fmt::format("layer {}{}", waste.layer, waste.step.empty() ? "" : " (" + waste.step + ")");
+    is_recut_ = inventory_.is_recut && layer.size == 0;
     const image::NodePtr after = image::apply_diff(tree_, layer.diff);
-    count_losses(*tree_, after, waste);
+    if (!is_recut_) count_losses(*tree_, after, waste);
     image::walk(layer.diff,
                 [&](const RootPath& path, const image::Node& node) { check_file(path, node, name, waste); });
     tree_ = after;
@@ -139,7 +140,7 @@ class LayerChecks {
     }
     const FileFacts* facts = inventory_.facts_of(node);
     if (facts == nullptr) return;
-    if (!facts->secret.empty() && secrets_.insert(path).second) {
+    if (!facts->secret.empty() && (ships || !is_recut_) && secrets_.insert(path).second) {
       // Installing an SSH server makes these, and many bases have done so.
       const bool is_host_key = path.str().starts_with("/etc/ssh/ssh_host_");
       audit_.add(
@@ -195,6 +196,7 @@ class LayerChecks {
   Audit& audit_;
   const Inventory& inventory_;
   image::NodePtr tree_ = image::empty_tree();
+  bool is_recut_ = false;  // the layer in hand
   std::set<RootPath> secrets_;
   std::map<std::string, std::string> torches_;  // the version, by site-packages
   std::map<RootPath, std::string> builds_;

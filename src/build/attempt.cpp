@@ -26,11 +26,22 @@ size_t present_number(const StepPlace& place, const plan::Stage& stage) {
     if (stage.steps[i].title == place.title && (!alike || distance(i) < distance(*alike))) alike = i;
   }
   if (alike) return *alike;
-  // What is added to mend a step is mostly added above it.
+  // It was edited. Steps may have been added above or below it; above is the more usual.
   const size_t from_the_end = stage.steps.size() - (place.steps - place.number);
-  const bool fits = from_the_end < stage.steps.size() &&
-                    std::holds_alternative<plan::Run>(stage.steps[from_the_end].action);
-  return fits ? from_the_end : place.number;
+  const std::vector<std::string> words = split(place.title, ' ');
+  const auto likeness = [&](size_t number) -> ptrdiff_t {
+    if (number >= stage.steps.size() || !std::holds_alternative<plan::Run>(stage.steps[number].action))
+      return -1;
+    const std::vector<std::string> others = split(stage.steps[number].title, ' ');
+    return std::ranges::count_if(
+        words, [&](const std::string& word) { return std::ranges::count(others, word) > 0; });
+  };
+  size_t best = place.number;
+  for (size_t i = std::min(from_the_end, place.number);
+       i < stage.steps.size() && distance(i) <= distance(from_the_end); ++i) {
+    if (likeness(i) > likeness(best) || (i == from_the_end && likeness(i) == likeness(best))) best = i;
+  }
+  return best;
 }
 
 bool is_same_but_for_time(image::FileInfo one, const image::FileInfo& other) {
@@ -109,6 +120,7 @@ std::vector<Attempt> Attempt::earlier(store::Store& store, const std::string& pr
       found.push_back(std::move(*attempt));
   }
   std::ranges::sort(found, std::greater(), &Attempt::began_);
+  if (found.size() > 1 && found[0].is_dwarfed_by(found[1])) std::swap(found[0], found[1]);
   return found;
 }
 
@@ -118,9 +130,15 @@ std::optional<double> Attempt::seconds() const {
   return milliseconds ? std::optional(static_cast<double>(*milliseconds) / 1000) : std::nullopt;
 }
 
+bool Attempt::is_dwarfed_by(const Attempt& other) const {
+  const std::optional<double> own = seconds();
+  return !resumes_ && own && std::max(1.0, *own * 4) < other.seconds().value_or(240);
+}
+
 void Attempt::begin(StepPlace place, Job job, Scaffold& scaffold, bool resumes) {
   place_ = std::move(place);
   job_ = std::move(job);
+  resumes_ = resumes;
   began_ = now();
   store::Encoder saved;
   scaffold.save(*store_, saved);

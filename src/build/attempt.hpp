@@ -22,7 +22,7 @@ class Attempt {
   explicit Attempt(store::Store& store);
   // One that has ended, by its folder's name; unset if it is gone or still running.
   static std::optional<Attempt> open(store::Store& store, const std::string& name);
-  // Those for this step, the latest first. It may have been edited, or have moved within its stage.
+  // Those for this step, the one to resume first. It may have been edited, or have moved within its stage.
   static std::vector<Attempt> earlier(store::Store& store, const std::string& project,
                                       const plan::Stage& stage, size_t number);
 
@@ -34,6 +34,8 @@ class Attempt {
   const store::SnapshotPtr& start() const { return resumes_ ? job_.snapshot->parent() : job_.snapshot; }
   // How long it ran; unset if it was killed.
   std::optional<double> seconds() const;
+  // It started from nothing and ended far sooner, as when someone forgets --resume.
+  bool is_dwarfed_by(const Attempt& other) const;
 
   // Call just before the command starts.
   void begin(StepPlace place, Job job, Scaffold& scaffold, bool resumes);

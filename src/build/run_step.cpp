@@ -1,6 +1,7 @@
 // RUN.
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <csignal>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "build/run_mounts.hpp"
 #include "build/step.hpp"
 #include "sandbox/budget.hpp"
+#include "site/url.hpp"
 
 namespace slipway::build {
 namespace {
@@ -38,6 +40,15 @@ Facts facts_of(const Process& process) {
   facts.add("the network", process.network == sandbox::Network::None ? "none" : "host");
   for (const auto& entry : process.env) facts.add("the variable " + printable(cut(entry, '=').before), entry);
   return facts;
+}
+
+std::vector<std::string> secrets_in(const std::string& variable) {
+  static const RE2 secret_name("PASSWORD|TOKEN|SECRET|_KEY$|CONNECTION_STRING");
+  const auto [name, value] = cut(variable, '=');
+  if (!value) return {};
+  return RE2::PartialMatch(name, secret_name)
+             ? std::vector{*value}
+             : site::Url(value->find("://") == std::string::npos ? "http://" + *value : *value).secrets();
 }
 
 Error out_of_memory(const sandbox::Usage& usage, const sandbox::Budget& budget) {
@@ -74,9 +85,11 @@ class StepRunner {
             mounts.load()};
     for (const std::string& entry : variables_outside_the_key()) {
       const Cut variable = cut(entry, '=');
-      if (entry.find('@') != std::string::npos) unrecorded_.push_back(entry);
-      if (entry.find('@') == std::string::npos)
+      if (secrets_in(entry).empty()) {
         image::set_variable(job.process.env, variable.before, variable.after.value_or(""));
+      } else {
+        unrecorded_.push_back(entry);
+      }
     }
     if (!resumes) task_.change([&](Task& task) { task.expected_seconds = history_.seconds; });
     if (!resumes && free_space(engine_.store.local()) < kGiB) discard_earlier();
@@ -92,13 +105,14 @@ class StepRunner {
         task_.print(fmt::format(
             "slipway: out of memory at {}; running the step again, {} large process{} at a time\n",
             format_memory(usage.peak), caution.most_running, caution.most_running == 1 ? "" : "es"));
-        std::move(attempt).discard();
+        keep(attempt);
+        earlier_.insert(earlier_.begin(), std::move(attempt));
+        if (free_space(engine_.store.local()) < kGiB) discard_earlier();
         continue;
       }
       if (usage.shortage || usage.ending.status != 0) {
         const bool is_disk_full = free_space(engine_.store.local()) < 64 * kKiB;
-        discard_earlier();
-        attempt.keep();
+        keep(attempt);
         throw usage.shortage ? out_of_memory(usage, engine_.options.budget)
                              : diagnosis_.explain(usage.ending.status, run_.blank_arguments, is_disk_full);
       }
@@ -140,8 +154,10 @@ class StepRunner {
                           const sandbox::Caution& caution, bool resumes) {
     std::vector<std::string> secrets = engine_.settings.secrets();
     for (const auto& [id, value] : engine_.options.secrets) secrets.push_back(value);
-    for (const std::string& entry : unrecorded_)
+    for (const std::string& entry : unrecorded_) {
       workspace.set_variable(cut(entry, '=').before, *cut(entry, '=').after);
+      std::ranges::copy(secrets_in(entry), std::back_inserter(secrets));
+    }
     workspace.apply(engine_.settings);
     const Attached held = attach_mounts(job, workspace, engine_.store, engine_.options,
                                         [&](std::string_view text) { task_.print(text); });
@@ -159,11 +175,7 @@ class StepRunner {
           container, caution, [&](std::string_view data) { log.write(data); },
           [&](unsigned paused) { task_.change([&](Task& task) { task.paused = paused; }); });
     } catch (const Error&) {
-      // Whoever forgot --resume, and stops the build on seeing that, still has the longer run's files.
-      const bool is_a_slip =
-          !resumes && !earlier_.empty() && seconds() < std::min(60.0, earlier_[0].seconds().value_or(60));
-      if (is_a_slip) std::move(attempt).discard();
-      if (!is_a_slip) discard_earlier(), attempt.keep();
+      keep(attempt);
       throw;
     }
     log.flush();
@@ -180,6 +192,17 @@ class StepRunner {
     const bool is_worth_it = history_.peak_memory > 0 || seconds >= 0.5 || !usage.peaks.empty();
     history_ = {seconds, usage.peak, usage.peaks};
     if (is_worth_it && free_space(engine_.store.local()) > kMiB) history_.save(engine_.store, place_);
+  }
+
+  // A longer run's files stay beside those of a short one.
+  void keep(const Attempt& attempt) {
+    attempt.keep();
+    std::vector<Attempt> longer;
+    const auto found =
+        std::ranges::find_if(earlier_, [&](const Attempt& one) { return attempt.is_dwarfed_by(one); });
+    if (found != earlier_.end()) longer.push_back(std::move(*found)), earlier_.erase(found);
+    discard_earlier();
+    earlier_ = std::move(longer);
   }
 
   void discard_earlier() {

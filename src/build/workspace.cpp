@@ -15,11 +15,26 @@ using store::LargeFiles;
 
 const RootPath kWrapped("/files");
 
-size_t longest_path(const image::Node& node) {
-  size_t longest = 0;
-  for (const auto& [name, child] : node.children)
-    longest = std::max(longest, 1 + name.size() + longest_path(*child));
-  return longest;
+// With metacopy, the kernel can neither link nor move a lower file whose path does not fit a redirect. So
+// such files start in the upper folder, as far as `budget` goes. Null if there are none.
+image::NodePtr beyond_redirects(const image::NodePtr& node, size_t length, uint64_t& budget) {
+  constexpr size_t kLongestRedirect = 255;
+  if (!node->is_folder()) {
+    const uint64_t cost = node->info.size + 16 * kKiB;
+    if (length <= kLongestRedirect || node->info.type != FileType::Regular || node->info.link_group != 0 ||
+        cost > budget)
+      return nullptr;
+    budget -= cost;
+    return node;
+  }
+  std::shared_ptr<image::Node> found;
+  for (const auto& [name, child] : node->children) {
+    if (image::NodePtr below = beyond_redirects(child, length + 1 + name.size(), budget)) {
+      if (!found) found = std::make_shared<image::Node>(image::Node{node->info, {}});
+      found->children.emplace(name, std::move(below));
+    }
+  }
+  return found;
 }
 
 LargeFiles choose_large_files(store::Store& store) {
@@ -35,14 +50,11 @@ LargeFiles choose_large_files(store::Store& store) {
 
 }  // namespace
 
-store::LowerFolders& Workshop::folders(const image::Node& tree) {
-  const LargeFiles possible = possible_.get([&] {
+store::LowerFolders& Workshop::folders() {
+  return *folders_.get([&] {
     sandbox::require_containers();
-    return choose_large_files(store_);
+    return std::make_unique<store::LowerFolders>(store_, choose_large_files(store_));
   });
-  // With metacopy, the kernel can neither link nor move a lower file whose path does not fit a redirect.
-  constexpr size_t kLongestRedirect = 255;
-  return possible == LargeFiles::Stubs && longest_path(tree) <= kLongestRedirect ? with_stubs_ : with_copies_;
 }
 
 store::DiffRef wrap(store::Store& store, const image::NodePtr& node) {
@@ -58,7 +70,7 @@ image::NodePtr unwrap(store::Store& store, const store::DiffRef& wrapped) {
 Workspace::Workspace(Workshop& workshop, store::SnapshotPtr snapshot, image::NodePtr tree,
                      const Process& process, fs::path scratch)
     : workshop_(workshop),
-      folders_(workshop.folders(*tree)),
+      folders_(workshop.folders()),
       snapshot_(std::move(snapshot)),
       tree_(std::move(tree)),
       scratch_(std::move(scratch)),
@@ -151,6 +163,10 @@ const sandbox::Container& Workspace::container() {
   std::vector<fs::path> lowers = folders_.of_snapshot(snapshot_);
   lowers.insert(lowers.begin(), scaffold.lexically_relative(container_.base));
   container_.root = make_overlay(kUpper, std::move(lowers));
+  uint64_t budget = container_.root.metacopy ? 64 * kMiB : 0;
+  if (const image::NodePtr far = beyond_redirects(tree_, 0, budget))
+    store::write_lower_folder(far, container_.base / container_.root.upper, workshop_.store().contents(),
+                              LargeFiles::Copies);
   return container_;
 }
 

@@ -17,14 +17,12 @@ class Workshop {
  public:
   explicit Workshop(store::Store& store) : store_(store) {}
   store::Store& store() const { return store_; }
-  // The kind of folders in which to show this tree. The first call checks that this host can run containers.
-  store::LowerFolders& folders(const image::Node& tree);
+  // The first call checks that this host can run containers.
+  store::LowerFolders& folders();
 
  private:
   store::Store& store_;
-  Once<store::LargeFiles> possible_;
-  store::LowerFolders with_stubs_{store_, store::LargeFiles::Stubs};
-  store::LowerFolders with_copies_{store_, store::LargeFiles::Copies};
+  Once<std::unique_ptr<store::LowerFolders>> folders_;
 };
 
 // A command to run on a snapshot.

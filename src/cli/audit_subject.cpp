@@ -28,7 +28,7 @@ audit::Inventory inventory_of(const std::string& name, audit::Hashing hashing) {
 }
 
 audit::Inventory inventory_of(store::Store& store, const build::Result& built,
-                              const std::optional<image::Image>& image) {
+                              const std::optional<image::Image>& image, bool is_recut) {
   std::vector<audit::Layer> layers;
   if (const auto& base = built.snapshot->image()) {
     const std::vector<std::string> steps = audit::steps_of(base->config);
@@ -44,11 +44,28 @@ audit::Inventory inventory_of(store::Store& store, const build::Result& built,
           {store.diffs().load(diff),
            audit::without_secrets(built.config.history.at(built.history_of_step.at(i - 1)).created_by)});
   }
-  for (size_t i = 0; image && image->layers.size() == layers.size() && i < layers.size(); ++i)
+  for (size_t i = 0; !is_recut && image && image->layers.size() == layers.size() && i < layers.size(); ++i)
     layers[i].size = image->layers[i].size;
-  return audit::take_inventory(std::move(layers), built.config, [&](const image::FileInfo& info) {
-    return store.contents().open_file(info.content, info.size);
-  });
+  audit::Inventory inventory = audit::take_inventory(
+      std::move(layers), built.config,
+      [&](const image::FileInfo& info) { return store.contents().open_file(info.content, info.size); });
+  inventory.is_recut = is_recut;
+  return inventory;
+}
+
+exporter::OwnerOf owners_in(store::Store& store, const image::NodePtr& tree) {
+  const auto inventory = std::make_shared<audit::Inventory>(audit::take_package_inventory(
+      tree,
+      [&](const image::FileInfo& info) { return store.contents().open_file(info.content, info.size); }));
+  return [inventory, packages = std::make_shared<audit::Packages>(*inventory)](const std::string& text) {
+    const RootPath path(text);
+    const audit::Package* owner = packages->owner(path);
+    // Not every installer records what it compiles.
+    if (owner == nullptr && path.parent().name() == "__pycache__")
+      owner = packages->owner(path.parent().parent() / (cut(path.name(), '.').before + ".py"));
+    if (owner != nullptr) return owner->name + " (" + owner->kind + ")";
+    return inventory->site_of(path) ? packages->name_for(path) + " (python)" : "";
+  };
 }
 
 std::string coverage_text(const audit::Report& report) {

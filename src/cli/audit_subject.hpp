@@ -2,6 +2,7 @@
 
 #include "audit/report.hpp"
 #include "build/builder.hpp"
+#include "exporter/package_layers.hpp"
 
 namespace slipway::cli {
 
@@ -9,7 +10,10 @@ namespace slipway::cli {
 audit::Inventory inventory_of(const std::string& name, audit::Hashing hashing);
 // What a build made, from the store's files. `image` gives the layers' sizes, if it was exported as one.
 audit::Inventory inventory_of(store::Store& store, const build::Result& built,
-                              const std::optional<image::Image>& image);
+                              const std::optional<image::Image>& image, bool is_recut);
+
+// Whose each file of a tree of the store is, for cutting it into layers.
+exporter::OwnerOf owners_in(store::Store& store, const image::NodePtr& tree);
 
 // The table of packages by GPU, for a terminal.
 std::string coverage_text(const audit::Report& report);

@@ -52,11 +52,13 @@ std::vector<Finding> BuildAudit::examine(const build::Result& built, const std::
                                          const build::Tasks::Running& task) const {
   KeyHasher hash("audit " SLIPWAY_VERSION);
   hash.add("rules", kRulesVersion).add("files", built.snapshot->id()).add("config", built.config.to_json());
+  hash.add("recut", session_.cuts_by_package() ? 1 : 0);
   for (const gpu::Target& target : *gpus_) hash.add("gpu", target.name());
   const Digest key = hash.add("image", image ? image->manifest.digest : Digest()).finish();
   store::Store& store = session_.store();
   if (const auto known = store.index().get(store::Kind::Audit, key.bytes())) return decode_findings(*known);
-  const audit::Report report = audit::audit(inventory_of(store, built, image), *gpus_);
+  const audit::Report report =
+      audit::audit(inventory_of(store, built, image, session_.cuts_by_package()), *gpus_);
   task.print(coverage_text(report));
   store.index().put(store::Kind::Audit, key.bytes(), encode_findings(report.findings));
   return report.findings;

@@ -7,6 +7,7 @@
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "build/builder.hpp"
+#include "cli/audit_subject.hpp"
 #include "cli/build_audit.hpp"
 #include "cli/build_session.hpp"
 #include "cli/commands.hpp"
@@ -128,6 +129,10 @@ class BuildCommand final : public Command {
     store::Store& store = session.store();
     build::Tasks& tasks = session.tasks();
     const BuildAudit audit(flags_, session);
+    if (session.cuts_by_package())
+      export_options.layering.find_owners = [&store](const image::NodePtr& tree) {
+        return owners_in(store, tree);
+      };
     export_options.registries = &session.registries();
     exporter::Exporter exporter(store, std::move(export_options));
 

@@ -164,6 +164,10 @@ void BuildFlags::declare(Arguments& arguments) {
   arguments.flag("--resume", resume, "Run a failed step again on top of the files that it left");
   arguments.flag("--fail-fast", fail_fast, "Stop the other stages at the first failure");
   arguments.option("--trace", "FILE", trace, "Write a timeline that Perfetto opens");
+  arguments.choice(
+      "--layers", {"steps", "packages"}, layers,
+      "A layer for each step, as for a Dockerfile, or the final tree cut by package, as for a stack");
+  arguments.option("--max-layer-size", "SIZE", max_layer_size, "Split larger layers; by default 9.5GB");
   arguments.option("--audit", "GPUS", audit, "Audit the result for these GPUs, and fail before any push");
   arguments.option("--waivers", "FILE", waivers, "Findings of the audit to accept");
   arguments.flag("--locked", locked, "Refuse a stack whose lock is missing or stale");
@@ -234,6 +238,9 @@ exporter::Options BuildFlags::export_options() const {
     if (std::ranges::none_of(options.outputs, &exporter::Output::push))
       options.outputs.push_back({.push = true});
   }
+  if (!max_layer_size.empty()) options.layering.largest = size_of_flag("--max-layer-size", max_layer_size);
+  if (options.layering.largest < 64 * kKiB)
+    throw bad_flag("--max-layer-size", max_layer_size, "SIZE, of 64KiB or more");
   if (load) options.outputs.emplace_back();
   for (const auto& tag : tags) options.tags.push_back(image::parse_tag(tag));
   if (const std::string epoch = plan_options().build_args["SOURCE_DATE_EPOCH"]; !epoch.empty()) {

@@ -32,6 +32,8 @@ struct BuildFlags {
   std::string memory;
   std::string cpus;
   std::string trace;
+  std::string layers;
+  std::string max_layer_size;
   std::vector<std::string> build_env;
   std::string waivers;
   std::string iid_file;

@@ -17,6 +17,9 @@ class BuildSession {
   registry::Registries& registries() { return registries_; }
   // Null for a Dockerfile.
   const stack::Stack* stack() const { return input_ && input_->stack ? &input_->stack->written() : nullptr; }
+  bool cuts_by_package() const {
+    return flags_.layers.empty() ? stack() != nullptr : flags_.layers == "packages";
+  }
   build::Tasks& tasks() { return tasks_; }
 
   // Asks registries for the base images that the store lacks. A stack is locked first.

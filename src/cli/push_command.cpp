@@ -33,7 +33,8 @@ class PushCommand final : public Command {
     registry::Registries registries(site::Settings::load());
     store::Store store(store::default_store_path());
     const image::Image image = find_source(store, registries);
-    exporter::push(store, registries, image, name, registry::Security::Verified,
+    exporter::Uploads uploads(store, registries);
+    exporter::push(store, registries, uploads, image, name, registry::Security::Verified,
                    [&](const std::string& line) {
                      if (!quiet_) fmt::print(stderr, "{}", line);
                    });

@@ -28,8 +28,10 @@ class ShellCommand final : public Command {
   int run() override {
     const site::Settings settings = site::Settings::load();
     store::Store store(store::default_store_path());
-    for (const PastBuild& past :
-         build_.empty() ? PastBuild::all(store) : std::vector{PastBuild::find(store, build_)}) {
+    const std::vector<PastBuild> builds =
+        build_.empty() ? PastBuild::all(store) : std::vector{PastBuild::find(store, build_)};
+    for (const PastBuild& past : builds) {
+      if (past.is_from_here != builds[0].is_from_here) break;
       std::vector<const Timeline::Entry*> entries{past.failure()};
       for (const auto& entry : past.timeline.entries) entries.push_back(&entry.second);
       for (const Timeline::Entry* entry : entries) {

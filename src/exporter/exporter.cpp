@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "base/error.hpp"
 #include "exporter/destination.hpp"
@@ -31,10 +32,10 @@ std::optional<int64_t> in_nanoseconds(std::optional<int64_t> epoch) {
   return *epoch * kNanosecondsPerSecond;
 }
 
-std::vector<image::Descriptor> blobs_of(const std::vector<store::Layer>& layers) {
+std::vector<image::Descriptor> blobs_of(const std::vector<MadeLayer>& layers) {
   std::vector<image::Descriptor> blobs;
   blobs.reserve(layers.size());
-  for (const store::Layer& layer : layers) blobs.push_back(layer.blob);
+  for (const MadeLayer& made : layers) blobs.push_back(made.layer.blob);
   return blobs;
 }
 
@@ -48,7 +49,8 @@ Exporter::Exporter(store::Store& store, Options options)
     : store_(store),
       options_(std::move(options)),
       fixed_time_(in_nanoseconds(options_.source_date_epoch)),
-      layers_(std::make_unique<LayerMaker>(store, fixed_time_)) {
+      layers_(std::make_unique<LayerMaker>(store, fixed_time_, options_.layering,
+                                           [this](const auto&... made) { send_ahead(made...); })) {
   std::vector<Output>& outputs = options_.outputs;
   check_destinations(outputs);
   if (outputs.empty() || (!options_.tags.empty() && std::ranges::none_of(outputs, &Output::is_image))) {
@@ -58,6 +60,7 @@ Exporter::Exporter(store::Store& store, Options options)
     if (output.is_image()) add_new(encodings_, {output.encoding});
     if (output.push) check_pushes(output);
   }
+  if (pushes()) uploads_.emplace(store_, *options_.registries);
 }
 
 std::vector<image::Reference> Exporter::names_of(const Output& output) const {
@@ -82,12 +85,33 @@ void Exporter::check_pushes(const Output& output) const {
   for (const image::Reference& name : names) check_push(*options_.registries, name, security_of(output));
 }
 
+// Layers of the base may still be in its registry, and only a layout needs them here.
+std::shared_ptr<image::BlobSource> Exporter::blobs_for(const store::Snapshot& top) const {
+  const bool remote =
+      top.image() && dynamic_cast<const store::RemoteBlobs*>(top.image()->blobs.get()) != nullptr;
+  return remote ? top.image()->blobs : store_.blob_source();
+}
+
+void Exporter::send_ahead(const image::Descriptor& blob, const Encoding& encoding,
+                          const store::Snapshot& bottom) {
+  for (const Output& output : options_.outputs) {
+    if (!output.push || output.encoding != encoding) continue;
+    // Further names in one registry can mount it from the first.
+    std::set<std::string> registries;
+    for (const image::Reference& name : names_of(output)) {
+      if (registries.insert(name.registry()).second)
+        uploads_->send(blob, blobs_for(bottom), name, security_of(output));
+    }
+  }
+}
+
 bool Exporter::pushes() const { return std::ranges::any_of(options_.outputs, &Output::push); }
 
 void Exporter::push(const PushLog& log) {
   for (const Push& pending : std::exchange(pushes_, {})) {
     try {
-      exporter::push(store_, *options_.registries, pending.image, pending.name, pending.security, log);
+      exporter::push(store_, *options_.registries, *uploads_, pending.image, pending.name, pending.security,
+                     log);
     } catch (const Error& error) {
       if (error.fault() == Fault::Interrupted) throw;
       throw Error(error).remedy((error.remedy().empty() ? "" : error.remedy() + "; ") +
@@ -102,24 +126,29 @@ void Exporter::prepare(const store::SnapshotPtr& snapshot) {
   for (const Encoding& encoding : encodings_) layers_->prepare(snapshot, encoding);
 }
 
-Result Exporter::finish(const store::SnapshotPtr& top, image::Config config,
+Result Exporter::finish(const store::SnapshotPtr& top, const image::Config& config,
                         const std::vector<size_t>& history_of_step) {
   const std::vector<store::SnapshotPtr> chain = store::chain_of(top);
-  const std::vector<StepRange> plan = plan_layers(chain);
-  complete_history(config, chain, history_of_step, plan, fixed_time_);
   return write_outputs(top, [&](const Encoding& encoding) {
-    const std::vector<store::Layer> layers = layers_->make(chain, plan, encoding);
-    config.diff_ids.clear();
-    for (const store::Layer& layer : layers) config.diff_ids.push_back(layer.diff_id);
-    return image::make_image(config.to_json(), blobs_of(layers), encoding.media_types);
+    const std::vector<MadeLayer> layers = layers_->make(chain, encoding);
+    image::Config whole = config;
+    std::vector<LayerOrigin> origins;
+    whole.diff_ids.clear();
+    for (const MadeLayer& made : layers) {
+      whole.diff_ids.push_back(made.layer.diff_id);
+      if (whole.diff_ids.size() > (top->image() ? top->image()->layers.size() : 0))
+        origins.push_back(made.origin);
+    }
+    complete_history(whole, chain, history_of_step, origins, fixed_time_);
+    return image::make_image(whole.to_json(), blobs_of(layers), encoding.media_types);
   });
 }
 
 Result Exporter::finish(const image::Image& image) {
   const store::SnapshotPtr top = store::Snapshot::of_image(std::make_shared<image::Image>(image));
   return write_outputs(top, [&](const Encoding& encoding) {
-    image::Image made = image::make_image(image.config_json, blobs_of(layers_->make({top}, {}, encoding)),
-                                          encoding.media_types);
+    image::Image made =
+        image::make_image(image.config_json, blobs_of(layers_->make({top}, encoding)), encoding.media_types);
     const bool same = made.manifest.media_type == image.manifest.media_type &&
                       std::ranges::equal(made.layers, image.layers, {}, &image::Descriptor::digest,
                                          &image::Descriptor::digest);
@@ -134,10 +163,7 @@ Result Exporter::write_outputs(const store::SnapshotPtr& top, const MakeImage& m
     if (output.type == OutputType::Local || output.type == OutputType::Tar) write_files(output, *top);
     if (!output.is_image()) continue;
     image::Image image = make_image(output.encoding);
-    // Layers of the base may still be in its registry, and only a layout needs them here.
-    const bool remote =
-        top->image() && dynamic_cast<const store::RemoteBlobs*>(top->image()->blobs.get()) != nullptr;
-    image.blobs = remote ? top->image()->blobs : store_.blob_source();
+    image.blobs = blobs_for(*top);
     if (output.type != OutputType::Image) image = store::copy_into(store_, image);
     store::keep_documents(store_, image);
     if (!result.image) {

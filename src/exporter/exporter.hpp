@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "exporter/layer_maker.hpp"
 #include "exporter/output.hpp"
 #include "exporter/pusher.hpp"
 #include "image/image.hpp"
@@ -14,12 +15,11 @@
 
 namespace slipway::exporter {
 
-class LayerMaker;
-
 struct Options {
-  std::vector<Output> outputs;                 // none: the image goes into the store
-  std::vector<image::Reference> tags;          // from image::parse_tag; always set in the store
-  std::optional<int64_t> source_date_epoch;    // seconds since 1970
+  std::vector<Output> outputs;               // none: the image goes into the store
+  std::vector<image::Reference> tags;        // from image::parse_tag; always set in the store
+  std::optional<int64_t> source_date_epoch;  // seconds since 1970
+  Layering layering;
   registry::Registries* registries = nullptr;  // needed if an output pushes
 };
 
@@ -36,13 +36,13 @@ class Exporter {
   // Cancels what `prepare` started.
   ~Exporter();
 
-  // Starts on the layers of a snapshot that will be in the result's chain. Returns at once. Safe across
-  // threads.
+  // Starts on the layers of a snapshot that will be in the result's chain, and on their upload. Returns at
+  // once. Safe across threads.
   void prepare(const store::SnapshotPtr& snapshot);
 
   // Writes every output. `config.history` starts with the base image's entries, and history_of_step[i] is the
   // entry of the i-th step above the bottom of the chain. Diff ids, times and empty_layer are set here.
-  Result finish(const store::SnapshotPtr& top, image::Config config,
+  Result finish(const store::SnapshotPtr& top, const image::Config& config,
                 const std::vector<size_t>& history_of_step);
   // The same for an image that exists. Its config stays, and so does its digest unless it must be converted.
   Result finish(const image::Image& image);
@@ -61,6 +61,8 @@ class Exporter {
 
   Result write_outputs(const store::SnapshotPtr& top, const MakeImage& make_image);
   std::vector<image::Reference> names_of(const Output& output) const;
+  std::shared_ptr<image::BlobSource> blobs_for(const store::Snapshot& top) const;
+  void send_ahead(const image::Descriptor& blob, const Encoding& encoding, const store::Snapshot& bottom);
   void check_pushes(const Output& output) const;
   void write_image(const Output& output, const image::Image& image);
   void write_files(const Output& output, const store::Snapshot& top);
@@ -69,6 +71,7 @@ class Exporter {
   Options options_;
   std::optional<int64_t> fixed_time_;  // SOURCE_DATE_EPOCH, in nanoseconds
   std::vector<Encoding> encodings_;    // of the outputs that are images, once each
+  std::optional<Uploads> uploads_;
   std::unique_ptr<LayerMaker> layers_;
   std::vector<Push> pushes_;
 };

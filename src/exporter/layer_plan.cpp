@@ -40,7 +40,7 @@ std::vector<StepRange> plan_layers(const std::vector<store::SnapshotPtr>& chain)
 }
 
 void complete_history(image::Config& config, const std::vector<store::SnapshotPtr>& chain,
-                      const std::vector<size_t>& history_of_step, const std::vector<StepRange>& layers,
+                      const std::vector<size_t>& history_of_step, const std::vector<LayerOrigin>& layers,
                       std::optional<int64_t> fixed_time) {
   const image::Config base = chain[0]->image() ? chain[0]->image()->config : image::Config();
   const size_t inherited = std::min(base.history.size(), config.history.size());
@@ -49,7 +49,9 @@ void complete_history(image::Config& config, const std::vector<store::SnapshotPt
   match_layers(history, base.diff_ids.size(), base.created);
 
   std::map<size_t, size_t> layers_of_entry;
-  for (const StepRange& layer : layers) ++layers_of_entry[history_of_step.at(layer.last - 1)];
+  for (const LayerOrigin& layer : layers) {
+    if (layer.step > 0) ++layers_of_entry[history_of_step.at(layer.step - 1)];
+  }
   std::map<size_t, int64_t> time_of_entry;
   int64_t latest = 0;
   for (size_t i = 1; i < chain.size(); ++i) {
@@ -65,6 +67,9 @@ void complete_history(image::Config& config, const std::vector<store::SnapshotPt
     entry.created = time;
     entry.empty_layer = layers_of_entry[i] == 0;
     history.insert(history.end(), std::max<size_t>(layers_of_entry[i], 1), entry);
+  }
+  for (const LayerOrigin& layer : layers) {
+    if (layer.step == 0) history.push_back({.created = time, .created_by = "slipway: " + layer.name});
   }
   config.history = std::move(history);
   config.created = time;

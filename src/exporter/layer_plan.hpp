@@ -26,10 +26,16 @@ struct StepRange {
 // they did while the chain was short, and the rest share the last few.
 std::vector<StepRange> plan_layers(const std::vector<store::SnapshotPtr>& chain);
 
+// What a new layer holds: the end of a step, or else the packages that `name` tells.
+struct LayerOrigin {
+  size_t step = 0;  // in the chain
+  std::string name;
+};
+
 // Sets the times of the config and its history, and leaves exactly one entry without empty_layer for each
 // layer of the base and of `layers`. Times come from the steps, so a build that ran nothing gives the same.
 void complete_history(image::Config& config, const std::vector<store::SnapshotPtr>& chain,
-                      const std::vector<size_t>& history_of_step, const std::vector<StepRange>& layers,
+                      const std::vector<size_t>& history_of_step, const std::vector<LayerOrigin>& layers,
                       std::optional<int64_t> fixed_time);
 
 }  // namespace slipway::exporter

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "registry/push.hpp"
 #include "store/remote_blobs.hpp"
 
 namespace slipway::exporter {
@@ -12,11 +11,23 @@ namespace {
 void pushing_to(const image::Reference& name, const std::function<void()>& work) {
   try {
     work();
-  } catch (Error& error) {
+  } catch (const Error& shared) {
+    Error error = shared;
     if (error.fault() != Fault::Interrupted) error.prefix("cannot push " + name.str());
-    throw;
+    throw std::move(error);
   }
 }
+
+class OneDocument final : public image::BlobSource {
+ public:
+  explicit OneDocument(std::string text) : text_(std::move(text)) {}
+  std::unique_ptr<Reader> open(const image::Descriptor& /*blob*/) override {
+    return std::make_unique<StringReader>(text_);
+  }
+
+ private:
+  std::string text_;
+};
 
 std::string_view word_for(registry::Arrival arrival) {
   if (arrival == registry::Arrival::Existed) return "exists";
@@ -29,23 +40,29 @@ void check_push(registry::Registries& registries, const image::Reference& name, 
   pushing_to(name, [&] { registries.repository(name, security)->check_push(); });
 }
 
-void push(store::Store& store, registry::Registries& registries, const image::Image& image,
+void push(store::Store& store, registry::Registries& registries, Uploads& uploads, const image::Image& image,
           const image::Reference& name, registry::Security security, const PushLog& log) {
-  std::mutex mutex;
-  const registry::PushHooks hooks{
-      .holders = [&](const Digest& blob) { return store::holders_of(store, blob); },
-      .arrived =
-          [&](const image::Descriptor& blob, registry::Arrival arrival) {
-            const std::lock_guard lock(mutex);
-            log(fmt::format("{} {:>8}  {}\n", blob.digest.hex().substr(0, 12), format_size(blob.size),
-                            word_for(arrival)));
-          }};
   pushing_to(name, [&] {
     if (name.digest() && *name.digest() != image.manifest.digest) {
       throw Error(Fault::Input, "the image's digest is " + image.manifest.digest.str())
           .remedy("push it to a tag");
     }
-    registry::push_image(*registries.repository(name, security), registry::version_of(name), image, hooks);
+    // The largest first, and each once.
+    std::map<std::pair<uint64_t, Digest>, image::Descriptor, std::greater<>> blobs;
+    for (const image::Descriptor& layer : image.layers) blobs[{layer.size, layer.digest}] = layer;
+    std::vector<std::pair<image::Descriptor, std::shared_future<registry::Arrival>>> sent;
+    sent.reserve(blobs.size() + 1);
+    for (const auto& entry : blobs)
+      sent.emplace_back(entry.second, uploads.send(entry.second, image.blobs, name, security));
+    sent.emplace_back(
+        image.config_blob,
+        uploads.send(image.config_blob, std::make_shared<OneDocument>(image.config_json), name, security));
+    for (const auto& [blob, arrival] : sent)
+      log(fmt::format("{} {:>8}  {}\n", blob.digest.hex().substr(0, 12), format_size(blob.size),
+                      word_for(arrival.get())));
+    // Last, so that a failure never leaves a tag on half an image.
+    registries.repository(name, security)
+        ->put_manifest(registry::version_of(name), {image.manifest, image.manifest_json});
   });
   for (const image::Descriptor& layer : image.layers) store::add_holder(store, layer.digest, name);
   log("pushed " + name.familiar() + "\n");

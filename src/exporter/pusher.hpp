@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "exporter/uploads.hpp"
 #include "registry/registries.hpp"
 #include "store/store.hpp"
 
@@ -16,7 +17,7 @@ void check_push(registry::Registries& registries, const image::Reference& name, 
 
 // Pushes to a tag, or to the image's own digest. The store tells where blobs can be mounted from, and learns
 // where they now are.
-void push(store::Store& store, registry::Registries& registries, const image::Image& image,
+void push(store::Store& store, registry::Registries& registries, Uploads& uploads, const image::Image& image,
           const image::Reference& name, registry::Security security, const PushLog& log);
 
 }  // namespace slipway::exporter

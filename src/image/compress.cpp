@@ -15,6 +15,7 @@ namespace slipway::image {
 namespace {
 
 constexpr int kDefaultZstdLevel = 3;
+constexpr int kThoroughGzipLevel = 3;
 
 void grow(std::vector<char>& buffer, size_t size) {
   if (buffer.size() < size) buffer.resize(size);
@@ -82,13 +83,17 @@ std::string Codec::str() const {
   }
 }
 
-std::string_view compress(const Codec& codec, std::string_view plain, std::vector<char>& buffer) {
+std::string_view compress(const Codec& codec, std::string_view plain, std::vector<char>& buffer,
+                          Effort effort) {
   if (codec.compression == Compression::None) return plain;
   size_t size = 0;
   if (codec.compression == Compression::Zstd) {
     size = compress_zstd(codec.level.value_or(kDefaultZstdLevel), plain, buffer);
   } else {
     size = codec.level ? compress_libdeflate(*codec.level, plain, buffer) : compress_isal(plain, buffer);
+    const bool is_compressible = size < plain.size() / 4 * 3;
+    if (!codec.level && effort == Effort::Thorough && is_compressible)
+      size = compress_libdeflate(kThoroughGzipLevel, plain, buffer);
   }
   if (size == 0) throw Error(Fault::Host, "cannot compress with " + codec.str());
   return {buffer.data(), size};

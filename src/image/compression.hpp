@@ -29,9 +29,13 @@ struct Codec {
   bool operator==(const Codec&) const = default;
 };
 
+// It matters to the default gzip alone. `Thorough` takes about four times as long, and saves a tenth.
+enum class Effort { Fast, Thorough };
+
 // `plain` as one gzip member or zstd frame, which can be joined to others. The result points into `buffer`,
 // which only grows, or is `plain` itself.
-std::string_view compress(const Codec& codec, std::string_view plain, std::vector<char>& buffer);
+std::string_view compress(const Codec& codec, std::string_view plain, std::vector<char>& buffer,
+                          Effort effort = Effort::Fast);
 
 uint32_t crc32(std::string_view data);
 

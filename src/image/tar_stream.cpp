@@ -128,6 +128,18 @@ void TarStream::add_file(TarChunk& chunk, const std::string& path, const FileInf
   gathered_data_ += info.size;
 }
 
+uint64_t tar_size_of(const FileInfo& info, size_t path_length) {
+  uint64_t extended = path_length + info.target.size() > 90 ? path_length + info.target.size() : 0;
+  for (const auto& [name, value] : info.xattrs) extended += name.size() + value.size() + 32;
+  return kTarBlock + info.size + tar_padding(info.size) + (extended == 0 ? 0 : extended + 3 * kTarBlock);
+}
+
+uint64_t tar_size_of(const Node& root, size_t path_length) {
+  uint64_t size = tar_size_of(root.info, path_length);
+  for (const auto& [name, child] : root.children) size += tar_size_of(*child, path_length + 1 + name.size());
+  return size;
+}
+
 void write_tar(const NodePtr& root, TarStream::Kind kind, ContentSource& contents, Writer& out) {
   TarStream stream(root, kind);
   std::vector<char> buffer;

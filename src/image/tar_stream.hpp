@@ -82,6 +82,10 @@ class TarStream {
   Extent large_;  // what is left of a large file
 };
 
+// At most this many bytes of an archive are one entry's, or a whole tree's.
+uint64_t tar_size_of(const FileInfo& info, size_t path_length);
+uint64_t tar_size_of(const Node& root, size_t path_length = 0);
+
 // The whole archive, on this thread.
 void write_tar(const NodePtr& root, TarStream::Kind kind, ContentSource& contents, Writer& out);
 

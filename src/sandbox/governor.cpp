@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <csignal>
+#include <set>
 #include <utility>
 
 #include "base/interrupt.hpp"
-#include "base/parallel.hpp"
 #include "base/units.hpp"
 
 namespace slipway::sandbox {
@@ -68,8 +68,11 @@ Usage Governor::run(const Container& container, const Caution& caution,
     while (killed_at_ >= 0) changed_.wait_for(lock, Seconds(kDyingSeconds / 4));
     Usage usage = std::move(step->usage);
     usage.peaks = step->peaks.all_worst();
+    const std::future<void> told = std::move(step->told);
     steps_.erase(step);
     changed_.notify_all();
+    lock.unlock();
+    if (told.valid()) told.wait();
     return usage;
   };
   try {
@@ -120,6 +123,7 @@ void Governor::update(pid_t pid, Step& step, double now) {
   process.inherited = status->is_forked ? std::min(process.inherited, status->memory) : 0;
   process.name = status->name;
   process.parent_id = status->parent;
+  process.stands_still = status->state == 'T';
   process.memory = status->memory - process.inherited;
   process.peak = std::max(process.peak, process.memory);
   if (process.memory > process.mark + 256 * kKiB) process.grew = now;
@@ -178,13 +182,15 @@ double Governor::look() {
     counts[process.owner].first += process.paused ? 1 : 0;
     counts[process.owner].second += !process.paused && process.memory >= 4 * policy_.floor() ? 1 : 0;
   }
+  wake_followers();
   for (Step& step : steps_) {
     const auto [paused, running] = counts[&step];
     step.usage.peak = std::max(step.usage.peak, step.memory);
     step.usage.most_paused = std::max(step.usage.most_paused, paused);
     step.usage.most_running = std::max(step.usage.most_running, running);
     if (now - step.looked >= 0.05) step.looked = now;
-    if (std::exchange(step.paused, paused) != paused && step.supervisor != 0) step.tell(paused);
+    if (std::exchange(step.paused, paused) != paused && step.supervisor != 0)
+      step.told = teller_.submit([tell = step.tell, count = paused] { tell(count); });
   }
   notice_kills(now);
   if (budget_.is_ours_to_enforce && held_ > budget_.memory) enforce();
@@ -192,6 +198,22 @@ double Governor::look() {
   // unseen; and far less while processes start, since what a paused one has taken is of no use.
   const auto room = static_cast<double>(ceiling_ - std::min(ceiling_, held_));
   return std::clamp(room / (is_starting ? 32 : 4) / 2e9 / usable_cores(), is_starting ? 0.001 : 0.003, 0.05);
+}
+
+// su, runuser and sudo stop themselves when their child stops, and wait for a signal of their own.
+void Governor::wake_followers() {
+  std::set<pid_t> waiting;
+  for (const auto& [pid, process] : processes_) {
+    if (process.is_stopped) waiting.insert(process.parent_id);
+    const auto parent = processes_.find(process.parent_id);
+    if (parent != processes_.end())
+      parent->second.is_above_a_stop |= process.is_stopped || process.is_above_a_stop;
+  }
+  for (auto& [pid, process] : processes_) {
+    if (process.is_above_a_stop && !process.is_stopped && !waiting.contains(pid) &&
+        std::exchange(process.stands_still, false))
+      ::kill(pid, SIGCONT);
+  }
 }
 
 void Governor::end_for_shortage(Step& step, const Job& largest, uint64_t all) {
@@ -211,7 +233,8 @@ void Governor::notice_kills(double now) {
   const auto lost_by = [&](const Step& step) {
     return killed_at_ - step.lost.born < 2 * kDyingSeconds ? step.lost.memory : 0;
   };
-  uint64_t largest = counter_->is_of_our_cgroup ? 0 : budget_.memory / 10;
+  // The victim may be another program's, so a step that lost nothing goes on.
+  uint64_t largest = counter_->is_of_our_cgroup ? 1 : budget_.memory / 10;
   for (const Step& step : steps_) largest = std::max(largest, lost_by(step));
   for (Step& step : steps_) {
     if (2 * lost_by(step) >= largest) end_for_shortage(step, step.lost, held_at_kill_);

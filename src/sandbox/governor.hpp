@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/parallel.hpp"
 #include "sandbox/budget.hpp"
 #include "sandbox/container.hpp"
 #include "sandbox/pausing.hpp"
@@ -57,6 +58,7 @@ class Governor {
     uint64_t ticks = 0;
     unsigned paused = 0;
     std::function<void(unsigned)> tell;
+    std::future<void> told;
     Job lost;  // its largest process that ended lately, and when, as `born`
     double started = 0;
     double looked = 0;
@@ -69,6 +71,8 @@ class Governor {
     uint64_t peak = 0;
     uint64_t ticks = 0;
     bool is_stopped = false;  // by us
+    bool stands_still = false;
+    bool is_above_a_stop = false;  // we have stopped one of its descendants at some time
   };
 
   std::list<Step>::iterator admit(const Caution& caution);
@@ -77,6 +81,7 @@ class Governor {
   double look();
   void update(pid_t pid, Step& step, double now);
   void forget(const Process& process, double now);
+  void wake_followers();
   void notice_kills(double now);
   void enforce();
   void end_for_shortage(Step& step, const Job& largest, uint64_t all);
@@ -98,6 +103,7 @@ class Governor {
   std::optional<KillCounter> counter_;
   uint64_t kills_ = 0;
   double killed_at_ = -1;  // while a kill has not been laid at a step's door
+  ThreadPool teller_{1};   // a terminal that blocks must not hold up the looks
   std::jthread thread_;
 };
 

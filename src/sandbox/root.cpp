@@ -96,7 +96,7 @@ class Root {
   void hide(const std::string& target) const {
     const Fd there = open(RootPath(target), Missing::Absent);
     if (there && S_ISDIR(there.status().st_mode)) return mount("tmpfs", target, MS_RDONLY | kInert);
-    if (there) bind("/dev/null", target, 0);
+    if (there) bind("/dev/null", target, MS_RDONLY);
   }
 
   void enter() const {
@@ -119,15 +119,23 @@ class Root {
   Fd top_;
 };
 
+// A step may change a device's mode or owner, which must not reach the host's node.
+void lend_device(const Root& root, const fs::path& device, const fs::path& stage) {
+  struct stat status {};
+  if (::stat(device.c_str(), &status) != 0) return;
+  const fs::path copy = stage / ("device-" + device.filename().string());
+  if (::mknod(copy.c_str(), S_IFCHR, status.st_rdev) == 0 && ::chmod(copy.c_str(), 0666) == 0)
+    return root.bind(copy, device, 0);
+  root.bind(device, device, MS_RDONLY);
+}
+
 // Only the devices that are bound here work: a step may make others, but every file system that it can write
 // to is mounted with nodev.
-void mount_devices(const Root& root, bool terminal) {
+void mount_devices(const Root& root, const Launch& launch) {
   root.mount("tmpfs", "/dev", MS_NOSUID | MS_NODEV, "mode=755,size=65536k");
-  for (const char* name :
-       {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}) {
-    if (::access(name, F_OK) == 0) root.bind(name, name, 0);
-  }
-  if (terminal) root.bind(fs::read_symlink("/proc/self/fd/0"), "/dev/console", 0);
+  for (const char* name : {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"})
+    lend_device(root, name, launch.stage);
+  if (launch.terminal) root.bind(fs::read_symlink("/proc/self/fd/0"), "/dev/console", 0);
   const std::string terminals = "newinstance,ptmxmode=0666,mode=0620";
   if (!root.try_mount("devpts", "/dev/pts", MS_NOSUID | MS_NOEXEC, terminals + ",gid=5"))
     root.mount("devpts", "/dev/pts", MS_NOSUID | MS_NOEXEC, terminals);
@@ -168,7 +176,7 @@ void stage_files(const Launch& launch) {
 void enter_root(const Launch& launch, const std::vector<Cgroup>& cgroups) {
   const Root root(launch.overlays.at(0).target);
   root.mount("proc", "/proc", kInert);
-  mount_devices(root, launch.terminal);
+  mount_devices(root, launch);
   mount_system(root, cgroups);
   // These are the paths that Docker hides and protects.
   for (const char* path : {"/proc/acpi", "/proc/asound", "/proc/kcore", "/proc/keys", "/proc/latency_stats",

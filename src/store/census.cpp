@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <set>
 
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
@@ -24,7 +25,9 @@ constexpr int64_t kHour = 3600 * kNanosecondsPerSecond;
 
 int64_t changed_at(const fs::path& path) {
   struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 ? status.st_mtim.tv_sec * kNanosecondsPerSecond : 0;
+  return ::stat(path.c_str(), &status) == 0
+             ? status.st_mtim.tv_sec * kNanosecondsPerSecond + status.st_mtim.tv_nsec
+             : 0;
 }
 
 bool is_locked(const fs::path& folder) {
@@ -118,16 +121,20 @@ class CensusTaker {
       Item& item = add({.category = "running commands", .is_protected = true});
       hold_pins(item, store_.local() / "work" / name);
     }
-    std::optional<ino_t> latest;
+    // The latest build is the one that started last, and also the one that ended last.
+    std::set<ino_t> latest;
+    int64_t last_end = 0;
     for (const uint64_t number : build_numbers(store_)) {
       const fs::path folder = store_.local() / kBuildsFolder / std::to_string(number);
       Item& item = add_folder("logs", folder, 1e5);
-      item.is_protected = is_locked(folder) || !latest;
-      for (Pin& pin : latest ? std::vector<Pin>() : read_pins(folder)) {
+      const bool is_latest = latest.empty() || changed_at(folder / "events") > last_end;
+      item.is_protected = is_locked(folder) || is_latest;
+      for (Pin& pin : is_latest ? read_pins(folder) : std::vector<Pin>()) {
         if (pin.first == Kind::Step) item.needs.push_back(std::move(pin));
       }
       if (item.needs.empty()) continue;
-      latest = inode_of_pins(folder);
+      latest.insert(inode_of_pins(folder));
+      last_end = changed_at(folder / "events");
       // Its image, which may have no name, is not garbage, though it can be evicted.
       Item& image = add({.category = "compressed layers", .speed = 200e6, .used = changed_at(folder)});
       for (const Pin& pin : read_pins(folder)) {
@@ -139,7 +146,7 @@ class CensusTaker {
       const bool is_in_use = is_locked(folder);
       Item& item =
           is_in_use ? add({.category = "running commands"}) : add_folder("failed steps", folder, 1e6);
-      item.is_protected = is_in_use || latest == inode_of_pins(folder);
+      item.is_protected = is_in_use || latest.contains(inode_of_pins(folder));
       hold_pins(item, folder, {Kind::Diff, Kind::Unpacked, Kind::Step, Kind::Content});
     }
   }

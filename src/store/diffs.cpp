@@ -1,18 +1,28 @@
 #include "store/diffs.hpp"
 
+#include "image/tar_stream.hpp"
 #include "store/encoding.hpp"
 #include "store/manifest.hpp"
 
 namespace slipway::store {
 
 std::string DiffRef::encode() const {
-  return Encoder().digest(manifest).number(manifest_size).digest(files).number(empty ? 1 : 0).bytes();
+  return Encoder()
+      .digest(manifest)
+      .number(manifest_size)
+      .digest(files)
+      .number(empty ? 1 : 0)
+      .number(tar_size)
+      .bytes();
 }
 
 DiffRef DiffRef::decode(std::string_view text) {
   Decoder in(text);
-  return {
-      .manifest = in.digest(), .manifest_size = in.number(), .files = in.digest(), .empty = in.number() != 0};
+  return {.manifest = in.digest(),
+          .manifest_size = in.number(),
+          .files = in.digest(),
+          .empty = in.number() != 0,
+          .tar_size = in.number()};
 }
 
 DiffRef Diffs::save(const image::NodePtr& diff) {
@@ -31,7 +41,7 @@ DiffRef Diffs::hold(const image::NodePtr& diff) {
 
 DiffRef Diffs::keep(const image::NodePtr& diff, const Digest& manifest, uint64_t size) {
   loaded_[manifest].get([&] { return diff; });
-  return {manifest, size, digest_of_files(*diff), diff->children.empty()};
+  return {manifest, size, digest_of_files(*diff), diff->children.empty(), image::tar_size_of(*diff)};
 }
 
 image::NodePtr Diffs::load(const DiffRef& diff) {

@@ -17,6 +17,7 @@ struct DiffRef {
   uint64_t manifest_size = 0;
   Digest files;  // the same with the times left out: equal for two runs that made the same files
   bool empty = false;
+  uint64_t tar_size = 0;  // at most, as a layer
 
   // As a value of the index.
   std::string encode() const;

@@ -8,6 +8,9 @@
 namespace slipway::store {
 namespace {
 
+// Such files are mostly GPU libraries, which take most of the time and gain least.
+constexpr uint64_t kHugeFile = 32 * kMiB;
+
 // A chunk on its way. The buffers serve the next chunk that takes this place in the window.
 struct Slot {
   image::TarChunk chunk;
@@ -65,7 +68,9 @@ class Pipeline {
     const std::optional<image::Extent> piece = piece_of(slot);
     const std::optional<std::string_view> known =
         piece ? pieces_.find(*piece, slot.packed_buffer) : std::nullopt;
-    slot.packed = known ? *known : image::compress(codec_, slot.plain, slot.packed_buffer);
+    const image::Effort effort =
+        piece && piece->size >= kHugeFile ? image::Effort::Fast : image::Effort::Thorough;
+    slot.packed = known ? *known : image::compress(codec_, slot.plain, slot.packed_buffer, effort);
     if (piece) slot.crc = image::crc32(slot.packed);
   }
 

@@ -10,6 +10,7 @@
 #include "image/manifest.hpp"
 #include "store/remote_blobs.hpp"
 #include "store/store.hpp"
+#include "store/watched_source.hpp"
 
 namespace slipway::store {
 namespace {
@@ -18,35 +19,6 @@ namespace {
 constexpr std::string_view kLayerFormat = "layer 1";
 // More would only wait for the hashes, and each holds two chunks.
 constexpr unsigned kMostWorkers = 32;
-
-// A source whose readers call `check` before each read.
-class WatchedSource final : public image::BlobSource {
- public:
-  WatchedSource(image::BlobSource& source, std::function<void()> check)
-      : source_(source), check_(std::move(check)) {}
-
-  std::unique_ptr<Reader> open(const image::Descriptor& blob) override {
-    return std::make_unique<WatchedReader>(source_.open(blob), check_);
-  }
-
- private:
-  class WatchedReader final : public Reader {
-   public:
-    WatchedReader(std::unique_ptr<Reader> data, std::function<void()> check)
-        : data_(std::move(data)), check_(std::move(check)) {}
-    size_t read(std::span<char> buffer) override {
-      check_();
-      return data_->read(buffer);
-    }
-
-   private:
-    std::unique_ptr<Reader> data_;
-    std::function<void()> check_;
-  };
-
-  image::BlobSource& source_;
-  std::function<void()> check_;
-};
 
 }  // namespace
 

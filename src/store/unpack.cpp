@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/read_ahead.hpp"
 #include "image/compression.hpp"
 #include "image/layer_reader.hpp"
 #include "store/store.hpp"
@@ -46,8 +47,11 @@ class KeepingReader final : public Reader {
 };
 
 image::NodePtr read_and_hash(Store& store, Reader& blob, const Digest& diff_id, Digest& actual) {
-  const std::unique_ptr<Reader> plain = image::decompress(blob);
-  HashingReader hashed(*plain);
+  // Fetching, decompressing and storing each have a thread.
+  ReadAhead packed(blob);
+  const std::unique_ptr<Reader> decompressor = image::decompress(packed);
+  ReadAhead plain(*decompressor);
+  HashingReader hashed(plain);
   image::NodePtr diff = image::read_layer(hashed, store.contents(), diff_id);
   actual = hashed.finish();
   return diff;

@@ -209,7 +209,8 @@ def test_what_the_layers_give_away(slipway):
     image = slipway.build(dockerfile, f"--build-arg=API_TOKEN={token}")
     report = audit(slipway, f"oci:{image.layout}")
     assert found(report, "OverwrittenFiles") == [
-        "warning: layer 4 (RUN chmod -R g+w /data) overwrites files of earlier layers, which still ship: 2.1 MB of waste"
+        "warning: layer 4 (RUN chmod -R g+w /data) overwrites files of earlier layers, "
+        "which still ship: 2.1 MB of waste"
     ]
     assert "layer 7" in found(report, "DeletedFiles")[0]
     assert "# upgrade) replaces torch 2.5.0a0+rocm with 2.6.0" in found(report, "TorchReplaced")[0]

@@ -76,7 +76,9 @@ def disk(slipway):
     folder, file = slipway.folder / "disk", slipway.folder / "disk.img"
     folder.mkdir()
     tool("truncate", "-s80M", file)
-    script = f"mkfs.ext4 -qm0 -b4096 {file} && mount -o loop {file} {folder} || mount -t tmpfs -o size=80m none {folder}"
+    script = (
+        f"mkfs.ext4 -qm0 -b4096 {file} && mount -o loop {file} {folder} || mount -t tmpfs -o size=80m none {folder}"
+    )
     tool("sh", "-c", script)
     yield folder
     tool("umount", folder)

@@ -112,8 +112,11 @@ def test_what_is_copied_from_a_resumed_stage_is_marked(slipway, failed):
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_step_can_be_resumed(slipway, sent):
-    text = "FROM base\nRUN --mount=type=tmpfs,target=/new/t echo x >>/runs; echo begun; [ $(wc -l </runs) = 2 ] || sleep 999"
-    with subprocess.Popen([slipway.program, *slipway.build_args(text)], env=slipway.env, stderr=subprocess.DEVNULL) as b:
+    script = "echo x >>/runs; echo begun; [ $(wc -l </runs) = 2 ] || sleep 999"
+    text = f"FROM base\nRUN --mount=type=tmpfs,target=/new/t {script}"
+    with subprocess.Popen(
+        [slipway.program, *slipway.build_args(text)], env=slipway.env, stderr=subprocess.DEVNULL
+    ) as b:
         assert eventually(lambda: slipway("logs", status=None).stdout == "begun\n")
         b.send_signal(sent)
     image = slipway.build(text, "--resume")
@@ -131,3 +134,21 @@ def test_progress_says_why_and_ends_with_a_summary_and_a_trace(slipway):
         assert words in shown
     spans = [one for one in json.loads((slipway.folder / "trace.json").read_text())["traceEvents"] if one["ph"] == "X"]
     assert max(spans, key=lambda one: one["dur"])["name"] == "[a 1/1] RUN sleep 2"
+
+
+def test_resume_finds_an_edited_step_above_a_new_one(slipway, failed):
+    edited = failed.replace("exit 7", "true").replace("RUN echo after", "RUN echo new\nRUN echo after")
+    assert "made 1\n" not in slipway.build(edited, "--resume").result.stderr
+
+
+def test_a_short_run_without_resume_leaves_the_long_ones_files(slipway):
+    slipway.fail("FROM base\nRUN touch /long; sleep 4; false\n")
+    for _ in range(2):
+        slipway.fail("FROM base\nRUN false\n")
+    assert list(slipway.build("FROM base\nRUN true\n", "--resume").layer(-1)) == ["long"]
+
+
+def test_passwords_outside_the_key_are_kept_nowhere(slipway):
+    flags = ["--build-env=SCCACHE_REDIS_PASSWORD=hunter22", "--build-arg=ftp_proxy=http://u:hunter33@127.0.0.1:9"]
+    assert "SCCACHE_REDIS_PASSWORD=" in slipway.fail("FROM base\nRUN env; false\n", *flags)
+    assert subprocess.run(["grep", "-rlE", "hunter(22|33)", slipway.store], check=False).returncode == 1

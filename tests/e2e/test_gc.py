@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import Image, tool
+from test_isolation import eventually
 
 CACHE_ONLY = "--output=type=cacheonly"
 
@@ -66,7 +67,9 @@ def test_plan_says_that_a_step_was_evicted(slipway):
 def test_builds_and_gc_at_once(slipway):
     slipway.write("large", os.urandom(1 << 20))
     steps = "".join(f"RUN --mount=type=cache,target=/c cat large large >{i} && echo $N >>{i}\n" for i in range(4))
-    args = slipway.build_args(f"FROM base AS a\nCOPY large /\nARG N\n{steps}FROM base\nCOPY --from=a /3 /\nRUN cp 3 4\n")
+    args = slipway.build_args(
+        f"FROM base AS a\nCOPY large /\nARG N\n{steps}FROM base\nCOPY --from=a /3 /\nRUN cp 3 4\n"
+    )
 
     def build(n):
         result = slipway(*args, f"--build-arg=N={n % 3}", f"--output=type=oci,tar=false,dest=out{n}")
@@ -104,3 +107,16 @@ def test_verify_finds_damage_that_left_no_trace(slipway):
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert "was damaged" in slipway("gc", "--verify").stdout
     assert slipway.build(text).text("a").endswith("100000\n")
+
+
+def test_the_build_that_ended_last_is_the_latest_too(slipway):
+    mount = "RUN --mount=type=cache,target=/c"
+    long = f"FROM base\nRUN {random_file('a')}\n{mount} touch /c/begun; until [ -e /c/go ]; do sleep 0.05; done; false"
+    with ThreadPoolExecutor() as pool:
+        failure = pool.submit(slipway.fail, long)
+        assert eventually(lambda: list(slipway.store.glob("local/caches/*/0/begun")))
+        slipway.build("FROM base\nRUN touch /short\n")
+        (next(slipway.store.glob("local/caches/*/0")) / "go").touch()
+        failure.result()
+    slipway("gc", "--max-size=1MiB")
+    assert slipway("shell", "--build=1", "ls", "/a").stdout == "/a\n"

@@ -103,3 +103,9 @@ def test_run_gives_a_terminal_of_its_own(slipway):
             time.sleep(0.5)  # until the shell has started what was typed
             os.write(outer, keys)
         assert run.wait(60) == 6
+
+
+def test_a_step_has_its_own_device_nodes(slipway):
+    image = slipway.build("FROM base\nRUN echo >/dev/null && stat -c %d:%i /dev/null >/node\n")
+    host = os.stat("/dev/null")
+    assert image.text("/node").strip() != f"{host.st_dev}:{host.st_ino}"

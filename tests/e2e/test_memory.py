@@ -109,3 +109,11 @@ def test_build_env_is_in_no_key_and_no_image(slipway):
         assert "--build-arg" in slipway.fail(text, f"--build-env={variable}", status=2)
     slipway.env["SLIPWAY_CONFIG"] = str(slipway.write("site.toml", '[build]\nenv_names = ["OWN"]\n'))
     assert slipway.build(text, "--build-env=OWN=1", "--no-cache").text("jobs") == "64 1\n"
+
+
+def test_a_parent_that_stops_with_its_child_is_woken(slipway):
+    """As su does."""
+    state = 'grep -qs "^State:.{}" /proc/$!/status'.format
+    follow = f"hog 100 & while {state('[^Z]')}; do {state('T')} && kill -STOP $$; sleep 0.1; done"
+    image = slipway.build(f"{START}RUN for i in 1 2 3 4 5 6; do sh -c '{follow}' & done; wait\n", "--memory=256m")
+    assert "pausing" in image.result.stderr
