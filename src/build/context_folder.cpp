@@ -17,6 +17,10 @@ int64_t nanoseconds(const timespec& time) {
   return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * kNanosecondsPerSecond + time.tv_nsec);
 }
 
+std::string inode_of(const struct stat& status) {
+  return store::Encoder().number(status.st_dev).number(status.st_ino).bytes();
+}
+
 std::string stamp_of(const struct stat& status) {
   return store::Encoder()
       .number(status.st_size)
@@ -91,21 +95,36 @@ image::NodePtr ContextFolder::load(const RootPath& path, const store::Filter& fi
       path.is_root() ? folder_ : folder_ / path.relative(),
       {.of = store::ScanOf::Context,
        .take = [this](const fs::path& file, const struct stat& status) { return take(file, status); },
-       .filter = both});
+       .filter = both,
+       .recall = [this](const std::vector<struct stat>& files) { return recall(files); }});
   store_.contents().flush();
   const std::lock_guard lock(mutex_);
   store_.index().put_all(store::Kind::FileDigest, std::exchange(learnt_, {}));
   return node;
 }
 
-Digest ContextFolder::take(const fs::path& path, const struct stat& status) {
-  std::string key = store::Encoder().number(status.st_dev).number(status.st_ino).bytes();
-  const std::string stamp = stamp_of(status);
-  if (const auto known = store_.index().get(store::Kind::FileDigest, key);
-      known && known->starts_with(stamp)) {
-    const Digest content = Digest::from_bytes(known->substr(stamp.size()));
-    if (reading_ == Reading::HashOnly || store_.contents().has(content, status.st_size)) return content;
+std::vector<std::optional<Digest>> ContextFolder::recall(const std::vector<struct stat>& files) {
+  std::vector<std::string> keys(files.size());
+  std::ranges::transform(files, keys.begin(), inode_of);
+  const auto records = store_.index().get_all(store::Kind::FileDigest, keys);
+  std::vector<std::optional<Digest>> contents(files.size());
+  std::vector<std::pair<Digest, uint64_t>> needed;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const std::string stamp = stamp_of(files[i]);
+    if (!records[i] || !records[i]->starts_with(stamp)) continue;
+    contents[i] = Digest::from_bytes(records[i]->substr(stamp.size()));
+    needed.emplace_back(*contents[i], files[i].st_size);
   }
+  if (reading_ == Reading::HashOnly) return contents;
+  const std::vector<bool> is_stored = store_.contents().has_all(needed);
+  size_t next = 0;
+  for (std::optional<Digest>& content : contents) {
+    if (content && !is_stored[next++]) content.reset();
+  }
+  return contents;
+}
+
+Digest ContextFolder::take(const fs::path& path, const struct stat& status) {
   const bool settled = has_settled(status);
   FileReader reader(Fd::open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
   Digest content;
@@ -119,7 +138,7 @@ Digest ContextFolder::take(const fs::path& path, const struct stat& status) {
   }
   if (settled) {
     const std::lock_guard lock(mutex_);
-    learnt_.push_back({std::move(key), stamp + std::string(content.bytes())});
+    learnt_.push_back({inode_of(status), stamp_of(status) + std::string(content.bytes())});
   }
   return content;
 }

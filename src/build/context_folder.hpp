@@ -37,6 +37,7 @@ class ContextFolder final : public FileSource {
   image::NodePtr peek_on_disk(const RootPath& path) const;
   store::Visit judge(const std::string& relative, bool is_folder) const;
   bool is_visible(const RootPath& path, const image::Node& node);
+  std::vector<std::optional<Digest>> recall(const std::vector<struct stat>& files);
   Digest take(const fs::path& path, const struct stat& status);
 
   store::Store& store_;

@@ -140,10 +140,10 @@ std::optional<std::string> Contents::record_of(const Digest& content) {
   return index_.get(Kind::Content, content.bytes());
 }
 
-bool Contents::has_object(const Digest& content, uint64_t size) {
+bool Contents::has_object(const Digest& content, uint64_t size, std::optional<std::string> time) {
   struct stat status {};
   if (::stat((folder_ / object_name(content)).c_str(), &status) != 0) return false;
-  const std::optional<std::string> time = record_of(content);
+  if (!time) time = record_of(content);
   return time && ((*time == time_of(status) && static_cast<uint64_t>(status.st_size) == size) ||
                   verify(content, size));
 }
@@ -152,6 +152,20 @@ bool Contents::has(const Digest& content, uint64_t size) {
   if (size == 0) return true;
   lease_.pin(Kind::Content, content.bytes());
   return size >= kLargeSize ? has_object(content, size) : record_of(content).has_value();
+}
+
+std::vector<bool> Contents::has_all(const std::vector<std::pair<Digest, uint64_t>>& contents) {
+  std::vector<std::string> keys;
+  keys.reserve(contents.size());
+  for (const auto& entry : contents) keys.emplace_back(entry.first.bytes());
+  lease_.pin_all(Kind::Content, {keys.begin(), keys.end()});
+  const std::vector<std::optional<std::string>> records = index_.get_all(Kind::Content, keys);
+  std::vector<bool> found;
+  for (const auto& [content, size] : contents) {
+    const std::optional<std::string>& record = records[found.size()];
+    found.push_back(size == 0 || (record && (size < kLargeSize || has_object(content, size, record))));
+  }
+  return found;
 }
 
 bool Contents::verify(const Digest& content, uint64_t size) {

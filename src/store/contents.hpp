@@ -33,6 +33,8 @@ class Contents final : public image::ContentSource, public image::ContentSink {
   void flush();
 
   bool has(const Digest& content, uint64_t size);
+  // Faster for many; it may miss one that was added a moment ago.
+  std::vector<bool> has_all(const std::vector<std::pair<Digest, uint64_t>>& contents);
   // The same, by hashing it in any case.
   bool verify(const Digest& content, uint64_t size);
   // Throws unless all the large files of a tree are sound.
@@ -55,7 +57,7 @@ class Contents final : public image::ContentSource, public image::ContentSink {
   void remember_object(const Digest& content);
   void flush_locked();
   std::optional<std::string> record_of(const Digest& content);
-  bool has_object(const Digest& content, uint64_t size);
+  bool has_object(const Digest& content, uint64_t size, std::optional<std::string> time = {});
   Error damaged(const Digest& content);
   fs::path new_object_path(const Digest& content) const;
   Fd open_object(const Digest& content, uint64_t size);

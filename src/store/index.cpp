@@ -30,6 +30,7 @@ constexpr const char* kSchema = R"(
   CREATE TABLE IF NOT EXISTS durability (boot BLOB NOT NULL, synced INTEGER NOT NULL);
 )";
 
+constexpr const char* kGet = "SELECT value FROM records WHERE kind = ? AND key = ?";
 // An unchanged record keeps its serial: flushed records may depend on it.
 constexpr const char* kPut = R"(
   INSERT OR REPLACE INTO records (kind, key, value) SELECT ?1, ?2, ?3
@@ -94,8 +95,8 @@ struct Index::Database {
   }
 
   template <class Work>
-  void transaction(const Work& work) {
-    execute("BEGIN IMMEDIATE");
+  void transaction(const Work& work, const char* begin = "BEGIN IMMEDIATE") {
+    execute(begin);
     try {
       work();
       execute("COMMIT");
@@ -150,7 +151,17 @@ void Index::pin(Kind kind, std::string_view key) {
 std::optional<std::string> Index::get(Kind kind, std::string_view key) {
   pin(kind, key);
   const std::lock_guard lock(database_->mutex);
-  return database_->query("SELECT value FROM records WHERE kind = ? AND key = ?", {number(kind), key});
+  return database_->query(kGet, {number(kind), key});
+}
+
+std::vector<std::optional<std::string>> Index::get_all(Kind kind, std::span<const std::string> keys) {
+  std::vector<std::optional<std::string>> values;
+  const auto read = [&] {
+    for (const std::string& key : keys) values.push_back(database_->query(kGet, {number(kind), key}));
+  };
+  const std::lock_guard lock(database_->mutex);
+  database_->transaction(read, "BEGIN");
+  return values;
 }
 
 bool Index::has(Kind kind, std::string_view key) {

@@ -10,6 +10,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,6 +35,8 @@ class Index {
   ~Index();
 
   std::optional<std::string> get(Kind kind, std::string_view key);
+  // In one transaction, which is several times as fast. Only for kinds that are not pinned here.
+  std::vector<std::optional<std::string>> get_all(Kind kind, std::span<const std::string> keys);
   bool has(Kind kind, std::string_view key);
   void put(Kind kind, std::string_view key, std::string_view value);
   void put_all(Kind kind, const std::vector<Record>& records);  // all or none

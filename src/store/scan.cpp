@@ -66,6 +66,7 @@ class Scanner {
 
   image::NodePtr run(const fs::path& start) {
     image::NodePtr root = visit(start, "", 0);
+    if (rules_.recall) recall();
     // The largest first, so that no thread is left alone with one at the end.
     std::ranges::stable_sort(files_, std::greater(), [](const File& file) { return file.status.st_size; });
     parallel_for(files_.size(), [&](size_t i) { take(files_[i]); });
@@ -142,7 +143,27 @@ class Scanner {
   void take(const File& file) const {
     const bool hollow = std::ranges::any_of(
         file.names[0]->xattrs, [](const auto& xattr) { return xattr.first == "trusted.overlay.metacopy"; });
-    const Digest content = hollow ? Digest() : rules_.take(file.path, file.status);
+    assign(file, hollow ? Digest() : rules_.take(file.path, file.status));
+  }
+
+  void recall() {
+    constexpr size_t kBatch = 512;
+    std::vector<File> unknown;
+    for (size_t first = 0; first < files_.size(); first += kBatch) {
+      std::vector<struct stat> batch;
+      for (size_t i = first; i < std::min(first + kBatch, files_.size()); ++i)
+        batch.push_back(files_[i].status);
+      size_t i = first;
+      for (const std::optional<Digest>& content : rules_.recall(batch)) {
+        if (content) assign(files_[i], *content);
+        if (!content) unknown.push_back(std::move(files_[i]));
+        ++i;
+      }
+    }
+    files_ = std::move(unknown);
+  }
+
+  static void assign(const File& file, const Digest& content) {
     for (FileInfo* info : file.names) {
       info->content = content;
       if (file.names.size() > 1) info->link_group = file.group;

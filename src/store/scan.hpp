@@ -34,6 +34,9 @@ struct ScanRules {
   // Gives a regular file's digest. Called from several threads, once for each inode.
   std::function<Digest(const fs::path&, const struct stat&)> take;
   Filter filter;  // unset takes all
+  // If set, gives the contents that are known without reading, for many files at a time. The rest go to
+  // `take`.
+  std::function<std::vector<std::optional<Digest>>(const std::vector<struct stat>&)> recall;
 };
 
 // The tree at `path`, which may be a single file. Links are not followed, and sockets are left out.
