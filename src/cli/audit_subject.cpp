@@ -60,11 +60,13 @@ exporter::OwnerOf owners_in(store::Store& store, const image::NodePtr& tree) {
   return [inventory, packages = std::make_shared<audit::Packages>(*inventory)](const std::string& text) {
     const RootPath path(text);
     const audit::Package* owner = packages->owner(path);
-    // Not every installer records what it compiles.
-    if (owner == nullptr && path.parent().name() == "__pycache__")
-      owner = packages->owner(path.parent().parent() / (cut(path.name(), '.').before + ".py"));
     if (owner != nullptr) return owner->name + " (" + owner->kind + ")";
-    return inventory->site_of(path) ? packages->name_for(path) + " (python)" : "";
+    if (!inventory->site_of(path)) return std::string();
+    // Not every installer records its own notes, whose folder has the version in its name.
+    const std::string folder = path.parent().name();
+    return (folder.ends_with(".dist-info") ? python_name(cut(folder, '-').before)
+                                           : packages->name_for(path)) +
+           " (python)";
   };
 }
 

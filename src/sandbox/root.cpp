@@ -142,9 +142,11 @@ void mount_devices(const Root& root, const Launch& launch) {
   root.mount("tmpfs", "/dev/shm", kInert, "mode=1777");
   root.try_mount("mqueue", "/dev/mqueue", kInert, "");
   const Fd folder = root.open(RootPath("/dev"), Root::Missing::Absent);
-  const std::map<std::string, std::string> links{{"fd", "/proc/self/fd"},       {"stdin", "/proc/self/fd/0"},
-                                                 {"stdout", "/proc/self/fd/1"}, {"stderr", "/proc/self/fd/2"},
-                                                 {"core", "/proc/kcore"},       {"ptmx", "pts/ptmx"}};
+  const std::map<std::string, std::string> links{{"fd", "/proc/self/fd"},
+                                                 {"stdin", "/proc/self/fd/0"},
+                                                 {"stdout", "/proc/self/fd/1"},
+                                                 {"stderr", "/proc/self/fd/2"},
+                                                 {"ptmx", "pts/ptmx"}};
   for (const auto& [name, target] : links) fs::create_symlink(target, path_of(folder) + "/" + name);
 }
 
