@@ -27,7 +27,7 @@ READERS = {
     "skopeo": """skopeo --insecure-policy copy -q --dest-decompress oci:image:latest dir:plain
         skopeo --insecure-policy copy -q dir:plain oci:copy:latest
         umoci raw unpack --image copy:latest tree && cd tree && sh -c "$LIST" """,
-    "Apptainer": 'apptainer -s build --disable-cache --sandbox box oci:image:latest && cd box && sh -c "$LIST"',
+    "Apptainer": 'apptainer -s build --disable-cache --sandbox box oci:image && cd box && sh -c "$LIST"',
 }
 CODECS = ["gzip", "gzip,compression-level=6", "zstd", "uncompressed"]
 CUTS = ["--layers=steps", "--layers=packages", "--max-layer-size=3MB"]
@@ -45,7 +45,7 @@ def main() -> int:
         for codec, cut in itertools.product(CODECS, CUTS):
             with tempfile.TemporaryDirectory() as folder:
                 output = f"-otype=oci,tar=false,dest={folder}/image,compression={codec}"
-                measure(env["SLIPWAY"], "build", cut, output, work, env=env)
+                measure(env["SLIPWAY"], "build", "-t", "slipway-readers", cut, output, work, env=env)
                 trees = {
                     name: measure("sh", "-ec", f'cd "$0"; {script}', folder, env=env).output
                     for name, script in READERS.items()

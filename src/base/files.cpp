@@ -97,7 +97,7 @@ void clone_file(const Fd& from, const Fd& to) {
   }
 }
 
-void remove_tree(const fs::path& path) {
+void remove_tree(const fs::path& path, const std::stop_token& stop) {
   if (::access(folder_of(path).c_str(), F_OK) != 0) return;
   // One descriptor and no recursion, since a step can nest folders as deep as it likes.
   Fd folder = Fd::open(folder_of(path), O_PATH | O_DIRECTORY);
@@ -108,7 +108,7 @@ void remove_tree(const fs::path& path) {
     folder = Fd(descriptor, path.string() + "/...");
   };
   std::vector<std::vector<std::string>> pending{{path.filename().string()}};
-  while (pending.size() > 1 || !pending.back().empty()) {
+  while ((pending.size() > 1 || !pending.back().empty()) && !stop.stop_requested()) {
     if (pending.back().empty()) {
       pending.pop_back();
       if (pending.size() > 1) enter("..");

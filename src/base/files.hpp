@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,8 +32,9 @@ uint64_t free_space(const fs::path& path);
 // Fills the empty file `to` from `from`, sharing blocks where the file system can.
 void clone_file(const Fd& from, const Fd& to);
 
-// Removes a file or folder, whatever its modes and depth, following no link. Absent is fine.
-void remove_tree(const fs::path& path);
+// Removes a file or folder, whatever its modes and depth, following no link. Absent is fine. When told
+// to stop, it leaves the rest.
+void remove_tree(const fs::path& path, const std::stop_token& stop = {});
 
 // Creates a folder and its parents. The folder itself, if new, is for its owner alone.
 void create_private_folder(const fs::path& path);

@@ -51,23 +51,6 @@ std::vector<std::string> secrets_in(const std::string& variable) {
              : site::Url(value->find("://") == std::string::npos ? "http://" + *value : *value).secrets();
 }
 
-// Removing a file mostly waits for the disk, so many folders are emptied at once.
-void remove_side_by_side(const fs::path& top) {
-  constexpr unsigned kThreads = 16;
-  constexpr int kDeepest = 8;
-  std::vector<fs::path> folders{top};
-  std::error_code left_for_later;
-  for (int depth = 0; depth < kDeepest && folders.size() < kThreads; ++depth) {
-    for (const fs::path& folder : std::exchange(folders, {})) {
-      for (const fs::directory_entry& entry : fs::directory_iterator(folder, left_for_later)) {
-        if (!entry.is_symlink() && entry.is_directory()) folders.push_back(entry.path());
-      }
-    }
-  }
-  parallel_for(
-      folders.size(), [&](size_t i) { remove_tree(folders[i]); }, kThreads);
-}
-
 Error out_of_memory(const sandbox::Usage& usage, const sandbox::Budget& budget) {
   const sandbox::Usage::Shortage& shortage = *usage.shortage;
   const std::string largest =
@@ -138,10 +121,7 @@ class StepRunner {
       made.resumed = resumes;
       earlier_.push_back(std::move(attempt));
       made.clean_up = [&engine = engine_, all = std::make_shared<std::vector<Attempt>>(std::move(earlier_))] {
-        for (Attempt& one : *all)
-          engine.chores.submit([bin = std::move(one).discard()] {
-            remove_side_by_side(bin.path() / "attempt" / Workspace::kUpper), remove_tree(bin.path());
-          });
+        for (Attempt& one : *all) engine.trash.add(std::move(one).discard());
       };
       return made;
     }

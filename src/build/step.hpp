@@ -22,6 +22,7 @@
 #include "build/workspace.hpp"
 #include "plan/graph.hpp"
 #include "sandbox/governor.hpp"
+#include "store/trash.hpp"
 
 namespace slipway::build {
 
@@ -34,6 +35,7 @@ struct Engine {
   const Options& options;
   std::string hostname;
   Workshop workshop{store};
+  store::Trash trash{store};
   sandbox::Governor governor{options.budget};
   ThreadPool chores{1};  // work that no step should wait for
 };

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "base/digest.hpp"
 #include "base/stream.hpp"
@@ -15,6 +16,15 @@ class ContentSource {
   virtual ~ContentSource() = default;
   // `size` is that of the whole content. Fills all of `buffer` from `offset` on, or throws.
   virtual void read(const Digest& content, uint64_t size, uint64_t offset, std::span<char> buffer) = 0;
+  struct Reading {
+    Digest content;
+    uint64_t size;
+    uint64_t offset;
+    std::span<char> buffer;
+  };
+  virtual void read_each(const std::vector<Reading>& readings) {
+    for (const auto& [content, size, offset, buffer] : readings) read(content, size, offset, buffer);
+  }
   // Writes the whole content to a new, empty file.
   virtual void copy_to(const Digest& content, uint64_t size, const Fd& file) = 0;
 };

@@ -34,12 +34,14 @@ std::string_view TarChunk::read(ContentSource& contents, std::vector<char>& buff
   if (buffer.size() < total) buffer.resize(total);
   char* out = buffer.data();
   size_t copied = 0;
+  std::vector<ContentSource::Reading> readings;
   for (const auto& [at, data] : inserts) {
     out += headers.copy(out, at - copied, copied);
     copied = at;
-    contents.read(data.content, data.size, data.offset, {out, data.length});
+    readings.push_back({data.content, data.size, data.offset, {out, data.length}});
     out += data.length;
   }
+  contents.read_each(readings);
   headers.copy(out, headers.size() - copied, copied);
   return {buffer.data(), total};
 }

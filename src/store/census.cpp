@@ -16,6 +16,7 @@
 #include "store/manifest.hpp"
 #include "store/remote_blobs.hpp"
 #include "store/snapshot.hpp"
+#include "store/trash.hpp"
 
 namespace slipway::store {
 namespace {
@@ -141,6 +142,8 @@ class CensusTaker {
         if (pin.first == Kind::Blob) hold_blob(image, Digest::from_bytes(pin.second), 0);
       }
     }
+    for (const std::string& name : names_in(store_.local() / kTrashFolder))
+      add_folder("trash", store_.local() / kTrashFolder / name, 1e12).is_broken = true;
     for (const std::string& name : names_in(store_.local() / kStepsFolder)) {
       const fs::path folder = store_.local() / kStepsFolder / name;
       const bool is_in_use = is_locked(folder);

@@ -212,6 +212,22 @@ void Contents::read(const Digest& content, uint64_t size, uint64_t offset, std::
   if (count != buffer.size()) throw damaged(content);
 }
 
+void Contents::read_each(const std::vector<Reading>& readings) {
+  std::vector<std::string> keys;
+  for (const Reading& one : readings) {
+    if (one.size < kLargeSize) keys.emplace_back(one.content.bytes());
+  }
+  const std::vector<std::optional<std::string>> rows =
+      keys.empty() ? std::vector<std::optional<std::string>>() : index_.get_all(Kind::Content, keys);
+  auto next = rows.begin();
+  for (const auto& [content, size, offset, buffer] : readings) {
+    const std::optional<std::string>* row = size < kLargeSize ? &*next++ : nullptr;
+    const bool is_sound = row != nullptr && *row && (*row)->size() == size && Digest::of(**row) == content;
+    if (!is_sound || (*row)->copy(buffer.data(), buffer.size(), offset) != buffer.size())
+      read(content, size, offset, buffer);
+  }
+}
+
 void Contents::copy_to(const Digest& content, uint64_t size, const Fd& file) {
   if (size < kLargeSize) {
     file.write(read_small(content, size));

@@ -43,6 +43,7 @@ class Contents final : public image::ContentSource, public image::ContentSink {
   bool found_damage() const { return found_damage_; }
   bool take_damage() { return found_damage_.exchange(false); }
   void read(const Digest& content, uint64_t size, uint64_t offset, std::span<char> buffer) override;
+  void read_each(const std::vector<Reading>& readings) override;  // the small ones in one transaction
   void copy_to(const Digest& content, uint64_t size, const Fd& file) override;
   std::string read_all(const Digest& content, uint64_t size);
   Fd open_file(const Digest& content, uint64_t size);  // to read at any offset

@@ -31,10 +31,10 @@ constexpr const char* kSchema = R"(
 )";
 
 constexpr const char* kGet = "SELECT value FROM records WHERE kind = ? AND key = ?";
-// An unchanged record keeps its serial: flushed records may depend on it.
-constexpr const char* kPut = R"(
-  INSERT OR REPLACE INTO records (kind, key, value) SELECT ?1, ?2, ?3
-  WHERE NOT EXISTS (SELECT 1 FROM records WHERE kind = ?1 AND key = ?2 AND value = ?3))";
+// With OR FAIL, SQLite keeps no journal from which to undo a single statement. That would cost more than all
+// the rest, and a failure undoes the whole transaction anyway.
+constexpr const char* kInsert = "INSERT OR FAIL INTO records (kind, key, value) VALUES (?, ?, ?)";
+constexpr const char* kErase = "DELETE FROM records WHERE kind = ? AND key = ?";
 
 fs::path mark_of(const fs::path& file) { return file.string() + "-damaged"; }
 
@@ -181,7 +181,13 @@ void Index::put_all(Kind kind, const std::vector<Record>& records) {
   Database& db = *database_;
   const std::lock_guard lock(db.mutex);
   db.transaction([&] {
-    for (const auto& record : records) db.query(kPut, {number(kind), record.key, record.value});
+    for (const auto& [key, value] : records) {
+      // An unchanged record keeps its serial: flushed records may depend on it.
+      const std::optional<std::string> before = db.query(kGet, {number(kind), key});
+      if (before == value) continue;
+      if (before) db.query(kErase, {number(kind), key});
+      db.query(kInsert, {number(kind), key, value});
+    }
   });
   // These name no file, and losing them costs only a moment.
   if (kind != Kind::FileDigest && kind != Kind::Shortcut && kind != Kind::Used)
@@ -195,7 +201,7 @@ void Index::erase_all(Kind kind, const std::vector<std::string>& keys) {
   for (size_t first = 0; first < keys.size(); first += kBatch) {
     db.transaction([&] {
       for (size_t i = first; i < std::min(keys.size(), first + kBatch); ++i)
-        db.query("DELETE FROM records WHERE kind = ? AND key = ?", {number(kind), keys[i]});
+        db.query(kErase, {number(kind), keys[i]});
     });
   }
 }
