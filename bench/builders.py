@@ -18,6 +18,9 @@ class Builder:
         """Exports to `layout`, if there is one."""
         raise NotImplementedError
 
+    def push(self, file: Path, context: Path, name: str) -> Measured:
+        raise NotImplementedError
+
 
 def output_flag(layout: Path | None, codec: str) -> str:
     extra = ",compression=zstd,force-compression=true" if codec == "zstd" else ""
@@ -26,18 +29,29 @@ def output_flag(layout: Path | None, codec: str) -> str:
 
 class Slipway(Builder):
     name = "Slipway"
+    prefix: tuple[str, ...] = ()
 
     def __init__(self, program: Path, store: Path) -> None:
         self.program, self.store = program, store
 
     def __call__(self, *args: str | Path) -> Measured:
-        return measure(self.program, *args, env=os.environ | {"SLIPWAY_STORE": str(self.store)})
+        return measure(*self.prefix, self.program, *args, env=os.environ | {"SLIPWAY_STORE": str(self.store)})
 
     def reset(self) -> None:
         shutil.rmtree(self.store, ignore_errors=True)
 
     def build(self, file: Path, context: Path, flags: list[str], layout: Path | None, codec: str) -> Measured:
         return self("build", "--network=host", "-f", file, output_flag(layout, codec), *flags, context)
+
+    def push(self, file: Path, context: Path, name: str) -> Measured:
+        return self("build", "-f", file, "--layers=packages", "--push", "-t", name, context)
+
+
+class SlipwayWithoutRoot(Slipway):
+    """With no capability it emulates owners as for any user, and the files of the benchmark are still its own."""
+
+    name = "Slipway without root"
+    prefix = ("setpriv", "--bounding-set=-all,+setfcap")
 
 
 class BuildKit(Builder):
@@ -60,6 +74,9 @@ class BuildKit(Builder):
     def build(self, file: Path, context: Path, flags: list[str], layout: Path | None, codec: str) -> Measured:
         return self("buildx", "build", "--network=host", "-f", file, output_flag(layout, codec), *flags, context)
 
+    def push(self, file: Path, context: Path, name: str) -> Measured:
+        return self("buildx", "build", "-f", file, f"--output=type=registry,name={name},unpack=false", context)
+
 
 class Buildah(Builder):
     name = "buildah"
@@ -73,4 +90,9 @@ class Buildah(Builder):
         if layout:
             push = measure("buildah", "push", "--compression-format", codec, "bench", f"oci:{layout}:latest")
             run.seconds, run.memory = run.seconds + push.seconds, max(run.memory, push.memory)
+        return run
+
+    def push(self, file: Path, context: Path, name: str) -> Measured:
+        run, push = self.build(file, context, [], None, ""), measure("buildah", "push", "bench", f"docker://{name}")
+        run.seconds, run.memory = run.seconds + push.seconds, max(run.memory, push.memory)
         return run

@@ -11,7 +11,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from builders import Buildah, Builder, BuildKit, Slipway
+from builders import Buildah, Builder, BuildKit, Slipway, SlipwayWithoutRoot
 from measuring import measure
 
 PAYLOAD = """\
@@ -28,6 +28,9 @@ RUN mkdir /files && cd /files && for d in $(seq {folders}); do mkdir $d; \\
 FROM {base}
 COPY --from=stage /files /files
 """
+NOISE = (
+    "for n in $(seq {files}); do openssl enc -aes-128-ctr -K $n -iv 0 </dev/zero 2>/dev/null | head -c 1GB >/$n; done"
+)
 
 
 def image_size(layout: Path) -> int:
@@ -116,6 +119,32 @@ class Bench:
         self.start_cold(builder)
         self.time("pull and run", builder, f"FROM {self.pushed}\nRUN true\n", self.empty, codec="")
 
+    def torch(self, builder: Builder) -> None:
+        """The demo's Python environment is pushed, and again after a change to one small package."""
+        context, name = self.args.python, f"{self.args.base.split('/')[0]}/torch-{os.urandom(4).hex()}:1"
+        (module,) = context.glob("lib/python3.??/site-packages/typing_extensions.py")
+        original, sent = module.read_bytes(), dict[str, int]()
+        self.start_cold(builder, context)
+        (self.work / "Dockerfile").write_text(f"FROM {self.args.base}\nCOPY . /opt/python\n")
+        try:
+            for workload in ("PyTorch, pushed", "one package changed"):
+                run = builder.push(self.work / "Dockerfile", context, name)
+                manifest = json.loads(
+                    measure("skopeo", "inspect", "--raw", "--tls-verify=false", f"docker://{name}").output
+                )
+                new = {layer["digest"]: layer["size"] for layer in manifest["layers"] if layer["digest"] not in sent}
+                self.record(workload, builder.name, seconds=run.seconds, memory=run.memory, size=sum(new.values()))
+                sent |= new
+                module.write_bytes(original + b"# changed\n")
+        finally:
+            module.write_bytes(original)
+
+    def huge(self, builder: Builder) -> None:
+        """One step writes 2 GB for each unit of the scale, in files that do not compress."""
+        self.start_cold(builder)
+        text = f"FROM {self.args.base}\nRUN {NOISE.format(files=2 * self.args.scale)}\n"
+        self.time(f"a layer of {2 * self.args.scale} GB", builder, text, self.empty, "--max-layer-size=1000GB")
+
     def floors(self) -> None:
         tar = self.work / "payload.tar"
         measure("tar", "-cf", tar, "-C", self.args.payload, ".")
@@ -137,6 +166,7 @@ def main() -> None:
     parser.add_argument("results", type=Path)
     parser.add_argument("--base", required=True, help="such as 127.0.0.1:5000/debian:12")
     parser.add_argument("--payload", type=Path, default=Path("/usr/local/cuda").resolve(), help="a large folder")
+    parser.add_argument("--python", type=Path, help="a copy of the demo's /opt/python, for the workload torch")
     parser.add_argument("--slipway", type=Path, default=Path("build/slipway"))
     parser.add_argument("--builders", default="Slipway,BuildKit,buildah")
     parser.add_argument("--workloads", default="floors,payload,zstd,packages,steps,files,pull")
@@ -145,7 +175,8 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
         bench = Bench(args, Path(work))
-        known = (Slipway(args.slipway.resolve(), Path(work) / "store"), BuildKit(), Buildah())
+        ours = [kind(args.slipway.resolve(), Path(work) / "store") for kind in (Slipway, SlipwayWithoutRoot)]
+        known = (*ours, BuildKit(), Buildah())
         for workload in args.workloads.split(",") * args.runs:
             if workload == "floors":
                 bench.floors()

@@ -6,7 +6,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-COLOURS = {"Slipway": "#2563c9", "BuildKit": "#8b949e", "buildah": "#c4cad1"}
+COLOURS = {"Slipway": "#2563c9", "Slipway without root": "#7ba3e8", "BuildKit": "#8b949e", "buildah": "#c4cad1"}
 Runs = list[dict[str, float]]
 
 
@@ -26,7 +26,7 @@ def row(workload: str, builder: str, runs: Runs, others: dict[str, Runs]) -> str
         f"{median(runs, figure) / 1e6:,.0f}" if median(runs, figure) > 0 else ""
         for figure in ("memory", "disk", "size")
     ]
-    lead = f"**{ahead:.1f}**" if builder == "Slipway" and ahead else ""
+    lead = f"**{ahead:.1f}**" if builder.startswith("Slipway") and ahead else ""
     return "| " + " | ".join([workload, builder, seconds(median(runs, "seconds")), spread, lead, *sizes]) + " |"
 
 

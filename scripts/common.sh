@@ -20,10 +20,13 @@ install_packages() {
   # A third party's repository that is down must not stop us; the install says if ours is.
   as_root apt-get update -qq || true
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends "${missing[@]}" >/dev/null
-  # This package starts a service that listens on every interface. The tests start their own, on loopback.
-  if [[ " ${missing[*]} " == *" docker-registry "* && -d /run/systemd/system ]]; then
-    as_root systemctl disable --now docker-registry
-  fi
+  # These packages start services, some on every interface. The tests start their own, on loopback.
+  local service
+  for service in docker-registry munge slurmctld slurmd; do
+    if [[ " ${missing[*]} " == *" $service "* && -d /run/systemd/system ]]; then
+      as_root systemctl disable --now "$service"
+    fi
+  done
 }
 
 # Puts the Python tools of scripts/packages/python.txt in .venv.

@@ -109,16 +109,19 @@ class Linking {
       if (!elsewhere.empty() && !binary.linkage->is_program &&
           audit_.packages.is_of_the_distribution(binary.path))
         return {};
-      faults.push_back(
-          {"MissingLibrary", name,
-           fmt::format("needs {}, which {}", name,
-                       elsewhere.empty() ? "is not there" : "is not on its search path"),
-           elsewhere.empty() ? "install the package that has it"
-                             : fmt::format("add {} to its RUNPATH, to ld.so.conf or to LD_LIBRARY_PATH",
-                                           elsewhere[0]->path.parent().str()),
-           is_optional_library(name) && !binary.linkage->is_program && audit_.inventory.site_of(binary.path)
-               ? Severity::Note
-               : Severity::Error});
+      // Tk comes with every Python of conda's, and is of use only where there is a display.
+      const bool is_spared = (is_optional_library(name) && !binary.linkage->is_program &&
+                              audit_.inventory.site_of(binary.path)) ||
+                             (name.starts_with("libX") &&
+                              RE2::FullMatch(binary.path.name(), R"(libtk\d.*|_tkinter\..*|wish[\d.]*)"));
+      faults.push_back({"MissingLibrary", name,
+                        fmt::format("needs {}, which {}", name,
+                                    elsewhere.empty() ? "is not there" : "is not on its search path"),
+                        elsewhere.empty()
+                            ? "install the package that has it"
+                            : fmt::format("add {} to its RUNPATH, to ld.so.conf or to LD_LIBRARY_PATH",
+                                          elsewhere[0]->path.parent().str()),
+                        is_spared ? Severity::Note : Severity::Error});
     }
     for (const auto& [library, versions] : binary.linkage->needed_versions) {
       const auto found = process.by_name.find(library);

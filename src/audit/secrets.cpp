@@ -83,7 +83,7 @@ bool is_credentials_file(std::string_view path) {
 
 bool may_hold_secret(std::string_view path) {
   static const RE2 installed(
-      R"(^/(?:usr/(?:local/)?)?(?:lib\w*|share|include)/|^/(?:usr/)?s?bin/|^/var/lib/(?:dpkg|rpm|apt)/|^/(?:opt/rocm|usr/local/cuda)[^/]*/|/(?:site-packages|dist-packages|node_modules|python3\.\d+|pkgs|registry/src|pkg/mod|archive-v\d|third_party|docs?|man|tests?|testdata|examples?)/|\.(?:pyc|md|rst|html|h|hpp|pod|pm|[0-9])$|snakeoil)");
+      R"(^/(?:usr/(?:local/)?)?(?:lib\w*|share|include)/|^/(?:usr/)?s?bin/|^/var/lib/(?:dpkg|rpm|apt)/|^/(?:opt/rocm|usr/local/cuda)[^/]*/|/(?:site-packages|dist-packages|node_modules|python3\.\d+|lib/(?:tcl|tk)\d[\d.]*|pkgs|registry/src|pkg/mod|archive-v\d|third_party|docs?|man|tests?|testdata|examples?)/|\.(?:pyc|md|rst|html|h|hpp|pod|pm|[0-9])$|snakeoil)");
   return is_credentials_file(path) || !RE2::PartialMatch(piece(path), installed);
 }
 

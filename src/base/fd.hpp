@@ -30,6 +30,8 @@ class Fd {
   explicit operator bool() const { return descriptor_ >= 0; }
   int get() const { return descriptor_; }
   const std::string& name() const { return name_; }
+  // A path that leads to this very file, for calls that take no descriptor of O_PATH.
+  std::string path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
   void close();
 
   size_t read(std::span<char> buffer) const;                      // 0 at the end

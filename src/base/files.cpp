@@ -175,7 +175,7 @@ void AtomicFile::write(std::string_view data) {
 
 void AtomicFile::commit(const fs::path& path) {
   if (durability_ == Durability::Synced) file_.sync();
-  const std::string self = "/proc/self/fd/" + std::to_string(file_.get());
+  const std::string self = file_.path();
   const auto link_as = [&](const fs::path& name) {
     return ::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
   };

@@ -20,17 +20,6 @@
 namespace slipway {
 namespace {
 
-std::vector<std::string> environment_with(const std::vector<std::string>& changes) {
-  std::vector<std::string> result;
-  for (char** entry = environ; *entry != nullptr; ++entry) result.emplace_back(*entry);
-  for (const auto& change : changes) {
-    const Cut variable = cut(change, '=');
-    std::erase_if(result, [&](const std::string& entry) { return entry.starts_with(variable.before + "="); });
-    if (variable.after) result.push_back(change);
-  }
-  return result;
-}
-
 // A file in memory: unlike a pipe, it never makes us wait for the reader.
 Fd input_file(std::string_view data) {
   Fd file(::memfd_create("input", MFD_CLOEXEC), "a program's input");
@@ -45,7 +34,8 @@ pid_t spawn(const Command& command, const Fd& output, const Fd& errors) {
   const std::vector<std::string> environment = environment_with(command.env);
   const std::vector<char*> argv = c_strings(command.args);
   const std::vector<char*> envp = c_strings(environment);
-  const Fd input = input_file(command.input);
+  const Fd input = command.input_from != nullptr ? Fd::duplicate(command.input_from->get(), "input")
+                                                 : input_file(command.input);
   const pid_t pid = ::fork();
   if (pid < 0) throw os_error("start " + command.args[0]);
   if (pid > 0) return pid;
@@ -91,6 +81,17 @@ void drain(const std::vector<Tap>& taps) {
       }
     }
   }
+}
+
+std::vector<std::string> environment_with(const std::vector<std::string>& changes) {
+  std::vector<std::string> result;
+  for (char** entry = environ; *entry != nullptr; ++entry) result.emplace_back(*entry);
+  for (const auto& change : changes) {
+    const Cut variable = cut(change, '=');
+    std::erase_if(result, [&](const std::string& entry) { return entry.starts_with(variable.before + "="); });
+    if (variable.after) result.push_back(change);
+  }
+  return result;
 }
 
 std::vector<char*> c_strings(const std::vector<std::string>& strings) {

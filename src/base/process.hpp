@@ -37,6 +37,9 @@ struct Tap {
 // Reads the pipes until all of them end. Throws when interrupted.
 void drain(const std::vector<Tap>& taps);
 
+// This process's environment, changed as by Command::env.
+std::vector<std::string> environment_with(const std::vector<std::string>& changes);
+
 // Strings as the null-terminated array that exec takes. It points into `strings`.
 std::vector<char*> c_strings(const std::vector<std::string>& strings);
 
@@ -53,6 +56,7 @@ struct Command {
   std::string input;
   std::function<void(std::string_view)> on_output;  // if set, gets standard output in place of `output`
   std::function<void(std::string_view)> on_errors;  // if set, sees standard error as it comes
+  const Fd* input_from = nullptr;                   // if set, is read in place of `input`
 };
 
 struct CommandResult {

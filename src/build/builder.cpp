@@ -48,14 +48,19 @@ class Builder {
     for (auto& promise : promises_) stages_.push_back(promise.get_future().share());
   }
 
+  void run_up_to(size_t goal) {
+    std::set<size_t> wanted{goal};
+    for (size_t i = goal + 1; i-- > 0;) {
+      if (wanted.contains(i)) wanted.merge(plan::stages_needed(graph_.stages[i]));
+    }
+    settle_all(wanted);
+  }
+
   Result run() {
     if (finished_.empty()) warn_of_unknown_filters(engine_, graph_);
-    {
-      std::vector<std::jthread> threads;
-      for (size_t i = 0; i < graph_.stages.size(); ++i) threads.emplace_back([this, i] { settle(i); });
-    }
-    if (!stopped_the_rest_) throw_if_interrupted();
-    if (first_failure_) std::rethrow_exception(first_failure_);
+    std::set<size_t> all;
+    for (size_t i = 0; i < graph_.stages.size(); ++i) all.insert(i);
+    settle_all(all);
     Result result{stages_.back().get().snapshot, graph_.stages.back().config, {}};
     for (size_t i = 0; i < stages_.size(); ++i) result.stages[graph_.stages[i].name] = stages_[i].get();
     for (const size_t stage : shipped_) {
@@ -69,6 +74,16 @@ class Builder {
   }
 
  private:
+  void settle_all(const std::set<size_t>& stages) {
+    {
+      std::vector<std::jthread> threads;
+      for (const size_t i : stages) threads.emplace_back([this, i] { settle(i); });
+    }
+    engine_.mounts.publish();
+    if (!stopped_the_rest_) throw_if_interrupted();
+    if (first_failure_) std::rethrow_exception(first_failure_);
+  }
+
   static void mark_resumed(Result& result) {
     result.config.labels[store::kResumedLabel] = "true";
     const std::vector<store::SnapshotPtr> chain = store::chain_of(result.snapshot);
@@ -86,7 +101,7 @@ class Builder {
 
   void settle(size_t index) {
     try {
-      promises_[index].set_value(build_stage(index));
+      promises_[index].set_value(run_stage(index));
     } catch (...) {
       // Noted before those that wait learn of it, so the first failure is never an echo.
       if (!failed_.exchange(true)) {
@@ -102,7 +117,7 @@ class Builder {
   // A copy, since each thread needs a shared_future of its own.
   State wait_for(size_t stage) const { return std::shared_future<State>(stages_[stage]).get(); }
 
-  State build_stage(size_t index) {
+  State run_stage(size_t index) {
     const plan::Stage& stage = graph_.stages[index];
     if (finished_.contains(stage.name)) return finished_.at(stage.name);
     State state =
@@ -131,22 +146,17 @@ class Builder {
 
   State build_step(const plan::Stage& stage, size_t number, const State& state) {
     const plan::Step& step = stage.steps[number];
-    Task about{.stage = stage.name,
-               .step = static_cast<int>(number + 1),
-               .steps = static_cast<int>(stage.steps.size()),
-               .title = step.title,
-               .file = step.place.file,
-               .line = step.place.line};
     std::vector<State> inputs{state};
-    if (number == 0 && stage.base.kind == Kind::Stage)
-      about.after.push_back(graph_.stages[stage.base.stage].name);
     for (const plan::Source& source : plan::sources_of(step)) {
-      if (source.kind == Kind::Stage)
-        inputs.push_back(wait_for(source.stage)), about.after.push_back(graph_.stages[source.stage].name);
+      if (source.kind == Kind::Stage) inputs.push_back(wait_for(source.stage));
     }
-    Tasks::Running task = engine_.tasks.start(std::move(about));
     const StepContext context{engine_, graph_, state,
                               stage,   number, [this](size_t other) { return wait_for(other).snapshot; }};
+    if (engine_.shown_steps.contains({stage.name, number})) {
+      const Digest key = prepare(context, step).key;
+      if (const auto result = find_cached(engine_, state, key)) return advance(state, key, *result);
+    }
+    Tasks::Running task = engine_.tasks.start(task_of(graph_, stage, number));
     const PreparedStep prepared = prepare(context, step);
     const Slot slot(engine_.store, engine_.options.project, stage.name, number);
     Outcome outcome = Outcome::Cached;
@@ -187,7 +197,8 @@ class Builder {
                       result.encode());
     if (result.seconds >= kPreciousSeconds) engine_.chores.submit([&store] { store.index().sync(); });
     if (made.clean_up) made.clean_up();
-    return result;
+    using Age = cache::SharedCache::Age;
+    return engine_.shared.agree_on(step.key, result, inputs[0].uncached ? Age::ThisRun : Age::Any);
   }
 
   Engine& engine_;
@@ -206,14 +217,30 @@ class Builder {
 
 }  // namespace
 
+Task task_of(const plan::Graph& graph, const plan::Stage& stage, size_t number) {
+  const plan::Step& step = stage.steps[number];
+  Task task{.stage = stage.name,
+            .step = static_cast<int>(number + 1),
+            .steps = static_cast<int>(stage.steps.size()),
+            .title = step.title,
+            .file = step.place.file,
+            .line = step.place.line};
+  if (number == 0 && stage.base.kind == Kind::Stage)
+    task.after.push_back(graph.stages[stage.base.stage].name);
+  for (const plan::Source& source : plan::sources_of(step)) {
+    if (source.kind == Kind::Stage) task.after.push_back(graph.stages[source.stage].name);
+  }
+  return task;
+}
+
 bool forbids_cache(const Options& options, const plan::Stage& stage) {
   return options.no_cache || options.no_cache_stages.contains(stage.name);
 }
 
 State initial_state(Engine& engine, const plan::Source& base) {
   store::SnapshotPtr snapshot = engine.origins.snapshot(base);
-  if (FileSource* folder = engine.origins.folder(base)) {
-    image::TreeEditor files(folder->load(RootPath(), {}));
+  if (base.kind == Kind::Context) {
+    image::TreeEditor files(engine.origins.select(base, request_of(RootPath())).at(0).node);
     files.set_folder_info(RootPath(), {});
     const image::NodePtr tree = files.finish();
     // A tree whose content is not in the store must not be saved.
@@ -231,11 +258,24 @@ State advance(const State& state, const Digest& key, const store::StepResult& re
 }
 
 std::optional<store::StepResult> find_cached(Engine& engine, const State& state, const Digest& key) {
-  if (state.uncached) return std::nullopt;
-  auto record = engine.store.index().get(store::Kind::Step, key.bytes());
-  if (!record && (engine.options.resume || state.snapshot->resumed()))
-    record = engine.store.index().get(store::Kind::Step, resumed_key(key).bytes());
-  return record ? std::optional(store::StepResult::decode(*record)) : std::nullopt;
+  using Age = cache::SharedCache::Age;
+  if (state.uncached) return engine.shared.find_step(key, Age::ThisRun);
+  const auto in_store = [&](const Digest& name) {
+    const auto record = engine.store.index().get(store::Kind::Step, name.bytes());
+    return record ? std::optional(store::StepResult::decode(*record)) : std::nullopt;
+  };
+  if (engine.shared.leads()) {
+    if (auto agreed = engine.shared.find_step(key, Age::Any)) return agreed;
+  }
+  std::optional<store::StepResult> result = in_store(key);
+  if (!result && !engine.shared.leads()) result = engine.shared.find_step(key, Age::Any);
+  if (!result && (engine.options.resume || state.snapshot->resumed())) result = in_store(resumed_key(key));
+  if (result && !state.snapshot->resumed()) engine.shared.publish_step(key, *result);
+  return result;
+}
+
+void build_stage(Engine& engine, const plan::Graph& graph, size_t stage) {
+  Builder(engine, graph, [](const store::SnapshotPtr& /*snapshot*/) {}, {}).run_up_to(stage);
 }
 
 Result build(Engine& engine, const plan::Graph& graph,

@@ -27,12 +27,17 @@ Result build(Engine& engine, const plan::Graph& graph,
              const std::function<void(const store::SnapshotPtr&)>& on_snapshot,
              const std::map<std::string, State>& finished = {});
 
+// Only this stage and those that it needs.
+void build_stage(Engine& engine, const plan::Graph& graph, size_t stage);
+
+Task task_of(const plan::Graph& graph, const plan::Stage& stage, size_t number);
 bool forbids_cache(const Options& options, const plan::Stage& stage);
 // Where a stage that is not built on another one starts.
 State initial_state(Engine& engine, const plan::Source& base);
 // The state after a step with this key has given this result.
 State advance(const State& state, const Digest& key, const store::StepResult& result);
-// What the cache has for the next step, unless the options forbid using it.
+// What the store or the shared cache has for the next step, unless the options forbid using it. The shared
+// cache gets it, if it is written.
 std::optional<store::StepResult> find_cached(Engine& engine, const State& state, const Digest& key);
 
 }  // namespace slipway::build

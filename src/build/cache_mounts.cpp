@@ -19,11 +19,10 @@ void create(store::Store& store, const plan::CacheMount& mount, const image::Nod
   const TempDir scratch = store.scratch();
   const fs::path fresh = scratch.path() / "cache";
   create_private_folder(fresh);
-  store::write_lower_folder(seed, fresh, store.contents(), store::LargeFiles::Copies);
-  if (::chown(fresh.c_str(), mount.uid.value_or(seed->info.uid), mount.gid.value_or(seed->info.gid)) != 0 ||
-      ::chmod(fresh.c_str(), mount.mode.value_or(seed->info.mode)) != 0) {
+  store::write_lower_folder(seed, fresh, store, store::LargeFiles::Copies);
+  store.owners().give(fresh, {mount.uid.value_or(seed->info.uid), mount.gid.value_or(seed->info.gid)});
+  if (::chmod(fresh.c_str(), mount.mode.value_or(seed->info.mode)) != 0)
     throw os_error("prepare a cache folder");
-  }
   // Another step may have made it meanwhile, and be using it though it is still empty.
   if (::renameat2(AT_FDCWD, fresh.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) != 0 &&
       errno != EEXIST) {
@@ -42,10 +41,14 @@ Digest cache_identity(const plan::CacheMount& mount, const Digest& seed) {
   return hash.finish();
 }
 
+fs::path first_cache_folder(store::Store& store, const Digest& identity) {
+  return store.local() / "caches" / identity.hex() / "0";
+}
+
 CacheFolder acquire_cache(store::Store& store, const plan::CacheMount& mount, const Digest& identity,
                           const std::function<image::NodePtr()>& load_seed,
                           const std::function<void(std::string_view)>& print) {
-  const fs::path home = store.local() / "caches" / identity.hex();
+  const fs::path home = first_cache_folder(store, identity).parent_path();
   store.lease().pin(store::Kind::CacheMount, identity.hex());
   create_private_folder(home);
   bool waiting = false;

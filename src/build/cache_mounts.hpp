@@ -17,6 +17,9 @@ struct CacheFolder {
 // Mounts with the same identity share a folder. `seed` is the digest of what a new one starts with.
 Digest cache_identity(const plan::CacheMount& mount, const Digest& seed);
 
+// The one that all steps use, unless the mount is private. It may not exist.
+fs::path first_cache_folder(store::Store& store, const Digest& identity);
+
 // Waits for other steps, of any build, where the mount is locked; a private one gets a folder that nobody
 // else is using. To avoid deadlock, a step takes its caches in the order of their identities.
 CacheFolder acquire_cache(store::Store& store, const plan::CacheMount& mount, const Digest& identity,

@@ -16,9 +16,7 @@ struct Input {
 };
 
 Input take_input(const StepContext& context, const plan::Copy& copy, const plan::PathInput& path) {
-  return {
-      take(context, copy.from, {.pattern = path.pattern, .parents = copy.parents, .excludes = copy.excludes}),
-      path.unpack};
+  return {take(context, copy.from, request_of(copy, path)), path.unpack};
 }
 
 Input take_input(const StepContext& context, const plan::Copy& /*copy*/, const plan::InlineInput& text) {
@@ -37,12 +35,11 @@ Input take_input(const StepContext& context, const plan::Copy& /*copy*/, const p
 }
 
 Input take_input(const StepContext& context, const plan::Copy& /*copy*/, const plan::UrlInput& url) {
-  Origins& origins = context.engine.origins;
-  return {origins.remotes().download(url, origins.reading()), url.unpack};
+  return {context.engine.origins.fetch(url), url.unpack};
 }
 
 Input take_input(const StepContext& context, const plan::Copy& copy, const plan::GitInput& git) {
-  Taken whole = context.engine.origins.remotes().check_out(git);
+  Taken whole = context.engine.origins.fetch(git);
   if (copy.excludes.empty()) return {std::move(whole)};
   return {{KeyHasher("excluded").add("files", whole.digest).add_all("excludes", copy.excludes).finish(),
            [whole, &copy] {

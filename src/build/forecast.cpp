@@ -2,7 +2,7 @@
 
 #include "base/interrupt.hpp"
 #include "build/builder.hpp"
-#include "build/history.hpp"
+#include "build/doctor.hpp"
 
 namespace slipway::build {
 namespace {
@@ -36,9 +36,9 @@ class Forecaster {
         throw;
       }
       if (std::holds_alternative<plan::Run>(stage.steps[i].action)) {
-        const History history = History::of(engine_.store, place_of(engine_.options.project, stage, i));
-        steps.back().peak_memory = history.peak_memory;
-        if (steps.back().status != Status::Cached) steps.back().seconds = history.seconds;
+        History history = History::of(engine_.store, place_of(engine_.options.project, stage, i));
+        if (steps.back().status == Status::Cached) history.seconds = steps.back().last.seconds;
+        steps.back().last = std::move(history);
       }
       outlook.status = std::max(outlook.status, steps.back().status);
     }
@@ -49,7 +49,8 @@ class Forecaster {
  private:
   StepForecast judge(const plan::Stage& stage, size_t number, Outlook& outlook) {
     const plan::Step& step = stage.steps[number];
-    if (outlook.state.uncached) return {Status::Run, {"the command line rules out the cache"}};
+    if (outlook.state.uncached && !engine_.shared.has_run())
+      return {Status::Run, {"the command line rules out the cache"}};
     const auto* copy = std::get_if<plan::Copy>(&step.action);
     if (outlook.status != Status::Cached && (copy == nullptr || !copy->link)) {
       const std::string before =
@@ -68,7 +69,7 @@ class Forecaster {
     const auto result = find_cached(engine_, outlook.state, prepared.key);
     if (!result) return {Status::Run, slot.why_it_runs(prepared.key, prepared.facts)};
     outlook.state = advance(outlook.state, prepared.key, *result);
-    return {Status::Cached, {}, result->seconds};
+    return {Status::Cached, {}, {.seconds = result->seconds}};
   }
 
   Engine& engine_;
@@ -84,6 +85,23 @@ std::vector<std::vector<StepForecast>> forecast(Engine& engine, const plan::Grap
   stages.reserve(graph.stages.size());
   for (const plan::Stage& stage : graph.stages) stages.push_back(forecaster.add(stage));
   return stages;
+}
+
+void require_host_for(Engine& engine, const plan::Graph& graph) {
+  const auto is_run = [](const plan::Step& step) { return std::holds_alternative<plan::Run>(step.action); };
+  if (std::ranges::none_of(
+          graph.stages, [&](const plan::Stage& stage) { return std::ranges::any_of(stage.steps, is_run); }))
+    return;
+  try {
+    require_containers(engine.store);
+  } catch (const Error&) {
+    const std::vector<std::vector<StepForecast>> stages = forecast(engine, graph);
+    for (size_t i = 0; i < stages.size(); ++i) {
+      for (size_t n = 0; n < stages[i].size(); ++n) {
+        if (is_run(graph.stages[i].steps[n]) && stages[i][n].status == Status::Run) throw;
+      }
+    }
+  }
 }
 
 }  // namespace slipway::build

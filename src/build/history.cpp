@@ -24,7 +24,9 @@ History History::of(store::Store& store, const StepPlace& place) {
     const auto record = store.index().get(store::Kind::Usage, key.bytes());
     if (!record) continue;
     store::Decoder in(*record);
-    History history{static_cast<double>(in.number()) / 1000, in.number(), {}};
+    History history{static_cast<double>(in.number()) / 1000, static_cast<double>(in.number()) / 1000,
+                    in.number()};
+    history.is_of_this_text = key == history_keys(place)[0];
     while (!in.is_done()) {
       const std::string name(in.text());
       history.peaks[name] = in.number();
@@ -36,7 +38,7 @@ History History::of(store::Store& store, const StepPlace& place) {
 
 void History::save(store::Store& store, const StepPlace& place) const {
   store::Encoder out;
-  out.number(std::llround(seconds * 1000)).number(peak_memory);
+  out.number(std::llround(seconds * 1000)).number(std::llround(cpu_seconds * 1000)).number(peak_memory);
   for (const auto& [name, peak] : peaks) out.text(name).number(peak);
   std::vector<store::Index::Record> records;
   for (const Digest& key : history_keys(place)) records.push_back({std::string(key.bytes()), out.bytes()});

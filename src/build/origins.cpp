@@ -20,13 +20,15 @@ std::string normalised(const std::string& name) {
 }  // namespace
 
 Origins::Origins(store::Store& store, const site::Settings& settings, registry::Registries& registries,
-                 Remotes& remotes, Tasks& tasks, OriginOptions options)
+                 Remotes& remotes, cache::SharedCache& shared, Tasks& tasks, OriginOptions options)
     : store_(store),
       settings_(settings),
       finder_(store, registries),
       remotes_(remotes),
+      shared_(shared),
       tasks_(tasks),
       options_(std::move(options)) {
+  if (options_.given) return;
   if (const auto* folder = std::get_if<fs::path>(&options_.context)) {
     add_folder("", *folder, options_.ignore_file);
   } else {
@@ -48,6 +50,7 @@ std::optional<plan::Origin> Origins::named_context(const std::string& name, cons
 }
 
 plan::Origin Origins::open(const std::string& value, const image::Platform& platform) {
+  if (options_.given && options_.given->contexts.contains(value)) return {value, std::nullopt};
   std::string_view rest = value;
   if (consume_prefix(rest, "docker-image://")) return image(std::string(rest), platform);
   if (consume_prefix(rest, "bootstrap://")) {
@@ -87,7 +90,9 @@ plan::Origin Origins::add_image(const std::string& name, const image::Platform& 
   const std::string id = name + " for " + platform.str();
   Base& base = images_[id];
   base.name = name;
-  if (!base.snapshot) base.snapshot = store::Snapshot::of_image(std::make_shared<image::Image>(load()));
+  if (!base.snapshot)
+    base.snapshot = store::Snapshot::of_image(
+        std::make_shared<image::Image>(options_.given ? options_.given->images.at(id) : load()));
   return {id, base.snapshot->image()->config};
 }
 
@@ -103,14 +108,23 @@ image::Image Origins::bootstrapped(const std::string& suite) {
   if (!name)
     throw Error(Fault::Input, quote(suite) + " is not the name of a Debian suite")
         .remedy("write bootstrap://bookworm");
-  if (auto kept = options_.pull ? std::nullopt : store::find_image(store_, *name)) return *kept;
-  if (options_.reading == Reading::HashOnly) return unmade_bootstrap();
-  return tasks_.perform("bootstrap Debian " + suite, [&](const Tasks::Running& task) {
-    image::Image made =
-        bootstrap_image(store_, settings_, suite, [&](std::string_view data) { task.print(data); });
-    store_.tags().set(*name, made.manifest);
-    return made;
-  });
+  // No two bootstraps give the same files, so hosts that share steps must share their base.
+  const Digest shared_name =
+      KeyHasher("bootstrap").add("suite", suite).add("platform", image::Platform::host().str()).finish();
+  std::optional<image::Image> base = options_.pull ? std::nullopt : store::find_image(store_, *name);
+  const bool is_kept = base.has_value();
+  if (!base && !options_.pull) base = shared_.find_image(shared_name);
+  if (options_.reading == Reading::HashOnly) return base ? *base : unmade_bootstrap();
+  if (!is_kept) {
+    base = tasks_.perform((base ? "fetch Debian " : "bootstrap Debian ") + suite,
+                          [&](const Tasks::Running& task) {
+                            return fetch_or_bootstrap(store_, settings_, suite, base,
+                                                      [&](std::string_view data) { task.print(data); });
+                          });
+    store_.tags().set(*name, base->manifest);
+  }
+  shared_.publish_image(shared_name, *base);
+  return *base;
 }
 
 store::SnapshotPtr Origins::snapshot(const plan::Source& source) const {
@@ -118,8 +132,24 @@ store::SnapshotPtr Origins::snapshot(const plan::Source& source) const {
   return source.kind == plan::Source::Kind::Image ? images_.at(source.name).snapshot : nullptr;
 }
 
-FileSource* Origins::folder(const plan::Source& source) const {
-  return source.kind == plan::Source::Kind::Context ? folders_.at(source.name).get() : nullptr;
+std::vector<Selected> Origins::select(const plan::Source& source, const Request& request) const {
+  if (options_.given) return options_.given->files.at(digest_of(source.name, request)).load();
+  return build::select(*folders_.at(source.name), request);
+}
+
+Taken Origins::fetch(const plan::UrlInput& url) const {
+  return options_.given ? options_.given->files.at(digest_of(url)) : remotes_.download(url, options_.reading);
+}
+
+Taken Origins::fetch(const plan::GitInput& git) const {
+  return options_.given ? options_.given->files.at(digest_of(git)) : remotes_.check_out(git);
+}
+
+OriginOptions::Given Origins::given() const {
+  OriginOptions::Given given;
+  for (const auto& [id, base] : images_) given.images.emplace(id, *base.snapshot->image());
+  for (const auto& folder : folders_) given.contexts.insert(folder.first);
+  return given;
 }
 
 std::string Origins::name_of(const plan::Source& source) const {

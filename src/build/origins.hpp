@@ -9,7 +9,9 @@
 #include "build/context_folder.hpp"
 #include "build/image_finder.hpp"
 #include "build/remotes.hpp"
+#include "build/selection.hpp"
 #include "build/tasks.hpp"
+#include "cache/shared_cache.hpp"
 #include "plan/planner.hpp"
 #include "site/settings.hpp"
 #include "store/snapshot.hpp"
@@ -22,6 +24,13 @@ struct OriginOptions {
   std::map<std::string, std::string> named;        // --build-context
   bool pull = false;                               // do not settle for the store's copy of an image
   Reading reading = Reading::Keep;
+  // A worker has no context, and finds no image by itself. It is given what the steps will ask for.
+  struct Given {
+    std::map<std::string, image::Image> images;  // by id
+    std::set<std::string> contexts;              // by id
+    std::map<Digest, Taken> files;  // by the digest of a context's id and a request, or of a download
+  };
+  std::optional<Given> given;
 };
 
 // All that a build starts from: images and context folders. It answers the planner, one question at a time,
@@ -29,19 +38,23 @@ struct OriginOptions {
 class Origins final : public plan::Resolver {
  public:
   Origins(store::Store& store, const site::Settings& settings, registry::Registries& registries,
-          Remotes& remotes, Tasks& tasks, OriginOptions options);
+          Remotes& remotes, cache::SharedCache& shared, Tasks& tasks, OriginOptions options);
 
   std::optional<plan::Origin> named_context(const std::string& name,
                                             const image::Platform& platform) override;
   plan::Origin image(const std::string& name, const image::Platform& platform) override;
 
-  // Of a source that is no stage. Each is null if the source is of the other sort.
+  // Of a source that is no stage; null for a context.
   store::SnapshotPtr snapshot(const plan::Source& source) const;
-  FileSource* folder(const plan::Source& source) const;
+  // Of a context.
+  std::vector<Selected> select(const plan::Source& source, const Request& request) const;
+  Taken fetch(const plan::UrlInput& url) const;
+  Taken fetch(const plan::GitInput& git) const;
+  // What the planner has asked for, without the files.
+  OriginOptions::Given given() const;
 
   std::string name_of(const plan::Source& source) const;  // for people
 
-  Remotes& remotes() const { return remotes_; }
   Reading reading() const { return options_.reading; }
 
   // A snapshot's files. If its image must be unpacked first, that is shown as a task.
@@ -64,6 +77,7 @@ class Origins final : public plan::Resolver {
   const site::Settings& settings_;
   ImageFinder finder_;
   Remotes& remotes_;
+  cache::SharedCache& shared_;
   Tasks& tasks_;
   OriginOptions options_;
   std::map<std::string, Base> images_;

@@ -16,12 +16,12 @@ RunMounts::RunMounts(const StepContext& context, const std::vector<plan::Mount>&
   for (auto& [mount, files] : entries_) {
     key.add("mount", mount->target.str());
     if (const auto* bind = std::get_if<plan::BindMount>(&mount->what)) {
-      files = take(context, bind->from, {.pattern = bind->source.str(), .wildcards = false});
+      files = take(context, bind->from, request_of(bind->source));
       key.add("bind", files.digest).add("writable", bind->writable ? 1 : 0);
       facts.add(files);
     } else if (const auto* cache = std::get_if<plan::CacheMount>(&mount->what)) {
       // What a cache holds, and which one it is, may change only how long the step takes.
-      files = take(context, cache->from, {.pattern = cache->source.str(), .wildcards = false});
+      files = take(context, cache->from, request_of(cache->source));
       plan::CacheMount anonymous = *cache;
       anonymous.id.clear();
       key.add("cache", cache_identity(anonymous, files.digest)).add("writable", cache->writable ? 1 : 0);

@@ -91,6 +91,7 @@ class StepRunner {
         unrecorded_.push_back(entry);
       }
     }
+    engine_.mounts.fetch(job);
     if (!resumes) task_.change([&](Task& task) { task.expected_seconds = history_.seconds; });
     if (!resumes && free_space(engine_.store.local()) < kGiB) discard_earlier();
 
@@ -189,7 +190,7 @@ class StepRunner {
       task.peak_memory = std::max(task.peak_memory, usage.peak);
     });
     const bool is_worth_it = history_.peak_memory > 0 || seconds >= 0.5 || !usage.peaks.empty();
-    history_ = {seconds, usage.peak, usage.peaks};
+    history_ = {seconds, usage.ending.cpu_seconds, usage.peak, usage.peaks};
     if (is_worth_it && free_space(engine_.store.local()) > kMiB) history_.save(engine_.store, place_);
   }
 

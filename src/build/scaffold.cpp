@@ -16,8 +16,8 @@ using image::FileType;
 using image::LastLink;
 using image::NodePtr;
 
-Scaffold::Scaffold(NodePtr tree, store::Contents& contents)
-    : tree_(std::move(tree)), contents_(contents), editor_(tree_) {
+Scaffold::Scaffold(NodePtr tree, store::Store& store)
+    : tree_(std::move(tree)), store_(store), editor_(tree_) {
   for (const char* path : {"/proc", "/dev", "/sys"}) add_mount_point(RootPath(path), FileType::Folder);
 }
 
@@ -65,13 +65,13 @@ void Scaffold::add_working_folder(const RootPath& path, uint32_t uid, uint32_t g
 NodePtr Scaffold::with_text(const image::Node& file, const std::string& text) const {
   image::FileInfo info = file.info;
   info.size = text.size();
-  info.content = contents_.add(text);
+  info.content = store_.contents().add(text);
   return image::make_node(std::move(info));
 }
 
 void Scaffold::insert(const site::Insertion& insertion) {
   const RootPath path = editor_.resolve(insertion.path, LastLink::Follow);
-  auto text = read_tree_file(tree_, path, contents_);
+  auto text = read_tree_file(tree_, path, store_.contents());
   if (!text) return;
   editor_.put(path, with_text(*editor_.find(path), text->insert(insertion.offset, insertion.addition)));
   insertions_.push_back({path, insertion.offset, insertion.addition});
@@ -87,7 +87,7 @@ void Scaffold::save(store::Store& store, store::Encoder& out) {
 }
 
 Scaffold Scaffold::load(store::Store& store, NodePtr tree, store::Decoder& in) {
-  Scaffold scaffold(std::move(tree), store.contents());
+  Scaffold scaffold(std::move(tree), store);
   scaffold.editor_ = image::TreeEditor(image::apply_diff(scaffold.tree_, store::decode_manifest(in.text())));
   scaffold.created_.clear();
   for (uint64_t left = in.number(); left > 0; --left) scaffold.created_.emplace_back(in.text());
@@ -97,7 +97,7 @@ Scaffold Scaffold::load(store::Store& store, NodePtr tree, store::Decoder& in) {
 }
 
 NodePtr Scaffold::absorb(const fs::path& upper, const Digest& salt) {
-  return remove_from(store::absorb_upper_folder(upper, tree(), contents_, salt));
+  return remove_from(store::absorb_upper_folder(upper, tree(), store_, salt));
 }
 
 // A folder that is renamed takes the mount points in it along. They are still the very nodes that we made.
@@ -126,7 +126,7 @@ NodePtr Scaffold::remove_from(const NodePtr& result) const {
     for (const auto& [name, node] : folder->children) {
       const RootPath path = insertion.path.parent() / name;
       if (node->info.type != FileType::Regular || node == image::find(tree_, path)) continue;
-      const std::string text = read_tree_file(result, path, contents_).value_or("");
+      const std::string text = read_tree_file(result, path, store_.contents()).value_or("");
       if (text.find(insertion.addition) == std::string::npos) continue;
       editor.put(path, with_text(*node, replace_all(text, insertion.addition, "")));
     }

@@ -14,7 +14,7 @@ namespace slipway::build {
 // client's settings. They go into a lower folder of their own, and are taken out of the result.
 class Scaffold {
  public:
-  Scaffold(image::NodePtr tree, store::Contents& contents);
+  Scaffold(image::NodePtr tree, store::Store& store);
 
   static constexpr uint16_t kFolderMode = 0755;
 
@@ -42,7 +42,7 @@ class Scaffold {
   image::NodePtr with_text(const image::Node& file, const std::string& text) const;
 
   image::NodePtr tree_;
-  store::Contents& contents_;
+  store::Store& store_;
   image::TreeEditor editor_;
   std::vector<RootPath> mounted_;
   std::vector<RootPath> created_;  // parents first

@@ -105,6 +105,26 @@ std::vector<Selected> select(FileSource& source, const Request& request) {
   return selection;
 }
 
+Request request_of(const plan::Copy& copy, const plan::PathInput& path) {
+  return {.pattern = path.pattern, .parents = copy.parents, .excludes = copy.excludes};
+}
+
+Digest digest_of(std::string_view source, const Request& request) {
+  KeyHasher hash("request");
+  hash.add("source", source).add("pattern", request.pattern).add_all("excludes", request.excludes);
+  return hash.add("wildcards", request.wildcards ? 1 : 0).add("parents", request.parents ? 1 : 0).finish();
+}
+
+Digest digest_of(const plan::UrlInput& url) {
+  return KeyHasher("url").add("url", url.url).add("checksum", url.checksum.value_or(Digest())).finish();
+}
+
+Digest digest_of(const plan::GitInput& git) {
+  KeyHasher hash("git");
+  hash.add_all("place", {git.remote, git.ref, git.folder, git.commit});
+  return hash.add("git folder", git.keep_git_dir ? 1 : 0).add("submodules", git.submodules ? 1 : 0).finish();
+}
+
 Digest digest_of(const std::vector<Selected>& selection) {
   KeyHasher hash("selection");
   for (const auto& [name, node] : selection)

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "build/file_source.hpp"
+#include "plan/graph.hpp"
 
 namespace slipway::build {
 
@@ -15,6 +16,14 @@ struct Request {
   bool parents = false;  // keep the folders on the way, from the root or from a "/./" in the pattern
   std::vector<std::string> excludes;
 };
+
+Request request_of(const plan::Copy& copy, const plan::PathInput& path);
+// For a mount, and for a stage that starts from a context.
+inline Request request_of(const RootPath& path) { return {.pattern = path.str(), .wildcards = false}; }
+// Equal for equal requests of the same source.
+Digest digest_of(std::string_view source, const Request& request);
+Digest digest_of(const plan::UrlInput& url);
+Digest digest_of(const plan::GitInput& git);
 
 // A file or folder that a request matched. A link in its place has been followed.
 struct Selected {

@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
+#include "base/owners.hpp"
 #include "base/text.hpp"
 
 namespace slipway::build {
@@ -83,7 +84,7 @@ void SshAgent::start(const std::vector<std::string>& keys) {
 SshRelay::SshRelay(fs::path agent, const plan::SshMount& mount, TempDir folder)
     : agent_(std::move(agent)), folder_(std::move(folder)), listener_(unix_socket(socket(), ::bind)) {
   if (!listener_ || ::listen(listener_.get(), SOMAXCONN) != 0 || ::chmod(socket().c_str(), mount.mode) != 0 ||
-      ::chown(socket().c_str(), mount.uid, mount.gid) != 0) {
+      (is_real_root() && ::chown(socket().c_str(), mount.uid, mount.gid) != 0)) {
     throw os_error("create a socket for the SSH agent");
   }
   thread_ = std::jthread([this] { serve(); });

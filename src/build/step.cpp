@@ -22,7 +22,7 @@ Taken take(const StepContext& context, const plan::Source& source, const Request
     return Taken{digest_of(selection), [selection] { return selection; }, subject,
                  source.kind == plan::Source::Kind::Context};
   };
-  if (FileSource* folder = origins.folder(source)) return loaded(select(*folder, request));
+  if (source.kind == plan::Source::Kind::Context) return loaded(origins.select(source, request));
 
   const store::SnapshotPtr snapshot =
       source.kind == plan::Source::Kind::Stage ? context.stage(source.stage) : origins.snapshot(source);
@@ -30,16 +30,18 @@ Taken take(const StepContext& context, const plan::Source& source, const Request
     TreeSource tree(origins.tree(snapshot));
     return select(tree, request);
   };
-  KeyHasher hash("request");
-  hash.add("files", snapshot->files()).add("pattern", request.pattern).add_all("excludes", request.excludes);
-  const Digest shortcut =
-      hash.add("wildcards", request.wildcards ? 1 : 0).add("parents", request.parents ? 1 : 0).finish();
-
+  const Digest shortcut = digest_of(snapshot->files().bytes(), request);
   store::Index& index = context.engine.store.index();
-  if (const auto known = index.get(store::Kind::Shortcut, shortcut.bytes()))
-    return {Digest::from_bytes(*known), load, subject};
-  Taken taken = loaded(load());
-  index.put(store::Kind::Shortcut, shortcut.bytes(), taken.digest.bytes());
+  cache::SharedCache& shared = context.engine.shared;
+  std::optional<std::string> known = index.get(store::Kind::Shortcut, shortcut.bytes());
+  // With it, a hit needs no layer of the source's base.
+  const bool is_worth_sharing = snapshot->image() != nullptr;
+  if (const auto entry = known || !is_worth_sharing ? std::nullopt : shared.find(shortcut);
+      entry && entry->head.size() == Digest::kSize)
+    index.put(store::Kind::Shortcut, shortcut.bytes(), *(known = entry->head));
+  Taken taken = known ? Taken{Digest::from_bytes(*known), load, subject} : loaded(load());
+  if (!known) index.put(store::Kind::Shortcut, shortcut.bytes(), taken.digest.bytes());
+  if (is_worth_sharing && !snapshot->resumed()) shared.publish(shortcut, {std::string(taken.digest.bytes())});
   return taken;
 }
 

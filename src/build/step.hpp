@@ -19,7 +19,9 @@
 #include "build/origins.hpp"
 #include "build/selection.hpp"
 #include "build/tasks.hpp"
+#include "build/travelling_mounts.hpp"
 #include "build/workspace.hpp"
+#include "cache/shared_cache.hpp"
 #include "plan/graph.hpp"
 #include "sandbox/governor.hpp"
 #include "store/trash.hpp"
@@ -33,11 +35,14 @@ struct Engine {
   Origins& origins;
   Tasks& tasks;
   const Options& options;
+  cache::SharedCache& shared;
   std::string hostname;
   Workshop workshop{store};
   store::Trash trash{store};
   sandbox::Governor governor{options.budget};
-  ThreadPool chores{1};  // work that no step should wait for
+  TravellingMounts mounts{store, shared};
+  std::set<std::pair<std::string, size_t>> shown_steps{};  // that ran elsewhere, by stage and number
+  ThreadPool chores{1};                                    // work that no step should wait for
 };
 
 // A stage as far as it has come.

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "build/accounts.hpp"
+#include "build/doctor.hpp"
 #include "image/config.hpp"
 #include "site/step_settings.hpp"
 
@@ -38,7 +39,7 @@ image::NodePtr beyond_redirects(const image::NodePtr& node, size_t length, uint6
 }
 
 LargeFiles choose_large_files(store::Store& store) {
-  if (host_variable("SLIPWAY_NO_STUBS")) return LargeFiles::Copies;
+  if (!is_real_root() || host_variable("SLIPWAY_NO_STUBS")) return LargeFiles::Copies;
   const std::string question = "stubs " + store::current_boot();
   std::optional<std::string> answer = store.index().get(store::Kind::Probe, question);
   if (!answer) {
@@ -52,7 +53,7 @@ LargeFiles choose_large_files(store::Store& store) {
 
 store::LowerFolders& Workshop::folders() {
   return *folders_.get([&] {
-    sandbox::require_containers();
+    require_containers(store_);
     return std::make_unique<store::LowerFolders>(store_, choose_large_files(store_));
   });
 }
@@ -74,14 +75,15 @@ Workspace::Workspace(Workshop& workshop, store::SnapshotPtr snapshot, image::Nod
       snapshot_(std::move(snapshot)),
       tree_(std::move(tree)),
       scratch_(std::move(scratch)),
-      scaffold_(tree_, workshop.store().contents()),
+      scaffold_(tree_, workshop.store()),
       container_{.base = workshop.store().local(),
                  .scratch = scratch_,
                  .args = process.args,
                  .env = process.env,
                  .folder = process.folder,
                  .hostname = process.hostname.empty() ? "slipway" : process.hostname,
-                 .network = process.network} {
+                 .network = process.network,
+                 .owners = workshop.store().owners().table()} {
   const Accounts accounts(tree_, workshop.store().contents());
   container_.user = accounts.user(process.user);
   if (image::get_variable(container_.env, "HOME").value_or("").empty())
@@ -159,13 +161,13 @@ const sandbox::Container& Workspace::container() {
   // them.
   image::TreeEditor diff(image::diff_trees(tree_, scaffold_.tree()));
   diff.put(RootPath(store::Contents::kObjects), image::make_node({.type = FileType::Deleted}));
-  store::write_lower_folder(diff.finish(), scaffold, workshop_.store().contents(), LargeFiles::Copies);
+  store::write_lower_folder(diff.finish(), scaffold, workshop_.store(), LargeFiles::Copies);
   std::vector<fs::path> lowers = folders_.of_snapshot(snapshot_);
   lowers.insert(lowers.begin(), scaffold.lexically_relative(container_.base));
   container_.root = make_overlay(kUpper, std::move(lowers));
   uint64_t budget = container_.root.metacopy ? 64 * kMiB : 0;
   if (const image::NodePtr far = beyond_redirects(tree_, 0, budget))
-    store::write_lower_folder(far, container_.base / container_.root.upper, workshop_.store().contents(),
+    store::write_lower_folder(far, container_.base / container_.root.upper, workshop_.store(),
                               LargeFiles::Copies);
   return container_;
 }

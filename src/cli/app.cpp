@@ -22,7 +22,7 @@ std::vector<std::unique_ptr<Command>> all_commands() {
         make_check_command,  make_audit_command,  make_diff_command, make_run_command,    make_shell_command,
         make_logs_command,   make_images_command, make_pull_command, make_push_command,   make_import_command,
         make_export_command, make_rm_command,     make_du_command,   make_gc_command,     make_login_command,
-        make_logout_command}) {
+        make_logout_command, make_doctor_command, make_jobs_command, make_worker_command}) {
     commands.push_back(make());
   }
   return commands;

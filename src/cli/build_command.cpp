@@ -4,16 +4,17 @@
 
 #include <utility>
 
-#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "build/builder.hpp"
+#include "build/forecast.hpp"
 #include "cli/audit_subject.hpp"
 #include "cli/build_audit.hpp"
 #include "cli/build_session.hpp"
 #include "cli/commands.hpp"
 #include "cli/journal.hpp"
+#include "cli/mending.hpp"
 #include "cli/progress.hpp"
-#include "store/collector.hpp"
+#include "cluster/dispatch.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -86,42 +87,18 @@ class BuildCommand final : public Command {
     if (!flags_.trace.empty()) write_report(flags_.trace, timeline.trace());
   }
 
-  // What rested on a damaged file of the store is dropped, and made again.
   exporter::Result build_and_mend(Journal& journal) const {
-    constexpr int kMostRepairs = 3;
     flags_.export_options();
     check_writable("--iidfile", flags_.iid_file);
     check_writable("--metadata-file", flags_.metadata_file);
     check_writable("--trace", flags_.trace);
     BuildSession session(flags_, journal, build::Reading::Keep);
-    store::Store& store = session.store();
-    journal.open(store, flags_);
-    for (int repairs = 0;; ++repairs) {
-      try {
-        exporter::Result result = build(session);
-        tidy(session);
-        return result;
-      } catch (const Error& error) {
-        const bool is_damage = store.contents().take_damage();
-        if (error.fault() == Fault::Step) tidy(session);
-        if (error.fault() != Fault::Host || !is_damage || repairs == kMostRepairs) throw;
-        session.tasks().warn(
-            {.message = std::string(error.what()) + "; what held it is fetched or built again"});
-        store::collect(store, {});
-        session.start_afresh();
-      }
-    }
-  }
-
-  static void tidy(BuildSession& session) {
-    try {
-      store::note_uses(session.store());
-      if (const auto budget = session.settings().store_budget;
-          budget && !interrupted() && session.store().index().has_grown())
-        store::collect(session.store(), {budget});
-    } catch (const Error& error) {
-      session.tasks().warn({error.what(), std::nullopt, error.remedy()});
-    }
+    journal.open(session.store(), flags_);
+    exporter::Result result;
+    build_mending(
+        {session.store(), session.shared(), session.settings(), session.tasks()},
+        [&] { result = build(session); }, [&] { session.start_afresh(); });
+    return result;
   }
 
   exporter::Result build(BuildSession& session) const {
@@ -136,9 +113,15 @@ class BuildCommand final : public Command {
     export_options.registries = &session.registries();
     exporter::Exporter exporter(store, std::move(export_options));
 
+    const auto hand_out = [&](build::Engine& engine, const plan::Graph& graph) {
+      if (flags_.executor == "slurm")
+        cluster::run_on_slurm(engine, graph, session.order(), flags_.workers_cache());
+      build::require_host_for(engine, graph);
+    };
     const auto run_steps = [&] {
       const plan::Graph& graph = session.make_graph();
       build::Engine engine = session.engine();
+      hand_out(engine, graph);
       return build::build(engine, graph,
                           [&](const store::SnapshotPtr& snapshot) { exporter.prepare(snapshot); });
     };
@@ -155,6 +138,7 @@ class BuildCommand final : public Command {
       audit.run(built, exported.image);
       if (const plan::Graph* tests = session.make_test_graph()) {
         build::Engine engine = session.engine();
+        if (flags_.executor == "slurm") hand_out(engine, *tests);
         build::build(
             engine, *tests, [](const store::SnapshotPtr& /*snapshot*/) {}, built.stages);
       }

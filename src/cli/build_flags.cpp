@@ -117,8 +117,6 @@ const std::map<std::string, std::string> kUnsupportedFlags{
     {"--annotation", "use --label"},
     {"--attest", "remove it"},
     {"--builder", "remove it: there is no daemon to choose"},
-    {"--cache-from", "remove it: the store is the cache"},
-    {"--cache-to", "remove it: the store is the cache"},
     {"--call", "use slipway check or slipway plan"},
     {"--cgroup-parent", "start Slipway in that cgroup"},
     {"--provenance", "remove it, or write --provenance=false"},
@@ -135,18 +133,12 @@ void BuildFlags::declare(Arguments& arguments) {
                    "The Dockerfile, or a stack if it ends in .toml; - is standard input");
   arguments.repeated("-t,--tag", "NAME[:TAG]", tags, "Name the image, and keep it in the store");
   arguments.repeated("-o,--output", "type=TYPE,...", outputs,
-                     "Write the result: oci, docker, local, tar, image, registry or cacheonly");
+                     "Write the result: oci, docker, local, tar, squashfs, image, registry or cacheonly");
   arguments.option("--target", "STAGE", target,
                    "The stage or variant to build; by default the last stage, or a stack's image");
-  arguments.repeated("--build-arg", "NAME[=VALUE]", build_args,
-                     "Set an ARG; with no value, from the environment");
   arguments.repeated(
       "--build-context", "NAME=SOURCE", contexts,
       "A folder, URL, docker-image://NAME, oci-layout://DIR or bootstrap://SUITE under this name");
-  arguments.repeated("--secret", "id=ID,src=FILE", secrets,
-                     "Offer a secret to RUN, from src=FILE or env=VARIABLE");
-  arguments.repeated("--ssh", "ID[=SOCKET|KEY,...]", agents,
-                     "Offer an SSH agent, or key files, to RUN and to git");
   arguments.repeated("--label", "NAME=VALUE", labels, "Add a label to the image");
   arguments.option("--platform", "OS/ARCH", platform, "The platform to build for; by default this machine's");
   arguments.choice("--network", {"default", "host", "none"}, network,
@@ -155,12 +147,12 @@ void BuildFlags::declare(Arguments& arguments) {
   arguments.flag("--no-cache", no_cache, "Run every step again");
   arguments.repeated("--no-cache-filter", "STAGE,...", no_cache_filters,
                      "Run the steps of these stages again");
-  arguments.option(
-      "-m,--memory", "SIZE", memory,
-      "The memory of all steps together; by default what the machine, cgroup or Slurm job allows");
-  arguments.option("--cpus", "N", cpus, "The cores of the whole build");
-  arguments.repeated("--build-env", "NAME=VALUE", build_env,
-                     "Set a job count or a cache's address in every RUN, and rebuild nothing");
+  declare_for_host(arguments);
+  arguments.repeated("--cache-from", "type=TYPE,...", cache_from,
+                     "Take steps from a shared cache: type=local,src=FOLDER or type=registry,ref=NAME");
+  arguments.repeated("--cache-to", "type=TYPE,...", cache_to,
+                     "Publish each step to one: type=local,dest=FOLDER or type=registry,ref=NAME");
+  arguments.choice("--executor", {"local", "slurm"}, executor, "Where heavy stages run");
   arguments.flag("--resume", resume, "Run a failed step again on top of the files that it left");
   arguments.flag("--fail-fast", fail_fast, "Stop the other stages at the first failure");
   arguments.option("--trace", "FILE", trace, "Write a timeline that Perfetto opens");
@@ -177,9 +169,43 @@ void BuildFlags::declare(Arguments& arguments) {
   arguments.flag("--load", load, "Keep the image in the store, which is the default");
   arguments.option("--iidfile", "FILE", iid_file, "Write the image's id to a file");
   arguments.option("--metadata-file", "FILE", metadata_file, "Write the image's digests and names as JSON");
-  arguments.choice("--progress", progress_modes(), progress, "How to show progress");
   arguments.flag("-q,--quiet", quiet, "Show no progress, and print the image's id");
   for (const auto& entry : kUnsupportedFlags) arguments.hidden(entry.first, unsupported[entry.first]);
+}
+
+void BuildFlags::declare_for_host(Arguments& arguments) {
+  arguments.repeated("--build-arg", "NAME[=VALUE]", build_args,
+                     "Set an ARG; with no value, from the environment");
+  arguments.repeated("--secret", "id=ID,src=FILE", secrets,
+                     "Offer a secret to RUN, from src=FILE or env=VARIABLE");
+  arguments.repeated("--ssh", "ID[=SOCKET|KEY,...]", agents,
+                     "Offer an SSH agent, or key files, to RUN and to git");
+  arguments.option(
+      "-m,--memory", "SIZE", memory,
+      "The memory of all steps together; by default what the machine, cgroup or Slurm job allows");
+  arguments.option("--cpus", "N", cpus, "The cores of the whole build");
+  arguments.repeated("--build-env", "NAME=VALUE", build_env,
+                     "Set a job count or a cache's address in every RUN, and rebuild nothing");
+  arguments.choice("--progress", progress_modes(), progress, "How to show progress");
+}
+
+cache::Locations BuildFlags::caches() const {
+  cache::Locations locations;
+  for (const auto& text : cache_from) locations.from.push_back(cache::Location::parse("--cache-from", text));
+  for (const auto& text : cache_to) locations.to.push_back(cache::Location::parse("--cache-to", text));
+  if (executor != "local") locations.from.push_back(workers_cache());
+  return locations;
+}
+
+cache::Location BuildFlags::workers_cache() const {
+  if (resume)
+    throw Error(Fault::Input,
+                "--resume cannot be used with jobs, since a resumed step enters no shared cache")
+        .remedy("leave it out: finished steps are kept in any case");
+  if (cache_to.empty())
+    throw Error(Fault::Input, "jobs pass their results through a shared cache, and none is named")
+        .remedy("add --cache-to type=local,dest=FOLDER, with a folder that all nodes see");
+  return cache::Location::parse("--cache-to", cache_to[0]);
 }
 
 plan::Options BuildFlags::plan_options() const {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "build/options.hpp"
+#include "cache/location.hpp"
 #include "cli/command.hpp"
 #include "exporter/exporter.hpp"
 #include "plan/planner.hpp"
@@ -15,12 +16,17 @@ namespace slipway::cli {
 // The flags of `build`, as written, and what they mean to each part. A malformed one is an input error.
 struct BuildFlags {
   void declare(Arguments& arguments);
+  // Those that are about this host and not about the image, which are all that a worker takes.
+  void declare_for_host(Arguments& arguments);
 
   plan::Options plan_options() const;
   // This process keeps to the cores of the budget from here on.
   build::Options build_options(const site::Settings& settings) const;
   exporter::Options export_options() const;
   std::map<std::string, std::string> named_contexts() const;
+  cache::Locations caches() const;
+  // The cache through which workers pass their results.
+  cache::Location workers_cache() const;
 
   std::string context = ".";
   std::string file;
@@ -28,6 +34,7 @@ struct BuildFlags {
   std::string platform;
   std::string network = "default";
   std::string progress = "auto";
+  std::string executor = "local";
   std::string audit;
   std::string memory;
   std::string cpus;
@@ -38,6 +45,8 @@ struct BuildFlags {
   std::string waivers;
   std::string iid_file;
   std::string metadata_file;
+  std::vector<std::string> cache_from;
+  std::vector<std::string> cache_to;
   std::vector<std::string> tags;
   std::vector<std::string> outputs;
   std::vector<std::string> build_args;

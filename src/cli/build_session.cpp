@@ -35,7 +35,12 @@ BuildSession::BuildSession(const BuildFlags& flags, build::Listener& listener, b
       settings_(site::Settings::load()),
       options_(flags.build_options(settings_)),
       input_(is_remote_input(flags) ? std::nullopt : std::optional(read_local_input(flags))),
-      tasks_(listener) {}
+      caches_(reading == build::Reading::Keep ? flags.caches() : cache::Locations{flags.caches().from}),
+      tasks_(listener) {
+  if (flags.executor == "local" || reading != build::Reading::Keep) return;
+  if (options_.no_cache || !options_.no_cache_stages.empty()) run_ = random_hex(8);
+  shared_.rely_on(run_);
+}
 
 void BuildSession::lock_stack() {
   StackFile& file = *input_->stack;
@@ -83,7 +88,7 @@ void BuildSession::render_stack() {
 }
 
 const plan::Graph& BuildSession::plan_for(const std::string& target) {
-  plan::Options options = plan_options_;
+  plan::Options& options = planned_ = plan_options_;
   options.target = target;
   try {
     graph_ = plan::make_graph(input_->dockerfile, options, *origins_);
@@ -107,8 +112,8 @@ const plan::Graph& BuildSession::make_graph() {
   options_.project = input_->project;
   input_->origins.reading = reading_;
   if (!origins_)
-    origins_ =
-        std::make_unique<build::Origins>(store_, settings_, registries_, *remotes_, tasks_, input_->origins);
+    origins_ = std::make_unique<build::Origins>(store_, settings_, registries_, *remotes_, shared_, tasks_,
+                                                input_->origins);
   for (const Warning& warning : plan_for(plan_options_.target).warnings) tasks_.warn(warning);
   return graph_;
 }
@@ -134,7 +139,16 @@ const plan::Graph* BuildSession::make_test_graph() {
 }
 
 build::Engine BuildSession::engine() {
-  return {store_, settings_, *origins_, tasks_, options_, graph_.hostname};
+  return {store_, settings_, *origins_, tasks_, options_, shared_, graph_.hostname};
+}
+
+cluster::Order BuildSession::order() const {
+  return {input_->dockerfile.bytes,
+          input_->dockerfile.file_name,
+          planned_,
+          input_->origins.named,
+          options_,
+          run_};
 }
 
 }  // namespace slipway::cli

@@ -4,6 +4,8 @@
 
 #include "build/step.hpp"
 #include "cli/build_input.hpp"
+#include "cli/cache_observer.hpp"
+#include "cluster/order.hpp"
 
 namespace slipway::cli {
 
@@ -21,11 +23,13 @@ class BuildSession {
     return flags_.layers.empty() ? stack() != nullptr : flags_.layers == "packages";
   }
   build::Tasks& tasks() { return tasks_; }
+  cache::SharedCache& shared() { return shared_; }
 
   // Asks registries for the base images that the store lacks. A stack is locked first.
   const plan::Graph& make_graph();
   // For the latest graph.
   build::Engine engine();
+  cluster::Order order() const;
 
   // Whether a stack's built wheels need what its lock lacked, so that the graph must be made and built again.
   bool learn_from(const store::SnapshotPtr& result);
@@ -45,11 +49,15 @@ class BuildSession {
   site::Settings settings_;
   build::Options options_;
   std::optional<BuildInput> input_;  // a local one is read before the store is touched
+  cache::Locations caches_;
+  std::string run_;  // see cluster::Order
   registry::Registries registries_{settings_};
   store::Store store_{store::default_store_path()};
   std::optional<build::Remotes> remotes_{std::in_place, store_, settings_, options_};
   build::Tasks tasks_;
+  cache::SharedCache shared_{store_, registries_, caches_, observer_for(tasks_)};
   std::unique_ptr<build::Origins> origins_;
+  plan::Options planned_;  // for the latest graph
   plan::Graph graph_;
   bool is_tested_ = false;
 };

@@ -28,5 +28,8 @@ std::unique_ptr<Command> make_shell_command();
 std::unique_ptr<Command> make_logs_command();
 std::unique_ptr<Command> make_du_command();
 std::unique_ptr<Command> make_gc_command();
+std::unique_ptr<Command> make_doctor_command();
+std::unique_ptr<Command> make_jobs_command();
+std::unique_ptr<Command> make_worker_command();
 
 }  // namespace slipway::cli

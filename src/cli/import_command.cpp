@@ -82,7 +82,7 @@ class ImportCommand final : public Command {
       const auto log = [](std::string_view text) {
         for (const std::string& line : split(trim(text), '\n')) fmt::print(stderr, "{}\n", printable(line));
       };
-      return build::bootstrap_image(store, site::Settings::load(), std::string(suite), log);
+      return build::fetch_or_bootstrap(store, site::Settings::load(), std::string(suite), std::nullopt, log);
     }
     if (store::has_transport(source_)) return store::require_local_image(store, source_, platform);
     std::error_code ignored;

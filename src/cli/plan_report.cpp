@@ -61,6 +61,18 @@ std::string PlanReport::text() const {
       for (const auto& reason : step.reasons) out += fmt::format("{:17}{}\n", "", clean_text(reason));
     }
   }
+  if (estimate.seconds > 0) {
+    std::vector<std::string> path;
+    for (const auto& [stage, seconds] : estimate.critical_path)
+      path.push_back(fmt::format("{} ({})", graph.stages[stage].name, format_duration(seconds)));
+    out += fmt::format(
+        "About {} on {} node{}{}\nCritical path: {}\n", format_duration(estimate.seconds), estimate.nodes,
+        estimate.nodes == 1 ? "" : "s",
+        estimate.unknown_steps == 0
+            ? ""
+            : fmt::format(", and more for steps with no recorded time: {}", estimate.unknown_steps),
+        join(path, " > "));
+  }
   return out + fmt::format("{} cached, {} to run, {} that may run\n", count_steps(*this, Status::Cached),
                            count_steps(*this, Status::Run), count_steps(*this, Status::Maybe));
 }
@@ -76,14 +88,12 @@ std::string PlanReport::json() const {
                       {"line", stage.steps[n].place.line},
                       {"status", status_name(steps[i][n].status)},
                       {"cached", steps[i][n].status == Status::Cached},
-                      {"seconds", steps[i][n].seconds},
-                      {"peak_memory", steps[i][n].peak_memory},
+                      {"seconds", steps[i][n].last.seconds},
+                      {"peak_memory", steps[i][n].last.peak_memory},
                       {"reasons", steps[i][n].reasons}});
     }
-    std::set<size_t> needed = stages_read(stage);
-    if (stage.base.kind == plan::Source::Kind::Stage) needed.insert(stage.base.stage);
     image::Json needs = image::Json::array();
-    for (const size_t other : needed) needs.push_back(graph.stages[other].name);
+    for (const size_t other : plan::stages_needed(stage)) needs.push_back(graph.stages[other].name);
     stages.push_back({{"name", stage.name},
                       {"line", stage.place.line},
                       {"base", bases[i]},
@@ -91,7 +101,16 @@ std::string PlanReport::json() const {
                       {"status", status_name(stage_status(steps[i]))},
                       {"steps", rows}});
   }
-  return image::dump_json({{"schema", 1}, {"target", graph.stages.back().name}, {"stages", stages}}) + "\n";
+  image::Json path = image::Json::array();
+  for (const auto& [stage, seconds] : estimate.critical_path)
+    path.push_back({{"name", graph.stages[stage].name}, {"seconds", seconds}});
+  const image::Json time{{"nodes", estimate.nodes},
+                         {"seconds", estimate.seconds},
+                         {"unknown_steps", estimate.unknown_steps},
+                         {"critical_path", path}};
+  return image::dump_json(
+             {{"schema", 1}, {"target", graph.stages.back().name}, {"stages", stages}, {"estimate", time}}) +
+         "\n";
 }
 
 std::string PlanReport::dot() const {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "build/forecast.hpp"
+#include "cluster/jobs.hpp"
 
 namespace slipway::cli {
 
@@ -11,6 +11,7 @@ struct PlanReport {
   const plan::Graph& graph;
   std::vector<std::string> bases;  // what each stage starts from, for people
   std::vector<std::vector<build::StepForecast>> steps;
+  cluster::Estimate estimate;
 
   std::string text() const;
   std::string json() const;

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/text.hpp"
@@ -5,6 +6,7 @@
 #include "build/workspace.hpp"
 #include "cli/build_flags.hpp"
 #include "cli/commands.hpp"
+#include "sandbox/gpus.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -19,7 +21,7 @@ sandbox::Mount parse_volume(const std::string& text) {
   }
   if (!fs::exists(fields[0]))
     throw Error(Fault::Input, "--volume: " + quote(fields[0]) + " does not exist").remedy("create it first");
-  return {RootPath(fields[1]), sandbox::HostPath{fs::canonical(fields[0]), mode == "rw"}};
+  return {RootPath(fields[1]), sandbox::HostPath{fs::canonical(fields[0]), mode == "rw", true}};
 }
 
 class RunCommand final : public Command {
@@ -42,27 +44,38 @@ class RunCommand final : public Command {
                        "Replace the image's entrypoint; empty removes it");
     arguments.choice("--network", {"default", "host", "none"}, network_,
                      "The network; by default the host's");
+    arguments.option("--gpus", "all|N|device=LIST", gpus_, "Hand it GPUs, with the host's driver");
     arguments.flag("--rm,-i,-t", habitual_,
                    "Accepted as Docker spells them: nothing is kept, and a terminal is passed on");
   }
 
   int run() override {
+    const sandbox::GpuAccess gpus = gpus_.empty() ? sandbox::GpuAccess() : sandbox::find_gpus(gpus_);
     const site::Settings settings = site::Settings::load();
     registry::Registries registries(settings);
     store::Store store(store::default_store_path());
     const auto snapshot = store::Snapshot::of_image(std::make_shared<image::Image>(
         build::ImageFinder(store, registries).find(name_, image::Platform::host())));
-    const build::Process process = process_for(snapshot->image()->config);
+    const build::Process process = process_for(snapshot->image()->config, gpus);
     build::Workshop workshop(store);
     const TempDir scratch = store.scratch();
     build::Workspace workspace(workshop, snapshot, snapshot->tree(store), process, scratch.path());
     workspace.apply(settings);
     for (const auto& volume : volumes_) workspace.mount(parse_volume(volume));
-    return sandbox::run_attached(workspace.container());
+    std::vector<uint32_t> device_groups;
+    for (const auto& [target, source] : gpus.files) {
+      const struct stat status = Fd::open(source, O_PATH).status();
+      if (S_ISCHR(status.st_mode) && status.st_gid != 0 && is_real_root())
+        device_groups.push_back(status.st_gid);
+      workspace.mount({target, sandbox::HostPath{source, false, true}});
+    }
+    sandbox::Container container = workspace.container();
+    container.user.groups.insert(container.user.groups.end(), device_groups.begin(), device_groups.end());
+    return sandbox::run_attached(container);
   }
 
  private:
-  build::Process process_for(const image::Config& config) const {
+  build::Process process_for(const image::Config& config, const sandbox::GpuAccess& gpus) const {
     build::Process process{.args = config.entrypoint,
                            .env = config.env,
                            .folder = RootPath(folder_.empty() ? config.working_dir : folder_),
@@ -78,7 +91,14 @@ class RunCommand final : public Command {
       image::set_variable(process.env, "PATH", image::kDefaultPath);
     if (const auto terminal = host_variable("TERM"); terminal && ::isatty(1) != 0)
       image::set_variable(process.env, "TERM", *terminal);
-    for (const auto& entry : env_) {
+    std::vector<std::string> variables = gpus.env;
+    if (const RootPath libraries(sandbox::GpuAccess::kLibraries);
+        std::ranges::any_of(gpus.files, [&](const auto& file) { return libraries.contains(file.first); })) {
+      const std::string own = image::get_variable(process.env, "LD_LIBRARY_PATH").value_or("");
+      variables.push_back("LD_LIBRARY_PATH=" + libraries.str() + (own.empty() ? "" : ":" + own));
+    }
+    variables.insert(variables.end(), env_.begin(), env_.end());
+    for (const auto& entry : variables) {
       const auto [name, value] = cut(entry, '=');
       if (const auto given = value ? value : host_variable(name))
         image::set_variable(process.env, name, *given);
@@ -90,6 +110,7 @@ class RunCommand final : public Command {
   std::string folder_;
   std::string user_;
   std::string network_;
+  std::string gpus_;
   std::vector<std::string> command_;
   std::vector<std::string> env_;
   std::vector<std::string> volumes_;

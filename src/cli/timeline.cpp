@@ -64,7 +64,7 @@ std::vector<std::pair<std::string, double>> Timeline::critical_path() const {
 }
 
 std::string Timeline::summary() const {
-  constexpr size_t kMostRows = 40;
+  constexpr size_t kMostStages = 40;
   std::vector<Stage> all = stages();
   if (all.empty()) return "";
   int steps = 0;
@@ -73,8 +73,8 @@ std::string Timeline::summary() const {
   for (const Stage& stage : all)
     steps += stage.steps, cached += stage.cached, width = std::max(width, stage.name.size());
   std::erase_if(all, [](const Stage& stage) { return stage.cached == stage.steps; });
-  if (all.size() > kMostRows)
-    std::ranges::stable_sort(all, std::greater(), &Stage::seconds), all.resize(kMostRows);
+  if (all.size() > kMostStages)
+    std::ranges::stable_sort(all, std::greater(), &Stage::seconds), all.resize(kMostStages);
   std::string text;
   const auto add_row = [&](const std::string& name, const auto&... cells) {
     text += fmt::format("{:{}}  {:>7}  {:>7}  {:>11}  {:>10}\n", name, width, cells...);

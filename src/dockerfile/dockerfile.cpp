@@ -110,7 +110,7 @@ Place Written::place_of(std::string_view word) const {
 }
 
 Dockerfile parse(std::string_view bytes, const std::string& file_name) {
-  Dockerfile file{.file_name = file_name};
+  Dockerfile file{.file_name = file_name, .bytes = std::string(bytes)};
   const std::string text = decode_text(bytes, file_name);
   Reader reader(text, file);
   while (std::optional<Statement> statement = reader.next()) add(std::move(*statement), file);

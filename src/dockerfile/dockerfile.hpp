@@ -59,6 +59,7 @@ struct Dockerfile {
   std::vector<Stage> stages;             // at least one
   std::vector<Comment> last_comments;    // after the last instruction
   std::vector<Warning> warnings;
+  std::string bytes;  // that it was parsed from
 };
 
 // Takes UTF-8 and UTF-16, with any line ends. Whatever is wrong is an input error with a place.

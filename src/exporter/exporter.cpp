@@ -8,6 +8,7 @@
 #include "exporter/destination.hpp"
 #include "exporter/layer_maker.hpp"
 #include "exporter/layout_writer.hpp"
+#include "exporter/squashfs.hpp"
 #include "store/images.hpp"
 #include "store/materialize.hpp"
 #include "store/remote_blobs.hpp"
@@ -59,6 +60,7 @@ Exporter::Exporter(store::Store& store, Options options)
   for (const Output& output : outputs) {
     if (output.is_image()) add_new(encodings_, {output.encoding});
     if (output.push) check_pushes(output);
+    if (output.type == OutputType::Squashfs) require_squashfs();
   }
   if (pushes()) uploads_.emplace(store_, *options_.registries);
 }
@@ -123,13 +125,16 @@ void Exporter::push(const PushLog& log) {
 Exporter::~Exporter() = default;
 
 void Exporter::prepare(const store::SnapshotPtr& snapshot) {
+  const auto needs_files = [](const Output& output) { return output.type != OutputType::CacheOnly; };
+  if (store_.contents().has_supplier() && std::ranges::any_of(options_.outputs, needs_files))
+    store_.contents().gather(*store_.diffs().load(snapshot->step().diff));
   for (const Encoding& encoding : encodings_) layers_->prepare(snapshot, encoding);
 }
 
 Result Exporter::finish(const store::SnapshotPtr& top, const image::Config& config,
                         const std::vector<size_t>& history_of_step) {
   const std::vector<store::SnapshotPtr> chain = store::chain_of(top);
-  return write_outputs(top, [&](const Encoding& encoding) {
+  return write_outputs(top, config, [&](const Encoding& encoding) {
     const std::vector<MadeLayer> layers = layers_->make(chain, encoding);
     image::Config whole = config;
     std::vector<LayerOrigin> origins;
@@ -146,7 +151,7 @@ Result Exporter::finish(const store::SnapshotPtr& top, const image::Config& conf
 
 Result Exporter::finish(const image::Image& image) {
   const store::SnapshotPtr top = store::Snapshot::of_image(std::make_shared<image::Image>(image));
-  return write_outputs(top, [&](const Encoding& encoding) {
+  return write_outputs(top, image.config, [&](const Encoding& encoding) {
     image::Image made =
         image::make_image(image.config_json, blobs_of(layers_->make({top}, encoding)), encoding.media_types);
     const bool same = made.manifest.media_type == image.manifest.media_type &&
@@ -156,11 +161,12 @@ Result Exporter::finish(const image::Image& image) {
   });
 }
 
-Result Exporter::write_outputs(const store::SnapshotPtr& top, const MakeImage& make_image) {
+Result Exporter::write_outputs(const store::SnapshotPtr& top, const image::Config& config,
+                               const MakeImage& make_image) {
   Result result;
   add_new(result.names, options_.tags);
   for (const Output& output : options_.outputs) {
-    if (output.type == OutputType::Local || output.type == OutputType::Tar) write_files(output, *top);
+    if (!output.is_image() && output.type != OutputType::CacheOnly) write_files(output, *top, config);
     if (!output.is_image()) continue;
     image::Image image = make_image(output.encoding);
     image.blobs = blobs_for(*top);
@@ -187,9 +193,11 @@ void Exporter::write_image(const Output& output, const image::Image& image) {
   }
 }
 
-void Exporter::write_files(const Output& output, const store::Snapshot& top) {
+void Exporter::write_files(const Output& output, const store::Snapshot& top, const image::Config& config) {
   const image::NodePtr tree =
       store::clamp_times(top.tree(store_), output.encoding.rewrite_timestamp ? fixed_time_ : std::nullopt);
+  if (output.type == OutputType::Squashfs)
+    return write_squashfs(output, tree, config, store_.contents(), fixed_time_);
   if (output.type == OutputType::Local) {
     fs::create_directories(output.dest);
     return store::write_tree(tree, output.dest, store_.contents());

@@ -36,8 +36,8 @@ class Exporter {
   // Cancels what `prepare` started.
   ~Exporter();
 
-  // Starts on the layers of a snapshot that will be in the result's chain, and on their upload. Returns at
-  // once. Safe across threads.
+  // Starts on the layers of a snapshot that will be in the result's chain, and on their upload. Returns as
+  // soon as its files are in the store. Safe across threads.
   void prepare(const store::SnapshotPtr& snapshot);
 
   // Writes every output. `config.history` starts with the base image's entries, and history_of_step[i] is the
@@ -59,13 +59,14 @@ class Exporter {
   };
   using MakeImage = std::function<image::Image(const Encoding&)>;
 
-  Result write_outputs(const store::SnapshotPtr& top, const MakeImage& make_image);
+  Result write_outputs(const store::SnapshotPtr& top, const image::Config& config,
+                       const MakeImage& make_image);
   std::vector<image::Reference> names_of(const Output& output) const;
   std::shared_ptr<image::BlobSource> blobs_for(const store::Snapshot& top) const;
   void send_ahead(const image::Descriptor& blob, const Encoding& encoding, const store::Snapshot& bottom);
   void check_pushes(const Output& output) const;
   void write_image(const Output& output, const image::Image& image);
-  void write_files(const Output& output, const store::Snapshot& top);
+  void write_files(const Output& output, const store::Snapshot& top, const image::Config& config);
 
   store::Store& store_;
   Options options_;

@@ -20,69 +20,71 @@ std::string header_word(int64_t number) {
   return bytes;
 }
 
-class TimeFixer {
- public:
-  explicit TimeFixer(int64_t time) : time_(time) {}
+NodePtr fix_times(const NodePtr& before, const NodePtr& after, int64_t time) {
+  if (before == after || (before && !after->is_folder() && before->info == after->info)) return after;
+  auto result = std::make_shared<Node>(*after);
+  for (auto& [name, child] : result->children)
+    child = fix_times(before ? before->child(name) : nullptr, child, time);
+  const bool is_untouched = before && before->info == after->info && before->children == result->children;
+  if (is_untouched) return before;
+  result->info.mtime = time;
+  return result;
+}
 
-  NodePtr fix(const NodePtr& before, const NodePtr& after) {
-    if (before == after || (before && !after->is_folder() && before->info == after->info)) return after;
-    auto result = std::make_shared<Node>(*after);
-    for (auto& [name, child] : result->children) child = fix(before ? before->child(name) : nullptr, child);
-    const bool is_untouched = before && before->info == after->info && before->children == result->children;
-    if (is_untouched) return before;
-    result->info.mtime = time_;
-    if (const NodePtr cache = result->child("__pycache__"); cache && cache->is_folder())
-      note_compiled(*after, *result, *cache);
-    return result;
-  }
-
-  void rewrite_compiled(store::Contents& contents) {
-    parallel_for(compiled_.size(), [&](size_t i) {
-      image::FileInfo& info = compiled_[i].file->info;
-      std::string bytes = contents.read_all(info.content, info.size);
-      if (bytes.compare(kFlagsAt, 4, header_word(0)) != 0) return;
-      const bool was_right =
-          bytes.compare(kTimeAt, 4, header_word(compiled_[i].source_time / kNanosecondsPerSecond)) == 0;
-      bytes.replace(kTimeAt, 4, header_word(time_ / kNanosecondsPerSecond + (was_right ? 0 : 1)));
-      info.content = contents.add(bytes);
-    });
-  }
-
- private:
-  struct Compiled {
-    std::shared_ptr<Node> file;
-    int64_t source_time;
-  };
-
-  // A .pyc of the base changes too, if its source does.
-  void note_compiled(const Node& original, Node& fixed, const Node& cache) {
-    auto changed = std::make_shared<Node>(cache);
-    for (auto& [name, file] : changed->children) {
-      const std::string source_name = cut(name, '.').before + ".py";
-      const NodePtr source = original.child(source_name);
-      if (!name.ends_with(".pyc") || file->info.size < kHeaderSize || file->info.size > 256 * kMiB ||
-          !source || source->info.type != image::FileType::Regular ||
-          source->info.mtime == fixed.child(source_name)->info.mtime)
-        continue;
-      compiled_.push_back({std::make_shared<Node>(*file), source->info.mtime});
-      compiled_.back().file->info.mtime = changed->info.mtime = time_;
-      file = compiled_.back().file;
-    }
-    fixed.children["__pycache__"] = changed;
-  }
-
-  int64_t time_;
-  std::vector<Compiled> compiled_;
+struct Compiled {
+  RootPath path;
+  image::FileInfo info;
+  int64_t source_time;
 };
+
+// Those whose source has got another time, be they the base's.
+std::vector<Compiled> find_compiled(const NodePtr& original, const NodePtr& fixed) {
+  std::vector<Compiled> compiled;
+  image::walk(fixed, [&](const RootPath& path, const Node& node) {
+    if (node.info.size < kHeaderSize || node.info.size > 256 * kMiB || !path.str().ends_with(".pyc")) return;
+    try {
+      const RootPath place =
+          image::resolve_links(original, RootPath(source_of(path.str())), image::LastLink::Follow);
+      const NodePtr source = image::find(original, place);
+      if (source && source->info.type == image::FileType::Regular &&
+          source->info.mtime != image::find(fixed, place)->info.mtime)
+        compiled.push_back({path, node.info, source->info.mtime});
+    } catch (const Error&) {
+      // Its source is a loop of links.
+    }
+  });
+  return compiled;
+}
 
 }  // namespace
 
+std::string source_of(const std::string& path) {
+  if (!path.ends_with(".pyc")) return path;
+  const RootPath folder = RootPath(path).parent();
+  if (folder.name() != "__pycache__") return path.substr(0, path.size() - 1);
+  // NAME.TAG[.opt-N].pyc
+  fs::path name = fs::path(path).stem();
+  if (name.extension().string().starts_with(".opt-")) name = name.stem();
+  return (folder.parent() / (name.stem().string() + ".py")).str();
+}
+
 NodePtr with_fixed_times(const NodePtr& before, const NodePtr& after, int64_t time,
                          store::Contents& contents) {
-  TimeFixer fixer(time);
-  NodePtr fixed = fixer.fix(before, after);
-  fixer.rewrite_compiled(contents);
-  return fixed;
+  const NodePtr fixed = fix_times(before, after, time);
+  std::vector<Compiled> compiled = find_compiled(after, fixed);
+  parallel_for(compiled.size(), [&](size_t i) {
+    image::FileInfo& info = compiled[i].info;
+    std::string bytes = contents.read_all(info.content, info.size);
+    if (bytes.compare(kFlagsAt, 4, header_word(0)) != 0) return;
+    const bool was_right =
+        bytes.compare(kTimeAt, 4, header_word(compiled[i].source_time / kNanosecondsPerSecond)) == 0;
+    bytes.replace(kTimeAt, 4, header_word(time / kNanosecondsPerSecond + (was_right ? 0 : 1)));
+    info.content = contents.add(bytes);
+    info.mtime = time;
+  });
+  image::TreeEditor editor(fixed);
+  for (const Compiled& one : compiled) editor.put(one.path, image::make_node(one.info));
+  return editor.finish();
 }
 
 }  // namespace slipway::exporter

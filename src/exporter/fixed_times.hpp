@@ -12,4 +12,7 @@ namespace slipway::exporter {
 image::NodePtr with_fixed_times(const image::NodePtr& before, const image::NodePtr& after, int64_t time,
                                 store::Contents& contents);
 
+// The path of a .pyc's source; any other path as it is.
+std::string source_of(const std::string& path);
+
 }  // namespace slipway::exporter

@@ -98,7 +98,9 @@ void read_image_fields(Fields& fields, Output& output) {
 void read_destination(Fields& fields, Output& output) {
   output.dest = fields.take("dest").value_or("");
   output.archive =
-      output.is_image() ? fields.take_bool("tar").value_or(true) : output.type == OutputType::Tar;
+      output.is_image() ? fields.take_bool("tar").value_or(true) : output.type != OutputType::Local;
+  if (output.type == OutputType::Squashfs && (output.dest.empty() || output.is_stdout()))
+    throw Error(Fault::Input, "this output is a file that cannot be streamed").remedy("add dest=FILE");
   if (!output.archive) {
     if (!output.dest.empty() && !output.is_stdout()) return;
     throw Error(Fault::Input, "this output is a folder, and needs a path").remedy("add dest=FOLDER");
@@ -121,7 +123,8 @@ Output read_output(std::string_view csv) {
   }
   Fields fields(list);
   const std::optional<std::string> type = fields.take("type");
-  if (!type) throw Error(Fault::Input, "it has no type").remedy("add type=oci, docker, local, tar or image");
+  if (!type)
+    throw Error(Fault::Input, "it has no type").remedy("add type=oci, docker, local, tar, squashfs or image");
   Output output{.type = choose<OutputType>("type", *type,
                                            {{"oci", OutputType::Oci},
                                             {"docker", OutputType::Docker},
@@ -129,6 +132,7 @@ Output read_output(std::string_view csv) {
                                             {"tar", OutputType::Tar},
                                             {"image", OutputType::Image},
                                             {"registry", OutputType::Image},
+                                            {"squashfs", OutputType::Squashfs},
                                             {"cacheonly", OutputType::CacheOnly}})};
   if (output.type == OutputType::Image) {
     output.push = fields.take_bool("push").value_or(*type == "registry");
@@ -139,6 +143,7 @@ Output read_output(std::string_view csv) {
   if (output.type != OutputType::CacheOnly) {
     if (output.type != OutputType::Image) read_destination(fields, output);
     if (output.is_image()) read_image_fields(fields, output);
+    if (output.type == OutputType::Squashfs) output.encoding.codec = read_codec(fields);
     output.encoding.rewrite_timestamp = fields.take_bool("rewrite-timestamp").value_or(true);
   }
   fields.refuse_rest(*type);

@@ -16,6 +16,7 @@ enum class OutputType {
   Docker,     // the same with what `docker load` needs
   Local,      // the files, in a folder
   Tar,        // the files, in an archive
+  Squashfs,   // the files, with what Apptainer and enroot need to start them
   CacheOnly,  // nothing
 };
 

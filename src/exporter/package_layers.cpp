@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "exporter/fixed_times.hpp"
 
 namespace slipway::exporter {
 namespace {
@@ -22,18 +23,11 @@ std::string top_folder_of(const std::string& path) {
   return end == 0 ? "/" : path.substr(0, end);
 }
 
-// uv, and Python itself, write bytecode that no package lists.
-std::string source_of(const std::string& path) {
-  constexpr std::string_view kCache = "/__pycache__/";
-  const size_t at = path.rfind(kCache);
-  if (at == std::string::npos) return path;
-  return fmt::format("{}/{}.py", path.substr(0, at), cut(path.substr(at + kCache.size()), '.').before);
-}
-
 }  // namespace
 
 std::vector<Part> cut_by_package(const image::NodePtr& diff, const OwnerOf& owner_of, size_t room) {
   const auto group_of = [&](const std::string& path, const image::Node& node) {
+    // uv, and Python itself, write bytecode that no package lists.
     const std::string owner = node.info.type == image::FileType::Deleted ? "" : owner_of(source_of(path));
     return owner.empty() ? top_folder_of(path) : owner;
   };

@@ -20,4 +20,15 @@ std::vector<Source> sources_of(const Step& step) {
   return sources;
 }
 
+std::set<size_t> stages_needed(const Stage& stage) {
+  std::set<size_t> stages;
+  if (stage.base.kind == Source::Kind::Stage) stages.insert(stage.base.stage);
+  for (const Step& step : stage.steps) {
+    for (const Source& source : sources_of(step)) {
+      if (source.kind == Source::Kind::Stage) stages.insert(source.stage);
+    }
+  }
+  return stages;
+}
+
 }  // namespace slipway::plan

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -175,5 +176,7 @@ struct Graph {
 
 // The sources that a step reads, apart from the files that it runs on.
 std::vector<Source> sources_of(const Step& step);
+// The stages that a stage is built on or takes files from, but not those that they need.
+std::set<size_t> stages_needed(const Stage& stage);
 
 }  // namespace slipway::plan

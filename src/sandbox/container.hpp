@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "base/fd.hpp"
+#include "base/process.hpp"
 #include "base/root_path.hpp"
 
 namespace slipway::sandbox {
@@ -23,6 +23,7 @@ struct Overlay {
 struct HostPath {
   fs::path path;
   bool writable = false;
+  bool is_users = false;  // not the store's, so no owner is emulated there
 };
 
 // A file or folder of an overlay.
@@ -71,6 +72,7 @@ struct Container {
   User user;
   std::string hostname;
   Network network = Network::Host;
+  fs::path owners;  // the table of OwnerMarks
 };
 
 struct Hooks {
@@ -94,6 +96,10 @@ Ending run(const Container& container, const Hooks& hooks);
 // On this process's standard streams, with a terminal if they are one. SIGINT and SIGTERM are passed on.
 // Returns the exit status.
 int run_attached(const Container& container);
+
+// Runs a program of the host, on the host's files, as root or in the belief that it is. It may mount, for
+// itself alone. Its two outputs both go to `on_output`.
+CommandResult run_as_root(const Command& command, const fs::path& owners);
 
 // What the container would find in a file of its root.
 std::string read_inside(const Container& container, const RootPath& file);

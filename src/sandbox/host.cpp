@@ -16,12 +16,6 @@ std::string host_file(const fs::path& path, Network network) {
 
 }  // namespace
 
-void require_containers() {
-  if (::geteuid() != 0) {
-    throw Error(Fault::Host, "running a command in an image needs root").remedy("run Slipway with sudo");
-  }
-}
-
 bool overlay_follows_stubs(const fs::path& scratch) {
   for (const char* name : {"lower", "data", "upper", "work"}) create_private_folder(scratch / name);
   const fs::path stub = scratch / "lower/file";

@@ -7,9 +7,6 @@
 
 namespace slipway::sandbox {
 
-// Throws, with what to do, unless this process can run containers.
-void require_containers();
-
 // Whether an overlay follows a stub to its data in a lower layer, as Linux does for root from 4.19 on.
 // It tries one in the empty folder `scratch`.
 bool overlay_follows_stubs(const fs::path& scratch);

@@ -14,6 +14,7 @@
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
+#include "base/owners.hpp"
 #include "base/process.hpp"
 #include "sandbox/terminal.hpp"
 
@@ -23,9 +24,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryFile, content, mode, uid, gid)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(User, uid, gid, groups)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch::Overlay, target, options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch::File, path, file)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch::Mount, target, source, size, writable)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch::Mount, target, source, size, writable, is_users)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, base, stage, overlays, files, mounts, args, env, folder, user,
-                                   hostname, offline, attached, terminal)
+                                   hostname, offline, attached, terminal, owners)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, largest_process, fault, cause, remedy)
 
 namespace {
@@ -39,8 +40,22 @@ std::string to_bytes(const nlohmann::json& value) {
   return bytes;
 }
 
+// Files of /proc and what to write to them, in order to be root of a user namespace.
+using IdMaps = std::vector<std::pair<const char*, std::string>>;
+
+IdMaps id_maps() {
+  if (is_real_root()) return {};
+  return {{"/proc/self/setgroups", "deny"},
+          {"/proc/self/uid_map", "0 " + std::to_string(::geteuid()) + " 1"},
+          {"/proc/self/gid_map", "0 " + std::to_string(::getegid()) + " 1"}};
+}
+
 // The copy of a process with threads, which may only make system calls.
-[[noreturn]] void become_supervisor(Descriptors descriptors) {
+[[noreturn]] void become_supervisor(Descriptors descriptors, const IdMaps& maps) {
+  for (const auto& [file, text] : maps) {
+    // The supervisor finds that it is nobody, and says so.
+    if (::write(::open(file, O_WRONLY | O_CLOEXEC), text.data(), text.size()) < 0) break;
+  }
   for (int& descriptor : descriptors) descriptor = ::fcntl(descriptor, F_DUPFD_CLOEXEC, descriptors.size());
   for (int i = 0; i <= kOrders; ++i) ::dup2(descriptors[i], i);
   const std::array<const char*, 3> arguments{"slipway", kSupervisorWord, nullptr};
@@ -49,20 +64,23 @@ std::string to_bytes(const nlohmann::json& value) {
 }
 
 pid_t start_supervisor(const Descriptors& descriptors) {
+  const IdMaps maps = id_maps();
+  const int namespaces = CLONE_NEWNS | CLONE_NEWPID | (maps.empty() ? 0 : CLONE_NEWUSER);
   // It keeps all signals blocked: those that our terminal sends are for us.
   sigset_t all;
   sigset_t before;
   ::sigfillset(&all);
   ::pthread_sigmask(SIG_SETMASK, &all, &before);
   // Unlike fork, this runs no handlers, which would take locks that other threads held.
-  const auto pid = static_cast<pid_t>(::syscall(SYS_clone, CLONE_NEWNS | CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0));
-  if (pid == 0) become_supervisor(descriptors);
+  const auto pid = static_cast<pid_t>(::syscall(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0));
+  if (pid == 0) become_supervisor(descriptors, maps);
   const int code = errno;
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (pid > 0) return pid;
-  if (code != EPERM) throw os_error("start a container", code);
-  throw os_error("create namespaces for a container", code)
-      .remedy("run as root; inside a container, that one needs to be privileged");
+  if (code == EAGAIN || code == ENOMEM) throw os_error("start a container", code);
+  // ENOSPC here means that the limit on namespaces is 0, which "no space left" would hide.
+  throw Error(Fault::Host, "this host does not let you create namespaces for a container")
+      .remedy("slipway doctor says what to ask for");
 }
 
 Ending reap(pid_t supervisor) {

@@ -4,6 +4,8 @@
 // makes the mounts, starts the command as the first process of a further PID namespace, and watches a pipe
 // from us. When the pipe closes, be it by `kill -9`, it exits, and the kernel ends every process and mount
 // below it. A byte on the pipe is a signal to pass on.
+//
+// Unless we are root, the supervisor is root of a new user namespace too, and emulates the other users.
 
 #include <functional>
 #include <string>
@@ -35,11 +37,12 @@ struct Launch {
     std::string source;  // to bind; if empty, a tmpfs
     uint64_t size = 0;
     bool writable = false;
+    bool is_users = false;
   };
 
   std::string base;
   std::string stage;              // gets a tmpfs, which holds the targets of the next two
-  std::vector<Overlay> overlays;  // the first is the root
+  std::vector<Overlay> overlays;  // the first is the root; with none, that is the host's
   std::vector<File> files;
   std::vector<Mount> mounts;
   std::vector<std::string> args;  // if empty, nothing runs: the root's file `folder` is printed
@@ -50,7 +53,9 @@ struct Launch {
   bool offline = false;
   bool attached = false;  // the command is not the first process, which would ignore Ctrl-C
   bool terminal = false;  // the standard streams are one that is its own
+  std::string owners;     // the table of OwnerMarks
 
+  bool is_on_host() const { return overlays.empty(); }
   std::string encode() const;
   static Launch decode(std::string_view bytes);
 };

@@ -60,15 +60,15 @@ void keep_capabilities(uint32_t wanted) {
 
 }  // namespace
 
-void drop_privileges(const User& user) {
+void drop_privileges(const std::optional<User>& user) {
   filter_system_calls();
   for (unsigned number = 0; ::prctl(PR_CAPBSET_READ, number) >= 0; ++number) {
     if ((number >= 32 || (kCapabilities >> number & 1) == 0) && ::prctl(PR_CAPBSET_DROP, number) != 0)
       throw os_error("drop a container's capabilities");
   }
-  if (::setgroups(user.groups.size(), user.groups.data()) != 0 || ::setgid(user.gid) != 0 ||
-      ::setuid(user.uid) != 0)
-    throw os_error("become the user " + std::to_string(user.uid));
+  if (user && (::setgroups(user->groups.size(), user->groups.data()) != 0 || ::setgid(user->gid) != 0 ||
+               ::setuid(user->uid) != 0))
+    throw os_error("become the user " + std::to_string(user->uid));
   keep_capabilities(kCapabilities);
 }
 

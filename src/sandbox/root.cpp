@@ -12,14 +12,13 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/owners.hpp"
 #include "base/text.hpp"
 
 namespace slipway::sandbox {
 namespace {
 
 constexpr unsigned long kInert = MS_NOSUID | MS_NODEV | MS_NOEXEC;
-
-std::string path_of(const Fd& file) { return "/proc/self/fd/" + std::to_string(file.get()); }
 
 void mount_overlay(const Launch::Overlay& overlay) {
   create_private_folder(overlay.target);
@@ -31,7 +30,7 @@ void mount_overlay(const Launch::Overlay& overlay) {
   const Error error = os_error("mount an overlay for a container");
   throw Error(error).remedy(
       error.remedy().empty()
-          ? "set SLIPWAY_STORE to a folder on ext4, XFS or Btrfs; NFS and another overlay will not do"
+          ? "set SLIPWAY_SCRATCH to a folder on ext4, XFS or Btrfs; slipway doctor says more"
           : error.remedy());
 }
 
@@ -57,7 +56,7 @@ class Root {
           throw refused(path);
       } else if (S_ISLNK(status.st_mode) && links < kMostLinks) {
         const std::string rest = path.str().substr((reached / name).str().size());
-        return open(reached.resolve(fs::read_symlink(path_of(at) + "/" + name).string()) / rest, missing,
+        return open(reached.resolve(fs::read_symlink(at.path() + "/" + name).string()) / rest, missing,
                     links + 1);
       }
       at = at.open_at(name, O_PATH | O_NOFOLLOW);
@@ -69,7 +68,7 @@ class Root {
   bool try_mount(const char* type, const std::string& target, unsigned long flags,
                  const std::string& options) const {
     const Fd point = open(RootPath(target), Missing::Folder);
-    return ::mount(type, path_of(point).c_str(), type, flags, options.c_str()) == 0;
+    return ::mount(type, point.path().c_str(), type, flags, options.c_str()) == 0;
   }
   void mount(const char* type, const std::string& target, unsigned long flags,
              const std::string& options = {}) const {
@@ -78,7 +77,7 @@ class Root {
 
   void bind(const std::string& source, const std::string& target, unsigned long flags) const {
     const Fd point = open(RootPath(target), fs::is_directory(source) ? Missing::Folder : Missing::File);
-    if (::mount(source.c_str(), path_of(point).c_str(), nullptr, MS_BIND | MS_REC, nullptr) != 0)
+    if (::mount(source.c_str(), point.path().c_str(), nullptr, MS_BIND | MS_REC, nullptr) != 0)
       throw refused(RootPath(target));
     if (flags != 0) restrict(target, flags);
   }
@@ -89,7 +88,7 @@ class Root {
     struct statvfs status {};
     ::fstatvfs(mounted.get(), &status);
     flags |= status.f_flag & (ST_RDONLY | ST_NOSUID | ST_NODEV | ST_NOEXEC);
-    if (::mount(nullptr, path_of(mounted).c_str(), nullptr, MS_REMOUNT | MS_BIND | flags, nullptr) != 0)
+    if (::mount(nullptr, mounted.path().c_str(), nullptr, MS_REMOUNT | MS_BIND | flags, nullptr) != 0)
       throw refused(RootPath(target));
   }
 
@@ -147,7 +146,7 @@ void mount_devices(const Root& root, const Launch& launch) {
                                                  {"stdout", "/proc/self/fd/1"},
                                                  {"stderr", "/proc/self/fd/2"},
                                                  {"ptmx", "pts/ptmx"}};
-  for (const auto& [name, target] : links) fs::create_symlink(target, path_of(folder) + "/" + name);
+  for (const auto& [name, target] : links) fs::create_symlink(target, folder.path() + "/" + name);
 }
 
 // Java and Bazel size themselves by what they find in /sys/fs/cgroup.
@@ -162,16 +161,28 @@ void mount_system(const Root& root, const std::vector<Cgroup>& cgroups) {
 
 }  // namespace
 
+void isolate_mounts() {
+  if (::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0)
+    throw os_error("prepare a container's mounts").remedy("slipway doctor says what this host lacks");
+}
+
+void mount_own_processes() {
+  if (::mount("proc", "/proc", "proc", kInert, nullptr) != 0)
+    throw os_error("mount /proc for a container").remedy("slipway doctor says what this host lacks");
+}
+
 void stage_files(const Launch& launch) {
   create_private_folder(launch.stage);
-  if (::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
-      ::mount("tmpfs", launch.stage.c_str(), "tmpfs", 0, "mode=700") != 0)
+  if (::mount("tmpfs", launch.stage.c_str(), "tmpfs", 0, "mode=700") != 0)
     throw os_error("prepare a container's mounts");
   for (const Launch::Overlay& overlay : launch.overlays) mount_overlay(overlay);
+  const OwnerMarks owners(launch.owners);
   for (const auto& [path, file] : launch.files) {
     write_file(path, file.content, 0600);
-    if (::chown(path.c_str(), file.uid, file.gid) != 0 || ::chmod(path.c_str(), file.mode) != 0)
-      throw os_error("prepare a container's files");
+    // Before Linux 6.6 a tmpfs holds no marks, and the file passes for its reader's.
+    if (const Fd made = Fd::open(path, O_PATH); is_real_root() || owners.read(made, made.status()))
+      owners.give(path, {file.uid, file.gid});
+    if (::chmod(path.c_str(), file.mode) != 0) throw os_error("prepare a container's files");
   }
 }
 
@@ -187,7 +198,7 @@ void enter_root(const Launch& launch, const std::vector<Cgroup>& cgroups) {
     root.hide(path);
   for (const char* path : {"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"}) {
     if (const Fd there = root.open(RootPath(path), Root::Missing::Absent))
-      root.bind(path_of(there), path, MS_RDONLY);
+      root.bind(there.path(), path, MS_RDONLY);
   }
   for (const Launch::Mount& mount : launch.mounts) {
     const unsigned long access = mount.writable ? 0 : MS_RDONLY;

@@ -7,6 +7,11 @@
 
 namespace slipway::sandbox {
 
+// Keeps what is mounted from now on from the host.
+void isolate_mounts();
+// Makes /proc that of this process's PID namespace.
+void mount_own_processes();
+
 // The overlays and the files in memory.
 void stage_files(const Launch& launch);
 

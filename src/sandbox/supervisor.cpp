@@ -15,10 +15,12 @@
 
 #include <array>
 #include <csignal>
+#include <cstring>
 
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "sandbox/emulation.hpp"
 #include "sandbox/launch.hpp"
 #include "sandbox/privileges.hpp"
 #include "sandbox/root.hpp"
@@ -39,6 +41,35 @@ void close_on_exec() {
     if (const int number = parse_number<int>(name).value_or(0); number > 2)
       ::fcntl(number, F_SETFD, FD_CLOEXEC);
   }
+}
+
+struct DescriptorMessage {
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{
+      .msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+};
+
+void send_descriptor(const Fd& socket, const Fd& file) {
+  DescriptorMessage message;
+  cmsghdr* part = CMSG_FIRSTHDR(&message.header);
+  part->cmsg_len = CMSG_LEN(sizeof(int));
+  part->cmsg_level = SOL_SOCKET;
+  part->cmsg_type = SCM_RIGHTS;
+  const int number = file.get();
+  std::memcpy(CMSG_DATA(part), &number, sizeof number);
+  if (::sendmsg(socket.get(), &message.header, 0) < 0) throw os_error("reach a container's supervisor");
+}
+
+// None if the sender failed first.
+Fd receive_descriptor(const Fd& socket) {
+  DescriptorMessage message;
+  if (::recvmsg(socket.get(), &message.header, MSG_CMSG_CLOEXEC) <= 0) return {};
+  int number = -1;
+  if (const cmsghdr* part = CMSG_FIRSTHDR(&message.header))
+    std::memcpy(&number, CMSG_DATA(part), sizeof number);
+  return {number, "a container's system calls"};
 }
 
 void raise_loopback() {
@@ -90,7 +121,13 @@ void stand_first() {
 }
 
 // In the first process of the command's PID namespace.
-[[noreturn]] void start_command(const Launch& launch) {
+[[noreturn]] void start_command(const Launch& launch, const Fd& to_supervisor) {
+  if (launch.is_on_host()) {
+    if (::unshare(CLONE_NEWNS) != 0) throw os_error("create a program's namespace");
+    mount_own_processes();
+    send_descriptor(to_supervisor, intercept_calls(launch));
+    execute(launch);
+  }
   const std::vector<Cgroup> cgroups = own_cgroups();
   // When memory runs out, the kernel is to pick a compiler rather than Slipway.
   if (!launch.attached) Fd::open("/proc/self/oom_score_adj", O_WRONLY).write("800");
@@ -104,14 +141,36 @@ void stand_first() {
     throw Error(Fault::Step, os_error("enter the working folder " + quote(launch.folder)).what())
         .remedy("check WORKDIR");
   // A program that opens /dev/stdout needs the right to.
-  if ((launch.terminal || !launch.attached) && ::fchown(1, launch.user.uid, -1) != 0 && errno != EINVAL)
+  if (!to_supervisor && (launch.terminal || !launch.attached) && ::fchown(1, launch.user.uid, -1) != 0)
     throw os_error("hand a container its output");
-  drop_privileges(launch.user);
+  if (to_supervisor) send_descriptor(to_supervisor, intercept_calls(launch));
+  drop_privileges(to_supervisor ? std::nullopt : std::optional(launch.user));
   ::prctl(PR_SET_DUMPABLE, 0);
   if (launch.attached) stand_first();
   ::setsid();
   if (launch.terminal) ::ioctl(0, TIOCSCTTY, 0);
   execute(launch);
+}
+
+pid_t start_first(const Launch& launch, const Fd& to_supervisor) {
+  const pid_t child = ::unshare(CLONE_NEWPID) == 0 ? ::fork() : -1;
+  if (child < 0) throw os_error("start a container's process");
+  if (child == 0) start_command(launch, to_supervisor);
+  return child;
+}
+
+pid_t start_emulated(const Launch& launch) {
+  mount_own_processes();  // callers are named by their numbers in our namespace
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw os_error("create a socket");
+  const Fd ours(ends[0], "a socket");
+  const pid_t child = start_first(launch, Fd(ends[1], "a socket"));
+  // Threads need our own namespace back.
+  if (::setns(Fd::open("/proc/self/ns/pid", O_RDONLY).get(), CLONE_NEWPID) != 0)
+    throw os_error("return to a namespace");
+  if (Fd listener = receive_descriptor(ours)) answer_calls(launch, std::move(listener), child);
+  return child;
 }
 
 [[noreturn]] void watch(pid_t child) {
@@ -146,15 +205,13 @@ void supervise() {
     ::umask(022);
     std::signal(SIGCHLD, SIG_DFL);
     fs::current_path(launch.base);
-    stage_files(launch);
+    isolate_mounts();
+    if (!launch.is_on_host()) stage_files(launch);
     if (launch.args.empty()) {
       Fd::duplicate(1, "the output").write(read_file(launch.overlays.at(0).target + launch.folder));
       ::_exit(0);
     }
-    const pid_t child = ::unshare(CLONE_NEWPID) == 0 ? ::fork() : -1;
-    if (child < 0) throw os_error("start a container's process");
-    if (child == 0) start_command(launch);
-    watch(child);
+    watch(is_real_root() ? start_first(launch, {}) : start_emulated(launch));
   } catch (const std::exception& exception) {
     const Error error = to_error(exception);
     end_with({0, static_cast<int>(error.fault()), error.what(), error.remedy()}, 127);

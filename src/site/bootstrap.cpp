@@ -47,7 +47,6 @@ void check_suite(const std::string& suite) {
 
 void check_host() {
   require_program("mmdebstrap", "mmdebstrap");
-  if (::geteuid() != 0) throw Error(Fault::Host, "making a base image needs root").remedy("run it with sudo");
   if (!fs::exists(kKeyring)) {
     throw Error(Fault::Host, fmt::format("Debian's keys are not in {}", kKeyring))
         .remedy("install them: apt-get install debian-archive-keyring");
@@ -121,6 +120,10 @@ std::vector<std::string> environment(const Settings& settings, const fs::path& f
     env.insert(env.end(), {name, upper(name)});
   }
   std::ranges::move(settings.proxies.variables(), std::back_inserter(env));
+  // An ordinary user's PATH lacks sbin, and newer versions of mount would pass their options past the
+  // emulation.
+  env.push_back("PATH=" + host_variable("PATH").value_or("/usr/bin:/bin") + ":/usr/sbin:/sbin");
+  env.emplace_back("LIBMOUNT_FORCE_MOUNT2=always");
   return env;
 }
 
@@ -154,7 +157,8 @@ Error failure(const std::string& suite, const CommandResult& result) {
 }  // namespace
 
 void bootstrap_root(const Settings& settings, const std::string& suite, const fs::path& tar_file,
-                    const std::function<void(std::string_view)>& log) {
+                    const std::function<void(std::string_view)>& log,
+                    const std::function<CommandResult(const Command&)>& run_as_root) {
   check_suite(suite);
   check_host();
   const DebianArchive archive = find_archive(settings);
@@ -169,7 +173,7 @@ void bootstrap_root(const Settings& settings, const std::string& suite, const fs
 
   // As root, the mode "unshare" only adds a mount namespace, so that no mount outlives a killed run.
   const CommandResult result =
-      run_command({.args = {"mmdebstrap", "--mode=unshare", "--variant=minbase", "--include=ca-certificates",
+      run_as_root({.args = {"mmdebstrap", "--mode=unshare", "--variant=minbase", "--include=ca-certificates",
                             "--format=tar", "--skip=output/dev", "--dpkgopt=force-unsafe-io",
                             "--aptopt=" + write_apt_config(settings, archive, work.path()).string(),
                             "--customize-hook=" + finish.string(), suite, tar, sources},

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/process.hpp"
 #include "site/settings.hpp"
 
 namespace slipway::site {
@@ -12,6 +13,7 @@ namespace slipway::site {
 // the host's own apt sources, the site's way, and the root keeps no trace of the site's settings or of the
 // host's name and resolver. `log` gets mmdebstrap's output as it arrives.
 void bootstrap_root(const Settings& settings, const std::string& suite, const fs::path& tar_file,
-                    const std::function<void(std::string_view)>& log);
+                    const std::function<void(std::string_view)>& log,
+                    const std::function<CommandResult(const Command&)>& run_as_root);
 
 }  // namespace slipway::site

@@ -175,10 +175,44 @@ void read_store(const TomlValue& table, Settings& settings) {
   }
 }
 
+void read_slurm(const TomlValue& table, SlurmSettings& slurm) {
+  const std::vector<std::string> passed_on{"partition", "account",    "qos",
+                                           "time",      "constraint", "reservation"};
+  std::vector<std::string> keys{"options", "cpus", "memory", "min_seconds", "folder", "program"};
+  keys.insert(keys.end(), passed_on.begin(), passed_on.end());
+  table.allow(keys);
+  for (const std::string& key : passed_on) {
+    if (const auto* value = table.find(key)) slurm.options.push_back("--" + key + "=" + value->word());
+  }
+
+  const auto* options = table.find("options");
+  for (const TomlValue& option : options == nullptr ? std::vector<TomlValue>() : options->items()) {
+    if (!option.text().starts_with("--"))
+      throw option.error("this is not a long option of sbatch").remedy(R"(write it as "--name=value")");
+    slurm.options.push_back(option.text());
+  }
+  const auto count = [&](const char* key, int64_t least, int64_t otherwise) {
+    const auto* value = table.find(key);
+    if (value != nullptr && (value->integer() < least || value->integer() > 1'000'000))
+      throw value->error("this is out of range")
+          .remedy("write a number from " + std::to_string(least) + " to a million");
+    return value == nullptr ? otherwise : value->integer();
+  };
+  slurm.cpus = static_cast<unsigned>(count("cpus", 1, slurm.cpus));
+  slurm.min_seconds = static_cast<double>(count("min_seconds", 0, static_cast<int64_t>(slurm.min_seconds)));
+  if (const auto* size = table.find("memory")) {
+    slurm.memory = parse_size(size->word());
+    if (slurm.memory.value_or(0) < 64 * kMiB)
+      throw size->error("this is not a job's memory").remedy(R"(write it as "240GiB")");
+  }
+  if (const auto* folder = table.find("folder")) slurm.folder = fs::absolute(folder->path());
+  if (const auto* program = table.find("program")) slurm.program = fs::absolute(program->path());
+}
+
 Settings read_settings(const TomlValue& file) {
   file.expect_schema(1);
   file.allow({"schema", "ca_certificates", "proxy", "apt", "git", "python", "conda", "sccache", "registry",
-              "build", "store"});
+              "build", "store", "slurm"});
   Settings settings;
   if (const auto* list = file.find("ca_certificates")) settings.ca_certificates = read_authorities(*list);
   const auto* proxy = file.find("proxy");
@@ -191,6 +225,7 @@ Settings read_settings(const TomlValue& file) {
   if (const auto* table = file.find("registry")) read_registries(*table, settings);
   if (const auto* table = file.find("build")) read_build(*table, settings);
   if (const auto* table = file.find("store")) read_store(*table, settings);
+  if (const auto* table = file.find("slurm")) read_slurm(*table, settings.slurm);
   return settings;
 }
 

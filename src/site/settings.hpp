@@ -34,6 +34,16 @@ struct RegistrySettings {
   bool plain_http = false;
 };
 
+struct SlurmSettings {
+  std::vector<std::string> options;  // for sbatch
+
+  unsigned cpus = 32;              // of a job, at most
+  std::optional<uint64_t> memory;  // the same
+  double min_seconds = 60;         // a stage that is known to take less is not worth a job
+  fs::path folder;                 // for logs and secrets, which all nodes see
+  fs::path program;                // Slipway, as the nodes see it
+};
+
 // How this site reaches the network; docs/site-settings.md describes the file. Safe to share among threads.
 struct Settings {
   // From $SLIPWAY_CONFIG, which must exist, else from slipway/config.toml in the user's configuration
@@ -59,6 +69,7 @@ struct Settings {
   std::vector<std::string> build_env;                  // more names that --build-env may set
   std::optional<uint64_t> store_budget;                // in bytes
   std::map<std::string, RegistrySettings> registries;  // by host, with its port if it has one
+  SlurmSettings slurm;
 
  private:
   std::shared_ptr<Once<std::string>> trusted_ = std::make_shared<Once<std::string>>();

@@ -50,6 +50,16 @@ class CensusTaker {
     for (const std::string& start : names_in(objects))
       list_files(objects / start, start, census_.contents, Bytes::Form::Object);
     list_files(store_.blobs().folder(), "", census_.blobs, Bytes::Form::Blob);
+    // A build on another host, whose pins are out of sight, may have just written these.
+    if (store_.is_split()) {
+      Item& recent = add({.category = "compressed layers", .is_protected = true});
+      for (const auto& blob : census_.blobs) {
+        struct stat status {};
+        if (::stat(store_.blobs().path_of(blob.first).c_str(), &status) == 0 &&
+            now() - status.st_ctim.tv_sec * kNanosecondsPerSecond < 24 * kHour)
+          hold(recent, census_.blobs, blob.first);
+      }
+    }
     const uint64_t index = disk_usage(store_.local() / "index.db") + disk_usage(store_.local() / "reserve");
     census_.overhead = index - std::min(index, in_rows);
   }

@@ -37,6 +37,18 @@ std::string time_of(const struct stat& status) {
 
 }  // namespace
 
+ContentList contents_of(const image::Node& tree) {
+  ContentList contents;
+  std::set<Digest> seen;
+  const std::function<void(const image::Node&)> visit = [&](const image::Node& node) {
+    if (node.info.size > 0 && seen.insert(node.info.content).second)
+      contents.emplace_back(node.info.content, node.info.size);
+    for (const auto& child : node.children) visit(*child.second);
+  };
+  visit(tree);
+  return contents;
+}
+
 Contents::Contents(fs::path folder, Index& index, Lease& lease)
     : folder_(std::move(folder)), index_(index), lease_(lease) {
   create_private_folder(folder_);
@@ -154,7 +166,7 @@ bool Contents::has(const Digest& content, uint64_t size) {
   return size >= kLargeSize ? has_object(content, size) : record_of(content).has_value();
 }
 
-std::vector<bool> Contents::has_all(const std::vector<std::pair<Digest, uint64_t>>& contents) {
+std::vector<bool> Contents::has_all(const ContentList& contents) {
   std::vector<std::string> keys;
   keys.reserve(contents.size());
   for (const auto& entry : contents) keys.emplace_back(entry.first.bytes());
@@ -180,6 +192,21 @@ bool Contents::verify(const Digest& content, uint64_t size) {
   return false;
 }
 
+void Contents::gather(const image::Node& tree) {
+  if (!supplier_) return;
+  supplier_(tree);
+  flush();
+  const ContentList all = contents_of(tree);
+  const std::vector<bool> present = has_all(all);
+  if (const auto missing = std::ranges::find(present, false); missing != present.end())
+    throw damaged(all[missing - present.begin()].first);
+}
+
+bool Contents::is_supplied(const Digest& content, uint64_t size) {
+  if (supplier_) supplier_({{.type = image::FileType::Regular, .size = size, .content = content}, {}});
+  return supplier_ && has(content, size);
+}
+
 void Contents::require(const image::Node& tree) {
   if (tree.info.size >= kLargeSize && !has_object(tree.info.content, tree.info.size))
     throw damaged(tree.info.content);
@@ -193,13 +220,14 @@ Error Contents::damaged(const Digest& content) {
 }
 
 Fd Contents::open_object(const Digest& content, uint64_t size) {
-  if (!has_object(content, size)) throw damaged(content);
+  if (!has_object(content, size) && !is_supplied(content, size)) throw damaged(content);
   return Fd::open(folder_ / object_name(content), O_RDONLY);
 }
 
 std::string Contents::read_small(const Digest& content, uint64_t size) {
   if (size == 0) return {};
   std::optional<std::string> bytes = record_of(content);
+  if (!bytes && is_supplied(content, size)) bytes = record_of(content);
   if (bytes && Digest::of(*bytes) == content) return std::move(*bytes);
   verify(content, size);
   throw damaged(content);

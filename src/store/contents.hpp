@@ -13,6 +13,10 @@
 
 namespace slipway::store {
 
+using ContentList = std::vector<std::pair<Digest, uint64_t>>;  // with sizes
+// Those that are not empty, once each, in the order of the paths.
+ContentList contents_of(const image::Node& tree);
+
 // The bytes of every regular file, once each, by digest. Large ones are files in objects/, which an overlay
 // can read in place. Small ones are rows of the index, where they cost no inode and no flush of their own.
 //
@@ -34,9 +38,15 @@ class Contents final : public image::ContentSource, public image::ContentSink {
 
   bool has(const Digest& content, uint64_t size);
   // Faster for many; it may miss one that was added a moment ago.
-  std::vector<bool> has_all(const std::vector<std::pair<Digest, uint64_t>>& contents);
+  std::vector<bool> has_all(const ContentList& contents);
   // The same, by hashing it in any case.
   bool verify(const Digest& content, uint64_t size);
+  // Content may be elsewhere until it is needed. The supplier adds what it can of a tree's. Set it while no
+  // other thread uses this.
+  void set_supplier(std::function<void(const image::Node&)> supplier) { supplier_ = std::move(supplier); }
+  bool has_supplier() const { return supplier_ != nullptr; }
+  // Asks it for all of a tree at once, which is faster than file by file. Throws if any stays missing.
+  void gather(const image::Node& tree);
   // Throws unless all the large files of a tree are sound.
   void require(const image::Node& tree);
   // Whether something that was needed was missing or damaged.
@@ -59,6 +69,7 @@ class Contents final : public image::ContentSource, public image::ContentSink {
   void flush_locked();
   std::optional<std::string> record_of(const Digest& content);
   bool has_object(const Digest& content, uint64_t size, std::optional<std::string> time = {});
+  bool is_supplied(const Digest& content, uint64_t size);
   Error damaged(const Digest& content);
   fs::path new_object_path(const Digest& content) const;
   Fd open_object(const Digest& content, uint64_t size);
@@ -67,6 +78,7 @@ class Contents final : public image::ContentSource, public image::ContentSink {
   fs::path folder_;
   Index& index_;
   Lease& lease_;
+  std::function<void(const image::Node&)> supplier_;
   std::atomic<bool> found_damage_ = false;
   std::mutex mutex_;
   std::map<Digest, std::string> pending_;

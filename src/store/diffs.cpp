@@ -26,6 +26,11 @@ DiffRef DiffRef::decode(std::string_view text) {
 }
 
 DiffRef Diffs::save(const image::NodePtr& diff) {
+  contents_.gather(*diff);
+  return expect(diff);
+}
+
+DiffRef Diffs::expect(const image::NodePtr& diff) {
   const std::string manifest = encode_manifest(*diff);
   const Digest digest = contents_.add(manifest);
   contents_.flush();

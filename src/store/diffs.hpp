@@ -31,6 +31,8 @@ class Diffs {
 
   // The content of its files must have been added; it is flushed here.
   DiffRef save(const image::NodePtr& diff);
+  // The same for one whose content is still with the supplier. No record of the index may name it yet.
+  DiffRef expect(const image::NodePtr& diff);
   // Only in memory, for this process.
   DiffRef hold(const image::NodePtr& diff);
   image::NodePtr load(const DiffRef& diff);

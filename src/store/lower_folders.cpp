@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "store/scratch.hpp"
 
 namespace slipway::store {
 namespace {
@@ -14,6 +15,7 @@ namespace {
 // An overlay takes 500 lower folders, its options must fit a page, and each folder slows every lookup that
 // misses. So whenever a chain grows by this many steps, all its steps so far become one folder.
 constexpr size_t kStepsPerMerge = 64;
+constexpr int64_t kScratchLife = kNanosecondsPerSecond * 3 * 24 * 3600;
 
 // An estimate, which saves walking it.
 uint64_t size_on_disk(const image::Node& node, LargeFiles large_files) {
@@ -58,9 +60,12 @@ fs::path LowerFolders::of_diff(const DiffRef& diff) {
 
 fs::path LowerFolders::get(const Digest& id, const std::function<image::NodePtr()>& load) {
   return ready_[id].get([&] {
-    const std::string name = (large_files_ == LargeFiles::Stubs ? "s" : "c") + id.hex().substr(0, 32);
+    std::string name = (large_files_ == LargeFiles::Stubs ? "s" : "c") + id.hex().substr(0, 32);
+    // A scratch disk is swept of old files, and nothing would notice that a folder had lost some.
+    if (is_on_scratch(store_.local())) name += "-" + std::to_string(now() / kScratchLife);
     fs::path folder = fs::path("trees") / name;
     const image::NodePtr diff = load();
+    store_.contents().gather(*diff);
     if (large_files_ == LargeFiles::Stubs)
       store_.contents().require(*diff);  // the kernel would not notice damage
     if (!store_.index().has(Kind::Folder, name) || !fs::exists(store_.local() / folder)) publish(name, diff);
@@ -72,7 +77,7 @@ void LowerFolders::publish(const std::string& name, const image::NodePtr& diff) 
   const TempDir scratch = store_.scratch();
   const fs::path written = scratch.path() / "new";
   create_private_folder(written);
-  write_lower_folder(diff, written, store_.contents(), large_files_);
+  write_lower_folder(diff, written, store_, large_files_);
 
   const Fd trees = Fd::open(store_.local() / "trees", O_RDONLY | O_DIRECTORY);
   trees.lock(LOCK_EX);

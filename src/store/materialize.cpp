@@ -11,7 +11,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/parallel.hpp"
-#include "store/contents.hpp"
+#include "store/store.hpp"
 
 namespace slipway::store {
 namespace {
@@ -24,9 +24,10 @@ using image::Node;
 // own data, from the inside out. Every folder on the way is one that this class made or saw to be no link.
 class TreeWriter {
  public:
-  // Without `lower`, the tree is for a user.
-  TreeWriter(image::ContentSource& contents, std::optional<LargeFiles> lower)
-      : contents_(contents), lower_(lower) {}
+  // For a user, and for an overlay.
+  explicit TreeWriter(image::ContentSource& contents) : contents_(contents) {}
+  TreeWriter(Store& store, LargeFiles lower)
+      : contents_(store.contents()), lower_(lower), owners_(&store.owners()) {}
 
   void write(const Node& root, const fs::path& folder) {
     make_folders(root, folder);
@@ -48,6 +49,16 @@ class TreeWriter {
 
   static void check(ssize_t result, const std::string& verb, const std::string& path) {
     if (result < 0) throw os_error(verb + " " + path);
+  }
+
+  static uint32_t device_type(const FileInfo& info) {
+    return info.type == FileType::CharDevice ? S_IFCHR : info.type == FileType::BlockDevice ? S_IFBLK : 0;
+  }
+
+  static std::string name_on_disk(const std::string& xattr) {
+    const bool is_ours = xattr.starts_with(kMarkXattrs) || xattr.starts_with("user.overlay.");
+    const bool can_set = (xattr.starts_with("user.") && !is_ours) || xattr.starts_with("system.");
+    return can_set || is_real_root() ? xattr : std::string(kStashedXattrs) + xattr;
   }
 
   void clear(const std::string& path) const {
@@ -100,7 +111,7 @@ class TreeWriter {
       default:
         // A user's folder gets no way into the host's devices.
         if (!lower_) return;
-        check(::mknod(path, info.type == FileType::CharDevice ? S_IFCHR : S_IFBLK, info.device), "create",
+        check(::mknod(path, is_real_root() ? device_type(info) : S_IFREG | 0600, info.device), "create",
               entry.path);
     }
     set_attributes(entry);
@@ -123,13 +134,15 @@ class TreeWriter {
   void set_attributes(const Entry& entry) const {
     const FileInfo& info = *entry.info;
     const char* path = entry.path.c_str();
-    if (lower_) check(::lchown(path, info.uid, info.gid), "set the owner of", entry.path);
-    for (const auto& [name, value] : info.xattrs) {
-      if (!lower_ && !name.starts_with("user.")) continue;
-      // Some file systems have none, and no link may have a user's.
-      if (::lsetxattr(path, name.c_str(), value.data(), value.size(), 0) != 0 && errno != ENOTSUP &&
-          errno != EPERM) {
-        throw os_error("set the xattr " + name + " of " + entry.path);
+    const int64_t mtime = std::max<int64_t>(info.mtime, 0);
+    const timespec time{mtime / kNanosecondsPerSecond, mtime % kNanosecondsPerSecond};
+    const std::array times{time, time};
+    check(::utimensat(AT_FDCWD, path, times.data(), AT_SYMLINK_NOFOLLOW), "set the time of", entry.path);
+    if (lower_) owners_->give(entry.path, {info.uid, info.gid, device_type(info), info.device});
+    // An access list sets the mode, after which a user may set no more.
+    for (const bool access_lists : {false, true}) {
+      for (const auto& [name, value] : info.xattrs) {
+        if (name.starts_with("system.") == access_lists) set_xattr(entry, name, value);
       }
     }
     if (info.type != FileType::Symlink) {
@@ -137,14 +150,20 @@ class TreeWriter {
       check(::chmod(path, exact ? info.mode : info.mode & ~(S_ISUID | S_ISGID)), "set the mode of",
             entry.path);
     }
-    const int64_t mtime = std::max<int64_t>(info.mtime, 0);
-    const timespec time{mtime / kNanosecondsPerSecond, mtime % kNanosecondsPerSecond};
-    const std::array times{time, time};
-    check(::utimensat(AT_FDCWD, path, times.data(), AT_SYMLINK_NOFOLLOW), "set the time of", entry.path);
+  }
+
+  void set_xattr(const Entry& entry, const std::string& name, const std::string& value) const {
+    if (!lower_ && !name.starts_with("user.")) return;
+    const std::string written = lower_ ? name_on_disk(name) : name;
+    // Some file systems have none, and no link may have a user's.
+    if (::lsetxattr(entry.path.c_str(), written.c_str(), value.data(), value.size(), 0) != 0 &&
+        errno != ENOTSUP && errno != EPERM)
+      throw os_error("set the xattr " + name + " of " + entry.path);
   }
 
   image::ContentSource& contents_;
   std::optional<LargeFiles> lower_;
+  const OwnerMarks* owners_ = nullptr;
   std::vector<std::vector<Entry>> batches_;
   std::vector<Entry> folders_;
   std::map<uint64_t, Entry> first_names_;
@@ -155,12 +174,12 @@ class TreeWriter {
 
 void write_tree(const image::NodePtr& tree, const fs::path& folder, image::ContentSource& contents) {
   fs::create_directories(folder);
-  TreeWriter(contents, std::nullopt).write(*tree, folder);
+  TreeWriter(contents).write(*tree, folder);
 }
 
-void write_lower_folder(const image::NodePtr& diff, const fs::path& folder, image::ContentSource& contents,
+void write_lower_folder(const image::NodePtr& diff, const fs::path& folder, Store& store,
                         LargeFiles large_files) {
-  TreeWriter(contents, large_files).write(*diff, folder);
+  TreeWriter(store, large_files).write(*diff, folder);
 }
 
 }  // namespace slipway::store

@@ -6,6 +6,8 @@
 
 namespace slipway::store {
 
+class Store;
+
 // Writes a tree for a user: into a folder that may exist and hold other files, following no link in it.
 // Everything belongs to the caller, and no file is setuid or setgid.
 void write_tree(const image::NodePtr& tree, const fs::path& folder, image::ContentSource& contents);
@@ -17,8 +19,8 @@ enum class LargeFiles {
 };
 
 // Writes a tree or a diff into an empty folder, as a lower folder of an overlay: exact owners, modes, times
-// and xattrs, with whiteouts for deletions.
-void write_lower_folder(const image::NodePtr& diff, const fs::path& folder, image::ContentSource& contents,
+// and xattrs, with whiteouts for deletions. What only root could set is written as marks (base/owners.hpp).
+void write_lower_folder(const image::NodePtr& diff, const fs::path& folder, Store& store,
                         LargeFiles large_files);
 
 }  // namespace slipway::store

@@ -13,6 +13,7 @@
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "store/marked_files.hpp"
 
 namespace slipway::store {
 namespace {
@@ -94,6 +95,7 @@ class Scanner {
     }
     // No layer can hold a socket, but one may have taken the place of a file.
     if (rules_.of == ScanOf::UpperFolder && S_ISSOCK(status.st_mode)) status = {.st_mode = S_IFCHR};
+    if (is_marked_) read_marks(*rules_.owners, path, status);
     const Visit verdict =
         rules_.filter && depth > 0 ? rules_.filter(relative, S_ISDIR(status.st_mode)) : Visit::Take;
     std::optional<FileInfo> info = verdict == Visit::Skip ? std::nullopt : describe(path, status);
@@ -121,10 +123,16 @@ class Scanner {
     const ssize_t size = ::llistxattr(path.c_str(), buffer_.data(), buffer_.size());
     if (size < 0) throw os_error("list the xattrs of " + path.string());
     for (const auto& name : split({buffer_.data(), static_cast<size_t>(size)}, '\0')) {
-      if (!keeps_xattr(name, rules_.of)) continue;
+      const std::string meant = is_marked_ ? name_in_image(name) : name;
+      if (!keeps_xattr(meant, rules_.of)) continue;
       const ssize_t length = ::lgetxattr(path.c_str(), name.c_str(), buffer_.data(), buffer_.size());
       if (length < 0) throw os_error("read the xattrs of " + path.string());
-      info.xattrs.emplace_back(name, std::string(buffer_.data(), length));
+      const std::string value(buffer_.data(), length);
+      // What a step has set wins over what was stashed.
+      const auto twin = std::ranges::find(info.xattrs, meant, [](const auto& xattr) { return xattr.first; });
+      if (twin != info.xattrs.end() && meant != name) continue;
+      if (twin != info.xattrs.end()) info.xattrs.erase(twin);
+      info.xattrs.emplace_back(meant, is_marked_ ? value_in_image(meant, value) : value);
     }
     std::ranges::sort(info.xattrs);
   }
@@ -171,6 +179,7 @@ class Scanner {
   }
 
   const ScanRules& rules_;
+  bool is_marked_ = rules_.owners != nullptr && !is_real_root();
   std::vector<File> files_;
   std::map<std::pair<dev_t, ino_t>, size_t> linked_;
   std::vector<char> buffer_ = std::vector<char>(64 * kKiB);  // the kernel's limit for a list and for a value

@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include "base/owners.hpp"
 #include "image/tree.hpp"
 #include "store/contents.hpp"
 
@@ -37,6 +38,8 @@ struct ScanRules {
   // If set, gives the contents that are known without reading, for many files at a time. The rest go to
   // `take`.
   std::function<std::vector<std::optional<Digest>>(const std::vector<struct stat>&)> recall;
+  // For a folder that steps have written to. Unless this process is root, their marks then count.
+  const OwnerMarks* owners = nullptr;
 };
 
 // The tree at `path`, which may be a single file. Links are not followed, and sockets are left out.

@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "store/scratch.hpp"
 
 namespace slipway::store {
 namespace {
@@ -64,7 +65,9 @@ void keep_reserve(const fs::path& local) {
 
 // Upper folders lie below this one, and must not inherit a shared project folder's group or access lists.
 fs::path local_half(const fs::path& root) {
-  fs::path local = subfolder(root, "local");
+  const timespec made = Fd::open(root / "format", O_RDONLY).status().st_mtim;
+  fs::path local = place_local_half(root, std::to_string(made.tv_sec) + "." + std::to_string(made.tv_nsec));
+  create_private_folder(local);
   ::removexattr(local.c_str(), "system.posix_acl_default");
   if ((fs::status(local).permissions() & fs::perms::set_gid) != fs::perms::none)
     fs::permissions(local, fs::perms::owner_all);

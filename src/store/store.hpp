@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "base/files.hpp"
+#include "base/owners.hpp"
 #include "store/blobs.hpp"
 #include "store/contents.hpp"
 #include "store/diffs.hpp"
@@ -32,9 +33,12 @@ class Store {
   Index& index() { return index_; }
   Contents& contents() { return contents_; }
   Diffs& diffs() { return diffs_; }
+  const OwnerMarks& owners() const { return owners_; }
 
   const fs::path& root() const { return root_; }
   const fs::path& local() const { return local_; }
+  // Whether the local half lies elsewhere, so that other hosts may be using the shared one.
+  bool is_split() const { return local_.parent_path() != root_; }
   // A folder on the local half's file system. If this process is killed, the next one removes it.
   TempDir scratch() const { return TempDir(work_.path()); }
 
@@ -49,6 +53,7 @@ class Store {
   Index index_;
   Contents contents_;
   Diffs diffs_;
+  OwnerMarks owners_{local_ / "owners"};
 };
 
 }  // namespace slipway::store

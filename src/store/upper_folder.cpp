@@ -64,12 +64,12 @@ class Merger {
 
 }  // namespace
 
-NodePtr absorb_upper_folder(const fs::path& upper, const NodePtr& before, Contents& contents,
-                            const Digest& salt) {
+NodePtr absorb_upper_folder(const fs::path& upper, const NodePtr& before, Store& store, const Digest& salt) {
   const auto take = [&](const fs::path& path, const struct stat& status) {
-    return contents.adopt(path, status.st_size);
+    return store.contents().adopt(path, status.st_size);
   };
-  const NodePtr changes = scan(upper, {.of = ScanOf::UpperFolder, .salt = salt, .take = take});
+  const NodePtr changes =
+      scan(upper, {.of = ScanOf::UpperFolder, .salt = salt, .take = take, .owners = &store.owners()});
   auto root = std::make_shared<Node>(Node{before->info, {}});  // no layer can change the root's own data
   Merger(before).merge_children(*changes, before, *root);
   return root;

@@ -11,13 +11,13 @@
 // or mv of a 20 GB folder copies and hashes nothing.
 
 #include "image/tree.hpp"
-#include "store/contents.hpp"
+#include "store/store.hpp"
 
 namespace slipway::store {
 
 // The tree that the overlay showed at the end, given the one that it showed at the start. New content is
 // linked into the store, so `upper` must never be written to again. `salt` is unique to the step.
-image::NodePtr absorb_upper_folder(const fs::path& upper, const image::NodePtr& before, Contents& contents,
+image::NodePtr absorb_upper_folder(const fs::path& upper, const image::NodePtr& before, Store& store,
                                    const Digest& salt);
 
 }  // namespace slipway::store

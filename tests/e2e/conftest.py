@@ -1,10 +1,12 @@
 """Fixtures for the end-to-end tests. They run the real program, which $SLIPWAY names."""
 
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
-from harness import Slipway, make_busybox_layout
+from harness import Slipway, make_busybox_layout, tool
 from recipe_lab import rehearsal  # noqa: F401 - a fixture
 from stack_lab import stack, stack_site  # noqa: F401 - fixtures
 
@@ -26,3 +28,15 @@ def busybox(tmp_path_factory):
 def slipway(program, busybox, tmp_path):
     """The program with an empty store, an empty context, and BusyBox under the name `base`."""
     return Slipway(program, tmp_path, busybox)
+
+
+@pytest.fixture
+def user(program, busybox):
+    """The same for an ordinary user with no name and no subordinate ids, who can reach neither of those files."""
+    folder = Path(tempfile.mkdtemp(prefix="slipway-user-"))
+    slipway = Slipway(Path(shutil.copy(program, folder)), folder, shutil.copytree(busybox, folder / "base"))
+    slipway.prefix = ["setpriv", "--reuid=4242", "--regid=4343", "--clear-groups"]
+    slipway.env["HOME"] = str(folder)
+    tool("chown", "-R", "4242:4343", folder)
+    yield slipway
+    tool("rm", "-rf", folder)

@@ -26,6 +26,13 @@ def tool(*args, **options):
     return result.stdout
 
 
+def steps(stderr, outcome):
+    """The titles of the steps of a build's JSON progress that ended so."""
+    events = [json.loads(line) for line in stderr.splitlines()]
+    titles = {one["task"]: one["title"] for one in events if "step" in one}
+    return [titles[one["task"]] for one in events if one.get("outcome") == outcome and one["task"] in titles]
+
+
 def entry(name, data=None, **fields):
     """A tar entry: a file if it has data, else a folder, unless `type` says otherwise."""
     info = tarfile.TarInfo(name)
@@ -127,6 +134,14 @@ class Image:
         tool("umoci", "raw", "unpack", "--image", f"{self.layout}:{tag}", rootfs)
         return rootfs
 
+    def listing(self):
+        """All of the tree but its times."""
+        script = (
+            "find . -printf '%p %y %m %U %G %n %l\\n' | sort; find . -type f -exec sha256sum {} + | sort; "
+            "find . -type c -exec stat -c '%n %t:%T' {} +; find . | sort | xargs -d'\\n' getfattr -hd -m- -ehex"
+        )
+        return tool("sh", "-c", script, cwd=self.root).splitlines()
+
     def text(self, path):
         return (self.root / path.lstrip("/")).read_text()
 
@@ -143,6 +158,7 @@ class Slipway:
         self.context = folder / "context"
         self.context.mkdir()
         self.builds = 0
+        self.prefix = []  # what starts the program
         self.env = os.environ | {
             "SLIPWAY_STORE": str(self.store),
             "XDG_CONFIG_HOME": str(folder / "config"),
@@ -153,13 +169,24 @@ class Slipway:
 
     def __call__(self, *args, status=0, **options):
         """Runs a command, which must end with `status` unless that is None."""
-        command = [self.program, *map(str, args)]
+        command = [*self.prefix, self.program, *map(str, args)]
         options = {"cwd": self.folder, "text": True, "timeout": 300} | options
         if "input" not in options:
             options.setdefault("stdin", subprocess.DEVNULL)
         result = subprocess.run(command, env=self.env, capture_output=True, check=False, **options)
         assert status in (None, result.returncode), f"exit {result.returncode}:\n{result.stdout}{result.stderr}"
         return result
+
+    def start(self, *args):
+        """Leaves a command running, with its standard error in a pipe."""
+        command = [*self.prefix, self.program, *map(str, args)]
+        options = {"cwd": self.folder, "stdin": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen(command, env=self.env, **options)
+
+    def empty_store(self):
+        """Goes on with another store, as another host would."""
+        self.store = self.folder / f"store-{os.urandom(4).hex()}"
+        self.env["SLIPWAY_STORE"] = str(self.store)
 
     def write(self, name, content="", mode=0o644):
         """Writes a file of the context."""

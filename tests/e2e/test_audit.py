@@ -299,3 +299,10 @@ def test_credentials_in_commands(slipway, command, is_secret):
 def test_a_build_judges_each_path_of_one_content(slipway):
     slipway.write("key", "-----BEGIN PRIVATE KEY-----\n" + "A" * 64)
     assert "/root/.ssh/key" in slipway.fail("FROM base\nCOPY key /usr/share/\nCOPY key /root/.ssh/\n", "--audit=h100")
+
+
+def test_the_tk_of_a_conda_python_is_no_error(slipway, root):
+    display = library(slipway.folder / "libX11.so.6")
+    library(root / "opt/python/lib/libtk8.6.so", "", display)
+    put(root / "opt/python/lib/tcl8/8.6/http-2.9.8.tm", "# such as http://someone:xyzzy@www.invalid:8000/\n")
+    assert [one["severity"] for one in audit(slipway, root)["findings"]] == ["note"]

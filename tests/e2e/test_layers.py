@@ -17,12 +17,6 @@ SITE = "opt/venv/lib/python3.12/site-packages"
 PACKAGES = "--layers=packages"
 
 
-def listing(image):
-    """All but times."""
-    script = "find . -printf '%p %y %m %U %G %n %l\\n' | sort; find . -type f -exec sha256sum {} + | sort"
-    return tool("sh", "-c", script, cwd=image.root)
-
-
 def digests(image):
     names = [one["created_by"] for one in image.config["history"] if not one.get("empty_layer") and "created_by" in one]
     return dict(zip(reversed(names), (one["digest"] for one in reversed(image.manifest["layers"])), strict=False))
@@ -45,13 +39,13 @@ def test_the_tree_is_the_same_however_it_is_cut(slipway, flags):
         RUN chmod -R g+w /data && chown 7:8 /data/1 && rm /data/2/file && ln -s 3 /data/symlink
     """
     image = slipway.build(text, *flags)
-    assert listing(image) == listing(slipway.build(text))
+    assert image.listing() == slipway.build(text).listing()
     assert len([one for one in image.config["history"] if not one.get("empty_layer")]) == len(image.manifest["layers"])
     assert flags == [PACKAGES] or max(one["size"] for one in image.manifest["layers"][1:]) <= 1e6
     assert slipway.build(text, *flags).digest == image.digest
     slipway.build("FROM scratch\nWORKDIR /a\n")
     slipway("gc", "--max-size=5MB")
-    assert listing(slipway.build(text, *flags)) == listing(image)
+    assert slipway.build(text, *flags).listing() == image.listing()
 
 
 def test_what_is_overwritten_or_deleted_does_not_ship(slipway):
@@ -87,6 +81,18 @@ def test_a_package_has_one_digest_in_every_image_and_its_bytecode_stays_fresh(sl
     told = subprocess.run([sys.executable, "-Bvc", code], capture_output=True, text=True, check=True).stderr
     assert "large/__pycache__" in told
     assert "bytecode is stale" not in told
+
+
+def test_bytecode_of_linked_and_oddly_named_sources_has_one_digest(slipway):
+    def build():
+        for path in (slipway.write("app/a.b.py"), slipway.write("lib/real.py")):
+            os.utime(path, (1e9 + slipway.builds * 100,) * 2)
+        for beside in ([], ["-b"]):
+            tool(sys.executable, "-m", "compileall", "-qf", *beside, slipway.context / "app")
+        return slipway.build("FROM base\nCOPY . /\n", PACKAGES, "--no-cache").manifest["layers"]
+
+    slipway.write("app/empty").with_name("link.py").symlink_to("../lib/real.py")
+    assert build() == build()
 
 
 def test_system_packages_and_the_budget_of_layers(slipway):

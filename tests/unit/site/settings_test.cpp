@@ -152,7 +152,8 @@ TEST(AptSources, ReadsAFolderAndFollowsAListOfMirrors) {
 
 TEST(Bootstrap, RefusesWhatIsNoSuite) {
   for (const std::string suite : {"", "--help", "../x", "Bookworm", "sid main", "sid\n"}) {
-    EXPECT_EQ(error_of([&] { bootstrap_root({}, suite, "unused.tar", {}); }).fault(), Fault::Input) << suite;
+    EXPECT_EQ(error_of([&] { bootstrap_root({}, suite, "unused.tar", {}, {}); }).fault(), Fault::Input)
+        << suite;
   }
 }
 

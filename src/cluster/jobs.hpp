@@ -1,0 +1,40 @@
+// Which stages are worth a job, and how large each job is.
+#pragma once
+
+#include "build/forecast.hpp"
+
+namespace slipway::cluster {
+
+using Forecast = std::vector<std::vector<build::StepForecast>>;
+
+struct Size {
+  unsigned cpus = 1;
+  uint64_t memory = 0;
+};
+
+struct Job {
+  size_t stage = 0;           // it also builds the light stages that no other job needs
+  std::vector<size_t> after;  // the stages of earlier jobs
+  Size size;
+};
+
+// A stage is heavy if it has a RUN to run that took `min_seconds` last time. Without a record it is heavy
+// too, unless the file says which steps compile. A light stage gets a job only if several jobs need it: two
+// runs of one step may give different files, and then later keys would differ.
+std::vector<Job> choose_jobs(const plan::Graph& graph, const Forecast& forecast, double min_seconds,
+                             Size largest);
+
+// From recorded times, with one stage a node at a time, and none for queues or transfers.
+struct Estimate {
+  unsigned nodes = 1;
+  double seconds = 0;
+  std::vector<std::pair<size_t, double>> critical_path;  // stages and their times
+  size_t unknown_steps = 0;                              // RUNs with no record, which count as nothing
+};
+Estimate estimate(const plan::Graph& graph, const Forecast& forecast, unsigned nodes);
+
+// The RUNs of a stage that are not cached.
+std::vector<std::pair<const plan::Run*, const build::History*>> runs_ahead(
+    const plan::Stage& stage, const std::vector<build::StepForecast>& steps);
+
+}  // namespace slipway::cluster
