@@ -41,7 +41,7 @@ TEST(Output, WhatIsRefusedIsNamed) {
   for (const auto& [text, named] : std::vector<std::pair<std::string, std::string>>{
            {"", "empty"},
            {"dest=x", "no type"},
-           {"type=squashfs,dest=x", "the type \"squashfs\""},
+           {"type=sif,dest=x", "the type \"sif\""},
            {"type=oci,annotation.a=b", "\"annotation.a\" is not"},
            {"type=local,dest=x,compression=gzip", "\"compression\" is not"},
            {"type=oci,compression=estargz", "the compression \"estargz\""},
