@@ -13,20 +13,6 @@ constexpr const char* kShapes =
     "write type=local,dest=FOLDER, type=local,src=FOLDER or type=registry,ref=NAME";
 
 std::map<std::string, std::string> read_cache_fields(const std::string& text) {
-  static const std::vector<std::string> keys{"type",
-                                             "src",
-                                             "dest",
-                                             "ref",
-                                             "mounts",
-                                             "first",
-                                             "registry.insecure",
-                                             "mode",
-                                             "ignore-error",
-                                             "compression",
-                                             "compression-level",
-                                             "force-compression",
-                                             "oci-mediatypes",
-                                             "image-manifest"};
   if (text.find('=') == std::string::npos) return {{"type", "registry"}, {"ref", text}};
   const auto list = split_csv(text);
   if (!list) throw Error(Fault::Input, "its double quotes do not match");
@@ -36,11 +22,19 @@ std::map<std::string, std::string> read_cache_fields(const std::string& text) {
     const std::string key = lower(trim(written));
     if (!value) throw Error(Fault::Input, quote(field) + " is not KEY=VALUE").remedy(kShapes);
     fields[key == "dest" ? "src" : key] = *value;
-    if (std::ranges::find(keys, key) == keys.end() &&
-        (fields["type"] == "local" || fields["type"] == "registry"))
-      throw Error(Fault::Input, "it has no key " + quote(key)).remedy(suggest(key, keys, kShapes));
   }
   return fields;
+}
+
+void refuse_unknown_keys(const std::map<std::string, std::string>& fields) {
+  static const std::vector<std::string> keys = split(
+      "type src dest ref mounts first registry.insecure mode ignore-error compression compression-level "
+      "force-compression oci-mediatypes image-manifest",
+      ' ');
+  for (const auto& [key, value] : fields) {
+    if (std::ranges::find(keys, key) == keys.end())
+      throw Error(Fault::Input, "it has no key " + quote(key)).remedy(suggest(key, keys, kShapes));
+  }
 }
 
 Location read_location(const std::string& text) {
@@ -56,6 +50,7 @@ Location read_location(const std::string& text) {
     throw Error(Fault::Input,
                 type.empty() ? "it has no type" : "the type " + quote(type) + " is not supported")
         .remedy(kShapes);
+  refuse_unknown_keys(fields);
   if (fields[type == "local" ? "src" : "ref"].empty())
     throw Error(Fault::Input, "it names no place").remedy(kShapes);
   if (type == "local") location.folder = (fs::absolute(fields["src"]) / "").lexically_normal().parent_path();

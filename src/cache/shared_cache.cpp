@@ -85,9 +85,11 @@ std::optional<std::pair<Entry, Shelf*>> SharedCache::look_up(const Digest& name)
       return std::pair(std::move(*entry), shelf.get());
     } catch (const std::exception& exception) {
       const Error error = to_error(exception);
-      if (error.fault() != Fault::Input) give_up(*shelf, shelf->is_read, error);
-      if (error.fault() == Fault::Input)
+      if (error.fault() == Fault::Input) {
         observer_.warn({"in the shared cache " + shelf->location.shown() + ", " + error.what()});
+      } else {
+        give_up(*shelf, shelf->is_read, error);
+      }
     }
   }
   return std::nullopt;

@@ -7,6 +7,7 @@
 #include "image/compression.hpp"
 #include "image/documents.hpp"
 #include "image/manifest.hpp"
+#include "net/http.hpp"
 #include "store/encoding.hpp"
 #include "store/manifest.hpp"
 
@@ -21,16 +22,6 @@ constexpr uint64_t kAloneFrom = 4 * kMiB;
 constexpr uint64_t kPackSize = 32 * kMiB;
 constexpr size_t kSizeBytes = 8;  // little-endian
 constexpr image::Codec kPackCodec{image::Compression::Zstd, 1};
-
-// The one blob that is being sent.
-class OneBlob final : public image::BlobSource {
- public:
-  explicit OneBlob(std::function<std::unique_ptr<Reader>()> open) : open_(std::move(open)) {}
-  std::unique_ptr<Reader> open(const image::Descriptor& /*blob*/) override { return open_(); }
-
- private:
-  std::function<std::unique_ptr<Reader>()> open_;
-};
 
 class PackWriter final : public Writer {
  public:
@@ -82,12 +73,17 @@ std::optional<Entry> Shelf::find(const Digest& name) {
     std::vector<std::shared_ptr<const image::Descriptor>> packs;
     for (auto part = parts.begin() + 1; part != parts.end(); ++part) {
       if (lost_.contains(part->digest)) return std::nullopt;
-      if (part->media_type == kPackType) packs.push_back(std::make_shared<image::Descriptor>(*part));
-      if (part->media_type != kPackType) entry.blobs.push_back(*part);
+      if (part->media_type == kPackType) {
+        packs.push_back(std::make_shared<image::Descriptor>(*part));
+      } else {
+        entry.blobs.push_back(*part);
+      }
     }
     for (const auto& content : store::contents_of(*entry.tree))
       packs_.emplace(content.first, packs.at(in.number()));
     return entry;
+  } catch (const net::NetworkError&) {
+    throw;  // the cache is down, and the entry may be sound
   } catch (const std::exception& exception) {
     throw_if_interrupted();
     if (!parts.empty()) forget(parts[0]);
@@ -176,14 +172,14 @@ image::Descriptor Shelf::put_pack(const store::ContentList& contents) {
     copy(*store_.contents().open(content, size), writer);
   }
   image::Descriptor pack = writer.finish();
-  OneBlob source([&] { return std::make_unique<FileReader>(path); });
+  image::OneBlob source([&] { return std::make_unique<FileReader>(path); });
   backend->put_blob(pack, source);
   return pack;
 }
 
 image::Descriptor Shelf::put_text(std::string_view type, const std::string& text) {
   image::Descriptor blob{std::string(type), Digest::of(text), text.size()};
-  OneBlob source([&] { return std::make_unique<StringReader>(text); });
+  image::OneBlob source(text);
   backend->put_blob(blob, source);
   return blob;
 }

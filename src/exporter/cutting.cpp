@@ -83,8 +83,11 @@ std::vector<Part> split_by_size(const Part& whole, uint64_t limit) {
   std::string last;
   const std::vector<NodePtr> diffs = cut_diff(whole.diff, [&](const std::string& path, const Node& node) {
     const uint64_t own = image::tar_size_of(node.info, path.size()) + names[node.info.link_group];
-    if (filled > 0 && !is_within(filled + own + with_folders(path, last), limit))
-      ++number, filled = 0, last.clear();
+    if (filled > 0 && !is_within(filled + own + with_folders(path, last), limit)) {
+      ++number;
+      filled = 0;
+      last.clear();
+    }
     filled += own + with_folders(path, std::exchange(last, path));
     return number;
   });

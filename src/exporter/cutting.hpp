@@ -1,6 +1,7 @@
 #pragma once
 
-// One diff as several, which give the same tree in any order.
+// One diff as several, which give the same tree in any order. It must have no opaque folder, with which
+// each part would hide the others; a step's diff has none.
 
 #include <functional>
 #include <map>

@@ -6,9 +6,9 @@
 
 #include "base/error.hpp"
 #include "exporter/destination.hpp"
-#include "exporter/layer_maker.hpp"
 #include "exporter/layout_writer.hpp"
 #include "exporter/squashfs.hpp"
+#include "image/documents.hpp"
 #include "store/images.hpp"
 #include "store/materialize.hpp"
 #include "store/remote_blobs.hpp"
@@ -134,8 +134,8 @@ void Exporter::prepare(const store::SnapshotPtr& snapshot) {
 Result Exporter::finish(const store::SnapshotPtr& top, const image::Config& config,
                         const std::vector<size_t>& history_of_step) {
   const std::vector<store::SnapshotPtr> chain = store::chain_of(top);
-  return write_outputs(top, config, [&](const Encoding& encoding) {
-    const std::vector<MadeLayer> layers = layers_->make(chain, encoding);
+  return write_outputs(top, config, [&](const Output& output) {
+    const std::vector<MadeLayer> layers = layers_->make(chain, output.encoding);
     image::Config whole = config;
     std::vector<LayerOrigin> origins;
     whole.diff_ids.clear();
@@ -145,16 +145,20 @@ Result Exporter::finish(const store::SnapshotPtr& top, const image::Config& conf
         origins.push_back(made.origin);
     }
     complete_history(whole, chain, history_of_step, origins, fixed_time_);
-    return image::make_image(whole.to_json(), blobs_of(layers), encoding.media_types);
+    return image::make_image(whole.to_json(), blobs_of(layers), output.encoding.media_types,
+                             output.annotations);
   });
 }
 
 Result Exporter::finish(const image::Image& image) {
   const store::SnapshotPtr top = store::Snapshot::of_image(std::make_shared<image::Image>(image));
-  return write_outputs(top, image.config, [&](const Encoding& encoding) {
-    image::Image made =
-        image::make_image(image.config_json, blobs_of(layers_->make({top}, encoding)), encoding.media_types);
-    const bool same = made.manifest.media_type == image.manifest.media_type &&
+  const image::Annotations own = image::Document::parse(image.manifest_json).annotations;
+  return write_outputs(top, image.config, [&](const Output& output) {
+    image::Annotations annotations = output.annotations;
+    annotations.insert(own.begin(), own.end());
+    image::Image made = image::make_image(image.config_json, blobs_of(layers_->make({top}, output.encoding)),
+                                          output.encoding.media_types, annotations);
+    const bool same = made.manifest.media_type == image.manifest.media_type && annotations == own &&
                       std::ranges::equal(made.layers, image.layers, {}, &image::Descriptor::digest,
                                          &image::Descriptor::digest);
     return same ? image : made;
@@ -168,7 +172,7 @@ Result Exporter::write_outputs(const store::SnapshotPtr& top, const image::Confi
   for (const Output& output : options_.outputs) {
     if (!output.is_image() && output.type != OutputType::CacheOnly) write_files(output, *top, config);
     if (!output.is_image()) continue;
-    image::Image image = make_image(output.encoding);
+    image::Image image = make_image(output);
     image.blobs = blobs_for(*top);
     if (output.type != OutputType::Image) image = store::copy_into(store_, image);
     store::keep_documents(store_, image);
@@ -186,8 +190,7 @@ void Exporter::write_image(const Output& output, const image::Image& image) {
   if (output.type != OutputType::Image) return write_layout(output, image, names_of(output));
   for (image::Reference name : output.push ? names_of(output) : output.names) {
     if (output.by_digest)
-      name = image::Reference::parse(name.registry() + "/" + name.repository() + "@" +
-                                     image.manifest.digest.str());
+      name = image::Reference::parse(name.unversioned() + "@" + image.manifest.digest.str());
     store_.tags().set(name, image.manifest);
     if (output.push) pushes_.push_back({image, name, security_of(output)});
   }

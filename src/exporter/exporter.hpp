@@ -44,7 +44,8 @@ class Exporter {
   // entry of the i-th step above the bottom of the chain. Diff ids, times and empty_layer are set here.
   Result finish(const store::SnapshotPtr& top, const image::Config& config,
                 const std::vector<size_t>& history_of_step);
-  // The same for an image that exists. Its config stays, and so does its digest unless it must be converted.
+  // The same for an image that exists. Its config stays, and so does its digest unless it must be converted
+  // or annotated.
   Result finish(const image::Image& image);
 
   // After `finish`, sends the outputs that push. Whatever fails here, their images are in the store.
@@ -57,7 +58,7 @@ class Exporter {
     image::Reference name;
     registry::Security security;
   };
-  using MakeImage = std::function<image::Image(const Encoding&)>;
+  using MakeImage = std::function<image::Image(const Output&)>;
 
   Result write_outputs(const store::SnapshotPtr& top, const image::Config& config,
                        const MakeImage& make_image);

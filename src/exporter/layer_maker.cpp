@@ -45,9 +45,11 @@ std::vector<MadeLayer> LayerMaker::make(const std::vector<store::SnapshotPtr>& c
   const auto work = [&] {
     std::vector<MadeLayer> layers = base_layers(*chain[0], encoding);
     const size_t most = std::max(kMostRunnableLayers, layers.size() + 1);
-    if (layering_.find_owners && chain.size() > 1) append(layers, package_layers(chain, encoding));
-    for (const StepRange& steps : layering_.find_owners ? std::vector<StepRange>() : plan_layers(chain))
-      append(layers, step_layers(chain, steps, encoding));
+    if (!layering_.find_owners) {
+      for (const StepRange& steps : plan_layers(chain)) append(layers, step_layers(chain, steps, encoding));
+    } else if (chain.size() > 1) {
+      append(layers, package_layers(chain, encoding));
+    }
     if (layers.size() <= most) return layers;
     throw Error(Fault::Input,
                 fmt::format("with layers of at most {}, the image has {}, and runtimes take about {}",
@@ -158,7 +160,10 @@ std::vector<MadeLayer> LayerMaker::cut_layers(KeyHasher name, const std::functio
     const std::string part(in.text());
     const store::DiffRef diff = store::DiffRef::decode(in.text());
     // Nothing keeps the parts' manifests from gc, so they are made again with any layer.
-    const auto find_diff = [&] { return cut_now.get(cut_and_save), diff; };
+    const auto find_diff = [&] {
+      cut_now.get(cut_and_save);
+      return diff;
+    };
     made.push_back(
         announce(layers_.of_diff(diff.manifest, find_diff, format_of(encoding)), bottom, encoding));
     made.back().origin.name = trim(part);

@@ -23,7 +23,10 @@ class Fields {
         throw Error(Fault::Input, quote(field) + " is not KEY=VALUE")
             .remedy("put a field that holds a comma in double quotes, as in type=oci,\"name=a,b\"");
       }
-      values_[lower(trim(key))] = *value;
+      // What follows "annotation." is the user's own name, whose letter case counts.
+      std::string name(trim(key));
+      const size_t own = lower(name).starts_with("annotation") ? name.find('.') : std::string::npos;
+      values_[name.replace(0, own, lower(name.substr(0, own)))] = *value;
     }
   }
 
@@ -38,6 +41,16 @@ class Fields {
     if (!text) return std::nullopt;
     if (const std::optional<bool> value = text->empty() ? true : parse_bool(*text)) return value;
     throw Error(Fault::Input, fmt::format("{} must be true or false, not {}", key, quote(*text)));
+  }
+
+  // Adds each PREFIXNAME=VALUE to `taken`, by its NAME.
+  void take_all(const std::string& prefix, std::map<std::string, std::string>& taken) {
+    known_.push_back(prefix + "KEY");
+    for (auto field = values_.upper_bound(prefix);
+         field != values_.end() && field->first.starts_with(prefix);) {
+      taken[field->first.substr(prefix.size())] = field->second;
+      field = values_.erase(field);
+    }
   }
 
   void refuse_rest(const std::string& type) const {
@@ -84,15 +97,19 @@ void read_image_fields(Fields& fields, Output& output) {
   for (const std::string& name : split(fields.take("name").value_or(""), ',')) {
     output.names.push_back(image::parse_tag(name));
   }
+  fields.take_all("annotation.", output.annotations);
+  fields.take_all("annotation-manifest.", output.annotations);
   Encoding& encoding = output.encoding;
   encoding.codec = read_codec(fields);
   encoding.force_compression = fields.take_bool("force-compression").value_or(false);
   if (fields.take_bool("oci-mediatypes").value_or(true)) return;
   encoding.media_types = image::MediaTypes::Docker;
-  if (encoding.codec.compression == Compression::Zstd) {
-    throw Error(Fault::Input, "Docker's media types have no zstd layers")
+  const auto lacking = [](const std::string& what) {
+    return Error(Fault::Input, "Docker's media types have no " + what)
         .remedy("leave out oci-mediatypes=false");
-  }
+  };
+  if (encoding.codec.compression == Compression::Zstd) throw lacking("zstd layers");
+  if (!output.annotations.empty()) throw lacking("annotations");
 }
 
 void read_destination(Fields& fields, Output& output) {

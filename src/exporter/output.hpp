@@ -20,7 +20,7 @@ enum class OutputType {
   CacheOnly,  // nothing
 };
 
-// All that decides an image's bytes, apart from its files and config.
+// All that decides an image's bytes, apart from its files, config and annotations.
 struct Encoding {
   image::Codec codec;
   bool force_compression = false;  // base layers are converted too
@@ -39,6 +39,7 @@ struct Output {
   bool by_digest = false;  // pushed without a tag
   bool insecure = false;   // pushed without a trusted certificate, or without TLS
   Encoding encoding;
+  image::Annotations annotations;  // of the manifest
 
   bool is_image() const {
     return type == OutputType::Image || type == OutputType::Oci || type == OutputType::Docker;

@@ -18,17 +18,6 @@ void pushing_to(const image::Reference& name, const std::function<void()>& work)
   }
 }
 
-class OneDocument final : public image::BlobSource {
- public:
-  explicit OneDocument(std::string text) : text_(std::move(text)) {}
-  std::unique_ptr<Reader> open(const image::Descriptor& /*blob*/) override {
-    return std::make_unique<StringReader>(text_);
-  }
-
- private:
-  std::string text_;
-};
-
 std::string_view word_for(registry::Arrival arrival) {
   if (arrival == registry::Arrival::Existed) return "exists";
   return arrival == registry::Arrival::Mounted ? "mounted" : "uploaded";
@@ -56,7 +45,7 @@ void push(store::Store& store, registry::Registries& registries, Uploads& upload
       sent.emplace_back(entry.second, uploads.send(entry.second, image.blobs, name, security));
     sent.emplace_back(
         image.config_blob,
-        uploads.send(image.config_blob, std::make_shared<OneDocument>(image.config_json), name, security));
+        uploads.send(image.config_blob, std::make_shared<image::OneBlob>(image.config_json), name, security));
     for (const auto& [blob, arrival] : sent)
       log(fmt::format("{} {:>8}  {}\n", blob.digest.hex().substr(0, 12), format_size(blob.size),
                       word_for(arrival.get())));

@@ -11,7 +11,7 @@ std::shared_future<registry::Arrival> Uploads::send(const image::Descriptor& blo
                                                     registry::Security security) {
   constexpr int64_t kAWhile = 60 * kNanosecondsPerSecond;
   const std::lock_guard lock(mutex_);
-  Sent& sent = sent_[name.registry() + "/" + name.repository() + "@" + blob.digest.str()];
+  Sent& sent = sent_[name.unversioned() + "@" + blob.digest.str()];
   if (sent.arrival.valid() && (sent.failed_at == 0 || now() - sent.failed_at < kAWhile)) return sent.arrival;
   const auto upload = [this, &sent, blob, source = std::move(source), name, security] {
     try {

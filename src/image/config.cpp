@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "image/json.hpp"
 
 namespace slipway::image {
@@ -110,9 +111,10 @@ Config Config::parse(std::string_view json) {
     config.created = string_at(document, "created");
     config.author = string_at(document, "author");
     read_run_settings(object_at(document, "config"), config);
-    for (const auto& id : strings_at(object_at(document, "rootfs"), "diff_ids")) {
-      config.diff_ids.push_back(Digest::parse(id));
-    }
+    const Json& rootfs = object_at(document, "rootfs");
+    if (const std::string type = string_at(rootfs, "type"); !type.empty() && type != "layers")
+      throw Error(Fault::Input, "its rootfs is of the unknown type " + quote(type));
+    for (const auto& id : strings_at(rootfs, "diff_ids")) config.diff_ids.push_back(Digest::parse(id));
     for (const Json& entry : array_at(document, "history")) {
       config.history.push_back({string_at(entry, "created"), string_at(entry, "created_by"),
                                 string_at(entry, "author"), string_at(entry, "comment"),

@@ -20,7 +20,8 @@ Descriptor read_descriptor(const Json& json) {
   Descriptor descriptor{.media_type = string_at(json, "mediaType"),
                         .digest = Digest::parse(string_at(json, "digest")),
                         .size = static_cast<uint64_t>(size),
-                        .annotations = string_map_at(json, "annotations")};
+                        .annotations = string_map_at(json, "annotations"),
+                        .artifact_type = string_at(json, "artifactType")};
   if (const Json& platform = object_at(json, "platform"); !platform.is_null()) {
     descriptor.platform = read_platform(platform);
   }
@@ -32,7 +33,20 @@ Json descriptor_json(const Descriptor& descriptor) {
       {"mediaType", descriptor.media_type}, {"digest", descriptor.digest.str()}, {"size", descriptor.size}};
   if (!descriptor.annotations.empty()) json["annotations"] = descriptor.annotations;
   if (descriptor.platform) json["platform"] = platform_json(*descriptor.platform);
+  if (!descriptor.artifact_type.empty()) json["artifactType"] = descriptor.artifact_type;
   return json;
+}
+
+// A digest of another algorithm is valid, though we cannot verify it. It must not hide the other entries.
+std::vector<Descriptor> read_entries(const Json& list) {
+  std::vector<Descriptor> entries;
+  for (const Json& entry : list) {
+    const Cut digest = cut(string_at(entry, "digest"), ':');
+    if (!digest.after || digest.before == "sha256") entries.push_back(read_descriptor(entry));
+  }
+  if (entries.empty() && !list.empty())
+    throw Error(Fault::Input, "the index has no entry with a sha256 digest, and no other kind is supported");
+  return entries;
 }
 
 std::string tag_of(const Json& entry) { return string_at(object_at(entry, "annotations"), kTagAnnotation); }
@@ -45,15 +59,26 @@ Document Document::parse(std::string_view json) {
     throw Error(Fault::Input, "the image's manifest is not of schema version 2")
         .remedy("convert the image, for example with skopeo copy");
   }
-  Document document{.media_type = string_at(root, "mediaType"), .is_index = root.contains("manifests")};
-  if (document.is_index == root.contains("config")) {
-    throw Error(Fault::Input, "the image's manifest must have either a config or a list of manifests");
+  Document document{.media_type = string_at(root, "mediaType"),
+                    .is_index = root.contains("manifests"),
+                    .annotations = string_map_at(root, "annotations")};
+  // One digest must not be an index to one tool and a manifest to another.
+  if (document.is_index == root.contains("config") ||
+      (document.is_index && !array_at(root, "layers").empty())) {
+    throw Error(Fault::Input,
+                "the image's manifest must have either a config and layers, or a list of manifests");
   }
   if (document.media_type.empty()) document.media_type = document.is_index ? kOciIndex : kOciManifest;
-  for (const Json& part : array_at(root, document.is_index ? "manifests" : "layers")) {
-    document.parts.push_back(read_descriptor(part));
+  if (document.is_index ? is_manifest_type(document.media_type) : is_index_type(document.media_type)) {
+    throw Error(Fault::Input,
+                "the image's manifest does not have the members of its type " + quote(document.media_type));
   }
-  if (!document.is_index) document.config = read_descriptor(object_at(root, "config"));
+  if (document.is_index) {
+    document.parts = read_entries(array_at(root, "manifests"));
+  } else {
+    for (const Json& layer : array_at(root, "layers")) document.parts.push_back(read_descriptor(layer));
+    document.config = read_descriptor(object_at(root, "config"));
+  }
   return document;
 }
 
@@ -63,6 +88,7 @@ std::string Document::to_json() const {
   Json json{{"schemaVersion", kSchemaVersion}, {"mediaType", media_type}};
   json[is_index ? "manifests" : "layers"] = std::move(list);
   if (!is_index) json["config"] = descriptor_json(config);
+  if (!annotations.empty()) json["annotations"] = annotations;
   return dump_json(json);
 }
 

@@ -16,6 +16,7 @@ struct Document {
   bool is_index = false;
   std::vector<Descriptor> parts;  // an index's entries, or a manifest's layers
   Descriptor config;              // of a manifest
+  Annotations annotations;
 
   static Document parse(std::string_view json);
   std::string to_json() const;

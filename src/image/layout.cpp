@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <set>
 
 #include "base/error.hpp"
@@ -83,6 +84,8 @@ Image open_index(const Files& files, std::vector<Descriptor> entries, const std:
     if (!size) throw Error(Fault::Input, "it has no image with the digest " + selector);
     return load_image(blobs, {.digest = *digest, .size = *size}, platform);
   }
+  // With nothing else there, reading an artifact tells what it is.
+  if (std::ranges::any_of(entries, is_image_entry)) std::erase_if(entries, std::not_fn(is_image_entry));
   const auto is_one_image = [&] {
     return !entries.empty() &&
            std::ranges::all_of(entries, [&](const auto& entry) { return entry.digest == entries[0].digest; });

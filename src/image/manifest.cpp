@@ -49,17 +49,11 @@ class VerifiedReader final : public Reader {
   bool verified_ = false;
 };
 
-bool is_image_entry(const Descriptor& entry) {
-  const std::string& type = entry.media_type;
-  const bool attestation = entry.annotations.contains("vnd.docker.reference.type") ||
-                           (entry.platform && entry.platform->os == "unknown");
-  return !attestation && (type.empty() || type == kOciIndex || type == kOciManifest || type == kDockerIndex ||
-                          type == kDockerManifest);
-}
+bool is_config_type(std::string_view type) { return type == kOciConfig || type == kDockerConfig; }
 
 Image read_image(const std::shared_ptr<BlobSource>& blobs, Descriptor top, std::string json,
                  Document manifest) {
-  if (manifest.config.media_type != kOciConfig && manifest.config.media_type != kDockerConfig) {
+  if (!is_config_type(manifest.config.media_type)) {
     throw Error(Fault::Input, fmt::format("{} is not a container image: its config is of the type {}",
                                           top.digest.str(), quote(manifest.config.media_type)));
   }
@@ -88,13 +82,16 @@ class Search {
   Search(std::shared_ptr<BlobSource> blobs, Platform platform)
       : blobs_(std::move(blobs)), platform_(std::move(platform)) {}
 
-  std::optional<Image> follow(const Descriptor& top) {
+  enum class Artifact { Refuse, Skip };  // a manifest of something other than an image
+
+  std::optional<Image> follow(const Descriptor& top, Artifact artifact) {
     if (++documents_ > kMostDocuments) {
       throw Error(Fault::Input, fmt::format("the image passes the limit of {} manifests", kMostDocuments));
     }
     std::string json = read_document(*blobs_, top);
     Document document = Document::parse(json);
     if (document.is_index) return choose(std::move(document.parts));
+    if (artifact == Artifact::Skip && !is_config_type(document.config.media_type)) return std::nullopt;
     return read_image(blobs_, top, std::move(json), std::move(document));
   }
 
@@ -106,7 +103,7 @@ class Search {
     std::ranges::stable_sort(entries, std::greater<>(), rank);
     for (const Descriptor& entry : entries) {
       if (!is_image_entry(entry) || (entry.platform && !fits(*entry.platform))) continue;
-      std::optional<Image> image = follow(entry);
+      std::optional<Image> image = follow(entry, Artifact::Skip);
       if (image && (entry.platform || fits(image->config.platform))) return image;
     }
     return std::nullopt;
@@ -134,6 +131,18 @@ class Search {
 
 }  // namespace
 
+bool is_document(const Descriptor& blob) {
+  return blob.media_type.empty() || is_index_type(blob.media_type) || is_manifest_type(blob.media_type);
+}
+
+bool is_image_entry(const Descriptor& entry) {
+  const bool attestation = entry.annotations.contains("vnd.docker.reference.type") ||
+                           (entry.platform && entry.platform->os == "unknown");
+  // Some tools give an image the type of its config.
+  const bool artifact = !entry.artifact_type.empty() && !is_config_type(entry.artifact_type);
+  return is_document(entry) && !attestation && !artifact;
+}
+
 std::string layer_media_type(MediaTypes family, Compression compression) {
   const bool oci = family == MediaTypes::Oci;
   std::string type = fmt::format("{}{}.tar", oci ? kOciLayer : kDockerLayer, oci ? "v1" : "diff");
@@ -159,7 +168,7 @@ std::string read_document(BlobSource& blobs, const Descriptor& blob) {
 
 Image load_image(const std::shared_ptr<BlobSource>& blobs, const Descriptor& top, const Platform& platform) {
   Search search(blobs, platform);
-  return search.require(search.follow(top));
+  return search.require(search.follow(top, Search::Artifact::Refuse));
 }
 
 Image load_best_image(const std::shared_ptr<BlobSource>& blobs, const std::vector<Descriptor>& entries,
@@ -168,8 +177,13 @@ Image load_best_image(const std::shared_ptr<BlobSource>& blobs, const std::vecto
   return search.require(search.choose(entries));
 }
 
-Image make_image(std::string config_json, std::vector<Descriptor> layers, MediaTypes family) {
+Image make_image(std::string config_json, std::vector<Descriptor> layers, MediaTypes family,
+                 Annotations annotations) {
   const bool oci = family == MediaTypes::Oci;
+  if (!oci) {
+    annotations.clear();
+    for (Descriptor& layer : layers) layer.annotations.clear();
+  }
   const auto describe = [](std::string_view type, const std::string& json) {
     return Descriptor{.media_type = std::string(type), .digest = Digest::of(json), .size = json.size()};
   };
@@ -179,7 +193,8 @@ Image make_image(std::string config_json, std::vector<Descriptor> layers, MediaT
   image.config = Config::parse(image.config_json);
   const Document manifest{.media_type = std::string(oci ? kOciManifest : kDockerManifest),
                           .parts = image.layers,
-                          .config = image.config_blob};
+                          .config = image.config_blob,
+                          .annotations = std::move(annotations)};
   image.manifest_json = manifest.to_json();
   image.manifest = describe(manifest.media_type, image.manifest_json);
   return image;

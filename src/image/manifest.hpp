@@ -19,6 +19,15 @@ constexpr std::string_view kOciManifest = "application/vnd.oci.image.manifest.v1
 constexpr std::string_view kDockerIndex = "application/vnd.docker.distribution.manifest.list.v2+json";
 constexpr std::string_view kDockerManifest = "application/vnd.docker.distribution.manifest.v2+json";
 
+inline bool is_index_type(std::string_view type) { return type == kOciIndex || type == kDockerIndex; }
+inline bool is_manifest_type(std::string_view type) {
+  return type == kOciManifest || type == kDockerManifest;
+}
+// Whether a blob is an index or a manifest. One that has no type is taken for such.
+bool is_document(const Descriptor& blob);
+// False for an index's entry that says it is something else, such as a signature or an attestation.
+bool is_image_entry(const Descriptor& entry);
+
 // Annotations of an index's entries.
 constexpr const char* kTagAnnotation = "org.opencontainers.image.ref.name";
 constexpr const char* kNameAnnotation = "io.containerd.image.name";
@@ -43,7 +52,9 @@ Image load_image(const std::shared_ptr<BlobSource>& blobs, const Descriptor& top
 Image load_best_image(const std::shared_ptr<BlobSource>& blobs, const std::vector<Descriptor>& entries,
                       const Platform& platform);
 
-// A new manifest for a config and layers. `blobs` is left for the caller to set.
-Image make_image(std::string config_json, std::vector<Descriptor> layers, MediaTypes family);
+// A new manifest for a config and layers. `blobs` is left for the caller to set. Docker's media types have
+// no annotations, so there they are dropped, those of the layers too.
+Image make_image(std::string config_json, std::vector<Descriptor> layers, MediaTypes family,
+                 Annotations annotations = {});
 
 }  // namespace slipway::image

@@ -112,7 +112,9 @@ std::string Reference::suffix() const {
   return (tag_.empty() ? "" : ":" + tag_) + (digest_ ? "@" + digest_->str() : "");
 }
 
-std::string Reference::str() const { return registry_ + "/" + repository_ + suffix(); }
+std::string Reference::unversioned() const { return registry_ + "/" + repository_; }
+
+std::string Reference::str() const { return unversioned() + suffix(); }
 
 std::string Reference::familiar() const {
   if (registry_ != kDefaultRegistry) return str();

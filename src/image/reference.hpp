@@ -20,8 +20,9 @@ class Reference {
   const std::string& tag() const { return tag_; }
   const std::optional<Digest>& digest() const { return digest_; }
 
-  std::string str() const;       // "docker.io/library/debian:latest"
-  std::string familiar() const;  // "debian:latest"
+  std::string str() const;          // "docker.io/library/debian:latest"
+  std::string familiar() const;     // "debian:latest"
+  std::string unversioned() const;  // "docker.io/library/debian"
 
   bool operator==(const Reference&) const = default;
 

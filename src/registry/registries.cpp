@@ -47,8 +47,7 @@ std::shared_ptr<Server> Registries::mirror(const std::string& url, const std::st
 
 std::shared_ptr<Repository> Registries::repository(const image::Reference& name, Security security) {
   const std::lock_guard lock(mutex_);
-  std::shared_ptr<Repository>& repository =
-      repositories_[{name.registry() + "/" + name.repository(), security}];
+  std::shared_ptr<Repository>& repository = repositories_[{name.unversioned(), security}];
   if (repository) return repository;
   std::vector<std::shared_ptr<Server>> mirrors;
   for (const std::string& url : settings_of(name.registry()).mirrors)

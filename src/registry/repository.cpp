@@ -19,11 +19,6 @@ net::Headers accept_manifests() {
                                  image::kDockerManifest)}};
 }
 
-bool is_manifest_type(std::string_view type) {
-  return type.empty() || type == image::kOciIndex || type == image::kOciManifest ||
-         type == image::kDockerIndex || type == image::kDockerManifest;
-}
-
 std::optional<Digest> stated_digest(const net::Response& response) {
   return Digest::try_parse(response.header("Docker-Content-Digest").value_or(""));
 }
@@ -113,8 +108,7 @@ Manifest Repository::get_manifest(const std::string& version) {
 }
 
 std::unique_ptr<Reader> Repository::open(const image::Descriptor& blob) {
-  if (is_manifest_type(blob.media_type))
-    return std::make_unique<StringReader>(get_manifest(blob.digest.str()).json);
+  if (image::is_document(blob)) return std::make_unique<StringReader>(get_manifest(blob.digest.str()).json);
   return from_any_server([&](const std::shared_ptr<Server>& server) {
     net::Response response = Server::get(server, {.url = read_url(*server, "/blobs/" + blob.digest.str())},
                                          {pull_scope_}, net::Content::Fixed);
@@ -135,14 +129,14 @@ bool Repository::has_blob(const Digest& digest) {
 }
 
 // A registry that does not mount opens an upload instead.
-bool Repository::mount(const Digest& digest, const std::string& from, std::string& upload) {
+bool Repository::mount(const Digest& digest, const std::string& from, Upload& upload) {
   const std::string url =
       net::with_parameter(origin_->url(name_.repository() + "/blobs/uploads/"), "mount", digest.str());
   try {
     const net::Response response =
         origin_->send({.method = "POST", .url = net::with_parameter(url, "from", from)},
                       {push_scope_, "repository:" + from + ":pull"});
-    if (response.status == 202 && response.header("Location")) upload = upload_location(response);
+    if (response.status == 202 && response.header("Location")) upload.adopt(response);
     return response.status == 201;
   } catch (const Error& error) {
     if (error.fault() == Fault::Interrupted || dynamic_cast<const net::NetworkError*>(&error) != nullptr)
@@ -160,7 +154,7 @@ Arrival Repository::put_blob(const image::Descriptor& blob, image::BlobSource& s
     if (holder.registry() != name_.registry() || holder.repository() == name_.repository()) continue;
     if (++mounts > kMostMounts) break;
     upload.cancel();
-    if (mount(blob.digest, holder.repository(), upload.location)) return Arrival::Mounted;
+    if (mount(blob.digest, holder.repository(), upload)) return Arrival::Mounted;
   }
   upload.send(blob, source, [&] { return has_blob(blob.digest); });
   return Arrival::Uploaded;

@@ -11,6 +11,7 @@
 namespace slipway::registry {
 
 class Server;
+struct Upload;
 
 // A manifest or an index, as its bytes.
 struct Manifest {
@@ -50,7 +51,7 @@ class Repository final : public image::BlobSource {
   auto from_any_server(const Read& read);
   std::string read_url(Server& server, const std::string& path) const;
   Manifest manifest_from(const std::shared_ptr<Server>& server, const std::string& version) const;
-  bool mount(const Digest& digest, const std::string& from, std::string& upload);
+  bool mount(const Digest& digest, const std::string& from, Upload& upload);
 
   image::Reference name_;
   std::shared_ptr<Server> origin_;

@@ -13,8 +13,14 @@ namespace {
 
 constexpr uint64_t kSmallestChunk = 8 * kMiB;  // registries on object stores need 5
 constexpr uint64_t kLargestChunk = 128 * kMiB;
-constexpr double kSlowestCommit =
-    20e6;  // bytes a second that a registry verifies or copies before it answers
+// Bytes a second that a registry verifies or copies before it answers.
+constexpr double kSlowestCommit = 20e6;
+
+std::string upload_location(const net::Response& response) {
+  const std::optional<std::string> location = response.header("Location");
+  if (!location) throw Error(Fault::Host, net::displayed(response.url) + " did not say where to upload");
+  return net::resolve_url(response.url, *location);
+}
 
 // Parts of a blob. It is opened again only to go back.
 class BlobParts {
@@ -71,6 +77,7 @@ class Sender {
   void run(const std::function<bool()>& has_arrived) {
     for (;;) {
       if (upload_.location.empty()) start();
+      chunk_size_ = std::max(chunk_size_, upload_.least_chunk);
       const bool chunked = failed_ && takes_chunks_ && blob_.size > chunk_size_;
       try {
         net::Response response = chunked ? send_chunks() : finish(parts_.body(0, blob_.size));
@@ -89,8 +96,6 @@ class Sender {
   void start() {
     net::Response response = upload_.begin();
     if (!response.ok()) throw upload_.server.failure(response);
-    const auto least = parse_number<uint64_t>(response.header("OCI-Chunk-Min-Length").value_or(""));
-    chunk_size_ = std::max(chunk_size_, least.value_or(0));
     offset_ = 0;
   }
 
@@ -166,16 +171,15 @@ class Sender {
 
 }  // namespace
 
-std::string upload_location(const net::Response& response) {
-  const std::optional<std::string> location = response.header("Location");
-  if (!location) throw Error(Fault::Host, net::displayed(response.url) + " did not say where to upload");
-  return net::resolve_url(response.url, *location);
+void Upload::adopt(const net::Response& response) {
+  location = upload_location(response);
+  least_chunk = parse_number<uint64_t>(response.header("OCI-Chunk-Min-Length").value_or("")).value_or(0);
 }
 
 net::Response Upload::begin() {
   net::Response response =
       server.send({.method = "POST", .url = server.url(repository + "/blobs/uploads/")}, scopes);
-  if (response.ok()) location = upload_location(response);
+  if (response.ok()) adopt(response);
   return response;
 }
 

@@ -17,18 +17,18 @@ struct Upload {
   Server& server;
   std::string repository;
   Scopes scopes;
-  std::string location;  // of the open upload; empty if there is none
+  std::string location;      // of the open upload; empty if there is none
+  uint64_t least_chunk = 0;  // that the registry takes
 
-  // Sets `location` if the response is a success.
+  // Opens an upload, if the response is a success.
   net::Response begin();
+  // Goes on with the upload that a response has opened.
+  void adopt(const net::Response& response);
   // As far as the registry lets us. It drops abandoned uploads in any case.
   void cancel();
   // `has_arrived` is asked after a failure, which may have hit only the last answer.
   void send(const image::Descriptor& blob, image::BlobSource& source,
             const std::function<bool()>& has_arrived);
 };
-
-// Where a response says that its upload goes on.
-std::string upload_location(const net::Response& response);
 
 }  // namespace slipway::registry

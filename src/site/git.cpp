@@ -30,19 +30,18 @@ bool is_full_commit(std::string_view text) {
   return (text.size() == 40 || text.size() == 64) && is_hexadecimal(text);
 }
 
-GitRemote::GitRemote(const Settings& settings, const std::string& url, const GitAccess& access,
-                     fs::path scratch)
-    : url_(url),
-      scratch_(std::move(scratch)),
-      env_(settings.proxies.variables()),
-      secrets_(settings.secrets()),
-      settings_count_(parse_number<uint32_t>(host_variable("GIT_CONFIG_COUNT").value_or("")).value_or(0)) {
-  require_program("git", "git");
+std::vector<std::string> git_variables(const Settings& settings, const std::vector<GitSetting>& more) {
+  std::vector<std::string> env = settings.proxies.variables();
   // Those without a value are set when Slipway runs from a git hook, and would lead to that repository.
-  env_.insert(env_.end(),
-              {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR",
-               "GIT_TERMINAL_PROMPT=0", "GIT_LFS_SKIP_SMUDGE=1", "GIT_ATTR_NOSYSTEM=1", "LC_ALL=C",
-               "GIT_CEILING_DIRECTORIES=" + scratch_.parent_path().string()});
+  env.insert(env.end(),
+             {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR",
+              "GIT_TERMINAL_PROMPT=0", "GIT_LFS_SKIP_SMUDGE=1", "GIT_ATTR_NOSYSTEM=1"});
+  // Variables, unlike arguments, are hidden from other users. Ours follow those that the user gives.
+  uint64_t count = parse_number<uint32_t>(host_variable("GIT_CONFIG_COUNT").value_or("")).value_or(0);
+  const auto configure = [&](const std::string& key, const std::string& value) {
+    env.push_back(fmt::format("GIT_CONFIG_KEY_{}={}", count, key));
+    env.push_back(fmt::format("GIT_CONFIG_VALUE_{}={}", count++, value));
+  };
   for (const char* setting :
        {"core.autocrlf=false", "core.eol=lf", "core.symlinks=true", "core.hooksPath=/dev/null",
         "core.attributesFile=/dev/null", "core.logAllRefUpdates=false", "init.templateDir=", "gc.auto=0",
@@ -51,27 +50,33 @@ GitRemote::GitRemote(const Settings& settings, const std::string& url, const Git
     configure(parts.before, *parts.after);
   }
   for (const auto& [from, to] : settings.git_mirrors) configure("url." + to + ".insteadOf", from);
+  for (const auto& [key, value] : more) configure(key, value);
+  env.push_back(fmt::format("GIT_CONFIG_COUNT={}", count));
+  return env;
+}
+
+GitRemote::GitRemote(const Settings& settings, const std::string& url, const GitAccess& access,
+                     fs::path scratch)
+    : url_(url), scratch_(std::move(scratch)), secrets_(settings.secrets()) {
+  require_program("git", "git");
+  std::vector<GitSetting> login;
   if (const Url parts(url); parts.scheme.starts_with("http")) {
     url_ = parts.without_credentials();
     const std::string site = parts.scheme + "://" + parts.host + "/";
     if (!parts.credentials.empty())
-      configure(fmt::format("url.{}://{}@{}/.insteadOf", parts.scheme, parts.credentials, parts.host), site);
+      login.push_back(
+          {fmt::format("url.{}://{}@{}/.insteadOf", parts.scheme, parts.credentials, parts.host), site});
     if (!access.authorization.empty())
-      configure("http." + site + ".extraHeader", "Authorization: " + access.authorization);
+      login.push_back({"http." + site + ".extraHeader", "Authorization: " + access.authorization});
     for (std::string& secret : parts.secrets()) secrets_.push_back(std::move(secret));
   }
+  env_ = git_variables(settings, login);
+  env_.insert(env_.end(), {"LC_ALL=C", "GIT_CEILING_DIRECTORIES=" + scratch_.parent_path().string()});
   if (!settings.ca_certificates.empty() || host_variable("SSL_CERT_FILE")) {
     write_file(scratch_ / "authorities.pem", settings.trusted_certificates());
     env_.push_back("GIT_SSL_CAINFO=" + (scratch_ / "authorities.pem").string());
   }
   if (!access.ssh_agent.empty()) env_.push_back("SSH_AUTH_SOCK=" + access.ssh_agent.string());
-  env_.push_back(fmt::format("GIT_CONFIG_COUNT={}", settings_count_));
-}
-
-// Variables, unlike arguments, are hidden from other users.
-void GitRemote::configure(const std::string& key, const std::string& value) {
-  env_.push_back(fmt::format("GIT_CONFIG_KEY_{}={}", settings_count_, key));
-  env_.push_back(fmt::format("GIT_CONFIG_VALUE_{}={}", settings_count_++, value));
 }
 
 CommandResult GitRemote::attempt(std::vector<std::string> args, const fs::path& folder) const {
@@ -166,8 +171,8 @@ std::string GitRemote::read(const GitRevision& revision, const std::string& path
   if (!fs::exists(whole)) {
     if (CommandResult result = attempt(show, scratch_ / "listed"); result.status == 0)
       return std::move(result.output);
-    fetch(revision, whole,
-          "--no-filter");  // a server may leave files out, and then refuse to send them alone
+    // A server may leave files out, and then refuse to send them alone.
+    fetch(revision, whole, "--no-filter");
   }
   return git(show, whole);
 }

@@ -138,6 +138,24 @@ def test_choosing_among_the_images_of_a_layout(slipway):
         assert '"one", "two"' in slipway("import", name, "x", status=2).stderr
 
 
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"mediaType": "application/xml"},
+        {"artifactType": "application/vnd.example.signature"},
+        {"digest": "sha512:" + "1" * 128},
+    ],
+)
+def test_a_layout_may_hold_what_is_no_image(slipway, other):
+    source = Image(small_layout(slipway.folder / "source"))
+    entries = [
+        {"mediaType": MEDIA + "manifest.v1+json", "digest": sha256(b"x"), "size": 1} | other,
+        source.descriptor | {"annotations": {"org.opencontainers.image.ref.name": "1"}},
+    ]
+    (source.layout / "index.json").write_text(json.dumps({"schemaVersion": 2, "manifests": entries}))
+    assert slipway("import", "oci:source", "x").stdout.strip() == source.digest
+
+
 def test_a_damaged_layer_is_refused_and_nothing_is_named(slipway):
     image = Image(small_layout(slipway.folder / "source"))
     layer = image.manifest["layers"][1]
@@ -177,6 +195,14 @@ def test_conversion_keeps_the_config(slipway):
     assert list(docker.layer(0)) == ["a", "gone"]
     assert docker.manifest["config"]["digest"] == source.manifest["config"]["digest"]
     assert export(slipway, f"oci:{docker.layout}").text("a") == "hello"
+
+
+def test_annotations_are_added_and_outlive_a_conversion(slipway):
+    small_layout(slipway.folder / "source")
+    first = export(slipway, "oci:source", ",annotation.a=1,annotation.b=2")
+    assert export(slipway, f"oci:{first.layout}", ",annotation.a=1").digest == first.digest
+    second = export(slipway, f"oci:{first.layout}", ",compression=zstd,force-compression=true,annotation.b=3")
+    assert second.manifest["annotations"] == {"a": "1", "b": "3"}
 
 
 def test_names(slipway):

@@ -90,6 +90,14 @@ def test_archives(slipway, kind):
     assert "team/app:2" in slipway("images").stdout
 
 
+def test_annotations(slipway):
+    annotations = '"annotation.com.example.myKey=a,b=c",annotation-manifest.empty='
+    build(slipway, "-o", f"type=oci,dest=out.tar,{annotations}", "-o", "type=oci,tar=false,dest=bare")
+    manifest = json.loads(tool("skopeo", "inspect", "--raw", f"oci-archive:{slipway.folder}/out.tar"))
+    assert manifest.pop("annotations") == {"com.example.myKey": "a,b=c", "empty": ""}
+    assert manifest == Image(slipway.folder / "bare").manifest
+
+
 def test_plain_files(slipway):
     build(slipway, "-o", "type=tar,dest=files.tar", "-o", "local")
     (slipway.folder / "untarred").mkdir()

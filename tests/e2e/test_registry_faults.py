@@ -234,3 +234,20 @@ def test_a_refused_mount_becomes_an_upload(lab, slipway, small):
     front.on("mount=", answer(403))
     assert "mounted" not in slipway("push", name, f"{front.host}/{lab.repository}").stderr
     assert lab.fetch(front, lab.repository).digest == small.digest
+
+
+def test_the_least_chunk_of_an_upload_that_a_mount_opened(lab, slipway, large):
+    front = lab.front("open")
+    name = lab.seed(front, large.layout, f"{lab.repository}/base")
+
+    def open_instead(front, request):
+        request.path = request.path.partition("?")[0]
+        status, body, headers = front.forward(request)
+        request.reply(status, body, headers | {"OCI-Chunk-Min-Length": 10 << 20})
+
+    front.on("mount=", open_instead, times=9)
+    front.on(f"PUT .*{layer(large)}", answer(502))
+    front.on("GET .*uploads/", answer(204, headers={"Range": "0-9"}))
+    front.on("PATCH", answer(405))
+    slipway("push", name, f"{front.host}/{lab.repository}")
+    assert front.seen("PATCH")[0].headers["Content-Length"] == str(10 << 20)

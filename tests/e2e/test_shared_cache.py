@@ -6,7 +6,7 @@ import os
 
 import pytest
 from harness import steps, tool
-from registry_lab import answer, lab, registries  # noqa: F401
+from registry_lab import answer, lab, lose_response, registries  # noqa: F401
 from test_isolation import eventually
 
 TOKEN = "head -c 16 /dev/urandom | sha256sum"
@@ -106,6 +106,18 @@ def test_a_cache_that_is_down_is_a_warning(slipway, lab):
     assert slipway.build(STAGES, *flags).result.stderr.count("the build goes on without it") == 3
 
 
+def test_blobs_that_cannot_be_reached_are_one_warning_too(slipway, lab):
+    front = lab.front("open", "http")
+    name = f"{front.host}/{lab.repository}"
+    text = "FROM base\nRUN touch /a\nRUN touch /b\n"
+    slipway.env["SLIPWAY_HTTP_RETRIES"] = "0"
+    slipway.build(text, f"--cache-to={name}")
+    slipway.empty_store()
+    front.on("GET .*/blobs/", lose_response, times=999)
+    told = slipway.build(text, f"--cache-from={name}").result.stderr
+    assert (told.count("the build goes on without it"), told.count("damaged")) == (1, 0)
+
+
 def test_a_resumed_step_and_what_follows_stay_out(slipway):
     text = "FROM base\nRUN test -e /f || { touch /f; false; }\nRUN touch /g\n"
     slipway.fail(text)
@@ -165,6 +177,7 @@ def test_a_writer_restores_blobs_that_were_deleted(slipway):
         ("type=gha,scope=x", '"gha" is not supported'),
         ("type=local", "names no place"),
         ("type=local,dst=x", 'mean "dest"'),
+        ("dest=x,mount=true,type=local", 'mean "mounts"'),
     ],
 )
 def test_malformed_flags(slipway, value, message):

@@ -84,10 +84,10 @@ TEST(Config, KeepsEveryMember) {
 }
 
 TEST(Config, MalformedOnesAreInputErrors) {
-  for (const std::string& json :
-       std::vector<std::string>{"", "[]", "{", R"({"config":1})", R"({"config":{"Env":[1]}})",
-                                R"({"history":[1]})", R"({"rootfs":{"diff_ids":["x"]}})",
-                                "{\"a\":" + std::string(500, '[') + std::string(500, ']') + "}"}) {
+  for (const std::string& json : std::vector<std::string>{
+           "", "[]", "{", R"({"config":1})", R"({"config":{"Env":[1]}})", R"({"history":[1]})",
+           R"({"rootfs":{"diff_ids":["x"]}})", R"({"rootfs":{"type":"other"}})",
+           "{\"a\":" + std::string(500, '[') + std::string(500, ']') + "}"}) {
     EXPECT_THROW(Config::parse(json), Error) << json;
   }
 }
@@ -139,6 +139,36 @@ TEST(Manifest, TheBestEntryOfNestedIndexesIsTaken) {
     EXPECT_EQ(load_image(blobs, top, Platform::parse(platform)).config.platform.str(), platform);
   }
   EXPECT_THROW(load_image(blobs, top, Platform::parse("s390x")), Error);
+}
+
+TEST(Manifest, AnIndexsArtifactsAreSkipped) {
+  const auto blobs = std::make_shared<MemoryBlobs>();
+  const Platform platform = Platform::parse("amd64");
+  const std::string json =
+      Document{.media_type = std::string(kOciManifest), .config = {"application/vnd.oci.empty.v1+json"}}
+          .to_json();
+  blobs->blobs[Digest::of(json)] = json;
+  const Descriptor artifact{std::string(kOciManifest), Digest::of(json), json.size(), {}, platform};
+  const Descriptor image = blobs->add_image("amd64");
+  EXPECT_EQ(load_image(blobs, blobs->add_index({artifact, image}), platform).manifest.digest, image.digest);
+  EXPECT_THROW(load_image(blobs, artifact, platform), Error);
+}
+
+TEST(Manifest, OneThatCouldBeReadTwoWaysIsRefused) {
+  const std::string blob = R"({"digest":")" + Digest().str() + R"("})";
+  for (const std::string& members : std::vector<std::string>{
+           R"("manifests":[],"layers":[)" + blob + "]",
+           R"("manifests":[],"mediaType":"application/vnd.oci.image.manifest.v1+json")",
+           R"("mediaType":"application/vnd.oci.image.index.v1+json","config":)" + blob,
+       }) {
+    EXPECT_THROW(Document::parse(R"({"schemaVersion":2,)" + members + "}"), Error) << members;
+  }
+}
+
+TEST(Manifest, DockersHasNoAnnotations) {
+  const Image image =
+      make_image(Config().to_json(), {{.annotations = {{"a", "b"}}}}, MediaTypes::Docker, {{"c", "d"}});
+  EXPECT_EQ(image.manifest_json.find("annotations"), std::string::npos);
 }
 
 TEST(Manifest, DamageAndEndlessNestingAreRefused) {
