@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "store/census.hpp"
 #include "store/unpack.hpp"
 
 namespace slipway::build {

@@ -42,7 +42,7 @@ Digest cache_identity(const plan::CacheMount& mount, const Digest& seed) {
 }
 
 fs::path first_cache_folder(store::Store& store, const Digest& identity) {
-  return store.local() / "caches" / identity.hex() / "0";
+  return store.local() / store::kCachesFolder / identity.hex() / "0";
 }
 
 CacheFolder acquire_cache(store::Store& store, const plan::CacheMount& mount, const Digest& identity,

@@ -43,11 +43,12 @@ ContextFolder::ContextFolder(store::Store& store, const fs::path& folder, const 
     ignored_ = dockerfile::PathFilter::parse_ignore_file(read_file(ignore_file, dockerfile::kLargestFile),
                                                          ignore_file);
   }
-  store_inside_ = fs::canonical(store.root()).lexically_relative(folder_);
+  for (const fs::path& half : {store.root(), store.local()})
+    store_inside_.insert(fs::canonical(half).lexically_relative(folder_).string());
 }
 
 Visit ContextFolder::judge(const std::string& relative, bool is_folder) const {
-  if (relative == store_inside_) return Visit::Skip;
+  if (store_inside_.contains(relative)) return Visit::Skip;
   if (!ignored_.excludes(relative)) return Visit::Take;
   return is_folder && ignored_.may_include_below(relative) ? Visit::Search : Visit::Skip;
 }

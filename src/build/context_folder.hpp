@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <set>
 
 #include "base/error.hpp"
 #include "build/file_source.hpp"
@@ -44,7 +45,7 @@ class ContextFolder final : public FileSource {
   fs::path folder_;
   fs::path ignore_file_;
   dockerfile::PathFilter ignored_;
-  std::string store_inside_;
+  std::set<std::string> store_inside_;  // both halves, relative to the folder
   Reading reading_;
   std::mutex mutex_;
   std::vector<store::Index::Record> learnt_;

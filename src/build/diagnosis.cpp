@@ -54,7 +54,10 @@ void Diagnosis::read_line(std::string line) {
   const std::string shown = printable(line.substr(0, kLongestShown));
   // What a compiler prints below an error to show its place is indented.
   context_lines_ = line.starts_with(' ') && !RE2::PartialMatch(line, compilers) ? context_lines_ : 0;
-  if (context_lines_ > 0) first_error_ += "\n" + shown, --context_lines_;
+  if (context_lines_ > 0) {
+    first_error_ += "\n" + shown;
+    --context_lines_;
+  }
   if (!is_a_compilers_ && RE2::PartialMatch(line, compilers)) {
     first_error_ = shown;
     is_a_compilers_ = true;

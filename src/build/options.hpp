@@ -25,8 +25,8 @@ struct Options {
   std::vector<sandbox::HostEntry> extra_hosts;
   std::map<std::string, std::string> secrets;                   // by id
   std::map<std::string, std::shared_ptr<SshAgent>> ssh_agents;  // by id
-  std::string project;  // the same for builds of one Dockerfile: each is compared with the last, to say why a
-                        // step runs
+  // The same for builds of one Dockerfile: each is compared with the last, to say why a step runs.
+  std::string project;
 };
 
 }  // namespace slipway::build

@@ -166,7 +166,10 @@ class StepRunner {
     task_.change([&](Task& task) { task.kept = attempt.name(); });
 
     diagnosis_ = {};
-    Redactor log(secrets, [&](std::string_view data) { task_.print(data), diagnosis_.feed(data); });
+    Redactor log(secrets, [&](std::string_view data) {
+      task_.print(data);
+      diagnosis_.feed(data);
+    });
     const int64_t start = now();
     const auto seconds = [&] { return static_cast<double>(now() - start) / kNanosecondsPerSecond; };
     sandbox::Usage usage;
@@ -200,7 +203,10 @@ class StepRunner {
     std::vector<Attempt> longer;
     const auto found =
         std::ranges::find_if(earlier_, [&](const Attempt& one) { return attempt.is_dwarfed_by(one); });
-    if (found != earlier_.end()) longer.push_back(std::move(*found)), earlier_.erase(found);
+    if (found != earlier_.end()) {
+      longer.push_back(std::move(*found));
+      earlier_.erase(found);
+    }
     discard_earlier();
     earlier_ = std::move(longer);
   }

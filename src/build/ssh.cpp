@@ -20,8 +20,7 @@ namespace {
 Fd unix_socket(const fs::path& path, int (*act)(int, const sockaddr*, socklen_t)) {
   const Fd folder(::open(path.parent_path().c_str(), O_PATH | O_CLOEXEC), "a socket's folder");
   sockaddr_un address{.sun_family = AF_UNIX};
-  ("/proc/self/fd/" + std::to_string(folder.get()) + "/" + path.filename().string())
-      .copy(address.sun_path, sizeof address.sun_path - 1);
+  (folder.path() + "/" + path.filename().string()).copy(address.sun_path, sizeof address.sun_path - 1);
   Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), path);
   if (act(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) socket.close();
   return socket;

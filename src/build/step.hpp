@@ -5,8 +5,8 @@
 // A cache key must cover all that can change a step's files, and nothing that differs between hosts. It
 // holds:
 //   - the lineage: the keys of all earlier steps, so editing a step reruns the later ones, as users expect;
-//   - the files that it runs on, apart from their times, since an earlier step may give other files next
-//   time;
+//   - the files that it runs on, apart from their times, since an earlier step may give other files
+//     next time;
 //   - the instruction's own meaning, but not its spelling or its line;
 //   - the content of what it takes from elsewhere, but not how that came to be.
 

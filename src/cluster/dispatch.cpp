@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/interrupt.hpp"
+#include "base/self.hpp"
 #include "base/text.hpp"
 #include "build/builder.hpp"
 #include "cluster/job_folder.hpp"
@@ -34,11 +35,10 @@ class Dispatcher {
              const Offer& offer, const cache::Location& cache)
       : engine_(engine), slurm_(slurm), folder_(folder) {
     const fs::path& given = engine.settings.slurm.program;
-    const fs::path program = given.empty() ? fs::read_symlink("/proc/self/exe") : given;
+    const fs::path program = given.empty() ? own_path() : given;
     for (const Job& job : offer.jobs) {
       const std::string& stage = graph.stages[job.stage].name;
       const std::string name = fmt::format("slipway-{}-{}", stage, JobFolder::short_name(offer.order));
-      names_.push_back(name);
       jobs_.emplace(job.stage, Watched{job, stage, name,
                                        folder.script(worker_command(program, cache, offer.order, stage)),
                                        Relay(engine, graph, folder.log_of(name))});
@@ -54,7 +54,10 @@ class Dispatcher {
         Watched& job = entry.second;
         if (job.state != State::Submitted) continue;
         job.relay.follow(*job.task);
-        has_news |= job.relay.has_succeeded() || job.relay.failure() || job.ended_at != 0;
+        // It is news only once, since a node may take minutes to clean up after a job.
+        const bool is_ending = job.relay.has_succeeded() || job.relay.failure() || job.ended_at != 0;
+        has_news |= is_ending && !job.is_ending;
+        job.is_ending = is_ending;
       }
       if (has_news) pause = kNanosecondsPerSecond / 2;
       if (now() - last_poll >= pause) {
@@ -81,7 +84,7 @@ class Dispatcher {
 
   // By name, since sbatch may have been interrupted before it gave an id.
   void cancel_all() const {
-    for (const std::string& name : names_) Slurm::cancel({"--me", "--name=" + name});
+    for (const auto& entry : jobs_) slurm_.cancel({"--me", "--name=" + entry.second.name});
   }
 
  private:
@@ -96,6 +99,7 @@ class Dispatcher {
     std::string id;
     std::unique_ptr<build::Tasks::Running> task;
     std::string told;  // of its state
+    bool is_ending = false;
     int64_t ended_at = 0;
     int runs_in_vain = 0;
     int cancellations = 0;
@@ -111,7 +115,7 @@ class Dispatcher {
   }
 
   void attach() {
-    for (const auto& [id, listed] : Slurm::list()) {
+    for (const auto& [id, listed] : slurm_.list()) {
       for (auto& entry : jobs_) {
         if (entry.second.name == listed.name && !listed.has_ended())
           watch(entry.second, id, "attached to job " + id);
@@ -125,7 +129,7 @@ class Dispatcher {
   void poll() {
     std::map<std::string, Slurm::Listed> listed;
     try {
-      listed = Slurm::list();
+      listed = slurm_.list();
     } catch (const Error& error) {
       throw_if_interrupted();
       if (!std::exchange(has_warned_, true))
@@ -150,7 +154,7 @@ class Dispatcher {
       Watched& job = entry.second;
       const bool is_doomed = waits_for(job, State::Failed);
       if (job.state >= State::Done || (!is_doomed && !waits_for(job, State::Unsubmitted))) continue;
-      if (job.state == State::Submitted) Slurm::cancel({job.id});
+      if (job.state == State::Submitted) slurm_.cancel({job.id});
       job.state = State::Unsubmitted;
       if (is_doomed) close(job, State::Failed, build::Outcome::Interrupted);
     }
@@ -175,14 +179,19 @@ class Dispatcher {
     job.task.reset();
   }
 
+  static void tell_why_it_waits(Watched& job, const Slurm::Listed& listed) {
+    std::string reason = listed.state == "PENDING" ? listed.reason : listed.state;
+    if (listed.is_held()) reason += "; scontrol release " + job.id + " lets it go on";
+    if (reason.starts_with("Partition")) reason += "; if that lasts, check [slurm] in the site settings";
+    if (reason != "None" && std::exchange(job.told, reason) != reason)
+      job.task->print("waiting: " + reason + "\n");
+  }
+
   void judge(Watched& job, const Slurm::Listed& listed) {
-    if (listed.state == "PENDING" && listed.reason != "None" &&
-        std::exchange(job.told, listed.reason) != listed.reason)
-      job.task->print("waiting: " + listed.reason +
-                      (listed.reason.starts_with("Partition")
-                           ? "; if that lasts, check [slurm] in the site settings\n"
-                           : "\n"));
-    if (listed.state == "PENDING") job.relay.end_run();  // it was requeued
+    if (listed.is_queued()) {
+      tell_why_it_waits(job, listed);
+      job.relay.end_run();  // it may have been requeued
+    }
     if (!listed.has_ended() && listed.state != "GONE") {
       job.ended_at = 0;
       return;
@@ -197,7 +206,9 @@ class Dispatcher {
     if (job.ended_at == 0) job.ended_at = now();
     if (!failure && now() - job.ended_at < kLogDelay) return;
     if (listed.state == "COMPLETED") return close(job, State::Done, build::Outcome::Done);
-    if (failure && failure->fault() != Fault::Interrupted) return fail(job, *failure);
+    // Slurm signals all of a job's processes, so a step may fail of that before its worker hears of it.
+    if (failure && failure->fault() != Fault::Interrupted && !listed.was_ended_by_slurm())
+      return fail(job, *failure);
     if (const std::optional<Error> reason = why_not_again(job, listed.state, failure.has_value()))
       return fail(job, *reason);
     job.task->print(
@@ -242,7 +253,6 @@ class Dispatcher {
   build::Engine& engine_;
   const Slurm& slurm_;
   const JobFolder& folder_;
-  std::vector<std::string> names_;
   std::map<size_t, Watched> jobs_;  // by stage, so each is after those that it needs
   std::optional<Error> failure_;
   bool has_warned_ = false;
@@ -288,7 +298,7 @@ void run_on_slurm(build::Engine& engine, const plan::Graph& graph, const Order& 
   }
   const Slurm slurm(engine.settings.slurm, std::move(names), secrets);
   std::set<std::string> busy;
-  for (const auto& job : Slurm::list()) {
+  for (const auto& job : slurm.list()) {
     if (!job.second.has_ended()) busy.insert(job.second.name.substr(job.second.name.rfind('-') + 1));
   }
   JobFolder::sweep(parent_of_job_folders(engine, cache), busy);

@@ -17,6 +17,30 @@ std::string ask_slurm(const Command& command) {
       .remedy("check that sinfo works here, and [slurm] in the site settings");
 }
 
+// Slurm's commands take options from the environment too. Those that say where a job runs and who pays are
+// welcome. These would hide our jobs, spare them from scancel, or change what sbatch does; and if we are
+// inside a job ourselves, its limits are not those of the new ones.
+bool would_interfere(const std::string& name) {
+  static const std::set<std::string> of_sbatch{"SBATCH_ARRAY_INX", "SBATCH_CLUSTERS", "SBATCH_SIGNAL",
+                                               "SBATCH_WAIT"};
+  return of_sbatch.contains(name) || name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_") ||
+         name.starts_with("SINFO_") ||
+         (name.starts_with("SLURM_") && !name.starts_with("SLURM_CONF") && name != "SLURM_JWT");
+}
+
+// As sbatch reads an option: the last of the site's, else the first variable that is set.
+std::string sbatch_option(const site::SlurmSettings& settings, const std::set<std::string>& spellings,
+                          const std::vector<std::string>& variables) {
+  for (auto option = settings.options.rbegin(); option != settings.options.rend(); ++option) {
+    if (const Cut given = cut(*option, '='); given.after && spellings.contains(given.before))
+      return *given.after;
+  }
+  for (const std::string& variable : variables) {
+    if (const auto value = host_variable(variable)) return *value;
+  }
+  return {};
+}
+
 }  // namespace
 
 Slurm::Slurm(site::SlurmSettings settings, std::vector<std::string> names,
@@ -24,23 +48,28 @@ Slurm::Slurm(site::SlurmSettings settings, std::vector<std::string> names,
     : settings_(std::move(settings)), env_(std::move(names)) {
   for (const std::string& entry : environment_with({})) {
     const auto [name, value] = cut(entry, '=');
-    // If we are inside a job ourselves, its limits are not those of the new ones.
-    const bool is_of_our_job =
-        name.starts_with("SLURM_") && !name.starts_with("SLURM_CONF") && name != "SLURM_JWT";
-    if (is_of_our_job || name.starts_with("SQUEUE_") ||
-        (value != "" && std::ranges::find(hidden, value) != hidden.end()))
+    if (would_interfere(name) || (value != "" && std::ranges::find(hidden, value) != hidden.end()))
       env_.push_back(name);
   }
-  std::string partition = host_variable("SBATCH_PARTITION").value_or("");
-  for (std::string_view option : settings_.options) {
-    if (consume_prefix(option, "--partition=")) partition = option;
-  }
-  Command nodes{{"sinfo", "--noheader", "--Node", "--format=%c %m|%P"}};
+  // An id means something only on its own cluster, so all commands must go to the same one.
+  const std::string cluster =
+      sbatch_option(settings_, {"--cluster", "--clusters"}, {"SBATCH_CLUSTERS", "SLURM_CLUSTERS"});
+  if (cluster == "all" || cluster.find(',') != std::string::npos)
+    throw Error(Fault::Input, "a build's jobs must go to one cluster, not to " + quote(cluster))
+        .remedy(R"(name it, with options = ["--clusters=NAME"] in [slurm] of the site settings)");
+  if (!cluster.empty()) env_.push_back("SLURM_CLUSTERS=" + cluster);
+  measure_nodes();
+}
+
+void Slurm::measure_nodes() {
+  const std::string partition = sbatch_option(settings_, {"--partition"}, {"SBATCH_PARTITION"});
+  Command nodes{.args = {"sinfo", "--noheader", "--Node", "--format=%c %m|%P"}, .env = env_};
   if (!partition.empty()) nodes.args.push_back("--partition=" + partition);
   // The most common kind of node, since a cluster's few large ones have the longest queue.
   std::map<std::string, size_t> kinds;
   std::map<std::string, size_t> of_default;
   for (const std::string& line : split(trim(ask_slurm(nodes)), '\n')) {
+    if (line.find('|') == std::string::npos) continue;  // the cluster's name
     ++kinds[cut(line, '|').before];
     if (line.ends_with('*')) ++of_default[cut(line, '|').before];
   }
@@ -83,26 +112,39 @@ std::string Slurm::submit(const Submission& job) const {
   return id;
 }
 
-bool Slurm::Listed::has_ended() const {
-  static const std::set<std::string> ends{"BOOT_FAIL", "CANCELLED", "COMPLETED",     "DEADLINE", "FAILED",
-                                          "NODE_FAIL", "PREEMPTED", "OUT_OF_MEMORY", "TIMEOUT"};
+bool Slurm::Listed::is_held() const {
+  return state == "REQUEUE_HOLD" || state == "RESV_DEL_HOLD" || state == "SPECIAL_EXIT" ||
+         (state == "PENDING" && lower(reason).find("held") != std::string::npos);
+}
+
+bool Slurm::Listed::is_queued() const { return state == "PENDING" || is_held(); }
+
+bool Slurm::Listed::was_ended_by_slurm() const {
+  static const std::set<std::string> ends{"BOOT_FAIL", "CANCELLED", "DEADLINE",
+                                          "NODE_FAIL", "PREEMPTED", "TIMEOUT"};
   return ends.contains(state);
 }
 
-std::map<std::string, Slurm::Listed> Slurm::list() {
-  const std::string output =
-      ask_slurm({.args = {"squeue", "--noheader", "--me", "--all", "--states=all", "--format=%i|%j|%T|%r"},
-                 .env = {"SQUEUE_PARTITION", "SQUEUE_ACCOUNT", "SQUEUE_QOS"}});
+bool Slurm::Listed::has_ended() const {
+  return state == "COMPLETED" || state == "FAILED" || state == "OUT_OF_MEMORY" || was_ended_by_slurm();
+}
+
+std::map<std::string, Slurm::Listed> Slurm::list() const {
+  const std::string output = ask_slurm({.args = {"squeue", "--noheader", "--me", "--all", "--federation",
+                                                 "--states=all", "--format=%i|%j|%T|%r"},
+                                        .env = env_});
   std::map<std::string, Listed> jobs;
   for (const std::string& line : split(output, '\n')) {
-    if (const std::vector<std::string> fields = split(line, '|'); fields.size() >= 4)
+    const std::vector<std::string> fields = split(line, '|');
+    // In a federation, a job that one cluster runs is revoked on the others.
+    if (fields.size() >= 4 && (fields[2] != "REVOKED" || !jobs.contains(fields[0])))
       jobs[fields[0]] = {fields[1], fields[2], fields[3]};
   }
   return jobs;
 }
 
-void Slurm::cancel(const std::vector<std::string>& which) {
-  Command command{{"scancel"}};
+void Slurm::cancel(const std::vector<std::string>& which) const {
+  Command command{.args = {"scancel"}, .env = env_};
   command.args.insert(command.args.end(), which.begin(), which.end());
   start_command(command).wait();
 }

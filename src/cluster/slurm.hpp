@@ -29,16 +29,21 @@ class Slurm {
     std::string state;  // such as "PENDING"
     std::string reason;
 
+    bool is_held() const;    // until somebody releases it
+    bool is_queued() const;  // held or not; any earlier run of it is over
     bool has_ended() const;
+    bool was_ended_by_slurm() const;
   };
   // This user's jobs, by id. Those that have ended are listed for some minutes.
-  static std::map<std::string, Listed> list();
+  std::map<std::string, Listed> list() const;
   // By ids, or by scancel's filters. Works though this process has been interrupted.
-  static void cancel(const std::vector<std::string>& which);
+  void cancel(const std::vector<std::string>& which) const;
 
  private:
+  void measure_nodes();
+
   site::SlurmSettings settings_;
-  std::vector<std::string> env_;
+  std::vector<std::string> env_;  // of every command, as Command::env
   Size largest_;
   bool counts_memory_ = false;
 };

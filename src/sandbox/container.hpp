@@ -77,8 +77,8 @@ struct Container {
 
 struct Hooks {
   std::function<void(std::string_view)> output;
-  std::function<void(pid_t)>
-      started;                   // with a process that all of the container's descend from, and end with
+  // With a process that all of the container's descend from, and end with.
+  std::function<void(pid_t)> started;
   std::function<void()> ending;  // after this, that number may be another process's
 };
 

@@ -329,6 +329,7 @@ std::vector<Interception> file_calls(const User& first) {
       {"chmod", [](C c) { return change_mode(c, by_path(c)); }},
       {"fchmod", [](C c) { return change_mode(c, by_descriptor(c)); }},
       {"fchmodat", [](C c) { return change_mode(c, by_folder(c)); }},
+      {"fchmodat2", [](C c) { return change_mode(c, by_folder(c, c.number(3))); }},
       {"utimensat", change_times},
       {"access", [](C c) { return check_access(c, by_path(c), c.number(1)); }},
       {"faccessat", [](C c) { return check_access(c, by_folder(c), c.number(2)); }},

@@ -61,7 +61,9 @@ Usage Governor::run(const Container& container, const Caution& caution,
   const auto leave = [&] {
     std::unique_lock lock(mutex_);
     std::erase_if(processes_, [&](const auto& entry) {
-      return entry.second.owner == &*step && (forget(entry.second, seconds_now()), true);
+      if (entry.second.owner != &*step) return false;
+      forget(entry.second, seconds_now());
+      return true;
     });
     // A shell can outlive its killed child, and exit with 0.
     notice_kills(seconds_now());
@@ -88,8 +90,8 @@ Usage Governor::run(const Container& container, const Caution& caution,
 }
 
 void Governor::serve(const std::stop_token& stop) {
-  ::setpriority(PRIO_PROCESS, 0,
-                -10);  // of this thread, where that is allowed: it competes with every compiler
+  // Of this thread, where that is allowed: it competes with every compiler.
+  ::setpriority(PRIO_PROCESS, 0, -10);
   std::unique_lock lock(mutex_);
   for (double pause = 0.001; changed_.wait(lock, stop, [&] { return !steps_.empty(); });) {
     changed_.wait_for(lock, stop, Seconds(pause), [&] { return std::exchange(has_started_, false); });
@@ -143,7 +145,9 @@ double Governor::look() {
   const double now = seconds_now();
   const std::map<pid_t, pid_t> found = table_.descendants();
   std::erase_if(processes_, [&](const auto& entry) {
-    return !found.contains(entry.first) && (forget(entry.second, now), true);
+    if (found.contains(entry.first)) return false;
+    forget(entry.second, now);
+    return true;
   });
   for (const auto& [pid, root] : found) {
     const auto step = std::ranges::find(steps_, root, &Step::supervisor);
@@ -152,7 +156,10 @@ double Governor::look() {
   std::vector<Job*> jobs;
   for (auto& entry : processes_) entry.second.children = 0;
   bool is_starting = false;
-  for (Step& step : steps_) step.memory = 0, is_starting |= now - step.started < 0.2;
+  for (Step& step : steps_) {
+    step.memory = 0;
+    is_starting |= now - step.started < 0.2;
+  }
   held_ = 0;
   for (auto& [pid, process] : processes_) {
     jobs.push_back(&process);

@@ -11,11 +11,13 @@
 
 #include <array>
 #include <csignal>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "base/owners.hpp"
 #include "base/process.hpp"
+#include "base/self.hpp"
 #include "sandbox/terminal.hpp"
 
 namespace slipway::sandbox {
@@ -50,21 +52,28 @@ IdMaps id_maps() {
           {"/proc/self/gid_map", "0 " + std::to_string(::getegid()) + " 1"}};
 }
 
-// The copy of a process with threads, which may only make system calls.
-[[noreturn]] void become_supervisor(Descriptors descriptors, const IdMaps& maps) {
-  for (const auto& [file, text] : maps) {
+// The copy of a process with threads, which may only make system calls. It makes them directly, since a
+// sanitizer's wrappers take locks that other threads may have held.
+[[noreturn]] void become_supervisor(Descriptors descriptors, const IdMaps& maps, const char* file,
+                                    char* const* arguments) {
+  for (const auto& [name, text] : maps) {
+    const long map = ::syscall(SYS_openat, AT_FDCWD, name, O_WRONLY | O_CLOEXEC);
     // The supervisor finds that it is nobody, and says so.
-    if (::write(::open(file, O_WRONLY | O_CLOEXEC), text.data(), text.size()) < 0) break;
+    if (::syscall(SYS_write, map, text.data(), text.size()) < 0) break;
   }
-  for (int& descriptor : descriptors) descriptor = ::fcntl(descriptor, F_DUPFD_CLOEXEC, descriptors.size());
-  for (int i = 0; i <= kOrders; ++i) ::dup2(descriptors[i], i);
-  const std::array<const char*, 3> arguments{"slipway", kSupervisorWord, nullptr};
-  ::execve("/proc/self/exe", const_cast<char* const*>(arguments.data()), environ);
+  for (int& descriptor : descriptors)
+    descriptor = static_cast<int>(::syscall(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, descriptors.size()));
+  for (int i = 0; i <= kOrders; ++i) ::syscall(SYS_dup3, descriptors[i], i, 0);
+  ::syscall(SYS_execve, file, arguments, environ);
   for (;;) ::syscall(SYS_exit_group, 127);
 }
 
 pid_t start_supervisor(const Descriptors& descriptors) {
   const IdMaps maps = id_maps();
+  std::vector<std::string> words = own_command();
+  const std::string file = std::exchange(words[0], "slipway");
+  words.emplace_back(kSupervisorWord);
+  const std::vector<char*> arguments = c_strings(words);
   const int namespaces = CLONE_NEWNS | CLONE_NEWPID | (maps.empty() ? 0 : CLONE_NEWUSER);
   // It keeps all signals blocked: those that our terminal sends are for us.
   sigset_t all;
@@ -73,7 +82,7 @@ pid_t start_supervisor(const Descriptors& descriptors) {
   ::pthread_sigmask(SIG_SETMASK, &all, &before);
   // Unlike fork, this runs no handlers, which would take locks that other threads held.
   const auto pid = static_cast<pid_t>(::syscall(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0));
-  if (pid == 0) become_supervisor(descriptors, maps);
+  if (pid == 0) become_supervisor(descriptors, maps, file.c_str(), arguments.data());
   const int code = errno;
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (pid > 0) return pid;
@@ -87,12 +96,13 @@ Ending reap(pid_t supervisor) {
   int status = 0;
   rusage usage{};
   if (TEMP_FAILURE_RETRY(::wait4(supervisor, &status, 0, &usage)) < 0) throw os_error("wait for a container");
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-          static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-              static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6};
+  return {status_of(status), static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+                                 static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6};
 }
 
 }  // namespace
+
+int status_of(int waited) { return WIFEXITED(waited) ? WEXITSTATUS(waited) : 128 + WTERMSIG(waited); }
 
 std::string Launch::encode() const { return to_bytes(*this); }
 Launch Launch::decode(std::string_view bytes) { return nlohmann::json::from_cbor(bytes).get<Launch>(); }

@@ -70,6 +70,9 @@ struct Report {
   static Report decode(std::string_view bytes);
 };
 
+// What `wait` gave, as a shell would tell it.
+int status_of(int waited);
+
 // With no `hooks.output`, the command has our own standard streams, or a terminal that leads to them.
 Ending launch(const Launch& launch, const Hooks& hooks);
 

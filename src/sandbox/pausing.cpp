@@ -119,7 +119,9 @@ void PausingPolicy::hold_launchers(const std::vector<Job*>& jobs, uint64_t ceili
       stalled.insert(job->step);
     Job* launcher = job->paused ? job->parent : nullptr;
     while (launcher != nullptr && launcher->children < 2) launcher = launcher->parent;
-    if (launcher != nullptr) ++queues[launcher], idle += job->memory;
+    if (launcher == nullptr) continue;
+    ++queues[launcher];
+    idle += job->memory;
   }
   for (const auto& [launcher, waiting] : queues)
     launcher->held = waiting >= 2 && !stalled.contains(launcher->step) &&

@@ -33,8 +33,6 @@ namespace {
   ::_exit(::write(kReport, bytes.data(), bytes.size()) < 0 ? 126 : status);
 }
 
-int status_of(int waited) { return WIFEXITED(waited) ? WEXITSTATUS(waited) : 128 + WTERMSIG(waited); }
-
 // Whoever started Slipway may have left descriptors open.
 void close_on_exec() {
   for (const std::string& name : list_folder(Fd::open("/proc/self/fd", O_RDONLY | O_DIRECTORY))) {

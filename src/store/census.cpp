@@ -16,7 +16,6 @@
 #include "store/manifest.hpp"
 #include "store/remote_blobs.hpp"
 #include "store/snapshot.hpp"
-#include "store/trash.hpp"
 
 namespace slipway::store {
 namespace {
@@ -113,24 +112,24 @@ class CensusTaker {
     });
     each_record(Kind::Folder, "mountable folders", [&](Item& item, const std::string& value) {
       item.speed = 1e9;
-      item.folder = store_.local() / "trees" / item.name.second;
+      item.folder = store_.local() / kTreesFolder / item.name.second;
       item.own_size = parse_number<uint64_t>(value).value_or(0);
     });
-    for (const std::string& name : names_in(store_.local() / "trees")) {
+    for (const std::string& name : names_in(store_.local() / kTreesFolder)) {
       if (!store_.index().has(Kind::Folder, name))
         add({.category = "mountable folders",
              .name = {Kind::Folder, name},
-             .folder = store_.local() / "trees" / name,
+             .folder = store_.local() / kTreesFolder / name,
              .speed = 1e12});
     }
-    for (const std::string& name : names_in(store_.local() / "caches"))
-      add_folder("cache mounts", store_.local() / "caches" / name, 5e6).name = {Kind::CacheMount, name};
+    for (const std::string& name : names_in(store_.local() / kCachesFolder))
+      add_folder("cache mounts", store_.local() / kCachesFolder / name, 5e6).name = {Kind::CacheMount, name};
   }
 
   void list_users() {
-    for (const std::string& name : names_in(store_.local() / "work")) {
+    for (const std::string& name : names_in(store_.local() / kWorkFolder)) {
       Item& item = add({.category = "running commands", .is_protected = true});
-      hold_pins(item, store_.local() / "work" / name);
+      hold_pins(item, store_.local() / kWorkFolder / name);
     }
     // The latest build is the one that started last, and also the one that ended last.
     std::set<ino_t> latest;
@@ -222,7 +221,10 @@ class CensusTaker {
 
   // With the blobs that it names, to that depth, if it is a manifest or an index.
   bool hold_blob(Item& item, const Digest& digest, int depth) {
-    if (!hold(item, census_.blobs, digest)) return lacking_.push_back(digest), false;
+    if (!hold(item, census_.blobs, digest)) {
+      lacking_.push_back(digest);
+      return false;
+    }
     if (depth == 0 || item.holds.back()->size > image::kLargestDocument) return true;
     const fs::path path = store_.blobs().path_of(digest);
     if (char first = 0; Fd::open(path, O_RDONLY).read({&first, 1}) == 0 || first == '\x1f') return true;

@@ -9,10 +9,6 @@
 
 namespace slipway::store {
 
-// Folders of Store::local().
-constexpr const char* kBuildsFolder = "builds";  // one for each build, by its number
-constexpr const char* kStepsFolder = "steps";    // one for each RUN that is running, or has left its files
-
 // The builds whose logs are kept, the latest first.
 std::vector<uint64_t> build_numbers(const Store& store);
 

@@ -21,7 +21,8 @@ class Collector {
     }
     // What a running command holds stays, but not all that once led to it.
     for (const Item& item : items_) {
-      for (const Pin& need : item.is_protected&& item.name.second.empty() ? item.needs : std::vector<Pin>()) {
+      if (!item.is_protected || !item.name.second.empty()) continue;
+      for (const Pin& need : item.needs) {
         if (by_name_.contains(need)) items_[by_name_[need]].is_protected = true;
       }
     }
@@ -103,7 +104,9 @@ class Collector {
     Collection::Share& garbage = share_of("garbage");
     for (const auto* all : {&census_.blobs, &census_.contents}) {
       for (const auto& entry : *all) {
-        if (entry.second.holders == 0) garbage.size += entry.second.size, garbage.removed = ++garbage.items;
+        if (entry.second.holders > 0) continue;
+        garbage.size += entry.second.size;
+        garbage.removed = ++garbage.items;
       }
     }
     result_.before = result_.after + garbage.size;

@@ -29,7 +29,7 @@ uint64_t size_on_disk(const image::Node& node, LargeFiles large_files) {
 }  // namespace
 
 LowerFolders::LowerFolders(Store& store, LargeFiles large_files) : store_(store), large_files_(large_files) {
-  create_private_folder(store.local() / "trees");
+  create_private_folder(store.local() / kTreesFolder);
 }
 
 std::vector<fs::path> LowerFolders::of_snapshot(const SnapshotPtr& snapshot) {
@@ -63,7 +63,7 @@ fs::path LowerFolders::get(const Digest& id, const std::function<image::NodePtr(
     std::string name = (large_files_ == LargeFiles::Stubs ? "s" : "c") + id.hex().substr(0, 32);
     // A scratch disk is swept of old files, and nothing would notice that a folder had lost some.
     if (is_on_scratch(store_.local())) name += "-" + std::to_string(now() / kScratchLife);
-    fs::path folder = fs::path("trees") / name;
+    fs::path folder = fs::path(kTreesFolder) / name;
     const image::NodePtr diff = load();
     store_.contents().gather(*diff);
     if (large_files_ == LargeFiles::Stubs)
@@ -79,9 +79,9 @@ void LowerFolders::publish(const std::string& name, const image::NodePtr& diff) 
   create_private_folder(written);
   write_lower_folder(diff, written, store_, large_files_);
 
-  const Fd trees = Fd::open(store_.local() / "trees", O_RDONLY | O_DIRECTORY);
+  const Fd trees = Fd::open(store_.local() / kTreesFolder, O_RDONLY | O_DIRECTORY);
   trees.lock(LOCK_EX);
-  const fs::path folder = store_.local() / "trees" / name;
+  const fs::path folder = store_.local() / kTreesFolder / name;
   if (fs::exists(folder)) {
     if (store_.index().has(Kind::Folder, name)) return;  // another process was quicker, and may be using it
     fs::rename(folder, scratch.path() / "old");          // it may have lost data in a power cut

@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/parallel.hpp"
+#include "store/scan.hpp"
 #include "store/store.hpp"
 
 namespace slipway::store {
@@ -154,6 +155,8 @@ class TreeWriter {
 
   void set_xattr(const Entry& entry, const std::string& name, const std::string& value) const {
     if (!lower_ && !name.starts_with("user.")) return;
+    // The overlay would obey it, and a manifest may come from a shared cache. A redirect can show any object.
+    if (name.starts_with(kOverlayXattrs)) return;
     const std::string written = lower_ ? name_on_disk(name) : name;
     // Some file systems have none, and no link may have a user's.
     if (::lsetxattr(entry.path.c_str(), written.c_str(), value.data(), value.size(), 0) != 0 &&

@@ -31,10 +31,10 @@ fs::path own_folder_in(const fs::path& parent) {
 
 std::optional<std::string> unfit_file_system(const fs::path& folder) {
   static const std::map<uint32_t, std::string> unfit{
-      {0x6969, "NFS"},          {0x0BD00BD0, "Lustre"}, {0x47504653, "GPFS"}, {0x19830326, "BeeGFS"},
-      {0x00C36400, "Ceph"},     {0xAAD7AAEA, "PanFS"},  {0x18031977, "WEKA"}, {0x5346414F, "AFS"},
-      {0xFF534D42, "CIFS"},     {0xFE534D42, "SMB"},    {0x01021997, "9p"},   {0x65735546, "FUSE"},
-      {0x794C7630, "overlayfs"}};
+      {0x6969, "NFS"},           {0x0BD00BD0, "Lustre"}, {0x47504653, "GPFS"}, {0x19830326, "BeeGFS"},
+      {0x00C36400, "Ceph"},      {0xAAD7AAEA, "PanFS"},  {0x18031977, "WEKA"}, {0x5346414F, "AFS"},
+      {0xFF534D42, "CIFS"},      {0xFE534D42, "SMB"},    {0x01021997, "9p"},   {0x65735546, "FUSE"},
+      {0x794C7630, "overlayfs"}, {0xF15F, "eCryptfs"},   {0x01161970, "GFS2"}, {0x7461636F, "OCFS2"}};
   struct statfs status {};
   if (::statfs(folder.c_str(), &status) != 0) return std::nullopt;
   const auto found = unfit.find(static_cast<uint32_t>(status.f_type));

@@ -78,7 +78,7 @@ fs::path local_half(const fs::path& root) {
 // Each process works in a folder of its own in work/, and holds a lock on it for as long as it lives.
 // Creating one and sweeping exclude each other by a lock on work/ itself.
 TempDir claim_work_folder(const fs::path& local, Fd& lock) {
-  const fs::path work = subfolder(local, "work");
+  const fs::path work = subfolder(local, kWorkFolder);
   Fd all = Fd::open(work, O_RDONLY | O_DIRECTORY);
   all.lock(LOCK_EX);
   std::vector<Fd> abandoned;

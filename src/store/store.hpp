@@ -17,6 +17,14 @@
 
 namespace slipway::store {
 
+// Folders of Store::local(), and what each has a folder for.
+constexpr const char* kBuildsFolder = "builds";  // each build, by its number
+constexpr const char* kCachesFolder = "caches";  // each cache mount
+constexpr const char* kStepsFolder = "steps";    // each RUN that is running, or has left its files
+constexpr const char* kTrashFolder = "trash";    // each finished RUN whose files are not removed yet
+constexpr const char* kTreesFolder = "trees";    // each lower folder of an overlay
+constexpr const char* kWorkFolder = "work";      // each running command
+
 // $SLIPWAY_STORE, else slipway under $XDG_CACHE_HOME or ~/.cache.
 fs::path default_store_path();
 

@@ -58,7 +58,7 @@ Tags::Tags(fs::path folder) : folder_(std::move(folder)) { create_private_folder
 fs::path Tags::path_of(const image::Reference& name) const { return folder_ / Digest::of(name.str()).hex(); }
 
 std::optional<image::Descriptor> Tags::get(const image::Reference& name) const {
-  const std::optional<Tag> tag = read_tag(path_of(name));
+  const std::optional<Tag> tag = find(name);
   if (!tag) return std::nullopt;
   return tag->manifest;
 }

@@ -9,8 +9,6 @@
 
 namespace slipway::store {
 
-constexpr const char* kTrashFolder = "trash";
-
 // Safe across threads and processes.
 class Trash {
  public:

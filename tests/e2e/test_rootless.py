@@ -125,6 +125,22 @@ def test_a_failed_step_is_entered_and_resumed_with_its_owners(user):
     assert (image.stat("/f").st_mode & 0o777, image.stat("/f").st_gid, image.stat("/l").st_gid) == (0, 6, 6)
 
 
+def test_a_mode_that_is_set_with_fchmodat2_counts(user):
+    """The C library uses it from 2.39 on."""
+    source = """
+        #include <errno.h>
+        #include <fcntl.h>
+        #include <sys/stat.h>
+        #include <unistd.h>
+        int main(void) {
+          return syscall(452, AT_FDCWD, "/f", 0755, AT_SYMLINK_NOFOLLOW) && (errno != ENOSYS || chmod("/f", 0755));
+        }
+    """
+    tool("gcc", "-static", "-xc", "-", "-o", user.context / "lchmod", input=source)
+    image = user.build("FROM base\nCOPY lchmod /bin/\nRUN touch /f && chmod 4755 /f && echo >>/f && lchmod\n")
+    assert image.stat("/f").st_mode & 0o7777 == 0o755
+
+
 def test_children_that_end_do_not_disturb_a_shell(user):
     user.build("FROM base\nRUN for n in $(seq 500); do true & test -e /bin/sh && : >/f || exit 1; done\n")
 

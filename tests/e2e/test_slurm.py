@@ -128,9 +128,11 @@ def test_a_job_that_is_ended_goes_on_from_its_last_step(slurm, slipway, gate, he
     assert not list(slipway.folder.glob("cache/jobs/*/secret*"))
 
 
-def test_ctrl_c_cancels_the_jobs(slurm, slipway, gate, held):
+def test_ctrl_c_cancels_the_jobs_whatever_defaults_slurms_commands_have(slurm, slipway, gate, held):
+    slipway.env |= {"SQUEUE_NAMES": "other", "SCANCEL_STATE": "PENDING", "SBATCH_WAIT": "1", "SBATCH_ARRAY_INX": "0-3"}
     with slipway.start(*held) as build:
         assert eventually(lambda: gate.arrived)
+        assert any("waiting: Dependency" in line for line in build.stderr)
         build.send_signal(signal.SIGINT)
         finish(build, 130)
     assert eventually(lambda: [job["state"] for job in slurm.jobs()] == ["CANCELLED"] * 2)

@@ -70,6 +70,13 @@ def test_the_store_may_lie_anywhere(slipway, name):
     assert image.text("/seen") == "file\n"
 
 
+def test_a_local_half_in_the_context_is_left_out(slipway):
+    slipway.env["SLIPWAY_SCRATCH"] = str(slipway.context)
+    slipway.write("file")
+    image = slipway.build("FROM scratch\nCOPY . /\n")
+    assert [name for name, member in image.layer(0).items() if member.isfile()] == ["file"]
+
+
 def test_builds_share_a_new_store(slipway):
     slipway.write("large", LARGE)
     args = slipway.build_args("FROM base\nCOPY large /\nARG N\nRUN cp large $N\nRUN cmp large $N\n")
@@ -117,6 +124,14 @@ def test_a_file_with_a_long_path_can_be_linked(slipway):
     folder = f"/{'a' * 200}/{'b' * 100}"
     image = slipway.build(f"FROM base\nRUN mkdir -p {folder} && echo x > {folder}/f\nRUN ln {folder}/f /link\n")
     assert image.stat("/link").st_nlink == 2
+
+
+def test_the_longest_stack_of_lower_folders_fits_a_mount(slipway):
+    """The kernel cuts a mount's options at one page. Folders on a scratch disk have the longest names."""
+    slipway.env["SLIPWAY_SCRATCH"] = str(slipway.folder)
+    slipway.write("file")
+    copies = "".join(f"COPY file /d/{n}\n" for n in range(127))
+    assert slipway.build(f"FROM base\n{copies}RUN ls /d | wc -l >/n\n").text("/n") == "127\n"
 
 
 def test_a_shared_project_folder_lends_nothing_to_images(slipway):

@@ -1,9 +1,11 @@
 #include "store/store.hpp"
 
 #include <gtest/gtest.h>
+#include <sys/xattr.h>
 
 #include "base/error.hpp"
 #include "store/manifest.hpp"
+#include "store/materialize.hpp"
 
 namespace slipway::store {
 namespace {
@@ -52,6 +54,16 @@ TEST(Manifest, EveryTruncationIsAnError) {
 TEST(Manifest, DigestOfFilesSeesLinksButNotTimesOrGroupNumbers) {
   EXPECT_EQ(digest_of_files(*linked_pair(7, 1)), digest_of_files(*linked_pair(9, 2)));
   EXPECT_NE(digest_of_files(*linked_pair(7, 1)), digest_of_files(*linked_pair(0, 1)));
+}
+
+TEST(LowerFolder, AManifestGivesTheOverlayNoOrders) {
+  const TempDir folder;
+  Store store(folder.path());
+  image::TreeEditor tree;
+  tree.make_folders(RootPath("/d"), {.xattrs = {{"trusted.overlay.redirect", "/.slipway-objects"}}});
+  const TempDir lower = store.scratch();
+  write_lower_folder(tree.finish(), lower.path(), store, LargeFiles::Copies);
+  EXPECT_LT(::getxattr((lower.path() / "d").c_str(), "trusted.overlay.redirect", nullptr, 0), 0);
 }
 
 TEST(Contents, SmallAndLargeComeBackInAnotherProcess) {
