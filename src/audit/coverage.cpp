@@ -63,6 +63,12 @@ bool is_not_the_packages_own(const RootPath& path) {
   return RE2::PartialMatch(path.str(), pattern);
 }
 
+// A library without which its package is of no use.
+bool is_core(const CodeUnit& unit) {
+  static const RE2 pattern(R"(/(?:_C\.[^/]*|libtorch_(?:cuda|hip)\.so)$)");
+  return RE2::PartialMatch(unit.path, pattern);
+}
+
 class Coverage {
  public:
   explicit Coverage(Audit& audit) : audit_(audit), inventory_(audit.inventory), report_(audit.report) {}
@@ -201,12 +207,8 @@ class Coverage {
   static std::string targets_of(const std::vector<const CodeUnit*>& units) {
     std::set<std::pair<size_t, std::string>> sorted;
     for (const CodeUnit* unit : units) {
-      for (const auto& entry : unit->code.entries) {
-        const gpu::Target& target = entry.first.target;
-        sorted.emplace(target.processor.size(),
-                       replace_all(target.name(), "?", "") +
-                           (entry.first.form == gpu::Code::Form::Machine ? "" : "+PTX"));
-      }
+      for (const auto& entry : unit->code.entries)
+        sorted.emplace(entry.first.target.processor.size(), entry.first.str());
     }
     std::vector<std::string> names;
     for (const auto& entry : sorted) names.push_back(entry.second);
@@ -216,10 +218,9 @@ class Coverage {
 
   // The package's core, or its largest file, if that has nothing for this GPU and is not named for another.
   static const CodeUnit* chief_lacking(const std::vector<const CodeUnit*>& units, const gpu::Target& target) {
-    static const RE2 core(R"(/(?:_C\.[^/]*|libtorch_(?:cuda|hip)\.so)$)");
     static const RE2 specific(R"((?:sm_?|gfx)\d\d)");
     for (const CodeUnit* unit : units) {
-      if (unit->on(target) == Verdict::Missing && RE2::PartialMatch(unit->path, core)) return unit;
+      if (unit->on(target) == Verdict::Missing && is_core(*unit)) return unit;
     }
     return units[0]->on(target) == Verdict::Missing && !RE2::PartialMatch(units[0]->path, specific) ? units[0]
                                                                                                     : nullptr;
@@ -257,8 +258,8 @@ class Coverage {
     } else if (const CodeUnit* lacking = chief_lacking(units, target);
                lacking != nullptr && gap == audit_.declared.gaps.end()) {
       const std::string name = RootPath(lacking->path).name();
-      const bool is_core = name.starts_with("_C.") || name == "libtorch_cuda.so" || name == "libtorch_hip.so";
-      audit_.add(is_core ? "MissingCode" : "PartialCode", is_core ? Severity::Error : Severity::Warning,
+      const bool is_fatal = is_core(*lacking);
+      audit_.add(is_fatal ? "MissingCode" : "PartialCode", is_fatal ? Severity::Error : Severity::Warning,
                  lacking->path,
                  fmt::format("{} has code for {}, but not in {}, which is for {}", who, target.name(), name,
                              targets_of({lacking})),

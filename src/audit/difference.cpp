@@ -33,9 +33,7 @@ Values versions_of(const Report& report) {
 Values gpu_targets_of(const Report& report) {
   std::map<std::string, std::set<std::string>> names;
   for (const CodeUnit& unit : report.units) {
-    for (const auto& entry : unit.code.entries)
-      names[unit.package].insert(replace_all(entry.first.target.name(), gpu::Code::kUnsureVariant, "") +
-                                 (entry.first.form == gpu::Code::Form::Machine ? "" : "+PTX"));
+    for (const auto& entry : unit.code.entries) names[unit.package].insert(entry.first.str());
   }
   Values values;
   for (const auto& [package, targets] : names) values[package] = join({targets.begin(), targets.end()}, ", ");

@@ -19,7 +19,7 @@ Json target_names(const std::vector<gpu::Target>& targets) {
 Json unit_json(const CodeUnit& unit) {
   Json entries = Json::array();
   for (const auto& [code, amount] : unit.code.entries) {
-    entries.push_back({{"target", replace_all(code.target.name(), gpu::Code::kUnsureVariant, "")},
+    entries.push_back({{"target", code.target_name()},
                        {"form", code.form == gpu::Code::Form::Machine ? "native"
                                 : code.form == gpu::Code::Form::Ptx   ? "ptx"
                                                                       : "lto"},

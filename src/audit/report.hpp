@@ -58,8 +58,8 @@ struct Report {
 
 // What a stack recorded in its image.
 struct Declared {
-  std::map<std::string, std::set<std::string>>
-      gaps;  // by distribution or component: the processors that it is for
+  // By distribution or component: the processors that it is for.
+  std::map<std::string, std::set<std::string>> gaps;
   std::map<std::string, std::set<std::string>> relax;  // by distribution
   std::set<std::string> provided;                      // distributions
   std::map<std::string, std::string> component_of;     // by the path of a file that a component installed

@@ -23,6 +23,8 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 // As Python's packaging compares names: in lower case, with "-" for each run of "-", "_" and ".".
 std::string python_name(std::string_view name);
 
+// Whether it starts with http:// or https://.
+bool is_url(std::string_view text);
 // With each %XX of a URL as its byte.
 std::string percent_decoded(std::string_view text);
 

@@ -21,7 +21,7 @@ image::Image ImageFinder::find(const std::string& name, const image::Platform& p
 
 std::optional<image::Image> ImageFinder::at_hand(const std::string& name, const image::Platform& platform,
                                                  Pull pull) {
-  if (store::has_transport(name)) return store::require_local_image(store_, name, platform);
+  if (image::has_transport(name)) return store::require_local_image(store_, name, platform);
   const auto reference = image::Reference::try_parse(name);
   const bool may_pull = reference && !store::looks_like_id(name);
   if (may_pull && pull == Pull::Always && !reference->digest()) return std::nullopt;

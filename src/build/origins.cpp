@@ -56,7 +56,7 @@ plan::Origin Origins::open(const std::string& value, const image::Platform& plat
   if (consume_prefix(rest, "bootstrap://")) {
     return add_image(value, platform, [&] { return bootstrapped(std::string(rest)); });
   }
-  if (store::has_transport(value)) return image(value, platform);
+  if (image::has_transport(value)) return image(value, platform);
   if (fs::is_directory(value)) return add_folder(value, value, fs::path(value) / ".dockerignore");
   if (value != "-" && is_remote_context(value)) {
     const std::string id = plan::without_credentials(value);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/text.hpp"
 #include "dockerfile/limits.hpp"
 #include "image/layer_reader.hpp"
 #include "net/address.hpp"
@@ -23,7 +24,7 @@ RemoteContext archive_or_dockerfile(store::Store& store,
 }  // namespace
 
 bool is_remote_context(const std::string& context) {
-  return context == "-" || plan::is_url(context) || plan::parse_git_address(context);
+  return context == "-" || is_url(context) || plan::parse_git_address(context);
 }
 
 RemoteContext open_remote_context(store::Store& store, Remotes& remotes, const std::string& context,
@@ -53,7 +54,7 @@ image::NodePtr open_remote_files(Remotes& remotes, const std::string& address, b
     git->input.keep_git_dir = git->keep_git_dir.value_or(keep_git_dir);
     return remotes.check_out(git->input).load().at(0).node;
   }
-  if (!plan::is_url(address)) return nullptr;
+  if (!is_url(address)) return nullptr;
   const Selected file = remotes.download({address}, Reading::Keep).load().at(0);
   image::TreeEditor tree;
   tree.put(RootPath(file.name), file.node);

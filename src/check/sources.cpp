@@ -41,7 +41,7 @@ void check_image_name(Subject& subject, const Line& line, const plan::Source& so
 
 void check_addresses(Subject& subject, const Line& line) {
   if (line.as<dockerfile::Label>() != nullptr) return;
-  for (const std::string& url : all_matches<R"(((?:[a-z+]+://|git@)[^\s"'`;|)<>\\]+))">(line.text)) {
+  for (const std::string& url : line.addresses()) {
     const std::string ref = first_match<R"((?:^git\+\w+://[^/]+/[^@#]*@|\.git#)([^#:&]+))">(url);
     if (!ref.empty() && !stays_put(ref)) {
       subject.add(line, url, "MovingRef", Severity::Warning,

@@ -70,6 +70,10 @@ std::vector<dockerfile::Pair> Line::variables() const {
   return pairs;
 }
 
+std::vector<std::string> Line::addresses() const {
+  return all_matches<R"(((?:[a-z+]+://|git@)[^\s"'`;|)<>\\]+))">(text);
+}
+
 Subject::Subject(const dockerfile::Dockerfile& file, const plan::Graph& graph, const std::string& target) {
   for (const dockerfile::Instruction& instruction : file.global_args)
     globals.push_back(line_of(instruction, nullptr));

@@ -27,6 +27,7 @@ struct Line {
   }
   // What an ENV sets, or an ARG declares; `has_equals` is false for an ARG with no default.
   std::vector<dockerfile::Pair> variables() const;
+  std::vector<std::string> addresses() const;  // URLs, and those of git over ssh
 };
 
 struct Stage {

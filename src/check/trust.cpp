@@ -70,8 +70,7 @@ void check_host(Subject& subject, const Line& line, const std::string& host) {
 
 void check_text(Subject& subject, const Line& line) {
   if (line.as<dockerfile::Label>() != nullptr || line.as<dockerfile::Healthcheck>() != nullptr) return;
-  for (const std::string& url : all_matches<R"(((?:[a-z+]+://|git@)[^\s"'`;|)<>\\]+))">(line.text))
-    check_host(subject, line, host_of(url));
+  for (const std::string& url : line.addresses()) check_host(subject, line, host_of(url));
   for (
       const std::string& setting : all_matches<
           R"((?i)((?:repo_|s/)?gpgcheck\s*=\s*(?:0|false|no)|--nogpgcheck|--no-gpg-checks|--nosignature|--allow-unauthenticated|)"

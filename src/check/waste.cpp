@@ -144,9 +144,9 @@ class StepWaste {
     if (program == "curl" || program == "wget" || (program == "git" && command.has("clone"))) {
       const std::string named = command.value_of(program == "curl" ? "-o" : "-O");
       const std::string last = words.empty() ? "" : words.back().text;
-      const bool is_url = last.find("://") != std::string::npos;
+      const bool is_remote = last.find("://") != std::string::npos;
       outputs.push_back({!named.empty() ? named
-                         : is_url       ? replace_all(last.substr(last.rfind('/') + 1), ".git", "")
+                         : is_remote    ? replace_all(last.substr(last.rfind('/') + 1), ".git", "")
                                         : last,
                          ""});
     }

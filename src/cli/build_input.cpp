@@ -30,7 +30,7 @@ dockerfile::Dockerfile dockerfile_of(const build::RemoteContext& context, const 
         .remedy("remove -f, or give a folder, a tar archive or a git repository as the context");
   }
   if (context.dockerfile) return dockerfile::parse(*context.dockerfile, shown);
-  if (plan::is_url(file)) return build::fetch_dockerfile(store, remotes, file);
+  if (is_url(file)) return build::fetch_dockerfile(store, remotes, file);
   if (file == "-" || (file.starts_with('/') && is_file(file))) return read_dockerfile(file);
   for (const std::string& name : file.empty() ? kDockerfileNames : std::vector{file}) {
     if (const auto text = build::read_tree_file(context.files, RootPath(name), store.contents()))
@@ -86,7 +86,7 @@ fs::path find_build_file(const fs::path& context) {
 }
 
 bool is_remote_input(const BuildFlags& flags) {
-  return build::is_remote_context(flags.context) || plan::is_url(flags.file);
+  return build::is_remote_context(flags.context) || is_url(flags.file);
 }
 
 BuildInput read_local_input(const BuildFlags& flags) {

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "build/image_finder.hpp"
 #include "cli/commands.hpp"
+#include "cli/image_arguments.hpp"
 #include "exporter/exporter.hpp"
 #include "store/images.hpp"
 #include "store/store.hpp"
@@ -13,7 +14,7 @@ namespace {
 // The image's own name, if it was asked for by a tag.
 std::optional<image::Reference> given_tag(const std::string& given) {
   std::optional<image::Reference> name = image::Reference::try_parse(given);
-  if (store::has_transport(given) || store::looks_like_id(given) || !name || name->digest())
+  if (image::has_transport(given) || store::looks_like_id(given) || !name || name->digest())
     return std::nullopt;
   return name;
 }
@@ -26,11 +27,11 @@ class ExportCommand final : public Command {
   }
 
   void declare(Arguments& arguments) override {
-    arguments.required("IMAGE", image_,
-                       "a name, oci:DIR[:TAG], oci-archive:FILE, docker-archive:FILE or dir:DIR");
-    arguments.repeated("-o,--output", "OUTPUT", outputs_,
-                       "where to, as for build: type=oci|docker|local|tar,dest=PATH or type=registry");
-    arguments.option("--platform", "OS/ARCH", platform_, "the variant to take; by default this machine's");
+    arguments.required("IMAGE", image_, kImageHelp);
+    arguments.repeated(
+        "-o,--output", "OUTPUT", outputs_,
+        "Where to, as for build: type=oci|docker|local|tar|squashfs,dest=PATH or type=registry");
+    platform_.declare(arguments);
   }
 
   int run() override {
@@ -40,8 +41,7 @@ class ExportCommand final : public Command {
     }
     exporter::Options options;
     for (const std::string& output : outputs_) options.outputs.push_back(exporter::parse_output(output));
-    const image::Platform platform =
-        platform_.empty() ? image::Platform::host() : image::Platform::parse(platform_);
+    const image::Platform platform = platform_.value();
 
     registry::Registries registries(site::Settings::load());
     options.registries = &registries;
@@ -64,7 +64,7 @@ class ExportCommand final : public Command {
  private:
   std::string image_;
   std::vector<std::string> outputs_;
-  std::string platform_;
+  PlatformFlag platform_;
 };
 
 }  // namespace

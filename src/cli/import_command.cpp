@@ -5,6 +5,7 @@
 #include "build/bootstrap.hpp"
 #include "build/image_finder.hpp"
 #include "cli/commands.hpp"
+#include "cli/image_arguments.hpp"
 #include "cli/messages.hpp"
 #include "image/manifest.hpp"
 #include "site/settings.hpp"
@@ -37,11 +38,11 @@ class ImportCommand final : public Command {
   void declare(Arguments& arguments) override {
     arguments.required(
         "SOURCE", source_,
-        "a tar archive, layout or folder; - for standard input; oci:DIR[:TAG], oci-archive:FILE, "
+        "A tar archive, layout or folder; - for standard input; oci:DIR[:TAG], oci-archive:FILE, "
         "docker-archive:FILE, dir:DIR, bootstrap:SUITE, or the name of an image");
-    arguments.optional("NAME", name_, "its name in the store; by default the one that it has in the archive");
-    arguments.repeated("-t,--tag", "NAME", tags_, "a further name");
-    arguments.option("--platform", "OS/ARCH", platform_, "the variant to take; by default this machine's");
+    arguments.optional("NAME", name_, "Its name in the store; by default the one that it has in the archive");
+    arguments.repeated("-t,--tag", "NAME", tags_, "A further name");
+    platform_.declare(arguments);
   }
 
   int run() override {
@@ -73,8 +74,7 @@ class ImportCommand final : public Command {
   }
 
   image::Image open_source(store::Store& store, registry::Registries& registries) const {
-    const image::Platform platform =
-        platform_.empty() ? image::Platform::host() : image::Platform::parse(platform_);
+    const image::Platform platform = platform_.value();
     if (std::string_view suite = source_; consume_prefix(suite, "bootstrap:")) {
       if (!platform.accepts(image::Platform::host())) {
         throw Error(Fault::Input, "a base can be bootstrapped only for " + image::Platform::host().str());
@@ -84,7 +84,7 @@ class ImportCommand final : public Command {
       };
       return build::fetch_or_bootstrap(store, site::Settings::load(), std::string(suite), std::nullopt, log);
     }
-    if (store::has_transport(source_)) return store::require_local_image(store, source_, platform);
+    if (image::has_transport(source_)) return store::require_local_image(store, source_, platform);
     std::error_code ignored;
     if (source_ == "-" || fs::exists(source_, ignored) || !image::Reference::try_parse(source_)) {
       return store::open_path(store, source_, platform);
@@ -99,7 +99,7 @@ class ImportCommand final : public Command {
   std::string source_;
   std::string name_;
   std::vector<std::string> tags_;
-  std::string platform_;
+  PlatformFlag platform_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "build/image_finder.hpp"
 #include "cli/commands.hpp"
+#include "cli/image_arguments.hpp"
 #include "exporter/pusher.hpp"
 #include "store/images.hpp"
 
@@ -17,15 +18,14 @@ class PushCommand final : public Command {
   }
 
   void declare(Arguments& arguments) override {
-    arguments.required("IMAGE", image_,
-                       "a name, oci:DIR[:TAG], oci-archive:FILE, docker-archive:FILE or dir:DIR");
+    arguments.required("IMAGE", image_, kImageHelp);
     arguments.optional("DESTINATION", destination_, "[REGISTRY/]NAME[:TAG]; by default the image's own name");
-    arguments.option("--platform", "OS/ARCH", platform_, "the variant to take; by default this machine's");
-    arguments.flag("-q,--quiet", quiet_, "show no progress");
+    platform_.declare(arguments);
+    arguments.flag("-q,--quiet", quiet_, "Show no progress");
   }
 
   int run() override {
-    if (destination_.empty() && (store::has_transport(image_) || store::looks_like_id(image_))) {
+    if (destination_.empty() && (image::has_transport(image_) || store::looks_like_id(image_))) {
       throw Error(Fault::Input, quote(image_) + " does not say where to push")
           .remedy("add a destination, REGISTRY/NAME:TAG");
     }
@@ -45,10 +45,9 @@ class PushCommand final : public Command {
 
  private:
   image::Image find_source(store::Store& store, registry::Registries& registries) const {
-    image::Platform platform =
-        platform_.empty() ? image::Platform::host() : image::Platform::parse(platform_);
+    image::Platform platform = platform_.value();
     // A name of the store goes as the variant that it stands for.
-    if (const auto name = image::Reference::try_parse(image_); name && platform_.empty()) {
+    if (const auto name = image::Reference::try_parse(image_); name && !platform_.is_given()) {
       if (const auto stored = store::find_image(store, *name)) platform = stored->config.platform;
     }
     build::ImageFinder finder(store, registries);
@@ -59,7 +58,7 @@ class PushCommand final : public Command {
 
   std::string image_;
   std::string destination_;
-  std::string platform_;
+  PlatformFlag platform_;
   bool quiet_ = false;
 };
 

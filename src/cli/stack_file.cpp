@@ -1,6 +1,7 @@
 #include "cli/stack_file.hpp"
 
 #include "base/text.hpp"
+#include "image/transport.hpp"
 #include "stack/complete.hpp"
 #include "stack/read_stack.hpp"
 #include "store/remote_blobs.hpp"
@@ -29,7 +30,7 @@ StackFile::StackFile(const fs::path& file, bool update_recipes)
 // A path in a context's source starts at the stack's folder.
 std::string StackFile::located(const std::string& source) const {
   if (source.starts_with("bootstrap://")) return source;
-  const size_t start = !stack::is_local_image(source)        ? 0
+  const size_t start = !image::has_transport(source)         ? 0
                        : source.starts_with("oci-layout://") ? source.find("//") + 2
                                                              : source.find(':') + 1;
   return source.substr(0, start) + (stack_.folder() / source.substr(start)).string();
@@ -43,7 +44,7 @@ decltype(stack::LockOptions::find_base) StackFile::base_finder(
     if (contexts.contains(name)) return std::nullopt;
     build::ImageFinder finder(store, registries);
     const image::Platform platform = image::Platform::host();
-    if (stack::is_local_image(name)) return finder.find(located(name), platform);
+    if (image::has_transport(name)) return finder.find(located(name), platform);
     std::optional<image::Image> image = finder.at_hand(name, platform);
     // An image that was built or imported here has no registry to ask.
     if (image &&

@@ -96,7 +96,7 @@ Digest publish_order(build::Engine& engine, const plan::Graph& graph, Order orde
     if (const std::string id = plan::without_credentials(named.second); order.given.contexts.contains(id))
       named.second = id;
     // One that the target does not use may hold a password, and is never opened.
-    if (!order.given.contexts.contains(named.second) && plan::is_url(named.second)) named.second = "unused";
+    if (!order.given.contexts.contains(named.second) && is_url(named.second)) named.second = "unused";
   }
 
   store::Encoder out;

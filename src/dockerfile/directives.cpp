@@ -46,7 +46,7 @@ Checks read_checks(std::string_view value) {
     if (key == "skip" && after) {
       checks.skip = rule_names(*after);
     } else if (key == "experimental" && after) {
-      checks.experimental = rule_names(*after);
+      continue;  // BuildKit's experimental rules are none of ours
     } else if (key == "error" && truth) {
       checks.warnings_are_errors = *truth;
     } else {

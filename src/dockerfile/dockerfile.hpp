@@ -45,8 +45,7 @@ struct Stage {
 
 // The "# check=" directive.
 struct Checks {
-  std::vector<std::string> skip;          // rule names, or "all"
-  std::vector<std::string> experimental;  // the same
+  std::vector<std::string> skip;  // rule names, or "all"
   bool warnings_are_errors = false;
 };
 
@@ -57,7 +56,6 @@ struct Dockerfile {
   Checks checks;
   std::vector<Instruction> global_args;  // each holds an Arg
   std::vector<Stage> stages;             // at least one
-  std::vector<Comment> last_comments;    // after the last instruction
   std::vector<Warning> warnings;
   std::string bytes;  // that it was parsed from
 };

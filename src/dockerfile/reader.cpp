@@ -115,7 +115,6 @@ std::optional<Statement> Reader::next() {
         .at({.file = file_.file_name})
         .remedy("a Dockerfile starts with FROM IMAGE");
   }
-  file_.last_comments = std::exchange(comments_, {});
   return std::nullopt;
 }
 

@@ -58,6 +58,10 @@ const char* name_of(Verdict verdict) {
   }
 }
 
+std::string Code::target_name() const {
+  return target.variant == kUnsureVariant ? target.processor : target.name();
+}
+
 Verdict Code::on(const Target& gpu) const {
   if (gpu.vendor != target.vendor) return Verdict::Missing;
   return gpu.vendor == Vendor::Nvidia ? on_nvidia(*this, gpu) : on_amd(*this, gpu);

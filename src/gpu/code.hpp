@@ -15,13 +15,15 @@ const char* name_of(Verdict verdict);
 
 struct Code {
   enum class Form { Machine, Ptx, Lto };
-  static constexpr const char* kUnsureVariant =
-      "?";  // a bare cubin does not say whether it is for an "a" target
+  // A bare cubin does not say whether it is for an "a" target.
+  static constexpr const char* kUnsureVariant = "?";
 
   Target target;  // for AMD, the processor may be generic or a family, such as gfx11-generic or gfx11xx
   Form form = Form::Machine;
   bool embedded = false;  // outside the standard sections, where the vendors' tools do not look
 
+  std::string target_name() const;  // without the mark of an unsure variant
+  std::string str() const { return target_name() + (form == Form::Machine ? "" : "+PTX"); }
   Verdict on(const Target& gpu) const;
   auto operator<=>(const Code&) const = default;
 };

@@ -58,10 +58,6 @@ void apply_option(const std::string& key, const std::string& value, GitAddress& 
 
 }  // namespace
 
-bool is_url(std::string_view source) {
-  return source.starts_with("http://") || source.starts_with("https://");
-}
-
 std::optional<GitAddress> parse_git_address(std::string_view source) {
   const auto [location, fragment] = cut(source, '#');
   const auto [remote, query] = cut(location, '?');

@@ -10,8 +10,6 @@
 
 namespace slipway::plan {
 
-bool is_url(std::string_view source);
-
 struct GitAddress {
   GitInput input;  // its `keep_git_dir` is left to the caller
   std::optional<bool> keep_git_dir;

@@ -27,6 +27,14 @@ enum class Submodules { Skip, Fetch };
 // Whether `text` is a whole SHA-1 or SHA-256 in lower case.
 bool is_full_commit(std::string_view text);
 
+struct GitSetting {
+  std::string key;
+  std::string value;
+};
+
+// As Command::env, for git and for programs that run it: the site's proxies and mirrors, and then `more`.
+std::vector<std::string> git_variables(const Settings& settings, const std::vector<GitSetting>& more = {});
+
 // A repository elsewhere, reached by the host's git through the site's mirrors, proxies and authorities.
 // Nothing of the user's configuration that would change files applies: line ends, hooks, filters.
 class GitRemote {
@@ -46,7 +54,6 @@ class GitRemote {
 
  private:
   void fetch(const GitRevision& revision, const fs::path& folder, const std::string& filter) const;
-  void configure(const std::string& key, const std::string& value);
   CommandResult attempt(std::vector<std::string> args, const fs::path& folder) const;
   std::string git(std::vector<std::string> args, const fs::path& folder) const;
   std::optional<std::string> complete_commit(const std::string& start) const;
@@ -55,7 +62,6 @@ class GitRemote {
   fs::path scratch_;
   std::vector<std::string> env_;
   std::vector<std::string> secrets_;
-  size_t settings_count_;  // ours follow those that the user gives in variables
 };
 
 }  // namespace slipway::site

@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "dockerfile/encoding.hpp"
 
 namespace slipway::stack {
 namespace {
@@ -13,7 +14,7 @@ std::string smoke_test_of(const Files& files) {
   if (files.contains("smoke.sh")) script = files.at("smoke.sh") + "\n";
   if (files.contains("smoke.py"))
     script += "python3 - <<'END_OF_PYTHON'\n" + files.at("smoke.py") + "\nEND_OF_PYTHON\n";
-  return replace_all(replace_all(script, "\xEF\xBB\xBF", ""), "\r\n", "\n");
+  return script;
 }
 
 }  // namespace
@@ -22,7 +23,8 @@ std::optional<Recipe> Catalogue::open(const std::string& name) const {
   if (const fs::path folder = (own_ / name).lexically_normal(); is_file(folder / "recipe.toml")) {
     Files tests;
     for (const char* test : {"smoke.sh", "smoke.py"}) {
-      if (is_file(folder / test)) tests[test] = read_file(folder / test, kMiB);
+      if (is_file(folder / test))
+        tests[test] = dockerfile::decode_text(read_file(folder / test, kMiB), folder / test);
     }
     return Recipe{name, TomlValue::read(folder / "recipe.toml"), {}, smoke_test_of(tests)};
   }

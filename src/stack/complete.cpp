@@ -29,10 +29,17 @@ void add_usual_tools(Component& component, const std::string& kind, const Needs&
     tools.conda.emplace_back("rust");
 }
 
+// A recipe, a script or a word on GPUs may mean that the build fetches or generates what it compiles.
+bool is_built_plainly(const Component& component) {
+  return component.recipe.empty() && component.prepare.empty() && component.build.empty() &&
+         !component.targets && !component.has_gap && !component.own_targets && component.spelling.empty();
+}
+
 void add_project(Component& component, const LockedComponent& locked, const Stack& stack) {
   const Project& project = locked.project;
   if (component.provides.empty() && project.kind == "python")
     component.provides = {project.name.empty() ? component.distribution() : project.name};
+  if (project.pure && is_built_plainly(component)) component.gpus.clear();
   append(component.tools.pip, project.build_requires);
   append(component.run.pip, project.run_requires);
   append(component.run.pip, locked.late_requires);
@@ -57,35 +64,29 @@ void add_implied_against(Stack& stack) {
   }
 }
 
+std::vector<Pin> pins_without_wheels(const Image& image, const Lock& lock) {
+  const auto environment = lock.python.find(environment_of(image));
+  return environment == lock.python.end() ? std::vector<Pin>() : environment->second.without_wheels();
+}
+
+std::string component_name_of(const Pin& pin) {
+  const std::string name = "pip." + pin.name + "." + python_name(pin.shown()).substr(0, 12);
+  return name.substr(0, name.find_first_of("+!"));
+}
+
+Source source_of_pin(const Pin& pin) {
+  if (!pin.commit.empty()) return {.kind = Source::Kind::Git, .where = pin.url, .ref = pin.commit};
+  if (!pin.url.empty()) return {.kind = Source::Kind::Archive, .where = pin.url, .sha256 = pin.hashes.at(0)};
+  return {.kind = Source::Kind::Sdist, .where = "==" + pin.version};
+}
+
 void add_packages_without_wheels(Stack& stack, const Lock& lock) {
-  std::map<std::string, std::set<std::string>> images_of;
-  for (const Image& image : stack.images) {
-    const auto environment = lock.python.find(environment_of(image));
-    if (environment == lock.python.end()) continue;
-    for (const Pin& pin : environment->second.pins) {
-      if (!pin.source) continue;
-      const std::string name = "pip." + pin.name + "." + python_name(pin.shown()).substr(0, 12);
-      const std::string plain = name.substr(0, name.find_first_of("+!"));
-      images_of[plain].insert(image.name);
-      if (stack.find(plain) != nullptr) continue;
-      Component component{.name = plain,
-                          .place = image.place,
-                          .folder = pin.folder,
-                          .provides = {pin.name},
-                          .gpus = stack.gpus};
-      component.is_pinned_package = true;
-      component.source =
-          !pin.commit.empty() ? Source{.kind = Source::Kind::Git, .where = pin.url, .ref = pin.commit}
-          : !pin.url.empty()
-              ? Source{.kind = Source::Kind::Archive, .where = pin.url, .sha256 = pin.hashes.at(0)}
-              : Source{.kind = Source::Kind::Sdist, .where = "==" + pin.version};
-      stack.components.push_back(std::move(component));
+  for (Component& package : packages_without_wheels(stack, lock)) {
+    for (Image& image : stack.images) {
+      if (std::ranges::count(pins_without_wheels(image, lock), package.name, component_name_of) == 0)
+        image.without.insert(package.name);
     }
-  }
-  for (Image& image : stack.images) {
-    for (const auto& [name, images] : images_of) {
-      if (!images.contains(image.name)) image.without.insert(name);
-    }
+    stack.components.push_back(std::move(package));
   }
 }
 
@@ -108,6 +109,24 @@ void choose_python(Stack& stack) {
 }
 
 }  // namespace
+
+std::vector<Component> packages_without_wheels(const Stack& stack, const Lock& lock) {
+  std::vector<Component> packages;
+  for (const Image& image : stack.images) {
+    for (const Pin& pin : pins_without_wheels(image, lock)) {
+      const std::string name = component_name_of(pin);
+      if (stack.find(name) != nullptr || std::ranges::count(packages, name, &Component::name) > 0) continue;
+      packages.push_back({.name = name,
+                          .place = image.place,
+                          .source = source_of_pin(pin),
+                          .folder = pin.folder,
+                          .provides = {pin.name},
+                          .gpus = stack.gpus,
+                          .is_pinned_package = true});
+    }
+  }
+  return packages;
+}
 
 Stack completed(Stack stack, const Lock& lock) {
   add_packages_without_wheels(stack, lock);

@@ -4,10 +4,15 @@
 
 namespace slipway::stack {
 
+// A component for each pinned package of an image that has no wheel, so that it too is built with pinned
+// tools.
+std::vector<Component> packages_without_wheels(const Stack& stack, const Lock& lock);
+
 // The stack with all that follows from its lock:
 //   - what each project is called and needs, and the tools of its kind;
 //   - `against`, where a build requires what another component provides;
-//   - a component for each pinned package that has no wheel, so that it too is built with pinned tools;
+//   - no GPUs for a project of pure Python, so that a change of them leaves it cached;
+//   - the packages without wheels;
 //   - the Python of a bootstrapped base, where one is needed and none is named.
 Stack completed(Stack stack, const Lock& lock);
 

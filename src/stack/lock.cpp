@@ -171,6 +171,12 @@ const Pin* Environment::find(const std::string& name) const {
   return found == pins.end() ? nullptr : &*found;
 }
 
+std::vector<Pin> Environment::without_wheels() const {
+  std::vector<Pin> some = pins;
+  std::erase_if(some, [](const Pin& pin) { return !pin.source; });
+  return some;
+}
+
 std::string source_of(const Component& component) {
   return component.source.str() +
          (component.source.kind == Source::Kind::Sdist ? " of " + component.distribution() : "");

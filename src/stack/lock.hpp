@@ -28,6 +28,7 @@ struct Environment {
   std::vector<Pin> pins;
 
   const Pin* find(const std::string& name) const;
+  std::vector<Pin> without_wheels() const;
 };
 
 struct LockedBase {
@@ -76,7 +77,7 @@ struct Lock {
   std::string text() const;
 };
 
-// What differs, a line each, such as "numpy 2.1.0 -> 2.2.0".
+// What differs, a line each, such as "moved numpy (image): 2.1.0 -> 2.2.0".
 Words describe_changes(const Lock& before, const Lock& after);
 
 // A string as TOML writes it.

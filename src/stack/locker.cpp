@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "image/transport.hpp"
 #include "stack/complete.hpp"
 #include "stack/environments.hpp"
 #include "stack/source_locker.hpp"
@@ -45,15 +46,11 @@ class Locker {
     lock_base(written_.base);
     if (written_.runtime_base) lock_base(*written_.runtime_base);
     lock_downloads();
-    lock_sources(written_);
-    Stack stack = completed(written_, lock_);
-    for (const Component& component : stack.components) {
-      if (options_.update.contains(component.name) && !component.is_built())
-        moving_.insert(component.distribution());
-    }
-    for (const Image& image : stack.images) lock_image(stack, image);
-    lock_sources(completed(written_, lock_));  // packages that turned out to have no wheel
-    stack = completed(written_, lock_);
+    for (const Component& component : written_.components) lock_source(component);
+    // What the images need is known once the sources are read, and may bring more sources.
+    lock_images(completed(written_, lock_));
+    for (const Component& package : packages_without_wheels(written_, lock_)) lock_source(package);
+    const Stack stack = completed(written_, lock_);
     for (const Component& component : stack.components) lock_build(stack, component);
     lock_tools(stack);
     return std::move(result_);
@@ -67,7 +64,7 @@ class Locker {
   void lock_base(const Base& base) {
     if (!base.bootstrap.empty()) return;
     const LockedBase* old = entry_of(old_.bases, base.image);
-    const bool is_at_hand = is_local_image(base.image) && options_.find_base;
+    const bool is_at_hand = image::has_transport(base.image) && options_.find_base;
     if (old != nullptr && !is_at_hand && (options_.offline || (!updates("base") && !old->digest.empty()))) {
       lock_.bases[base.image] = *old;
       return;
@@ -88,7 +85,7 @@ class Locker {
   }
 
   void lock_download(const std::string& url, const Place& place) {
-    if (!is_web_address(url) || lock_.downloads.contains(url)) return;
+    if (!is_url(url) || lock_.downloads.contains(url)) return;
     if (old_.downloads.contains(url) && !updates(url)) {
       lock_.downloads[url] = old_.downloads.at(url);
     } else if (options_.offline) {
@@ -107,27 +104,25 @@ class Locker {
     }
   }
 
-  void lock_sources(const Stack& stack) {
-    for (const Component& component : stack.components) {
-      if (!component.is_built() || !visited_.insert(component.name).second) continue;
-      const LockedComponent* old = entry_of(old_.components, component.name);
-      const Source& source = component.source;
-      const fs::path here = stack.folder() / source.where;
-      if (source.is_local() &&
-          (source.kind == Source::Kind::Path ? !fs::is_directory(here) : !fs::exists(here))) {
-        Error error(Fault::Input,
-                    "the source of " + component.name + " is not found at " + quote(source.where));
-        result_.absent.emplace(
-            component.name, std::move(error).at(component.place).remedy("paths start at the stack's folder"));
-        if (old != nullptr && old->source == source_of(component)) lock_.components[component.name] = *old;
-        continue;
-      }
-      about(component.place, component.name, [&] {
-        const std::optional<LockedComponent> locked = sources_.lock(component, old);
-        if (locked) lock_.components[component.name] = *locked;
-        if (!locked) result_.stale.push_back("the component " + component.name);
-      });
+  void lock_source(const Component& component) {
+    if (!component.is_built()) return;
+    const LockedComponent* old = entry_of(old_.components, component.name);
+    const Source& source = component.source;
+    const fs::path here = written_.folder() / source.where;
+    if (source.is_local() &&
+        (source.kind == Source::Kind::Path ? !fs::is_directory(here) : !fs::exists(here))) {
+      Error error(Fault::Input,
+                  "the source of " + component.name + " is not found at " + quote(source.where));
+      result_.absent.emplace(
+          component.name, std::move(error).at(component.place).remedy("paths start at the stack's folder"));
+      if (old != nullptr && old->source == source_of(component)) lock_.components[component.name] = *old;
+      return;
     }
+    about(component.place, component.name, [&] {
+      const std::optional<LockedComponent> locked = sources_.lock(component, old);
+      if (locked) lock_.components[component.name] = *locked;
+      if (!locked) result_.stale.push_back("the component " + component.name);
+    });
   }
 
   bool are_locked(const std::vector<const Component*>& components) const {
@@ -186,6 +181,14 @@ class Locker {
       return result_.stale.push_back(error.what());
     }
     lock_python(environment_of(image), question, image.place, {"image"}, false);
+  }
+
+  void lock_images(const Stack& stack) {
+    for (const Component& component : stack.components) {
+      if (options_.update.contains(component.name) && !component.is_built())
+        moving_.insert(component.distribution());
+    }
+    for (const Image& image : stack.images) lock_image(stack, image);
   }
 
   // What is compiled against a framework must get the very version that the image will have.
@@ -260,7 +263,6 @@ class Locker {
   Locked result_;
   Lock& lock_ = result_.lock;
   std::set<std::string> moving_ = options_.update;  // Python packages
-  std::set<std::string> visited_;
   bool uses_conda_ = false;
 };
 

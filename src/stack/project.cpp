@@ -12,6 +12,13 @@
 namespace slipway::stack {
 namespace {
 
+bool may_lead_to_a_compiler(const std::string& path) {
+  static const Words kEndings{".c",   ".cc",  ".cmake",      ".cpp",           ".cu",
+                              ".cuh", ".cxx", ".h",          ".hip",           ".hpp",
+                              ".pyx", ".rs",  ".gitmodules", "CMakeLists.txt", "meson.build"};
+  return std::ranges::any_of(kEndings, [&](const std::string& ending) { return path.ends_with(ending); });
+}
+
 class ProjectReader {
  public:
   ProjectReader(const Component& component, const SourceFiles& files)
@@ -21,12 +28,7 @@ class ProjectReader {
     if (const auto text = text_of("pyproject.toml"))
       pyproject_ = TomlValue::parse(*text, component_.name + ": pyproject.toml");
     project_.kind = kind();
-    project_.pure =
-        project_.kind == "python" && std::ranges::none_of(files_.paths, [](const fs::path& path) {
-          const Words native{".cu", ".cuh", ".c", ".cc", ".cpp", ".cxx", ".h", ".hip", ".cmake", ".rs"};
-          return std::ranges::count(native, path.extension().string()) > 0 ||
-                 path.filename() == ".gitmodules";
-        });
+    project_.pure = project_.kind == "python" && std::ranges::none_of(files_.paths, may_lead_to_a_compiler);
     if (project_.kind == "python") read_python();
     if (!component_.metadata) project_.build_requires = project_.run_requires = {};
     for (const std::string& file : component_.tools.requirements) add_file(file, project_.build_requires);

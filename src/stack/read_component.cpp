@@ -53,6 +53,19 @@ std::string read_hash(const TomlValue& value, size_t shortest, const std::string
   return hash;
 }
 
+// A product stands for its processor. A target that this Slipway does not know yet is no fault.
+std::string read_target_pattern(const TomlValue& value) {
+  std::string text = lower(read_word(value));
+  if (text.starts_with("sm_") || text.starts_with("gfx") || text.find_first_of("*?[") != std::string::npos)
+    return text;
+  try {
+    return gpu::Target::parse(text).processor;
+  } catch (Error& error) {
+    error.locate(value.place());
+    throw;
+  }
+}
+
 // Lays tables over a component, one after another.
 class Layering {
  public:
@@ -158,7 +171,7 @@ class Layering {
     if (key == "prepare") to_.prepare = read_script(value);
     if (key == "build") to_.build = read_script(value);
     if (key == "metadata") to_.metadata = value.boolean();
-    if (key == "targets") to_.targets = read_list(value);
+    if (key == "targets") to_.targets = read_list(value, read_target_pattern);
     if (key == "prefer") append(to_.prefer, names_of(read_gpus(value)));
     if (key == "own_targets") to_.own_targets = value.boolean();
     if (key == "options") {

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "image/reference.hpp"
+#include "image/transport.hpp"
 #include "stack/read_component.hpp"
 #include "stack/read_image.hpp"
 
@@ -51,14 +52,14 @@ Base read_base(const TomlValue& value) {
   Base base{.place = value.place()};
   if (value.is_table()) {
     value.allow({"bootstrap"});
-    if (const auto* suite = value.find("bootstrap")) base.bootstrap = read_word(*suite);
+    if (const auto* suite = value.find("bootstrap")) base.bootstrap = lower(read_word(*suite));
     if (!image::Reference::try_parse("debian:" + base.bootstrap) || base.bootstrap.empty())
       throw value.error("this names no Debian suite").remedy("write { bootstrap = \"bookworm\" }");
     return base;
   }
   value.text();
   base.image = read_word(value);
-  if (is_local_image(base.image)) return base;
+  if (image::has_transport(base.image)) return base;
   try {
     image::Reference::parse(base.image);
   } catch (Error& error) {

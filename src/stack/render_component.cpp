@@ -50,8 +50,9 @@ class ComponentStages {
     Words packages = component_.tools.system;
     append(packages, packages_of_compiler(component_.compiler));
     stages_.install_packages(packages);
+    const Environment* below = stages_.environment(environment_below(stages_.stack, component_));
     stages_.install_python(environment_of(component_), question_for(stages_.stack, component_, stages_.lock),
-                           environment_below(stages_.stack, component_));
+                           below == nullptr ? std::vector<Pin>() : below->pins);
     if (!conda.empty()) {
       out_.instruction("COPY --from=tools." + name_ + " /result/tools /opt/tools",
                        "copy the tools of " + name_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "image/transport.hpp"
 #include "stack/stages.hpp"
 #include "stack/values.hpp"
 
@@ -26,7 +27,7 @@ std::string name_base(Stages& stages, const Base& base, const std::string& conte
   }
   const auto locked = stages.lock.bases.find(base.image);
   if (locked == stages.lock.bases.end()) stages.out.comment("not locked: the base " + base.image);
-  if (is_local_image(base.image)) {
+  if (image::has_transport(base.image)) {
     stages.out.name_context(context, base.image);
     return context;
   }
@@ -44,9 +45,9 @@ void write_keys(Stages& stages) {
       stages.out.stage("scratch", "stack.keys", "The keys of the repositories");
     const std::string to = "/" + std::to_string(i + 1);
     const auto hash = stages.lock.downloads.find(repository.key);
-    if (is_web_address(repository.key))
+    if (is_url(repository.key))
       stages.out.download(repository.key, hash == stages.lock.downloads.end() ? "" : hash->second, to);
-    if (!is_web_address(repository.key)) stages.out.copy_local(repository.key, to);
+    if (!is_url(repository.key)) stages.out.copy_local(repository.key, to);
   }
 }
 

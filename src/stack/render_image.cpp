@@ -36,12 +36,15 @@ class ImageStages {
   void write() {
     out_.about(image_.place);
     Question question = question_for(stack_, image_);
-    if (pins_ == nullptr) write_unlocked_files(question);
+    const Words mounts = pins_ == nullptr ? write_unlocked_files(question) : Words();
     out_.stage(stack_.runtime_base ? "stack.runtime" : "stack.system", image_.name, "");
     stages_.writable = image_.writable;
     stages_.uv_options = {"--compile-bytecode"};
     install_system();
-    if (image_.install) stages_.install_python(environment_of(image_), question);
+    // Packages without wheels are among the components.
+    if (image_.install)
+      stages_.install_python(environment_of(image_), question,
+                             pins_ == nullptr ? std::vector<Pin>() : pins_->without_wheels(), mounts);
     for (const Component* component : components_) {
       out_.about(component->place);
       stages_.keep_wheels = !image_.install;
@@ -88,15 +91,16 @@ class ImageStages {
     }
   }
 
-  void write_unlocked_files(Question& question) {
-    if (image_.requirements.empty() && image_.pylock.empty()) return;
-    const std::string name = "requirements." + environment_of(image_);
-    stages_.written.insert(name);
-    out_.stage("scratch", replace_all(name, " ", "."), "");
+  // Returns the mounts that bring them.
+  Words write_unlocked_files(Question& question) {
+    if (image_.requirements.empty() && image_.pylock.empty()) return {};
+    const std::string stage = "requirements." + replace_all(environment_of(image_), " ", ".");
+    out_.stage("scratch", stage, "");
     for (size_t i = 0; i < image_.requirements.size(); ++i)
       out_.copy_local(image_.requirements[i], fmt::format("/{}.txt", i + 1));
     if (!image_.pylock.empty()) out_.copy_local(image_.pylock, "/pylock.toml");
     question.requirements.wanted.emplace_back("# and the files in /mnt/requirements");
+    return {"from=" + stage + ",target=/mnt/requirements"};
   }
 
   void install_system() {

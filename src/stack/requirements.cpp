@@ -17,6 +17,14 @@ Cut split_option(std::string_view line) {
   return {std::string(line.substr(0, end)), std::string(trim(rest.substr(rest.starts_with('=') ? 1 : 0)))};
 }
 
+// An "@" after the host starts a ref, and the user of an ssh address is no secret.
+bool holds_password(const std::string& line) {
+  return std::ranges::any_of(split(line, ' '), [](const std::string& word) {
+    const site::Url url(word);
+    return !url.scheme.empty() && !url.scheme.ends_with("ssh") && !url.credentials.empty();
+  });
+}
+
 class RequirementsReader {
  public:
   RequirementsReader(const ReadFile& read, Requirements& to) : read_(read), to_(to) {}
@@ -48,7 +56,7 @@ class RequirementsReader {
  private:
   void add_line(std::string line, const fs::path& path, Words& list) {
     if (line.empty()) return;
-    if (site::mask_credentials(line) != line && line.find("ssh://") == std::string::npos)
+    if (holds_password(line))
       throw Error(Fault::Input, "a password in a URL would end up in the lock").remedy("put it in ~/.netrc");
     if (line.starts_with('-')) {
       const auto [option, value] = split_option(line);
@@ -57,7 +65,7 @@ class RequirementsReader {
       if (option == "-c" || option == "--constraint") return add_file(named, to_.constraints);
       if (option == "-i" || option == "--index-url" || option == "--extra-index-url")
         return append(to_.indexes, {*value});
-      if ((option == "-f" || option == "--find-links") && is_web_address(*value))
+      if ((option == "-f" || option == "--find-links") && is_url(*value))
         return append(to_.find_links, {*value});
       const Words idle{"--pre", "--prefer-binary", "--only-binary", "--require-hashes", "--trusted-host"};
       if (std::ranges::count(idle, option) > 0) return;

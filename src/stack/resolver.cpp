@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "site/git.hpp"
 #include "site/url.hpp"
 #include "stack/values.hpp"
 
@@ -97,7 +98,7 @@ Pin pin_of(const TomlValue& package, bool by_url, const Words& allowed) {
       const std::string hash =
           file->find("hashes") == nullptr ? "" : text_at(*file->find("hashes"), "sha256");
       const std::string url = cut(text_at(*file, "url"), '#').before;
-      if (hash.empty() || !is_web_address(url) || !pin.url.empty() ||
+      if (hash.empty() || !is_url(url) || !pin.url.empty() ||
           (!allowed.empty() && std::ranges::count(allowed, hash) == 0))
         continue;
       pin.hashes.push_back(hash);
@@ -140,15 +141,15 @@ CommandResult run_kit_script(const std::string& path, Command command) {
 
 const Words& Resolver::environment() {
   if (scratch_) return env_;
-  env_ = settings_.proxies.variables();
+  env_ = site::git_variables(settings_);
   const fs::path bundle = scratch_.emplace().path() / "authorities.pem";
   write_file(bundle, settings_.trusted_certificates());
   // What is locked must depend on the stack and the site alone, and be found again inside a step.
-  env_.insert(env_.end(), {"SSL_CERT_FILE=" + bundle.string(), "PIP_CERT=" + bundle.string(),
-                           "GIT_SSL_CAINFO=" + bundle.string(), "UV_PYTHON_DOWNLOADS=never", "NO_COLOR=1",
-                           "UV_NO_WRAP=1", "GIT_TERMINAL_PROMPT=0", "UV_INDEX", "UV_DEFAULT_INDEX",
-                           "UV_FIND_LINKS", "UV_CONSTRAINT", "UV_OVERRIDE", "UV_PYTHON", "UV_TORCH_BACKEND",
-                           "UV_NO_CONFIG", "UV_CONFIG_FILE", "VIRTUAL_ENV", "PYTHONPATH"});
+  env_.insert(env_.end(),
+              {"SSL_CERT_FILE=" + bundle.string(), "PIP_CERT=" + bundle.string(),
+               "GIT_SSL_CAINFO=" + bundle.string(), "UV_PYTHON_DOWNLOADS=never", "NO_COLOR=1", "UV_NO_WRAP=1",
+               "UV_INDEX", "UV_DEFAULT_INDEX", "UV_FIND_LINKS", "UV_CONSTRAINT", "UV_OVERRIDE", "UV_PYTHON",
+               "UV_TORCH_BACKEND", "UV_NO_CONFIG", "UV_CONFIG_FILE", "VIRTUAL_ENV", "PYTHONPATH"});
   const auto set = [&](const std::string& name, const std::string& value) {
     env_.push_back(value.empty() ? name : name + "=" + value);
   };
@@ -157,12 +158,6 @@ const Words& Resolver::environment() {
   set("CONDA_CHANNEL_ALIAS", settings_.conda_channel_alias);
   set("SLIPWAY_CONDA_FORGE",
       settings_.conda_mirrors.contains("conda-forge") ? settings_.conda_mirrors.at("conda-forge") : "");
-  size_t count = 0;
-  for (const auto& [from, to] : settings_.git_mirrors) {
-    set(fmt::format("GIT_CONFIG_KEY_{}", count), "url." + to + ".insteadOf");
-    set(fmt::format("GIT_CONFIG_VALUE_{}", count++), from);
-  }
-  set("GIT_CONFIG_COUNT", std::to_string(count));
   return env_;
 }
 
@@ -256,8 +251,7 @@ std::vector<Pin> Resolver::attempt(const Question& question, const std::vector<P
   for (const TomlValue& package : answer.find("packages")->items()) {
     const std::string name = text_at(package, "name");
     const bool by_url = name == question.sdist_of || std::ranges::count(own_indexes, indexes[name]) > 0 ||
-                        !is_web_address(indexes[name]) ||
-                        std::ranges::any_of(asked.find_links, [&](const auto& url) {
+                        !is_url(indexes[name]) || std::ranges::any_of(asked.find_links, [&](const auto& url) {
                           return site::with_final_slash(url) == indexes[name];
                         });
     pins.push_back(pin_of(package, by_url, asked.hashes.contains(name) ? asked.hashes.at(name) : Words()));

@@ -67,11 +67,23 @@ SourceFiles files_of_archive(const fs::path& archive) {
   return files;
 }
 
+// kit/compile/patch.sh reads it in the same way.
+std::string read_patch_file(const fs::path& path) {
+  const std::string bytes = read_file(path);
+  std::string_view text = bytes;
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    throw Error(Fault::Input, "the patch " + quote(path.string()) + " is saved as UTF-16")
+        .remedy("save it as UTF-8, or let git write it: git diff --output=FILE");
+  consume_prefix(text, "\xEF\xBB\xBF");
+  // A patch for a source with CRLF has them too, but not in its headers.
+  const bool is_saved_with_crlf = text.substr(0, text.find("\n@@ ")).ends_with('\r');
+  return is_saved_with_crlf ? replace_all(text, "\r\n", "\n") : std::string(text);
+}
+
 SourceFiles patched(SourceFiles files, const std::vector<Patch>& patches, const fs::path& folder) {
   for (const Patch& patch : patches) {
     if (patch.is_commit || (!patch.text && !is_file(folder / patch.name))) continue;
-    const std::string text =
-        replace_all(patch.text ? *patch.text : read_file(folder / patch.name), "\r\n", "\n");
+    const std::string text = patch.text ? *patch.text : read_patch_file(folder / patch.name);
     files.read = [before = files.read, text](const std::string& path) -> std::optional<std::string> {
       std::optional<std::string> content = before(path);
       if (text.find("/" + path) == std::string::npos || path.starts_with("..") || path.starts_with('/'))
@@ -81,7 +93,7 @@ SourceFiles patched(SourceFiles files, const std::vector<Patch>& patches, const 
       fs::create_directories(file.parent_path());
       if (content) write_file(file, *content);
       // One that does not apply is reported by the build.
-      run_command({.args = {"git", "apply", "--include=" + path},
+      run_command({.args = {"git", "apply", "--ignore-whitespace", "--include=" + path},
                    .env = {"GIT_DIR=/dev/null"},
                    .folder = scratch.path(),
                    .input = text});

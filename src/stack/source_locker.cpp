@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <sstream>
+
 #include "base/text.hpp"
 #include "net/address.hpp"
 #include "site/url.hpp"
@@ -22,16 +24,18 @@ std::string login_for(const std::string& url, const site::Settings& settings) {
       index.host == site::Url(url).host && !index.credentials.empty())
     return index.credentials + "@";
   const fs::path netrc = host_variable("NETRC").value_or(host_variable("HOME").value_or("") + "/.netrc");
-  std::string text = is_file(netrc) ? read_file(netrc) : "";
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return std::isspace(c) != 0; }, ' ');
-  Words words = split(text, ' ');
-  std::erase(words, "");
+  std::stringstream words;
+  for (const std::string& line : split(is_file(netrc) ? read_file(netrc) : "", '\n')) {
+    if (!trim(line).starts_with('#')) words << line << '\n';
+  }
   Variables fields;
   std::string machine;
-  for (size_t i = 0; i + 1 < words.size(); i += 2) {
-    if (words[i] == "machine") machine = words[i + 1];
-    if (machine == net::Origin::of(url).host) fields.emplace(words[i], net::percent_encoded(words[i + 1]));
+  for (std::string key, value; words >> key;) {
+    if (key == "default") machine.clear();
+    if (key != "machine" && key != "login" && key != "password") continue;
+    words >> value;
+    if (key == "machine") machine = value;
+    if (machine == net::Origin::of(url).host) fields.emplace(key, net::percent_encoded(value));
   }
   return fields.contains("password") ? fields["login"] + ":" + fields["password"] + "@" : "";
 }
@@ -121,7 +125,7 @@ bool SourceLocker::lock_patches(const Component& component, const Variables& old
     std::string& pin = patches[patch.name];
     try {
       if (!patch.is_commit && !patch.text && is_file(stack_.folder() / patch.name)) {
-        pin = hash_of_file(stack_.folder() / patch.name);
+        pin = Digest::of(read_patch_file(stack_.folder() / patch.name)).hex();
       } else if (patch.text) {
         pin = Digest::of(*patch.text).hex();
       } else if (old.contains(patch.name) && (patch.is_commit || options_.offline)) {

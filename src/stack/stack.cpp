@@ -114,12 +114,6 @@ void check_toolkit(const Stack& stack, const std::string& version) {
   }
 }
 
-bool is_local_image(const std::string& name) {
-  const Words transports{"oci", "oci-layout", "oci-archive", "docker-archive", "dir"};
-  const auto [transport, rest] = cut(name, ':');
-  return rest && std::ranges::count(transports, transport) > 0;
-}
-
 std::string required_name(std::string_view requirement) {
   const std::string text = lower(trim(requirement));
   const size_t end = std::min(text.size(), text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_."));

@@ -211,9 +211,6 @@ void check_images(const Stack& stack);
 // Refuses a GPU that this version of the toolkit cannot target.
 void check_toolkit(const Stack& stack, const std::string& version);
 
-// Whether a base names files of this machine, as oci:FOLDER does.
-bool is_local_image(const std::string& name);
-
 // The normalised name that a requirement starts with; empty if it starts with none, as a path or a URL does.
 std::string required_name(std::string_view requirement);
 

@@ -41,10 +41,11 @@ void Stages::install_packages(const Words& packages) {
   run_kit({"install system packages", {kPackageCache}, command});
 }
 
-void Stages::install_python(const std::string& name, const Question& question, const std::string& already) {
+void Stages::install_python(const std::string& name, const Question& question,
+                            const std::vector<Pin>& elsewhere, const Words& more_mounts) {
   RunStep step{"install the Python packages for " + name, {kInstallersMount, kUvCache, kNetrc}, {"pip.sh"}};
+  append(step.mounts, more_mounts);
   const Environment* pinned = environment(name);
-  const Environment* present = environment(already);
   // A framework of the base may give way to a component, and to nothing else.
   Words declared;
   for (const Component& component : stack.components) {
@@ -56,9 +57,7 @@ void Stages::install_python(const std::string& name, const Question& question, c
   if (pinned != nullptr) {
     step.command.emplace_back("--no-deps");
     for (const Pin& pin : pinned->pins) {
-      const Pin* before = present == nullptr ? nullptr : present->find(pin.name);
-      const bool is_built_apart = pin.source && (name == "image" || name.starts_with("variant "));
-      if (!is_built_apart && (before == nullptr || *before != pin)) step.input += pin.requirement() + "\n";
+      if (std::ranges::count(elsewhere, pin) == 0) step.input += pin.requirement() + "\n";
     }
   } else if (!question.requirements.wanted.empty()) {
     out.comment("not locked: the Python packages for " + name);
@@ -66,9 +65,6 @@ void Stages::install_python(const std::string& name, const Question& question, c
     for (const std::string& url : question.requirements.indexes) append(step.command, {"--index=" + url});
     for (const std::string& excluded : question.excluded) step.input += "# provided: " + excluded + "\n";
     step.input += join(question.requirements.wanted, "\n");
-    if (written.contains("requirements." + name))
-      step.mounts.push_back("from=" + replace_all("requirements." + name, " ", ".") +
-                            ",target=/mnt/requirements");
   }
   if (!step.input.empty()) run_kit(std::move(step));
 }

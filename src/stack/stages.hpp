@@ -43,9 +43,10 @@ struct Stages {
   // A script of kit/system, which the step's command names.
   void run_kit(RunStep step);
   void install_packages(const Words& packages);
-  // The environment's pins, less those that `already` has. If it is not locked, `question` is resolved in the
-  // step.
-  void install_python(const std::string& name, const Question& question, const std::string& already = {});
+  // The environment's pins, less those that come from elsewhere. If it is not locked, `question` is resolved
+  // in the step.
+  void install_python(const std::string& name, const Question& question,
+                      const std::vector<Pin>& elsewhere = {}, const Words& more_mounts = {});
   void install_results(const Component& component);
   void run_scripts(const std::vector<Script>& scripts);
   // A stage whose /result holds the last part of `prefix`. With `unless_python`, it is empty if that version

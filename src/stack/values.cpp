@@ -23,10 +23,6 @@ void add_packages(const TomlValue& table, Words& packages) {
 
 }  // namespace
 
-bool is_web_address(std::string_view text) {
-  return text.starts_with("http://") || text.starts_with("https://");
-}
-
 std::string read_line(const TomlValue& value) {
   if (!is_one_line(value.word()))
     throw value.error(value.name() + " holds a line end or a control character")
@@ -74,7 +70,7 @@ std::string read_version(const TomlValue& value) {
 
 std::string read_url(const TomlValue& value) {
   std::string url = read_word(value);
-  if (!is_web_address(url) || url.find(' ') != std::string::npos)
+  if (!is_url(url) || url.find(' ') != std::string::npos)
     throw value.error(quote(url) + " is not a URL").remedy("start it with https:// or http://");
   return url;
 }

@@ -33,6 +33,4 @@ void read_packages(const TomlValue& value, Words& packages);
 void read_needs(const TomlValue& value, Needs& needs, const Words& more_keys);
 void read_scripts(const TomlValue& value, std::vector<Script>& scripts);
 
-bool is_web_address(std::string_view text);
-
 }  // namespace slipway::stack

@@ -22,9 +22,6 @@ namespace {
 
 using image::Image;
 
-constexpr std::array<std::string_view, 5> kTransports{"oci:", "oci-layout://",
-                                                      "oci-archive:", "docker-archive:", "dir:"};
-
 Fd open_input(const fs::path& path) {
   if (path == "-") {
     if (::isatty(STDIN_FILENO) == 0) return Fd::duplicate(STDIN_FILENO, "standard input");
@@ -204,10 +201,6 @@ Image import_root(Store& store, const fs::path& tar_or_folder, image::Config con
                                   ? scan_folder(fs::canonical(tar_or_folder), store.contents())
                                   : read_root(store, open_input(tar_or_folder));
   return image_of_tree(store, tree, std::move(config));
-}
-
-bool has_transport(const std::string& name) {
-  return std::ranges::any_of(kTransports, [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
 std::optional<Image> open_local_image(Store& store, const std::string& name,

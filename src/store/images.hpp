@@ -10,6 +10,7 @@
 #include "base/fd.hpp"
 #include "image/image.hpp"
 #include "image/reference.hpp"
+#include "image/transport.hpp"
 
 namespace slipway::store {
 
@@ -39,8 +40,6 @@ std::optional<image::Image> open_local_image(Store& store, const std::string& na
 // The same, with an error for a name that the store lacks.
 image::Image require_local_image(Store& store, const std::string& name, const image::Platform& platform);
 Error no_such_image(Store& store, const std::string& name);
-// Whether `name` starts with one of the prefixes above.
-bool has_transport(const std::string& name);
 // Whether it is a digest or the start of one, which no registry should be asked for.
 bool looks_like_id(std::string_view name);
 

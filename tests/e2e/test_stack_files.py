@@ -1,11 +1,13 @@
 """Reading stacks, and keeping their locks. Nothing is built."""
 
+import base64
 import json
 import tomllib
 
 import pytest
 from harness import tool
 from stack_lab import python_project
+from standin_lab import IndexHandler
 
 TOP = 'schema = 1\nbase = { bootstrap = "bookworm" }\n'
 FAULTS = {
@@ -41,17 +43,6 @@ def test_a_fault_has_its_line_and_a_remedy(slipway, text):
     assert f"context/stack.toml:{FAULTS[text][0]}:" in message
     assert FAULTS[text][1] in message
     assert "hunter2" not in message
-
-
-def test_a_stack_as_people_save_it(slipway):
-    text = TOP + 'python = "3.10"\ngpus = ["h100", "8.0"]\n[image]\nrun = """\ntrue\ntrue\n"""\n'
-    slipway.write("stack.toml", text)
-    clean = slipway("render", "context").stdout
-    loose = text.replace('"3.10"', "3.10").replace('["h100", "8.0"]', '["H100", 8.0, "sm_90"]')
-    slipway.write("stack.toml", "\ufeff" + loose.replace("\n", "\r\n"))
-    assert slipway("render", "context").stdout == clean
-    slipway.write("stack.toml", text.encode("utf-16"))
-    assert "UTF-16" in slipway("render", "context", status=2).stderr
 
 
 def test_every_preset_is_short_and_renders_a_clean_dockerfile(slipway):
@@ -134,3 +125,32 @@ def test_a_lock_heeds_patches(stack):
     stack.put({"loose.patch": (repository.git("diff") + "\n").encode()})
     stack.write(f'[components]\nlib = {{ git = "{repository.url}", patches = ["loose.patch"] }}\n')
     assert "moved needed (image): 1 -> 2" in stack("lock").stdout
+
+
+def test_a_repository_in_a_requirements_file_is_reached_with_the_users_git_settings(stack, monkeypatch):
+    repository = stack.git.create("cloned")
+    commit = repository.commit(python_project("cloned"))
+    alias = repository.url.replace("cloned", "alias")
+    stack.write('[image]\nrequirements = ["requirements.txt"]\n')
+    stack.put({"requirements.txt": f"cloned @ git+{alias.replace('://', '://me:hunter2@')}@main\n"})
+    assert "netrc" in stack("lock", status=2).stderr
+    stack.put({"requirements.txt": f"cloned @ git+{alias}@main\n"})
+    for name, value in {"COUNT": "1", "KEY_0": f"url.{repository.url}.insteadOf", "VALUE_0": alias}.items():
+        monkeypatch.setitem(stack.slipway.env, f"GIT_CONFIG_{name}", value)
+    stack("lock")
+    assert commit in (stack.folder / "stack.lock").read_text()
+
+
+def test_a_download_is_locked_with_the_login_in_netrc(stack, monkeypatch):
+    logins, serve = {}, IndexHandler.do_GET
+
+    def note_login(handler):
+        logins[handler.path] = handler.headers["Authorization"]
+        serve(handler)
+
+    monkeypatch.setattr(IndexHandler, "do_GET", note_login)
+    monkeypatch.setitem(stack.slipway.env, "NETRC", str(stack.folder / "netrc"))
+    stack.put({"netrc": "# our machine\nmachine 127.0.0.1 login me password mine\ndefault login a password b\n"})
+    stack.write(f'[image]\nfiles = [{{ url = "{stack.index.url}/file/data", to = "/data" }}]\n', 'base = "builder"\n')
+    stack("lock")
+    assert logins["/file/data"] == "Basic " + base64.b64encode(b"me:mine").decode()

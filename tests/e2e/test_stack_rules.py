@@ -152,6 +152,25 @@ def test_a_change_rebuilds_only_what_depends_on_it(stack):
     assert "Building core with 1 jobs" in stack.log
 
 
+def test_other_gpus_rebuild_no_pure_python(stack):
+    stack.put(python_project("pure"), "pure")
+    stack.put(python_project("native") | {"add.cu": KERNEL}, "native")
+    stack.put(python_project("fetching"), "fetching")
+
+    def compiled(gpu):
+        stack.write(f"""
+            gpus = ["{gpu}"]
+            [components]
+            pure = {{ path = "pure" }}
+            native = {{ path = "native" }}
+            fetching = {{ path = "fetching", targets = ["*"] }}
+        """)
+        return sorted(title.split()[1] for title in stack.build() if title.startswith("compile "))
+
+    assert compiled("a100") == ["fetching", "native", "pure"]
+    assert compiled("h100") == ["fetching", "native"]
+
+
 def test_what_only_the_built_wheel_tells_is_locked_too(stack):
     setup = "import setuptools\nsetuptools.setup(name='lib', version='1', install_requires=['la' + 'te'.lower()])\n"
     stack.put({"setup.py": setup}, "lib")

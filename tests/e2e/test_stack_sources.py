@@ -3,10 +3,12 @@
 import gzip
 import json
 import os
+import re
 
 from git_lab import SshServer
 from harness import entry, make_tar, sha256
-from stack_lab import python_project
+from stack_lab import PYTHON, python_project
+from standin_lab import REPOSITORY
 
 PATCH = "--- a/{0}.py\n+++ b/{0}.py\n@@ -1 +1 @@\n-VERSION = '1.0'\n+VERSION = 'patched'\n"
 MAIN = "#include <stdio.h>\nint main(void) { puts(GREETING); return 0; }\n"
@@ -20,6 +22,7 @@ def test_git_with_submodules_sparse_paths_and_part_of_a_commit(stack):
     inner, outer = stack.git.create("inner"), stack.git.create("outer")
     check = """
         import os
+import re
         assert os.path.exists("third/data") and not os.path.exists("../heavy")
         assert os.popen("git describe --tags").read() == "v1\\n"
     """
@@ -185,3 +188,13 @@ def test_a_local_recipe_with_its_patch_and_smoke_test(stack):
     stack.put({"smoke.py": "import absent\n"}, "recipes/tool")
     assert "No module named 'absent'" in stack.fail()
     assert json.loads(stack("check", "--format=json").stdout)["findings"] == []
+
+
+def test_the_first_recipe_of_the_docs(stack):
+    page = (REPOSITORY / "docs/recipes.md").read_text()
+    files = dict(re.findall(r"^`(\S+)`[^`]*\n\n```\w+\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
+    text = files["stack.toml"].replace('base = { bootstrap = "bookworm" }\n', 'base = "builder"\n' + PYTHON)
+    stack.put(files | {"stack.toml": text.replace('"13.0"', '"13.0", from = "wheels"')})
+    assert {"compile scale", "test scale"} <= set(stack.build())
+    report = json.loads(stack.slipway("audit", "--format=json", stack.name).stdout)
+    assert {row["gpu"] for row in report["coverage"] if row["verdict"] == "native"} == {"sm_80", "sm_90"}

@@ -49,7 +49,6 @@ TEST(Parse, KeepsCommentsAndRanges) {
   EXPECT_EQ(written.last_line, 7);
   EXPECT_EQ(written.place_of("y").line, 5);
   EXPECT_EQ(written.place_of("y").column, 3);
-  EXPECT_EQ(file.last_comments.at(0).text, "last");
 }
 
 TEST(Parse, ReadsDirectives) {
