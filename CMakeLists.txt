@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-project(slipway VERSION 0.1.0 LANGUAGES CXX)
+project(slipway VERSION 0.1.0 DESCRIPTION "Builds and audits GPU machine-learning container images" LANGUAGES CXX)
 
-option(SLIPWAY_TESTS "Build the unit tests" ON)
+option(SLIPWAY_TESTS "Build the unit tests" OFF)
 option(SLIPWAY_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 set(SLIPWAY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -37,6 +37,9 @@ endforeach()
 
 add_executable(slipway src/main.cpp)
 target_link_libraries(slipway PRIVATE slipway_cli)
+slipway_note_commit(slipway)
+
+include(cmake/install.cmake)
 
 if(SLIPWAY_TESTS OR SLIPWAY_FUZZ)
   enable_testing()

@@ -28,3 +28,13 @@ function(slipway_embed target)
   add_dependencies(${target} embedded_files)
   target_include_directories(${target} PRIVATE "${PROJECT_BINARY_DIR}/generated")
 endfunction()
+
+# slipway_note_commit(TARGET) lets the target include commit.hpp, which every build brings up to date.
+function(slipway_note_commit target)
+  set(output "${PROJECT_BINARY_DIR}/generated/commit.hpp")
+  add_custom_target(commit_header BYPRODUCTS "${output}" VERBATIM
+                    COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${output}"
+                            -P "${PROJECT_SOURCE_DIR}/cmake/commit.cmake")
+  add_dependencies(${target} commit_header)
+  target_include_directories(${target} PRIVATE "${PROJECT_BINARY_DIR}/generated")
+endfunction()

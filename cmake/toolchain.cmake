@@ -24,7 +24,9 @@ add_link_options(-Wl,--as-needed)
 # Designated initializers leave out the members whose default is right. GCC 12 reports overlapping copies
 # inside std::string that do not exist (GCC bug 105329).
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
-                    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> -Werror)
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# For a compiler that warns of more than Debian 12's, configure with --compile-no-warning-as-error.
+set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
 
 if(SLIPWAY_SANITIZE)
   add_compile_options(-fsanitize=${SLIPWAY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

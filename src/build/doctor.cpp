@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/self.hpp"
 #include "base/text.hpp"
 #include "sandbox/budget.hpp"
 #include "sandbox/cgroups.hpp"
@@ -51,10 +52,11 @@ std::string ask_for_namespaces() {
 
 Checkup examine_namespaces(store::Store& store) {
   if (is_real_root()) return {"namespaces", Health::Ok, "you are root", "steps need no user namespace"};
+  std::vector<std::string> words = own_command();
+  words.emplace_back("--version");
   const auto failure = failure_of([&] {
-    sandbox::run_as_root(
-        {.args = {"/proc/self/exe", "--version"}, .on_output = [](std::string_view /*data*/) {}},
-        store.owners().table());
+    sandbox::run_as_root({.args = words, .on_output = [](std::string_view /*data*/) {}},
+                         store.owners().table());
   });
   if (failure)
     return {"namespaces", Health::Blocked, *failure, "only builds with no RUN to run work",

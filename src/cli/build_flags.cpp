@@ -127,8 +127,9 @@ const std::map<std::string, std::string> kUnsupportedFlags{
 }  // namespace
 
 void BuildFlags::declare(Arguments& arguments) {
-  arguments.optional("CONTEXT", context,
-                     "The folder, git address or URL that COPY reads; - is standard input; by default .");
+  arguments.optional(
+      "CONTEXT", context,
+      "The folder, git address or URL that COPY reads; - is standard input; by default the current folder");
   arguments.option("-f,--file", "FILE", file,
                    "The Dockerfile, or a stack if it ends in .toml; - is standard input");
   arguments.repeated("-t,--tag", "NAME[:TAG]", tags, "Name the image, and keep it in the store");

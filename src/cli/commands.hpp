@@ -6,6 +6,16 @@
 
 namespace slipway::cli {
 
+// A command with its arguments declared.
+struct Usage {
+  std::unique_ptr<Command> command;
+  Command::Description about;
+  Arguments arguments;
+};
+
+// In the order that the help lists them.
+std::vector<Usage> all_commands();
+
 // Each is defined in NAME_command.cpp.
 std::unique_ptr<Command> make_build_command();
 std::unique_ptr<Command> make_init_command();
@@ -31,5 +41,6 @@ std::unique_ptr<Command> make_gc_command();
 std::unique_ptr<Command> make_doctor_command();
 std::unique_ptr<Command> make_jobs_command();
 std::unique_ptr<Command> make_worker_command();
+std::unique_ptr<Command> make_completion_command();
 
 }  // namespace slipway::cli

@@ -77,7 +77,7 @@ class ImagesCommand final : public Command {
   }
 
   void declare(Arguments& arguments) override {
-    arguments.choice("--format", {"text", "json"}, format_, "how to print the list");
+    arguments.choice("--format", {"text", "json"}, format_, "How to print the list");
   }
 
   int run() override {

@@ -63,10 +63,10 @@ class LoginCommand final : public Command {
 
   void declare(Arguments& arguments) override {
     arguments.optional("REGISTRY", registry_, "HOST[:PORT]; by default Docker Hub");
-    arguments.option("-u,--username", "USER", given_.user, "the user; by default it is asked for");
+    arguments.option("-u,--username", "USER", given_.user, "The user; by default it is asked for");
     arguments.option("-p,--password", "PASSWORD", given_.password,
-                     "the password or token; by default it is asked for");
-    arguments.flag("--password-stdin", from_input_, "read the password from standard input");
+                     "The password or token; by default it is asked for");
+    arguments.flag("--password-stdin", from_input_, "Read the password from standard input");
   }
 
   int run() override {

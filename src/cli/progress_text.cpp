@@ -7,6 +7,7 @@
 #include <cwchar>
 
 #include "base/text.hpp"
+#include "dockerfile/encoding.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -30,18 +31,9 @@ size_t promised_size(char c) {
 
 // The first character of a text that is not empty.
 Character decode(std::string_view text) {
-  const auto first = static_cast<unsigned char>(text[0]);
-  if (first < 0x80) return {first, 1};
-  const size_t size = promised_size(text[0]);
-  if (size == 1 || size > text.size()) return {kReplacement, 1};
-  char32_t code = first & (0xFFU >> (size + 1));
-  for (size_t i = 1; i < size; ++i) {
-    if (!is_continuation(text[i])) return {kReplacement, 1};
-    code = code << 6 | (text[i] & 0x3F);
-  }
-  const bool overlong = (size == 3 && code < 0x800) || (size == 4 && code < 0x10000);
-  if (overlong || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) return {kReplacement, 1};
-  return {code, size};
+  const size_t before = text.size();
+  const char32_t code = dockerfile::take_character(text);
+  return {code >= dockerfile::kStrayByte ? kReplacement : code, before - text.size()};
 }
 
 // By the C library's tables, whatever the user's locale. Where they are silent, the wider guess is the safe

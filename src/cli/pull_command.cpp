@@ -2,6 +2,7 @@
 
 #include "build/image_finder.hpp"
 #include "cli/commands.hpp"
+#include "cli/image_arguments.hpp"
 #include "store/images.hpp"
 
 namespace slipway::cli {
@@ -16,14 +17,13 @@ class PullCommand final : public Command {
 
   void declare(Arguments& arguments) override {
     arguments.required("NAME", name_, "[REGISTRY/]NAME[:TAG][@DIGEST]");
-    arguments.option("--platform", "OS/ARCH", platform_, "the variant to take; by default this machine's");
-    arguments.flag("-q,--quiet", quiet_, "show no progress");
+    platform_.declare(arguments);
+    arguments.flag("-q,--quiet", quiet_, "Show no progress");
   }
 
   int run() override {
     const image::Reference name = image::Reference::parse(name_);
-    const image::Platform platform =
-        platform_.empty() ? image::Platform::host() : image::Platform::parse(platform_);
+    const image::Platform platform = platform_.value();
     registry::Registries registries(site::Settings::load());
     store::Store store(store::default_store_path());
     const auto fetched = [&](const image::Descriptor& layer) {
@@ -42,7 +42,7 @@ class PullCommand final : public Command {
 
  private:
   std::string name_;
-  std::string platform_;
+  PlatformFlag platform_;
   bool quiet_ = false;
 };
 

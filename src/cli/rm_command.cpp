@@ -14,8 +14,8 @@ class RmCommand final : public Command {
   }
 
   void declare(Arguments& arguments) override {
-    arguments.required("NAME", first_, "an image's name");
-    arguments.rest("MORE", others_, "further names");
+    arguments.required("IMAGE", first_, "An image's name");
+    arguments.rest("MORE", others_, "Further names");
   }
 
   int run() override {

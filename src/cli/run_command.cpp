@@ -6,6 +6,7 @@
 #include "build/workspace.hpp"
 #include "cli/build_flags.hpp"
 #include "cli/commands.hpp"
+#include "cli/image_arguments.hpp"
 #include "sandbox/gpus.hpp"
 
 namespace slipway::cli {
@@ -32,8 +33,7 @@ class RunCommand final : public Command {
   }
 
   void declare(Arguments& arguments) override {
-    arguments.required("IMAGE", name_,
-                       "A name, oci:DIR[:TAG], oci-archive:FILE, docker-archive:FILE or dir:DIR");
+    arguments.required("IMAGE", name_, kImageHelp);
     arguments.rest("COMMAND", command_, "The command and its arguments; by default the image's");
     arguments.repeated("-e,--env", "NAME[=VALUE]", env_,
                        "Set a variable; with no value, from the environment");

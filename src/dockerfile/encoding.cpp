@@ -32,6 +32,10 @@ std::string to_utf8(std::string bytes, const std::string& encoding, const std::s
   size_t in_left = bytes.size();
   size_t out_left = text.size();
   iconv_t converter = ::iconv_open("UTF-8", encoding.c_str());
+  // Where the C library's modules are absent, it still has these, which lack only the rarest characters.
+  if (reinterpret_cast<intptr_t>(converter) == -1)
+    converter = ::iconv_open(
+        "UTF-8", replace_all(replace_all(encoding, "UTF-16", "UCS-2"), "UTF-32", "UCS-4").c_str());
   if (reinterpret_cast<intptr_t>(converter) != -1) {
     ::iconv(converter, &in, &in_left, &out, &out_left);
     ::iconv_close(converter);
