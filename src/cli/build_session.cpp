@@ -70,7 +70,7 @@ void BuildSession::lock_stack() {
       return &file.relock(settings_, options);
     });
   }
-  if (const auto warning = file.kit_warning()) tasks_.warn(*warning);
+  for (const Warning& warning : file.warnings()) tasks_.warn(warning);
 }
 
 void BuildSession::render_stack() {

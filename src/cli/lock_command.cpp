@@ -65,7 +65,7 @@ class LockCommand final : public Command {
     }
     file.render();  // what cannot be rendered is not written
     file.save();
-    if (const auto warning = file.kit_warning()) fmt::print(stderr, "{}", render(*warning));
+    for (const Warning& warning : file.warnings()) fmt::print(stderr, "{}", render(warning));
     for (const std::string& line :
          file.has_lock() ? stack::describe_changes(file.saved(), locked.lock) : stack::Words())
       fmt::print("{}\n", printable(line));

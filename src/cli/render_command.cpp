@@ -23,7 +23,7 @@ class RenderCommand final : public Command {
     const stack::Locked& locked = file.lock({}, {.offline = true});
     const std::string& text = file.render().dockerfile;
     file.parse();  // raw lines may be wrong
-    if (const auto warning = file.kit_warning()) fmt::print(stderr, "{}", render(*warning));
+    for (const Warning& warning : file.warnings()) fmt::print(stderr, "{}", render(warning));
     if (file.has_lock() && !locked.stale.empty())
       fmt::print(stderr, "{}",
                  render(Warning{"the lock is stale for " + locked.stale[0], Place{.file = file.lock_path()},

@@ -93,13 +93,19 @@ bool StackFile::add_late_requirements(const std::string& lines) {
   return added;
 }
 
-std::optional<Warning> StackFile::kit_warning() const {
-  if (locked_.lock.kit == stack::kit_digest()) return std::nullopt;
-  return Warning{
-      "this Slipway builds with other scripts than the one that made the lock, so every step runs again and "
-      "may give other files",
-      Place{.file = lock_path_}, "use that Slipway, or accept this one with slipway lock --update recipes",
-      "OtherKit"};
+std::vector<Warning> StackFile::warnings() const {
+  std::vector<Warning> warnings;
+  for (const auto& [name, place] : stack_.left_out)
+    warnings.push_back({name + " supports none of the stack's GPUs, and is left out", place,
+                        "remove it, or change gpus", "LeftOut"});
+  if (locked_.lock.kit != stack::kit_digest())
+    warnings.push_back(
+        {"this Slipway builds with other scripts than the one that made the lock, so every step runs again "
+         "and "
+         "may give other files",
+         Place{.file = lock_path_}, "use that Slipway, or accept this one with slipway lock --update recipes",
+         "OtherKit"});
+  return warnings;
 }
 
 const stack::Rendered& StackFile::render() {

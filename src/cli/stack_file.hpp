@@ -33,8 +33,8 @@ class StackFile {
   bool is_saved() const { return locked_.lock.text() == saved_.text(); }
   // Notes lines "COMPONENT REQUIREMENT" for the next `lock`. False if all were known.
   bool add_late_requirements(const std::string& lines);
-  // That another Slipway made the lock, if so.
-  std::optional<Warning> kit_warning() const;
+  // That components are left out, or that another Slipway made the lock.
+  std::vector<Warning> warnings() const;
 
   // These follow `lock`.
   const stack::Rendered& render();

@@ -162,8 +162,12 @@ void mount_system(const Root& root, const std::vector<Cgroup>& cgroups) {
 }  // namespace
 
 void isolate_mounts() {
-  if (::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0)
-    throw os_error("prepare a container's mounts").remedy("slipway doctor says what this host lacks");
+  if (::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) == 0) return;
+  const bool is_in_a_chroot = errno == EINVAL;
+  if (is_in_a_chroot)
+    throw Error(Fault::Host, "containers cannot start inside a chroot")
+        .remedy("enter this root with pivot_root, as bwrap, systemd-nspawn and container runtimes do");
+  throw os_error("prepare a container's mounts").remedy("slipway doctor says what this host lacks");
 }
 
 void mount_own_processes() {

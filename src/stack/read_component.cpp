@@ -1,12 +1,12 @@
 #include "stack/read_component.hpp"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "stack/choose_gpus.hpp"
 #include "stack/spelling.hpp"
 
 namespace slipway::stack {
@@ -19,7 +19,7 @@ const std::map<std::string, SourceKind> kSourceKeys{
     {"archive", SourceKind::Archive}, {"apt_source", SourceKind::AptSource},
     {"path", SourceKind::Path},       {"wheel", SourceKind::Wheel},
     {"in_base", SourceKind::InBase},  {"preinstalled", SourceKind::Preinstalled}};
-const Words kKeysOfAnySource{"provides", "jit", "image_env", "relax", "smoke"};
+const Words kKeysOfAnySource{"provides", "jit", "image_env", "image_spelling", "relax", "smoke"};
 const Words kKeysOfPrebuilt{"name", "index", "extras", "run", "against", "targets", "gpus", "recipe"};
 const Words kKeysOfBuilt{"ref",     "submodules", "sparse",     "lfs",     "sha256",   "folder",
                          "patches", "compiler",   "env",        "options", "tools",    "editable",
@@ -63,6 +63,15 @@ std::string read_target_pattern(const TomlValue& value) {
   } catch (Error& error) {
     error.locate(value.place());
     throw;
+  }
+}
+
+void read_spelling(const TomlValue& table, Variables& examples) {
+  read_variables(table, examples);
+  for (const TomlValue& example : table.members()) {
+    if (!spell({}, example.text()))
+      throw example.error("this is not an example of two targets")
+          .remedy(R"(write "8.0;9.0", "80,90" or "gfx90a;gfx942")");
   }
 }
 
@@ -183,13 +192,7 @@ class Layering {
         throw value.error(quote(value.text()) + " is not the memory of a compiler")
             .remedy("write a size such as \"4GB\"");
     }
-    if (key != "spelling") return;
-    read_variables(value, to_.spelling);
-    for (const TomlValue& example : value.members()) {
-      if (!spell({}, example.text()))
-        throw example.error("this is not an example of two targets")
-            .remedy(R"(write "8.0;9.0", "80,90" or "gfx90a;gfx942")");
-    }
+    if (key == "spelling") read_spelling(value, to_.spelling);
   }
 
   void add_to_result(const TomlValue& value) {
@@ -203,6 +206,7 @@ class Layering {
     if (key == "replace") to_.replace = value.boolean();
     if (key == "jit") to_.jit = value.boolean();
     if (key == "image_env") read_variables(value, to_.image_env);
+    if (key == "image_spelling") read_spelling(value, to_.image_spelling);
     if (key == "smoke") to_.smoke = read_script(value);
   }
 
@@ -256,49 +260,9 @@ void refuse_idle_keys(const Component& component, const TomlValue& table) {
   }
 }
 
-void choose_gpus(Component& component, const TomlValue* declared, const Stack& stack) {
-  component.gpus = stack.gpus;
-  if (declared != nullptr) {
-    const std::vector<gpu::Target> some = read_gpus(*declared);
-    if (some.empty())
-      throw declared->error("this leaves it no GPU")
-          .remedy("remove the component, or write targets = [] if it has no GPU code");
-    for (const gpu::Target& target : some) {
-      if (std::ranges::count(stack.gpus, target.processor, &gpu::Target::processor) > 0) continue;
-      throw declared->error(fmt::format("{} is not among the stack's GPUs", target.name()))
-          .remedy("a component's gpus are a part of the stack's: " + join(names_of(stack.gpus), ", "));
-    }
-    component.has_gap = std::erase_if(component.gpus, [&](const gpu::Target& target) {
-                          return std::ranges::count(some, target.processor, &gpu::Target::processor) == 0;
-                        }) > 0;
-  }
-  if (component.targets && component.targets->empty()) component.gpus.clear();
-  Words supported;
-  Words lacking;
-  for (gpu::Target& target : component.gpus) {
-    const auto fits = [&](const std::string& pattern) {
-      return ::fnmatch(pattern.c_str(), target.processor.c_str(), 0) == 0;
-    };
-    (!component.targets || std::ranges::any_of(*component.targets, fits) ? supported : lacking)
-        .push_back(target.processor);
-    for (const char* variant : {"a", "f"}) {
-      if (target.variant.empty() && !target.ptx &&
-          std::ranges::count(component.prefer, target.processor + variant) > 0)
-        target.variant = variant;
-    }
-  }
-  if (lacking.empty()) return;
-  throw Error(Fault::Input, fmt::format("{} does not support {}: it supports {}", component.name,
-                                        join(lacking, ", "), join(*component.targets, ", ")))
-      .at(component.place)
-      .remedy(supported.empty()
-                  ? "remove it, or change gpus"
-                  : "declare the gap by giving it gpus = [\"" + join(supported, "\", \"") + "\"]");
-}
-
 }  // namespace
 
-Component read_component(const TomlValue& table, const Catalogue& catalogue, Stack& stack) {
+std::optional<Component> read_component(const TomlValue& table, const Catalogue& catalogue, Stack& stack) {
   Component component{.name = lower(table.key()), .place = table.key_place()};
   if (required_name(component.name) != python_name(component.name) || component.name.empty() ||
       component.name.size() > 80)
@@ -343,8 +307,9 @@ Component read_component(const TomlValue& table, const Catalogue& catalogue, Sta
           .remedy("add git = \"URL\" to it");
     patch.git = component.source.where;
   }
-  choose_gpus(component, table.find("gpus"), stack);
-  return component;
+  if (choose_gpus(component, table.find("gpus"), stack.gpus)) return component;
+  stack.left_out.emplace(component.name, component.place);
+  return std::nullopt;
 }
 
 }  // namespace slipway::stack

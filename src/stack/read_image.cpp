@@ -88,7 +88,7 @@ Words read_component_names(const TomlValue& value, const Stack& stack) {
   Words names;
   for (const TomlValue* item : items_of(value)) {
     names.push_back(lower(item->text()));
-    if (stack.find(names.back()) != nullptr) continue;
+    if (stack.find(names.back()) != nullptr || stack.left_out.contains(names.back())) continue;
     throw item->error("there is no component " + quote(item->text()))
         .remedy(suggest(item->text(), known, "the components are " + join(known, ", ")));
   }

@@ -172,6 +172,11 @@ void resolve_against(Component& component, const Stack& stack, const TomlValue& 
     }
     if (found != nullptr) append(resolved, {found->name});
     if (found != nullptr || optional) continue;
+    if (stack.left_out.contains(name))
+      throw Error(Fault::Input, fmt::format("{} is built against {}, which supports none of the stack's GPUs",
+                                            component.name, name))
+          .at(component.place)
+          .remedy(fmt::format(R"(remove {}, or write "{}?" if it can do without)", component.name, name));
     throw Error(Fault::Input,
                 fmt::format("{} is built against {}, which is no component", component.name, quote(name)))
         .at(table.find("against") != nullptr ? table.find("against")->place() : component.place)
@@ -184,16 +189,19 @@ void resolve_against(Component& component, const Stack& stack, const TomlValue& 
 
 void read_components(const TomlValue& table, const Catalogue& catalogue, Stack& stack) {
   constexpr size_t kMostComponents = 200;
+  std::vector<const TomlValue*> tables;
   for (const TomlValue& member : table.members()) {
     if (stack.find(lower(member.key())) != nullptr)
       throw member.key_error("two components have this name").remedy("letter case does not tell them apart");
     if (stack.components.size() == kMostComponents)
       throw member.key_error("the limit is 200 components")
           .remedy("list prebuilt packages under pip in [image]");
-    stack.components.push_back(read_component(member, catalogue, stack));
+    std::optional<Component> component = read_component(member, catalogue, stack);
+    if (!component) continue;
+    stack.components.push_back(std::move(*component));
+    tables.push_back(&member);
   }
-  for (size_t i = 0; i < stack.components.size(); ++i)
-    resolve_against(stack.components[i], stack, table.members()[i]);
+  for (size_t i = 0; i < tables.size(); ++i) resolve_against(stack.components[i], stack, *tables[i]);
   sort_components(stack);
 }
 

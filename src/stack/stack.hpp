@@ -93,6 +93,7 @@ struct Component {
   bool jit = false;
   Words relax;
   Variables image_env;
+  Variables image_spelling;
   std::string smoke;
   bool is_pinned_package = false;  // not in the file: it stands for a pin that has no wheel
 
@@ -194,6 +195,7 @@ struct Stack {
     std::vector<Script> dockerfile;
   } build;
   std::vector<Component> components;             // each after those that it is built against
+  std::map<std::string, Place> left_out;         // components that support none of the GPUs
   std::vector<Image> images;                     // the first is [image]
   std::map<std::string, Files> builtin_recipes;  // those in use
 

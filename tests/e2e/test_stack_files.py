@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import tomllib
 
 import pytest
@@ -154,3 +155,15 @@ def test_a_download_is_locked_with_the_login_in_netrc(stack, monkeypatch):
     stack.write(f'[image]\nfiles = [{{ url = "{stack.index.url}/file/data", to = "/data" }}]\n', 'base = "builder"\n')
     stack("lock")
     assert logins["/file/data"] == "Basic " + base64.b64encode(b"me:mine").decode()
+
+
+@pytest.mark.parametrize(("gpu", "target", "aiter"), [("MI300X", "gfx942", True), ("gfx1100", "gfx1100", False)])
+def test_one_line_turns_a_preset_to_another_gpu(slipway, gpu, target, aiter):
+    slipway("init", "vllm-rocm-base", "context")
+    file = slipway.context / "stack.toml"
+    file.write_text(re.sub(r"(?m)^gpus = .*", f'gpus = ["{gpu}"]', file.read_text()))
+    result = slipway("render", "context")
+    rendered = result.stdout
+    assert set(re.findall(r"ROCM_ARCH=\W?([\w;]+)", rendered)) == {target}
+    assert ("AITER_ROCM_ARCH" in rendered, "out-aiter" in rendered) == (aiter, aiter)
+    assert ("aiter supports none of the stack's GPUs" in result.stderr) != aiter
