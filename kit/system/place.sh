@@ -57,3 +57,9 @@ fi
 [ -n "${wheels:-}" ] || exit 0
 [ "${1:-}" != --keep ] || exec install -D -m 644 -t /opt/wheels /mnt/out/wheels/*.whl
 uv_install --no-cache --no-index --no-deps --reinstall "$@" /mnt/out/wheels/*.whl
+# uv notes the time of a local wheel, which would give its layer another digest in each build.
+for note in "$("$PYTHON" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')"/*.dist-info/uv_cache.json; do
+  grep -qs file:///mnt/out/wheels/ "${note%/*}/direct_url.json" || continue
+  rm "$note"
+  sed -i '/\.dist-info\/uv_cache\.json,/d' "${note%/*}/RECORD"
+done

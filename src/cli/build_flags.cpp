@@ -114,7 +114,7 @@ std::string harmless_variable(const std::string& text, const site::Settings& set
 // Flags of buildx that have no meaning here, each with what to do instead.
 const std::map<std::string, std::string> kUnsupportedFlags{
     {"--allow", "steps always have the host's network, and never more privileges"},
-    {"--annotation", "use --label"},
+    {"--annotation", "add annotation.KEY=VALUE to --output, or use --label"},
     {"--attest", "remove it"},
     {"--builder", "remove it: there is no daemon to choose"},
     {"--call", "use slipway check or slipway plan"},

@@ -12,6 +12,7 @@ from registry_lab import lab, registries  # noqa: F401 - fixtures
 REPOSITORY = Path(__file__).resolve().parents[2]
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 FENCED = re.compile(r"^```(\w*) *(?:file=(\S+))?\n(.*?)^```$", re.M | re.S)
+COMMAND = re.compile(r"(?:`|^ +|\$ |\| |&& |srun |build/)slipway (?!store 1)([a-z]+)([^`\n#]*)", re.M)
 FLAG = re.compile(r"(?<![\w-])(?:--[a-z][a-z-]*|-[a-z]\b)")
 
 
@@ -48,7 +49,9 @@ def test_commands_in_the_pages_and_the_help_use_flags_that_exist(slipway, flags)
     texts = {page.name: page.read_text() for page in PAGES} | {name: slipway(name, "--help").stdout for name in flags}
     seen = 0
     for place, text in texts.items():
-        for name, words in re.findall(r"(?:`|^ +|\$ |\| |&& |srun |build/)slipway ([a-z]+)([^`\n#]*)", text, re.M):
+        for name, words in re.findall(
+            r"(?:`|^ +|\$ |\| |&& |srun |build/)slipway (?!store 1)([a-z]+)([^`\n#]*)", text, re.M
+        ):
             assert name in flags, f"{place}: slipway {name}"
             # What follows belongs to another program.
             own = re.split(r" \|\|? | && | (?:python3?|cp|ninja|sh) ", words)[0]
@@ -115,7 +118,7 @@ def test_links_lead_somewhere():
 
     linked = set()
     for page in PAGES:
-        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", FENCED.sub("", page.read_text())):
             target = (page.parent / file).resolve() if file else page
             assert target.exists(), f"{page.name}: {file}"
             assert not anchor or anchor in anchors(target), f"{page.name}: {file}#{anchor}"

@@ -72,6 +72,7 @@ def test_memory_does_not_grow_with_a_steps_output(slipway, mode):
         )
         return int(tool(sys.executable, "-c", PEAK_KIB, slipway.program, *args, env=slipway.env))
 
+    peak_kib(0)  # the first build also unpacks the base
     assert peak_kib(24) < peak_kib(1) + 12_000
 
 

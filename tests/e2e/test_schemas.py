@@ -64,7 +64,10 @@ def test_the_schema_and_the_program_have_the_same_keys(slipway, kind):
     tables = list(tables_of(kind, SCHEMAS[kind]))
     assert len(tables) > 10
     for keys, table in tables:
+        if "toolkit" in table:  # from wheels, its lists have no tables
+            table["toolkit"]["from"] = "packages"
         message, faults = render(slipway, kind, table, status=2)
+        assert "the keys here are" in message, table
         assert set(re.search("the keys here are (.*)", message)[1].split(", ")) == set(keys), table
         assert faults
         assert [key for key in keys if not re.fullmatch(".+", resolved(kind, keys[key])["description"])] == []

@@ -22,7 +22,6 @@ def test_git_with_submodules_sparse_paths_and_part_of_a_commit(stack):
     inner, outer = stack.git.create("inner"), stack.git.create("outer")
     check = """
         import os
-import re
         assert os.path.exists("third/data") and not os.path.exists("../heavy")
         assert os.popen("git describe --tags").read() == "v1\\n"
     """
@@ -192,7 +191,7 @@ def test_a_local_recipe_with_its_patch_and_smoke_test(stack):
 
 def test_the_first_recipe_of_the_docs(stack):
     page = (REPOSITORY / "docs/recipes.md").read_text()
-    files = dict(re.findall(r"^`(\S+)`[^`]*\n\n```\w+\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
+    files = dict(re.findall(r"^```\w+ file=(\S+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
     text = files["stack.toml"].replace('base = { bootstrap = "bookworm" }\n', 'base = "builder"\n' + PYTHON)
     stack.put(files | {"stack.toml": text.replace('"13.0"', '"13.0", from = "wheels"')})
     assert {"compile scale", "test scale"} <= set(stack.build())
