@@ -13,7 +13,10 @@ void ReadAhead::fill(const std::stop_token& stop) {
     changed_.wait(lock, stop, [&] { return ready_.size() < kMostBlocks; });
     if (stop.stop_requested()) return;
     std::string block;
-    if (!spare_.empty()) block = std::move(spare_.back()), spare_.pop_back();
+    if (!spare_.empty()) {
+      block = std::move(spare_.back());
+      spare_.pop_back();
+    }
     lock.unlock();
     std::exception_ptr failure;
     size_t filled = 0;

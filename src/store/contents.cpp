@@ -72,8 +72,17 @@ Digest Contents::add(Reader& data, uint64_t size) {
     exact.fill(bytes);
     return add(bytes);
   }
+  return repeats_.add(
+      exact, size, [&](Reader& whole) { return add_object(whole, size); },
+      [&](const Digest& content) -> std::optional<Fd> {
+        if (!has(content, size)) return std::nullopt;
+        return Fd::open(folder_ / object_name(content), O_RDONLY);
+      });
+}
+
+Digest Contents::add_object(Reader& data, uint64_t size) {
   AtomicFile file(folder_ / kObjects, Durability::Deferred, 0400);
-  HashingReader hashed(exact);
+  HashingReader hashed(data);
   copy(hashed, file);
   const Digest content = hashed.finish();
   if (!has(content, size)) {
@@ -184,8 +193,10 @@ bool Contents::verify(const Digest& content, uint64_t size) {
   const fs::path path = folder_ / object_name(content);
   if (size < kLargeSize && Digest::of(record_of(content).value_or("")) == content) return true;
   if (size >= kLargeSize && is_file(path)) {
-    if (FileReader reader(path); HashingReader(reader).finish() == content)
-      return remember_object(content), true;
+    if (FileReader reader(path); HashingReader(reader).finish() == content) {
+      remember_object(content);
+      return true;
+    }
     ::unlink(path.c_str());
   }
   index_.erase(Kind::Content, content.bytes());

@@ -10,6 +10,7 @@
 #include "image/content.hpp"
 #include "image/tree.hpp"
 #include "store/index.hpp"
+#include "store/repeats.hpp"
 
 namespace slipway::store {
 
@@ -64,6 +65,7 @@ class Contents final : public image::ContentSource, public image::ContentSink {
   static std::string object_name(const Digest& content);
 
  private:
+  Digest add_object(Reader& data, uint64_t size);
   void remember(const Digest& content, std::string bytes);
   void remember_object(const Digest& content);
   void flush_locked();
@@ -79,6 +81,7 @@ class Contents final : public image::ContentSource, public image::ContentSink {
   Index& index_;
   Lease& lease_;
   std::function<void(const image::Node&)> supplier_;
+  Repeats repeats_;
   std::atomic<bool> found_damage_ = false;
   std::mutex mutex_;
   std::map<Digest, std::string> pending_;

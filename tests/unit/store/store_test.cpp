@@ -4,6 +4,7 @@
 #include <sys/xattr.h>
 
 #include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "store/manifest.hpp"
 #include "store/materialize.hpp"
 
@@ -64,6 +65,39 @@ TEST(LowerFolder, AManifestGivesTheOverlayNoOrders) {
   const TempDir lower = store.scratch();
   write_lower_folder(tree.finish(), lower.path(), store, LargeFiles::Copies);
   EXPECT_LT(::getxattr((lower.path() / "d").c_str(), "trusted.overlay.redirect", nullptr, 0), 0);
+}
+
+TEST(Contents, FilesThatStartAlikeAreToldApart) {
+  const TempDir folder;
+  Store store(folder.path());
+  const size_t size = kMiB + 5;
+  std::vector<std::string> files(8, std::string(size, 'x'));
+  files[2][64 * kKiB] = files[3][size / 2] = files[4][size - 1] = files[5][size - 1] = 'y';
+  parallel_for(
+      files.size(),
+      [&](size_t i) {
+        StringReader reader(files[i]);
+        EXPECT_EQ(store.contents().add(reader, size), Digest::of(files[i])) << i;
+      },
+      4);
+  for (const std::string& file : files)
+    EXPECT_TRUE(store.contents().read_all(Digest::of(file), size) == file);
+}
+
+TEST(Contents, ARepeatOutlivesAFirstCopyThatFailedOrIsGone) {
+  const TempDir folder;
+  Store store(folder.path());
+  const auto add = [&](const std::string& data) {
+    StringReader reader(data);
+    return store.contents().add(reader, kMiB);
+  };
+  const std::string one(kMiB, '1');
+  EXPECT_THROW(add(one.substr(1)), Error);
+  EXPECT_TRUE(store.contents().read_all(add(one), kMiB) == one);
+  const std::string two(kMiB, '2');
+  fs::remove(store.contents().folder() / Contents::object_name(add(two)));
+  EXPECT_TRUE(store.contents().read_all(add(two), kMiB) == two);
+  EXPECT_THROW(add(two.substr(1)), Error);
 }
 
 TEST(Contents, SmallAndLargeComeBackInAnotherProcess) {
