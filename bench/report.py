@@ -18,14 +18,15 @@ def seconds(value: float) -> str:
     return f"{value:.{3 if value < 0.1 else 2 if value < 1 else 1}f}"
 
 
+def megabytes(value: float) -> str:
+    return f"{value / 1e6:,.{0 if value >= 1e6 else 2}f}" if value > 0 else ""
+
+
 def row(workload: str, builder: str, runs: Runs, others: dict[str, Runs]) -> str:
     times = [run["seconds"] for run in runs]
     spread = f"{seconds(min(times))} to {seconds(max(times))}, {len(runs)} runs" if len(runs) > 1 else "1 run"
     ahead = median(others["BuildKit"], "seconds") / median(runs, "seconds") if "BuildKit" in others else 0
-    sizes = [
-        f"{median(runs, figure) / 1e6:,.0f}" if median(runs, figure) > 0 else ""
-        for figure in ("memory", "disk", "size")
-    ]
+    sizes = [megabytes(median(runs, figure)) for figure in ("memory", "disk", "size")]
     lead = f"**{ahead:.1f}**" if builder.startswith("Slipway") and ahead else ""
     return "| " + " | ".join([workload, builder, seconds(median(runs, "seconds")), spread, lead, *sizes]) + " |"
 
