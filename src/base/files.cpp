@@ -49,6 +49,7 @@ std::vector<std::string> list_folder(const Fd& folder) {
   alignas(dirent64) std::array<char, 32 * kKiB> buffer;
   ::lseek(folder.get(), 0, SEEK_SET);
   while (const ssize_t size = ::getdents64(folder.get(), buffer.data(), buffer.size())) {
+    if (size < 0 && errno == ENOENT) break;  // it was removed since it was opened
     if (size < 0) throw os_error("list " + folder.name());
     for (ssize_t at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
@@ -104,8 +105,10 @@ void remove_tree(const fs::path& path, const std::stop_token& stop) {
   const auto enter = [&](const std::string& name) {
     const int descriptor =
         ::openat(folder.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (descriptor < 0 && errno == ENOENT && name != "..") return false;
     if (descriptor < 0) throw os_error("remove " + path.string());
     folder = Fd(descriptor, path.string() + "/...");
+    return true;
   };
   std::vector<std::vector<std::string>> pending{{path.filename().string()}};
   while ((pending.size() > 1 || !pending.back().empty()) && !stop.stop_requested()) {
@@ -117,8 +120,7 @@ void remove_tree(const fs::path& path, const std::stop_token& stop) {
       pending.back().pop_back();
     } else {
       ::fchmodat(folder.get(), name.c_str(), S_IRWXU, 0);
-      enter(name);
-      pending.push_back(list_folder(folder));
+      if (enter(name)) pending.push_back(list_folder(folder));
     }
   }
 }

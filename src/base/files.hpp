@@ -32,8 +32,8 @@ uint64_t free_space(const fs::path& path);
 // Fills the empty file `to` from `from`, sharing blocks where the file system can.
 void clone_file(const Fd& from, const Fd& to);
 
-// Removes a file or folder, whatever its modes and depth, following no link. Absent is fine. When told
-// to stop, it leaves the rest.
+// Removes a file or folder, whatever its modes and depth, following no link. Absent is fine, and so is
+// another process at the same work. When told to stop, it leaves the rest.
 void remove_tree(const fs::path& path, const std::stop_token& stop = {});
 
 // Creates a folder and its parents. The folder itself, if new, is for its owner alone.

@@ -23,7 +23,7 @@ void remove_side_by_side(const fs::path& top, const std::stop_token& stop) {
     try {
       remove_tree(path, stop);
     } catch (const Error&) {
-      // Another build is at it too, or the folder above is read-only until its own turn comes.
+      // The folder above is gone, or is read-only until its own turn comes.
     }
   };
   parallel_for(

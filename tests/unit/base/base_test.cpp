@@ -81,6 +81,17 @@ TEST(RemoveTree, GoesDeeperThanAPathCanAndFollowsNoLink) {
   EXPECT_TRUE(fs::exists(folder.path() / "kept/inside"));
 }
 
+TEST(RemoveTree, MayRaceWithOthersThatListOrRemove) {
+  const TempDir folder;
+  const fs::path tree = folder.path() / "tree";
+  for (int i = 0; i < 300; ++i) fs::create_directories(tree / std::to_string(i) / "a/b");
+  const Fd opened = Fd::open(tree / "0/a", O_RDONLY | O_DIRECTORY);
+  parallel_for(
+      4, [&](size_t /*i*/) { remove_tree(tree); }, 4);
+  EXPECT_FALSE(fs::exists(tree));
+  EXPECT_TRUE(list_folder(opened).empty());
+}
+
 TEST(ParallelFor, VisitsEachOnceAndPassesFailuresOn) {
   std::atomic<size_t> sum{0};
   parallel_for(
