@@ -64,7 +64,8 @@ std::vector<Finding> BuildAudit::examine(const build::Result& built, const std::
   return report.findings;
 }
 
-void BuildAudit::run(const build::Result& built, const std::optional<image::Image>& image) const {
+void BuildAudit::run(const build::Result& built, const std::optional<image::Image>& image,
+                     bool has_sent_layers) const {
   if (!gpus_) return;
   build::Tasks::Running task = session_.tasks().start({.title = "audit"});
   std::vector<Finding> findings = examine(built, image, task);
@@ -77,7 +78,10 @@ void BuildAudit::run(const build::Result& built, const std::optional<image::Imag
   }
   if (errors.empty()) return task.succeed();
   throw Error(Fault::Step, "the image fails its audit:\n" + join(errors, "\n"))
-      .remedy("it is kept, but not pushed; to accept a finding, give the reason in a file for --waivers");
+      .remedy(
+          std::string("it is kept, but not pushed") +
+          (has_sent_layers ? ", though its layers may be in the registry (--audit holds them back)" : "") +
+          "; to accept a finding, give the reason in a file for --waivers");
 }
 
 }  // namespace slipway::cli

@@ -13,7 +13,7 @@ class BuildAudit {
   BuildAudit(const BuildFlags& flags, BuildSession& session);
 
   // Warnings are passed on. Errors are thrown as one, with the fault of a step.
-  void run(const build::Result& built, const std::optional<image::Image>& image) const;
+  void run(const build::Result& built, const std::optional<image::Image>& image, bool has_sent_layers) const;
 
  private:
   std::vector<Finding> examine(const build::Result& built, const std::optional<image::Image>& image,

@@ -135,7 +135,7 @@ class BuildCommand final : public Command {
         for (const auto& name : result.names) task.print("name " + name.familiar() + "\n");
         return result;
       });
-      audit.run(built, exported.image);
+      audit.run(built, exported.image, exporter.sends_ahead());
       if (const plan::Graph* tests = session.make_test_graph()) {
         build::Engine engine = session.engine();
         if (flags_.executor == "slurm") hand_out(engine, *tests);

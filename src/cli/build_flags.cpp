@@ -268,6 +268,7 @@ exporter::Options BuildFlags::export_options() const {
   if (!max_layer_size.empty()) options.layering.largest = size_of_flag("--max-layer-size", max_layer_size);
   if (options.layering.largest < 64 * kKiB)
     throw bad_flag("--max-layer-size", max_layer_size, "SIZE, of 64KiB or more");
+  options.sends_ahead = audit.empty();
   if (load) options.outputs.emplace_back();
   for (const auto& tag : tags) options.tags.push_back(image::parse_tag(tag));
   if (const std::string epoch = plan_options().build_args["SOURCE_DATE_EPOCH"]; !epoch.empty()) {

@@ -97,7 +97,7 @@ std::shared_ptr<image::BlobSource> Exporter::blobs_for(const store::Snapshot& to
 void Exporter::send_ahead(const image::Descriptor& blob, const Encoding& encoding,
                           const store::Snapshot& bottom) {
   for (const Output& output : options_.outputs) {
-    if (!output.push || output.encoding != encoding) continue;
+    if (!options_.sends_ahead || !output.push || output.encoding != encoding) continue;
     // Further names in one registry can mount it from the first.
     std::set<std::string> registries;
     for (const image::Reference& name : names_of(output)) {

@@ -21,6 +21,7 @@ struct Options {
   std::optional<int64_t> source_date_epoch;  // seconds since 1970
   Layering layering;
   registry::Registries* registries = nullptr;  // needed if an output pushes
+  bool sends_ahead = true;                     // uploads each layer as soon as it exists
 };
 
 struct Result {
@@ -48,6 +49,7 @@ class Exporter {
   // or annotated.
   Result finish(const image::Image& image);
 
+  bool sends_ahead() const { return options_.sends_ahead && pushes(); }
   // After `finish`, sends the outputs that push. Whatever fails here, their images are in the store.
   bool pushes() const;
   void push(const PushLog& log);

@@ -13,7 +13,7 @@ def test_an_error_stops_the_push_and_keeps_the_image(lab, slipway):
     text, flags = "FROM base\nCOPY libold.so /\n", ["--push", "-t", name, "--audit=h100"]
     for _ in ("computed", "remembered"):
         assert "libold has no code for sm_90" in slipway.fail(text, *flags)
-    assert not [request for request in front.log if "/manifests/" in request.line]
+    assert not [request for request in front.log if request.line.startswith(("PUT", "PATCH"))]
     assert name in slipway("images").stdout
 
     waivers = put(slipway.folder / "w.toml", '[[waive]]\nrule = "MissingCode"\nreason = "never loaded"\n')
