@@ -66,6 +66,8 @@ std::vector<std::string> split(std::string_view text, char separator) {
   }
 }
 
+std::string csv_field(std::string_view text) { return "\"" + replace_all(text, "\"", "\"\"") + "\""; }
+
 std::optional<std::vector<std::string>> split_csv(std::string_view text) {
   std::vector<std::string> fields;
   do {

@@ -17,6 +17,7 @@ bool consume_prefix(std::string_view& text, std::string_view prefix);
 std::vector<std::string> split(std::string_view text, char separator);
 // One row of CSV: a field in double quotes may hold commas, and doubled quotes. Unset if quotes do not match.
 std::optional<std::vector<std::string>> split_csv(std::string_view text);
+std::string csv_field(std::string_view text);
 std::string join(const std::vector<std::string>& items, std::string_view separator);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 

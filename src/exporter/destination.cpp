@@ -46,6 +46,8 @@ void check_archive(const Output& output) {
     throw unusable(output.dest, "it is a folder")
         .remedy(output.is_image() ? "name a file, or add tar=false" : "name a file, or use type=local");
   }
+  if (fs::is_other(status) && output.type == OutputType::Squashfs)
+    throw unusable(output.dest, "SquashFS cannot be streamed").remedy("name a file");
   if (fs::is_other(status)) return check_access(output.dest, output.dest);
   check_folder(output.dest, fs::absolute(output.dest).parent_path());
 }

@@ -6,64 +6,13 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/flag_fields.hpp"
 #include "base/text.hpp"
 
 namespace slipway::exporter {
 namespace {
 
 using image::Compression;
-
-// KEY=VALUE fields, each of which must be asked for.
-class Fields {
- public:
-  explicit Fields(const std::vector<std::string>& fields) {
-    for (const std::string& field : fields) {
-      const auto [key, value] = cut(field, '=');
-      if (!value) {
-        throw Error(Fault::Input, quote(field) + " is not KEY=VALUE")
-            .remedy("put a field that holds a comma in double quotes, as in type=oci,\"name=a,b\"");
-      }
-      // What follows "annotation." is the user's own name, whose letter case counts.
-      std::string name(trim(key));
-      const size_t own = lower(name).starts_with("annotation") ? name.find('.') : std::string::npos;
-      values_[name.replace(0, own, lower(name.substr(0, own)))] = *value;
-    }
-  }
-
-  std::optional<std::string> take(const std::string& key) {
-    known_.push_back(key);
-    auto entry = values_.extract(key);
-    return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
-  }
-
-  std::optional<bool> take_bool(const std::string& key) {
-    const std::optional<std::string> text = take(key);
-    if (!text) return std::nullopt;
-    if (const std::optional<bool> value = text->empty() ? true : parse_bool(*text)) return value;
-    throw Error(Fault::Input, fmt::format("{} must be true or false, not {}", key, quote(*text)));
-  }
-
-  // Adds each PREFIXNAME=VALUE to `taken`, by its NAME.
-  void take_all(const std::string& prefix, std::map<std::string, std::string>& taken) {
-    known_.push_back(prefix + "KEY");
-    for (auto field = values_.upper_bound(prefix);
-         field != values_.end() && field->first.starts_with(prefix);) {
-      taken[field->first.substr(prefix.size())] = field->second;
-      field = values_.erase(field);
-    }
-  }
-
-  void refuse_rest(const std::string& type) const {
-    if (values_.empty()) return;
-    const std::string& key = values_.begin()->first;
-    throw Error(Fault::Input, fmt::format("{} is not supported for type={}", quote(key), type))
-        .remedy(suggest(key, known_, "its keys are " + join(known_, ", ")));
-  }
-
- private:
-  std::map<std::string, std::string> values_;
-  std::vector<std::string> known_;
-};
 
 template <class Value>
 Value choose(const std::string& what, const std::string& word, const std::map<std::string, Value>& choices) {
@@ -75,7 +24,7 @@ Value choose(const std::string& what, const std::string& word, const std::map<st
       .remedy(suggest(word, words, "choose one of " + join(words, ", ")));
 }
 
-image::Codec read_codec(Fields& fields) {
+image::Codec read_codec(FlagFields& fields) {
   const std::string name = fields.take("compression").value_or("gzip");
   image::Codec codec{choose<Compression>(
       "compression", name,
@@ -93,7 +42,7 @@ image::Codec read_codec(Fields& fields) {
   return codec;
 }
 
-void read_image_fields(Fields& fields, Output& output) {
+void read_image_fields(FlagFields& fields, Output& output) {
   for (const std::string& name : split(fields.take("name").value_or(""), ',')) {
     output.names.push_back(image::parse_tag(name));
   }
@@ -112,8 +61,9 @@ void read_image_fields(Fields& fields, Output& output) {
   if (!output.annotations.empty()) throw lacking("annotations");
 }
 
-void read_destination(Fields& fields, Output& output) {
+void read_destination(FlagFields& fields, Output& output) {
   output.dest = fields.take("dest").value_or("");
+  if (output.dest == "/dev/stdout") output.dest = "-";
   output.archive =
       output.is_image() ? fields.take_bool("tar").value_or(true) : output.type != OutputType::Local;
   if (output.type == OutputType::Squashfs && (output.dest.empty() || output.is_stdout()))
@@ -125,20 +75,18 @@ void read_destination(Fields& fields, Output& output) {
   if (output.dest.empty() && output.type == OutputType::Docker) {
     output.type = OutputType::Image;
     output.archive = false;
-  } else if (output.dest.empty() || output.dest == "/dev/stdout") {
+  } else if (output.dest.empty()) {
     output.dest = "-";
   }
 }
 
 Output read_output(std::string_view csv) {
-  const auto fields_given = split_csv(csv);
-  if (!fields_given) throw Error(Fault::Input, "its double quotes do not match");
-  const std::vector<std::string>& list = *fields_given;
-  if (list.size() == 1 && list[0] == csv && !csv.starts_with("type=") && !csv.starts_with("dest=")) {
+  if (split_csv(csv) == std::vector{std::string(csv)} && !csv.starts_with("type=") &&
+      !csv.starts_with("dest=")) {
     if (csv.empty()) throw Error(Fault::Input, "it is empty").remedy("give a folder, or type=TYPE,dest=PATH");
     return {.type = csv == "-" ? OutputType::Tar : OutputType::Local, .dest = csv, .archive = csv == "-"};
   }
-  Fields fields(list);
+  FlagFields fields(csv);
   const std::optional<std::string> type = fields.take("type");
   if (!type)
     throw Error(Fault::Input, "it has no type").remedy("add type=oci, docker, local, tar, squashfs or image");

@@ -82,3 +82,10 @@ containerEdits:
     assert "malformed" in run("some", 2)
     slipway.write("cdi/gpu.yaml", "kind: [")
     assert "gpu.yaml" in run("all", 3)
+
+
+@pytest.mark.parametrize("dest", ["pipe", "/dev/stdout"])
+def test_squashfs_is_not_streamed(slipway, dest):
+    os.mkfifo(slipway.folder / "pipe")
+    assert "cannot be streamed" in slipway.fail("FROM base\n", f"--output=type=squashfs,dest={dest}", status=2)
+    assert (slipway.folder / "pipe").is_fifo()
