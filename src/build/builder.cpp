@@ -259,17 +259,20 @@ State advance(const State& state, const Digest& key, const store::StepResult& re
 
 std::optional<store::StepResult> find_cached(Engine& engine, const State& state, const Digest& key) {
   using Age = cache::SharedCache::Age;
-  if (state.uncached) return engine.shared.find_step(key, Age::ThisRun);
   const auto in_store = [&](const Digest& name) {
     const auto record = engine.store.index().get(store::Kind::Step, name.bytes());
     return record ? std::optional(store::StepResult::decode(*record)) : std::nullopt;
   };
-  if (engine.shared.leads()) {
-    if (auto agreed = engine.shared.find_step(key, Age::Any)) return agreed;
-  }
-  std::optional<store::StepResult> result = in_store(key);
-  if (!result && !engine.shared.leads()) result = engine.shared.find_step(key, Age::Any);
-  if (!result && (engine.options.resume || state.snapshot->resumed())) result = in_store(resumed_key(key));
+  const auto find = [&] {
+    if (state.uncached) return engine.shared.find_step(key, Age::ThisRun);
+    std::optional<store::StepResult> found;
+    if (engine.shared.leads()) found = engine.shared.find_step(key, Age::Any);
+    if (!found) found = in_store(key);
+    if (!found && !engine.shared.leads()) found = engine.shared.find_step(key, Age::Any);
+    if (!found && (engine.options.resume || state.snapshot->resumed())) found = in_store(resumed_key(key));
+    return found;
+  };
+  std::optional<store::StepResult> result = find();
   if (result && !state.snapshot->resumed()) engine.shared.publish_step(key, *result);
   return result;
 }

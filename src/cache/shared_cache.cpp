@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/interrupt.hpp"
 #include "image/manifest.hpp"
 #include "net/http.hpp"
@@ -174,6 +176,17 @@ void SharedCache::submit(Publication publication) {
   sending_.push_back(sender_->submit([this, publication = std::move(publication)] { send(publication); }));
 }
 
+// What the cache of a hit has lost is no fault of those that it is passed on to.
+bool SharedCache::gather(const Publication& publication, const Entry& entry) {
+  try {
+    store_.contents().gather(*entry.tree);
+    return true;
+  } catch (const Error& error) {
+    if (publication.source == nullptr || error.fault() == Fault::Interrupted) throw;
+    return false;
+  }
+}
+
 void SharedCache::send(const Publication& publication) {
   for (const auto& shelf : shelves_) {
     try {
@@ -181,7 +194,7 @@ void SharedCache::send(const Publication& publication) {
           shelf->holds(publication.name, publication.head))
         continue;
       const Entry entry = publication.load();
-      store_.contents().gather(*entry.tree);
+      if (!gather(publication, entry)) return;
       shelf->put(publication.name, entry, publication.blobs.get(),
                  shelf == shelves_[0] ? publication.is_wanted : nullptr);
     } catch (const std::exception& exception) {

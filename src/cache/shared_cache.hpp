@@ -77,6 +77,7 @@ class SharedCache {
   std::optional<std::pair<Entry, Shelf*>> look_up(const Digest& name);
   Publication publication_of(const Digest& key, const store::StepResult& result);
   void submit(Publication publication);
+  bool gather(const Publication& publication, const Entry& entry);
   void send(const Publication& publication);
   void supply(const store::ContentList& contents);
   void fetch(Shelf& shelf, const image::Descriptor& pack);

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
 #include "image/compression.hpp"

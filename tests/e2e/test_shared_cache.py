@@ -48,7 +48,7 @@ def test_an_empty_store_runs_nothing_and_fetches_only_what_ships(slipway, flags)
 
 
 def test_a_step_is_published_though_the_build_fails(slipway, flags):
-    """Field report 2."""
+    """A CI job that dies late must not start from nothing."""
     text = f"FROM base\nRUN {TOKEN} | tee /token\nRUN "
     told = slipway.fail(text + "false\n", flags[0])
     slipway.empty_store()
@@ -133,6 +133,19 @@ def test_what_the_store_had_is_published_and_no_cache_replaces_it(slipway, flags
     fresh = slipway.build(STAGES, *flags, "--no-cache")
     slipway.empty_store()
     assert slipway.build(STAGES, flags[1]).digest == fresh.digest != first.digest
+
+
+@pytest.mark.parametrize("first", [True, False])
+@pytest.mark.parametrize("lost", [True, False])
+def test_hits_are_passed_on_to_another_cache(slipway, first, lost):
+    slipway.build(STAGES, "--cache-to=type=local,dest=a")
+    if lost:
+        tool("find", slipway.folder / "a", "-size", "+20k", "-delete")
+    slipway.empty_store()
+    image = slipway.build(STAGES, f"--cache-from=type=local,src=a,first={first}", "--cache-to=type=local,dest=b")
+    assert "cannot be written" not in image.result.stderr
+    slipway.empty_store()
+    assert ran(slipway.build(STAGES, "--cache-from=type=local,src=b", "--progress=json")) == []
 
 
 def test_a_large_file_travels_once(slipway):
