@@ -59,7 +59,7 @@ plan::Origin Origins::open(const std::string& value, const image::Platform& plat
   if (image::has_transport(value)) return image(value, platform);
   if (fs::is_directory(value)) return add_folder(value, value, fs::path(value) / ".dockerignore");
   if (value != "-" && is_remote_context(value)) {
-    const std::string id = plan::without_credentials(value);
+    const std::string id = plan::public_name(value);
     if (!folders_.contains(id)) {
       folders_[id] = tasks_.perform("fetch " + id, [&](const Tasks::Running& /*task*/) {
         return std::make_unique<TreeSource>(open_remote_files(remotes_, value, false));

@@ -113,14 +113,14 @@ BuildInput read_remote_input(const BuildFlags& flags, store::Store& store, build
     throw Error(Fault::Input, "the context and the Dockerfile cannot both come from standard input")
         .remedy("put the Dockerfile in the archive, or give . as the context");
   }
-  const std::string shown = flags.context == "-" ? "<stdin>" : plan::without_credentials(flags.context);
+  const std::string shown = flags.context == "-" ? "<stdin>" : plan::public_name(flags.context);
   const bool keep_git_dir =
       parse_bool(flags.plan_options().build_args["BUILDKIT_CONTEXT_KEEP_GIT_DIR"]) == true;
   const build::RemoteContext context =
       build::open_remote_context(store, remotes, flags.context, keep_git_dir);
   return {dockerfile_of(context, shown, flags.file, store, remotes),
           {.context = context.files, .named = flags.named_contexts(), .pull = flags.pull},
-          cut(shown, '#').before + "\n" + flags.file};
+          cut(shown, '#').before + "\n" + plan::public_name(flags.file)};
 }
 
 }  // namespace slipway::cli

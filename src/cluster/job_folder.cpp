@@ -33,12 +33,6 @@ JobFolder::JobFolder(const fs::path& parent, const Digest& order, const build::O
                             status.st_uid != ::geteuid() || (status.st_mode & 077) != 0)
     throw Error(Fault::Host, folder_.string() + " is not a private folder of yours")
         .remedy("remove it, or set folder in [slurm] of the site settings");
-  const auto field = [](const std::string& text) { return "\"" + replace_all(text, "\"", "\"\"") + "\""; };
-  for (const auto& [id, value] : options.secrets) {
-    const fs::path file = folder_ / ("secret-" + Digest::of(id).hex().substr(0, 16));
-    write_file_atomically(file, value, 0600);
-    flags_.push_back("--secret=" + field("id=" + id) + "," + field("src=" + file.string()));
-  }
   std::string variables;
   const auto pass = [&](const std::string& flag, const std::string& name, const std::string& value) {
     variables += "export " + shell_quote(name + "=" + value) + "\n";
@@ -49,7 +43,13 @@ JobFolder::JobFolder(const fs::path& parent, const Digest& order, const build::O
   for (const auto& [name, value] : plan.build_args) {
     if (plan::is_proxy_argument(name)) pass("--build-arg", name, value);
   }
+  // Before the secrets, since `sweep` knows the folder by this file.
   write_file_atomically(folder_ / "variables", variables, 0600);
+  for (const auto& [id, value] : options.secrets) {
+    const fs::path file = folder_ / ("secret-" + Digest::of(id).hex().substr(0, 16));
+    write_file_atomically(file, value, 0600);
+    flags_.push_back("--secret=" + csv_field("id=" + id) + "," + csv_field("src=" + file.string()));
+  }
 }
 
 std::string JobFolder::script(std::vector<std::string> command) const {

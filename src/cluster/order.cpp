@@ -93,7 +93,7 @@ Digest publish_order(build::Engine& engine, const plan::Graph& graph, Order orde
   std::erase_if(order.plan.build_args,
                 [](const auto& argument) { return plan::is_proxy_argument(argument.first); });
   for (auto& named : order.named_contexts) {
-    if (const std::string id = plan::without_credentials(named.second); order.given.contexts.contains(id))
+    if (const std::string id = plan::public_name(named.second); order.given.contexts.contains(id))
       named.second = id;
     // One that the target does not use may hold a password, and is never opened.
     if (!order.given.contexts.contains(named.second) && is_url(named.second)) named.second = "unused";

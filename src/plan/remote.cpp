@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/digest.hpp"
 #include "base/text.hpp"
 
 namespace slipway::plan {
@@ -89,6 +90,15 @@ std::string without_credentials(std::string_view source) {
   const size_t colon = authority.find(':');
   const size_t first = colon < at ? colon + 1 : 0;
   return text.replace(start + first, at - first, "xxxxx");
+}
+
+std::string public_name(std::string_view source) {
+  std::string text = without_credentials(source);
+  const size_t end = std::min(text.find('#'), text.size());
+  const size_t query = text.find('?');
+  if (!is_url(source) || query >= end) return text;
+  return text.replace(query + 1, end - query - 1,
+                      Digest::of(text.substr(query, end - query)).hex().substr(0, 16));
 }
 
 std::string hide_credentials(std::string line) {
