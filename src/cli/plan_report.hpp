@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "cluster/jobs.hpp"
+#include "cluster/estimate.hpp"
 
 namespace slipway::cli {
 

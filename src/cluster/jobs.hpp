@@ -24,15 +24,6 @@ struct Job {
 std::vector<Job> choose_jobs(const plan::Graph& graph, const Forecast& forecast, double min_seconds,
                              Size largest);
 
-// From recorded times, with one stage a node at a time, and none for queues or transfers.
-struct Estimate {
-  unsigned nodes = 1;
-  double seconds = 0;
-  std::vector<std::pair<size_t, double>> critical_path;  // stages and their times
-  size_t unknown_steps = 0;                              // RUNs with no record, which count as nothing
-};
-Estimate estimate(const plan::Graph& graph, const Forecast& forecast, unsigned nodes);
-
 // The RUNs of a stage that are not cached.
 std::vector<std::pair<const plan::Run*, const build::History*>> runs_ahead(
     const plan::Stage& stage, const std::vector<build::StepForecast>& steps);
