@@ -137,10 +137,16 @@ Checkup examine_disk(store::Store& store) {
               : ""};
 }
 
+bool python_can_lock() {
+  return run_command({.args = {"python3", "-c", "import pip, sys; sys.exit(sys.version_info < (3, 10))"},
+                      .folder = "/"})
+             .status == 0;
+}
+
 Checkup examine_programs() {
   const std::array<std::array<const char*, 3>, 5> programs{
       {{"git", "git", "git sources"},
-       {"python3", "python3-pip", "locking a stack"},
+       {"python3", "Python 3.10 or later with pip", "locking a stack"},
        {"mmdebstrap", "mmdebstrap", "bootstrapped bases"},
        {"mksquashfs", "squashfs-tools", "type=squashfs"},
        {"sbatch", "slurm-client", "--executor slurm"}}};
@@ -148,7 +154,7 @@ Checkup examine_programs() {
   std::vector<std::string> packages;
   std::vector<std::string> uses;
   for (const auto& [name, package, use] : programs) {
-    if (find_program(name)) {
+    if (find_program(name) && (name != std::string_view("python3") || python_can_lock())) {
       present.emplace_back(name);
     } else {
       packages.emplace_back(package);

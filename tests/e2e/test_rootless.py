@@ -66,7 +66,7 @@ def test_the_tree_is_that_of_root(slipway, user, case):
 
 
 def test_a_base_with_other_owners(user):
-    """Field report 16."""
+    """With one id, other tools cannot even unpack Debian's /etc/shadow."""
     entries = [*busybox_entries(), entry("etc/shadow", b"x", gid=42, mode=0o640)]
     user.base = write_layout(user.folder / "owned", [entries], {"Env": ["PATH=/bin"]})
     image = user.build("FROM base\nRUN echo y >>/etc/shadow && touch /f && chown 1000:44 /f\n", "-t", "made")
@@ -179,6 +179,9 @@ def test_doctor_and_a_host_that_cannot_build(slipway, user):
         ]
         assert report["can_build"]
     assert "you have a single id" in user("doctor").stdout
+    old = slipway.write("old/python3", "#!/bin/sh\nexit 1\n", 0o755)
+    slipway.env["PATH"] = f"{old.parent}:{slipway.env['PATH']}"
+    assert "Python 3.10 or later" in slipway("doctor").stdout
 
     # In a user namespace of its own, which may have no others.
     slipway.prefix = ["unshare", "-Ur", "sh", "-c", 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$0" "$@"']
