@@ -26,7 +26,7 @@ READERS = {
         (cd "$(buildah mount "$name")" && sh -c "$LIST"); buildah rm "$name" >/dev/null""",
     "skopeo": """skopeo --insecure-policy copy -q --dest-decompress oci:image:latest dir:plain
         skopeo --insecure-policy copy -q dir:plain oci:copy:latest
-        umoci raw unpack --image copy:latest tree && cd tree && sh -c "$LIST" """,
+        umoci --log=error raw unpack --image copy:latest tree && cd tree && sh -c "$LIST" """,
     "Apptainer": 'apptainer -s build --disable-cache --sandbox box oci:image && cd box && sh -c "$LIST"',
 }
 CODECS = ["gzip", "gzip,compression-level=6", "zstd", "uncompressed"]
