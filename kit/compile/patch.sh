@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$1"
 shift
-apply() { git -c safe.directory='*' apply --whitespace=nowarn "$@"; }
+apply() { git -c safe.directory='*' apply --whitespace=nowarn; }
 # The patch without what an editor did to it. One for a source with CRLF has them too, but not in its headers.
 plain() {
   local ends=
