@@ -113,6 +113,21 @@ class Coverage {
     }
   }
 
+  // Finding no GPU code is no good news where it may all be in wheels.
+  void mention_wheels() {
+    if (!report_.units.empty() || inventory_.is_system()) return;
+    std::vector<std::string> wheels;
+    image::walk(inventory_.root, [&](const RootPath& path, const image::Node& node) {
+      if (!node.is_folder() && path.str().ends_with(".whl") && !path.str().ends_with("-any.whl"))
+        wheels.push_back(path.str());
+    });
+    if (wheels.empty()) return;
+    audit_.add("UnknownCode", Severity::Warning, wheels[0],
+               "wheels are not looked into, so nothing is known of this one" +
+                   (wheels.size() > 1 ? fmt::format(" and {} more", wheels.size() - 1) : ""),
+               "install them, as with pip install --target DIR, and audit that folder");
+  }
+
   void find_supported() {
     for (const Vendor vendor : {Vendor::Nvidia, Vendor::Amd}) {
       if (std::ranges::none_of(report_.units, [&](const CodeUnit& unit) { return unit.code.has(vendor); }))
@@ -286,6 +301,7 @@ void check_coverage(Audit& audit) {
   coverage.gather();
   coverage.find_supported();
   coverage.judge();
+  coverage.mention_wheels();
 }
 
 }  // namespace slipway::audit

@@ -41,6 +41,19 @@ bool is_optional_library(const std::string& name) {
   return RE2::FullMatch(name, pattern);
 }
 
+// CuPy has a module for each of these, which it imports only when asked to.
+bool is_an_extra_of_cupy(const Binary& binary, const std::string& name) {
+  static const RE2 library(R"(lib(?:cutensor\w*|nccl|cudnn|cusparseLt)\.so.*)");
+  static const RE2 folder(R"(/cupy(?:x|_backends)?/)");
+  return RE2::FullMatch(name, library) && RE2::PartialMatch(binary.path.str(), folder);
+}
+
+std::string how_to_install(const std::string& library) {
+  static const RE2 of_torch(R"(lib(?:torch(?:_(?:cpu|cuda|hip|python))?|c10(?:_cuda|_hip)?)\.so)");
+  return RE2::FullMatch(library, of_torch) ? "install the torch that it was built for"
+                                           : "install the package that has it";
+}
+
 // A folder that is no system runs on this host's C library, whose symbols it may name with no version.
 bool is_in_the_hosts_libc(const std::string& name) {
   static const std::array libraries{::dlopen("libc.so.6", RTLD_LAZY), ::dlopen("libm.so.6", RTLD_LAZY),
@@ -112,13 +125,14 @@ class Linking {
       // Tk comes with every Python of conda's, and is of use only where there is a display.
       const bool is_spared = (is_optional_library(name) && !binary.linkage->is_program &&
                               audit_.inventory.site_of(binary.path)) ||
+                             is_an_extra_of_cupy(binary, name) ||
                              (name.starts_with("libX") &&
                               RE2::FullMatch(binary.path.name(), R"(libtk\d.*|_tkinter\..*|wish[\d.]*)"));
       faults.push_back({"MissingLibrary", name,
                         fmt::format("needs {}, which {}", name,
                                     elsewhere.empty() ? "is not there" : "is not on its search path"),
                         elsewhere.empty()
-                            ? "install the package that has it"
+                            ? how_to_install(name)
                             : fmt::format("add {} to its RUNPATH, to ld.so.conf or to LD_LIBRARY_PATH",
                                           elsewhere[0]->path.parent().str()),
                         is_spared ? Severity::Note : Severity::Error});

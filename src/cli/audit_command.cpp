@@ -32,9 +32,15 @@ class AuditCommand final : public Command {
     if (gpus.empty() && !gpus_.empty())
       throw Error(Fault::Input, "--gpu names no GPU").remedy("write --gpu h100, or leave it out");
     const audit::Waivers waivers = waivers_.empty() ? audit::Waivers() : audit::Waivers(waivers_);
-    audit::Report report = audit::audit(inventory_of(name_, audit::Hashing::Skip), gpus);
+    const audit::Inventory inventory = inventory_of(name_, audit::Hashing::Skip);
+    audit::Report report = audit::audit(inventory, gpus);
     report.subject = name_;
     waivers.apply(report.findings);
+    // On a terminal, a path inside a folder would pass for one of this host.
+    for (Finding& finding : report.findings) {
+      if (format_ == "text" && !inventory.folder.empty() && finding.path.size() > 1)
+        finding.path = inventory.folder / finding.path.substr(1);
+    }
     fmt::print("{}", formatted(report));
     return report.count(Severity::Error) > 0 ? 1 : 0;
   }

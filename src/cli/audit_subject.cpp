@@ -4,26 +4,68 @@
 
 #include "audit/secrets.hpp"
 #include "base/text.hpp"
+#include "cli/messages.hpp"
+#include "cli/progress_modes.hpp"
 #include "cli/progress_text.hpp"
 #include "image/layout.hpp"
+#include "image/transport.hpp"
 #include "store/images.hpp"
 #include "store/unpack.hpp"
 
 namespace slipway::cli {
+namespace {
+
+// Reading a folder needs no store, so none is made, and one that cannot be opened has no names.
+bool names_a_stored_image(const std::string& name) {
+  const auto reference = image::Reference::try_parse(name);
+  if (!reference || image::has_transport(name)) return false;
+  try {
+    const fs::path path = store::default_store_path();
+    std::error_code ignored;
+    return fs::exists(path, ignored) && store::Store(path).tags().find(*reference);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+audit::Inventory inventory_of_folder(const fs::path& folder, audit::Hashing hashing) {
+  if (image::is_layout(folder))
+    return audit::take_inventory(image::open_layout(folder, "", image::Platform::host()), hashing);
+  audit::Inventory inventory = audit::take_inventory(folder, hashing);
+  for (const char* recipe : {"stack.toml", "Dockerfile", "Containerfile"}) {
+    if (inventory.is_system() || !is_file(folder / recipe)) continue;
+    show(render(Warning{.message = fmt::format("this reads the files in {}, not the image that its {} builds",
+                                               quote(folder.string()), recipe),
+                        .remedy = "for that, give the image's name; slipway images lists them"}));
+    break;
+  }
+  return inventory;
+}
+
+}  // namespace
 
 audit::Inventory inventory_of(const std::string& name, audit::Hashing hashing) {
   const fs::path folder = name.starts_with("dir:") ? name.substr(4) : name;
   const image::Platform platform = image::Platform::host();
-  if (fs::is_directory(folder))
-    return image::is_layout(folder) ? audit::take_inventory(image::open_layout(folder, "", platform), hashing)
-                                    : audit::take_inventory(folder, hashing);
+  const bool is_on_disk = fs::is_directory(folder) || is_file(name);
+  const bool is_stored = is_on_disk && names_a_stored_image(name);
+  if (is_stored) {
+    show(render(Warning{.message = quote(name) + " is both an image and a path; this reads the image",
+                        .remedy = "write ./" + name + " for the path, or add the image's tag"}));
+  } else if (fs::is_directory(folder)) {
+    return inventory_of_folder(folder, hashing);
+  }
   const bool is_path = name.starts_with('/') || name.starts_with('.') || name.starts_with("dir:");
-  if (is_path && !is_file(name))
+  if (is_path && !is_on_disk)
     throw Error(Fault::Input, "there is no folder " + quote(folder.string())).remedy("check the path");
+  if (is_on_disk && !is_stored && name.ends_with(".whl"))
+    throw Error(Fault::Input, quote(name) + " is a wheel, and those are not looked into")
+        .remedy("install it, as with pip install --target DIR, and give that folder");
   registry::Registries registries(site::Settings::load());
   store::Store store(store::default_store_path());
-  return audit::take_inventory(is_file(name) ? store::open_path(store, name, platform)
-                                             : build::ImageFinder(store, registries).find(name, platform),
+  return audit::take_inventory(is_on_disk && !is_stored
+                                   ? store::open_path(store, name, platform)
+                                   : build::ImageFinder(store, registries).find(name, platform),
                                hashing);
 }
 
@@ -75,17 +117,21 @@ std::string coverage_text(const audit::Report& report) {
   const auto rows = report.table(columns);
   size_t width = 7;
   for (const auto& row : rows) width = std::max(width, std::min<size_t>(40, row.first.size()));
+  if (rows.empty()) return "There is no GPU code.\n\n";
+  constexpr size_t kColumnsABlock = 10;
   std::string text;
-  const auto add_row = [&](const std::string& name, const auto& cell) {
-    std::string line = fmt::format("{:{}}", fit(clean_text(printable(name)), width), width);
-    for (size_t i = 0; i < columns.size(); ++i)
-      line += fmt::format("  {:{}}", cell(i), std::max<size_t>(7, columns[i].name().size()));
-    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
-  };
-  if (!rows.empty()) add_row("PACKAGE", [&](size_t i) { return columns[i].name(); });
-  for (const auto& row : rows) add_row(row.first, [&](size_t i) { return name_of(row.second[i]); });
-  text += rows.empty() ? "There is no GPU code.\n\n" : "\n" + report.summary() + "\n\n";
-  return text;
+  for (size_t first = 0; first < std::max<size_t>(1, columns.size()); first += kColumnsABlock) {
+    const auto add_row = [&](const std::string& name, const auto& cell) {
+      std::string line = fmt::format("{:{}}", fit(clean_text(printable(name)), width), width);
+      for (size_t i = first; i < std::min(columns.size(), first + kColumnsABlock); ++i)
+        line += fmt::format("  {:{}}", cell(i), std::max<size_t>(7, columns[i].name().size()));
+      text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+    };
+    add_row("PACKAGE", [&](size_t i) { return columns[i].name(); });
+    for (const auto& row : rows) add_row(row.first, [&](size_t i) { return name_of(row.second[i]); });
+    text += "\n";
+  }
+  return text + report.summary() + "\n\n";
 }
 
 }  // namespace slipway::cli

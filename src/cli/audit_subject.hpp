@@ -6,7 +6,8 @@
 
 namespace slipway::cli {
 
-// A folder, or an image by any form of name. A folder that is an image layout is taken for its image.
+// A folder, or an image by any form of name. A folder that is an image layout is taken for its image. An
+// image of the store goes before a path of the same name, which mostly holds its sources.
 audit::Inventory inventory_of(const std::string& name, audit::Hashing hashing);
 // What a build made, from the store's files. `image` gives the layers' sizes, if it was exported as one.
 audit::Inventory inventory_of(store::Store& store, const build::Result& built,

@@ -8,7 +8,7 @@ namespace slipway::cli {
 namespace {
 
 // The index keeps findings, so that a build that changed nothing reads no file. Raise it when a rule changes.
-constexpr uint64_t kRulesVersion = 2;
+constexpr uint64_t kRulesVersion = 3;
 
 std::string encode_findings(const std::vector<Finding>& findings) {
   store::Encoder out;

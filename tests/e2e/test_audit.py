@@ -306,3 +306,40 @@ def test_the_tk_of_a_conda_python_is_no_error(slipway, root):
     library(root / "opt/python/lib/libtk8.6.so", "", display)
     put(root / "opt/python/lib/tcl8/8.6/http-2.9.8.tm", "# such as http://someone:xyzzy@www.invalid:8000/\n")
     assert [one["severity"] for one in audit(slipway, root)["findings"]] == ["note"]
+
+
+def test_an_image_goes_before_the_folder_of_its_sources(slipway):
+    with_sections(slipway.folder / "files/k.so", nv_fatbin=fatbin("sm_90"))
+    slipway.write("Dockerfile", "FROM scratch\nCOPY --from=files / /\n")
+    assert "not the image that its Dockerfile builds" in slipway("audit", "--gpu=a100", "context").stderr
+    assert not slipway.store.exists()
+    slipway("build", "-t", "context", "--build-context=files=files", "context")
+    result = slipway("audit", "--gpu=a100", "context", status=1)
+    assert "MissingCode" in result.stdout
+    assert "write ./context for the path" in result.stderr
+    assert "k.so" in slipway("diff", "./context", "context").stdout
+    for name in ("./context", "context/", "dir:context"):
+        assert "no GPU code" in slipway("audit", "--gpu=a100", name).stdout
+
+
+def test_wheels_are_not_passed_in_silence(slipway):
+    slipway.write("six-1-py3-none-any.whl", "PK")
+    assert audit(slipway, slipway.context)["findings"] == []
+    wheel = slipway.write("kernels-1-cp312-cp312-linux_x86_64.whl", "PK")
+    assert "wheels are not looked into" in found(audit(slipway, slipway.context), "UnknownCode")[0]
+    assert "pip install --target" in slipway("audit", wheel, status=2).stderr
+
+
+def test_the_text_has_paths_of_this_host_and_a_table_that_fits(slipway):
+    targets = [f"sm_{number}" for number in (50, 52, 60, 61, 70, 75, 80, 86, 89, 90, 100, 120)]
+    with_sections(slipway.context / "lib/k.so", nv_fatbin=b"".join(map(fatbin, targets)))
+    headers = [line.split()[1:] for line in slipway("audit", "context").stdout.splitlines() if "PACKAGE" in line]
+    assert headers == [targets[:10], targets[10:]]
+    assert f"{slipway.context}/lib/k.so: error" in slipway("audit", "--gpu=mi300x", slipway.context, status=1).stdout
+
+
+def test_torch_is_named_and_the_extras_of_cupy_are_optional(slipway, root):
+    library(root / SITE / "cupy_backends/cuda/libs/nccl.so", "", library(slipway.folder / "libnccl.so.2"))
+    library(root / SITE / "mine/ops.so", "", library(slipway.folder / "libc10.so"))
+    findings = [one for one in audit(slipway, root)["findings"] if one["rule"] == "MissingLibrary"]
+    assert [(one["severity"], "torch" in one["remedy"]) for one in findings] == [("error", True), ("note", False)]
