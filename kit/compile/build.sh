@@ -64,8 +64,14 @@ mkdir -p "$OUT"/{wheels,packages,files,facts}
 [[ -d $FOLDER ]] || die "the source of $COMPONENT has no folder ${FOLDER#"$SOURCE"/}" "check its folder"
 cd "$FOLDER"
 echo "Building $COMPONENT${GPUS:+ for $GPUS} with $JOBS jobs"
+# Only these, since other variables may hold secrets.
+{ printf 'cd %q\n' "$FOLDER" && for name in PATH CC CXX CUDA_HOME CUDACXX ROCM_PATH CMAKE_PREFIX_PATH MAX_JOBS; do
+  [[ ! -v $name ]] || printf 'export %s=%q\n' "$name" "${!name}"
+done; } >/tmp/enter.sh
+trap 'echo "In slipway shell, \". /tmp/enter.sh\" goes to $FOLDER and sets its compilers."' EXIT
 # shellcheck disable=SC1091 # the recipe
 (. /tmp/recipe.sh)
+trap - EXIT
 show_cache_use
 
 shopt -s globstar

@@ -198,3 +198,11 @@ def test_a_package_without_a_wheel_is_built_with_pinned_tools(stack):
     stack.build("--locked")
     assert stack.python("import old, cloned; print(old.VERSION, cloned.VERSION)") == "1.0 1.0"
     assert commit in json.dumps(stack.manifest())
+
+
+def test_shell_finds_the_source_and_compilers_of_a_failed_compile(stack):
+    stack.put(python_project("broken", setup="import os; assert not os.environ.get('MAX_JOBS')"), "broken")
+    stack.write('[components]\nbroken = { path = "broken" }')
+    assert ". /tmp/enter.sh" in stack.fail()
+    shown = stack.slipway("shell", "-c", ". /tmp/enter.sh; pwd; command -v cc; echo __GNUC__ | cc -E -P -").stdout
+    assert re.fullmatch(r"/opt/src/broken\n/opt/slipway-shims/cc\n\d+\n", shown)
