@@ -10,8 +10,13 @@ namespace {
 
 using Entry = Timeline::Entry;
 
-std::string state_of(const Entry& entry) {
-  return entry.outcome ? outcome_name(*entry.outcome) : "unfinished";
+std::string state_of(const PastBuild& past, const Entry& entry) {
+  return entry.outcome ? outcome_name(*entry.outcome) : past.is_running() ? "running" : "unfinished";
+}
+
+std::string state_of(const PastBuild& past) {
+  if (past.is_running()) return "running";
+  return past.failure() == nullptr ? "done" : state_of(past, *past.failure());
 }
 
 // A task's number as progress shows it, a stage, or STAGE/NUMBER.
@@ -62,14 +67,14 @@ class LogsCommand final : public Command {
     const std::vector<PastBuild> all = PastBuild::all(store);
     if (list_ && build_.empty()) {
       for (const PastBuild& past : all)
-        fmt::print("{:>5}  {}  {:11}  {}\n", past.timeline.build, past.time.substr(0, 19),
-                   past.failure() == nullptr ? "done" : state_of(*past.failure()), printable(past.context));
+        fmt::print("{:>5}  {}  {:11}  {}\n", past.timeline.build, past.time.substr(0, 19), state_of(past),
+                   printable(past.context));
       return 0;
     }
     const PastBuild past = PastBuild::find(store, build_);
     if (list_) {
       for (const auto& [id, entry] : past.timeline.entries)
-        fmt::print("{:>5}  {:11}  {}\n", id, state_of(entry), fit(label(entry.task), 100));
+        fmt::print("{:>5}  {:11}  {}\n", id, state_of(past, entry), fit(label(entry.task), 100));
       return 0;
     }
     const std::vector<const Entry*> entries =
@@ -77,7 +82,7 @@ class LogsCommand final : public Command {
     FileWriter out(Fd::duplicate(1, "standard output"));
     for (const Entry* entry : entries) {
       show(fmt::format("Build {}, #{} {}: {}\n", past.timeline.build, entry->task.id,
-                       fit(label(entry->task), 100), state_of(*entry)));
+                       fit(label(entry->task), 100), state_of(past, *entry)));
       if (const fs::path file = log_file(all, past, *entry); is_file(file)) {
         FileReader log(file);
         copy(log, out);

@@ -49,10 +49,13 @@ std::vector<std::pair<std::string, double>> Timeline::critical_path() const {
     const build::Task& task = (*at)->task;
     // Work outside the stages waits for all before it. So does the first step of a stage that needs no other.
     const bool waits_for_all = later == nullptr || later->task.step == 0;
+    // A stack's smoke tests follow its export and audit.
+    const bool is_of_the_result = task.title == "audit" || task.title.starts_with("export");
     const bool is_needed =
-        waits_for_all || (task.step == 0 ? later->task.step == 1 && later->task.after.empty()
-                                         : task.stage == later->task.stage ||
-                                               std::ranges::count(later->task.after, task.stage) > 0);
+        waits_for_all ||
+        (task.step == 0
+             ? is_of_the_result || (later->task.step == 1 && later->task.after.empty())
+             : task.stage == later->task.stage || std::ranges::count(later->task.after, task.stage) > 0);
     if (!is_needed || (later != nullptr && (*at)->end > later->start)) continue;
     later = *at;
     const std::string name = task.step == 0 ? cut(task.title, ' ').before : task.stage;

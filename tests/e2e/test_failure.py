@@ -118,7 +118,9 @@ def test_an_interrupted_step_can_be_resumed(slipway, sent):
         [slipway.program, *slipway.build_args(text)], env=slipway.env, stderr=subprocess.DEVNULL
     ) as b:
         assert eventually(lambda: slipway("logs", status=None).stdout == "begun\n")
+        assert "running" in slipway("logs", "--list").stdout
         b.send_signal(sent)
+    assert eventually(lambda: "running" not in slipway("logs", "--list").stdout)
     image = slipway.build(text, "--resume")
     assert list(image.layer(-1)) == ["runs"]
     assert image.text("runs") == "x\nx\n"
