@@ -19,6 +19,7 @@ class CheckCommand final : public Command {
 
   void declare(Arguments& arguments) override {
     arguments.optional("FILE", file_, "The file, or the folder that holds it; - is standard input");
+    arguments.option("-f,--file", "FILE", named_file_, "The same, as build spells it");
     arguments.repeated("--build-arg", "NAME[=VALUE]", flags_.build_args, "Set an ARG");
     arguments.choice("--format", {"text", "json", "sarif"}, format_, "How to print the findings");
   }
@@ -41,7 +42,8 @@ class CheckCommand final : public Command {
 
  private:
   std::vector<Finding> examine() const {
-    const fs::path path = fs::is_directory(file_) ? find_build_file(file_) : fs::path(file_);
+    const fs::path given = named_file_.empty() ? file_ : named_file_;
+    const fs::path path = fs::is_directory(given) ? find_build_file(given) : given;
     if (!is_stack_file(path)) return examine(read_dockerfile(path));
     StackFile stack(path);
     stack.lock({}, {.offline = true});
@@ -50,6 +52,10 @@ class CheckCommand final : public Command {
       std::vector<Finding> findings = examine(stack.parse());
       for (Finding& finding : findings)
         finding.place = stack.place_of(finding.place.value_or(Place{.file = path}));
+      for (const std::vector<Warning>& warnings : {stack.absent_files(), stack.warnings()}) {
+        for (const Warning& one : warnings)
+          findings.push_back({one.rule, Severity::Warning, one.message, one.remedy, one.place});
+      }
       return findings;
     } catch (const Error& error) {
       throw stack.translated(error);
@@ -61,6 +67,7 @@ class CheckCommand final : public Command {
   }
 
   std::string file_ = ".";
+  std::string named_file_;
   std::string format_ = "text";
   BuildFlags flags_;
 };

@@ -108,6 +108,20 @@ std::vector<Warning> StackFile::warnings() const {
   return warnings;
 }
 
+std::vector<Warning> StackFile::absent_files() const {
+  std::vector<Warning> warnings;
+  for (const auto& [name, error] : locked_.absent)
+    warnings.push_back({error.what(), error.place(), error.remedy(), "AbsentFile"});
+  for (const stack::Component& component : stack_.components) {
+    for (const stack::Patch& patch : component.patches) {
+      if (!patch.is_commit && !patch.text && !is_file(stack_.folder() / patch.name))
+        warnings.push_back({"there is no patch " + quote(patch.name), patch.place,
+                            "paths start at the stack's folder", "AbsentFile"});
+    }
+  }
+  return warnings;
+}
+
 const stack::Rendered& StackFile::render() {
   return rendered_ = stack::render(stack::completed(stack_, locked_.lock), locked_.lock);
 }

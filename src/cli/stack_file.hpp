@@ -35,6 +35,8 @@ class StackFile {
   bool add_late_requirements(const std::string& lines);
   // That components are left out, or that another Slipway made the lock.
   std::vector<Warning> warnings() const;
+  // The local sources and patches that an offline `lock` did without.
+  std::vector<Warning> absent_files() const;
 
   // These follow `lock`.
   const stack::Rendered& render();
