@@ -164,12 +164,16 @@ std::string shell_quote(std::string_view text) { return "'" + replace_all(text, 
 
 std::string suggest(std::string_view word, const std::vector<std::string>& choices, std::string otherwise) {
   constexpr size_t kLongest = 100;
-  size_t best = word.size() > kLongest ? 0 : word.size() / 4 + 2;
+  if (word.size() > kLongest) return otherwise;
+  const std::string typed = lower(word);
+  size_t best = std::string::npos;
   for (const auto& choice : choices) {
-    const size_t distance =
-        best == 0 || choice.size() > kLongest ? best : edit_distance(lower(word), lower(choice));
-    if (distance < best && distance < word.size()) {
-      best = distance;
+    if (choice.size() > kLongest) continue;
+    const size_t distance = edit_distance(typed, lower(choice));
+    // A word is more often cut short than misspelt.
+    const size_t cost = lower(choice).starts_with(typed) ? distance : 3 * distance;
+    if (cost < best && distance < std::min(word.size(), word.size() / 4 + 2)) {
+      best = cost;
       otherwise = "did you mean " + quote(choice) + "?";
     }
   }

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 
 #include <cstdio>
+#include <map>
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
@@ -25,6 +27,15 @@ void print_overview(const std::vector<Usage>& commands, std::FILE* stream) {
   fmt::print(stream,
              "\nslipway COMMAND --help describes one; slipway --version gives the version and commit.\n\n"
              "Example:\n  slipway build -t trainer . && slipway audit --gpu h100 trainer\n");
+}
+
+// For those who know Docker's commands.
+std::string hint_for_command(const std::string& word, const std::vector<std::string>& names) {
+  static const std::map<std::string, std::string> ours{{"tag", "import OLD NEW"}, {"load", "import"},
+                                                       {"save", "export"},        {"rmi", "rm"},
+                                                       {"prune", "gc"},           {"buildx", "build"}};
+  const auto found = ours.find(word);
+  return found == ours.end() ? suggest(word, names, "see slipway --help") : "use slipway " + found->second;
 }
 
 int dispatch(std::vector<std::string> words, const std::string& commit) {
@@ -50,7 +61,7 @@ int dispatch(std::vector<std::string> words, const std::string& commit) {
     names.push_back(usage.about.name);
   }
   throw Error(Fault::Input, "there is no command " + quote(words[0]))
-      .remedy(suggest(words[0], names, "see slipway --help"));
+      .remedy(hint_for_command(words[0], names));
 }
 
 // If a standard stream is closed, the next file that we open would take its place.
@@ -58,6 +69,13 @@ void occupy_standard_streams() {
   for (int stream = 0; stream < 3; ++stream) {
     if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
   }
+}
+
+// A reader such as head leaves when it has enough, which needs no message.
+bool is_of_a_reader_that_left(const Error& error) {
+  pollfd output{.fd = 1};
+  return std::string_view(error.what()).ends_with(std::generic_category().message(EPIPE)) &&
+         ::poll(&output, 1, 0) == 1 && (output.revents & POLLERR) != 0;
 }
 
 }  // namespace
@@ -72,7 +90,7 @@ int run_program(const std::vector<std::string>& arguments, const std::string& co
     return status;
   } catch (const std::exception& exception) {
     const Error error = to_error(exception);
-    std::fputs(render(error).c_str(), stderr);
+    if (!is_of_a_reader_that_left(error)) std::fputs(render(error).c_str(), stderr);
     return static_cast<int>(error.fault());
   }
 }

@@ -27,6 +27,9 @@ class Parser {
     } catch (const CLI::CallForHelp&) {
       std::fputs(app_.help().c_str(), stdout);
       return false;
+    } catch (const CLI::ExtrasError& error) {
+      throw Error(Fault::Input, printable(error.what()))
+          .remedy("a flag takes one word, so join a list with commas or repeat the flag; " + see_help());
     } catch (const CLI::ParseError& error) {
       throw Error(Fault::Input, printable(error.what())).remedy(see_help());
     }

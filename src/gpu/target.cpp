@@ -76,6 +76,8 @@ const std::vector<Processor>& processors() {
   return table;
 }
 
+constexpr const char* kHowToName = "name a product or a target, such as h100, sm_90, 9.0, mi300x or gfx942";
+
 const Processor* find_processor(const std::string& name) {
   const auto found = std::ranges::find(processors(), name, &Processor::name);
   return found == processors().end() ? nullptr : &*found;
@@ -89,6 +91,17 @@ std::optional<Target> parse_product(std::string name) {
   std::erase_if(name, [](char c) { return c == '-' || c == '_'; });
   for (const Processor& processor : processors()) {
     if (std::ranges::count(split(processor.products, ' '), name) > 0) return target_of(processor);
+  }
+  return std::nullopt;
+}
+
+// The product in a name such as "NVIDIA A100-SXM4-80GB": its longest run of words that is one.
+std::optional<std::string> product_within(std::string_view name) {
+  const std::vector<std::string> words = split(replace_all(lower(name), "-", " "), ' ');
+  for (std::ptrdiff_t length = 3; length > 0; --length) {
+    for (auto first = words.begin(); words.end() - first >= length; ++first) {
+      if (std::string run = join({first, first + length}, ""); !run.empty() && parse_product(run)) return run;
+    }
   }
   return std::nullopt;
 }
@@ -145,7 +158,7 @@ Target Target::parse(std::string_view text) {
     names.push_back(processor.name);
   }
   throw Error(Fault::Input, "unknown GPU " + quote(text))
-      .remedy(suggest(name, names, "name a product or a target, such as h100, sm_90, 9.0, mi300x or gfx942"));
+      .remedy(suggest(product_within(name).value_or(name), names, kHowToName));
 }
 
 std::vector<Target> parse_targets(std::string_view text) {
@@ -155,6 +168,11 @@ std::vector<Target> parse_targets(std::string_view text) {
   std::vector<Target> targets;
   for (const std::string& word : split(words, ' ')) {
     if (word.empty()) continue;
+    if (const std::string maker = lower(word); maker == "nvidia" || maker == "tesla" || maker == "amd") {
+      const std::optional<std::string> product = product_within(words.substr(words.find(word)));
+      throw Error(Fault::Input, "unknown GPU " + quote(word))
+          .remedy(product ? "give the product alone: " + quote(*product) : kHowToName);
+    }
     const Target target = Target::parse(word);
     const auto same = std::ranges::find(targets, target.name(), &Target::name);
     if (same == targets.end()) {

@@ -1,5 +1,8 @@
 """An error gives the place, the source line, the cause and a remedy, and the right exit status."""
 
+import os
+import subprocess
+
 import pytest
 
 
@@ -58,3 +61,21 @@ def test_no_dockerfile(slipway):
 
 def test_an_empty_value_is_not_the_next_word(slipway):
     assert slipway.build("FROM base\nLABEL a=b\n", "--target=").config["config"]["Labels"] == {"a": "b"}
+
+
+def test_habits_from_other_programs_get_a_hint(slipway):
+    assert "slipway import OLD NEW" in slipway("tag", "a", "b", status=2).stderr
+    assert "commas" in slipway("audit", "--gpu", "a100", "h100", "context", status=2).stderr
+
+
+def test_a_reader_that_left_gets_no_message_but_a_full_disk_does(slipway):
+    def complaint(output):
+        result = subprocess.run([slipway.program, "--help"], stdout=output, stderr=subprocess.PIPE, check=False)
+        os.close(output)
+        assert result.returncode == 3
+        return result.stderr
+
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert complaint(writer) == b""
+    assert b"No space" in complaint(os.open("/dev/full", os.O_WRONLY))

@@ -14,6 +14,10 @@ TOP = 'schema = 1\nbase = { bootstrap = "bookworm" }\n'
 FAULTS = {
     'gpu = ["h100"]': (3, 'did you mean "gpus"'),
     'gpus = ["h100", "mi300y"]': (3, 'did you mean "mi300"'),
+    'gpus = ["h10"]': (3, 'did you mean "h100"'),
+    'gpus = ["A100-SXM4-80GB"]': (3, 'did you mean "a100"'),
+    'gpus = ["NVIDIA GeForce RTX 4090"]': (3, 'alone: "rtx4090"'),
+    '[components]\na = { path = "a", patch = [] }': (4, 'did you mean "patches"'),
     'gpus = ["h100", "mi300x"]': (3, "a stack for each vendor"),
     "python = [3]": (3, "must be a string"),
     'gpus = ["v100"]\ntoolkit = { cuda = "13.0" }': (3, "CUDA 13.0 dropped it"),
@@ -56,6 +60,19 @@ def test_every_preset_is_short_and_renders_a_clean_dockerfile(slipway):
         assert [one for one in json.loads(report)["findings"] if one["severity"] != "note"] == []
     assert "exists already" in slipway("init", names[0], names[0], status=2).stderr
     assert not slipway.store.exists()
+
+
+def test_check_names_the_files_that_are_absent(slipway):
+    slipway.write("stack.toml", TOP + '[components]\na = { path = "a" }\nb = { sdist = "1", patches = ["p"] }')
+
+    def findings():
+        report = json.loads(slipway("check", "--format=json", "-f", "context/stack.toml").stdout)
+        return [(one["rule"], one["line"]) for one in report["findings"]]
+
+    assert findings() == [("AbsentFile", 4), ("AbsentFile", 5)]
+    slipway.write("a/setup.py")
+    slipway.write("p", "--- a/x\n+++ b/x\n")
+    assert findings() == []
 
 
 def test_a_stack_beside_a_dockerfile_needs_naming(slipway):
@@ -167,3 +184,4 @@ def test_one_line_turns_a_preset_to_another_gpu(slipway, gpu, target, aiter):
     assert set(re.findall(r"ROCM_ARCH=\W?([\w;]+)", rendered)) == {target}
     assert ("AITER_ROCM_ARCH" in rendered, "out-aiter" in rendered) == (aiter, aiter)
     assert ("aiter supports none of the stack's GPUs" in result.stderr) != aiter
+    assert ("aiter supports none of the stack's GPUs" in slipway("check", "context").stdout) != aiter
