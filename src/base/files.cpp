@@ -195,4 +195,9 @@ void write_file_atomically(const fs::path& path, std::string_view data, mode_t m
   file.commit(path);
 }
 
+bool is_locked(const fs::path& folder) {
+  const Fd open(::open(folder.c_str(), O_RDONLY | O_CLOEXEC), folder);
+  return open && !open.try_lock(LOCK_EX);
+}
+
 }  // namespace slipway

@@ -84,4 +84,7 @@ class AtomicFile final : public Writer {
 
 void write_file_atomically(const fs::path& path, std::string_view data, mode_t mode = 0666);
 
+// Whether a process holds a lock on it.
+bool is_locked(const fs::path& folder);
+
 }  // namespace slipway

@@ -24,4 +24,8 @@ struct Finding {
   std::string package;
 };
 
+inline Finding finding_of(const Warning& warning) {
+  return {warning.rule, Severity::Warning, warning.message, warning.remedy, warning.place};
+}
+
 }  // namespace slipway

@@ -40,8 +40,7 @@ std::vector<Finding> examine(const dockerfile::Dockerfile& file, const plan::Opt
   const plan::Graph whole = plan::validate(file, options);
   const dockerfile::Checks checks = plan::checks_of(file, options);
   std::vector<Finding> findings = apply_rules(file, whole, options, contexts);
-  for (const Warning& warning : whole.warnings)
-    findings.push_back({warning.rule, Severity::Warning, warning.message, warning.remedy, warning.place});
+  for (const Warning& warning : whole.warnings) findings.push_back(finding_of(warning));
   hide_and_silence(findings, plan::Silences(file, checks));
   for (Finding& finding : findings) {
     if (checks.warnings_are_errors && finding.severity == Severity::Warning)

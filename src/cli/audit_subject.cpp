@@ -4,6 +4,7 @@
 
 #include "audit/secrets.hpp"
 #include "base/text.hpp"
+#include "cli/build_input.hpp"
 #include "cli/messages.hpp"
 #include "cli/progress_modes.hpp"
 #include "cli/progress_text.hpp"
@@ -32,40 +33,37 @@ audit::Inventory inventory_of_folder(const fs::path& folder, audit::Hashing hash
   if (image::is_layout(folder))
     return audit::take_inventory(image::open_layout(folder, "", image::Platform::host()), hashing);
   audit::Inventory inventory = audit::take_inventory(folder, hashing);
-  for (const char* recipe : {"stack.toml", "Dockerfile", "Containerfile"}) {
-    if (inventory.is_system() || !is_file(folder / recipe)) continue;
+  if (inventory.is_system()) return inventory;
+  if (const std::vector<std::string> names = build_files_in(folder); !names.empty())
     show(render(Warning{.message = fmt::format("this reads the files in {}, not the image that its {} builds",
-                                               quote(folder.string()), recipe),
+                                               quote(folder.string()), names[0]),
                         .remedy = "for that, give the image's name; slipway images lists them"}));
-    break;
-  }
   return inventory;
+}
+
+audit::Inventory inventory_of_file(const std::string& name, audit::Hashing hashing) {
+  if (name.ends_with(".whl"))
+    throw Error(Fault::Input, quote(name) + " is a wheel, and those are not looked into")
+        .remedy("install it, as with pip install --target DIR, and give that folder");
+  store::Store store(store::default_store_path());
+  return audit::take_inventory(store::open_path(store, name, image::Platform::host()), hashing);
 }
 
 }  // namespace
 
 audit::Inventory inventory_of(const std::string& name, audit::Hashing hashing) {
   const fs::path folder = name.starts_with("dir:") ? name.substr(4) : name;
-  const image::Platform platform = image::Platform::host();
-  const bool is_on_disk = fs::is_directory(folder) || is_file(name);
-  const bool is_stored = is_on_disk && names_a_stored_image(name);
-  if (is_stored) {
+  if (const bool is_folder = fs::is_directory(folder); is_folder || is_file(name)) {
+    if (!names_a_stored_image(name))
+      return is_folder ? inventory_of_folder(folder, hashing) : inventory_of_file(name, hashing);
     show(render(Warning{.message = quote(name) + " is both an image and a path; this reads the image",
                         .remedy = "write ./" + name + " for the path, or add the image's tag"}));
-  } else if (fs::is_directory(folder)) {
-    return inventory_of_folder(folder, hashing);
-  }
-  const bool is_path = name.starts_with('/') || name.starts_with('.') || name.starts_with("dir:");
-  if (is_path && !is_on_disk)
+  } else if (name.starts_with('/') || name.starts_with('.') || name.starts_with("dir:")) {
     throw Error(Fault::Input, "there is no folder " + quote(folder.string())).remedy("check the path");
-  if (is_on_disk && !is_stored && name.ends_with(".whl"))
-    throw Error(Fault::Input, quote(name) + " is a wheel, and those are not looked into")
-        .remedy("install it, as with pip install --target DIR, and give that folder");
+  }
   registry::Registries registries(site::Settings::load());
   store::Store store(store::default_store_path());
-  return audit::take_inventory(is_on_disk && !is_stored
-                                   ? store::open_path(store, name, platform)
-                                   : build::ImageFinder(store, registries).find(name, platform),
+  return audit::take_inventory(build::ImageFinder(store, registries).find(name, image::Platform::host()),
                                hashing);
 }
 

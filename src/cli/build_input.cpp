@@ -73,16 +73,20 @@ dockerfile::Dockerfile read_dockerfile(const std::string& file) {
   return dockerfile::parse(reader.read_all(dockerfile::kLargestFile, name), name);
 }
 
+std::vector<std::string> build_files_in(const fs::path& folder) {
+  std::vector<std::string> names{"stack.toml"};
+  names.insert(names.end(), kDockerfileNames.begin(), kDockerfileNames.end());
+  std::erase_if(names, [&](const std::string& name) { return !fs::exists(folder / name); });
+  return names;
+}
+
 fs::path find_build_file(const fs::path& context) {
-  const bool has_stack = fs::exists(context / "stack.toml");
-  for (const std::string& name : kDockerfileNames) {
-    if (!fs::exists(context / name)) continue;
-    if (!has_stack) return (context / name).lexically_normal();
-    throw Error(Fault::Input, quote(context.string()) + " holds both stack.toml and " + name)
+  const std::vector<std::string> names = build_files_in(context);
+  if (names.empty()) throw no_dockerfile_in(context);
+  if (names.size() > 1 && is_stack_file(names[0]))
+    throw Error(Fault::Input, quote(context.string()) + " holds both stack.toml and " + names[1])
         .remedy("choose one with -f");
-  }
-  if (has_stack) return (context / "stack.toml").lexically_normal();
-  throw no_dockerfile_in(context);
+  return (context / names[0]).lexically_normal();
 }
 
 bool is_remote_input(const BuildFlags& flags) {

@@ -19,6 +19,8 @@ struct BuildInput {
 
 // A file that a user names; "-" is standard input.
 dockerfile::Dockerfile read_dockerfile(const std::string& file);
+// The names of the stack and the Dockerfiles that a folder holds, in that order.
+std::vector<std::string> build_files_in(const fs::path& folder);
 // The file that a folder is built from.
 fs::path find_build_file(const fs::path& context);
 

@@ -52,10 +52,8 @@ class CheckCommand final : public Command {
       std::vector<Finding> findings = examine(stack.parse());
       for (Finding& finding : findings)
         finding.place = stack.place_of(finding.place.value_or(Place{.file = path}));
-      for (const std::vector<Warning>& warnings : {stack.absent_files(), stack.warnings()}) {
-        for (const Warning& one : warnings)
-          findings.push_back({one.rule, Severity::Warning, one.message, one.remedy, one.place});
-      }
+      for (const Warning& warning : stack.absent_files()) findings.push_back(finding_of(warning));
+      for (const Warning& warning : stack.warnings()) findings.push_back(finding_of(warning));
       return findings;
     } catch (const Error& error) {
       throw stack.translated(error);

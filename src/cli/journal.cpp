@@ -178,11 +178,6 @@ PastBuild PastBuild::find(store::Store& store, const std::string& id) {
                          .remedy("slipway logs --list shows those that are kept");
 }
 
-bool PastBuild::is_running() const {
-  const Fd open(::open(folder.c_str(), O_RDONLY | O_CLOEXEC), folder);
-  return open && !open.try_lock(LOCK_EX);
-}
-
 const Timeline::Entry* PastBuild::failure() const {
   const Timeline::Entry* found = nullptr;
   const auto rank = [](const Timeline::Entry& entry) {

@@ -49,7 +49,7 @@ struct PastBuild {
 
   // The first that failed, else the first that was stopped; null if all ended well.
   const Timeline::Entry* failure() const;
-  bool is_running() const;
+  bool is_running() const { return is_locked(folder); }
   fs::path log_of(const Timeline::Entry& entry) const {
     return folder / (std::to_string(entry.task.id) + ".log");
   }

@@ -4,6 +4,7 @@
 #include "image/transport.hpp"
 #include "stack/complete.hpp"
 #include "stack/read_stack.hpp"
+#include "stack/source_files.hpp"
 #include "store/remote_blobs.hpp"
 
 namespace slipway::cli {
@@ -110,13 +111,14 @@ std::vector<Warning> StackFile::warnings() const {
 
 std::vector<Warning> StackFile::absent_files() const {
   std::vector<Warning> warnings;
-  for (const auto& [name, error] : locked_.absent)
+  const auto add = [&](const Error& error) {
     warnings.push_back({error.what(), error.place(), error.remedy(), "AbsentFile"});
+  };
+  for (const auto& [name, error] : locked_.absent) add(error);
   for (const stack::Component& component : stack_.components) {
     for (const stack::Patch& patch : component.patches) {
       if (!patch.is_commit && !patch.text && !is_file(stack_.folder() / patch.name))
-        warnings.push_back({"there is no patch " + quote(patch.name), patch.place,
-                            "paths start at the stack's folder", "AbsentFile"});
+        add(stack::no_such_patch(patch));
     }
   }
   return warnings;

@@ -103,4 +103,10 @@ SourceFiles patched(SourceFiles files, const std::vector<Patch>& patches, const 
   return files;
 }
 
+Error no_such_patch(const Patch& patch) {
+  return Error(Fault::Input, "there is no patch " + quote(patch.name))
+      .at(patch.place)
+      .remedy("paths start at the stack's folder");
+}
+
 }  // namespace slipway::stack

@@ -16,6 +16,7 @@ SourceFiles files_of_archive(const fs::path& archive);
 
 // A patch without what an editor may have added: a byte order mark, and CRLF. UTF-16 is an input error.
 std::string read_patch_file(const fs::path& path);
+Error no_such_patch(const Patch& patch);
 
 // Reads files as the patches leave them, apart from patches that are commits. `folder` is the stack's.
 SourceFiles patched(SourceFiles files, const std::vector<Patch>& patches, const fs::path& folder);

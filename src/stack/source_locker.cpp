@@ -135,8 +135,7 @@ bool SourceLocker::lock_patches(const Component& component, const Variables& old
       } else if (patch.is_commit) {
         pin = resolve(patch.git, patch.name).commit;
       } else {
-        throw Error(Fault::Input, "there is no patch " + quote(patch.name))
-            .remedy("paths start at the stack's folder");
+        throw no_such_patch(patch);
       }
     } catch (Error& error) {
       error.locate(patch.place);

@@ -30,11 +30,6 @@ int64_t changed_at(const fs::path& path) {
              : 0;
 }
 
-bool is_locked(const fs::path& folder) {
-  const Fd open(::open(folder.c_str(), O_RDONLY | O_CLOEXEC), folder);
-  return open && !open.try_lock(LOCK_EX);
-}
-
 class CensusTaker {
  public:
   CensusTaker(Store& store, Census& census) : store_(store), census_(census) {}
