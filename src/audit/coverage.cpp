@@ -15,24 +15,24 @@ namespace {
 using gpu::Vendor;
 using gpu::Verdict;
 
-// Libraries that load their kernels from a folder, by the GPU's name.
-struct KernelFolder {
-  KernelFolder(const char* name, const char* path, bool compiles)
+// Libraries that load their kernels from a directory, by the GPU's name.
+struct KernelDirectory {
+  KernelDirectory(const char* name, const char* path, bool compiles)
       : library(name), pattern(path), compiles_the_rest(compiles) {}
   const char* library;
-  RE2 pattern;  // the folder, and the path below it
+  RE2 pattern;  // the directory, and the path below it
   bool compiles_the_rest;
 };
 
-const std::array<KernelFolder, 6>& kernel_folders() {
-  static const std::array<KernelFolder, 6> folders{
+const std::array<KernelDirectory, 6>& kernel_directories() {
+  static const std::array<KernelDirectory, 6> directories{
       {{"rocBLAS", R"((.*/rocblas/(?:[^/]+/)?library)(/.+))", false},
        {"hipBLASLt", R"((.*/hipblaslt/(?:[^/]+/)?library)(/.+))", false},
        {"hipSPARSELt", R"((.*/hipsparselt/library)(/.+))", false},
        {"MIOpen", R"((.*/miopen/db)(/.+\.kdb))", true},
        {"AOTriton", R"((.*/aotriton\.images)(/.+))", false},
        {"AITER", R"((.*/hsa)(/gfx\w+/.+\.co))", true}}};
-  return folders;
+  return directories;
 }
 
 // MIOpen may append the number of compute units, so the length of the name is taken from its first digit.
@@ -77,10 +77,10 @@ class Coverage {
     image::walk(inventory_.root, [&](const RootPath& path, const image::Node& node) {
       if (const bool is_link = node.info.type == image::FileType::Symlink;
           is_link && path.name().find("gfx") != std::string::npos) {
-        if (const image::NodePtr file = inventory_.find(path); file && !file->is_folder())
-          add_to_folder(path, *file);
+        if (const image::NodePtr file = inventory_.find(path); file && !file->is_directory())
+          add_to_directory(path, *file);
       }
-      if (node.info.type != image::FileType::Regular || add_to_folder(path, node)) return;
+      if (node.info.type != image::FileType::Regular || add_to_directory(path, node)) return;
       const FileFacts* facts = inventory_.facts_of(node);
       if (facts == nullptr || is_not_the_packages_own(path)) return;
       if (facts->damaged)
@@ -90,7 +90,7 @@ class Coverage {
       if (facts->kpack) add_archives(path, *facts->kpack, unit.code);
       if (!unit.code.empty() || facts->kpack) report_.units.push_back(std::move(unit));
     });
-    for (auto& entry : folders_) {
+    for (auto& entry : directories_) {
       if (!entry.second.code.empty() || entry.second.library == "rocBLAS")
         report_.units.push_back(std::move(entry.second));
     }
@@ -118,7 +118,7 @@ class Coverage {
     if (!report_.units.empty() || inventory_.is_system()) return;
     std::vector<std::string> wheels;
     image::walk(inventory_.root, [&](const RootPath& path, const image::Node& node) {
-      if (!node.is_folder() && path.str().ends_with(".whl") && !path.str().ends_with("-any.whl"))
+      if (!node.is_directory() && path.str().ends_with(".whl") && !path.str().ends_with("-any.whl"))
         wheels.push_back(path.str());
     });
     if (wheels.empty()) return;
@@ -164,23 +164,23 @@ class Coverage {
     return audit_.packages.name_for(path);
   }
 
-  bool add_to_folder(const RootPath& path, const image::Node& node) {
-    const std::string top = inventory_.is_system() ? "" : inventory_.folder.string();
+  bool add_to_directory(const RootPath& path, const image::Node& node) {
+    const std::string top = inventory_.is_system() ? "" : inventory_.directory.string();
     const std::string whole = top + path.str();
     if (whole.find("gfx") == std::string::npos && whole.find("/library/") == std::string::npos) return false;
-    for (const KernelFolder& kind : kernel_folders()) {
-      std::string folder;
+    for (const KernelDirectory& kind : kernel_directories()) {
+      std::string directory;
       std::string below;
-      if (!RE2::FullMatch(whole, kind.pattern, &folder, &below)) continue;
-      folder = RootPath(folder.substr(std::min(folder.size(), top.size()))).str();
+      if (!RE2::FullMatch(whole, kind.pattern, &directory, &below)) continue;
+      directory = RootPath(directory.substr(std::min(directory.size(), top.size()))).str();
       const bool is_owned = audit_.packages.owner(path) != nullptr || inventory_.site_of(path) ||
                             package_of(path) != audit_.packages.name_for(path);
-      CodeUnit& unit = folders_
-                           .try_emplace(folder, CodeUnit{folder,
-                                                         is_owned ? package_of(path) : lower(kind.library),
-                                                         kind.library,
-                                                         {},
-                                                         kind.compiles_the_rest})
+      CodeUnit& unit = directories_
+                           .try_emplace(directory, CodeUnit{directory,
+                                                            is_owned ? package_of(path) : lower(kind.library),
+                                                            kind.library,
+                                                            {},
+                                                            kind.compiles_the_rest})
                            .first->second;
       // A file for several GPUs is a helper: it does not show that the kernels of any are here.
       const FileFacts* facts = inventory_.facts_of(node);
@@ -291,7 +291,7 @@ class Coverage {
   Audit& audit_;
   const Inventory& inventory_;
   Report& report_;
-  std::map<std::string, CodeUnit> folders_;
+  std::map<std::string, CodeUnit> directories_;
 };
 
 }  // namespace

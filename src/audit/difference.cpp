@@ -69,8 +69,8 @@ std::string described(const image::NodePtr& node) {
   const image::FileInfo& info = node->info;
   const std::string what = info.type == image::FileType::Regular
                                ? fmt::format("{} bytes, {}", info.size, info.content.hex().substr(0, 12))
-                           : node->is_folder() ? "a folder"
-                                               : "a link to " + info.target;
+                           : node->is_directory() ? "a folder"
+                                                  : "a link to " + info.target;
   return fmt::format("{}, {:o}, {}:{}", what, info.mode, info.uid, info.gid);
 }
 

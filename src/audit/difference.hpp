@@ -21,7 +21,7 @@ struct Difference {
   std::vector<Change> packages;
   std::vector<Change> targets;    // by package
   std::vector<Change> config;     // with credentials hidden
-  std::vector<SizeChange> sizes;  // by package or folder, the largest change first
+  std::vector<SizeChange> sizes;  // by package or directory, the largest change first
   SizeChange files;
   SizeChange layers;             // as they are pushed
   uint64_t new_layer_bytes = 0;  // that someone who has the first must fetch for the second

@@ -2,13 +2,12 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/formats.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 
 namespace slipway::audit {
 namespace {
-
-using image::Json;
 
 Json target_names(const std::vector<gpu::Target>& targets) {
   Json names = Json::array();
@@ -114,7 +113,7 @@ Json report_spdx(const Report& report, const std::string& tool, int64_t time) {
           {"SPDXID", "SPDXRef-DOCUMENT"},
           {"name", report.subject},
           {"documentNamespace",
-           "https://spdx.org/spdxdocs/slipway-" + Digest::of(image::dump_json(packages) + created).hex()},
+           "https://spdx.org/spdxdocs/slipway-" + Digest::of(dump_json(packages) + created).hex()},
           {"creationInfo", creation},
           {"packages", packages},
           {"relationships", relations}};

@@ -71,8 +71,8 @@ std::set<RootPath> InheritedFiles::started_programs() const {
   for (const auto* words : {&inventory_.config->entrypoint, &inventory_.config->cmd}) {
     if (words->empty()) continue;
     programs.insert(inventory_.resolve(RootPath(words->front())));
-    for (const std::string& folder : inventory_.variable("PATH"))
-      programs.insert(inventory_.resolve(RootPath(folder) / words->front()));
+    for (const std::string& directory : inventory_.variable("PATH"))
+      programs.insert(inventory_.resolve(RootPath(directory) / words->front()));
   }
   return programs;
 }

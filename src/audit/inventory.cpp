@@ -10,6 +10,7 @@
 #include <set>
 
 #include "audit/secrets.hpp"
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
@@ -23,7 +24,7 @@ namespace slipway::audit {
 namespace {
 
 using image::FileType;
-using Facts = std::map<Digest, std::unique_ptr<FileFacts>>;
+using KeyInputs = std::map<Digest, std::unique_ptr<FileFacts>>;
 
 struct Job {
   std::string path;
@@ -46,7 +47,7 @@ void examine_all(std::vector<Job> jobs, const std::function<Fd(const Job&)>& ope
       const std::lock_guard lock(mutex);
       if (facts) inventory.facts.emplace(job.key, std::move(facts));
     } catch (const Error& error) {
-      if (error.fault() != Fault::Host || inventory.folder.empty()) throw;
+      if (error.fault() != Fault::Host || inventory.directory.empty()) throw;
       const std::lock_guard lock(mutex);
       inventory.unread.push_back(job.path);
     }
@@ -54,21 +55,21 @@ void examine_all(std::vector<Job> jobs, const std::function<Fd(const Job&)>& ope
   std::ranges::sort(inventory.unread);
 }
 
-class FolderWalker {
+class DirectoryWalker {
  public:
-  FolderWalker(Inventory& inventory, Hashing hashing) : inventory_(inventory), hashing_(hashing) {}
+  DirectoryWalker(Inventory& inventory, Hashing hashing) : inventory_(inventory), hashing_(hashing) {}
 
-  image::NodePtr walk(const Fd& folder, const std::string& path, size_t depth) {
-    auto node = std::make_shared<image::Node>(image::Node{owner_and_mode(folder.status()), {}});
-    is_system_ |= depth == 0 && ::faccessat(folder.get(), "usr", F_OK, 0) == 0;
-    for (const std::string& name : list_folder(folder)) {
+  image::NodePtr walk(const Fd& directory, const std::string& path, size_t depth) {
+    auto node = std::make_shared<image::Node>(image::Node{owner_and_mode(directory.status()), {}});
+    is_system_ |= depth == 0 && ::faccessat(directory.get(), "usr", F_OK, 0) == 0;
+    for (const std::string& name : list_directory(directory)) {
       struct stat status {};
-      if (::fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
+      if (::fstatat(directory.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
       if (S_ISLNK(status.st_mode)) follow_out_of_environment(path + "/" + name, status);
-      if (depth == 0 && (name == "proc" || name == "sys") && status.st_dev != folder.status().st_dev)
+      if (depth == 0 && (name == "proc" || name == "sys") && status.st_dev != directory.status().st_dev)
         continue;
       try {
-        if (image::NodePtr child = entry(folder, name, path + "/" + name, status, depth))
+        if (image::NodePtr child = entry(directory, name, path + "/" + name, status, depth))
           node->children.emplace(name, std::move(child));
       } catch (const Error& error) {
         if (error.fault() != Fault::Host) throw;
@@ -82,7 +83,7 @@ class FolderWalker {
 
  private:
   static image::FileInfo owner_and_mode(const struct stat& status) {
-    return {.type = S_ISDIR(status.st_mode) ? FileType::Folder : FileType::Regular,
+    return {.type = S_ISDIR(status.st_mode) ? FileType::Directory : FileType::Regular,
             .mode = static_cast<uint16_t>(status.st_mode & 07777),
             .uid = status.st_uid,
             .gid = status.st_gid};
@@ -90,33 +91,33 @@ class FolderWalker {
 
   // Installers can link each file of an environment to their cache.
   void follow_out_of_environment(const std::string& path, struct stat& status) const {
-    const std::string on_host = inventory_.folder.string() + path;
+    const std::string on_host = inventory_.directory.string() + path;
     if (is_system_ || on_host.find("/site-packages/") == std::string::npos) return;
     std::error_code failure;
     const fs::path target = fs::canonical(on_host, failure);
-    if (!failure && is_file(target) && !target.string().starts_with(inventory_.folder.string() + "/"))
+    if (!failure && is_file(target) && !target.string().starts_with(inventory_.directory.string() + "/"))
       ::stat(target.c_str(), &status);
   }
 
-  image::NodePtr entry(const Fd& folder, const std::string& name, const std::string& path,
+  image::NodePtr entry(const Fd& directory, const std::string& name, const std::string& path,
                        const struct stat& status, size_t depth) {
     throw_if_interrupted();
     if (S_ISDIR(status.st_mode))
       return depth + 1 < image::kDeepestPath
-                 ? walk(folder.open_at(name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW), path, depth + 1)
+                 ? walk(directory.open_at(name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW), path, depth + 1)
                  : nullptr;
     image::FileInfo info = owner_and_mode(status);
     if (S_ISLNK(status.st_mode)) {
       std::error_code ignored;
       info.type = FileType::Symlink;
-      info.target = fs::read_symlink(inventory_.folder.string() + path, ignored);
-      if (info.target.starts_with(inventory_.folder.string() + "/"))
-        info.target.erase(0, inventory_.folder.string().size());
+      info.target = fs::read_symlink(inventory_.directory.string() + path, ignored);
+      if (info.target.starts_with(inventory_.directory.string() + "/"))
+        info.target.erase(0, inventory_.directory.string().size());
     } else if (S_ISREG(status.st_mode)) {
       info.size = status.st_size;
       info.content = KeyHasher("inode").add("device", status.st_dev).add("number", status.st_ino).finish();
       if (hashing_ == Hashing::Files) {
-        FileReader reader(folder.open_at(name, O_RDONLY | O_NONBLOCK));
+        FileReader reader(directory.open_at(name, O_RDONLY | O_NONBLOCK));
         info.content = HashingReader(reader).finish();
       }
       if (linked_.insert(info.content).second) jobs.push_back({path, info});
@@ -167,7 +168,7 @@ class ExaminingSink final : public image::ContentSink {
     return key;
   }
 
-  Facts facts;
+  KeyInputs facts;
 
  private:
   size_t layer_;
@@ -198,7 +199,7 @@ image::NodePtr read_verified(const image::Image& image, size_t number, Examining
   }
 }
 
-// A file that several layers or folders hold is read once for each way in which its paths have it read.
+// A file that several layers or directories hold is read once for each way in which its paths have it read.
 image::NodePtr with_keys(const image::NodePtr& node, const std::string& path, std::map<Digest, Job>& jobs) {
   auto result = std::make_shared<image::Node>(image::Node{node->info, {}});
   if (node->info.type == FileType::Regular) {
@@ -252,7 +253,7 @@ std::string_view Inventory::text_of(const RootPath& path) const {
 }
 
 std::vector<std::string> Inventory::variable(const std::string& name) const {
-  const auto value = config ? image::get_variable(config->env, name) : std::nullopt;
+  const auto value = config ? get_variable(config->env, name) : std::nullopt;
   return split(value.value_or(name == "PATH" ? std::string(image::kDefaultPath) : ""), ':');
 }
 
@@ -264,15 +265,17 @@ std::vector<std::string> steps_of(const image::Config& config) {
   return steps;
 }
 
-Inventory take_inventory(const fs::path& folder, Hashing hashing) {
-  Inventory inventory{.folder = fs::canonical(folder)};
-  FolderWalker walker(inventory, hashing);
-  inventory.root = walker.walk(Fd::open(folder, O_RDONLY | O_DIRECTORY), "", 0);
+Inventory take_inventory(const fs::path& directory, Hashing hashing) {
+  Inventory inventory{.directory = fs::canonical(directory)};
+  DirectoryWalker walker(inventory, hashing);
+  inventory.root = walker.walk(Fd::open(directory, O_RDONLY | O_DIRECTORY), "", 0);
   inventory.is_site = std::ranges::any_of(
       inventory.root->children, [](const auto& child) { return child.first.ends_with(".dist-info"); });
   examine_all(
       std::move(walker.jobs),
-      [&](const Job& job) { return Fd::open(inventory.folder.string() + job.path, O_RDONLY | O_NONBLOCK); },
+      [&](const Job& job) {
+        return Fd::open(inventory.directory.string() + job.path, O_RDONLY | O_NONBLOCK);
+      },
       inventory);
   return inventory;
 }

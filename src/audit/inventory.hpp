@@ -20,15 +20,15 @@ struct Layer {
 // of it.
 struct Inventory {
   image::NodePtr root;
-  std::vector<Layer> layers;            // none for a folder
+  std::vector<Layer> layers;            // none for a directory
   std::optional<image::Config> config;  // of an image
-  fs::path folder;                      // where it lies, if it is a folder
+  fs::path directory;                   // where it lies, if it is a directory
   std::map<Digest, std::unique_ptr<FileFacts>> facts;
   std::vector<std::string> unread;  // paths that could not be opened
   bool is_recut = false;            // `layers` are the steps', and only what they end as ships
-  bool is_site = false;             // the folder itself holds Python packages
+  bool is_site = false;             // the directory itself holds Python packages
 
-  // Whether it is a whole system, rather than a folder that is used on this host.
+  // Whether it is a whole system, rather than a directory that is used on this host.
   bool is_system() const;
   // The site-packages or dist-packages that holds a path, if one does.
   std::optional<RootPath> site_of(const RootPath& path) const;
@@ -46,7 +46,7 @@ enum class Hashing { Skip, Files };
 
 // Each reads every file at most once, on all cores, and writes nothing but a temporary copy of one binary a
 // thread.
-Inventory take_inventory(const fs::path& folder, Hashing hashing);
+Inventory take_inventory(const fs::path& directory, Hashing hashing);
 Inventory take_inventory(const image::Image& image, Hashing hashing);
 // For layers whose files are at hand.
 Inventory take_inventory(std::vector<Layer> layers, image::Config config,

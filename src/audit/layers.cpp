@@ -88,7 +88,7 @@ class LayerChecks {
           "split the step, or build with --max-layer-size");
   }
 
-  void check_folder() {
+  void check_directory() {
     LayerWaste unused;
     image::walk(inventory_.root,
                 [&](const RootPath& path, const image::Node& node) { check_file(path, node, "", unused); });
@@ -160,7 +160,7 @@ class LayerChecks {
     if (torch.name != "torch" ||
         (inventory_.site_of(record) && inventory_.site_of(record) != record.parent()))
       return;
-    // The user's folder, the local one and the distribution's serve one interpreter.
+    // The user's directory, the local one and the distribution's serve one interpreter.
     static const RE2 shared(R"(^(?:/usr(?:/local)?|.*/\.local)/lib(?:64)?/(python[\d.]*)/\w+-packages$)");
     std::string site = record.parent().str();
     RE2::Replace(&site, shared, "\\1");
@@ -208,7 +208,7 @@ void check_layers(Audit& audit) {
   LayerChecks checks(audit);
   for (const Layer& layer : audit.inventory.layers) checks.check_layer(layer);
   if (audit.inventory.config) checks.check_config(*audit.inventory.config);
-  if (!audit.inventory.config) checks.check_folder();
+  if (!audit.inventory.config) checks.check_directory();
 }
 
 }  // namespace slipway::audit

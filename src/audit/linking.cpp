@@ -44,8 +44,8 @@ bool is_optional_library(const std::string& name) {
 // CuPy has a module for each of these, which it imports only when asked to.
 bool is_an_extra_of_cupy(const Binary& binary, const std::string& name) {
   static const RE2 library(R"(lib(?:cutensor\w*|nccl|cudnn|cusparseLt)\.so.*)");
-  static const RE2 folder(R"(/cupy(?:x|_backends)?/)");
-  return RE2::FullMatch(name, library) && RE2::PartialMatch(binary.path.str(), folder);
+  static const RE2 directory(R"(/cupy(?:x|_backends)?/)");
+  return RE2::FullMatch(name, library) && RE2::PartialMatch(binary.path.str(), directory);
 }
 
 std::string how_to_install(const std::string& library) {
@@ -54,7 +54,7 @@ std::string how_to_install(const std::string& library) {
                                            : "install the package that has it";
 }
 
-// A folder that is no system runs on this host's C library, whose symbols it may name with no version.
+// A directory that is no system runs on this host's C library, whose symbols it may name with no version.
 bool is_in_the_hosts_libc(const std::string& name) {
   static const std::array libraries{::dlopen("libc.so.6", RTLD_LAZY), ::dlopen("libm.so.6", RTLD_LAZY),
                                     ::dlopen("libdl.so.2", RTLD_LAZY),

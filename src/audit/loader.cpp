@@ -27,10 +27,10 @@ Loader::Loader(const Inventory& inventory) : inventory_(inventory) {
     if (!binary.linkage->soname.empty() && binary.linkage->soname != binary.path.name())
       by_name_.emplace(binary.linkage->soname, &binary);
   }
-  library_path_ = folders_of(join(inventory.variable("LD_LIBRARY_PATH"), ":"), {});
+  library_path_ = directories_of(join(inventory.variable("LD_LIBRARY_PATH"), ":"), {});
   read_configuration(RootPath("/etc/ld.so.conf"), 0);
   for (const char* below : {"/lib/x86_64-linux-gnu", "/lib/aarch64-linux-gnu", "/lib64", "/lib"}) {
-    for (const char* top : {"", "/usr"}) system_folders_.emplace_back(std::string(top) + below);
+    for (const char* top : {"", "/usr"}) system_directories_.emplace_back(std::string(top) + below);
   }
 }
 
@@ -38,28 +38,28 @@ void Loader::read_configuration(const RootPath& file, int depth) {
   for (const std::string& line : split(inventory_.text_of(file), '\n')) {
     const std::string entry(trim(cut(line, '#').before));
     std::string_view rest = entry;
-    if (entry.starts_with('/')) system_folders_.emplace_back(entry);
+    if (entry.starts_with('/')) system_directories_.emplace_back(entry);
     if (!consume_prefix(rest, "include") || depth > 1) continue;
     const RootPath pattern = file.parent().resolve(trim(rest));
-    const image::NodePtr folder = inventory_.find(pattern.parent());
-    for (const auto& child : folder ? folder->children : decltype(folder->children)()) {
+    const image::NodePtr directory = inventory_.find(pattern.parent());
+    for (const auto& child : directory ? directory->children : decltype(directory->children)()) {
       if (::fnmatch(pattern.name().c_str(), child.first.c_str(), 0) == 0)
         read_configuration(pattern.parent() / child.first, depth + 1);
     }
   }
 }
 
-std::vector<RootPath> Loader::folders_of(const std::string& list, const RootPath& origin) const {
-  std::vector<RootPath> folders;
+std::vector<RootPath> Loader::directories_of(const std::string& list, const RootPath& origin) const {
+  std::vector<RootPath> directories;
   for (std::string entry : split(list, ':')) {
-    // A folder's own binaries name it by its path on this host.
-    if (const std::string top = inventory_.folder.string();
+    // A directory's own binaries name it by its path on this host.
+    if (const std::string top = inventory_.directory.string();
         !top.empty() && (entry + "/").starts_with(top + "/"))
       entry = "/" + entry.substr(top.size());
     entry = replace_all(replace_all(entry, "${ORIGIN}", origin.str()), "$ORIGIN", origin.str());
-    if (entry.starts_with('/')) folders.emplace_back(entry);
+    if (entry.starts_with('/')) directories.emplace_back(entry);
   }
-  return folders;
+  return directories;
 }
 
 const Binary* Loader::at(const RootPath& path) {
@@ -77,18 +77,18 @@ std::vector<const Binary*> Loader::named(const std::string& name) const {
 std::optional<Process::Member> Loader::search(const std::string& name, const Process& process, size_t asker) {
   const Process::Member& from = process.members[asker];
   const Linkage& linkage = *from.binary->linkage;
-  std::vector<RootPath> folders;
+  std::vector<RootPath> directories;
   const auto add = [&](const std::vector<RootPath>& more) {
-    folders.insert(folders.end(), more.begin(), more.end());
+    directories.insert(directories.end(), more.begin(), more.end());
   };
   // RPATH passes down to what a library loads, and counts only where there is no RUNPATH.
   for (size_t i = asker; !linkage.runpath; i = process.members[i].parent) {
     const Linkage& above = *process.members[i].binary->linkage;
-    if (!above.runpath) add(folders_of(above.rpath.value_or(""), process.members[i].origin));
+    if (!above.runpath) add(directories_of(above.rpath.value_or(""), process.members[i].origin));
     if (i == 0) break;
   }
   add(library_path_);
-  add(folders_of(linkage.runpath.value_or(""), from.origin));
+  add(directories_of(linkage.runpath.value_or(""), from.origin));
   // Python packages load their libraries by path before their modules ask for them by name, as torch does.
   const std::optional<RootPath> site = inventory_.site_of(process.members[0].binary->path);
   const auto preloaded = [&](const std::string& below) {
@@ -104,13 +104,13 @@ std::optional<Process::Member> Loader::search(const std::string& name, const Pro
     if (const Binary* binary = uses_torch ? preloaded(below) : nullptr)
       return Process::Member{binary, binary->path.parent(), asker};
   }
-  add(system_folders_);
+  add(system_directories_);
   if (name.find('/') != std::string::npos)
-    folders = folders_of(name.substr(0, name.rfind('/') + 1), from.origin);
-  for (const RootPath& folder : folders) {
-    const Binary* binary = at(folder / RootPath(name).name());
+    directories = directories_of(name.substr(0, name.rfind('/') + 1), from.origin);
+  for (const RootPath& directory : directories) {
+    const Binary* binary = at(directory / RootPath(name).name());
     if (binary != nullptr && binary->linkage->machine == linkage.machine)
-      return Process::Member{binary, inventory_.resolve(folder), asker};
+      return Process::Member{binary, inventory_.resolve(directory), asker};
   }
   const std::vector<std::string> parts = from.binary->path.parts();
   const size_t top = site ? site->parts().size() : 0;
@@ -140,9 +140,9 @@ Process Loader::load(const Binary& first) {
 }
 
 std::optional<RootPath> Loader::found_by_default(const std::string& name) const {
-  for (const auto* folders : {&library_path_, &system_folders_}) {
-    for (const RootPath& folder : *folders) {
-      if (inventory_.find(folder / name)) return inventory_.resolve(folder / name);
+  for (const auto* directories : {&library_path_, &system_directories_}) {
+    for (const RootPath& directory : *directories) {
+      if (inventory_.find(directory / name)) return inventory_.resolve(directory / name);
     }
   }
   return std::nullopt;

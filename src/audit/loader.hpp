@@ -31,7 +31,7 @@ class Loader {
   // Those with this SONAME or file name, wherever they are.
   std::vector<const Binary*> named(const std::string& name) const;
   Process load(const Binary& first);
-  // Whether the host is expected to supply it: a driver's library, or for a folder that is no system, the
+  // Whether the host is expected to supply it: a driver's library, or for a directory that is no system, the
   // host's own.
   bool is_the_hosts(const std::string& name);
   // The file that a program with no search path of its own gets for this name.
@@ -40,7 +40,7 @@ class Loader {
 
  private:
   void read_configuration(const RootPath& file, int depth);
-  std::vector<RootPath> folders_of(const std::string& list, const RootPath& origin) const;
+  std::vector<RootPath> directories_of(const std::string& list, const RootPath& origin) const;
   std::optional<Process::Member> search(const std::string& name, const Process& process, size_t asker);
   const Binary* at(const RootPath& path);
 
@@ -49,7 +49,7 @@ class Loader {
   std::map<RootPath, const Binary*> by_path_;
   std::multimap<std::string, const Binary*> by_name_;
   std::vector<RootPath> library_path_;
-  std::vector<RootPath> system_folders_;
+  std::vector<RootPath> system_directories_;
   std::optional<std::string> host_cache_;
 };
 

@@ -17,10 +17,10 @@ void for_each_line(std::string_view text, const Visit& visit) {
 }
 
 // Packages keep copies of others for their own use, and caches hold what is not installed.
-bool is_installed_in(const RootPath& folder, const Inventory& inventory) {
-  const std::optional<RootPath> site = inventory.site_of(folder / "x");
-  if (site) return site == folder && folder.str().find("/pkgs/") == std::string::npos;
-  return folder.str().find("/.cache/") == std::string::npos;
+bool is_installed_in(const RootPath& directory, const Inventory& inventory) {
+  const std::optional<RootPath> site = inventory.site_of(directory / "x");
+  if (site) return site == directory && directory.str().find("/pkgs/") == std::string::npos;
+  return directory.str().find("/.cache/") == std::string::npos;
 }
 
 }  // namespace

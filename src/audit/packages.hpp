@@ -26,7 +26,7 @@ class Packages {
 
   const std::vector<Package>& all() const { return packages_; }
   const Package* owner(const RootPath& path) const;
-  // The owner's name; without one, that of the folder in site-packages, or else of the library.
+  // The owner's name; without one, that of the directory in site-packages, or else of the library.
   std::string name_for(const RootPath& path) const;
   bool is_of_the_distribution(const RootPath& path) const;
   // For each two Python distributions that list one file with different content: the first such file.

@@ -59,7 +59,7 @@ class PythonChecks {
     audit_.report.findings.back().package = package.name;
   }
 
-  // A virtual environment sees other folders only if it says so.
+  // A virtual environment sees other directories only if it says so.
   bool stands_alone(const RootPath& site) const {
     const std::string_view settings = inventory_.text_of(site / "../../../pyvenv.cfg");
     return !settings.empty() && settings.find("include-system-site-packages = true") == std::string::npos;
@@ -119,17 +119,17 @@ class PythonChecks {
   std::string flavour_of(const Package& torch) const {
     static const RE2 hip(R"((?m)^hip\b[^=\n]*= *['"])");
     static const RE2 cuda(R"((?m)^cuda\b[^=\n]*= *['"])");
-    const RootPath folder = torch.record.parent() / "torch";
-    const std::string about(inventory_.text_of(folder / "version.py"));
+    const RootPath directory = torch.record.parent() / "torch";
+    const std::string about(inventory_.text_of(directory / "version.py"));
     const std::string local = cut(torch.version, '+').after.value_or("");
-    if (RE2::PartialMatch(about, hip) || inventory_.find(folder / "lib/libtorch_hip.so") ||
+    if (RE2::PartialMatch(about, hip) || inventory_.find(directory / "lib/libtorch_hip.so") ||
         local.find("rocm") != std::string::npos)
       return "rocm";
-    if (RE2::PartialMatch(about, cuda) || inventory_.find(folder / "lib/libtorch_cuda.so") ||
+    if (RE2::PartialMatch(about, cuda) || inventory_.find(directory / "lib/libtorch_cuda.so") ||
         local.starts_with("cu"))
       return "cuda";
     if (about.find("cuda") != std::string::npos || local == "cpu" ||
-        inventory_.find(folder / "lib/libtorch_cpu.so"))
+        inventory_.find(directory / "lib/libtorch_cpu.so"))
       return "cpu";
     return std::ranges::any_of(torch.requirements, [](const auto& one) { return one.starts_with("nvidia-"); })
                ? "cuda"
@@ -153,12 +153,12 @@ class PythonChecks {
   }
 
   bool has_program(const std::vector<std::string>& names,
-                   const std::vector<std::string>& more_folders = {}) const {
-    std::vector<std::string> folders = inventory_.variable("PATH");
-    folders.insert(folders.end(), more_folders.begin(), more_folders.end());
-    return std::ranges::any_of(folders, [&](const std::string& folder) {
+                   const std::vector<std::string>& more_directories = {}) const {
+    std::vector<std::string> directories = inventory_.variable("PATH");
+    directories.insert(directories.end(), more_directories.begin(), more_directories.end());
+    return std::ranges::any_of(directories, [&](const std::string& directory) {
       return std::ranges::any_of(names, [&](const std::string& name) {
-        return inventory_.find(RootPath(folder).resolve(name)) != nullptr;
+        return inventory_.find(RootPath(directory).resolve(name)) != nullptr;
       });
     });
   }

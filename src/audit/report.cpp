@@ -4,27 +4,27 @@
 
 #include <algorithm>
 
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "image/json.hpp"
 
 namespace slipway::audit {
 namespace {
 
-void declare_component(const image::Json& component, const image::Json& wheels, Declared& declared) {
-  std::vector<std::string> names = image::strings_at(component, "provides");
-  const std::string name = image::string_at(component, "name");
-  for (const image::Json& wheel : wheels) {
-    if (image::string_at(wheel, "component") == name)
-      names.push_back(python_name(cut(image::string_at(wheel, "file"), '-').before));
+void declare_component(const Json& component, const Json& wheels, Declared& declared) {
+  std::vector<std::string> names = strings_at(component, "provides");
+  const std::string name = string_at(component, "name");
+  for (const Json& wheel : wheels) {
+    if (string_at(wheel, "component") == name)
+      names.push_back(python_name(cut(string_at(wheel, "file"), '-').before));
   }
   declared.provided.insert(names.begin(), names.end());
   names.push_back(name);
   for (const std::string& one : names) {
-    for (const std::string& need : image::strings_at(component, "relax")) declared.relax[one].insert(need);
-    if (!image::bool_at(component, "declared_gap")) continue;
+    for (const std::string& need : strings_at(component, "relax")) declared.relax[one].insert(need);
+    if (!bool_at(component, "declared_gap")) continue;
     std::set<std::string>& kept = declared.gaps[one];
-    for (const gpu::Target& target : gpu::parse_targets(join(image::strings_at(component, "gpus"), ",")))
+    for (const gpu::Target& target : gpu::parse_targets(join(strings_at(component, "gpus"), ",")))
       kept.insert(target.processor);
   }
 }
@@ -90,8 +90,8 @@ std::vector<gpu::Target> Report::columns() const {
   return result;
 }
 
-// A package serves a GPU if any of its files does, since many have a library for each generation. A folder of
-// kernels is different: the library beside it is useless without them.
+// A package serves a GPU if any of its files does, since many have a library for each generation. A directory
+// of kernels is different: the library beside it is useless without them.
 std::map<std::string, std::vector<gpu::Verdict>> Report::table(const std::vector<gpu::Target>& some) const {
   std::map<std::string, std::map<std::string, std::vector<gpu::Verdict>>> parts;
   for (const CodeUnit& unit : units) {
@@ -137,12 +137,12 @@ Declared Declared::read(const Inventory& inventory) {
   const std::string_view text = inventory.text_of(RootPath("/usr/share/slipway/manifest.json"));
   if (text.empty()) return declared;
   try {
-    const image::Json manifest = image::parse_json(text, "the manifest");
-    for (const image::Json& component : image::array_at(manifest, "components"))
-      declare_component(component, image::array_at(manifest, "wheels"), declared);
-    const image::Json& relax = image::object_at(manifest, "relax");
+    const Json manifest = parse_json(text, "the manifest");
+    for (const Json& component : array_at(manifest, "components"))
+      declare_component(component, array_at(manifest, "wheels"), declared);
+    const Json& relax = object_at(manifest, "relax");
     for (const auto& entry : relax.items()) {
-      for (const std::string& need : image::strings_at(relax, entry.key().c_str()))
+      for (const std::string& need : strings_at(relax, entry.key().c_str()))
         declared.relax[entry.key()].insert(need);
     }
   } catch (const Error&) {

@@ -8,15 +8,16 @@
 
 namespace slipway::audit {
 
-// Files that are judged together: one file, or a folder with files for each GPU.
+// Files that are judged together: one file, or a directory with files for each GPU.
 struct CodeUnit {
   std::string path;
   std::string package;
-  std::string library;  // for a folder: whose kernels it holds, such as rocBLAS
+  std::string library;  // for a directory: whose kernels it holds, such as rocBLAS
   gpu::CodeList code;
   bool compiles_at_run_time = false;
   std::optional<gpu::Vendor> jit_vendor;  // unset for both
-  std::string part;  // of the package: each environment's copy, and each folder of kernels, must serve a GPU
+  std::string
+      part;  // of the package: each environment's copy, and each directory of kernels, must serve a GPU
 
   gpu::Verdict on(const gpu::Target& gpu) const;
   // It has entries, but no kernel in them, so it works on any GPU.
@@ -43,7 +44,7 @@ struct Report {
   uint64_t code_bytes = 0;
   uint64_t bytes_for_other_gpus = 0;
   std::vector<Package> packages;
-  std::map<std::string, uint64_t> sizes;  // of all files, by package or else by folder
+  std::map<std::string, uint64_t> sizes;  // of all files, by package or else by directory
   std::vector<LayerWaste> waste;
   std::vector<Finding> findings;  // errors first
 

@@ -29,17 +29,18 @@ class RpmHeader {
       Name = 1000,
       Version = 1001,
       Release = 1002,
-      FolderIndexes = 1116,
+      DirectoryIndexes = 1116,
       BaseNames = 1117,
-      Folders = 1118
+      Directories = 1118
     };
     const auto first = [&](Tag tag) { return strings(tag).empty() ? "" : strings(tag)[0]; };
     std::string text = first(Name) + " " + first(Version) + "-" + first(Release) + "\n";
-    const std::vector<std::string> folders = strings(Folders);
+    const std::vector<std::string> directories = strings(Directories);
     const std::vector<std::string> names = strings(BaseNames);
     for (size_t i = 0; i < names.size() && text.size() < 16 * kMiB; ++i) {
-      if (const uint64_t folder = number(data_, index_[FolderIndexes].first + 4 * i); folder < folders.size())
-        text += folders[folder] + names[i] + "\n";
+      if (const uint64_t directory = number(data_, index_[DirectoryIndexes].first + 4 * i);
+          directory < directories.size())
+        text += directories[directory] + names[i] + "\n";
     }
     return text;
   }

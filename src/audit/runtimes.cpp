@@ -25,17 +25,17 @@ std::string with_its_users(const Binary& runtime, const RuntimeUsers& users) {
 }
 
 void check_driver_library(Audit& audit, const Loader& loader, const Binary& binary) {
-  const RootPath folder = binary.path.parent();
+  const RootPath directory = binary.path.parent();
   const bool is_first = std::ranges::any_of(
-      loader.library_path(), [&](const RootPath& one) { return audit.inventory.resolve(one) == folder; });
-  if (folder.name() == "stubs") {
+      loader.library_path(), [&](const RootPath& one) { return audit.inventory.resolve(one) == directory; });
+  if (directory.name() == "stubs") {
     // A stub is for linking. It does harm only under the name that programs ask for.
     if (loader.found_by_default(binary.linkage->soname) == binary.path)
       audit.add("DriverLibrary", Severity::Error, binary.path.str(),
                 "a stub of " + binary.linkage->soname +
                     " is on the loader's path, where it can hide the host's driver",
                 "take the stubs out of LD_LIBRARY_PATH and ld.so.conf, and remove links to them");
-  } else if (folder.str().find("/compat") == std::string::npos || is_first) {
+  } else if (directory.str().find("/compat") == std::string::npos || is_first) {
     audit.add("DriverLibrary", Severity::Warning, binary.path.str(),
               binary.path.name() + " is part of the driver, which must match the host's kernel module",
               "remove it: the container runtime supplies the host's");

@@ -6,18 +6,18 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "site/toml_reader.hpp"
+#include "base/toml.hpp"
 
 namespace slipway::audit {
 
 Waivers::Waivers(const fs::path& file) {
   if (!is_file(file))
     throw Error(Fault::Input, "there is no file of waivers " + quote(file.string())).remedy("check the path");
-  const site::TomlValue top = site::TomlValue::read(file);
+  const TomlValue top = TomlValue::read(file);
   top.expect_schema(1);
   top.allow({"schema", "waive"});
   if (top.find("waive") == nullptr) return;
-  for (const site::TomlValue& table : top.find("waive")->items()) {
+  for (const TomlValue& table : top.find("waive")->items()) {
     table.allow({"rule", "path", "package", "containing", "reason"});
     const auto text = [&](const char* key) {
       return table.find(key) == nullptr ? "" : table.find(key)->text();

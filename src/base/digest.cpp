@@ -58,7 +58,8 @@ Digest Digest::parse(std::string_view text) {
 }
 
 Digest Digest::from_bytes(std::string_view bytes) {
-  if (bytes.size() != kSize) throw Error(Fault::Host, "a stored digest is damaged");
+  if (bytes.size() != kSize)
+    throw Error(Fault::Host, "a stored digest is damaged").kind(ErrorKind::DamagedData);
   Digest digest;
   std::memcpy(digest.bytes_.data(), bytes.data(), kSize);
   return digest;

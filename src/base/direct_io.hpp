@@ -16,7 +16,7 @@ namespace slipway {
 // A synced AtomicFile for what may be large. One that stays small is written as usual.
 class BulkFile final : public Writer {
  public:
-  explicit BulkFile(const fs::path& folder) : file_(folder, Durability::Synced) {}
+  explicit BulkFile(const fs::path& directory) : file_(directory, Durability::Synced) {}
 
   void write(std::string_view data) override;
   // Writes what is still buffered. Nothing may be written afterwards.

@@ -16,6 +16,11 @@ Error Error::remedy(std::string what_to_do) && {
   return std::move(*this);
 }
 
+Error Error::kind(ErrorKind kind) && {
+  kind_ = kind;
+  return std::move(*this);
+}
+
 void Error::locate(const Place& place) {
   if (!place_) place_ = place;
 }
@@ -31,8 +36,9 @@ Error os_error(const std::string& action, int code) {
     case EDQUOT:
       return std::move(error).remedy(
           "free some disk space, as slipway gc --max-size does, or set SLIPWAY_STORE to a larger disk");
+    case EPIPE: return std::move(error).kind(ErrorKind::BrokenPipe);
     case EMFILE: return std::move(error).remedy("raise the limit on open files with ulimit -n");
-    case EACCES: return std::move(error).remedy("check the owner and mode of the file and its folders");
+    case EACCES: return std::move(error).remedy("check the owner and mode of the file and its directories");
     default: return error;
   }
 }

@@ -15,6 +15,15 @@ enum class Fault {
   Interrupted = 130,
 };
 
+// What went wrong, for the few handlers that must tell errors of one Fault apart.
+// A handler tests the kind, and never the words of a message.
+enum class ErrorKind {
+  Other,
+  BrokenPipe,   // the reader of a pipe has exited
+  DamagedData,  // a record or a file of the store is missing, or cannot be decoded
+  NewerFormat,  // a later release of Slipway wrote the file
+};
+
 // A place in a file that a user wrote.
 struct Place {
   std::string file;
@@ -32,6 +41,7 @@ class Error : public std::exception {
 
   Error at(Place place) &&;
   Error remedy(std::string what_to_do) &&;
+  Error kind(ErrorKind kind) &&;
 
   // For handlers that pass the error on: the innermost place stays, and `doing` goes before the cause.
   void locate(const Place& place);
@@ -39,11 +49,13 @@ class Error : public std::exception {
 
   const char* what() const noexcept override { return cause_.c_str(); }
   Fault fault() const { return fault_; }
+  ErrorKind kind() const { return kind_; }
   const std::optional<Place>& place() const { return place_; }
   const std::string& remedy() const { return remedy_; }
 
  private:
   Fault fault_;
+  ErrorKind kind_ = ErrorKind::Other;
   std::string cause_;
   std::optional<Place> place_;
   std::string remedy_;

@@ -16,9 +16,9 @@
 namespace slipway {
 namespace {
 
-fs::path folder_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
+fs::path directory_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
-// Removes a file or an empty folder. False means that it is a folder with something in it.
+// Removes a file or an empty directory. False means that it is a directory with something in it.
 bool remove_entry(const Fd& parent, const std::string& name) {
   if (::unlinkat(parent.get(), name.c_str(), 0) == 0 || errno == ENOENT) return true;
   if (errno == EISDIR && (::unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR) == 0 || errno == ENOENT))
@@ -44,13 +44,13 @@ void write_file(const fs::path& path, std::string_view data, mode_t mode) {
   file.write(data);
 }
 
-std::vector<std::string> list_folder(const Fd& folder) {
+std::vector<std::string> list_directory(const Fd& directory) {
   std::vector<std::string> names;
   alignas(dirent64) std::array<char, 32 * kKiB> buffer;
-  ::lseek(folder.get(), 0, SEEK_SET);
-  while (const ssize_t size = ::getdents64(folder.get(), buffer.data(), buffer.size())) {
+  ::lseek(directory.get(), 0, SEEK_SET);
+  while (const ssize_t size = ::getdents64(directory.get(), buffer.data(), buffer.size())) {
     if (size < 0 && errno == ENOENT) break;  // it was removed since it was opened
-    if (size < 0) throw os_error("list " + folder.name());
+    if (size < 0) throw os_error("list " + directory.name());
     for (ssize_t at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
       const std::string_view name = static_cast<const char*>(entry->d_name);
@@ -62,9 +62,9 @@ std::vector<std::string> list_folder(const Fd& folder) {
   return names;
 }
 
-std::vector<std::string> names_in(const fs::path& folder) {
-  const Fd open(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), folder);
-  return open ? list_folder(open) : std::vector<std::string>();
+std::vector<std::string> names_in(const fs::path& directory) {
+  const Fd open(::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), directory);
+  return open ? list_directory(open) : std::vector<std::string>();
 }
 
 uint64_t disk_usage(const fs::path& path) {
@@ -99,15 +99,15 @@ void clone_file(const Fd& from, const Fd& to) {
 }
 
 void remove_tree(const fs::path& path, const std::stop_token& stop) {
-  if (::access(folder_of(path).c_str(), F_OK) != 0) return;
-  // One descriptor and no recursion, since a step can nest folders as deep as it likes.
-  Fd folder = Fd::open(folder_of(path), O_PATH | O_DIRECTORY);
+  if (::access(directory_of(path).c_str(), F_OK) != 0) return;
+  // One descriptor and no recursion, since a step can nest directories as deep as it likes.
+  Fd directory = Fd::open(directory_of(path), O_PATH | O_DIRECTORY);
   const auto enter = [&](const std::string& name) {
     const int descriptor =
-        ::openat(folder.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        ::openat(directory.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (descriptor < 0 && errno == ENOENT && name != "..") return false;
     if (descriptor < 0) throw os_error("remove " + path.string());
-    folder = Fd(descriptor, path.string() + "/...");
+    directory = Fd(descriptor, path.string() + "/...");
     return true;
   };
   std::vector<std::vector<std::string>> pending{{path.filename().string()}};
@@ -115,29 +115,29 @@ void remove_tree(const fs::path& path, const std::stop_token& stop) {
     if (pending.back().empty()) {
       pending.pop_back();
       if (pending.size() > 1) enter("..");
-      if (pending.size() == 1) folder = Fd::open(folder_of(path), O_PATH | O_DIRECTORY);
-    } else if (const std::string& name = pending.back().back(); remove_entry(folder, name)) {
+      if (pending.size() == 1) directory = Fd::open(directory_of(path), O_PATH | O_DIRECTORY);
+    } else if (const std::string& name = pending.back().back(); remove_entry(directory, name)) {
       pending.back().pop_back();
     } else {
-      ::fchmodat(folder.get(), name.c_str(), S_IRWXU, 0);
-      if (enter(name)) pending.push_back(list_folder(folder));
+      ::fchmodat(directory.get(), name.c_str(), S_IRWXU, 0);
+      if (enter(name)) pending.push_back(list_directory(directory));
     }
   }
 }
 
-void create_private_folder(const fs::path& path) {
+void create_private_directory(const fs::path& path) {
   if (::mkdir(path.c_str(), S_IRWXU) == 0 || errno == EEXIST) return;
   if (errno == ENOENT) {
     std::error_code failure;
-    fs::create_directories(folder_of(path), failure);
-    if (failure) throw os_error("create " + folder_of(path).string(), failure.value());
+    fs::create_directories(directory_of(path), failure);
+    if (failure) throw os_error("create " + directory_of(path).string(), failure.value());
     if (::mkdir(path.c_str(), S_IRWXU) == 0 || errno == EEXIST) return;
   }
   throw os_error("create " + path.string());
 }
 
 TempDir::TempDir(const fs::path& parent) : path_(parent / (".slipway-" + random_hex(8))) {
-  if (::mkdir(path_.c_str(), S_IRWXU) != 0) throw os_error("create a folder in " + parent.string());
+  if (::mkdir(path_.c_str(), S_IRWXU) != 0) throw os_error("create a directory in " + parent.string());
 }
 
 TempDir::TempDir(TempDir&& other) noexcept : path_(std::exchange(other.path_, {})) {}
@@ -150,15 +150,15 @@ TempDir::~TempDir() {
   }
 }
 
-AtomicFile::AtomicFile(const fs::path& folder, Durability durability, mode_t mode)
-    : durability_(durability), temporary_(folder / (".slipway-" + random_hex(8))) {
-  int descriptor = ::open(folder.c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
+AtomicFile::AtomicFile(const fs::path& directory, Durability durability, mode_t mode)
+    : durability_(durability), temporary_(directory / (".slipway-" + random_hex(8))) {
+  int descriptor = ::open(directory.c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
   if (descriptor < 0) {
     descriptor = ::open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    if (descriptor < 0) throw os_error("create a file in " + folder.string());
+    if (descriptor < 0) throw os_error("create a file in " + directory.string());
     named_ = true;
   }
-  file_ = Fd(descriptor, "a file in " + folder.string());
+  file_ = Fd(descriptor, "a file in " + directory.string());
 }
 
 AtomicFile::~AtomicFile() {
@@ -186,17 +186,17 @@ void AtomicFile::commit(const fs::path& path) {
     if (!named_ || ::rename(temporary_.c_str(), path.c_str()) != 0) throw os_error("create " + path.string());
     named_ = false;
   }
-  if (durability_ == Durability::Synced) Fd::open(folder_of(path), O_RDONLY | O_DIRECTORY).sync();
+  if (durability_ == Durability::Synced) Fd::open(directory_of(path), O_RDONLY | O_DIRECTORY).sync();
 }
 
 void write_file_atomically(const fs::path& path, std::string_view data, mode_t mode) {
-  AtomicFile file(folder_of(path), Durability::Synced, mode);
+  AtomicFile file(directory_of(path), Durability::Synced, mode);
   file.write(data);
   file.commit(path);
 }
 
-bool is_locked(const fs::path& folder) {
-  const Fd open(::open(folder.c_str(), O_RDONLY | O_CLOEXEC), folder);
+bool is_locked(const fs::path& directory) {
+  const Fd open(::open(directory.c_str(), O_RDONLY | O_CLOEXEC), directory);
   return open && !open.try_lock(LOCK_EX);
 }
 

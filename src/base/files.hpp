@@ -19,27 +19,27 @@ bool is_file(const fs::path& path);
 std::string read_file(const fs::path& path, size_t limit = 64 * kMiB);
 void write_file(const fs::path& path, std::string_view data, mode_t mode = 0644);
 
-// The names in an open folder, sorted by byte.
-std::vector<std::string> list_folder(const Fd& folder);
+// The names in an open directory, sorted by byte.
+std::vector<std::string> list_directory(const Fd& directory);
 
 // The same by path; none if it is absent.
-std::vector<std::string> names_in(const fs::path& folder);
+std::vector<std::string> names_in(const fs::path& directory);
 
-// What a file or folder takes on the disk, and what is free on its file system.
+// What a file or directory takes on the disk, and what is free on its file system.
 uint64_t disk_usage(const fs::path& path);
 uint64_t free_space(const fs::path& path);
 
 // Fills the empty file `to` from `from`, sharing blocks where the file system can.
 void clone_file(const Fd& from, const Fd& to);
 
-// Removes a file or folder, whatever its modes and depth, following no link. Absent is fine, and so is
+// Removes a file or directory, whatever its modes and depth, following no link. Absent is fine, and so is
 // another process at the same work. When told to stop, it leaves the rest.
 void remove_tree(const fs::path& path, const std::stop_token& stop = {});
 
-// Creates a folder and its parents. The folder itself, if new, is for its owner alone.
-void create_private_folder(const fs::path& path);
+// Creates a directory and its parents. The directory itself, if new, is for its owner alone.
+void create_private_directory(const fs::path& path);
 
-// A new private folder in `parent`, removed with all that it holds.
+// A new private directory in `parent`, removed with all that it holds.
 class TempDir {
  public:
   explicit TempDir(const fs::path& parent = fs::temp_directory_path());
@@ -62,8 +62,8 @@ enum class Durability {
 // system allows that, so even a killed process leaves nothing.
 class AtomicFile final : public Writer {
  public:
-  // `folder` must be on the file system of the final path. `mode` passes through the umask.
-  AtomicFile(const fs::path& folder, Durability durability, mode_t mode = 0666);
+  // `directory` must be on the file system of the final path. `mode` passes through the umask.
+  AtomicFile(const fs::path& directory, Durability durability, mode_t mode = 0666);
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile() override;
@@ -85,6 +85,6 @@ class AtomicFile final : public Writer {
 void write_file_atomically(const fs::path& path, std::string_view data, mode_t mode = 0666);
 
 // Whether a process holds a lock on it.
-bool is_locked(const fs::path& folder);
+bool is_locked(const fs::path& directory);
 
 }  // namespace slipway

@@ -7,6 +7,11 @@
 
 namespace slipway {
 
+Error malformed_flag(const std::string& flag, const std::string& value, const std::string& shape) {
+  return Error(Fault::Input, flag + " " + quote(value) + " is malformed")
+      .remedy("write " + flag + " " + shape);
+}
+
 FlagFields::FlagFields(std::string_view csv) {
   const auto fields = split_csv(csv);
   if (!fields) throw Error(Fault::Input, "its double quotes do not match");

@@ -6,7 +6,13 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.hpp"
+
 namespace slipway {
+
+// The error for a flag whose value cannot be parsed. `shape` shows how to write the value, such as
+// "NAME=VALUE".
+Error malformed_flag(const std::string& flag, const std::string& value, const std::string& shape);
 
 // The value of a flag such as --output: KEY=VALUE fields in a row of CSV. Each must be asked for.
 class FlagFields {

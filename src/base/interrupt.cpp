@@ -1,9 +1,9 @@
 #include "base/interrupt.hpp"
 
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <csignal>
 
 #include "base/error.hpp"
@@ -11,42 +11,73 @@
 namespace slipway {
 namespace {
 
-std::atomic<int> requested{0};
-std::atomic<int> event{-1};
+std::atomic<int> received_signal{0};
+std::atomic<int> signal_event{-1};
+thread_local const StopSource* current_stop_source = nullptr;
 
 void on_signal(int signal) {
-  if (requested.exchange(signal) != 0) ::_exit(static_cast<int>(Fault::Interrupted));
-  ::eventfd_write(event, 1);
+  const bool is_second_signal = received_signal.exchange(signal) != 0;
+  if (is_second_signal) ::_exit(static_cast<int>(Fault::Interrupted));
+  ::eventfd_write(signal_event, 1);
+}
+
+void watch_for_input(const Fd& epoll, int descriptor) {
+  epoll_event readable{.events = EPOLLIN};
+  if (::epoll_ctl(epoll.get(), EPOLL_CTL_ADD, descriptor, &readable) != 0) throw os_error("watch an event");
 }
 
 }  // namespace
 
 void catch_interrupts() {
-  event = ::eventfd(0, EFD_CLOEXEC);
+  signal_event = ::eventfd(0, EFD_CLOEXEC);
   struct sigaction action {};
   action.sa_flags = SA_RESTART;
+  action.sa_handler = on_signal;
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction inherited {};
     ::sigaction(signal, nullptr, &inherited);
-    if (signal == SIGHUP && inherited.sa_handler == SIG_IGN) continue;  // under nohup
-    action.sa_handler = on_signal;
-    ::sigaction(signal, &action, nullptr);
+    const bool is_under_nohup = signal == SIGHUP && inherited.sa_handler == SIG_IGN;
+    if (!is_under_nohup) ::sigaction(signal, &action, nullptr);
   }
-  // A handler, unlike SIG_IGN, is not inherited by the programs that we start.
+  // Child processes would inherit SIG_IGN. They do not inherit a handler that does nothing.
   action.sa_handler = [](int /*signal*/) {};
   ::sigaction(SIGPIPE, &action, nullptr);
 }
 
-void interrupt() {
-  if (int none = 0; requested.compare_exchange_strong(none, SIGTERM)) ::eventfd_write(event, 1);
-}
+int interrupting_signal() { return received_signal; }
 
-int interrupting_signal() { return requested; }
+bool interrupted() {
+  if (received_signal != 0) return true;
+  return current_stop_source != nullptr && current_stop_source->stop_requested();
+}
 
 void throw_if_interrupted() {
   if (interrupted()) throw Error(Fault::Interrupted, "interrupted");
 }
 
-int interrupt_descriptor() { return event; }
+int interrupt_descriptor() {
+  if (current_stop_source != nullptr) return current_stop_source->descriptor();
+  return signal_event;
+}
+
+// An epoll descriptor is readable as soon as any descriptor that it watches is readable.
+StopSource::StopSource()
+    : stop_event_(::eventfd(0, EFD_CLOEXEC), "a stop event"),
+      either_event_(::epoll_create1(EPOLL_CLOEXEC), "a stop event") {
+  if (!stop_event_ || !either_event_) throw os_error("create a stop event");
+  watch_for_input(either_event_, stop_event_.get());
+  if (signal_event >= 0) watch_for_input(either_event_, signal_event);
+}
+
+void StopSource::request_stop() {
+  stop_requested_ = true;
+  ::eventfd_write(stop_event_.get(), 1);
+}
+
+StopScope::StopScope(const StopSource* source) : outer_(current_stop_source) { current_stop_source = source; }
+
+StopScope::~StopScope() { current_stop_source = outer_; }
+
+const StopSource* StopScope::current() { return current_stop_source; }
 
 }  // namespace slipway

@@ -1,20 +1,65 @@
 #pragma once
 
+// How work is stopped early.
+//
+// Work is "interrupted" for one of two reasons:
+//   - A signal arrived. That stops every thread of the process.
+//   - The thread works for a StopSource, and a stop was requested there. That stops only the threads of one
+//   build.
+//
+// Interrupted work throws an Error with Fault::Interrupted, so that destructors clean up.
+
+#include <atomic>
+
+#include "base/fd.hpp"
+
 namespace slipway {
 
-// From now on SIGINT, SIGTERM and SIGHUP ask the work to stop, so that it unwinds and cleans up. A second
-// signal ends the process at once. A closed pipe is an error of the write, not a signal.
+// Installs the handlers for SIGINT, SIGTERM and SIGHUP. The first signal interrupts all work.
+// A second signal ends the process at once. SIGPIPE is caught too, so a write to a closed pipe just fails.
 void catch_interrupts();
 
-// Asks for the same stop as a signal does.
-void interrupt();
-
-// The signal that asked for a stop, or 0.
+// The signal that arrived, or 0.
 int interrupting_signal();
-inline bool interrupted() { return interrupting_signal() != 0; }
-// Long loops call this.
+
+// Whether the calling thread should stop its work.
+bool interrupted();
+// Long loops call this function.
 void throw_if_interrupted();
-// A descriptor that becomes readable on interruption, for waits that use poll.
+// A descriptor that becomes readable when the calling thread is interrupted. Waits that use poll() include
+// it.
 int interrupt_descriptor();
+
+// Stops one group of threads, such as the stages of a build under --fail-fast. Thread-safe.
+class StopSource {
+ public:
+  StopSource();
+
+  void request_stop();
+  bool stop_requested() const { return stop_requested_; }
+  // Readable after a stop request, and after a signal.
+  int descriptor() const { return either_event_.get(); }
+
+ private:
+  std::atomic<bool> stop_requested_ = false;
+  Fd stop_event_;
+  Fd either_event_;
+};
+
+// While a StopScope lives, the thread that created the scope works for a StopSource.
+class StopScope {
+ public:
+  // With a null `source`, only signals interrupt the thread.
+  explicit StopScope(const StopSource* source);
+  StopScope(const StopScope&) = delete;
+  StopScope& operator=(const StopScope&) = delete;
+  ~StopScope();
+
+  // The source that the calling thread works for, or null. Pass the source on to helper threads.
+  static const StopSource* current();
+
+ private:
+  const StopSource* outer_;
+};
 
 }  // namespace slipway

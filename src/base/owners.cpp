@@ -54,7 +54,7 @@ void Ownership::show_in(struct stat& status) const {
   status.st_size = 0;
 }
 
-std::optional<Ownership> OwnerMarks::read(const Fd& file, const struct stat& status) const {
+std::optional<Ownership> EmulatedOwners::read(const Fd& file, const struct stat& status) const {
   std::array<char, 80> text;
   const ssize_t size =
       holds_xattrs(status)
@@ -64,7 +64,7 @@ std::optional<Ownership> OwnerMarks::read(const Fd& file, const struct stat& sta
   return errno == ENOTSUP ? std::nullopt : std::optional(Ownership());
 }
 
-int OwnerMarks::write(const Fd& file, const struct stat& status, const Ownership& owner) const {
+int EmulatedOwners::write(const Fd& file, const struct stat& status, const Ownership& owner) const {
   const std::string path = file.path();
   const std::string text =
       fmt::format("{} {} {} {} {}", owner.uid, owner.gid, owner.device_type, owner.device, owner.set_ids);
@@ -84,7 +84,7 @@ int OwnerMarks::write(const Fd& file, const struct stat& status, const Ownership
   return ::utimensat(AT_FDCWD, path.c_str(), times.data(), 0) == 0 ? 0 : errno;
 }
 
-void OwnerMarks::give(const fs::path& path, const Ownership& owner) const {
+void EmulatedOwners::give(const fs::path& path, const Ownership& owner) const {
   int code = 0;
   if (is_real_root()) {
     code = ::lchown(path.c_str(), owner.uid, owner.gid) == 0 ? 0 : errno;

@@ -1,7 +1,7 @@
 // A user with a single id cannot give files away, so their owners are written beside them. The store and the
 // sandbox both read and write these marks; a file with none is root's.
 //
-//   files and folders   an xattr, which an overlay copies up with the file
+//   files and directories   an xattr, which an overlay copies up with the file
 //   links and the like  can hold no user's xattr. The nanoseconds of their modification time name an entry of
 //                       a table instead. That too survives a copy-up, a rename and a crash.
 #pragma once
@@ -36,10 +36,10 @@ struct Ownership {
 };
 
 // Descriptors may be of O_PATH, and `status` is the file's. Safe across threads and processes.
-class OwnerMarks {
+class EmulatedOwners {
  public:
-  // The table is a folder, which is made when it is first needed.
-  explicit OwnerMarks(fs::path table) : table_(std::move(table)) {}
+  // The table is a directory, which is made when it is first needed.
+  explicit EmulatedOwners(fs::path table) : table_(std::move(table)) {}
   const fs::path& table() const { return table_; }
 
   // Unset where the file system holds no marks.

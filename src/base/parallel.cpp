@@ -19,7 +19,9 @@ void parallel_for(size_t count, const std::function<void(size_t)>& work, unsigne
   std::atomic<size_t> next{0};
   std::atomic<bool> failed{false};
   std::exception_ptr failure;
+  const StopSource* const callers_stop_source = StopScope::current();
   const auto serve = [&] {
+    const StopScope stop_scope(callers_stop_source);
     try {
       for (size_t i = next++; i < count && !failed; i = next++) {
         throw_if_interrupted();

@@ -12,6 +12,7 @@
 #include <csignal>
 #include <utility>
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
@@ -41,7 +42,7 @@ pid_t spawn(const Command& command, const Fd& output, const Fd& errors) {
   if (pid > 0) return pid;
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (::dup2(input.get(), 0) >= 0 && ::dup2(output.get(), 1) >= 0 && ::dup2(errors.get(), 2) >= 0 &&
-      (command.folder.empty() || ::chdir(command.folder.c_str()) == 0)) {
+      (command.directory.empty() || ::chdir(command.directory.c_str()) == 0)) {
     ::execve(program.c_str(), argv.data(), envp.data());
   }
   ::_exit(127);
@@ -106,10 +107,10 @@ std::optional<fs::path> find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) {
     return ::access(name.c_str(), X_OK) == 0 ? std::optional(fs::absolute(name)) : std::nullopt;
   }
-  for (const auto& folder :
-       split(host_variable("PATH").value_or("/usr/bin:/bin") + ":/usr/sbin:/sbin", ':')) {
-    const fs::path path = fs::path(folder) / name;
-    if (!folder.empty() && ::access(path.c_str(), X_OK) == 0 && !fs::is_directory(path))
+  for (const auto& directory :
+       split(environment_variable("PATH").value_or("/usr/bin:/bin") + ":/usr/sbin:/sbin", ':')) {
+    const fs::path path = fs::path(directory) / name;
+    if (!directory.empty() && ::access(path.c_str(), X_OK) == 0 && !fs::is_directory(path))
       return fs::absolute(path);
   }
   return std::nullopt;
@@ -118,7 +119,7 @@ std::optional<fs::path> find_program(const std::string& name) {
 fs::path require_program(const std::string& name, const std::string& package) {
   if (auto path = find_program(name)) return *path;
   throw Error(Fault::Host, "the program " + printable(name) + " is not installed")
-      .remedy(package.empty() ? "install it, or add its folder to PATH"
+      .remedy(package.empty() ? "install it, or add its directory to PATH"
                               : "install it (on Debian: apt-get install " + package + ")");
 }
 

@@ -43,7 +43,7 @@ std::vector<std::string> environment_with(const std::vector<std::string>& change
 // Strings as the null-terminated array that exec takes. It points into `strings`.
 std::vector<char*> c_strings(const std::vector<std::string>& strings);
 
-// The program's path, from PATH and the sbin folders.
+// The program's path, from PATH and the sbin directories.
 std::optional<fs::path> find_program(const std::string& name);
 // The same, or an error that says which Debian package has it.
 fs::path require_program(const std::string& name, const std::string& package);
@@ -52,7 +52,7 @@ fs::path require_program(const std::string& name, const std::string& package);
 struct Command {
   std::vector<std::string> args;
   std::vector<std::string> env;  // "NAME=value" over this process's environment; "NAME" removes one
-  fs::path folder;
+  fs::path directory;
   std::string input;
   std::function<void(std::string_view)> on_output;  // if set, gets standard output in place of `output`
   std::function<void(std::string_view)> on_errors;  // if set, sees standard error as it comes

@@ -1,11 +1,15 @@
 #include "base/read_ahead.hpp"
 
+#include "base/interrupt.hpp"
 #include "base/units.hpp"
 
 namespace slipway {
 
 ReadAhead::ReadAhead(Reader& source)
-    : source_(source), thread_([this](const std::stop_token& stop) { fill(stop); }) {}
+    : source_(source), thread_([this, stop_source = StopScope::current()](const std::stop_token& stop) {
+        const StopScope stop_scope(stop_source);
+        fill(stop);
+      }) {}
 
 void ReadAhead::fill(const std::stop_token& stop) {
   constexpr size_t kMostBlocks = 6;

@@ -26,7 +26,7 @@ class RootPath {
 
   // Appends, even if `text` is absolute.
   RootPath operator/(std::string_view text) const;
-  // As a shell would read `text` with this as its working folder.
+  // As a shell would read `text` with this as its working directory.
   RootPath resolve(std::string_view text) const;
 
   auto operator<=>(const RootPath&) const = default;

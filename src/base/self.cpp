@@ -16,8 +16,8 @@ bool is_from_archive() {
 
 std::vector<std::string> own_command() {
   if (!is_from_archive()) return {kRunningFile};
-  const fs::path folder = fs::read_symlink(kRunningFile).parent_path();
-  return {kRunningFile, "--library-path", "$ORIGIN", folder / "program"};
+  const fs::path directory = fs::read_symlink(kRunningFile).parent_path();
+  return {kRunningFile, "--library-path", "$ORIGIN", directory / "program"};
 }
 
 fs::path own_path() {

@@ -13,7 +13,7 @@ namespace slipway {
 // The first words of a command that runs this program as a child.
 std::vector<std::string> own_command();
 
-// The file that runs it on another machine that sees the same folders.
+// The file that runs it on another machine that sees the same directories.
 fs::path own_path();
 
 }  // namespace slipway

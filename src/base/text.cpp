@@ -180,10 +180,4 @@ std::string suggest(std::string_view word, const std::vector<std::string>& choic
   return otherwise;
 }
 
-std::optional<std::string> host_variable(const std::string& name) {
-  const char* value = std::getenv(name.c_str());
-  if (value == nullptr || *value == '\0') return std::nullopt;
-  return value;
-}
-
 }  // namespace slipway

@@ -58,7 +58,4 @@ std::string shell_quote(std::string_view text);
 // `did you mean "x"?` if one of `choices` is near `word`, else `otherwise`.
 std::string suggest(std::string_view word, const std::vector<std::string>& choices, std::string otherwise);
 
-// An environment variable of this process, unless it is unset or empty.
-std::optional<std::string> host_variable(const std::string& name);
-
 }  // namespace slipway

@@ -7,8 +7,7 @@
 namespace slipway::cache {
 namespace {
 
-constexpr const char* kShapes =
-    "write type=local,dest=FOLDER, type=local,src=FOLDER or type=registry,ref=NAME";
+constexpr const char* kShapes = "write type=local,dest=DIR, type=local,src=DIR or type=registry,ref=NAME";
 
 Location read_location(const std::string& text) {
   if (text.find('=') == std::string::npos) return {.name = image::parse_tag(text)};
@@ -28,7 +27,7 @@ Location read_location(const std::string& text) {
     fields.take(idle);
   fields.refuse_rest(type);
   if (place.empty()) throw Error(Fault::Input, "it names no place").remedy(kShapes);
-  if (type == "local") location.folder = (fs::absolute(place) / "").lexically_normal().parent_path();
+  if (type == "local") location.directory = (fs::absolute(place) / "").lexically_normal().parent_path();
   if (type == "registry") location.name = image::parse_tag(place);
   return location;
 }
@@ -46,7 +45,7 @@ Location Location::parse(const std::string& flag, const std::string& text) {
 
 std::string Location::flag_value() const {
   const std::string place =
-      name ? "type=registry,ref=" + name->str() : "type=local," + csv_field("src=" + folder.string());
+      name ? "type=registry,ref=" + name->str() : "type=local," + csv_field("src=" + directory.string());
   return place + (insecure ? ",registry.insecure=true" : "") + (mounts ? ",mounts=true" : "");
 }
 

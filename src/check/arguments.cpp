@@ -50,11 +50,11 @@ void check_global_use(Subject& subject) {
 // What comes after a line, in its stage and in those built on it.
 struct Later {
   std::set<std::string> words;
-  bool has_run = false;
+  bool has_run_id = false;
 };
 
 void check_declaration(Subject& subject, const Line& line, const std::string& name, const Later& later) {
-  if (!later.words.contains(name) && !later.has_run && !name.starts_with("BUILDKIT_") &&
+  if (!later.words.contains(name) && !later.has_run_id && !name.starts_with("BUILDKIT_") &&
       !plan::is_builder_argument(name)) {
     subject.add(line, name, "UnusedArg", Severity::Warning, "nothing after it in this stage uses " + name,
                 "remove it; for FROM to read it, it must stand above the first FROM");
@@ -75,7 +75,8 @@ void check_stage_use(Subject& subject) {
       // A script in any language may read a variable, so in a RUN any mention counts.
       for (const std::string& word : is_arg ? names_read(*line) : all_matches<R"((\w+))">(line->text))
         later.words.insert(word);
-      later.has_run |= line->as<dockerfile::Run>() != nullptr || line->as<dockerfile::Onbuild>() != nullptr;
+      later.has_run_id |=
+          line->as<dockerfile::Run>() != nullptr || line->as<dockerfile::Onbuild>() != nullptr;
       for (const dockerfile::Pair& pair : is_arg ? line->variables() : std::vector<dockerfile::Pair>())
         check_declaration(subject, *line, pair.key, later);
     }
@@ -83,7 +84,7 @@ void check_stage_use(Subject& subject) {
     Later& above = after[*stage.parent];
     if (above.words.size() < later.words.size()) std::swap(above.words, later.words);
     above.words.merge(later.words);
-    above.has_run |= later.has_run;
+    above.has_run_id |= later.has_run_id;
   }
 }
 

@@ -12,7 +12,7 @@ int line_number(const Finding& finding) { return finding.place ? finding.place->
 
 std::vector<Finding> apply_rules(const dockerfile::Dockerfile& file, const plan::Graph& whole,
                                  const plan::Options& options, const Contexts& contexts) {
-  Subject subject(file, whole, options.target);
+  Subject subject(file, whole, options.main_target());
   for (const auto& context : contexts) subject.contexts.insert(context.first);
   for (const auto rules : {check_structure, check_variables, check_arguments, check_sources, check_trust,
                            check_commands, check_waste, check_torch})

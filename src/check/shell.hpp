@@ -29,7 +29,7 @@ struct Command {
   std::string next;   // the operator after it: "&&", "||", "|" or ";"
   std::string outer;  // if it stands in $(...) or <(...), the program that gets its output; else empty
 
-  // Without its folder; pip3.12 is pip, and python3 is python.
+  // Without its directory; pip3.12 is pip, and python3 is python.
   std::string program() const;
   bool has(std::string_view word) const;
   // The word after `option`, or what follows "option="; empty if there is none.

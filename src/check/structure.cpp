@@ -40,7 +40,7 @@ void check_start_command(Subject& subject, const Line& line, bool has_own_shell)
   }
 }
 
-void check_stage_structure(Subject& subject, const Stage& stage, bool& has_own_shell, bool& has_folder) {
+void check_stage_structure(Subject& subject, const Stage& stage, bool& has_own_shell, bool& has_directory) {
   std::map<std::string, const Line*> last;
   for (const Line& line : stage.lines) {
     const std::string& keyword = line.written->keyword;
@@ -54,9 +54,9 @@ void check_stage_structure(Subject& subject, const Stage& stage, bool& has_own_s
     has_own_shell |= keyword == "SHELL";
     check_start_command(subject, line, has_own_shell);
     const auto* workdir = line.as<dockerfile::Workdir>();
-    if (workdir != nullptr && !std::exchange(has_folder, true) && !matches<R"(^["']?[/$])">(workdir->path))
+    if (workdir != nullptr && !std::exchange(has_directory, true) && !matches<R"(^["']?[/$])">(workdir->path))
       subject.add(line, workdir->path, "WorkdirRelativePath", Severity::Warning,
-                  "this folder is relative to whatever the base image set", "start it with /");
+                  "this directory is relative to whatever the base image set", "start it with /");
   }
 }
 
@@ -92,13 +92,13 @@ void check_structure(Subject& subject) {
   }
   struct Inherited {
     bool has_own_shell = false;
-    bool has_folder = false;
+    bool has_directory = false;
   };
   std::vector<Inherited> states;
   for (const Stage& stage : subject.stages) {
     Inherited state = stage.parent ? states[*stage.parent] : Inherited();
-    state.has_folder |= stage.planned->base.kind == plan::Source::Kind::Scratch;
-    check_stage_structure(subject, stage, state.has_own_shell, state.has_folder);
+    state.has_directory |= stage.planned->base.kind == plan::Source::Kind::Scratch;
+    check_stage_structure(subject, stage, state.has_own_shell, state.has_directory);
     states.push_back(state);
   }
   check_lost_labels(subject);

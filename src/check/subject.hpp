@@ -60,7 +60,7 @@ class Subject {
   std::set<std::string> told_;
 };
 
-// One function a file of this folder.
+// One function a file of this directory.
 void check_structure(Subject& subject);
 void check_variables(Subject& subject);
 void check_arguments(Subject& subject);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/environment.hpp"
 #include "base/text.hpp"
 #include "check/pattern.hpp"
 #include "check/subject.hpp"
@@ -53,8 +54,8 @@ std::string extra_index_of(const Command& command, const Line& line) {
   const auto* run = line.planned<plan::Run>();
   return command.value_of("--extra-index-url") +
          (run == nullptr ? ""
-                         : image::get_variable(run->env, command.program() == "uv" ? "UV_EXTRA_INDEX_URL"
-                                                                                   : "PIP_EXTRA_INDEX_URL")
+                         : get_variable(run->env, command.program() == "uv" ? "UV_EXTRA_INDEX_URL"
+                                                                            : "PIP_EXTRA_INDEX_URL")
                                .value_or(""));
 }
 

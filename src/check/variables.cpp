@@ -36,15 +36,16 @@ void check_search_path(Subject& subject, const Line& line, const dockerfile::Pai
   const std::vector<std::string> entries = split(value, ':');
   if (std::ranges::count(entries, "") > 0) {
     subject.add(line, pair.key, "EmptyPathEntry", Severity::Warning,
-                pair.key + " has an empty entry, which means the current folder", "remove the stray colon");
+                pair.key + " has an empty entry, which means the current directory",
+                "remove the stray colon");
   } else if (pair.key != "PATH" && !known.contains(pair.key) && entries.size() > 1 &&
              std::ranges::count(entries, "$" + pair.key) +
                      std::ranges::count(entries, "${" + pair.key + "}") >
                  0) {
     subject.add(
         line, pair.key, "EmptyPathEntry", Severity::Note,
-        "unless the base sets " + pair.key + ", it gets an empty entry, which means the current folder",
-        fmt::format("write /folder${{{0}:+:${0}}}", pair.key));
+        "unless the base sets " + pair.key + ", it gets an empty entry, which means the current directory",
+        fmt::format("write /directory${{{0}:+:${0}}}", pair.key));
   }
 }
 

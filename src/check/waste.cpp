@@ -24,17 +24,17 @@ bool only_tidies(const Command& command) {
 }
 
 // Up to its first wildcard or unknown variable.
-std::optional<RootPath> path_of(const Word& word, const RootPath& folder) {
+std::optional<RootPath> path_of(const Word& word, const RootPath& directory) {
   const std::string known = word.text.substr(0, word.text.find_first_of("*?[$"));
   if (word.text.starts_with('$') || word.text.starts_with('~')) return std::nullopt;
-  return folder.resolve(known);
+  return directory.resolve(known);
 }
 
 // What the earlier layers of a stage are known to hold.
 struct Earlier {
   std::set<RootPath> paths;  // that a COPY wrote, or that a RUN named as its output
   std::set<std::string> packages;
-  std::set<RootPath> empty;  // folders that were made, with no step since that could fill them
+  std::set<RootPath> empty;  // directories that were made, with no step since that could fill them
 
   bool overlaps(const RootPath& path) const {
     for (RootPath above = path; !above.is_root(); above = above.parent()) {
@@ -56,7 +56,7 @@ class StepWaste {
         line_(line),
         run_(run),
         earlier_(earlier),
-        folder_(run.folder),
+        directory_(run.directory),
         severity_(stage.ships ? Severity::Warning : Severity::Note),
         is_only_tidying_(std::ranges::all_of(line.commands, only_tidies)) {}
 
@@ -66,7 +66,7 @@ class StepWaste {
       const std::string program = command.program();
       const std::vector<Word> words = command.operands();
       if (program == "cd" && !words.empty())
-        folder_ = path_of(words[0], folder_).value_or(RootPath("/unknown"));
+        directory_ = path_of(words[0], directory_).value_or(RootPath("/unknown"));
       if (program == "rm") check_removal(words);
       if (command.is_package_manager()) check_packages(command, words);
       const bool is_recursive = std::ranges::any_of(command.words, [](const Word& word) {
@@ -86,7 +86,7 @@ class StepWaste {
 
  private:
   bool is_from_earlier(const Word& word) const {
-    const std::optional<RootPath> path = path_of(word, folder_);
+    const std::optional<RootPath> path = path_of(word, directory_);
     if (!path) return is_only_tidying_;
     return !here_.overlaps(*path) && !earlier_.empty.contains(*path) &&
            (is_only_tidying_ || earlier_.overlaps(*path)) &&
@@ -151,7 +151,7 @@ class StepWaste {
                          ""});
     }
     for (const Word& word : outputs) {
-      if (const auto path = path_of(word, folder_); path && *path != folder_) here_.add(*path);
+      if (const auto path = path_of(word, directory_); path && *path != directory_) here_.add(*path);
     }
   }
 
@@ -160,7 +160,7 @@ class StepWaste {
   const plan::Run& run_;
   const Earlier& earlier_;
   Earlier here_;
-  RootPath folder_;
+  RootPath directory_;
   Severity severity_;
   bool is_only_tidying_;
   bool told_removal_ = false;
@@ -174,7 +174,7 @@ void check_copy(Subject& subject, const Stage& stage, const Line& line, const pl
   for (const plan::Input& input : copy.inputs) {
     const auto* path = std::get_if<plan::PathInput>(&input);
     const std::string name = path == nullptr ? "" : RootPath(path->pattern).name();
-    const bool is_one_file = copy.into_folder && matches<R"(^[^*?]+\.\w+$)">(name);
+    const bool is_one_file = copy.into_directory && matches<R"(^[^*?]+\.\w+$)">(name);
     earlier.add(is_one_file ? copy.destination / name : copy.destination);
     const bool is_an_export = stage.planned->base.kind == plan::Source::Kind::Scratch;
     if (stage.ships && !is_an_export && matches<R"(\.(whl|deb|rpm)$)">(name))
@@ -197,16 +197,16 @@ void check_waste(Subject& subject) {
     Earlier earlier = stage.parent ? ends[*stage.parent] : Earlier();
     for (const Line& line : stage.lines) {
       if (const auto* copy = line.planned<plan::Copy>()) check_copy(subject, stage, line, *copy, earlier);
-      if (const auto* folder = line.planned<plan::MakeFolder>();
-          folder != nullptr && !earlier.overlaps(folder->path))
-        earlier.empty.insert(folder->path);
+      if (const auto* directory = line.planned<plan::MakeDirectory>();
+          directory != nullptr && !earlier.overlaps(directory->path))
+        earlier.empty.insert(directory->path);
       if (const auto* run = line.planned<plan::Run>()) {
         Earlier added = StepWaste(subject, stage, line, *run, earlier).check();
-        const bool only_makes_folders = std::ranges::all_of(
+        const bool only_makes_directories = std::ranges::all_of(
             line.commands, [](const Command& one) { return one.program() == "mkdir" || only_tidies(one); });
-        if (!only_makes_folders) earlier.empty.clear();
+        if (!only_makes_directories) earlier.empty.clear();
         for (const RootPath& path : added.paths) {
-          if (only_makes_folders) earlier.empty.insert(path);
+          if (only_makes_directories) earlier.empty.insert(path);
           earlier.add(path);
         }
         earlier.packages.merge(added.packages);

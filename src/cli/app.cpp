@@ -74,8 +74,8 @@ void occupy_standard_streams() {
 // A reader such as head leaves when it has enough, which needs no message.
 bool is_of_a_reader_that_left(const Error& error) {
   pollfd output{.fd = 1};
-  return std::string_view(error.what()).ends_with(std::generic_category().message(EPIPE)) &&
-         ::poll(&output, 1, 0) == 1 && (output.revents & POLLERR) != 0;
+  return error.kind() == ErrorKind::BrokenPipe && ::poll(&output, 1, 0) == 1 &&
+         (output.revents & POLLERR) != 0;
 }
 
 }  // namespace

@@ -1,27 +1,22 @@
 #include "cli/build_flags.hpp"
 
 #include <arpa/inet.h>
-#include <fnmatch.h>
-#include <re2/re2.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "base/files.hpp"
+#include "base/environment.hpp"
+#include "base/flag_fields.hpp"
+#include "base/host_entry.hpp"
 #include "base/text.hpp"
-#include "build/ssh.hpp"
-#include "cli/progress.hpp"
+#include "base/units.hpp"
+#include "cli/progress/progress.hpp"
+#include "plan/arguments.hpp"
 
 namespace slipway::cli {
 namespace {
 
-Error bad_flag(const std::string& flag, const std::string& value, const std::string& shape) {
-  return Error(Fault::Input, flag + " " + quote(value) + " is malformed")
-      .remedy("write " + flag + " " + shape);
-}
-
-sandbox::HostEntry parse_host(const std::string& text) {
+HostEntry parse_host(const std::string& text) {
   const auto [name, written] = cut(text, text.find('=') == std::string::npos ? ':' : '=');
   std::string address = written.value_or("");
   if (address.starts_with('[') && address.ends_with(']')) address = address.substr(1, address.size() - 2);
@@ -30,85 +25,9 @@ sandbox::HostEntry parse_host(const std::string& text) {
   const bool is_address = ::inet_pton(AF_INET, address.c_str(), &parsed) == 1 ||
                           ::inet_pton(AF_INET6, address.c_str(), &parsed) == 1;
   if (!is_address || name.empty() || name.find_first_of(" \t\r\n#") != std::string::npos) {
-    throw bad_flag("--add-host", text, "NAME=ADDRESS");
+    throw malformed_flag("--add-host", text, "NAME=ADDRESS");
   }
   return {name, address};
-}
-
-std::pair<std::string, std::string> read_secret(const std::string& text) {
-  const std::string shape = "id=ID,src=FILE or id=ID,env=VARIABLE";
-  std::map<std::string, std::string> fields;
-  for (const auto& field : split_csv(text).value_or(std::vector<std::string>(1))) {
-    const auto [key, value] = cut(field, '=');
-    const std::string name = lower(key) == "source" ? "src" : lower(key);
-    // The value is not shown, in case it is the secret itself.
-    if (!value || (name != "id" && name != "src" && name != "env" && name != "type")) {
-      throw Error(Fault::Input, "--secret takes only id, src, env and type")
-          .remedy("write --secret " + shape);
-    }
-    fields[name] = *value;
-  }
-  const std::string id = fields["id"];
-  const std::string type = fields["type"];
-  if (id.empty() || !(type.empty() || type == "file" || type == "env"))
-    throw bad_flag("--secret", text, shape);
-  const std::string source = fields["src"].empty() ? id : fields["src"];
-  const std::string variable = fields["env"].empty() ? source : fields["env"];
-  const char* value = std::getenv(variable.c_str());
-  if (type == "env" || !fields["env"].empty() ||
-      (type.empty() && fields["src"].empty() && value != nullptr)) {
-    return {id, value == nullptr ? "" : value};
-  }
-  if (::access(source.c_str(), R_OK) != 0 || fs::is_directory(source)) {
-    throw Error(Fault::Input, "the secret " + quote(id) + " cannot be read from " + quote(source))
-        .remedy("write --secret " + shape);
-  }
-  return {id, read_file(source, 16 * kMiB)};
-}
-
-std::pair<std::string, std::shared_ptr<build::SshAgent>> start_agent(const std::string& text) {
-  const auto [id, paths] = cut(text, '=');
-  if (id.empty()) throw bad_flag("--ssh", text, "default, or ID=SOCKET or ID=KEY,...");
-  try {
-    return {id, std::make_shared<build::SshAgent>(split(paths.value_or(""), ','))};
-  } catch (Error& error) {
-    error.prefix("--ssh " + printable(id));
-    throw;
-  }
-}
-
-sandbox::Budget claim_budget(const std::string& memory, const std::string& cpus) {
-  const auto bytes = memory.empty() ? std::nullopt : std::optional(size_of_flag("--memory", memory));
-  if (bytes && *bytes < 6 * kMiB)
-    throw Error(Fault::Input, "--memory " + quote(memory) + " is too little for any step")
-        .remedy("give a unit, as in --memory 32GiB");
-  char* end = nullptr;
-  const double cores = std::strtod(cpus.c_str(), &end);
-  if (!cpus.empty() && (*end != '\0' || !(cores > 0 && cores < 1e6)))
-    throw bad_flag("--cpus", cpus, "N, a number above 0");
-  return sandbox::Budget::claim(
-      bytes, cpus.empty() ? std::nullopt : std::optional(static_cast<unsigned>(std::ceil(cores))));
-}
-
-// What is outside cache keys must be known not to change what a step makes.
-std::string harmless_variable(const std::string& text, const site::Settings& settings) {
-  static const RE2 known(
-      R"((?:\w+_)?(?:JOBS|NUM_THREADS)|CMAKE_BUILD_PARALLEL_LEVEL|NVCC_THREADS|NVTE_BUILD_THREADS_PER_JOB|UV_CONCURRENT_\w+|)"
-      R"(SCCACHE_(?:DIR|CACHE_SIZE|IDLE_TIMEOUT|BUCKET|ENDPOINT|REGION|(?:S3|GCS|REDIS|MEMCACHED|WEBDAV|AZURE|GHA)\w*)|)"
-      R"(CCACHE_(?:DIR|MAXSIZE|DISABLE|READONLY|REMOTE_STORAGE|REMOTE_ONLY|SECONDARY_STORAGE))");
-  static const RE2 only_jobs(R"((?:MAKE|NINJA)FLAGS=(?: *(?:-[jl] ?|--jobs=|--load-average=)[\d.]+)*)");
-  const auto [name, written] = cut(text, '=');
-  const std::optional<std::string> value = written ? written : host_variable(name);
-  if (name.empty() || !value) throw bad_flag("--build-env", text, "NAME=VALUE");
-  const auto is_listed = [&wanted = name](const std::string& pattern) {
-    return ::fnmatch(pattern.c_str(), wanted.c_str(), 0) == 0;
-  };
-  if (RE2::FullMatch(name, known) || RE2::FullMatch(name + "=" + *value, only_jobs) ||
-      std::ranges::any_of(settings.build_env, is_listed))
-    return name + "=" + *value;
-  throw Error(Fault::Input,
-              "--build-env " + quote(name) + " might change what a step makes, and is in no cache key")
-      .remedy("use --build-arg; or, if it cannot, list it under env_names in [build] of the site settings");
 }
 
 // Flags of buildx that have no meaning here, each with what to do instead.
@@ -124,12 +43,88 @@ const std::map<std::string, std::string> kUnsupportedFlags{
     {"--shm-size", "mount a tmpfs with size= at /dev/shm in the step"},
     {"--ulimit", "set the limit in the shell that starts Slipway, or in the step"}};
 
+void refuse_unsupported_flags(const std::map<std::string, std::vector<std::string>>& given) {
+  for (const auto& [flag, values] : given) {
+    for (const std::string& value : values) {
+      const bool is_switched_off = (flag == "--provenance" || flag == "--sbom") && parse_bool(value) == false;
+      const bool is_always_allowed = flag == "--allow" && value == "network.host";
+      if (is_switched_off || is_always_allowed) continue;
+      throw Error(Fault::Input, flag + " is not supported").remedy(kUnsupportedFlags.at(flag));
+    }
+  }
+}
+
+uint64_t parse_memory(const std::string& text) {
+  // Docker's minimum too. A smaller number is most likely a number of gigabytes without its unit.
+  constexpr uint64_t kLeastMemory = 6 * kMiB;
+  const uint64_t bytes = size_of_flag("--memory", text);
+  if (bytes >= kLeastMemory) return bytes;
+  throw Error(Fault::Input, "--memory " + quote(text) + " is too little for any step")
+      .remedy("give a unit, as in --memory 32GiB");
+}
+
+// A fraction, as Docker allows, is rounded up.
+unsigned parse_cpus(const std::string& text) {
+  char* end = nullptr;
+  const double cores = std::strtod(text.c_str(), &end);
+  const bool is_valid = *end == '\0' && cores > 0 && cores < 1e6;
+  if (!is_valid) throw malformed_flag("--cpus", text, "N, a number above 0");
+  return static_cast<unsigned>(std::ceil(cores));
+}
+
+// A lone NAME takes its value from this process's environment.
+std::string parse_build_env(const std::string& text) {
+  auto [name, value] = cut(text, '=');
+  if (!value) value = environment_variable(name);
+  if (name.empty() || !value) throw malformed_flag("--build-env", text, "NAME=VALUE");
+  return name + "=" + *value;
+}
+
+std::map<std::string, std::string> parse_named_contexts(const std::vector<std::string>& flags) {
+  std::map<std::string, std::string> contexts;
+  for (const std::string& flag : flags) {
+    const auto [name, source] = cut(flag, '=');
+    if (name.empty() || !source || source->empty())
+      throw malformed_flag("--build-context", flag, "NAME=SOURCE");
+    contexts[name] = *source;
+  }
+  return contexts;
+}
+
+std::optional<int64_t> parse_source_date_epoch(const plan::Options& options) {
+  const std::string text = plan::given_argument(options, "SOURCE_DATE_EPOCH");
+  if (text.empty()) return std::nullopt;
+  if (const std::optional<uint32_t> seconds = parse_number<uint32_t>(text)) return *seconds;
+  throw Error(Fault::Input, "SOURCE_DATE_EPOCH is " + quote(text))
+      .remedy("give it whole seconds since 1970, as `date +%s` prints");
+}
+
+exporter::Options parse_outputs(const BuildFlags& flags) {
+  exporter::Options options;
+  for (const std::string& output : flags.outputs) options.outputs.push_back(exporter::parse_output(output));
+  if (flags.push) {
+    for (exporter::Output& output : options.outputs) output.push = output.type == exporter::OutputType::Image;
+    if (std::ranges::none_of(options.outputs, &exporter::Output::push))
+      options.outputs.push_back({.push = true});
+  }
+  if (flags.load) options.outputs.push_back({.type = exporter::OutputType::Image});
+  for (const std::string& tag : flags.tags) options.tags.push_back(image::parse_tag(tag));
+
+  if (!flags.max_layer_size.empty())
+    options.layering.largest = size_of_flag("--max-layer-size", flags.max_layer_size);
+  if (options.layering.largest < 64 * kKiB)
+    throw malformed_flag("--max-layer-size", flags.max_layer_size, "SIZE, of 64KiB or more");
+  // Under --audit, no layer may reach a registry before the image has passed.
+  options.sends_ahead = flags.audit.empty();
+  return options;
+}
+
 }  // namespace
 
 void BuildFlags::declare(Arguments& arguments) {
-  arguments.optional(
-      "CONTEXT", context,
-      "The folder, git address or URL that COPY reads; - is standard input; by default the current folder");
+  arguments.optional("CONTEXT", context,
+                     "The directory, git address or URL that COPY reads; - is standard input; by default the "
+                     "current directory");
   arguments.option("-f,--file", "FILE", file,
                    "The Dockerfile, or a stack if it ends in .toml; - is standard input");
   arguments.repeated("-t,--tag", "NAME[:TAG]", tags, "Name the image, and keep it in the store");
@@ -139,7 +134,7 @@ void BuildFlags::declare(Arguments& arguments) {
                    "The stage or variant to build; by default the last stage, or a stack's image");
   arguments.repeated(
       "--build-context", "NAME=SOURCE", contexts,
-      "A folder, URL, docker-image://NAME, oci-layout://DIR or bootstrap://SUITE under this name");
+      "A directory, URL, docker-image://NAME, oci-layout://DIR or bootstrap://SUITE under this name");
   arguments.repeated("--label", "NAME=VALUE", labels, "Add a label to the image");
   arguments.option("--platform", "OS/ARCH", platform, "The platform to build for; by default this machine's");
   arguments.choice("--network", {"default", "host", "none"}, network,
@@ -150,9 +145,9 @@ void BuildFlags::declare(Arguments& arguments) {
                      "Run the steps of these stages again");
   declare_for_host(arguments);
   arguments.repeated("--cache-from", "type=TYPE,...", cache_from,
-                     "Take steps from a shared cache: type=local,src=FOLDER or type=registry,ref=NAME");
+                     "Take steps from a shared cache: type=local,src=DIR or type=registry,ref=NAME");
   arguments.repeated("--cache-to", "type=TYPE,...", cache_to,
-                     "Publish each step to one: type=local,dest=FOLDER or type=registry,ref=NAME");
+                     "Publish each step to one: type=local,dest=DIR or type=registry,ref=NAME");
   arguments.choice("--executor", {"local", "slurm"}, executor, "Where heavy stages run");
   arguments.flag("--resume", resume, "Run a failed step again on top of the files that it left");
   arguments.flag("--fail-fast", fail_fast, "Stop the other stages at the first failure");
@@ -190,37 +185,62 @@ void BuildFlags::declare_for_host(Arguments& arguments) {
   arguments.choice("--progress", progress_modes(), progress, "How to show progress");
 }
 
-cache::Locations BuildFlags::caches() const {
-  cache::Locations locations;
-  for (const auto& text : cache_from) locations.from.push_back(cache::Location::parse("--cache-from", text));
-  for (const auto& text : cache_to) locations.to.push_back(cache::Location::parse("--cache-to", text));
-  if (executor != "local") locations.from.push_back(workers_cache());
-  return locations;
+driver::BuildRequest BuildFlags::request() const {
+  refuse_unsupported_flags(unsupported);
+  driver::BuildRequest request{.context = context,
+                               .file = file,
+                               .named_contexts = parse_named_contexts(contexts),
+                               .pull = pull,
+                               .locked = locked,
+                               .plan = plan_options(),
+                               .host = host_request(),
+                               .resume = resume,
+                               .fail_fast = fail_fast,
+                               .outputs = parse_outputs(*this),
+                               .waivers = waivers};
+  request.outputs.source_date_epoch = parse_source_date_epoch(request.plan);
+  for (const std::string& text : cache_from)
+    request.caches.from.push_back(cache::Location::parse("--cache-from", text));
+  for (const std::string& text : cache_to)
+    request.caches.to.push_back(cache::Location::parse("--cache-to", text));
+  if (executor == "slurm") request.executor = driver::Executor::Slurm;
+  if (layers == "steps") request.layers = driver::LayerMode::ByStep;
+  if (layers == "packages") request.layers = driver::LayerMode::ByPackage;
+  if (!audit.empty()) request.audit_gpus = gpu::parse_targets(audit);
+  return request;
 }
 
-cache::Location BuildFlags::workers_cache() const {
-  if (resume)
-    throw Error(Fault::Input,
-                "--resume cannot be used with jobs, since a resumed step enters no shared cache")
-        .remedy("leave it out: finished steps are kept in any case");
-  if (cache_to.empty())
-    throw Error(Fault::Input, "jobs pass their results through a shared cache, and none is named")
-        .remedy("add --cache-to type=local,dest=FOLDER, with a folder that all nodes see");
-  return cache::Location::parse("--cache-to", cache_to[0]);
+driver::HostRequest BuildFlags::host_request() const {
+  driver::HostRequest host;
+  if (!memory.empty()) host.memory = parse_memory(memory);
+  if (!cpus.empty()) host.cpus = parse_cpus(cpus);
+  for (const std::string& text : build_env) host.build_env.push_back(parse_build_env(text));
+  for (const std::string& text : secrets) host.secrets.push_back(driver::SecretSource::parse(text));
+  for (const std::string& text : agents) host.ssh.push_back(driver::SshSource::parse(text));
+  return host;
 }
 
 plan::Options BuildFlags::plan_options() const {
-  plan::Options options{.target = target};
-  if (const auto epoch = host_variable("SOURCE_DATE_EPOCH")) options.build_args["SOURCE_DATE_EPOCH"] = *epoch;
+  plan::Options options{.no_cache = no_cache};
+  if (!target.empty()) options.targets = {target};
+  if (network == "none") options.network = plan::Network::None;
+  // These two flags may be repeated, and each value may be a list with commas.
+  for (const std::string& stage : split(join(no_cache_filters, ","), ','))
+    options.no_cache_stages.insert(lower(trim(stage)));
+  for (const std::string& host : split(join(hosts, ","), ','))
+    options.extra_hosts.push_back(parse_host(host));
+
+  if (const auto epoch = environment_variable("SOURCE_DATE_EPOCH"))
+    options.build_args["SOURCE_DATE_EPOCH"] = *epoch;
   for (const auto& argument : build_args) {
     const auto [name, value] = cut(argument, '=');
-    if (name.empty()) throw bad_flag("--build-arg", argument, "NAME=VALUE");
+    if (name.empty()) throw malformed_flag("--build-arg", argument, "NAME=VALUE");
     if (const char* given = value ? value->c_str() : std::getenv(name.c_str()))
       options.build_args[name] = given;
   }
   for (const auto& label : labels) {
     const auto [name, value] = cut(label, '=');
-    if (name.empty()) throw bad_flag("--label", label, "NAME=VALUE");
+    if (name.empty()) throw malformed_flag("--label", label, "NAME=VALUE");
     options.labels[name] = value.value_or("");
   }
   if (platform.find(',') != std::string::npos) {
@@ -231,73 +251,9 @@ plan::Options BuildFlags::plan_options() const {
   return options;
 }
 
-build::Options BuildFlags::build_options(const site::Settings& settings) const {
-  for (const auto& [flag, values] : unsupported) {
-    const bool is_switch = flag == "--provenance" || flag == "--sbom";
-    for (const std::string& value : values) {
-      if ((is_switch && parse_bool(value) == false) || (flag == "--allow" && value == "network.host"))
-        continue;
-      throw Error(Fault::Input, flag + " is not supported").remedy(kUnsupportedFlags.at(flag));
-    }
-  }
-  build::Options options{.no_cache = no_cache,
-                         .resume = resume,
-                         .fail_fast = fail_fast,
-                         .budget = claim_budget(memory, cpus),
-                         .network = parse_network(network)};
-  for (const auto& variable : build_env) options.env.push_back(harmless_variable(variable, settings));
-  for (const auto& stage : split(join(no_cache_filters, ","), ','))
-    options.no_cache_stages.insert(lower(trim(stage)));
-  for (const auto& host : split(join(hosts, ","), ',')) options.extra_hosts.push_back(parse_host(host));
-  for (const auto& secret : secrets) {
-    auto [id, value] = read_secret(secret);
-    options.secrets[id] = std::move(value);
-  }
-  for (const auto& agent : agents) options.ssh_agents.insert(start_agent(agent));
-  return options;
-}
-
-exporter::Options BuildFlags::export_options() const {
-  exporter::Options options;
-  for (const auto& output : outputs) options.outputs.push_back(exporter::parse_output(output));
-  if (push) {
-    for (exporter::Output& output : options.outputs) output.push = output.type == exporter::OutputType::Image;
-    if (std::ranges::none_of(options.outputs, &exporter::Output::push))
-      options.outputs.push_back({.push = true});
-  }
-  if (!max_layer_size.empty()) options.layering.largest = size_of_flag("--max-layer-size", max_layer_size);
-  if (options.layering.largest < 64 * kKiB)
-    throw bad_flag("--max-layer-size", max_layer_size, "SIZE, of 64KiB or more");
-  options.sends_ahead = audit.empty();
-  if (load) options.outputs.emplace_back();
-  for (const auto& tag : tags) options.tags.push_back(image::parse_tag(tag));
-  if (const std::string epoch = plan_options().build_args["SOURCE_DATE_EPOCH"]; !epoch.empty()) {
-    options.source_date_epoch = parse_number<uint32_t>(epoch);
-    if (!options.source_date_epoch) {
-      throw Error(Fault::Input, "SOURCE_DATE_EPOCH is " + quote(epoch))
-          .remedy("give it whole seconds since 1970, as `date +%s` prints");
-    }
-  }
-  return options;
-}
-
-std::map<std::string, std::string> BuildFlags::named_contexts() const {
-  std::map<std::string, std::string> result;
-  for (const auto& named : contexts) {
-    const auto [key, value] = cut(named, '=');
-    if (key.empty() || !value || value->empty()) throw bad_flag("--build-context", named, "NAME=SOURCE");
-    result[key] = *value;
-  }
-  return result;
-}
-
 uint64_t size_of_flag(const std::string& flag, const std::string& text) {
   if (const auto size = parse_size(text)) return *size;
-  throw bad_flag(flag, text, "SIZE, such as 32GiB or 500MB");
-}
-
-sandbox::Network parse_network(const std::string& name) {
-  return name == "none" ? sandbox::Network::None : sandbox::Network::Host;
+  throw malformed_flag(flag, text, "SIZE, such as 32GiB or 500MB");
 }
 
 }  // namespace slipway::cli

@@ -4,29 +4,23 @@
 #include <string>
 #include <vector>
 
-#include "build/options.hpp"
-#include "cache/location.hpp"
 #include "cli/command.hpp"
-#include "exporter/exporter.hpp"
-#include "plan/planner.hpp"
-#include "site/settings.hpp"
+#include "driver/request.hpp"
 
 namespace slipway::cli {
 
-// The flags of `build`, as written, and what they mean to each part. A malformed one is an input error.
+// The flags of `build`, as written. The functions parse them into the driver's types, and have no side
+// effect. A malformed flag is an input error.
 struct BuildFlags {
   void declare(Arguments& arguments);
-  // Those that are about this host and not about the image, which are all that a worker takes.
+  // Only the flags that concern this host and not the image. A worker takes no others.
   void declare_for_host(Arguments& arguments);
 
+  driver::BuildRequest request() const;
+  driver::HostRequest host_request() const;
   plan::Options plan_options() const;
-  // This process keeps to the cores of the budget from here on.
-  build::Options build_options(const site::Settings& settings) const;
-  exporter::Options export_options() const;
-  std::map<std::string, std::string> named_contexts() const;
-  cache::Locations caches() const;
-  // The cache through which workers pass their results.
-  cache::Location workers_cache() const;
+  // The --progress mode, or "quiet" under -q.
+  std::string progress_mode() const { return quiet ? "quiet" : progress; }
 
   std::string context = ".";
   std::string file;
@@ -70,8 +64,5 @@ struct BuildFlags {
 
 // The value of a flag such as --memory.
 uint64_t size_of_flag(const std::string& flag, const std::string& text);
-
-// "default" and "host" are the host's network.
-sandbox::Network parse_network(const std::string& name);
 
 }  // namespace slipway::cli

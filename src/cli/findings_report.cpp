@@ -4,48 +4,48 @@
 
 #include <set>
 
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/messages.hpp"
-#include "image/json.hpp"
 #include "net/address.hpp"
 
 namespace slipway::cli {
 namespace {
 
-image::Json sarif_location(const Place& place) {
+Json sarif_location(const Place& place) {
   std::vector<std::string> parts = split(place.file, '/');
   for (std::string& part : parts) part = net::percent_encoded(part);
-  image::Json location;
+  Json location;
   location["physicalLocation"]["artifactLocation"]["uri"] =
       (place.file.starts_with('/') ? "file://" : "") + join(parts, "/");
   location["physicalLocation"]["region"]["startLine"] = std::max(1, place.line);
   return location;
 }
 
-image::Json findings_sarif(const std::vector<Finding>& findings) {
-  image::Json run{{"results", image::Json::array()}};
-  image::Json& driver = run["tool"]["driver"] = {
-      {"name", "slipway"}, {"version", SLIPWAY_VERSION}, {"rules", image::Json::array()}};
+Json findings_sarif(const std::vector<Finding>& findings) {
+  Json run{{"results", Json::array()}};
+  Json& driver =
+      run["tool"]["driver"] = {{"name", "slipway"}, {"version", SLIPWAY_VERSION}, {"rules", Json::array()}};
   std::set<std::string> rules;
   for (const Finding& finding : findings) {
     if (rules.insert(finding.rule).second) driver["rules"].push_back({{"id", finding.rule}});
-    image::Json result{{"ruleId", finding.rule}, {"level", name_of(finding.severity)}};
+    Json result{{"ruleId", finding.rule}, {"level", name_of(finding.severity)}};
     result["message"]["text"] = finding.message + (finding.remedy.empty() ? "" : "; " + finding.remedy);
     if (finding.place) result["locations"].push_back(sarif_location(*finding.place));
     run["results"].push_back(std::move(result));
   }
-  return {{"version", "2.1.0"}, {"runs", image::Json::array({run})}};
+  return {{"version", "2.1.0"}, {"runs", Json::array({run})}};
 }
 
 }  // namespace
 
-image::Json findings_json(const std::vector<Finding>& findings) {
-  image::Json rows = image::Json::array();
+Json findings_json(const std::vector<Finding>& findings) {
+  Json rows = Json::array();
   for (const Finding& finding : findings) {
-    image::Json row{{"rule", finding.rule},
-                    {"severity", name_of(finding.severity)},
-                    {"message", finding.message},
-                    {"remedy", finding.remedy}};
+    Json row{{"rule", finding.rule},
+             {"severity", name_of(finding.severity)},
+             {"message", finding.message},
+             {"remedy", finding.remedy}};
     if (finding.place) {
       row["file"] = finding.place->file;
       row["line"] = std::max(1, finding.place->line);
@@ -59,9 +59,8 @@ image::Json findings_json(const std::vector<Finding>& findings) {
 
 std::string report_findings(const std::vector<Finding>& findings, const std::string& format) {
   if (format != "text")
-    return image::dump_json(format == "json"
-                                ? image::Json{{"schema", 1}, {"findings", findings_json(findings)}}
-                                : findings_sarif(findings)) +
+    return dump_json(format == "json" ? Json{{"schema", 1}, {"findings", findings_json(findings)}}
+                                      : findings_sarif(findings)) +
            "\n";
   std::string text;
   for (const Finding& finding : findings) text += render(finding);

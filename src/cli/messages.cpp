@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "audit/secrets.hpp"
+#include "base/terminal_text.hpp"
 #include "base/text.hpp"
-#include "cli/progress_text.hpp"
+#include "cli/progress/log_tail.hpp"
 #include "plan/remote.hpp"
 
 namespace slipway::cli {

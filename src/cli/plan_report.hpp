@@ -1,21 +1,15 @@
 #pragma once
 
-#include <string>
-#include <vector>
+// The three output formats of `slipway plan`.
 
-#include "cluster/estimate.hpp"
+#include <string>
+
+#include "driver/preview.hpp"
 
 namespace slipway::cli {
 
-struct PlanReport {
-  const plan::Graph& graph;
-  std::vector<std::string> bases;  // what each stage starts from, for people
-  std::vector<std::vector<build::StepForecast>> steps;
-  cluster::Estimate estimate;
-
-  std::string text() const;
-  std::string json() const;
-  std::string dot() const;  // for Graphviz
-};
+std::string plan_text(const driver::BuildPreview& preview);
+std::string plan_json(const driver::BuildPreview& preview);
+std::string plan_dot(const driver::BuildPreview& preview);  // for Graphviz
 
 }  // namespace slipway::cli

@@ -8,10 +8,10 @@
 #include "base/interrupt.hpp"
 #include "base/self.hpp"
 #include "base/text.hpp"
-#include "build/builder.hpp"
-#include "cluster/job_folder.hpp"
+#include "cluster/job_directory.hpp"
 #include "cluster/relay.hpp"
 #include "cluster/slurm.hpp"
+#include "engine/schedule/builder.hpp"
 #include "plan/arguments.hpp"
 
 namespace slipway::cluster {
@@ -22,7 +22,7 @@ constexpr int kMostRunsInVain = 3;
 constexpr int64_t kLongestPoll = 30 * kNanosecondsPerSecond;  // a controller serves the whole cluster
 constexpr int64_t kLogDelay = 5 * kNanosecondsPerSecond;      // that a shared file system may add
 
-bool needs_agent(const plan::Run& run, const build::Options& options) {
+bool needs_agent(const plan::Run& run, const engine::Options& options) {
   return std::ranges::any_of(run.mounts, [&](const plan::Mount& mount) {
     const auto* ssh = std::get_if<plan::SshMount>(&mount.what);
     return ssh != nullptr && options.ssh_agents.contains(ssh->id);
@@ -31,17 +31,17 @@ bool needs_agent(const plan::Run& run, const build::Options& options) {
 
 class Dispatcher {
  public:
-  Dispatcher(build::Engine& engine, const plan::Graph& graph, const Slurm& slurm, const JobFolder& folder,
-             const Offer& offer, const cache::Location& cache)
-      : engine_(engine), slurm_(slurm), folder_(folder) {
+  Dispatcher(engine::Engine& engine, const plan::Graph& graph, const Slurm& slurm,
+             const JobDirectory& directory, const JobList& offer, const cache::Location& cache)
+      : engine_(engine), slurm_(slurm), directory_(directory) {
     const fs::path& given = engine.settings.slurm.program;
     const fs::path program = given.empty() ? own_path() : given;
     for (const Job& job : offer.jobs) {
       const std::string& stage = graph.stages[job.stage].name;
-      const std::string name = fmt::format("slipway-{}-{}", stage, JobFolder::short_name(offer.order));
+      const std::string name = fmt::format("slipway-{}-{}", stage, JobDirectory::short_name(offer.spec));
       jobs_.emplace(job.stage, Watched{job, stage, name,
-                                       folder.script(worker_command(program, cache, offer.order, stage)),
-                                       Relay(engine, graph, folder.log_of(name))});
+                                       directory.script(worker_command(program, cache, offer.spec, stage)),
+                                       Relay(engine, graph, directory.log_of(name))});
     }
   }
 
@@ -97,7 +97,7 @@ class Dispatcher {
     Relay relay;
     State state = State::Unsubmitted;
     std::string id;
-    std::unique_ptr<build::Tasks::Running> task;
+    std::unique_ptr<events::Tasks::Running> task;
     std::string told;  // of its state
     bool is_ending = false;
     int64_t ended_at = 0;
@@ -107,7 +107,8 @@ class Dispatcher {
 
   void watch(Watched& job, const std::string& id, const std::string& news) {
     if (!job.task)
-      job.task.reset(new build::Tasks::Running(engine_.tasks.start({.title = "Slurm job for " + job.stage})));
+      job.task.reset(
+          new events::Tasks::Running(engine_.tasks.start({.title = "Slurm job for " + job.stage})));
     job.task->print(news + "\n");
     job.id = id;
     job.state = State::Submitted;
@@ -122,7 +123,8 @@ class Dispatcher {
       }
     }
     for (auto& entry : jobs_) {
-      if (entry.second.state == State::Unsubmitted) write_file(folder_.log_of(entry.second.name), "", 0600);
+      if (entry.second.state == State::Unsubmitted)
+        write_file(directory_.log_of(entry.second.name), "", 0600);
     }
   }
 
@@ -156,12 +158,12 @@ class Dispatcher {
       if (job.state >= State::Done || (!is_doomed && !waits_for(job, State::Unsubmitted))) continue;
       if (job.state == State::Submitted) slurm_.cancel({job.id});
       job.state = State::Unsubmitted;
-      if (is_doomed) close(job, State::Failed, build::Outcome::Interrupted);
+      if (is_doomed) close(job, State::Failed, events::Outcome::Interrupted);
     }
     for (auto& entry : jobs_) {
       Watched& job = entry.second;
       if (job.state != State::Unsubmitted) continue;
-      Slurm::Submission submission{job.name, job.script, folder_.log_of(job.name), job.job.size};
+      Slurm::Submission submission{job.name, job.script, directory_.log_of(job.name), job.job.size};
       for (const size_t stage : job.job.after) {
         if (jobs_.at(stage).state == State::Submitted) submission.after.push_back(jobs_.at(stage).id);
       }
@@ -172,7 +174,7 @@ class Dispatcher {
     }
   }
 
-  static void close(Watched& job, State state, build::Outcome outcome) {
+  static void close(Watched& job, State state, events::Outcome outcome) {
     job.relay.end_run();
     job.state = state;
     if (job.task) job.task->succeed(outcome);
@@ -201,11 +203,11 @@ class Dispatcher {
         waits_for(job, State::Failed))
       return;
     job.relay.follow(*job.task);
-    if (job.relay.has_succeeded()) return close(job, State::Done, build::Outcome::Done);
+    if (job.relay.has_succeeded()) return close(job, State::Done, events::Outcome::Done);
     const std::optional<Error> failure = job.relay.failure();
     if (job.ended_at == 0) job.ended_at = now();
     if (!failure && now() - job.ended_at < kLogDelay) return;
-    if (listed.state == "COMPLETED") return close(job, State::Done, build::Outcome::Done);
+    if (listed.state == "COMPLETED") return close(job, State::Done, events::Outcome::Done);
     // Slurm signals all of a job's processes, so a step may fail of that before its worker hears of it.
     if (failure && failure->fault() != Fault::Interrupted && !listed.was_ended_by_slurm())
       return fail(job, *failure);
@@ -232,8 +234,8 @@ class Dispatcher {
     if (state == "FAILED" && !was_stopped)
       return Error(Fault::Host, subject + " failed, and no worker said why")
           .remedy("check that the nodes see this program and " +
-                  folder_.log_of(job.name).parent_path().string() +
-                  "; program and folder in [slurm] of the site settings name others");
+                  directory_.log_of(job.name).parent_path().string() +
+                  "; program and directory in [slurm] of the site settings name others");
     if (job.runs_in_vain >= kMostRunsInVain)
       return Error(Fault::Host, fmt::format("{} ended as {}, {} times with no step finished", subject, state,
                                             job.runs_in_vain))
@@ -247,53 +249,54 @@ class Dispatcher {
           {std::string("this step failed too: ") + error.what(), error.place(), error.remedy()});
     if (!failure_) failure_ = error;
     // A step that failed is what the summary should show.
-    close(job, State::Failed, error.place() ? build::Outcome::Interrupted : build::Outcome::Failed);
+    close(job, State::Failed, error.place() ? events::Outcome::Interrupted : events::Outcome::Failed);
   }
 
-  build::Engine& engine_;
+  engine::Engine& engine_;
   const Slurm& slurm_;
-  const JobFolder& folder_;
+  const JobDirectory& directory_;
   std::map<size_t, Watched> jobs_;  // by stage, so each is after those that it needs
   std::optional<Error> failure_;
   bool has_warned_ = false;
 };
 
-fs::path parent_of_job_folders(const build::Engine& engine, const cache::Location& cache) {
-  if (!engine.settings.slurm.folder.empty()) return engine.settings.slurm.folder;
-  return (cache.name ? engine.store.root() : cache.folder) / "jobs";
+fs::path parent_of_job_directories(const engine::Engine& engine, const cache::Location& cache) {
+  if (!engine.settings.slurm.directory.empty()) return engine.settings.slurm.directory;
+  return (cache.name ? engine.store.root() : cache.directory) / "jobs";
 }
 
 }  // namespace
 
-Offer offer_jobs(build::Engine& engine, const plan::Graph& graph, const Order& order, Size largest) {
+JobList list_jobs(engine::Engine& engine, const plan::Graph& graph, size_t target, const BuildSpec& spec,
+                  Size largest) {
   const auto look_ahead = [&] {
-    return engine.tasks.perform("share what is cached",
-                                [&](const auto& /*task*/) { return build::forecast(engine, graph); });
+    return engine.tasks.perform("share what is cached", [&](const auto& /*task*/) {
+      return engine::forecast(engine, graph, target);
+    });
   };
   Forecast forecast = look_ahead();
   for (size_t i = 0; i < graph.stages.size(); ++i) {
     if (std::ranges::none_of(runs_ahead(graph.stages[i], forecast[i]),
                              [&](const auto& run) { return needs_agent(*run.first, engine.options); }))
       continue;
-    build::build_stage(engine, graph, i);
+    engine::Builder(engine, graph).build(i);
     forecast = look_ahead();
   }
-  Offer offer{.jobs = choose_jobs(graph, forecast, engine.settings.slurm.min_seconds, largest)};
+  JobList offer{.jobs = choose_jobs(graph, forecast, engine.settings.slurm.min_seconds, largest)};
   if (offer.jobs.empty()) return offer;
-  offer.order = engine.tasks.perform("share the context and the bases", [&](const auto& /*task*/) {
-    return publish_order(engine, graph, order);
-  });
-  engine.shared.lead();
+  offer.spec = engine.tasks.perform("share the context and the bases",
+                                    [&](const auto& /*task*/) { return publish_spec(engine, graph, spec); });
+  engine.shared.prefer_over_store();
   return offer;
 }
 
-void run_on_slurm(build::Engine& engine, const plan::Graph& graph, const Order& order,
+void run_on_slurm(engine::Engine& engine, const plan::Graph& graph, size_t target, const BuildSpec& spec,
                   const cache::Location& cache) {
   std::vector<std::string> secrets;
   for (const auto& secret : engine.options.secrets) secrets.push_back(secret.second);
   std::vector<std::string> names;
   for (const std::string& entry : engine.options.env) names.push_back(cut(entry, '=').before);
-  for (const auto& argument : order.plan.build_args) {
+  for (const auto& argument : spec.plan.build_args) {
     if (plan::is_proxy_argument(argument.first)) names.push_back(argument.first);
   }
   const Slurm slurm(engine.settings.slurm, std::move(names), secrets);
@@ -301,10 +304,10 @@ void run_on_slurm(build::Engine& engine, const plan::Graph& graph, const Order& 
   for (const auto& job : slurm.list()) {
     if (!job.second.has_ended()) busy.insert(job.second.name.substr(job.second.name.rfind('-') + 1));
   }
-  JobFolder::sweep(parent_of_job_folders(engine, cache), busy);
+  JobDirectory::sweep(parent_of_job_directories(engine, cache), busy);
   // Another build may replace a result that ours rested on, and then there is more to do.
   for (int round = 0;; ++round) {
-    const Offer offer = offer_jobs(engine, graph, order, slurm.largest());
+    const JobList offer = list_jobs(engine, graph, target, spec, slurm.largest());
     if (offer.jobs.empty()) return;
     if (round == kMostRounds)
       throw Error(Fault::Host, "the jobs succeed, but the shared cache lacks the stage " +
@@ -312,8 +315,9 @@ void run_on_slurm(build::Engine& engine, const plan::Graph& graph, const Order& 
           .remedy(
               "check that all nodes have this host's processor and see the same cache, and that no source of "
               "ADD keeps changing");
-    const JobFolder folder(parent_of_job_folders(engine, cache), offer.order, engine.options, order.plan);
-    Dispatcher dispatcher(engine, graph, slurm, folder, offer, cache);
+    const JobDirectory directory(parent_of_job_directories(engine, cache), offer.spec, engine.options,
+                                 spec.plan);
+    Dispatcher dispatcher(engine, graph, slurm, directory, offer, cache);
     try {
       dispatcher.run();
     } catch (const std::exception&) {
@@ -321,10 +325,10 @@ void run_on_slurm(build::Engine& engine, const plan::Graph& graph, const Order& 
       if (interrupted() ? interrupting_signal() == SIGHUP : !dispatcher.is_over() && dispatcher.has_jobs())
         throw;
       dispatcher.cancel_all();
-      folder.remove();
+      directory.remove();
       throw;
     }
-    folder.remove();
+    directory.remove();
   }
 }
 

@@ -18,7 +18,7 @@ bool has_hints(const plan::Graph& graph) {
   });
 }
 
-Size size_for(const plan::Run& run, const build::History& last, Size largest) {
+Size size_for(const plan::Run& run, const engine::StepHistory& last, Size largest) {
   Size size{kCpusOfUnknown};
   // Twice what it used, so that a step which had too few cores gets more each time.
   if (last.seconds > 0)
@@ -34,12 +34,12 @@ Size size_for(const plan::Run& run, const build::History& last, Size largest) {
 
 }  // namespace
 
-std::vector<std::pair<const plan::Run*, const build::History*>> runs_ahead(
-    const plan::Stage& stage, const std::vector<build::StepForecast>& steps) {
-  std::vector<std::pair<const plan::Run*, const build::History*>> runs;
+std::vector<std::pair<const plan::Run*, const engine::StepHistory*>> runs_ahead(
+    const plan::Stage& stage, const std::vector<engine::StepForecast>& steps) {
+  std::vector<std::pair<const plan::Run*, const engine::StepHistory*>> runs;
   for (size_t i = 0; i < steps.size(); ++i) {
     const auto* run = std::get_if<plan::Run>(&stage.steps[i].action);
-    if (run != nullptr && steps[i].status != build::StepForecast::Status::Cached)
+    if (run != nullptr && steps[i].status != engine::StepForecast::Status::Cached)
       runs.emplace_back(run, &steps[i].last);
   }
   return runs;

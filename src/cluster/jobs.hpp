@@ -1,11 +1,11 @@
 // Which stages are worth a job, and how large each job is.
 #pragma once
 
-#include "build/forecast.hpp"
+#include "engine/schedule/forecast.hpp"
 
 namespace slipway::cluster {
 
-using Forecast = std::vector<std::vector<build::StepForecast>>;
+using engine::Forecast;
 
 struct Size {
   unsigned cpus = 1;
@@ -25,7 +25,7 @@ std::vector<Job> choose_jobs(const plan::Graph& graph, const Forecast& forecast,
                              Size largest);
 
 // The RUNs of a stage that are not cached.
-std::vector<std::pair<const plan::Run*, const build::History*>> runs_ahead(
-    const plan::Stage& stage, const std::vector<build::StepForecast>& steps);
+std::vector<std::pair<const plan::Run*, const engine::StepHistory*>> runs_ahead(
+    const plan::Stage& stage, const std::vector<engine::StepForecast>& steps);
 
 }  // namespace slipway::cluster

@@ -3,12 +3,12 @@
 #include <fcntl.h>
 
 #include "base/text.hpp"
-#include "build/builder.hpp"
-#include "build/history.hpp"
+#include "engine/schedule/builder.hpp"
+#include "engine/schedule/step_history.hpp"
 
 namespace slipway::cluster {
 
-void Relay::follow(const build::Tasks::Running& job) {
+void Relay::follow(const events::Tasks::Running& job) {
   // Opened anew each time, since that is when NFS looks for changes.
   const Fd file(::open(log_.c_str(), O_RDONLY | O_CLOEXEC), log_);
   std::vector<char> buffer(256 * kKiB);
@@ -29,7 +29,7 @@ void Relay::follow(const build::Tasks::Running& job) {
   }
 }
 
-void Relay::handle(const nlohmann::json& event, const build::Tasks::Running& job) {
+void Relay::handle(const nlohmann::json& event, const events::Tasks::Running& job) {
   const std::string kind = event.value("event", "");
   const auto task = tasks_.find(event.value("task", 0));
   if (kind == "job") {
@@ -63,17 +63,17 @@ void Relay::begin(const nlohmann::json& event) {
   const size_t number = event.value("step", size_t{0});
   if (stage == graph_.stages.end() || number == 0 || number > stage->steps.size()) return;
   shown.stage = &*stage;
-  shown.task = build::task_of(graph_, *stage, number - 1);
+  shown.task = engine::task_of(graph_, *stage, number - 1);
 }
 
-build::Tasks::Running& Relay::show(Shown& shown) {
+events::Tasks::Running& Relay::show(Shown& shown) {
   if (shown.running) return *shown.running;
-  shown.running.reset(new build::Tasks::Running(engine_.tasks.start(shown.task)));
+  shown.running.reset(new events::Tasks::Running(engine_.tasks.start(shown.task)));
   if (shown.stage == nullptr) return *shown.running;
   engine_.shown_steps.emplace(shown.stage->name, shown.task.step - 1);
-  const build::History last = build::History::of(
-      engine_.store, build::place_of(engine_.options.project, *shown.stage, shown.task.step - 1));
-  shown.running->change([&](build::Task& task) { task.expected_seconds = last.seconds; });
+  const engine::StepHistory last = engine::StepHistory::of(
+      engine_.store, engine::place_of(engine_.options.project, *shown.stage, shown.task.step - 1));
+  shown.running->change([&](events::Task& task) { task.expected_seconds = last.seconds; });
   return *shown.running;
 }
 
@@ -81,27 +81,27 @@ void Relay::finish(Shown& shown, const nlohmann::json& event) {
   const std::string outcome = event.value("outcome", "");
   // Every job passes through the stages below its own, and they are shown once.
   if (outcome == "cached" && !shown.running) return;
-  build::Tasks::Running& running = show(shown);
-  const build::History used{std::max(event.value("seconds", 0.0), 0.001), event.value("cpu_seconds", 0.0),
-                            event.value("peak_memory", uint64_t{0})};
-  running.change([&](build::Task& task) {
+  events::Tasks::Running& running = show(shown);
+  const engine::StepHistory used{std::max(event.value("seconds", 0.0), 0.001),
+                                 event.value("cpu_seconds", 0.0), event.value("peak_memory", uint64_t{0})};
+  running.change([&](events::Task& task) {
     task.cpu_seconds = used.cpu_seconds;
     task.peak_memory = used.peak_memory;
   });
-  running.succeed(outcome == "done"     ? build::Outcome::Done
-                  : outcome == "cached" ? build::Outcome::Cached
-                  : outcome == "failed" ? build::Outcome::Failed
-                                        : build::Outcome::Interrupted);
+  running.succeed(outcome == "done"     ? events::Outcome::Done
+                  : outcome == "cached" ? events::Outcome::Cached
+                  : outcome == "failed" ? events::Outcome::Failed
+                                        : events::Outcome::Interrupted);
   if (shown.stage == nullptr) return;
   if (outcome == "failed" && !failed_at_) failed_at_ = shown.step().place;
   if (outcome != "done") return;
   ++steps_done_;
   if (std::holds_alternative<plan::Run>(shown.step().action))
-    used.save(engine_.store, build::place_of(engine_.options.project, *shown.stage, shown.task.step - 1));
+    used.save(engine_.store, engine::place_of(engine_.options.project, *shown.stage, shown.task.step - 1));
 }
 
 void Relay::end_run() {
-  for (auto& task : tasks_) show(task.second).succeed(build::Outcome::Interrupted);
+  for (auto& task : tasks_) show(task.second).succeed(events::Outcome::Interrupted);
   tasks_.clear();
   failed_at_.reset();
   failure_.reset();

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "build/step.hpp"
+#include "engine/step.hpp"
 
 namespace slipway::cluster {
 
@@ -10,11 +10,11 @@ namespace slipway::cluster {
 // for the next estimate. The log may hold several runs of the job, each after a line {"event":"job"}.
 class Relay {
  public:
-  Relay(build::Engine& engine, const plan::Graph& graph, fs::path log)
+  Relay(engine::Engine& engine, const plan::Graph& graph, fs::path log)
       : engine_(engine), graph_(graph), log_(std::move(log)) {}
 
   // Reads what was added. Slurm's own lines go to `job`.
-  void follow(const build::Tasks::Running& job);
+  void follow(const events::Tasks::Running& job);
   // The job has ended, and with it any step that was still running. The next run starts clean.
   void end_run();
 
@@ -25,20 +25,20 @@ class Relay {
 
  private:
   struct Shown {
-    build::Task task;
+    events::Task task;
     const plan::Stage* stage = nullptr;
-    std::unique_ptr<build::Tasks::Running> running;
+    std::unique_ptr<events::Tasks::Running> running;
     int64_t began = now();
 
     const plan::Step& step() const { return stage->steps[task.step - 1]; }
   };
 
-  void handle(const nlohmann::json& event, const build::Tasks::Running& job);
+  void handle(const nlohmann::json& event, const events::Tasks::Running& job);
   void begin(const nlohmann::json& event);
   void finish(Shown& shown, const nlohmann::json& event);
-  build::Tasks::Running& show(Shown& shown);
+  events::Tasks::Running& show(Shown& shown);
 
-  build::Engine& engine_;
+  engine::Engine& engine_;
   const plan::Graph& graph_;
   fs::path log_;
   uint64_t offset_ = 0;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/environment.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 
@@ -36,7 +37,7 @@ std::string sbatch_option(const site::SlurmSettings& settings, const std::set<st
       return *given.after;
   }
   for (const std::string& variable : variables) {
-    if (const auto value = host_variable(variable)) return *value;
+    if (const auto value = environment_variable(variable)) return *value;
   }
   return {};
 }

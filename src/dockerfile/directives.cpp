@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "dockerfile/encoding.hpp"
+#include "base/unicode.hpp"
 
 namespace slipway::dockerfile {
 namespace {

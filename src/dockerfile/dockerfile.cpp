@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "dockerfile/encoding.hpp"
+#include "base/unicode.hpp"
+#include "dockerfile/limits.hpp"
 #include "dockerfile/reader.hpp"
 
 namespace slipway::dockerfile {
@@ -111,6 +112,7 @@ Place Written::place_of(std::string_view word) const {
 
 Dockerfile parse(std::string_view bytes, const std::string& file_name) {
   Dockerfile file{.file_name = file_name, .bytes = std::string(bytes)};
+  require_small_file(bytes, file_name);
   const std::string text = decode_text(bytes, file_name);
   Reader reader(text, file);
   while (std::optional<Statement> statement = reader.next()) add(std::move(*statement), file);

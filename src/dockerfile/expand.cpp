@@ -3,7 +3,7 @@
 #include <re2/re2.h>
 
 #include "base/text.hpp"
-#include "dockerfile/encoding.hpp"
+#include "base/unicode.hpp"
 #include "dockerfile/substitute.hpp"
 
 namespace slipway::dockerfile {

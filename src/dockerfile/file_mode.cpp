@@ -71,12 +71,12 @@ FileMode FileMode::parse(std::string_view text) {
   return mode;
 }
 
-uint16_t FileMode::apply(uint16_t mode, bool is_folder) const {
+uint16_t FileMode::apply(uint16_t mode, bool is_directory) const {
   unsigned result = mode & kAllBits;
   for (const Change& change : changes_) {
     unsigned bits = change.bits;
     for (const char letter : change.letters) {
-      if (letter == 'X' && (is_folder || (mode & kExecute) != 0)) bits |= kExecute;
+      if (letter == 'X' && (is_directory || (mode & kExecute) != 0)) bits |= kExecute;
       if (letter == 'u') bits |= (result >> 6 & 7) * 0111;
       if (letter == 'g') bits |= (result >> 3 & 7) * 0111;
       if (letter == 'o') bits |= (result & 7) * 0111;

@@ -14,7 +14,7 @@ class FileMode {
   static FileMode parse(std::string_view text);
 
   // The new permissions of a file that has `mode`. Both are the low twelve bits.
-  uint16_t apply(uint16_t mode, bool is_folder) const;
+  uint16_t apply(uint16_t mode, bool is_directory) const;
 
  private:
   struct Change {

@@ -1,7 +1,7 @@
 #include "dockerfile/glob.hpp"
 
 #include "base/text.hpp"
-#include "dockerfile/encoding.hpp"
+#include "base/unicode.hpp"
 #include "dockerfile/limits.hpp"
 
 namespace slipway::dockerfile {
@@ -41,13 +41,13 @@ Glob::Token Glob::read_class(std::string_view& rest, std::string_view pattern) {
 }
 
 // As in Docker, "**" stands for any text at the end, and at the start if plain text follows. Elsewhere it
-// stands for whole folders.
+// stands for whole directories.
 void Glob::add_double_star(std::string_view& rest) {
   const bool slash = consume_prefix(rest, "/");
   if (rest.empty() || (!slash && tokens_.empty() && rest.find_first_of("*?[\\") == std::string_view::npos)) {
     tokens_.push_back({Type::Any});
   } else {
-    tokens_.insert(tokens_.end(), {{Type::Folders}, {Type::Any}, {Type::Literal, '/'}});
+    tokens_.insert(tokens_.end(), {{Type::Directories}, {Type::Any}, {Type::Literal, '/'}});
   }
 }
 
@@ -88,7 +88,7 @@ void Glob::reach(size_t position, std::vector<size_t>& positions, std::vector<bo
     if (at == tokens_.size() || tokens_[at].type == Type::Literal || tokens_[at].type == Type::Class)
       continue;
     add(at + 1);
-    if (tokens_[at].type == Type::Folders) add(at + 3);
+    if (tokens_[at].type == Type::Directories) add(at + 3);
   }
 }
 
@@ -116,6 +116,8 @@ bool Glob::covers(std::string_view path) const {
   return path.find(required_) != std::string_view::npos && run(path).covered;
 }
 
-bool Glob::may_cover_below(std::string_view folder) const { return run(std::string(folder) + '/').alive; }
+bool Glob::may_cover_below(std::string_view directory) const {
+  return run(std::string(directory) + '/').alive;
+}
 
 }  // namespace slipway::dockerfile

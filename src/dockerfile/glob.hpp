@@ -12,24 +12,24 @@ class Glob {
  public:
   enum class Kind {
     Name,  // "**" is the same as "*"
-    Path,  // "**" crosses folders
+    Path,  // "**" crosses directories
   };
 
   // A malformed pattern is an input error.
   Glob(std::string_view pattern, Kind kind);
 
-  // Whether it matches `path`, or a folder above it.
+  // Whether it matches `path`, or a directory above it.
   bool covers(std::string_view path) const;
-  // Whether it may cover a path below `folder`.
-  bool may_cover_below(std::string_view folder) const;
+  // Whether it may cover a path below `directory`.
+  bool may_cover_below(std::string_view directory) const;
 
  private:
   enum class Type {
     Literal,
-    Class,    // one character of a name
-    Star,     // any characters of a name
-    Any,      // any characters
-    Folders,  // takes no character: leads to the Any and the "/" that follow it, or past both
+    Class,        // one character of a name
+    Star,         // any characters of a name
+    Any,          // any characters
+    Directories,  // takes no character: leads to the Any and the "/" that follow it, or past both
   };
   struct Token {
     Type type = Type::Literal;

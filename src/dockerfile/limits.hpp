@@ -22,6 +22,9 @@ constexpr size_t kMostPatterns = 20'000;
 // "<what> is over the limit of <limit> <unit>".
 Error over_limit(const std::string& what, size_t limit, const std::string& unit, std::string remedy);
 
+// A Dockerfile or an ignore file that is larger than kLargestFile is an input error.
+void require_small_file(std::string_view bytes, const std::string& file_name);
+
 // The bytes that one plan reads from variables and keeps in steps and configs.
 class Budget {
  public:

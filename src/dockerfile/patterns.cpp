@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "dockerfile/encoding.hpp"
+#include "base/unicode.hpp"
 #include "dockerfile/glob.hpp"
 #include "dockerfile/limits.hpp"
 
@@ -54,6 +54,7 @@ PathFilter::PathFilter(std::vector<std::string> patterns) {
 }
 
 PathFilter PathFilter::parse_ignore_file(std::string_view bytes, const std::string& file_name) {
+  require_small_file(bytes, file_name);
   const std::string decoded = decode_text(bytes, file_name);
   std::string_view text = decoded;
   std::vector<Rule> rules;
@@ -86,13 +87,13 @@ bool PathFilter::excludes(std::string_view relative_path) const {
   return last != rules_->rend() && !last->includes;
 }
 
-bool PathFilter::may_include_below(std::string_view relative_folder) const {
+bool PathFilter::may_include_below(std::string_view relative_directory) const {
   if (empty()) return false;
   for (auto rule = rules_->rbegin(); rule != rules_->rend(); ++rule) {
-    if (rule->includes && (relative_folder.empty() || rule->glob.may_cover_below(relative_folder)))
+    if (rule->includes && (relative_directory.empty() || rule->glob.may_cover_below(relative_directory)))
       return true;
     // This rule overrides all earlier ones for everything below.
-    if (!relative_folder.empty() && rule->glob.covers(relative_folder)) return false;
+    if (!relative_directory.empty() && rule->glob.covers(relative_directory)) return false;
   }
   return false;
 }

@@ -8,8 +8,8 @@
 namespace slipway::dockerfile {
 
 // The patterns of a .dockerignore file or of COPY --exclude. The last pattern that matches a path, or a
-// folder above it, decides; one that starts with "!" takes the path back in. "**" stands for any number of
-// folders.
+// directory above it, decides; one that starts with "!" takes the path back in. "**" stands for any number of
+// directories.
 //
 // Paths are clean and relative: "a/b". A filter never changes, so threads may share it.
 class PathFilter {
@@ -21,8 +21,8 @@ class PathFilter {
 
   bool empty() const { return rules_ == nullptr; }
   bool excludes(std::string_view relative_path) const;
-  // False if no "!" pattern can match below this folder. A walk need not enter it then, if it is excluded.
-  bool may_include_below(std::string_view relative_folder) const;
+  // False if no "!" pattern can match below this directory. A walk need not enter it then, if it is excluded.
+  bool may_include_below(std::string_view relative_directory) const;
 
  private:
   struct Rule;

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "base/unicode.hpp"
 #include "dockerfile/directives.hpp"
-#include "dockerfile/encoding.hpp"
 #include "dockerfile/heredoc.hpp"
 
 namespace slipway::dockerfile {

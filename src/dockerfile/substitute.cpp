@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "dockerfile/encoding.hpp"
+#include "base/unicode.hpp"
 
 namespace slipway::dockerfile {
 namespace {

@@ -13,8 +13,8 @@ namespace {
 using image::Node;
 using image::NodePtr;
 
-void visit_entries(const Node& folder, const std::string& path, const EntryVisitor& visit) {
-  for (const auto& [name, node] : folder.children) {
+void visit_entries(const Node& directory, const std::string& path, const EntryVisitor& visit) {
+  for (const auto& [name, node] : directory.children) {
     const std::string below = fmt::format("{}/{}", path, name);
     node->children.empty() ? visit(below, *node) : visit_entries(*node, below, visit);
   }
@@ -69,26 +69,26 @@ std::vector<Part> split_by_size(const Part& whole, uint64_t limit) {
   if (is_within(image::tar_size_of(*whole.diff), limit)) return {whole};
   // The further names of a linked file go with the first, so that one pays for them.
   std::map<uint64_t, uint64_t> names;
-  const auto with_folders = [](const std::string& path, const std::string& before) {
+  const auto with_directories = [](const std::string& path, const std::string& before) {
     const auto shared = std::ranges::mismatch(path, before).in1;
     return std::count(shared, path.end(), '/') * image::tar_size_of(image::FileInfo(), path.size());
   };
   for_each_entry(whole.diff, [&](const std::string& path, const Node& node) {
     if (node.info.link_group != 0)
       names[node.info.link_group] +=
-          image::tar_size_of(image::FileInfo(), 2 * path.size()) + with_folders(path, "");
+          image::tar_size_of(image::FileInfo(), 2 * path.size()) + with_directories(path, "");
   });
   size_t number = 0;
   uint64_t filled = 0;
   std::string last;
   const std::vector<NodePtr> diffs = cut_diff(whole.diff, [&](const std::string& path, const Node& node) {
     const uint64_t own = image::tar_size_of(node.info, path.size()) + names[node.info.link_group];
-    if (filled > 0 && !is_within(filled + own + with_folders(path, last), limit)) {
+    if (filled > 0 && !is_within(filled + own + with_directories(path, last), limit)) {
       ++number;
       filled = 0;
       last.clear();
     }
-    filled += own + with_folders(path, std::exchange(last, path));
+    filled += own + with_directories(path, std::exchange(last, path));
     return number;
   });
   std::vector<Part> parts;

@@ -30,34 +30,35 @@ void check_access(const fs::path& dest, const fs::path& path) {
       .remedy("choose a place where you may write");
 }
 
-// Whether files can be made in `folder`, once it and its parents are made.
-void check_folder(const fs::path& dest, fs::path folder) {
-  while (!fs::exists(status_of(folder)) && folder.has_relative_path()) folder = folder.parent_path();
-  if (!fs::is_directory(status_of(folder))) {
-    throw unusable(dest, folder.string() + " is not a folder")
+// Whether files can be made in `directory`, once it and its parents are made.
+void check_directory(const fs::path& dest, fs::path directory) {
+  while (!fs::exists(status_of(directory)) && directory.has_relative_path())
+    directory = directory.parent_path();
+  if (!fs::is_directory(status_of(directory))) {
+    throw unusable(dest, directory.string() + " is not a directory")
         .remedy("remove that file, or choose another path");
   }
-  check_access(dest, folder);
+  check_access(dest, directory);
 }
 
 void check_archive(const Output& output) {
   const fs::file_status status = status_of(output.dest);
   if (fs::is_directory(status) || !output.dest.has_filename()) {
-    throw unusable(output.dest, "it is a folder")
+    throw unusable(output.dest, "it is a directory")
         .remedy(output.is_image() ? "name a file, or add tar=false" : "name a file, or use type=local");
   }
   if (fs::is_other(status) && output.type == OutputType::Squashfs)
     throw unusable(output.dest, "SquashFS cannot be streamed").remedy("name a file");
   if (fs::is_other(status)) return check_access(output.dest, output.dest);
-  check_folder(output.dest, fs::absolute(output.dest).parent_path());
+  check_directory(output.dest, fs::absolute(output.dest).parent_path());
 }
 
-void check_layout(const fs::path& folder) {
-  if (!fs::exists(status_of(folder / "index.json"))) return;
+void check_layout(const fs::path& directory) {
+  if (!fs::exists(status_of(directory / "index.json"))) return;
   try {
-    image::updated_index(read_file(folder / "index.json"), {});
+    image::updated_index(read_file(directory / "index.json"), {});
   } catch (const Error& error) {
-    throw unusable(folder, error.what()).remedy("remove that file, or choose another folder");
+    throw unusable(directory, error.what()).remedy("remove that file, or choose another directory");
   }
 }
 
@@ -68,7 +69,7 @@ void check_destination(const Output& output) {
         .remedy("add dest=FILE, or redirect standard output");
   }
   if (output.archive) return check_archive(output);
-  check_folder(output.dest, fs::absolute(output.dest));
+  check_directory(output.dest, fs::absolute(output.dest));
   if (output.is_image()) check_layout(output.dest);
 }
 

@@ -137,14 +137,14 @@ Result Exporter::finish(const store::SnapshotPtr& top, const image::Config& conf
   return write_outputs(top, config, [&](const Output& output) {
     const std::vector<MadeLayer> layers = layers_->make(chain, output.encoding);
     image::Config whole = config;
-    std::vector<LayerOrigin> origins;
+    std::vector<LayerOrigin> sources;
     whole.diff_ids.clear();
     for (const MadeLayer& made : layers) {
       whole.diff_ids.push_back(made.layer.diff_id);
       if (whole.diff_ids.size() > (top->image() ? top->image()->layers.size() : 0))
-        origins.push_back(made.origin);
+        sources.push_back(made.origin);
     }
-    complete_history(whole, chain, history_of_step, origins, fixed_time_);
+    complete_history(whole, chain, history_of_step, sources, fixed_time_);
     return image::make_image(whole.to_json(), blobs_of(layers), output.encoding.media_types,
                              output.annotations);
   });

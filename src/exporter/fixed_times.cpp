@@ -21,7 +21,7 @@ std::string header_word(int64_t number) {
 }
 
 NodePtr fix_times(const NodePtr& before, const NodePtr& after, int64_t time) {
-  if (before == after || (before && !after->is_folder() && before->info == after->info)) return after;
+  if (before == after || (before && !after->is_directory() && before->info == after->info)) return after;
   auto result = std::make_shared<Node>(*after);
   for (auto& [name, child] : result->children)
     child = fix_times(before ? before->child(name) : nullptr, child, time);
@@ -60,16 +60,16 @@ std::vector<Compiled> find_compiled(const NodePtr& original, const NodePtr& fixe
 
 std::string source_of(const std::string& path) {
   if (!path.ends_with(".pyc")) return path;
-  const RootPath folder = RootPath(path).parent();
-  if (folder.name() != "__pycache__") return path.substr(0, path.size() - 1);
+  const RootPath directory = RootPath(path).parent();
+  if (directory.name() != "__pycache__") return path.substr(0, path.size() - 1);
   // NAME.TAG[.opt-N].pyc
   fs::path name = fs::path(path).stem();
   if (name.extension().string().starts_with(".opt-")) name = name.stem();
-  return (folder.parent() / (name.stem().string() + ".py")).str();
+  return (directory.parent() / (name.stem().string() + ".py")).str();
 }
 
 NodePtr with_fixed_times(const NodePtr& before, const NodePtr& after, int64_t time,
-                         store::Contents& contents) {
+                         store::ContentStore& contents) {
   const NodePtr fixed = fix_times(before, after, time);
   std::vector<Compiled> compiled = find_compiled(after, fixed);
   parallel_for(compiled.size(), [&](size_t i) {

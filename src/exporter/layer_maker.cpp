@@ -151,10 +151,10 @@ std::vector<MadeLayer> LayerMaker::cut_layers(KeyHasher name, const std::functio
       for (const Part& part : split_by_size(whole, layering_.largest))
         out.text(part.name).text(store_.diffs().save(part.diff).encode());
     }
-    store_.index().put(store::Kind::Shortcut, key.bytes(), out.bytes());
+    store_.index().put(store::RecordKind::Shortcut, key.bytes(), out.bytes());
     return out.bytes();
   };
-  const std::optional<std::string> known = store_.index().get(store::Kind::Shortcut, key.bytes());
+  const std::optional<std::string> known = store_.index().get(store::RecordKind::Shortcut, key.bytes());
   std::vector<MadeLayer> made;
   for (store::Decoder in(known ? *known : cut_now.get(cut_and_save)); !in.is_done();) {
     const std::string part(in.text());

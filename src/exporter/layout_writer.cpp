@@ -73,9 +73,9 @@ void write_archive(Writer& out, Layout layout, image::BlobSource& source) {
     StringReader data(text);
     add_member(out, path, text.size(), data);
   }
-  std::string folders;
-  for (const char* path : {"blobs", "blobs/sha256"}) image::append_tar_header(folders, path, {});
-  out.write(folders);
+  std::string directories;
+  for (const char* path : {"blobs", "blobs/sha256"}) image::append_tar_header(directories, path, {});
+  out.write(directories);
   for (const Descriptor& blob : layout.blobs) {
     add_member(out, image::blob_path(blob.digest), blob.size, *source.open(blob));
   }
@@ -117,18 +117,18 @@ void update_file(const fs::path& path, const std::string& text) {
   if (read_if_present(path) != text) write_file_atomically(path, text);
 }
 
-void write_folder(const fs::path& folder, const Layout& layout, image::BlobSource& source) {
-  fs::create_directories(folder / "blobs/sha256");
+void write_directory(const fs::path& directory, const Layout& layout, image::BlobSource& source) {
+  fs::create_directories(directory / "blobs/sha256");
   parallel_for(layout.blobs.size(), [&](size_t i) {
-    place_blob(source, layout.blobs[i], folder / image::blob_path(layout.blobs[i].digest));
+    place_blob(source, layout.blobs[i], directory / image::blob_path(layout.blobs[i].digest));
   });
-  Fd::open(folder / "blobs/sha256", O_RDONLY | O_DIRECTORY).sync();
+  Fd::open(directory / "blobs/sha256", O_RDONLY | O_DIRECTORY).sync();
   // Two builds may add their images at once. Where the file system has no locks, the later one wins.
-  const Fd lock = Fd::open(folder, O_RDONLY | O_DIRECTORY);
+  const Fd lock = Fd::open(directory, O_RDONLY | O_DIRECTORY);
   ::flock(lock.get(), LOCK_EX);
-  for (const auto& [path, text] : layout.files) update_file(folder / path, text);
-  update_file(folder / "index.json",
-              image::updated_index(read_if_present(folder / "index.json"), layout.entries));
+  for (const auto& [path, text] : layout.files) update_file(directory / path, text);
+  update_file(directory / "index.json",
+              image::updated_index(read_if_present(directory / "index.json"), layout.entries));
 }
 
 }  // namespace
@@ -136,7 +136,7 @@ void write_folder(const fs::path& folder, const Layout& layout, image::BlobSourc
 void write_layout(const Output& output, const image::Image& image,
                   const std::vector<image::Reference>& names) {
   const Layout layout = plan_layout(output.type, image, names);
-  if (!output.archive) return write_folder(output.dest, layout, *image.blobs);
+  if (!output.archive) return write_directory(output.dest, layout, *image.blobs);
   write_archive_to(output.dest, [&](Writer& out) { write_archive(out, layout, *image.blobs); });
 }
 

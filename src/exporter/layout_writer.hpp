@@ -7,8 +7,8 @@
 
 namespace slipway::exporter {
 
-// Writes an output of the type oci or docker, as an archive or a folder. In a folder, other images stay, and
-// blobs are hard links to the image's own where it offers files and the file system allows.
+// Writes an output of the type oci or docker, as an archive or a directory. In a directory, other images
+// stay, and blobs are hard links to the image's own where it offers files and the file system allows.
 void write_layout(const Output& output, const image::Image& image,
                   const std::vector<image::Reference>& names);
 

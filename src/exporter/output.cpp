@@ -70,7 +70,7 @@ void read_destination(FlagFields& fields, Output& output) {
     throw Error(Fault::Input, "this output is a file that cannot be streamed").remedy("add dest=FILE");
   if (!output.archive) {
     if (!output.dest.empty() && !output.is_stdout()) return;
-    throw Error(Fault::Input, "this output is a folder, and needs a path").remedy("add dest=FOLDER");
+    throw Error(Fault::Input, "this output is a directory, and needs a path").remedy("add dest=DIR");
   }
   if (output.dest.empty() && output.type == OutputType::Docker) {
     output.type = OutputType::Image;
@@ -83,7 +83,8 @@ void read_destination(FlagFields& fields, Output& output) {
 Output read_output(std::string_view csv) {
   if (split_csv(csv) == std::vector{std::string(csv)} && !csv.starts_with("type=") &&
       !csv.starts_with("dest=")) {
-    if (csv.empty()) throw Error(Fault::Input, "it is empty").remedy("give a folder, or type=TYPE,dest=PATH");
+    if (csv.empty())
+      throw Error(Fault::Input, "it is empty").remedy("give a directory, or type=TYPE,dest=PATH");
     return {.type = csv == "-" ? OutputType::Tar : OutputType::Local, .dest = csv, .archive = csv == "-"};
   }
   FlagFields fields(csv);

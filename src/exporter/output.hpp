@@ -14,7 +14,7 @@ enum class OutputType {
   Image,      // into the store; also type=docker with no dest, and with `push` type=registry
   Oci,        // an OCI layout
   Docker,     // the same with what `docker load` needs
-  Local,      // the files, in a folder
+  Local,      // the files, in a directory
   Tar,        // the files, in an archive
   Squashfs,   // the files, with what Apptainer and enroot need to start them
   CacheOnly,  // nothing
@@ -33,7 +33,7 @@ struct Encoding {
 struct Output {
   OutputType type = OutputType::Image;
   fs::path dest;         // "-" is standard output
-  bool archive = false;  // `dest` is a tar archive, not a folder
+  bool archive = false;  // `dest` is a tar archive, not a directory
   std::vector<image::Reference> names;
   bool push = false;
   bool by_digest = false;  // pushed without a tag

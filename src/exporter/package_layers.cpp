@@ -15,7 +15,7 @@ constexpr uint64_t kSmallestAlone = 128 * kKiB;
 constexpr size_t kSharedParts = 16;
 
 // /opt/python, /usr/share/slipway, /var/lib/dpkg.
-std::string top_folder_of(const std::string& path) {
+std::string top_directory_of(const std::string& path) {
   const size_t depth = path.starts_with("/usr/") || path.starts_with("/var/") ? 3 : 2;
   size_t end = 0;
   for (size_t i = 0; i < depth && path.find('/', end + 1) != std::string::npos; ++i)
@@ -29,7 +29,7 @@ std::vector<Part> cut_by_package(const image::NodePtr& diff, const OwnerOf& owne
   const auto group_of = [&](const std::string& path, const image::Node& node) {
     // uv, and Python itself, write bytecode that no package lists.
     const std::string owner = node.info.type == image::FileType::Deleted ? "" : owner_of(source_of(path));
-    return owner.empty() ? top_folder_of(path) : owner;
+    return owner.empty() ? top_directory_of(path) : owner;
   };
   std::map<std::string, uint64_t> sizes;
   for_each_entry(diff, [&](const std::string& path, const image::Node& node) {

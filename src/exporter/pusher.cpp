@@ -53,7 +53,7 @@ void push(store::Store& store, registry::Registries& registries, Uploads& upload
     registries.repository(name, security)
         ->put_manifest(registry::version_of(name), {image.manifest, image.manifest_json});
   });
-  for (const image::Descriptor& layer : image.layers) store::add_holder(store, layer.digest, name);
+  for (const image::Descriptor& layer : image.layers) store::record_repository(store, layer.digest, name);
   log("pushed " + name.familiar() + "\n");
 }
 

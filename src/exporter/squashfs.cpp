@@ -7,10 +7,10 @@
 #include <future>
 
 #include "base/files.hpp"
+#include "base/json.hpp"
 #include "base/parallel.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "image/json.hpp"
 #include "image/tar_stream.hpp"
 
 namespace slipway::exporter {
@@ -35,11 +35,11 @@ bool is_shell_name(const std::string& name) {
 }
 
 image::NodePtr with_runtime_files(const image::NodePtr& tree, const image::Config& config,
-                                  store::Contents& contents) {
+                                  store::ContentStore& contents) {
   image::TreeEditor editor(tree);
   const auto put = [&](const char* name, const std::string& text, uint16_t mode) {
     const RootPath path = editor.resolve(RootPath(name), image::LastLink::Keep);
-    editor.make_folders(path.parent(), {});
+    editor.make_directories(path.parent(), {});
     editor.put(path, image::make_node({.type = image::FileType::Regular,
                                        .mode = mode,
                                        .size = text.size(),
@@ -48,8 +48,8 @@ image::NodePtr with_runtime_files(const image::NodePtr& tree, const image::Confi
   for (const char* name : {"/dev", "/proc", "/sys", "/home", "/root", "/tmp", "/var/tmp"}) {
     const uint16_t mode = std::string_view(name).ends_with("tmp") ? 01777 : 0755;
     const RootPath path = editor.resolve(RootPath(name), image::LastLink::Follow);
-    editor.make_folders(path.parent(), {});
-    if (!editor.find(path)) editor.make_folders(path, {.mode = mode});
+    editor.make_directories(path.parent(), {});
+    if (!editor.find(path)) editor.make_directories(path, {.mode = mode});
   }
   for (const char* name : {"/etc/hosts", "/etc/resolv.conf"}) {
     if (!editor.find(editor.resolve(RootPath(name), image::LastLink::Keep))) put(name, "", 0644);
@@ -68,13 +68,13 @@ image::NodePtr with_runtime_files(const image::NodePtr& tree, const image::Confi
     if (entry.find('\n') == std::string::npos) lines += entry + "\n";
   }
   // Apptainer binds the host's driver here for --nv and --rocm.
-  editor.make_folders(RootPath("/.singularity.d/libs"), {});
+  editor.make_directories(RootPath("/.singularity.d/libs"), {});
   put("/.singularity.d/env/10-docker2singularity.sh", exports, 0755);
   put("/.singularity.d/env/99-base.sh",
       "#!/bin/sh\nexport LD_LIBRARY_PATH=\"${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/.singularity.d/libs\"\n",
       0755);
   put("/.singularity.d/runscript", "#!/bin/sh\n" + start_script(config), 0755);
-  put("/.singularity.d/labels.json", image::dump_json(image::Json(config.labels)) + "\n", 0644);
+  put("/.singularity.d/labels.json", dump_json(Json(config.labels)) + "\n", 0644);
   put("/etc/environment", lines, 0644);
   put("/etc/rc",
       "cd " + shell_quote(config.working_dir.empty() ? "/" : config.working_dir) + " || exit\n" +
@@ -95,7 +95,7 @@ std::vector<std::string> codec_options(const image::Codec& codec) {
 void require_squashfs() { require_program("mksquashfs", "squashfs-tools"); }
 
 void write_squashfs(const Output& output, const image::NodePtr& tree, const image::Config& config,
-                    store::Contents& contents, std::optional<int64_t> fixed_time) {
+                    store::ContentStore& contents, std::optional<int64_t> fixed_time) {
   const fs::path path = fs::weakly_canonical(fs::absolute(output.dest));
   fs::create_directories(path.parent_path());
   const TempDir aside(path.parent_path());

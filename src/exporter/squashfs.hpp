@@ -12,6 +12,6 @@ void require_squashfs();
 // A root file system as one SquashFS file. It gets the files from which Apptainer and enroot take an image's
 // variables and command, and the mount points that they cannot make in a read-only root.
 void write_squashfs(const Output& output, const image::NodePtr& tree, const image::Config& config,
-                    store::Contents& contents, std::optional<int64_t> fixed_time);
+                    store::ContentStore& contents, std::optional<int64_t> fixed_time);
 
 }  // namespace slipway::exporter

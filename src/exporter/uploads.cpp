@@ -19,7 +19,7 @@ std::shared_future<registry::Arrival> Uploads::send(const image::Descriptor& blo
         if (cancelled_) throw Error(Fault::Interrupted, "the push was cancelled");
       });
       return registries_.repository(name, security)
-          ->put_blob(blob, watched, store::holders_of(store_, blob.digest));
+          ->put_blob(blob, watched, store::repositories_with(store_, blob.digest));
     } catch (...) {
       const std::lock_guard failing(mutex_);
       sent.failed_at = now();

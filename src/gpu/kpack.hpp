@@ -11,7 +11,7 @@ namespace slipway::gpu {
 
 struct KpackReference {
   std::string kernel_name;
-  std::vector<std::string> search_paths;  // from the library's folder; @GFXARCH@ stands for the target
+  std::vector<std::string> search_paths;  // from the library's directory; @GFXARCH@ stands for the target
 };
 
 struct KpackArchive {

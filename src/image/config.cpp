@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
-#include "image/json.hpp"
 
 namespace slipway::image {
 namespace {
@@ -92,10 +92,6 @@ Json history_json(const HistoryEntry& entry) {
   return json;
 }
 
-bool defines(std::string_view entry, std::string_view name) {
-  return entry.substr(0, entry.find('=')) == name;
-}
-
 }  // namespace
 
 Config Config::parse(std::string_view json) {
@@ -136,26 +132,6 @@ std::string Config::to_json() const {
   for (const Digest& id : diff_ids) json["rootfs"]["diff_ids"].push_back(id.str());
   for (const HistoryEntry& entry : history) json["history"].push_back(history_json(entry));
   return dump_json(json);
-}
-
-std::optional<std::string> get_variable(const std::vector<std::string>& env, std::string_view name) {
-  // Of several entries, a process sees the last.
-  const auto found =
-      std::find_if(env.rbegin(), env.rend(), [&](const auto& entry) { return defines(entry, name); });
-  if (found == env.rend()) return std::nullopt;
-  return found->substr(std::min(found->size(), name.size() + 1));
-}
-
-void set_variable(std::vector<std::string>& env, std::string_view name, std::string_view value) {
-  const auto matches = [&](const std::string& entry) { return defines(entry, name); };
-  auto found = std::ranges::find_if(env, matches);
-  std::string entry = std::string(name) + "=" + std::string(value);
-  if (found == env.end()) {
-    env.push_back(std::move(entry));
-    return;
-  }
-  *found = std::move(entry);
-  env.erase(std::remove_if(found + 1, env.end(), matches), env.end());
 }
 
 }  // namespace slipway::image

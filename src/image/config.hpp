@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/digest.hpp"
+#include "base/json.hpp"
 
 namespace slipway::image {
 
@@ -25,6 +26,10 @@ struct Platform {
   bool accepts(const Platform& other) const;
   bool operator==(const Platform&) const = default;
 };
+
+// A platform as the JSON members "os", "architecture" and "variant".
+Platform read_platform(const Json& object);
+Json platform_json(const Platform& platform);
 
 struct Healthcheck {
   std::vector<std::string> test;
@@ -70,11 +75,6 @@ struct Config {
   static Config parse(std::string_view json);
   std::string to_json() const;
 };
-
-// The value of `name` in a list of "NAME=value".
-std::optional<std::string> get_variable(const std::vector<std::string>& env, std::string_view name);
-// Replaces the entry of `name` where it stands, or appends one.
-void set_variable(std::vector<std::string>& env, std::string_view name, std::string_view value);
 
 // The PATH of an image that names none.
 constexpr std::string_view kDefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";

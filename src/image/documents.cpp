@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
-#include "image/json.hpp"
 #include "image/manifest.hpp"
 
 namespace slipway::image {

@@ -38,44 +38,44 @@ class TreeReader {
   void add(TarEntry& entry, Reader& data) {
     const RootPath written = checked_path(entry.path);
     if (written.is_root()) return;
-    const RootPath parent = resolve_folder(written.parent());
+    const RootPath parent = resolve_directory(written.parent());
     const std::string name = written.name();
-    // Folders with such names hold the private files of aufs.
+    // Directories with such names hold the private files of aufs.
     if (dialect_ == Dialect::Layer && parent.str().find("/.wh.") != std::string::npos) return;
-    make_folder(parent);
+    make_directory(parent);
     if (dialect_ == Dialect::Layer && name.starts_with(kWhiteoutPrefix)) return add_whiteout(parent, name);
 
     const RootPath path = parent / name;
     if (entry.hard_link) return add_hard_link(path, *entry.hard_link);
-    if (entry.info.type == FileType::Folder) return add_folder(path, std::move(entry.info));
+    if (entry.info.type == FileType::Directory) return add_directory(path, std::move(entry.info));
     if (entry.info.type == FileType::Regular)
       entry.info.content = contents_.add_named(entry.path, data, entry.info.size);
     tree_.put(path, make_node(std::move(entry.info)));
   }
 
-  RootPath resolve_folder(const RootPath& path) const {
+  RootPath resolve_directory(const RootPath& path) const {
     const NodePtr present = tree_.find(path);
-    return present && present->is_folder() ? path : tree_.resolve(path, LastLink::Follow);
+    return present && present->is_directory() ? path : tree_.resolve(path, LastLink::Follow);
   }
 
-  void make_folder(const RootPath& path) {
+  void make_directory(const RootPath& path) {
     const NodePtr present = tree_.find(path);
-    if (present && present->is_folder()) return;
+    if (present && present->is_directory()) return;
     if (present && present->info.type != FileType::Deleted) {
       throw Error(Fault::Input,
                   "the tar archive has entries below " + quote(path.str()) + ", which is a file");
     }
-    make_folder(path.parent());
+    make_directory(path.parent());
     tree_.put(path, make_node({.merge = present ? Merge::Replace : Merge::Implied}));
   }
 
-  void add_folder(const RootPath& path, FileInfo info) {
+  void add_directory(const RootPath& path, FileInfo info) {
     const NodePtr present = tree_.find(path);
-    const bool merges = present && present->is_folder();
+    const bool merges = present && present->is_directory();
     const bool hides = merges ? present->info.merge == Merge::Replace : present && dialect_ == Dialect::Layer;
     info.merge = hides ? Merge::Replace : Merge::Merge;
     if (merges) {
-      tree_.set_folder_info(path, std::move(info));
+      tree_.set_directory_info(path, std::move(info));
     } else {
       tree_.put(path, make_node(std::move(info)));
     }
@@ -91,13 +91,13 @@ class TreeReader {
     }
     const NodePtr present = tree_.find(parent / hidden);
     if (!present) tree_.put(parent / hidden, make_node({.type = FileType::Deleted, .mode = 0}));
-    if (present && present->is_folder()) make_opaque(parent / hidden);
+    if (present && present->is_directory()) make_opaque(parent / hidden);
   }
 
-  void make_opaque(const RootPath& folder) {
-    FileInfo info = tree_.find(folder)->info;
+  void make_opaque(const RootPath& directory) {
+    FileInfo info = tree_.find(directory)->info;
     info.merge = Merge::Replace;
-    tree_.set_folder_info(folder, std::move(info));
+    tree_.set_directory_info(directory, std::move(info));
   }
 
   void add_hard_link(const RootPath& path, const std::string& written_target) {
@@ -106,7 +106,7 @@ class TreeReader {
     if (!file && dialect_ == Dialect::Layer) {
       return tree_.put(path, make_node({.type = FileType::LowerLink, .mode = 0, .target = target.str()}));
     }
-    if (!file || file->is_folder() || file->info.type == FileType::Deleted) {
+    if (!file || file->is_directory() || file->info.type == FileType::Deleted) {
       throw Error(Fault::Input, fmt::format("{} is a hard link to {}, which is no file of the tar archive",
                                             quote(path.str()), quote(written_target)));
     }

@@ -3,8 +3,8 @@
 // Tar archives to trees. Nothing here touches the disk: a path that leads through a link of the archive is
 // resolved within the tree, so no entry can reach outside it.
 //
-// Folders that have no entry of their own are Merge::Implied, and so is the root, whose entry is ignored as
-// runtimes ignore it. `salt` must be unique to the archive: its link groups are derived from it.
+// Directories that have no entry of their own are Merge::Implied, and so is the root, whose entry is ignored
+// as runtimes ignore it. `salt` must be unique to the archive: its link groups are derived from it.
 
 #include "base/digest.hpp"
 #include "base/stream.hpp"

@@ -191,18 +191,18 @@ Location Location::parse(std::string_view text) {
   return {parts.before, parts.after.value_or("")};
 }
 
-bool is_layout(const fs::path& folder) {
-  return probe([&] { return folder_files(folder); });
+bool is_layout(const fs::path& directory) {
+  return probe([&] { return directory_files(directory); });
 }
 
-Image open_layout(const fs::path& folder, const std::string& selector, const Platform& platform) {
+Image open_layout(const fs::path& directory, const std::string& selector, const Platform& platform) {
   const auto open = [&] {
     std::error_code ignored;
-    if (fs::is_directory(folder, ignored)) return folder_files(folder);
-    throw Error(Fault::Input, "there is no such folder")
-        .remedy(fs::exists(folder, ignored) ? "name an archive as oci-archive:FILE" : "check the path");
+    if (fs::is_directory(directory, ignored)) return directory_files(directory);
+    throw Error(Fault::Input, "there is no such directory")
+        .remedy(fs::exists(directory, ignored) ? "name an archive as oci-archive:FILE" : "check the path");
   };
-  return open_image(folder.string(), open, selector, platform);
+  return open_image(directory.string(), open, selector, platform);
 }
 
 bool is_image_archive(const Fd& file) {

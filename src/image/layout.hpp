@@ -1,6 +1,6 @@
 #pragma once
 
-// Images in folders and archives, read where they lie.
+// Images in directories and archives, read where they lie.
 //
 // `selector` is a tag, a full name, or a digest ("sha256:..."). An empty one means the only image, else the
 // one tagged "latest". The result's manifest descriptor keeps the annotations that name it.
@@ -21,11 +21,11 @@ struct Location {
   static Location parse(std::string_view text);
 };
 
-// Whether a folder is an OCI layout or an unpacked `docker save`.
-bool is_layout(const fs::path& folder);
-Image open_layout(const fs::path& folder, const std::string& selector, const Platform& platform);
+// Whether a directory is an OCI layout or an unpacked `docker save`.
+bool is_layout(const fs::path& directory);
+Image open_layout(const fs::path& directory, const std::string& selector, const Platform& platform);
 
-// The same for an uncompressed tar archive of such a folder, in a regular file.
+// The same for an uncompressed tar archive of such a directory, in a regular file.
 bool is_image_archive(const Fd& file);
 Image open_archive(Fd file, const std::string& selector, const Platform& platform);
 

@@ -43,9 +43,9 @@ class RegionReader final : public Reader {
   Region left_;
 };
 
-class FolderFiles final : public LayoutFiles {
+class DirectoryFiles final : public LayoutFiles {
  public:
-  explicit FolderFiles(fs::path folder) : folder_(std::move(folder)) {}
+  explicit DirectoryFiles(fs::path directory) : directory_(std::move(directory)) {}
 
   std::optional<uint64_t> size_of(const std::string& path) const override {
     struct stat status {};
@@ -58,14 +58,14 @@ class FolderFiles final : public LayoutFiles {
   }
 
   std::unique_ptr<Reader> open(const std::string& path) const override {
-    if (!size_of(path)) throw missing(folder_.string(), path);
+    if (!size_of(path)) throw missing(directory_.string(), path);
     return std::make_unique<FileReader>(locate(path));
   }
 
  private:
-  fs::path locate(const std::string& path) const { return folder_ / RootPath(path).relative(); }
+  fs::path locate(const std::string& path) const { return directory_ / RootPath(path).relative(); }
 
-  fs::path folder_;
+  fs::path directory_;
 };
 
 class ArchiveFiles final : public LayoutFiles {
@@ -113,8 +113,8 @@ class ArchiveFiles final : public LayoutFiles {
 
 }  // namespace
 
-std::shared_ptr<LayoutFiles> folder_files(const fs::path& folder) {
-  return std::make_shared<FolderFiles>(folder);
+std::shared_ptr<LayoutFiles> directory_files(const fs::path& directory) {
+  return std::make_shared<DirectoryFiles>(directory);
 }
 
 std::shared_ptr<LayoutFiles> archive_files(Fd file) {

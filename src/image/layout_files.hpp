@@ -9,7 +9,7 @@
 
 namespace slipway::image {
 
-// The regular files of a layout, in a folder or in a tar archive, by relative path. Safe across threads.
+// The regular files of a layout, in a directory or in a tar archive, by relative path. Safe across threads.
 class LayoutFiles {
  public:
   virtual ~LayoutFiles() = default;
@@ -19,7 +19,7 @@ class LayoutFiles {
   virtual std::unique_ptr<Reader> open(const std::string& path) const = 0;
 };
 
-std::shared_ptr<LayoutFiles> folder_files(const fs::path& folder);
+std::shared_ptr<LayoutFiles> directory_files(const fs::path& directory);
 // Reads the headers of an uncompressed archive, and skips the data.
 std::shared_ptr<LayoutFiles> archive_files(Fd file);
 

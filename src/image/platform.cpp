@@ -1,3 +1,4 @@
+#include <nlohmann/json.hpp>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -62,6 +63,16 @@ bool Platform::accepts(const Platform& other) const {
   const Platform theirs = normalised(other);
   // A later variant runs the code of an earlier one.
   return mine.os == theirs.os && mine.architecture == theirs.architecture && theirs.variant <= mine.variant;
+}
+
+Platform read_platform(const Json& object) {
+  return {string_at(object, "os"), string_at(object, "architecture"), string_at(object, "variant")};
+}
+
+Json platform_json(const Platform& platform) {
+  Json json{{"os", platform.os}, {"architecture", platform.architecture}};
+  if (!platform.variant.empty()) json["variant"] = platform.variant;
+  return json;
 }
 
 }  // namespace slipway::image

@@ -91,7 +91,7 @@ char type_flag(FileType type) {
     case FileType::Symlink: return '2';
     case FileType::CharDevice: return '3';
     case FileType::BlockDevice: return '4';
-    case FileType::Folder: return '5';
+    case FileType::Directory: return '5';
     case FileType::Fifo: return '6';
     default: return '0';
   }
@@ -119,10 +119,10 @@ void append_tar_header(std::string& out, std::string_view path, const FileInfo& 
     if (!block.number(field, value)) add_record(records, key, std::to_string(value));
   };
 
-  const std::string name = std::string(path) + (info.type == FileType::Folder ? "/" : "");
+  const std::string name = std::string(path) + (info.type == FileType::Directory ? "/" : "");
   if (!block.path(name)) {
     add_record(records, "path", name);
-    // Readers take a file whose short name ends in a slash for a folder.
+    // Readers take a file whose short name ends in a slash for a directory.
     if (name[kName.size - 1] == '/') block.text({kName.size - 1, 1}, "_");
   }
   std::string_view target = info.target;

@@ -46,7 +46,7 @@ Error bad_entry(const std::string& path, std::string_view fault) {
 FileType type_of(archive_entry* entry, const std::string& path) {
   switch (archive_entry_filetype(entry)) {
     case AE_IFREG: return FileType::Regular;
-    case AE_IFDIR: return FileType::Folder;
+    case AE_IFDIR: return FileType::Directory;
     case AE_IFLNK: return FileType::Symlink;
     case AE_IFCHR: return FileType::CharDevice;
     case AE_IFBLK: return FileType::BlockDevice;

@@ -72,14 +72,14 @@ bool TarStream::next(TarChunk& chunk) {
 }
 
 void TarStream::advance(TarChunk& chunk) {
-  OpenFolder& folder = open_.back();
-  if (folder.next == folder.node->children.end()) {
+  OpenDirectory& directory = open_.back();
+  if (directory.next == directory.node->children.end()) {
     open_.pop_back();
     if (open_.empty()) chunk.headers.append(kTarEndSize, '\0');
     return;
   }
-  const auto& [name, node] = *folder.next++;
-  add_entry(chunk, folder.prefix, name, *node);
+  const auto& [name, node] = *directory.next++;
+  add_entry(chunk, directory.prefix, name, *node);
 }
 
 void TarStream::add_entry(TarChunk& chunk, const std::string& prefix, const std::string& name,
@@ -94,7 +94,7 @@ void TarStream::add_entry(TarChunk& chunk, const std::string& prefix, const std:
   if (node.info.type == FileType::Deleted) {
     return append_marker(chunk.headers, prefix + std::string(kWhiteoutPrefix) + name);
   }
-  if (!node.is_folder()) return add_file(chunk, path, node.info);
+  if (!node.is_directory()) return add_file(chunk, path, node.info);
 
   if (node.info.merge != Merge::Implied || node.children.empty()) {
     append_tar_header(chunk.headers, path, node.info);

@@ -59,7 +59,7 @@ class TarStream {
   bool next(TarChunk& chunk);
 
  private:
-  struct OpenFolder {
+  struct OpenDirectory {
     const Node* node;
     decltype(Node::children)::const_iterator next;
     std::string prefix;
@@ -75,7 +75,7 @@ class TarStream {
 
   NodePtr root_;
   Kind kind_;
-  std::vector<OpenFolder> open_;
+  std::vector<OpenDirectory> open_;
   std::multimap<uint64_t, FirstName> link_groups_;
   std::string carried_;  // what the next gathered chunk starts with
   uint64_t gathered_data_ = 0;

@@ -10,9 +10,9 @@
 namespace slipway::image {
 namespace {
 
-void walk_below(const RootPath& path, const Node& folder,
+void walk_below(const RootPath& path, const Node& directory,
                 const std::function<void(const RootPath&, const Node&)>& visit) {
-  for (const auto& [name, node] : folder.children) {
+  for (const auto& [name, node] : directory.children) {
     const RootPath below = path / name;
     visit(below, *node);
     walk_below(below, *node, visit);
@@ -28,12 +28,12 @@ bool has_diff_marks(const Node& node) {
 NodePtr apply_node(const NodePtr& whole_tree, const NodePtr& lower, const NodePtr& upper) {
   if (upper->info.type == FileType::LowerLink) {
     NodePtr file = find(whole_tree, resolve_links(whole_tree, RootPath(upper->info.target), LastLink::Keep));
-    if (file && !file->is_folder()) return file;
+    if (file && !file->is_directory()) return file;
     throw Error(Fault::Input, "a layer has a hard link to " + quote(upper->info.target) +
                                   ", which is no file of the image");
   }
   const bool merges =
-      upper->is_folder() && lower && lower->is_folder() && upper->info.merge != Merge::Replace;
+      upper->is_directory() && lower && lower->is_directory() && upper->info.merge != Merge::Replace;
   if (!merges && !has_diff_marks(*upper)) return upper;
 
   auto result = merges ? std::make_shared<Node>(*lower) : std::make_shared<Node>();
@@ -53,7 +53,7 @@ NodePtr apply_node(const NodePtr& whole_tree, const NodePtr& lower, const NodePt
 // Null where nothing differs.
 NodePtr diff_node(const NodePtr& before, const NodePtr& after) {
   if (before == after) return nullptr;
-  if (!before || !before->is_folder() || !after->is_folder()) {
+  if (!before || !before->is_directory() || !after->is_directory()) {
     return before && before->info == after->info ? nullptr : after;
   }
   auto result = std::make_shared<Node>(Node{after->info, {}});
@@ -77,7 +77,7 @@ size_t height(const Node& node) {
 void check_depth(const RootPath& path, size_t below) {
   if (static_cast<size_t>(std::ranges::count(path.str(), '/')) + below > kDeepestPath) {
     throw Error(Fault::Input,
-                fmt::format("{} passes the limit of {} nested folders", quote(path.str()), kDeepestPath));
+                fmt::format("{} passes the limit of {} nested directories", quote(path.str()), kDeepestPath));
   }
 }
 
@@ -152,12 +152,12 @@ Node& TreeEditor::own(NodePtr& slot) {
   return const_cast<Node&>(*slot);
 }
 
-Node& TreeEditor::edit(const RootPath& folder, const FileInfo* missing) {
-  check_depth(folder, 0);
+Node& TreeEditor::edit(const RootPath& directory, const FileInfo* missing) {
+  check_depth(directory, 0);
   Node* node = &own(root_);
-  for (const auto& name : folder.parts()) {
-    if (const NodePtr next = node->child(name); !next || !next->is_folder()) {
-      if (missing == nullptr) throw Error(Fault::Input, quote(folder.str()) + " is not a folder");
+  for (const auto& name : directory.parts()) {
+    if (const NodePtr next = node->child(name); !next || !next->is_directory()) {
+      if (missing == nullptr) throw Error(Fault::Input, quote(directory.str()) + " is not a directory");
       node->children[name] = make_node(*missing);
     }
     node = &own(node->children[name]);
@@ -165,17 +165,17 @@ Node& TreeEditor::edit(const RootPath& folder, const FileInfo* missing) {
   return *node;
 }
 
-void TreeEditor::make_folders(const RootPath& path, const FileInfo& info) {
-  if (const NodePtr node = find(path); !node || !node->is_folder()) edit(path, &info);
+void TreeEditor::make_directories(const RootPath& path, const FileInfo& info) {
+  if (const NodePtr node = find(path); !node || !node->is_directory()) edit(path, &info);
 }
 
 void TreeEditor::put(const RootPath& path, NodePtr node) {
-  if (path.is_root()) throw Error(Fault::Input, "the root folder cannot be replaced");
+  if (path.is_root()) throw Error(Fault::Input, "the root directory cannot be replaced");
   check_depth(path, height(*node));
   edit(path.parent(), nullptr).children[path.name()] = std::move(node);
 }
 
-void TreeEditor::set_folder_info(const RootPath& path, FileInfo info) {
+void TreeEditor::set_directory_info(const RootPath& path, FileInfo info) {
   edit(path, nullptr).info = std::move(info);
 }
 

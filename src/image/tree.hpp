@@ -2,9 +2,9 @@
 
 // File trees as values: all that is known of a file system apart from the bytes of its files.
 //
-// A node never changes once it is shared, so trees share whole folders and any thread may read them. The same
-// type holds a *diff*, shaped like an overlay's upper folder: the changed files, every folder above them,
-// and deletions.
+// A node never changes once it is shared, so trees share whole directories and any thread may read them. The
+// same type holds a *diff*, shaped like an overlay's upper directory: the changed files, every directory
+// above them, and deletions.
 
 #include <cstdint>
 #include <functional>
@@ -22,7 +22,7 @@ namespace slipway::image {
 // The numbers are stored in manifests.
 enum class FileType : uint8_t {
   Regular = 1,
-  Folder = 2,
+  Directory = 2,
   Symlink = 3,
   CharDevice = 4,
   BlockDevice = 5,
@@ -31,15 +31,15 @@ enum class FileType : uint8_t {
   LowerLink = 8,  // in a foreign layer's diff: a hard link to the path `target` of the layers below
 };
 
-// How a folder of a diff meets the folder below it. The numbers are stored in manifests.
+// How a directory of a diff meets the directory below it. The numbers are stored in manifests.
 enum class Merge : uint8_t {
   Merge = 0,    // its children are added, and its owner and mode win
-  Replace = 1,  // what was below is hidden: an opaque folder
+  Replace = 1,  // what was below is hidden: an opaque directory
   Implied = 2,  // a foreign layer had files in it but no entry for it: the owner and mode below stay
 };
 
 struct FileInfo {
-  FileType type = FileType::Folder;
+  FileType type = FileType::Directory;
   Merge merge = Merge::Merge;
   uint16_t mode = 0755;  // with the setuid, setgid and sticky bits
   uint32_t uid = 0;
@@ -64,7 +64,7 @@ struct Node {
   FileInfo info;
   std::map<std::string, NodePtr, std::less<>> children;
 
-  bool is_folder() const { return info.type == FileType::Folder; }
+  bool is_directory() const { return info.type == FileType::Directory; }
   NodePtr child(std::string_view name) const;  // null if absent
 };
 
@@ -77,13 +77,13 @@ NodePtr empty_tree();
 // The node at `path`, following no link; null if absent.
 NodePtr find(const NodePtr& root, const RootPath& path);
 
-// Visits all but the root: a folder before its children, and those in the order of their names.
+// Visits all but the root: a directory before its children, and those in the order of their names.
 void walk(const NodePtr& root, const std::function<void(const RootPath&, const Node&)>& visit);
 
 // `tree` with `diff` on top. The result holds no deletion and no other mark of a diff.
 NodePtr apply_diff(const NodePtr& tree, const NodePtr& diff);
 
-// The diff that turns `before` into `after`. Folders that the two share cost nothing.
+// The diff that turns `before` into `after`. Directories that the two share cost nothing.
 NodePtr diff_trees(const NodePtr& before, const NodePtr& after);
 
 enum class LastLink { Follow, Keep };
@@ -96,8 +96,8 @@ using Lookup = std::function<NodePtr(const RootPath&)>;
 RootPath resolve_links(const Lookup& lookup, const RootPath& path, LastLink last);
 RootPath resolve_links(const NodePtr& root, const RootPath& path, LastLink last);
 
-// Makes a new tree from an old one, copying only the folders on the way to a change. Paths are taken as they
-// are: resolve links first.
+// Makes a new tree from an old one, copying only the directories on the way to a change. Paths are taken as
+// they are: resolve links first.
 class TreeEditor {
  public:
   explicit TreeEditor(NodePtr root = empty_tree()) : root_(std::move(root)) {}
@@ -105,23 +105,23 @@ class TreeEditor {
   NodePtr find(const RootPath& path) const { return image::find(root_, path); }
   RootPath resolve(const RootPath& path, LastLink last) const { return resolve_links(root_, path, last); }
 
-  // Makes `path` and all above it folders. Those that are missing, or something else, get `info`.
-  void make_folders(const RootPath& path, const FileInfo& info);
-  // Puts a node, with all below it, in place of what is there. The parent must be a folder.
+  // Makes `path` and all above it directories. Those that are missing, or something else, get `info`.
+  void make_directories(const RootPath& path, const FileInfo& info);
+  // Puts a node, with all below it, in place of what is there. The parent must be a directory.
   void put(const RootPath& path, NodePtr node);
-  // Changes an existing folder's own data, and keeps its children.
-  void set_folder_info(const RootPath& path, FileInfo info);
+  // Changes an existing directory's own data, and keeps its children.
+  void set_directory_info(const RootPath& path, FileInfo info);
   void remove(const RootPath& path);
 
   // The tree so far. Later edits leave it alone.
   NodePtr finish();
 
  private:
-  Node& edit(const RootPath& folder, const FileInfo* missing);
+  Node& edit(const RootPath& directory, const FileInfo* missing);
   Node& own(NodePtr& slot);
 
   NodePtr root_;
-  std::unordered_set<NodePtr> owned_;  // folders that nobody else has seen
+  std::unordered_set<NodePtr> owned_;  // directories that nobody else has seen
 };
 
 }  // namespace slipway::image

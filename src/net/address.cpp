@@ -7,8 +7,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/url.hpp"
 #include "net/curl.hpp"
-#include "site/url.hpp"
 
 namespace slipway::net {
 namespace {
@@ -80,7 +80,7 @@ std::string with_parameter(const std::string& url, std::string_view name, std::s
 }
 
 std::string displayed(std::string_view url) {
-  const std::string text = site::Url(url).without_credentials();
+  const std::string text = Url(url).without_credentials();
   return printable(text.substr(0, text.find_first_of("?#")));
 }
 

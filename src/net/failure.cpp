@@ -3,16 +3,16 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "base/url.hpp"
 #include "net/address.hpp"
-#include "site/url.hpp"
 
 namespace slipway::net {
 
 NetworkError failure_of(CURLcode code, std::string_view detail, std::string_view url) {
   using Kind = NetworkError::Kind;
-  const std::string host = site::Url(displayed(url)).host;
-  const std::string cause = printable(
-      site::mask_credentials(std::string(detail.empty() ? curl().easy_strerror(code) : trim(detail))));
+  const std::string host = Url(displayed(url)).host;
+  const std::string cause =
+      printable(mask_credentials(std::string(detail.empty() ? curl().easy_strerror(code) : trim(detail))));
   const auto failure = [&](Kind kind, const std::string& what, const char* remedy) {
     return NetworkError(kind, Error(Fault::Host, what + ": " + cause).remedy(remedy));
   };

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <random>
 
+#include "base/environment.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 
@@ -13,7 +14,7 @@ namespace slipway::net {
 namespace {
 
 std::optional<unsigned> number_from(const std::string& variable, unsigned least) {
-  const std::optional<std::string> text = host_variable(variable);
+  const std::optional<std::string> text = environment_variable(variable);
   if (!text) return std::nullopt;
   if (const auto number = parse_number<uint16_t>(*text); number && *number >= least) return *number;
   throw Error(Fault::Input, variable + " is " + quote(*text))

@@ -25,7 +25,8 @@ std::map<std::string, std::string> predefined_arguments(const dockerfile::Docker
   };
   describe("BUILD", image::Platform::host());
   describe("TARGET", options.platform);
-  const std::string& target = options.target.empty() ? file.stages.back().from.name : options.target;
+  std::string target = options.main_target();
+  if (target.empty()) target = file.stages.back().from.name;
   values["TARGETSTAGE"] = target.empty() ? "default" : target;
   for (auto& [name, value] : values) {
     if (options.build_args.contains(name)) value = options.build_args.at(name);

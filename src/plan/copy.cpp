@@ -12,7 +12,7 @@ namespace slipway::plan {
 namespace {
 
 // Errors of `check` get the place of `word`.
-void at_word(const Surroundings& here, std::string_view word, const std::function<void()>& check) {
+void at_word(const InstructionContext& here, std::string_view word, const std::function<void()>& check) {
   try {
     check();
   } catch (Error& error) {
@@ -22,7 +22,7 @@ void at_word(const Surroundings& here, std::string_view word, const std::functio
 }
 
 // "root" needs no /etc/passwd, and --link has none to look other names up in.
-std::string owner_of(const std::string& chown, const Copy& step, const Surroundings& here) {
+std::string owner_of(const std::string& chown, const Copy& step, const InstructionContext& here) {
   std::vector<std::string> parts = split(chown, ':');
   for (std::string& part : parts) {
     if (part == "root") part = "0";
@@ -78,17 +78,17 @@ Input input_of(const std::string& source, const dockerfile::Copy& copy, const st
   return PathInput{source.empty() ? "." : source, copy.unpack.value_or(copy.is_add)};
 }
 
-InlineInput inline_input(const dockerfile::Heredoc& heredoc, const Surroundings& here) {
+InlineInput inline_input(const dockerfile::Heredoc& heredoc, const InstructionContext& here) {
   if (RootPath(heredoc.name).name() != heredoc.name) {
     throw here.error(quote(heredoc.name) + " cannot be the name of a file", heredoc.name)
-        .remedy("give the heredoc a plain name, and put the folders in the destination");
+        .remedy("give the heredoc a plain name, and put the directories in the destination");
   }
   return {heredoc.name, heredoc.expand ? here.scope.document(heredoc.body()) : heredoc.body()};
 }
 
 }  // namespace
 
-Planned<Copy> plan_copy(const dockerfile::Copy& copy, const Surroundings& here) {
+Planned<Copy> plan_copy(const dockerfile::Copy& copy, const InstructionContext& here) {
   at_word(here, "--exclude", [&] { const dockerfile::PathFilter filter(copy.excludes); });
   if (!copy.checksum.empty() && copy.sources.size() != 1) {
     throw here.error("--checksum needs exactly one source", "--checksum")
@@ -122,7 +122,7 @@ Planned<Copy> plan_copy(const dockerfile::Copy& copy, const Surroundings& here) 
 
   const std::string destination = here.scope.word(copy.destination);
   step.destination = RootPath(here.config.working_dir).resolve(destination);
-  step.into_folder =
+  step.into_directory =
       destination.empty() || destination == "." || destination.ends_with('/') || destination.ends_with("/.");
   history.push_back(destination + " # buildkit");
   return {std::move(step), join(history, " ")};

@@ -31,4 +31,13 @@ std::set<size_t> stages_needed(const Stage& stage) {
   return stages;
 }
 
+std::set<size_t> stages_for_target(const Graph& graph, size_t target) {
+  std::set<size_t> stages{target};
+  // A stage needs only earlier stages, so one pass from the target backwards finds all of them.
+  for (size_t index = target; index > 0; --index) {
+    if (stages.contains(index)) stages.merge(stages_needed(graph.stages[index]));
+  }
+  return stages;
+}
+
 }  // namespace slipway::plan

@@ -13,6 +13,7 @@
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
+#include "base/host_entry.hpp"
 #include "base/root_path.hpp"
 #include "image/config.hpp"
 
@@ -94,10 +95,12 @@ struct Run {
   // The proxy arguments that were given, in both letter cases, less those that `env` holds as they are. They
   // win over `env`, and are in no cache key.
   std::vector<std::string> proxy_env;
-  RootPath folder;
+  RootPath directory;
   std::string user;  // as USER wrote it; empty is root
   std::vector<Mount> mounts;
   Network network = Network::Default;
+  std::string hostname;
+  std::vector<HostEntry> extra_hosts;        // more lines for /etc/hosts
   uint64_t job_memory = 0;                   // of one compile job, if a hint gives it; in no cache key
   std::vector<std::string> blank_arguments;  // that the command reads, to name if it fails
 };
@@ -122,9 +125,9 @@ struct UrlInput {
 
 struct GitInput {
   std::string remote;
-  std::string ref;     // empty is the remote's HEAD
-  std::string folder;  // of the repository; empty is all of it
-  std::string commit;  // if not empty, the ref's commit must start with this
+  std::string ref;        // empty is the remote's HEAD
+  std::string directory;  // of the repository; empty is all of it
+  std::string commit;     // if not empty, the ref's commit must start with this
   bool keep_git_dir = false;
   bool submodules = true;
 };
@@ -136,26 +139,29 @@ struct Copy {
   Source from;
   std::vector<Input> inputs;
   RootPath destination;
-  bool into_folder = false;  // the destination was written as a folder: "dir/", "." or "dir/."
-  std::string chown;         // "user[:group]", by name or number
-  std::string chmod;         // octal or symbolic, already found valid by FileMode::parse
+  bool into_directory = false;  // the destination was written as a directory: "dir/", "." or "dir/."
+  std::string chown;            // "user[:group]", by name or number
+  std::string chmod;            // octal or symbolic, already found valid by FileMode::parse
   bool link = false;
   bool parents = false;
   std::vector<std::string> excludes;
 };
 
-// WORKDIR: the folders that are missing are created, owned by `user`.
-struct MakeFolder {
+// WORKDIR: the directories that are missing are created, owned by `user`.
+struct MakeDirectory {
   RootPath path;
   std::string user;
 };
 
 // An instruction that may change files.
 struct Step {
-  std::variant<Run, Copy, MakeFolder> action;
+  std::variant<Run, Copy, MakeDirectory> action;
   Place place;
   std::string title;   // the instruction on one line, for people
   size_t history = 0;  // the index of its entry in the stage's config.history
+  // Identifies the step from one build to the next, for --resume and for recorded times.
+  // The planner sets the id to the title. A front end that generates instructions may give a more stable id.
+  std::string id;
 };
 
 struct Stage {
@@ -166,11 +172,12 @@ struct Stage {
   // The image that the stage ends as. `diff_ids` are those of the image at the bottom of its FROM chain, and
   // `history` is that image's, then one entry for each instruction since, with no time.
   image::Config config;
+  bool no_cache = false;  // the options rule out cached results for this stage
 };
 
 struct Graph {
-  std::vector<Stage> stages;  // each after all that it needs; the last is the target
-  std::string hostname;       // of every RUN
+  std::vector<Stage> stages;    // each stage comes after all stages that it needs
+  std::vector<size_t> targets;  // indexes into `stages`, in the order of Options::targets
   std::vector<Warning> warnings;
 };
 
@@ -178,5 +185,7 @@ struct Graph {
 std::vector<Source> sources_of(const Step& step);
 // The stages that a stage is built on or takes files from, but not those that they need.
 std::set<size_t> stages_needed(const Stage& stage);
+// The target, and every stage that the target needs directly or indirectly.
+std::set<size_t> stages_for_target(const Graph& graph, size_t target);
 
 }  // namespace slipway::plan

@@ -35,7 +35,7 @@ const std::map<std::string, std::string>& spellings() {
   return all;
 }
 
-void check_key(const dockerfile::MountField& field, const Surroundings& here) {
+void check_key(const dockerfile::MountField& field, const InstructionContext& here) {
   const auto found = spellings().find(field.key);
   if (found == spellings().end()) {
     std::vector<std::string> keys;
@@ -54,7 +54,7 @@ void check_key(const dockerfile::MountField& field, const Surroundings& here) {
 // The expanded options of one mount. The last of a key wins.
 class MountOptions {
  public:
-  MountOptions(const dockerfile::MountFields& fields, const Surroundings& here) : here_(here) {
+  MountOptions(const dockerfile::MountFields& fields, const InstructionContext& here) : here_(here) {
     for (const auto& field : fields) {
       const std::string& key = spellings().at(field.key);
       const std::string value = field.value.value_or("true");
@@ -127,25 +127,26 @@ class MountOptions {
     return error("the " + key + " of a mount cannot be " + quote(text(key)), key).remedy(std::move(remedy));
   }
 
-  const Surroundings& here_;
+  const InstructionContext& here_;
   std::map<std::string, std::string> values_;
   std::string type_;
 };
 
-RootPath target_of(const MountOptions& options, const std::string& fallback, const Surroundings& here) {
+RootPath target_of(const MountOptions& options, const std::string& fallback, const InstructionContext& here) {
   const std::string text = options.text("target");
   RootPath target = RootPath(here.config.working_dir).resolve(text.empty() ? fallback : text);
   if (target.is_root()) {
     if (!text.starts_with('/')) here.scope.use_base();
     throw options
-        .error(text.empty() ? "the mount has no target" : "a mount cannot have the root folder as its target",
-               "target")
-        .remedy("give it target=/some/folder");
+        .error(
+            text.empty() ? "the mount has no target" : "a mount cannot have the root directory as its target",
+            "target")
+        .remedy("give it target=/some/directory");
   }
   return target;
 }
 
-Mount bind_mount(const MountOptions& options, const Surroundings& here) {
+Mount bind_mount(const MountOptions& options, const InstructionContext& here) {
   options.forbid({"required", "size", "sharing", "mode", "uid", "gid"});
   const std::string from = options.text("from");
   return {target_of(options, "", here),
@@ -153,7 +154,7 @@ Mount bind_mount(const MountOptions& options, const Surroundings& here) {
                     RootPath(options.text("source")), options.writable()}};
 }
 
-Mount cache_mount(const MountOptions& options, const Surroundings& here) {
+Mount cache_mount(const MountOptions& options, const InstructionContext& here) {
   options.forbid({"required", "size"});
   CacheMount cache{.id = options.text("id"),
                    .source = RootPath(options.text("source")),
@@ -173,12 +174,12 @@ Mount cache_mount(const MountOptions& options, const Surroundings& here) {
   return {target_of(options, "", here), std::move(cache)};
 }
 
-Mount tmpfs_mount(const MountOptions& options, const Surroundings& here) {
+Mount tmpfs_mount(const MountOptions& options, const InstructionContext& here) {
   options.forbid({"required", "sharing", "mode", "uid", "gid", "from"});
   return {target_of(options, "", here), TmpfsMount{options.size(), options.writable()}};
 }
 
-Mount secret_mount(const MountOptions& options, const Surroundings& here) {
+Mount secret_mount(const MountOptions& options, const InstructionContext& here) {
   options.forbid({"size", "sharing", "from"});
   if (!options.text("id").empty() && !options.text("source").empty()) {
     throw options.error("a secret mount takes an id or a source, not both", "id")
@@ -198,7 +199,7 @@ Mount secret_mount(const MountOptions& options, const Surroundings& here) {
   return {target_of(options, "/run/secrets/" + RootPath(secret.id).name(), here), std::move(secret)};
 }
 
-Mount ssh_mount(const MountOptions& options, size_t number, const Surroundings& here) {
+Mount ssh_mount(const MountOptions& options, size_t number, const InstructionContext& here) {
   options.forbid({"size", "sharing", "from"});
   const std::string id = options.text("id");
   return {
@@ -209,7 +210,8 @@ Mount ssh_mount(const MountOptions& options, size_t number, const Surroundings& 
 
 }  // namespace
 
-std::vector<Mount> plan_mounts(const std::vector<dockerfile::MountFields>& mounts, const Surroundings& here) {
+std::vector<Mount> plan_mounts(const std::vector<dockerfile::MountFields>& mounts,
+                               const InstructionContext& here) {
   for (const auto& fields : mounts) {
     for (const auto& field : fields) check_key(field, here);
   }

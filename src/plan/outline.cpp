@@ -25,7 +25,7 @@ std::vector<std::string> sources_named_by(const dockerfile::Instruction& instruc
   return names;
 }
 
-Start start_at(const Origin& origin) {
+Start start_at(const ResolvedSource& origin) {
   if (!origin.config) return {{.kind = Source::Kind::Context, .name = origin.id}};
   return {{.kind = Source::Kind::Image, .name = origin.id}, &*origin.config};
 }
@@ -49,7 +49,9 @@ Outline::Outline(Scope& globals, Resolver* resolver)
     if (!stages_[stage].from.name.empty()) by_name_[stages_[stage].from.name].push_back(stage);
     nodes_[stage].needed = resolver == nullptr;
   }
-  nodes_[find_target()].needed = true;
+  for (const std::string& name : planning_.options.targets) targets_.push_back(find_target(name));
+  if (targets_.empty()) targets_.push_back(stages_.size() - 1);
+  for (const size_t target : targets_) nodes_[target].needed = true;
   for (size_t stage = stages_.size(); stage-- > 0;) {
     Node& node = nodes_[stage];
     if (!node.needed) continue;
@@ -72,9 +74,7 @@ std::string Outline::name_of(size_t stage) const {
   return name.empty() ? fmt::format("stage-{}", stage) : name;
 }
 
-size_t Outline::find_target() const {
-  const std::string& target = planning_.options.target;
-  if (target.empty()) return stages_.size() - 1;
+size_t Outline::find_target(const std::string& target) const {
   if (const auto found = by_name_.find(lower(target)); found != by_name_.end()) return found->second.back();
   const std::vector<std::string> names = keys_of(by_name_);
   const std::string all =
@@ -115,7 +115,7 @@ std::optional<Start> Outline::named_context(const std::string& name, const image
     return std::nullopt;
   const std::string key = platform.str() + ' ' + name;
   if (!contexts_.contains(key)) contexts_.emplace(key, resolver_->named_context(name, platform));
-  const std::optional<Origin>& origin = contexts_.at(key);
+  const std::optional<ResolvedSource>& origin = contexts_.at(key);
   if (!origin) return std::nullopt;
   return start_at(*origin);
 }

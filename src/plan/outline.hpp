@@ -35,13 +35,15 @@ class Outline {
   Outline(Scope& globals, Resolver* resolver);
 
   const std::vector<Node>& nodes() const { return nodes_; }
+  // Indexes into nodes().
+  const std::vector<size_t>& targets() const { return targets_; }
   // The name that the graph gives the stage.
   std::string name_of(size_t stage) const;
   // What a name in --from or in a mount stands for.
   Start find_source(const std::string& name);
 
  private:
-  size_t find_target() const;
+  size_t find_target(const std::string& target) const;
   std::optional<size_t> find_stage(const std::string& name) const;
   std::optional<size_t> find_parent(const std::string& name, size_t child) const;
   image::Platform platform_of(size_t stage);
@@ -59,9 +61,11 @@ class Outline {
   const std::vector<dockerfile::Stage>& stages_;
   Resolver* resolver_;
   std::vector<Node> nodes_;
+  std::vector<size_t> targets_;
   std::map<std::string, std::vector<size_t>> by_name_;
-  std::map<std::string, std::optional<Origin>> contexts_;  // the resolver's answers, by name and platform
-  std::map<std::string, Origin> images_;
+  std::map<std::string, std::optional<ResolvedSource>>
+      contexts_;  // the resolver's answers, by name and platform
+  std::map<std::string, ResolvedSource> images_;
 };
 
 }  // namespace slipway::plan

@@ -41,6 +41,23 @@ Scope read_globals(Planning& planning) {
   return globals;
 }
 
+// Writes the options that concern every step into a stage, so that the engine needs only the graph.
+void apply_options(const Options& options, Stage& stage) {
+  std::string hostname = given_argument(options, "BUILDKIT_SANDBOX_HOSTNAME");
+  // Builds write the host name into their files, so the default is the same as BuildKit's.
+  if (hostname.empty()) hostname = "buildkitsandbox";
+
+  stage.no_cache = options.no_cache || options.no_cache_stages.contains(stage.name);
+  for (Step& step : stage.steps) {
+    step.id = step.title;
+    Run* const run = std::get_if<Run>(&step.action);
+    if (run == nullptr) continue;
+    run->hostname = hostname;
+    run->extra_hosts = options.extra_hosts;
+    if (run->network == Network::Default) run->network = options.network;
+  }
+}
+
 class Planner {
  public:
   Planner(Planning& planning, Resolver* resolver)
@@ -53,6 +70,7 @@ class Planner {
     for (size_t stage = 0; stage < outline_.nodes().size(); ++stage) {
       if (outline_.nodes()[stage].needed) add_stage(stage);
     }
+    for (const size_t target : outline_.targets()) graph_.targets.push_back(positions_[target]);
     check_stage_names();
     check_given_arguments();
     return std::move(graph_);
@@ -188,9 +206,8 @@ Graph make_graph(const dockerfile::Dockerfile& file, const Options& options, Res
   Graph graph = Planner(planning, &resolver).run();
   graph.warnings = planning.findings.sorted();
   enforce(checks_of(file, options), graph.warnings);
-  graph.hostname = given_argument(options, "BUILDKIT_SANDBOX_HOSTNAME");
-  if (graph.hostname.empty()) graph.hostname = "buildkitsandbox";  // builds write it into their files
-  image::Config& config = graph.stages.back().config;
+  for (Stage& stage : graph.stages) apply_options(options, stage);
+  image::Config& config = graph.stages[graph.targets.front()].config;
   for (const auto& [key, value] : options.labels) config.labels[key] = value;
   if (options.platform != image::Platform::host()) config.platform = options.platform;
   return graph;

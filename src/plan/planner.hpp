@@ -7,21 +7,33 @@
 #include <string>
 #include <vector>
 
+#include "base/host_entry.hpp"
 #include "dockerfile/dockerfile.hpp"
 #include "image/config.hpp"
 #include "plan/graph.hpp"
 
 namespace slipway::plan {
 
+// Everything on the command line that decides which steps a build has, and what their cache keys are.
+// A worker on another machine gets exactly these options, and therefore plans the same graph.
 struct Options {
-  std::string target;  // empty is the last stage
+  // The names of the stages to build. With no name, the file's last stage is built.
+  // The first target is the main target: TARGETSTAGE names it, and it gets `labels` and `platform`.
+  std::vector<std::string> targets;
   std::map<std::string, std::string> build_args;
-  std::map<std::string, std::string> labels;  // added to the target
+  std::map<std::string, std::string> labels;
   image::Platform platform = image::Platform::host();
+  bool no_cache = false;                  // --no-cache
+  std::set<std::string> no_cache_stages;  // --no-cache-filter
+  Network network = Network::Default;     // for each RUN that has no --network flag
+  std::vector<HostEntry> extra_hosts;     // --add-host
+
+  // Empty for the file's last stage.
+  std::string main_target() const { return targets.empty() ? "" : targets.front(); }
 };
 
 // What a name in FROM, COPY --from or a mount stands for, when it is not a stage.
-struct Origin {
+struct ResolvedSource {
   std::string id;                       // goes into Source::name
   std::optional<image::Config> config;  // set for an image; unset for a plain tree of files
 };
@@ -31,8 +43,9 @@ class Resolver {
  public:
   virtual ~Resolver() = default;
   // What --build-context gave for this name of a stage or an image, if anything.
-  virtual std::optional<Origin> named_context(const std::string& name, const image::Platform& platform) = 0;
-  virtual Origin image(const std::string& name, const image::Platform& platform) = 0;
+  virtual std::optional<ResolvedSource> named_context(const std::string& name,
+                                                      const image::Platform& platform) = 0;
+  virtual ResolvedSource image(const std::string& name, const image::Platform& platform) = 0;
 };
 
 // Asks the resolver only about what the target needs.

@@ -51,7 +51,7 @@ void apply_option(const std::string& key, const std::string& value, GitAddress& 
   if (key == "ref") set_once(input.ref, value, "refs");
   if (key == "tag") set_once(input.ref, under("refs/tags/"), "refs");
   if (key == "branch") set_once(input.ref, under("refs/heads/"), "refs");
-  if (key == "subdir") set_once(input.folder, value, "folders");
+  if (key == "subdir") set_once(input.directory, value, "directories");
   if (key == "checksum" || key == "commit") set_once(input.commit, value, "commits");
   if (key == "keep-git-dir") address.keep_git_dir = truth;
   if (key == "submodules") input.submodules = truth.value_or(true);
@@ -63,15 +63,15 @@ std::optional<GitAddress> parse_git_address(std::string_view source) {
   const auto [location, fragment] = cut(source, '#');
   const auto [remote, query] = cut(location, '?');
   if (!is_git_remote(remote)) return std::nullopt;
-  const auto [ref, folder] = cut(percent_decoded(fragment.value_or("")), ':');
-  GitAddress address{{.remote = remote, .ref = ref, .folder = folder.value_or("")}};
+  const auto [ref, directory] = cut(percent_decoded(fragment.value_or("")), ':');
+  GitAddress address{{.remote = remote, .ref = ref, .directory = directory.value_or("")}};
   for (const std::string& option : split(query.value_or(""), '&')) {
     const auto [key, value] = cut(option, '=');
     if (!option.empty()) apply_option(key, percent_decoded(value.value_or("")), address);
   }
   GitInput& input = address.input;
   if (input.ref.empty()) input.ref = input.commit;
-  input.folder = RootPath(input.folder).relative();
+  input.directory = RootPath(input.directory).relative();
   if (input.remote.starts_with('-') || input.ref.starts_with('-') ||
       input.ref.find('\0') != std::string::npos) {
     throw Error(Fault::Input, quote(without_credentials(source)) + " is not a git address")

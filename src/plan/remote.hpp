@@ -16,7 +16,7 @@ struct GitAddress {
 };
 
 // Unset unless `source` is git://, ssh://, user@host:path, or a URL whose path ends in ".git". What follows
-// "#" is ref:folder, and what follows "?" are options; a fault in them is an input error.
+// "#" is ref:directory, and what follows "?" are options; a fault in them is an input error.
 std::optional<GitAddress> parse_git_address(std::string_view source);
 
 // With "xxxxx" for the password of a URL, or for its user if that stands alone, as a token does.

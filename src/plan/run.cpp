@@ -9,7 +9,7 @@
 namespace slipway::plan {
 namespace {
 
-void refuse_unsupported(const dockerfile::Run& run, const Surroundings& here) {
+void refuse_unsupported(const dockerfile::Run& run, const InstructionContext& here) {
   if (run.security == "insecure") {
     throw here.error("RUN --security=insecure is not supported", "--security")
         .remedy("a step never has more than a container's usual capabilities: remove the flag");
@@ -21,7 +21,8 @@ void refuse_unsupported(const dockerfile::Run& run, const Surroundings& here) {
 }
 
 // The line for the shell. A heredoc that starts with "#!" becomes a mounted program.
-std::string script_of(const dockerfile::Run& run, const Surroundings& here, std::vector<Mount>& mounts) {
+std::string script_of(const dockerfile::Run& run, const InstructionContext& here,
+                      std::vector<Mount>& mounts) {
   if (!run.only_heredoc) {
     std::string script = run.command.args.front();
     for (const auto& heredoc : run.heredocs) script.append("\n").append(heredoc.content).append(heredoc.name);
@@ -29,9 +30,9 @@ std::string script_of(const dockerfile::Run& run, const Surroundings& here, std:
   }
   const dockerfile::Heredoc& heredoc = run.heredocs.front();
   if (!heredoc.content.starts_with("#!")) return heredoc.body();
-  const RootPath folder("/dev/pipes");
-  const RootPath path = folder / heredoc.name;
-  if (path.parent() != folder) {
+  const RootPath directory("/dev/pipes");
+  const RootPath path = directory / heredoc.name;
+  if (path.parent() != directory) {
     throw here.error(quote(heredoc.name) + " cannot be the name of a script", heredoc.name)
         .remedy("use a plain name, such as EOF");
   }
@@ -39,7 +40,7 @@ std::string script_of(const dockerfile::Run& run, const Surroundings& here, std:
   return path.str();
 }
 
-std::vector<std::string> check_scripts(const dockerfile::Run& run, const Surroundings& here) {
+std::vector<std::string> check_scripts(const dockerfile::Run& run, const InstructionContext& here) {
   std::string text = join(run.command.args, " ");
   for (const auto& heredoc : run.heredocs) text.append("\n").append(heredoc.content);
   return here.scope.check_script(text);
@@ -66,11 +67,11 @@ std::vector<std::string> command_line(const dockerfile::Command& command, const 
   return args;
 }
 
-Planned<Run> plan_run(const dockerfile::Run& run, const Surroundings& here) {
+Planned<Run> plan_run(const dockerfile::Run& run, const InstructionContext& here) {
   refuse_unsupported(run, here);
   Planning& planning = here.scope.planning();
   Run step{.env = here.scope.environment(),
-           .folder = RootPath(here.config.working_dir),
+           .directory = RootPath(here.config.working_dir),
            .user = here.config.user,
            .network = network_of(run)};
   for (const auto& size : here.written.hints("job-memory")) step.job_memory = parse_size(size).value_or(0);

@@ -42,7 +42,7 @@ class Scope : private dockerfile::Variables {
   std::vector<std::string> words(std::string_view text);
   std::string document(std::string_view text);
   bool guessed() const { return guessed_; }
-  // The instruction is about to use the working folder, which an unknown base may have set.
+  // The instruction is about to use the working directory, which an unknown base may have set.
   void use_base() { guessed_ = guessed_ || open_; }
 
   void set(const std::string& name, std::string value);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/environment.hpp"
 #include "base/text.hpp"
 #include "plan/remote.hpp"
 #include "plan/values.hpp"
@@ -44,8 +45,7 @@ std::string describe(const std::string& keyword, const std::vector<dockerfile::P
 StageBuilder::StageBuilder(Stage& stage, Scope& scope, const image::Platform& platform,
                            const SourceFinder& find_source)
     : stage_(stage), config_(stage.config), scope_(scope), platform_(platform), find_source_(find_source) {
-  if (!image::get_variable(config_.env, "PATH"))
-    image::set_variable(config_.env, "PATH", image::kDefaultPath);
+  if (!get_variable(config_.env, "PATH")) set_variable(config_.env, "PATH", image::kDefaultPath);
   // In a child stage, this puts each ENV back over an ARG of the same name in the parent.
   for (size_t i = 0; i < config_.env.size(); ++i) {
     const auto [name, value] = cut(config_.env[i], '=');
@@ -114,7 +114,7 @@ void StageBuilder::apply(const dockerfile::Workdir& workdir) {
     config_.working_dir = text.starts_with('/') ? text : path.str();
   std::string created_by = "WORKDIR " + config_.working_dir;
   if (path.is_root()) return record(std::move(created_by));
-  add_step(MakeFolder{path, config_.user}, std::move(created_by));
+  add_step(MakeDirectory{path, config_.user}, std::move(created_by));
 }
 
 // All the pairs of one instruction see the variables as they were before it.

@@ -38,7 +38,7 @@ class StageBuilder {
   std::vector<dockerfile::Pair> expanded(const std::vector<dockerfile::Pair>& pairs);
   void set_env(const std::string& name, const std::string& value);
   void require_native_platform();
-  Surroundings here() const { return {scope_, instruction_->written, config_, find_source_}; }
+  InstructionContext here() const { return {scope_, instruction_->written, config_, find_source_}; }
   void record(std::string created_by);
   void add_step(decltype(Step::action) action, std::string created_by);
 

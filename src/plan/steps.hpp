@@ -16,7 +16,7 @@ namespace slipway::plan {
 using SourceFinder = std::function<Source(const std::string& name)>;
 
 // The stage as it is just before the instruction.
-struct Surroundings {
+struct InstructionContext {
   Scope& scope;
   const dockerfile::Written& written;
   const image::Config& config;
@@ -34,9 +34,10 @@ struct Planned {
   std::string created_by;  // for the image's history
 };
 
-Planned<Run> plan_run(const dockerfile::Run& run, const Surroundings& here);
-Planned<Copy> plan_copy(const dockerfile::Copy& copy, const Surroundings& here);
-std::vector<Mount> plan_mounts(const std::vector<dockerfile::MountFields>& mounts, const Surroundings& here);
+Planned<Run> plan_run(const dockerfile::Run& run, const InstructionContext& here);
+Planned<Copy> plan_copy(const dockerfile::Copy& copy, const InstructionContext& here);
+std::vector<Mount> plan_mounts(const std::vector<dockerfile::MountFields>& mounts,
+                               const InstructionContext& here);
 
 // With the stage's shell in front, if it is in the shell form.
 std::vector<std::string> command_line(const dockerfile::Command& command, const image::Config& config);

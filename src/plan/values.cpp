@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "dockerfile/encoding.hpp"
+#include "base/unicode.hpp"
 
 namespace slipway::plan {
 namespace {
@@ -16,17 +16,17 @@ std::string escaped(char32_t c, std::string_view bytes, char mark) {
   const auto code = static_cast<uint32_t>(c);
   if (c == static_cast<char32_t>(mark) || c == '\\') return {'\\', static_cast<char>(c)};
   if (c >= '\a' && c <= '\r') return {'\\', std::string_view("abtnvfr")[c - '\a']};
-  if (c < ' ' || c == 0x7f || c >= dockerfile::kStrayByte) return fmt::format("\\x{:02x}", code & 0xffU);
+  if (c < ' ' || c == 0x7f || c >= kStrayByte) return fmt::format("\\x{:02x}", code & 0xffU);
   const bool invisible = (c >= 0x80 && c <= 0xa0) || c == 0xad || (c >= 0x2000 && c <= 0x200f) ||
                          (c >= 0x2028 && c <= 0x202f) || c == 0x3000 || c == 0xfeff;
   return invisible ? fmt::format("\\u{:04x}", code) : std::string(bytes);
 }
 
-std::string quoted(std::string_view text) {
+std::string go_quoted(std::string_view text) {
   std::string result = "\"";
   while (!text.empty()) {
     const char* start = text.data();
-    const char32_t c = dockerfile::take_character(text);
+    const char32_t c = take_character(text);
     result += escaped(c, {start, text.data()}, '"');
   }
   return result + '"';
@@ -102,7 +102,7 @@ void require_signal(std::string_view text) {
 std::string history_form(const std::vector<std::string>& args) {
   std::vector<std::string> items;
   items.reserve(args.size());
-  for (const std::string& arg : args) items.push_back(quoted(arg));
+  for (const std::string& arg : args) items.push_back(go_quoted(arg));
   return "[" + join(items, " ") + "]";
 }
 

@@ -5,33 +5,34 @@
 
 #include <algorithm>
 
+#include "base/base64.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "image/json.hpp"
 #include "net/address.hpp"
 
 namespace slipway::registry {
 namespace {
 
 // Null unless the body is JSON.
-image::Json json_body(net::Response& response) {
+Json json_body(net::Response& response) {
   try {
-    return image::parse_json(response.body->read_all(kMiB, "the answer"), "the answer");
+    return parse_json(response.body->read_all(kMiB, "the answer"), "the answer");
   } catch (const Error& error) {
     if (error.fault() == Fault::Interrupted) throw;
     return nullptr;
   }
 }
 
-std::string text_member(const image::Json& object, const char* key) {
+std::string text_member(const Json& object, const char* key) {
   return object.contains(key) && object[key].is_string() ? object[key].get<std::string>() : "";
 }
 
 // The distribution protocol's list of errors, or the forms that token servers use.
-std::string explanation(const image::Json& body) {
+std::string explanation(const Json& body) {
   std::vector<std::string> parts;
   if (body.contains("errors") && body["errors"].is_array()) {
-    for (const image::Json& error : body["errors"]) {
+    for (const Json& error : body["errors"]) {
       const std::string message = text_member(error, "message");
       parts.push_back(message.empty() ? text_member(error, "code") : message);
       parts.push_back(text_member(error, "detail"));
@@ -128,7 +129,7 @@ void Authenticator::renew(Token& token, Scopes scopes) {
       const Error error = failure(response);
       throw Error(Fault::Host, std::string("cannot get a token: ") + error.what()).remedy(error.remedy());
     }
-    const image::Json body = json_body(response);
+    const Json body = json_body(response);
     token.value = text_member(body, "token");
     if (token.value.empty()) token.value = text_member(body, "access_token");
     if (token.value.empty()) {

@@ -1,19 +1,18 @@
 #include "registry/credentials.hpp"
 
 #include <nlohmann/json.hpp>
-#include <openssl/evp.h>
 
+#include "base/base64.hpp"
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/json.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "image/json.hpp"
-#include "site/url.hpp"
+#include "base/url.hpp"
 
 namespace slipway::registry {
 namespace {
-
-using image::Json;
 
 constexpr const char* kTokenUser = "<token>";  // a helper's user name for an identity token
 
@@ -21,23 +20,10 @@ std::string key_of(const std::string& host) {
   return host == "docker.io" ? "https://index.docker.io/v1/" : host;
 }
 
-std::optional<std::string> from_base64(std::string text) {
-  std::erase_if(text, [](char c) { return c == '\n' || c == '\r' || c == '='; });
-  const size_t size = text.size() * 3 / 4;
-  text.append((4 - text.size() % 4) % 4, '=');
-  std::string data(text.size(), '\0');
-  if (::EVP_DecodeBlock(reinterpret_cast<unsigned char*>(data.data()),
-                        reinterpret_cast<const unsigned char*>(text.data()),
-                        static_cast<int>(text.size())) < 0) {
-    return std::nullopt;
-  }
-  return data.substr(0, size);
-}
-
 // A parser's own message would quote the text, which holds secrets.
 Json parse_secret_json(const std::string& text) {
   try {
-    return image::parse_json(text, "credentials");
+    return parse_json(text, "credentials");
   } catch (const Error&) {
     return nullptr;
   }
@@ -72,8 +58,8 @@ class Helper {
     if (!output) return std::nullopt;
     const Json answer = parse_secret_json(*output);
     if (!answer.is_object()) throw Error(Fault::Host, program_ + " get did not print a JSON object");
-    const std::string user = image::string_at(answer, "Username");
-    const std::string secret = image::string_at(answer, "Secret");
+    const std::string user = string_at(answer, "Username");
+    const std::string secret = string_at(answer, "Secret");
     if (secret.empty()) return std::nullopt;
     return user == kTokenUser ? Credentials{.identity_token = secret} : Credentials{user, secret};
   }
@@ -94,7 +80,7 @@ class AuthFile {
     if (const auto helper = helper_for(host)) {
       if (auto found = helper->get(host)) return found;
     }
-    const Json& auths = image::object_at(json_, "auths");
+    const Json& auths = object_at(json_, "auths");
     std::vector<std::string> keys;
     for (fs::path part = repository; !part.empty(); part = part.parent_path())
       keys.push_back(host + "/" + part.string());
@@ -116,7 +102,7 @@ class AuthFile {
       const Json input{{"ServerURL", key_of(host)},
                        {"Username", is_token ? kTokenUser : credentials.user},
                        {"Secret", secret}};
-      helper->run("store", image::dump_json(input), secret);
+      helper->run("store", dump_json(input), secret);
     } else {
       entry["auth"] = to_base64(credentials.user + ":" + (is_token ? "" : credentials.password));
       if (is_token) entry["identitytoken"] = credentials.identity_token;
@@ -144,8 +130,8 @@ class AuthFile {
   }
 
   std::optional<Helper> helper_for(const std::string& host) const {
-    std::string name = image::string_at(json_, "credsStore");
-    for (const auto& [key, helper] : image::string_map_at(json_, "credHelpers")) {
+    std::string name = string_at(json_, "credsStore");
+    for (const auto& [key, helper] : string_map_at(json_, "credHelpers")) {
       if (canonical_host(key) == host) name = helper;
     }
     return name.empty() ? std::nullopt : std::optional(Helper(name));
@@ -154,8 +140,8 @@ class AuthFile {
   // The entries for the whole of a registry. A path after a bare host names a part of it.
   std::vector<std::string> keys_of(const std::string& host) const {
     std::vector<std::string> keys;
-    for (const auto& item : image::object_at(json_, "auths").items()) {
-      const site::Url url(item.key());
+    for (const auto& item : object_at(json_, "auths").items()) {
+      const Url url(item.key());
       const bool whole =
           !url.scheme.empty() || url.path.size() <= 1 || url.path == "/v1/" || url.path == "/v2/";
       if (whole && canonical_host(item.key()) == host) keys.push_back(item.key());
@@ -164,9 +150,9 @@ class AuthFile {
   }
 
   std::optional<Credentials> read_entry(const std::string& key, const Json& entry) const {
-    Credentials found{image::string_at(entry, "username"), image::string_at(entry, "password"),
-                      image::string_at(entry, "identitytoken"), image::string_at(entry, "registrytoken")};
-    if (const std::string auth = image::string_at(entry, "auth"); !auth.empty()) {
+    Credentials found{string_at(entry, "username"), string_at(entry, "password"),
+                      string_at(entry, "identitytoken"), string_at(entry, "registrytoken")};
+    if (const std::string auth = string_at(entry, "auth"); !auth.empty()) {
       const auto [user, password] = cut(from_base64(auth).value_or(""), ':');
       if (!password) throw invalid("the auth of " + quote(key) + " is not USER:PASSWORD in base64");
       found.user = user;
@@ -179,7 +165,7 @@ class AuthFile {
 
   void write() const {
     const fs::path target = fs::weakly_canonical(fs::absolute(path_));  // a link stays a link
-    create_private_folder(target.parent_path());
+    create_private_directory(target.parent_path());
     write_file_atomically(target, json_.dump(1, '\t') + "\n", 0600);
   }
 
@@ -190,10 +176,10 @@ class AuthFile {
 // In the order of reading. The first is the one to write.
 std::vector<fs::path> auth_files() {
   std::vector<fs::path> files;
-  if (const auto file = host_variable("REGISTRY_AUTH_FILE")) files.emplace_back(*file);
-  if (const auto folder = host_variable("DOCKER_CONFIG")) {
-    files.push_back(fs::path(*folder) / "config.json");
-  } else if (const auto home = host_variable("HOME")) {
+  if (const auto file = environment_variable("REGISTRY_AUTH_FILE")) files.emplace_back(*file);
+  if (const auto directory = environment_variable("DOCKER_CONFIG")) {
+    files.push_back(fs::path(*directory) / "config.json");
+  } else if (const auto home = environment_variable("HOME")) {
     files.push_back(fs::path(*home) / ".docker/config.json");
   }
   return files;
@@ -224,7 +210,7 @@ std::optional<Credentials> find_credentials(const std::string& host, const std::
 std::string save_credentials(const std::string& host, const Credentials& credentials) {
   const std::vector<fs::path> files = auth_files();
   if (files.empty())
-    throw Error(Fault::Host, "there is no home folder for credentials").remedy("set DOCKER_CONFIG");
+    throw Error(Fault::Host, "there is no home directory for credentials").remedy("set DOCKER_CONFIG");
   return with_auth_file(files[0],
                         [&](AuthFile& file) { return file.save(canonical_host(host), credentials); });
 }
@@ -238,16 +224,8 @@ bool erase_credentials(const std::string& host) {
 }
 
 std::string canonical_host(std::string_view address) {
-  const std::string host = lower(site::Url(address).host);
+  const std::string host = lower(Url(address).host);
   return host == "index.docker.io" || host == "registry-1.docker.io" ? "docker.io" : host;
-}
-
-std::string to_base64(std::string_view data) {
-  std::string text(data.size() / 3 * 4 + 5, '\0');
-  text.resize(::EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                                reinterpret_cast<const unsigned char*>(data.data()),
-                                static_cast<int>(data.size())));
-  return text;
 }
 
 }  // namespace slipway::registry

@@ -26,6 +26,4 @@ bool erase_credentials(const std::string& host);
 // "https://Host/v1/" is "host", and each of Docker Hub's names is "docker.io".
 std::string canonical_host(std::string_view address);
 
-std::string to_base64(std::string_view data);
-
 }  // namespace slipway::registry

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "base/url.hpp"
 #include "net/address.hpp"
 #include "registry/server.hpp"
-#include "site/url.hpp"
 
 namespace slipway::registry {
 
@@ -31,9 +31,9 @@ std::shared_ptr<Server> Registries::origin(const std::string& host, Security sec
 }
 
 std::shared_ptr<Server> Registries::mirror(const std::string& url, const std::string& repository) const {
-  const site::Url parts(url);
-  std::string api = site::with_final_slash(parts.without_credentials());
-  if (site::with_final_slash(parts.path).find("/v2/") == std::string::npos) api += "v2/";
+  const Url parts(url);
+  std::string api = with_final_slash(parts.without_credentials());
+  if (with_final_slash(parts.path).find("/v2/") == std::string::npos) api += "v2/";
   net::Limits limits = net::Limits::from_environment();
   limits.retries = std::min(limits.retries, 2U);  // there is somewhere else to go
   limits.longest_pause = net::Seconds(5);

@@ -1,7 +1,7 @@
 #include "registry/server.hpp"
 
+#include "base/url.hpp"
 #include "net/address.hpp"
-#include "site/url.hpp"
 
 namespace slipway::registry {
 
@@ -14,7 +14,7 @@ Server::Server(net::Client client, std::string api, Transport transport, FindCre
 std::string Server::find_api() const {
   using Kind = net::NetworkError::Kind;
   if (transport_ == Transport::AsGiven) return given_api_;
-  site::Url parts(given_api_);
+  Url parts(given_api_);
   parts.scheme = "http";
   std::string plain = parts.without_credentials();
   try {

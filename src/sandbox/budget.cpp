@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/environment.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -13,18 +14,18 @@
 namespace slipway::sandbox {
 namespace {
 
-std::vector<fs::path> limiting_folders() {
-  std::vector<fs::path> folders;
+std::vector<fs::path> limiting_directories() {
+  std::vector<fs::path> directories;
   for (const Cgroup& cgroup : own_cgroups()) {
-    for (fs::path& folder : cgroup.ancestry()) folders.push_back(std::move(folder));
+    for (fs::path& directory : cgroup.ancestry()) directories.push_back(std::move(directory));
   }
-  return folders;
+  return directories;
 }
 
-uint64_t memory_limit_of(const fs::path& folder) {
+uint64_t memory_limit_of(const fs::path& directory) {
   uint64_t limit = UINT64_MAX;
   for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"})
-    limit = std::min(limit, number_in(folder / file).value_or(limit));
+    limit = std::min(limit, number_in(directory / file).value_or(limit));
   return limit;
 }
 
@@ -46,7 +47,7 @@ void keep_to_cores(unsigned count) {
 }
 
 uint64_t slurm_number(const char* name) {
-  return parse_number<uint64_t>(host_variable(name).value_or("")).value_or(0);
+  return parse_number<uint64_t>(environment_variable(name).value_or("")).value_or(0);
 }
 
 }  // namespace
@@ -59,10 +60,10 @@ Budget Budget::claim(std::optional<uint64_t> memory, std::optional<unsigned> cpu
     if (quota > 0 && period > 0)
       budget.cpus = static_cast<unsigned>(std::min<uint64_t>(budget.cpus, (*quota + *period - 1) / *period));
   };
-  for (const fs::path& folder : limiting_folders()) {
-    budget.memory = std::min(budget.memory, memory_limit_of(folder));
-    limit_cpus(number_in(folder / "cpu.max"), number_in(folder / "cpu.max", 1));
-    limit_cpus(number_in(folder / "cpu.cfs_quota_us"), number_in(folder / "cpu.cfs_period_us"));
+  for (const fs::path& directory : limiting_directories()) {
+    budget.memory = std::min(budget.memory, memory_limit_of(directory));
+    limit_cpus(number_in(directory / "cpu.max"), number_in(directory / "cpu.max", 1));
+    limit_cpus(number_in(directory / "cpu.cfs_quota_us"), number_in(directory / "cpu.cfs_period_us"));
   }
   budget.cpus = cpus.value_or(budget.cpus);
   const uint64_t granted =
@@ -81,14 +82,14 @@ unsigned Budget::jobs(uint64_t memory_of_one) const {
 uint64_t available_memory() {
   uint64_t available =
       number_named("/proc/meminfo", "MemAvailable:").value_or(installed_memory() / kKiB) * kKiB;
-  for (const fs::path& folder : limiting_folders()) {
-    const uint64_t limit = memory_limit_of(folder);
+  for (const fs::path& directory : limiting_directories()) {
+    const uint64_t limit = memory_limit_of(directory);
     if (limit >= installed_memory()) continue;
     uint64_t used = 0;  // of what cannot be dropped; version 1 has the first two names, version 2 the others
-    const bool is_version_1 = number_named(folder / "memory.stat", "total_rss").has_value();
+    const bool is_version_1 = number_named(directory / "memory.stat", "total_rss").has_value();
     for (const char* name :
          {is_version_1 ? "total_rss" : "anon", is_version_1 ? "total_shmem" : "shmem", "pagetables"})
-      used += number_named(folder / "memory.stat", name).value_or(0);
+      used += number_named(directory / "memory.stat", name).value_or(0);
     available = std::min(available, limit - std::min(limit, used));
   }
   return available;
@@ -96,10 +97,10 @@ uint64_t available_memory() {
 
 KillCounter::KillCounter() : file("/proc/vmstat") {
   // In version 2, a group whose parent has not handed it the controller is counted further up.
-  for (const fs::path& folder : limiting_folders()) {
+  for (const fs::path& directory : limiting_directories()) {
     for (const char* name : {"memory.events", "memory.oom_control"}) {
-      if (is_of_our_cgroup || !number_named(folder / name, "oom_kill")) continue;
-      file = folder / name;
+      if (is_of_our_cgroup || !number_named(directory / name, "oom_kill")) continue;
+      file = directory / name;
       is_of_our_cgroup = true;
     }
   }

@@ -122,7 +122,7 @@ int64_t Caller::hand_over(const Fd& file, bool close_on_exec) const {
   return result < 0 ? -errno : result;
 }
 
-std::optional<Found> Caller::open(int folder, std::string path, int flags) const {
+std::optional<Found> Caller::open(int directory, std::string path, int flags) const {
   // Here, "self" would be the supervisor.
   static const std::array<std::pair<std::string, std::string>, 5> aliases{
       {{"/dev/stdin", "/proc/self/fd/0"},
@@ -137,12 +137,12 @@ std::optional<Found> Caller::open(int folder, std::string path, int flags) const
     const bool is_descriptor = consume_prefix(below, "fd/");
     const auto [link, rest] = cut(below, '/');
     if ((!rest && flags != 0) || (!is_descriptor && link != "cwd" && link != "root")) return std::nullopt;
-    folder = is_descriptor ? parse_number<int>(link).value_or(-1) : AT_FDCWD;
+    directory = is_descriptor ? parse_number<int>(link).value_or(-1) : AT_FDCWD;
     path = (link == "root" ? "/" : "") + rest.value_or("");
   }
   const std::string root = in_proc("root");
   if (!path.starts_with('/')) {
-    const std::string start = in_proc(folder == AT_FDCWD ? "cwd" : "fd/" + std::to_string(folder));
+    const std::string start = in_proc(directory == AT_FDCWD ? "cwd" : "fd/" + std::to_string(directory));
     if (path.empty()) return examined(open_path(start));
     const Fd from = open_path(start);
     Fd below = open_confined(from, path, flags, RESOLVE_BENEATH);
@@ -160,22 +160,23 @@ std::optional<Found> Caller::open(int folder, std::string path, int flags) const
 std::optional<Found> Caller::find(const Where& where) const {
   const std::optional<std::string> path = where.path == 0 ? "" : text_at(where.path);
   if (!path || (path->empty() && (where.flags & AT_EMPTY_PATH) == 0)) return std::nullopt;
-  return open(where.folder, *path, (where.flags & AT_SYMLINK_NOFOLLOW) != 0 ? O_NOFOLLOW : 0);
+  return open(where.directory, *path, (where.flags & AT_SYMLINK_NOFOLLOW) != 0 ? O_NOFOLLOW : 0);
 }
 
-std::optional<std::pair<Found, std::string>> Caller::find_folder(const Where& where) const {
+std::optional<std::pair<Found, std::string>> Caller::find_directory(const Where& where) const {
   constexpr int kMostLinks = 40;
   std::string path = text_at(where.path).value_or("");
   for (int links = 0; links < kMostLinks; ++links) {
     while (path.ends_with('/')) path.pop_back();
     const size_t start = path.rfind('/') + 1;
-    std::optional<Found> folder = path.empty() ? std::nullopt : open(where.folder, path.substr(0, start), 0);
-    if (!folder || !S_ISDIR(folder->status.st_mode)) break;
+    std::optional<Found> directory =
+        path.empty() ? std::nullopt : open(where.directory, path.substr(0, start), 0);
+    if (!directory || !S_ISDIR(directory->status.st_mode)) break;
     std::string target((where.flags & AT_SYMLINK_FOLLOW) == 0 ? 0 : PATH_MAX, '\0');
-    const ssize_t size =
-        target.empty() ? 0
-                       : ::readlinkat(folder->file.get(), path.c_str() + start, target.data(), target.size());
-    if (size <= 0) return std::pair(std::move(*folder), path.substr(start));
+    const ssize_t size = target.empty() ? 0
+                                        : ::readlinkat(directory->file.get(), path.c_str() + start,
+                                                       target.data(), target.size());
+    if (size <= 0) return std::pair(std::move(*directory), path.substr(start));
     path = path.substr(0, target[0] == '/' ? 0 : start) + target.substr(0, size);
   }
   return std::nullopt;

@@ -38,7 +38,7 @@ class Emulated {
   const Identity& identity_of(pid_t process);
   void set_identity(pid_t process, const Identity& identity);
 
-  OwnerMarks owners;
+  EmulatedOwners owners;
   std::set<uint64_t> users_mounts;  // by id; nothing is marked there
 
  private:
@@ -55,9 +55,9 @@ struct Found {
   struct stat status {};
 };
 
-// Where a call's path is: `folder` as for openat, and `flags` of AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH.
+// Where a call's path is: `directory` as for openat, and `flags` of AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH.
 struct Where {
-  int folder;
+  int directory;
   uint64_t path;  // an address; 0 stands for the empty path
   int flags = 0;
 };
@@ -84,8 +84,8 @@ class Caller {
   int64_t hand_over(const Fd& file, bool close_on_exec) const;
 
   std::optional<Found> find(const Where& where) const;
-  // The folder that holds a path's last name, and that name. A link there counts with AT_SYMLINK_FOLLOW.
-  std::optional<std::pair<Found, std::string>> find_folder(const Where& where) const;
+  // The directory that holds a path's last name, and that name. A link there counts with AT_SYMLINK_FOLLOW.
+  std::optional<std::pair<Found, std::string>> find_directory(const Where& where) const;
 
   // Unset where owners are not kept. Such a file passes for the caller's own.
   std::optional<Ownership> owner_of(const Found& found) const;
@@ -95,7 +95,7 @@ class Caller {
  private:
   pid_t pid() const { return static_cast<pid_t>(call_.pid); }
   std::string in_proc(const std::string& name) const;
-  std::optional<Found> open(int folder, std::string path, int flags) const;
+  std::optional<Found> open(int directory, std::string path, int flags) const;
 
   Emulated& all_;
   const Fd& listener_;

@@ -30,9 +30,9 @@ std::optional<uint64_t> number_named(const fs::path& file, const std::string& na
 }
 
 std::vector<fs::path> Cgroup::ancestry() const {
-  std::vector<fs::path> folders{folder};
-  while (folders.back() != top) folders.push_back(folders.back().parent_path());
-  return folders;
+  std::vector<fs::path> directories{directory};
+  while (directories.back() != top) directories.push_back(directories.back().parent_path());
+  return directories;
 }
 
 std::vector<Cgroup> own_cgroups() {

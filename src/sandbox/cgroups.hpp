@@ -9,8 +9,8 @@ namespace slipway::sandbox {
 
 // This process's place in one hierarchy of control groups. Slipway only reads them.
 struct Cgroup {
-  fs::path top;     // where the hierarchy is mounted
-  fs::path folder;  // inside a container that has no namespace for them, this is the top
+  fs::path top;        // where the hierarchy is mounted
+  fs::path directory;  // inside a container that has no namespace for them, this is the top
 
   // It and all above it.
   std::vector<fs::path> ancestry() const;

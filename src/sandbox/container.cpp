@@ -26,7 +26,7 @@ Launch describe(const Container& container) {
                 .overlays = {describe(container.root, stage / "root")},
                 .args = container.args,
                 .env = container.env,
-                .folder = container.folder.str(),
+                .directory = container.directory.str(),
                 .user = container.user,
                 .hostname = container.hostname,
                 .offline = container.network == Network::None,
@@ -37,7 +37,7 @@ Launch describe(const Container& container) {
     if (const auto* host = std::get_if<HostPath>(&mount.source)) {
       made.source = host->path;
       made.writable = host->writable;
-      made.is_users = host->is_users;
+      made.is_user_volume = host->is_user_volume;
     } else if (const auto* tmpfs = std::get_if<Tmpfs>(&mount.source)) {
       made = {made.target, "", tmpfs->size, tmpfs->writable};
     } else if (const auto* part = std::get_if<OverlayPart>(&mount.source)) {
@@ -53,7 +53,7 @@ Launch describe(const Container& container) {
 
 }  // namespace
 
-Ending run(const Container& container, const Hooks& hooks) { return launch(describe(container), hooks); }
+ExitResult run(const Container& container, const Hooks& hooks) { return launch(describe(container), hooks); }
 
 int run_attached(const Container& container) {
   Launch described = describe(container);
@@ -72,7 +72,7 @@ CommandResult run_as_root(const Command& command, const fs::path& owners) {
   Launch described{.base = "/",
                    .args = command.args,
                    .env = environment_with(command.env),
-                   .folder = "/",
+                   .directory = "/",
                    .owners = owners};
   described.args[0] = require_program(command.args[0], "");
   result.status = launch(described, {.output = keep}).status;
@@ -82,7 +82,7 @@ CommandResult run_as_root(const Command& command, const fs::path& owners) {
 std::string read_inside(const Container& container, const RootPath& file) {
   Launch described = describe(container);
   described.args.clear();
-  described.folder = file.str();
+  described.directory = file.str();
   std::string content;
   launch(described, {.output = [&](std::string_view data) { content += data; }});
   return content;

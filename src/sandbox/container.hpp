@@ -12,10 +12,10 @@
 
 namespace slipway::sandbox {
 
-// The folders of an overlay, relative to Container::base so that they are short and need no escaping.
+// The directories of an overlay, relative to Container::base so that they are short and need no escaping.
 struct Overlay {
   std::vector<fs::path> lowers;  // the top one first
-  bool metacopy = false;         // with redirects: the lowers may hold stubs, and the upper folder will
+  bool metacopy = false;         // with redirects: the lowers may hold stubs, and the upper directory will
   fs::path upper;
   fs::path work;
 };
@@ -23,10 +23,10 @@ struct Overlay {
 struct HostPath {
   fs::path path;
   bool writable = false;
-  bool is_users = false;  // not the store's, so no owner is emulated there
+  bool is_user_volume = false;  // not the store's, so no owner is emulated there
 };
 
-// A file or folder of an overlay.
+// A file or directory of an overlay.
 struct OverlayPart {
   Overlay overlay;
   RootPath part;
@@ -60,19 +60,19 @@ struct User {
 enum class Network { Host, None };
 
 // A process with mount, PID, IPC, UTS and cgroup namespaces of its own, and a container's usual capabilities.
-// It also gets /proc, /dev and /sys. A mount point that the root lacks is created in the upper folder.
+// It also gets /proc, /dev and /sys. A mount point that the root lacks is created in the upper directory.
 struct Container {
   fs::path base;
-  fs::path scratch;  // an empty folder for this run
+  fs::path scratch;  // an empty directory for this run
   Overlay root;
   std::vector<Mount> mounts;  // in the order of mounting
   std::vector<std::string> args;
   std::vector<std::string> env;
-  RootPath folder;
+  RootPath directory;
   User user;
   std::string hostname;
   Network network = Network::Host;
-  fs::path owners;  // the table of OwnerMarks
+  fs::path owners;  // the table of EmulatedOwners
 };
 
 struct Hooks {
@@ -82,7 +82,7 @@ struct Hooks {
   std::function<void()> ending;  // after this, that number may be another process's
 };
 
-struct Ending {
+struct ExitResult {
   int status = 0;
   double cpu_seconds = 0;
   uint64_t largest_process = 0;  // the peak of its resident memory
@@ -92,7 +92,7 @@ struct Ending {
 // seen by nobody else, and neither they nor its processes outlive this process, however that ends.
 
 // With no input, and all output given to the hook.
-Ending run(const Container& container, const Hooks& hooks);
+ExitResult run(const Container& container, const Hooks& hooks);
 // On this process's standard streams, with a terminal if they are one. SIGINT and SIGTERM are passed on.
 // Returns the exit status.
 int run_attached(const Container& container);

@@ -129,7 +129,7 @@ Fd intercept_calls(const Launch& launch) {
 void answer_calls(const Launch& launch, Fd listener, pid_t command) {
   std::set<uint64_t> users_mounts;
   for (const Launch::Mount& mount : launch.mounts) {
-    if (mount.is_users)
+    if (mount.is_user_volume)
       users_mounts.insert(
           mount_id_of(Fd::open("/proc/" + std::to_string(command) + "/root" + mount.target, O_PATH)));
   }

@@ -139,38 +139,38 @@ Answer check_access(const Caller& caller, const Where& where, int wanted) {
   return found && !may(caller, *found, wanted & 7, role) ? Answer(-EACCES) : std::nullopt;
 }
 
-std::optional<Found> entry_of(const Found& folder, const std::string& name) {
-  Found entry{{::openat(folder.file.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC), {}}};
+std::optional<Found> entry_of(const Found& directory, const std::string& name) {
+  Found entry{{::openat(directory.file.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC), {}}};
   return entry.file && ::fstat(entry.file.get(), &entry.status) == 0 ? std::optional(std::move(entry))
                                                                      : std::nullopt;
 }
 
 // For a name that is removed, replaced or added.
 Answer check_name(const Caller& caller, const Where& where) {
-  const auto place = is_root(caller) ? std::nullopt : caller.find_folder(where);
+  const auto place = is_root(caller) ? std::nullopt : caller.find_directory(where);
   if (!place) return std::nullopt;
-  const auto& [folder, name] = *place;
-  const std::optional<Found> entry = entry_of(folder, name);
-  if (!may(caller, folder, W_OK | X_OK)) return entry ? Answer(-EACCES) : std::nullopt;
+  const auto& [directory, name] = *place;
+  const std::optional<Found> entry = entry_of(directory, name);
+  if (!may(caller, directory, W_OK | X_OK)) return entry ? Answer(-EACCES) : std::nullopt;
   const bool is_guarded =
-      (folder.status.st_mode & S_ISVTX) != 0 && entry && !owns(caller, *entry) && !owns(caller, folder);
+      (directory.status.st_mode & S_ISVTX) != 0 && entry && !owns(caller, *entry) && !owns(caller, directory);
   return is_guarded ? Answer(-EPERM) : std::nullopt;
 }
 
 Answer check_rename(const Caller& caller, const Where& from, const Where& to) {
   if (is_root(caller)) return std::nullopt;
   if (const Answer refusal = check_name(caller, from)) return refusal;
-  const auto place = caller.find_folder(to);
+  const auto place = caller.find_directory(to);
   return place && !may(caller, place->first, W_OK | X_OK) ? Answer(-EACCES) : check_name(caller, to);
 }
 
-// Whose a new file in this folder is. Unset if the kernel's answer is right.
-std::optional<Ownership> owner_within(const Caller& caller, const Found& folder, Ownership owner = {}) {
+// Whose a new file in this directory is. Unset if the kernel's answer is right.
+std::optional<Ownership> owner_within(const Caller& caller, const Found& directory, Ownership owner = {}) {
   owner.uid = caller.identity().uids[kFiles];
   owner.gid = caller.identity().gids[kFiles];
-  const bool inherits = (folder.status.st_mode & S_ISGID) != 0;
+  const bool inherits = (directory.status.st_mode & S_ISGID) != 0;
   if (owner == Ownership() && !inherits) return std::nullopt;
-  const std::optional<Ownership> above = caller.owner_of(folder);
+  const std::optional<Ownership> above = caller.owner_of(directory);
   if (above && inherits) owner.gid = above->gid;
   return above && owner != Ownership() ? std::optional(owner) : std::nullopt;
 }
@@ -178,32 +178,32 @@ std::optional<Ownership> owner_within(const Caller& caller, const Found& folder,
 // We make the file ourselves, since nothing would tell us when the kernel had.
 Answer create(const Caller& caller, const Where& where, const std::function<int(int, const char*)>& make,
               const Ownership& more = {}) {
-  const auto place = caller.find_folder(where);
+  const auto place = caller.find_directory(where);
   if (!place) return std::nullopt;
-  const auto& [folder, name] = *place;
-  const std::optional<Ownership> owner = owner_within(caller, folder, more);
-  if (!owner || entry_of(folder, name)) return std::nullopt;
-  if (!may(caller, folder, W_OK | X_OK)) return -EACCES;
-  if (make(folder.file.get(), name.c_str()) < 0) return errno == EEXIST ? std::nullopt : Answer(-errno);
-  const std::optional<Found> made = entry_of(folder, name);
+  const auto& [directory, name] = *place;
+  const std::optional<Ownership> owner = owner_within(caller, directory, more);
+  if (!owner || entry_of(directory, name)) return std::nullopt;
+  if (!may(caller, directory, W_OK | X_OK)) return -EACCES;
+  if (make(directory.file.get(), name.c_str()) < 0) return errno == EEXIST ? std::nullopt : Answer(-errno);
+  const std::optional<Found> made = entry_of(directory, name);
   return made ? caller.set_owner(*made, *owner) : 0;
 }
 
-mode_t new_mode(const Caller& caller, size_t argument, int folder) {
-  const bool has_default_list = ::getxattr(("/proc/self/fd/" + std::to_string(folder)).c_str(),
+mode_t new_mode(const Caller& caller, size_t argument, int directory) {
+  const bool has_default_list = ::getxattr(("/proc/self/fd/" + std::to_string(directory)).c_str(),
                                            "system.posix_acl_default", nullptr, 0) > 0;
   return static_cast<mode_t>(caller[argument]) & 07777 & ~(has_default_list ? 0 : caller.umask());
 }
 
-Answer make_folder(const Caller& caller, const Where& where, size_t mode) {
-  return create(caller, where, [&](int folder, const char* name) {
-    return ::mkdirat(folder, name, new_mode(caller, mode, folder));
+Answer make_directory(const Caller& caller, const Where& where, size_t mode) {
+  return create(caller, where, [&](int directory, const char* name) {
+    return ::mkdirat(directory, name, new_mode(caller, mode, directory));
   });
 }
 
 Answer make_link(const Caller& caller, const Where& where) {
-  return create(caller, where, [&](int folder, const char* name) {
-    return ::symlinkat(caller.text_at(caller[0]).value_or("").c_str(), folder, name);
+  return create(caller, where, [&](int directory, const char* name) {
+    return ::symlinkat(caller.text_at(caller[0]).value_or("").c_str(), directory, name);
   });
 }
 
@@ -212,8 +212,8 @@ Answer make_node(const Caller& caller, const Where& where, size_t mode) {
   const auto device = static_cast<uint32_t>(caller[mode + 1]);
   // 0:0 would read as a deletion, which the overlay refuses.
   const bool is_device = (type == S_IFCHR || type == S_IFBLK) && device != 0 && is_root(caller);
-  const auto make = [&](int folder, const char* name) {
-    return ::mknodat(folder, name, (is_device ? S_IFREG : type) | new_mode(caller, mode, folder),
+  const auto make = [&](int directory, const char* name) {
+    return ::mknodat(directory, name, (is_device ? S_IFREG : type) | new_mode(caller, mode, directory),
                      is_device ? 0 : device);
   };
   return create(caller, where, make,
@@ -224,26 +224,26 @@ Answer open_file(const Caller& caller, Where where, int flags, size_t mode) {
   const bool is_unnamed = (flags & O_TMPFILE) == O_TMPFILE;
   if ((flags & O_PATH) != 0) return std::nullopt;
   Fd made;
-  const auto make = [&](int folder, const char* name) {
-    made = Fd(
-        ::openat(folder, name, flags | O_CLOEXEC | (is_unnamed ? 0 : O_EXCL), new_mode(caller, mode, folder)),
-        {});
+  const auto make = [&](int directory, const char* name) {
+    made = Fd(::openat(directory, name, flags | O_CLOEXEC | (is_unnamed ? 0 : O_EXCL),
+                       new_mode(caller, mode, directory)),
+              {});
     return made.get();
   };
   Answer answer;
   if ((flags & O_NOFOLLOW) != 0) where.flags = AT_SYMLINK_NOFOLLOW;
   if (is_unnamed) {
-    const std::optional<Found> folder = caller.find(where);
-    const std::optional<Ownership> owner = folder ? owner_within(caller, *folder) : std::nullopt;
+    const std::optional<Found> directory = caller.find(where);
+    const std::optional<Ownership> owner = directory ? owner_within(caller, *directory) : std::nullopt;
     if (!owner) return std::nullopt;
-    if (!may(caller, *folder, W_OK | X_OK)) return -EACCES;
-    if (make(folder->file.get(), ".") < 0) return -errno;
+    if (!may(caller, *directory, W_OK | X_OK)) return -EACCES;
+    if (make(directory->file.get(), ".") < 0) return -errno;
     answer = caller.set_owner({Fd::duplicate(made.get(), {}), made.status()}, *owner);
   } else if ((flags & O_CREAT) != 0) {
     const uint32_t set_ids = is_root(caller) ? caller.number(mode) & (S_ISUID | S_ISGID) : 0;
-    answer = create(caller,
-                    {where.folder, where.path, (flags & (O_EXCL | O_NOFOLLOW)) == 0 ? AT_SYMLINK_FOLLOW : 0},
-                    make, {.set_ids = set_ids});
+    answer = create(
+        caller, {where.directory, where.path, (flags & (O_EXCL | O_NOFOLLOW)) == 0 ? AT_SYMLINK_FOLLOW : 0},
+        make, {.set_ids = set_ids});
   }
   if (answer) return *answer == 0 ? caller.hand_over(made, (flags & O_CLOEXEC) != 0) : answer;
   if ((flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL)) return std::nullopt;
@@ -311,7 +311,7 @@ Answer remove_xattr(const Caller& caller, const Where& where) {
 Where by_path(const Caller& c) { return {AT_FDCWD, c[0]}; }
 Where by_link(const Caller& c) { return {AT_FDCWD, c[0], AT_SYMLINK_NOFOLLOW}; }
 Where by_descriptor(const Caller& c) { return {c.number(0), 0, AT_EMPTY_PATH}; }
-Where by_folder(const Caller& c, int flags = 0) { return {c.number(0), c[1], flags}; }
+Where by_directory(const Caller& c, int flags = 0) { return {c.number(0), c[1], flags}; }
 
 }  // namespace
 
@@ -321,30 +321,30 @@ std::vector<Interception> file_calls(const User& first) {
     if (first.uid != 0) return {};
     return {{flags, O_CREAT, O_CREAT}, {flags, O_WRONLY, O_WRONLY}, {flags, O_RDWR, O_RDWR}};
   };
-  const auto rename_at = [](C c) { return check_rename(c, by_folder(c), {c.number(2), c[3]}); };
+  const auto rename_at = [](C c) { return check_rename(c, by_directory(c), {c.number(2), c[3]}); };
   std::vector<Interception> calls{
-      {"newfstatat", [](C c) { return tell_status(c, by_folder(c, c.number(3)), c[2]); }},
+      {"newfstatat", [](C c) { return tell_status(c, by_directory(c, c.number(3)), c[2]); }},
       {"statx", tell_long_status},
-      {"fchownat", [](C c) { return change_owner(c, by_folder(c, c.number(4)), 2); }},
+      {"fchownat", [](C c) { return change_owner(c, by_directory(c, c.number(4)), 2); }},
       {"chmod", [](C c) { return change_mode(c, by_path(c)); }},
       {"fchmod", [](C c) { return change_mode(c, by_descriptor(c)); }},
-      {"fchmodat", [](C c) { return change_mode(c, by_folder(c)); }},
-      {"fchmodat2", [](C c) { return change_mode(c, by_folder(c, c.number(3))); }},
+      {"fchmodat", [](C c) { return change_mode(c, by_directory(c)); }},
+      {"fchmodat2", [](C c) { return change_mode(c, by_directory(c, c.number(3))); }},
       {"utimensat", change_times},
       {"access", [](C c) { return check_access(c, by_path(c), c.number(1)); }},
-      {"faccessat", [](C c) { return check_access(c, by_folder(c), c.number(2)); }},
-      {"faccessat2", [](C c) { return check_access(c, by_folder(c, c.number(3)), c.number(2)); }},
+      {"faccessat", [](C c) { return check_access(c, by_directory(c), c.number(2)); }},
+      {"faccessat2", [](C c) { return check_access(c, by_directory(c, c.number(3)), c.number(2)); }},
       {"unlink", [](C c) { return check_name(c, by_path(c)); }},
       {"rmdir", [](C c) { return check_name(c, by_path(c)); }},
-      {"unlinkat", [](C c) { return check_name(c, by_folder(c)); }},
+      {"unlinkat", [](C c) { return check_name(c, by_directory(c)); }},
       {"rename",
        [](C c) {
          return check_rename(c, by_path(c), {AT_FDCWD, c[1]});
        }},
       {"renameat", rename_at},
       {"renameat2", rename_at},
-      {"mkdir", [](C c) { return make_folder(c, by_path(c), 1); }},
-      {"mkdirat", [](C c) { return make_folder(c, by_folder(c), 2); }},
+      {"mkdir", [](C c) { return make_directory(c, by_path(c), 1); }},
+      {"mkdirat", [](C c) { return make_directory(c, by_directory(c), 2); }},
       {"symlink",
        [](C c) {
          return make_link(c, {AT_FDCWD, c[1]});
@@ -354,10 +354,10 @@ std::vector<Interception> file_calls(const User& first) {
          return make_link(c, {c.number(1), c[2]});
        }},
       {"mknod", [](C c) { return make_node(c, by_path(c), 1); }},
-      {"mknodat", [](C c) { return make_node(c, by_folder(c), 2); }},
+      {"mknodat", [](C c) { return make_node(c, by_directory(c), 2); }},
       {"creat", [](C c) { return open_file(c, by_path(c), O_CREAT | O_WRONLY | O_TRUNC, 1); }},
       {"open", [](C c) { return open_file(c, by_path(c), c.number(1), 2); }, opening(1)},
-      {"openat", [](C c) { return open_file(c, by_folder(c), c.number(2), 3); }, opening(2)}};
+      {"openat", [](C c) { return open_file(c, by_directory(c), c.number(2), 3); }, opening(2)}};
   const auto add_three = [&](std::array<const char*, 3> names, Answer (*answer)(C, const Where&)) {
     calls.push_back({names[0], [answer](C c) { return answer(c, by_path(c)); }});
     calls.push_back({names[1], [answer](C c) { return answer(c, by_link(c)); }});

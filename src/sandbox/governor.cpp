@@ -22,29 +22,30 @@ double seconds_now() { return Seconds(std::chrono::steady_clock::now().time_sinc
 
 }  // namespace
 
-std::list<Governor::Step>::iterator Governor::admit(const Caution& caution) {
+std::list<Governor::Step>::iterator Governor::admit(const OomRetryPolicy& retry_policy) {
   std::unique_lock lock(mutex_);
   const auto may_start = [&] {
-    return caution.alone ? steps_.empty() : waiting_alone_ == 0 && std::ranges::none_of(steps_, &Step::alone);
+    return retry_policy.alone ? steps_.empty()
+                              : waiting_alone_ == 0 && std::ranges::none_of(steps_, &Step::alone);
   };
-  waiting_alone_ += caution.alone ? 1 : 0;
+  waiting_alone_ += retry_policy.alone ? 1 : 0;
   while (!may_start() && !interrupted()) changed_.wait_for(lock, Seconds(0.1));
-  waiting_alone_ -= caution.alone ? 1 : 0;
+  waiting_alone_ -= retry_policy.alone ? 1 : 0;
   throw_if_interrupted();
   if (!counter_) counter_.emplace();
   if (steps_.empty()) kills_ = counter_->read();
   if (!thread_.joinable()) thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
   Step& step = steps_.emplace_back();
-  step.most_running = caution.most_running;
-  step.alone = caution.alone;
-  for (const auto& [name, peak] : caution.peaks) step.peaks.add(name, peak);
+  step.most_running = retry_policy.most_running;
+  step.alone = retry_policy.alone;
+  for (const auto& [name, peak] : retry_policy.peaks) step.peaks.add(name, peak);
   return std::prev(steps_.end());
 }
 
-Usage Governor::run(const Container& container, const Caution& caution,
+Usage Governor::run(const Container& container, const OomRetryPolicy& retry_policy,
                     const std::function<void(std::string_view)>& output,
                     const std::function<void(unsigned)>& paused) {
-  const auto step = admit(caution);
+  const auto step = admit(retry_policy);
   const auto started = [&](pid_t supervisor) {
     const std::lock_guard lock(mutex_);
     step->supervisor = supervisor;
@@ -78,7 +79,7 @@ Usage Governor::run(const Container& container, const Caution& caution,
     return usage;
   };
   try {
-    const Ending ended = sandbox::run(container, {output, started, ending});
+    const ExitResult ended = sandbox::run(container, {output, started, ending});
     Usage usage = leave();
     usage.ending = ended;
     if (usage.peak == 0) usage.peak = ended.largest_process;  // it was over before the first look

@@ -15,7 +15,7 @@
 namespace slipway::sandbox {
 
 // How carefully to run a step.
-struct Caution {
+struct OomRetryPolicy {
   std::map<std::string, uint64_t> peaks;  // of its programs, the last time
   unsigned most_running = 0;              // of its large processes; 0 is any number
   bool alone = false;                     // with no other step beside it
@@ -23,7 +23,7 @@ struct Caution {
 
 // What a step used.
 struct Usage {
-  Ending ending;
+  ExitResult ending;
   uint64_t peak = 0;  // of all its processes together
   std::map<std::string, uint64_t> peaks;
   unsigned most_paused = 0;
@@ -46,11 +46,11 @@ class Governor {
 
   const Budget& budget() const { return budget_; }
   // `paused` hears how many of its processes are, when that changes.
-  Usage run(const Container& container, const Caution& caution,
+  Usage run(const Container& container, const OomRetryPolicy& retry_policy,
             const std::function<void(std::string_view)>& output, const std::function<void(unsigned)>& paused);
 
  private:
-  struct Step : Pace {
+  struct Step : MemoryProfile {
     pid_t supervisor = 0;  // 0 unless it is running
     bool alone = false;
     Usage usage;
@@ -75,7 +75,7 @@ class Governor {
     bool is_above_a_stop = false;  // we have stopped one of its descendants at some time
   };
 
-  std::list<Step>::iterator admit(const Caution& caution);
+  std::list<Step>::iterator admit(const OomRetryPolicy& retry_policy);
   void serve(const std::stop_token& stop);
   // Returns the seconds until the next look.
   double look();

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -76,16 +77,16 @@ size_t apply_specification(GpuAccess& access, const YAML::Node& specification, c
 }
 
 size_t find_by_cdi(GpuAccess& access, const Choice& choice) {
-  // For one kind of device, a later folder wins.
+  // For one kind of device, a later directory wins.
   std::map<std::string, std::pair<fs::path, YAML::Node>> kinds;
   fs::path file;
   size_t taken = 0;
   try {
-    for (const std::string& folder :
-         split(host_variable("CDI_SPEC_DIRS").value_or("/etc/cdi:/var/run/cdi"), ':')) {
-      for (const std::string& name : names_in(folder)) {
+    for (const std::string& directory :
+         split(environment_variable("CDI_SPEC_DIRS").value_or("/etc/cdi:/var/run/cdi"), ':')) {
+      for (const std::string& name : names_in(directory)) {
         if (!name.ends_with(".json") && !name.ends_with(".yaml")) continue;
-        const YAML::Node specification = YAML::Load(read_file(file = fs::path(folder) / name));
+        const YAML::Node specification = YAML::Load(read_file(file = fs::path(directory) / name));
         const auto kind = specification["kind"].as<std::string>();
         kinds.erase(kind);
         kinds.emplace(kind, std::pair(file, specification));
@@ -98,18 +99,18 @@ size_t find_by_cdi(GpuAccess& access, const Choice& choice) {
   } catch (const std::exception& exception) {
     throw Error(Fault::Host, std::string("this CDI specification cannot be used: ") + exception.what())
         .at({.file = file})
-        .remedy("have it generated again, or set CDI_SPEC_DIRS to an empty folder to do without");
+        .remedy("have it generated again, or set CDI_SPEC_DIRS to an empty directory to do without");
   }
   return taken;
 }
 
-// The files of `folder` that are `prefix` and a number, in the order of the numbers.
-std::map<unsigned, fs::path> numbered_devices(const fs::path& folder, std::string_view prefix) {
+// The files of `directory` that are `prefix` and a number, in the order of the numbers.
+std::map<unsigned, fs::path> numbered_devices(const fs::path& directory, std::string_view prefix) {
   std::map<unsigned, fs::path> devices;
-  for (const std::string& name : names_in(folder)) {
+  for (const std::string& name : names_in(directory)) {
     std::string_view rest = name;
     if (consume_prefix(rest, prefix) && parse_number<unsigned>(rest))
-      devices[*parse_number<unsigned>(rest)] = folder / name;
+      devices[*parse_number<unsigned>(rest)] = directory / name;
   }
   return devices;
 }
@@ -133,17 +134,17 @@ size_t add_devices(GpuAccess& access, const std::map<unsigned, fs::path>& device
 
 // All of a driver's libraries end in its version, as libcuda does.
 void add_nvidia_driver(GpuAccess& access) {
-  std::vector<std::string> folders = split(host_variable("LD_LIBRARY_PATH").value_or(""), ':');
+  std::vector<std::string> directories = split(environment_variable("LD_LIBRARY_PATH").value_or(""), ':');
   std::vector<std::string> cached;
   for (const std::string& line :
        split(find_program("ldconfig") ? run_command({{"ldconfig", "-p"}}).output : "", '\n')) {
     if (line.ends_with("/libcuda.so.1") && line.find("64") < line.find("=>"))
       cached.push_back(fs::path(line.substr(line.find("=> ") + 3)).parent_path());
   }
-  folders.insert(folders.end(), cached.begin(), cached.end());
-  for (const fs::path folder : folders) {
-    if (!is_file(folder / "libcuda.so.1") || folder.filename() == "stubs") continue;
-    const fs::path cuda = fs::canonical(folder / "libcuda.so.1");
+  directories.insert(directories.end(), cached.begin(), cached.end());
+  for (const fs::path directory : directories) {
+    if (!is_file(directory / "libcuda.so.1") || directory.filename() == "stubs") continue;
+    const fs::path cuda = fs::canonical(directory / "libcuda.so.1");
     const std::string ending = cuda.filename().string().substr(std::string_view("libcuda").size());
     for (const std::string& name : names_in(cuda.parent_path())) {
       const bool is_for_computing = name.starts_with("libcuda") || name.starts_with("libnv");
@@ -156,7 +157,7 @@ void add_nvidia_driver(GpuAccess& access) {
     return;
   }
   throw Error(Fault::Host, "this host has an NVIDIA GPU, but its driver's libcuda.so.1 is not found")
-      .remedy("add the driver's folder to LD_LIBRARY_PATH");
+      .remedy("add the driver's directory to LD_LIBRARY_PATH");
 }
 
 Error too_few(const std::string& wanted, size_t found) {
@@ -173,7 +174,7 @@ GpuAccess find_gpus(const std::string& wanted) {
   // A scheduler says with these which GPUs are the job's. A count is taken from those.
   for (const char* name : {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"}) {
     std::vector<std::string> visible =
-        split(choice.names.empty() ? host_variable(name).value_or("") : "", ',');
+        split(choice.names.empty() ? environment_variable(name).value_or("") : "", ',');
     if (visible.empty()) continue;
     if (choice.count != SIZE_MAX && choice.count > visible.size()) throw too_few(wanted, visible.size());
     visible.resize(std::min(visible.size(), choice.count));

@@ -8,7 +8,7 @@ namespace slipway::sandbox {
 
 // What a container needs of the host in order to use its GPUs.
 struct GpuAccess {
-  // NVIDIA's own images look here, and it is no folder of any distribution.
+  // NVIDIA's own images look here, and it is no directory of any distribution.
   static constexpr const char* kLibraries = "/usr/local/nvidia/lib64";
 
   std::map<RootPath, fs::path> files;  // devices, libraries and programs, by their place inside

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/host_entry.hpp"
 #include "base/process.hpp"
 
 namespace slipway::sandbox {
@@ -17,7 +18,7 @@ std::string host_file(const fs::path& path, Network network) {
 }  // namespace
 
 bool overlay_follows_stubs(const fs::path& scratch) {
-  for (const char* name : {"lower", "data", "upper", "work"}) create_private_folder(scratch / name);
+  for (const char* name : {"lower", "data", "upper", "work"}) create_private_directory(scratch / name);
   const fs::path stub = scratch / "lower/file";
   write_file(scratch / "data/object", "real");
   write_file(stub, "stub");

@@ -26,8 +26,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryFile, content, mode, uid, gid)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(User, uid, gid, groups)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch::Overlay, target, options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch::File, path, file)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch::Mount, target, source, size, writable, is_users)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, base, stage, overlays, files, mounts, args, env, folder, user,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch::Mount, target, source, size, writable, is_user_volume)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, base, stage, overlays, files, mounts, args, env, directory, user,
                                    hostname, offline, attached, terminal, owners)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, largest_process, fault, cause, remedy)
 
@@ -92,7 +92,7 @@ pid_t start_supervisor(const Descriptors& descriptors) {
       .remedy("slipway doctor says what to ask for");
 }
 
-Ending reap(pid_t supervisor) {
+ExitResult reap(pid_t supervisor) {
   int status = 0;
   rusage usage{};
   if (TEMP_FAILURE_RETRY(::wait4(supervisor, &status, 0, &usage)) < 0) throw os_error("wait for a container");
@@ -111,7 +111,7 @@ Report Report::decode(std::string_view bytes) {
   return bytes.empty() ? Report() : nlohmann::json::from_cbor(bytes, false).get<Report>();
 }
 
-Ending launch(const Launch& launch, const Hooks& hooks) {
+ExitResult launch(const Launch& launch, const Hooks& hooks) {
   const Fd nothing = Fd::open("/dev/null", O_RDONLY);
   const Fd orders(::memfd_create("launch", MFD_CLOEXEC), "a container's description");
   orders.write(launch.encode());
@@ -143,7 +143,7 @@ Ending launch(const Launch& launch, const Hooks& hooks) {
     if (!failure) lifeline.write.write(std::string(1, static_cast<char>(interrupting_signal())));
   }
   if (hooks.ending) hooks.ending();
-  Ending ending = reap(supervisor);
+  ExitResult ending = reap(supervisor);
   if (failure) std::rethrow_exception(failure);
   const Report told = Report::decode(reported);
   if (told.fault != 0) throw Error(static_cast<Fault>(told.fault), told.cause).remedy(told.remedy);

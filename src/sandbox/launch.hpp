@@ -37,7 +37,7 @@ struct Launch {
     std::string source;  // to bind; if empty, a tmpfs
     uint64_t size = 0;
     bool writable = false;
-    bool is_users = false;
+    bool is_user_volume = false;
   };
 
   std::string base;
@@ -45,15 +45,15 @@ struct Launch {
   std::vector<Overlay> overlays;  // the first is the root; with none, that is the host's
   std::vector<File> files;
   std::vector<Mount> mounts;
-  std::vector<std::string> args;  // if empty, nothing runs: the root's file `folder` is printed
+  std::vector<std::string> args;  // if empty, nothing runs: the root's file `directory` is printed
   std::vector<std::string> env;
-  std::string folder;
+  std::string directory;
   User user;
   std::string hostname;
   bool offline = false;
   bool attached = false;  // the command is not the first process, which would ignore Ctrl-C
   bool terminal = false;  // the standard streams are one that is its own
-  std::string owners;     // the table of OwnerMarks
+  std::string owners;     // the table of EmulatedOwners
 
   bool is_on_host() const { return overlays.empty(); }
   std::string encode() const;
@@ -74,7 +74,7 @@ struct Report {
 int status_of(int waited);
 
 // With no `hooks.output`, the command has our own standard streams, or a terminal that leads to them.
-Ending launch(const Launch& launch, const Hooks& hooks);
+ExitResult launch(const Launch& launch, const Hooks& hooks);
 
 // The supervisor's main function.
 [[noreturn]] void supervise();

@@ -112,7 +112,7 @@ bool PausingPolicy::waits_at_the_limit(const Job& first, const std::vector<Job*>
 void PausingPolicy::hold_launchers(const std::vector<Job*>& jobs, uint64_t ceiling, double now) const {
   uint64_t idle = 0;
   std::map<Job*, unsigned> queues;
-  std::set<const Pace*> stalled;
+  std::set<const MemoryProfile*> stalled;
   for (Job* job : jobs) {
     job->held = false;
     if (!job->paused && job->children == 0 && job->memory >= floor_ && now - job->worked > 3)
@@ -139,7 +139,7 @@ void PausingPolicy::decide(const std::vector<Job*>& jobs, uint64_t ceiling, doub
 
   uint64_t room = free;
   unsigned working = 0;
-  std::map<const Pace*, unsigned> running;
+  std::map<const MemoryProfile*, unsigned> running;
   for (const auto& [job, more] : claims) {
     const bool is_first = job == claims[0].job;
     const bool needs_a_core = job->paused || is_working(*job, now);

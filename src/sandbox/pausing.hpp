@@ -33,13 +33,13 @@ class Peaks {
 };
 
 // What the policy knows of a step.
-struct Pace {
+struct MemoryProfile {
   Peaks peaks;
   unsigned most_running = 0;  // of its large processes; 0 is any number
 };
 
 struct Job {
-  const Pace* step = nullptr;
+  const MemoryProfile* step = nullptr;
   std::string name;
   uint64_t memory = 0;
   double born = 0;  // times are in seconds

@@ -12,15 +12,15 @@
 namespace slipway::sandbox {
 
 std::optional<ProcessStatus> ProcessStatus::of(pid_t pid) {
-  const fs::path folder = "/proc/" + std::to_string(pid);
-  const std::string text = read_kernel_file(folder / "stat");
+  const fs::path directory = "/proc/" + std::to_string(pid);
+  const std::string text = read_kernel_file(directory / "stat");
   const size_t open = text.find('(');
   const size_t close = text.rfind(") ");
   if (close == std::string::npos) return std::nullopt;
   // proc(5) numbers the fields from 1, and the state is the third.
   const std::vector<std::string> fields = split(std::string_view(text).substr(close + 2, 200), ' ');
   const auto field = [&](size_t number) { return parse_number<uint64_t>(fields.at(number - 3)).value_or(0); };
-  const std::vector<std::string> pages = split(read_kernel_file(folder / "statm"), ' ');
+  const std::vector<std::string> pages = split(read_kernel_file(directory / "statm"), ' ');
   if (fields.size() < 13 || pages.size() < 3) return std::nullopt;
   const uint64_t resident = parse_number<uint64_t>(pages[1]).value_or(0);
   const uint64_t shared = parse_number<uint64_t>(pages[2]).value_or(0);
@@ -51,7 +51,7 @@ std::map<pid_t, pid_t> ProcessTable::descendants() {
   roots_[::getpid()] = 0;
   std::map<pid_t, pid_t> found;
   std::map<pid_t, pid_t> alive;
-  for (const std::string& name : list_folder(Fd::open("/proc", O_RDONLY | O_DIRECTORY))) {
+  for (const std::string& name : list_directory(Fd::open("/proc", O_RDONLY | O_DIRECTORY))) {
     const std::optional<pid_t> pid = parse_number<pid_t>(name);
     const std::optional<pid_t> root = pid ? root_of(*pid) : std::nullopt;
     if (root) alive[*pid] = *root;

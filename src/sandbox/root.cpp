@@ -21,7 +21,7 @@ namespace {
 constexpr unsigned long kInert = MS_NOSUID | MS_NODEV | MS_NOEXEC;
 
 void mount_overlay(const Launch::Overlay& overlay) {
-  create_private_folder(overlay.target);
+  create_private_directory(overlay.target);
   const auto mount = [&](const std::string& options) {
     return ::mount("overlay", overlay.target.c_str(), "overlay", MS_NODEV, options.c_str()) == 0;
   };
@@ -30,16 +30,16 @@ void mount_overlay(const Launch::Overlay& overlay) {
   const Error error = os_error("mount an overlay for a container");
   throw Error(error).remedy(
       error.remedy().empty()
-          ? "set SLIPWAY_SCRATCH to a folder on ext4, XFS or Btrfs; slipway doctor says more"
+          ? "set SLIPWAY_SCRATCH to a directory on ext4, XFS or Btrfs; slipway doctor says more"
           : error.remedy());
 }
 
 // Mounts below a root. The kernel never follows a link of the container for it.
 class Root {
  public:
-  explicit Root(const std::string& folder) : top_(Fd::open(folder, O_PATH | O_DIRECTORY)) {}
+  explicit Root(const std::string& directory) : top_(Fd::open(directory, O_PATH | O_DIRECTORY)) {}
 
-  enum class Missing { Folder, File, Absent };
+  enum class Missing { Directory, File, Absent };
 
   // What is missing on the way is made, unless it is to stay absent.
   Fd open(const RootPath& path, Missing missing, int links = 0) const {
@@ -67,7 +67,7 @@ class Root {
 
   bool try_mount(const char* type, const std::string& target, unsigned long flags,
                  const std::string& options) const {
-    const Fd point = open(RootPath(target), Missing::Folder);
+    const Fd point = open(RootPath(target), Missing::Directory);
     return ::mount(type, point.path().c_str(), type, flags, options.c_str()) == 0;
   }
   void mount(const char* type, const std::string& target, unsigned long flags,
@@ -76,7 +76,7 @@ class Root {
   }
 
   void bind(const std::string& source, const std::string& target, unsigned long flags) const {
-    const Fd point = open(RootPath(target), fs::is_directory(source) ? Missing::Folder : Missing::File);
+    const Fd point = open(RootPath(target), fs::is_directory(source) ? Missing::Directory : Missing::File);
     if (::mount(source.c_str(), point.path().c_str(), nullptr, MS_BIND | MS_REC, nullptr) != 0)
       throw refused(RootPath(target));
     if (flags != 0) restrict(target, flags);
@@ -111,8 +111,9 @@ class Root {
       return os_error("mount at " + quote(target.str()), code);
     return Error(Fault::Step, os_error("mount at " + quote(target.str()), code).what())
         .remedy(
-            "a mount inside a read-only one needs its folder to exist there, and a file cannot stand for a "
-            "folder");
+            "a mount inside a read-only one needs its directory to exist there, and a file cannot stand for "
+            "a "
+            "directory");
   }
 
   Fd top_;
@@ -140,13 +141,13 @@ void mount_devices(const Root& root, const Launch& launch) {
     root.mount("devpts", "/dev/pts", MS_NOSUID | MS_NOEXEC, terminals);
   root.mount("tmpfs", "/dev/shm", kInert, "mode=1777");
   root.try_mount("mqueue", "/dev/mqueue", kInert, "");
-  const Fd folder = root.open(RootPath("/dev"), Root::Missing::Absent);
+  const Fd directory = root.open(RootPath("/dev"), Root::Missing::Absent);
   const std::map<std::string, std::string> links{{"fd", "/proc/self/fd"},
                                                  {"stdin", "/proc/self/fd/0"},
                                                  {"stdout", "/proc/self/fd/1"},
                                                  {"stderr", "/proc/self/fd/2"},
                                                  {"ptmx", "pts/ptmx"}};
-  for (const auto& [name, target] : links) fs::create_symlink(target, folder.path() + "/" + name);
+  for (const auto& [name, target] : links) fs::create_symlink(target, directory.path() + "/" + name);
 }
 
 // Java and Bazel size themselves by what they find in /sys/fs/cgroup.
@@ -155,7 +156,7 @@ void mount_system(const Root& root, const std::vector<Cgroup>& cgroups) {
   const std::string top = "/sys/fs/cgroup";
   if (!root.open(RootPath(top), Root::Missing::Absent)) return;
   root.mount("tmpfs", top, kInert, "mode=755");
-  for (const Cgroup& cgroup : cgroups) root.bind(cgroup.folder, cgroup.top, MS_RDONLY | kInert);
+  for (const Cgroup& cgroup : cgroups) root.bind(cgroup.directory, cgroup.top, MS_RDONLY | kInert);
   root.restrict(top, MS_RDONLY);
 }
 
@@ -176,11 +177,11 @@ void mount_own_processes() {
 }
 
 void stage_files(const Launch& launch) {
-  create_private_folder(launch.stage);
+  create_private_directory(launch.stage);
   if (::mount("tmpfs", launch.stage.c_str(), "tmpfs", 0, "mode=700") != 0)
     throw os_error("prepare a container's mounts");
   for (const Launch::Overlay& overlay : launch.overlays) mount_overlay(overlay);
-  const OwnerMarks owners(launch.owners);
+  const EmulatedOwners owners(launch.owners);
   for (const auto& [path, file] : launch.files) {
     write_file(path, file.content, 0600);
     // Before Linux 6.6 a tmpfs holds no marks, and the file passes for its reader's.
@@ -208,7 +209,7 @@ void enter_root(const Launch& launch, const std::vector<Cgroup>& cgroups) {
     const unsigned long access = mount.writable ? 0 : MS_RDONLY;
     if (mount.target == "/" || RootPath("/proc").contains(RootPath(mount.target)))
       throw Error(Fault::Step, "cannot mount at " + quote(mount.target))
-          .remedy("choose a folder below /, and outside /proc");
+          .remedy("choose a directory below /, and outside /proc");
     if (mount.source.empty()) {
       // It takes the mode of its mount point, if that was there.
       const Fd point = root.open(RootPath(mount.target), Root::Missing::Absent);

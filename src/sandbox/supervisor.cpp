@@ -35,7 +35,7 @@ namespace {
 
 // Whoever started Slipway may have left descriptors open.
 void close_on_exec() {
-  for (const std::string& name : list_folder(Fd::open("/proc/self/fd", O_RDONLY | O_DIRECTORY))) {
+  for (const std::string& name : list_directory(Fd::open("/proc/self/fd", O_RDONLY | O_DIRECTORY))) {
     if (const int number = parse_number<int>(name).value_or(0); number > 2)
       ::fcntl(number, F_SETFD, FD_CLOEXEC);
   }
@@ -135,8 +135,8 @@ void stand_first() {
     throw os_error("create a container's namespaces");
   if (launch.offline) raise_loopback();
   enter_root(launch, cgroups);
-  if (::chdir(launch.folder.c_str()) != 0)
-    throw Error(Fault::Step, os_error("enter the working folder " + quote(launch.folder)).what())
+  if (::chdir(launch.directory.c_str()) != 0)
+    throw Error(Fault::Step, os_error("enter the working directory " + quote(launch.directory)).what())
         .remedy("check WORKDIR");
   // A program that opens /dev/stdout needs the right to.
   if (!to_supervisor && (launch.terminal || !launch.attached) && ::fchown(1, launch.user.uid, -1) != 0)
@@ -206,7 +206,7 @@ void supervise() {
     isolate_mounts();
     if (!launch.is_on_host()) stage_files(launch);
     if (launch.args.empty()) {
-      Fd::duplicate(1, "the output").write(read_file(launch.overlays.at(0).target + launch.folder));
+      Fd::duplicate(1, "the output").write(read_file(launch.overlays.at(0).target + launch.directory));
       ::_exit(0);
     }
     watch(is_real_root() ? start_first(launch, {}) : start_emulated(launch));

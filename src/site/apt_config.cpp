@@ -65,13 +65,14 @@ std::string method_script(const std::vector<Mirror>& mirrors) {
 
 }  // namespace
 
-AptConfig apt_config(const std::vector<Mirror>& mirrors, std::string_view bundle, std::string_view folder) {
+AptConfig apt_config(const std::vector<Mirror>& mirrors, std::string_view bundle,
+                     std::string_view directory) {
   AptConfig config;
   if (!bundle.empty()) config.text = fmt::format("Acquire::https::CaInfo \"{}\";\n", bundle);
   if (mirrors.empty()) return config;
   const std::string script = method_script(mirrors);
   for (const std::string scheme : {"http", "https"}) {
-    config.text += fmt::format("Dir::Bin::Methods::{0} \"{1}/apt-{0}\";\n", scheme, folder);
+    config.text += fmt::format("Dir::Bin::Methods::{0} \"{1}/apt-{0}\";\n", scheme, directory);
     config.methods.push_back({.name = "apt-" + scheme, .content = script, .executable = true});
   }
   return config;

@@ -8,6 +8,7 @@
 #include <memory>
 #include <unordered_set>
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -57,7 +58,7 @@ std::string read_certificates(const fs::path& file) {
   const std::string name = quote(file.string());
   if (!is_file(file)) {
     throw Error(Fault::Input, "there is no certificate file " + name)
-        .remedy("correct the path; a relative one starts at the folder of the settings file");
+        .remedy("correct the path; a relative one starts at the directory of the settings file");
   }
   const std::string text = replace_all(read_file(file), "\r\n", "\n");
   const auto blocks = blocks_of(text);
@@ -77,7 +78,7 @@ std::string host_certificates() {
   const auto system =
       std::ranges::find_if(kSystemBundles, [](std::string_view path) { return is_file(path); });
   std::string text = system == kSystemBundles.end() ? "" : read_file(*system);
-  const auto chosen = host_variable("SSL_CERT_FILE");
+  const auto chosen = environment_variable("SSL_CERT_FILE");
   if (chosen && is_file(*chosen)) text += "\n" + read_file(*chosen);
   return text;
 }

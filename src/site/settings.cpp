@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "base/environment.hpp"
 #include "base/text.hpp"
+#include "base/toml.hpp"
 #include "base/units.hpp"
+#include "base/url.hpp"
 #include "site/certificates.hpp"
-#include "site/toml_reader.hpp"
-#include "site/url.hpp"
 
 namespace slipway::site {
 namespace {
@@ -62,7 +63,7 @@ std::string read_authorities(const TomlValue& list) {
 Proxies host_proxies() {
   Proxies proxies;
   for (const auto& [name, value] : kProxyVariables) {
-    proxies.*value = host_variable(name).value_or(host_variable(upper(name)).value_or(""));
+    proxies.*value = environment_variable(name).value_or(environment_variable(upper(name)).value_or(""));
   }
   return proxies;
 }
@@ -94,7 +95,7 @@ void read_apt(const TomlValue& table, Settings& settings) {
     settings.bootstrap_sources = file->path();
     if (std::error_code ignored; !fs::is_regular_file(settings.bootstrap_sources, ignored)) {
       throw file->error("there is no file " + quote(settings.bootstrap_sources.string()))
-          .remedy("name an apt sources file; a relative path starts at the folder of the settings file");
+          .remedy("name an apt sources file; a relative path starts at the directory of the settings file");
     }
   }
   const auto* mirrors = table.find("mirrors");
@@ -205,7 +206,7 @@ void read_slurm(const TomlValue& table, SlurmSettings& slurm) {
     if (slurm.memory.value_or(0) < 64 * kMiB)
       throw size->error("this is not a job's memory").remedy(R"(write it as "240GiB")");
   }
-  if (const auto* folder = table.find("folder")) slurm.folder = fs::absolute(folder->path());
+  if (const auto* directory = table.find("folder")) slurm.directory = fs::absolute(directory->path());
   if (const auto* program = table.find("program")) slurm.program = fs::absolute(program->path());
 }
 
@@ -230,8 +231,9 @@ Settings read_settings(const TomlValue& file) {
 }
 
 std::optional<fs::path> default_file() {
-  if (const auto folder = host_variable("XDG_CONFIG_HOME")) return fs::path(*folder) / "slipway/config.toml";
-  if (const auto home = host_variable("HOME")) return fs::path(*home) / ".config/slipway/config.toml";
+  if (const auto directory = environment_variable("XDG_CONFIG_HOME"))
+    return fs::path(*directory) / "slipway/config.toml";
+  if (const auto home = environment_variable("HOME")) return fs::path(*home) / ".config/slipway/config.toml";
   return std::nullopt;
 }
 
@@ -249,7 +251,7 @@ std::vector<std::string> Proxies::variables() const {
 
 Settings Settings::load() {
   std::error_code ignored;
-  if (const auto file = host_variable("SLIPWAY_CONFIG")) {
+  if (const auto file = environment_variable("SLIPWAY_CONFIG")) {
     if (fs::exists(*file, ignored) && !fs::is_directory(*file, ignored)) return load(*file);
     throw Error(Fault::Input, "SLIPWAY_CONFIG names " + quote(*file) + ", which is not a file")
         .remedy("correct the variable, or unset it");

@@ -40,14 +40,14 @@ struct SlurmSettings {
   unsigned cpus = 32;              // of a job, at most
   std::optional<uint64_t> memory;  // the same
   double min_seconds = 60;         // a stage that is known to take less is not worth a job
-  fs::path folder;                 // for logs and secrets, which all nodes see
+  fs::path directory;              // for logs and secrets, which all nodes see
   fs::path program;                // Slipway, as the nodes see it
 };
 
 // How this site reaches the network; docs/site-settings.md describes the file. Safe to share among threads.
 struct Settings {
   // From $SLIPWAY_CONFIG, which must exist, else from slipway/config.toml in the user's configuration
-  // folder, which need not. Without a [proxy] table, the proxies are those of this process's environment.
+  // directory, which need not. Without a [proxy] table, the proxies are those of this process's environment.
   static Settings load();
   static Settings load(const fs::path& file);
 

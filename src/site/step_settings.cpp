@@ -7,9 +7,9 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "base/url.hpp"
 #include "site/apt_config.hpp"
 #include "site/certificates.hpp"
-#include "site/url.hpp"
 
 namespace slipway::site {
 namespace {
@@ -74,7 +74,7 @@ class Gatherer {
 
   std::string add_file(const std::string& name, std::string content) {
     result_.files.push_back({.name = name, .content = std::move(content)});
-    return fmt::format("{}/{}", kSiteFolder, name);
+    return fmt::format("{}/{}", kSiteDirectory, name);
   }
 
   std::string own(const std::string& name, const std::string& otherwise = "") const {
@@ -145,7 +145,7 @@ class Gatherer {
 
   // apt reads this file before /etc/apt, so what the image says there wins.
   void configure_apt() {
-    AptConfig config = apt_config(settings_.apt_mirrors, bundle_, kSiteFolder);
+    AptConfig config = apt_config(settings_.apt_mirrors, bundle_, kSiteDirectory);
     // A bootstrapped base has the host's own mirror, and that may be a snapshot whose indexes have expired.
     if (read_absolute("/etc/apt/sources.list.d/debian.sources")) config.text += host_apt_date_checks();
     if (config.text.empty()) return;

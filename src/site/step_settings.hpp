@@ -11,10 +11,10 @@
 namespace slipway::site {
 
 // Where a step finds the site's files. It lies in /dev, which no layer holds.
-constexpr std::string_view kSiteFolder = "/dev/.slipway";
+constexpr std::string_view kSiteDirectory = "/dev/.slipway";
 
 struct SiteFile {
-  std::string name;  // directly in kSiteFolder, readable by everyone
+  std::string name;  // directly in kSiteDirectory, readable by everyone
   std::string content;
   bool executable = false;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-// The folders kit/, presets/ and recipes/ of the source tree, which are compiled into the program.
+// The directories kit/, presets/ and recipes/ of the source tree, which are compiled into the program.
 
 #include <map>
 #include <string>
@@ -10,9 +10,9 @@ namespace slipway::stack {
 
 using Files = std::map<std::string, std::string>;  // texts by relative path
 
-// All below a folder such as "recipes/pytorch"; empty if there is none.
-Files embedded_folder(const std::string& folder);
-// The names in a folder such as "presets".
-std::vector<std::string> embedded_names(const std::string& folder);
+// All below a directory such as "recipes/pytorch"; empty if there is none.
+Files embedded_directory(const std::string& directory);
+// The names in a directory such as "presets".
+std::vector<std::string> embedded_names(const std::string& directory);
 
 }  // namespace slipway::stack

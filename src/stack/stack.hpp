@@ -49,7 +49,7 @@ struct Source {
   bool apt_patches = false;
   Words apt_archives;  // the further upstream archives of a source package, by their component names
 
-  // Whether `where` is on this machine. It then starts at the stack's folder, unless it is absolute.
+  // Whether `where` is on this machine. It then starts at the stack's directory, unless it is absolute.
   bool is_local() const;
   std::string str() const;  // for people, and for the lock to tell that it changed
 };
@@ -69,7 +69,7 @@ struct Component {
   Place place;
   std::string recipe;
   Source source;
-  std::string folder;
+  std::string directory;
   Words provides;  // normalised; the first is its own
   Words extras;
   Words against;
@@ -205,7 +205,7 @@ struct Stack {
   std::vector<Image> images;                     // the first is [image]
   std::map<std::string, Files> builtin_recipes;  // those in use
 
-  fs::path folder() const { return file.has_parent_path() ? file.parent_path() : "."; }
+  fs::path directory() const { return file.has_parent_path() ? file.parent_path() : "."; }
   const Base& base_of_images() const { return runtime_base ? *runtime_base : base; }
   const Component* find(const std::string& name) const;
   // All that a component is built against, directly or not, in the stack's order.

@@ -25,11 +25,12 @@ bool is_sealed(const struct stat& status) {
 
 }  // namespace
 
-Blobs::Blobs(const fs::path& folder, Lease& lease) : folder_(folder / "sha256"), lease_(lease) {
-  create_private_folder(folder_);
+BlobStore::BlobStore(const fs::path& directory, Lease& lease)
+    : directory_(directory / "sha256"), lease_(lease) {
+  create_private_directory(directory_);
 }
 
-bool Blobs::verify(const Digest& digest) {
+bool BlobStore::verify(const Digest& digest) {
   const fs::path path = path_of(digest);
   const Fd file = Fd::open(path, O_RDONLY);
   FileReader data(Fd::duplicate(file.get(), file.name()));
@@ -42,8 +43,8 @@ bool Blobs::verify(const Digest& digest) {
   return true;
 }
 
-std::optional<uint64_t> Blobs::size_of(const Digest& digest) {
-  lease_.pin(Kind::Blob, digest.bytes());
+std::optional<uint64_t> BlobStore::size_of(const Digest& digest) {
+  lease_.pin(RecordKind::Blob, digest.bytes());
   struct stat status {};
   if (::stat(path_of(digest).c_str(), &status) != 0) {
     if (errno == ENOENT) return std::nullopt;
@@ -53,20 +54,20 @@ std::optional<uint64_t> Blobs::size_of(const Digest& digest) {
   return status.st_size;
 }
 
-bool Blobs::has(const image::Descriptor& blob) {
+bool BlobStore::has(const image::Descriptor& blob) {
   const std::optional<uint64_t> size = size_of(blob.digest);
   // Either the file or the descriptor is wrong, and only the file can be mended.
   if (size && *size != blob.size) verify(blob.digest);
   return size == blob.size;
 }
 
-void Blobs::publish(AtomicFile& file, const image::Descriptor& blob) {
+void BlobStore::publish(AtomicFile& file, const image::Descriptor& blob) {
   if (has(blob)) return;
   if (!seal(file.fd())) throw os_error("set the mode and time of " + file.fd().name());
   file.commit(path_of(blob.digest));
 }
 
-Digest Blobs::put(std::string_view data) {
+Digest BlobStore::put(std::string_view data) {
   const Digest digest = Digest::of(data);
   if (has({.digest = digest, .size = data.size()})) return digest;
   BlobWriter writer(*this);
@@ -74,27 +75,28 @@ Digest Blobs::put(std::string_view data) {
   return writer.commit().digest;
 }
 
-void Blobs::copy_from(image::BlobSource& source, const image::Descriptor& blob) {
+void BlobStore::copy_from(image::BlobSource& source, const image::Descriptor& blob) {
   if (has(blob)) return;
-  BulkFile file(folder_);
+  BulkFile file(directory_);
   copy(*image::open_verified(source, blob), file);
   publish(file.finish(), blob);
 }
 
-std::unique_ptr<Reader> Blobs::open(const image::Descriptor& blob) {
+std::unique_ptr<Reader> BlobStore::open(const image::Descriptor& blob) {
   if (!has(blob)) {
     throw Error(Fault::Host, "the store's blob " + blob.digest.str() + " is missing or was damaged")
+        .kind(ErrorKind::DamagedData)
         .remedy("build or import its image again");
   }
   return std::make_unique<FileReader>(path_of(blob.digest));
 }
 
-std::optional<fs::path> Blobs::trusted_file(const image::Descriptor& blob) {
+std::optional<fs::path> BlobStore::trusted_file(const image::Descriptor& blob) {
   if (!has(blob)) return std::nullopt;
   return path_of(blob.digest);
 }
 
-BlobWriter::BlobWriter(Blobs& blobs) : blobs_(blobs), file_(blobs.folder_) {}
+BlobWriter::BlobWriter(BlobStore& blobs) : blobs_(blobs), file_(blobs.directory_) {}
 
 void BlobWriter::write(std::string_view data) {
   hash_.update(data);

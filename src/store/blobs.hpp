@@ -16,9 +16,9 @@
 
 namespace slipway::store {
 
-class Blobs final : public image::BlobSource {
+class BlobStore final : public image::BlobSource {
  public:
-  Blobs(const fs::path& folder, Lease& lease);
+  BlobStore(const fs::path& directory, Lease& lease);
 
   bool has(const image::Descriptor& blob);
   // Unset if there is no such blob.
@@ -34,22 +34,22 @@ class Blobs final : public image::BlobSource {
   // Hashes it whatever its seal says, and removes it if it is bad.
   bool verify(const Digest& digest);
 
-  const fs::path& folder() const { return folder_; }
+  const fs::path& directory() const { return directory_; }
   // Where the blob would be. Nothing is checked.
-  fs::path path_of(const Digest& digest) const { return folder_ / digest.hex(); }
+  fs::path path_of(const Digest& digest) const { return directory_ / digest.hex(); }
 
  private:
   friend class BlobWriter;
   void publish(AtomicFile& file, const image::Descriptor& blob);
 
-  fs::path folder_;
+  fs::path directory_;
   Lease& lease_;
 };
 
 // A new blob, hashed as it is written. Without `commit` it leaves nothing.
 class BlobWriter final : public Writer {
  public:
-  explicit BlobWriter(Blobs& blobs);
+  explicit BlobWriter(BlobStore& blobs);
 
   void write(std::string_view data) override;
   uint64_t size() const { return size_; }
@@ -57,7 +57,7 @@ class BlobWriter final : public Writer {
   image::Descriptor commit();
 
  private:
-  Blobs& blobs_;
+  BlobStore& blobs_;
   BulkFile file_;
   Sha256 hash_;
   uint64_t size_ = 0;

@@ -49,23 +49,23 @@ ContentList contents_of(const image::Node& tree) {
   return contents;
 }
 
-Contents::Contents(fs::path folder, Index& index, Lease& lease)
-    : folder_(std::move(folder)), index_(index), lease_(lease) {
-  create_private_folder(folder_);
-  create_private_folder(folder_ / kObjects);
+ContentStore::ContentStore(fs::path directory, Index& index, Lease& lease)
+    : directory_(std::move(directory)), index_(index), lease_(lease) {
+  create_private_directory(directory_);
+  create_private_directory(directory_ / kObjects);
 }
 
-std::string Contents::object_name(const Digest& content) {
+std::string ContentStore::object_name(const Digest& content) {
   return std::string(kObjects) + "/" + content.hex().insert(2, "/");
 }
 
-fs::path Contents::new_object_path(const Digest& content) const {
-  fs::path path = folder_ / object_name(content);
-  create_private_folder(path.parent_path());
+fs::path ContentStore::new_object_path(const Digest& content) const {
+  fs::path path = directory_ / object_name(content);
+  create_private_directory(path.parent_path());
   return path;
 }
 
-Digest Contents::add(Reader& data, uint64_t size) {
+Digest ContentStore::add(Reader& data, uint64_t size) {
   ExactReader exact(data, size);
   if (size < kLargeSize) {
     std::string bytes(size, '\0');
@@ -76,12 +76,12 @@ Digest Contents::add(Reader& data, uint64_t size) {
       exact, size, [&](Reader& whole) { return add_object(whole, size); },
       [&](const Digest& content) -> std::optional<Fd> {
         if (!has(content, size)) return std::nullopt;
-        return Fd::open(folder_ / object_name(content), O_RDONLY);
+        return Fd::open(directory_ / object_name(content), O_RDONLY);
       });
 }
 
-Digest Contents::add_object(Reader& data, uint64_t size) {
-  AtomicFile file(folder_ / kObjects, Durability::Deferred, 0400);
+Digest ContentStore::add_object(Reader& data, uint64_t size) {
+  AtomicFile file(directory_ / kObjects, Durability::Deferred, 0400);
   HashingReader hashed(data);
   copy(hashed, file);
   const Digest content = hashed.finish();
@@ -92,12 +92,12 @@ Digest Contents::add_object(Reader& data, uint64_t size) {
   return content;
 }
 
-Digest Contents::add(std::string_view data) {
+Digest ContentStore::add(std::string_view data) {
   const Digest content = Digest::of(data);
   if (data.size() < kLargeSize) {
     if (!data.empty()) remember(content, std::string(data));
   } else if (!has(content, data.size())) {
-    AtomicFile file(folder_ / kObjects, Durability::Deferred, 0400);
+    AtomicFile file(directory_ / kObjects, Durability::Deferred, 0400);
     file.write(data);
     file.commit(new_object_path(content));
     remember_object(content);
@@ -105,7 +105,7 @@ Digest Contents::add(std::string_view data) {
   return content;
 }
 
-Digest Contents::adopt(const fs::path& file, uint64_t size) {
+Digest ContentStore::adopt(const fs::path& file, uint64_t size) {
   if (size == 0) return {};
   FileReader reader(Fd::open(file, O_RDONLY | O_NOFOLLOW));
   if (size < kLargeSize) return add(reader, size);
@@ -124,63 +124,63 @@ Digest Contents::adopt(const fs::path& file, uint64_t size) {
   return content;
 }
 
-void Contents::remember(const Digest& content, std::string bytes) {
+void ContentStore::remember(const Digest& content, std::string bytes) {
   const std::lock_guard lock(mutex_);
   pending_bytes_ += Digest::kSize + bytes.size();
   pending_.insert_or_assign(content, std::move(bytes));
   if (pending_bytes_ >= 8 * kMiB) flush_locked();
 }
 
-void Contents::remember_object(const Digest& content) {
-  remember(content, time_of(Fd::open(folder_ / object_name(content), O_PATH).status()));
+void ContentStore::remember_object(const Digest& content) {
+  remember(content, time_of(Fd::open(directory_ / object_name(content), O_PATH).status()));
 }
 
-void Contents::flush() {
+void ContentStore::flush() {
   const std::lock_guard lock(mutex_);
   flush_locked();
 }
 
-void Contents::flush_locked() {
+void ContentStore::flush_locked() {
   std::vector<Index::Record> records;
   records.reserve(pending_.size());
   for (const auto& [content, bytes] : pending_) records.push_back({std::string(content.bytes()), bytes});
   std::vector<std::string_view> keys;
   keys.reserve(records.size());
   for (const Index::Record& record : records) keys.emplace_back(record.key);
-  lease_.pin_all(Kind::Content, keys);
-  index_.put_all(Kind::Content, records);
+  lease_.pin_all(RecordKind::Content, keys);
+  index_.put_all(RecordKind::Content, records);
   pending_.clear();
   pending_bytes_ = 0;
 }
 
-std::optional<std::string> Contents::record_of(const Digest& content) {
+std::optional<std::string> ContentStore::record_of(const Digest& content) {
   {
     const std::lock_guard lock(mutex_);
     if (const auto found = pending_.find(content); found != pending_.end()) return found->second;
   }
-  return index_.get(Kind::Content, content.bytes());
+  return index_.get(RecordKind::Content, content.bytes());
 }
 
-bool Contents::has_object(const Digest& content, uint64_t size, std::optional<std::string> time) {
+bool ContentStore::has_object(const Digest& content, uint64_t size, std::optional<std::string> time) {
   struct stat status {};
-  if (::stat((folder_ / object_name(content)).c_str(), &status) != 0) return false;
+  if (::stat((directory_ / object_name(content)).c_str(), &status) != 0) return false;
   if (!time) time = record_of(content);
   return time && ((*time == time_of(status) && static_cast<uint64_t>(status.st_size) == size) ||
                   verify(content, size));
 }
 
-bool Contents::has(const Digest& content, uint64_t size) {
+bool ContentStore::has(const Digest& content, uint64_t size) {
   if (size == 0) return true;
-  lease_.pin(Kind::Content, content.bytes());
+  lease_.pin(RecordKind::Content, content.bytes());
   return size >= kLargeSize ? has_object(content, size) : record_of(content).has_value();
 }
 
-std::vector<bool> Contents::has_all(const ContentList& contents) {
+std::vector<bool> ContentStore::has_all(const ContentList& contents) {
   std::vector<std::string> keys;
   keys.reserve(contents.size());
   for (const auto& entry : contents) keys.emplace_back(entry.first.bytes());
-  lease_.pin_all(Kind::Content, {keys.begin(), keys.end()});
-  const std::vector<std::optional<std::string>> records = index_.get_all(Kind::Content, keys);
+  lease_.pin_all(RecordKind::Content, {keys.begin(), keys.end()});
+  const std::vector<std::optional<std::string>> records = index_.get_all(RecordKind::Content, keys);
   std::vector<bool> found;
   for (const auto& [content, size] : contents) {
     const std::optional<std::string>& record = records[found.size()];
@@ -189,8 +189,8 @@ std::vector<bool> Contents::has_all(const ContentList& contents) {
   return found;
 }
 
-bool Contents::verify(const Digest& content, uint64_t size) {
-  const fs::path path = folder_ / object_name(content);
+bool ContentStore::verify(const Digest& content, uint64_t size) {
+  const fs::path path = directory_ / object_name(content);
   if (size < kLargeSize && Digest::of(record_of(content).value_or("")) == content) return true;
   if (size >= kLargeSize && is_file(path)) {
     if (FileReader reader(path); HashingReader(reader).finish() == content) {
@@ -199,11 +199,11 @@ bool Contents::verify(const Digest& content, uint64_t size) {
     }
     ::unlink(path.c_str());
   }
-  index_.erase(Kind::Content, content.bytes());
+  index_.erase(RecordKind::Content, content.bytes());
   return false;
 }
 
-void Contents::gather(const image::Node& tree) {
+void ContentStore::gather(const image::Node& tree) {
   if (!supplier_) return;
   supplier_(tree);
   flush();
@@ -213,29 +213,30 @@ void Contents::gather(const image::Node& tree) {
     throw damaged(all[missing - present.begin()].first);
 }
 
-bool Contents::is_supplied(const Digest& content, uint64_t size) {
+bool ContentStore::is_supplied(const Digest& content, uint64_t size) {
   if (supplier_) supplier_({{.type = image::FileType::Regular, .size = size, .content = content}, {}});
   return supplier_ && has(content, size);
 }
 
-void Contents::require(const image::Node& tree) {
+void ContentStore::require(const image::Node& tree) {
   if (tree.info.size >= kLargeSize && !has_object(tree.info.content, tree.info.size))
     throw damaged(tree.info.content);
   for (const auto& child : tree.children) require(*child.second);
 }
 
-Error Contents::damaged(const Digest& content) {
+Error ContentStore::damaged(const Digest& content) {
   found_damage_ = true;
   return Error(Fault::Host, "the store's content " + content.str() + " is missing or damaged")
+      .kind(ErrorKind::DamagedData)
       .remedy("run slipway gc --verify; what held it is then fetched or built again");
 }
 
-Fd Contents::open_object(const Digest& content, uint64_t size) {
+Fd ContentStore::open_object(const Digest& content, uint64_t size) {
   if (!has_object(content, size) && !is_supplied(content, size)) throw damaged(content);
-  return Fd::open(folder_ / object_name(content), O_RDONLY);
+  return Fd::open(directory_ / object_name(content), O_RDONLY);
 }
 
-std::string Contents::read_small(const Digest& content, uint64_t size) {
+std::string ContentStore::read_small(const Digest& content, uint64_t size) {
   if (size == 0) return {};
   std::optional<std::string> bytes = record_of(content);
   if (!bytes && is_supplied(content, size)) bytes = record_of(content);
@@ -244,20 +245,20 @@ std::string Contents::read_small(const Digest& content, uint64_t size) {
   throw damaged(content);
 }
 
-void Contents::read(const Digest& content, uint64_t size, uint64_t offset, std::span<char> buffer) {
+void ContentStore::read(const Digest& content, uint64_t size, uint64_t offset, std::span<char> buffer) {
   const size_t count = size < kLargeSize
                            ? read_small(content, size).copy(buffer.data(), buffer.size(), offset)
                            : open_object(content, size).read_at(buffer, offset);
   if (count != buffer.size()) throw damaged(content);
 }
 
-void Contents::read_each(const std::vector<Reading>& readings) {
+void ContentStore::read_each(const std::vector<Reading>& readings) {
   std::vector<std::string> keys;
   for (const Reading& one : readings) {
     if (one.size < kLargeSize) keys.emplace_back(one.content.bytes());
   }
   const std::vector<std::optional<std::string>> rows =
-      keys.empty() ? std::vector<std::optional<std::string>>() : index_.get_all(Kind::Content, keys);
+      keys.empty() ? std::vector<std::optional<std::string>>() : index_.get_all(RecordKind::Content, keys);
   auto next = rows.begin();
   for (const auto& [content, size, offset, buffer] : readings) {
     const std::optional<std::string>* row = size < kLargeSize ? &*next++ : nullptr;
@@ -267,7 +268,7 @@ void Contents::read_each(const std::vector<Reading>& readings) {
   }
 }
 
-void Contents::copy_to(const Digest& content, uint64_t size, const Fd& file) {
+void ContentStore::copy_to(const Digest& content, uint64_t size, const Fd& file) {
   if (size < kLargeSize) {
     file.write(read_small(content, size));
   } else {
@@ -275,21 +276,21 @@ void Contents::copy_to(const Digest& content, uint64_t size, const Fd& file) {
   }
 }
 
-std::string Contents::read_all(const Digest& content, uint64_t size) {
+std::string ContentStore::read_all(const Digest& content, uint64_t size) {
   std::string bytes(size, '\0');
   read(content, size, 0, bytes);
   if (size >= kLargeSize && Digest::of(bytes) != content && !verify(content, size)) throw damaged(content);
   return bytes;
 }
 
-Fd Contents::open_file(const Digest& content, uint64_t size) {
+Fd ContentStore::open_file(const Digest& content, uint64_t size) {
   if (size >= kLargeSize) return open_object(content, size);
   Fd file(::memfd_create("content", MFD_CLOEXEC), "a small file");
   file.write(read_all(content, size));
   return file;
 }
 
-std::unique_ptr<Reader> Contents::open(const Digest& content, uint64_t size) {
+std::unique_ptr<Reader> ContentStore::open(const Digest& content, uint64_t size) {
   if (size < kLargeSize) return std::make_unique<StringReader>(read_small(content, size));
   return std::make_unique<FileReader>(open_object(content, size));
 }

@@ -22,13 +22,13 @@ ContentList contents_of(const image::Node& tree);
 // can read in place. Small ones are rows of the index, where they cost no inode and no flush of their own.
 //
 // The index has the time of each large one. One whose time differs is hashed again, and dropped if it is bad.
-class Contents final : public image::ContentSource, public image::ContentSink {
+class ContentStore final : public image::ContentSource, public image::ContentSink {
  public:
   static constexpr uint64_t kLargeSize = 16 * kKiB;  // part of the store's format
-  // A name that no image has a use for, since folder() is the lowest layer of overlays.
+  // A name that no image has a use for, since directory() is the lowest layer of overlays.
   static constexpr std::string_view kObjects = ".slipway-objects";
 
-  Contents(fs::path folder, Index& index, Lease& lease);
+  ContentStore(fs::path directory, Index& index, Lease& lease);
 
   Digest add(Reader& data, uint64_t size) override;
   Digest add(std::string_view data);
@@ -60,8 +60,8 @@ class Contents final : public image::ContentSource, public image::ContentSink {
   Fd open_file(const Digest& content, uint64_t size);  // to read at any offset
   std::unique_ptr<Reader> open(const Digest& content, uint64_t size);
 
-  const fs::path& folder() const { return folder_; }
-  // Where large content lies, below folder(). All of it is in kObjects.
+  const fs::path& directory() const { return directory_; }
+  // Where large content lies, below directory(). All of it is in kObjects.
   static std::string object_name(const Digest& content);
 
  private:
@@ -77,7 +77,7 @@ class Contents final : public image::ContentSource, public image::ContentSink {
   Fd open_object(const Digest& content, uint64_t size);
   std::string read_small(const Digest& content, uint64_t size);
 
-  fs::path folder_;
+  fs::path directory_;
   Index& index_;
   Lease& lease_;
   std::function<void(const image::Node&)> supplier_;

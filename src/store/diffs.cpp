@@ -2,7 +2,7 @@
 
 #include "image/tar_stream.hpp"
 #include "store/encoding.hpp"
-#include "store/manifest.hpp"
+#include "store/tree_encoding.hpp"
 
 namespace slipway::store {
 
@@ -25,34 +25,34 @@ DiffRef DiffRef::decode(std::string_view text) {
           .tar_size = in.number()};
 }
 
-DiffRef Diffs::save(const image::NodePtr& diff) {
+DiffRef DiffStore::save(const image::NodePtr& diff) {
   contents_.gather(*diff);
   return expect(diff);
 }
 
-DiffRef Diffs::expect(const image::NodePtr& diff) {
-  const std::string manifest = encode_manifest(*diff);
+DiffRef DiffStore::expect(const image::NodePtr& diff) {
+  const std::string manifest = encode_tree(*diff);
   const Digest digest = contents_.add(manifest);
   contents_.flush();
   const DiffRef saved = keep(diff, digest, manifest.size());
-  lease_.pin(Kind::Diff, saved.encode());
+  lease_.pin(RecordKind::Diff, saved.encode());
   return saved;
 }
 
-DiffRef Diffs::hold(const image::NodePtr& diff) {
-  const std::string manifest = encode_manifest(*diff);
+DiffRef DiffStore::hold(const image::NodePtr& diff) {
+  const std::string manifest = encode_tree(*diff);
   return keep(diff, Digest::of(manifest), manifest.size());
 }
 
-DiffRef Diffs::keep(const image::NodePtr& diff, const Digest& manifest, uint64_t size) {
+DiffRef DiffStore::keep(const image::NodePtr& diff, const Digest& manifest, uint64_t size) {
   loaded_[manifest].get([&] { return diff; });
   return {manifest, size, digest_of_files(*diff), diff->children.empty(), image::tar_size_of(*diff)};
 }
 
-image::NodePtr Diffs::load(const DiffRef& diff) {
-  lease_.pin(Kind::Diff, diff.encode());
+image::NodePtr DiffStore::load(const DiffRef& diff) {
+  lease_.pin(RecordKind::Diff, diff.encode());
   return loaded_[diff.manifest].get(
-      [&] { return decode_manifest(contents_.read_all(diff.manifest, diff.manifest_size)); });
+      [&] { return decode_tree(contents_.read_all(diff.manifest, diff.manifest_size)); });
 }
 
 }  // namespace slipway::store

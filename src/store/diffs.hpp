@@ -25,9 +25,9 @@ struct DiffRef {
 };
 
 // Diffs by the digest of their manifest. One that was saved or loaded stays in memory. Safe across threads.
-class Diffs {
+class DiffStore {
  public:
-  Diffs(Contents& contents, Lease& lease) : contents_(contents), lease_(lease) {}
+  DiffStore(ContentStore& contents, Lease& lease) : contents_(contents), lease_(lease) {}
 
   // The content of its files must have been added; it is flushed here.
   DiffRef save(const image::NodePtr& diff);
@@ -40,7 +40,7 @@ class Diffs {
  private:
   DiffRef keep(const image::NodePtr& diff, const Digest& manifest, uint64_t size);
 
-  Contents& contents_;
+  ContentStore& contents_;
   Lease& lease_;
   PerKey<Digest, Once<image::NodePtr>> loaded_;
 };

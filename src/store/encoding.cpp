@@ -32,7 +32,8 @@ uint64_t Decoder::number() {
 }
 
 std::string_view Decoder::take(uint64_t size) {
-  if (size > bytes_.size()) throw Error(Fault::Host, "a record of the store is damaged");
+  if (size > bytes_.size())
+    throw Error(Fault::Host, "a record of the store is damaged").kind(ErrorKind::DamagedData);
   const std::string_view taken = bytes_.substr(0, size);
   bytes_.remove_prefix(size);
   return taken;

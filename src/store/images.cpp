@@ -32,7 +32,7 @@ Fd open_input(const fs::path& path) {
     throw Error(Fault::Input, quote(path.string()) + " does not exist").remedy("check the path");
   }
   if (fs::is_directory(path, failure)) {
-    throw Error(Fault::Input, quote(path.string()) + " is a folder").remedy("name a layout as oci:DIR");
+    throw Error(Fault::Input, quote(path.string()) + " is a directory").remedy("name a layout as oci:DIR");
   }
   return Fd::open(path, O_RDONLY);
 }
@@ -47,8 +47,8 @@ Fd open_plain(Store& store, const fs::path& path) {
   }
   const std::string name = file.name();
   FileReader packed(std::move(file));
-  const TempDir folder = store.scratch();
-  Fd plain = Fd::open(folder.path() / "archive", O_RDWR | O_CREAT, 0600);
+  const TempDir directory = store.scratch();
+  Fd plain = Fd::open(directory.path() / "archive", O_RDWR | O_CREAT, 0600);
   FileWriter writer(Fd::duplicate(plain.get(), plain.name()));
   copy(*image::decompress(packed), writer);
   ::lseek(plain.get(), 0, SEEK_SET);
@@ -94,14 +94,14 @@ class PresentBlobs final : public image::BlobSource {
  public:
   struct Absent {};
 
-  explicit PresentBlobs(Blobs& blobs) : blobs_(blobs) {}
+  explicit PresentBlobs(BlobStore& blobs) : blobs_(blobs) {}
   std::unique_ptr<Reader> open(const image::Descriptor& blob) override {
     if (!blobs_.size_of(blob.digest)) throw Absent();
     return blobs_.open(blob);
   }
 
  private:
-  Blobs& blobs_;
+  BlobStore& blobs_;
 };
 
 std::optional<Image> load_if_present(Store& store, const image::Descriptor& manifest,
@@ -144,11 +144,11 @@ std::optional<Image> find_by_id(Store& store, std::string_view id) {
   return std::nullopt;
 }
 
-Image open_folder(Store& store, const fs::path& folder, const image::Platform& platform) {
-  if (std::error_code ignored; !fs::is_directory(folder, ignored)) {
-    throw Error(Fault::Input, quote(folder.string()) + " is not a folder").remedy("check the path");
+Image open_directory(Store& store, const fs::path& directory, const image::Platform& platform) {
+  if (std::error_code ignored; !fs::is_directory(directory, ignored)) {
+    throw Error(Fault::Input, quote(directory.string()) + " is not a directory").remedy("check the path");
   }
-  return import_root(store, folder, {.platform = platform});
+  return import_root(store, directory, {.platform = platform});
 }
 
 }  // namespace
@@ -195,18 +195,18 @@ Image copy_into(Store& store, const Image& image,
   return stored;
 }
 
-Image import_root(Store& store, const fs::path& tar_or_folder, image::Config config) {
+Image import_root(Store& store, const fs::path& tar_or_directory, image::Config config) {
   std::error_code ignored;
-  const image::NodePtr tree = fs::is_directory(tar_or_folder, ignored)
-                                  ? scan_folder(fs::canonical(tar_or_folder), store.contents())
-                                  : read_root(store, open_input(tar_or_folder));
+  const image::NodePtr tree = fs::is_directory(tar_or_directory, ignored)
+                                  ? scan_directory(fs::canonical(tar_or_directory), store.contents())
+                                  : read_root(store, open_input(tar_or_directory));
   return image_of_tree(store, tree, std::move(config));
 }
 
 std::optional<Image> open_local_image(Store& store, const std::string& name,
                                       const image::Platform& platform) {
   std::string_view rest = name;
-  if (consume_prefix(rest, "dir:")) return open_folder(store, rest, platform);
+  if (consume_prefix(rest, "dir:")) return open_directory(store, rest, platform);
   if (consume_prefix(rest, "oci:") || consume_prefix(rest, "oci-layout://")) {
     const auto [path, selector] = image::Location::parse(rest);
     return image::open_layout(path, selector, platform);
@@ -228,19 +228,22 @@ Image require_local_image(Store& store, const std::string& name, const image::Pl
   throw no_such_image(store, name);
 }
 
-Error no_such_image(Store& store, const std::string& name) {
+std::string suggest_image(Store& store, const std::string& name, std::string otherwise) {
   std::vector<std::string> names;
   for (const Tag& tag : store.tags().list()) names.push_back(tag.name.familiar());
   const auto reference = image::Reference::try_parse(name);
+  return suggest(reference ? reference->familiar() : name, names, std::move(otherwise));
+}
+
+Error no_such_image(Store& store, const std::string& name) {
   return Error(Fault::Input, "the store has no image named " + quote(name))
-      .remedy(
-          suggest(reference ? reference->familiar() : name, names, "slipway images lists those that it has"));
+      .remedy(suggest_image(store, name, "slipway images lists those that it has"));
 }
 
 Image open_path(Store& store, const fs::path& path, const image::Platform& platform) {
   if (std::error_code ignored; path != "-" && fs::is_directory(path, ignored)) {
     return image::is_layout(path) ? image::open_layout(path, "", platform)
-                                  : open_folder(store, path, platform);
+                                  : open_directory(store, path, platform);
   }
   Fd file = open_plain(store, path);
   if (image::is_image_archive(file)) return image::open_archive(std::move(file), "", platform);

@@ -27,10 +27,10 @@ image::Image copy_into(Store& store, const image::Image& image,
 // Only its manifest and config.
 void keep_documents(Store& store, const image::Image& image);
 
-// An image of one layer, in the store, from a folder or a tar archive (compressed or not) of a root file
+// An image of one layer, in the store, from a directory or a tar archive (compressed or not) of a root file
 // system. Its history and diff ids are set here. Unless `config` says when it was created, that is the time
 // of its newest file, so the same files give the same image.
-image::Image import_root(Store& store, const fs::path& tar_or_folder, image::Config config);
+image::Image import_root(Store& store, const fs::path& tar_or_directory, image::Config config);
 
 // Opens oci:DIR[:TAG|@DIGEST], oci-layout://DIR[:TAG|@DIGEST], oci-archive:FILE[:TAG],
 // docker-archive:FILE[:NAME], dir:DIR, or a name or id in the store. Unset only for a well-formed name that
@@ -40,6 +40,8 @@ std::optional<image::Image> open_local_image(Store& store, const std::string& na
 // The same, with an error for a name that the store lacks.
 image::Image require_local_image(Store& store, const std::string& name, const image::Platform& platform);
 Error no_such_image(Store& store, const std::string& name);
+// `did you mean "NAME"?` if the store has an image with a similar name, else `otherwise`.
+std::string suggest_image(Store& store, const std::string& name, std::string otherwise);
 // Whether it is a digest or the start of one, which no registry should be asked for.
 bool looks_like_id(std::string_view name);
 

@@ -38,7 +38,7 @@ constexpr const char* kErase = "DELETE FROM records WHERE kind = ? AND key = ?";
 
 fs::path mark_of(const fs::path& file) { return file.string() + "-damaged"; }
 
-int64_t number(Kind kind) { return static_cast<int64_t>(kind); }
+int64_t number(RecordKind kind) { return static_cast<int64_t>(kind); }
 
 }  // namespace
 
@@ -58,6 +58,7 @@ struct Index::Database {
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
       write_file(mark_of(file), "");
       throw Error(Fault::Host, file.string() + " is damaged")
+          .kind(ErrorKind::DamagedData)
           .remedy(
               "once no other command is using the store, try again; images stay, and steps will run again");
     }
@@ -142,19 +143,20 @@ Index::Index(const fs::path& file, const std::string& boot, Lease* lease)
 
 Index::~Index() = default;
 
-void Index::pin(Kind kind, std::string_view key) {
-  if (lease_ != nullptr && (kind == Kind::Step || kind == Kind::Unpacked || kind == Kind::Layer ||
-                            kind == Kind::Folder || kind == Kind::Download))
+void Index::pin(RecordKind kind, std::string_view key) {
+  if (lease_ != nullptr &&
+      (kind == RecordKind::Step || kind == RecordKind::Unpacked || kind == RecordKind::Layer ||
+       kind == RecordKind::Directory || kind == RecordKind::Download))
     lease_->pin(kind, key);
 }
 
-std::optional<std::string> Index::get(Kind kind, std::string_view key) {
+std::optional<std::string> Index::get(RecordKind kind, std::string_view key) {
   pin(kind, key);
   const std::lock_guard lock(database_->mutex);
   return database_->query(kGet, {number(kind), key});
 }
 
-std::vector<std::optional<std::string>> Index::get_all(Kind kind, std::span<const std::string> keys) {
+std::vector<std::optional<std::string>> Index::get_all(RecordKind kind, std::span<const std::string> keys) {
   std::vector<std::optional<std::string>> values;
   const auto read = [&] {
     for (const std::string& key : keys) values.push_back(database_->query(kGet, {number(kind), key}));
@@ -164,18 +166,18 @@ std::vector<std::optional<std::string>> Index::get_all(Kind kind, std::span<cons
   return values;
 }
 
-bool Index::has(Kind kind, std::string_view key) {
+bool Index::has(RecordKind kind, std::string_view key) {
   pin(kind, key);
   const std::lock_guard lock(database_->mutex);
   return database_->query("SELECT 1 FROM records WHERE kind = ? AND key = ?", {number(kind), key})
       .has_value();
 }
 
-void Index::put(Kind kind, std::string_view key, std::string_view value) {
+void Index::put(RecordKind kind, std::string_view key, std::string_view value) {
   put_all(kind, {{std::string(key), std::string(value)}});
 }
 
-void Index::put_all(Kind kind, const std::vector<Record>& records) {
+void Index::put_all(RecordKind kind, const std::vector<Record>& records) {
   if (records.empty()) return;
   for (const Record& record : records) pin(kind, record.key);
   Database& db = *database_;
@@ -190,11 +192,11 @@ void Index::put_all(Kind kind, const std::vector<Record>& records) {
     }
   });
   // These name no file, and losing them costs only a moment.
-  if (kind != Kind::FileDigest && kind != Kind::Shortcut && kind != Kind::Used)
+  if (kind != RecordKind::FileDigest && kind != RecordKind::Shortcut && kind != RecordKind::Used)
     db.unsynced = db.has_grown = true;
 }
 
-void Index::erase_all(Kind kind, const std::vector<std::string>& keys) {
+void Index::erase_all(RecordKind kind, const std::vector<std::string>& keys) {
   constexpr size_t kBatch = 2000;  // a full disk has little room for the log
   Database& db = *database_;
   const std::lock_guard lock(db.mutex);
@@ -206,7 +208,7 @@ void Index::erase_all(Kind kind, const std::vector<std::string>& keys) {
   }
 }
 
-void Index::for_each(Kind kind, size_t bytes,
+void Index::for_each(RecordKind kind, size_t bytes,
                      const std::function<void(std::string_view, std::string_view, uint64_t)>& visit) {
   Database& db = *database_;
   const std::lock_guard lock(db.mutex);
@@ -265,8 +267,8 @@ void Index::sync() {
       parse_number<int64_t>(db.query("SELECT max(serial) FROM records").value_or("")).value_or(0);
   lock.unlock();
 
-  const Fd folder = Fd::open(db.file.parent_path(), O_RDONLY | O_DIRECTORY);
-  if (::syncfs(folder.get()) != 0) throw os_error("flush " + folder.name());
+  const Fd directory = Fd::open(db.file.parent_path(), O_RDONLY | O_DIRECTORY);
+  if (::syncfs(directory.get()) != 0) throw os_error("flush " + directory.name());
 
   lock.lock();
   db.execute("PRAGMA synchronous = FULL");

@@ -34,16 +34,16 @@ class Index {
   Index(const fs::path& file, const std::string& boot, Lease* lease = nullptr);
   ~Index();
 
-  std::optional<std::string> get(Kind kind, std::string_view key);
+  std::optional<std::string> get(RecordKind kind, std::string_view key);
   // In one transaction, which is several times as fast. Only for kinds that are not pinned here.
-  std::vector<std::optional<std::string>> get_all(Kind kind, std::span<const std::string> keys);
-  bool has(Kind kind, std::string_view key);
-  void put(Kind kind, std::string_view key, std::string_view value);
-  void put_all(Kind kind, const std::vector<Record>& records);  // all or none
-  void erase(Kind kind, std::string_view key) { erase_all(kind, {std::string(key)}); }
-  void erase_all(Kind kind, const std::vector<std::string>& keys);
+  std::vector<std::optional<std::string>> get_all(RecordKind kind, std::span<const std::string> keys);
+  bool has(RecordKind kind, std::string_view key);
+  void put(RecordKind kind, std::string_view key, std::string_view value);
+  void put_all(RecordKind kind, const std::vector<Record>& records);  // all or none
+  void erase(RecordKind kind, std::string_view key) { erase_all(kind, {std::string(key)}); }
+  void erase_all(RecordKind kind, const std::vector<std::string>& keys);
   // Each record of a kind, with its value's first `bytes` and its whole size. `visit` must not use the index.
-  void for_each(Kind kind, size_t bytes,
+  void for_each(RecordKind kind, size_t bytes,
                 const std::function<void(std::string_view, std::string_view, uint64_t)>& visit);
   // Whether this process has added a record that names files.
   bool has_grown() const;
@@ -62,7 +62,7 @@ class Index {
 
  private:
   struct Database;
-  void pin(Kind kind, std::string_view key);
+  void pin(RecordKind kind, std::string_view key);
 
   std::unique_ptr<Database> database_;
   Lease* lease_;

@@ -12,7 +12,7 @@ namespace {
 constexpr uint64_t kHugeFile = 32 * kMiB;
 
 // A chunk on its way. The buffers serve the next chunk that takes this place in the window.
-struct Slot {
+struct LastKey {
   image::TarChunk chunk;
   std::vector<char> plain_buffer;
   std::vector<char> packed_buffer;
@@ -49,13 +49,13 @@ class Pipeline {
   }
 
  private:
-  Slot& slot(size_t number) { return window_[number % window_.size()]; }
+  LastKey& slot(size_t number) { return window_[number % window_.size()]; }
 
-  std::optional<image::Extent> piece_of(const Slot& slot) const {
+  std::optional<image::Extent> piece_of(const LastKey& slot) const {
     return codec_.compression == image::Compression::None ? std::nullopt : slot.chunk.piece();
   }
 
-  void start(Slot& slot) {
+  void start(LastKey& slot) {
     slot.done =
         hasher_.submit([this, &slot, packed = workers_.submit([this, &slot] { pack(slot); })]() mutable {
           packed.get();
@@ -63,7 +63,7 @@ class Pipeline {
         });
   }
 
-  void pack(Slot& slot) {
+  void pack(LastKey& slot) {
     slot.plain = slot.chunk.read(contents_, slot.plain_buffer);
     const std::optional<image::Extent> piece = piece_of(slot);
     const std::optional<std::string_view> known =
@@ -74,20 +74,20 @@ class Pipeline {
     if (piece) slot.crc = image::crc32(slot.packed);
   }
 
-  void write(Slot& slot) {
+  void write(LastKey& slot) {
     slot.done.get();
     if (const auto piece = piece_of(slot))
       placed_.push_back({*piece, blob_.size(), slot.packed.size(), slot.crc});
     blob_.write(slot.packed);
   }
 
-  Contents& contents_;
+  ContentStore& contents_;
   image::Codec codec_;
   Pieces pieces_;
   std::vector<Pieces::Placed> placed_;
   BlobWriter blob_;
   Sha256 diff_id_;
-  std::vector<Slot> window_;
+  std::vector<LastKey> window_;
   // Last, so that they end first; and the workers before the hasher, whose wait their dropped tasks break.
   ThreadPool hasher_{1};
   ThreadPool workers_;

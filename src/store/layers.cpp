@@ -39,10 +39,11 @@ void Layers::throw_if_cancelled() const {
 }
 
 Layer Layers::remembered(const Digest& key, const std::function<Layer()>& make) {
-  const std::optional<Layer> known = decode_layer(store_.index().get(Kind::Layer, key.bytes()).value_or(""));
+  const std::optional<Layer> known =
+      decode_layer(store_.index().get(RecordKind::Layer, key.bytes()).value_or(""));
   if (known && store_.blobs().has(known->blob)) return *known;
   Layer layer = make();
-  store_.index().put(Kind::Layer, key.bytes(),
+  store_.index().put(RecordKind::Layer, key.bytes(),
                      fmt::format("{} {} {}", layer.blob.digest.str(), layer.blob.size, layer.diff_id.str()));
   return layer;
 }
@@ -68,8 +69,8 @@ Layer Layers::of_diff(const Digest& name, const std::function<DiffRef()>& find_d
     };
     Layer layer = pack_layer(store_, next, format.codec, threads_);
     // Whoever runs the image, or builds on it, then has nothing to unpack.
-    if (clamped == diff && !store_.index().has(Kind::Unpacked, layer.diff_id.bytes())) {
-      store_.index().put(Kind::Unpacked, layer.diff_id.bytes(), stored.encode());
+    if (clamped == diff && !store_.index().has(RecordKind::Unpacked, layer.diff_id.bytes())) {
+      store_.index().put(RecordKind::Unpacked, layer.diff_id.bytes(), stored.encode());
     }
     return layer;
   });

@@ -9,15 +9,15 @@
 
 namespace slipway::store {
 
-Lease::Lease(const fs::path& local, const fs::path& own_folder)
+Lease::Lease(const fs::path& local, const fs::path& own_directory)
     : lock_(Fd::open(local / "gc.lock", O_RDWR | O_CREAT, 0600)),
-      file_(Fd::open(own_folder / kFileName, O_WRONLY | O_CREAT | O_APPEND, 0600)) {}
+      file_(Fd::open(own_directory / kFileName, O_WRONLY | O_CREAT | O_APPEND, 0600)) {}
 
-void Lease::pin_all(Kind kind, const std::vector<std::string_view>& keys) {
+void Lease::pin_all(RecordKind kind, const std::vector<std::string_view>& keys) {
   const std::lock_guard guard(mutex_);
   Encoder added;
   for (const std::string_view key : is_exclusive_ ? std::vector<std::string_view>() : keys) {
-    if (kind == Kind::Content || pinned_.emplace(kind, key).second)
+    if (kind == RecordKind::Content || pinned_.emplace(kind, key).second)
       added.number(static_cast<uint64_t>(kind)).text(key);
   }
   if (added.bytes().empty()) return;
@@ -34,9 +34,11 @@ void Lease::pin_all(Kind kind, const std::vector<std::string_view>& keys) {
   if (failed) throw os_error("write " + file_.name(), code);
 }
 
-void Lease::lend_to(const fs::path& folder) const { fs::create_hard_link(file_.name(), folder / kFileName); }
+void Lease::lend_to(const fs::path& directory) const {
+  fs::create_hard_link(file_.name(), directory / kFileName);
+}
 
-std::set<Pin> Lease::pins() {
+std::set<ItemId> Lease::pins() {
   const std::lock_guard guard(mutex_);
   return pinned_;
 }
@@ -53,14 +55,14 @@ Lease::Exclusive::~Exclusive() {
   ::flock(lease_.lock_.get(), LOCK_UN);
 }
 
-std::vector<Pin> read_pins(const fs::path& folder) {
-  Fd file(::open((folder / Lease::kFileName).c_str(), O_RDONLY | O_CLOEXEC), folder / Lease::kFileName);
+std::vector<ItemId> read_pins(const fs::path& directory) {
+  Fd file(::open((directory / Lease::kFileName).c_str(), O_RDONLY | O_CLOEXEC), directory / Lease::kFileName);
   if (!file && errno != ENOENT && errno != ENOTDIR) throw os_error("open " + file.name());
   const std::string bytes = file ? FileReader(std::move(file)).read_all(SIZE_MAX / 2, "pins") : "";
-  std::vector<Pin> pins;
+  std::vector<ItemId> pins;
   try {
     for (Decoder in(bytes); !in.is_done();) {
-      const auto kind = static_cast<Kind>(in.number());
+      const auto kind = static_cast<RecordKind>(in.number());
       pins.emplace_back(kind, in.text());
     }
   } catch (const Error&) {

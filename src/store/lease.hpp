@@ -17,21 +17,21 @@
 
 namespace slipway::store {
 
-using Pin = std::pair<Kind, std::string>;
+using ItemId = std::pair<RecordKind, std::string>;
 
 // Safe across threads.
 class Lease {
  public:
   static constexpr const char* kFileName = "pins";
 
-  Lease(const fs::path& local, const fs::path& own_folder);
+  Lease(const fs::path& local, const fs::path& own_directory);
 
-  void pin(Kind kind, std::string_view key) { pin_all(kind, {key}); }
-  void pin_all(Kind kind, const std::vector<std::string_view>& keys);
-  // Makes the pins, later ones too, those of this folder as well.
-  void lend_to(const fs::path& folder) const;
+  void pin(RecordKind kind, std::string_view key) { pin_all(kind, {key}); }
+  void pin_all(RecordKind kind, const std::vector<std::string_view>& keys);
+  // Makes the pins, later ones too, those of this directory as well.
+  void lend_to(const fs::path& directory) const;
   // All but content, which is not remembered.
-  std::set<Pin> pins();
+  std::set<ItemId> pins();
 
   // While it lives, other processes wait at their next pin, and this one's are not noted.
   class Exclusive {
@@ -49,10 +49,10 @@ class Lease {
   std::mutex mutex_;
   Fd lock_;
   Fd file_;
-  std::set<Pin> pinned_;
+  std::set<ItemId> pinned_;
   bool is_exclusive_ = false;
 };
 
-std::vector<Pin> read_pins(const fs::path& folder);
+std::vector<ItemId> read_pins(const fs::path& directory);
 
 }  // namespace slipway::store

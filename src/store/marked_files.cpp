@@ -32,7 +32,7 @@ void open_up(const fs::path& path, struct stat& status) {
 
 }  // namespace
 
-void read_marks(const OwnerMarks& owners, const fs::path& path, struct stat& status) {
+void read_marks(const EmulatedOwners& owners, const fs::path& path, struct stat& status) {
   if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) open_up(path, status);
   owners.read(Fd::open(path, O_PATH | O_NOFOLLOW), status).value_or(Ownership()).show_in(status);
 }

@@ -7,7 +7,7 @@ namespace slipway::store {
 
 // Corrects a file's status by its marks. A file that its owner may not read is opened up for good, and its
 // mode becomes one more mark.
-void read_marks(const OwnerMarks& owners, const fs::path& path, struct stat& status);
+void read_marks(const EmulatedOwners& owners, const fs::path& path, struct stat& status);
 
 // Empty for an xattr that is a mark.
 std::string name_in_image(std::string_view xattr);

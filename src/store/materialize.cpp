@@ -21,8 +21,9 @@ using image::FileInfo;
 using image::FileType;
 using image::Node;
 
-// Folders are made first, then files on all cores, then further names of linked files, and last the folders'
-// own data, from the inside out. Every folder on the way is one that this class made or saw to be no link.
+// Directories are made first, then files on all cores, then further names of linked files, and last the
+// directories' own data, from the inside out. Every directory on the way is one that this class made or saw
+// to be no link.
 class TreeWriter {
  public:
   // For a user, and for an overlay.
@@ -30,8 +31,8 @@ class TreeWriter {
   TreeWriter(Store& store, LargeFiles lower)
       : contents_(store.contents()), lower_(lower), owners_(&store.owners()) {}
 
-  void write(const Node& root, const fs::path& folder) {
-    make_folders(root, folder);
+  void write(const Node& root, const fs::path& directory) {
+    make_directories(root, directory);
     parallel_for(batches_.size(), [&](size_t i) {
       for (const Entry& entry : batches_[i]) create(entry);
     });
@@ -39,7 +40,7 @@ class TreeWriter {
       clear(other);
       check(::link(first.c_str(), other.c_str()), "create", other);
     }
-    for (const Entry& entry : folders_) set_attributes(entry);
+    for (const Entry& entry : directories_) set_attributes(entry);
   }
 
  private:
@@ -66,21 +67,21 @@ class TreeWriter {
     if (!lower_ && ::unlink(path.c_str()) != 0 && errno != ENOENT) remove_tree(path);
   }
 
-  void make_folders(const Node& folder, const std::string& path) {
-    // A batch stays in one folder, since threads that create files in the same one wait for each other.
+  void make_directories(const Node& directory, const std::string& path) {
+    // A batch stays in one directory, since threads that create files in the same one wait for each other.
     std::vector<Entry> batch;
     uint64_t batch_bytes = 0;
-    for (const auto& [name, node] : folder.children) {
+    for (const auto& [name, node] : directory.children) {
       Entry entry{path + "/" + name, &node->info};
-      if (node->is_folder()) {
+      if (node->is_directory()) {
         if (lower_ || !fs::is_directory(fs::symlink_status(entry.path))) {
           clear(entry.path);
           check(::mkdir(entry.path.c_str(), S_IRWXU), "create", entry.path);
         } else {
           fs::permissions(entry.path, fs::perms::owner_all, fs::perm_options::add);
         }
-        make_folders(*node, entry.path);
-        folders_.push_back(std::move(entry));
+        make_directories(*node, entry.path);
+        directories_.push_back(std::move(entry));
       } else if (!is_further_name(entry)) {
         batch_bytes += node->info.size;
         batch.push_back(std::move(entry));
@@ -110,7 +111,7 @@ class TreeWriter {
       case FileType::Fifo: check(::mkfifo(path, 0600), "create", entry.path); break;
       case FileType::Deleted: return check(::mknod(path, S_IFCHR, 0), "create", entry.path);
       default:
-        // A user's folder gets no way into the host's devices.
+        // A user's directory gets no way into the host's devices.
         if (!lower_) return;
         check(::mknod(path, is_real_root() ? device_type(info) : S_IFREG | 0600, info.device), "create",
               entry.path);
@@ -121,10 +122,10 @@ class TreeWriter {
   void create_file(const Entry& entry) const {
     const FileInfo& info = *entry.info;
     const Fd file = Fd::open(entry.path, O_WRONLY | O_CREAT | O_EXCL, 0600);
-    if (lower_ != LargeFiles::Stubs || info.size < Contents::kLargeSize) {
+    if (lower_ != LargeFiles::Stubs || info.size < ContentStore::kLargeSize) {
       return contents_.copy_to(info.content, info.size, file);
     }
-    const std::string object = "/" + Contents::object_name(info.content);
+    const std::string object = "/" + ContentStore::object_name(info.content);
     check(::ftruncate(file.get(), static_cast<off_t>(info.size)), "size", entry.path);
     check(::fsetxattr(file.get(), "trusted.overlay.metacopy", "", 0, 0), "mark", entry.path);
     check(::fsetxattr(file.get(), "trusted.overlay.redirect", object.data(), object.size(), 0), "mark",
@@ -147,7 +148,7 @@ class TreeWriter {
       }
     }
     if (info.type != FileType::Symlink) {
-      const bool exact = lower_ || info.type == FileType::Folder;
+      const bool exact = lower_ || info.type == FileType::Directory;
       check(::chmod(path, exact ? info.mode : info.mode & ~(S_ISUID | S_ISGID)), "set the mode of",
             entry.path);
     }
@@ -166,23 +167,23 @@ class TreeWriter {
 
   image::ContentSource& contents_;
   std::optional<LargeFiles> lower_;
-  const OwnerMarks* owners_ = nullptr;
+  const EmulatedOwners* owners_ = nullptr;
   std::vector<std::vector<Entry>> batches_;
-  std::vector<Entry> folders_;
+  std::vector<Entry> directories_;
   std::map<uint64_t, Entry> first_names_;
   std::vector<std::pair<std::string, std::string>> links_;
 };
 
 }  // namespace
 
-void write_tree(const image::NodePtr& tree, const fs::path& folder, image::ContentSource& contents) {
-  fs::create_directories(folder);
-  TreeWriter(contents).write(*tree, folder);
+void write_tree(const image::NodePtr& tree, const fs::path& directory, image::ContentSource& contents) {
+  fs::create_directories(directory);
+  TreeWriter(contents).write(*tree, directory);
 }
 
-void write_lower_folder(const image::NodePtr& diff, const fs::path& folder, Store& store,
-                        LargeFiles large_files) {
-  TreeWriter(store, large_files).write(*diff, folder);
+void write_lower_directory(const image::NodePtr& diff, const fs::path& directory, Store& store,
+                           LargeFiles large_files) {
+  TreeWriter(store, large_files).write(*diff, directory);
 }
 
 }  // namespace slipway::store

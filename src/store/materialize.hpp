@@ -8,19 +8,20 @@ namespace slipway::store {
 
 class Store;
 
-// Writes a tree for a user: into a folder that may exist and hold other files, following no link in it.
+// Writes a tree for a user: into a directory that may exist and hold other files, following no link in it.
 // Everything belongs to the caller, and no file is setuid or setgid.
-void write_tree(const image::NodePtr& tree, const fs::path& folder, image::ContentSource& contents);
+void write_tree(const image::NodePtr& tree, const fs::path& directory, image::ContentSource& contents);
 
-// How a folder that an overlay will mount holds large files.
+// How a directory that an overlay will mount holds large files.
 enum class LargeFiles {
   Copies,
-  Stubs,  // metacopy files that redirect the overlay to Contents::folder(), its lowest layer
+  Stubs,  // metacopy files that redirect the overlay to Contents::directory(), its lowest layer
 };
 
-// Writes a tree or a diff into an empty folder, as a lower folder of an overlay: exact owners, modes, times
-// and xattrs, with whiteouts for deletions. What only root could set is written as marks (base/owners.hpp).
-void write_lower_folder(const image::NodePtr& diff, const fs::path& folder, Store& store,
-                        LargeFiles large_files);
+// Writes a tree or a diff into an empty directory, as a lower directory of an overlay: exact owners, modes,
+// times and xattrs, with whiteouts for deletions. What only root could set is written as marks
+// (base/owners.hpp).
+void write_lower_directory(const image::NodePtr& diff, const fs::path& directory, Store& store,
+                           LargeFiles large_files);
 
 }  // namespace slipway::store

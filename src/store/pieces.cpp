@@ -13,7 +13,8 @@ std::string Pieces::key_of(const image::Extent& data) const {
 }
 
 std::optional<std::string_view> Pieces::find(const image::Extent& data, std::vector<char>& buffer) const {
-  const std::vector<std::string> fields = split(index_.get(Kind::Piece, key_of(data)).value_or(""), ' ');
+  const std::vector<std::string> fields =
+      split(index_.get(RecordKind::Piece, key_of(data)).value_or(""), ' ');
   if (fields.size() != 4) return std::nullopt;
   const auto blob = Digest::try_parse(fields[0]);
   const auto offset = parse_number<uint64_t>(fields[1]);
@@ -35,7 +36,7 @@ void Pieces::record(const Digest& blob, const std::vector<Placed>& pieces) const
   for (const auto& [data, offset, length, crc] : pieces) {
     records.push_back({key_of(data), fmt::format("{} {} {} {}", blob.str(), offset, length, crc)});
   }
-  if (!records.empty()) index_.put_all(Kind::Piece, records);
+  if (!records.empty()) index_.put_all(RecordKind::Piece, records);
 }
 
 }  // namespace slipway::store

@@ -25,7 +25,7 @@ class Pieces {
     uint32_t crc = 0;  // of the compressed bytes
   };
 
-  Pieces(Index& index, const Blobs& blobs, const image::Codec& codec)
+  Pieces(Index& index, const BlobStore& blobs, const image::Codec& codec)
       : index_(index), blobs_(blobs), codec_(codec.str()) {}
 
   // The compressed bytes, in `buffer`, if they are there and sound. Safe across threads.
@@ -36,7 +36,7 @@ class Pieces {
   std::string key_of(const image::Extent& data) const;
 
   Index& index_;
-  const Blobs& blobs_;
+  const BlobStore& blobs_;
   std::string codec_;
 };
 

@@ -23,7 +23,7 @@ std::string repository_name(const image::Reference& name) {
 
 }  // namespace
 
-std::vector<image::Reference> holders_of(Store& store, const Digest& blob) {
+std::vector<image::Reference> repositories_with(Store& store, const Digest& blob) {
   const fs::path file = holders_file(store, blob);
   const std::vector<std::string> lines = split(is_file(file) ? read_file(file) : "", '\n');
   std::vector<image::Reference> holders;
@@ -33,9 +33,9 @@ std::vector<image::Reference> holders_of(Store& store, const Digest& blob) {
   return holders;
 }
 
-void add_holder(Store& store, const Digest& blob, const image::Reference& repository) {
+void record_repository(Store& store, const Digest& blob, const image::Reference& repository) {
   std::vector<std::string> lines{std::string(kHoldersFormat), repository_name(repository)};
-  for (const image::Reference& holder : holders_of(store, blob)) {
+  for (const image::Reference& holder : repositories_with(store, blob)) {
     if (repository_name(holder) == lines[1]) return;
     if (lines.size() <= kMostHolders) lines.push_back(repository_name(holder));
     // The oldest stays: it is where the blob came from.
@@ -43,13 +43,13 @@ void add_holder(Store& store, const Digest& blob, const image::Reference& reposi
       lines.back() = repository_name(holder);
   }
   const fs::path file = holders_file(store, blob);
-  create_private_folder(file.parent_path());
+  create_private_directory(file.parent_path());
   write_file_atomically(file, join(lines, "\n") + "\n");
 }
 
 std::unique_ptr<Reader> RemoteBlobs::open(const image::Descriptor& blob) {
   if (store_.blobs().has(blob)) return store_.blobs().open(blob);
-  std::vector<image::Reference> holders = holders_of(store_, blob.digest);
+  std::vector<image::Reference> holders = repositories_with(store_, blob.digest);
   if (first_) {
     std::erase_if(holders,
                   [&](const auto& holder) { return repository_name(holder) == repository_name(*first_); });

@@ -18,8 +18,8 @@ namespace slipway::store {
 class Store;
 
 // The repositories that a blob came from or went to, the latest first. Their tags mean nothing.
-std::vector<image::Reference> holders_of(Store& store, const Digest& blob);
-void add_holder(Store& store, const Digest& blob, const image::Reference& repository);
+std::vector<image::Reference> repositories_with(Store& store, const Digest& blob);
+void record_repository(Store& store, const Digest& blob, const image::Reference& repository);
 
 // The store's blobs, and those that it lacks from their holders. It keeps nothing that it fetches.
 class RemoteBlobs final : public image::BlobSource {

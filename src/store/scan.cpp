@@ -54,7 +54,7 @@ bool keeps_xattr(const std::string& name, ScanOf of) {
   // Those of a context tell of the host, such as where a file was downloaded from. BuildKit ships none
   // either.
   if (of == ScanOf::Context) return false;
-  if (name.starts_with(kOverlayXattrs)) return of == ScanOf::UpperFolder;
+  if (name.starts_with(kOverlayXattrs)) return of == ScanOf::UpperDirectory;
   if (name.starts_with("user.overlay.")) return false;
   // Labels of a security module and the access lists of a network file system belong to the host.
   return name.starts_with("user.") || name == "security.capability" ||
@@ -84,7 +84,7 @@ class Scanner {
 
   std::shared_ptr<Node> visit(const fs::path& path, const std::string& relative, size_t depth) {
     if (depth > image::kDeepestPath) {
-      throw Error(Fault::Input, fmt::format("{} passes the limit of {} nested folders", quote(relative),
+      throw Error(Fault::Input, fmt::format("{} passes the limit of {} nested directories", quote(relative),
                                             image::kDeepestPath));
     }
     struct stat status {};
@@ -94,7 +94,7 @@ class Scanner {
           .remedy("remove it in the step that makes it, or give it a shorter name");
     }
     // No layer can hold a socket, but one may have taken the place of a file.
-    if (rules_.of == ScanOf::UpperFolder && S_ISSOCK(status.st_mode)) status = {.st_mode = S_IFCHR};
+    if (rules_.of == ScanOf::UpperDirectory && S_ISSOCK(status.st_mode)) status = {.st_mode = S_IFCHR};
     if (is_marked_) read_marks(*rules_.owners, path, status);
     const Visit verdict =
         rules_.filter && depth > 0 ? rules_.filter(relative, S_ISDIR(status.st_mode)) : Visit::Take;
@@ -103,9 +103,9 @@ class Scanner {
     auto node = std::make_shared<Node>(Node{std::move(*info), {}});
     if (rules_.of == ScanOf::Context) node->info.uid = node->info.gid = 0;
     read_xattrs(path, node->info);
-    if (node->is_folder()) {
+    if (node->is_directory()) {
       throw_if_interrupted();
-      const auto names = list_folder(Fd::open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
+      const auto names = list_directory(Fd::open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
       for (const auto& name : names) {
         if (auto child = visit(path / name, depth == 0 ? name : relative + "/" + name, depth + 1)) {
           node->children.emplace_hint(node->children.end(), name, std::move(child));
@@ -189,12 +189,12 @@ class Scanner {
 
 image::NodePtr scan(const fs::path& path, const ScanRules& rules) { return Scanner(rules).run(path); }
 
-image::NodePtr scan_folder(const fs::path& folder, Contents& contents) {
+image::NodePtr scan_directory(const fs::path& directory, ContentStore& contents) {
   const auto take = [&](const fs::path& path, const struct stat& status) {
     FileReader reader(Fd::open(path, O_RDONLY | O_NOFOLLOW));
     return contents.add(reader, status.st_size);
   };
-  return scan(fs::canonical(folder), {.salt = Digest::of("folder"), .take = take});
+  return scan(fs::canonical(directory), {.salt = Digest::of("folder"), .take = take});
 }
 
 image::NodePtr peek(const fs::path& path) {

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/scratch.hpp"
@@ -20,35 +21,35 @@ constexpr std::string_view kFormat = "slipway store 1";
 fs::path open_root(const fs::path& given) {
   fs::path root = fs::absolute(given).lexically_normal();
   if (!root.has_filename()) root = root.parent_path();
-  create_private_folder(root);
-  const Fd folder = Fd::open(root, O_RDONLY | O_DIRECTORY);
+  create_private_directory(root);
+  const Fd directory = Fd::open(root, O_RDONLY | O_DIRECTORY);
   const fs::path marker = root / "format";
   // The marker is the first file of a store, so a listing that has anything of a store has the marker too.
-  const auto names = list_folder(folder);
+  const auto names = list_directory(directory);
   if (!fs::exists(marker)) {
     const auto ours = [](const std::string& name) {
       return name.starts_with(".slipway-") || name == "lost+found";
     };
     if (!std::ranges::all_of(names, ours)) {
       throw Error(Fault::Input, root.string() + " holds other files, and is not a Slipway store")
-          .remedy("set SLIPWAY_STORE to a new or empty folder");
+          .remedy("set SLIPWAY_STORE to a new or empty directory");
     }
     write_file_atomically(marker, std::string(kFormat) + "\n", 0600);
   }
   if (const std::string format(trim(read_file(marker))); format != kFormat) {
     throw Error(Fault::Host, "the store " + root.string() + " has the format " + quote(format) +
                                  ", and this version knows " + quote(kFormat))
-        .remedy("use a newer Slipway, or set SLIPWAY_STORE to another folder");
+        .remedy("use a newer Slipway, or set SLIPWAY_STORE to another directory");
   }
   // It holds setuid programs and whatever the images do.
-  if ((folder.status().st_mode & 077) != 0 && ::fchmod(folder.get(), S_IRWXU) != 0) {
+  if ((directory.status().st_mode & 077) != 0 && ::fchmod(directory.get(), S_IRWXU) != 0) {
     throw os_error("make " + root.string() + " private");
   }
   return root;
 }
 
-fs::path subfolder(const fs::path& parent, const std::string& name) {
-  create_private_folder(parent / name);
+fs::path subdirectory(const fs::path& parent, const std::string& name) {
+  create_private_directory(parent / name);
   return parent / name;
 }
 
@@ -63,11 +64,12 @@ void keep_reserve(const fs::path& local) {
   ::posix_fallocate(file.get(), 0, kReserve);
 }
 
-// Upper folders lie below this one, and must not inherit a shared project folder's group or access lists.
+// Upper directories lie below this one, and must not inherit a shared project directory's group or access
+// lists.
 fs::path local_half(const fs::path& root) {
   const timespec made = Fd::open(root / "format", O_RDONLY).status().st_mtim;
   fs::path local = place_local_half(root, std::to_string(made.tv_sec) + "." + std::to_string(made.tv_nsec));
-  create_private_folder(local);
+  create_private_directory(local);
   ::removexattr(local.c_str(), "system.posix_acl_default");
   if ((fs::status(local).permissions() & fs::perms::set_gid) != fs::perms::none)
     fs::permissions(local, fs::perms::owner_all);
@@ -75,15 +77,15 @@ fs::path local_half(const fs::path& root) {
   return local;
 }
 
-// Each process works in a folder of its own in work/, and holds a lock on it for as long as it lives.
+// Each process works in a directory of its own in work/, and holds a lock on it for as long as it lives.
 // Creating one and sweeping exclude each other by a lock on work/ itself.
-TempDir claim_work_folder(const fs::path& local, Fd& lock) {
-  const fs::path work = subfolder(local, kWorkFolder);
+TempDir claim_work_directory(const fs::path& local, Fd& lock) {
+  const fs::path work = subdirectory(local, kWorkDirectory);
   Fd all = Fd::open(work, O_RDONLY | O_DIRECTORY);
   all.lock(LOCK_EX);
   std::vector<Fd> abandoned;
   bool is_alone = true;
-  for (const auto& name : list_folder(all)) {
+  for (const auto& name : list_directory(all)) {
     Fd other(::openat(all.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), work / name);
     const bool is_dead = other && other.try_lock(LOCK_EX);
     is_alone &= is_dead;
@@ -94,9 +96,9 @@ TempDir claim_work_folder(const fs::path& local, Fd& lock) {
   lock = Fd::open(own.path(), O_RDONLY | O_DIRECTORY);
   if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) throw os_error("lock " + own.path().string());
   all.close();
-  for (const Fd& folder : abandoned) {
+  for (const Fd& directory : abandoned) {
     try {
-      remove_tree(folder.name());
+      remove_tree(directory.name());
     } catch (const Error&) {
       // The last processes of a killed build may still be writing there. The next command tries again.
     }
@@ -107,20 +109,20 @@ TempDir claim_work_folder(const fs::path& local, Fd& lock) {
 }  // namespace
 
 fs::path default_store_path() {
-  if (const auto path = host_variable("SLIPWAY_STORE")) return *path;
-  if (const auto cache = host_variable("XDG_CACHE_HOME")) return fs::path(*cache) / "slipway";
-  if (const auto home = host_variable("HOME")) return fs::path(*home) / ".cache/slipway";
+  if (const auto path = environment_variable("SLIPWAY_STORE")) return *path;
+  if (const auto cache = environment_variable("XDG_CACHE_HOME")) return fs::path(*cache) / "slipway";
+  if (const auto home = environment_variable("HOME")) return fs::path(*home) / ".cache/slipway";
   throw Error(Fault::Host, "there is no place for the store, since HOME is not set")
-      .remedy("set SLIPWAY_STORE to a folder on a local disk");
+      .remedy("set SLIPWAY_STORE to a directory on a local disk");
 }
 
 Store::Store(const fs::path& root)
     : root_(open_root(root)),
       local_(local_half(root_)),
-      work_(claim_work_folder(local_, work_lock_)),
+      work_(claim_work_directory(local_, work_lock_)),
       lease_(local_, work_.path()),
-      blobs_(std::make_shared<Blobs>(subfolder(root_, "blobs"), lease_)),
-      tags_(subfolder(root_, "tags")),
+      blobs_(std::make_shared<BlobStore>(subdirectory(root_, "blobs"), lease_)),
+      tags_(subdirectory(root_, "tags")),
       index_(local_ / "index.db", current_boot(), &lease_),
       contents_(local_ / "objects", index_, lease_),
       diffs_(contents_, lease_) {}

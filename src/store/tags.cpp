@@ -53,36 +53,40 @@ std::optional<Tag> read_tag(const fs::path& path) {
 
 }  // namespace
 
-Tags::Tags(fs::path folder) : folder_(std::move(folder)) { create_private_folder(folder_); }
+TagStore::TagStore(fs::path directory) : directory_(std::move(directory)) {
+  create_private_directory(directory_);
+}
 
-fs::path Tags::path_of(const image::Reference& name) const { return folder_ / Digest::of(name.str()).hex(); }
+fs::path TagStore::path_of(const image::Reference& name) const {
+  return directory_ / Digest::of(name.str()).hex();
+}
 
-std::optional<image::Descriptor> Tags::get(const image::Reference& name) const {
+std::optional<image::Descriptor> TagStore::get(const image::Reference& name) const {
   const std::optional<Tag> tag = find(name);
   if (!tag) return std::nullopt;
   return tag->manifest;
 }
 
-std::optional<Tag> Tags::find(const image::Reference& name) const { return read_tag(path_of(name)); }
+std::optional<Tag> TagStore::find(const image::Reference& name) const { return read_tag(path_of(name)); }
 
-void Tags::set(const image::Reference& name, const image::Descriptor& manifest,
-               const std::optional<image::Descriptor>& index) {
+void TagStore::set(const image::Reference& name, const image::Descriptor& manifest,
+                   const std::optional<image::Descriptor>& index) {
   const std::string text = fmt::format("{}\n{}\n{}{}", kTagFormat, name.str(), descriptor_lines(manifest),
                                        index ? descriptor_lines(*index) : "");
   if (read_if_present(path_of(name)) != text) write_file_atomically(path_of(name), text);
 }
 
-bool Tags::remove(const image::Reference& name) {
+bool TagStore::remove(const image::Reference& name) {
   if (::unlink(path_of(name).c_str()) == 0) return true;
   if (errno == ENOENT) return false;
   throw os_error("remove " + path_of(name).string());
 }
 
-std::vector<Tag> Tags::list() const {
+std::vector<Tag> TagStore::list() const {
   std::vector<Tag> tags;
-  for (const std::string& file : list_folder(Fd::open(folder_, O_RDONLY | O_DIRECTORY))) {
+  for (const std::string& file : list_directory(Fd::open(directory_, O_RDONLY | O_DIRECTORY))) {
     if (!Digest::try_parse("sha256:" + file)) continue;
-    if (std::optional<Tag> tag = read_tag(folder_ / file)) tags.push_back(std::move(*tag));
+    if (std::optional<Tag> tag = read_tag(directory_ / file)) tags.push_back(std::move(*tag));
   }
   std::ranges::sort(tags, {}, [](const Tag& tag) { return tag.name.familiar(); });
   return tags;

@@ -16,9 +16,9 @@ struct Tag {
 };
 
 // The names of images. Each is one small file that is replaced atomically, so no lock is needed.
-class Tags {
+class TagStore {
  public:
-  explicit Tags(fs::path folder);
+  explicit TagStore(fs::path directory);
 
   std::optional<image::Descriptor> get(const image::Reference& name) const;
   std::optional<Tag> find(const image::Reference& name) const;
@@ -32,7 +32,7 @@ class Tags {
  private:
   fs::path path_of(const image::Reference& name) const;
 
-  fs::path folder_;
+  fs::path directory_;
 };
 
 }  // namespace slipway::store

@@ -12,16 +12,16 @@ namespace slipway::store {
 // Safe across threads and processes.
 class Trash {
  public:
-  explicit Trash(Store& store) : folder_(store.local() / kTrashFolder) {}
+  explicit Trash(Store& store) : directory_(store.local() / kTrashDirectory) {}
   Trash(const Trash&) = delete;
   Trash& operator=(const Trash&) = delete;
   // Gives the removal a moment, or all the time that it needs if the disk is short of room.
   ~Trash();
 
-  void add(const TempDir& folder);
+  void add(const TempDir& directory);
 
  private:
-  fs::path folder_;
+  fs::path directory_;
   std::stop_source stop_;
   std::mutex mutex_;
   std::future<void> last_;

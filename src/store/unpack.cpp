@@ -19,7 +19,7 @@ constexpr unsigned kStreams = 6;
 // Passes a blob through, and keeps it in the store if it turns out to be the one asked for.
 class KeepingReader final : public Reader {
  public:
-  KeepingReader(Blobs& blobs, image::BlobSource& source, const image::Descriptor& blob)
+  KeepingReader(BlobStore& blobs, image::BlobSource& source, const image::Descriptor& blob)
       : blob_(blob), source_(source.open(blob)), writer_(blobs) {}
 
   size_t read(std::span<char> buffer) override {
@@ -85,7 +85,7 @@ void unpack_layer(Store& store, image::BlobSource& source, const image::Descript
                                   ", but the image's config says " + diff_id.str())
         .remedy("the image is damaged; build or get it again");
   }
-  store.index().put(Kind::Unpacked, diff_id.bytes(), store.diffs().save(diff).encode());
+  store.index().put(RecordKind::Unpacked, diff_id.bytes(), store.diffs().save(diff).encode());
 }
 
 // The numbers of the layers to read, the largest first.
@@ -94,7 +94,7 @@ std::vector<size_t> missing_layers(Store& store, const image::Image& image) {
   std::set<Digest> seen;
   for (size_t i = 0; i < image.layers.size(); ++i) {
     const Digest& diff_id = image.config.diff_ids[i];
-    if (seen.insert(diff_id).second && !store.index().has(Kind::Unpacked, diff_id.bytes()))
+    if (seen.insert(diff_id).second && !store.index().has(RecordKind::Unpacked, diff_id.bytes()))
       missing.push_back(i);
   }
   std::ranges::stable_sort(missing, std::greater(), [&](size_t i) { return image.layers[i].size; });
@@ -118,7 +118,8 @@ std::vector<image::NodePtr> unpack_layers(Store& store, const image::Image& imag
 
   std::vector<image::NodePtr> diffs;
   for (const Digest& diff_id : image.config.diff_ids) {
-    const DiffRef diff = DiffRef::decode(store.index().get(Kind::Unpacked, diff_id.bytes()).value_or(""));
+    const DiffRef diff =
+        DiffRef::decode(store.index().get(RecordKind::Unpacked, diff_id.bytes()).value_or(""));
     diffs.push_back(store.diffs().load(diff));
   }
   return diffs;

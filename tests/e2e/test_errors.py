@@ -18,7 +18,7 @@ import pytest
         ("COPY escape/Dockerfile /", 1, ["not found"]),
         ("COPY setup.py /etc/passwd/x", 1, ["is a file"]),
         ("COPY loop /", 2, ["loop"]),
-        ("RUN --mount=type=cache,target=/etc/passwd true", 1, ["not a folder"]),
+        ("RUN --mount=type=cache,target=/etc/passwd true", 1, ["not a directory"]),
         ("CPOY a b", 2, ["COPY"]),
     ],
 )

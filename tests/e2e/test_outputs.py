@@ -157,8 +157,8 @@ def test_a_name_like_a_whiteout_is_refused(slipway):
     ("output", "message"),
     [
         ("type=oci,dest=context", "add tar=false"),
-        ("type=local,dest=Dockerfile", "is not a folder"),
-        ("type=docker,dest=Dockerfile/below.tar", "is not a folder"),
+        ("type=local,dest=Dockerfile", "is not a directory"),
+        ("type=docker,dest=Dockerfile/below.tar", "is not a directory"),
         ("type=oci,dst=x", 'did you mean "dest"'),
     ],
 )

@@ -152,7 +152,7 @@ def test_a_repository_by_any_kind_of_ref(slipway, git):
     assert os.listdir(image.root / "sub") == ["run"]
     assert [image.stat(path).st_mode & 0o777 for path in ("/head/v", "/head/sub", "/sub/run")] == [0o644, 0o755, 0o755]
     assert "no branch, tag or commit" in slipway.fail(f"FROM scratch\nADD {repository.url}#v2 /r", status=2)
-    assert "has no folder" in slipway.fail(f"FROM scratch\nADD {repository.url}#v1:v /r")
+    assert "has no directory" in slipway.fail(f"FROM scratch\nADD {repository.url}#v1:v /r")
     assert first in slipway.fail(f"FROM scratch\nADD --checksum=0123456 {repository.url}#v1 /r")
 
 

@@ -29,7 +29,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   accept_or_refuse([&] { dockerfile::FileMode::parse(bytes).apply(0644, false); });
   accept_or_refuse([&] {
     const auto filter = dockerfile::PathFilter::parse_ignore_file(bytes, ".dockerignore");
-    // A walk that stops at a folder must miss nothing that is kept.
+    // A walk that stops at a directory must miss nothing that is kept.
     if (filter.excludes("a") && !filter.may_include_below("a") && !filter.excludes("a/b/c.d")) std::abort();
   });
   return 0;

@@ -35,7 +35,7 @@ std::vector<RootPath> checked_paths(const NodePtr& tree) {
     const FileInfo& info = node.info;
     if (info.type == FileType::Deleted || info.type == FileType::LowerLink || info.merge != Merge::Merge)
       std::abort();
-    if (find(tree, path).get() != &node || (!node.is_folder() && !node.children.empty())) std::abort();
+    if (find(tree, path).get() != &node || (!node.is_directory() && !node.children.empty())) std::abort();
     paths.push_back(path);
   });
   return paths;
@@ -43,7 +43,7 @@ std::vector<RootPath> checked_paths(const NodePtr& tree) {
 
 void unpack(std::string bytes) {
   TreeEditor lower;
-  lower.make_folders(RootPath("d"), {});
+  lower.make_directories(RootPath("d"), {});
   lower.put(RootPath("d/f"), make_node({.type = FileType::Regular}));
   lower.put(RootPath("l"), make_node({.type = FileType::Symlink, .target = "../d"}));
 

@@ -55,41 +55,41 @@ TEST(Command, GetsInputAndEnvironmentAndGivesStatus) {
 }
 
 TEST(AtomicFile, AppearsOnlyOnCommit) {
-  const TempDir folder;
-  write_file(folder.path() / "f", "old");
-  AtomicFile(folder.path(), Durability::Synced).write("dropped");
-  AtomicFile file(folder.path(), Durability::Synced);
+  const TempDir directory;
+  write_file(directory.path() / "f", "old");
+  AtomicFile(directory.path(), Durability::Synced).write("dropped");
+  AtomicFile file(directory.path(), Durability::Synced);
   file.write("new");
-  EXPECT_EQ(read_file(folder.path() / "f"), "old");
-  file.commit(folder.path() / "f");
-  EXPECT_EQ(read_file(folder.path() / "f"), "new");
-  EXPECT_EQ(list_folder(Fd::open(folder.path(), O_RDONLY)), std::vector<std::string>{"f"});
+  EXPECT_EQ(read_file(directory.path() / "f"), "old");
+  file.commit(directory.path() / "f");
+  EXPECT_EQ(read_file(directory.path() / "f"), "new");
+  EXPECT_EQ(list_directory(Fd::open(directory.path(), O_RDONLY)), std::vector<std::string>{"f"});
 }
 
 TEST(RemoveTree, GoesDeeperThanAPathCanAndFollowsNoLink) {
-  const TempDir folder;
-  create_private_folder(folder.path() / "kept/inside");
-  create_private_folder(folder.path() / "deep");
-  fs::create_symlink(folder.path() / "kept", folder.path() / "deep/link");
-  Fd at = Fd::open(folder.path() / "deep", O_RDONLY);
+  const TempDir directory;
+  create_private_directory(directory.path() / "kept/inside");
+  create_private_directory(directory.path() / "deep");
+  fs::create_symlink(directory.path() / "kept", directory.path() / "deep/link");
+  Fd at = Fd::open(directory.path() / "deep", O_RDONLY);
   for (int i = 0; i < 3000; ++i) {
     ASSERT_EQ(::mkdirat(at.get(), "sub", 0700), 0);
     at = at.open_at("sub", O_RDONLY);
   }
-  remove_tree(folder.path() / "deep");
-  EXPECT_FALSE(fs::exists(folder.path() / "deep"));
-  EXPECT_TRUE(fs::exists(folder.path() / "kept/inside"));
+  remove_tree(directory.path() / "deep");
+  EXPECT_FALSE(fs::exists(directory.path() / "deep"));
+  EXPECT_TRUE(fs::exists(directory.path() / "kept/inside"));
 }
 
 TEST(RemoveTree, MayRaceWithOthersThatListOrRemove) {
-  const TempDir folder;
-  const fs::path tree = folder.path() / "tree";
+  const TempDir directory;
+  const fs::path tree = directory.path() / "tree";
   for (int i = 0; i < 300; ++i) fs::create_directories(tree / std::to_string(i) / "a/b");
   const Fd opened = Fd::open(tree / "0/a", O_RDONLY | O_DIRECTORY);
   parallel_for(
       4, [&](size_t /*i*/) { remove_tree(tree); }, 4);
   EXPECT_FALSE(fs::exists(tree));
-  EXPECT_TRUE(list_folder(opened).empty());
+  EXPECT_TRUE(list_directory(opened).empty());
 }
 
 TEST(ParallelFor, VisitsEachOnceAndPassesFailuresOn) {

@@ -1,8 +1,9 @@
 #include <gtest/gtest.h>
 
+#include "base/terminal_text.hpp"
 #include "base/text.hpp"
 #include "cli/messages.hpp"
-#include "cli/progress_view.hpp"
+#include "cli/progress/view.hpp"
 
 namespace slipway::cli {
 namespace {

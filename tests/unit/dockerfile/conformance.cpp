@@ -8,7 +8,7 @@
 #include <iterator>
 
 #include "base/text.hpp"
-#include "dockerfile/encoding.hpp"
+#include "base/unicode.hpp"
 #include "dockerfile/reader.hpp"
 #include "support.hpp"
 
@@ -20,10 +20,10 @@ namespace fs = std::filesystem;
 class Conformance : public testing::Test {
  protected:
   void SetUp() override {
-    if (!fs::exists(folder)) GTEST_SKIP() << folder << " is absent";
+    if (!fs::exists(directory)) GTEST_SKIP() << directory << " is absent";
   }
 
-  const fs::path folder = fs::path(SLIPWAY_SOURCE_DIR) / "../shared/conformance";
+  const fs::path directory = fs::path(SLIPWAY_SOURCE_DIR) / "../shared/conformance";
 };
 
 std::string read(const fs::path& path) {
@@ -72,7 +72,7 @@ std::vector<Statement> statements_of(const fs::path& path) {
 
 TEST_F(Conformance, FilesParseToTheirDumps) {
   int count = 0;
-  for (const auto& entry : fs::directory_iterator(folder / "parser/testfiles")) {
+  for (const auto& entry : fs::directory_iterator(directory / "parser/testfiles")) {
     std::string text;
     for (const Statement& statement : statements_of(entry.path() / "Dockerfile"))
       text += dump(statement) + "\n";
@@ -84,7 +84,7 @@ TEST_F(Conformance, FilesParseToTheirDumps) {
 
 TEST_F(Conformance, BadFilesAreRefused) {
   int count = 0;
-  for (const auto& entry : fs::directory_iterator(folder / "parser/testfiles-negative")) {
+  for (const auto& entry : fs::directory_iterator(directory / "parser/testfiles-negative")) {
     EXPECT_THROW(statements_of(entry.path() / "Dockerfile"), Error) << entry.path();
     ++count;
   }
@@ -93,7 +93,7 @@ TEST_F(Conformance, BadFilesAreRefused) {
 
 TEST_F(Conformance, StatementsKnowTheirLines) {
   std::string ranges;
-  for (const Statement& statement : statements_of(folder / "parser/testfile-line/Dockerfile")) {
+  for (const Statement& statement : statements_of(directory / "parser/testfile-line/Dockerfile")) {
     ranges += fmt::format("{}-{} ", statement.written.place.line, statement.written.last_line);
   }
   EXPECT_EQ(ranges, "5-5 11-12 17-31 ");
@@ -103,7 +103,7 @@ TEST_F(Conformance, WordsExpand) {
   Table table;
   table.values = {{"PWD", "/home"}, {"SHELL", "bash"}, {"KOREAN", "한국어"}, {"NULL", ""}};
   int count = 0;
-  for (const std::string& line : split(read(folder / "shell/envVarTest"), '\n')) {
+  for (const std::string& line : split(read(directory / "shell/envVarTest"), '\n')) {
     if (!line.starts_with("A|") && !line.starts_with("U|")) continue;
     const std::vector<std::string> row = split(line, '|');
     std::string result = "error";
@@ -117,7 +117,7 @@ TEST_F(Conformance, WordsExpand) {
 TEST_F(Conformance, WordsSplit) {
   Table table;
   int count = 0;
-  for (const std::string& line : split(read(folder / "shell/wordsTest"), '\n')) {
+  for (const std::string& line : split(read(directory / "shell/wordsTest"), '\n')) {
     if (line.starts_with("ENV ")) {
       const Cut variable = cut(line.substr(4), '=');
       table.values[variable.before] = variable.after.value_or("");

@@ -45,10 +45,10 @@ TEST(PathFilter, ExcludesAsDockerDoes) {
 
 TEST(PathFilter, TellsWhereAWalkMayStop) {
   const PathFilter filter({"*", "!a/b/*.c", "!d/**/e", "d/x"});
-  for (const char* folder : {"", "a", "a/b", "a/b/x.c", "d", "d/y/z"})
-    EXPECT_TRUE(filter.may_include_below(folder)) << folder;
-  for (const char* folder : {"b", "ab", "a/c", "a/b/c", "d/x"})
-    EXPECT_FALSE(filter.may_include_below(folder)) << folder;
+  for (const char* directory : {"", "a", "a/b", "a/b/x.c", "d", "d/y/z"})
+    EXPECT_TRUE(filter.may_include_below(directory)) << directory;
+  for (const char* directory : {"b", "ab", "a/c", "a/b/c", "d/x"})
+    EXPECT_FALSE(filter.may_include_below(directory)) << directory;
 }
 
 TEST(PathFilter, DoesNotBacktrack) {
@@ -76,7 +76,7 @@ TEST(FileMode, AppliesOctalAndSymbolicModes) {
   struct Case {
     const char* text;
     uint16_t before;
-    bool is_folder;
+    bool is_directory;
     uint16_t after;
   };
   for (const Case& c : std::vector<Case>{{"4755", 0644, false, 04755},
@@ -90,7 +90,7 @@ TEST(FileMode, AppliesOctalAndSymbolicModes) {
                                          {"go=u,o-w", 0644, false, 0664},
                                          {"o+t,o+s", 0644, false, 0644},
                                          {"u-w+x,go=", 0644, false, 0500}}) {
-    EXPECT_EQ(FileMode::parse(c.text).apply(c.before, c.is_folder), c.after) << c.text;
+    EXPECT_EQ(FileMode::parse(c.text).apply(c.before, c.is_directory), c.after) << c.text;
   }
   for (const char* text : {"", "10000", "789", "-1", "u", "u+q", "u+x,", "0x1"})
     EXPECT_THROW(FileMode::parse(text), Error) << text;

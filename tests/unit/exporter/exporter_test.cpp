@@ -22,8 +22,8 @@ using image::Compression;
 using image::TarStream;
 
 struct Bench {
-  TempDir folder;
-  store::Store store{folder.path() / "store"};
+  TempDir directory;
+  store::Store store{directory.path() / "store"};
 
   // Files "0", "1" and so on, with bytes that compress a little.
   store::DiffRef diff_of(const std::vector<uint64_t>& sizes, uint16_t mode = 0644) {
@@ -105,7 +105,7 @@ TEST(Layers, ARememberedOneReadsNothingUnlessItsBlobIsDamaged) {
   EXPECT_EQ(HashingReader(*bench.store.blobs().open(blob)).finish(), blob.digest);
 }
 
-TEST(Blobs, ALargeOneIsWrittenAndReadExactly) {
+TEST(BlobStore, ALargeOneIsWrittenAndReadExactly) {
   Bench bench;
   std::string data = "seed";
   while (data.size() < 18 * kMiB) data += Digest::of(data).hex() + data;

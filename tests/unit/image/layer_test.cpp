@@ -40,7 +40,7 @@ Value pick(std::initializer_list<Value> values) {
 }
 
 FileInfo random_info(MemoryContents& contents) {
-  FileInfo info{.type = pick({FileType::Regular, FileType::Regular, FileType::Folder, FileType::Symlink,
+  FileInfo info{.type = pick({FileType::Regular, FileType::Regular, FileType::Directory, FileType::Symlink,
                               FileType::CharDevice, FileType::BlockDevice, FileType::Fifo}),
                 .mode = pick<uint16_t>({0, 0644, 04755, 03777}),
                 .uid = pick({0U, 1000U, 2'097'152U, 4'294'967'294U}),
@@ -78,7 +78,7 @@ NodePtr random_tree(NodePtr start, MemoryContents& contents, uint64_t& groups) {
     if (names > 1) info.link_group = ++groups;
     for (int i = 0; i < names; ++i) {
       const RootPath path = random_path();
-      tree.make_folders(path.parent(), {});
+      tree.make_directories(path.parent(), {});
       tree.put(path, make_node(info));
     }
     if (pick({true, false, false})) tree.remove(random_path());
@@ -111,11 +111,11 @@ TEST(Layer, RandomTreesSurviveLayersInAnyLocale) {
   }
 }
 
-// Entries are "folder/", "file", "symlink->target" and "hardlink=>target".
+// Entries are "directory/", "file", "symlink->target" and "hardlink=>target".
 std::string tar_of(const std::string& entries) {
   std::string tar;
   for (const std::string& entry : split(entries, ' ')) {
-    FileInfo info{.type = entry.ends_with('/') ? FileType::Folder : FileType::Regular, .mode = 0700};
+    FileInfo info{.type = entry.ends_with('/') ? FileType::Directory : FileType::Regular, .mode = 0700};
     std::string path = entry.ends_with('/') ? entry.substr(0, entry.size() - 1) : entry;
     if (const size_t arrow = entry.find('>'); arrow != std::string::npos) {
       info = {.type = entry[arrow - 1] == '-' ? FileType::Symlink : FileType::LowerLink,

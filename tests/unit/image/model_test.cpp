@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "image/documents.hpp"
 #include "image/manifest.hpp"

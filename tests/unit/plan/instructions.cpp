@@ -82,7 +82,7 @@ TEST(Runs, GetBuildKitsEnvironment) {
   EXPECT_EQ(run.env,
             (Strings{"PATH=/bin", "A=arg", "H=given-h", "Z=2", "TARGETSTAGE=default", "http_proxy=p"}));
   EXPECT_EQ(run.proxy_env, (Strings{"HTTP_PROXY=p", "NO_PROXY=n", "no_proxy=n"}));
-  EXPECT_EQ(world.graph(text).hostname, "h");
+  EXPECT_EQ(run.hostname, "h");
   EXPECT_EQ(world.last<plan::Run>("FROM a AS p\nENV A=env\nARG A=arg B=b\nFROM p\nRUN x").env,
             (Strings{"B=b", "PATH=/bin", "A=env"}));
 }
@@ -131,13 +131,13 @@ TEST(Copies, ResolveTheirPaths) {
   const auto copy = world.last<Copy>(
       "FROM a\nWORKDIR /w\nARG V=v\nCOPY --chown=root:$V $V* <<A <<'B' d/\n\"$V\"\nA\n$V\nB");
   EXPECT_EQ(copy.destination.str(), "/w/d");
-  EXPECT_TRUE(copy.into_folder);
+  EXPECT_TRUE(copy.into_directory);
   EXPECT_EQ(copy.chown, "0:v");
   EXPECT_EQ(copy.from, Source{Source::Kind::Context});
   EXPECT_EQ(std::get<PathInput>(copy.inputs.at(0)).pattern, "v*");
   EXPECT_EQ(std::get<InlineInput>(copy.inputs.at(1)).content, "\"v\"\n");
   EXPECT_EQ(std::get<InlineInput>(copy.inputs.at(2)).content, "$V\n");
-  EXPECT_FALSE(world.last<Copy>("FROM a\nCOPY a b/..").into_folder);
+  EXPECT_FALSE(world.last<Copy>("FROM a\nCOPY a b/..").into_directory);
   EXPECT_TRUE(std::get<PathInput>(world.last<Copy>("FROM a\nADD a.tar .").inputs.at(0)).unpack);
   EXPECT_FALSE(
       std::get<PathInput>(world.last<Copy>("FROM a\nADD --unpack=false a.tar .").inputs.at(0)).unpack);
@@ -157,8 +157,8 @@ TEST(Copies, TellGitFromUrlsAndPaths) {
     const Input input = World().last<Copy>("FROM a\nADD " + row[0] + " /").inputs.at(0);
     std::string found = std::holds_alternative<UrlInput>(input) ? "url" : "path";
     if (const auto* git = std::get_if<GitInput>(&input)) {
-      found =
-          join({git->remote, git->ref, git->folder, git->commit}, "|") + (git->keep_git_dir ? " .git" : "");
+      found = join({git->remote, git->ref, git->directory, git->commit}, "|") +
+              (git->keep_git_dir ? " .git" : "");
     }
     EXPECT_EQ(found, row[1]);
   }

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <iterator>
 
+#include "base/environment.hpp"
 #include "support.hpp"
 
 namespace slipway::plan {
@@ -40,9 +41,9 @@ TEST(Stages, OnlyThoseThatTheTargetNeedsAreKept) {
   EXPECT_EQ(sources_of(target.steps.at(0)), (std::vector<Source>{{Source::Kind::Stage, 1}}));
   EXPECT_EQ(sources_of(target.steps.at(1)),
             (std::vector<Source>{{Source::Kind::Image, 0, "tool"}, target.base}));
-  world.options = {.target = "Mid", .build_args = {{"V", "y"}}};
+  world.options = {.targets = {"Mid"}, .build_args = {{"V", "y"}}};
   EXPECT_EQ(names_of(world.graph(text)), "b-y mid");
-  world.options.target = "mdi";
+  world.options.targets = {"mdi"};
   EXPECT_NE(world.refusal(text).find("did you mean \"mid\""), std::string::npos);
 }
 
@@ -55,7 +56,7 @@ TEST(Stages, NamedContextsReplaceStagesAndImages) {
   EXPECT_EQ(graph.stages[0].base, (Source{Source::Kind::Image, 0, "other"}));
   EXPECT_EQ(graph.stages[0].config.user, "u");
   EXPECT_EQ(sources_of(graph.stages[0].steps.at(0)).at(0), (Source{Source::Kind::Context, 0, "folder"}));
-  world.options.target = "src";
+  world.options.targets = {"src"};
   EXPECT_TRUE(world.graph(text).stages.at(0).steps.empty());
   EXPECT_EQ(world.asked, Strings{});
 }
@@ -118,7 +119,7 @@ WORKDIR /$KETP
             "UnusedBuildArg@0 UndefinedVar@7 UndeclaredGlobalArg@8 UndeclaredGlobalArg@10 UndefinedVar@11 "
             "UndefinedVar@12");
   EXPECT_EQ(graph.warnings.at(0).remedy, "did you mean \"VERSION\"?");
-  EXPECT_EQ(image::get_variable(graph.stages.back().config.env, "A"), "");
+  EXPECT_EQ(get_variable(graph.stages.back().config.env, "A"), "");
 }
 
 TEST(Validate, WarnsOfWhatAValueCouldMend) {
@@ -160,17 +161,18 @@ TEST(Limits, StopFilesThatGrow) {
 }
 
 TEST(Reference, EveryStagePlans) {
-  const auto folder = std::filesystem::path(SLIPWAY_SOURCE_DIR) / "../shared/reference";
-  if (!std::filesystem::exists(folder)) GTEST_SKIP() << folder << " is absent";
+  const auto directory = std::filesystem::path(SLIPWAY_SOURCE_DIR) / "../shared/reference";
+  if (!std::filesystem::exists(directory)) GTEST_SKIP() << directory << " is absent";
   int files = 0;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+  for (const auto& entry : std::filesystem::directory_iterator(directory)) {
     if (entry.path().extension() != ".Dockerfile") continue;
     std::ifstream in(entry.path(), std::ios::binary);
     const auto file = dockerfile::parse(std::string(std::istreambuf_iterator<char>(in), {}), entry.path());
     EXPECT_NO_THROW(validate(file, {})) << entry.path();
     for (const auto& stage : file.stages) {
       World world;
-      world.options.target = stage.from.name;
+      world.options.targets = {};
+      if (!stage.from.name.empty()) world.options.targets = {stage.from.name};
       EXPECT_EQ(make_graph(file, world.options, world).stages.back().place.line, stage.written.place.line);
     }
     ++files;

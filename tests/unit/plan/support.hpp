@@ -10,19 +10,20 @@ using Strings = std::vector<std::string>;
 // Knows every image but those whose name starts with "missing".
 struct World : Resolver {
   image::Config base{.env = {"PATH=/bin"}, .cmd = {"sh"}};
-  std::map<std::string, Origin> contexts;
+  std::map<std::string, ResolvedSource> contexts;
   Strings asked;
   Options options;
 
-  std::optional<Origin> named_context(const std::string& name, const image::Platform& /*platform*/) override {
+  std::optional<ResolvedSource> named_context(const std::string& name,
+                                              const image::Platform& /*platform*/) override {
     if (!contexts.contains(name)) return std::nullopt;
     return contexts.at(name);
   }
 
-  Origin image(const std::string& name, const image::Platform& platform) override {
+  ResolvedSource image(const std::string& name, const image::Platform& platform) override {
     if (name.starts_with("missing")) throw Error(Fault::Input, "no such image");
     asked.push_back(name);
-    Origin origin{name, base};
+    ResolvedSource origin{name, base};
     origin.config->platform = platform;
     return origin;
   }

@@ -30,8 +30,8 @@ TEST(Authenticator, RefusesAPlainTokenServerForARegistryWithTls) {
 }
 
 TEST(Credentials, DockerHubKeepsItsOldKey) {
-  const TempDir folder;
-  ::setenv("DOCKER_CONFIG", (folder.path() / "new").c_str(), 1);
+  const TempDir directory;
+  ::setenv("DOCKER_CONFIG", (directory.path() / "new").c_str(), 1);
   ::unsetenv("REGISTRY_AUTH_FILE");
   for (const std::string password : {"p", "p:", "p:q"}) {
     const std::string file = save_credentials("registry-1.docker.io", {"user", password});

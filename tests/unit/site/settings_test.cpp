@@ -5,8 +5,8 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "site/apt_sources.hpp"
-#include "site/bootstrap.hpp"
+#include "importer/apt_sources.hpp"
+#include "importer/debian_root.hpp"
 #include "site/certificates.hpp"
 
 namespace slipway::site {
@@ -15,11 +15,12 @@ namespace {
 using Strings = std::vector<std::string>;
 
 Settings load(const std::string& text) {
-  const TempDir folder;
-  write_file(folder.path() / "config.toml", text);
-  write_file(folder.path() / "text.pem", "no certificate\n");
-  write_file(folder.path() / "damaged.pem", "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n");
-  return Settings::load(folder.path() / "config.toml");
+  const TempDir directory;
+  write_file(directory.path() / "config.toml", text);
+  write_file(directory.path() / "text.pem", "no certificate\n");
+  write_file(directory.path() / "damaged.pem",
+             "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n");
+  return Settings::load(directory.path() / "config.toml");
 }
 
 template <class Action>
@@ -138,14 +139,14 @@ TEST(AptSources, FindsDebianAmongOtherRepositories) {
   EXPECT_FALSE(find_debian_archive(parse_one_line_sources("deb http://a.test/ubuntu noble main universe")));
 }
 
-TEST(AptSources, ReadsAFolderAndFollowsAListOfMirrors) {
+TEST(AptSources, ReadsADirectoryAndFollowsAListOfMirrors) {
   const TempDir etc;
   fs::create_directory(etc.path() / "sources.list.d");
   write_file(etc.path() / "mirrors", "# nearest first\nhttps://a.test/debian\tpriority:1\n");
   write_file(etc.path() / "sources.list.d/a.list.bak", "deb http://old.test/debian sid main");
   write_file(etc.path() / "sources.list.d/a.list",
              "deb mirror+file://" + (etc.path() / "mirrors").string() + " sid main");
-  const auto sources = read_sources_folder(etc.path());
+  const auto sources = read_sources_directory(etc.path());
   ASSERT_EQ(sources.size(), 1);
   EXPECT_EQ(sources[0].url, "https://a.test/debian");
 }

@@ -5,31 +5,31 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
-#include "store/manifest.hpp"
 #include "store/materialize.hpp"
+#include "store/tree_encoding.hpp"
 
 namespace slipway::store {
 namespace {
 
 TEST(Index, ARestartDropsOnlyWhatWasNotFlushed) {
-  const TempDir folder;
-  const fs::path file = folder.path() / "index.db";
+  const TempDir directory;
+  const fs::path file = directory.path() / "index.db";
   {
     Index index(file, "first boot");
-    index.put(Kind::Step, "flushed", "a");
+    index.put(RecordKind::Step, "flushed", "a");
     index.sync();
-    index.put(Kind::Step, "flushed", "a");
-    index.put(Kind::Step, "late", "b");
+    index.put(RecordKind::Step, "flushed", "a");
+    index.put(RecordKind::Step, "late", "b");
   }
-  EXPECT_EQ(Index(file, "first boot").get(Kind::Step, "late"), "b");
+  EXPECT_EQ(Index(file, "first boot").get(RecordKind::Step, "late"), "b");
   Index index(file, "second boot");
-  EXPECT_EQ(index.get(Kind::Step, "flushed"), "a");
-  EXPECT_FALSE(index.has(Kind::Step, "late"));
+  EXPECT_EQ(index.get(RecordKind::Step, "flushed"), "a");
+  EXPECT_FALSE(index.has(RecordKind::Step, "late"));
 }
 
 image::NodePtr linked_pair(uint64_t group, int64_t mtime) {
   image::TreeEditor tree;
-  tree.make_folders(RootPath("/d"), {.mode = 02750, .uid = 1, .gid = 2, .mtime = mtime});
+  tree.make_directories(RootPath("/d"), {.mode = 02750, .uid = 1, .gid = 2, .mtime = mtime});
   const image::NodePtr file = image::make_node({.type = image::FileType::Regular,
                                                 .mtime = mtime,
                                                 .size = 1,
@@ -43,13 +43,12 @@ image::NodePtr linked_pair(uint64_t group, int64_t mtime) {
 
 TEST(Manifest, KeepsEverything) {
   const image::NodePtr tree = linked_pair(7, -5);
-  EXPECT_TRUE(image::diff_trees(tree, decode_manifest(encode_manifest(*tree)))->children.empty());
+  EXPECT_TRUE(image::diff_trees(tree, decode_tree(encode_tree(*tree)))->children.empty());
 }
 
 TEST(Manifest, EveryTruncationIsAnError) {
-  const std::string bytes = encode_manifest(*linked_pair(7, 5));
-  for (size_t size = 0; size < bytes.size(); ++size)
-    EXPECT_THROW(decode_manifest(bytes.substr(0, size)), Error);
+  const std::string bytes = encode_tree(*linked_pair(7, 5));
+  for (size_t size = 0; size < bytes.size(); ++size) EXPECT_THROW(decode_tree(bytes.substr(0, size)), Error);
 }
 
 TEST(Manifest, DigestOfFilesSeesLinksButNotTimesOrGroupNumbers) {
@@ -57,19 +56,19 @@ TEST(Manifest, DigestOfFilesSeesLinksButNotTimesOrGroupNumbers) {
   EXPECT_NE(digest_of_files(*linked_pair(7, 1)), digest_of_files(*linked_pair(0, 1)));
 }
 
-TEST(LowerFolder, AManifestGivesTheOverlayNoOrders) {
-  const TempDir folder;
-  Store store(folder.path());
+TEST(LowerDirectory, AManifestGivesTheOverlayNoOrders) {
+  const TempDir directory;
+  Store store(directory.path());
   image::TreeEditor tree;
-  tree.make_folders(RootPath("/d"), {.xattrs = {{"trusted.overlay.redirect", "/.slipway-objects"}}});
+  tree.make_directories(RootPath("/d"), {.xattrs = {{"trusted.overlay.redirect", "/.slipway-objects"}}});
   const TempDir lower = store.scratch();
-  write_lower_folder(tree.finish(), lower.path(), store, LargeFiles::Copies);
+  write_lower_directory(tree.finish(), lower.path(), store, LargeFiles::Copies);
   EXPECT_LT(::getxattr((lower.path() / "d").c_str(), "trusted.overlay.redirect", nullptr, 0), 0);
 }
 
-TEST(Contents, FilesThatStartAlikeAreToldApart) {
-  const TempDir folder;
-  Store store(folder.path());
+TEST(ContentStore, FilesThatStartAlikeAreToldApart) {
+  const TempDir directory;
+  Store store(directory.path());
   const size_t size = kMiB + 5;
   std::vector<std::string> files(8, std::string(size, 'x'));
   files[2][64 * kKiB] = files[3][size / 2] = files[4][size - 1] = files[5][size - 1] = 'y';
@@ -84,9 +83,9 @@ TEST(Contents, FilesThatStartAlikeAreToldApart) {
     EXPECT_TRUE(store.contents().read_all(Digest::of(file), size) == file);
 }
 
-TEST(Contents, ARepeatOutlivesAFirstCopyThatFailedOrIsGone) {
-  const TempDir folder;
-  Store store(folder.path());
+TEST(ContentStore, ARepeatOutlivesAFirstCopyThatFailedOrIsGone) {
+  const TempDir directory;
+  Store store(directory.path());
   const auto add = [&](const std::string& data) {
     StringReader reader(data);
     return store.contents().add(reader, kMiB);
@@ -95,23 +94,23 @@ TEST(Contents, ARepeatOutlivesAFirstCopyThatFailedOrIsGone) {
   EXPECT_THROW(add(one.substr(1)), Error);
   EXPECT_TRUE(store.contents().read_all(add(one), kMiB) == one);
   const std::string two(kMiB, '2');
-  fs::remove(store.contents().folder() / Contents::object_name(add(two)));
+  fs::remove(store.contents().directory() / ContentStore::object_name(add(two)));
   EXPECT_TRUE(store.contents().read_all(add(two), kMiB) == two);
   EXPECT_THROW(add(two.substr(1)), Error);
 }
 
-TEST(Contents, SmallAndLargeComeBackInAnotherProcess) {
-  const TempDir folder;
+TEST(ContentStore, SmallAndLargeComeBackInAnotherProcess) {
+  const TempDir directory;
   for (const size_t size :
-       {0UL, 1UL, Contents::kLargeSize - 1, Contents::kLargeSize, 10 * Contents::kLargeSize}) {
+       {0UL, 1UL, ContentStore::kLargeSize - 1, ContentStore::kLargeSize, 10 * ContentStore::kLargeSize}) {
     const std::string data(size, 'x');
     {
-      Store store(folder.path());
+      Store store(directory.path());
       StringReader reader(data + "more");
       EXPECT_EQ(store.contents().add(reader, size), Digest::of(data));
       store.contents().flush();
     }
-    EXPECT_EQ(Store(folder.path()).contents().read_all(Digest::of(data), size), data);
+    EXPECT_EQ(Store(directory.path()).contents().read_all(Digest::of(data), size), data);
   }
 }
 

@@ -1,0 +1,129 @@
+#include "driver/build.hpp"
+
+#include "cluster/dispatch.hpp"
+#include "driver/build_audit.hpp"
+#include "driver/package_owners.hpp"
+#include "driver/planned_build.hpp"
+#include "driver/repair.hpp"
+#include "engine/schedule/builder.hpp"
+#include "engine/schedule/forecast.hpp"
+
+namespace slipway::driver {
+namespace {
+
+// A relock may add a package that has no wheel. That package's built wheel may then need further packages.
+constexpr int kMostRelocks = 5;
+
+class Pipeline {
+ public:
+  Pipeline(const BuildRequest& request, Frontend& frontend, Services& services)
+      : request_(request),
+        frontend_(frontend),
+        services_(services),
+        layers_(request.layers.value_or(frontend.target().layers)),
+        plan_options_(request.plan) {}
+
+  // May be called again after a repair of the store.
+  exporter::Result run() {
+    // These two constructors refuse bad waivers and outputs, before any time is spent on steps.
+    const BuildAudit audit(request_, frontend_.target(), layers_, services_);
+    exporter::Exporter exporter(services_.store, exporter_options());
+
+    // Load the Dockerfile, or lock and render the stack. Plan the image and its smoke tests as one graph.
+    PlannedBuild planned(services_, frontend_, plan_options_, SmokeTests::Include, engine::DryRun::No);
+    std::optional<engine::Builder> builder(std::in_place, planned.engine(), planned.graph());
+
+    // Run the steps. The exporter compresses each layer while later steps run.
+    const auto start_layer = [&](const store::SnapshotPtr& snapshot) { exporter.prepare(snapshot); };
+    engine::BuiltStage built = build_target(planned, *builder, planned.target(), start_layer);
+
+    // A built wheel may need packages that the lock lacks. Lock those, and run the steps that change.
+    for (int relocks = 0; relocks < kMostRelocks; ++relocks) {
+      if (!frontend_.needs_relock(services_.store, *built.snapshot)) break;
+      allow_cached_steps();
+      planned.replan(plan_options_);
+      builder.emplace(planned.engine(), planned.graph());
+      built = build_target(planned, *builder, planned.target(), start_layer);
+    }
+
+    // Write the image to the store and to the outputs. A failed audit or test then leaves an image to
+    // examine.
+    exporter::Result exported = export_image(exporter, built);
+
+    // Push only an image that has passed its audit and its smoke tests.
+    audit.run(planned.definition(), built, exported.image, exporter.sends_ahead());
+    if (const std::optional<size_t> tests = planned.test_target())
+      build_target(planned, *builder, *tests, {});
+    if (exporter.pushes()) push_image(exporter);
+    return exported;
+  }
+
+ private:
+  exporter::Options exporter_options() const {
+    exporter::Options options = request_.outputs;
+    options.registries = &services_.registries;
+    if (layers_ == LayerMode::ByPackage) {
+      store::Store& store = services_.store;
+      options.layering.find_owners = [&store](const image::NodePtr& tree) {
+        return package_owners(store, tree);
+      };
+    }
+    return options;
+  }
+
+  engine::BuiltStage build_target(PlannedBuild& planned, engine::Builder& builder, size_t target,
+                                  const engine::Builder::SnapshotListener& on_snapshot) const {
+    // Workers put the heavy stages into the shared cache, where the local builder then finds them.
+    if (request_.executor == Executor::Slurm) {
+      cluster::run_on_slurm(planned.engine(), planned.graph(), target, planned.spec(),
+                            workers_cache(request_));
+    }
+    engine::require_host_for(planned.engine(), planned.graph(), target);
+    return builder.build(target, on_snapshot);
+  }
+
+  // --no-cache has had its effect once the steps have run. After a relock, hours of compiles must not run
+  // again.
+  void allow_cached_steps() {
+    plan_options_.no_cache = false;
+    plan_options_.no_cache_stages.clear();
+  }
+
+  exporter::Result export_image(exporter::Exporter& exporter, const engine::BuiltStage& built) const {
+    events::Tasks::Running task =
+        services_.tasks.start({.kind = events::TaskKind::Export, .title = "export"});
+    exporter::Result result = exporter.finish(built.snapshot, built.config, built.history_of_step);
+    services_.store.index().sync();
+    if (result.image) task.print("manifest " + result.image->manifest.digest.str() + "\n");
+    for (const image::Reference& name : result.names) task.print("name " + name.familiar() + "\n");
+    task.succeed();
+    return result;
+  }
+
+  void push_image(exporter::Exporter& exporter) const {
+    services_.tasks.perform("push", [&](const events::Tasks::Running& task) {
+      exporter.push([&](const std::string& line) { task.print(line); });
+    });
+  }
+
+  const BuildRequest& request_;
+  Frontend& frontend_;
+  Services& services_;
+  LayerMode layers_;
+  plan::Options plan_options_;
+};
+
+}  // namespace
+
+exporter::Result build(const BuildRequest& request, Journal& journal) {
+  const std::unique_ptr<Frontend> frontend = make_frontend(request, engine::DryRun::No);
+  Services services(request, engine::DryRun::No, journal);
+  journal.open(services.store, request);
+
+  Pipeline pipeline(request, *frontend, services);
+  exporter::Result result;
+  retry_after_repair(services, [&] { result = pipeline.run(); });
+  return result;
+}
+
+}  // namespace slipway::driver

@@ -1,0 +1,147 @@
+#include "driver/build_audit.hpp"
+
+#include "audit/formats.hpp"
+#include "audit/secrets.hpp"
+#include "base/text.hpp"
+#include "store/encoding.hpp"
+#include "store/unpack.hpp"
+
+namespace slipway::driver {
+namespace {
+
+// The store caches findings, so that a build that changed nothing reads no file.
+// Raise this number when a rule changes.
+constexpr uint64_t kRulesVersion = 4;
+
+std::string encode_findings(const std::vector<Finding>& findings) {
+  store::Encoder out;
+  out.number(findings.size());
+  for (const Finding& finding : findings) {
+    out.text(finding.rule).number(static_cast<uint64_t>(finding.severity));
+    out.text(finding.message).text(finding.remedy);
+    out.text(finding.path).text(finding.package);
+  }
+  return out.bytes();
+}
+
+std::vector<Finding> decode_findings(std::string_view bytes) {
+  store::Decoder in(bytes);
+  std::vector<Finding> findings;
+  for (uint64_t left = in.number(); left > 0; --left) {
+    Finding& finding = findings.emplace_back();
+    finding.rule = in.text();
+    finding.severity = static_cast<Severity>(in.number());
+    finding.message = in.text();
+    finding.remedy = in.text();
+    finding.path = in.text();
+    finding.package = in.text();
+  }
+  return findings;
+}
+
+std::vector<audit::Layer> layers_of_base(store::Store& store, const image::Image& base) {
+  const std::vector<std::string> commands = audit::steps_of(base.config);
+  const bool history_matches_layers = commands.size() == base.layers.size();
+  const std::vector<image::NodePtr> diffs = store::unpack_layers(store, base);
+  std::vector<audit::Layer> layers;
+  for (size_t i = 0; i < diffs.size(); ++i) {
+    layers.push_back({.diff = diffs[i], .size = base.layers[i].size});
+    if (history_matches_layers) layers.back().step = commands[i];
+  }
+  return layers;
+}
+
+}  // namespace
+
+BuildAudit::BuildAudit(const BuildRequest& request, const Target& target, LayerMode layers,
+                       Services& services)
+    : services_(services),
+      layers_(layers),
+      gpus_(request.audit_gpus ? request.audit_gpus : target.audit_gpus) {
+  const fs::path& waivers = request.waivers.empty() ? target.waivers : request.waivers;
+  if (!waivers.empty()) waivers_ = audit::Waivers(waivers);
+}
+
+void BuildAudit::run(const Definition& definition, const engine::BuiltStage& built,
+                     const std::optional<image::Image>& image, bool has_uploaded_layers) const {
+  if (!gpus_) return;
+  events::Tasks::Running task = services_.tasks.start({.kind = events::TaskKind::Audit, .title = "audit"});
+  std::vector<Finding> findings = examine(definition, built, image, task);
+  waivers_.apply(findings);
+
+  std::vector<std::string> errors;
+  for (const Finding& finding : findings) {
+    const bool is_about_one_file = !finding.path.empty() && finding.path != "/";
+    const std::string message = is_about_one_file ? finding.path + ": " + finding.message : finding.message;
+    if (finding.severity == Severity::Error) {
+      errors.push_back(message + " [" + finding.rule + "]; " + finding.remedy);
+    } else if (finding.severity == Severity::Warning) {
+      services_.tasks.warn({message, finding.place, finding.remedy, finding.rule});
+    }
+  }
+  if (errors.empty()) {
+    task.succeed();
+    return;
+  }
+  std::string remedy = "the image is kept, but not pushed";
+  if (has_uploaded_layers) remedy += ", though its layers may be in the registry (--audit holds them back)";
+  remedy += "; to accept a finding, give the reason in a file for --waivers";
+  throw Error(Fault::Step, "the image fails its audit:\n" + join(errors, "\n")).remedy(remedy);
+}
+
+std::vector<Finding> BuildAudit::examine(const Definition& definition, const engine::BuiltStage& built,
+                                         const std::optional<image::Image>& image,
+                                         const events::Tasks::Running& task) const {
+  std::optional<audit::StackOrigin> origin;
+  if (built.snapshot->image() && definition.wanted_distributions) {
+    origin = {built.snapshot->image()->layers.size(), *definition.wanted_distributions};
+  }
+
+  KeyHasher hash("audit " SLIPWAY_VERSION);
+  hash.add("rules", kRulesVersion).add("files", built.snapshot->id()).add("config", built.config.to_json());
+  hash.add("recut", layers_ == LayerMode::ByPackage ? 1 : 0);
+  for (const gpu::Target& target : *gpus_) hash.add("gpu", target.name());
+  if (origin) hash.add("stack", 1).add_all("wanted", {origin->wanted.begin(), origin->wanted.end()});
+  hash.add("image", image ? image->manifest.digest : Digest());
+  const Digest key = hash.finish();
+
+  store::Index& index = services_.store.index();
+  if (const auto cached = index.get(store::RecordKind::Audit, key.bytes())) return decode_findings(*cached);
+
+  const audit::Report report = audit::audit(take_inventory(built, image), *gpus_, origin);
+  task.print(audit::coverage_text(report));
+  index.put(store::RecordKind::Audit, key.bytes(), encode_findings(report.findings));
+  return report.findings;
+}
+
+// Reads the store's uncompressed files, and not the exported layers. Each step that changed files counts as a
+// layer.
+audit::Inventory BuildAudit::take_inventory(const engine::BuiltStage& built,
+                                            const std::optional<image::Image>& image) const {
+  store::Store& store = services_.store;
+  std::vector<audit::Layer> layers;
+  if (built.snapshot->image()) layers = layers_of_base(store, *built.snapshot->image());
+
+  const std::vector<store::SnapshotPtr> chain = store::chain_of(built.snapshot);
+  for (size_t i = 1; i < chain.size(); ++i) {
+    const store::DiffRef& diff = chain[i]->step().diff;
+    if (diff.empty) continue;
+    const image::HistoryEntry& entry = built.config.history.at(built.history_of_step.at(i - 1));
+    layers.push_back({store.diffs().load(diff), audit::without_secrets(entry.created_by)});
+  }
+
+  const bool exported_layers_match =
+      layers_ == LayerMode::ByStep && image && image->layers.size() == layers.size();
+  if (exported_layers_match) {
+    for (size_t i = 0; i < layers.size(); ++i) layers[i].size = image->layers[i].size;
+  }
+
+  const auto open = [&](const image::FileInfo& file) {
+    return store.contents().open_file(file.content, file.size);
+  };
+  audit::Inventory inventory = audit::take_inventory(std::move(layers), built.config, open);
+  inventory.is_recut = layers_ == LayerMode::ByPackage;
+  return inventory;
+}
+
+}  // namespace slipway::driver

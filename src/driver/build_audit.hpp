@@ -1,0 +1,34 @@
+#pragma once
+
+#include "audit/inventory.hpp"
+#include "audit/waivers.hpp"
+#include "driver/frontend.hpp"
+#include "engine/schedule/builder.hpp"
+
+namespace slipway::driver {
+
+// The audit at the end of a build. A stack's image is always audited, and a Dockerfile's image under --audit.
+class BuildAudit {
+ public:
+  // Reads the waivers, so that a malformed file is refused before any step runs.
+  BuildAudit(const BuildRequest& request, const Target& target, LayerMode layers, Services& services);
+
+  // Reports the findings that are warnings. Throws one Error with Fault::Step for all findings that are
+  // errors. `image` is unset if no output is an image.
+  void run(const Definition& definition, const engine::BuiltStage& built,
+           const std::optional<image::Image>& image, bool has_uploaded_layers) const;
+
+ private:
+  std::vector<Finding> examine(const Definition& definition, const engine::BuiltStage& built,
+                               const std::optional<image::Image>& image,
+                               const events::Tasks::Running& task) const;
+  audit::Inventory take_inventory(const engine::BuiltStage& built,
+                                  const std::optional<image::Image>& image) const;
+
+  Services& services_;
+  LayerMode layers_;
+  std::optional<std::vector<gpu::Target>> gpus_;  // unset: no audit
+  audit::Waivers waivers_;
+};
+
+}  // namespace slipway::driver

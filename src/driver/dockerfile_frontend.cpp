@@ -1,0 +1,99 @@
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "driver/build_files.hpp"
+#include "driver/frontend.hpp"
+#include "engine/inputs/remote_context.hpp"
+#include "plan/arguments.hpp"
+#include "plan/remote.hpp"
+#include "store/tree_files.hpp"
+
+namespace slipway::driver {
+namespace {
+
+class DockerfileFrontend final : public Frontend {
+ public:
+  DockerfileFrontend(const BuildRequest& request, const fs::path& local_file)
+      : request_(request), target_{request.plan.main_target()} {
+    if (local_file.empty()) return;
+    dockerfile::Dockerfile parsed = read_dockerfile(local_file);
+    const fs::path name = parsed.file_name;
+    definition_ = definition_in_directory(request, request.context, name, std::move(parsed));
+  }
+
+  const Target& target() const override { return target_; }
+
+  Definition load(Services& services, engine::RemoteFetcher& fetcher) override {
+    if (definition_) return *definition_;
+    Definition fetched = services.tasks.perform(
+        "fetch the context", [&](const auto& /*task*/) { return fetch(services.store, fetcher); });
+    // Standard input can be read only once. Anything else is fetched again, since a repair may have dropped
+    // files.
+    if (request_.context == "-" || request_.file == "-") definition_ = fetched;
+    return fetched;
+  }
+
+ private:
+  Definition fetch(store::Store& store, engine::RemoteFetcher& fetcher) const {
+    if (!engine::is_remote_context(request_.context)) {
+      const fs::path context = require_context_directory(request_);
+      dockerfile::Dockerfile parsed = engine::fetch_dockerfile(store, fetcher, request_.file);
+      const fs::path name = parsed.file_name;
+      return definition_in_directory(request_, context, name, std::move(parsed));
+    }
+    if (request_.context == "-" && request_.file == "-") {
+      throw Error(Fault::Input, "the context and the Dockerfile cannot both come from standard input")
+          .remedy("put the Dockerfile in the archive, or give . as the context");
+    }
+    const bool keep_git_dir =
+        parse_bool(plan::given_argument(request_.plan, "BUILDKIT_CONTEXT_KEEP_GIT_DIR")) == true;
+    const engine::RemoteContext context =
+        engine::open_remote_context(store, fetcher, request_.context, keep_git_dir);
+    const std::string address_without_ref = cut(context_name(), '#').before;
+    return {.dockerfile = dockerfile_for(context, store, fetcher),
+            .sources = {.context = context.files, .named = request_.named_contexts, .pull = request_.pull},
+            .project = address_without_ref + "\n" + plan::public_name(request_.file)};
+  }
+
+  // The remote context's address, without a password.
+  std::string context_name() const {
+    if (request_.context == "-") return "<stdin>";
+    return plan::public_name(request_.context);
+  }
+
+  dockerfile::Dockerfile dockerfile_for(const engine::RemoteContext& context, store::Store& store,
+                                        engine::RemoteFetcher& fetcher) const {
+    const std::string& file = request_.file;
+    if (context.dockerfile && !file.empty()) {
+      throw Error(Fault::Input, quote(context_name()) +
+                                    " is no archive, so it is taken for the Dockerfile, but -f names another")
+          .remedy("remove -f, or give a directory, a tar archive or a git repository as the context");
+    }
+    if (context.dockerfile) return dockerfile::parse(*context.dockerfile, context_name());
+    if (is_url(file)) return engine::fetch_dockerfile(store, fetcher, file);
+    const bool is_on_this_machine = file == "-" || (file.starts_with('/') && is_file(file));
+    if (is_on_this_machine) return read_dockerfile(file);
+
+    const std::vector<std::string> candidates = file.empty() ? dockerfile_names() : std::vector{file};
+    for (const std::string& name : candidates) {
+      const std::optional<std::string> text =
+          store::read_tree_file(context.files, RootPath(name), store.contents());
+      if (text) return dockerfile::parse(*text, name);
+    }
+    if (file.empty() && context.files->child("stack.toml")) throw stack_must_be_local();
+    if (file.empty()) throw no_build_file_in(context_name());
+    throw Error(Fault::Input, quote(context_name()) + " has no file " + quote(file))
+        .remedy("with such a context, -f takes a path inside it, an absolute one on this machine, or -");
+  }
+
+  const BuildRequest& request_;
+  Target target_;
+  std::optional<Definition> definition_;  // set if the definition is not to be read again
+};
+
+}  // namespace
+
+std::unique_ptr<Frontend> make_dockerfile_frontend(const BuildRequest& request, const fs::path& file) {
+  return std::make_unique<DockerfileFrontend>(request, file);
+}
+
+}  // namespace slipway::driver

@@ -1,0 +1,66 @@
+#pragma once
+
+// A front end turns the user's build file into a Dockerfile, which is the engine's only input.
+// The Dockerfile front end reads or fetches the file. The stack front end locks the stack, and renders it.
+
+#include <memory>
+#include <optional>
+#include <set>
+
+#include "dockerfile/dockerfile.hpp"
+#include "driver/services.hpp"
+#include "engine/inputs/build_sources.hpp"
+
+namespace slipway::driver {
+
+// The stage that the user asked for, and how its image is treated unless a flag says otherwise.
+struct Target {
+  std::string stage;  // empty: the Dockerfile's last stage
+  LayerMode layers = LayerMode::ByStep;
+  std::optional<std::vector<gpu::Target>> audit_gpus;  // unset: the image is not audited
+  fs::path waivers;
+};
+
+// What the engine needs in order to build the target.
+struct Definition {
+  dockerfile::Dockerfile dockerfile;
+  engine::SourceOptions sources;          // the contexts
+  std::string project;                    // engine::Options::project
+  std::optional<std::string> test_stage;  // the stage that runs the target's smoke tests
+  // The Python distributions that a stack asks for. Unset for a Dockerfile.
+  std::optional<std::set<std::string>> wanted_distributions;
+};
+
+class Frontend {
+ public:
+  virtual ~Frontend() = default;
+
+  // Known without the network, so that a bad request is refused before any long work.
+  virtual const Target& target() const = 0;
+
+  // May use the network. Is called again after a relock, and after a repair of the store.
+  virtual Definition load(Services& services, engine::RemoteFetcher& fetcher) = 0;
+
+  // These point an error or a graph at the user's own file, in place of the generated Dockerfile.
+  virtual Error translate(const Error& error) const { return error; }
+  virtual void translate(plan::Graph& /*graph*/) const {}
+
+  // Whether the built image needs packages that the lock lacks. If so, the next `load` locks those packages.
+  virtual bool needs_relock(store::Store& /*store*/, const store::Snapshot& /*image*/) { return false; }
+};
+
+// Reads and checks a local build file at once. `request` must outlive the result.
+std::unique_ptr<Frontend> make_frontend(const BuildRequest& request, engine::DryRun dry_run);
+
+// The two front ends, for make_frontend. `file` is empty if the context or the Dockerfile must be fetched.
+std::unique_ptr<Frontend> make_dockerfile_frontend(const BuildRequest& request, const fs::path& file);
+std::unique_ptr<Frontend> make_stack_frontend(const BuildRequest& request, const fs::path& file,
+                                              engine::DryRun dry_run);
+
+// What the two front ends share.
+fs::path require_context_directory(const BuildRequest& request);
+Definition definition_in_directory(const BuildRequest& request, const fs::path& context,
+                                   const fs::path& build_file, dockerfile::Dockerfile dockerfile);
+Error stack_must_be_local();
+
+}  // namespace slipway::driver

@@ -1,0 +1,106 @@
+#include "driver/planned_build.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "check/check.hpp"
+
+namespace slipway::driver {
+namespace {
+
+// Acts on the hints "# slipway: context NAME=SOURCE" of one instruction.
+// A file may ask for a bootstrapped base. Only the user may open a directory of this machine to the build.
+void add_hinted_contexts(const dockerfile::Written& instruction,
+                         std::map<std::string, std::string>& contexts) {
+  for (const std::string& hint : instruction.hints("context")) {
+    const auto [name, source] = cut(hint, '=');
+    if (!source || contexts.contains(name)) continue;
+    if (!source->starts_with("bootstrap://")) {
+      throw Error(Fault::Input, "this file needs the context " + quote(name))
+          .at(instruction.place)
+          .remedy("if it may read that, add --build-context " + printable(hint));
+    }
+    contexts.emplace(name, *source);
+  }
+}
+
+void warn_of_unknown_filters(const plan::Graph& graph, const plan::Options& options, events::Tasks& tasks) {
+  std::vector<std::string> stages;
+  for (const plan::Stage& stage : graph.stages) stages.push_back(stage.name);
+  for (const std::string& name : options.no_cache_stages) {
+    if (std::ranges::find(stages, name) != stages.end()) continue;
+    tasks.warn({.message = "--no-cache-filter names " + quote(name) + ", which is no stage of this build",
+                .remedy = suggest(name, stages, "its stages are " + join(stages, ", "))});
+  }
+}
+
+}  // namespace
+
+PlannedBuild::PlannedBuild(Services& services, Frontend& frontend, const plan::Options& options,
+                           SmokeTests smoke_tests, engine::DryRun dry_run)
+    : services_(services),
+      frontend_(frontend),
+      smoke_tests_(smoke_tests),
+      fetcher_(services.store, services.settings, services.options) {
+  load();
+  definition_.sources.dry_run = dry_run;
+  sources_.emplace(services.store, services.settings, services.registries, fetcher_, services.shared,
+                   services.tasks, definition_.sources);
+  make_graph(options);
+  engine_.emplace(services.store, services.settings, *sources_, services.tasks, services.options,
+                  services.shared);
+}
+
+void PlannedBuild::replan(const plan::Options& options) {
+  load();
+  make_graph(options);
+  engine_->shown_steps.clear();
+}
+
+void PlannedBuild::load() {
+  definition_ = frontend_.load(services_, fetcher_);
+  services_.options.project = definition_.project;
+  for (const dockerfile::Stage& stage : definition_.dockerfile.stages) {
+    add_hinted_contexts(stage.written, definition_.sources.named);
+    for (const dockerfile::Instruction& instruction : stage.instructions) {
+      add_hinted_contexts(instruction.written, definition_.sources.named);
+    }
+  }
+}
+
+void PlannedBuild::make_graph(const plan::Options& options) {
+  options_ = options;
+  options_.targets.clear();
+  if (!frontend_.target().stage.empty()) options_.targets.push_back(frontend_.target().stage);
+  if (smoke_tests_ == SmokeTests::Include && definition_.test_stage)
+    options_.targets.push_back(*definition_.test_stage);
+
+  try {
+    graph_ = plan::make_graph(definition_.dockerfile, options_, *sources_);
+    const std::vector<Warning> findings =
+        check::warnings_for(graph_, definition_.dockerfile, options_, definition_.sources.named);
+    graph_.warnings.insert(graph_.warnings.begin(), findings.begin(), findings.end());
+  } catch (const Error& error) {
+    throw frontend_.translate(error);
+  }
+  frontend_.translate(graph_);
+
+  for (const Warning& warning : graph_.warnings) services_.tasks.warn(warning);
+  warn_of_unknown_filters(graph_, options_, services_.tasks);
+}
+
+std::optional<size_t> PlannedBuild::test_target() const {
+  if (graph_.targets.size() < 2) return std::nullopt;
+  return graph_.targets[1];
+}
+
+cluster::BuildSpec PlannedBuild::spec() const {
+  return {.dockerfile = definition_.dockerfile.bytes,
+          .file_name = definition_.dockerfile.file_name,
+          .plan = options_,
+          .named_contexts = definition_.sources.named,
+          .project = definition_.project,
+          .run = services_.run_id};
+}
+
+}  // namespace slipway::driver

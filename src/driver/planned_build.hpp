@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+
+#include "cluster/build_spec.hpp"
+#include "driver/frontend.hpp"
+#include "engine/step.hpp"
+
+namespace slipway::driver {
+
+enum class SmokeTests { Skip, Include };
+
+// A build file that is loaded and planned, with an engine that can run the graph.
+// A PlannedBuild remembers which files the store has, so a new one is needed after a repair of the store.
+class PlannedBuild {
+ public:
+  // Loads the build file, and asks registries for the base images that the store lacks.
+  PlannedBuild(Services& services, Frontend& frontend, const plan::Options& options, SmokeTests smoke_tests,
+               engine::DryRun dry_run);
+
+  // Loads and plans again after a relock. Base images and contexts are not resolved again.
+  void replan(const plan::Options& options);
+
+  const Definition& definition() const { return definition_; }
+  const plan::Graph& graph() const { return graph_; }
+  engine::Engine& engine() { return *engine_; }
+
+  // Indexes into graph().stages.
+  size_t target() const { return graph_.targets.front(); }
+  std::optional<size_t> test_target() const;
+
+  // What a worker needs in order to plan the same graph.
+  cluster::BuildSpec spec() const;
+
+ private:
+  void load();
+  void make_graph(const plan::Options& options);
+
+  Services& services_;
+  Frontend& frontend_;
+  SmokeTests smoke_tests_;
+  engine::RemoteFetcher fetcher_;
+  Definition definition_;
+  std::optional<engine::BuildSources> sources_;
+  plan::Options options_;  // with the front end's targets
+  plan::Graph graph_;
+  std::optional<engine::Engine> engine_;
+};
+
+}  // namespace slipway::driver

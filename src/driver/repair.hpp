@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "driver/services.hpp"
+
+namespace slipway::driver {
+
+// Calls `build`.
+//
+// If `build` fails because the store or a shared cache has lost a file, the results that need the file are
+// dropped, and `build` is called again. So `build` must keep nothing from the store between calls.
+//
+// After a success or a failed step, finished steps are published, and the store is kept within its size
+// budget.
+void retry_after_repair(Services& services, const std::function<void()>& build);
+
+}  // namespace slipway::driver

@@ -1,0 +1,59 @@
+#pragma once
+
+// What the user asked for, as typed values.
+// The command line is parsed into a request once. Making a request reads no file and starts no process.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cache/location.hpp"
+#include "driver/credentials.hpp"
+#include "exporter/exporter.hpp"
+#include "gpu/target.hpp"
+#include "plan/planner.hpp"
+
+namespace slipway::driver {
+
+// What concerns the host that runs steps, and not the image. None of this is in a cache key.
+// A worker gets these values from its own command line.
+struct HostRequest {
+  std::optional<uint64_t> memory;  // in bytes
+  std::optional<unsigned> cpus;
+  std::vector<std::string> build_env;  // "NAME=value"
+  std::vector<SecretSource> secrets;
+  std::vector<SshSource> ssh;
+};
+
+// Where the heavy stages run.
+enum class Executor {
+  Local,
+  Slurm,
+  External,  // a scheduler that the user feeds with the output of `slipway jobs`
+};
+
+// How the image's files are divided into layers.
+enum class LayerMode { ByStep, ByPackage };
+
+struct BuildRequest {
+  std::string context = ".";  // a directory, a git address, a URL, or "-" for standard input
+  std::string file;           // empty: the stack or Dockerfile in the context
+  std::map<std::string, std::string> named_contexts;
+  bool pull = false;
+  bool locked = false;
+  plan::Options plan;
+
+  HostRequest host;
+  bool resume = false;
+  bool fail_fast = false;
+  cache::Locations caches;
+  Executor executor = Executor::Local;
+
+  exporter::Options outputs;
+  std::optional<LayerMode> layers;                     // unset: the front end's default
+  std::optional<std::vector<gpu::Target>> audit_gpus;  // unset: the front end's default
+  fs::path waivers;                                    // empty: the front end's default
+};
+
+}  // namespace slipway::driver

@@ -1,0 +1,50 @@
+#include "driver/services.hpp"
+
+#include "driver/host_options.hpp"
+
+namespace slipway::driver {
+namespace {
+
+cache::Locations caches_for(const BuildRequest& request, engine::DryRun dry_run) {
+  cache::Locations caches = request.caches;
+  if (request.executor != Executor::Local) caches.from.push_back(workers_cache(request));
+  if (dry_run == engine::DryRun::Yes) caches.to.clear();
+  return caches;
+}
+
+}  // namespace
+
+Services::Services(const HostRequest& host, const fs::path& store_path, const cache::Locations& caches,
+                   events::Listener& listener)
+    : settings(site::Settings::load()),
+      options(prepare_host(host, settings)),
+      registries(settings),
+      store(store_path),
+      tasks(listener),
+      shared(store, registries, caches, tasks) {}
+
+Services::Services(const BuildRequest& request, engine::DryRun dry_run, events::Listener& listener)
+    : Services(request.host, store::default_store_path(), caches_for(request, dry_run), listener) {
+  options.resume = request.resume;
+  options.fail_fast = request.fail_fast;
+
+  const bool has_workers = request.executor != Executor::Local && dry_run == engine::DryRun::No;
+  if (!has_workers) return;
+  if (request.plan.no_cache || !request.plan.no_cache_stages.empty()) run_id = random_hex(8);
+  shared.make_required(run_id);
+}
+
+cache::Location workers_cache(const BuildRequest& request) {
+  if (request.resume) {
+    throw Error(Fault::Input,
+                "--resume cannot be used with jobs, since a resumed step enters no shared cache")
+        .remedy("leave --resume out: finished steps are kept in any case");
+  }
+  if (request.caches.to.empty()) {
+    throw Error(Fault::Input, "jobs pass their results through a shared cache, and none is named")
+        .remedy("add --cache-to type=local,dest=DIR, with a directory that all nodes see");
+  }
+  return request.caches.to.front();
+}
+
+}  // namespace slipway::driver

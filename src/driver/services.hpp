@@ -1,0 +1,35 @@
+#pragma once
+
+#include "cache/shared_cache.hpp"
+#include "driver/request.hpp"
+#include "engine/inputs/context_directory.hpp"
+#include "engine/options.hpp"
+#include "events/tasks.hpp"
+#include "registry/registries.hpp"
+#include "site/settings.hpp"
+#include "store/store.hpp"
+
+namespace slipway::driver {
+
+// The objects that live as long as one command. `build`, `plan`, `jobs` and `worker` all start by making
+// these.
+struct Services {
+  Services(const HostRequest& host, const fs::path& store_path, const cache::Locations& caches,
+           events::Listener& listener);
+  // For a command that takes the flags of `build`. A dry run writes to no shared cache.
+  Services(const BuildRequest& request, engine::DryRun dry_run, events::Listener& listener);
+
+  const site::Settings settings;
+  engine::Options options;
+  registry::Registries registries;
+  store::Store store;
+  events::Tasks tasks;
+  cache::SharedCache shared;
+  // Set when --no-cache meets workers. Only results that were published with this id then count as cached.
+  std::string run_id;
+};
+
+// The shared cache through which workers pass their results. A request that names none is an input error.
+cache::Location workers_cache(const BuildRequest& request);
+
+}  // namespace slipway::driver

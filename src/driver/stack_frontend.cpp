@@ -1,0 +1,144 @@
+#include <algorithm>
+
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "driver/frontend.hpp"
+#include "driver/stack_file.hpp"
+#include "engine/run/ssh.hpp"
+#include "stack/python/environments.hpp"
+#include "store/tree_files.hpp"
+
+namespace slipway::driver {
+namespace {
+
+// In this file of the image, the kit lists the requirements of built wheels that the lock lacks.
+const RootPath kUnlockedRequirements("/usr/share/slipway/unlocked");
+
+class StackFrontend final : public Frontend {
+ public:
+  StackFrontend(const BuildRequest& request, const fs::path& file, engine::DryRun dry_run)
+      : request_(request), dry_run_(dry_run), path_(file), file_(file) {
+    const stack::Stack& stack = file_.written();
+    if (request.context != "." && !fs::equivalent(request.context, stack.directory())) {
+      throw Error(Fault::Input,
+                  "a stack's context is the directory that holds it, not " + quote(request.context))
+          .remedy("give only -f; a stack's paths may lead to other directories");
+    }
+    target_.stage = lower(request.plan.main_target());
+    if (target_.stage.empty()) target_.stage = "image";
+    file_.check_target(target_.stage);
+
+    const auto found = std::ranges::find(stack.images, target_.stage, &stack::Image::name);
+    if (found != stack.images.end()) image_ = &*found;
+
+    target_.layers = LayerMode::ByPackage;
+    // An image that only carries wheels has nothing installed that could be audited.
+    if (image_ != nullptr && image_->install && !image_->wheels) target_.audit_gpus = stack.gpus;
+    const fs::path waivers = (stack.directory() / "waivers.toml").lexically_normal();
+    if (is_file(waivers)) target_.waivers = waivers;
+  }
+
+  const Target& target() const override { return target_; }
+
+  Definition load(Services& services, engine::RemoteFetcher& /*fetcher*/) override {
+    update_lock(services);
+    for (const Warning& warning : file_.warnings()) services.tasks.warn(warning);
+
+    const bool has_tests = file_.render().tested.contains(target_.stage);
+    Definition definition =
+        definition_in_directory(request_, file_.written().directory(), path_, file_.parse());
+    // A lock is saved only after it has been rendered and parsed without an error.
+    if (dry_run_ == engine::DryRun::No) file_.save();
+
+    definition.sources.named.merge(file_.contexts());
+    if (has_tests) definition.test_stage = "test-" + target_.stage;
+    if (image_ != nullptr) definition.wanted_distributions = wanted_distributions();
+    offer_known_hosts(services.options);
+    return definition;
+  }
+
+  Error translate(const Error& error) const override { return file_.translated(error); }
+  void translate(plan::Graph& graph) const override { file_.translate(graph); }
+
+  bool needs_relock(store::Store& store, const store::Snapshot& image) override {
+    const auto lines = store::read_tree_file(image.tree(store), kUnlockedRequirements, store.contents());
+    return lines && file_.add_late_requirements(*lines);
+  }
+
+ private:
+  // The lock is first checked offline, so a build with a fresh lock needs no network.
+  void update_lock(Services& services) {
+    stack::LockOptions options{.offline = true, .target = target_.stage};
+    file_.give_access_to_bases(options, services.store, services.registries, request_.named_contexts);
+    const stack::Locked& offline = file_.lock(services.settings, options);
+
+    const stack::Image& image = image_ != nullptr ? *image_ : file_.written().images.front();
+    for (const auto& [component, missing_source] : offline.absent) {
+      if (!image.without.contains(component)) throw missing_source;
+    }
+    if (request_.locked) require_fresh_lock(offline);
+    if (offline.stale.empty()) return;
+
+    services.tasks.perform("lock " + file_.written().file.string(), [&](const events::Tasks::Running& task) {
+      options.offline = false;
+      options.say = [&](const std::string& doing) { task.print(doing + "\n"); };
+      const auto& agents = services.options.ssh_agents;
+      if (agents.contains("default")) options.git.ssh_agent = agents.at("default")->socket();
+      file_.relock(services.settings, options);
+    });
+  }
+
+  void require_fresh_lock(const stack::Locked& offline) const {
+    if (offline.stale.empty() && file_.is_saved()) return;
+
+    std::string message = "the stack has no lock";
+    if (file_.has_lock()) {
+      constexpr size_t kMostCausesShown = 3;
+      std::vector<std::string> causes = offline.stale;
+      if (causes.empty()) causes = stack::describe_changes(file_.saved(), offline.whole());
+      if (causes.empty()) causes = {"what a local source requires"};
+      if (causes.size() > kMostCausesShown) causes.resize(kMostCausesShown);
+      message = "the lock is stale: " + join(causes, "; ");
+    }
+    throw Error(Fault::Input, message)
+        .at({.file = file_.lock_path()})
+        .remedy("run slipway lock, or build without --locked");
+  }
+
+  std::set<std::string> wanted_distributions() const {
+    std::set<std::string> names;
+    for (const std::string& requirement : image_->pip) names.insert(stack::required_name(requirement));
+    for (const stack::Component* component : file_.written().components_of(*image_)) {
+      names.insert(component->provides.begin(), component->provides.end());
+    }
+    // Only the lock knows which of the base's packages the stack's requirements files ask for.
+    const stack::Environment* locked =
+        stack::entry_of(file_.current().python, stack::environment_of(*image_));
+    if (locked != nullptr) names.insert(locked->wanted_of_base.begin(), locked->wanted_of_base.end());
+    return names;
+  }
+
+  // A step that clones over SSH checks the server's key against the user's known_hosts file.
+  static void offer_known_hosts(engine::Options& options) {
+    const fs::path known_hosts = environment_variable("HOME").value_or("") + "/.ssh/known_hosts";
+    if (!options.ssh_agents.empty() && is_file(known_hosts))
+      options.secrets.emplace("known_hosts", read_file(known_hosts));
+  }
+
+  const BuildRequest& request_;
+  engine::DryRun dry_run_;
+  fs::path path_;
+  StackFile file_;
+  Target target_;
+  const stack::Image* image_ = nullptr;  // null if the target is no image, such as out-COMPONENT
+};
+
+}  // namespace
+
+std::unique_ptr<Frontend> make_stack_frontend(const BuildRequest& request, const fs::path& file,
+                                              engine::DryRun dry_run) {
+  return std::make_unique<StackFrontend>(request, file, dry_run);
+}
+
+}  // namespace slipway::driver

@@ -1,0 +1,88 @@
+#include "driver/workers.hpp"
+
+#include <algorithm>
+
+#include "base/environment.hpp"
+#include "base/text.hpp"
+#include "cluster/dispatch.hpp"
+#include "cluster/job_directory.hpp"
+#include "doctor/host_checks.hpp"
+#include "driver/planned_build.hpp"
+#include "driver/repair.hpp"
+#include "engine/schedule/builder.hpp"
+#include "plan/arguments.hpp"
+#include "store/scratch.hpp"
+
+namespace slipway::driver {
+namespace {
+
+// A worker's results go to the shared cache. So the worker's whole store can be on the node's local disk.
+fs::path workers_store_path() {
+  if (environment_variable("SLIPWAY_STORE")) return store::default_store_path();
+  const std::optional<fs::path> scratch = store::node_scratch();
+  if (!scratch) return store::default_store_path();
+  return *scratch / ("store-" + environment_variable("SLURMD_NODENAME").value_or("worker"));
+}
+
+void build_stage_of_spec(Services& services, const cluster::BuildSpec& spec, const std::string& stage_name) {
+  engine::RemoteFetcher fetcher(services.store, services.settings, services.options);
+  engine::BuildSources sources(services.store, services.settings, services.registries, fetcher,
+                               services.shared, services.tasks,
+                               {.named = spec.named_contexts, .given = spec.given});
+  const plan::Graph graph =
+      plan::make_graph(dockerfile::parse(spec.dockerfile, spec.file_name), spec.plan, sources);
+
+  const auto stage = std::ranges::find(graph.stages, lower(stage_name), &plan::Stage::name);
+  if (stage == graph.stages.end()) {
+    throw Error(Fault::Input, "the build spec has no stage " + quote(stage_name))
+        .remedy("run a command that slipway jobs has printed");
+  }
+  engine::Engine engine(services.store, services.settings, sources, services.tasks, services.options,
+                        services.shared);
+  engine::Builder(engine, graph).build(stage - graph.stages.begin());
+}
+
+}  // namespace
+
+std::vector<WorkerJob> publish_jobs(const BuildRequest& request, events::Listener& listener) {
+  const std::unique_ptr<Frontend> frontend = make_frontend(request, engine::DryRun::No);
+  Services services(request, engine::DryRun::No, listener);
+  PlannedBuild planned(services, *frontend, request.plan, SmokeTests::Skip, engine::DryRun::No);
+
+  const plan::Graph& graph = planned.graph();
+  const cluster::Size largest_job{services.options.budget.cpus, services.options.budget.memory};
+  const cluster::JobList list =
+      cluster::list_jobs(planned.engine(), graph, planned.target(), planned.spec(), largest_job);
+  services.shared.finish();
+
+  std::vector<WorkerJob> jobs;
+  for (const cluster::Job& listed : list.jobs) {
+    WorkerJob job{
+        .stage = graph.stages[listed.stage].name, .cpus = listed.size.cpus, .memory = listed.size.memory};
+    for (const size_t earlier : listed.after) job.after.push_back(graph.stages[earlier].name);
+    job.command = cluster::worker_command("slipway", workers_cache(request), list.spec, job.stage);
+    jobs.push_back(std::move(job));
+  }
+  return jobs;
+}
+
+void run_worker(const WorkerRequest& request, events::Listener& listener) {
+  const cache::Locations caches{.from = {request.cache}, .to = {request.cache}};
+  Services services(request.host, workers_store_path(), caches, listener);
+  doctor::require_containers(services.store);
+
+  // The run id is in the spec, so the cache is first made required without an id.
+  services.shared.make_required("");
+  cluster::BuildSpec spec = cluster::fetch_spec(services.shared, request.spec);
+  services.shared.make_required(spec.run);
+  services.shared.prefer_over_store();
+
+  services.options.project = spec.project;
+  // Any build argument but a proxy would change the cache keys, and the submitter would not find the results.
+  for (const auto& [name, value] : request.build_args) {
+    if (plan::is_proxy_argument(name)) spec.plan.build_args.emplace(name, value);
+  }
+  retry_after_repair(services, [&] { build_stage_of_spec(services, spec, request.stage); });
+}
+
+}  // namespace slipway::driver

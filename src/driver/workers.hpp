@@ -1,0 +1,36 @@
+#pragma once
+
+// A build's heavy stages as jobs of any scheduler: `slipway jobs` lists the jobs, and `slipway worker` is one
+// job.
+
+#include <string>
+#include <vector>
+
+#include "driver/request.hpp"
+#include "events/listener.hpp"
+
+namespace slipway::driver {
+
+struct WorkerJob {
+  std::string stage;
+  std::vector<std::string> after;  // the stages whose jobs must succeed first
+  unsigned cpus = 1;
+  uint64_t memory = 0;
+  std::vector<std::string> command;
+};
+
+// Publishes the build's spec in the shared cache. Returns the jobs, each after the jobs that it needs.
+std::vector<WorkerJob> publish_jobs(const BuildRequest& request, events::Listener& listener);
+
+struct WorkerRequest {
+  cache::Location cache;
+  Digest spec;  // the name of the build spec in that cache
+  std::string stage;
+  HostRequest host;
+  std::map<std::string, std::string> build_args;  // only the proxy arguments are used
+};
+
+// Builds one stage of a published build, and publishes each finished step.
+void run_worker(const WorkerRequest& request, events::Listener& listener);
+
+}  // namespace slipway::driver

@@ -1,0 +1,45 @@
+#pragma once
+
+// The one place where a container is set up and started.
+// A RUN of a build or of a worker, `slipway shell` and `slipway run` all go through a Launch.
+
+#include "engine/run/run_spec.hpp"
+#include "sandbox/governor.hpp"
+
+namespace slipway::engine {
+
+// What a container gets in addition to its RunSpec. A RunSpec is saved to disk, and these extras are not.
+struct LaunchExtras {
+  std::vector<std::string> env;  // "NAME=value"; may hold passwords
+  std::vector<sandbox::Mount> mounts;
+  std::vector<uint32_t> groups;  // more groups for the container's user
+};
+
+// One container, ready to run once.
+class Launch {
+ public:
+  using Print = std::function<void(std::string_view)>;
+
+  // `directory` is an empty directory in the store's local half. It gets the files that the command writes.
+  // The constructor may have to wait for a locked cache mount, and then says so through `print`.
+  Launch(LowerDirectoryCache& lower_cache, const site::Settings& settings, const Options& options,
+         const RunSpec& spec, const fs::path& directory, const LaunchExtras& extras, const Print& print);
+
+  // Runs the command within the build's memory budget. The last three arguments are those of Governor::run.
+  sandbox::Usage run(sandbox::Governor& governor, const sandbox::OomRetryPolicy& retry_policy,
+                     const Print& output, const std::function<void(unsigned)>& paused);
+  // Runs the command on this process's standard streams, and returns the exit status.
+  int run_attached();
+
+  // The root file system as the command left it. `salt` is unique to the step.
+  image::NodePtr read_result(const Digest& salt);
+  MountPoints& mount_points() { return workspace_.mount_points(); }
+
+ private:
+  fs::path directory_;
+  Workspace workspace_;
+  HeldMounts held_mounts_;
+  sandbox::Container container_;
+};
+
+}  // namespace slipway::engine
