@@ -10,6 +10,8 @@ from harness import tool
 
 START = "FROM base AS start\nCOPY hog /bin/\n"
 EIGHT = "for i in 1 2 3 4 5 6 7 8; do (hog 100 && touch /done$i) & done; wait"
+# The kernel is the judge: this loop creates /was-paused when it sees a hog in the state T, which means stopped.
+WATCH = "( (until grep -qs '(hog) T' /proc/[0-9]*/stat; do sleep 0.02; done; touch /was-paused) & );"
 
 
 @pytest.fixture(scope="session")
@@ -46,13 +48,20 @@ def events(image, kind):
 
 
 def test_eight_compilers_share_what_two_need(slipway):
-    image = slipway.build(f"{START}RUN {EIGHT}\n", "--memory=256m", "--cpus=8", "--progress=json")
+    dockerfile = f"{START}RUN {WATCH} {EIGHT}\n"
+    image = slipway.build(dockerfile, "--memory=256m", "--cpus=8", "--progress=json")
     assert len(list(image.root.glob("done*"))) == 8
+    assert (image.root / "was-paused").exists()
     ((stage,),) = [one["stages"] for one in events(image, "summary")]
     assert 100 << 20 <= stage["peak_memory"] <= 256 << 20
     assert "out of memory" not in image.result.stderr
-    plan = json.loads(slipway("plan", "--format=json", *slipway.build_args(f"{START}RUN {EIGHT}\n")[1:]).stdout)
+    plan = json.loads(slipway("plan", "--format=json", *slipway.build_args(dockerfile)[1:]).stdout)
     assert plan["stages"][0]["steps"][1]["peak_memory"] == stage["peak_memory"]
+
+
+def test_nothing_is_paused_while_everything_fits(slipway):
+    image = slipway.build(f"{START}RUN {WATCH} hog 100 & hog 100 & wait\n", "--memory=2g", "--cpus=2")
+    assert not (image.root / "was-paused").exists()
 
 
 def test_the_limit_of_a_cgroup_is_found(slipway, cgroup):
@@ -87,11 +96,14 @@ def test_a_step_that_runs_out_is_tried_again_with_more_caution(slipway):
     assert "running the step again" in image.result.stderr
 
 
-@pytest.mark.parametrize("wait", ["sleep 0.05", ":"], ids=["asleep", "spinning"])
-def test_a_large_process_may_wait_for_a_paused_one(slipway, wait):
-    large = f"x=$(head -c 30000000 /dev/zero | tr '\\\\0' x); touch /ready; until [ -e /small ]; do {wait}; done"
-    small = "until [ -e /ready ]; do sleep 0.01; done; hog 25; touch /small"
-    slipway.build(f"{START}RUN ({large}) & {small}; wait\n", "--memory=128m", "--cpus=1")
+@pytest.mark.parametrize("how", ["asleep", "spinning"])
+def test_a_large_process_may_wait_for_a_paused_one(slipway, how):
+    tool("gcc", "-static", Path(__file__).with_name("waiter.c"), "-o", slipway.context / "waiter")
+    small = "until [ -e /ready ]; do sleep 0.01; done; hog 20 500; touch /small"
+    dockerfile = f"{START}COPY waiter /bin/\nRUN {WATCH} waiter {how} & {small}; wait\n"
+    image = slipway.build(dockerfile, "--memory=200m", "--cpus=1")
+    assert (image.root / "was-paused").exists()
+    assert "running the step again" not in image.result.stderr
 
 
 def test_cores(slipway):
