@@ -1,5 +1,10 @@
 #pragma once
 
+// How a build reports its progress.
+//
+// A build is a series of tasks, several of which may run at once. The code that does the work reports each
+// task through events::Tasks. A Listener receives the reports, and draws a display or writes a journal.
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -10,51 +15,59 @@
 namespace slipway::events {
 
 enum class TaskKind {
-  Other,  // such as unpacking a base image
-  Step,
-  Export,
-  Audit,
+  Other,   // such as unpacking a base image
+  Step,    // an instruction of a stage, such as RUN or COPY
+  Export,  // writing the image to the store and to the outputs
+  Audit,   // checking the finished image
 };
 
-// Something that takes time: a step, or work around the steps, such as unpacking a base or writing an output.
+// A piece of work that takes time: a step, or other work such as unpacking a base image or writing an output.
 struct Task {
-  int id = 0;  // unique in a build, counted from 1 in the order of starting
+  // These members are known when the task starts.
+  int id = 0;  // unique within a build; tasks are numbered from 1 as they start
   TaskKind kind = TaskKind::Other;
   std::string stage;  // empty for work outside the stages
-  int step = 0;       // from 1, of `steps` in its stage; 0 if it is no step
-  int steps = 0;
+  int step = 0;       // the step's number in its stage, from 1; 0 if the task is not a step
+  int steps = 0;      // the number of steps in the stage
   std::string title;
-  std::string file;  // with `line`, where the step is written
-  int line = 0;
-  std::vector<std::string> after;  // the other stages that it waited for
+  std::string file;                // the file in which the step is written
+  int line = 0;                    // the step's line in that file
+  std::vector<std::string> after;  // the other stages that the step had to wait for
 
-  // The rest is learnt on the way.
-  std::string key;
-  std::vector<std::string> reasons;  // why it runs, if it ran before and the step before it did not
-  double expected_seconds = 0;       // from an earlier build; 0 if there was none
-  std::string kept;                  // the directory in which its files stay if it does not finish
-  unsigned paused = 0;               // processes, now
+  // These members are filled in while the task runs. Listener::changed() reports each change.
+  std::string key;  // the step's cache key
+  // Why the step is not cached. Given only if the step ran in an earlier build, and the preceding step did
+  // not run in this build.
+  std::vector<std::string> reasons;
+  double expected_seconds = 0;  // the time in an earlier build; 0 if there is no record
+  std::string kept;             // the directory that keeps the step's files if the step does not finish
+  unsigned paused = 0;          // how many of the step's processes are paused at this moment
   double cpu_seconds = 0;
-  uint64_t peak_memory = 0;
+  uint64_t peak_memory = 0;  // in bytes
 };
 
-// The task on one line, such as "[builder 2/5] RUN make". The text is safe for a terminal.
+// Describes a task on one line, such as "[builder 2/5] RUN make". The text is safe to print on a terminal.
 std::string label(const Task& task);
 
 enum class Outcome { Done, Cached, Failed, Interrupted };
 
-// As JSON output and the journal spell the outcome.
+// The outcome's name in JSON output and in the journal.
 const char* outcome_name(Outcome outcome);
 
-// Hears what a build does. Calls come from several threads at once. Secrets are already redacted.
+// Receives the progress of a build.
+// An implementation must be thread-safe. Secrets have been redacted from everything that a listener receives.
 class Listener {
  public:
   virtual ~Listener() = default;
+
+  // For each task, started() is the first call and finished() is the last call.
   virtual void started(const Task& task) = 0;
   virtual void changed(const Task& /*task*/) {}
-  // Output as it arrives: any bytes, cut anywhere.
+  // `task` is a Task::id. `data` is raw output, which may end in the middle of a line or of a character.
   virtual void output(int task, std::string_view data) = 0;
   virtual void finished(int task, Outcome outcome) = 0;
+
+  // A warning belongs to the whole build, and not to a task.
   virtual void warning(const Warning& warning) = 0;
 };
 
