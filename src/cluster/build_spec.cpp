@@ -1,7 +1,27 @@
+// A build spec is one entry of the shared cache. An entry has a head of bytes, and a tree of files.
+//
+// The head holds these fields, in the encoding of store/encoding.hpp. Each list starts with its length.
+//   1. The format, the Dockerfile, the Dockerfile's name, the project and the run id.
+//   2. The plan options, and the named contexts.
+//   3. The ids of the contexts that the build uses.
+//   4. The id and the manifest digest of each base image. The images are separate entries of the cache.
+//   5. The inputs of the steps, each with the names of its selected files.
+//   6. The digest of the tree.
+//
+// The tree holds the selected files under the names "0", "1" and so on, in the order of field 5.
+// The entry's name is the digest of the head. Through field 6, that name covers the files' content too.
+
 #include "cluster/build_spec.hpp"
+
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "base/host_entry.hpp"
 #include "base/text.hpp"
+#include "cluster/spec_inputs.hpp"
 #include "plan/arguments.hpp"
 #include "plan/remote.hpp"
 #include "store/encoding.hpp"
@@ -10,33 +30,62 @@
 namespace slipway::cluster {
 namespace {
 
-// Keys may change between releases, and a worker with other keys would build for nothing.
+// The format names the release, because cache keys may change between releases. The submitting host would
+// never find the results of a worker that computes other keys.
 constexpr std::string_view kSpecFormat = "slipway build spec 2, of version " SLIPWAY_VERSION;
 
-using Texts = std::map<std::string, std::string>;
+using StringMap = std::map<std::string, std::string>;
 
-void encode_texts(store::Encoder& out, const Texts& texts) {
-  out.number(texts.size());
-  for (const auto& [name, value] : texts) out.text(name).text(value);
+Error incomplete_spec_error(const Digest& name) {
+  return Error(Fault::Host, "the shared cache lacks all or part of the build spec " + name.hex())
+      .remedy("check that this node sees the same cache as the host that submitted the job");
 }
 
-Texts decode_texts(store::Decoder& in) {
-  Texts texts;
-  for (uint64_t left = in.number(); left > 0; --left) {
-    const std::string name(in.text());
-    texts[name] = in.text();
+// The name of a base image's entry in the shared cache.
+Digest image_entry_name(const Digest& manifest) {
+  return KeyHasher("base image").add("manifest", manifest).finish();
+}
+
+// Everybody who can read the shared cache can read a spec, and proxy arguments and URLs may hold passwords.
+void remove_credentials(BuildSpec& spec) {
+  std::erase_if(spec.plan.build_args,
+                [](const auto& argument) { return plan::is_proxy_argument(argument.first); });
+
+  for (auto& [name, location] : spec.named_contexts) {
+    // The id of a remote context is its URL, with the password and the query masked.
+    const std::string id = plan::public_name(location);
+    if (spec.given.contexts.contains(id)) location = id;
+
+    // A worker never opens a context that the target does not use.
+    const bool is_unused = !spec.given.contexts.contains(location);
+    if (is_unused && is_url(location)) location = "unused";
   }
-  return texts;
 }
 
-// Labels are left out: they change no step, and only the submitter writes the image.
+void encode_string_map(store::Encoder& out, const StringMap& map) {
+  out.number(map.size());
+  for (const auto& [key, value] : map) out.text(key).text(value);
+}
+
+StringMap decode_string_map(store::Decoder& in) {
+  StringMap map;
+  const uint64_t count = in.number();
+  for (uint64_t i = 0; i < count; ++i) {
+    const std::string key(in.text());
+    map[key] = in.text();
+  }
+  return map;
+}
+
+// Labels are left out. A label changes no step, and only the submitting host writes the image.
 void encode_plan_options(store::Encoder& out, const plan::Options& options) {
   out.text(join(options.targets, ","));
-  encode_texts(out, options.build_args);
+  encode_string_map(out, options.build_args);
   out.text(options.platform.str());
   out.number(options.no_cache ? 1 : 0);
   out.text(join({options.no_cache_stages.begin(), options.no_cache_stages.end()}, ","));
   out.number(static_cast<uint64_t>(options.network));
+
   out.number(options.extra_hosts.size());
   for (const HostEntry& host : options.extra_hosts) out.text(host.name).text(host.address);
 }
@@ -44,152 +93,128 @@ void encode_plan_options(store::Encoder& out, const plan::Options& options) {
 plan::Options decode_plan_options(store::Decoder& in) {
   plan::Options options;
   options.targets = split(in.text(), ',');
-  options.build_args = decode_texts(in);
+  options.build_args = decode_string_map(in);
   options.platform = image::Platform::parse(std::string(in.text()));
   options.no_cache = in.number() != 0;
   for (const std::string& stage : split(in.text(), ',')) options.no_cache_stages.insert(stage);
   options.network = static_cast<plan::Network>(in.number());
-  for (uint64_t left = in.number(); left > 0; --left) {
-    options.extra_hosts.push_back({std::string(in.text()), std::string(in.text())});
+
+  const uint64_t host_count = in.number();
+  for (uint64_t i = 0; i < host_count; ++i) {
+    HostEntry& host = options.extra_hosts.emplace_back();
+    host.name = in.text();
+    host.address = in.text();
   }
   return options;
 }
 
-Digest name_of_image(const Digest& manifest) {
-  return KeyHasher("base image").add("manifest", manifest).finish();
-}
+// Writes field 5 of the head, and adds the selected files to `tree`.
+void encode_inputs(store::Encoder& out, const InputsByRequest& inputs, image::Node& tree) {
+  out.number(inputs.size());
+  for (const auto& [request, input] : inputs) {
+    const std::vector<engine::SelectedFile> selection = input.load();
+    out.digest(request).digest(input.digest).text(input.subject);
 
-std::vector<std::pair<plan::Source, engine::FileRequest>> requests_of(const plan::Step& step) {
-  std::vector<std::pair<plan::Source, engine::FileRequest>> requests;
-  if (const auto* copy = std::get_if<plan::Copy>(&step.action)) {
-    for (const plan::Input& input : copy->inputs) {
-      if (const auto* path = std::get_if<plan::PathInput>(&input))
-        requests.emplace_back(copy->from, engine::request_of(*copy, *path));
-    }
-  } else if (const auto* run = std::get_if<plan::Run>(&step.action)) {
-    for (const plan::Mount& mount : run->mounts) {
-      if (const auto* bind = std::get_if<plan::BindMount>(&mount.what))
-        requests.emplace_back(bind->from, engine::request_of(bind->source));
-      if (const auto* cache = std::get_if<plan::CacheMount>(&mount.what))
-        requests.emplace_back(cache->from, engine::request_of(cache->source));
+    out.number(selection.size());
+    for (const engine::SelectedFile& file : selection) {
+      out.text(file.name);
+      const size_t file_number = tree.children.size();
+      tree.children.emplace(std::to_string(file_number), file.node);
     }
   }
-  return requests;
 }
 
-engine::StepInput loaded(engine::StepInput taken) {
-  taken.load = [selection = taken.load()] { return selection; };
-  return taken;
-}
+InputsByRequest decode_inputs(store::Decoder& in, const cache::Entry& entry, const Digest& spec_name) {
+  InputsByRequest inputs;
+  size_t file_number = 0;
+  const uint64_t input_count = in.number();
+  for (uint64_t i = 0; i < input_count; ++i) {
+    const Digest request = in.digest();
+    engine::StepInput& input = inputs[request];
+    input.digest = in.digest();
+    input.subject = in.text();
 
-std::map<Digest, engine::StepInput> take_all(const engine::BuildSources& sources, const plan::Graph& graph) {
-  std::map<Digest, engine::StepInput> files;
-  const std::vector<plan::Input> none;
-  const auto select = [&](const plan::Source& source, const engine::FileRequest& request) {
-    if (source.kind == plan::Source::Kind::Context)
-      files[engine::digest_of(source.name, request)].load = [selection = sources.select(source, request)] {
-        return selection;
-      };
-  };
-  for (const plan::Stage& stage : graph.stages) {
-    select(stage.base, engine::request_of(RootPath()));
-    for (const plan::Step& step : stage.steps) {
-      try {
-        for (const auto& [source, request] : requests_of(step)) select(source, request);
-        const auto* copy = std::get_if<plan::Copy>(&step.action);
-        for (const plan::Input& input : copy == nullptr ? none : copy->inputs) {
-          if (const auto* url = std::get_if<plan::UrlInput>(&input))
-            files[engine::digest_of(*url)] = loaded(sources.fetch(*url));
-          if (const auto* git = std::get_if<plan::GitInput>(&input))
-            files[engine::digest_of(*git)] = loaded(sources.fetch(*git));
-        }
-      } catch (Error& error) {
-        error.locate(step.place);
-        throw;
-      }
+    std::vector<engine::SelectedFile> selection;
+    const uint64_t file_count = in.number();
+    for (uint64_t j = 0; j < file_count; ++j) {
+      engine::SelectedFile& file = selection.emplace_back();
+      file.name = in.text();
+      file.node = entry.tree->child(std::to_string(file_number));
+      if (!file.node) throw incomplete_spec_error(spec_name);
+      ++file_number;
     }
+    input.load = [selection] { return selection; };
   }
-  return files;
+  return inputs;
+}
+
+void require_known_format(std::string_view format) {
+  if (format == kSpecFormat) return;
+  throw Error(Fault::Host, "the build spec has the format " + quote(format) + ", but this worker reads " +
+                               quote(kSpecFormat))
+      .remedy("run the same release of Slipway on every node");
 }
 
 }  // namespace
 
 Digest publish_spec(engine::Engine& engine, const plan::Graph& graph, BuildSpec spec) {
   spec.given = engine.sources.given();
-  spec.given.files = take_all(engine.sources, graph);
-  std::erase_if(spec.plan.build_args,
-                [](const auto& argument) { return plan::is_proxy_argument(argument.first); });
-  for (auto& named : spec.named_contexts) {
-    if (const std::string id = plan::public_name(named.second); spec.given.contexts.contains(id))
-      named.second = id;
-    // One that the target does not use may hold a password, and is never opened.
-    if (!spec.given.contexts.contains(named.second) && is_url(named.second)) named.second = "unused";
-  }
+  spec.given.files = collect_inputs(engine.sources, graph);
+  remove_credentials(spec);
 
   store::Encoder out;
   out.text(kSpecFormat).text(spec.dockerfile).text(spec.file_name).text(spec.project).text(spec.run);
   encode_plan_options(out, spec.plan);
-  encode_texts(out, spec.named_contexts);
+  encode_string_map(out, spec.named_contexts);
+
   out.number(spec.given.contexts.size());
   for (const std::string& id : spec.given.contexts) out.text(id);
+
   out.number(spec.given.images.size());
   for (const auto& [id, image] : spec.given.images) {
-    engine.shared.publish_image(name_of_image(image.manifest.digest), image);
+    engine.shared.publish_image(image_entry_name(image.manifest.digest), image);
     out.text(id).digest(image.manifest.digest);
   }
-  // The selected files are the entry's tree, each under a number.
-  auto files = std::make_shared<image::Node>();
-  out.number(spec.given.files.size());
-  for (const auto& [request, taken] : spec.given.files) {
-    const std::vector<engine::SelectedFile> selection = taken.load();
-    out.digest(request).digest(taken.digest).text(taken.subject).number(selection.size());
-    for (const engine::SelectedFile& selected : selection) {
-      out.text(selected.name);
-      files->children.emplace(std::to_string(files->children.size()), selected.node);
-    }
-  }
-  out.digest(store::digest_of_files(*files));
+
+  const auto tree = std::make_shared<image::Node>();
+  encode_inputs(out, spec.given.files, *tree);
+  out.digest(store::digest_of_files(*tree));
+
+  // The shared cache reads the files' content from the store, so the store is flushed first.
   const Digest name = Digest::of(out.bytes());
   engine.store.contents().flush();
-  engine.shared.publish(name, {out.bytes(), files});
+  engine.shared.publish(name, {.head = out.bytes(), .tree = tree});
   return name;
 }
 
 BuildSpec fetch_spec(cache::SharedCache& shared, const Digest& name) {
-  const auto missing = [&] {
-    return Error(Fault::Host, "the shared cache lacks all or part of the order " + name.hex())
-        .remedy("check that this node sees the same cache as the host that submitted it");
-  };
   const std::optional<cache::Entry> entry = shared.find(name);
-  if (!entry || Digest::of(entry->head) != name) throw missing();
+  if (!entry || Digest::of(entry->head) != name) throw incomplete_spec_error(name);
+
   store::Decoder in(entry->head);
-  if (const std::string_view format = in.text(); format != kSpecFormat)
-    throw Error(Fault::Host,
-                "the order is a " + quote(format) + ", and this worker takes a " + quote(kSpecFormat))
-        .remedy("run the same Slipway on every node");
-  BuildSpec spec{std::string(in.text()), std::string(in.text())};
+  require_known_format(in.text());
+
+  BuildSpec spec;
+  spec.dockerfile = in.text();
+  spec.file_name = in.text();
   spec.project = in.text();
   spec.run = in.text();
   spec.plan = decode_plan_options(in);
-  spec.named_contexts = decode_texts(in);
-  for (uint64_t left = in.number(); left > 0; --left) spec.given.contexts.emplace(in.text());
-  for (uint64_t left = in.number(); left > 0; --left) {
+  spec.named_contexts = decode_string_map(in);
+
+  const uint64_t context_count = in.number();
+  for (uint64_t i = 0; i < context_count; ++i) spec.given.contexts.emplace(in.text());
+
+  const uint64_t image_count = in.number();
+  for (uint64_t i = 0; i < image_count; ++i) {
     const std::string id(in.text());
-    std::optional<image::Image> image = shared.find_image(name_of_image(in.digest()));
-    if (!image) throw missing();
+    const Digest manifest = in.digest();
+    std::optional<image::Image> image = shared.find_image(image_entry_name(manifest));
+    if (!image) throw incomplete_spec_error(name);
     spec.given.images.emplace(id, std::move(*image));
   }
-  size_t number = 0;
-  for (uint64_t left = in.number(); left > 0; --left) {
-    engine::StepInput& taken = spec.given.files[in.digest()];
-    taken = {.digest = in.digest(), .subject = std::string(in.text())};
-    std::vector<engine::SelectedFile> selection;
-    for (uint64_t count = in.number(); count > 0; --count) {
-      selection.push_back({std::string(in.text()), entry->tree->child(std::to_string(number++))});
-      if (!selection.back().node) throw missing();
-    }
-    taken.load = [selection] { return selection; };
-  }
+
+  spec.given.files = decode_inputs(in, *entry, name);
   return spec;
 }
 

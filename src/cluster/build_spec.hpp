@@ -1,28 +1,41 @@
-// An order is all that a worker needs to plan a build as its submitter did, and to compute the same keys. It
-// lies in the shared cache, with the base images, what ADD fetches, and those files of the contexts that
-// steps ask for. So a worker needs neither the context nor a registry, and an edit while a job is queued does
-// not reach it.
-//
-// It holds no secret, proxy argument or --build-env.
 #pragma once
 
+// A build spec is everything that a worker needs to plan a build exactly as the submitting host did, and so
+// to compute the same cache keys.
+//
+// The spec is published to the shared cache. So are the base images, the downloads of ADD, and the context
+// files that the steps read. A worker therefore needs neither the context nor a registry, and an edit of the
+// context does not affect a job that is already queued.
+//
+// A published spec holds no secret, no proxy argument and no --build-env.
+
+#include <map>
+#include <string>
+
+#include "base/digest.hpp"
 #include "engine/step.hpp"
 
 namespace slipway::cluster {
 
 struct BuildSpec {
-  std::string dockerfile;  // its bytes
-  std::string file_name;
+  std::string dockerfile;  // the file's content
+  std::string file_name;   // of the Dockerfile, for messages
   plan::Options plan;
-  std::map<std::string, std::string> named_contexts;
-  std::string project;  // engine::Options::project
-  // Set if the cache is ruled out: then only results with this mark count.
+  std::map<std::string, std::string> named_contexts;  // --build-context
+  std::string project;                                // see engine::Options::project
+  // The run id, which is set if the build rules out cached results, as --no-cache does.
+  // Workers mark their results with this id, and accept only results that have the mark.
   std::string run;
+  // The images and files that the steps read. The caller of publish_spec() leaves this member empty.
   engine::SourceOptions::Given given;
 };
 
-// Fills in `given`. The same build gives the same name, however far it has come.
+// Collects the inputs of the graph's steps, and publishes the spec with those inputs.
+// Returns the spec's digest, which is its name in the shared cache. The same build always has the same
+// digest, however many of its steps have finished.
 Digest publish_spec(engine::Engine& engine, const plan::Graph& graph, BuildSpec spec);
+
+// Throws if the cache lacks any part of the spec, or if another release of Slipway published the spec.
 BuildSpec fetch_spec(cache::SharedCache& shared, const Digest& name);
 
 }  // namespace slipway::cluster

@@ -1,48 +1,139 @@
+// The estimate simulates list scheduling. Whenever a node becomes free, the node takes the stage that can
+// start first. Among stages that can start equally early, the node takes the stage with the longest chain of
+// work after it. The result is not always the best possible schedule.
+
 #include "cluster/estimate.hpp"
 
-#include <cmath>
+#include <algorithm>
+#include <limits>
+#include <optional>
+#include <utility>
+#include <vector>
 
 namespace slipway::cluster {
+namespace {
+
+struct StageTiming {
+  double seconds = 0;  // of the stage alone
+  // From the start of the stage to the end of the build, if nodes were unlimited.
+  double remaining_seconds = 0;
+  // The dependant stage through which that longest chain continues.
+  std::optional<size_t> next_in_chain;
+};
+
+// Fills in `remaining_seconds` and `next_in_chain`.
+// A stage needs only earlier stages, so one pass from last to first is enough.
+void find_longest_chains(const plan::Graph& graph, std::vector<StageTiming>& timings) {
+  for (size_t stage = timings.size(); stage-- > 0;) {
+    StageTiming& timing = timings[stage];
+    timing.remaining_seconds = timing.seconds;
+    if (timing.next_in_chain) timing.remaining_seconds += timings[*timing.next_in_chain].remaining_seconds;
+
+    for (const size_t needed_stage : plan::stages_needed(graph.stages[stage])) {
+      std::optional<size_t>& next = timings[needed_stage].next_in_chain;
+      if (!next || timing.remaining_seconds > timings[*next].remaining_seconds) next = stage;
+    }
+  }
+}
+
+std::vector<std::pair<size_t, double>> critical_path_of(const std::vector<StageTiming>& timings) {
+  std::vector<std::pair<size_t, double>> path;
+  if (timings.empty()) return path;
+
+  const auto longest = std::ranges::max_element(timings, {}, &StageTiming::remaining_seconds);
+  std::optional<size_t> stage = longest - timings.begin();
+  while (stage) {
+    const StageTiming& timing = timings[*stage];
+    if (timing.seconds > 0) path.emplace_back(*stage, timing.seconds);
+    stage = timing.next_in_chain;
+  }
+  return path;
+}
+
+class Simulation {
+ public:
+  Simulation(const plan::Graph& graph, const std::vector<StageTiming>& timings, unsigned nodes)
+      : graph_(graph),
+        timings_(timings),
+        node_free_times_(std::min<size_t>(nodes, timings.size())),
+        stage_end_times_(timings.size()) {}
+
+  // Schedules every stage, and returns the time at which the last stage ends.
+  double run() {
+    double build_end_time = 0;
+    for (size_t scheduled = 0; scheduled < timings_.size(); ++scheduled) {
+      double& node_free_time = *std::ranges::min_element(node_free_times_);
+      const Candidate next = choose_next_stage(node_free_time);
+
+      const double end_time = next.start_time + timings_[next.stage].seconds;
+      stage_end_times_[next.stage] = end_time;
+      if (needs_node(next.stage)) node_free_time = end_time;
+      build_end_time = std::max(build_end_time, end_time);
+    }
+    return build_end_time;
+  }
+
+ private:
+  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+  struct Candidate {
+    size_t stage = 0;
+    double start_time = kInfinity;
+    double priority = 0;
+
+    bool goes_before(const Candidate& other) const {
+      if (start_time != other.start_time) return start_time < other.start_time;
+      return priority > other.priority;
+    }
+  };
+
+  bool needs_node(size_t stage) const { return timings_[stage].seconds > 0; }
+
+  // Infinite while a needed stage has not been scheduled.
+  double earliest_start_time(size_t stage, double node_free_time) const {
+    double start_time = needs_node(stage) ? node_free_time : 0;
+    for (const size_t needed_stage : plan::stages_needed(graph_.stages[stage])) {
+      start_time = std::max(start_time, stage_end_times_[needed_stage].value_or(kInfinity));
+    }
+    return start_time;
+  }
+
+  Candidate choose_next_stage(double node_free_time) const {
+    Candidate best;
+    for (size_t stage = 0; stage < timings_.size(); ++stage) {
+      if (stage_end_times_[stage]) continue;
+
+      // A stage that takes no time goes first, so that its dependants can compete for the node.
+      const double priority = needs_node(stage) ? timings_[stage].remaining_seconds : kInfinity;
+      const Candidate candidate{
+          .stage = stage, .start_time = earliest_start_time(stage, node_free_time), .priority = priority};
+      if (candidate.goes_before(best)) best = candidate;
+    }
+    return best;
+  }
+
+  const plan::Graph& graph_;
+  const std::vector<StageTiming>& timings_;
+  std::vector<double> node_free_times_;
+  std::vector<std::optional<double>> stage_end_times_;  // not set until the stage is scheduled
+};
+
+}  // namespace
 
 Estimate estimate(const plan::Graph& graph, const Forecast& forecast, unsigned nodes) {
-  Estimate result{nodes};
-  const size_t count = graph.stages.size();
-  std::vector<double> own(count);
-  std::vector<double> onward(count);       // from its start to the end of the build, with nodes enough
-  std::vector<size_t> next(count, count);  // on that path
-  for (size_t i = count; i-- > 0;) {
-    for (const auto& run : runs_ahead(graph.stages[i], forecast[i])) {
-      own[i] += run.second->seconds;
-      result.unknown_steps += run.second->seconds == 0 ? 1 : 0;
-    }
-    onward[i] += own[i];
-    for (const size_t earlier : plan::stages_needed(graph.stages[i])) {
-      if (next[earlier] != count && onward[i] <= onward[earlier]) continue;
-      onward[earlier] = onward[i];
-      next[earlier] = i;
-    }
-  }
-  for (size_t i = std::ranges::max_element(onward) - onward.begin(); i < count; i = next[i]) {
-    if (own[i] > 0) result.critical_path.emplace_back(i, own[i]);
-  }
+  Estimate result{.nodes = nodes};
 
-  // Of the stages that can start soonest, the one with the longest way to go is first.
-  std::vector<double> free_at(std::min<size_t>(nodes, count));
-  std::map<size_t, double> ends;
-  while (ends.size() < count) {
-    double& node = *std::ranges::min_element(free_at);
-    std::tuple<double, double, size_t> best{HUGE_VAL, 0, 0};
-    for (size_t i = 0; i < count; ++i) {
-      double start = ends.contains(i) ? HUGE_VAL : own[i] > 0 ? node : 0;
-      for (const size_t earlier : plan::stages_needed(graph.stages[i]))
-        start = std::max(start, ends.contains(earlier) ? ends[earlier] : HUGE_VAL);
-      best = std::min(best, {start, own[i] > 0 ? -onward[i] : -HUGE_VAL, i});
+  std::vector<StageTiming> timings(graph.stages.size());
+  for (size_t stage = 0; stage < graph.stages.size(); ++stage) {
+    for (const PendingRun& pending : pending_runs(graph.stages[stage], forecast[stage])) {
+      timings[stage].seconds += pending.history.seconds;
+      if (pending.history.seconds == 0) ++result.unknown_steps;
     }
-    const size_t stage = std::get<2>(best);
-    ends[stage] = std::get<0>(best) + own[stage];
-    if (own[stage] > 0) node = ends[stage];
-    result.seconds = std::max(result.seconds, ends[stage]);
   }
+  find_longest_chains(graph, timings);
+
+  result.critical_path = critical_path_of(timings);
+  result.seconds = Simulation(graph, timings, nodes).run();
   return result;
 }
 

@@ -1,17 +1,28 @@
-// How long a build will take on a number of nodes.
 #pragma once
+
+// Estimates how long a build will take on a number of nodes, for `slipway plan --nodes`.
+//
+// The estimate uses the recorded times of the RUN steps that are not cached. A node builds one stage at a
+// time. Waits in a queue and transfers of files are left out.
+
+#include <utility>
+#include <vector>
 
 #include "cluster/jobs.hpp"
 
 namespace slipway::cluster {
 
-// From recorded times, with one stage a node at a time, and none for queues or transfers.
 struct Estimate {
   unsigned nodes = 1;
   double seconds = 0;
-  std::vector<std::pair<size_t, double>> critical_path;  // stages and their times
-  size_t unknown_steps = 0;                              // RUNs with no record, which count as nothing
+  // The slowest chain of dependent stages, from first to last. More nodes cannot make this chain faster.
+  // Each entry is a stage's index and the stage's seconds. Stages that take no time are left out.
+  std::vector<std::pair<size_t, double>> critical_path;
+  // The number of RUN steps that have no recorded time. Such a step counts as 0 seconds.
+  size_t unknown_steps = 0;
 };
+
+// `nodes` must be at least 1.
 Estimate estimate(const plan::Graph& graph, const Forecast& forecast, unsigned nodes);
 
 }  // namespace slipway::cluster

@@ -4,6 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <chrono>
+#include <system_error>
+
+#include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "plan/arguments.hpp"
@@ -11,11 +15,44 @@
 namespace slipway::cluster {
 namespace {
 
-// Jobs that are being stopped may still write their logs, but the secrets must go.
-void empty_and_remove(const fs::path& directory) {
+constexpr const char* kVariablesFile = "variables";
+constexpr mode_t kOwnerOnly = 0600;
+constexpr size_t kSpecIdDigits = 12;
+constexpr size_t kSecretIdDigits = 16;
+
+// A live build has no job for a moment between two submissions. So a directory counts as abandoned only after
+// this time without a change. A longer time is safer for live builds, but keeps a dead build's secrets
+// longer.
+constexpr std::chrono::minutes kAbandonedAfter(2);
+
+bool is_private_directory(const fs::path& path) {
+  struct stat status {};
+  if (::lstat(path.c_str(), &status) != 0) return false;
+  const bool others_have_access = (status.st_mode & (S_IRWXG | S_IRWXO)) != 0;
+  return S_ISDIR(status.st_mode) && status.st_uid == ::geteuid() && !others_have_access;
+}
+
+// A job that is being stopped may still write its log, and then the directory cannot be removed.
+// The secrets must go in any case, so no error stops the removal.
+void remove_job_directory(const fs::path& directory) {
   std::error_code ignored;
   for (const std::string& name : names_in(directory)) fs::remove(directory / name, ignored);
   fs::remove(directory, ignored);
+}
+
+bool has_recent_file(const fs::path& directory) {
+  const fs::file_time_type threshold = fs::file_time_type::clock::now() - kAbandonedAfter;
+  std::error_code ignored;  // another build may be removing the files
+  for (const std::string& name : names_in(directory)) {
+    if (fs::last_write_time(directory / name, ignored) > threshold) return true;
+  }
+  return false;
+}
+
+// The parent of the job directories may hold other things too, which must never be removed.
+bool looks_like_job_directory(const fs::path& path) {
+  std::error_code ignored;
+  return !fs::is_symlink(path, ignored) && is_file(path / kVariablesFile);
 }
 
 }  // namespace
@@ -25,60 +62,79 @@ std::vector<std::string> worker_command(const std::string& program, const cache:
   return {program, "worker", "--cache=" + cache.flag_value(), spec.hex(), stage};
 }
 
+std::string short_spec_id(const Digest& spec) { return spec.hex().substr(0, kSpecIdDigits); }
+
 JobDirectory::JobDirectory(const fs::path& parent, const Digest& spec, const engine::Options& options,
-                           const plan::Options& plan)
-    : directory_(parent / fmt::format("{}-{}", ::geteuid(), short_name(spec))) {
+                           const plan::Options& plan_options)
+    : directory_(parent / fmt::format("{}-{}", ::geteuid(), short_spec_id(spec))) {
+  // The parent is often shared, so another user may have created a directory or a symlink of this name.
   create_private_directory(directory_);
-  if (struct stat status{}; ::lstat(directory_.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
-                            status.st_uid != ::geteuid() || (status.st_mode & 077) != 0)
+  if (!is_private_directory(directory_)) {
     throw Error(Fault::Host, directory_.string() + " is not a private directory of yours")
-        .remedy("remove it, or set directory in [slurm] of the site settings");
-  std::string variables;
-  const auto pass = [&](const std::string& flag, const std::string& name, const std::string& value) {
-    variables += "export " + shell_quote(name + "=" + value) + "\n";
-    flags_.push_back(flag + "=" + name);
-  };
-  for (const std::string& entry : options.env)
-    pass("--build-env", cut(entry, '=').before, cut(entry, '=').after.value_or(""));
-  for (const auto& [name, value] : plan.build_args) {
-    if (plan::is_proxy_argument(name)) pass("--build-arg", name, value);
+        .remedy("remove that path, or set folder in [slurm] of the site settings");
   }
-  // Before the secrets, since `sweep` knows the directory by this file.
-  write_file_atomically(directory_ / "variables", variables, 0600);
+
+  // The variables file marks a job directory for later removal, so the file must exist before any secret.
+  write_variables(options, plan_options);
+  write_secrets(options);
+}
+
+// A flag such as --build-env=NAME, without a value, makes the worker read the value from its environment.
+void JobDirectory::write_variables(const engine::Options& options, const plan::Options& plan_options) {
+  std::string exports;
+  const auto add_variable = [&](const std::string& flag, const std::string& name, const std::string& value) {
+    exports += "export " + shell_quote(name + "=" + value) + "\n";
+    worker_flags_.push_back(flag + "=" + name);
+  };
+
+  for (const std::string& entry : options.env) {
+    const auto [name, value] = cut(entry, '=');
+    add_variable("--build-env", name, value.value_or(""));
+  }
+  for (const auto& [name, value] : plan_options.build_args) {
+    if (plan::is_proxy_argument(name)) add_variable("--build-arg", name, value);
+  }
+  write_file_atomically(directory_ / kVariablesFile, exports, kOwnerOnly);
+}
+
+void JobDirectory::write_secrets(const engine::Options& options) {
   for (const auto& [id, value] : options.secrets) {
-    const fs::path file = directory_ / ("secret-" + Digest::of(id).hex().substr(0, 16));
-    write_file_atomically(file, value, 0600);
-    flags_.push_back("--secret=" + csv_field("id=" + id) + "," + csv_field("src=" + file.string()));
+    // A secret's id may hold any character, so the file is named by a hash of the id.
+    const fs::path file = directory_ / ("secret-" + Digest::of(id).hex().substr(0, kSecretIdDigits));
+    write_file_atomically(file, value, kOwnerOnly);
+    worker_flags_.push_back("--secret=" + csv_field("id=" + id) + "," + csv_field("src=" + file.string()));
   }
 }
 
-std::string JobDirectory::script(std::vector<std::string> command) const {
-  command.insert(command.end(), flags_.begin(), flags_.end());
+std::string JobDirectory::script(std::vector<std::string> command,
+                                 const std::string& node_name_variable) const {
+  command.insert(command.end(), worker_flags_.begin(), worker_flags_.end());
   for (std::string& word : command) word = shell_quote(word);
+
+  // The first event starts with a newline, because an earlier run may have been killed in the middle of a
+  // line. SLIPWAY_STORE is unset so that the worker uses a store on its own node.
   return fmt::format(R"(#!/bin/sh
-printf '\n{{"event":"job","node":"%s"}}\n' "$SLURMD_NODENAME"
-. {}
+printf '\n{{"event":"job","node":"%s"}}\n' "${node_name}"
+. {variables}
 unset SLIPWAY_STORE
-{} --progress=json || exit
+{command} --progress=json || exit
 echo '{{"event":"done"}}'
 )",
-                     shell_quote((directory_ / "variables").string()), join(command, " "));
+                     fmt::arg("node_name", node_name_variable),
+                     fmt::arg("variables", shell_quote((directory_ / kVariablesFile).string())),
+                     fmt::arg("command", join(command, " ")));
 }
 
-void JobDirectory::remove() const { empty_and_remove(directory_); }
+void JobDirectory::remove() const { remove_job_directory(directory_); }
 
-void JobDirectory::sweep(const fs::path& parent, const std::set<std::string>& busy) {
+void remove_abandoned_job_directories(const fs::path& parent, const std::set<std::string>& active_specs) {
+  const std::string own_uid = std::to_string(::geteuid());
   for (const std::string& name : names_in(parent)) {
-    const auto [user, spec] = cut(name, '-');
-    if (user != std::to_string(::geteuid()) || busy.contains(spec.value_or(""))) continue;
-    // Another build may be between two jobs. Its logs say when it last had one.
-    bool is_recent = false;
-    std::error_code gone;
-    for (const std::string& file : names_in(parent / name))
-      is_recent |= fs::last_write_time(parent / name / file, gone) >
-                   fs::file_time_type::clock::now() - std::chrono::minutes(2);
-    if (!is_recent && !fs::is_symlink(parent / name, gone) && is_file(parent / name / "variables"))
-      empty_and_remove(parent / name);
+    const auto [uid, spec_id] = cut(name, '-');
+    if (uid != own_uid || active_specs.contains(spec_id.value_or(""))) continue;
+
+    const fs::path directory = parent / name;
+    if (!has_recent_file(directory) && looks_like_job_directory(directory)) remove_job_directory(directory);
   }
 }
 

@@ -1,35 +1,60 @@
 #pragma once
 
+// The files and the command with which a job starts a worker.
+//
+// A scheduler keeps the scripts of jobs, and administrators can read the scripts. So secrets, proxy arguments
+// and --build-env must be in no script. Those values go into a private "job directory", which all nodes see:
+//
+//   UID-SPEC/variables   a shell script that exports the proxy arguments and --build-env
+//   UID-SPEC/secret-ID   the value of one secret
+//   UID-SPEC/JOB.log     the output of one job
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/digest.hpp"
 #include "cache/location.hpp"
 #include "engine/options.hpp"
 #include "plan/planner.hpp"
 
 namespace slipway::cluster {
 
-// The command that builds one stage of an order.
+// The command that builds one stage of the build spec `spec`, which is in the shared cache at `cache`.
 std::vector<std::string> worker_command(const std::string& program, const cache::Location& cache,
                                         const Digest& spec, const std::string& stage);
 
-// A private directory that the nodes see. It has the logs of an order's jobs, and what must be in no script,
-// since administrators can read those and Slurm keeps them: secrets, proxy arguments and --build-env.
+// The first digits of a build spec's digest, as used in the names of jobs and of job directories.
+std::string short_spec_id(const Digest& spec);
+
+// The job directory of one build spec. The destructor leaves the directory, since jobs may outlive the build.
 class JobDirectory {
  public:
+  // Creates the directory in `parent`, or reuses the directory of an earlier build. Writes the private
+  // values. Throws if another user owns the directory or has access to the directory.
   JobDirectory(const fs::path& parent, const Digest& spec, const engine::Options& options,
-               const plan::Options& plan);
+               const plan::Options& plan_options);
 
-  static std::string short_name(const Digest& spec) { return spec.hex().substr(0, 12); }
-  // Removes those that dead builds have left, unless their orders, by short name, still have jobs.
-  static void sweep(const fs::path& parent, const std::set<std::string>& busy);
+  fs::path log_path(const std::string& job_name) const { return directory_ / (job_name + ".log"); }
 
-  fs::path log_of(const std::string& job) const { return directory_ / (job + ".log"); }
-  // Runs the command, and says in the log when it starts and that it has succeeded.
-  std::string script(std::vector<std::string> command) const;
-  // When no job is left.
+  // A shell script that runs a worker_command() with the private values.
+  // The script also logs the events "job" and "done", which Relay reads. The scheduler must put the name of
+  // the node into the environment variable `node_name_variable`.
+  std::string script(std::vector<std::string> command, const std::string& node_name_variable) const;
+
+  // Call when no job needs the directory any more. Errors are ignored.
   void remove() const;
 
  private:
+  void write_variables(const engine::Options& options, const plan::Options& plan_options);
+  void write_secrets(const engine::Options& options);
+
   fs::path directory_;
-  std::vector<std::string> flags_;
+  std::vector<std::string> worker_flags_;  // these flags name the private values, but do not hold them
 };
+
+// Removes the job directories that this user's dead builds have left in `parent`.
+// A directory stays if its short_spec_id() is in `active_specs`, or if a file in it has just changed.
+void remove_abandoned_job_directories(const fs::path& parent, const std::set<std::string>& active_specs);
 
 }  // namespace slipway::cluster

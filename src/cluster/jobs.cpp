@@ -1,80 +1,144 @@
 #include "cluster/jobs.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
+#include <utility>
+#include <variant>
+
+#include "base/units.hpp"
 
 namespace slipway::cluster {
 namespace {
 
-constexpr unsigned kCpusOfUnknown = 8;
-constexpr uint64_t kMemoryOfUnknown = 2 * kGiB;  // for each core
+// A larger job waits longer in the queue. A job that is too small runs slowly, or runs out of memory.
+// These two numbers size a step that has neither a hint nor a record.
+constexpr unsigned kDefaultCpus = 8;
+constexpr uint64_t kDefaultMemoryPerCpu = 2 * kGiB;
+// The memory for the worker process itself, on top of the memory for the step.
 constexpr uint64_t kWorkerMemory = 512 * kMiB;
+// A step gets this multiple of the cores that it used. So a step that had too few cores gets more each time.
+constexpr double kCpuGrowth = 2;
+// Keeps an absurd record within the range of `unsigned`.
+constexpr double kMostRecordedCpus = 1e6;
 
-bool has_hints(const plan::Graph& graph) {
-  return std::ranges::any_of(graph.stages, [](const plan::Stage& stage) {
-    return std::ranges::any_of(stage.steps, [](const plan::Step& step) {
+// The hint is the memory of one compiler process.
+bool has_memory_hint(const plan::Run& run) { return run.job_memory > 0; }
+
+bool has_any_memory_hint(const plan::Graph& graph) {
+  for (const plan::Stage& stage : graph.stages) {
+    for (const plan::Step& step : stage.steps) {
       const auto* run = std::get_if<plan::Run>(&step.action);
-      return run != nullptr && run->job_memory > 0;
-    });
-  });
+      if (run != nullptr && has_memory_hint(*run)) return true;
+    }
+  }
+  return false;
 }
 
-Size size_for(const plan::Run& run, const engine::StepHistory& last, Size largest) {
-  Size size{kCpusOfUnknown};
-  // Twice what it used, so that a step which had too few cores gets more each time.
-  if (last.seconds > 0)
-    size.cpus = static_cast<unsigned>(std::ceil(std::min(2 * last.cpu_seconds / last.seconds, 1e6)));
-  if (run.job_memory > 0)
-    size.cpus = static_cast<unsigned>(std::min<uint64_t>(largest.memory / run.job_memory, largest.cpus));
-  size.cpus = std::clamp(size.cpus, 1U, largest.cpus);
-  const uint64_t guess = run.job_memory > 0 || last.seconds > 0 ? run.job_memory : kMemoryOfUnknown;
-  size.memory =
-      std::min(largest.memory, kWorkerMemory + std::max(guess * size.cpus, last.peak_memory * 3 / 2));
-  return size;
+// Applies the rules at the top of jobs.hpp.
+class HeavyStageRule {
+ public:
+  HeavyStageRule(const plan::Graph& graph, double min_seconds)
+      : min_seconds_(min_seconds), graph_has_hints_(has_any_memory_hint(graph)) {}
+
+  bool is_heavy(const std::vector<PendingRun>& runs) const {
+    double seconds = 0;
+    for (const PendingRun& pending : runs) {
+      // The time of a step says little once the step's command has been edited.
+      const bool has_valid_record = pending.history.seconds > 0 && pending.history.is_of_this_text;
+      const bool may_compile = has_memory_hint(pending.run) || (!has_valid_record && !graph_has_hints_);
+      if (may_compile) return true;
+      seconds += pending.history.seconds;
+    }
+    return seconds >= min_seconds_;
+  }
+
+ private:
+  double min_seconds_;
+  bool graph_has_hints_;
+};
+
+unsigned wanted_cpus(const PendingRun& pending, Size largest) {
+  if (has_memory_hint(pending.run)) {
+    const uint64_t compilers_that_fit = largest.memory / pending.run.job_memory;
+    return static_cast<unsigned>(std::min<uint64_t>(compilers_that_fit, largest.cpus));
+  }
+  if (pending.history.seconds > 0) {
+    const double cpus = kCpuGrowth * pending.history.cpu_seconds / pending.history.seconds;
+    return static_cast<unsigned>(std::ceil(std::min(cpus, kMostRecordedCpus)));
+  }
+  return kDefaultCpus;
+}
+
+uint64_t wanted_memory(const PendingRun& pending, unsigned cpus) {
+  uint64_t predicted = 0;
+  if (has_memory_hint(pending.run)) {
+    predicted = pending.run.job_memory * cpus;
+  } else if (pending.history.seconds <= 0) {
+    predicted = kDefaultMemoryPerCpu * cpus;
+  }
+
+  // Half of the recorded peak is added as a margin.
+  const uint64_t recorded = pending.history.peak_memory * 3 / 2;
+  return kWorkerMemory + std::max(predicted, recorded);
+}
+
+// Enlarges a job until each of the steps fits, as far as `largest` allows.
+void grow_to_fit(Size& size, const std::vector<PendingRun>& runs, Size largest) {
+  for (const PendingRun& pending : runs) {
+    const unsigned cpus = std::clamp(wanted_cpus(pending, largest), 1U, largest.cpus);
+    const uint64_t memory = std::min(wanted_memory(pending, cpus), largest.memory);
+    size.cpus = std::max(size.cpus, cpus);
+    size.memory = std::max(size.memory, memory);
+  }
 }
 
 }  // namespace
 
-std::vector<std::pair<const plan::Run*, const engine::StepHistory*>> runs_ahead(
-    const plan::Stage& stage, const std::vector<engine::StepForecast>& steps) {
-  std::vector<std::pair<const plan::Run*, const engine::StepHistory*>> runs;
+std::vector<PendingRun> pending_runs(const plan::Stage& stage,
+                                     const std::vector<engine::StepForecast>& steps) {
+  std::vector<PendingRun> runs;
   for (size_t i = 0; i < steps.size(); ++i) {
     const auto* run = std::get_if<plan::Run>(&stage.steps[i].action);
-    if (run != nullptr && steps[i].status != engine::StepForecast::Status::Cached)
-      runs.emplace_back(run, &steps[i].last);
+    const bool is_cached = steps[i].status == engine::StepForecast::Status::Cached;
+    if (run != nullptr && !is_cached) runs.push_back({.run = *run, .history = steps[i].last});
   }
   return runs;
 }
 
+// The stages are visited from last to first, so the jobs that need a stage are known before that stage is
+// visited. Throughout, a job is identified by the index of its stage.
 std::vector<Job> choose_jobs(const plan::Graph& graph, const Forecast& forecast, double min_seconds,
                              Size largest) {
-  const bool is_hinted = has_hints(graph);
+  const HeavyStageRule rule(graph, min_seconds);
   std::map<size_t, Job> jobs;
-  std::vector<std::set<size_t>> needed_by(graph.stages.size());  // jobs, with no other job between
-  for (size_t i = graph.stages.size(); i-- > 0;) {
-    const auto runs = runs_ahead(graph.stages[i], forecast[i]);
-    double seconds = 0;
-    for (const auto& [run, last] : runs) {
-      const bool is_known = last->seconds > 0 && last->is_of_this_text;
-      seconds += last->seconds + (run->job_memory > 0 || (!is_known && !is_hinted) ? min_seconds : 0);
+  // For each stage, the jobs that need the stage directly, or through stages that have no job.
+  std::vector<std::set<size_t>> needing_jobs(graph.stages.size());
+
+  for (size_t stage = graph.stages.size(); stage-- > 0;) {
+    const std::vector<PendingRun> runs = pending_runs(graph.stages[stage], forecast[stage]);
+    std::set<size_t> building_jobs = needing_jobs[stage];
+
+    const bool gets_own_job = !runs.empty() && (rule.is_heavy(runs) || building_jobs.size() > 1);
+    if (gets_own_job) {
+      for (const size_t dependant : needing_jobs[stage]) jobs[dependant].after.push_back(stage);
+      jobs[stage].stage = stage;
+      building_jobs = {stage};
     }
-    std::set<size_t> builders = needed_by[i];
-    if (!runs.empty() && (seconds >= min_seconds || builders.size() > 1)) {
-      for (const size_t later : builders) jobs[later].after.push_back(i);
-      jobs[i].stage = i;
-      builders = {i};
+
+    // If the stage has steps to run, at most one job builds the stage.
+    if (!building_jobs.empty()) grow_to_fit(jobs[*building_jobs.begin()].size, runs, largest);
+
+    for (const size_t needed_stage : plan::stages_needed(graph.stages[stage])) {
+      needing_jobs[needed_stage].insert(building_jobs.begin(), building_jobs.end());
     }
-    for (const auto& [run, last] : builders.empty() ? decltype(runs)() : runs) {
-      Size& size = jobs[*builders.begin()].size;
-      const Size wanted = size_for(*run, *last, largest);
-      size = {std::max(size.cpus, wanted.cpus), std::max(size.memory, wanted.memory)};
-    }
-    for (const size_t earlier : plan::stages_needed(graph.stages[i]))
-      needed_by[earlier].insert(builders.begin(), builders.end());
   }
-  std::vector<Job> ordered;
-  ordered.reserve(jobs.size());
-  for (auto& job : jobs) ordered.push_back(std::move(job.second));
-  return ordered;
+
+  std::vector<Job> ordered_jobs;
+  ordered_jobs.reserve(jobs.size());
+  for (auto& [stage, job] : jobs) ordered_jobs.push_back(std::move(job));
+  return ordered_jobs;
 }
 
 }  // namespace slipway::cluster

@@ -1,31 +1,46 @@
-// Which stages are worth a job, and how large each job is.
 #pragma once
 
+// Decides which stages get a job of their own, and how large each job is.
+//
+// A job costs a wait in the queue and a transfer of files, so only a "heavy" stage is worth a job.
+// A stage is heavy if any of these holds for its RUN steps that are not cached:
+//   - Together, the steps took at least `min_seconds` last time.
+//   - A step has a memory hint, which marks the step as a compile.
+//   - A step has no recorded time, and the build file has no hints that would tell the compiles apart.
+//
+// Any other stage is "light". A light stage is built by the job that needs the stage, or else by the
+// submitting host. But a light stage that several jobs need gets its own job. Otherwise each of those jobs
+// would run the stage's steps and could get different files, and then the later cache keys would differ.
+
+#include <vector>
+
+#include "cluster/job_size.hpp"
 #include "engine/schedule/forecast.hpp"
 
 namespace slipway::cluster {
 
 using engine::Forecast;
 
-struct Size {
-  unsigned cpus = 1;
-  uint64_t memory = 0;
-};
-
+// A job builds one stage, and the light stages that only this job needs.
 struct Job {
-  size_t stage = 0;           // it also builds the light stages that no other job needs
-  std::vector<size_t> after;  // the stages of earlier jobs
+  size_t stage = 0;           // an index into Graph::stages
+  std::vector<size_t> after;  // the stages of the jobs that must succeed first
   Size size;
 };
 
-// A stage is heavy if it has a RUN to run that took `min_seconds` last time. Without a record it is heavy
-// too, unless the file says which steps compile. A light stage gets a job only if several jobs need it: two
-// runs of one step may give different files, and then later keys would differ.
+// Returns the jobs in the order of their stages, so each job comes after the jobs that it needs.
+// No job is larger than `largest`.
 std::vector<Job> choose_jobs(const plan::Graph& graph, const Forecast& forecast, double min_seconds,
                              Size largest);
 
-// The RUNs of a stage that are not cached.
-std::vector<std::pair<const plan::Run*, const engine::StepHistory*>> runs_ahead(
-    const plan::Stage& stage, const std::vector<engine::StepForecast>& steps);
+// A RUN step that is not known to be cached. Refers to the graph and to the forecast.
+struct PendingRun {
+  const plan::Run& run;
+  const engine::StepHistory& history;
+};
+
+// `steps` is the forecast of `stage`.
+std::vector<PendingRun> pending_runs(const plan::Stage& stage,
+                                     const std::vector<engine::StepForecast>& steps);
 
 }  // namespace slipway::cluster

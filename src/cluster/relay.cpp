@@ -1,112 +1,164 @@
+// The events in a job's log, by the value of their key "event":
+//
+//   job                        from the job's script: a run begins, on the node "node"
+//   started, output, finished  from the worker: the life of the task whose id is "task"
+//   warning, error             from the worker; an error is the worker's last event
+//   done                       from the job's script: the worker has succeeded
+//
+// Every worker passes through the stages that its own stage needs, and finds their steps in the cache. To
+// show each step only once, a task stays hidden until the task proves to be more than a cache hit.
+
 #include "cluster/relay.hpp"
 
-#include <fcntl.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <variant>
+#include <vector>
 
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "engine/schedule/builder.hpp"
-#include "engine/schedule/step_history.hpp"
 
 namespace slipway::cluster {
+namespace {
 
-void Relay::follow(const events::Tasks::Running& job) {
-  // Opened anew each time, since that is when NFS looks for changes.
-  const Fd file(::open(log_.c_str(), O_RDONLY | O_CLOEXEC), log_);
-  std::vector<char> buffer(256 * kKiB);
-  while (const size_t count = file ? file.read_at(buffer, offset_) : 0) {
-    offset_ += count;
-    std::vector<std::string> lines = split(unfinished_line_.append(buffer.data(), count), '\n');
-    unfinished_line_ = lines.back();
-    lines.pop_back();
-    for (const std::string& line : lines) {
-      const nlohmann::json event = nlohmann::json::parse(line, nullptr, false);
-      if (event.contains("event")) handle(event, job);
-      if (!event.contains("event") && !line.empty()) job.print(line + "\n");
+// A shorter time shows a silent step sooner, but also shows more of the slow cache hits.
+constexpr int64_t kLongestCacheHit = kNanosecondsPerSecond;
+// A recorded time of 0 would mean that the step has no record.
+constexpr double kShortestRecordedSeconds = 0.001;
+
+events::Outcome parse_outcome(const std::string& name) {
+  if (name == "done") return events::Outcome::Done;
+  if (name == "cached") return events::Outcome::Cached;
+  if (name == "failed") return events::Outcome::Failed;
+  return events::Outcome::Interrupted;
+}
+
+engine::StepHistory parse_usage(const nlohmann::json& event) {
+  return {.seconds = std::max(event.value("seconds", 0.0), kShortestRecordedSeconds),
+          .cpu_seconds = event.value("cpu_seconds", 0.0),
+          .peak_memory = event.value("peak_memory", uint64_t{0})};
+}
+
+}  // namespace
+
+void Relay::consume(std::string_view data, const events::Tasks::Running& job_task) {
+  if (data.empty()) return;
+  bytes_consumed_ += data.size();
+  partial_line_.append(data);
+
+  std::vector<std::string> lines = split(partial_line_, '\n');
+  partial_line_ = lines.back();
+  lines.pop_back();
+
+  for (const std::string& line : lines) {
+    const nlohmann::json event = nlohmann::json::parse(line, nullptr, /*allow_exceptions=*/false);
+    if (event.contains("event")) {
+      handle_event(event, job_task);
+    } else if (!line.empty()) {
+      job_task.print(line + "\n");
     }
   }
-  // One that has gone on for a moment is no hit.
-  for (auto& task : tasks_) {
-    if (now() - task.second.began > kNanosecondsPerSecond) show(task.second);
+}
+
+void Relay::show_slow_tasks() {
+  for (auto& [id, task] : remote_tasks_) {
+    if (services_.clock.now() - task.started_at > kLongestCacheHit) show(task);
   }
-}
-
-void Relay::handle(const nlohmann::json& event, const events::Tasks::Running& job) {
-  const std::string kind = event.value("event", "");
-  const auto task = tasks_.find(event.value("task", 0));
-  if (kind == "job") {
-    end_run();
-    job.print("running on " + event.value("node", "") + "\n");
-  } else if (kind == "done") {
-    has_succeeded_ = true;
-  } else if (kind == "started") {
-    begin(event);
-  } else if (kind == "warning") {
-    engine_.tasks.warn({event.value("message", ""), std::nullopt, event.value("remedy", "")});
-  } else if (kind == "error") {
-    failure_ = Error(static_cast<Fault>(event.value("status", 3)), event.value("message", ""))
-                   .remedy(event.value("remedy", ""));
-    if (failed_at_) failure_->locate(*failed_at_);
-  } else if (task == tasks_.end()) {
-    return;
-  } else if (kind == "output") {
-    show(task->second).print(event.value("text", ""));
-  } else if (kind == "finished") {
-    finish(task->second, event);
-    tasks_.erase(task);
-  }
-}
-
-// The worker has only the rendered Dockerfile, so titles and places are taken from our own graph.
-void Relay::begin(const nlohmann::json& event) {
-  Shown& shown = tasks_[event.value("task", 0)];
-  shown = {{.title = event.value("title", "")}};
-  const auto stage = std::ranges::find(graph_.stages, event.value("stage", ""), &plan::Stage::name);
-  const size_t number = event.value("step", size_t{0});
-  if (stage == graph_.stages.end() || number == 0 || number > stage->steps.size()) return;
-  shown.stage = &*stage;
-  shown.task = engine::task_of(graph_, *stage, number - 1);
-}
-
-events::Tasks::Running& Relay::show(Shown& shown) {
-  if (shown.running) return *shown.running;
-  shown.running.reset(new events::Tasks::Running(engine_.tasks.start(shown.task)));
-  if (shown.stage == nullptr) return *shown.running;
-  engine_.shown_steps.emplace(shown.stage->name, shown.task.step - 1);
-  const engine::StepHistory last = engine::StepHistory::of(
-      engine_.store, engine::place_of(engine_.options.project, *shown.stage, shown.task.step - 1));
-  shown.running->change([&](events::Task& task) { task.expected_seconds = last.seconds; });
-  return *shown.running;
-}
-
-void Relay::finish(Shown& shown, const nlohmann::json& event) {
-  const std::string outcome = event.value("outcome", "");
-  // Every job passes through the stages below its own, and they are shown once.
-  if (outcome == "cached" && !shown.running) return;
-  events::Tasks::Running& running = show(shown);
-  const engine::StepHistory used{std::max(event.value("seconds", 0.0), 0.001),
-                                 event.value("cpu_seconds", 0.0), event.value("peak_memory", uint64_t{0})};
-  running.change([&](events::Task& task) {
-    task.cpu_seconds = used.cpu_seconds;
-    task.peak_memory = used.peak_memory;
-  });
-  running.succeed(outcome == "done"     ? events::Outcome::Done
-                  : outcome == "cached" ? events::Outcome::Cached
-                  : outcome == "failed" ? events::Outcome::Failed
-                                        : events::Outcome::Interrupted);
-  if (shown.stage == nullptr) return;
-  if (outcome == "failed" && !failed_at_) failed_at_ = shown.step().place;
-  if (outcome != "done") return;
-  ++steps_done_;
-  if (std::holds_alternative<plan::Run>(shown.step().action))
-    used.save(engine_.store, engine::place_of(engine_.options.project, *shown.stage, shown.task.step - 1));
 }
 
 void Relay::end_run() {
-  for (auto& task : tasks_) show(task.second).succeed(events::Outcome::Interrupted);
-  tasks_.clear();
-  failed_at_.reset();
+  for (auto& [id, task] : remote_tasks_) show(task).succeed(events::Outcome::Interrupted);
+  remote_tasks_.clear();
+  first_failed_step_.reset();
   failure_.reset();
   has_succeeded_ = false;
-  steps_done_ = 0;
+  finished_steps_ = 0;
+}
+
+void Relay::handle_event(const nlohmann::json& event, const events::Tasks::Running& job_task) {
+  const std::string kind = event.value("event", "");
+  const int task_id = event.value("task", 0);
+  const bool is_known_task = remote_tasks_.contains(task_id);
+
+  if (kind == "job") {
+    end_run();
+    job_task.print("running on " + event.value("node", "") + "\n");
+  } else if (kind == "done") {
+    has_succeeded_ = true;
+  } else if (kind == "warning") {
+    services_.tasks.warn({.message = event.value("message", ""), .remedy = event.value("remedy", "")});
+  } else if (kind == "error") {
+    record_error(event);
+  } else if (kind == "started") {
+    remote_tasks_[task_id] = describe_task(event);
+  } else if (kind == "output" && is_known_task) {
+    show(remote_tasks_.at(task_id)).print(event.value("text", ""));
+  } else if (kind == "finished" && is_known_task) {
+    finish_task(remote_tasks_.at(task_id), event);
+    remote_tasks_.erase(task_id);
+  }
+}
+
+void Relay::record_error(const nlohmann::json& event) {
+  // The values of Fault are the worker's exit statuses.
+  const auto fault = static_cast<Fault>(event.value("status", static_cast<int>(Fault::Host)));
+  failure_ = Error(fault, event.value("message", "")).remedy(event.value("remedy", ""));
+  if (first_failed_step_) failure_->locate(*first_failed_step_);
+}
+
+// A worker has only the rendered Dockerfile, and not the stack file that the user wrote.
+// So a step's title and place are taken from this build's own graph.
+Relay::RemoteTask Relay::describe_task(const nlohmann::json& event) const {
+  RemoteTask task{.description = {.title = event.value("title", "")}, .started_at = services_.clock.now()};
+
+  const plan::Graph& graph = services_.graph;
+  const auto stage = std::ranges::find(graph.stages, event.value("stage", ""), &plan::Stage::name);
+  const size_t step_number = event.value("step", size_t{0});  // counted from 1
+  const bool is_step = stage != graph.stages.end() && step_number > 0 && step_number <= stage->steps.size();
+  if (is_step) {
+    task.stage = &*stage;
+    task.description = engine::task_of(graph, *stage, step_number - 1);
+  }
+  return task;
+}
+
+void Relay::finish_task(RemoteTask& task, const nlohmann::json& event) {
+  const events::Outcome outcome = parse_outcome(event.value("outcome", ""));
+  const bool is_hidden_cache_hit = outcome == events::Outcome::Cached && !task.local_task;
+  if (is_hidden_cache_hit) return;
+
+  events::Tasks::Running& local_task = show(task);
+  const engine::StepHistory usage = parse_usage(event);
+  local_task.change([&](events::Task& description) {
+    description.cpu_seconds = usage.cpu_seconds;
+    description.peak_memory = usage.peak_memory;
+  });
+  local_task.succeed(outcome);
+  if (task.stage == nullptr) return;
+
+  const plan::Step& step = task.stage->steps[task.step_index()];
+  if (outcome == events::Outcome::Failed && !first_failed_step_) first_failed_step_ = step.place;
+  if (outcome != events::Outcome::Done) return;
+
+  ++finished_steps_;
+  if (std::holds_alternative<plan::Run>(step.action)) {
+    services_.records.save_usage(*task.stage, task.step_index(), usage);
+  }
+}
+
+// Returns the local task that stands for a remote task. The first call starts the local task.
+events::Tasks::Running& Relay::show(RemoteTask& task) {
+  if (task.local_task) return *task.local_task;
+
+  task.local_task = services_.tasks.start_on_heap(task.description);
+  if (task.stage != nullptr) {
+    services_.records.mark_shown(*task.stage, task.step_index());
+    const double seconds = services_.records.last_seconds(*task.stage, task.step_index());
+    task.local_task->change([&](events::Task& description) { description.expected_seconds = seconds; });
+  }
+  return *task.local_task;
 }
 
 }  // namespace slipway::cluster

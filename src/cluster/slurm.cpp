@@ -1,153 +1,291 @@
+// Everything that the running of jobs must know of Slurm: its commands, job states and environment variables.
+//
+// Slurm's commands read options from environment variables as well as from arguments. For example, a user's
+// SQUEUE_NAMES would hide this build's jobs from squeue. So every command runs in a cleaned environment.
+//
+// A job id is unique only within one cluster, so every command must also go to the same cluster.
+
 #include "cluster/slurm.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <optional>
+#include <set>
+#include <utility>
+
 #include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 
 namespace slipway::cluster {
 namespace {
 
-std::string ask_slurm(const Command& command) {
-  require_program(command.args[0], "slurm-client");
+// The memory that Slurm reports for a node whose configuration gives no memory size.
+constexpr uint64_t kUnconfiguredNodeMemory = kMiB;
+// Stands for "no limit". Half of the range is left, so that a sum with this number does not overflow.
+constexpr uint64_t kUnlimitedMemory = UINT64_MAX / 2;
+// A job asks for at most this many tenths of a node's memory, and leaves the remainder to the system.
+constexpr uint64_t kUsableMemoryTenths = 9;
+constexpr size_t kLogBufferSize = 256 * kKiB;
+
+// Returns the command's stdout. Throws if the command fails.
+std::string run_slurm_command(const Command& command) {
+  const std::string& program = command.args[0];
+  require_program(program, "slurm-client");
   const CommandResult result = run_command(command);
   if (result.status == 0) return result.output;
-  throw Error(Fault::Host,
-              command.args[0] + " failed: " + printable(replace_all(trim(result.errors), "\n", "; ")))
-      .remedy("check that sinfo works here, and [slurm] in the site settings");
+
+  const std::string errors = replace_all(trim(result.errors), "\n", "; ");
+  throw Error(Fault::Host, program + " failed: " + printable(errors))
+      .remedy("check that sinfo works on this host, and check [slurm] in the site settings");
 }
 
-// Slurm's commands take options from the environment too. Those that say where a job runs and who pays are
-// welcome. These would hide our jobs, spare them from scancel, or change what sbatch does; and if we are
-// inside a job ourselves, its limits are not those of the new ones.
-bool would_interfere(const std::string& name) {
-  static const std::set<std::string> of_sbatch{"SBATCH_ARRAY_INX", "SBATCH_CLUSTERS", "SBATCH_SIGNAL",
-                                               "SBATCH_WAIT"};
-  return of_sbatch.contains(name) || name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_") ||
-         name.starts_with("SINFO_") ||
-         (name.starts_with("SLURM_") && !name.starts_with("SLURM_CONF") && name != "SLURM_JWT");
+// Whether an environment variable must be hidden from Slurm's commands.
+bool interferes_with_commands(const std::string& name) {
+  // Most SBATCH_ variables say where a job runs and who pays, and those variables are welcome.
+  // The variables in this set change what sbatch does.
+  static const std::set<std::string> sbatch_variables{"SBATCH_ARRAY_INX", "SBATCH_CLUSTERS", "SBATCH_SIGNAL",
+                                                      "SBATCH_WAIT"};
+  if (sbatch_variables.contains(name)) return true;
+
+  // These variables are filters, which could hide a job from squeue or spare a job from scancel.
+  if (name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_") || name.starts_with("SINFO_")) return true;
+
+  // If this process runs inside a job, SLURM_ variables hold that job's limits. New jobs have other limits.
+  const bool is_needed_to_connect = name.starts_with("SLURM_CONF") || name == "SLURM_JWT";
+  return name.starts_with("SLURM_") && !is_needed_to_connect;
 }
 
-// As sbatch reads an option: the last of the site's, else the first variable that is set.
-std::string sbatch_option(const site::SlurmSettings& settings, const std::set<std::string>& spellings,
-                          const std::vector<std::string>& variables) {
-  for (auto option = settings.options.rbegin(); option != settings.options.rend(); ++option) {
-    if (const Cut given = cut(*option, '='); given.after && spellings.contains(given.before))
-      return *given.after;
+// The names of the environment variables that Slurm's commands must not inherit.
+std::vector<std::string> variables_to_remove(const PrivateVariables& private_variables) {
+  const std::vector<std::string>& private_values = private_variables.values;
+  std::vector<std::string> names = private_variables.names;
+  for (const std::string& entry : environment_with({})) {
+    const Cut variable = cut(entry, '=');
+    const std::string value = variable.after.value_or("");
+    const bool has_private_value =
+        !value.empty() && std::ranges::find(private_values, value) != private_values.end();
+    if (has_private_value || interferes_with_commands(variable.before)) names.push_back(variable.before);
+  }
+  return names;
+}
+
+// The value that sbatch will use for an option, or empty text.
+// The last option of the site settings wins. Without an option, the first variable that is set wins.
+std::string effective_option(const site::SlurmSettings& settings, const std::set<std::string>& spellings,
+                             const std::vector<std::string>& variables) {
+  for (auto text = settings.options.rbegin(); text != settings.options.rend(); ++text) {
+    const Cut option = cut(*text, '=');
+    if (option.after && spellings.contains(option.before)) return *option.after;
   }
   for (const std::string& variable : variables) {
-    if (const auto value = environment_variable(variable)) return *value;
+    if (const std::optional<std::string> value = environment_variable(variable)) return *value;
   }
   return {};
 }
 
-}  // namespace
-
-Slurm::Slurm(site::SlurmSettings settings, std::vector<std::string> names,
-             const std::vector<std::string>& hidden)
-    : settings_(std::move(settings)), env_(std::move(names)) {
-  for (const std::string& entry : environment_with({})) {
-    const auto [name, value] = cut(entry, '=');
-    if (would_interfere(name) || (value != "" && std::ranges::find(hidden, value) != hidden.end()))
-      env_.push_back(name);
+// Reads sinfo's lines "CPUS MEGABYTES|PARTITION", in which a "*" follows the name of the default partition.
+// Jobs are sized for the most common node, because a cluster's few large nodes have the longest queue.
+Size most_common_node(const std::string& sinfo_output, const std::string& partition) {
+  // Both maps count nodes by the text "CPUS MEGABYTES".
+  std::map<std::string, size_t> counts;
+  std::map<std::string, size_t> default_partition_counts;
+  for (const std::string& line : split(trim(sinfo_output), '\n')) {
+    const Cut fields = cut(line, '|');
+    if (!fields.after) continue;  // a heading with the cluster's name
+    ++counts[fields.before];
+    if (line.ends_with('*')) ++default_partition_counts[fields.before];
   }
-  // An id means something only on its own cluster, so all commands must go to the same one.
-  const std::string cluster =
-      sbatch_option(settings_, {"--cluster", "--clusters"}, {"SBATCH_CLUSTERS", "SLURM_CLUSTERS"});
-  if (cluster == "all" || cluster.find(',') != std::string::npos)
-    throw Error(Fault::Input, "a build's jobs must go to one cluster, not to " + quote(cluster))
-        .remedy(R"(name it, with options = ["--clusters=NAME"] in [slurm] of the site settings)");
-  if (!cluster.empty()) env_.push_back("SLURM_CLUSTERS=" + cluster);
-  measure_nodes();
-}
-
-void Slurm::measure_nodes() {
-  const std::string partition = sbatch_option(settings_, {"--partition"}, {"SBATCH_PARTITION"});
-  Command nodes{.args = {"sinfo", "--noheader", "--Node", "--format=%c %m|%P"}, .env = env_};
-  if (!partition.empty()) nodes.args.push_back("--partition=" + partition);
-  // The most common kind of node, since a cluster's few large ones have the longest queue.
-  std::map<std::string, size_t> kinds;
-  std::map<std::string, size_t> of_default;
-  for (const std::string& line : split(trim(ask_slurm(nodes)), '\n')) {
-    if (line.find('|') == std::string::npos) continue;  // the cluster's name
-    ++kinds[cut(line, '|').before];
-    if (line.ends_with('*')) ++of_default[cut(line, '|').before];
-  }
-  if (partition.empty() && !of_default.empty()) kinds = of_default;
-  if (kinds.empty())
+  if (partition.empty() && !default_partition_counts.empty()) counts = default_partition_counts;
+  if (counts.empty()) {
     throw Error(Fault::Input, "Slurm has no node in the partition " + quote(partition))
         .remedy("sinfo lists the partitions; correct [slurm] in the site settings");
-  const auto [cpus, megabytes] =
-      cut(std::ranges::max_element(kinds, {}, [](const auto& kind) { return kind.second; })->first, ' ');
-  const uint64_t memory = parse_number<uint64_t>(trim(megabytes.value_or(""))).value_or(1) * kMiB;
-  counts_memory_ = memory > kMiB || settings_.memory;  // 1 MiB is what a node has if nobody has told Slurm
-  largest_ = {std::min(settings_.cpus, parse_number<unsigned>(cpus).value_or(1)),
-              settings_.memory.value_or(memory > kMiB ? memory / 10 * 9 : UINT64_MAX / 2)};
+  }
+
+  const auto most_common =
+      std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
+  const auto [cpus, megabytes] = cut(most_common->first, ' ');
+  return {.cpus = parse_number<unsigned>(cpus).value_or(1),
+          .memory = parse_number<uint64_t>(trim(megabytes.value_or(""))).value_or(1) * kMiB};
 }
 
-std::string Slurm::submit(const Submission& job) const {
-  Command command{.args = {"sbatch", "--parsable", "--nodes=1", "--ntasks=1", "--requeue", "--export=ALL",
-                           fmt::format("--cpus-per-task={}", job.size.cpus)},
-                  .env = env_,
-                  .input = job.script};
-  const auto is_about_memory = [](const std::string& option) {
-    return option.starts_with("--mem=") || option.starts_with("--mem-per");
-  };
-  if (counts_memory_ && std::ranges::none_of(settings_.options, is_about_memory))
-    command.args.push_back(fmt::format("--mem={}M", job.size.memory / kMiB));
-  command.args.insert(command.args.end(), settings_.options.begin(), settings_.options.end());
-  // With a backslash in it, Slurm takes the name as it is, less one backslash of each pair.
-  const std::string log = job.log.string().find('\\') == std::string::npos
-                              ? replace_all(job.log.string(), "%", "%%")
-                              : replace_all(job.log.string(), "\\", "\\\\");
-  command.args.insert(command.args.end(),
-                      {"--job-name=" + job.name, "--output=" + log, "--error=" + log, "--open-mode=append"});
-  if (!job.after.empty())
-    command.args.insert(command.args.end(),
-                        {"--dependency=afterok:" + join(job.after, ":"), "--kill-on-invalid-dep=yes"});
-  // A site's plugins may print before the id, and the cluster's name may follow it.
-  const std::vector<std::string> lines = split(trim(ask_slurm(command)), '\n');
-  std::string id = lines.empty() ? "" : cut(lines.back(), ';').before;
-  if (!parse_number<uint64_t>(id)) throw Error(Fault::Host, "sbatch gave " + quote(id) + " for a job's id");
+bool is_memory_option(const std::string& option) {
+  return option.starts_with("--mem=") || option.starts_with("--mem-per");
+}
+
+// sbatch reads a log's path as a pattern, in which "%j" is the job id and "%%" is a percent sign.
+// A backslash anywhere in the path turns those patterns off, and then "\\" is one backslash.
+std::string escape_log_path(const std::string& path) {
+  if (path.find('\\') != std::string::npos) return replace_all(path, "\\", "\\\\");
+  return replace_all(path, "%", "%%");
+}
+
+// sbatch --parsable prints "ID" or "ID;CLUSTER". A site's plugins may print other lines first.
+JobId parse_sbatch_output(const std::string& output) {
+  const std::vector<std::string> lines = split(trim(output), '\n');
+  JobId id = lines.empty() ? "" : cut(lines.back(), ';').before;
+  if (!parse_number<uint64_t>(id)) {
+    throw Error(Fault::Host, "sbatch printed " + quote(id) + " in place of a job id");
+  }
   return id;
 }
 
-bool Slurm::Listed::is_held() const {
-  return state == "REQUEUE_HOLD" || state == "RESV_DEL_HOLD" || state == "SPECIAL_EXIT" ||
-         (state == "PENDING" && lower(reason).find("held") != std::string::npos);
+JobState translate_state(const std::string& state_name, const std::string& reason) {
+  // The reasons for a hold include "JobHeldUser", "JobHeldAdmin" and "launch failed requeued held".
+  if (state_name == "PENDING") {
+    const bool is_held = lower(reason).find("held") != std::string::npos;
+    return is_held ? JobState::Held : JobState::Queued;
+  }
+
+  static const std::map<std::string, JobState> states{
+      {"REQUEUE_HOLD", JobState::Held}, {"RESV_DEL_HOLD", JobState::Held},
+      {"SPECIAL_EXIT", JobState::Held}, {"COMPLETED", JobState::Succeeded},
+      {"FAILED", JobState::Failed},     {"OUT_OF_MEMORY", JobState::OutOfMemory},
+      {"TIMEOUT", JobState::TimedOut},  {"CANCELLED", JobState::Cancelled},
+      {"PREEMPTED", JobState::Evicted}, {"NODE_FAIL", JobState::Evicted},
+      {"BOOT_FAIL", JobState::Evicted}, {"DEADLINE", JobState::Evicted},
+  };
+  // Slurm has many more states, such as CONFIGURING, SUSPENDED and COMPLETING. The dispatcher must simply
+  // wait for a job in those states, as for a running job.
+  const auto entry = states.find(state_name);
+  return entry == states.end() ? JobState::Running : entry->second;
 }
 
-bool Slurm::Listed::is_queued() const { return state == "PENDING" || is_held(); }
-
-bool Slurm::Listed::was_ended_by_slurm() const {
-  static const std::set<std::string> ends{"BOOT_FAIL", "CANCELLED", "DEADLINE",
-                                          "NODE_FAIL", "PREEMPTED", "TIMEOUT"};
-  return ends.contains(state);
+std::string explain_wait(const JobId& id, const JobStatus& status, const std::string& reason) {
+  std::string text = status.state_name == "PENDING" ? reason : status.state_name;
+  if (text == "None") return {};
+  if (status.state == JobState::Held) text += "; scontrol release " + id + " lets the job go on";
+  // A job with a reason such as PartitionTimeLimit or PartitionDown may never start.
+  if (text.starts_with("Partition")) text += "; if that lasts, check [slurm] in the site settings";
+  return text;
 }
 
-bool Slurm::Listed::has_ended() const {
-  return state == "COMPLETED" || state == "FAILED" || state == "OUT_OF_MEMORY" || was_ended_by_slurm();
-}
+}  // namespace
 
-std::map<std::string, Slurm::Listed> Slurm::list() const {
-  const std::string output = ask_slurm({.args = {"squeue", "--noheader", "--me", "--all", "--federation",
-                                                 "--states=all", "--format=%i|%j|%T|%r"},
-                                        .env = env_});
-  std::map<std::string, Listed> jobs;
+std::map<JobId, JobStatus> parse_squeue_output(const std::string& output) {
+  constexpr size_t kFieldCount = 4;
+  std::map<JobId, JobStatus> jobs;
   for (const std::string& line : split(output, '\n')) {
     const std::vector<std::string> fields = split(line, '|');
-    // In a federation, a job that one cluster runs is revoked on the others.
-    if (fields.size() >= 4 && (fields[2] != "REVOKED" || !jobs.contains(fields[0])))
-      jobs[fields[0]] = {fields[1], fields[2], fields[3]};
+    if (fields.size() < kFieldCount) continue;
+    const JobId& id = fields[0];
+    const std::string& name = fields[1];
+    const std::string& state_name = fields[2];
+    const std::string& reason = fields[3];
+
+    // In a federation, each cluster lists a copy of the job. When one cluster starts the job, the other
+    // copies are revoked.
+    if (state_name == "REVOKED" && jobs.contains(id)) continue;
+
+    JobStatus status{.name = name, .state = translate_state(state_name, reason), .state_name = state_name};
+    if (is_waiting(status.state)) status.wait_reason = explain_wait(id, status, reason);
+    jobs[id] = std::move(status);
   }
   return jobs;
 }
 
-void Slurm::cancel(const std::vector<std::string>& which) const {
-  Command command{.args = {"scancel"}, .env = env_};
-  command.args.insert(command.args.end(), which.begin(), which.end());
-  start_command(command).wait();
+Slurm::Slurm(site::SlurmSettings settings, const PrivateVariables& private_variables)
+    : settings_(std::move(settings)), environment_changes_(variables_to_remove(private_variables)) {
+  const std::string cluster =
+      effective_option(settings_, {"--cluster", "--clusters"}, {"SBATCH_CLUSTERS", "SLURM_CLUSTERS"});
+  if (cluster == "all" || cluster.find(',') != std::string::npos) {
+    throw Error(Fault::Input, "a build's jobs must go to one cluster, not to " + quote(cluster))
+        .remedy(R"(name the cluster, with options = ["--clusters=NAME"] in [slurm] of the site settings)");
+  }
+  if (!cluster.empty()) environment_changes_.push_back("SLURM_CLUSTERS=" + cluster);
+
+  measure_nodes();
+}
+
+void Slurm::measure_nodes() {
+  const std::string partition = effective_option(settings_, {"--partition"}, {"SBATCH_PARTITION"});
+  Command sinfo{.args = {"sinfo", "--noheader", "--Node", "--format=%c %m|%P"}, .env = environment_changes_};
+  if (!partition.empty()) sinfo.args.push_back("--partition=" + partition);
+  const Size node = most_common_node(run_slurm_command(sinfo), partition);
+
+  const bool knows_memory = node.memory > kUnconfiguredNodeMemory;
+  const uint64_t usable_memory = knows_memory ? node.memory / 10 * kUsableMemoryTenths : kUnlimitedMemory;
+  requests_memory_ = knows_memory || settings_.memory.has_value();
+  largest_job_ = {.cpus = std::min(settings_.cpus, node.cpus),
+                  .memory = settings_.memory.value_or(usable_memory)};
+}
+
+std::string Slurm::node_name_variable() { return "SLURMD_NODENAME"; }
+
+// A later argument of sbatch overrides an earlier argument. So the site's options can override the job's
+// size, but not the name, the log or the dependencies, on which the dispatcher relies.
+std::vector<std::string> Slurm::sbatch_arguments(const Submission& submission) const {
+  std::vector<std::string> args{"sbatch",     "--parsable", "--nodes=1",
+                                "--ntasks=1", "--requeue",  "--export=ALL"};
+  args.push_back(fmt::format("--cpus-per-task={}", submission.size.cpus));
+  if (requests_memory_ && std::ranges::none_of(settings_.options, is_memory_option)) {
+    args.push_back(fmt::format("--mem={}M", submission.size.memory / kMiB));
+  }
+
+  args.insert(args.end(), settings_.options.begin(), settings_.options.end());
+
+  const std::string log = escape_log_path(submission.log.string());
+  args.push_back("--job-name=" + submission.name);
+  args.push_back("--output=" + log);
+  args.push_back("--error=" + log);
+  args.emplace_back("--open-mode=append");
+  if (!submission.dependencies.empty()) {
+    args.push_back("--dependency=afterok:" + join(submission.dependencies, ":"));
+    args.emplace_back("--kill-on-invalid-dep=yes");
+  }
+  return args;
+}
+
+JobId Slurm::submit(const Submission& submission) {
+  const Command sbatch{
+      .args = sbatch_arguments(submission), .env = environment_changes_, .input = submission.script};
+  return parse_sbatch_output(run_slurm_command(sbatch));
+}
+
+std::map<JobId, JobStatus> Slurm::list() {
+  const Command squeue{.args = {"squeue", "--noheader", "--me", "--all", "--federation", "--states=all",
+                                "--format=%i|%j|%T|%r"},
+                       .env = environment_changes_};
+  return parse_squeue_output(run_slurm_command(squeue));
+}
+
+// run_command() throws once this process is interrupted, so scancel is run with start_command().
+void Slurm::cancel(const JobId& id) {
+  start_command({.args = {"scancel", id}, .env = environment_changes_}).wait();
+}
+
+void Slurm::cancel_by_name(const std::string& name) {
+  start_command({.args = {"scancel", "--me", "--name=" + name}, .env = environment_changes_}).wait();
+}
+
+void Slurm::read_log(const fs::path& log, uint64_t offset, const LogReceiver& receive) {
+  // The file is opened anew for each call, because NFS checks for changes when a file is opened.
+  const Fd file(::open(log.c_str(), O_RDONLY | O_CLOEXEC), log);
+  if (!file) return;
+
+  std::vector<char> buffer(kLogBufferSize);
+  while (const size_t count = file.read_at(buffer, offset)) {
+    offset += count;
+    receive({buffer.data(), count});
+  }
+}
+
+void Slurm::clear_log(const fs::path& log) { write_file(log, "", 0600); }
+
+SchedulerWording Slurm::wording() const {
+  return {
+      .name = "Slurm",
+      .how_to_raise_time_limit = "raise time in [slurm] of the site settings",
+      .how_to_raise_memory =
+          R"(ask for more memory, with options = ["--mem=SIZE"] in [slurm] of the site settings)",
+      .how_to_avoid_eviction = "choose a partition where jobs are not pre-empted so soon",
+      .how_to_set_paths = "to use other paths, set program and folder in [slurm] of the site settings",
+  };
 }
 
 }  // namespace slipway::cluster

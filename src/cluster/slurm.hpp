@@ -1,51 +1,55 @@
-// Slurm's commands. None needs its accounting database.
 #pragma once
 
-#include "cluster/jobs.hpp"
+// Slurm as a Scheduler, through the commands sinfo, sbatch, squeue and scancel.
+// None of these commands needs Slurm's accounting database, which some clusters lack.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cluster/scheduler.hpp"
+#include "site/settings.hpp"
 
 namespace slipway::cluster {
 
-class Slurm {
+// Environment variables that no job may inherit.
+// sbatch sends its environment to Slurm's controller, and the controller keeps that environment on disk.
+struct PrivateVariables {
+  std::vector<std::string> names;
+  std::vector<std::string> values;  // a variable with one of these values is private, whatever its name
+};
+
+class Slurm final : public Scheduler {
  public:
-  // No job's environment gets variables with these names or these values, since the controller keeps it on
-  // its disk.
-  Slurm(site::SlurmSettings settings, std::vector<std::string> names, const std::vector<std::string>& hidden);
+  // Asks sinfo for the size of the nodes. Throws if Slurm cannot be reached, if the partition has no node,
+  // or if the settings name several clusters.
+  Slurm(site::SlurmSettings settings, const PrivateVariables& private_variables);
 
-  // What one job may ask for, by the site's settings and its usual node.
-  Size largest() const { return largest_; }
+  // The most that one job may ask for: the partition's most common node, limited by the site settings.
+  Size largest_job() const { return largest_job_; }
+  // The environment variable in which a running job finds the name of its node.
+  static std::string node_name_variable();
 
-  struct Submission {
-    std::string name;
-    std::string script;
-    fs::path log;  // is added to
-    Size size;
-    std::vector<std::string> after;  // ids
-  };
-  // Returns the id.
-  std::string submit(const Submission& job) const;
-
-  struct Listed {
-    std::string name;
-    std::string state;  // such as "PENDING"
-    std::string reason;
-
-    bool is_held() const;    // until somebody releases it
-    bool is_queued() const;  // held or not; any earlier run of it is over
-    bool has_ended() const;
-    bool was_ended_by_slurm() const;
-  };
-  // This user's jobs, by id. Those that have ended are listed for some minutes.
-  std::map<std::string, Listed> list() const;
-  // By ids, or by scancel's filters. Works though this process has been interrupted.
-  void cancel(const std::vector<std::string>& which) const;
+  JobId submit(const Submission& submission) override;
+  std::map<JobId, JobStatus> list() override;
+  void cancel(const JobId& id) override;
+  void cancel_by_name(const std::string& name) override;
+  void read_log(const fs::path& log, uint64_t offset, const LogReceiver& receive) override;
+  void clear_log(const fs::path& log) override;
+  SchedulerWording wording() const override;
 
  private:
   void measure_nodes();
+  std::vector<std::string> sbatch_arguments(const Submission& submission) const;
 
   site::SlurmSettings settings_;
-  std::vector<std::string> env_;  // of every command, as Command::env
-  Size largest_;
-  bool counts_memory_ = false;
+  std::vector<std::string> environment_changes_;  // for every Slurm command, in the form of Command::env
+  Size largest_job_;
+  bool requests_memory_ = false;  // false on a cluster that does not know the memory of its nodes
 };
+
+// Parses the output of squeue, which has one line "ID|NAME|STATE|REASON" for each job.
+// Other lines are skipped.
+std::map<JobId, JobStatus> parse_squeue_output(const std::string& output);
 
 }  // namespace slipway::cluster

@@ -1,0 +1,296 @@
+// Each job moves through these phases:
+//
+//   Unsubmitted --> Submitted --> Succeeded or Failed
+//        ^              |
+//        +--------------+  the run ended early, or a dependency must be submitted again
+//
+// All jobs are submitted at the start, with their dependencies. So the scheduler can run the whole build even
+// if this process dies.
+//
+// Two sources tell how a run has ended. The job's log says whether the worker succeeded, or which step
+// failed. The scheduler's list says whether the job still exists, and whether the job was stopped from
+// outside. A log is cheap to read, so logs are read often. The scheduler is polled ever more rarely, until a
+// log shows that a run is ending.
+
+#include "cluster/dispatcher.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/interrupt.hpp"
+#include "base/units.hpp"
+
+namespace slipway::cluster {
+namespace {
+
+// The time between two readings of the logs, which is the most that a step's output is delayed here.
+constexpr int64_t kLogInterval = kNanosecondsPerSecond / 5;
+// A shared file system may show the last lines of a log this long after the job has ended.
+constexpr int64_t kLogDelay = 5 * kNanosecondsPerSecond;
+
+// Says when to poll the scheduler. A short interval notices a change sooner, but puts more load on a
+// controller that serves the whole cluster. So the interval grows by a quarter with each poll.
+class PollBackoff {
+ public:
+  bool is_due(int64_t time) const { return !last_poll_ || time - *last_poll_ >= interval_; }
+
+  void record_poll(int64_t time) {
+    last_poll_ = time;
+    interval_ = std::min(kLongestInterval, interval_ + interval_ / 4);
+  }
+
+  // Call when the scheduler's list is about to change.
+  void reset() { interval_ = kShortestInterval; }
+
+ private:
+  static constexpr int64_t kShortestInterval = kNanosecondsPerSecond / 2;
+  static constexpr int64_t kFirstInterval = kNanosecondsPerSecond;
+  static constexpr int64_t kLongestInterval = 30 * kNanosecondsPerSecond;
+
+  int64_t interval_ = kFirstInterval;
+  std::optional<int64_t> last_poll_;
+};
+
+JobStatus status_of(const std::map<JobId, JobStatus>& statuses, const JobId& id) {
+  const auto entry = statuses.find(id);
+  if (entry == statuses.end()) return {.state = JobState::Forgotten, .state_name = "GONE"};
+  return entry->second;
+}
+
+}  // namespace
+
+Dispatcher::Dispatcher(Scheduler& scheduler, const RelayServices& services, std::vector<JobRequest> requests,
+                       OnFailure on_failure)
+    : scheduler_(scheduler), tasks_(services.tasks), clock_(services.clock), on_failure_(on_failure) {
+  jobs_.reserve(requests.size());
+  for (JobRequest& request : requests) {
+    jobs_.push_back({.request = std::move(request), .relay = Relay(services)});
+  }
+}
+
+void Dispatcher::run() {
+  attach_to_existing_jobs();
+
+  PollBackoff backoff;
+  while (!is_finished()) {
+    const bool a_run_began_to_end = read_logs();
+    if (a_run_began_to_end) backoff.reset();
+
+    if (backoff.is_due(clock_.now())) {
+      poll_scheduler();
+      backoff.record_poll(clock_.now());
+    }
+
+    if (!is_finished()) clock_.sleep(kLogInterval);
+    throw_if_interrupted();
+  }
+  if (first_failure_) throw Error(*first_failure_);
+}
+
+bool Dispatcher::is_finished() const {
+  if (first_failure_ && on_failure_ == OnFailure::StopAtOnce) return true;
+  return std::ranges::all_of(jobs_, &TrackedJob::is_final);
+}
+
+bool Dispatcher::has_active_jobs() const {
+  return std::ranges::any_of(jobs_, [](const TrackedJob& job) { return job.phase == Phase::Submitted; });
+}
+
+void Dispatcher::cancel_all() {
+  // Jobs are cancelled by name, because a submission may have been interrupted before it returned an id.
+  for (const TrackedJob& job : jobs_) scheduler_.cancel_by_name(job.request.name);
+}
+
+void Dispatcher::attach_to_existing_jobs() {
+  for (const auto& [id, status] : scheduler_.list()) {
+    if (has_ended(status.state)) continue;
+    for (TrackedJob& job : jobs_) {
+      if (job.request.name == status.name) mark_submitted(job, id, "attached to job " + id);
+    }
+  }
+
+  // The result in a dead build's log must not be mistaken for the result of a new job.
+  for (const TrackedJob& job : jobs_) {
+    if (job.phase == Phase::Unsubmitted) scheduler_.clear_log(job.request.log);
+  }
+}
+
+// Returns whether any run has begun to end since the last call.
+// Each run counts only once, because a node may take minutes to clean up after a job.
+bool Dispatcher::read_logs() {
+  bool a_run_began_to_end = false;
+  for (TrackedJob& job : jobs_) {
+    if (job.phase != Phase::Submitted) continue;
+    read_log(job);
+
+    const bool is_ending = job.relay.has_succeeded() || job.relay.failure() || job.end_seen_at;
+    if (is_ending && !job.is_ending) a_run_began_to_end = true;
+    job.is_ending = is_ending;
+  }
+  return a_run_began_to_end;
+}
+
+void Dispatcher::read_log(TrackedJob& job) {
+  scheduler_.read_log(job.request.log, job.relay.bytes_consumed(),
+                      [&job](std::string_view data) { job.relay.consume(data, *job.task); });
+  job.relay.show_slow_tasks();
+}
+
+void Dispatcher::poll_scheduler() {
+  std::map<JobId, JobStatus> statuses;
+  try {
+    statuses = scheduler_.list();
+  } catch (const Error& error) {
+    // Jobs keep running while the scheduler's controller is down, so the build waits for the controller.
+    throw_if_interrupted();
+    if (!has_warned_of_list_failure_) {
+      tasks_.warn({.message = std::string(error.what()) + "; the build keeps waiting for its jobs"});
+      has_warned_of_list_failure_ = true;
+    }
+    return;
+  }
+
+  for (TrackedJob& job : jobs_) {
+    if (job.phase == Phase::Submitted) update(job, status_of(statuses, job.id));
+  }
+  withdraw_blocked_jobs();
+  for (TrackedJob& job : jobs_) {
+    if (job.phase == Phase::Unsubmitted) submit(job);
+  }
+}
+
+void Dispatcher::update(TrackedJob& job, const JobStatus& status) {
+  if (is_waiting(status.state)) {
+    if (!status.wait_reason.empty() && status.wait_reason != job.shown_wait_reason) {
+      job.task->print("waiting: " + status.wait_reason + "\n");
+      job.shown_wait_reason = status.wait_reason;
+    }
+    // The scheduler may have requeued a running job.
+    job.relay.end_run();
+  }
+  if (!has_ended(status.state)) {
+    job.end_seen_at.reset();
+    return;
+  }
+
+  // The scheduler drops a job whose dependency has not succeeded. Such an end says nothing about the job
+  // itself, and withdraw_blocked_jobs() treats the job as the dependency is treated.
+  const bool dependencies_succeeded = std::ranges::all_of(
+      job.request.dependencies, [this](size_t index) { return jobs_[index].phase == Phase::Succeeded; });
+  if (dependencies_succeeded) handle_ended_run(job, status);
+}
+
+void Dispatcher::handle_ended_run(TrackedJob& job, const JobStatus& status) {
+  read_log(job);
+  if (job.relay.has_succeeded()) {
+    finish(job, Phase::Succeeded, events::Outcome::Done);
+    return;
+  }
+
+  // If the log has no result yet, give the log's last lines time to arrive.
+  const std::optional<Error> worker_error = job.relay.failure();
+  if (!job.end_seen_at) job.end_seen_at = clock_.now();
+  if (!worker_error && clock_.now() - *job.end_seen_at < kLogDelay) return;
+
+  // The scheduler signals all of a job's processes at once. A step may die of that signal before the worker
+  // notices the signal, and then the worker wrongly blames the step.
+  const bool is_real_failure =
+      worker_error && worker_error->fault() != Fault::Interrupted && !was_stopped_by_scheduler(status.state);
+  if (status.state == JobState::Succeeded) {
+    finish(job, Phase::Succeeded, events::Outcome::Done);
+  } else if (is_real_failure) {
+    fail(job, *worker_error);
+  } else {
+    retry_or_fail(job, status);
+  }
+}
+
+void Dispatcher::retry_or_fail(TrackedJob& job, const JobStatus& status) {
+  const EarlyEnd end{.id = job.id,
+                     .stage = job.request.stage,
+                     .status = status,
+                     .log = job.request.log,
+                     .finished_steps = job.relay.finished_steps(),
+                     .worker_reported_stop = job.relay.failure().has_value()};
+  if (const std::optional<Error> error = job.retry_policy.record(end, scheduler_.wording())) {
+    fail(job, *error);
+    return;
+  }
+
+  job.task->print(fmt::format("job {} ended as {}; a new job continues from the last finished step\n", job.id,
+                              status.state_name));
+  job.relay.end_run();
+  job.phase = Phase::Unsubmitted;
+}
+
+void Dispatcher::fail(TrackedJob& job, const Error& error) {
+  if (first_failure_) {
+    tasks_.warn({.message = std::string("this step failed too: ") + error.what(),
+                 .place = error.place(),
+                 .remedy = error.remedy()});
+  } else {
+    first_failure_ = error;
+  }
+
+  // An error with a place belongs to a step. The build's summary should then show the step, and not the job.
+  const events::Outcome outcome = error.place() ? events::Outcome::Interrupted : events::Outcome::Failed;
+  finish(job, Phase::Failed, outcome);
+}
+
+void Dispatcher::finish(TrackedJob& job, Phase phase, events::Outcome outcome) {
+  job.relay.end_run();
+  job.phase = phase;
+  if (job.task) job.task->succeed(outcome);
+  job.task.reset();
+}
+
+// A queued job names its dependencies by id. If a dependency has failed, or will get a new id, the queued job
+// can never start. So the job is cancelled, and then either fails too or is submitted again.
+// Dependencies come first in jobs_, so one pass also reaches the indirect dependants.
+void Dispatcher::withdraw_blocked_jobs() {
+  for (TrackedJob& job : jobs_) {
+    if (job.is_final()) continue;
+    const bool dependency_failed = has_dependency_in(job, Phase::Failed);
+    if (!dependency_failed && !has_dependency_in(job, Phase::Unsubmitted)) continue;
+
+    if (job.phase == Phase::Submitted) scheduler_.cancel(job.id);
+    job.phase = Phase::Unsubmitted;
+    if (dependency_failed) finish(job, Phase::Failed, events::Outcome::Interrupted);
+  }
+}
+
+void Dispatcher::submit(TrackedJob& job) {
+  const JobRequest& request = job.request;
+  Submission submission{
+      .name = request.name, .script = request.script, .log = request.log, .size = request.size};
+  // A dependency that has succeeded is left out, because the scheduler may have forgotten its id.
+  for (const size_t index : request.dependencies) {
+    const TrackedJob& dependency = jobs_[index];
+    if (dependency.phase == Phase::Submitted) submission.dependencies.push_back(dependency.id);
+  }
+
+  const JobId id = scheduler_.submit(submission);
+  const std::string message = fmt::format("submitted job {} for {} cores and {}", id, request.size.cpus,
+                                          format_memory(request.size.memory));
+  mark_submitted(job, id, message);
+}
+
+void Dispatcher::mark_submitted(TrackedJob& job, const JobId& id, const std::string& message) {
+  if (!job.task) {
+    job.task = tasks_.start_on_heap({.title = scheduler_.wording().name + " job for " + job.request.stage});
+  }
+  job.task->print(message + "\n");
+  job.id = id;
+  job.phase = Phase::Submitted;
+  job.end_seen_at.reset();
+}
+
+bool Dispatcher::has_dependency_in(const TrackedJob& job, Phase phase) const {
+  return std::ranges::any_of(job.request.dependencies,
+                             [&](size_t index) { return jobs_[index].phase == phase; });
+}
+
+}  // namespace slipway::cluster

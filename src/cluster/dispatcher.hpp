@@ -1,0 +1,98 @@
+#pragma once
+
+// Runs a build's jobs on a Scheduler: submits the jobs, shows their progress, and submits a job again if the
+// job ends early.
+//
+// The dispatcher saves no state. A job's name identifies its work, so a build that is run again finds the
+// jobs of a dead build in the scheduler's list, and attaches to those jobs.
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "cluster/relay.hpp"
+#include "cluster/retry_policy.hpp"
+#include "cluster/scheduler.hpp"
+#include "events/tasks.hpp"
+
+namespace slipway::cluster {
+
+// A job for the dispatcher to run.
+struct JobRequest {
+  std::string name;   // unique in the build, and equal in every build that has the same work to do
+  std::string stage;  // the stage's name, for messages
+  std::string script;
+  fs::path log;
+  Size size;
+  std::vector<size_t> dependencies;  // indexes of earlier requests
+};
+
+enum class OnFailure {
+  FinishOtherJobs,  // wait for the jobs that do not depend on the failed job
+  StopAtOnce,       // --fail-fast
+};
+
+class Dispatcher {
+ public:
+  // Each request must come after its dependencies.
+  Dispatcher(Scheduler& scheduler, const RelayServices& services, std::vector<JobRequest> requests,
+             OnFailure on_failure);
+
+  // Returns when every job has succeeded. Throws the error of the first job that failed.
+  // Also throws when interrupted, and when the scheduler refuses a job.
+  // Jobs may still be active after an exception. The caller decides whether to cancel those jobs.
+  void run();
+
+  // Whether the result is settled: every job has ended, or a job has failed under OnFailure::StopAtOnce.
+  bool is_finished() const;
+  // Whether any job is queued or running, as far as the dispatcher knows.
+  bool has_active_jobs() const;
+  void cancel_all();
+
+ private:
+  // The dispatcher's view of a job. One job may be submitted several times, under a new id each time.
+  enum class Phase { Unsubmitted, Submitted, Succeeded, Failed };
+
+  struct TrackedJob {
+    JobRequest request;
+    Relay relay;
+    RetryPolicy retry_policy;
+    Phase phase = Phase::Unsubmitted;
+    JobId id;                                      // of the latest submission
+    std::unique_ptr<events::Tasks::Running> task;  // shows the job itself, from its first submission
+    std::string shown_wait_reason;
+    bool is_ending = false;              // the log or the scheduler says that the run is over
+    std::optional<int64_t> end_seen_at;  // when the scheduler first listed the run as ended
+
+    bool is_final() const { return phase == Phase::Succeeded || phase == Phase::Failed; }
+  };
+
+  void attach_to_existing_jobs();
+  bool read_logs();
+  void read_log(TrackedJob& job);
+  void poll_scheduler();
+
+  void update(TrackedJob& job, const JobStatus& status);
+  void handle_ended_run(TrackedJob& job, const JobStatus& status);
+  void retry_or_fail(TrackedJob& job, const JobStatus& status);
+  void fail(TrackedJob& job, const Error& error);
+  static void finish(TrackedJob& job, Phase phase, events::Outcome outcome);
+
+  void withdraw_blocked_jobs();
+  void submit(TrackedJob& job);
+  void mark_submitted(TrackedJob& job, const JobId& id, const std::string& message);
+  bool has_dependency_in(const TrackedJob& job, Phase phase) const;
+
+  Scheduler& scheduler_;
+  events::Tasks& tasks_;
+  Clock& clock_;
+  OnFailure on_failure_;
+  std::vector<TrackedJob> jobs_;  // in the order of the requests
+  std::optional<Error> first_failure_;
+  bool has_warned_of_list_failure_ = false;
+};
+
+}  // namespace slipway::cluster

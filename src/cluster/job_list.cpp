@@ -1,0 +1,49 @@
+#include "cluster/job_list.hpp"
+
+#include <variant>
+
+#include "engine/schedule/builder.hpp"
+
+namespace slipway::cluster {
+namespace {
+
+bool uses_ssh_agent(const std::vector<PendingRun>& runs, const engine::Options& options) {
+  for (const PendingRun& pending : runs) {
+    for (const plan::Mount& mount : pending.run.mounts) {
+      const auto* ssh = std::get_if<plan::SshMount>(&mount.what);
+      if (ssh != nullptr && options.ssh_agents.contains(ssh->id)) return true;
+    }
+  }
+  return false;
+}
+
+// A forecast also publishes every step that it finds in the local store.
+Forecast forecast_and_publish(engine::Engine& engine, const plan::Graph& graph, size_t target) {
+  return engine.tasks.perform("share what is cached", [&](const events::Tasks::Running& /*task*/) {
+    return engine::forecast(engine, graph, target);
+  });
+}
+
+}  // namespace
+
+JobList list_jobs(engine::Engine& engine, const plan::Graph& graph, size_t target, const BuildSpec& spec,
+                  Size largest) {
+  Forecast forecast = forecast_and_publish(engine, graph, target);
+  for (size_t stage = 0; stage < graph.stages.size(); ++stage) {
+    if (!uses_ssh_agent(pending_runs(graph.stages[stage], forecast[stage]), engine.options)) continue;
+    engine::Builder(engine, graph).build(stage);
+    forecast = forecast_and_publish(engine, graph, target);
+  }
+
+  JobList list{.jobs = choose_jobs(graph, forecast, engine.settings.slurm.min_seconds, largest)};
+  if (list.jobs.empty()) return list;
+
+  list.spec = engine.tasks.perform(
+      "share the context and the bases",
+      [&](const events::Tasks::Running& /*task*/) { return publish_spec(engine, graph, spec); });
+  // Later cache keys depend on a step's files. So this host must use the same results as the workers do.
+  engine.shared.prefer_over_store();
+  return list;
+}
+
+}  // namespace slipway::cluster

@@ -1,0 +1,25 @@
+#pragma once
+
+// Prepares a build for workers on other nodes, whichever scheduler will start the workers.
+
+#include <vector>
+
+#include "base/digest.hpp"
+#include "cluster/build_spec.hpp"
+#include "cluster/jobs.hpp"
+
+namespace slipway::cluster {
+
+struct JobList {
+  Digest spec;            // the name of the build spec in the shared cache; not set if there are no jobs
+  std::vector<Job> jobs;  // each job comes after the jobs that it needs
+};
+
+// Chooses the jobs that graph.stages[target] needs, none larger than `largest`.
+// Publishes what the workers need to the shared cache: the locally cached steps, and the build spec.
+//
+// A worker cannot reach this host's SSH agent. So stages that use an agent are built on this host first.
+JobList list_jobs(engine::Engine& engine, const plan::Graph& graph, size_t target, const BuildSpec& spec,
+                  Size largest);
+
+}  // namespace slipway::cluster

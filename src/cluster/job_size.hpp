@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+
+namespace slipway::cluster {
+
+// The resources that a job asks for, all on one node.
+struct Size {
+  unsigned cpus = 1;
+  uint64_t memory = 0;  // in bytes
+};
+
+}  // namespace slipway::cluster

@@ -1,0 +1,169 @@
+// Connects the parts of this directory: the job list, the job directory, Slurm and the dispatcher.
+
+#include "cluster/run_on_slurm.hpp"
+
+#include <fmt/format.h>
+
+#include <csignal>
+#include <exception>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/interrupt.hpp"
+#include "base/self.hpp"
+#include "base/text.hpp"
+#include "cluster/dispatcher.hpp"
+#include "cluster/job_directory.hpp"
+#include "cluster/job_list.hpp"
+#include "cluster/slurm.hpp"
+#include "engine/schedule/step_history.hpp"
+#include "plan/arguments.hpp"
+
+namespace slipway::cluster {
+namespace {
+
+// One round of jobs is normally enough. But another build may replace a cached result that this build's jobs
+// started from, and then more stages must run. The limit ends a build whose cache keys never match the
+// workers' keys.
+constexpr int kMostRounds = 3;
+
+// Keeps the records of remote steps where the engine keeps the records of local steps.
+class EngineStepRecords final : public StepRecords {
+ public:
+  explicit EngineStepRecords(engine::Engine& engine) : engine_(engine) {}
+
+  void mark_shown(const plan::Stage& stage, size_t step) override {
+    engine_.shown_steps.emplace(stage.name, step);
+  }
+
+  double last_seconds(const plan::Stage& stage, size_t step) override {
+    return engine::StepHistory::of(engine_.store, engine::place_of(engine_.options.project, stage, step))
+        .seconds;
+  }
+
+  void save_usage(const plan::Stage& stage, size_t step, const engine::StepHistory& usage) override {
+    usage.save(engine_.store, engine::place_of(engine_.options.project, stage, step));
+  }
+
+ private:
+  engine::Engine& engine_;
+};
+
+// Secrets, --build-env and proxy arguments reach a worker only through the private job directory.
+PrivateVariables private_variables_of(const engine::Options& options, const plan::Options& plan_options) {
+  PrivateVariables variables;
+  for (const auto& [id, secret] : options.secrets) variables.values.push_back(secret);
+  for (const std::string& entry : options.env) variables.names.push_back(cut(entry, '=').before);
+  for (const auto& [name, value] : plan_options.build_args) {
+    if (plan::is_proxy_argument(name)) variables.names.push_back(name);
+  }
+  return variables;
+}
+
+// The nodes must see this directory. A cache in a registry has no directory, so the store is used instead.
+fs::path parent_of_job_directories(const engine::Engine& engine, const cache::Location& cache) {
+  if (!engine.settings.slurm.directory.empty()) return engine.settings.slurm.directory;
+  const bool is_registry = cache.name.has_value();
+  if (is_registry) return engine.store.root() / "jobs";
+  return cache.directory / "jobs";
+}
+
+// The name says which stage of which build spec the job builds. So a later build can recognise the job.
+std::string job_name(const std::string& stage, const Digest& spec) {
+  return fmt::format("slipway-{}-{}", stage, short_spec_id(spec));
+}
+
+// The short ids of the build specs that still have jobs. The ids are read from the jobs' names.
+std::set<std::string> specs_with_active_jobs(Scheduler& scheduler) {
+  std::set<std::string> spec_ids;
+  for (const auto& [id, status] : scheduler.list()) {
+    if (has_ended(status.state)) continue;
+    spec_ids.insert(status.name.substr(status.name.rfind('-') + 1));
+  }
+  return spec_ids;
+}
+
+std::vector<JobRequest> make_requests(const site::SlurmSettings& settings, const plan::Graph& graph,
+                                      const JobList& list, const JobDirectory& directory,
+                                      const cache::Location& cache) {
+  const fs::path program = settings.program.empty() ? own_path() : settings.program;
+
+  std::vector<JobRequest> requests;
+  std::map<size_t, size_t> request_of_stage;
+  for (const Job& job : list.jobs) {
+    const std::string& stage = graph.stages[job.stage].name;
+    const std::string name = job_name(stage, list.spec);
+    const std::vector<std::string> command = worker_command(program, cache, list.spec, stage);
+    JobRequest request{.name = name,
+                       .stage = stage,
+                       .script = directory.script(command, Slurm::node_name_variable()),
+                       .log = directory.log_path(name),
+                       .size = job.size};
+    for (const size_t needed_stage : job.after) {
+      request.dependencies.push_back(request_of_stage.at(needed_stage));
+    }
+
+    request_of_stage[job.stage] = requests.size();
+    requests.push_back(std::move(request));
+  }
+  return requests;
+}
+
+// Call when Dispatcher::run() has thrown. If only this process cannot continue, the jobs keep running, and
+// the next build attaches to the jobs.
+bool should_keep_jobs(const Dispatcher& dispatcher) {
+  if (interrupted()) return interrupting_signal() == SIGHUP;
+  return !dispatcher.is_finished() && dispatcher.has_active_jobs();
+}
+
+// Runs the jobs of one round. Removes the job directory, unless jobs are left running.
+void run_round(engine::Engine& engine, const plan::Graph& graph, Scheduler& scheduler,
+               std::vector<JobRequest> requests, const JobDirectory& directory) {
+  EngineStepRecords records(engine);
+  SystemClock clock;
+  const RelayServices services{.graph = graph, .tasks = engine.tasks, .records = records, .clock = clock};
+  const OnFailure on_failure = engine.options.fail_fast ? OnFailure::StopAtOnce : OnFailure::FinishOtherJobs;
+  Dispatcher dispatcher(scheduler, services, std::move(requests), on_failure);
+
+  try {
+    dispatcher.run();
+  } catch (const std::exception&) {
+    if (!should_keep_jobs(dispatcher)) {
+      dispatcher.cancel_all();
+      directory.remove();
+    }
+    throw;
+  }
+  directory.remove();
+}
+
+}  // namespace
+
+void run_on_slurm(engine::Engine& engine, const plan::Graph& graph, size_t target, const BuildSpec& spec,
+                  const cache::Location& cache) {
+  Slurm slurm(engine.settings.slurm, private_variables_of(engine.options, spec.plan));
+  const fs::path parent = parent_of_job_directories(engine, cache);
+  remove_abandoned_job_directories(parent, specs_with_active_jobs(slurm));
+
+  for (int finished_rounds = 0;; ++finished_rounds) {
+    const JobList list = list_jobs(engine, graph, target, spec, slurm.largest_job());
+    if (list.jobs.empty()) return;
+
+    if (finished_rounds == kMostRounds) {
+      const std::string& stage = graph.stages[list.jobs.front().stage].name;
+      throw Error(Fault::Host, "the jobs succeed, but the shared cache lacks the stage " + stage)
+          .remedy(
+              "check that all nodes have this host's CPU architecture and see the same cache, and that no "
+              "source of ADD keeps changing");
+    }
+
+    const JobDirectory directory(parent, list.spec, engine.options, spec.plan);
+    std::vector<JobRequest> requests = make_requests(engine.settings.slurm, graph, list, directory, cache);
+    run_round(engine, graph, slurm, std::move(requests), directory);
+  }
+}
+
+}  // namespace slipway::cluster

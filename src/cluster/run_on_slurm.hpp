@@ -1,0 +1,18 @@
+#pragma once
+
+// `slipway build --executor slurm`: builds the heavy stages as Slurm jobs.
+
+#include "cache/location.hpp"
+#include "cluster/build_spec.hpp"
+
+namespace slipway::cluster {
+
+// Returns when all heavy stages that graph.stages[target] needs are in the shared cache at `cache`.
+// The caller then builds the target as usual, and finds those stages cached.
+//
+// SIGINT and SIGTERM cancel the jobs. After SIGHUP, which means a lost terminal, the jobs keep running, and
+// the same build command attaches to the jobs later.
+void run_on_slurm(engine::Engine& engine, const plan::Graph& graph, size_t target, const BuildSpec& spec,
+                  const cache::Location& cache);
+
+}  // namespace slipway::cluster

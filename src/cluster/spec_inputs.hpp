@@ -1,0 +1,21 @@
+#pragma once
+
+// Collects the files that a worker cannot get by itself, for the build spec.
+
+#include <map>
+
+#include "base/digest.hpp"
+#include "engine/inputs/build_sources.hpp"
+#include "plan/graph.hpp"
+
+namespace slipway::cluster {
+
+// Each key is the digest of a request: for files of a context, for a URL, or for a git repository.
+// A worker computes the same digest when one of its steps makes that request.
+using InputsByRequest = std::map<Digest, engine::StepInput>;
+
+// Reads every context file that the graph's steps use, and downloads every remote source of ADD.
+// An error has the place of the step that asked for the file.
+InputsByRequest collect_inputs(const engine::BuildSources& sources, const plan::Graph& graph);
+
+}  // namespace slipway::cluster
