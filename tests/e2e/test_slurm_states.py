@@ -1,9 +1,11 @@
-"""What one machine's Slurm cannot be made to do, from scripts that stand in for its commands."""
+"""Builds on several Slurm clusters, with scripts that stand in for Slurm's commands.
+
+The handling of job states is tested in tests/unit/cluster.
+"""
 
 import json
 
 import pytest
-from test_isolation import eventually
 
 TEXT = "FROM base\nRUN true\n"
 FLAGS = ["--executor=slurm", "--cache-to=type=local,dest=cache"]
@@ -11,8 +13,8 @@ KILLED = {"event": "error", "status": 1, "message": "the command failed with exi
 
 
 @pytest.fixture
-def pretend(slipway):
-    """The job 7 logs an event, and squeue lists it in these states."""
+def fake_slurm(slipway):
+    """Installs fake commands: sbatch logs an event for the job 7, and squeue lists that job in each given state."""
     folder = slipway.folder / "bin"
     folder.mkdir()
     (folder / "calls").touch()
@@ -34,27 +36,14 @@ def pretend(slipway):
     return install
 
 
-def test_a_step_that_dies_of_slurms_signal_has_not_failed(slipway, pretend):
-    pretend(KILLED, "PREEMPTED")
-    assert "ended as PREEMPTED, 3 times" in slipway.fail(TEXT, *FLAGS, status=3)
-
-
-def test_a_held_job_is_told_of(slipway, pretend):
-    calls = pretend(KILLED, "REQUEUE_HOLD")
-    with slipway.start(*slipway.build_args(TEXT, *FLAGS)) as build:
-        assert eventually(lambda: calls().count("squeue ") > 4)
-        build.terminate()
-        assert "waiting: REQUEUE_HOLD; scontrol release 7" in build.stderr.read()
-
-
-def test_a_job_is_followed_to_its_sibling_in_a_federation(slipway, pretend):
-    pretend(KILLED, "FAILED", "REVOKED")
+def test_a_job_is_followed_to_its_sibling_in_a_federation(slipway, fake_slurm):
+    fake_slurm(KILLED, "FAILED", "REVOKED")
     assert "exit status 143" in slipway.fail(TEXT, *FLAGS)
 
 
 @pytest.mark.parametrize("variable", ["SBATCH_CLUSTERS", "SLURM_CLUSTERS"])
-def test_all_commands_go_to_the_same_cluster(slipway, pretend, variable):
-    calls = pretend(KILLED, "FAILED")
+def test_all_commands_go_to_the_same_cluster(slipway, fake_slurm, variable):
+    calls = fake_slurm(KILLED, "FAILED")
     slipway.env[variable] = "far"
     slipway.fail(TEXT, *FLAGS)
     assert set(calls()) == {"sinfo far", "squeue far", "sbatch far", "scancel far"}
