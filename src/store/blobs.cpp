@@ -12,10 +12,14 @@ namespace slipway::store {
 namespace {
 
 constexpr mode_t kSealedMode = 0444;
-constexpr time_t kSealedTime = 946'684'800;  // the start of 2000; part of the store's format
+// 2000-01-01T00:00:00Z. The value is part of the store's format.
+constexpr time_t kSealedTime = 946'684'800;
 
+// Returns false, with errno set, on failure.
 bool seal(const Fd& file) {
-  const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {kSealedTime, 0}}};
+  const timespec access_time{.tv_sec = 0, .tv_nsec = UTIME_OMIT};
+  const timespec modification_time{.tv_sec = kSealedTime, .tv_nsec = 0};
+  const std::array times{access_time, modification_time};
   return ::fchmod(file.get(), kSealedMode) == 0 && ::futimens(file.get(), times.data()) == 0;
 }
 
@@ -30,46 +34,35 @@ BlobStore::BlobStore(const fs::path& directory, Lease& lease)
   create_private_directory(directory_);
 }
 
-bool BlobStore::verify(const Digest& digest) {
-  const fs::path path = path_of(digest);
-  const Fd file = Fd::open(path, O_RDONLY);
-  FileReader data(Fd::duplicate(file.get(), file.name()));
-  if (HashingReader(data).finish() != digest) {
-    ::unlink(path.c_str());
-    return false;
-  }
-  // If the file has become someone else's, it stays unsealed and is hashed again the next time.
-  seal(file);
-  return true;
+bool BlobStore::has(const image::Descriptor& blob) {
+  const std::optional<uint64_t> stored_size = size_of(blob.digest);
+  if (!stored_size) return false;
+  if (*stored_size == blob.size) return true;
+
+  // Either the file or the descriptor is wrong. A wrong file is removed, so that it can be fetched again.
+  verify(blob.digest);
+  return false;
 }
 
 std::optional<uint64_t> BlobStore::size_of(const Digest& digest) {
   lease_.pin(RecordKind::Blob, digest.bytes());
+
+  const fs::path path = path_of(digest);
   struct stat status {};
-  if (::stat(path_of(digest).c_str(), &status) != 0) {
+  if (::stat(path.c_str(), &status) != 0) {
     if (errno == ENOENT) return std::nullopt;
-    throw os_error("examine " + path_of(digest).string());
+    throw os_error("examine " + path.string());
   }
-  if (!is_sealed(status) && !verify(digest)) return std::nullopt;
+
+  const bool is_intact = is_sealed(status) || verify(digest);
+  if (!is_intact) return std::nullopt;
   return status.st_size;
-}
-
-bool BlobStore::has(const image::Descriptor& blob) {
-  const std::optional<uint64_t> size = size_of(blob.digest);
-  // Either the file or the descriptor is wrong, and only the file can be mended.
-  if (size && *size != blob.size) verify(blob.digest);
-  return size == blob.size;
-}
-
-void BlobStore::publish(AtomicFile& file, const image::Descriptor& blob) {
-  if (has(blob)) return;
-  if (!seal(file.fd())) throw os_error("set the mode and time of " + file.fd().name());
-  file.commit(path_of(blob.digest));
 }
 
 Digest BlobStore::put(std::string_view data) {
   const Digest digest = Digest::of(data);
   if (has({.digest = digest, .size = data.size()})) return digest;
+
   BlobWriter writer(*this);
   writer.write(data);
   return writer.commit().digest;
@@ -77,16 +70,17 @@ Digest BlobStore::put(std::string_view data) {
 
 void BlobStore::copy_from(image::BlobSource& source, const image::Descriptor& blob) {
   if (has(blob)) return;
+
   BulkFile file(directory_);
   copy(*image::open_verified(source, blob), file);
-  publish(file.finish(), blob);
+  seal_and_commit(file.finish(), blob);
 }
 
 std::unique_ptr<Reader> BlobStore::open(const image::Descriptor& blob) {
   if (!has(blob)) {
     throw Error(Fault::Host, "the store's blob " + blob.digest.str() + " is missing or was damaged")
         .kind(ErrorKind::DamagedData)
-        .remedy("build or import its image again");
+        .remedy("build or import the blob's image again");
   }
   return std::make_unique<FileReader>(path_of(blob.digest));
 }
@@ -94,6 +88,26 @@ std::unique_ptr<Reader> BlobStore::open(const image::Descriptor& blob) {
 std::optional<fs::path> BlobStore::trusted_file(const image::Descriptor& blob) {
   if (!has(blob)) return std::nullopt;
   return path_of(blob.digest);
+}
+
+bool BlobStore::verify(const Digest& digest) {
+  const fs::path path = path_of(digest);
+  const Fd file = Fd::open(path, O_RDONLY);
+  FileReader reader(Fd::duplicate(file.get(), file.name()));
+  if (HashingReader(reader).finish() != digest) {
+    ::unlink(path.c_str());
+    return false;
+  }
+
+  // Sealing fails if another user has come to own the file. The blob is then hashed again at its next use.
+  seal(file);
+  return true;
+}
+
+void BlobStore::seal_and_commit(AtomicFile& file, const image::Descriptor& blob) {
+  if (has(blob)) return;
+  if (!seal(file.fd())) throw os_error("set the mode and time of " + file.fd().name());
+  file.commit(path_of(blob.digest));
 }
 
 BlobWriter::BlobWriter(BlobStore& blobs) : blobs_(blobs), file_(blobs.directory_) {}
@@ -106,7 +120,7 @@ void BlobWriter::write(std::string_view data) {
 
 image::Descriptor BlobWriter::commit() {
   image::Descriptor blob{.digest = hash_.finish(), .size = size_};
-  blobs_.publish(file_.finish(), blob);
+  blobs_.seal_and_commit(file_.finish(), blob);
   return blob;
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
-// Manifests, configs and compressed layers, a file each, named by digest. Safe across threads and hosts.
+// The store's OCI blobs: manifests, configs and compressed layers. Each blob is a file named by its digest.
 //
-// Outputs hard-link these files, so a user can change one by accident. Each is therefore sealed: read-only,
-// with a fixed modification time that any write disturbs. One whose seal is broken is hashed again before it
-// is trusted, and dropped if it is bad.
+// Outputs hard-link these files, so a user can change a blob by accident. Each file is therefore "sealed": it
+// is read-only, and has a fixed modification time, which any write changes. A blob whose seal is broken is
+// hashed again before use, and is removed if the digest is wrong.
 
 #include <memory>
 #include <optional>
@@ -16,44 +16,51 @@
 
 namespace slipway::store {
 
+// Thread-safe. Several processes, on several hosts, may share the directory.
+// A blob that is looked up or added is pinned, so gc leaves the blob alone while this process lives.
 class BlobStore final : public image::BlobSource {
  public:
   BlobStore(const fs::path& directory, Lease& lease);
 
+  // Whether the store has an intact blob with this digest and size.
   bool has(const image::Descriptor& blob);
-  // Unset if there is no such blob.
+  // Returns nullopt if the store has no intact blob with this digest.
   std::optional<uint64_t> size_of(const Digest& digest);
 
-  // What is added is on the disk when the call returns.
+  // Adds a blob. The blob has been flushed to the disk when the call returns.
   Digest put(std::string_view data);
-  // Does nothing if the blob is here. A wrong size or digest is an error, and leaves nothing.
+  // Adds a blob from `source`, unless the store has the blob already.
+  // Throws, and adds nothing, if the size or the digest is wrong.
   void copy_from(image::BlobSource& source, const image::Descriptor& blob);
 
+  // Throws ErrorKind::DamagedData if the blob is missing.
   std::unique_ptr<Reader> open(const image::Descriptor& blob) override;
   std::optional<fs::path> trusted_file(const image::Descriptor& blob) override;
-  // Hashes it whatever its seal says, and removes it if it is bad.
+
+  // Hashes the blob even if it is sealed. Removes the blob and returns false if the digest is wrong.
   bool verify(const Digest& digest);
 
   const fs::path& directory() const { return directory_; }
-  // Where the blob would be. Nothing is checked.
+  // The path that a blob has or would have. Nothing is checked.
   fs::path path_of(const Digest& digest) const { return directory_ / digest.hex(); }
 
  private:
   friend class BlobWriter;
-  void publish(AtomicFile& file, const image::Descriptor& blob);
+  void seal_and_commit(AtomicFile& file, const image::Descriptor& blob);
 
   fs::path directory_;
   Lease& lease_;
 };
 
-// A new blob, hashed as it is written. Without `commit` it leaves nothing.
+// Writes a blob whose digest is not known in advance. A writer that is never committed leaves no file.
 class BlobWriter final : public Writer {
  public:
   explicit BlobWriter(BlobStore& blobs);
 
   void write(std::string_view data) override;
+  // The number of bytes written so far.
   uint64_t size() const { return size_; }
-  // The digest and size.
+  // Adds the blob to the store. Only the digest and the size of the result are set.
   image::Descriptor commit();
 
  private:

@@ -1,10 +1,15 @@
+// Adding content to a ContentStore, and checking that content is present. contents_read.cpp reads content.
+//
+// Each content has a record of the kind Content. The record's value is the bytes of a small content, or the
+// modification time of a large content's object.
+
 #include "store/contents.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -13,26 +18,56 @@
 namespace slipway::store {
 namespace {
 
-// Gives exactly `size` bytes of another reader.
+constexpr mode_t kObjectMode = 0400;
+// Queued records are written to the index once they reach this size.
+// A larger queue needs fewer transactions, and more memory.
+constexpr size_t kLargestRecordQueue = 8 * kMiB;
+
+// Reads exactly `size` bytes from another reader, and throws if that reader ends early.
 class ExactReader final : public Reader {
  public:
-  ExactReader(Reader& source, uint64_t size) : source_(source), left_(size) {}
+  ExactReader(Reader& source, uint64_t size) : source_(source), remaining_(size) {}
 
   size_t read(std::span<char> buffer) override {
-    if (left_ == 0) return 0;
-    const size_t count = source_.read(buffer.first(std::min<uint64_t>(buffer.size(), left_)));
+    if (remaining_ == 0) return 0;
+    const size_t wanted = std::min<uint64_t>(buffer.size(), remaining_);
+    const size_t count = source_.read(buffer.first(wanted));
     if (count == 0) throw Error(Fault::Input, "a file ended before its stated size");
-    left_ -= count;
+    remaining_ -= count;
     return count;
   }
 
  private:
   Reader& source_;
-  uint64_t left_;
+  uint64_t remaining_;
 };
 
-std::string time_of(const struct stat& status) {
+std::string encode_mtime(const struct stat& status) {
   return Encoder().number(status.st_mtim.tv_sec).number(status.st_mtim.tv_nsec).bytes();
+}
+
+void collect_contents(const image::Node& node, std::set<Digest>& seen, ContentList& contents) {
+  const image::FileInfo& info = node.info;
+  if (info.size > 0) {
+    const bool is_new = seen.insert(info.content).second;
+    if (is_new) contents.emplace_back(info.content, info.size);
+  }
+  for (const auto& [name, child] : node.children) collect_contents(*child, seen, contents);
+}
+
+// Makes `object` a hard link to `file`, replacing whatever is at `object`.
+// `file` is linked and not moved, so a process that is killed here loses nothing.
+void link_as_object(const fs::path& file, const fs::path& object) {
+  if (::link(file.c_str(), object.c_str()) == 0) return;
+  const auto failure = [&] { return os_error("add " + file.string() + " to the store"); };
+  if (errno != EEXIST) throw failure();
+
+  // link() cannot replace a file, but rename() can.
+  const fs::path temporary = object.parent_path() / (".slipway-" + random_hex(8));
+  if (::link(file.c_str(), temporary.c_str()) != 0) throw failure();
+  if (::rename(temporary.c_str(), object.c_str()) != 0) throw failure();
+  // rename() keeps both names if they are already links to the same inode.
+  ::unlink(temporary.c_str());
 }
 
 }  // namespace
@@ -40,12 +75,7 @@ std::string time_of(const struct stat& status) {
 ContentList contents_of(const image::Node& tree) {
   ContentList contents;
   std::set<Digest> seen;
-  const std::function<void(const image::Node&)> visit = [&](const image::Node& node) {
-    if (node.info.size > 0 && seen.insert(node.info.content).second)
-      contents.emplace_back(node.info.content, node.info.size);
-    for (const auto& child : node.children) visit(*child.second);
-  };
-  visit(tree);
+  collect_contents(tree, seen, contents);
   return contents;
 }
 
@@ -56,11 +86,12 @@ ContentStore::ContentStore(fs::path directory, Index& index, Lease& lease)
 }
 
 std::string ContentStore::object_name(const Digest& content) {
+  // As in git, the first two hex digits name a subdirectory.
   return std::string(kObjects) + "/" + content.hex().insert(2, "/");
 }
 
-fs::path ContentStore::new_object_path(const Digest& content) const {
-  fs::path path = directory_ / object_name(content);
+fs::path ContentStore::prepare_object_path(const Digest& content) const {
+  fs::path path = object_path(content);
   create_private_directory(path.parent_path());
   return path;
 }
@@ -72,67 +103,67 @@ Digest ContentStore::add(Reader& data, uint64_t size) {
     exact.fill(bytes);
     return add(bytes);
   }
-  return repeats_.add(
-      exact, size, [&](Reader& whole) { return add_object(whole, size); },
-      [&](const Digest& content) -> std::optional<Fd> {
-        if (!has(content, size)) return std::nullopt;
-        return Fd::open(directory_ / object_name(content), O_RDONLY);
-      });
-}
 
-Digest ContentStore::add_object(Reader& data, uint64_t size) {
-  AtomicFile file(directory_ / kObjects, Durability::Deferred, 0400);
-  HashingReader hashed(data);
-  copy(hashed, file);
-  const Digest content = hashed.finish();
-  if (!has(content, size)) {
-    file.commit(new_object_path(content));
-    remember_object(content);
-  }
-  return content;
+  const auto store_file = [&](Reader& file) { return add_object(file, size); };
+  const auto open_stored = [&](const Digest& content) -> std::optional<Fd> {
+    if (!has(content, size)) return std::nullopt;
+    return Fd::open(object_path(content), O_RDONLY);
+  };
+  return duplicates_.add(exact, size, store_file, open_stored);
 }
 
 Digest ContentStore::add(std::string_view data) {
   const Digest content = Digest::of(data);
+  if (data.empty()) return content;
+
   if (data.size() < kLargeSize) {
-    if (!data.empty()) remember(content, std::string(data));
+    queue_record(content, std::string(data));
   } else if (!has(content, data.size())) {
-    AtomicFile file(directory_ / kObjects, Durability::Deferred, 0400);
+    AtomicFile file(directory_ / kObjects, Durability::Deferred, kObjectMode);
     file.write(data);
-    file.commit(new_object_path(content));
-    remember_object(content);
+    commit_object(file, content);
   }
   return content;
+}
+
+Digest ContentStore::add_object(Reader& data, uint64_t size) {
+  AtomicFile file(directory_ / kObjects, Durability::Deferred, kObjectMode);
+  HashingReader hashing_reader(data);
+  copy(hashing_reader, file);
+
+  const Digest content = hashing_reader.finish();
+  if (!has(content, size)) commit_object(file, content);
+  return content;
+}
+
+void ContentStore::commit_object(AtomicFile& file, const Digest& content) {
+  file.commit(prepare_object_path(content));
+  queue_object_record(content);
 }
 
 Digest ContentStore::adopt(const fs::path& file, uint64_t size) {
-  if (size == 0) return {};
+  if (size == 0) return Digest();
   FileReader reader(Fd::open(file, O_RDONLY | O_NOFOLLOW));
   if (size < kLargeSize) return add(reader, size);
+
   const Digest content = HashingReader(reader).finish();
   if (has(content, size)) return content;
-  // The file stays as it is, so that whoever is killed here loses nothing.
-  const fs::path object = new_object_path(content);
-  const auto link = [&](const fs::path& name) { return ::link(file.c_str(), name.c_str()) == 0; };
-  if (!link(object)) {
-    const fs::path aside = object.parent_path() / (".slipway-" + random_hex(8));
-    if (errno != EEXIST || !link(aside) || ::rename(aside.c_str(), object.c_str()) != 0)
-      throw os_error("add " + file.string() + " to the store");
-    ::unlink(aside.c_str());  // rename leaves it if both are one file
-  }
-  remember_object(content);
+
+  link_as_object(file, prepare_object_path(content));
+  queue_object_record(content);
   return content;
 }
 
-void ContentStore::remember(const Digest& content, std::string bytes) {
+void ContentStore::queue_record(const Digest& content, std::string value) {
   const std::lock_guard lock(mutex_);
-  pending_bytes_ += Digest::kSize + bytes.size();
-  pending_.insert_or_assign(content, std::move(bytes));
-  if (pending_bytes_ >= 8 * kMiB) flush_locked();
+  queued_bytes_ += Digest::kSize + value.size();
+  queued_records_.insert_or_assign(content, std::move(value));
+  if (queued_bytes_ >= kLargestRecordQueue) flush_locked();
 }
 
-void ContentStore::remember_object(const Digest& content) {
-  remember(content, time_of(Fd::open(directory_ / object_name(content), O_PATH).status()));
+void ContentStore::queue_object_record(const Digest& content) {
+  const struct stat status = Fd::open(object_path(content), O_PATH).status();
+  queue_record(content, encode_mtime(status));
 }
 
 void ContentStore::flush() {
@@ -142,157 +173,94 @@ void ContentStore::flush() {
 
 void ContentStore::flush_locked() {
   std::vector<Index::Record> records;
-  records.reserve(pending_.size());
-  for (const auto& [content, bytes] : pending_) records.push_back({std::string(content.bytes()), bytes});
   std::vector<std::string_view> keys;
-  keys.reserve(records.size());
-  for (const Index::Record& record : records) keys.emplace_back(record.key);
+  records.reserve(queued_records_.size());
+  keys.reserve(queued_records_.size());
+  for (const auto& [content, value] : queued_records_) {
+    records.push_back({.key = std::string(content.bytes()), .value = value});
+    keys.push_back(content.bytes());
+  }
+
   lease_.pin_all(RecordKind::Content, keys);
   index_.put_all(RecordKind::Content, records);
-  pending_.clear();
-  pending_bytes_ = 0;
+  queued_records_.clear();
+  queued_bytes_ = 0;
 }
 
-std::optional<std::string> ContentStore::record_of(const Digest& content) {
+std::optional<std::string> ContentStore::find_record(const Digest& content) {
   {
     const std::lock_guard lock(mutex_);
-    if (const auto found = pending_.find(content); found != pending_.end()) return found->second;
+    const auto queued = queued_records_.find(content);
+    if (queued != queued_records_.end()) return queued->second;
   }
   return index_.get(RecordKind::Content, content.bytes());
-}
-
-bool ContentStore::has_object(const Digest& content, uint64_t size, std::optional<std::string> time) {
-  struct stat status {};
-  if (::stat((directory_ / object_name(content)).c_str(), &status) != 0) return false;
-  if (!time) time = record_of(content);
-  return time && ((*time == time_of(status) && static_cast<uint64_t>(status.st_size) == size) ||
-                  verify(content, size));
 }
 
 bool ContentStore::has(const Digest& content, uint64_t size) {
   if (size == 0) return true;
   lease_.pin(RecordKind::Content, content.bytes());
-  return size >= kLargeSize ? has_object(content, size) : record_of(content).has_value();
+  if (size >= kLargeSize) return has_object(content, size);
+  return find_record(content).has_value();
 }
 
 std::vector<bool> ContentStore::has_all(const ContentList& contents) {
   std::vector<std::string> keys;
   keys.reserve(contents.size());
-  for (const auto& entry : contents) keys.emplace_back(entry.first.bytes());
+  for (const auto& [content, size] : contents) keys.emplace_back(content.bytes());
   lease_.pin_all(RecordKind::Content, {keys.begin(), keys.end()});
   const std::vector<std::optional<std::string>> records = index_.get_all(RecordKind::Content, keys);
-  std::vector<bool> found;
-  for (const auto& [content, size] : contents) {
-    const std::optional<std::string>& record = records[found.size()];
-    found.push_back(size == 0 || (record && (size < kLargeSize || has_object(content, size, record))));
+
+  std::vector<bool> is_present(contents.size());
+  for (size_t i = 0; i < contents.size(); ++i) {
+    const auto& [content, size] = contents[i];
+    const bool has_record = records[i].has_value();
+    if (size < kLargeSize) {
+      is_present[i] = size == 0 || has_record;
+    } else {
+      is_present[i] = has_record && has_object(content, size, records[i]);
+    }
   }
-  return found;
+  return is_present;
+}
+
+// A caller that has already read the object's record passes it as `recorded_mtime`.
+bool ContentStore::has_object(const Digest& content, uint64_t size,
+                              std::optional<std::string> recorded_mtime) {
+  struct stat status {};
+  if (::stat(object_path(content).c_str(), &status) != 0) return false;
+  if (!recorded_mtime) recorded_mtime = find_record(content);
+  if (!recorded_mtime) return false;
+
+  const bool is_unchanged =
+      *recorded_mtime == encode_mtime(status) && static_cast<uint64_t>(status.st_size) == size;
+  return is_unchanged || verify(content, size);
 }
 
 bool ContentStore::verify(const Digest& content, uint64_t size) {
-  const fs::path path = directory_ / object_name(content);
-  if (size < kLargeSize && Digest::of(record_of(content).value_or("")) == content) return true;
-  if (size >= kLargeSize && is_file(path)) {
-    if (FileReader reader(path); HashingReader(reader).finish() == content) {
-      remember_object(content);
-      return true;
-    }
-    ::unlink(path.c_str());
-  }
-  index_.erase(RecordKind::Content, content.bytes());
-  return false;
-}
-
-void ContentStore::gather(const image::Node& tree) {
-  if (!supplier_) return;
-  supplier_(tree);
-  flush();
-  const ContentList all = contents_of(tree);
-  const std::vector<bool> present = has_all(all);
-  if (const auto missing = std::ranges::find(present, false); missing != present.end())
-    throw damaged(all[missing - present.begin()].first);
-}
-
-bool ContentStore::is_supplied(const Digest& content, uint64_t size) {
-  if (supplier_) supplier_({{.type = image::FileType::Regular, .size = size, .content = content}, {}});
-  return supplier_ && has(content, size);
-}
-
-void ContentStore::require(const image::Node& tree) {
-  if (tree.info.size >= kLargeSize && !has_object(tree.info.content, tree.info.size))
-    throw damaged(tree.info.content);
-  for (const auto& child : tree.children) require(*child.second);
-}
-
-Error ContentStore::damaged(const Digest& content) {
-  found_damage_ = true;
-  return Error(Fault::Host, "the store's content " + content.str() + " is missing or damaged")
-      .kind(ErrorKind::DamagedData)
-      .remedy("run slipway gc --verify; what held it is then fetched or built again");
-}
-
-Fd ContentStore::open_object(const Digest& content, uint64_t size) {
-  if (!has_object(content, size) && !is_supplied(content, size)) throw damaged(content);
-  return Fd::open(directory_ / object_name(content), O_RDONLY);
-}
-
-std::string ContentStore::read_small(const Digest& content, uint64_t size) {
-  if (size == 0) return {};
-  std::optional<std::string> bytes = record_of(content);
-  if (!bytes && is_supplied(content, size)) bytes = record_of(content);
-  if (bytes && Digest::of(*bytes) == content) return std::move(*bytes);
-  verify(content, size);
-  throw damaged(content);
-}
-
-void ContentStore::read(const Digest& content, uint64_t size, uint64_t offset, std::span<char> buffer) {
-  const size_t count = size < kLargeSize
-                           ? read_small(content, size).copy(buffer.data(), buffer.size(), offset)
-                           : open_object(content, size).read_at(buffer, offset);
-  if (count != buffer.size()) throw damaged(content);
-}
-
-void ContentStore::read_each(const std::vector<Reading>& readings) {
-  std::vector<std::string> keys;
-  for (const Reading& one : readings) {
-    if (one.size < kLargeSize) keys.emplace_back(one.content.bytes());
-  }
-  const std::vector<std::optional<std::string>> rows =
-      keys.empty() ? std::vector<std::optional<std::string>>() : index_.get_all(RecordKind::Content, keys);
-  auto next = rows.begin();
-  for (const auto& [content, size, offset, buffer] : readings) {
-    const std::optional<std::string>* row = size < kLargeSize ? &*next++ : nullptr;
-    const bool is_sound = row != nullptr && *row && (*row)->size() == size && Digest::of(**row) == content;
-    if (!is_sound || (*row)->copy(buffer.data(), buffer.size(), offset) != buffer.size())
-      read(content, size, offset, buffer);
-  }
-}
-
-void ContentStore::copy_to(const Digest& content, uint64_t size, const Fd& file) {
-  if (size < kLargeSize) {
-    file.write(read_small(content, size));
+  bool is_intact = false;
+  if (size >= kLargeSize) {
+    is_intact = verify_object(content);
   } else {
-    clone_file(open_object(content, size), file);
+    is_intact = Digest::of(find_record(content).value_or("")) == content;
   }
+
+  if (!is_intact) index_.erase(RecordKind::Content, content.bytes());
+  return is_intact;
 }
 
-std::string ContentStore::read_all(const Digest& content, uint64_t size) {
-  std::string bytes(size, '\0');
-  read(content, size, 0, bytes);
-  if (size >= kLargeSize && Digest::of(bytes) != content && !verify(content, size)) throw damaged(content);
-  return bytes;
-}
+bool ContentStore::verify_object(const Digest& content) {
+  const fs::path path = object_path(content);
+  if (!is_file(path)) return false;
 
-Fd ContentStore::open_file(const Digest& content, uint64_t size) {
-  if (size >= kLargeSize) return open_object(content, size);
-  Fd file(::memfd_create("content", MFD_CLOEXEC), "a small file");
-  file.write(read_all(content, size));
-  return file;
-}
+  FileReader reader(path);
+  if (HashingReader(reader).finish() != content) {
+    ::unlink(path.c_str());
+    return false;
+  }
 
-std::unique_ptr<Reader> ContentStore::open(const Digest& content, uint64_t size) {
-  if (size < kLargeSize) return std::make_unique<StringReader>(read_small(content, size));
-  return std::make_unique<FileReader>(open_object(content, size));
+  // With the current mtime on record, the next use of the object needs no hashing.
+  queue_object_record(content);
+  return true;
 }
 
 }  // namespace slipway::store

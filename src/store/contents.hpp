@@ -1,91 +1,133 @@
 #pragma once
 
+// Content-addressed storage for the bytes of regular files. A "content" is the bytes of a file, and is stored
+// once, under its digest, however many files have those bytes.
+//
+//   small content   is a row of the index, where it costs no inode and no flush of its own
+//   large content   is an "object": a file that an overlay can read in place
+//
+// The index records the modification time of each object. An object whose time has changed is hashed again
+// before use, and is removed if the digest is wrong.
+
 #include <atomic>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/units.hpp"
 #include "image/content.hpp"
 #include "image/tree.hpp"
+#include "store/duplicates.hpp"
 #include "store/index.hpp"
-#include "store/repeats.hpp"
 
 namespace slipway::store {
 
-using ContentList = std::vector<std::pair<Digest, uint64_t>>;  // with sizes
-// Those that are not empty, once each, in the order of the paths.
+// The digest and the size of each content.
+using ContentList = std::vector<std::pair<Digest, uint64_t>>;
+
+// The distinct contents of a tree's non-empty files, in the order of the files' paths.
 ContentList contents_of(const image::Node& tree);
 
-// The bytes of every regular file, once each, by digest. Large ones are files in objects/, which an overlay
-// can read in place. Small ones are rows of the index, where they cost no inode and no flush of their own.
-//
-// The index has the time of each large one. One whose time differs is hashed again, and dropped if it is bad.
+// Thread-safe. Functions take a content's size as well as its digest, since the size says where to look.
 class ContentStore final : public image::ContentSource, public image::ContentSink {
  public:
-  static constexpr uint64_t kLargeSize = 16 * kKiB;  // part of the store's format
-  // A name that no image has a use for, since directory() is the lowest layer of overlays.
+  // Content of at least this size is an object. The value is part of the store's format.
+  static constexpr uint64_t kLargeSize = 16 * kKiB;
+  // The subdirectory of directory() that has the objects. directory() is the lowest layer of overlays, so
+  // the name must clash with no file of an image.
   static constexpr std::string_view kObjects = ".slipway-objects";
 
   ContentStore(fs::path directory, Index& index, Lease& lease);
 
-  Digest add(Reader& data, uint64_t size) override;
-  Digest add(std::string_view data);
-  // Adds a file of the store's file system that will never change again, by a link if it is large and new.
-  Digest adopt(const fs::path& file, uint64_t size);
-  // Additions are recorded in batches: call this before recording anything that names them.
-  void flush();
-
-  bool has(const Digest& content, uint64_t size);
-  // Faster for many; it may miss one that was added a moment ago.
-  std::vector<bool> has_all(const ContentList& contents);
-  // The same, by hashing it in any case.
-  bool verify(const Digest& content, uint64_t size);
-  // Content may be elsewhere until it is needed. The supplier adds what it can of a tree's. Set it while no
-  // other thread uses this.
-  void set_supplier(std::function<void(const image::Node&)> supplier) { supplier_ = std::move(supplier); }
-  bool has_supplier() const { return supplier_ != nullptr; }
-  // Asks it for all of a tree at once, which is faster than file by file. Throws if any stays missing.
-  void gather(const image::Node& tree);
-  // Throws unless all the large files of a tree are sound.
-  void require(const image::Node& tree);
-  // Whether something that was needed was missing or damaged.
-  bool found_damage() const { return found_damage_; }
-  bool take_damage() { return found_damage_.exchange(false); }
-  void read(const Digest& content, uint64_t size, uint64_t offset, std::span<char> buffer) override;
-  void read_each(const std::vector<Reading>& readings) override;  // the small ones in one transaction
-  void copy_to(const Digest& content, uint64_t size, const Fd& file) override;
-  std::string read_all(const Digest& content, uint64_t size);
-  Fd open_file(const Digest& content, uint64_t size);  // to read at any offset
-  std::unique_ptr<Reader> open(const Digest& content, uint64_t size);
-
   const fs::path& directory() const { return directory_; }
-  // Where large content lies, below directory(). All of it is in kObjects.
+  // The path of an object, relative to directory().
   static std::string object_name(const Digest& content);
 
+  // Adding content.
+
+  Digest add(Reader& data, uint64_t size) override;
+  Digest add(std::string_view data);
+  // Adds a file's content, by a hard link if the content is large and new.
+  // The file must be on the store's file system, and must never change again.
+  Digest adopt(const fs::path& file, uint64_t size);
+  // Additions reach the index in batches. Call flush() before writing a record that refers to added content.
+  void flush();
+
+  // Checking content.
+
+  // Whether the content is present and intact. Pins the content.
+  bool has(const Digest& content, uint64_t size);
+  // Like has(), but faster for many contents. May miss content that has not been flushed.
+  std::vector<bool> has_all(const ContentList& contents);
+  // Hashes the content even if nothing suggests damage. Removes the content and returns false if it is bad.
+  bool verify(const Digest& content, uint64_t size);
+  // Throws unless the objects of all large files in `tree` are present and intact.
+  void require_objects(const image::Node& tree);
+
+  // Whether a caller has needed content that was missing or damaged.
+  bool found_damage() const { return found_damage_; }
+  // Returns found_damage(), and resets it.
+  bool take_damage() { return found_damage_.exchange(false); }
+
+  // Fetching content lazily. Content may stay in a shared cache until a caller needs the bytes.
+
+  // Adds to the store as much of a tree's missing content as it can fetch.
+  using Supplier = std::function<void(const image::Node& tree)>;
+  // Not thread-safe.
+  void set_supplier(Supplier supplier) { supplier_ = std::move(supplier); }
+  bool has_supplier() const { return supplier_ != nullptr; }
+  // Fetches all missing content of a tree at once, which is faster than fetching file by file.
+  // Throws if any content stays missing. Does nothing if there is no supplier.
+  void gather(const image::Node& tree);
+
+  // Reading content. These functions ask the supplier for missing content, and throw ErrorKind::DamagedData
+  // if the content cannot be had.
+
+  void read(const Digest& content, uint64_t size, uint64_t offset, std::span<char> buffer) override;
+  // Reads all the small contents in a single transaction.
+  void read_each(const std::vector<Reading>& readings) override;
+  std::string read_all(const Digest& content, uint64_t size);
+  void copy_to(const Digest& content, uint64_t size, const Fd& file) override;
+  std::unique_ptr<Reader> open(const Digest& content, uint64_t size);
+  // Returns a descriptor for use with read_at().
+  Fd open_file(const Digest& content, uint64_t size);
+
  private:
+  fs::path object_path(const Digest& content) const { return directory_ / object_name(content); }
+
+  // contents.cpp
+  fs::path prepare_object_path(const Digest& content) const;
   Digest add_object(Reader& data, uint64_t size);
-  void remember(const Digest& content, std::string bytes);
-  void remember_object(const Digest& content);
+  void commit_object(AtomicFile& file, const Digest& content);
+  void queue_record(const Digest& content, std::string value);
+  void queue_object_record(const Digest& content);
   void flush_locked();
-  std::optional<std::string> record_of(const Digest& content);
-  bool has_object(const Digest& content, uint64_t size, std::optional<std::string> time = {});
-  bool is_supplied(const Digest& content, uint64_t size);
-  Error damaged(const Digest& content);
-  fs::path new_object_path(const Digest& content) const;
+  std::optional<std::string> find_record(const Digest& content);
+  bool has_object(const Digest& content, uint64_t size, std::optional<std::string> recorded_mtime = {});
+  bool verify_object(const Digest& content);
+
+  // contents_read.cpp
+  bool fetch_from_supplier(const Digest& content, uint64_t size);
   Fd open_object(const Digest& content, uint64_t size);
   std::string read_small(const Digest& content, uint64_t size);
+  // Sets found_damage(), and returns the error to throw.
+  Error report_damage(const Digest& content);
 
   fs::path directory_;
   Index& index_;
   Lease& lease_;
-  std::function<void(const image::Node&)> supplier_;
-  Repeats repeats_;
+  Supplier supplier_;
+  DuplicateDetector duplicates_;
   std::atomic<bool> found_damage_ = false;
-  std::mutex mutex_;
-  std::map<Digest, std::string> pending_;
-  size_t pending_bytes_ = 0;
+
+  std::mutex mutex_;  // guards the two members below
+  std::map<Digest, std::string> queued_records_;
+  size_t queued_bytes_ = 0;
 };
 
 }  // namespace slipway::store

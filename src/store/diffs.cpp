@@ -7,52 +7,60 @@
 namespace slipway::store {
 
 std::string DiffRef::encode() const {
-  return Encoder()
-      .digest(manifest)
-      .number(manifest_size)
-      .digest(files)
-      .number(empty ? 1 : 0)
-      .number(tar_size)
-      .bytes();
+  Encoder out;
+  out.digest(manifest);
+  out.number(encoded_size);
+  out.digest(files);
+  out.boolean(empty);
+  out.number(tar_size);
+  return out.bytes();
 }
 
-DiffRef DiffRef::decode(std::string_view text) {
-  Decoder in(text);
-  return {.manifest = in.digest(),
-          .manifest_size = in.number(),
-          .files = in.digest(),
-          .empty = in.number() != 0,
-          .tar_size = in.number()};
+DiffRef DiffRef::decode(std::string_view bytes) {
+  Decoder in(bytes);
+  DiffRef diff;
+  diff.manifest = in.digest();
+  diff.encoded_size = in.number();
+  diff.files = in.digest();
+  diff.empty = in.boolean();
+  diff.tar_size = in.number();
+  return diff;
 }
 
 DiffRef DiffStore::save(const image::NodePtr& diff) {
   contents_.gather(*diff);
-  return expect(diff);
+  return save_without_content(diff);
 }
 
-DiffRef DiffStore::expect(const image::NodePtr& diff) {
-  const std::string manifest = encode_tree(*diff);
-  const Digest digest = contents_.add(manifest);
+DiffRef DiffStore::save_without_content(const image::NodePtr& diff) {
+  const std::string encoded = encode_tree(*diff);
+  const Digest digest = contents_.add(encoded);
   contents_.flush();
-  const DiffRef saved = keep(diff, digest, manifest.size());
+
+  const DiffRef saved = add_to_memory(diff, digest, encoded.size());
   lease_.pin(RecordKind::Diff, saved.encode());
   return saved;
 }
 
 DiffRef DiffStore::hold(const image::NodePtr& diff) {
-  const std::string manifest = encode_tree(*diff);
-  return keep(diff, Digest::of(manifest), manifest.size());
-}
-
-DiffRef DiffStore::keep(const image::NodePtr& diff, const Digest& manifest, uint64_t size) {
-  loaded_[manifest].get([&] { return diff; });
-  return {manifest, size, digest_of_files(*diff), diff->children.empty(), image::tar_size_of(*diff)};
+  const std::string encoded = encode_tree(*diff);
+  return add_to_memory(diff, Digest::of(encoded), encoded.size());
 }
 
 image::NodePtr DiffStore::load(const DiffRef& diff) {
   lease_.pin(RecordKind::Diff, diff.encode());
-  return loaded_[diff.manifest].get(
-      [&] { return decode_tree(contents_.read_all(diff.manifest, diff.manifest_size)); });
+  const auto read_diff = [&] { return decode_tree(contents_.read_all(diff.manifest, diff.encoded_size)); };
+  return in_memory_[diff.manifest].get(read_diff);
+}
+
+DiffRef DiffStore::add_to_memory(const image::NodePtr& diff, const Digest& encoded_digest,
+                                 uint64_t encoded_size) {
+  in_memory_[encoded_digest].get([&] { return diff; });
+  return {.manifest = encoded_digest,
+          .encoded_size = encoded_size,
+          .files = digest_of_files(*diff),
+          .empty = diff->children.empty(),
+          .tar_size = image::tar_size_of(*diff)};
 }
 
 }  // namespace slipway::store

@@ -1,5 +1,8 @@
 #pragma once
 
+// Stored diffs. A diff is a tree of the files that a step or a layer changed (image/tree.hpp).
+// A diff is stored as an encoded tree (store/tree_encoding.hpp) in the ContentStore.
+
 #include <cstdint>
 #include <mutex>
 #include <string>
@@ -11,38 +14,45 @@
 
 namespace slipway::store {
 
-// Names a stored diff.
+// Refers to a stored diff, and tells enough about the diff that most callers need not load it.
 struct DiffRef {
-  Digest manifest;  // of the serialised diff, which is kept as content
-  uint64_t manifest_size = 0;
-  Digest files;  // the same with the times left out: equal for two runs that made the same files
+  // The digest and the size of the encoded tree.
+  Digest manifest;
+  uint64_t encoded_size = 0;
+  // A digest that ignores file times. Two runs that made the same files have the same value.
+  Digest files;
+  // Whether the diff changes nothing.
   bool empty = false;
-  uint64_t tar_size = 0;  // at most, as a layer
+  // An upper bound on the size of the diff as an uncompressed layer.
+  uint64_t tar_size = 0;
 
-  // As a value of the index.
+  // The form that records of the index use.
   std::string encode() const;
-  static DiffRef decode(std::string_view text);
+  static DiffRef decode(std::string_view bytes);
 };
 
-// Diffs by the digest of their manifest. One that was saved or loaded stays in memory. Safe across threads.
+// Thread-safe. A diff that has been saved or loaded stays in memory.
 class DiffStore {
  public:
   DiffStore(ContentStore& contents, Lease& lease) : contents_(contents), lease_(lease) {}
 
-  // The content of its files must have been added; it is flushed here.
+  // Stores a diff. The content of its files must have been added, or be available from the ContentStore's
+  // supplier. The content is fetched and flushed here.
   DiffRef save(const image::NodePtr& diff);
-  // The same for one whose content is still with the supplier. No record of the index may name it yet.
-  DiffRef expect(const image::NodePtr& diff);
-  // Only in memory, for this process.
+  // Stores a diff, but leaves the content of its files with the supplier.
+  // No record of the index may refer to the diff until that content has arrived.
+  DiffRef save_without_content(const image::NodePtr& diff);
+  // Keeps a diff in memory only, so that load() works in this process.
   DiffRef hold(const image::NodePtr& diff);
+
   image::NodePtr load(const DiffRef& diff);
 
  private:
-  DiffRef keep(const image::NodePtr& diff, const Digest& manifest, uint64_t size);
+  DiffRef add_to_memory(const image::NodePtr& diff, const Digest& encoded_digest, uint64_t encoded_size);
 
   ContentStore& contents_;
   Lease& lease_;
-  PerKey<Digest, Once<image::NodePtr>> loaded_;
+  PerKey<Digest, Once<image::NodePtr>> in_memory_;  // by the digest of the encoded tree
 };
 
 }  // namespace slipway::store

@@ -3,9 +3,20 @@
 #include "base/error.hpp"
 
 namespace slipway::store {
+namespace {
+
+// Each byte of a LEB128 number carries seven bits. The top bit is set on every byte but the last.
+constexpr unsigned kPayloadBits = 7;
+constexpr uint64_t kPayloadMask = 0x7f;
+constexpr uint64_t kContinuationBit = 0x80;
+
+}  // namespace
 
 Encoder& Encoder::number(uint64_t value) {
-  for (; value >= 0x80; value >>= 7) bytes_ += static_cast<char>(value | 0x80);
+  while (value > kPayloadMask) {
+    bytes_ += static_cast<char>(value | kContinuationBit);
+    value >>= kPayloadBits;
+  }
   bytes_ += static_cast<char>(value);
   return *this;
 }
@@ -23,20 +34,21 @@ Encoder& Encoder::digest(const Digest& value) {
 
 uint64_t Decoder::number() {
   uint64_t value = 0;
-  for (unsigned shift = 0; shift < 64; shift += 7) {
-    const auto byte = static_cast<unsigned char>(take(1)[0]);
-    value |= static_cast<uint64_t>(byte & 0x7f) << shift;
-    if (byte < 0x80) break;
+  for (unsigned shift = 0; shift < 64; shift += kPayloadBits) {
+    const auto byte = static_cast<unsigned char>(read_bytes(1).front());
+    value |= (byte & kPayloadMask) << shift;
+    if ((byte & kContinuationBit) == 0) break;
   }
   return value;
 }
 
-std::string_view Decoder::take(uint64_t size) {
-  if (size > bytes_.size())
+std::string_view Decoder::read_bytes(uint64_t count) {
+  if (count > unread_.size()) {
     throw Error(Fault::Host, "a record of the store is damaged").kind(ErrorKind::DamagedData);
-  const std::string_view taken = bytes_.substr(0, size);
-  bytes_.remove_prefix(size);
-  return taken;
+  }
+  const std::string_view bytes = unread_.substr(0, count);
+  unread_.remove_prefix(count);
+  return bytes;
 }
 
 }  // namespace slipway::store

@@ -1,7 +1,13 @@
 #pragma once
 
-// The binary form of manifests and index values: numbers as little-endian base-128, text after its length,
-// digests as their 32 bytes.
+// The binary format of encoded trees and of the index's values.
+//
+//   number    unsigned LEB128: seven bits in each byte, the lowest bits first
+//   boolean   the number 0 or 1
+//   text      the length as a number, and then the bytes
+//   digest    32 raw bytes
+//
+// Fields have no tags, so a Decoder must read the same fields, in the same order, that the Encoder wrote.
 
 #include <cstdint>
 #include <string>
@@ -11,29 +17,38 @@
 
 namespace slipway::store {
 
+// Appends fields to a buffer. Calls can be chained.
 class Encoder {
  public:
   Encoder& number(uint64_t value);
+  Encoder& boolean(bool value) { return number(value ? 1 : 0); }
   Encoder& text(std::string_view value);
   Encoder& digest(const Digest& value);
+
   const std::string& bytes() const { return bytes_; }
 
  private:
   std::string bytes_;
 };
 
-// Reading past the end is an error of the host: the store is damaged.
+// Reads fields from a buffer, which must outlive the Decoder and every result of text().
+// Reading past the end of the buffer throws ErrorKind::DamagedData.
 class Decoder {
  public:
-  explicit Decoder(std::string_view bytes) : bytes_(bytes) {}
+  explicit Decoder(std::string_view bytes) : unread_(bytes) {}
+
   uint64_t number();
-  bool is_done() const { return bytes_.empty(); }
-  std::string_view text() { return take(number()); }
-  Digest digest() { return Digest::from_bytes(take(Digest::kSize)); }
+  bool boolean() { return number() != 0; }
+  std::string_view text() { return read_bytes(number()); }
+  Digest digest() { return Digest::from_bytes(read_bytes(Digest::kSize)); }
+
+  // Whether the whole buffer has been read.
+  bool is_done() const { return unread_.empty(); }
 
  private:
-  std::string_view take(uint64_t size);
-  std::string_view bytes_;
+  std::string_view read_bytes(uint64_t count);
+
+  std::string_view unread_;
 };
 
 }  // namespace slipway::store

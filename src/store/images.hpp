@@ -1,10 +1,12 @@
 #pragma once
 
-// Whole images: finding them in the store, and bringing them in from this machine's files.
+// Whole images: finding images in the store, copying images into the store, and opening images in local
+// files. Nothing here contacts a registry, except through the blob source of an image that the caller passes.
 
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/error.hpp"
 #include "base/fd.hpp"
@@ -16,37 +18,53 @@ namespace slipway::store {
 
 class Store;
 
-// By tag or digest; unset if the store lacks it. `platform` counts where a digest is that of an index.
+// Images in the store (images.cpp).
+
+// Finds an image by its tag, or else by the digest in `name`. Returns nullopt if the store lacks the image.
+// `platform` matters only if the digest belongs to an OCI index.
 std::optional<image::Image> find_image(Store& store, const image::Reference& name,
                                        const image::Platform& platform = image::Platform::host());
 
-// The same image with all its blobs in the store, verified. It gets no name.
-// `copied` hears of each layer that was not there, from any thread.
+// Whether `name` is a digest, or at least 12 hex digits of a digest. No registry should be asked for such a
+// name.
+bool looks_like_id(std::string_view name);
+// Any image can be found by the full digest of its manifest. A tagged image can also be found by the digest
+// of its config, or by a prefix of either digest.
+std::optional<image::Image> find_image_by_id(Store& store, std::string_view id);
+
+// Copies and verifies all blobs of an image. Returns the same image, with the store as its blob source.
+// The image gets no tag. `on_layer_copied` is called, from any thread, for each layer that the store lacked.
 image::Image copy_into(Store& store, const image::Image& image,
-                       const std::function<void(const image::Descriptor&)>& copied = {});
-// Only its manifest and config.
+                       const std::function<void(const image::Descriptor&)>& on_layer_copied = {});
+// Copies only the manifest and the config.
 void keep_documents(Store& store, const image::Image& image);
 
-// An image of one layer, in the store, from a directory or a tar archive (compressed or not) of a root file
-// system. Its history and diff ids are set here. Unless `config` says when it was created, that is the time
-// of its newest file, so the same files give the same image.
+// The error for a name that the store lacks.
+Error no_such_image(Store& store, const std::string& name);
+// Returns `did you mean "NAME"?` if the store has an image with a similar name, and otherwise `fallback`.
+std::string suggest_image(Store& store, const std::string& name, std::string fallback);
+
+// Images in local files (image_files.cpp).
+
+// Makes a single-layer image in the store from a root file system: a directory, or a tar archive that may be
+// compressed. The history and the diff ids of `config` are overwritten. If `config` has no creation time, the
+// time of the newest file is used, so the same files always give the same image.
 image::Image import_root(Store& store, const fs::path& tar_or_directory, image::Config config);
 
-// Opens oci:DIR[:TAG|@DIGEST], oci-layout://DIR[:TAG|@DIGEST], oci-archive:FILE[:TAG],
-// docker-archive:FILE[:NAME], dir:DIR, or a name or id in the store. Unset only for a well-formed name that
-// the store lacks. Layouts and archives are read in place.
+// Opens an image that is named in any of these ways:
+//
+//   oci:DIR[:TAG|@DIGEST]     oci-layout://DIR[:TAG|@DIGEST]
+//   oci-archive:FILE[:TAG]    docker-archive:FILE[:NAME]
+//   dir:DIR                   a name or an id in the store
+//
+// Layouts and archives are read in place. Returns nullopt only for a well-formed name that the store lacks.
 std::optional<image::Image> open_local_image(Store& store, const std::string& name,
                                              const image::Platform& platform);
-// The same, with an error for a name that the store lacks.
+// Like open_local_image(), but throws no_such_image() if the store lacks the name.
 image::Image require_local_image(Store& store, const std::string& name, const image::Platform& platform);
-Error no_such_image(Store& store, const std::string& name);
-// `did you mean "NAME"?` if the store has an image with a similar name, else `otherwise`.
-std::string suggest_image(Store& store, const std::string& name, std::string otherwise);
-// Whether it is a digest or the start of one, which no registry should be asked for.
-bool looks_like_id(std::string_view name);
 
-// Opens an image layout, an image archive or a root file system, told apart by content. "-" is standard
-// input.
+// Opens an OCI layout, an image archive or a root file system. The content of `path` decides which it is.
+// The path "-" means standard input.
 image::Image open_path(Store& store, const fs::path& path, const image::Platform& platform);
 
 }  // namespace slipway::store

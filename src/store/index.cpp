@@ -1,24 +1,31 @@
 #include "store/index.hpp"
 
 #include <fcntl.h>
-#include <sqlite3.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <atomic>
-#include <map>
-#include <mutex>
-#include <variant>
+#include <algorithm>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "store/database.hpp"
 
 namespace slipway::store {
 namespace {
 
-constexpr int kPatienceMs = 10 * 60 * 1000;
+// How long a statement waits for other processes' transactions before it fails.
+constexpr int kBusyTimeoutMs = 10 * 60 * 1000;
+// Readers in other processes may keep the write-ahead log in use. shrink() waits only briefly for them.
+constexpr int kShrinkBusyTimeoutMs = 1000;
+// Erasures are split into transactions of this size, since a full disk has little room for the log.
+constexpr size_t kErasuresPerTransaction = 2000;
 
+// These settings take effect only before the first table is created.
+constexpr const char* kNewFileSettings = "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL";
+
+// The log is checkpointed every 4096 pages, and the page cache takes 16384 KiB.
+// `durability` has a single row: the boot id, and the highest serial number that sync() has flushed.
 constexpr const char* kSchema = R"(
   PRAGMA journal_mode = WAL;
   PRAGMA synchronous = NORMAL;
@@ -30,250 +37,175 @@ constexpr const char* kSchema = R"(
   CREATE TABLE IF NOT EXISTS durability (boot BLOB NOT NULL, synced INTEGER NOT NULL);
 )";
 
-constexpr const char* kGet = "SELECT value FROM records WHERE kind = ? AND key = ?";
-// With OR FAIL, SQLite keeps no journal from which to undo a single statement. That would cost more than all
-// the rest, and a failure undoes the whole transaction anyway.
-constexpr const char* kInsert = "INSERT OR FAIL INTO records (kind, key, value) VALUES (?, ?, ?)";
-constexpr const char* kErase = "DELETE FROM records WHERE kind = ? AND key = ?";
+constexpr const char* kSelectValue = "SELECT value FROM records WHERE kind = ? AND key = ?";
+constexpr const char* kSelectExists = "SELECT 1 FROM records WHERE kind = ? AND key = ?";
+constexpr const char* kSelectKind =
+    "SELECT key, iif(?2 > 0, substr(value, 1, ?2), x''), length(value) FROM records WHERE kind = ?1";
+// With OR FAIL, SQLite keeps no statement journal. That journal would cost more than the insert itself, and
+// a failure rolls back the whole transaction anyway.
+constexpr const char* kInsertRecord = "INSERT OR FAIL INTO records (kind, key, value) VALUES (?, ?, ?)";
+constexpr const char* kDeleteRecord = "DELETE FROM records WHERE kind = ? AND key = ?";
 
-fs::path mark_of(const fs::path& file) { return file.string() + "-damaged"; }
+int64_t kind_number(RecordKind kind) { return static_cast<int64_t>(kind); }
 
-int64_t number(RecordKind kind) { return static_cast<int64_t>(kind); }
+// Whether gc evicts records of this kind to free space. Such records must be pinned while they are in use.
+bool is_evictable(RecordKind kind) {
+  switch (kind) {
+    case RecordKind::Step:
+    case RecordKind::Unpacked:
+    case RecordKind::Layer:
+    case RecordKind::Directory:
+    case RecordKind::Download: return true;
+    default: return false;
+  }
+}
+
+// Records of these kinds need no sync(). They refer to no file, and losing them costs only a moment.
+bool is_disposable(RecordKind kind) {
+  return kind == RecordKind::FileDigest || kind == RecordKind::Shortcut || kind == RecordKind::Used;
+}
+
+void write_record(Database& database, RecordKind kind, const Index::Record& record) {
+  const std::optional<std::string> old_value = database.query(kSelectValue, {kind_number(kind), record.key});
+  // An unchanged record must keep its serial number. With a higher number, a reboot could drop the record
+  // while synced records still depend on it.
+  if (old_value == record.value) return;
+
+  if (old_value) database.query(kDeleteRecord, {kind_number(kind), record.key});
+  database.query(kInsertRecord, {kind_number(kind), record.key, record.value});
+}
 
 }  // namespace
 
-struct Index::Database {
-  using Parameter = std::variant<int64_t, std::string_view>;
-
-  fs::path file;
-  std::mutex mutex;
-  bool unsynced = false;
-  std::atomic<bool> has_grown = false;
-  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection{nullptr, sqlite3_close};
-  std::map<const char*, std::shared_ptr<sqlite3_stmt>> statements;
-
-  void check(int code) const {
-    if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return;
-    if (code == SQLITE_FULL) throw os_error("write " + file.string(), ENOSPC);
-    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
-      write_file(mark_of(file), "");
-      throw Error(Fault::Host, file.string() + " is damaged")
-          .kind(ErrorKind::DamagedData)
-          .remedy(
-              "once no other command is using the store, try again; images stay, and steps will run again");
-    }
-    if (free_space(file.parent_path()) < kMiB) throw os_error("write " + file.string(), ENOSPC);
-    throw Error(Fault::Host, "cannot use " + file.string() + ": " + sqlite3_errstr(code))
-        .remedy("check that the store is on a local disk with free space");
-  }
-
-  void execute(const char* sql) const {
-    check(sqlite3_exec(connection.get(), sql, nullptr, nullptr, nullptr));
-  }
-
-  // The first column of the first row. `sql` must be a literal: its address names the prepared statement.
-  std::optional<std::string> query(const char* sql, std::initializer_list<Parameter> parameters = {}) {
-    auto& prepared = statements[sql];
-    if (!prepared) {
-      sqlite3_stmt* made = nullptr;
-      check(sqlite3_prepare_v2(connection.get(), sql, -1, &made, nullptr));
-      prepared.reset(made, sqlite3_finalize);
-    }
-    const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(prepared.get(), sqlite3_reset);
-    int position = 0;
-    for (const Parameter& parameter : parameters) {
-      const auto* text = std::get_if<std::string_view>(&parameter);
-      ++position;
-      check(text == nullptr ? sqlite3_bind_int64(statement.get(), position, std::get<int64_t>(parameter))
-                            : sqlite3_bind_blob64(statement.get(), position,
-                                                  text->empty() ? "" : text->data(), text->size(), nullptr));
-    }
-    const int code = sqlite3_step(statement.get());
-    check(code);
-    if (code != SQLITE_ROW) return std::nullopt;
-    const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement.get(), 0));
-    return bytes == nullptr ? std::string() : std::string(bytes, sqlite3_column_bytes(statement.get(), 0));
-  }
-
-  template <class Work>
-  void transaction(const Work& work, const char* begin = "BEGIN IMMEDIATE") {
-    execute(begin);
-    try {
-      work();
-      execute("COMMIT");
-    } catch (...) {
-      sqlite3_exec(connection.get(), "ROLLBACK", nullptr, nullptr, nullptr);
-      throw;
-    }
-  }
-};
-
 std::string current_boot() { return std::string(trim(read_file("/proc/sys/kernel/random/boot_id"))); }
 
-Index::Index(const fs::path& file, const std::string& boot, Lease* lease)
-    : database_(std::make_unique<Database>()), lease_(lease) {
-  Database& db = *database_;
-  db.file = file;
-  // SQLite does not wait for others when it first switches to a write-ahead log, so they open one at a time.
-  const Fd opening = Fd::open(file.parent_path(), O_RDONLY | O_DIRECTORY);
-  opening.lock(LOCK_EX);
+Index::Index(const fs::path& file, const std::string& boot, Lease* lease) : lease_(lease) {
+  // SQLite ignores the busy timeout when it first switches a file to WAL mode. So processes take turns to
+  // open the index, by a lock on its directory.
+  const Fd directory = Fd::open(file.parent_path(), O_RDONLY | O_DIRECTORY);
+  directory.lock(LOCK_EX);
 
-  // Nobody can be using a file that does not start as a database does.
-  if (std::string start(6, '\0');
-      is_file(file) && Fd::open(file, O_RDONLY).read(start) > 0 && start != "SQLite") {
-    write_file(mark_of(file), "");
-    discard_if_damaged(file);
-  }
-  sqlite3* connection = nullptr;
-  const int code = sqlite3_open_v2(file.c_str(), &connection,
-                                   SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
-  db.connection.reset(connection);
-  db.check(code);
-  sqlite3_busy_timeout(connection, kPatienceMs);
-  if (fs::file_size(file) == 0) db.execute("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL");
-  db.execute(kSchema);
-
-  if (db.query("SELECT boot FROM durability") == boot) return;
-  db.transaction([&] {
-    db.query("INSERT INTO durability SELECT '', 0 WHERE NOT EXISTS (SELECT 1 FROM durability)");
-    db.query("DELETE FROM records WHERE serial > (SELECT synced FROM durability)");
-    db.query("UPDATE durability SET boot = ?", {boot});
-  });
+  database_ = std::make_unique<Database>(file);
+  database_->set_busy_timeout(kBusyTimeoutMs);
+  if (fs::file_size(file) == 0) database_->execute(kNewFileSettings);
+  database_->execute(kSchema);
+  drop_unsynced_records_after_reboot(boot);
 }
 
 Index::~Index() = default;
 
+void Index::drop_unsynced_records_after_reboot(const std::string& boot) {
+  if (database_->query("SELECT boot FROM durability") == boot) return;
+
+  database_->transaction(Database::Access::Write, [&] {
+    database_->query("INSERT INTO durability SELECT '', 0 WHERE NOT EXISTS (SELECT 1 FROM durability)");
+    database_->query("DELETE FROM records WHERE serial > (SELECT synced FROM durability)");
+    database_->query("UPDATE durability SET boot = ?", {boot});
+  });
+}
+
 void Index::pin(RecordKind kind, std::string_view key) {
-  if (lease_ != nullptr &&
-      (kind == RecordKind::Step || kind == RecordKind::Unpacked || kind == RecordKind::Layer ||
-       kind == RecordKind::Directory || kind == RecordKind::Download))
-    lease_->pin(kind, key);
+  if (lease_ != nullptr && is_evictable(kind)) lease_->pin(kind, key);
 }
 
 std::optional<std::string> Index::get(RecordKind kind, std::string_view key) {
   pin(kind, key);
-  const std::lock_guard lock(database_->mutex);
-  return database_->query(kGet, {number(kind), key});
+  const std::lock_guard lock(mutex_);
+  return database_->query(kSelectValue, {kind_number(kind), key});
 }
 
 std::vector<std::optional<std::string>> Index::get_all(RecordKind kind, std::span<const std::string> keys) {
   std::vector<std::optional<std::string>> values;
-  const auto read = [&] {
-    for (const std::string& key : keys) values.push_back(database_->query(kGet, {number(kind), key}));
-  };
-  const std::lock_guard lock(database_->mutex);
-  database_->transaction(read, "BEGIN");
+  const std::lock_guard lock(mutex_);
+  database_->transaction(Database::Access::Read, [&] {
+    for (const std::string& key : keys) {
+      values.push_back(database_->query(kSelectValue, {kind_number(kind), key}));
+    }
+  });
   return values;
 }
 
 bool Index::has(RecordKind kind, std::string_view key) {
   pin(kind, key);
-  const std::lock_guard lock(database_->mutex);
-  return database_->query("SELECT 1 FROM records WHERE kind = ? AND key = ?", {number(kind), key})
-      .has_value();
+  const std::lock_guard lock(mutex_);
+  return database_->query(kSelectExists, {kind_number(kind), key}).has_value();
+}
+
+void Index::for_each(RecordKind kind, size_t value_limit, const Visitor& visit) {
+  const auto visit_row = [&](const Database::Row& row) {
+    const std::string_view key = row.bytes(0);
+    const std::string_view value = row.bytes(1);
+    const uint64_t value_size = row.integer(2);
+    visit(key, value, value_size);
+  };
+  const std::lock_guard lock(mutex_);
+  database_->for_each_row(kSelectKind, {kind_number(kind), static_cast<int64_t>(value_limit)}, visit_row);
 }
 
 void Index::put(RecordKind kind, std::string_view key, std::string_view value) {
-  put_all(kind, {{std::string(key), std::string(value)}});
+  put_all(kind, {Record{.key = std::string(key), .value = std::string(value)}});
 }
 
 void Index::put_all(RecordKind kind, const std::vector<Record>& records) {
   if (records.empty()) return;
   for (const Record& record : records) pin(kind, record.key);
-  Database& db = *database_;
-  const std::lock_guard lock(db.mutex);
-  db.transaction([&] {
-    for (const auto& [key, value] : records) {
-      // An unchanged record keeps its serial: flushed records may depend on it.
-      const std::optional<std::string> before = db.query(kGet, {number(kind), key});
-      if (before == value) continue;
-      if (before) db.query(kErase, {number(kind), key});
-      db.query(kInsert, {number(kind), key, value});
-    }
+
+  const std::lock_guard lock(mutex_);
+  database_->transaction(Database::Access::Write, [&] {
+    for (const Record& record : records) write_record(*database_, kind, record);
   });
-  // These name no file, and losing them costs only a moment.
-  if (kind != RecordKind::FileDigest && kind != RecordKind::Shortcut && kind != RecordKind::Used)
-    db.unsynced = db.has_grown = true;
+
+  if (is_disposable(kind)) return;
+  has_grown_ = true;
+  needs_sync_ = true;
 }
 
 void Index::erase_all(RecordKind kind, const std::vector<std::string>& keys) {
-  constexpr size_t kBatch = 2000;  // a full disk has little room for the log
-  Database& db = *database_;
-  const std::lock_guard lock(db.mutex);
-  for (size_t first = 0; first < keys.size(); first += kBatch) {
-    db.transaction([&] {
-      for (size_t i = first; i < std::min(keys.size(), first + kBatch); ++i)
-        db.query(kErase, {number(kind), keys[i]});
+  const std::lock_guard lock(mutex_);
+  for (size_t begin = 0; begin < keys.size(); begin += kErasuresPerTransaction) {
+    const size_t end = std::min(keys.size(), begin + kErasuresPerTransaction);
+    database_->transaction(Database::Access::Write, [&] {
+      for (size_t i = begin; i < end; ++i) database_->query(kDeleteRecord, {kind_number(kind), keys[i]});
     });
   }
 }
 
-void Index::for_each(RecordKind kind, size_t bytes,
-                     const std::function<void(std::string_view, std::string_view, uint64_t)>& visit) {
-  Database& db = *database_;
-  const std::lock_guard lock(db.mutex);
-  sqlite3_stmt* made = nullptr;
-  db.check(sqlite3_prepare_v2(
-      db.connection.get(),
-      "SELECT key, iif(?2 > 0, substr(value, 1, ?2), x''), length(value) FROM records WHERE kind = ?1", -1,
-      &made, nullptr));
-  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(made, sqlite3_finalize);
-  sqlite3_bind_int64(made, 1, number(kind));
-  sqlite3_bind_int64(made, 2, static_cast<int64_t>(bytes));
-  const auto column = [&](int nth) {
-    const auto* start = static_cast<const char*>(sqlite3_column_blob(made, nth));
-    return start == nullptr ? std::string_view() : std::string_view(start, sqlite3_column_bytes(made, nth));
-  };
-  int code = SQLITE_ROW;
-  while ((code = sqlite3_step(made)) == SQLITE_ROW)
-    visit(column(0), column(1), sqlite3_column_int64(made, 2));
-  db.check(code);
+void Index::sync() {
+  std::unique_lock lock(mutex_);
+  if (!needs_sync_) return;
+  needs_sync_ = false;
+  const std::string serial_text = database_->query("SELECT max(serial) FROM records").value_or("");
+  const int64_t highest_serial = parse_number<int64_t>(serial_text).value_or(0);
+  lock.unlock();
+
+  // Flushing can take long, so other threads may use the index meanwhile.
+  const Fd directory = Fd::open(database_->file().parent_path(), O_RDONLY | O_DIRECTORY);
+  if (::syncfs(directory.get()) != 0) throw os_error("flush " + directory.name());
+
+  // With "synchronous = FULL", SQLite flushes this update before the statement returns.
+  lock.lock();
+  database_->execute("PRAGMA synchronous = FULL");
+  database_->query("UPDATE durability SET synced = max(synced, ?)", {highest_serial});
+  database_->execute("PRAGMA synchronous = NORMAL");
 }
 
-bool Index::has_grown() const { return database_->has_grown; }
-
 void Index::flush_erasures() {
-  const Fd log(::open((database_->file.string() + "-wal").c_str(), O_RDONLY | O_CLOEXEC), "the index's log");
+  const std::string log_path = database_->file().string() + "-wal";
+  const Fd log(::open(log_path.c_str(), O_RDONLY | O_CLOEXEC), "the index's log");
   if (log) log.sync();
 }
 
 void Index::shrink() {
-  const std::lock_guard lock(database_->mutex);
-  // Readers in other processes may keep the log in use, and are not waited for.
-  sqlite3_busy_timeout(database_->connection.get(), 1000);
-  sqlite3_exec(database_->connection.get(), "PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)",
-               nullptr, nullptr, nullptr);
-  sqlite3_busy_timeout(database_->connection.get(), kPatienceMs);
+  const std::lock_guard lock(mutex_);
+  database_->set_busy_timeout(kShrinkBusyTimeoutMs);
+  database_->try_execute("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)");
+  database_->set_busy_timeout(kBusyTimeoutMs);
 }
 
-bool Index::is_sound() {
-  const std::lock_guard lock(database_->mutex);
-  if (database_->query("PRAGMA integrity_check") != "ok") write_file(mark_of(database_->file), "");
-  return !is_damaged();
-}
-
-bool Index::is_damaged() const { return is_file(mark_of(database_->file)); }
-
-void Index::discard_if_damaged(const fs::path& file) {
-  if (!is_file(mark_of(file))) return;
-  for (const char* suffix : {"", "-wal", "-shm", "-damaged"}) fs::remove(file.string() + suffix);
-}
-
-void Index::sync() {
-  Database& db = *database_;
-  std::unique_lock lock(db.mutex);
-  if (!std::exchange(db.unsynced, false)) return;
-  const int64_t reached =
-      parse_number<int64_t>(db.query("SELECT max(serial) FROM records").value_or("")).value_or(0);
-  lock.unlock();
-
-  const Fd directory = Fd::open(db.file.parent_path(), O_RDONLY | O_DIRECTORY);
-  if (::syncfs(directory.get()) != 0) throw os_error("flush " + directory.name());
-
-  lock.lock();
-  db.execute("PRAGMA synchronous = FULL");
-  db.query("UPDATE durability SET synced = max(synced, ?)", {reached});
-  db.execute("PRAGMA synchronous = NORMAL");
+bool Index::check_integrity() {
+  const std::lock_guard lock(mutex_);
+  if (database_->query("PRAGMA integrity_check") != "ok") database_->mark_damaged();
+  return !database_->is_marked_damaged();
 }
 
 }  // namespace slipway::store

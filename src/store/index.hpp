@@ -1,14 +1,18 @@
 #pragma once
 
-// The store's memory: small values by kind and key, in SQLite. Safe across threads and processes.
+// The store's index: a key-value table in SQLite. A record is a small value under a kind and a key.
+// store/kind.hpp lists the kinds.
 //
-// A record may name files that were written just before it and are not on the disk yet. Flushing them for
-// each record would cost more than a small step does, so records are numbered instead, and `sync` flushes the
-// file system once and notes the number reached. A killed process loses nothing, since the kernel still has
-// the files. After a restart of the machine, records above the noted number are dropped.
+// Crash safety. A record may refer to files that were written just before the record, and that are still only
+// in the page cache. An fsync for each record would cost more than a small step does. Instead, each record
+// has a serial number, and sync() flushes the file system once and stores the highest serial number so far.
+//   - A killed process loses nothing, since the kernel still has the files.
+//   - After a reboot, records above the stored serial number are dropped, since their files may be lost.
 
+#include <atomic>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,9 +24,12 @@
 
 namespace slipway::store {
 
-// Names the current run of the kernel.
+class Database;
+
+// The kernel's boot id, which changes at every reboot.
 std::string current_boot();
 
+// Thread-safe. Several processes may have the same index open.
 class Index {
  public:
   struct Record {
@@ -30,42 +37,54 @@ class Index {
     std::string value;
   };
 
-  // Records that name files are pinned as they are asked for or put.
+  // `boot` is the current boot id. With a `lease`, the records that gc can evict are pinned whenever they are
+  // looked up or written.
   Index(const fs::path& file, const std::string& boot, Lease* lease = nullptr);
   ~Index();
 
   std::optional<std::string> get(RecordKind kind, std::string_view key);
-  // In one transaction, which is several times as fast. Only for kinds that are not pinned here.
+  // Reads many records in one transaction, which is several times as fast as get().
+  // Pins nothing, so it must not be used for the kinds that get() pins.
   std::vector<std::optional<std::string>> get_all(RecordKind kind, std::span<const std::string> keys);
   bool has(RecordKind kind, std::string_view key);
+
+  // `value` may be cut short. `value_size` is the size of the whole value.
+  using Visitor = std::function<void(std::string_view key, std::string_view value, uint64_t value_size)>;
+  // Visits every record of a kind, reading at most `value_limit` bytes of each value.
+  // `visit` must not use the index.
+  void for_each(RecordKind kind, size_t value_limit, const Visitor& visit);
+
   void put(RecordKind kind, std::string_view key, std::string_view value);
-  void put_all(RecordKind kind, const std::vector<Record>& records);  // all or none
+  // Writes all the records, or none.
+  void put_all(RecordKind kind, const std::vector<Record>& records);
   void erase(RecordKind kind, std::string_view key) { erase_all(kind, {std::string(key)}); }
   void erase_all(RecordKind kind, const std::vector<std::string>& keys);
-  // Each record of a kind, with its value's first `bytes` and its whole size. `visit` must not use the index.
-  void for_each(RecordKind kind, size_t bytes,
-                const std::function<void(std::string_view, std::string_view, uint64_t)>& visit);
-  // Whether this process has added a record that names files.
-  bool has_grown() const;
-  // Makes what has been erased stay so after a power cut.
-  void flush_erasures();
-  // Gives free pages back to the disk, and tells whether the file is sound.
-  void shrink();
-  bool is_sound();
-  // Whether the file was found damaged. The next process that has the store to itself then starts a new one.
-  bool is_damaged() const;
-  static void discard_if_damaged(const fs::path& file);
 
-  // Makes every record so far, and the files that it names, survive a power cut. Free if this process wrote
-  // none.
+  // Makes all records so far, and the files that they refer to, survive a power cut.
+  // Costs nothing if this process has written no such record since the last call.
   void sync();
+  // Makes all erasures so far survive a power cut.
+  void flush_erasures();
+
+  // Whether this process has written a record that may refer to files.
+  bool has_grown() const { return has_grown_; }
+  // Returns the database's free pages to the file system.
+  void shrink();
+
+  // Runs SQLite's integrity check. Returns false if the index is damaged, in which case the next process that
+  // is alone in the store starts with an empty index.
+  bool check_integrity();
 
  private:
-  struct Database;
+  void drop_unsynced_records_after_reboot(const std::string& boot);
   void pin(RecordKind kind, std::string_view key);
 
-  std::unique_ptr<Database> database_;
   Lease* lease_;
+  std::atomic<bool> has_grown_ = false;
+
+  std::mutex mutex_;  // guards the two members below
+  std::unique_ptr<Database> database_;
+  bool needs_sync_ = false;
 };
 
 }  // namespace slipway::store

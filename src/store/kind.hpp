@@ -1,28 +1,32 @@
 #pragma once
 
+// The kinds of record in the store's index (store/index.hpp).
+
 namespace slipway::store {
 
-// The numbers are stored.
+// Each comment reads "key -> value". The numbers are stored on disk, and must never change.
 enum class RecordKind {
-  Content = 1,     // content digest -> the bytes of a small file, or the time of one kept in objects/
-  Step = 2,        // cache key -> the step's diff
-  Shortcut = 3,    // a key that is cheap to compute -> the digest of the files that it stands for
-  FileDigest = 4,  // a context file's device and inode -> its times, size and digest
-  Unpacked = 5,    // a layer's diff id -> its diff
-  Layer = 6,       // a diff and how it is compressed -> the layer's blob and diff id
-  Piece = 7,       // part of a large file and how it is compressed -> where in a blob that already is
-  Directory = 8,   // the name of a directory in trees/ -> its size; it is complete
-  Probe = 9,       // a question about this kernel -> the answer
-  Download = 10,   // a URL or commit -> the diff that it gave, and perhaps its ETag
-  KeyInputs = 11,  // cache key -> the step's inputs, one by one
-  LastKey = 12,    // a step's place in a project -> the key that it had last
-  Audit = 13,      // an image and some GPUs -> the findings
-  Usage = 14,      // a step's place in a project -> its time and memory
-  Used = 15,       // another record's kind and key -> the hour of its last use
-  // These are no records, but can be pinned.
-  Blob = 100,        // by digest
-  Diff = 101,        // by its DiffRef, with the content of its files
-  CacheMount = 102,  // by its directory's name
+  Content = 1,     // content digest -> the bytes of a small file, or the mtime of a large file's object
+  Step = 2,        // cache key -> the step's StepResult
+  Shortcut = 3,    // a key that is cheap to compute -> the digest of the files that the key stands for
+  FileDigest = 4,  // a context file's device and inode -> the file's times, size and content digest
+  Unpacked = 5,    // a layer's diff id -> the layer's DiffRef
+  Layer = 6,       // a diff and a codec -> the blob and diff id of the compressed layer
+  Piece = 7,       // a range of a large file and a codec -> where a blob has that range, compressed
+  Directory = 8,   // the name of a completely written directory in trees/ -> the directory's size
+  Probe = 9,       // a feature test of the running kernel -> the result
+  Download = 10,   // a URL or a git commit -> the downloaded diff, and perhaps an ETag
+  KeyInputs = 11,  // cache key -> the separate inputs that the key was computed from
+  LastKey = 12,    // a step's position in a project -> the step's most recent cache key
+  Audit = 13,      // an image and a list of GPUs -> the audit's findings
+  Usage = 14,      // a step's position in a project -> the time and memory that the step took
+  Used = 15,       // another record's kind and key -> the hour in which that record was last used
+
+  // The index has no records of the kinds below. They exist so that a process can pin such things
+  // (store/lease.hpp).
+  Blob = 100,        // the key is the blob's digest
+  Diff = 101,        // the key is an encoded DiffRef; the pin also keeps the content of the diff's files
+  CacheMount = 102,  // the key is the name of the mount's directory
 };
 
 }  // namespace slipway::store

@@ -1,4 +1,18 @@
+// Each chunk passes through four stages:
+//
+//   1. The calling thread gets the chunk from the tar stream.
+//   2. A worker reads the chunk's file data and compresses the chunk, or finds the chunk already compressed
+//      in another layer (store/pieces.hpp). Workers finish in any order.
+//   3. The hasher thread hashes the uncompressed chunks in order, which gives the diff id.
+//   4. The calling thread hashes and writes the compressed chunks in order, which gives the blob.
+//
+// Chunks in flight live in a ring of slots. The ring bounds the memory: stage 1 waits for a free slot.
+
 #include "store/layer_pipeline.hpp"
+
+#include <future>
+#include <optional>
+#include <vector>
 
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
@@ -8,96 +22,130 @@
 namespace slipway::store {
 namespace {
 
-// Such files are mostly GPU libraries, which take most of the time and gain least.
-constexpr uint64_t kHugeFile = 32 * kMiB;
+// Files of this size or more get the fast compression. They are mostly GPU libraries, which take most of the
+// time and gain the least from a thorough compression.
+constexpr uint64_t kHugeFileSize = 32 * kMiB;
 
-// A chunk on its way. The buffers serve the next chunk that takes this place in the window.
-struct LastKey {
+// Every second chunk may be just the header of a large file, which keeps no worker busy.
+constexpr size_t kSlotsPerWorker = 2;
+// Further slots, for chunks that wait to be hashed or written.
+constexpr size_t kSpareSlots = 4;
+
+// A chunk in flight. The next chunk that takes the slot reuses the buffers.
+struct ChunkSlot {
   image::TarChunk chunk;
-  std::vector<char> plain_buffer;
-  std::vector<char> packed_buffer;
-  std::string_view plain;
-  std::string_view packed;
-  uint32_t crc = 0;
-  std::future<void> done;
+  std::vector<char> uncompressed_buffer;
+  std::vector<char> compressed_buffer;
+  std::string_view uncompressed;
+  std::string_view compressed;
+  uint32_t compressed_crc = 0;  // set only if the chunk is a piece of a large file
+  std::future<void> hashed;     // ready after stage 3
 };
 
-class Pipeline {
+class LayerPipeline {
  public:
-  Pipeline(Store& store, const image::Codec& codec, unsigned workers)
+  LayerPipeline(Store& store, const image::Codec& codec, unsigned workers)
       : contents_(store.contents()),
         codec_(codec),
         pieces_(store.index(), store.blobs(), codec),
         blob_(store.blobs()),
-        // Every other chunk may be a lone header, which keeps no worker busy.
-        window_(2 * size_t{workers} + 4),
+        slots_(kSlotsPerWorker * workers + kSpareSlots),
         workers_(workers) {}
 
-  Layer run(const std::function<bool(image::TarChunk&)>& next) {
-    size_t started = 0;
-    size_t written = 0;
-    for (;; ++started) {
+  Layer run(const NextChunk& next_chunk) {
+    while (true) {
       throw_if_interrupted();
-      if (started - written == window_.size()) write(slot(written++));
-      if (!next(slot(started).chunk)) break;
-      start(slot(started));
+      const bool is_ring_full = started_ - written_ == slots_.size();
+      if (is_ring_full) write_oldest_chunk();
+
+      ChunkSlot& slot = slot_of(started_);
+      if (!next_chunk(slot.chunk)) break;
+      start_chunk(slot);
+      ++started_;
     }
-    while (written < started) write(slot(written++));
-    Layer layer{blob_.commit(), diff_id_.finish()};
-    pieces_.record(layer.blob.digest, placed_);
+    while (written_ < started_) write_oldest_chunk();
+
+    Layer layer{.blob = blob_.commit(), .diff_id = diff_id_.finish()};
+    pieces_.record(layer.blob.digest, written_pieces_);
     return layer;
   }
 
  private:
-  LastKey& slot(size_t number) { return window_[number % window_.size()]; }
+  ChunkSlot& slot_of(size_t chunk_number) { return slots_[chunk_number % slots_.size()]; }
 
-  std::optional<image::Extent> piece_of(const LastKey& slot) const {
-    return codec_.compression == image::Compression::None ? std::nullopt : slot.chunk.piece();
+  // The range of a large file that the chunk consists of, if other layers can reuse the compressed chunk.
+  std::optional<image::Extent> reusable_piece(const ChunkSlot& slot) const {
+    if (codec_.compression == image::Compression::None) return std::nullopt;
+    return slot.chunk.piece();
   }
 
-  void start(LastKey& slot) {
-    slot.done =
-        hasher_.submit([this, &slot, packed = workers_.submit([this, &slot] { pack(slot); })]() mutable {
-          packed.get();
-          diff_id_.update(slot.plain);
-        });
+  // The hasher is a single thread that runs its tasks in order, and each task waits for its chunk's worker.
+  void start_chunk(ChunkSlot& slot) {
+    std::future<void> compression = workers_.submit([this, &slot] { read_and_compress(slot); });
+    slot.hashed = hasher_.submit([this, &slot, compression = std::move(compression)]() mutable {
+      compression.get();
+      diff_id_.update(slot.uncompressed);
+    });
   }
 
-  void pack(LastKey& slot) {
-    slot.plain = slot.chunk.read(contents_, slot.plain_buffer);
-    const std::optional<image::Extent> piece = piece_of(slot);
-    const std::optional<std::string_view> known =
-        piece ? pieces_.find(*piece, slot.packed_buffer) : std::nullopt;
-    const image::Effort effort =
-        piece && piece->size >= kHugeFile ? image::Effort::Fast : image::Effort::Thorough;
-    slot.packed = known ? *known : image::compress(codec_, slot.plain, slot.packed_buffer, effort);
-    if (piece) slot.crc = image::crc32(slot.packed);
+  void read_and_compress(ChunkSlot& slot) {
+    slot.uncompressed = slot.chunk.read(contents_, slot.uncompressed_buffer);
+
+    const std::optional<image::Extent> piece = reusable_piece(slot);
+    if (!piece) {
+      compress(slot, image::Effort::Thorough);
+      return;
+    }
+
+    if (const std::optional<std::string_view> reused = pieces_.find(*piece, slot.compressed_buffer)) {
+      slot.compressed = *reused;
+    } else if (piece->size >= kHugeFileSize) {
+      compress(slot, image::Effort::Fast);
+    } else {
+      compress(slot, image::Effort::Thorough);
+    }
+    slot.compressed_crc = image::crc32(slot.compressed);
   }
 
-  void write(LastKey& slot) {
-    slot.done.get();
-    if (const auto piece = piece_of(slot))
-      placed_.push_back({*piece, blob_.size(), slot.packed.size(), slot.crc});
-    blob_.write(slot.packed);
+  void compress(ChunkSlot& slot, image::Effort effort) const {
+    slot.compressed = image::compress(codec_, slot.uncompressed, slot.compressed_buffer, effort);
+  }
+
+  void write_oldest_chunk() {
+    ChunkSlot& slot = slot_of(written_);
+    slot.hashed.get();
+
+    if (const std::optional<image::Extent> piece = reusable_piece(slot)) {
+      written_pieces_.push_back({.file_range = *piece,
+                                 .offset = blob_.size(),
+                                 .length = slot.compressed.size(),
+                                 .crc = slot.compressed_crc});
+    }
+    blob_.write(slot.compressed);
+    ++written_;
   }
 
   ContentStore& contents_;
   image::Codec codec_;
   Pieces pieces_;
-  std::vector<Pieces::Placed> placed_;
+  std::vector<Pieces::Placement> written_pieces_;
   BlobWriter blob_;
   Sha256 diff_id_;
-  std::vector<LastKey> window_;
-  // Last, so that they end first; and the workers before the hasher, whose wait their dropped tasks break.
+
+  std::vector<ChunkSlot> slots_;
+  size_t started_ = 0;  // chunks
+  size_t written_ = 0;
+
+  // The pools are declared last, so that their threads end before the members above are destroyed.
+  // The workers are destroyed before the hasher. Dropping their tasks wakes a hasher that waits for a chunk.
   ThreadPool hasher_{1};
   ThreadPool workers_;
 };
 
 }  // namespace
 
-Layer pack_layer(Store& store, const std::function<bool(image::TarChunk&)>& next, const image::Codec& codec,
-                 unsigned workers) {
-  return Pipeline(store, codec, workers).run(next);
+Layer compress_layer(Store& store, const NextChunk& next_chunk, const image::Codec& codec, unsigned workers) {
+  return LayerPipeline(store, codec, workers).run(next_chunk);
 }
 
 }  // namespace slipway::store

@@ -1,13 +1,9 @@
 #pragma once
 
-// From the chunks of a tar archive to a compressed blob:
+// Compresses a tar archive into a layer blob, on many threads.
 //
-//   caller    cuts chunks, at most a window ahead of the writing
-//   workers   read each chunk's files, and compress it or find it compressed
-//   hasher    hashes the plain chunks in order, for the diff id
-//   caller    hashes and writes the compressed chunks in order
-//
-// Chunks are compressed independently, so the blob does not depend on the number of workers.
+// The archive arrives in chunks (image/tar_stream.hpp). Each chunk becomes a gzip member or a zstd frame of
+// its own, and the blob is their concatenation. So the blob does not depend on the number of threads.
 
 #include <functional>
 
@@ -19,13 +15,16 @@ namespace slipway::store {
 
 class Store;
 
+// A compressed layer in the store.
 struct Layer {
-  image::Descriptor blob;  // in the store; the media type is not set
-  Digest diff_id;
+  image::Descriptor blob;  // the media type is left for the caller to set
+  Digest diff_id;          // the digest of the uncompressed tar archive
 };
 
-// `next` replaces its argument by the next chunk, or returns false.
-Layer pack_layer(Store& store, const std::function<bool(image::TarChunk&)>& next, const image::Codec& codec,
-                 unsigned workers);
+// Overwrites its argument with the archive's next chunk. Returns false at the end of the archive.
+using NextChunk = std::function<bool(image::TarChunk&)>;
+
+// Adds the compressed archive to the store's blobs. `next_chunk` is called only on the calling thread.
+Layer compress_layer(Store& store, const NextChunk& next_chunk, const image::Codec& codec, unsigned workers);
 
 }  // namespace slipway::store

@@ -1,9 +1,12 @@
 #pragma once
 
+// Makes the compressed layers of an image, from the diffs of steps or from the layers of a base image.
+
 #include <atomic>
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string_view>
 
 #include "base/parallel.hpp"
 #include "store/diffs.hpp"
@@ -13,27 +16,34 @@ namespace slipway::store {
 
 struct LayerFormat {
   image::Codec codec;
-  std::optional<int64_t> latest_time;  // in nanoseconds; later times of files become this one
+  // If set, later file times are clamped to this time, in nanoseconds since 1970.
+  std::optional<int64_t> latest_time;
 };
 
-// Makes layers in the store, and remembers them: asking again reads neither a manifest nor a file.
+// Layers are cached in the store. A second request for a layer loads no diff and reads no file content.
 class Layers {
  public:
   explicit Layers(Store& store, unsigned threads = usable_cores());
 
   Layer of_diff(const DiffRef& diff, const LayerFormat& format);
-  // For a diff that is costly to find, and that `name` stands for.
-  Layer of_diff(const Digest& name, const std::function<DiffRef()>& find_diff, const LayerFormat& format);
-  // A layer of an image, compressed anew.
+  // For a diff that is costly to compute. `diff_key` must identify the diff.
+  // `compute_diff` is called only if the layer is not cached.
+  Layer of_diff(const Digest& diff_key, const std::function<DiffRef()>& compute_diff,
+                const LayerFormat& format);
+
+  // Recompresses the layer at `index` of an image with another codec.
   Layer converted(const image::Image& image, size_t index, const image::Codec& codec);
-  // A layer of an image as it is, verified and copied into the store unless a registry has it for later.
+  // Returns the layer at `index` of an image unchanged. The blob is verified and copied into the store,
+  // unless the blob can be fetched from a registry later.
   Layer copied(const image::Image& image, size_t index);
 
-  // From any thread: work under way, and any later, throws.
+  // Makes running and later calls throw Fault::Interrupted. Any thread may call this function.
   void cancel() { cancelled_ = true; }
 
  private:
-  Layer remembered(const Digest& key, const std::function<Layer()>& make);
+  Layer find_or_make(const Digest& cache_key, const std::function<Layer()>& make_layer);
+  Layer compress_diff(const DiffRef& diff, const LayerFormat& format);
+  Layer recompress(const image::Image& image, size_t index, const image::Codec& codec);
   void throw_if_cancelled() const;
 
   Store& store_;
@@ -41,10 +51,11 @@ class Layers {
   std::atomic<bool> cancelled_ = false;
 };
 
-// A record of the kind Layer.
-std::optional<Layer> decode_layer(std::string_view record);
+// Parses the value of a record of the kind Layer. Returns nullopt if the value is malformed.
+std::optional<Layer> parse_layer_record(std::string_view value);
 
-// `tree` with no time after `latest`: the same pointer if it had none.
+// Returns `tree` with every mtime after `latest` set to `latest`.
+// Returns the same pointer if no mtime changes, or if `latest` is nullopt.
 image::NodePtr clamp_times(const image::NodePtr& tree, std::optional<int64_t> latest);
 
 }  // namespace slipway::store

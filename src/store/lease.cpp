@@ -1,3 +1,6 @@
+// A pin file is a sequence of pins in the format of store/encoding.hpp.
+// Each pin is its kind, as a number, and its key, as a text.
+
 #include "store/lease.hpp"
 
 #include <fcntl.h>
@@ -8,34 +11,61 @@
 #include "store/encoding.hpp"
 
 namespace slipway::store {
+namespace {
 
-Lease::Lease(const fs::path& local, const fs::path& own_directory)
-    : lock_(Fd::open(local / "gc.lock", O_RDWR | O_CREAT, 0600)),
-      file_(Fd::open(own_directory / kFileName, O_WRONLY | O_CREAT | O_APPEND, 0600)) {}
+// Returns no bytes if the directory or its pin file does not exist.
+std::string read_pin_file(const fs::path& directory) {
+  const fs::path path = directory / Lease::kFileName;
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) {
+    if (errno == ENOENT || errno == ENOTDIR) return {};
+    throw os_error("open " + path.string());
+  }
+  constexpr size_t kNoLimit = SIZE_MAX / 2;
+  return FileReader(Fd(descriptor, path)).read_all(kNoLimit, "pins");
+}
+
+}  // namespace
+
+Lease::Lease(const fs::path& local, const fs::path& work_directory)
+    : gc_lock_(Fd::open(local / "gc.lock", O_RDWR | O_CREAT, 0600)),
+      pin_file_(Fd::open(work_directory / kFileName, O_WRONLY | O_CREAT | O_APPEND, 0600)) {}
 
 void Lease::pin_all(RecordKind kind, const std::vector<std::string_view>& keys) {
   const std::lock_guard guard(mutex_);
-  Encoder added;
-  for (const std::string_view key : is_exclusive_ ? std::vector<std::string_view>() : keys) {
-    if (kind == RecordKind::Content || pinned_.emplace(kind, key).second)
-      added.number(static_cast<uint64_t>(kind)).text(key);
+  if (is_exclusive_) return;
+
+  Encoder new_pins;
+  for (const std::string_view key : keys) {
+    if (kind != RecordKind::Content) {
+      const bool is_new = pinned_.insert({kind, std::string(key)}).second;
+      if (!is_new) continue;
+    }
+    new_pins.number(static_cast<uint64_t>(kind)).text(key);
   }
-  if (added.bytes().empty()) return;
-  lock_.lock(LOCK_SH);
-  const off_t end = ::lseek(file_.get(), 0, SEEK_END);
-  const ssize_t written = ::write(file_.get(), added.bytes().data(), added.bytes().size());
-  const int code = written < 0 ? errno : ENOSPC;
-  // Half a pin would hide those after it.
-  const bool failed = written != static_cast<ssize_t>(added.bytes().size());
-  if (failed && ::ftruncate(file_.get(), end) == 0) {
+  const std::string& bytes = new_pins.bytes();
+  if (bytes.empty()) return;
+
+  gc_lock_.lock(LOCK_SH);
+  const off_t old_size = ::lseek(pin_file_.get(), 0, SEEK_END);
+  const ssize_t written = ::write(pin_file_.get(), bytes.data(), bytes.size());
+  if (written == static_cast<ssize_t>(bytes.size())) {
+    gc_lock_.lock(LOCK_UN);
+    return;
+  }
+
+  // A short write means that the disk is full. Undo the write, since a partial pin would make all later pins
+  // unreadable.
+  const int error_code = written < 0 ? errno : ENOSPC;
+  if (::ftruncate(pin_file_.get(), old_size) == 0) {
     for (const std::string_view key : keys) pinned_.erase({kind, std::string(key)});
   }
-  lock_.lock(LOCK_UN);
-  if (failed) throw os_error("write " + file_.name(), code);
+  gc_lock_.lock(LOCK_UN);
+  throw os_error("write " + pin_file_.name(), error_code);
 }
 
 void Lease::lend_to(const fs::path& directory) const {
-  fs::create_hard_link(file_.name(), directory / kFileName);
+  fs::create_hard_link(pin_file_.name(), directory / kFileName);
 }
 
 std::set<ItemId> Lease::pins() {
@@ -44,29 +74,29 @@ std::set<ItemId> Lease::pins() {
 }
 
 Lease::Exclusive::Exclusive(Lease& lease) : lease_(lease) {
-  const std::lock_guard guard(lease.mutex_);
-  lease.lock_.lock(LOCK_EX);
-  lease.is_exclusive_ = true;
+  const std::lock_guard guard(lease_.mutex_);
+  lease_.gc_lock_.lock(LOCK_EX);
+  lease_.is_exclusive_ = true;
 }
 
 Lease::Exclusive::~Exclusive() {
   const std::lock_guard guard(lease_.mutex_);
   lease_.is_exclusive_ = false;
-  ::flock(lease_.lock_.get(), LOCK_UN);
+  ::flock(lease_.gc_lock_.get(), LOCK_UN);  // Fd::lock() may throw
 }
 
 std::vector<ItemId> read_pins(const fs::path& directory) {
-  Fd file(::open((directory / Lease::kFileName).c_str(), O_RDONLY | O_CLOEXEC), directory / Lease::kFileName);
-  if (!file && errno != ENOENT && errno != ENOTDIR) throw os_error("open " + file.name());
-  const std::string bytes = file ? FileReader(std::move(file)).read_all(SIZE_MAX / 2, "pins") : "";
+  const std::string bytes = read_pin_file(directory);
+  Decoder in(bytes);
   std::vector<ItemId> pins;
   try {
-    for (Decoder in(bytes); !in.is_done();) {
+    while (!in.is_done()) {
       const auto kind = static_cast<RecordKind>(in.number());
-      pins.emplace_back(kind, in.text());
+      const std::string_view key = in.text();
+      pins.push_back({kind, std::string(key)});
     }
   } catch (const Error&) {
-    // A power cut took its end.
+    // A power cut has truncated the file. The pins before the cut still count.
   }
   return pins;
 }

@@ -1,15 +1,20 @@
 #pragma once
 
-// What a process is using, so that garbage collection can run beside it.
+// Pins: how a process tells the garbage collector what it is using, so that gc can run beside builds.
 //
-// A process pins a thing before it looks for it or adds it, by appending to its own file under a shared lock.
-// A collector holds that lock alone while it reads all such files and removes what they do not name. So a
-// thing is either gone before it is looked for, or stays. A build's log and a failed step link to the file,
-// which keeps it.
+// Each process has a pin file in its work directory. The process pins an item before it looks the item up or
+// adds it, by appending to the pin file under a shared lock on gc.lock.
+// The collector holds gc.lock exclusively while it reads all pin files and removes what is not pinned.
+// So an item is either gone before the lookup, or stays for as long as the process lives.
+//
+// The directories of a build's log and of a failed step have a hard link to the pin file. Those pins outlive
+// the process.
 
+#include <compare>
 #include <mutex>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/fd.hpp"
@@ -17,23 +22,34 @@
 
 namespace slipway::store {
 
-using ItemId = std::pair<RecordKind, std::string>;
+// Identifies a record of the index, or another item that can be pinned.
+struct ItemId {
+  RecordKind kind{};
+  std::string key;
 
-// Safe across threads.
+  auto operator<=>(const ItemId&) const = default;
+};
+
+// The pins of this process. Thread-safe.
 class Lease {
  public:
   static constexpr const char* kFileName = "pins";
 
-  Lease(const fs::path& local, const fs::path& own_directory);
+  // `local` is the store's local half. The pin file is created in `work_directory`.
+  Lease(const fs::path& local, const fs::path& work_directory);
 
+  // Blocks while another process collects garbage.
   void pin(RecordKind kind, std::string_view key) { pin_all(kind, {key}); }
   void pin_all(RecordKind kind, const std::vector<std::string_view>& keys);
-  // Makes the pins, later ones too, those of this directory as well.
+
+  // Hard-links the pin file into `directory`, which then has all pins of this process, later pins included.
   void lend_to(const fs::path& directory) const;
-  // All but content, which is not remembered.
+
+  // The pins so far, except those of the kind Content, which are only written to the file.
   std::set<ItemId> pins();
 
-  // While it lives, other processes wait at their next pin, and this one's are not noted.
+  // The collector's lock. While an Exclusive lives, other processes block at their next pin, and this process
+  // pins nothing.
   class Exclusive {
    public:
     explicit Exclusive(Lease& lease);
@@ -47,12 +63,13 @@ class Lease {
 
  private:
   std::mutex mutex_;
-  Fd lock_;
-  Fd file_;
+  Fd gc_lock_;
+  Fd pin_file_;
   std::set<ItemId> pinned_;
   bool is_exclusive_ = false;
 };
 
+// Reads the pin file in `directory`. A directory without a pin file has no pins.
 std::vector<ItemId> read_pins(const fs::path& directory);
 
 }  // namespace slipway::store

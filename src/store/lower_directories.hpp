@@ -1,5 +1,13 @@
 #pragma once
 
+// The lower directories of the overlays in which steps run.
+//
+// The store keeps a snapshot as encoded trees, which the kernel cannot mount. A directory is written to
+// trees/ when a step first needs to mount a snapshot. The directories are only a cache: the store has all
+// their data elsewhere, and writes them again if they are removed.
+
+#include <functional>
+#include <string>
 #include <vector>
 
 #include "base/once.hpp"
@@ -9,26 +17,28 @@
 
 namespace slipway::store {
 
-// The directories in trees/ that overlays mount. They are written from manifests when a step first needs
-// them, and hold nothing that the store does not have elsewhere. Paths are relative to Store::local(). Safe
-// across threads and processes.
+// Thread-safe. Several processes may share the directories.
+// The returned paths are relative to Store::local().
 class LowerDirectories {
  public:
   LowerDirectories(Store& store, LargeFiles large_files);
 
-  // The directories that together show a snapshot, the top one first. However long its chain, they are few.
+  // The directories that, stacked in an overlay, show the snapshot. The top directory comes first.
+  // The list is short even for a long chain of steps.
   std::vector<fs::path> of_snapshot(const SnapshotPtr& snapshot);
+  // The directory that has a single diff.
   fs::path of_diff(const DiffRef& diff);
 
   LargeFiles large_files() const { return large_files_; }
 
  private:
-  fs::path get(const Digest& id, const std::function<image::NodePtr()>& load);
-  void publish(const std::string& name, const image::NodePtr& diff);
+  fs::path find_or_write(const Digest& id, const std::function<image::NodePtr()>& load_tree);
+  std::string directory_name(const Digest& id) const;
+  void write(const std::string& name, const image::NodePtr& tree);
 
   Store& store_;
   LargeFiles large_files_;
-  PerKey<Digest, Once<fs::path>> ready_;
+  PerKey<Digest, Once<fs::path>> ready_directories_;
 };
 
 }  // namespace slipway::store

@@ -1,18 +1,32 @@
+// A tree is written in four passes:
+//
+//   1. Create the directories, private and writable, and sort all other files into batches.
+//   2. Create the files of the batches, on all cores.
+//   3. Create hard links to files of pass 2.
+//   4. Set the metadata of the directories, children before parents. This pass comes last, because creating a
+//      file changes its directory's mtime, and because a directory's real mode may forbid writing.
+//
+// Files are addressed by path. No path can lead out through a symlink, because pass 1 has created or checked
+// every directory on the way.
+
 #include "store/materialize.hpp"
 
 #include <fcntl.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/parallel.hpp"
-#include "store/scan.hpp"
 #include "store/store.hpp"
+#include "store/xattrs.hpp"
 
 namespace slipway::store {
 namespace {
@@ -21,26 +35,58 @@ using image::FileInfo;
 using image::FileType;
 using image::Node;
 
-// Directories are made first, then files on all cores, then further names of linked files, and last the
-// directories' own data, from the inside out. Every directory on the way is one that this class made or saw
-// to be no link.
+// A directory's files are split into batches of about this many bytes, so that several threads can share a
+// directory of large files.
+constexpr uint64_t kBytesPerBatch = 64 * kMiB;
+// The mode of a new file, until its real mode is set.
+constexpr mode_t kInitialFileMode = 0600;
+
+void check_call(int result, const char* action, const std::string& path) {
+  if (result < 0) throw os_error(std::string(action) + " " + path);
+}
+
+// S_IFCHR or S_IFBLK for a device, and otherwise 0.
+uint32_t device_type_of(const FileInfo& info) {
+  if (info.type == FileType::CharDevice) return S_IFCHR;
+  if (info.type == FileType::BlockDevice) return S_IFBLK;
+  return 0;
+}
+
+bool is_acl_xattr(const std::string& name) { return name.starts_with("system."); }
+
+// A rootless process can set only ACLs and "user.*" xattrs, and some "user.*" names are reserved for Slipway
+// and for the overlay. Every other xattr is stored under a prefix.
+std::string xattr_name_in_lower_directory(const std::string& name) {
+  const bool is_reserved = name.starts_with(kMarkXattrs) || name.starts_with(kRootlessOverlayXattrs);
+  const bool anyone_can_set = (name.starts_with("user.") && !is_reserved) || is_acl_xattr(name);
+  if (anyone_can_set || is_real_root()) return name;
+  return std::string(kStashedXattrs) + name;
+}
+
 class TreeWriter {
  public:
-  // For a user, and for an overlay.
-  explicit TreeWriter(image::ContentSource& contents) : contents_(contents) {}
-  TreeWriter(Store& store, LargeFiles lower)
-      : contents_(store.contents()), lower_(lower), owners_(&store.owners()) {}
+  struct OverlayOptions {
+    LargeFiles large_files;
+    const EmulatedOwners* owners;
+  };
+
+  // With `overlay`, the writer writes a lower directory. Without, it writes a user's output directory.
+  TreeWriter(image::ContentSource& contents, std::optional<OverlayOptions> overlay)
+      : contents_(contents), overlay_(overlay) {}
 
   void write(const Node& root, const fs::path& directory) {
-    make_directories(root, directory);
+    create_directories_and_batches(root, directory);
+
     parallel_for(batches_.size(), [&](size_t i) {
-      for (const Entry& entry : batches_[i]) create(entry);
+      for (const Entry& entry : batches_[i]) create_file(entry);
     });
-    for (const auto& [first, other] : links_) {
-      clear(other);
-      check(::link(first.c_str(), other.c_str()), "create", other);
+
+    for (const HardLink& link : hard_links_) {
+      remove_existing(link.path);
+      check_call(::link(link.target.c_str(), link.path.c_str()), "create", link.path);
     }
-    for (const Entry& entry : directories_) set_attributes(entry);
+
+    for (const Entry& entry : directories_) set_metadata(entry);
   }
 
  private:
@@ -48,142 +94,185 @@ class TreeWriter {
     std::string path;
     const FileInfo* info;
   };
+  struct HardLink {
+    std::string target;
+    std::string path;
+  };
 
-  static void check(ssize_t result, const std::string& verb, const std::string& path) {
-    if (result < 0) throw os_error(verb + " " + path);
-  }
-
-  static uint32_t device_type(const FileInfo& info) {
-    return info.type == FileType::CharDevice ? S_IFCHR : info.type == FileType::BlockDevice ? S_IFBLK : 0;
-  }
-
-  static std::string name_on_disk(const std::string& xattr) {
-    const bool is_ours = xattr.starts_with(kMarkXattrs) || xattr.starts_with("user.overlay.");
-    const bool can_set = (xattr.starts_with("user.") && !is_ours) || xattr.starts_with("system.");
-    return can_set || is_real_root() ? xattr : std::string(kStashedXattrs) + xattr;
-  }
-
-  void clear(const std::string& path) const {
-    if (!lower_ && ::unlink(path.c_str()) != 0 && errno != ENOENT) remove_tree(path);
-  }
-
-  void make_directories(const Node& directory, const std::string& path) {
-    // A batch stays in one directory, since threads that create files in the same one wait for each other.
+  // A batch never spans directories, since threads that create files in one directory wait for each other.
+  void create_directories_and_batches(const Node& directory, const std::string& path) {
     std::vector<Entry> batch;
     uint64_t batch_bytes = 0;
-    for (const auto& [name, node] : directory.children) {
-      Entry entry{path + "/" + name, &node->info};
-      if (node->is_directory()) {
-        if (lower_ || !fs::is_directory(fs::symlink_status(entry.path))) {
-          clear(entry.path);
-          check(::mkdir(entry.path.c_str(), S_IRWXU), "create", entry.path);
-        } else {
-          fs::permissions(entry.path, fs::perms::owner_all, fs::perm_options::add);
-        }
-        make_directories(*node, entry.path);
+    for (const auto& [name, child] : directory.children) {
+      Entry entry{.path = path + "/" + name, .info = &child->info};
+      if (child->is_directory()) {
+        create_writable_directory(entry.path);
+        create_directories_and_batches(*child, entry.path);
         directories_.push_back(std::move(entry));
-      } else if (!is_further_name(entry)) {
-        batch_bytes += node->info.size;
-        batch.push_back(std::move(entry));
-        if (batch_bytes < 64 * kMiB) continue;
-        batches_.push_back(std::exchange(batch, {}));
+        continue;
+      }
+      if (const Entry* target = hard_link_target(entry)) {
+        hard_links_.push_back({.target = target->path, .path = entry.path});
+        continue;
+      }
+
+      batch.push_back(std::move(entry));
+      batch_bytes += child->info.size;
+      if (batch_bytes >= kBytesPerBatch) {
+        batches_.push_back(std::move(batch));
+        batch.clear();
         batch_bytes = 0;
       }
     }
     if (!batch.empty()) batches_.push_back(std::move(batch));
   }
 
-  bool is_further_name(const Entry& entry) {
-    if (entry.info->link_group == 0) return false;
-    const auto [first, is_new] = first_names_.try_emplace(entry.info->link_group, entry);
-    if (is_new || *first->second.info != *entry.info) return false;
-    links_.emplace_back(first->second.path, entry.path);
-    return true;
-  }
-
-  void create(const Entry& entry) const {
-    const FileInfo& info = *entry.info;
-    const char* path = entry.path.c_str();
-    clear(entry.path);
-    switch (info.type) {
-      case FileType::Regular: create_file(entry); break;
-      case FileType::Symlink: check(::symlink(info.target.c_str(), path), "create", entry.path); break;
-      case FileType::Fifo: check(::mkfifo(path, 0600), "create", entry.path); break;
-      case FileType::Deleted: return check(::mknod(path, S_IFCHR, 0), "create", entry.path);
-      default:
-        // A user's directory gets no way into the host's devices.
-        if (!lower_) return;
-        check(::mknod(path, is_real_root() ? device_type(info) : S_IFREG | 0600, info.device), "create",
-              entry.path);
+  void create_writable_directory(const std::string& path) const {
+    const bool already_exists = !overlay_ && fs::is_directory(fs::symlink_status(path));
+    if (already_exists) {
+      fs::permissions(path, fs::perms::owner_all, fs::perm_options::add);
+      return;
     }
-    set_attributes(entry);
+    remove_existing(path);
+    check_call(::mkdir(path.c_str(), S_IRWXU), "create", path);
   }
 
+  // Returns the earlier entry that `entry` must be a hard link to, or null if `entry` needs its own inode.
+  const Entry* hard_link_target(const Entry& entry) {
+    if (entry.info->link_group == 0) return nullptr;
+    const auto [position, is_first] = first_of_link_group_.try_emplace(entry.info->link_group, entry);
+    const Entry& first = position->second;
+    // Hard links share an inode, so files whose metadata differ cannot be linked.
+    if (is_first || *first.info != *entry.info) return nullptr;
+    return &first;
+  }
+
+  void remove_existing(const std::string& path) const {
+    if (overlay_) return;  // a lower directory starts empty
+    const bool is_gone = ::unlink(path.c_str()) == 0 || errno == ENOENT;
+    if (!is_gone) remove_tree(path);
+  }
+
+  // Creates anything but a directory.
   void create_file(const Entry& entry) const {
-    const FileInfo& info = *entry.info;
-    const Fd file = Fd::open(entry.path, O_WRONLY | O_CREAT | O_EXCL, 0600);
-    if (lower_ != LargeFiles::Stubs || info.size < ContentStore::kLargeSize) {
-      return contents_.copy_to(info.content, info.size, file);
+    const std::string& path = entry.path;
+    remove_existing(path);
+    switch (entry.info->type) {
+      case FileType::Regular: create_regular_file(entry); break;
+      case FileType::Symlink:
+        check_call(::symlink(entry.info->target.c_str(), path.c_str()), "create", path);
+        break;
+      case FileType::Fifo: check_call(::mkfifo(path.c_str(), kInitialFileMode), "create", path); break;
+      case FileType::Deleted:
+        // An overlay's whiteout is a character device 0:0, and needs no metadata.
+        check_call(::mknod(path.c_str(), S_IFCHR, 0), "create", path);
+        return;
+      default:
+        // An output directory must give no access to the host's devices.
+        if (!overlay_) return;
+        create_device(entry);
+        break;
     }
-    const std::string object = "/" + ContentStore::object_name(info.content);
-    check(::ftruncate(file.get(), static_cast<off_t>(info.size)), "size", entry.path);
-    check(::fsetxattr(file.get(), "trusted.overlay.metacopy", "", 0, 0), "mark", entry.path);
-    check(::fsetxattr(file.get(), "trusted.overlay.redirect", object.data(), object.size(), 0), "mark",
-          entry.path);
+    set_metadata(entry);
   }
 
-  // In this order, because a change of owner clears setuid bits and capabilities.
-  void set_attributes(const Entry& entry) const {
+  // A rootless process cannot create a device. An empty file with an emulated device number stands in.
+  static void create_device(const Entry& entry) {
+    mode_t mode = S_IFREG | kInitialFileMode;
+    if (is_real_root()) mode = device_type_of(*entry.info);
+    check_call(::mknod(entry.path.c_str(), mode, entry.info->device), "create", entry.path);
+  }
+
+  void create_regular_file(const Entry& entry) const {
     const FileInfo& info = *entry.info;
-    const char* path = entry.path.c_str();
-    const int64_t mtime = std::max<int64_t>(info.mtime, 0);
-    const timespec time{mtime / kNanosecondsPerSecond, mtime % kNanosecondsPerSecond};
-    const std::array times{time, time};
-    check(::utimensat(AT_FDCWD, path, times.data(), AT_SYMLINK_NOFOLLOW), "set the time of", entry.path);
-    if (lower_) owners_->give(entry.path, {info.uid, info.gid, device_type(info), info.device});
-    // An access list sets the mode, after which a user may set no more.
-    for (const bool access_lists : {false, true}) {
-      for (const auto& [name, value] : info.xattrs) {
-        if (name.starts_with("system.") == access_lists) set_xattr(entry, name, value);
-      }
-    }
-    if (info.type != FileType::Symlink) {
-      const bool exact = lower_ || info.type == FileType::Directory;
-      check(::chmod(path, exact ? info.mode : info.mode & ~(S_ISUID | S_ISGID)), "set the mode of",
-            entry.path);
+    const Fd file = Fd::open(entry.path, O_WRONLY | O_CREAT | O_EXCL, kInitialFileMode);
+    const bool uses_stubs = overlay_ && overlay_->large_files == LargeFiles::Stubs;
+    if (uses_stubs && info.size >= ContentStore::kLargeSize) {
+      write_stub(entry, file);
+    } else {
+      contents_.copy_to(info.content, info.size, file);
     }
   }
 
-  void set_xattr(const Entry& entry, const std::string& name, const std::string& value) const {
-    if (!lower_ && !name.starts_with("user.")) return;
-    // The overlay would obey it, and a manifest may come from a shared cache. A redirect can show any object.
+  static void write_stub(const Entry& entry, const Fd& file) {
+    const std::string object = "/" + ContentStore::object_name(entry.info->content);
+    check_call(::ftruncate(file.get(), static_cast<off_t>(entry.info->size)), "set the size of", entry.path);
+
+    const char* action = "set the overlay xattrs of";
+    check_call(::fsetxattr(file.get(), kMetacopyXattr, "", 0, 0), action, entry.path);
+    check_call(::fsetxattr(file.get(), kRedirectXattr, object.data(), object.size(), 0), action, entry.path);
+  }
+
+  // The owner comes before the xattrs and the mode, because chown clears capabilities and setuid bits.
+  void set_metadata(const Entry& entry) const {
+    const FileInfo& info = *entry.info;
+    set_times(entry);
+    if (overlay_) {
+      const Ownership ownership{
+          .uid = info.uid, .gid = info.gid, .device_type = device_type_of(info), .device = info.device};
+      overlay_->owners->give(entry.path, ownership);
+    }
+
+    // ACLs come last. An ACL also sets the mode, and only root can set xattrs on a read-only file.
+    for (const auto& [name, value] : info.xattrs) {
+      if (!is_acl_xattr(name)) set_xattr(entry.path, name, value);
+    }
+    for (const auto& [name, value] : info.xattrs) {
+      if (is_acl_xattr(name)) set_xattr(entry.path, name, value);
+    }
+    set_mode(entry);
+  }
+
+  static void set_times(const Entry& entry) {
+    const int64_t mtime = std::max<int64_t>(entry.info->mtime, 0);
+    const timespec time{.tv_sec = mtime / kNanosecondsPerSecond, .tv_nsec = mtime % kNanosecondsPerSecond};
+    const std::array atime_and_mtime{time, time};
+    const int result = ::utimensat(AT_FDCWD, entry.path.c_str(), atime_and_mtime.data(), AT_SYMLINK_NOFOLLOW);
+    check_call(result, "set the time of", entry.path);
+  }
+
+  void set_mode(const Entry& entry) const {
+    const FileInfo& info = *entry.info;
+    if (info.type == FileType::Symlink) return;
+
+    mode_t mode = info.mode;
+    const bool keeps_set_id_bits = overlay_ || info.type == FileType::Directory;
+    if (!keeps_set_id_bits) mode &= ~(S_ISUID | S_ISGID);
+    check_call(::chmod(entry.path.c_str(), mode), "set the mode of", entry.path);
+  }
+
+  void set_xattr(const std::string& path, const std::string& name, const std::string& value) const {
+    if (!overlay_ && !name.starts_with("user.")) return;
+    // The tree may come from a shared cache, and must not control the overlay.
+    // A forged redirect could show any object of the store to a step.
     if (name.starts_with(kOverlayXattrs)) return;
-    const std::string written = lower_ ? name_on_disk(name) : name;
-    // Some file systems have none, and no link may have a user's.
-    if (::lsetxattr(entry.path.c_str(), written.c_str(), value.data(), value.size(), 0) != 0 &&
-        errno != ENOTSUP && errno != EPERM)
-      throw os_error("set the xattr " + name + " of " + entry.path);
+
+    const std::string name_on_disk = overlay_ ? xattr_name_in_lower_directory(name) : name;
+    if (::lsetxattr(path.c_str(), name_on_disk.c_str(), value.data(), value.size(), 0) == 0) return;
+    // Some file systems have no xattrs, and a symlink can have no "user.*" xattr.
+    if (errno == ENOTSUP || errno == EPERM) return;
+    throw os_error("set the xattr " + name + " of " + path);
   }
 
   image::ContentSource& contents_;
-  std::optional<LargeFiles> lower_;
-  const EmulatedOwners* owners_ = nullptr;
+  std::optional<OverlayOptions> overlay_;
   std::vector<std::vector<Entry>> batches_;
-  std::vector<Entry> directories_;
-  std::map<uint64_t, Entry> first_names_;
-  std::vector<std::pair<std::string, std::string>> links_;
+  std::vector<Entry> directories_;  // children before their parents
+  std::map<uint64_t, Entry> first_of_link_group_;
+  std::vector<HardLink> hard_links_;
 };
 
 }  // namespace
 
 void write_tree(const image::NodePtr& tree, const fs::path& directory, image::ContentSource& contents) {
   fs::create_directories(directory);
-  TreeWriter(contents).write(*tree, directory);
+  TreeWriter(contents, std::nullopt).write(*tree, directory);
 }
 
 void write_lower_directory(const image::NodePtr& diff, const fs::path& directory, Store& store,
                            LargeFiles large_files) {
-  TreeWriter(store, large_files).write(*diff, directory);
+  const TreeWriter::OverlayOptions overlay{.large_files = large_files, .owners = &store.owners()};
+  TreeWriter(store.contents(), overlay).write(*diff, directory);
 }
 
 }  // namespace slipway::store

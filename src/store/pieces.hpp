@@ -1,5 +1,13 @@
 #pragma once
 
+// Reuse of compressed data between layers.
+//
+// A "piece" is a range of a large file that is compressed as a chunk of its own (image/tar_stream.hpp). The
+// compressed bytes do not depend on the file's name, owner or mode. The index records where each piece is in
+// a layer's blob, so a file that a later step only moves, copies or chmods is not compressed again.
+//
+// No data is stored twice for this purpose. If a layer's blob is removed, its pieces are no longer found.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,27 +21,29 @@
 
 namespace slipway::store {
 
-// Where parts of large files lie, already compressed, inside the store's layers. A file that a later step
-// only moves, copies or gives another mode is then not compressed again. Nothing is kept twice for this, and
-// a piece whose layer is gone is just not found.
+// The pieces that were compressed with a particular codec. Thread-safe.
 class Pieces {
  public:
-  struct Placed {
-    image::Extent data;
-    uint64_t offset = 0;  // in the blob
+  // Where a piece is in a blob.
+  struct Placement {
+    image::Extent file_range;
+    // The position, the length and the CRC-32 of the compressed bytes.
+    uint64_t offset = 0;
     uint64_t length = 0;
-    uint32_t crc = 0;  // of the compressed bytes
+    uint32_t crc = 0;
   };
 
   Pieces(Index& index, const BlobStore& blobs, const image::Codec& codec)
       : index_(index), blobs_(blobs), codec_(codec.str()) {}
 
-  // The compressed bytes, in `buffer`, if they are there and sound. Safe across threads.
-  std::optional<std::string_view> find(const image::Extent& data, std::vector<char>& buffer) const;
-  void record(const Digest& blob, const std::vector<Placed>& pieces) const;
+  // Reads the compressed form of `file_range`. The result points into `buffer`.
+  // Returns nullopt if no blob has the piece, or if the piece is damaged.
+  std::optional<std::string_view> find(const image::Extent& file_range, std::vector<char>& buffer) const;
+  // Records the pieces of a newly written blob.
+  void record(const Digest& blob, const std::vector<Placement>& placements) const;
 
  private:
-  std::string key_of(const image::Extent& data) const;
+  std::string key_of(const image::Extent& file_range) const;
 
   Index& index_;
   const BlobStore& blobs_;

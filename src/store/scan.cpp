@@ -1,19 +1,23 @@
+// A scan has two phases. First, a single thread walks the directories, builds the tree, and lists the inodes
+// of regular files. Then all cores read those files, and fill in the content digests.
+
 #include "store/scan.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/xattr.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
+#include <memory>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
-#include "store/marked_files.hpp"
+#include "store/rootless_files.hpp"
+#include "store/xattr_reader.hpp"
+#include "store/xattrs.hpp"
 
 namespace slipway::store {
 namespace {
@@ -22,15 +26,22 @@ using image::FileInfo;
 using image::FileType;
 using image::Node;
 
-std::optional<FileInfo> describe(const fs::path& path, const struct stat& status) {
-  FileInfo info{
-      .mode = static_cast<uint16_t>(status.st_mode & 07777),
-      .uid = status.st_uid,
-      .gid = status.st_gid,
-      .mtime = std::clamp<int64_t>(status.st_mtim.tv_sec, 0, 9'000'000'000) * kNanosecondsPerSecond +
-               status.st_mtim.tv_nsec};
+// A later time would come close to overflowing 64 bits of nanoseconds.
+constexpr int64_t kLatestMtimeSeconds = 9'000'000'000;
+// How many files are looked up in the cache of digests at a time.
+constexpr size_t kFilesPerCacheLookup = 512;
+
+// Returns nullopt for a socket, which no layer can hold.
+std::optional<FileInfo> file_info_of(const fs::path& path, const struct stat& status) {
+  const int64_t seconds = std::clamp<int64_t>(status.st_mtim.tv_sec, 0, kLatestMtimeSeconds);
+  FileInfo info{.mode = static_cast<uint16_t>(status.st_mode & ALLPERMS),
+                .uid = status.st_uid,
+                .gid = status.st_gid,
+                .mtime = seconds * kNanosecondsPerSecond + status.st_mtim.tv_nsec};
+
   switch (status.st_mode & S_IFMT) {
-    case S_IFDIR: break;
+    case S_IFDIR: info.type = FileType::Directory; break;
+    case S_IFIFO: info.type = FileType::Fifo; break;
     case S_IFREG:
       info.type = FileType::Regular;
       info.size = status.st_size;
@@ -40,161 +51,182 @@ std::optional<FileInfo> describe(const fs::path& path, const struct stat& status
       info.target = fs::read_symlink(path);
       break;
     case S_IFCHR:
-    case S_IFBLK:
-      info.type = S_ISCHR(status.st_mode) ? FileType::CharDevice : FileType::BlockDevice;
+      info.type = FileType::CharDevice;
       info.device = status.st_rdev;
       break;
-    case S_IFIFO: info.type = FileType::Fifo; break;
+    case S_IFBLK:
+      info.type = FileType::BlockDevice;
+      info.device = status.st_rdev;
+      break;
     default: return std::nullopt;
   }
   return info;
 }
 
-bool keeps_xattr(const std::string& name, ScanOf of) {
-  // Those of a context tell of the host, such as where a file was downloaded from. BuildKit ships none
-  // either.
-  if (of == ScanOf::Context) return false;
-  if (name.starts_with(kOverlayXattrs)) return of == ScanOf::UpperDirectory;
-  if (name.starts_with("user.overlay.")) return false;
-  // Labels of a security module and the access lists of a network file system belong to the host.
-  return name.starts_with("user.") || name == "security.capability" ||
-         name.starts_with("system.posix_acl_") || name.starts_with("trusted.");
-}
-
-class Scanner {
+class DirectoryScanner {
  public:
-  explicit Scanner(const ScanRules& rules) : rules_(rules) {}
+  explicit DirectoryScanner(const ScanRules& rules)
+      : rules_(rules),
+        is_emulated_(rules.owners != nullptr && !is_real_root()),
+        xattr_reader_(rules.of, is_emulated_ ? XattrReader::Names::Emulated : XattrReader::Names::Literal) {}
 
   image::NodePtr run(const fs::path& start) {
-    image::NodePtr root = visit(start, "", 0);
-    if (rules_.recall) recall();
-    // The largest first, so that no thread is left alone with one at the end.
-    std::ranges::stable_sort(files_, std::greater(), [](const File& file) { return file.status.st_size; });
-    parallel_for(files_.size(), [&](size_t i) { take(files_[i]); });
+    image::NodePtr root = scan_entry(start, "", 0);
+    if (rules_.recall) use_cached_digests();
+
+    // The largest files go first, so that no thread is left alone with a large file at the end.
+    const auto size_of = [](const RegularFile& file) { return file.status.st_size; };
+    std::ranges::stable_sort(unread_files_, std::greater(), size_of);
+    parallel_for(unread_files_.size(), [&](size_t i) { read_content(unread_files_[i]); });
     return root;
   }
 
  private:
-  struct File {
+  // The inode of a regular file.
+  struct RegularFile {
     std::string path;
     struct stat status;
-    uint64_t group;
-    std::vector<FileInfo*> names;
+    uint64_t link_group;
+    std::vector<FileInfo*> links;  // each node of the tree that is a hard link to the inode
+  };
+  struct InodeId {
+    dev_t device;
+    ino_t number;
+    auto operator<=>(const InodeId&) const = default;
   };
 
-  std::shared_ptr<Node> visit(const fs::path& path, const std::string& relative, size_t depth) {
+  // Returns null if the entry is left out of the tree.
+  std::shared_ptr<Node> scan_entry(const fs::path& path, const std::string& relative, size_t depth) {
     if (depth > image::kDeepestPath) {
-      throw Error(Fault::Input, fmt::format("{} passes the limit of {} nested directories", quote(relative),
+      throw Error(Fault::Input, fmt::format("{} exceeds the limit of {} nested directories", quote(relative),
                                             image::kDeepestPath));
     }
-    struct stat status {};
-    if (::lstat(path.c_str(), &status) != 0) {
-      if (errno != ENAMETOOLONG) throw os_error("examine " + path.string());
-      throw Error(Fault::Input, "the path " + quote(relative) + " passes the kernel's limit on length")
-          .remedy("remove it in the step that makes it, or give it a shorter name");
-    }
-    // No layer can hold a socket, but one may have taken the place of a file.
-    if (rules_.of == ScanOf::UpperDirectory && S_ISSOCK(status.st_mode)) status = {.st_mode = S_IFCHR};
-    if (is_marked_) read_marks(*rules_.owners, path, status);
-    const Visit verdict =
-        rules_.filter && depth > 0 ? rules_.filter(relative, S_ISDIR(status.st_mode)) : Visit::Take;
-    std::optional<FileInfo> info = verdict == Visit::Skip ? std::nullopt : describe(path, status);
+    const struct stat status = read_status(path, relative);
+
+    Visit decision = Visit::Take;
+    if (rules_.filter && depth > 0) decision = rules_.filter(relative, S_ISDIR(status.st_mode));
+    if (decision == Visit::Skip) return nullptr;
+
+    std::optional<FileInfo> info = file_info_of(path, status);
     if (!info) return nullptr;
-    auto node = std::make_shared<Node>(Node{std::move(*info), {}});
-    if (rules_.of == ScanOf::Context) node->info.uid = node->info.gid = 0;
-    read_xattrs(path, node->info);
-    if (node->is_directory()) {
-      throw_if_interrupted();
-      const auto names = list_directory(Fd::open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
-      for (const auto& name : names) {
-        if (auto child = visit(path / name, depth == 0 ? name : relative + "/" + name, depth + 1)) {
-          node->children.emplace_hint(node->children.end(), name, std::move(child));
-        }
-      }
+    auto node = std::make_shared<Node>(Node{.info = std::move(*info)});
+    if (rules_.of == ScanOf::Context) {
+      node->info.uid = 0;
+      node->info.gid = 0;
     }
-    if (verdict == Visit::Search && node->children.empty()) return nullptr;
-    if (S_ISREG(status.st_mode)) note_file(path, relative, status, node->info);
+    xattr_reader_.read(path, node->info);
+
+    if (node->is_directory()) scan_children(path, relative, depth, *node);
+    if (decision == Visit::Search && node->children.empty()) return nullptr;
+    if (S_ISREG(status.st_mode)) add_regular_file(path, relative, status, node->info);
     return node;
   }
 
-  void read_xattrs(const fs::path& path, FileInfo& info) {
-    // Asked for the size first, since the kernel allocates whatever buffer it is offered.
-    if (::llistxattr(path.c_str(), nullptr, 0) <= 0) return;
-    const ssize_t size = ::llistxattr(path.c_str(), buffer_.data(), buffer_.size());
-    if (size < 0) throw os_error("list the xattrs of " + path.string());
-    for (const auto& name : split({buffer_.data(), static_cast<size_t>(size)}, '\0')) {
-      const std::string meant = is_marked_ ? name_in_image(name) : name;
-      if (!keeps_xattr(meant, rules_.of)) continue;
-      const ssize_t length = ::lgetxattr(path.c_str(), name.c_str(), buffer_.data(), buffer_.size());
-      if (length < 0) throw os_error("read the xattrs of " + path.string());
-      const std::string value(buffer_.data(), length);
-      // What a step has set wins over what was stashed.
-      const auto twin = std::ranges::find(info.xattrs, meant, [](const auto& xattr) { return xattr.first; });
-      if (twin != info.xattrs.end() && meant != name) continue;
-      if (twin != info.xattrs.end()) info.xattrs.erase(twin);
-      info.xattrs.emplace_back(meant, is_marked_ ? value_in_image(meant, value) : value);
+  void scan_children(const fs::path& path, const std::string& relative, size_t depth, Node& directory) {
+    throw_if_interrupted();
+    const std::vector<std::string> names =
+        list_directory(Fd::open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
+
+    for (const std::string& name : names) {
+      const std::string child_relative = depth == 0 ? name : relative + "/" + name;
+      std::shared_ptr<Node> child = scan_entry(path / name, child_relative, depth + 1);
+      // The names are sorted, so each child belongs at the end of the map.
+      if (child) directory.children.emplace_hint(directory.children.end(), name, std::move(child));
     }
-    std::ranges::sort(info.xattrs);
   }
 
-  void note_file(const fs::path& path, const std::string& relative, const struct stat& status,
-                 FileInfo& info) {
-    uint64_t group = 0;
+  struct stat read_status(const fs::path& path, const std::string& relative) const {
+    struct stat status {};
+    if (::lstat(path.c_str(), &status) != 0) {
+      if (errno != ENAMETOOLONG) throw os_error("examine " + path.string());
+      throw Error(Fault::Input, "the path " + quote(relative) + " exceeds the kernel's limit on length")
+          .remedy("remove the file in the step that creates it, or give the file a shorter path");
+    }
+
+    // No layer can hold a socket, but a step may have replaced a lower file with a socket.
+    // So the socket is read as a whiteout, which is a character device 0:0.
+    if (rules_.of == ScanOf::UpperDirectory && S_ISSOCK(status.st_mode)) status = {.st_mode = S_IFCHR};
+
+    if (is_emulated_) apply_emulated_status(*rules_.owners, path, status);
+    return status;
+  }
+
+  void add_regular_file(const fs::path& path, const std::string& relative, const struct stat& status,
+                        FileInfo& info) {
+    uint64_t link_group = 0;
     if (status.st_nlink > 1) {
-      const auto [known, is_new] = linked_.try_emplace({status.st_dev, status.st_ino}, files_.size());
-      if (!is_new) return files_[known->second].names.push_back(&info);
-      group = KeyHasher("link group").add("salt", rules_.salt).add("path", relative).finish().prefix();
+      const InodeId inode{.device = status.st_dev, .number = status.st_ino};
+      const auto [entry, is_first_link] = position_of_inode_.try_emplace(inode, unread_files_.size());
+      if (!is_first_link) {
+        unread_files_[entry->second].links.push_back(&info);
+        return;
+      }
+      link_group = KeyHasher("link group").add("salt", rules_.salt).add("path", relative).finish().prefix();
     }
-    files_.push_back({path, status, group, {&info}});
+    unread_files_.push_back({.path = path, .status = status, .link_group = link_group, .links = {&info}});
   }
 
-  void take(const File& file) const {
-    const bool hollow = std::ranges::any_of(
-        file.names[0]->xattrs, [](const auto& xattr) { return xattr.first == "trusted.overlay.metacopy"; });
-    assign(file, hollow ? Digest() : rules_.take(file.path, file.status));
-  }
-
-  void recall() {
-    constexpr size_t kBatch = 512;
-    std::vector<File> unknown;
-    for (size_t first = 0; first < files_.size(); first += kBatch) {
+  // Removes from unread_files_ each file whose digest is cached.
+  void use_cached_digests() {
+    std::vector<RegularFile> uncached_files;
+    for (size_t begin = 0; begin < unread_files_.size(); begin += kFilesPerCacheLookup) {
+      const size_t end = std::min(begin + kFilesPerCacheLookup, unread_files_.size());
       std::vector<struct stat> batch;
-      for (size_t i = first; i < std::min(first + kBatch, files_.size()); ++i)
-        batch.push_back(files_[i].status);
-      size_t i = first;
-      for (const std::optional<Digest>& content : rules_.recall(batch)) {
-        if (content) assign(files_[i], *content);
-        if (!content) unknown.push_back(std::move(files_[i]));
-        ++i;
+      for (size_t i = begin; i < end; ++i) batch.push_back(unread_files_[i].status);
+
+      const std::vector<std::optional<Digest>> digests = rules_.recall(batch);
+      for (size_t i = 0; i < digests.size(); ++i) {
+        RegularFile& file = unread_files_[begin + i];
+        if (digests[i]) {
+          set_content(file, *digests[i]);
+        } else {
+          uncached_files.push_back(std::move(file));
+        }
       }
     }
-    files_ = std::move(unknown);
+    unread_files_ = std::move(uncached_files);
   }
 
-  static void assign(const File& file, const Digest& content) {
-    for (FileInfo* info : file.names) {
+  void read_content(const RegularFile& file) const {
+    // A metacopy file has no data of its own. read_upper_directory() takes the digest from the lower file.
+    const auto is_metacopy = [](const auto& xattr) { return xattr.first == kMetacopyXattr; };
+    if (std::ranges::any_of(file.links.front()->xattrs, is_metacopy)) {
+      set_content(file, Digest());
+    } else {
+      set_content(file, rules_.take(file.path, file.status));
+    }
+  }
+
+  static void set_content(const RegularFile& file, const Digest& content) {
+    // An inode whose other hard links are all outside the scan counts as an ordinary file.
+    const bool is_hard_linked = file.links.size() > 1;
+    for (FileInfo* info : file.links) {
       info->content = content;
-      if (file.names.size() > 1) info->link_group = file.group;
+      if (is_hard_linked) info->link_group = file.link_group;
     }
   }
 
   const ScanRules& rules_;
-  bool is_marked_ = rules_.owners != nullptr && !is_real_root();
-  std::vector<File> files_;
-  std::map<std::pair<dev_t, ino_t>, size_t> linked_;
-  std::vector<char> buffer_ = std::vector<char>(64 * kKiB);  // the kernel's limit for a list and for a value
+  bool is_emulated_;
+  XattrReader xattr_reader_;
+  std::vector<RegularFile> unread_files_;
+  // Positions in unread_files_, for inodes that have several hard links. Valid only during the walk.
+  std::map<InodeId, size_t> position_of_inode_;
 };
 
 }  // namespace
 
-image::NodePtr scan(const fs::path& path, const ScanRules& rules) { return Scanner(rules).run(path); }
+image::NodePtr scan(const fs::path& path, const ScanRules& rules) {
+  return DirectoryScanner(rules).run(path);
+}
 
 image::NodePtr scan_directory(const fs::path& directory, ContentStore& contents) {
-  const auto take = [&](const fs::path& path, const struct stat& status) {
+  const auto add_content = [&](const fs::path& path, const struct stat& status) {
     FileReader reader(Fd::open(path, O_RDONLY | O_NOFOLLOW));
     return contents.add(reader, status.st_size);
   };
-  return scan(fs::canonical(directory), {.salt = Digest::of("folder"), .take = take});
+  // The salt's text ends up in stored link groups, so the text must not change.
+  return scan(fs::canonical(directory), {.salt = Digest::of("folder"), .take = add_content});
 }
 
 image::NodePtr peek(const fs::path& path) {
@@ -203,8 +235,10 @@ image::NodePtr peek(const fs::path& path) {
     if (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG) return nullptr;
     throw os_error("examine " + path.string());
   }
-  std::optional<FileInfo> info = describe(path, status);
-  return info ? image::make_node(std::move(*info)) : nullptr;
+
+  std::optional<FileInfo> info = file_info_of(path, status);
+  if (!info) return nullptr;
+  return image::make_node(std::move(*info));
 }
 
 }  // namespace slipway::store

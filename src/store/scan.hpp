@@ -1,9 +1,13 @@
 #pragma once
 
+// Reads a directory on the disk into a file tree (image/tree.hpp).
+
 #include <sys/stat.h>
 
 #include <functional>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "base/owners.hpp"
 #include "image/tree.hpp"
@@ -11,44 +15,53 @@
 
 namespace slipway::store {
 
-// What a walk does with an entry.
+// A filter's decision about a file or a directory.
 enum class Visit {
-  Take,
-  Skip,
-  Search,  // a directory that is kept only if something in it is taken
+  Take,    // include the entry
+  Skip,    // exclude the entry, and everything below it
+  Search,  // descend into the directory, and include it only if something below it is included
 };
 
-// Decides by the path below the start of the walk, such as "a/b".
+// `relative` is the entry's path from the start of the scan, such as "a/b".
 using Filter = std::function<Visit(const std::string& relative, bool is_directory)>;
 
+// What the scanned directory is, which decides what metadata the tree gets.
 enum class ScanOf {
-  RootFileSystem,  // owners and all xattrs are kept
-  Context,         // everything belongs to root, and no xattr is kept
-  UpperDirectory,  // the overlay's own xattrs are kept too, and a metacopy file gets no digest
+  RootFileSystem,  // owners are kept, and so are the xattrs that belong in an image
+  Context,         // a build context: every file belongs to root, and no xattr is kept
+  UpperDirectory,  // like RootFileSystem, but overlay xattrs are kept, and a metacopy file gets no digest
 };
-
-constexpr std::string_view kOverlayXattrs = "trusted.overlay.";
 
 struct ScanRules {
   ScanOf of = ScanOf::RootFileSystem;
-  Digest salt;  // for link groups
-  // Gives a regular file's digest. Called from several threads, once for each inode.
+
+  // The ids of hard link groups are derived from the salt, so groups from different scans never share an id.
+  Digest salt;
+
+  // Reads a regular file, and returns the digest of its content.
+  // Called once for each inode, from several threads.
   std::function<Digest(const fs::path&, const struct stat&)> take;
-  Filter filter;  // unset takes all
-  // If set, gives the contents that are known without reading, for many files at a time. The rest go to
-  // `take`.
+
+  // Optional. Without a filter, every entry is included.
+  Filter filter;
+
+  // Optional. Looks up a batch of files in a cache of digests, and returns a result for each file.
+  // Only the files without a cached digest are passed to `take`.
   std::function<std::vector<std::optional<Digest>>(const std::vector<struct stat>&)> recall;
-  // For a directory that steps have written to. Unless this process is root, their marks then count.
+
+  // Set this for a directory that steps have written to. A rootless process then reports the emulated owners,
+  // modes and xattrs (store/rootless_files.hpp).
   const EmulatedOwners* owners = nullptr;
 };
 
-// The tree at `path`, which may be a single file. Links are not followed, and sockets are left out.
+// Returns the tree at `path`, which may be a single file. Symlinks are not followed. Sockets are left out.
 image::NodePtr scan(const fs::path& path, const ScanRules& rules);
 
-// A directory as a root file system, with its content added to the store.
+// Scans a directory as a root file system, and adds the content of its files to `contents`.
 image::NodePtr scan_directory(const fs::path& directory, ContentStore& contents);
 
-// One entry, without content or children; null if it does not exist or is a socket.
+// Returns the node for `path` alone, without xattrs, a content digest or children.
+// Returns null if the path does not exist or is a socket.
 image::NodePtr peek(const fs::path& path);
 
 }  // namespace slipway::store

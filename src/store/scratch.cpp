@@ -4,66 +4,100 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include <map>
+#include <cstdint>
+#include <vector>
 
+#include "base/digest.hpp"
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/text.hpp"
 
 namespace slipway::store {
 namespace {
 
-std::string own_name() { return "slipway-" + std::to_string(::geteuid()); }
+struct FileSystemType {
+  uint32_t magic;  // the f_type that statfs() reports
+  const char* name;
+};
 
-// The parent is open to all, so somebody else may have put a directory or a link there first.
-fs::path own_directory_in(const fs::path& parent) {
-  fs::path directory = fs::absolute(parent).lexically_normal() / own_name();
-  create_private_directory(directory);
+constexpr FileSystemType kUnsuitableFileSystems[] = {
+    {0x6969, "NFS"},           {0x0BD00BD0, "Lustre"}, {0x47504653, "GPFS"}, {0x19830326, "BeeGFS"},
+    {0x00C36400, "Ceph"},      {0xAAD7AAEA, "PanFS"},  {0x18031977, "WEKA"}, {0x5346414F, "AFS"},
+    {0xFF534D42, "CIFS"},      {0xFE534D42, "SMB"},    {0x01021997, "9p"},   {0x65735546, "FUSE"},
+    {0x794C7630, "overlayfs"}, {0xF15F, "eCryptfs"},   {0x01161970, "GFS2"}, {0x7461636F, "OCFS2"}};
+
+// How many hex digits of a store's hash go into the name of its local half.
+constexpr size_t kStoreIdLength = 16;
+
+std::string user_directory_name() { return "slipway-" + std::to_string(::geteuid()); }
+
+bool is_private_directory(const fs::path& path) {
   struct stat status {};
-  if (::lstat(directory.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == ::geteuid() &&
-      (status.st_mode & 022) == 0)
-    return directory;
-  throw Error(Fault::Host, directory.string() + " is not a private directory of yours")
-      .remedy("remove it, or set SLIPWAY_SCRATCH to another directory on a local disk");
+  if (::lstat(path.c_str(), &status) != 0) return false;
+  const bool others_can_write = (status.st_mode & (S_IWGRP | S_IWOTH)) != 0;
+  return S_ISDIR(status.st_mode) && status.st_uid == ::geteuid() && !others_can_write;
+}
+
+fs::path create_user_directory(const fs::path& parent) {
+  fs::path directory = fs::absolute(parent).lexically_normal() / user_directory_name();
+  create_private_directory(directory);
+
+  // Anyone can write to a directory such as /tmp, so another user may have put a directory or a symlink at
+  // this path first.
+  if (!is_private_directory(directory)) {
+    throw Error(Fault::Host, directory.string() + " is not a private directory of yours")
+        .remedy("remove the directory, or set SLIPWAY_SCRATCH to another directory on a local disk");
+  }
+  return directory;
 }
 
 }  // namespace
 
 std::optional<std::string> unfit_file_system(const fs::path& directory) {
-  static const std::map<uint32_t, std::string> unfit{
-      {0x6969, "NFS"},           {0x0BD00BD0, "Lustre"}, {0x47504653, "GPFS"}, {0x19830326, "BeeGFS"},
-      {0x00C36400, "Ceph"},      {0xAAD7AAEA, "PanFS"},  {0x18031977, "WEKA"}, {0x5346414F, "AFS"},
-      {0xFF534D42, "CIFS"},      {0xFE534D42, "SMB"},    {0x01021997, "9p"},   {0x65735546, "FUSE"},
-      {0x794C7630, "overlayfs"}, {0xF15F, "eCryptfs"},   {0x01161970, "GFS2"}, {0x7461636F, "OCFS2"}};
   struct statfs status {};
   if (::statfs(directory.c_str(), &status) != 0) return std::nullopt;
-  const auto found = unfit.find(static_cast<uint32_t>(status.f_type));
-  return found == unfit.end() ? std::nullopt : std::optional(found->second);
-}
 
-std::optional<fs::path> node_scratch() {
-  if (const auto chosen = environment_variable("SLIPWAY_SCRATCH")) return own_directory_in(*chosen);
-  for (const std::string& directory :
-       {environment_variable("SLURM_TMPDIR").value_or(""), environment_variable("TMPDIR").value_or(""),
-        std::string("/var/tmp"), std::string("/tmp")}) {
-    if (::access(directory.c_str(), W_OK | X_OK) == 0 && !unfit_file_system(directory))
-      return own_directory_in(directory);
+  for (const FileSystemType& type : kUnsuitableFileSystems) {
+    if (type.magic == static_cast<uint32_t>(status.f_type)) return type.name;
   }
   return std::nullopt;
 }
 
-bool is_on_scratch(const fs::path& path) {
-  return path.parent_path().filename() == own_name() ||
-         path.parent_path().parent_path().filename() == own_name();
+std::optional<fs::path> node_scratch() {
+  if (const auto configured = environment_variable("SLIPWAY_SCRATCH")) {
+    return create_user_directory(*configured);
+  }
+
+  // An unset variable gives an empty path, which is not writable.
+  const std::vector<std::string> candidates{environment_variable("SLURM_TMPDIR").value_or(""),
+                                            environment_variable("TMPDIR").value_or(""), "/var/tmp", "/tmp"};
+  for (const std::string& candidate : candidates) {
+    const bool is_writable = ::access(candidate.c_str(), W_OK | X_OK) == 0;
+    if (is_writable && !unfit_file_system(candidate)) return create_user_directory(candidate);
+  }
+  return std::nullopt;
 }
 
-fs::path place_local_half(const fs::path& root, const std::string& stamp) {
-  const bool must_move = environment_variable("SLIPWAY_SCRATCH") || unfit_file_system(root);
-  const std::optional<fs::path> scratch = must_move ? node_scratch() : std::nullopt;
-  // With no better place, all but RUN still works.
-  if (!scratch || root.parent_path() == *scratch) return root / "local";
-  return *scratch / ("local-" + Digest::of(root.string() + "\n" + stamp).hex().substr(0, 16));
+bool is_on_scratch(const fs::path& local) {
+  // The local half is either SCRATCH/local-ID, or SCRATCH/STORE/local if the whole store is on the disk.
+  const std::string scratch_name = user_directory_name();
+  const fs::path parent = local.parent_path();
+  return parent.filename() == scratch_name || parent.parent_path().filename() == scratch_name;
+}
+
+fs::path local_half_path(const fs::path& root, const std::string& creation_time) {
+  const bool wants_scratch = environment_variable("SLIPWAY_SCRATCH") || unfit_file_system(root);
+  if (!wants_scratch) return root / "local";
+
+  // Without a scratch disk, the local half stays in the store. Everything but RUN still works there.
+  const std::optional<fs::path> scratch = node_scratch();
+  if (!scratch) return root / "local";
+
+  const bool store_is_on_scratch = root.parent_path() == *scratch;
+  if (store_is_on_scratch) return root / "local";
+
+  const Digest store_id = Digest::of(root.string() + "\n" + creation_time);
+  return *scratch / ("local-" + store_id.hex().substr(0, kStoreIdLength));
 }
 
 }  // namespace slipway::store

@@ -1,5 +1,9 @@
-// Where a store's local half goes.
 #pragma once
+
+// Chooses the directory of a store's local half.
+//
+// On a cluster, the store is often in a home directory on a network file system, which supports neither an
+// overlay's upper directory nor the index. The local half then moves to the node's scratch disk.
 
 #include <optional>
 #include <string>
@@ -8,16 +12,20 @@
 
 namespace slipway::store {
 
-// The name of a directory's file system, such as "NFS", if it cannot hold an overlay's upper directory or an
-// index.
+// Returns the name of the directory's file system, such as "NFS", if that file system cannot hold the local
+// half. Returns nullopt for any other file system.
 std::optional<std::string> unfit_file_system(const fs::path& directory);
 
-// Inside `root` where that will do, unless $SLIPWAY_SCRATCH is set. Else a directory of this user's and this
-// store's on the node's scratch disk. `stamp` tells a store from an earlier one of the same path.
-fs::path place_local_half(const fs::path& root, const std::string& stamp);
+// Returns ROOT/local, unless the file system of `root` is unsuitable or $SLIPWAY_SCRATCH is set. In those
+// cases, returns a path in node_scratch() that is unique to the store.
+// `creation_time` distinguishes the store from a deleted store that had the same path.
+fs::path local_half_path(const fs::path& root, const std::string& creation_time);
 
-// This user's private directory on the node's scratch disk, made if need be. Unset if no such disk is found.
+// Returns the user's private directory on the node's scratch disk, and creates the directory if necessary.
+// Returns nullopt if the node has no suitable disk.
 std::optional<fs::path> node_scratch();
-bool is_on_scratch(const fs::path& path);
+
+// Whether the local half at `local` is on the node's scratch disk.
+bool is_on_scratch(const fs::path& local);
 
 }  // namespace slipway::store

@@ -8,46 +8,58 @@
 #include "store/unpack.hpp"
 
 namespace slipway::store {
+namespace {
+
+// A step's duration is stored in whole milliseconds.
+constexpr double kMillisecondsPerSecond = 1000;
+
+}  // namespace
 
 std::string StepResult::encode() const {
   Encoder out;
-  out.text(diff.encode())
-      .number(created)
-      .number(std::llround(seconds * 1000))
-      .number(resumed ? 1 : 0)
-      .number(needs.size());
+  out.text(diff.encode());
+  out.number(created);
+  out.number(std::llround(seconds * kMillisecondsPerSecond));
+  out.boolean(resumed);
+  out.number(needs.size());
   for (const Digest& key : needs) out.digest(key);
   return out.bytes();
 }
 
-StepResult StepResult::decode(std::string_view text) {
-  Decoder in(text);
-  StepResult result{.diff = DiffRef::decode(in.text()),
-                    .created = static_cast<int64_t>(in.number()),
-                    .seconds = static_cast<double>(in.number()) / 1000,
-                    .resumed = in.number() != 0};
-  for (uint64_t left = in.number(); left > 0; --left) result.needs.push_back(in.digest());
+StepResult StepResult::decode(std::string_view bytes) {
+  Decoder in(bytes);
+  StepResult result;
+  result.diff = DiffRef::decode(in.text());
+  result.created = static_cast<int64_t>(in.number());
+  result.seconds = static_cast<double>(in.number()) / kMillisecondsPerSecond;
+  result.resumed = in.boolean();
+  const uint64_t need_count = in.number();
+  for (uint64_t i = 0; i < need_count; ++i) result.needs.push_back(in.digest());
   return result;
 }
 
 SnapshotPtr Snapshot::scratch() { return of_image(nullptr); }
 
 SnapshotPtr Snapshot::of_image(std::shared_ptr<const image::Image> image) {
-  KeyHasher hash("image snapshot");
+  KeyHasher hasher("image snapshot");
   if (image) {
-    for (const Digest& diff_id : image->config.diff_ids) hash.add("layer", diff_id);
+    for (const Digest& diff_id : image->config.diff_ids) hasher.add("layer", diff_id);
   }
+
   std::shared_ptr<Snapshot> snapshot(new Snapshot);
-  snapshot->id_ = snapshot->files_ = hash.finish();
+  snapshot->id_ = hasher.finish();
+  // An image's layers have the same times on every host, so a single digest serves both purposes.
+  snapshot->files_ = snapshot->id_;
   snapshot->resumed_ = image && image->config.labels.contains(kResumedLabel);
   snapshot->image_ = std::move(image);
   return snapshot;
 }
 
 SnapshotPtr Snapshot::on_top(SnapshotPtr parent, StepResult step) {
+  const DiffRef& diff = step.diff;
   std::shared_ptr<Snapshot> snapshot(new Snapshot);
-  snapshot->id_ = KeyHasher("snapshot").add("parent", parent->id_).add("diff", step.diff.manifest).finish();
-  snapshot->files_ = KeyHasher("files").add("parent", parent->files_).add("diff", step.diff.files).finish();
+  snapshot->id_ = KeyHasher("snapshot").add("parent", parent->id_).add("diff", diff.manifest).finish();
+  snapshot->files_ = KeyHasher("files").add("parent", parent->files_).add("diff", diff.files).finish();
   snapshot->resumed_ = parent->resumed_ || step.resumed;
   snapshot->image_ = parent->image_;
   snapshot->parent_ = std::move(parent);
@@ -55,28 +67,44 @@ SnapshotPtr Snapshot::on_top(SnapshotPtr parent, StepResult step) {
   return snapshot;
 }
 
+// The default destructor would free a long chain by recursion, with a stack frame for each step.
+// This loop frees each ancestor while it holds the next ancestor, so no destructor goes deeper.
 Snapshot::~Snapshot() {
-  // A long chain would otherwise be released by recursion, a frame a step.
-  for (SnapshotPtr below = std::move(parent_); below && below.use_count() == 1;) {
-    below = SnapshotPtr(below->parent_);
+  SnapshotPtr ancestor = std::move(parent_);
+  while (ancestor && ancestor.use_count() == 1) {
+    SnapshotPtr next = ancestor->parent_;
+    ancestor = std::move(next);
   }
 }
 
 image::NodePtr Snapshot::tree(Store& store) const {
-  // Locks are taken from the top of a chain downwards, so they cannot deadlock.
+  // compute_tree() also locks ancestors. A child is always locked before its ancestors, so no deadlock is
+  // possible.
   const std::lock_guard lock(mutex_);
-  if (tree_) return tree_;
-  if (!parent_) return tree_ = image_ ? unpack(store, *image_) : image::empty_tree();
+  if (!tree_) tree_ = compute_tree(store);
+  return tree_;
+}
 
-  std::vector<DiffRef> diffs{step_.diff};
-  const Snapshot* below = parent_.get();
-  for (; below->parent_ && !below->has_tree(); below = below->parent_.get())
-    diffs.push_back(below->step_.diff);
-  image::NodePtr tree = below->tree(store);
-  for (; !diffs.empty(); diffs.pop_back()) {
-    if (!diffs.back().empty) tree = image::apply_diff(tree, store.diffs().load(diffs.back()));
+image::NodePtr Snapshot::compute_tree(Store& store) const {
+  if (!parent_) {
+    if (!image_) return image::empty_tree();
+    return unpack(store, *image_);
   }
-  return tree_ = tree;
+
+  // Collect the diffs down to the nearest ancestor that has its tree, or else down to the bottom.
+  std::vector<DiffRef> diffs{step_.diff};
+  const Snapshot* ancestor = parent_.get();
+  while (ancestor->parent_ && !ancestor->has_tree()) {
+    diffs.push_back(ancestor->step_.diff);
+    ancestor = ancestor->parent_.get();
+  }
+  std::ranges::reverse(diffs);
+
+  image::NodePtr result = ancestor->tree(store);
+  for (const DiffRef& diff : diffs) {
+    if (!diff.empty) result = image::apply_diff(result, store.diffs().load(diff));
+  }
+  return result;
 }
 
 bool Snapshot::has_tree() const {

@@ -1,9 +1,12 @@
 #pragma once
 
-// The store has two halves. docs/store.md gives the layout.
+// The store: the directory in which Slipway keeps images and its build cache. docs/store.md gives the layout.
 //
-//   shared   blobs and image names: immutable files and atomic renames, with no lock, so NFS will do
-//   local    the index, file contents, mountable directories and caches: needs a local disk
+// The store has two halves.
+//   - The shared half has blobs and image names. It needs only immutable files and atomic renames, and no
+//     locks, so it can be on NFS.
+//   - The local half has the index, file content, overlay directories and cache mounts. It needs a local
+//     disk, and moves to one if necessary (store/scratch.hpp).
 
 #include <memory>
 
@@ -17,24 +20,29 @@
 
 namespace slipway::store {
 
-// Directories of Store::local(), and what each has a directory for.
-constexpr const char* kBuildsDirectory = "builds";  // each build, by its number
+// Directories in Store::local(). Each comment says what has a subdirectory there.
+constexpr const char* kBuildsDirectory = "builds";  // each build's log, by the build's number
 constexpr const char* kCachesDirectory = "caches";  // each cache mount
-constexpr const char* kStepsDirectory = "steps";    // each RUN that is running, or has left its files
+constexpr const char* kStepsDirectory = "steps";    // each RUN that is running, or that has failed
 constexpr const char* kTrashDirectory = "trash";    // each finished RUN whose files are not removed yet
 constexpr const char* kTreesDirectory = "trees";    // each lower directory of an overlay
-constexpr const char* kWorkDirectory = "work";      // each running command
+constexpr const char* kWorkDirectory = "work";      // each running Slipway process
 
-// $SLIPWAY_STORE, else slipway under $XDG_CACHE_HOME or ~/.cache.
+// Files in Store::local().
+constexpr const char* kIndexFile = "index.db";
+constexpr const char* kReserveFile = "reserve";  // space that is given up when the disk is full
+
+// $SLIPWAY_STORE, or else "slipway" in $XDG_CACHE_HOME or in ~/.cache.
 fs::path default_store_path();
 
+// An open store. Several processes may have the same store open.
 class Store {
  public:
-  // Creates the store if it is missing, and sweeps what dead processes left in it.
+  // Creates the store if it is missing. Removes the work directories that dead processes left behind.
   explicit Store(const fs::path& root);
 
   BlobStore& blobs() { return *blobs_; }
-  // For images whose blobs are here.
+  // The same object as blobs(), for the `blobs` member of a stored image.
   std::shared_ptr<image::BlobSource> blob_source() { return blobs_; }
   Lease& lease() { return lease_; }
   TagStore& tags() { return tags_; }
@@ -43,18 +51,21 @@ class Store {
   DiffStore& diffs() { return diffs_; }
   const EmulatedOwners& owners() const { return owners_; }
 
+  // The directories of the shared half and of the local half.
   const fs::path& root() const { return root_; }
   const fs::path& local() const { return local_; }
-  // Whether the local half lies elsewhere, so that other hosts may be using the shared one.
+  // Whether the local half is outside root(). Other hosts may then be using the shared half.
   bool is_split() const { return local_.parent_path() != root_; }
-  // A directory on the local half's file system. If this process is killed, the next one removes it.
-  TempDir scratch() const { return TempDir(work_.path()); }
+
+  // Creates a temporary directory on the file system of the local half.
+  // If this process is killed, the next process that opens the store removes the directory.
+  TempDir scratch() const { return TempDir(work_directory_.path()); }
 
  private:
   fs::path root_;
   fs::path local_;
-  Fd work_lock_;
-  TempDir work_;
+  Fd work_directory_lock_;  // declared first, so that the lock is held until the directory is removed
+  TempDir work_directory_;
   Lease lease_;
   std::shared_ptr<BlobStore> blobs_;
   TagStore tags_;

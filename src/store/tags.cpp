@@ -1,3 +1,11 @@
+// An image's name may be too long for a file name, so a tag's file is named by the SHA-256 of the name.
+// The file has one value on each line:
+//
+//   slipway-tag 1
+//   the image's name
+//   the manifest's media type, digest and size   (three lines)
+//   the index's media type, digest and size      (three lines, optional)
+
 #include "store/tags.hpp"
 
 #include <fcntl.h>
@@ -5,50 +13,68 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <string>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 
-// A name's file is called by the hash of the name, which may be too long for a file. It has five lines: the
-// format, the name, and the manifest's media type, digest and size. Three more may say the same of an index.
-
 namespace slipway::store {
 namespace {
 
 constexpr std::string_view kTagFormat = "slipway-tag 1";
+constexpr size_t kLargestTagFile = kMiB;
 
-// Unset if the file is absent, which another process may bring about at any time.
-std::optional<std::string> read_if_present(const fs::path& path) {
+// Positions in a tag's file, counted in lines from 0.
+constexpr size_t kNameLine = 1;
+constexpr size_t kManifestLine = 2;
+constexpr size_t kLinesPerDescriptor = 3;
+constexpr size_t kIndexLine = kManifestLine + kLinesPerDescriptor;
+
+// Returns nullopt if the file does not exist. Another process may remove a tag at any time, so a separate
+// test for existence would not do.
+std::optional<std::string> read_tag_file(const fs::path& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0 && errno == ENOENT) return std::nullopt;
-  if (descriptor < 0) throw os_error("open " + path.string());
-  return FileReader(Fd(descriptor, path.string())).read_all(kMiB, path.string());
+  if (descriptor < 0) {
+    if (errno == ENOENT) return std::nullopt;
+    throw os_error("open " + path.string());
+  }
+  return FileReader(Fd(descriptor, path.string())).read_all(kLargestTagFile, path.string());
 }
 
-std::optional<image::Descriptor> descriptor_at(const std::vector<std::string>& lines, size_t first) {
-  if (lines.size() < first + 3) return std::nullopt;
-  const auto digest = Digest::try_parse(lines[first + 1]);
-  const auto size = parse_number<uint64_t>(lines[first + 2]);
-  if (!digest || !size) return std::nullopt;
-  return image::Descriptor{.media_type = lines[first], .digest = *digest, .size = *size};
-}
-
-std::string descriptor_lines(const image::Descriptor& blob) {
+std::string format_descriptor(const image::Descriptor& blob) {
   return fmt::format("{}\n{}\n{}\n", printable(blob.media_type), blob.digest.str(), blob.size);
 }
 
-std::optional<Tag> read_tag(const fs::path& path) {
-  const std::optional<std::string> text = read_if_present(path);
+std::optional<image::Descriptor> parse_descriptor(const std::vector<std::string>& lines, size_t first_line) {
+  if (lines.size() < first_line + kLinesPerDescriptor) return std::nullopt;
+  const std::string& media_type = lines[first_line];
+  const std::optional<Digest> digest = Digest::try_parse(lines[first_line + 1]);
+  const std::optional<uint64_t> size = parse_number<uint64_t>(lines[first_line + 2]);
+  if (!digest || !size) return std::nullopt;
+  return image::Descriptor{.media_type = media_type, .digest = *digest, .size = *size};
+}
+
+std::optional<Tag> parse_tag_file(const std::string& text) {
+  const std::vector<std::string> lines = split(text, '\n');
+  if (lines.size() <= kNameLine || lines.front() != kTagFormat) return std::nullopt;
+
+  const std::optional<image::Reference> name = image::Reference::try_parse(lines[kNameLine]);
+  const std::optional<image::Descriptor> manifest = parse_descriptor(lines, kManifestLine);
+  if (!name || !manifest) return std::nullopt;
+  return Tag{.name = *name, .manifest = *manifest, .index = parse_descriptor(lines, kIndexLine)};
+}
+
+std::optional<Tag> load_tag(const fs::path& path) {
+  const std::optional<std::string> text = read_tag_file(path);
   if (!text) return std::nullopt;
-  if (const std::vector<std::string> lines = split(*text, '\n');
-      lines.size() >= 5 && lines[0] == kTagFormat) {
-    const auto name = image::Reference::try_parse(lines[1]);
-    const auto manifest = descriptor_at(lines, 2);
-    if (name && manifest) return Tag{*name, *manifest, descriptor_at(lines, 5)};
+
+  std::optional<Tag> tag = parse_tag_file(*text);
+  if (!tag) {
+    throw Error(Fault::Host, "the image name in " + path.string() + " is damaged, or from a newer Slipway")
+        .remedy("delete that file");
   }
-  throw Error(Fault::Host, "the image name in " + path.string() + " is damaged, or from a newer Slipway")
-      .remedy("delete that file");
+  return tag;
 }
 
 }  // namespace
@@ -61,35 +87,42 @@ fs::path TagStore::path_of(const image::Reference& name) const {
   return directory_ / Digest::of(name.str()).hex();
 }
 
+std::optional<Tag> TagStore::find(const image::Reference& name) const { return load_tag(path_of(name)); }
+
 std::optional<image::Descriptor> TagStore::get(const image::Reference& name) const {
   const std::optional<Tag> tag = find(name);
   if (!tag) return std::nullopt;
   return tag->manifest;
 }
 
-std::optional<Tag> TagStore::find(const image::Reference& name) const { return read_tag(path_of(name)); }
+std::vector<Tag> TagStore::list() const {
+  std::vector<Tag> tags;
+  for (const std::string& file_name : list_directory(Fd::open(directory_, O_RDONLY | O_DIRECTORY))) {
+    // The directory may also have the temporary files of writers.
+    const bool is_tag_file = Digest::try_parse("sha256:" + file_name).has_value();
+    if (!is_tag_file) continue;
+    if (std::optional<Tag> tag = load_tag(directory_ / file_name)) tags.push_back(std::move(*tag));
+  }
+
+  std::ranges::sort(tags, {}, [](const Tag& tag) { return tag.name.familiar(); });
+  return tags;
+}
 
 void TagStore::set(const image::Reference& name, const image::Descriptor& manifest,
                    const std::optional<image::Descriptor>& index) {
-  const std::string text = fmt::format("{}\n{}\n{}{}", kTagFormat, name.str(), descriptor_lines(manifest),
-                                       index ? descriptor_lines(*index) : "");
-  if (read_if_present(path_of(name)) != text) write_file_atomically(path_of(name), text);
+  std::string text = fmt::format("{}\n{}\n", kTagFormat, name.str());
+  text += format_descriptor(manifest);
+  if (index) text += format_descriptor(*index);
+
+  const fs::path path = path_of(name);
+  if (read_tag_file(path) != text) write_file_atomically(path, text);
 }
 
 bool TagStore::remove(const image::Reference& name) {
-  if (::unlink(path_of(name).c_str()) == 0) return true;
+  const fs::path path = path_of(name);
+  if (::unlink(path.c_str()) == 0) return true;
   if (errno == ENOENT) return false;
-  throw os_error("remove " + path_of(name).string());
-}
-
-std::vector<Tag> TagStore::list() const {
-  std::vector<Tag> tags;
-  for (const std::string& file : list_directory(Fd::open(directory_, O_RDONLY | O_DIRECTORY))) {
-    if (!Digest::try_parse("sha256:" + file)) continue;
-    if (std::optional<Tag> tag = read_tag(directory_ / file)) tags.push_back(std::move(*tag));
-  }
-  std::ranges::sort(tags, {}, [](const Tag& tag) { return tag.name.familiar(); });
-  return tags;
+  throw os_error("remove " + path.string());
 }
 
 }  // namespace slipway::store

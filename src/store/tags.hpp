@@ -1,5 +1,8 @@
 #pragma once
 
+// The names of the store's images. Each name is a small file that is replaced atomically, so readers and
+// writers need no lock.
+
 #include <optional>
 #include <vector>
 
@@ -9,25 +12,31 @@
 
 namespace slipway::store {
 
+// Of each descriptor, only the media type, the digest and the size are stored.
 struct Tag {
   image::Reference name;
-  image::Descriptor manifest;              // media type, digest and size
-  std::optional<image::Descriptor> index;  // that the manifest was chosen from, if it was pulled
+  image::Descriptor manifest;
+  // For a pulled image, the OCI index from which the manifest was chosen.
+  std::optional<image::Descriptor> index;
 };
 
-// The names of images. Each is one small file that is replaced atomically, so no lock is needed.
 class TagStore {
  public:
   explicit TagStore(fs::path directory);
 
-  std::optional<image::Descriptor> get(const image::Reference& name) const;
+  // Returns nullopt if no image has the name. Throws if the name's file is damaged.
   std::optional<Tag> find(const image::Reference& name) const;
-  // The image's blobs must be in the store already, or have holders.
+  // Like find(), but returns only the manifest's descriptor.
+  std::optional<image::Descriptor> get(const image::Reference& name) const;
+  // All tags, sorted by name.
+  std::vector<Tag> list() const;
+
+  // Creates or moves a tag. Each blob of the image must be in the store, or in a repository that the store
+  // knows of (store/remote_blobs.hpp).
   void set(const image::Reference& name, const image::Descriptor& manifest,
            const std::optional<image::Descriptor>& index = std::nullopt);
-  // False if there was no such name.
+  // Returns false if no image had the name.
   bool remove(const image::Reference& name);
-  std::vector<Tag> list() const;  // sorted by name
 
  private:
   fs::path path_of(const image::Reference& name) const;

@@ -1,54 +1,83 @@
 #include "store/trash.hpp"
 
+#include <chrono>
+#include <vector>
+
+#include "base/error.hpp"
 #include "base/interrupt.hpp"
 
 namespace slipway::store {
 namespace {
 
-// Removing a file mostly waits for the disk, so many directories are emptied at once.
-void remove_side_by_side(const fs::path& top, const std::stop_token& stop) {
-  constexpr unsigned kThreads = 16;
-  constexpr int kDeepest = 10;
-  std::vector<fs::path> directories{top};
-  std::error_code left_for_later;
-  for (int depth = 0; depth < kDeepest && directories.size() < kThreads; ++depth) {
-    for (const fs::path& directory : std::exchange(directories, {})) {
-      for (const fs::directory_entry& entry : fs::directory_iterator(directory, left_for_later)) {
-        if (!entry.is_symlink(left_for_later) && entry.is_directory(left_for_later))
-          directories.push_back(entry.path());
-      }
+// Removing a file mostly waits for the disk, so the number of threads does not depend on the cores.
+constexpr unsigned kRemovalThreads = 16;
+// How many levels of a tree are searched for enough subdirectories to keep the threads busy.
+constexpr int kDeepestSearch = 10;
+// How long the end of a build waits for the removal.
+constexpr std::chrono::milliseconds kRemovalGracePeriod(300);
+// With less free space than this, the end of a build waits until the trash is empty.
+constexpr uint64_t kLowFreeSpace = 8 * kGiB;
+
+// Skips what cannot be read, which the removal of the whole tree handles later.
+std::vector<fs::path> subdirectories_of(const std::vector<fs::path>& parents) {
+  std::vector<fs::path> subdirectories;
+  std::error_code ignored;
+  for (const fs::path& parent : parents) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(parent, ignored)) {
+      if (!entry.is_symlink(ignored) && entry.is_directory(ignored)) subdirectories.push_back(entry.path());
     }
   }
-  const auto remove = [&](const fs::path& path) {
-    try {
-      remove_tree(path, stop);
-    } catch (const Error&) {
-      // The directory above is gone, or is read-only until its own turn comes.
-    }
-  };
-  parallel_for(
-      directories.size(), [&](size_t i) { remove(directories[i]); }, kThreads);
-  remove(top);
+  return subdirectories;
+}
+
+void try_remove_tree(const fs::path& path, const std::stop_token& stop) {
+  try {
+    remove_tree(path, stop);
+  } catch (const Error&) {
+    // The parent directory is already gone, or stays read-only until the parent itself is removed.
+  }
+}
+
+void remove_tree_in_parallel(const fs::path& root, const std::stop_token& stop) {
+  // Descend to the first level that has a subtree for each thread.
+  std::vector<fs::path> subtrees{root};
+  for (int depth = 0; depth < kDeepestSearch && subtrees.size() < kRemovalThreads; ++depth) {
+    subtrees = subdirectories_of(subtrees);
+  }
+
+  const auto remove_subtree = [&](size_t i) { try_remove_tree(subtrees[i], stop); };
+  parallel_for(subtrees.size(), remove_subtree, kRemovalThreads);
+  try_remove_tree(root, stop);
 }
 
 }  // namespace
 
 Trash::~Trash() {
-  if (last_.valid() && free_space(directory_) < 8 * kGiB && !interrupted()) last_.wait();
-  if (last_.valid()) last_.wait_for(std::chrono::milliseconds(300));
+  if (last_removal_.valid()) {
+    const bool must_finish = free_space(directory_) < kLowFreeSpace && !interrupted();
+    if (must_finish) {
+      last_removal_.wait();
+    } else {
+      last_removal_.wait_for(kRemovalGracePeriod);
+    }
+  }
   stop_.request_stop();
 }
 
 void Trash::add(const TempDir& directory) {
-  // On a full disk there may be no room for these, and then the directory's owner removes it.
-  std::error_code failure;
-  fs::create_directory(directory_, failure);
-  fs::rename(directory.path(), directory_ / directory.path().filename(), failure);
+  // These two calls can fail on a full disk. The TempDir's destructor then removes the directory.
+  std::error_code ignored;
+  fs::create_directory(directory_, ignored);
+  fs::rename(directory.path(), directory_ / directory.path().filename(), ignored);
+
   const std::lock_guard lock(mutex_);
-  last_ = remover_.submit([this] {
-    for (const std::string& name : names_in(directory_))
-      remove_side_by_side(directory_ / name, stop_.get_token());
-  });
+  last_removal_ = background_thread_.submit([this] { empty(); });
+}
+
+void Trash::empty() {
+  for (const std::string& name : names_in(directory_)) {
+    remove_tree_in_parallel(directory_ / name, stop_.get_token());
+  }
 }
 
 }  // namespace slipway::store

@@ -1,31 +1,40 @@
-// Removing a step's files can take longer than the step did, so no build waits for it. What is left when a
-// build ends stays in trash/, for the next build that runs a step, or for gc.
 #pragma once
 
+// Removes the directories of finished steps in the background.
+//
+// Removing a step's files can take longer than the step did, so a build does not wait for the removal.
+// Files that are left when the build ends stay in trash/. The next build that runs a step removes them, and
+// so does gc.
+
 #include <future>
+#include <mutex>
+#include <stop_token>
 
 #include "base/parallel.hpp"
 #include "store/store.hpp"
 
 namespace slipway::store {
 
-// Safe across threads and processes.
+// Thread-safe. Several processes may empty the same trash.
 class Trash {
  public:
   explicit Trash(Store& store) : directory_(store.local() / kTrashDirectory) {}
   Trash(const Trash&) = delete;
   Trash& operator=(const Trash&) = delete;
-  // Gives the removal a moment, or all the time that it needs if the disk is short of room.
+  // Waits briefly for the removal, and then stops it. Waits until the end if the disk is low on space.
   ~Trash();
 
+  // Moves `directory` into the trash, and starts emptying the trash.
   void add(const TempDir& directory);
 
  private:
+  void empty();
+
   fs::path directory_;
   std::stop_source stop_;
   std::mutex mutex_;
-  std::future<void> last_;
-  ThreadPool remover_{1};
+  std::future<void> last_removal_;
+  ThreadPool background_thread_{1};
 };
 
 }  // namespace slipway::store

@@ -1,9 +1,9 @@
 #include "store/tree_encoding.hpp"
 
+#include <memory>
 #include <unordered_map>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "store/encoding.hpp"
 
 namespace slipway::store {
@@ -13,22 +13,55 @@ using image::FileInfo;
 using image::FileType;
 using image::Node;
 
-constexpr std::string_view kMagic = "slipway manifest 1";
+// The text is part of the store's format. An encoded tree has nothing to do with an OCI manifest.
+constexpr std::string_view kEncodedTreeMagic = "slipway manifest 1";
 
-enum class Detail { Exact, FilesOnly };
-
-class ManifestWriter {
+class TreeEncoder {
  public:
-  explicit ManifestWriter(Detail detail) : detail_(detail) { out_.text(kMagic); }
+  enum class Mode {
+    Exact,
+    Normalized,  // times become 0, and link groups are renumbered in the order of their first use
+  };
 
-  const std::string& write(const Node& node) {
-    const FileInfo& info = node.info;
-    out_.number(static_cast<uint64_t>(info.type)).number(static_cast<uint64_t>(info.merge));
-    out_.number(info.mode).number(info.uid).number(info.gid).number(detail_ == Detail::Exact ? info.mtime
-                                                                                             : 0);
+  explicit TreeEncoder(Mode mode) : mode_(mode) {}
+
+  // The result lives as long as the encoder.
+  const std::string& encode(const Node& root) {
+    out_.text(kEncodedTreeMagic);
+    write_node(root);
+    return out_.bytes();
+  }
+
+ private:
+  void write_node(const Node& node) {
+    write_common_fields(node.info);
+    write_type_specific_fields(node.info);
+
+    out_.number(node.info.xattrs.size());
+    for (const auto& [name, value] : node.info.xattrs) out_.text(name).text(value);
+
+    if (node.is_directory()) out_.number(node.children.size());
+    for (const auto& [name, child] : node.children) {
+      out_.text(name);
+      write_node(*child);
+    }
+  }
+
+  void write_common_fields(const FileInfo& info) {
+    out_.number(static_cast<uint64_t>(info.type));
+    out_.number(static_cast<uint64_t>(info.merge));
+    out_.number(info.mode);
+    out_.number(info.uid);
+    out_.number(info.gid);
+    out_.number(mode_ == Mode::Exact ? info.mtime : 0);
+  }
+
+  void write_type_specific_fields(const FileInfo& info) {
     switch (info.type) {
       case FileType::Regular:
-        out_.number(info.size).digest(info.content).number(group(info.link_group));
+        out_.number(info.size);
+        out_.digest(info.content);
+        out_.number(link_group_to_write(info.link_group));
         break;
       case FileType::Symlink:
       case FileType::LowerLink: out_.text(info.target); break;
@@ -36,46 +69,43 @@ class ManifestWriter {
       case FileType::BlockDevice: out_.number(info.device); break;
       default: break;
     }
-    out_.number(info.xattrs.size());
-    for (const auto& [name, value] : info.xattrs) out_.text(name).text(value);
-    if (node.is_directory()) out_.number(node.children.size());
-    for (const auto& [name, child] : node.children) {
-      out_.text(name);
-      write(*child);
-    }
-    return out_.bytes();
   }
 
- private:
-  uint64_t group(uint64_t id) {
-    if (id == 0 || detail_ == Detail::Exact) return id;
-    return groups_.try_emplace(id, groups_.size() + 1).first->second;
+  uint64_t link_group_to_write(uint64_t group) {
+    // Group 0 means that the file has no other hard link.
+    if (group == 0 || mode_ == Mode::Exact) return group;
+    const uint64_t next_number = renumbered_groups_.size() + 1;
+    const auto [entry, is_new] = renumbered_groups_.try_emplace(group, next_number);
+    return entry->second;
   }
 
-  Detail detail_;
+  Mode mode_;
   Encoder out_;
-  std::unordered_map<uint64_t, uint64_t> groups_;
+  std::unordered_map<uint64_t, uint64_t> renumbered_groups_;
 };
 
-Error damaged() {
-  return Error(Fault::Host, "a manifest of the store is damaged").kind(ErrorKind::DamagedData);
+Error damaged_tree_error() {
+  return Error(Fault::Host, "a stored file tree is damaged").kind(ErrorKind::DamagedData);
 }
 
-// A manifest may come from a shared cache, and its names become paths.
-bool is_plain_name(std::string_view name) {
-  return !name.empty() && name != "." && name != ".." &&
-         name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
+// An encoded tree may come from a shared cache, and its names become paths on the disk.
+// A name must therefore be a single path component, which cannot lead out of its directory.
+bool is_safe_file_name(std::string_view name) {
+  if (name.empty() || name == "." || name == "..") return false;
+  constexpr std::string_view kSlashAndNul("/\0", 2);
+  return name.find_first_of(kSlashAndNul) == std::string_view::npos;
 }
 
-image::NodePtr read_node(Decoder& in, size_t depth) {
-  auto node = std::make_shared<Node>();
-  FileInfo& info = node->info;
+void read_common_fields(Decoder& in, FileInfo& info) {
   info.type = static_cast<FileType>(in.number());
   info.merge = static_cast<image::Merge>(in.number());
   info.mode = static_cast<uint16_t>(in.number());
   info.uid = static_cast<uint32_t>(in.number());
   info.gid = static_cast<uint32_t>(in.number());
   info.mtime = static_cast<int64_t>(in.number());
+}
+
+void read_type_specific_fields(Decoder& in, FileInfo& info) {
   switch (info.type) {
     case FileType::Regular:
       info.size = in.number();
@@ -89,15 +119,28 @@ image::NodePtr read_node(Decoder& in, size_t depth) {
     case FileType::Directory:
     case FileType::Fifo:
     case FileType::Deleted: break;
-    default: throw damaged();
+    default: throw damaged_tree_error();
   }
-  for (uint64_t left = in.number(); left > 0; --left) {
+}
+
+image::NodePtr read_node(Decoder& in, size_t depth) {
+  auto node = std::make_shared<Node>();
+  read_common_fields(in, node->info);
+  read_type_specific_fields(in, node->info);
+
+  const uint64_t xattr_count = in.number();
+  for (uint64_t i = 0; i < xattr_count; ++i) {
     const std::string_view name = in.text();
-    info.xattrs.emplace_back(name, in.text());
+    const std::string_view value = in.text();
+    node->info.xattrs.emplace_back(name, value);
   }
-  for (uint64_t left = node->is_directory() ? in.number() : 0; left > 0; --left) {
+  if (!node->is_directory()) return node;
+
+  const uint64_t child_count = in.number();
+  for (uint64_t i = 0; i < child_count; ++i) {
     const std::string_view name = in.text();
-    if (!is_plain_name(name) || depth >= image::kDeepestPath) throw damaged();
+    if (!is_safe_file_name(name) || depth >= image::kDeepestPath) throw damaged_tree_error();
+    // Children are encoded in sorted order, so each child belongs at the end of the map.
     node->children.emplace_hint(node->children.end(), name, read_node(in, depth + 1));
   }
   return node;
@@ -105,14 +148,17 @@ image::NodePtr read_node(Decoder& in, size_t depth) {
 
 }  // namespace
 
-std::string encode_tree(const Node& root) { return ManifestWriter(Detail::Exact).write(root); }
+std::string encode_tree(const Node& root) { return TreeEncoder(TreeEncoder::Mode::Exact).encode(root); }
 
 image::NodePtr decode_tree(std::string_view bytes) {
   Decoder in(bytes);
-  if (in.text() != kMagic) throw damaged();
+  if (in.text() != kEncodedTreeMagic) throw damaged_tree_error();
   return read_node(in, 0);
 }
 
-Digest digest_of_files(const Node& root) { return Digest::of(ManifestWriter(Detail::FilesOnly).write(root)); }
+Digest digest_of_files(const Node& root) {
+  TreeEncoder encoder(TreeEncoder::Mode::Normalized);
+  return Digest::of(encoder.encode(root));
+}
 
 }  // namespace slipway::store

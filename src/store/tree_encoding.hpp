@@ -1,9 +1,16 @@
 #pragma once
 
-// A manifest is a tree or a diff as bytes: the text "slipway manifest 1", then the root node. A node is its
-// type, merge, mode, uid, gid and time; what its type needs (size, digest and link group; target; device);
-// its xattrs; and for a directory the number of children, then each one's name and node, in the order of the
-// names.
+// An "encoded tree" is a file tree, or a diff, serialised with store/encoding.hpp. An encoded tree has the
+// metadata of every file, but only the digests of the files' content.
+//
+// The bytes are a magic text and then the root node. A node is:
+//
+//   type, merge, mode, uid, gid, mtime
+//   for a regular file:   size, content digest, link group
+//   for a link:           target
+//   for a device:         device number
+//   the number of xattrs, and then the name and the value of each xattr
+//   for a directory:      the number of children, and then each child's name and node, sorted by name
 
 #include <string>
 #include <string_view>
@@ -13,10 +20,11 @@
 namespace slipway::store {
 
 std::string encode_tree(const image::Node& root);
+// Throws ErrorKind::DamagedData if the bytes are malformed. Safe for bytes from a shared cache.
 image::NodePtr decode_tree(std::string_view bytes);
 
-// A digest of all that a tree holds apart from times. Hard links count by which names they join, not by the
-// numbers of their groups, so equal files give equal digests whichever step made them.
+// A digest of everything in a tree except file times. The digest covers which paths are hard links to each
+// other, but not the ids of the link groups. So equal files give equal digests, whichever step made them.
 Digest digest_of_files(const image::Node& root);
 
 }  // namespace slipway::store

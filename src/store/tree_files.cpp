@@ -3,12 +3,19 @@
 #include "base/units.hpp"
 
 namespace slipway::store {
+namespace {
+
+// The file is read into memory whole, and an image can make any file huge.
+constexpr uint64_t kLargestTreeFile = 16 * kMiB;
+
+}  // namespace
 
 std::optional<std::string> read_tree_file(const image::NodePtr& tree, const RootPath& path,
                                           ContentStore& contents) {
-  const image::NodePtr node = image::find(tree, image::resolve_links(tree, path, image::LastLink::Follow));
-  if (!node || node->info.type != image::FileType::Regular || node->info.size > 16 * kMiB)
-    return std::nullopt;
+  const RootPath resolved = image::resolve_links(tree, path, image::LastLink::Follow);
+  const image::NodePtr node = image::find(tree, resolved);
+  if (!node || node->info.type != image::FileType::Regular) return std::nullopt;
+  if (node->info.size > kLargestTreeFile) return std::nullopt;
   return contents.read_all(node->info.content, node->info.size);
 }
 

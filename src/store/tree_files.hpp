@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads small files, such as /etc/passwd, from a file tree without writing the tree to the disk.
+
 #include <optional>
 #include <string>
 
@@ -8,7 +10,8 @@
 
 namespace slipway::store {
 
-// The content of a regular file in a tree, following symlinks. Unset if the file is absent or over 16 MiB.
+// Returns the bytes of the regular file at `path`. Symlinks are resolved inside the tree.
+// Returns nullopt if there is no such file, or if the file is larger than 16 MiB.
 std::optional<std::string> read_tree_file(const image::NodePtr& tree, const RootPath& path,
                                           ContentStore& contents);
 

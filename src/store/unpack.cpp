@@ -1,6 +1,12 @@
+// A layer has two digests. The manifest gives the digest of the compressed blob, and the config gives the
+// "diff id", which is the digest of the uncompressed tar archive. Both are computed while the layer streams
+// by, so a wrong digest shows only at the end. A layer is recorded as unpacked only after the checks.
+
 #include "store/unpack.hpp"
 
 #include <algorithm>
+#include <memory>
+#include <optional>
 #include <set>
 
 #include "base/error.hpp"
@@ -13,32 +19,33 @@
 namespace slipway::store {
 namespace {
 
-// Streams wait for the network more than for a core.
-constexpr unsigned kStreams = 6;
+// At least this many layers are unpacked at once, since unpacking waits more for the network than for a core.
+constexpr unsigned kFewestParallelUnpacks = 6;
 
-// Passes a blob through, and keeps it in the store if it turns out to be the one asked for.
-class KeepingReader final : public Reader {
+// Reads a blob from a source, and writes a copy to the store on the way.
+class SavingReader final : public Reader {
  public:
-  KeepingReader(BlobStore& blobs, image::BlobSource& source, const image::Descriptor& blob)
+  SavingReader(BlobStore& blobs, image::BlobSource& source, const image::Descriptor& blob)
       : blob_(blob), source_(source.open(blob)), writer_(blobs) {}
 
   size_t read(std::span<char> buffer) override {
     const size_t count = source_->read(buffer);
     writer_.write({buffer.data(), count});
-    if (writer_.size() > blob_.size) throw mismatch();
+    if (writer_.size() > blob_.size) throw mismatch_error();
     return count;
   }
 
+  // Reads the blob to its end, and commits the copy. Throws if the digest is wrong.
   void finish() {
-    NullWriter nowhere;
-    copy(*this, nowhere);
-    if (writer_.commit().digest != blob_.digest) throw mismatch();
+    NullWriter discard;
+    copy(*this, discard);
+    if (writer_.commit().digest != blob_.digest) throw mismatch_error();
   }
 
  private:
-  Error mismatch() const {
-    return Error(Fault::Host, "its bytes do not match its digest")
-        .remedy("the image is damaged where it lies; get it again");
+  static Error mismatch_error() {
+    return Error(Fault::Host, "the layer's bytes do not match its digest")
+        .remedy("the image is damaged at its source; get a new copy of the image");
   }
 
   const image::Descriptor& blob_;
@@ -46,81 +53,105 @@ class KeepingReader final : public Reader {
   BlobWriter writer_;
 };
 
-image::NodePtr read_and_hash(Store& store, Reader& blob, const Digest& diff_id, Digest& actual) {
-  // Fetching, decompressing and storing each have a thread.
-  ReadAhead packed(blob);
-  const std::unique_ptr<Reader> decompressor = image::decompress(packed);
-  ReadAhead plain(*decompressor);
-  HashingReader hashed(plain);
-  image::NodePtr diff = image::read_layer(hashed, store.contents(), diff_id);
-  actual = hashed.finish();
-  return diff;
+struct ParsedLayer {
+  image::NodePtr diff;
+  Digest actual_diff_id;
+};
+
+ParsedLayer parse_layer(Store& store, Reader& blob, const Digest& diff_id) {
+  // With the two ReadAheads, fetching, decompressing and storing each run on a thread of their own.
+  ReadAhead compressed(blob);
+  const std::unique_ptr<Reader> decompressor = image::decompress(compressed);
+  ReadAhead uncompressed(*decompressor);
+  HashingReader tar(uncompressed);
+
+  ParsedLayer layer;
+  layer.diff = image::read_layer(tar, store.contents(), /*salt=*/diff_id);
+  layer.actual_diff_id = tar.finish();
+  return layer;
+}
+
+// Damage that has left a blob's mtime unchanged shows only here, as a parse error or as a wrong diff id.
+// Returns nullopt if the blob turns out to be damaged. The blob has then been removed from the store.
+std::optional<ParsedLayer> parse_stored_layer(Store& store, const image::Descriptor& blob,
+                                              const Digest& diff_id) {
+  ParsedLayer layer;
+  try {
+    layer = parse_layer(store, *store.blobs().open(blob), diff_id);
+  } catch (const Error& error) {
+    const bool is_damaged = error.fault() == Fault::Input && !store.blobs().verify(blob.digest);
+    if (is_damaged) return std::nullopt;
+    throw;
+  }
+
+  const bool is_damaged = layer.actual_diff_id != diff_id && !store.blobs().verify(blob.digest);
+  if (is_damaged) return std::nullopt;
+  return layer;
+}
+
+ParsedLayer fetch_and_parse_layer(Store& store, image::BlobSource& source, const image::Descriptor& blob,
+                                  const Digest& diff_id) {
+  SavingReader reader(store.blobs(), source, blob);
+  ParsedLayer layer;
+  try {
+    layer = parse_layer(store, reader, diff_id);
+  } catch (const Error& error) {
+    // If the blob was damaged in transit, a wrong digest explains more than the parse error does.
+    if (error.fault() == Fault::Input) reader.finish();
+    throw;
+  }
+  reader.finish();
+  return layer;
 }
 
 void unpack_layer(Store& store, image::BlobSource& source, const image::Descriptor& blob,
                   const Digest& diff_id) {
-  image::NodePtr diff;
-  Digest actual;
-  if (store.blobs().has(blob)) {
-    try {
-      diff = read_and_hash(store, *store.blobs().open(blob), diff_id, actual);
-    } catch (const Error& error) {
-      if (error.fault() != Fault::Input || store.blobs().verify(blob.digest)) throw;
-    }
-    // Damage that left the seal whole shows only now.
-    if (actual != diff_id && (!diff || !store.blobs().verify(blob.digest)))
-      return unpack_layer(store, source, blob, diff_id);
-  } else {
-    KeepingReader kept(store.blobs(), source, blob);
-    try {
-      diff = read_and_hash(store, kept, diff_id, actual);
-    } catch (const Error& error) {
-      if (error.fault() == Fault::Input) kept.finish();  // damage on the way is the better explanation
-      throw;
-    }
-    kept.finish();
-  }
-  if (actual != diff_id) {
-    throw Error(Fault::Input, "its content has the digest " + actual.str() +
+  std::optional<ParsedLayer> layer;
+  if (store.blobs().has(blob)) layer = parse_stored_layer(store, blob, diff_id);
+  if (!layer) layer = fetch_and_parse_layer(store, source, blob, diff_id);
+
+  if (layer->actual_diff_id != diff_id) {
+    throw Error(Fault::Input, "the uncompressed layer has the digest " + layer->actual_diff_id.str() +
                                   ", but the image's config says " + diff_id.str())
-        .remedy("the image is damaged; build or get it again");
+        .remedy("the image is damaged; build or get the image again");
   }
-  store.index().put(RecordKind::Unpacked, diff_id.bytes(), store.diffs().save(diff).encode());
+  const DiffRef diff = store.diffs().save(layer->diff);
+  store.index().put(RecordKind::Unpacked, diff_id.bytes(), diff.encode());
 }
 
-// The numbers of the layers to read, the largest first.
-std::vector<size_t> missing_layers(Store& store, const image::Image& image) {
-  std::vector<size_t> missing;
+// The positions of the distinct layers that are not unpacked yet. The largest layer comes first.
+std::vector<size_t> layers_to_unpack(Store& store, const image::Image& image) {
+  std::vector<size_t> positions;
   std::set<Digest> seen;
   for (size_t i = 0; i < image.layers.size(); ++i) {
     const Digest& diff_id = image.config.diff_ids[i];
-    if (seen.insert(diff_id).second && !store.index().has(RecordKind::Unpacked, diff_id.bytes()))
-      missing.push_back(i);
+    const bool is_new = seen.insert(diff_id).second;
+    if (is_new && !store.index().has(RecordKind::Unpacked, diff_id.bytes())) positions.push_back(i);
   }
-  std::ranges::stable_sort(missing, std::greater(), [&](size_t i) { return image.layers[i].size; });
-  return missing;
+  std::ranges::stable_sort(positions, std::greater(), [&](size_t i) { return image.layers[i].size; });
+  return positions;
 }
 
 }  // namespace
 
 std::vector<image::NodePtr> unpack_layers(Store& store, const image::Image& image) {
-  const std::vector<size_t> missing = missing_layers(store, image);
-  const auto unpack_one = [&](size_t i) {
-    const image::Descriptor& blob = image.layers[missing[i]];
+  const std::vector<size_t> positions = layers_to_unpack(store, image);
+  const auto unpack_nth = [&](size_t i) {
+    const size_t position = positions[i];
+    const image::Descriptor& blob = image.layers[position];
     try {
-      unpack_layer(store, *image.blobs, blob, image.config.diff_ids[missing[i]]);
+      unpack_layer(store, *image.blobs, blob, image.config.diff_ids[position]);
     } catch (Error& error) {
       if (error.fault() != Fault::Interrupted) error.prefix("cannot unpack the layer " + blob.digest.str());
       throw;
     }
   };
-  parallel_for(missing.size(), unpack_one, std::max(kStreams, usable_cores()));
+  parallel_for(positions.size(), unpack_nth, std::max(kFewestParallelUnpacks, usable_cores()));
 
   std::vector<image::NodePtr> diffs;
   for (const Digest& diff_id : image.config.diff_ids) {
-    const DiffRef diff =
-        DiffRef::decode(store.index().get(RecordKind::Unpacked, diff_id.bytes()).value_or(""));
-    diffs.push_back(store.diffs().load(diff));
+    const std::string record = store.index().get(RecordKind::Unpacked, diff_id.bytes()).value_or("");
+    diffs.push_back(store.diffs().load(DiffRef::decode(record)));
   }
   return diffs;
 }
@@ -131,6 +162,6 @@ image::NodePtr unpack(Store& store, const image::Image& image) {
   return tree;
 }
 
-bool is_unpacked(Store& store, const image::Image& image) { return missing_layers(store, image).empty(); }
+bool is_unpacked(Store& store, const image::Image& image) { return layers_to_unpack(store, image).empty(); }
 
 }  // namespace slipway::store

@@ -1,5 +1,10 @@
 #pragma once
 
+// Unpacks an image's layers into the store. Unpacking turns a layer's tar archive into a diff, and adds the
+// content of the files to the ContentStore. No directory tree is written to the disk.
+
+#include <vector>
+
 #include "image/image.hpp"
 #include "image/tree.hpp"
 
@@ -7,14 +12,15 @@ namespace slipway::store {
 
 class Store;
 
-// An image's file tree. Layers that the store has not seen are fetched, verified, decompressed and taken
-// apart in one stream each, several at once; their blobs are kept for export.
-image::NodePtr unpack(Store& store, const image::Image& image);
-
-// The same, as the diff of each layer.
+// Returns the diff of each layer, the lowest layer first.
+// Layers that the store has not unpacked before are read in parallel. Each such layer is fetched, verified,
+// decompressed and parsed in a single pass, and its blob is kept for a later export.
 std::vector<image::NodePtr> unpack_layers(Store& store, const image::Image& image);
 
-// Whether `unpack` would read no layer.
+// Like unpack_layers(), but applies the diffs to each other, and returns the image's root file system.
+image::NodePtr unpack(Store& store, const image::Image& image);
+
+// Whether every layer has been unpacked before, so that unpack() would read no blob.
 bool is_unpacked(Store& store, const image::Image& image);
 
 }  // namespace slipway::store

@@ -1,22 +1,27 @@
 #pragma once
 
-// Reads what a step did from its overlay's upper directory, so that no root file system is ever walked.
+// Finds out what a step changed by reading its overlay's upper directory. The whole root file system is never
+// walked.
 //
-// Beside new files, the kernel leaves four kinds of mark there:
-//   a character device 0:0   the name was deleted
-//   "opaque" on a directory     it hides the lower directory of that name
-//   "metacopy" on a file     only its owner, mode or the like changed; its bytes are the lower file's
-//   "redirect" on either     it was renamed or linked; this is the lower name, or path, to look at instead
-// The last two appear only where large files are stubs. They are resolved against the manifest, so chmod -R
-// or mv of a 20 GB directory copies and hashes nothing.
+// Besides new and changed files, the kernel leaves four kinds of marker in an upper directory:
+//
+//   a character device 0:0   A whiteout: the lower file of that name was deleted.
+//   the "opaque" xattr       The directory hides the lower directory of the same name.
+//   the "metacopy" xattr     Only the file's metadata changed. The data is still in the lower file.
+//   the "redirect" xattr     The file or directory was renamed or linked. The value is the old name in the
+//                            same lower directory, or an absolute path in the lower layers.
+//
+// The last two appear only if the overlay uses stubs (store/materialize.hpp). They are resolved in the lower
+// file tree in memory, so `chmod -R` or `mv` of a 20 GB directory copies and hashes nothing.
 
 #include "image/tree.hpp"
 #include "store/store.hpp"
 
 namespace slipway::store {
 
-// The tree that the overlay showed at the end, given the one that it showed at the start. New content is
-// linked into the store, so `upper` must never be written to again. `salt` is unique to the step.
+// Returns the tree that the overlay showed when the step ended. `before` is the tree at the step's start.
+// New content is hard-linked into the store, so nothing may write to `upper` afterwards.
+// `salt` must be unique to the step (see ScanRules::salt).
 image::NodePtr read_upper_directory(const fs::path& upper, const image::NodePtr& before, Store& store,
                                     const Digest& salt);
 

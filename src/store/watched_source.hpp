@@ -1,39 +1,44 @@
 #pragma once
 
+// A way to cancel the copying of a blob from outside the code that copies it.
+
 #include <functional>
+#include <memory>
+#include <utility>
 
 #include "base/stream.hpp"
 #include "image/image.hpp"
 
 namespace slipway::store {
 
-// A source whose readers call `check` before each read.
+// Wraps a BlobSource, and calls `before_read` before each read of a blob. The callback cancels by throwing.
 class WatchedSource final : public image::BlobSource {
  public:
-  WatchedSource(image::BlobSource& source, std::function<void()> check)
-      : source_(source), check_(std::move(check)) {}
+  WatchedSource(image::BlobSource& source, std::function<void()> before_read)
+      : source_(source), before_read_(std::move(before_read)) {}
 
   std::unique_ptr<Reader> open(const image::Descriptor& blob) override {
-    return std::make_unique<WatchedReader>(source_.open(blob), check_);
+    return std::make_unique<WatchedReader>(source_.open(blob), before_read_);
   }
 
  private:
   class WatchedReader final : public Reader {
    public:
-    WatchedReader(std::unique_ptr<Reader> data, std::function<void()> check)
-        : data_(std::move(data)), check_(std::move(check)) {}
+    WatchedReader(std::unique_ptr<Reader> reader, std::function<void()> before_read)
+        : reader_(std::move(reader)), before_read_(std::move(before_read)) {}
+
     size_t read(std::span<char> buffer) override {
-      check_();
-      return data_->read(buffer);
+      before_read_();
+      return reader_->read(buffer);
     }
 
    private:
-    std::unique_ptr<Reader> data_;
-    std::function<void()> check_;
+    std::unique_ptr<Reader> reader_;
+    std::function<void()> before_read_;
   };
 
   image::BlobSource& source_;
-  std::function<void()> check_;
+  std::function<void()> before_read_;
 };
 
 }  // namespace slipway::store

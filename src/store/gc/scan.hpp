@@ -1,56 +1,89 @@
 #pragma once
 
-// All that a store holds, as items that can be evicted one by one, and the bytes that they share.
+// The first phase of garbage collection: an inventory of the store.
+//
+// The inventory has two levels.
+//   - An item is something that gc keeps or evicts as a whole, such as a step, an image or a cache mount.
+//   - Shared data is a blob or a file's content. Many items may refer to the same data, which is freed when
+//     the last of those items is evicted.
 
 #include <map>
-#include <set>
+#include <optional>
+#include <string>
+#include <vector>
 
+#include "store/gc/category.hpp"
+#include "store/gc/history.hpp"
 #include "store/store.hpp"
 
 namespace slipway::store {
 
-// The builds whose logs are kept, the latest first.
-std::vector<uint64_t> build_numbers(const Store& store);
+struct SharedData {
+  enum class Form {
+    Blob,
+    Object,  // large content
+    Row,     // small content
+  };
 
-// Notes that this process has used its records now, which keeps them longer.
-void note_uses(Store& store);
-std::string use_key(const ItemId& pin);
-
-// A blob or a file's content.
-struct Bytes {
-  enum class Form { Blob, Object, Row };
   Form form = Form::Row;
   uint64_t size = 0;
-  size_t holders = 0;
-  bool is_protected = false;
+  size_t reference_count = 0;  // of items that are not evicted
+  bool is_protected = false;   // whether a protected item refers to the data
 };
 
-struct Item {
-  std::string category;
-  ItemId name;            // if it is a record of the index, or can be pinned
-  fs::path directory;     // if it has one
-  uint64_t own_size = 0;  // of that
-  std::vector<Bytes*> holds;
-  std::vector<ItemId> needs;  // items that it is useless without
-  double seconds = 0;         // to make it again; if 0, `speed` tells
-  double speed = 0;           // in bytes a second
-  int64_t used = 0;
-  bool is_protected = false;
-  bool is_broken = false;
+using SharedDataMap = std::map<Digest, SharedData>;
+
+struct GcItem {
+  GcCategory category;
+  // Set if the item is a record of the index, or can be pinned.
+  std::optional<ItemId> id;
+  // Empty if the item has no directory of its own.
+  fs::path directory;
+  uint64_t directory_size = 0;
+
+  // Pointers into the maps of the GcScan.
+  std::vector<SharedData*> data;
+  // The items without which this item is useless.
+  std::vector<ItemId> dependencies;
+
+  // The cost of making the item again: a duration for a step, and bytes per second for other items.
+  double rebuild_seconds = 0;
+  double rebuild_speed = 0;
+  int64_t last_used = 0;  // in nanoseconds since 1970
+
+  bool is_protected = false;  // never evicted to meet a budget
+  bool is_broken = false;     // unusable, and so evicted whatever the budget
+  bool is_evicted = false;
+
+  // The most that evicting the item can free. Data that other unprotected items share is counted in full.
+  uint64_t evictable_size() const;
 };
 
-enum class VerifyMode { Times, Hashes };
+// How gc looks for damage.
+enum class VerifyMode {
+  Times,   // hash only the files whose size or mtime has changed
+  Hashes,  // hash everything
+};
 
-// Take it under Lease::Exclusive.
+// Must not be copied, since the items point into the maps.
 struct GcScan {
-  GcScan(Store& store, VerifyMode verify_mode);
+  SharedDataMap blobs;
+  SharedDataMap contents;
+  std::vector<GcItem> items;
+  std::map<ItemId, size_t> position_by_id;  // in `items`
 
-  std::map<Digest, Bytes> blobs;
-  std::map<Digest, Bytes> contents;
-  std::vector<Item> items;
-  std::vector<fs::path> strays;
-  std::vector<std::string> damage;  // that was found, for people
-  uint64_t overhead = 0;            // of the index
+  // Old files among the blobs and objects that are not named by a digest.
+  std::vector<fs::path> stray_files;
+  // A message for the user about each damaged file or image.
+  std::vector<std::string> damage;
+  // The disk usage of the index and the reserve file, less the rows that `contents` counts.
+  uint64_t index_overhead = 0;
+
+  // The position in `items`, or nullopt if the store has no such item.
+  std::optional<size_t> find(const ItemId& id) const;
 };
+
+// The caller must hold a Lease::Exclusive. Removes the blobs and content that it finds damaged.
+GcScan scan_store(Store& store, VerifyMode verify_mode);
 
 }  // namespace slipway::store

@@ -1,0 +1,28 @@
+#pragma once
+
+// File times for the gc scan, in nanoseconds since 1970. A file may vanish during the scan, and a missing
+// file has the time 0.
+
+#include <sys/stat.h>
+
+#include <cstdint>
+
+#include "base/fd.hpp"
+#include "base/units.hpp"
+
+namespace slipway::store {
+
+inline int64_t mtime_or_zero(const fs::path& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return 0;
+  return status.st_mtim.tv_sec * kNanosecondsPerSecond + status.st_mtim.tv_nsec;
+}
+
+// Rounded down to a whole second.
+inline int64_t ctime_or_zero(const fs::path& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return 0;
+  return status.st_ctim.tv_sec * kNanosecondsPerSecond;
+}
+
+}  // namespace slipway::store

@@ -1,0 +1,110 @@
+#include "store/gc/references.hpp"
+
+#include <fcntl.h>
+#include <nlohmann/json.hpp>
+
+#include <optional>
+#include <string>
+
+#include "base/json.hpp"
+#include "image/manifest.hpp"
+#include "store/tree_encoding.hpp"
+
+namespace slipway::store {
+namespace {
+
+// An OCI index lists manifests, and a manifest lists a config and layers. gc reads these two levels.
+constexpr int kDocumentLevels = 2;
+constexpr char kFirstByteOfGzip = '\x1f';
+
+// Returns false if `listed` does not have the digest.
+bool add_reference(GcItem& item, SharedDataMap& listed, const Digest& digest) {
+  const auto entry = listed.find(digest);
+  if (entry == listed.end()) return false;
+  item.data.push_back(&entry->second);
+  return true;
+}
+
+// A pin does not say what kind of blob it keeps, so any blob may get here, such as a small layer.
+// The result is an object only if the blob is a JSON object.
+Json try_parse_json_blob(const fs::path& path) {
+  char first_byte = 0;
+  const size_t count = Fd::open(path, O_RDONLY).read({&first_byte, 1});
+  if (count == 0 || first_byte == kFirstByteOfGzip) return Json();
+  return Json::parse(read_file(path), nullptr, /*allow_exceptions=*/false);
+}
+
+std::optional<Digest> digest_in_descriptor(const Json& descriptor) {
+  if (!descriptor.is_object() || !descriptor.contains("digest")) return std::nullopt;
+  const Json& digest = descriptor["digest"];
+  if (!digest.is_string()) return std::nullopt;
+  return Digest::try_parse(digest.get<std::string>());
+}
+
+}  // namespace
+
+bool ReferenceTracer::add_blob(GcItem& item, const Digest& digest) {
+  return add_reference(item, scan_.blobs, digest);
+}
+
+std::vector<Digest> ReferenceTracer::add_blob_and_children(GcItem& item, const Digest& digest) {
+  std::vector<Digest> missing;
+  add_document(item, digest, kDocumentLevels, missing);
+  return missing;
+}
+
+void ReferenceTracer::add_document(GcItem& item, const Digest& digest, int levels_to_follow,
+                                   std::vector<Digest>& missing) {
+  if (!add_blob(item, digest)) {
+    missing.push_back(digest);
+    return;
+  }
+  if (levels_to_follow == 0 || scan_.blobs.at(digest).size > image::kLargestDocument) return;
+
+  const Json document = try_parse_json_blob(store_.blobs().path_of(digest));
+  if (!document.is_object()) return;
+
+  const auto follow = [&](const Json& descriptor, int levels) {
+    if (const auto child = digest_in_descriptor(descriptor)) add_document(item, *child, levels, missing);
+  };
+  follow(document.value("config", Json()), 0);
+  for (const Json& layer : document.value("layers", Json())) follow(layer, 0);
+  for (const Json& manifest : document.value("manifests", Json())) follow(manifest, levels_to_follow - 1);
+}
+
+bool ReferenceTracer::add_diff(GcItem& item, const DiffRef& diff) {
+  if (!add_reference(item, scan_.contents, diff.manifest)) return false;
+  if (!store_.contents().verify(diff.manifest, diff.encoded_size)) return false;
+
+  // DiffStore::load() would keep the tree in memory, and all trees of the store together may not fit.
+  const image::NodePtr tree = decode_tree(store_.contents().read_all(diff.manifest, diff.encoded_size));
+  return add_file_contents(item, *tree);
+}
+
+// Goes on after a missing content, so that the item refers to all the content that is still there.
+bool ReferenceTracer::add_file_contents(GcItem& item, const image::Node& node) {
+  const image::FileInfo& info = node.info;
+  bool is_complete = true;
+  if (info.size > 0) is_complete = add_reference(item, scan_.contents, info.content);
+  if (is_complete && info.size >= ContentStore::kLargeSize) {
+    // has() notices an object that has changed since it was stored.
+    is_complete = store_.contents().has(info.content, info.size);
+  }
+
+  for (const auto& [name, child] : node.children) {
+    if (!add_file_contents(item, *child)) is_complete = false;
+  }
+  return is_complete;
+}
+
+// Missing data does not make the pin's owner broken. A process that needs the data finds that out itself.
+void ReferenceTracer::add_pin(GcItem& item, ItemId pin) {
+  switch (pin.kind) {
+    case RecordKind::Content: add_reference(item, scan_.contents, Digest::from_bytes(pin.key)); break;
+    case RecordKind::Blob: add_blob_and_children(item, Digest::from_bytes(pin.key)); break;
+    case RecordKind::Diff: add_diff(item, DiffRef::decode(pin.key)); break;
+    default: item.dependencies.push_back(std::move(pin)); break;
+  }
+}
+
+}  // namespace slipway::store

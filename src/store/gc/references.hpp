@@ -1,0 +1,38 @@
+#pragma once
+
+// Finds the blobs and the content that a gc item refers to.
+
+#include <vector>
+
+#include "store/gc/scan.hpp"
+
+namespace slipway::store {
+
+// Each function appends to `item.data`. Data that the scan has not listed is left out.
+class ReferenceTracer {
+ public:
+  ReferenceTracer(Store& store, GcScan& scan) : store_(store), scan_(scan) {}
+
+  // Adds a single blob. Returns false if the store lacks the blob.
+  bool add_blob(GcItem& item, const Digest& digest);
+
+  // Adds a blob. If the blob is a manifest or an OCI index, also adds the blobs that it lists.
+  // Returns the digests of the blobs that the store lacks.
+  std::vector<Digest> add_blob_and_children(GcItem& item, const Digest& digest);
+
+  // Adds a diff's encoded tree, and the content of the diff's files.
+  // Returns false if any of that content is missing or damaged.
+  bool add_diff(GcItem& item, const DiffRef& diff);
+
+  // Adds the data that a pin keeps. A pin of another item is added to `item.dependencies` instead.
+  void add_pin(GcItem& item, ItemId pin);
+
+ private:
+  void add_document(GcItem& item, const Digest& digest, int levels_to_follow, std::vector<Digest>& missing);
+  bool add_file_contents(GcItem& item, const image::Node& node);
+
+  Store& store_;
+  GcScan& scan_;
+};
+
+}  // namespace slipway::store
