@@ -1,15 +1,25 @@
-// One shared cache, as entries that carry files.
-//
-// An entry is an OCI manifest. Its first layer is a zstd record: a head that is the caller's, the manifest of
-// a tree, and for each of that tree's contents which further layer holds it. Those layers are packs: zstd
-// streams of sizes and bytes. A large file has a pack of its own, and an entry lists any pack already known
-// to have a content, so torch travels once however many steps install it.
 #pragma once
 
+// A Backend is a single shared cache. It reads and writes cache entries, on top of a Storage.
+//
+// An entry is stored as an OCI manifest, with these layers:
+//
+//   the record    the entry's head, its encoded file tree, and which pack has each content of the tree
+//   packs         the content of the tree's files (cache/pack.hpp)
+//   other blobs   such as the layers of an image
+//
+// An entry lists any pack that is already known to have a content. So a large library such as PyTorch is
+// uploaded once, however many steps install it.
+
 #include <atomic>
+#include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
+#include <string>
+#include <vector>
 
 #include "cache/storage.hpp"
 #include "store/store.hpp"
@@ -17,47 +27,68 @@
 namespace slipway::cache {
 
 struct Entry {
+  // Any bytes that the caller wants to store, such as an encoded StepResult.
   std::string head;
   image::NodePtr tree = image::empty_tree();
-  std::vector<image::Descriptor> blobs;  // others that belong to it
+  // Further blobs that belong to the entry.
+  std::vector<image::Descriptor> blobs;
 };
 
-// Safe across threads.
+enum class Access { Read, Write };
+
+// Thread-safe.
 class Backend {
  public:
-  Backend(store::Store& store, Location where, registry::Registries& registries)
-      : location(std::move(where)), storage(open_storage(location, registries)), store_(store) {}
+  Backend(store::Store& store, Location location, registry::Registries& registries)
+      : store_(store), location_(std::move(location)), storage_(open_storage(location_, registries)) {}
 
-  // The tree's content stays where it is. Damage is an input error.
+  const Location& location() const { return location_; }
+  const std::shared_ptr<Storage>& storage() const { return storage_; }
+
+  // Whether the build reads from this cache, and whether it writes to this cache. Both start disabled.
+  bool is_enabled(Access access) const { return access == Access::Read ? is_readable_ : is_writable_; }
+  // Returns the previous setting.
+  bool set_enabled(Access access, bool enabled);
+
+  // Fetches an entry, but not the content of its files.
+  // Returns nullopt if there is no such entry, or if the entry lists a blob that is known to be lost.
+  // Throws Fault::Input if the entry is damaged.
   std::optional<Entry> find(const Digest& name);
-  // Whether the entry is there with this head.
-  bool holds(const Digest& name, std::string_view head);
-  // The tree's content must be in the store, and the entry's blobs in `source`. `is_wanted`, if set, is
-  // asked at the last moment.
-  void put(const Digest& name, const Entry& entry, image::BlobSource* source,
-           const std::function<bool()>& is_wanted);
+  // Whether the cache has an intact entry with this name and this head. Does not fetch the record.
+  bool contains(const Digest& name, std::string_view head);
 
-  // Of those that `find` and `put` have met.
+  // Uploads an entry. The store must have the content of the entry's tree, and `blob_source` must have the
+  // entry's blobs. If `should_commit` is set, it is called just before the entry would become visible, and
+  // can prevent that by returning false.
+  void put(const Digest& name, const Entry& entry, image::BlobSource* blob_source,
+           const std::function<bool()>& should_commit);
+
+  // The pack that has a content. Only the packs that find() and put() have come across are known.
   std::optional<image::Descriptor> pack_of(const Digest& content);
-  // Adds its content to the store.
-  void unpack(const image::Descriptor& pack);
-  // It could not be had. Entries that list it are damaged from now on.
-  void forget(const image::Descriptor& pack);
-
-  const Location location;
-  const std::shared_ptr<Storage> storage;
-  std::atomic<bool> is_read = false;
-  std::atomic<bool> is_written = false;
+  // Downloads a pack, and adds all its content to the store.
+  void fetch_pack(const image::Descriptor& pack);
+  // Reports that a blob is missing or damaged. Entries that list the blob count as misses, until put()
+  // uploads the blob again.
+  void mark_lost(const image::Descriptor& blob);
 
  private:
-  void put_packs(const image::Node& tree);
-  image::Descriptor put_pack(const store::ContentList& contents);
-  image::Descriptor put_text(std::string_view type, const std::string& text);
+  using PackPtr = std::shared_ptr<const image::Descriptor>;
+
+  std::optional<Entry> read_entry(const Digest& name, const std::vector<image::Descriptor>& layers);
+  void upload_missing_packs(const store::ContentList& contents);
+  image::Descriptor upload_pack(const store::ContentList& contents);
+  image::Descriptor upload_bytes(std::string_view media_type, const std::string& bytes);
+  void unmark_lost(const std::vector<image::Descriptor>& blobs);
 
   store::Store& store_;
-  std::mutex mutex_;
-  std::map<Digest, std::shared_ptr<const image::Descriptor>> packs_;  // by content
-  std::set<Digest> lost_;
+  const Location location_;
+  const std::shared_ptr<Storage> storage_;
+  std::atomic<bool> is_readable_ = false;
+  std::atomic<bool> is_writable_ = false;
+
+  std::mutex mutex_;  // guards the two members below
+  std::map<Digest, PackPtr> pack_by_content_;
+  std::set<Digest> lost_blobs_;
 };
 
 }  // namespace slipway::cache

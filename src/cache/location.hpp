@@ -1,5 +1,7 @@
 #pragma once
 
+// The values of --cache-from and --cache-to. docs/shared-cache.md lists their keys.
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,23 +11,29 @@
 
 namespace slipway::cache {
 
-// Where a shared cache is: in a repository if `name` is set, else in `directory`.
+// Where a shared cache is, and how to use it.
 struct Location {
-  fs::path directory;  // absolute
+  // The cache is in a registry if `name` is set, and otherwise in `directory`, which is absolute.
+  fs::path directory;
   std::optional<image::Reference> name;
-  bool insecure = false;
-  bool mounts = false;    // the directories of cache mounts are published too
-  bool is_first = false;  // it is asked before the store
 
-  // As buildx spells the value of --cache-from and --cache-to. Its keys that mean nothing here are accepted.
+  bool insecure = false;  // registry.insecure=true: accept any TLS certificate, or plain HTTP
+  bool mounts = false;    // mounts=true: also publish the directories of RUN --mount=type=cache
+  bool is_first = false;  // first=true: ask the shared caches before the local store
+
+  // Parses the syntax of buildx. Keys that only matter to BuildKit are accepted and ignored.
+  // `flag` is the name of the flag, for error messages.
   static Location parse(const std::string& flag, const std::string& text);
+  // A text that parse() accepts, for the command line of a worker. `is_first` is left out.
   std::string flag_value() const;
-  std::string shown() const { return name ? name->familiar() : directory.string(); }
-  bool is_same_place(const Location& other) const {
-    return directory == other.directory && name == other.name;
-  }
+
+  // The directory or the repository, for messages.
+  std::string display_name() const;
+  // Compares only the directory or the repository, and not the options.
+  bool is_same_cache(const Location& other) const;
 };
 
+// The shared caches of a build. A cache may be in both lists.
 struct Locations {
   std::vector<Location> from;
   std::vector<Location> to;

@@ -1,13 +1,25 @@
-// All the shared caches of one build.
-//
-// A hit brings only a manifest. The store asks for content when something is about to read it, so the files
-// of a stage that is only copied from stay where they are, but for those that are copied. A hit whose content
-// has all arrived becomes a step of the store.
-//
-// A cache that is down gets one warning, and is left alone from then on.
 #pragma once
 
+// All the shared caches of a build, as named by --cache-from and --cache-to. See docs/shared-cache.md.
+//
+// Fetching is lazy. A hit downloads only a file tree. The store asks for content when something is about to
+// read it, so a stage that is only copied from needs just the packs of the copied files.
+// A hit whose content has all arrived by the end of the build is recorded as a step of the local store.
+//
+// Publishing runs on a background thread, while the next step runs.
+//
+// A cache that is down causes one warning, and is not used again during the build.
+
+#include <atomic>
+#include <functional>
 #include <future>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
 
 #include "base/parallel.hpp"
 #include "cache/backend.hpp"
@@ -16,82 +28,125 @@
 
 namespace slipway::cache {
 
-// Safe across threads.
+// Thread-safe, except where noted.
 class SharedCache {
  public:
+  // While the SharedCache lives, it is the supplier of the store's content (store/contents.hpp).
   SharedCache(store::Store& store, registry::Registries& registries, const Locations& locations,
               events::Tasks& tasks);
   SharedCache(const SharedCache&) = delete;
   SharedCache& operator=(const SharedCache&) = delete;
   ~SharedCache();
 
-  // For a build that several hosts work on. From now on a failure is an error, publishing ends before its
-  // call returns, and steps are published with the mark `run`. Call while no other thread uses this.
-  void make_required(std::string run);
-  // From now on the shared cache's result for a key is to win over the store's, so that all hosts agree.
+  // For a build that runs on several hosts, which exchange their results through the first cache.
+  // After this call, a failure of that cache is an error, and publishing ends before its call returns.
+  // Published steps carry `run_id`, which may be empty. Not thread-safe.
+  void make_required(std::string run_id);
+  // Lets a shared cache's result for a key win over the local store's, so that all hosts use the same files.
   void prefer_over_store() { is_preferred_ = true; }
+
   bool is_preferred() const { return is_preferred_; }
-  bool has_run_id() const { return !run_.empty(); }
-  bool is_written() const;
+  bool has_run_id() const { return !run_id_.empty(); }
+  // Whether any cache that is written to has mounts=true.
   bool exports_cache_mounts() const;
 
-  enum class Age { Any, ThisRun };
+  // Steps.
+
+  // Which results a lookup accepts.
+  enum class Age {
+    Any,
+    ThisRun,  // only results that carry this build's run id, as --no-cache needs on several hosts
+  };
   std::optional<store::StepResult> find_step(const Digest& key, Age age);
-  // Unless it is resumed.
+  // Does nothing for a resumed step.
   void publish_step(const Digest& key, const store::StepResult& result);
-  // The same for one that has just run, and returns the result to go on with. Where the cache leads, that is
-  // the one which was published first: stages that begin alike may be running on two hosts.
+  // Publishes a step that has just run, and returns the result that the build must continue with.
+  // Two hosts may run the same step at once, if their stages begin alike. So if the cache is both required
+  // and preferred, a result that another host has already published wins over `result`.
   store::StepResult publish_or_adopt(const Digest& key, const store::StepResult& result, Age age);
 
-  // Names of these are the caller's to keep apart from keys.
+  // Other entries. They share a namespace with steps, so `name` must never equal a step's cache key.
+
   std::optional<Entry> find(const Digest& name);
   void publish(const Digest& name, Entry entry);
-  // Its layers are fetched when they are read.
+  // The image's layers are fetched only when they are read.
   std::optional<image::Image> find_image(const Digest& name);
   void publish_image(const Digest& name, const image::Image& image);
 
-  // Waits for all that is being published, and records the hits. Call after a failure too.
+  // Waits until everything is published, and records the completely fetched hits in the local store.
+  // Call this function after a failed build too.
   void finish();
-  // Whether content that a hit promised could not be had since the last call. Its entries are misses now.
-  bool take_missing_content() { return has_lost_.exchange(false); }
+  // Whether fetching the content of a hit has failed since the last call. The entries that need the content
+  // are misses from then on, so the build can start over and run their steps.
+  bool take_missing_content() { return has_missing_content_.exchange(false); }
 
  private:
-  struct Publication {
-    Digest name;
-    std::string head;
-    std::function<Entry()> load;
-    std::shared_ptr<image::BlobSource> blobs;
-    const Backend* source = nullptr;  // that has it already
-    std::function<bool()> is_wanted;
+  struct FoundEntry {
+    Entry entry;
+    Backend* backend;
   };
-  struct Hit {
+  struct StepHit {
     store::StepResult result;
     const Backend* backend = nullptr;
   };
+  // An entry that is to be uploaded.
+  struct Publication {
+    Digest name;
+    std::string head;
+    // Called only if some cache lacks the entry, since loading a step's tree takes time.
+    std::function<Entry()> load_entry;
+    std::shared_ptr<image::BlobSource> blob_source;
+    // The cache in which the entry was found, if any. That cache needs no upload.
+    const Backend* origin = nullptr;
+    // Optional. Passed to Backend::put() for the first cache.
+    std::function<bool()> should_commit;
+  };
+  struct PackToFetch {
+    Backend* backend;
+    image::Descriptor pack;
+  };
 
-  std::optional<std::pair<Entry, Backend*>> look_up(const Digest& name);
-  Publication publication_of(const Digest& key, const store::StepResult& result);
-  void submit(Publication publication);
-  bool gather(const Publication& publication, const Entry& entry);
-  void send(const Publication& publication);
-  void supply(const store::ContentList& contents);
-  void fetch(Backend& backend, const image::Descriptor& pack);
-  void give_up(Backend& backend, std::atomic<bool>& use, const Error& error);
+  // shared_cache.cpp
+  Backend& find_or_add_backend(const Location& location, registry::Registries& registries);
+  bool is_first_backend(const Backend& backend) const { return &backend == backends_.front().get(); }
+  void handle_failure(Backend& backend, Access access, const Error& error);
+  std::optional<FoundEntry> find_in_any_cache(const Digest& name);
+  void record_complete_hits(const std::map<Digest, StepHit>& hits);
+
+  // publish.cpp
+  bool has_writable_cache() const;
+  Publication step_publication(const Digest& key, const store::StepResult& result);
+  const Backend* origin_of_step(const Digest& key, const store::StepResult& result);
+  void schedule_upload(Publication publication);
+  void upload(const Publication& publication);
+  bool fetch_content_to_upload(const Publication& publication, const Entry& entry);
+
+  // fetch.cpp
+  void fetch_contents(const store::ContentList& contents);
+  std::vector<PackToFetch> packs_to_fetch(const store::ContentList& contents);
+  std::optional<PackToFetch> locate_pack(const Digest& content);
+  void fetch_pack_once(Backend& backend, const image::Descriptor& pack);
+  void handle_lost_pack(Backend& backend, const image::Descriptor& pack, const Error& error);
 
   store::Store& store_;
   events::Tasks& tasks_;
+  // The caches of --cache-to come first.
   std::vector<std::unique_ptr<Backend>> backends_;
-  bool is_relied_on_ = false;
-  std::string run_;
+
+  bool is_required_ = false;
+  std::string run_id_;
   std::atomic<bool> is_preferred_ = false;
-  std::atomic<bool> has_lost_ = false;
   std::atomic<bool> has_hits_ = false;
-  PerKey<Digest, std::mutex> fetching_;
-  std::mutex mutex_;
-  std::set<Digest> fetched_;
-  std::map<Digest, Hit> hits_;
-  std::vector<std::future<void>> sending_;
-  std::optional<ThreadPool> sender_;
+  std::atomic<bool> has_missing_content_ = false;
+
+  PerKey<Digest, std::mutex> pack_mutexes_;  // each is held while its pack is fetched
+
+  std::mutex mutex_;  // guards the three members below
+  std::set<Digest> fetched_packs_;
+  std::map<Digest, StepHit> step_hits_;  // by cache key
+  std::vector<std::future<void>> pending_uploads_;
+
+  std::optional<ThreadPool> upload_thread_;
 };
 
 }  // namespace slipway::cache

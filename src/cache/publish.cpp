@@ -1,0 +1,127 @@
+// The part of SharedCache that uploads entries.
+
+#include <algorithm>
+#include <utility>
+
+#include "cache/shared_cache.hpp"
+#include "cache/step_head.hpp"
+
+namespace slipway::cache {
+
+bool SharedCache::has_writable_cache() const {
+  const auto is_writable = [](const auto& backend) { return backend->is_enabled(Access::Write); };
+  return std::ranges::any_of(backends_, is_writable);
+}
+
+bool SharedCache::exports_cache_mounts() const {
+  const auto wants_mounts = [](const auto& backend) {
+    return backend->is_enabled(Access::Write) && backend->location().mounts;
+  };
+  return std::ranges::any_of(backends_, wants_mounts);
+}
+
+void SharedCache::publish_step(const Digest& key, const store::StepResult& result) {
+  if (result.resumed || !has_writable_cache()) return;
+  schedule_upload(step_publication(key, result));
+}
+
+store::StepResult SharedCache::publish_or_adopt(const Digest& key, const store::StepResult& result, Age age) {
+  const bool hosts_must_agree = is_required_ && is_preferred_;
+  if (!hosts_must_agree || result.resumed) {
+    publish_step(key, result);
+    return result;
+  }
+
+  // Uploading the packs can take long, so the check for another host's result comes after that upload.
+  Publication publication = step_publication(key, result);
+  publication.should_commit = [&] { return !find_step(key, age); };
+  upload(publication);
+
+  // Continue with whichever result the cache has now.
+  return find_step(key, age).value_or(result);
+}
+
+void SharedCache::publish(const Digest& name, Entry entry) {
+  Publication publication{.name = name, .head = entry.head};
+  publication.load_entry = [entry = std::move(entry)] { return entry; };
+  schedule_upload(std::move(publication));
+}
+
+void SharedCache::publish_image(const Digest& name, const image::Image& image) {
+  Entry entry{.head = image.manifest_json, .blobs = image.layers};
+  entry.blobs.push_back(image.config_blob);
+
+  Publication publication{.name = name, .head = entry.head, .blob_source = image.blobs};
+  publication.load_entry = [entry = std::move(entry)] { return entry; };
+  schedule_upload(std::move(publication));
+}
+
+SharedCache::Publication SharedCache::step_publication(const Digest& key, const store::StepResult& result) {
+  const std::string head = encode_step_head(result, run_id_);
+  Publication publication{.name = key, .head = head, .origin = origin_of_step(key, result)};
+  publication.load_entry = [this, head, diff = result.diff] {
+    return Entry{.head = head, .tree = store_.diffs().load(diff)};
+  };
+  return publication;
+}
+
+// Returns the cache that `result` came from, or null.
+const Backend* SharedCache::origin_of_step(const Digest& key, const store::StepResult& result) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = step_hits_.find(key);
+  if (entry == step_hits_.end()) return nullptr;
+  const StepHit& hit = entry->second;
+  if (hit.result.encode() == result.encode()) return hit.backend;
+
+  // The step has run despite the hit. finish() must not replace the new result with the hit's result.
+  step_hits_.erase(entry);
+  return nullptr;
+}
+
+void SharedCache::schedule_upload(Publication publication) {
+  if (!has_writable_cache()) return;
+
+  // Other hosts may look for the entry as soon as the caller goes on.
+  if (is_required_) {
+    upload(publication);
+    return;
+  }
+
+  auto task = [this, publication = std::move(publication)] { upload(publication); };
+  const std::lock_guard lock(mutex_);
+  pending_uploads_.push_back(upload_thread_->submit(std::move(task)));
+}
+
+// Uploads the entry to every writable cache that lacks it.
+void SharedCache::upload(const Publication& publication) {
+  for (const std::unique_ptr<Backend>& backend : backends_) {
+    if (!backend->is_enabled(Access::Write) || backend.get() == publication.origin) continue;
+    try {
+      if (backend->contains(publication.name, publication.head)) continue;
+
+      const Entry entry = publication.load_entry();
+      if (!fetch_content_to_upload(publication, entry)) return;
+
+      std::function<bool()> should_commit;
+      if (is_first_backend(*backend)) should_commit = publication.should_commit;
+      backend->put(publication.name, entry, publication.blob_source.get(), should_commit);
+    } catch (const std::exception& exception) {
+      handle_failure(*backend, Access::Write, to_error(exception));
+    }
+  }
+}
+
+// A hit that is passed on to another cache may still have its content in the cache that it came from.
+// Returns false if that cache has lost the content. Throwing would disable the destination, which is not at
+// fault.
+bool SharedCache::fetch_content_to_upload(const Publication& publication, const Entry& entry) {
+  try {
+    store_.contents().gather(*entry.tree);
+    return true;
+  } catch (const Error& error) {
+    if (publication.origin == nullptr || error.fault() == Fault::Interrupted) throw;
+    return false;
+  }
+}
+
+}  // namespace slipway::cache
