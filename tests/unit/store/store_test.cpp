@@ -41,22 +41,22 @@ image::NodePtr linked_pair(uint64_t group, int64_t mtime) {
   return tree.finish();
 }
 
-TEST(Manifest, KeepsEverything) {
+TEST(EncodedTree, KeepsEverything) {
   const image::NodePtr tree = linked_pair(7, -5);
   EXPECT_TRUE(image::diff_trees(tree, decode_tree(encode_tree(*tree)))->children.empty());
 }
 
-TEST(Manifest, EveryTruncationIsAnError) {
+TEST(EncodedTree, EveryTruncationIsAnError) {
   const std::string bytes = encode_tree(*linked_pair(7, 5));
   for (size_t size = 0; size < bytes.size(); ++size) EXPECT_THROW(decode_tree(bytes.substr(0, size)), Error);
 }
 
-TEST(Manifest, DigestOfFilesSeesLinksButNotTimesOrGroupNumbers) {
+TEST(EncodedTree, DigestOfFilesSeesLinksButNotTimesOrGroupNumbers) {
   EXPECT_EQ(digest_of_files(*linked_pair(7, 1)), digest_of_files(*linked_pair(9, 2)));
   EXPECT_NE(digest_of_files(*linked_pair(7, 1)), digest_of_files(*linked_pair(0, 1)));
 }
 
-TEST(LowerDirectory, AManifestGivesTheOverlayNoOrders) {
+TEST(LowerDirectory, OverlayXattrsOfATreeAreNotWritten) {
   const TempDir directory;
   Store store(directory.path());
   image::TreeEditor tree;
@@ -79,11 +79,12 @@ TEST(ContentStore, FilesThatStartAlikeAreToldApart) {
         EXPECT_EQ(store.contents().add(reader, size), Digest::of(files[i])) << i;
       },
       4);
-  for (const std::string& file : files)
+  for (const std::string& file : files) {
     EXPECT_TRUE(store.contents().read_all(Digest::of(file), size) == file);
+  }
 }
 
-TEST(ContentStore, ARepeatOutlivesAFirstCopyThatFailedOrIsGone) {
+TEST(ContentStore, ADuplicateIsStoredIfTheFirstCopyFailedOrIsGone) {
   const TempDir directory;
   Store store(directory.path());
   const auto add = [&](const std::string& data) {
