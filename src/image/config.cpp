@@ -1,8 +1,12 @@
+// Converts an image's config from and to JSON.
+//
+// The runtime settings come from Docker's Go structs, which explains two oddities of the format:
+//   - Their keys are capitalised, as in "WorkingDir", while all other keys are in lower case.
+//   - A set is written as an object whose values are empty objects, as in {"80/tcp": {}}.
+
 #include "image/config.hpp"
 
 #include <nlohmann/json.hpp>
-
-#include <algorithm>
 
 #include "base/error.hpp"
 #include "base/json.hpp"
@@ -11,13 +15,28 @@
 namespace slipway::image {
 namespace {
 
-std::set<std::string> keys_at(const Json& object, const char* key) {
-  std::set<std::string> keys;
-  for (const auto& item : object_at(object, key).items()) keys.insert(item.key());
-  return keys;
+// The only type of root file system that the OCI specification defines.
+constexpr const char* kRootfsType = "layers";
+
+std::set<std::string> string_set_at(const Json& object, const char* key) {
+  std::set<std::string> elements;
+  for (const auto& member : object_at(object, key).items()) elements.insert(member.key());
+  return elements;
 }
 
-std::optional<Healthcheck> read_healthcheck(const Json& json) {
+// If the config names no operating system or no architecture, the host's value is used.
+Platform parse_config_platform(const Json& document) {
+  const Platform declared = platform_from_json(document);
+  Platform platform = Platform::host();
+  if (!declared.os.empty()) platform.os = declared.os;
+  if (!declared.architecture.empty()) {
+    platform.architecture = declared.architecture;
+    platform.variant = declared.variant;
+  }
+  return platform;
+}
+
+std::optional<Healthcheck> parse_healthcheck(const Json& json) {
   if (json.is_null()) return std::nullopt;
   return Healthcheck{.test = strings_at(json, "Test"),
                      .interval = integer_at(json, "Interval"),
@@ -27,7 +46,7 @@ std::optional<Healthcheck> read_healthcheck(const Json& json) {
                      .retries = static_cast<int>(integer_at(json, "Retries"))};
 }
 
-void read_run_settings(const Json& json, Config& config) {
+void parse_runtime_settings(const Json& json, Config& config) {
   config.user = string_at(json, "User");
   config.working_dir = string_at(json, "WorkingDir");
   config.stop_signal = string_at(json, "StopSignal");
@@ -36,59 +55,84 @@ void read_run_settings(const Json& json, Config& config) {
   config.cmd = strings_at(json, "Cmd");
   config.shell = strings_at(json, "Shell");
   config.on_build = strings_at(json, "OnBuild");
-  config.exposed_ports = keys_at(json, "ExposedPorts");
-  config.volumes = keys_at(json, "Volumes");
+  config.exposed_ports = string_set_at(json, "ExposedPorts");
+  config.volumes = string_set_at(json, "Volumes");
   config.labels = string_map_at(json, "Labels");
-  config.healthcheck = read_healthcheck(object_at(json, "Healthcheck"));
+  config.healthcheck = parse_healthcheck(object_at(json, "Healthcheck"));
   config.args_escaped = bool_at(json, "ArgsEscaped");
 }
 
-// Empty members are left out.
+std::vector<Digest> parse_diff_ids(const Json& rootfs) {
+  const std::string type = string_at(rootfs, "type");
+  if (!type.empty() && type != kRootfsType) {
+    throw Error(Fault::Input, "the rootfs has the unknown type " + quote(type));
+  }
+
+  std::vector<Digest> diff_ids;
+  for (const std::string& text : strings_at(rootfs, "diff_ids")) diff_ids.push_back(Digest::parse(text));
+  return diff_ids;
+}
+
+HistoryEntry parse_history_entry(const Json& json) {
+  return {.created = string_at(json, "created"),
+          .created_by = string_at(json, "created_by"),
+          .author = string_at(json, "author"),
+          .comment = string_at(json, "comment"),
+          .empty_layer = bool_at(json, "empty_layer")};
+}
+
+// Omits empty strings and containers, 0 and false, like Go's "omitempty".
 template <class Value>
-void put(Json& object, const char* key, const Value& value) {
+void set_unless_empty(Json& object, const char* key, const Value& value) {
   if (value != Value{}) object[key] = value;
 }
 
-void put_keys(Json& object, const char* key, const std::set<std::string>& keys) {
-  for (const auto& name : keys) object[key][name] = Json::object();
+void add_string_set(Json& object, const char* key, const std::set<std::string>& elements) {
+  for (const std::string& element : elements) object[key][element] = Json::object();
 }
 
-Json healthcheck_json(const Healthcheck& check) {
+Json healthcheck_to_json(const Healthcheck& healthcheck) {
   Json json = Json::object();
-  put(json, "Test", check.test);
-  put(json, "Interval", check.interval);
-  put(json, "Timeout", check.timeout);
-  put(json, "StartPeriod", check.start_period);
-  put(json, "StartInterval", check.start_interval);
-  put(json, "Retries", check.retries);
+  set_unless_empty(json, "Test", healthcheck.test);
+  set_unless_empty(json, "Interval", healthcheck.interval);
+  set_unless_empty(json, "Timeout", healthcheck.timeout);
+  set_unless_empty(json, "StartPeriod", healthcheck.start_period);
+  set_unless_empty(json, "StartInterval", healthcheck.start_interval);
+  set_unless_empty(json, "Retries", healthcheck.retries);
   return json;
 }
 
-Json run_settings_json(const Config& config) {
+Json runtime_settings_to_json(const Config& config) {
   Json json = Json::object();
-  put(json, "User", config.user);
-  put(json, "WorkingDir", config.working_dir);
-  put(json, "StopSignal", config.stop_signal);
-  put(json, "Env", config.env);
-  put(json, "Entrypoint", config.entrypoint);
-  put(json, "Cmd", config.cmd);
-  put(json, "Shell", config.shell);
-  put(json, "OnBuild", config.on_build);
-  put_keys(json, "ExposedPorts", config.exposed_ports);
-  put_keys(json, "Volumes", config.volumes);
-  put(json, "Labels", config.labels);
-  if (config.healthcheck) json["Healthcheck"] = healthcheck_json(*config.healthcheck);
-  put(json, "ArgsEscaped", config.args_escaped);
+  set_unless_empty(json, "User", config.user);
+  set_unless_empty(json, "WorkingDir", config.working_dir);
+  set_unless_empty(json, "StopSignal", config.stop_signal);
+  set_unless_empty(json, "Env", config.env);
+  set_unless_empty(json, "Entrypoint", config.entrypoint);
+  set_unless_empty(json, "Cmd", config.cmd);
+  set_unless_empty(json, "Shell", config.shell);
+  set_unless_empty(json, "OnBuild", config.on_build);
+  add_string_set(json, "ExposedPorts", config.exposed_ports);
+  add_string_set(json, "Volumes", config.volumes);
+  set_unless_empty(json, "Labels", config.labels);
+  if (config.healthcheck) json["Healthcheck"] = healthcheck_to_json(*config.healthcheck);
+  set_unless_empty(json, "ArgsEscaped", config.args_escaped);
   return json;
 }
 
-Json history_json(const HistoryEntry& entry) {
+Json rootfs_to_json(const std::vector<Digest>& diff_ids) {
+  Json json{{"type", kRootfsType}, {"diff_ids", Json::array()}};
+  for (const Digest& diff_id : diff_ids) json["diff_ids"].push_back(diff_id.str());
+  return json;
+}
+
+Json history_entry_to_json(const HistoryEntry& entry) {
   Json json = Json::object();
-  put(json, "created", entry.created);
-  put(json, "created_by", entry.created_by);
-  put(json, "author", entry.author);
-  put(json, "comment", entry.comment);
-  put(json, "empty_layer", entry.empty_layer);
+  set_unless_empty(json, "created", entry.created);
+  set_unless_empty(json, "created_by", entry.created_by);
+  set_unless_empty(json, "author", entry.author);
+  set_unless_empty(json, "comment", entry.comment);
+  set_unless_empty(json, "empty_layer", entry.empty_layer);
   return json;
 }
 
@@ -98,23 +142,13 @@ Config Config::parse(std::string_view json) {
   const Json document = parse_json(json, "the image's config");
   Config config;
   try {
-    const Platform platform = read_platform(document);
-    if (!platform.os.empty()) config.platform.os = platform.os;
-    if (!platform.architecture.empty()) {
-      config.platform.architecture = platform.architecture;
-      config.platform.variant = platform.variant;
-    }
+    config.platform = parse_config_platform(document);
     config.created = string_at(document, "created");
     config.author = string_at(document, "author");
-    read_run_settings(object_at(document, "config"), config);
-    const Json& rootfs = object_at(document, "rootfs");
-    if (const std::string type = string_at(rootfs, "type"); !type.empty() && type != "layers")
-      throw Error(Fault::Input, "its rootfs is of the unknown type " + quote(type));
-    for (const auto& id : strings_at(rootfs, "diff_ids")) config.diff_ids.push_back(Digest::parse(id));
+    parse_runtime_settings(object_at(document, "config"), config);
+    config.diff_ids = parse_diff_ids(object_at(document, "rootfs"));
     for (const Json& entry : array_at(document, "history")) {
-      config.history.push_back({string_at(entry, "created"), string_at(entry, "created_by"),
-                                string_at(entry, "author"), string_at(entry, "comment"),
-                                bool_at(entry, "empty_layer")});
+      config.history.push_back(parse_history_entry(entry));
     }
   } catch (Error& error) {
     error.prefix("the image's config is malformed");
@@ -124,13 +158,12 @@ Config Config::parse(std::string_view json) {
 }
 
 std::string Config::to_json() const {
-  Json json = platform_json(platform);
-  put(json, "created", created);
-  put(json, "author", author);
-  json["config"] = run_settings_json(*this);
-  json["rootfs"] = {{"type", "layers"}, {"diff_ids", Json::array()}};
-  for (const Digest& id : diff_ids) json["rootfs"]["diff_ids"].push_back(id.str());
-  for (const HistoryEntry& entry : history) json["history"].push_back(history_json(entry));
+  Json json = platform_to_json(platform);
+  set_unless_empty(json, "created", created);
+  set_unless_empty(json, "author", author);
+  json["config"] = runtime_settings_to_json(*this);
+  json["rootfs"] = rootfs_to_json(diff_ids);
+  for (const HistoryEntry& entry : history) json["history"].push_back(history_entry_to_json(entry));
   return dump_json(json);
 }
 

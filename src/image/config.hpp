@@ -1,5 +1,8 @@
 #pragma once
 
+// An image's config: the JSON document that says how to run the image and how the image was built.
+// The fields are those of the OCI image specification, with Docker's extensions.
+
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -9,55 +12,40 @@
 #include <vector>
 
 #include "base/digest.hpp"
-#include "base/json.hpp"
+#include "image/platform.hpp"
 
 namespace slipway::image {
 
-struct Platform {
-  std::string os = "linux";
-  std::string architecture;
-  std::string variant;
-
-  static Platform host();
-  // "linux/amd64", "linux/arm64/v8", "amd64"; other spellings such as x86_64 are normalised.
-  static Platform parse(std::string_view text);
-  std::string str() const;
-  // Whether an image made for `other` serves this platform.
-  bool accepts(const Platform& other) const;
-  bool operator==(const Platform&) const = default;
-};
-
-// A platform as the JSON members "os", "architecture" and "variant".
-Platform read_platform(const Json& object);
-Json platform_json(const Platform& platform);
-
+// The settings of a HEALTHCHECK instruction. Durations are in nanoseconds. A 0 selects the runtime's default.
 struct Healthcheck {
   std::vector<std::string> test;
-  int64_t interval = 0;  // nanoseconds, like the next three
+  int64_t interval = 0;
   int64_t timeout = 0;
   int64_t start_period = 0;
   int64_t start_interval = 0;
   int retries = 0;
 };
 
+// One line of `docker history`.
 struct HistoryEntry {
-  std::string created;  // RFC 3339, or empty
+  std::string created;  // An RFC 3339 time, or empty.
   std::string created_by;
   std::string author;
   std::string comment;
+  // True if the instruction added no layer. The other entries match the image's layers, in order.
   bool empty_layer = false;
 };
 
-// An OCI image configuration, with Docker's additions.
 struct Config {
   Platform platform = Platform::host();
   std::string created;
   std::string author;
 
+  // The runtime settings. The JSON holds these fields in its "config" member.
   std::string user;
   std::string working_dir;
   std::string stop_signal;
-  std::vector<std::string> env;  // "NAME=value", in order
+  std::vector<std::string> env;  // "NAME=value" entries, whose order is preserved.
   std::vector<std::string> entrypoint;
   std::vector<std::string> cmd;
   std::vector<std::string> shell;
@@ -68,15 +56,17 @@ struct Config {
   std::optional<Healthcheck> healthcheck;
   bool args_escaped = false;
 
+  // The digest of each layer's uncompressed tar archive, from the bottom layer up.
   std::vector<Digest> diff_ids;
   std::vector<HistoryEntry> history;
 
-  // Anything malformed is an input error.
+  // A malformed config is an input error. Unknown members are ignored.
   static Config parse(std::string_view json);
+  // Writes compact JSON with sorted keys, so that equal configs have equal digests.
   std::string to_json() const;
 };
 
-// The PATH of an image that names none.
+// The value of PATH for an image whose config sets no PATH.
 constexpr std::string_view kDefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 }  // namespace slipway::image

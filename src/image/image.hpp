@@ -1,5 +1,10 @@
 #pragma once
 
+// The in-memory form of an OCI image.
+//
+// An image is a set of blobs, each addressed by its digest. The manifest blob lists one config blob and the
+// layer blobs. An index is a blob that lists manifests, usually one for each platform.
+
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -16,46 +21,58 @@ namespace slipway::image {
 
 using Annotations = std::map<std::string, std::string>;
 
+// An OCI descriptor: the way in which a manifest or an index refers to a blob.
 struct Descriptor {
   std::string media_type;
   Digest digest;
   uint64_t size = 0;
   Annotations annotations;
+  // An entry of an index may declare the platform of its image.
   std::optional<Platform> platform;
+  // The type of an artifact, such as a signature. Usually empty for an image.
   std::string artifact_type;
 };
 
-// Where an image's blobs are: a layout, an archive, the store or a registry. Safe across threads.
+// A place that holds blobs: an OCI layout, an archive, the store or a registry.
+// Implementations must be thread-safe.
 class BlobSource {
  public:
   virtual ~BlobSource() = default;
-  // The bytes as they are there. Whoever reads them verifies the digest.
+
+  // Opens a blob without verifying it. The caller must check the digest, as open_verified() does.
   virtual std::unique_ptr<Reader> open(const Descriptor& blob) = 0;
-  // A file that holds exactly this blob, is known to be sound and never changes, so that it may be linked.
+
+  // Returns the path of a file that is safe to hard-link, if the source has such a file.
+  // The file holds exactly this blob, is known to be intact, and never changes.
   virtual std::optional<fs::path> trusted_file(const Descriptor& /*blob*/) { return std::nullopt; }
 };
 
-// The source of a single blob, whichever is asked for.
+// A source that holds a single blob. It ignores the descriptor that is passed to open().
 class OneBlob final : public BlobSource {
  public:
+  using OpenFunction = std::function<std::unique_ptr<Reader>()>;
+
   explicit OneBlob(std::string bytes)
-      : open_([bytes = std::move(bytes)] { return std::make_unique<StringReader>(bytes); }) {}
-  explicit OneBlob(std::function<std::unique_ptr<Reader>()> open) : open_(std::move(open)) {}
-  std::unique_ptr<Reader> open(const Descriptor& /*blob*/) override { return open_(); }
+      : open_blob_([bytes = std::move(bytes)] { return std::make_unique<StringReader>(bytes); }) {}
+  explicit OneBlob(OpenFunction open_blob) : open_blob_(std::move(open_blob)) {}
+
+  std::unique_ptr<Reader> open(const Descriptor& /*blob*/) override { return open_blob_(); }
 
  private:
-  std::function<std::unique_ptr<Reader>()> open_;
+  OpenFunction open_blob_;
 };
 
-// An image for one platform, whose manifest and config are read and verified. Its layers may still be far
-// away.
+// An image for one platform. The manifest and the config have been read and verified.
+// The layers are read on demand from `blobs`, and may still be in a remote registry.
 struct Image {
   Descriptor manifest;
+  // The JSON is kept byte for byte, because serialising it again could change its digest.
   std::string manifest_json;
   Descriptor config_blob;
   std::string config_json;
   Config config;
-  std::vector<Descriptor> layers;  // as many as config.diff_ids
+  // layers[i] is the blob whose uncompressed digest is config.diff_ids[i].
+  std::vector<Descriptor> layers;
   std::shared_ptr<BlobSource> blobs;
 };
 

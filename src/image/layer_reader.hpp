@@ -1,10 +1,14 @@
 #pragma once
 
-// Tar archives to trees. Nothing here touches the disk: a path that leads through a link of the archive is
-// resolved within the tree, so no entry can reach outside it.
+// Reads layers and other tar archives into file trees.
 //
-// Directories that have no entry of their own are Merge::Implied, and so is the root, whose entry is ignored
-// as runtimes ignore it. `salt` must be unique to the archive: its link groups are derived from it.
+// Nothing is extracted to disk. Metadata goes into the tree, and file content goes to a ContentSink.
+// A path that passes through a symlink is resolved inside the tree, so no entry can escape the root.
+//
+// A directory that has no entry of its own in the archive gets Merge::Implied. The root always gets
+// Merge::Implied, because container runtimes ignore an archive's entry for the root.
+//
+// `salt` must be unique to the archive. The link groups of the archive's hard links are derived from it.
 
 #include "base/digest.hpp"
 #include "base/stream.hpp"
@@ -13,13 +17,15 @@
 
 namespace slipway::image {
 
-// A layer as a diff. Reading stops at the archive's end mark, which may come before the stream's end.
-NodePtr read_layer(Reader& plain_tar, ContentSink& contents, const Digest& salt);
+// Reads an uncompressed layer, and returns a diff in which whiteouts have become deletions.
+// Reading stops at the end-of-archive marker, so bytes may be left in the stream.
+NodePtr read_layer(Reader& uncompressed_tar, ContentSink& contents, const Digest& salt);
 
-// A tar archive, plain or compressed by gzip, bzip2, xz or zstd, in which ".wh." names are not special.
+// Reads an ordinary tar archive, in which names that start with ".wh." have no special meaning.
+// The archive may be compressed with gzip, bzip2, xz or zstd.
 NodePtr read_archive(Reader& archive, ContentSink& contents, const Digest& salt);
 
-// Whether read_archive would find a first entry. Consumes some of the stream.
+// Whether read_archive() would find at least one entry. The test consumes a part of the stream.
 bool is_tar_archive(Reader& file);
 
 }  // namespace slipway::image

@@ -1,9 +1,11 @@
 #pragma once
 
-// Images in directories and archives, read where they lie.
+// Opens images that are stored as files: OCI layouts and the output of `docker save`.
+// Either may be a directory or a tar archive. The files are read in place, and nothing is extracted.
 //
-// `selector` is a tag, a full name, or a digest ("sha256:..."). An empty one means the only image, else the
-// one tagged "latest". The result's manifest descriptor keeps the annotations that name it.
+// A layout can hold several images, and a `selector` chooses among them. It is a tag, a full image name, or a
+// digest ("sha256:..."). An empty selector chooses the only image, or else the image tagged "latest".
+// In the resulting Image, the manifest's descriptor keeps the annotations that hold the image's name.
 
 #include <string>
 #include <string_view>
@@ -13,19 +15,22 @@
 
 namespace slipway::image {
 
-// PATH, PATH:TAG or PATH@DIGEST. A path may hold colons itself: the longest one that exists is taken.
+// The path of a layout or archive, and the selector of an image inside.
 struct Location {
   fs::path path;
   std::string selector;
 
+  // Parses PATH, PATH:TAG or PATH@DIGEST.
+  // A path may itself contain colons, so the longest prefix that exists on disk is taken as the path.
   static Location parse(std::string_view text);
 };
 
-// Whether a directory is an OCI layout or an unpacked `docker save`.
+// Whether a directory is an OCI layout, or an extracted `docker save` archive.
 bool is_layout(const fs::path& directory);
 Image open_layout(const fs::path& directory, const std::string& selector, const Platform& platform);
 
-// The same for an uncompressed tar archive of such a directory, in a regular file.
+// These functions work like is_layout() and open_layout(), for a tar archive of such a directory.
+// The archive must be an uncompressed regular file, because its members are read by offset.
 bool is_image_archive(const Fd& file);
 Image open_archive(Fd file, const std::string& selector, const Platform& platform);
 

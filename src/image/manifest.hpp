@@ -1,6 +1,7 @@
 #pragma once
 
-// Manifests and indexes, in their OCI and Docker spellings. Anything malformed is an input error.
+// Loads an image through its index and manifest, and creates the manifest of a new image.
+// Both the OCI formats and Docker's formats are supported. Malformed data is an input error.
 
 #include <memory>
 #include <optional>
@@ -9,51 +10,45 @@
 #include <vector>
 
 #include "base/units.hpp"
-#include "image/compression.hpp"
 #include "image/image.hpp"
+#include "image/media_types.hpp"
 
 namespace slipway::image {
 
-constexpr std::string_view kOciIndex = "application/vnd.oci.image.index.v1+json";
-constexpr std::string_view kOciManifest = "application/vnd.oci.image.manifest.v1+json";
-constexpr std::string_view kDockerIndex = "application/vnd.docker.distribution.manifest.list.v2+json";
-constexpr std::string_view kDockerManifest = "application/vnd.docker.distribution.manifest.v2+json";
-
-inline bool is_index_type(std::string_view type) { return type == kOciIndex || type == kDockerIndex; }
-inline bool is_manifest_type(std::string_view type) {
-  return type == kOciManifest || type == kDockerManifest;
-}
-// Whether a blob is an index or a manifest. One that has no type is taken for such.
-bool is_document(const Descriptor& blob);
-// False for an index's entry that says it is something else, such as a signature or an attestation.
-bool is_image_entry(const Descriptor& entry);
-
-// Annotations of an index's entries.
+// These annotations name an entry in the index of an OCI layout.
+// The first annotation normally holds just a tag. The second is containerd's, and holds the full image name.
 constexpr const char* kTagAnnotation = "org.opencontainers.image.ref.name";
 constexpr const char* kNameAnnotation = "io.containerd.image.name";
 
-constexpr uint64_t kLargestDocument = 16 * kMiB;  // a manifest, index or config
+// The size limit of a manifest, an index or a config. These blobs are read into memory whole.
+constexpr uint64_t kLargestDocument = 16 * kMiB;
 
-enum class MediaTypes { Oci, Docker };
+// Whether a blob is an index or a manifest. A descriptor without a media type is assumed to be either.
+bool is_document(const Descriptor& blob);
 
-std::string layer_media_type(MediaTypes family, Compression compression);
-// Unset if the type is not that of a file system layer.
-std::optional<Compression> layer_compression(std::string_view media_type);
+// Whether an entry of an index may lead to an image.
+// Returns false if the entry declares itself to be something else, such as a signature or an attestation.
+bool is_image_entry(const Descriptor& entry);
 
-// A blob whose reader throws at the end, or as soon as it is too long, unless size and digest are right.
+// Opens a blob, and verifies its size and digest while it is read.
+// The reader throws as soon as the blob proves too long. Any other mismatch throws at the end of the stream,
+// so the data cannot be trusted until read() has returned 0.
 std::unique_ptr<Reader> open_verified(BlobSource& blobs, const Descriptor& blob);
-// A whole manifest, index or config, verified.
+
+// Reads and verifies a whole manifest, index or config.
 std::string read_document(BlobSource& blobs, const Descriptor& blob);
 
-// The image that `top` leads to: a manifest as it is, whatever its platform, or the best entry for `platform`
-// of an index, nested or not. The media type of `top` may be empty.
-Image load_image(const std::shared_ptr<BlobSource>& blobs, const Descriptor& top, const Platform& platform);
-// The same for the entries of an index.
+// Loads the image that `root` refers to. The media type of `root` may be empty.
+//   - If `root` is a manifest, its image is returned, whatever the image's platform.
+//   - If `root` is an index, the best image for `platform` is returned. Nested indexes are searched too.
+Image load_image(const std::shared_ptr<BlobSource>& blobs, const Descriptor& root, const Platform& platform);
+
+// Works like load_image() for an index whose entries the caller has already parsed.
 Image load_best_image(const std::shared_ptr<BlobSource>& blobs, const std::vector<Descriptor>& entries,
                       const Platform& platform);
 
-// A new manifest for a config and layers. `blobs` is left for the caller to set. Docker's media types have
-// no annotations, so there they are dropped, those of the layers too.
+// Creates an image, with a new manifest, from a config and layers. The caller must set the result's `blobs`.
+// Docker's format has no annotations, so with that family both the manifest and the layers lose theirs.
 Image make_image(std::string config_json, std::vector<Descriptor> layers, MediaTypes family,
                  Annotations annotations = {});
 

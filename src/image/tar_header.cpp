@@ -1,10 +1,17 @@
+// The ustar and pax header formats, as POSIX defines them.
+//
+// A ustar header is one block of fixed-size fields. Text is padded with NUL bytes. A number is written as
+// octal digits and a NUL, so a uid must be below 2^21, and a size below 8 GiB. The format has no xattrs.
+//
+// A pax header carries the values that ustar cannot hold. It is a pseudo-file of the type 'x' that comes
+// directly before the real header. Its data is a list of KEY=VALUE records, which override the real fields.
+
 #include "image/tar_header.hpp"
 
 #include <fmt/core.h>
 #include <sys/sysmacros.h>
 
 #include <array>
-#include <numeric>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -13,139 +20,220 @@
 namespace slipway::image {
 namespace {
 
-struct Field {
+struct HeaderField {
   size_t offset;
   size_t size;
 };
 
-constexpr Field kName{0, 100};
-constexpr Field kMode{100, 8};
-constexpr Field kUid{108, 8};
-constexpr Field kGid{116, 8};
-constexpr Field kSize{124, 12};
-constexpr Field kMtime{136, 12};
-constexpr Field kChecksum{148, 8};
-constexpr Field kType{156, 1};
-constexpr Field kLinkName{157, 100};
-constexpr Field kMagic{257, 6};
-constexpr Field kVersion{263, 2};
-constexpr Field kMajor{329, 8};
-constexpr Field kMinor{337, 8};
-constexpr Field kPrefix{345, 155};
+// The fields for the owner's user name and group name are not listed, because they stay empty.
+constexpr HeaderField kNameField{.offset = 0, .size = 100};
+constexpr HeaderField kModeField{.offset = 100, .size = 8};
+constexpr HeaderField kUidField{.offset = 108, .size = 8};
+constexpr HeaderField kGidField{.offset = 116, .size = 8};
+constexpr HeaderField kSizeField{.offset = 124, .size = 12};
+constexpr HeaderField kMtimeField{.offset = 136, .size = 12};
+constexpr HeaderField kChecksumField{.offset = 148, .size = 8};
+constexpr HeaderField kTypeField{.offset = 156, .size = 1};
+constexpr HeaderField kLinkTargetField{.offset = 157, .size = 100};
+constexpr HeaderField kMagicField{.offset = 257, .size = 6};
+constexpr HeaderField kVersionField{.offset = 263, .size = 2};
+constexpr HeaderField kDeviceMajorField{.offset = 329, .size = 8};
+constexpr HeaderField kDeviceMinorField{.offset = 337, .size = 8};
+constexpr HeaderField kPrefixField{.offset = 345, .size = 155};
 
-class Block {
+enum class TypeFlag : char {
+  Regular = '0',
+  HardLink = '1',
+  Symlink = '2',
+  CharDevice = '3',
+  BlockDevice = '4',
+  Directory = '5',
+  Fifo = '6',
+  PaxHeader = 'x',
+};
+
+TypeFlag type_flag_of(FileType type) {
+  switch (type) {
+    case FileType::LowerLink: return TypeFlag::HardLink;
+    case FileType::Symlink: return TypeFlag::Symlink;
+    case FileType::CharDevice: return TypeFlag::CharDevice;
+    case FileType::BlockDevice: return TypeFlag::BlockDevice;
+    case FileType::Directory: return TypeFlag::Directory;
+    case FileType::Fifo: return TypeFlag::Fifo;
+    default: return TypeFlag::Regular;
+  }
+}
+
+// One ustar header block. Each set_...() function returns whether the value fitted.
+class UstarBlock {
  public:
-  explicit Block(char type) {
-    text(kType, {&type, 1});
-    text(kMagic, "ustar");
-    text(kVersion, "00");
-    for (const Field field : {kMode, kUid, kGid, kSize, kMtime, kMajor, kMinor}) number(field, 0);
+  explicit UstarBlock(TypeFlag type) {
+    bytes_[kTypeField.offset] = static_cast<char>(type);
+    set_text(kMagicField, "ustar");
+    set_text(kVersionField, "00");
+    for (const HeaderField field :
+         {kModeField, kUidField, kGidField, kSizeField, kMtimeField, kDeviceMajorField, kDeviceMinorField}) {
+      set_number(field, 0);
+    }
   }
 
-  // These two return whether the value fits. If not, the field gets its start, or stays as it was.
-  bool text(Field field, std::string_view value) {
-    return value.copy(&bytes_[field.offset], field.size) == value.size();
+  // Text that is too long is truncated.
+  bool set_text(HeaderField field, std::string_view text) {
+    const size_t copied_size = text.copy(&bytes_[field.offset], field.size);
+    return copied_size == text.size();
   }
-  bool number(Field field, int64_t value) {
-    if (value < 0 || value >> (3 * (field.size - 1)) != 0) return false;
-    for (size_t i = field.size - 1; i-- > 0; value >>= 3) {
-      bytes_[field.offset + i] = static_cast<char>('0' + (value & 7));
+
+  // A number that is negative or too large leaves the field unchanged.
+  bool set_number(HeaderField field, int64_t number) {
+    constexpr size_t kBitsPerOctalDigit = 3;
+    constexpr int64_t kOctalDigitMask = 7;
+    const size_t digit_count = field.size - 1;  // The field's last byte is not a digit.
+    const int64_t limit = int64_t{1} << (kBitsPerOctalDigit * digit_count);
+    if (number < 0 || number >= limit) return false;
+
+    for (size_t position = digit_count; position > 0; --position) {
+      bytes_[field.offset + position - 1] = static_cast<char>('0' + (number & kOctalDigitMask));
+      number >>= kBitsPerOctalDigit;
     }
     return true;
   }
 
-  bool path(std::string_view value) {
-    if (value.size() > kName.size) {
-      const size_t slash = value.substr(0, value.size() - 1).rfind('/', kPrefix.size);
-      if (slash != std::string_view::npos && value.size() - slash - 1 <= kName.size) {
-        text(kPrefix, value.substr(0, slash));
-        value.remove_prefix(slash + 1);
-      }
-    }
-    return text(kName, value);
+  // A long path may be split at a slash, into the prefix field and the name field.
+  bool set_path(std::string_view path) {
+    if (path.size() <= kNameField.size) return set_text(kNameField, path);
+
+    // A split at a directory's trailing slash would leave the name empty, so the last character is excluded.
+    const size_t slash = path.substr(0, path.size() - 1).rfind('/', kPrefixField.size);
+    const bool can_split = slash != std::string_view::npos && path.size() - slash - 1 <= kNameField.size;
+    if (!can_split) return set_text(kNameField, path);
+
+    set_text(kPrefixField, path.substr(0, slash));
+    return set_text(kNameField, path.substr(slash + 1));
   }
 
   void append_to(std::string& out) {
-    text(kChecksum, "        ");
-    const int sum = std::accumulate(bytes_.begin(), bytes_.end(), 0,
-                                    [](int total, char byte) { return total + static_cast<uint8_t>(byte); });
-    number({kChecksum.offset, 7}, sum);
-    bytes_[kChecksum.offset + 6] = '\0';
+    write_checksum();
     out.append(bytes_.data(), bytes_.size());
   }
 
  private:
-  std::array<char, kTarBlock> bytes_{};
+  // The checksum is the sum of the block's bytes, with the checksum field itself counted as eight spaces.
+  // It is stored as six octal digits, a NUL and a space.
+  void write_checksum() {
+    set_text(kChecksumField, "        ");
+    int sum = 0;
+    for (const char byte : bytes_) sum += static_cast<uint8_t>(byte);
+
+    constexpr size_t kChecksumDigits = 6;
+    set_number({.offset = kChecksumField.offset, .size = kChecksumDigits + 1}, sum);
+    bytes_[kChecksumField.offset + kChecksumDigits] = '\0';
+  }
+
+  std::array<char, kTarBlockSize> bytes_{};
 };
 
-// "LENGTH KEY=VALUE\n", where the length counts its own digits.
-void add_record(std::string& records, std::string_view key, std::string_view value) {
-  const size_t rest = key.size() + value.size() + 3;
-  const size_t length = rest + std::to_string(rest + std::to_string(rest).size()).size();
-  records += fmt::format("{} {}={}\n", length, key, value);
-}
+size_t decimal_digit_count(size_t number) { return std::to_string(number).size(); }
 
-char type_flag(FileType type) {
-  switch (type) {
-    case FileType::LowerLink: return '1';
-    case FileType::Symlink: return '2';
-    case FileType::CharDevice: return '3';
-    case FileType::BlockDevice: return '4';
-    case FileType::Directory: return '5';
-    case FileType::Fifo: return '6';
-    default: return '0';
+// The complete header of one file: a ustar block, and pax records for the values that the block cannot hold.
+class FileHeader {
+ public:
+  explicit FileHeader(FileType type) : block_(type_flag_of(type)) {}
+
+  void set_path(const std::string& path) {
+    if (block_.set_path(path)) return;
+    add_pax_record("path", path);
+
+    // Readers mistake a file for a directory if its truncated name happens to end in a slash.
+    constexpr HeaderField kLastNameByte{.offset = kNameField.offset + kNameField.size - 1, .size = 1};
+    if (path[kNameField.size - 1] == '/') block_.set_text(kLastNameByte, "_");
   }
+
+  void set_link_target(std::string_view target) {
+    if (!block_.set_text(kLinkTargetField, target)) add_pax_record("linkpath", target);
+  }
+
+  void set_mode(uint16_t mode) { block_.set_number(kModeField, mode & kPermissionMask); }
+
+  void set_number(HeaderField field, std::string_view pax_key, int64_t number) {
+    if (!block_.set_number(field, number)) add_pax_record(pax_key, std::to_string(number));
+  }
+
+  // A record is "LENGTH KEY=VALUE\n". LENGTH is the size of the whole record, including LENGTH's own digits.
+  void add_pax_record(std::string_view key, std::string_view value) {
+    constexpr size_t kPunctuationSize = 3;  // The space, the equals sign and the newline.
+    const size_t size_without_length = key.size() + value.size() + kPunctuationSize;
+
+    // Adding the digits may carry the total over a power of ten, so the digits are counted a second time.
+    const size_t estimate = size_without_length + decimal_digit_count(size_without_length);
+    const size_t length = size_without_length + decimal_digit_count(estimate);
+    pax_records_ += fmt::format("{} {}={}\n", length, key, value);
+  }
+
+  void append_to(std::string& out) {
+    if (!pax_records_.empty()) append_pax_header(out);
+    block_.append_to(out);
+  }
+
+ private:
+  void append_pax_header(std::string& out) const {
+    UstarBlock pax_block(TypeFlag::PaxHeader);
+    pax_block.set_text(kNameField, "PaxHeader");
+    pax_block.set_number(kSizeField, static_cast<int64_t>(pax_records_.size()));
+    pax_block.append_to(out);
+    out += pax_records_;
+    out.append(tar_padding(pax_records_.size()), '\0');
+  }
+
+  UstarBlock block_;
+  std::string pax_records_;
+};
+
+// Integer division rounds towards zero, which would round a time before 1970 up.
+int64_t floor_to_seconds(int64_t nanoseconds) {
+  const int64_t seconds = nanoseconds / kNanosecondsPerSecond;
+  if (nanoseconds % kNanosecondsPerSecond < 0) return seconds - 1;
+  return seconds;
 }
 
-int64_t whole_seconds(int64_t time) {
-  return time / kNanosecondsPerSecond - (time % kNanosecondsPerSecond < 0 ? 1 : 0);
-}
-
-void append_pax_header(std::string& out, const std::string& records) {
-  Block block('x');
-  block.text(kName, "PaxHeader");
-  block.number(kSize, static_cast<int64_t>(records.size()));
-  block.append_to(out);
-  out += records;
-  out.append(tar_padding(records.size()), '\0');
+void add_xattrs(FileHeader& header, std::string_view path, const Xattrs& xattrs) {
+  for (const auto& [name, value] : xattrs) {
+    // The name becomes part of a record's key, and a key ends at the first equals sign.
+    if (name.find('=') != std::string::npos) {
+      throw Error(Fault::Input, fmt::format("a tar archive cannot hold the extended attribute {} of {}",
+                                            quote(name), quote(path)))
+          .remedy("remove the attribute, or give it a name without '='");
+    }
+    header.add_pax_record("SCHILY.xattr." + name, value);
+  }
 }
 
 }  // namespace
 
+// The order of the calls is the order of the pax records, so it affects the digests of layers.
 void append_tar_header(std::string& out, std::string_view path, const FileInfo& info) {
-  Block block(type_flag(info.type));
-  std::string records;
-  const auto number = [&](Field field, std::string_view key, int64_t value) {
-    if (!block.number(field, value)) add_record(records, key, std::to_string(value));
-  };
+  FileHeader header(info.type);
 
-  const std::string name = std::string(path) + (info.type == FileType::Directory ? "/" : "");
-  if (!block.path(name)) {
-    add_record(records, "path", name);
-    // Readers take a file whose short name ends in a slash for a directory.
-    if (name[kName.size - 1] == '/') block.text({kName.size - 1, 1}, "_");
-  }
+  std::string archive_path(path);
+  if (info.type == FileType::Directory) archive_path += '/';
+  header.set_path(archive_path);
+
+  // A hard link's target is a path in the archive, so it must be relative. A symlink's target is unchanged.
   std::string_view target = info.target;
   if (info.type == FileType::LowerLink) consume_prefix(target, "/");
-  if (!block.text(kLinkName, target)) add_record(records, "linkpath", target);
-  block.number(kMode, info.mode & 07777);
-  number(kUid, "uid", info.uid);
-  number(kGid, "gid", info.gid);
-  number(kMtime, "mtime", whole_seconds(info.mtime));
-  if (info.type == FileType::Regular) number(kSize, "size", static_cast<int64_t>(info.size));
-  number(kMajor, "SCHILY.devmajor", major(info.device));
-  number(kMinor, "SCHILY.devminor", minor(info.device));
-  for (const auto& [key, value] : info.xattrs) {
-    if (key.find('=') != std::string::npos) {
-      throw Error(Fault::Input, fmt::format("a tar archive cannot hold the extended attribute {} of {}",
-                                            quote(key), quote(path)))
-          .remedy("remove the attribute, or give it a name without '='");
-    }
-    add_record(records, "SCHILY.xattr." + key, value);
-  }
+  header.set_link_target(target);
 
-  if (!records.empty()) append_pax_header(out, records);
-  block.append_to(out);
+  header.set_mode(info.mode);
+  header.set_number(kUidField, "uid", info.uid);
+  header.set_number(kGidField, "gid", info.gid);
+  header.set_number(kMtimeField, "mtime", floor_to_seconds(info.mtime));
+  if (info.type == FileType::Regular) header.set_number(kSizeField, "size", static_cast<int64_t>(info.size));
+
+  // Keys that start with "SCHILY." are extensions that the star archiver introduced.
+  header.set_number(kDeviceMajorField, "SCHILY.devmajor", major(info.device));
+  header.set_number(kDeviceMinorField, "SCHILY.devminor", minor(info.device));
+  add_xattrs(header, path, info.xattrs);
+
+  header.append_to(out);
 }
 
 }  // namespace slipway::image

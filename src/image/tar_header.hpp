@@ -1,5 +1,10 @@
 #pragma once
 
+// Writes the headers of tar archives.
+//
+// A tar archive is a series of 512-byte blocks. Each file has a header, followed by its data, which is padded
+// with zeros to a whole block. Two blocks of zeros end the archive.
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -8,14 +13,19 @@
 
 namespace slipway::image {
 
-constexpr size_t kTarBlock = 512;
-constexpr size_t kTarEndSize = 2 * kTarBlock;  // of zeros
+constexpr size_t kTarBlockSize = 512;
+constexpr size_t kTarEndMarkerSize = 2 * kTarBlockSize;
 
-// The zeros that follow `size` bytes of data.
-constexpr size_t tar_padding(uint64_t size) { return (kTarBlock - size % kTarBlock) % kTarBlock; }
+// The number of zero bytes that must follow `data_size` bytes of data.
+constexpr size_t tar_padding(uint64_t data_size) {
+  return (kTarBlockSize - data_size % kTarBlockSize) % kTarBlockSize;
+}
 
-// Appends the ustar header of a file, after a pax header if something does not fit. The bytes depend on the
-// arguments alone. `path` is relative; times are cut to whole seconds. A LowerLink is written as a hard link.
+// Appends a file's ustar header to `out`. If a value does not fit that header, a pax header is written first.
+// The bytes depend only on the arguments, so archives are reproducible.
+//
+// `path` must be relative. The mtime is rounded down to whole seconds.
+// A file of the type LowerLink is written as a hard link to `info.target`.
 void append_tar_header(std::string& out, std::string_view path, const FileInfo& info);
 
 }  // namespace slipway::image

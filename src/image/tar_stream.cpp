@@ -1,3 +1,10 @@
+// TarStream walks the tree with an explicit stack, because the walk must pause whenever a chunk is full.
+//
+// A large file interrupts the current batch. The file's header ends that batch, the file's data follows as
+// pieces, and the file's padding starts the next batch:
+//
+//   [header, small file, header] [piece] [piece] [piece] [padding, header, small file, ...]
+
 #include "image/tar_stream.hpp"
 
 #include <algorithm>
@@ -12,140 +19,211 @@
 namespace slipway::image {
 namespace {
 
-void append_marker(std::string& out, const std::string& path) {
+// A whiteout or an opaque marker is an empty regular file.
+void append_whiteout(std::string& out, const std::string& path) {
   append_tar_header(out, path, {.type = FileType::Regular, .mode = 0});
+}
+
+void append_hard_link(std::string& out, const std::string& path, const FileInfo& info,
+                      const std::string& target_path) {
+  FileInfo link = info;
+  link.type = FileType::LowerLink;
+  link.target = target_path;
+  append_tar_header(out, path, link);
+}
+
+Error reserved_name_error(const std::string& path) {
+  const std::string reason = "in a layer, a name that starts with \".wh.\" means a deletion";
+  return Error(Fault::Input, quote("/" + path) + " cannot go into an image: " + reason)
+      .remedy("rename the file, or remove it in the step that makes it");
 }
 
 }  // namespace
 
 uint64_t TarChunk::size() const {
   uint64_t total = headers.size();
-  for (const Insert& insert : inserts) total += insert.data.length;
+  for (const Insertion& insertion : insertions) total += insertion.data.length;
   return total;
 }
 
 std::optional<Extent> TarChunk::piece() const {
-  if (!headers.empty() || inserts.size() != 1) return std::nullopt;
-  return inserts[0].data;
+  const bool is_piece = headers.empty() && insertions.size() == 1;
+  if (!is_piece) return std::nullopt;
+  return insertions.front().data;
 }
 
 std::string_view TarChunk::read(ContentSource& contents, std::vector<char>& buffer) const {
-  const size_t total = size();
-  if (buffer.size() < total) buffer.resize(total);
-  char* out = buffer.data();
-  size_t copied = 0;
-  std::vector<ContentSource::Reading> readings;
-  for (const auto& [at, data] : inserts) {
-    out += headers.copy(out, at - copied, copied);
-    copied = at;
-    readings.push_back({data.content, data.size, data.offset, {out, data.length}});
-    out += data.length;
+  const size_t chunk_size = size();
+  if (buffer.size() < chunk_size) buffer.resize(chunk_size);
+
+  // Copy the headers into place, and leave a gap for each file's data.
+  char* output = buffer.data();
+  size_t headers_copied = 0;
+  std::vector<ContentSource::Reading> requests;
+  for (const Insertion& insertion : insertions) {
+    output += headers.copy(output, insertion.offset_in_headers - headers_copied, headers_copied);
+    headers_copied = insertion.offset_in_headers;
+
+    const Extent& data = insertion.data;
+    requests.push_back(
+        {.content = data.content, .size = data.size, .offset = data.offset, .buffer = {output, data.length}});
+    output += data.length;
   }
-  contents.read_each(readings);
-  headers.copy(out, headers.size() - copied, copied);
-  return {buffer.data(), total};
+  headers.copy(output, headers.size() - headers_copied, headers_copied);
+
+  // All gaps are filled in one call, so that the source can batch the reads of small files.
+  contents.read_each(requests);
+  return {buffer.data(), chunk_size};
 }
 
 TarStream::TarStream(NodePtr root, Kind kind) : root_(std::move(root)), kind_(kind) {
-  open_.push_back({root_.get(), root_->children.begin(), ""});
+  directory_stack_.push_back({.directory = root_.get(), .next_child = root_->children.begin()});
+
+  // The root gets no header, but it may be opaque.
   if (kind_ == Kind::Layer && root_->info.merge == Merge::Replace) {
-    append_marker(carried_, std::string(kOpaqueMarker));
+    append_whiteout(next_batch_prefix_, std::string(kOpaqueMarker));
   }
 }
 
 bool TarStream::next(TarChunk& chunk) {
   chunk.headers.clear();
-  chunk.inserts.clear();
-  if (large_.offset < large_.size) {
-    large_.length = std::min(kPieceSize, large_.size - large_.offset);
-    chunk.inserts.push_back({0, large_});
-    large_.offset += large_.length;
+  chunk.insertions.clear();
+  if (is_inside_large_file()) {
+    add_next_piece(chunk);
     return true;
   }
-  chunk.headers += std::exchange(carried_, {});
-  gathered_data_ = 0;
-  while (!open_.empty() && large_.offset == large_.size &&
-         chunk.headers.size() + gathered_data_ < kGatheredSize) {
-    advance(chunk);
-  }
+  fill_batch(chunk);
   return !chunk.headers.empty();
 }
 
-void TarStream::advance(TarChunk& chunk) {
-  OpenDirectory& directory = open_.back();
-  if (directory.next == directory.node->children.end()) {
-    open_.pop_back();
-    if (open_.empty()) chunk.headers.append(kTarEndSize, '\0');
-    return;
-  }
-  const auto& [name, node] = *directory.next++;
-  add_entry(chunk, directory.prefix, name, *node);
+void TarStream::add_next_piece(TarChunk& chunk) {
+  large_file_.length = std::min(kPieceSize, large_file_.size - large_file_.offset);
+  chunk.insertions.push_back({.offset_in_headers = 0, .data = large_file_});
+  large_file_.offset += large_file_.length;
 }
 
-void TarStream::add_entry(TarChunk& chunk, const std::string& prefix, const std::string& name,
-                          const Node& node) {
-  const std::string path = prefix + name;
-  if (kind_ == Kind::Layer && name.starts_with(kWhiteoutPrefix)) {
-    throw Error(Fault::Input, quote("/" + path) +
-                                  " cannot go into an image: in a layer, a name that starts " +
-                                  "with \".wh.\" means a deletion")
-        .remedy("rename the file, or remove it in the step that makes it");
-  }
-  if (node.info.type == FileType::Deleted) {
-    return append_marker(chunk.headers, prefix + std::string(kWhiteoutPrefix) + name);
-  }
-  if (!node.is_directory()) return add_file(chunk, path, node.info);
+void TarStream::fill_batch(TarChunk& chunk) {
+  chunk.headers += next_batch_prefix_;
+  next_batch_prefix_.clear();
+  batch_data_size_ = 0;
 
-  if (node.info.merge != Merge::Implied || node.children.empty()) {
-    append_tar_header(chunk.headers, path, node.info);
+  while (!directory_stack_.empty() && !is_inside_large_file()) {
+    const bool is_full = chunk.headers.size() + batch_data_size_ >= kBatchSize;
+    if (is_full) break;
+    advance_walk(chunk);
   }
-  if (node.info.merge == Merge::Replace)
-    append_marker(chunk.headers, path + "/" + std::string(kOpaqueMarker));
-  open_.push_back({&node, node.children.begin(), path + "/"});
+}
+
+// Adds the next child of the current directory, or leaves the directory if no child remains.
+void TarStream::advance_walk(TarChunk& chunk) {
+  DirectoryCursor& cursor = directory_stack_.back();
+  if (cursor.next_child == cursor.directory->children.end()) {
+    directory_stack_.pop_back();
+    if (directory_stack_.empty()) chunk.headers.append(kTarEndMarkerSize, '\0');
+    return;
+  }
+
+  const auto& [name, node] = *cursor.next_child;
+  ++cursor.next_child;
+  add_entry(chunk, cursor.path_prefix, name, *node);
+}
+
+void TarStream::add_entry(TarChunk& chunk, const std::string& path_prefix, const std::string& name,
+                          const Node& node) {
+  const std::string path = path_prefix + name;
+  if (kind_ == Kind::Layer && name.starts_with(kWhiteoutPrefix)) throw reserved_name_error(path);
+
+  if (node.info.type == FileType::Deleted) {
+    append_whiteout(chunk.headers, path_prefix + std::string(kWhiteoutPrefix) + name);
+  } else if (node.is_directory()) {
+    add_directory(chunk, path, node);
+  } else {
+    add_file(chunk, path, node.info);
+  }
+}
+
+void TarStream::add_directory(TarChunk& chunk, const std::string& path, const Node& directory) {
+  // A header for an implied directory would overwrite the owner and mode from the lower layers.
+  // An empty directory needs a header in any case, because no child's path implies the directory.
+  const bool needs_header = directory.info.merge != Merge::Implied || directory.children.empty();
+  if (needs_header) append_tar_header(chunk.headers, path, directory.info);
+
+  if (directory.info.merge == Merge::Replace) {
+    append_whiteout(chunk.headers, path + "/" + std::string(kOpaqueMarker));
+  }
+  directory_stack_.push_back(
+      {.directory = &directory, .next_child = directory.children.begin(), .path_prefix = path + "/"});
 }
 
 void TarStream::add_file(TarChunk& chunk, const std::string& path, const FileInfo& info) {
+  // The first path of a hard-linked file carries the data. Each further path is a link to the first.
   if (info.link_group != 0) {
-    // Names of a group that have come to differ, say by COPY --chmod, are separate files.
-    const auto [begin, end] = link_groups_.equal_range(info.link_group);
-    const auto first =
-        std::find_if(begin, end, [&](const auto& named) { return *named.second.info == info; });
-    if (first != end) {
-      FileInfo link = info;
-      link.type = FileType::LowerLink;
-      link.target = first->second.path;
-      return append_tar_header(chunk.headers, path, link);
+    if (const LinkTarget* target = find_link_target(info)) {
+      append_hard_link(chunk.headers, path, info, target->path);
+      return;
     }
-    link_groups_.emplace(info.link_group, FirstName{&info, path});
+    link_targets_.emplace(info.link_group, LinkTarget{.info = &info, .path = path});
   }
+
   append_tar_header(chunk.headers, path, info);
-  if (info.type != FileType::Regular || info.size == 0) return;
-  if (info.size >= kOwnChunksFrom) {
-    large_ = {.content = info.content, .size = info.size};
-    carried_.assign(tar_padding(info.size), '\0');
+  if (info.type == FileType::Regular && info.size > 0) add_file_data(chunk, info);
+}
+
+void TarStream::add_file_data(TarChunk& chunk, const FileInfo& info) {
+  if (info.size >= kLargeFileSize) {
+    large_file_ = {.content = info.content, .size = info.size};
+    next_batch_prefix_.assign(tar_padding(info.size), '\0');
     return;
   }
-  chunk.inserts.push_back({chunk.headers.size(), {info.content, info.size, 0, info.size}});
+
+  const Extent whole_file{.content = info.content, .size = info.size, .offset = 0, .length = info.size};
+  chunk.insertions.push_back({.offset_in_headers = chunk.headers.size(), .data = whole_file});
   chunk.headers.append(tar_padding(info.size), '\0');
-  gathered_data_ += info.size;
+  batch_data_size_ += info.size;
+}
+
+// The paths of one link group can have different metadata, for example after COPY --chmod.
+// Hard links share all their metadata, so such paths must be written as separate files.
+const TarStream::LinkTarget* TarStream::find_link_target(const FileInfo& info) const {
+  const auto [begin, end] = link_targets_.equal_range(info.link_group);
+  for (auto entry = begin; entry != end; ++entry) {
+    const LinkTarget& candidate = entry->second;
+    if (*candidate.info == info) return &candidate;
+  }
+  return nullptr;
 }
 
 uint64_t tar_size_of(const FileInfo& info, size_t path_length) {
-  uint64_t extended = path_length + info.target.size() > 90 ? path_length + info.target.size() : 0;
-  for (const auto& [name, value] : info.xattrs) extended += name.size() + value.size() + 32;
-  return kTarBlock + info.size + tar_padding(info.size) + (extended == 0 ? 0 : extended + 3 * kTarBlock);
+  // Names up to this length surely fit the 100-byte fields of a ustar header.
+  constexpr uint64_t kSafeNameLength = 90;
+  // Room for the length, the key prefix and the punctuation of an xattr's pax record.
+  constexpr uint64_t kXattrRecordOverhead = 32;
+  // Room for a pax header's own block, its padding, and its short records.
+  constexpr uint64_t kPaxHeaderOverhead = 3 * kTarBlockSize;
+
+  uint64_t pax_size = 0;
+  const uint64_t names_length = path_length + info.target.size();
+  if (names_length > kSafeNameLength) pax_size += names_length;
+  for (const auto& [name, value] : info.xattrs) pax_size += name.size() + value.size() + kXattrRecordOverhead;
+  if (pax_size > 0) pax_size += kPaxHeaderOverhead;
+
+  return pax_size + kTarBlockSize + info.size + tar_padding(info.size);
 }
 
 uint64_t tar_size_of(const Node& root, size_t path_length) {
   uint64_t size = tar_size_of(root.info, path_length);
-  for (const auto& [name, child] : root.children) size += tar_size_of(*child, path_length + 1 + name.size());
+  for (const auto& [name, child] : root.children) {
+    const size_t child_path_length = path_length + 1 + name.size();
+    size += tar_size_of(*child, child_path_length);
+  }
   return size;
 }
 
 void write_tar(const NodePtr& root, TarStream::Kind kind, ContentSource& contents, Writer& out) {
   TarStream stream(root, kind);
+  TarChunk chunk;
   std::vector<char> buffer;
-  for (TarChunk chunk; stream.next(chunk);) {
+  while (stream.next(chunk)) {
     throw_if_interrupted();
     out.write(chunk.read(contents, buffer));
   }

@@ -1,15 +1,20 @@
 #pragma once
 
-// A tree as a tar archive, in chunks that can be read and compressed side by side.
+// Writes a file tree as a tar archive, in chunks that can be read and compressed in parallel.
 //
-// The cuts depend on the tree alone. Headers and small files are gathered into chunks of about a megabyte. A
-// large file's data has chunks of its own, which are the same wherever the file stands and whatever its name,
-// owner or mode.
+// There are two kinds of chunk:
+//   - A "batch" holds headers and the data of small files, about a megabyte in all.
+//   - A "piece" holds a part of one large file's data, and nothing else.
+//
+// The boundaries between chunks depend only on the tree, so a layer's digest does not depend on the number of
+// threads. A large file always gives identical pieces, whatever its path, owner or mode. The store can
+// therefore reuse the compressed pieces of an earlier layer.
 
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/units.hpp"
@@ -18,75 +23,106 @@
 
 namespace slipway::image {
 
-// `length` bytes from `offset` on of a content of `size` bytes.
+// A range of bytes in a file's content.
 struct Extent {
+  // The digest and the size of the whole content.
   Digest content;
   uint64_t size = 0;
+  // The range.
   uint64_t offset = 0;
   uint64_t length = 0;
 };
 
-// A stretch of an archive, before the files in it are read.
+// A contiguous part of an archive. It holds the tar headers, but only refers to the file data.
+// A chunk is therefore cheap to create, and a worker thread can do the reading later.
 struct TarChunk {
-  struct Insert {
-    size_t at;  // in `headers`
+  // File data that belongs at an offset in `headers`.
+  struct Insertion {
+    size_t offset_in_headers;
     Extent data;
   };
-  std::string headers;  // and padding
-  std::vector<Insert> inserts;
 
+  // All bytes other than file data: the headers, the padding and the end-of-archive marker.
+  std::string headers;
+  // Sorted by offset.
+  std::vector<Insertion> insertions;
+
+  // The size of the chunk, including the file data.
   uint64_t size() const;
-  // Set if the chunk is nothing but part of a large file.
+
+  // If the chunk is a piece of a large file, returns the piece's extent.
   std::optional<Extent> piece() const;
-  // The result points into `buffer`, which only grows.
+
+  // Reads the file data, and returns the chunk's bytes.
+  // The result points into `buffer`, which grows as needed and never shrinks, so that callers can reuse it.
   std::string_view read(ContentSource& contents, std::vector<char>& buffer) const;
 };
 
+// Produces the chunks of a tree's archive, in order. The tree is walked depth-first, with names sorted.
 class TarStream {
  public:
-  static constexpr uint64_t kOwnChunksFrom = 256 * kKiB;
-  static constexpr uint64_t kPieceSize = 4 * kMiB;
-  static constexpr uint64_t kGatheredSize = 1 * kMiB;
+  // Each chunk is compressed independently. Smaller chunks give more parallelism and reuse, and larger chunks
+  // compress better. Changing any of these sizes changes the digests of compressed layers.
+  static constexpr uint64_t kLargeFileSize = 256 * kKiB;  // A file of at least this size is cut into pieces.
+  static constexpr uint64_t kPieceSize = 4 * kMiB;        // Only a file's last piece is shorter.
+  static constexpr uint64_t kBatchSize = 1 * kMiB;        // A batch ends once it has reached this size.
 
   enum class Kind {
-    Layer,  // of a diff: with whiteouts, and so with no file whose name looks like one
-    Files,  // of a whole tree
+    // A layer, written from a diff. Deletions become whiteouts, so a file named like a whiteout is an error.
+    Layer,
+    // An ordinary archive, written from a complete tree.
+    Files,
   };
 
   TarStream(NodePtr root, Kind kind);
 
-  // Replaces `chunk` by the next one. False at the end.
+  // Overwrites `chunk` with the next chunk. Returns false at the end of the archive.
   bool next(TarChunk& chunk);
 
  private:
-  struct OpenDirectory {
-    const Node* node;
-    decltype(Node::children)::const_iterator next;
-    std::string prefix;
+  // The position of the walk in one directory.
+  struct DirectoryCursor {
+    const Node* directory;
+    Node::Children::const_iterator next_child;
+    std::string path_prefix;  // The directory's path and a slash, or empty for the root.
   };
-  struct FirstName {
+
+  // A hard-linked file whose data is already in the archive.
+  struct LinkTarget {
     const FileInfo* info;
     std::string path;
   };
 
-  void advance(TarChunk& chunk);
-  void add_entry(TarChunk& chunk, const std::string& prefix, const std::string& name, const Node& node);
+  bool is_inside_large_file() const { return large_file_.offset < large_file_.size; }
+  void add_next_piece(TarChunk& chunk);
+  void fill_batch(TarChunk& chunk);
+  void advance_walk(TarChunk& chunk);
+  void add_entry(TarChunk& chunk, const std::string& path_prefix, const std::string& name, const Node& node);
+  void add_directory(TarChunk& chunk, const std::string& path, const Node& directory);
   void add_file(TarChunk& chunk, const std::string& path, const FileInfo& info);
+  void add_file_data(TarChunk& chunk, const FileInfo& info);
+  const LinkTarget* find_link_target(const FileInfo& info) const;
 
   NodePtr root_;
   Kind kind_;
-  std::vector<OpenDirectory> open_;
-  std::multimap<uint64_t, FirstName> link_groups_;
-  std::string carried_;  // what the next gathered chunk starts with
-  uint64_t gathered_data_ = 0;
-  Extent large_;  // what is left of a large file
+  // The directories from the root down to the current directory. Empty once the walk has ended.
+  std::vector<DirectoryCursor> directory_stack_;
+  // Keyed by link group.
+  std::multimap<uint64_t, LinkTarget> link_targets_;
+  // The bytes with which the next batch must start, such as the padding after a large file.
+  std::string next_batch_prefix_;
+  // The size of the file data in the current batch.
+  uint64_t batch_data_size_ = 0;
+  // The large file that is being written. Its offset is the start of the next piece.
+  Extent large_file_;
 };
 
-// At most this many bytes of an archive are one entry's, or a whole tree's.
+// Estimates the bytes that one entry, or a whole tree, takes in an archive.
+// The estimate errs on the high side for long paths, xattrs and hard links.
 uint64_t tar_size_of(const FileInfo& info, size_t path_length);
 uint64_t tar_size_of(const Node& root, size_t path_length = 0);
 
-// The whole archive, on this thread.
+// Writes a whole uncompressed archive, on the calling thread.
 void write_tar(const NodePtr& root, TarStream::Kind kind, ContentSource& contents, Writer& out);
 
 }  // namespace slipway::image

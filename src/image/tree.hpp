@@ -1,17 +1,22 @@
 #pragma once
 
-// File trees as values: all that is known of a file system apart from the bytes of its files.
+// In-memory file trees. A tree holds all the metadata of a file system. The bytes of regular files are stored
+// elsewhere, and the tree refers to them by digest (see content.hpp).
 //
-// A node never changes once it is shared, so trees share whole directories and any thread may read them. The
-// same type holds a *diff*, shaped like an overlay's upper directory: the changed files, every directory
-// above them, and deletions.
+// A node is immutable once it is shared. Trees therefore share their unchanged directories, as git's trees
+// do, and any thread may read a tree without a lock.
+//
+// The same types also represent a "diff": the changes that one build step or one layer makes. Like the upper
+// directory of an overlay, a diff holds the changed files, all their ancestor directories, and deletions.
 
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "base/digest.hpp"
@@ -19,7 +24,7 @@
 
 namespace slipway::image {
 
-// The numbers are stored in manifests.
+// The store writes these numbers into encoded trees, so they must not change.
 enum class FileType : uint8_t {
   Regular = 1,
   Directory = 2,
@@ -27,32 +32,49 @@ enum class FileType : uint8_t {
   CharDevice = 4,
   BlockDevice = 5,
   Fifo = 6,
-  Deleted = 7,    // in a diff: the path is gone
-  LowerLink = 8,  // in a foreign layer's diff: a hard link to the path `target` of the layers below
+  // Only in a diff: the path has been deleted.
+  Deleted = 7,
+  // Only in the diff of a layer that another tool built: a hard link to the path `target` in a lower layer.
+  LowerLink = 8,
 };
 
-// How a directory of a diff meets the directory below it. The numbers are stored in manifests.
+// How a directory in a diff is combined with an existing directory at the same path.
+// The store writes these numbers into encoded trees, so they must not change.
 enum class Merge : uint8_t {
-  Merge = 0,    // its children are added, and its owner and mode win
-  Replace = 1,  // what was below is hidden: an opaque directory
-  Implied = 2,  // a foreign layer had files in it but no entry for it: the owner and mode below stay
+  // The diff's children are added to the existing children. The diff's owner and mode apply.
+  Merge = 0,
+  // The directory is opaque: it hides all existing children.
+  Replace = 1,
+  // The diff's children are added, but the existing owner and mode are kept.
+  // This case arises when another tool's layer has files in a directory, but no entry for the directory.
+  Implied = 2,
 };
 
+// Extended attributes, as pairs of a name and a value, sorted by name.
+using Xattrs = std::vector<std::pair<std::string, std::string>>;
+
+// The bits of a mode that a FileInfo keeps: the permissions, and the setuid, setgid and sticky bits.
+constexpr uint16_t kPermissionMask = 07777;
+
+// The metadata of a file. The default value describes a directory that root owns.
 struct FileInfo {
   FileType type = FileType::Directory;
   Merge merge = Merge::Merge;
-  uint16_t mode = 0755;  // with the setuid, setgid and sticky bits
+  uint16_t mode = 0755;
   uint32_t uid = 0;
   uint32_t gid = 0;
-  int64_t mtime = 0;    // nanoseconds since 1970
-  uint64_t size = 0;    // of a regular file
-  uint64_t device = 0;  // of a device, as makedev packs it
-  // Names of one file share a group other than 0. Whoever makes a group derives it from something unique to
-  // the step or layer, so groups of different origin never meet.
+  int64_t mtime = 0;    // In nanoseconds since 1970.
+  uint64_t size = 0;    // Set only for a regular file.
+  uint64_t device = 0;  // Set only for a device, as makedev() returns it.
+
+  // Plays the role of an inode number: all hard links to one file have the same nonzero group.
+  // A file without hard links has the group 0. Code that creates a group must derive the number from a value
+  // that is unique to the step or layer, so that groups of different origins never collide.
   uint64_t link_group = 0;
-  Digest content;                                           // of a regular file
-  std::string target;                                       // of a link
-  std::vector<std::pair<std::string, std::string>> xattrs;  // sorted by name
+
+  Digest content;      // Set only for a regular file.
+  std::string target;  // Set only for a Symlink or a LowerLink.
+  Xattrs xattrs;
 
   bool operator==(const FileInfo&) const = default;
 };
@@ -60,68 +82,87 @@ struct FileInfo {
 struct Node;
 using NodePtr = std::shared_ptr<const Node>;
 
+// A file or a directory. A tree is represented by its root node.
 struct Node {
+  using Children = std::map<std::string, NodePtr, std::less<>>;
+
   FileInfo info;
-  std::map<std::string, NodePtr, std::less<>> children;
+  Children children;
 
   bool is_directory() const { return info.type == FileType::Directory; }
-  NodePtr child(std::string_view name) const;  // null if absent
+  // Returns null if the node has no such child.
+  NodePtr child(std::string_view name) const;
 };
 
-// No path in a tree has more parts, which bounds every recursion over one.
+// The maximum number of components in a path. The limit bounds the stack use of every recursion over a tree.
 constexpr size_t kDeepestPath = 1024;
 
+// Throws an input error if `path`, with `extra_depth` further components, would exceed kDeepestPath.
+void check_path_depth(const RootPath& path, size_t extra_depth = 0);
+
+// Creates a node without children.
 NodePtr make_node(FileInfo info);
+// Creates a root directory without children.
 NodePtr empty_tree();
 
-// The node at `path`, following no link; null if absent.
+// Returns the node at `path`, or null if there is none. Symlinks are not followed.
 NodePtr find(const NodePtr& root, const RootPath& path);
 
-// Visits all but the root: a directory before its children, and those in the order of their names.
-void walk(const NodePtr& root, const std::function<void(const RootPath&, const Node&)>& visit);
+// Visits every node except the root. A directory comes before its children, which are sorted by name.
+using NodeVisitor = std::function<void(const RootPath&, const Node&)>;
+void walk(const NodePtr& root, const NodeVisitor& visit);
 
-// `tree` with `diff` on top. The result holds no deletion and no other mark of a diff.
+// Returns the tree that results from applying `diff` to `tree`.
+// In the result, no node is a Deleted or a LowerLink, and every directory has Merge::Merge.
 NodePtr apply_diff(const NodePtr& tree, const NodePtr& diff);
 
-// The diff that turns `before` into `after`. Directories that the two share cost nothing.
+// Returns the diff that turns `before` into `after`. A directory that both trees share is skipped unvisited.
 NodePtr diff_trees(const NodePtr& before, const NodePtr& after);
 
+// Whether a symlink in a path's last component is followed, as by stat(), or kept, as by lstat().
 enum class LastLink { Follow, Keep };
 
-// Looks up a path without following links; null if absent.
+// Returns the node at a path, or null if there is none. A Lookup must not follow symlinks.
 using Lookup = std::function<NodePtr(const RootPath&)>;
 
-// `path` with its symbolic links resolved as if the tree were the root of the world, so the result is always
-// inside. What does not exist is kept as written. A loop is an input error.
-RootPath resolve_links(const Lookup& lookup, const RootPath& path, LastLink last);
-RootPath resolve_links(const NodePtr& root, const RootPath& path, LastLink last);
+// Resolves the symlinks in `path` as if the tree were a chroot, so the result always lies inside the tree.
+// Components that do not exist are kept unchanged. A symlink loop is an input error.
+RootPath resolve_links(const Lookup& lookup, const RootPath& path, LastLink last_link);
+RootPath resolve_links(const NodePtr& root, const RootPath& path, LastLink last_link);
 
-// Makes a new tree from an old one, copying only the directories on the way to a change. Paths are taken as
-// they are: resolve links first.
+// Creates a new tree from an existing tree by copy-on-write. Only the directories on the path to a change are
+// copied, and the original tree is not modified.
+//
+// The editing functions do not follow symlinks. Call resolve() first if a path may contain a symlink.
 class TreeEditor {
  public:
   explicit TreeEditor(NodePtr root = empty_tree()) : root_(std::move(root)) {}
 
   NodePtr find(const RootPath& path) const { return image::find(root_, path); }
-  RootPath resolve(const RootPath& path, LastLink last) const { return resolve_links(root_, path, last); }
+  RootPath resolve(const RootPath& path, LastLink last_link) const {
+    return resolve_links(root_, path, last_link);
+  }
 
-  // Makes `path` and all above it directories. Those that are missing, or something else, get `info`.
+  // Works like `mkdir -p`, but also replaces any file that is in the way. Each new directory gets `info`.
   void make_directories(const RootPath& path, const FileInfo& info);
-  // Puts a node, with all below it, in place of what is there. The parent must be a directory.
+  // Puts `node` and its descendants at `path`, replacing any existing node. The parent must be a directory.
   void put(const RootPath& path, NodePtr node);
-  // Changes an existing directory's own data, and keeps its children.
+  // Changes the metadata of an existing directory, and keeps the directory's children.
   void set_directory_info(const RootPath& path, FileInfo info);
+  // Removes a node and its descendants. A missing path and the root are ignored.
   void remove(const RootPath& path);
 
-  // The tree so far. Later edits leave it alone.
+  // Returns the tree in its current state. The editor stays usable, and later edits do not affect the result.
   NodePtr finish();
 
  private:
-  Node& edit(const RootPath& directory, const FileInfo* missing);
-  Node& own(NodePtr& slot);
+  Node& writable_directory(const RootPath& path, const FileInfo* new_directory_info = nullptr);
+  Node& make_writable(NodePtr& node);
 
   NodePtr root_;
-  std::unordered_set<NodePtr> owned_;  // directories that nobody else has seen
+  // The directories that this editor has copied since the last finish(). No other tree shares these copies,
+  // so they may be modified in place.
+  std::unordered_set<NodePtr> private_copies_;
 };
 
 }  // namespace slipway::image

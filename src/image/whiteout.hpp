@@ -1,12 +1,16 @@
 #pragma once
 
+// A tar archive cannot express a deletion. The OCI layer format therefore records deletions as "whiteouts":
+// empty files with reserved names.
+
 #include <string_view>
 
 namespace slipway::image {
 
-// In a layer, the empty file ".wh.NAME" deletes NAME from the layers below.
+// The file ".wh.NAME" deletes NAME from the lower layers.
 constexpr std::string_view kWhiteoutPrefix = ".wh.";
-// In a layer, a file of this name hides all that the layers below have in its directory.
+
+// A file with this name makes its directory opaque, which hides the directory's contents in all lower layers.
 constexpr std::string_view kOpaqueMarker = ".wh..wh..opq";
 
 }  // namespace slipway::image

@@ -1,5 +1,7 @@
 #pragma once
 
+// An in-memory store of file content, for tests that write or read tar archives.
+
 #include <map>
 #include <string>
 
@@ -8,10 +10,14 @@
 
 namespace slipway::image {
 
-// For one thread.
+// Not thread-safe.
 class MemoryContents final : public ContentSource, public ContentSink {
  public:
-  Digest add(const std::string& data) { return files.emplace(Digest::of(data), data).first->first; }
+  Digest add(const std::string& data) {
+    const Digest digest = Digest::of(data);
+    data_by_digest_.emplace(digest, data);
+    return digest;
+  }
 
   Digest add(Reader& data, uint64_t size) override {
     std::string bytes(size, '\0');
@@ -20,14 +26,15 @@ class MemoryContents final : public ContentSource, public ContentSink {
   }
 
   void read(const Digest& content, uint64_t /*size*/, uint64_t offset, std::span<char> buffer) override {
-    files.at(content).copy(buffer.data(), buffer.size(), offset);
+    data_by_digest_.at(content).copy(buffer.data(), buffer.size(), offset);
   }
 
   void copy_to(const Digest& content, uint64_t /*size*/, const Fd& file) override {
-    file.write(files.at(content));
+    file.write(data_by_digest_.at(content));
   }
 
-  std::map<Digest, std::string> files;
+ private:
+  std::map<Digest, std::string> data_by_digest_;
 };
 
 }  // namespace slipway::image

@@ -1,0 +1,18 @@
+#pragma once
+
+// Reads the older output format of `docker save`, which is not an OCI layout.
+//
+// The format has no OCI manifest. Its manifest.json file gives only each image's names, and the paths of the
+// image's config and layers.
+
+#include <string>
+
+#include "image/image.hpp"
+#include "image/layout_files.hpp"
+
+namespace slipway::image {
+
+// Opens the image that `selector` chooses (see selector.hpp), and creates an OCI manifest for the image.
+Image open_docker_save(const LayoutFilesPtr& files, const std::string& selector);
+
+}  // namespace slipway::image
