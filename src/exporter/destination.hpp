@@ -1,5 +1,7 @@
 #pragma once
 
+// The files and directories that outputs are written to, as given by `dest=`.
+
 #include <functional>
 #include <vector>
 
@@ -8,11 +10,12 @@
 
 namespace slipway::exporter {
 
-// Throws for outputs that could not be written as things stand. Changes nothing.
+// Throws an input error if any output could not be written to its destination. Nothing on disk is changed.
+// The check runs before the build, so that a mistyped path does not waste a long build.
 void check_destinations(const std::vector<Output>& outputs);
 
-// Has `write` make an archive at `dest`. A file appears whole or not at all; standard output, a pipe or a
-// device gets the bytes as they come.
-void write_archive_to(const fs::path& dest, const std::function<void(Writer&)>& write);
+// Opens `dest`, and calls `write_contents` to write an archive to it. The path "-" means standard output.
+// A regular file is replaced atomically. Standard output, a pipe or a device receives the bytes as a stream.
+void write_archive_to(const fs::path& dest, const std::function<void(Writer&)>& write_contents);
 
 }  // namespace slipway::exporter

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <set>
+#include <utility>
 
 #include "base/error.hpp"
 #include "exporter/destination.hpp"
@@ -18,30 +19,48 @@ namespace slipway::exporter {
 namespace {
 
 template <class Item>
-void add_new(std::vector<Item>& items, const std::vector<Item>& more) {
-  for (const Item& item : more) {
+void append_unique(std::vector<Item>& items, const std::vector<Item>& new_items) {
+  for (const Item& item : new_items) {
     if (std::ranges::find(items, item) == items.end()) items.push_back(item);
   }
 }
 
-std::optional<int64_t> in_nanoseconds(std::optional<int64_t> epoch) {
-  if (!epoch) return std::nullopt;
-  if (*epoch < 0 || *epoch > std::numeric_limits<int64_t>::max() / kNanosecondsPerSecond) {
-    throw Error(Fault::Input, "SOURCE_DATE_EPOCH is out of range: " + std::to_string(*epoch))
+std::optional<int64_t> source_date_in_nanoseconds(std::optional<int64_t> seconds) {
+  if (!seconds) return std::nullopt;
+
+  constexpr int64_t kMaxSeconds = std::numeric_limits<int64_t>::max() / kNanosecondsPerSecond;
+  if (*seconds < 0 || *seconds > kMaxSeconds) {
+    throw Error(Fault::Input, "SOURCE_DATE_EPOCH is out of range: " + std::to_string(*seconds))
         .remedy("give seconds since 1970, as git log -1 --format=%ct prints them");
   }
-  return *epoch * kNanosecondsPerSecond;
-}
-
-std::vector<image::Descriptor> blobs_of(const std::vector<MadeLayer>& layers) {
-  std::vector<image::Descriptor> blobs;
-  blobs.reserve(layers.size());
-  for (const MadeLayer& made : layers) blobs.push_back(made.layer.blob);
-  return blobs;
+  return *seconds * kNanosecondsPerSecond;
 }
 
 registry::Security security_of(const Output& output) {
   return output.insecure ? registry::Security::Insecure : registry::Security::Verified;
+}
+
+std::vector<image::Descriptor> descriptors_of(const std::vector<ExportedLayer>& layers) {
+  std::vector<image::Descriptor> descriptors;
+  descriptors.reserve(layers.size());
+  for (const ExportedLayer& layer : layers) descriptors.push_back(layer.stored.blob);
+  return descriptors;
+}
+
+bool has_same_layers_and_type(const image::Image& left, const image::Image& right) {
+  const auto same_digest = [](const image::Descriptor& left_layer, const image::Descriptor& right_layer) {
+    return left_layer.digest == right_layer.digest;
+  };
+  return left.manifest.media_type == right.manifest.media_type &&
+         std::ranges::equal(left.layers, right.layers, same_digest);
+}
+
+// Tells the user that a failed push can be repeated without a new build.
+Error with_retry_hint(const Error& error, const image::Reference& name) {
+  std::string remedy = error.remedy();
+  if (!remedy.empty()) remedy += "; ";
+  remedy += "the image is in the store for slipway push " + name.familiar();
+  return Error(error).remedy(remedy);
 }
 
 }  // namespace
@@ -49,165 +68,213 @@ registry::Security security_of(const Output& output) {
 Exporter::Exporter(store::Store& store, Options options)
     : store_(store),
       options_(std::move(options)),
-      fixed_time_(in_nanoseconds(options_.source_date_epoch)),
-      layers_(std::make_unique<LayerMaker>(store, fixed_time_, options_.layering,
-                                           [this](const auto&... made) { send_ahead(made...); })) {
+      source_date_(source_date_in_nanoseconds(options_.source_date_epoch)),
+      layer_maker_(std::make_unique<LayerMaker>(store, source_date_, options_.layering,
+                                                std::bind_front(&Exporter::start_early_uploads, this))) {
   std::vector<Output>& outputs = options_.outputs;
   check_destinations(outputs);
-  if (outputs.empty() || (!options_.tags.empty() && std::ranges::none_of(outputs, &Output::is_image))) {
-    outputs.emplace_back();
-  }
+
+  // The default output is an image in the store. Tags need that output too, if no other output is an image.
+  const bool tags_lack_image = !options_.tags.empty() && std::ranges::none_of(outputs, &Output::is_image);
+  if (outputs.empty() || tags_lack_image) outputs.push_back({.type = OutputType::Image});
+
   for (const Output& output : outputs) {
-    if (output.is_image()) add_new(encodings_, {output.encoding});
-    if (output.push) check_pushes(output);
-    if (output.type == OutputType::Squashfs) require_squashfs();
+    if (output.is_image()) append_unique(encodings_, {output.encoding});
+    if (output.push) check_push_output(output);
+    if (output.type == OutputType::Squashfs) require_mksquashfs();
   }
   if (pushes()) uploads_.emplace(store_, *options_.registries);
 }
 
-std::vector<image::Reference> Exporter::names_of(const Output& output) const {
-  std::vector<image::Reference> names;
-  add_new(names, output.names);
-  add_new(names, options_.tags);
-  return names;
-}
+Exporter::~Exporter() = default;
 
-void Exporter::check_pushes(const Output& output) const {
+void Exporter::check_push_output(const Output& output) const {
   const std::vector<image::Reference> names = names_of(output);
   if (names.empty()) {
     throw Error(Fault::Input, "a push needs a name")
         .remedy("add -t REGISTRY/NAME:TAG, or name=REGISTRY/NAME:TAG to the output");
   }
+
+  // A name without a tag is parsed as NAME:latest, so only the other tags can be detected.
   for (const image::Reference& name : names) {
     if (output.by_digest && name.tag() != "latest") {
-      throw Error(Fault::Input, "push-by-digest sets no tag, but " + name.familiar() + " has one")
+      throw Error(Fault::Input, "push-by-digest sets no tag, but " + name.familiar() + " has a tag")
           .remedy("leave the tag out");
     }
   }
+
   for (const image::Reference& name : names) check_push(*options_.registries, name, security_of(output));
 }
 
-// Layers of the base may still be in its registry, and only a layout needs them here.
-std::shared_ptr<image::BlobSource> Exporter::blobs_for(const store::Snapshot& top) const {
-  const bool remote =
-      top.image() && dynamic_cast<const store::RemoteBlobs*>(top.image()->blobs.get()) != nullptr;
-  return remote ? top.image()->blobs : store_.blob_source();
+// The output's own names, followed by the names given with -t.
+std::vector<image::Reference> Exporter::names_of(const Output& output) const {
+  std::vector<image::Reference> names;
+  append_unique(names, output.names);
+  append_unique(names, options_.tags);
+  return names;
 }
 
-void Exporter::send_ahead(const image::Descriptor& blob, const Encoding& encoding,
-                          const store::Snapshot& bottom) {
+// The base image's layers may never have been downloaded. The base's own source then serves those layers from
+// their registry on demand, and serves all other blobs from the store.
+std::shared_ptr<image::BlobSource> Exporter::blob_source_for(const store::Snapshot& snapshot) const {
+  const std::shared_ptr<const image::Image>& base = snapshot.image();
+  const bool base_is_remote = base && dynamic_cast<const store::RemoteBlobs*>(base->blobs.get()) != nullptr;
+  if (base_is_remote) return base->blobs;
+  return store_.blob_source();
+}
+
+void Exporter::prepare(const store::SnapshotPtr& snapshot) {
+  // With a supplier, such as a shared cache, the content of a cached step may not be in the store yet.
+  const auto needs_content = [](const Output& output) { return output.type != OutputType::CacheOnly; };
+  if (store_.contents().has_supplier() && std::ranges::any_of(options_.outputs, needs_content)) {
+    const image::NodePtr diff = store_.diffs().load(snapshot->step().diff);
+    store_.contents().gather(*diff);
+  }
+
+  for (const Encoding& encoding : encodings_) layer_maker_->prepare(snapshot, encoding);
+}
+
+// The layer maker calls this function for each finished layer.
+void Exporter::start_early_uploads(const image::Descriptor& blob, const Encoding& encoding,
+                                   const store::Snapshot& base) {
+  if (!options_.sends_ahead) return;
+
   for (const Output& output : options_.outputs) {
-    if (!options_.sends_ahead || !output.push || output.encoding != encoding) continue;
-    // Further names in one registry can mount it from the first.
+    if (!output.push || output.encoding != encoding) continue;
+
+    // One upload for each registry is enough. The registry's other repositories can mount the blob later.
     std::set<std::string> registries;
     for (const image::Reference& name : names_of(output)) {
-      if (registries.insert(name.registry()).second)
-        uploads_->send(blob, blobs_for(bottom), name, security_of(output));
+      if (registries.contains(name.registry())) continue;
+      registries.insert(name.registry());
+      uploads_->start(blob, blob_source_for(base), name, security_of(output));
     }
+  }
+}
+
+Result Exporter::finish(const store::SnapshotPtr& top, const image::Config& config,
+                        const std::vector<size_t>& history_of_step) {
+  const std::vector<store::SnapshotPtr> chain = store::chain_of(top);
+
+  const auto image_for_output = [&](const Output& output) {
+    const std::vector<ExportedLayer> layers = layer_maker_->make_layers(chain, output.encoding);
+
+    image::Config final_config = config;
+    final_config.diff_ids.clear();
+    for (const ExportedLayer& layer : layers) final_config.diff_ids.push_back(layer.stored.diff_id);
+
+    std::vector<LayerOrigin> new_layers;
+    for (size_t i = base_layer_count(*top); i < layers.size(); ++i) new_layers.push_back(layers[i].origin);
+    complete_history(final_config, chain, history_of_step, new_layers, source_date_);
+
+    return image::make_image(final_config.to_json(), descriptors_of(layers), output.encoding.media_types,
+                             output.annotations);
+  };
+  return write_outputs(top, config, image_for_output);
+}
+
+Result Exporter::finish(const image::Image& image) {
+  const store::SnapshotPtr top = store::Snapshot::of_image(std::make_shared<image::Image>(image));
+  const image::Annotations original_annotations = image::Document::parse(image.manifest_json).annotations;
+
+  const auto image_for_output = [&](const Output& output) {
+    // insert() does not overwrite, so the output's annotations take precedence.
+    image::Annotations annotations = output.annotations;
+    annotations.insert(original_annotations.begin(), original_annotations.end());
+
+    const std::vector<ExportedLayer> layers = layer_maker_->make_layers({top}, output.encoding);
+    image::Image converted = image::make_image(image.config_json, descriptors_of(layers),
+                                               output.encoding.media_types, annotations);
+
+    // An equivalent manifest may differ in its JSON formatting. The original is used to preserve the digest.
+    const bool is_equivalent =
+        annotations == original_annotations && has_same_layers_and_type(converted, image);
+    if (is_equivalent) return image;
+    return converted;
+  };
+  return write_outputs(top, image.config, image_for_output);
+}
+
+Result Exporter::write_outputs(const store::SnapshotPtr& top, const image::Config& config,
+                               const ImageFactory& image_for_output) {
+  Result result;
+  append_unique(result.names, options_.tags);
+
+  for (const Output& output : options_.outputs) {
+    if (output.type == OutputType::CacheOnly) continue;
+    if (!output.is_image()) {
+      write_files_output(output, *top, config);
+      continue;
+    }
+
+    image::Image image = image_for_output(output);
+    image.blobs = blob_source_for(*top);
+    // A layout must contain every layer. For other outputs, the base's layers can stay in their registry.
+    if (output.is_layout()) image = store::copy_into(store_, image);
+    store::keep_documents(store_, image);
+
+    // In the store, the tags name the image of the first image output.
+    if (!result.image) {
+      result.image = image;
+      for (const image::Reference& tag : options_.tags) store_.tags().set(tag, image.manifest);
+    }
+    write_image_output(output, image);
+    append_unique(result.names, output.names);
+  }
+  return result;
+}
+
+// Writes a layout, or else names the image in the store and queues the image's pushes.
+void Exporter::write_image_output(const Output& output, const image::Image& image) {
+  if (output.is_layout()) {
+    write_layout(output, image, names_of(output));
+    return;
+  }
+
+  const std::vector<image::Reference> names = output.push ? names_of(output) : output.names;
+  for (image::Reference name : names) {
+    if (output.by_digest) {
+      name = image::Reference::parse(name.unversioned() + "@" + image.manifest.digest.str());
+    }
+    store_.tags().set(name, image.manifest);
+    if (output.push) {
+      pending_pushes_.push_back({.image = image, .name = name, .security = security_of(output)});
+    }
+  }
+}
+
+// Writes the final root file system, without layers, to a directory, a tar archive or a SquashFS image.
+void Exporter::write_files_output(const Output& output, const store::Snapshot& top,
+                                  const image::Config& config) {
+  std::optional<int64_t> latest_mtime;
+  if (output.encoding.rewrite_timestamp) latest_mtime = source_date_;
+  const image::NodePtr tree = store::clamp_times(top.tree(store_), latest_mtime);
+
+  if (output.type == OutputType::Squashfs) {
+    write_squashfs(output, tree, config, store_.contents(), source_date_);
+  } else if (output.type == OutputType::Local) {
+    fs::create_directories(output.dest);
+    store::write_tree(tree, output.dest, store_.contents());
+  } else {
+    write_archive_to(output.dest, [&](Writer& out) {
+      image::write_tar(tree, image::TarStream::Kind::Files, store_.contents(), out);
+    });
   }
 }
 
 bool Exporter::pushes() const { return std::ranges::any_of(options_.outputs, &Output::push); }
 
 void Exporter::push(const PushLog& log) {
-  for (const Push& pending : std::exchange(pushes_, {})) {
+  const std::vector<PendingPush> queue = std::exchange(pending_pushes_, {});
+  for (const PendingPush& pending : queue) {
     try {
       exporter::push(store_, *options_.registries, *uploads_, pending.image, pending.name, pending.security,
                      log);
     } catch (const Error& error) {
       if (error.fault() == Fault::Interrupted) throw;
-      throw Error(error).remedy((error.remedy().empty() ? "" : error.remedy() + "; ") +
-                                "the image is in the store for slipway push " + pending.name.familiar());
+      throw with_retry_hint(error, pending.name);
     }
   }
-}
-
-Exporter::~Exporter() = default;
-
-void Exporter::prepare(const store::SnapshotPtr& snapshot) {
-  const auto needs_files = [](const Output& output) { return output.type != OutputType::CacheOnly; };
-  if (store_.contents().has_supplier() && std::ranges::any_of(options_.outputs, needs_files))
-    store_.contents().gather(*store_.diffs().load(snapshot->step().diff));
-  for (const Encoding& encoding : encodings_) layers_->prepare(snapshot, encoding);
-}
-
-Result Exporter::finish(const store::SnapshotPtr& top, const image::Config& config,
-                        const std::vector<size_t>& history_of_step) {
-  const std::vector<store::SnapshotPtr> chain = store::chain_of(top);
-  return write_outputs(top, config, [&](const Output& output) {
-    const std::vector<MadeLayer> layers = layers_->make(chain, output.encoding);
-    image::Config whole = config;
-    std::vector<LayerOrigin> sources;
-    whole.diff_ids.clear();
-    for (const MadeLayer& made : layers) {
-      whole.diff_ids.push_back(made.layer.diff_id);
-      if (whole.diff_ids.size() > (top->image() ? top->image()->layers.size() : 0))
-        sources.push_back(made.origin);
-    }
-    complete_history(whole, chain, history_of_step, sources, fixed_time_);
-    return image::make_image(whole.to_json(), blobs_of(layers), output.encoding.media_types,
-                             output.annotations);
-  });
-}
-
-Result Exporter::finish(const image::Image& image) {
-  const store::SnapshotPtr top = store::Snapshot::of_image(std::make_shared<image::Image>(image));
-  const image::Annotations own = image::Document::parse(image.manifest_json).annotations;
-  return write_outputs(top, image.config, [&](const Output& output) {
-    image::Annotations annotations = output.annotations;
-    annotations.insert(own.begin(), own.end());
-    image::Image made = image::make_image(image.config_json, blobs_of(layers_->make({top}, output.encoding)),
-                                          output.encoding.media_types, annotations);
-    const bool same = made.manifest.media_type == image.manifest.media_type && annotations == own &&
-                      std::ranges::equal(made.layers, image.layers, {}, &image::Descriptor::digest,
-                                         &image::Descriptor::digest);
-    return same ? image : made;
-  });
-}
-
-Result Exporter::write_outputs(const store::SnapshotPtr& top, const image::Config& config,
-                               const MakeImage& make_image) {
-  Result result;
-  add_new(result.names, options_.tags);
-  for (const Output& output : options_.outputs) {
-    if (!output.is_image() && output.type != OutputType::CacheOnly) write_files(output, *top, config);
-    if (!output.is_image()) continue;
-    image::Image image = make_image(output);
-    image.blobs = blobs_for(*top);
-    if (output.type != OutputType::Image) image = store::copy_into(store_, image);
-    store::keep_documents(store_, image);
-    if (!result.image) {
-      result.image = image;
-      for (const image::Reference& name : options_.tags) store_.tags().set(name, image.manifest);
-    }
-    write_image(output, image);
-    add_new(result.names, output.names);
-  }
-  return result;
-}
-
-void Exporter::write_image(const Output& output, const image::Image& image) {
-  if (output.type != OutputType::Image) return write_layout(output, image, names_of(output));
-  for (image::Reference name : output.push ? names_of(output) : output.names) {
-    if (output.by_digest)
-      name = image::Reference::parse(name.unversioned() + "@" + image.manifest.digest.str());
-    store_.tags().set(name, image.manifest);
-    if (output.push) pushes_.push_back({image, name, security_of(output)});
-  }
-}
-
-void Exporter::write_files(const Output& output, const store::Snapshot& top, const image::Config& config) {
-  const image::NodePtr tree =
-      store::clamp_times(top.tree(store_), output.encoding.rewrite_timestamp ? fixed_time_ : std::nullopt);
-  if (output.type == OutputType::Squashfs)
-    return write_squashfs(output, tree, config, store_.contents(), fixed_time_);
-  if (output.type == OutputType::Local) {
-    fs::create_directories(output.dest);
-    return store::write_tree(tree, output.dest, store_.contents());
-  }
-  write_archive_to(output.dest, [&](Writer& out) {
-    image::write_tar(tree, image::TarStream::Kind::Files, store_.contents(), out);
-  });
 }
 
 }  // namespace slipway::exporter

@@ -1,5 +1,13 @@
 #pragma once
 
+// Turns the result of a build into layers and an image, and writes the outputs that the user asked for.
+//
+// A build's result is a chain of snapshots: the base image, and one snapshot for each step above the base.
+// The Exporter is used in three phases:
+//   1. prepare() is called after each step. It compresses and uploads layers while later steps run.
+//   2. finish() creates the config and the manifest, and writes to the store and to files.
+//   3. push() completes the pushes to registries. The caller can audit and test the image before this phase.
+
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -16,68 +24,89 @@
 namespace slipway::exporter {
 
 struct Options {
-  std::vector<Output> outputs;               // none: the image goes into the store
-  std::vector<image::Reference> tags;        // from image::parse_tag; always set in the store
-  std::optional<int64_t> source_date_epoch;  // seconds since 1970
+  // If there are no outputs, the image is written only to the store.
+  std::vector<Output> outputs;
+  // The names given with -t, as parsed by image::parse_tag(). These names are always set in the store.
+  std::vector<image::Reference> tags;
+  // In seconds since 1970.
+  std::optional<int64_t> source_date_epoch;
   Layering layering;
-  registry::Registries* registries = nullptr;  // needed if an output pushes
-  bool sends_ahead = true;                     // uploads each layer as soon as it exists
+  // Required if any output pushes.
+  registry::Registries* registries = nullptr;
+  // If true, each layer is uploaded as soon as it exists. If false, nothing is uploaded before push().
+  bool sends_ahead = true;
 };
 
 struct Result {
-  std::optional<image::Image> image;  // of the first output that is an image; it is in the store
+  // The image of the first image output, which is also in the store. Unset if no output is an image.
+  std::optional<image::Image> image;
+  // The names from Options::tags and from all outputs, without duplicates.
   std::vector<image::Reference> names;
 };
 
-// Turns a build's result into layers, and those into outputs.
 class Exporter {
  public:
-  // Refuses outputs that cannot work, so that no build time is spent on them.
+  // Validates the outputs, so that a bad path or a missing push permission fails before any step runs.
   Exporter(store::Store& store, Options options);
-  // Cancels what `prepare` started.
+  // Cancels the background work that prepare() started.
   ~Exporter();
 
-  // Starts on the layers of a snapshot that will be in the result's chain, and on their upload. Returns as
-  // soon as its files are in the store. Safe across threads.
+  // Starts to compress and upload the layers of a snapshot that will be part of the result's chain.
+  // Returns as soon as the snapshot's file content is in the local store. Thread-safe.
   void prepare(const store::SnapshotPtr& snapshot);
 
-  // Writes every output. `config.history` starts with the base image's entries, and history_of_step[i] is the
-  // entry of the i-th step above the bottom of the chain. Diff ids, times and empty_layer are set here.
+  // Writes every output, for the chain of snapshots that ends at `top`.
+  //
+  // `config.history` must start with the base image's entries. history_of_step[i] is the position in that
+  // history of the i-th step above the base. The exporter sets the diff ids, the times and `empty_layer`.
   Result finish(const store::SnapshotPtr& top, const image::Config& config,
                 const std::vector<size_t>& history_of_step);
-  // The same for an image that exists. Its config stays, and so does its digest unless it must be converted
-  // or annotated.
+
+  // Writes every output, for an existing image. The config is not changed. The manifest's digest is preserved
+  // too, unless an output asks for other layers, media types or annotations.
   Result finish(const image::Image& image);
 
-  bool sends_ahead() const { return options_.sends_ahead && pushes(); }
-  // After `finish`, sends the outputs that push. Whatever fails here, their images are in the store.
+  // Whether any output pushes to a registry.
   bool pushes() const;
+  // Whether layers may reach a registry before push() is called.
+  bool sends_ahead() const { return options_.sends_ahead && pushes(); }
+
+  // Pushes the images of the outputs that push. Call finish() first.
+  // The images are already in the store, so a failed push loses no work.
   void push(const PushLog& log);
 
  private:
-  struct Push {
+  // A push that finish() has queued for push().
+  struct PendingPush {
     image::Image image;
     image::Reference name;
     registry::Security security;
   };
-  using MakeImage = std::function<image::Image(const Output&)>;
+
+  // Each output gets its own image, because outputs can differ in compression and annotations.
+  using ImageFactory = std::function<image::Image(const Output&)>;
+
+  void check_push_output(const Output& output) const;
+  std::vector<image::Reference> names_of(const Output& output) const;
+  std::shared_ptr<image::BlobSource> blob_source_for(const store::Snapshot& snapshot) const;
+  void start_early_uploads(const image::Descriptor& blob, const Encoding& encoding,
+                           const store::Snapshot& base);
 
   Result write_outputs(const store::SnapshotPtr& top, const image::Config& config,
-                       const MakeImage& make_image);
-  std::vector<image::Reference> names_of(const Output& output) const;
-  std::shared_ptr<image::BlobSource> blobs_for(const store::Snapshot& top) const;
-  void send_ahead(const image::Descriptor& blob, const Encoding& encoding, const store::Snapshot& bottom);
-  void check_pushes(const Output& output) const;
-  void write_image(const Output& output, const image::Image& image);
-  void write_files(const Output& output, const store::Snapshot& top, const image::Config& config);
+                       const ImageFactory& image_for_output);
+  void write_image_output(const Output& output, const image::Image& image);
+  void write_files_output(const Output& output, const store::Snapshot& top, const image::Config& config);
 
   store::Store& store_;
   Options options_;
-  std::optional<int64_t> fixed_time_;  // SOURCE_DATE_EPOCH, in nanoseconds
-  std::vector<Encoding> encodings_;    // of the outputs that are images, once each
+  // SOURCE_DATE_EPOCH, in nanoseconds.
+  std::optional<int64_t> source_date_;
+  // The distinct encodings of the image outputs.
+  std::vector<Encoding> encodings_;
+  // The layer maker's thread starts uploads, so uploads_ is declared first and outlives layer_maker_.
   std::optional<Uploads> uploads_;
-  std::unique_ptr<LayerMaker> layers_;
-  std::vector<Push> pushes_;
+  std::unique_ptr<LayerMaker> layer_maker_;
+  std::vector<PendingPush> pending_pushes_;
 };
 
 }  // namespace slipway::exporter

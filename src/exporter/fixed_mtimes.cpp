@@ -1,7 +1,23 @@
-#include "exporter/fixed_times.hpp"
+// A .pyc file starts with four little-endian 32-bit words (PEP 552):
+//
+//   offset 0    a magic number, which identifies the Python version
+//   offset 4    flags
+//   offset 8    the source file's mtime, in seconds
+//   offset 12   the source file's size
+//
+// On import, Python compares the last two words with the source file, and recompiles if they differ.
+// Changing the mtimes of the sources alone would therefore invalidate all the bytecode in an image.
+//
+// If the flags are not 0, the last two words hold a hash of the source instead. Such a file needs no change.
 
+#include "exporter/fixed_mtimes.hpp"
+
+#include <optional>
+#include <vector>
+
+#include "base/error.hpp"
 #include "base/parallel.hpp"
-#include "base/text.hpp"
+#include "base/units.hpp"
 
 namespace slipway::exporter {
 namespace {
@@ -9,82 +25,126 @@ namespace {
 using image::Node;
 using image::NodePtr;
 
-// The header of PEP 552: a magic number, flags that are 0, and the source's time and size.
-constexpr size_t kFlagsAt = 4;
-constexpr size_t kTimeAt = 8;
-constexpr size_t kHeaderSize = 16;
+constexpr size_t kPycWordSize = 4;
+constexpr size_t kPycFlagsOffset = 4;
+constexpr size_t kPycMtimeOffset = 8;
+constexpr size_t kPycHeaderSize = 16;
 
-std::string header_word(int64_t number) {
+// A .pyc file is rewritten in memory, so a file above this size is left alone.
+constexpr uint64_t kMaxPycSize = 256 * kMiB;
+
+// Encodes the low 32 bits of a number in little-endian order.
+std::string pyc_word(int64_t number) {
   std::string bytes;
-  for (int shift = 0; shift < 32; shift += 8) bytes += static_cast<char>(number >> shift & 0xff);
+  for (size_t i = 0; i < kPycWordSize; ++i) bytes += static_cast<char>((number >> (8 * i)) & 0xff);
   return bytes;
 }
 
-NodePtr fix_times(const NodePtr& before, const NodePtr& after, int64_t time) {
-  if (before == after || (before && !after->is_directory() && before->info == after->info)) return after;
-  auto result = std::make_shared<Node>(*after);
-  for (auto& [name, child] : result->children)
-    child = fix_times(before ? before->child(name) : nullptr, child, time);
-  const bool is_untouched = before && before->info == after->info && before->children == result->children;
-  if (is_untouched) return before;
-  result->info.mtime = time;
+bool has_pyc_word(const std::string& bytes, size_t offset, int64_t number) {
+  return bytes.compare(offset, kPycWordSize, pyc_word(number)) == 0;
+}
+
+// `base_node` is the node at the same path in the base image, or null.
+NodePtr set_mtime_of_changed_nodes(const NodePtr& base_node, const NodePtr& node, int64_t mtime) {
+  if (base_node == node) return node;
+  const bool has_same_metadata = base_node && base_node->info == node->info;
+  if (has_same_metadata && !node->is_directory()) return node;
+
+  auto result = std::make_shared<Node>(*node);
+  for (auto& [name, child] : result->children) {
+    const NodePtr base_child = base_node ? base_node->child(name) : nullptr;
+    child = set_mtime_of_changed_nodes(base_child, child, mtime);
+  }
+
+  const bool is_unchanged_directory = has_same_metadata && base_node->children == result->children;
+  if (is_unchanged_directory) return base_node;
+  result->info.mtime = mtime;
   return result;
 }
 
-struct Compiled {
+// A .pyc file whose source has been given a new mtime.
+struct AffectedPyc {
   RootPath path;
   image::FileInfo info;
-  int64_t source_time;
+  int64_t old_source_mtime;
 };
 
-// Those whose source has got another time, be they the base's.
-std::vector<Compiled> find_compiled(const NodePtr& original, const NodePtr& fixed) {
-  std::vector<Compiled> compiled;
-  image::walk(fixed, [&](const RootPath& path, const Node& node) {
-    if (node.info.size < kHeaderSize || node.info.size > 256 * kMiB || !path.str().ends_with(".pyc")) return;
-    try {
-      const RootPath place =
-          image::resolve_links(original, RootPath(source_of(path.str())), image::LastLink::Follow);
-      const NodePtr source = image::find(original, place);
-      if (source && source->info.type == image::FileType::Regular &&
-          source->info.mtime != image::find(fixed, place)->info.mtime)
-        compiled.push_back({path, node.info, source->info.mtime});
-    } catch (const Error&) {
-      // Its source is a loop of links.
-    }
+bool is_pyc_file(const RootPath& path, const image::FileInfo& info) {
+  return info.size >= kPycHeaderSize && info.size <= kMaxPycSize && path.str().ends_with(".pyc");
+}
+
+// Returns the path of a .pyc file's source with symlinks resolved, or nullopt if the symlinks form a loop.
+std::optional<RootPath> resolve_source(const NodePtr& tree, const RootPath& pyc_path) {
+  try {
+    const RootPath source_path(python_source_path(pyc_path.str()));
+    return image::resolve_links(tree, source_path, image::LastLink::Follow);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+// The two trees differ only in their mtimes.
+// The whole tree is searched, because a step may have touched the source of a .pyc file in the base image.
+std::vector<AffectedPyc> find_affected_pyc_files(const NodePtr& old_tree, const NodePtr& new_tree) {
+  std::vector<AffectedPyc> affected;
+  image::walk(new_tree, [&](const RootPath& path, const Node& node) {
+    if (!is_pyc_file(path, node.info)) return;
+    const std::optional<RootPath> source_path = resolve_source(old_tree, path);
+    if (!source_path) return;
+
+    const NodePtr old_source = image::find(old_tree, *source_path);
+    if (!old_source || old_source->info.type != image::FileType::Regular) return;
+    const NodePtr new_source = image::find(new_tree, *source_path);
+    if (new_source->info.mtime == old_source->info.mtime) return;
+
+    affected.push_back({.path = path, .info = node.info, .old_source_mtime = old_source->info.mtime});
   });
-  return compiled;
+  return affected;
+}
+
+// Stores a patched copy of the file's content, and updates `pyc.info` to refer to the copy.
+void rewrite_pyc_header(AffectedPyc& pyc, int64_t mtime, store::ContentStore& contents) {
+  std::string bytes = contents.read_all(pyc.info.content, pyc.info.size);
+  const bool is_hash_based = !has_pyc_word(bytes, kPycFlagsOffset, 0);
+  if (is_hash_based) return;
+
+  // A stale file gets a time that is one second off, so that Python still rejects the file.
+  const bool was_up_to_date =
+      has_pyc_word(bytes, kPycMtimeOffset, pyc.old_source_mtime / kNanosecondsPerSecond);
+  int64_t recorded_seconds = mtime / kNanosecondsPerSecond;
+  if (!was_up_to_date) ++recorded_seconds;
+  bytes.replace(kPycMtimeOffset, kPycWordSize, pyc_word(recorded_seconds));
+
+  pyc.info.content = contents.add(bytes);
+  pyc.info.mtime = mtime;
 }
 
 }  // namespace
 
-std::string source_of(const std::string& path) {
-  if (!path.ends_with(".pyc")) return path;
-  const RootPath directory = RootPath(path).parent();
-  if (directory.name() != "__pycache__") return path.substr(0, path.size() - 1);
-  // NAME.TAG[.opt-N].pyc
-  fs::path name = fs::path(path).stem();
-  if (name.extension().string().starts_with(".opt-")) name = name.stem();
-  return (directory.parent() / (name.stem().string() + ".py")).str();
+NodePtr with_fixed_mtimes(const NodePtr& base, const NodePtr& tree, int64_t mtime,
+                          store::ContentStore& contents) {
+  const NodePtr new_tree = set_mtime_of_changed_nodes(base, tree, mtime);
+
+  std::vector<AffectedPyc> pyc_files = find_affected_pyc_files(tree, new_tree);
+  parallel_for(pyc_files.size(), [&](size_t i) { rewrite_pyc_header(pyc_files[i], mtime, contents); });
+
+  image::TreeEditor editor(new_tree);
+  for (const AffectedPyc& pyc : pyc_files) editor.put(pyc.path, image::make_node(pyc.info));
+  return editor.finish();
 }
 
-NodePtr with_fixed_times(const NodePtr& before, const NodePtr& after, int64_t time,
-                         store::ContentStore& contents) {
-  const NodePtr fixed = fix_times(before, after, time);
-  std::vector<Compiled> compiled = find_compiled(after, fixed);
-  parallel_for(compiled.size(), [&](size_t i) {
-    image::FileInfo& info = compiled[i].info;
-    std::string bytes = contents.read_all(info.content, info.size);
-    if (bytes.compare(kFlagsAt, 4, header_word(0)) != 0) return;
-    const bool was_right =
-        bytes.compare(kTimeAt, 4, header_word(compiled[i].source_time / kNanosecondsPerSecond)) == 0;
-    bytes.replace(kTimeAt, 4, header_word(time / kNanosecondsPerSecond + (was_right ? 0 : 1)));
-    info.content = contents.add(bytes);
-    info.mtime = time;
-  });
-  image::TreeEditor editor(fixed);
-  for (const Compiled& one : compiled) editor.put(one.path, image::make_node(one.info));
-  return editor.finish();
+std::string python_source_path(const std::string& path) {
+  if (!path.ends_with(".pyc")) return path;
+
+  // In the legacy layout, DIR/NAME.pyc lies beside DIR/NAME.py.
+  const RootPath directory = RootPath(path).parent();
+  if (directory.name() != "__pycache__") return path.substr(0, path.size() - 1);
+
+  // Otherwise the path is DIR/__pycache__/NAME.TAG[.opt-N].pyc, with a tag such as "cpython-312".
+  fs::path name_and_tag = fs::path(path).stem();
+  if (name_and_tag.extension().string().starts_with(".opt-")) name_and_tag = name_and_tag.stem();
+  const std::string source_name = name_and_tag.stem().string() + ".py";
+  return (directory.parent() / source_name).str();
 }
 
 }  // namespace slipway::exporter

@@ -1,18 +1,24 @@
 #pragma once
 
+// Gives all new files one fixed mtime, so that a package's layer has the same digest in every build.
+
+#include <cstdint>
+#include <string>
+
+#include "image/tree.hpp"
 #include "store/contents.hpp"
 
 namespace slipway::exporter {
 
-// `after` with `time` on all that differs from `before`, so that equal files are equal whenever they were
-// made.
+// Returns a copy of `tree` in which every file or directory that differs from `base` has the given mtime.
 //
-// Python trusts a .pyc only if it holds its source's time. Each one that was right for such a source gets the
-// new time written into it, and one that was stale stays so.
-image::NodePtr with_fixed_times(const image::NodePtr& before, const image::NodePtr& after, int64_t time,
-                                store::ContentStore& contents);
+// Python uses a .pyc file only if the file's header records the mtime of its source. When a source's mtime
+// changes here, its .pyc files are therefore rewritten, and their new content is added to `contents`.
+// A .pyc file that was up to date stays up to date, and a .pyc file that was stale stays stale.
+image::NodePtr with_fixed_mtimes(const image::NodePtr& base, const image::NodePtr& tree, int64_t mtime,
+                                 store::ContentStore& contents);
 
-// The path of a .pyc's source; any other path as it is.
-std::string source_of(const std::string& path);
+// For the path of a .pyc file, returns the path of its .py source. Any other path is returned unchanged.
+std::string python_source_path(const std::string& path);
 
 }  // namespace slipway::exporter

@@ -3,9 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "base/error.hpp"
+#include "base/once.hpp"
 #include "base/text.hpp"
-#include "exporter/fixed_times.hpp"
+#include "base/units.hpp"
+#include "exporter/fixed_mtimes.hpp"
 #include "store/encoding.hpp"
 #include "store/store.hpp"
 
@@ -14,161 +18,253 @@ namespace {
 
 using image::Compression;
 
-// The 2nd of January 1980, which a zip archive can hold in any time zone.
-constexpr int64_t kPackageTime = 315'619'200 * kNanosecondsPerSecond;
-// Some room is left for large packages that are split, and for those who build on the image.
-constexpr size_t kMostPackageLayers = 100;
-constexpr size_t kMostRunnableLayers = 125;
+// The mtime of the files in package layers: 2 January 1980.
+// Zip archives cannot hold a local date before 1980, and this time lies in 1980 in every time zone.
+constexpr int64_t kPackageFileMtime = 315'619'200 * kNanosecondsPerSecond;
 
-template <class Item>
-void append(std::vector<Item>& items, const std::vector<Item>& more) {
-  items.insert(items.end(), more.begin(), more.end());
+// Container runtimes cannot run an image with many more layers than this number.
+constexpr size_t kMaxRunnableLayers = 125;
+
+// The limit for layering by package is lower. The difference is left for large packages that must be split,
+// and for images that are built on this image.
+constexpr size_t kMaxLayersByPackage = 100;
+
+void append_layers(std::vector<ExportedLayer>& layers, const std::vector<ExportedLayer>& new_layers) {
+  layers.insert(layers.end(), new_layers.begin(), new_layers.end());
+}
+
+Compression compression_of(const image::Descriptor& layer) {
+  return image::layer_compression(layer.media_type).value_or(Compression::Gzip);
+}
+
+// A base layer is kept unchanged if possible. Recompression takes time, and changes the layer's digest.
+bool needs_recompression(const image::Descriptor& base_layer, const Encoding& encoding) {
+  const Compression compression = compression_of(base_layer);
+  if (compression == encoding.codec.compression) return false;
+  if (encoding.force_compression) return true;
+  // Docker's media types do not support zstd.
+  return compression == Compression::Zstd && encoding.media_types == image::MediaTypes::Docker;
 }
 
 }  // namespace
 
+LayerMaker::LayerMaker(store::Store& store, std::optional<int64_t> source_date, Layering layering,
+                       LayerCallback on_layer_ready)
+    : store_(store),
+      source_date_(source_date),
+      layering_(std::move(layering)),
+      on_layer_ready_(std::move(on_layer_ready)),
+      layer_store_(store) {}
+
+LayerMaker::~LayerMaker() { layer_store_.cancel(); }
+
 void LayerMaker::prepare(const store::SnapshotPtr& top, const Encoding& encoding) {
-  queue_.submit([this, top, encoding] {
-    const std::vector<store::SnapshotPtr> chain = store::chain_of(top);
-    const size_t step = chain.size() - 1;
-    if (step <= 1) base_layers(*chain[0], encoding);
-    if (layering_.find_owners) return;
-    const std::vector<StepRange> plan = plan_layers(chain);
-    // Once steps share layers, each further step moves the cuts.
-    const bool shares = std::ranges::any_of(plan, [](StepRange steps) { return steps.first != steps.last; });
-    if (!shares && !plan.empty() && plan.back().last == step) step_layers(chain, plan.back(), encoding);
-  });
+  background_thread_.submit([this, top, encoding] { make_early_layers(store::chain_of(top), encoding); });
 }
 
-std::vector<MadeLayer> LayerMaker::make(const std::vector<store::SnapshotPtr>& chain,
-                                        const Encoding& encoding) {
-  const auto work = [&] {
-    std::vector<MadeLayer> layers = base_layers(*chain[0], encoding);
-    const size_t most = std::max(kMostRunnableLayers, layers.size() + 1);
-    if (!layering_.find_owners) {
-      for (const StepRange& steps : plan_layers(chain)) append(layers, step_layers(chain, steps, encoding));
-    } else if (chain.size() > 1) {
-      append(layers, package_layers(chain, encoding));
+std::vector<ExportedLayer> LayerMaker::make_layers(const Chain& chain, const Encoding& encoding) {
+  // Going through the queue makes this work wait for the work that prepare() has started.
+  return background_thread_.submit([&] { return make_all_layers(chain, encoding); }).get();
+}
+
+store::LayerFormat LayerMaker::layer_format(const Encoding& encoding) const {
+  store::LayerFormat format{.codec = encoding.codec};
+  if (encoding.rewrite_timestamp) format.latest_time = source_date_;
+  return format;
+}
+
+// Makes the layers that are already known while the build is still running. `chain` ends at the latest step.
+void LayerMaker::make_early_layers(const Chain& chain, const Encoding& encoding) {
+  const size_t latest_step = chain.size() - 1;
+  if (latest_step <= 1) make_base_layers(*chain.front(), encoding);
+
+  // Package layers depend on the final file tree.
+  if (layers_by_package()) return;
+
+  // Once steps have to share layers, each further step moves the boundaries between the shared layers.
+  const std::vector<StepRange> plan = plan_step_layers(chain);
+  if (std::ranges::any_of(plan, &StepRange::has_several_steps)) return;
+
+  const bool latest_step_has_layer = !plan.empty() && plan.back().last == latest_step;
+  if (latest_step_has_layer) make_step_layers(chain, plan.back(), encoding);
+}
+
+std::vector<ExportedLayer> LayerMaker::make_all_layers(const Chain& chain, const Encoding& encoding) {
+  std::vector<ExportedLayer> layers = make_base_layers(*chain.front(), encoding);
+  // A base image that is already at the limit still gets one more layer.
+  const size_t max_layers = std::max(kMaxRunnableLayers, layers.size() + 1);
+
+  if (layers_by_package()) {
+    const bool has_steps = chain.size() > 1;
+    if (has_steps) append_layers(layers, make_package_layers(chain, encoding));
+  } else {
+    for (const StepRange& steps : plan_step_layers(chain)) {
+      append_layers(layers, make_step_layers(chain, steps, encoding));
     }
-    if (layers.size() <= most) return layers;
-    throw Error(Fault::Input,
-                fmt::format("with layers of at most {}, the image has {}, and runtimes take about {}",
-                            format_size(layering_.largest), layers.size(), kMostRunnableLayers))
-        .remedy("raise --max-layer-size");
-  };
-  return queue_.submit(work).get();
-}
-
-store::LayerFormat LayerMaker::format_of(const Encoding& encoding) const {
-  return {encoding.codec, encoding.rewrite_timestamp ? fixed_time_ : std::nullopt};
-}
-
-MadeLayer LayerMaker::announce(store::Layer layer, const store::Snapshot& bottom,
-                               const Encoding& encoding) const {
-  if (layer.blob.media_type.empty())
-    layer.blob.media_type = image::layer_media_type(encoding.media_types, encoding.codec.compression);
-  listener_(layer.blob, encoding, bottom);
-  return {std::move(layer), {}};
-}
-
-std::vector<MadeLayer> LayerMaker::base_layers(const store::Snapshot& bottom, const Encoding& encoding) {
-  if (!bottom.image()) return {};
-  const image::Image& base = *bottom.image();
-  std::vector<store::Layer> layers(base.layers.size());
-  const auto compression_of = [&](size_t i) {
-    return image::layer_compression(base.layers[i].media_type).value_or(Compression::Gzip);
-  };
-  const auto stays = [&](size_t i) {
-    if (compression_of(i) == encoding.codec.compression) return true;
-    const bool fits =
-        encoding.media_types == image::MediaTypes::Oci || compression_of(i) != Compression::Zstd;
-    return fits && !encoding.force_compression;
-  };
-  parallel_for(layers.size(), [&](size_t i) {
-    if (stays(i)) layers[i] = layers_.copied(base, i);
-  });
-  for (size_t i = 0; i < layers.size(); ++i) {
-    if (!stays(i)) layers[i] = layers_.converted(base, i, encoding.codec);
-    layers[i].blob.media_type = image::layer_media_type(
-        encoding.media_types, stays(i) ? compression_of(i) : encoding.codec.compression);
   }
-  std::vector<MadeLayer> made;
-  made.reserve(layers.size());
-  for (store::Layer& layer : layers) made.push_back(announce(std::move(layer), bottom, encoding));
-  return made;
+
+  // Both ways of layering respect the limit, so only splitting by size can produce too many layers.
+  if (layers.size() > max_layers) {
+    throw Error(
+        Fault::Input,
+        fmt::format("with layers of at most {}, the image has {} layers, but runtimes accept about {}",
+                    format_size(layering_.largest), layers.size(), kMaxRunnableLayers))
+        .remedy("raise --max-layer-size");
+  }
+  return layers;
 }
 
-std::vector<MadeLayer> LayerMaker::step_layers(const std::vector<store::SnapshotPtr>& chain, StepRange steps,
-                                               const Encoding& encoding) {
+std::vector<ExportedLayer> LayerMaker::make_base_layers(const store::Snapshot& base,
+                                                        const Encoding& encoding) {
+  if (!base.image()) return {};
+  const image::Image& base_image = *base.image();
+  std::vector<store::Layer> layers(base_image.layers.size());
+
+  // Copying a layer uses a single thread, so the copies run in parallel.
+  parallel_for(layers.size(), [&](size_t i) {
+    if (!needs_recompression(base_image.layers[i], encoding)) layers[i] = layer_store_.copied(base_image, i);
+  });
+
+  // Recompressing a layer uses all cores, so those layers are converted one at a time.
+  for (size_t i = 0; i < layers.size(); ++i) {
+    Compression compression = compression_of(base_image.layers[i]);
+    if (needs_recompression(base_image.layers[i], encoding)) {
+      layers[i] = layer_store_.converted(base_image, i, encoding.codec);
+      compression = encoding.codec.compression;
+    }
+    layers[i].blob.media_type = image::layer_media_type(encoding.media_types, compression);
+  }
+
+  std::vector<ExportedLayer> exported;
+  exported.reserve(layers.size());
+  for (store::Layer& layer : layers) exported.push_back(finish_layer(std::move(layer), base, encoding));
+  return exported;
+}
+
+// Returns a single layer, unless the steps' changes exceed the size limit.
+std::vector<ExportedLayer> LayerMaker::make_step_layers(const Chain& chain, StepRange steps,
+                                                        const Encoding& encoding) {
+  std::vector<ExportedLayer> layers;
+  if (steps.has_several_steps()) {
+    layers = make_merged_step_layers(chain, steps, encoding);
+  } else {
+    layers = make_single_step_layers(chain, steps.last, encoding);
+  }
+  for (ExportedLayer& layer : layers) layer.origin.step = steps.last;
+  return layers;
+}
+
+std::vector<ExportedLayer> LayerMaker::make_single_step_layers(const Chain& chain, size_t step,
+                                                               const Encoding& encoding) {
+  const store::Snapshot& base = *chain.front();
+  const store::DiffRef& diff = chain[step]->step().diff;
+  if (fits_in_layer(diff.tar_size, layering_.largest)) {
+    store::Layer layer = layer_store_.of_diff(diff, layer_format(encoding));
+    return {finish_layer(std::move(layer), base, encoding)};
+  }
+
+  KeyHasher key_hasher("large step");
+  key_hasher.add("diff", diff.manifest);
+  const auto load_diff = [&] { return std::vector<DiffPart>{{.diff = store_.diffs().load(diff)}}; };
+  return make_split_layers(std::move(key_hasher), load_diff, base, encoding);
+}
+
+std::vector<ExportedLayer> LayerMaker::make_merged_step_layers(const Chain& chain, StepRange steps,
+                                                               const Encoding& encoding) {
   const store::Snapshot& before = *chain[steps.first - 1];
   const store::Snapshot& after = *chain[steps.last];
-  const store::DiffRef& diff = after.step().diff;
-  std::vector<MadeLayer> made;
-  if (steps.first != steps.last) {
-    const auto merge = [&] {
-      const image::NodePtr lower = before.tree(store_);
-      return std::vector<Part>{{"", image::diff_trees(lower, after.tree(store_))}};
-    };
-    made =
-        cut_layers(std::move(KeyHasher("merged steps").add("before", before.id()).add("after", after.id())),
-                   merge, *chain[0], encoding);
-  } else if (is_within(diff.tar_size, layering_.largest)) {
-    made = {announce(layers_.of_diff(diff, format_of(encoding)), *chain[0], encoding)};
-  } else {
-    made = cut_layers(
-        std::move(KeyHasher("large step").add("diff", diff.manifest)),
-        [&] {
-          return std::vector<Part>{{"", store_.diffs().load(diff)}};
-        },
-        *chain[0], encoding);
-  }
-  for (MadeLayer& one : made) one.origin.step = steps.last;
-  return made;
+  const auto compute_merged_diff = [&] {
+    const image::NodePtr tree_before = before.tree(store_);
+    const image::NodePtr tree_after = after.tree(store_);
+    return std::vector<DiffPart>{{.diff = image::diff_trees(tree_before, tree_after)}};
+  };
+
+  KeyHasher key_hasher("merged steps");
+  key_hasher.add("before", before.id()).add("after", after.id());
+  return make_split_layers(std::move(key_hasher), compute_merged_diff, *chain.front(), encoding);
 }
 
-std::vector<MadeLayer> LayerMaker::package_layers(const std::vector<store::SnapshotPtr>& chain,
-                                                  const Encoding& encoding) {
-  const int64_t time = std::min(kPackageTime, format_of(encoding).latest_time.value_or(kPackageTime));
-  const size_t in_base = chain[0]->image() ? chain[0]->image()->layers.size() : 0;
-  const auto cut = [&] {
-    const image::NodePtr base = chain[0]->tree(store_);
-    const image::NodePtr tree = chain.back()->tree(store_);
-    return cut_by_package(image::diff_trees(base, with_fixed_times(base, tree, time, store_.contents())),
-                          layering_.find_owners(tree),
-                          kMostPackageLayers - std::min(in_base, kMostPackageLayers - 1));
+std::vector<ExportedLayer> LayerMaker::make_package_layers(const Chain& chain, const Encoding& encoding) {
+  const store::Snapshot& base = *chain.front();
+  const store::Snapshot& top = *chain.back();
+
+  // SOURCE_DATE_EPOCH is an upper bound for mtimes, so it applies only if it is the earlier time.
+  int64_t mtime = kPackageFileMtime;
+  const std::optional<int64_t> latest_mtime = layer_format(encoding).latest_time;
+  if (latest_mtime) mtime = std::min(mtime, *latest_mtime);
+
+  const auto compute_package_parts = [&] {
+    const image::NodePtr base_tree = base.tree(store_);
+    const image::NodePtr final_tree = top.tree(store_);
+    const OwnerOf owner_of = layering_.find_owners(final_tree);
+    const image::NodePtr dated_tree = with_fixed_mtimes(base_tree, final_tree, mtime, store_.contents());
+    const image::NodePtr diff = image::diff_trees(base_tree, dated_tree);
+    return split_by_package(diff, owner_of, available_layer_count(base, kMaxLayersByPackage));
   };
-  return cut_layers(std::move(KeyHasher("packages 1").add("files", chain.back()->id()).add("time", time)),
-                    cut, *chain[0], encoding);
+
+  KeyHasher key_hasher("packages 1");
+  key_hasher.add("files", top.id()).add("time", mtime);
+  return make_split_layers(std::move(key_hasher), compute_package_parts, base, encoding);
 }
 
-std::vector<MadeLayer> LayerMaker::cut_layers(KeyHasher name, const std::function<std::vector<Part>()>& cut,
-                                              const store::Snapshot& bottom, const Encoding& encoding) {
-  const Digest key = name.add("largest", layering_.largest).finish();
-  Once<std::string> cut_now;
-  const auto cut_and_save = [&] {
-    store::Encoder out;
-    for (const Part& whole : cut()) {
-      for (const Part& part : split_by_size(whole, layering_.largest))
-        out.text(part.name).text(store_.diffs().save(part.diff).encode());
-    }
-    store_.index().put(store::RecordKind::Shortcut, key.bytes(), out.bytes());
-    return out.bytes();
-  };
-  const std::optional<std::string> known = store_.index().get(store::RecordKind::Shortcut, key.bytes());
-  std::vector<MadeLayer> made;
-  for (store::Decoder in(known ? *known : cut_now.get(cut_and_save)); !in.is_done();) {
-    const std::string part(in.text());
-    const store::DiffRef diff = store::DiffRef::decode(in.text());
-    // Nothing keeps the parts' manifests from gc, so they are made again with any layer.
-    const auto find_diff = [&] {
-      cut_now.get(cut_and_save);
+// Makes a layer from each part that `compute_parts` returns, after splitting the parts that are too large.
+//
+// Computing the parts requires loading whole file trees, so the list of parts is cached in the store's index.
+// `key_hasher` must cover everything that `compute_parts` depends on.
+// If the list and all its layers are cached, `compute_parts` is never called.
+std::vector<ExportedLayer> LayerMaker::make_split_layers(KeyHasher key_hasher,
+                                                         const ComputeParts& compute_parts,
+                                                         const store::Snapshot& base,
+                                                         const Encoding& encoding) {
+  const Digest cache_key = key_hasher.add("largest", layering_.largest).finish();
+  Once<std::string> computed_list;
+  const auto compute_list = [&] { return split_and_save(cache_key, compute_parts()); };
+
+  std::optional<std::string> part_list = store_.index().get(store::RecordKind::Shortcut, cache_key.bytes());
+  if (!part_list) part_list = computed_list.get(compute_list);
+
+  std::vector<ExportedLayer> layers;
+  store::Decoder decoder(*part_list);
+  while (!decoder.is_done()) {
+    const std::string_view part_name = decoder.text();
+    const store::DiffRef diff = store::DiffRef::decode(decoder.text());
+
+    // The store calls this function only if the layer is not cached. The cached list does not protect the
+    // parts' diffs from garbage collection, so the diffs are computed and saved again.
+    const auto ensure_diff_is_saved = [&] {
+      computed_list.get(compute_list);
       return diff;
     };
-    made.push_back(
-        announce(layers_.of_diff(diff.manifest, find_diff, format_of(encoding)), bottom, encoding));
-    made.back().origin.name = trim(part);
+    store::Layer layer = layer_store_.of_diff(diff.manifest, ensure_diff_is_saved, layer_format(encoding));
+
+    layers.push_back(finish_layer(std::move(layer), base, encoding));
+    layers.back().origin.description = trim(part_name);
   }
-  return made;
+  return layers;
+}
+
+// Splits the parts that exceed the size limit, and saves each resulting diff in the store.
+// Returns the encoded list of parts, which holds a name and a DiffRef for each part, and caches that list.
+std::string LayerMaker::split_and_save(const Digest& cache_key, const std::vector<DiffPart>& parts) {
+  store::Encoder part_list;
+  for (const DiffPart& unsplit_part : parts) {
+    for (const DiffPart& part : split_by_size(unsplit_part, layering_.largest)) {
+      const store::DiffRef saved_diff = store_.diffs().save(part.diff);
+      part_list.text(part.name).text(saved_diff.encode());
+    }
+  }
+  store_.index().put(store::RecordKind::Shortcut, cache_key.bytes(), part_list.bytes());
+  return part_list.bytes();
+}
+
+// Gives a new layer its media type, and reports the layer to the callback.
+ExportedLayer LayerMaker::finish_layer(store::Layer layer, const store::Snapshot& base,
+                                       const Encoding& encoding) const {
+  if (layer.blob.media_type.empty()) {
+    layer.blob.media_type = image::layer_media_type(encoding.media_types, encoding.codec.compression);
+  }
+  on_layer_ready_(layer.blob, encoding, base);
+  return {.stored = std::move(layer)};
 }
 
 }  // namespace slipway::exporter

@@ -1,6 +1,20 @@
 #pragma once
 
+// Makes the compressed layers of a build's result, in the background where possible.
+//
+// The base image's layers are reused. The build's own changes are layered in one of two ways:
+//   - By step: each step that changed files gets a layer (see layer_plan.hpp).
+//   - By package: the final file tree is split by the packages that own the files (see package_layers.hpp).
+//
+// In both cases, a layer that would exceed the size limit is split further.
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
 #include "base/parallel.hpp"
+#include "exporter/history.hpp"
 #include "exporter/layer_plan.hpp"
 #include "exporter/output.hpp"
 #include "exporter/package_layers.hpp"
@@ -8,60 +22,77 @@
 
 namespace slipway::exporter {
 
+// The settings that control how a build's changes are divided into layers.
 struct Layering {
-  static constexpr uint64_t kDefaultLargest = 9'500'000'000;
+  // Several registries refuse a layer of 10 GB.
+  static constexpr uint64_t kDefaultMaxLayerSize = 9'500'000'000;
 
-  // If set, the final tree is cut by package; else each step has a layer.
+  // Reads the package databases of a file tree.
+  // If this function is set, the image is layered by package. Otherwise the image is layered by step.
   std::function<OwnerOf(const image::NodePtr& tree)> find_owners;
-  uint64_t largest = kDefaultLargest;
+  // The maximum size of a new layer, in bytes.
+  uint64_t largest = kDefaultMaxLayerSize;
 };
 
-struct MadeLayer {
-  store::Layer layer;
+struct ExportedLayer {
+  store::Layer stored;
+  // Not set for a layer of the base image.
   LayerOrigin origin;
 };
 
-// Makes the layers of a chain of snapshots, ahead of time where it can. Layers are made one after another,
-// each on all cores, so that a later one finds the compressed pieces of the earlier ones.
+// Layers are made one at a time, and each layer is compressed on all cores.
+// Because of that order, a layer can reuse the compressed pieces of large files from all earlier layers.
 class LayerMaker {
  public:
-  // Hears of each layer as soon as it exists, perhaps more than once.
-  using Listener =
-      std::function<void(const image::Descriptor&, const Encoding&, const store::Snapshot& bottom)>;
+  // The snapshots of a build, from the base up.
+  using Chain = std::vector<store::SnapshotPtr>;
 
-  LayerMaker(store::Store& store, std::optional<int64_t> fixed_time, Layering layering, Listener listener)
-      : store_(store),
-        fixed_time_(fixed_time),
-        layering_(std::move(layering)),
-        listener_(std::move(listener)),
-        layers_(store) {}
-  ~LayerMaker() { layers_.cancel(); }
+  // Called on the background thread as soon as a layer exists. May be called repeatedly for one layer.
+  using LayerCallback = std::function<void(const image::Descriptor& blob, const Encoding& encoding,
+                                           const store::Snapshot& base)>;
 
-  // Starts on the base's layers and the top step's. A failure is kept quiet, since `make` meets it again.
+  // `source_date` is SOURCE_DATE_EPOCH, in nanoseconds.
+  LayerMaker(store::Store& store, std::optional<int64_t> source_date, Layering layering,
+             LayerCallback on_layer_ready);
+  // Cancels the background work.
+  ~LayerMaker();
+
+  // Starts to make the layers of the base image and of the step `top`, and returns at once.
+  // A failure is not reported here. make_layers() repeats the work, and then throws the error.
   void prepare(const store::SnapshotPtr& top, const Encoding& encoding);
 
-  // The base's layers and the new ones, with their media types.
-  std::vector<MadeLayer> make(const std::vector<store::SnapshotPtr>& chain, const Encoding& encoding);
+  // Returns all layers of the image, with their media types set. The base image's layers come first.
+  // The store caches layers, so the layers that prepare() has made are not compressed again.
+  std::vector<ExportedLayer> make_layers(const Chain& chain, const Encoding& encoding);
 
  private:
-  std::vector<MadeLayer> base_layers(const store::Snapshot& bottom, const Encoding& encoding);
-  std::vector<MadeLayer> step_layers(const std::vector<store::SnapshotPtr>& chain, StepRange steps,
-                                     const Encoding& encoding);
-  std::vector<MadeLayer> package_layers(const std::vector<store::SnapshotPtr>& chain,
-                                        const Encoding& encoding);
-  // `name` stands for all that `cut` depends on. The store remembers the parts, so it is called only if one
-  // is new.
-  std::vector<MadeLayer> cut_layers(KeyHasher name, const std::function<std::vector<Part>()>& cut,
-                                    const store::Snapshot& bottom, const Encoding& encoding);
-  store::LayerFormat format_of(const Encoding& encoding) const;
-  MadeLayer announce(store::Layer layer, const store::Snapshot& bottom, const Encoding& encoding) const;
+  using ComputeParts = std::function<std::vector<DiffPart>()>;
+
+  bool layers_by_package() const { return layering_.find_owners != nullptr; }
+  store::LayerFormat layer_format(const Encoding& encoding) const;
+
+  // All the functions below run on the background thread.
+  void make_early_layers(const Chain& chain, const Encoding& encoding);
+  std::vector<ExportedLayer> make_all_layers(const Chain& chain, const Encoding& encoding);
+  std::vector<ExportedLayer> make_base_layers(const store::Snapshot& base, const Encoding& encoding);
+  std::vector<ExportedLayer> make_step_layers(const Chain& chain, StepRange steps, const Encoding& encoding);
+  std::vector<ExportedLayer> make_single_step_layers(const Chain& chain, size_t step,
+                                                     const Encoding& encoding);
+  std::vector<ExportedLayer> make_merged_step_layers(const Chain& chain, StepRange steps,
+                                                     const Encoding& encoding);
+  std::vector<ExportedLayer> make_package_layers(const Chain& chain, const Encoding& encoding);
+  std::vector<ExportedLayer> make_split_layers(KeyHasher key_hasher, const ComputeParts& compute_parts,
+                                               const store::Snapshot& base, const Encoding& encoding);
+  std::string split_and_save(const Digest& cache_key, const std::vector<DiffPart>& parts);
+  ExportedLayer finish_layer(store::Layer layer, const store::Snapshot& base, const Encoding& encoding) const;
 
   store::Store& store_;
-  std::optional<int64_t> fixed_time_;
+  std::optional<int64_t> source_date_;
   Layering layering_;
-  Listener listener_;
-  store::Layers layers_;
-  ThreadPool queue_{1};
+  LayerCallback on_layer_ready_;
+  store::Layers layer_store_;
+  // Declared last, so that the thread has ended before the members that it uses are destroyed.
+  ThreadPool background_thread_{1};
 };
 
 }  // namespace slipway::exporter

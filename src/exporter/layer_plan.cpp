@@ -1,78 +1,57 @@
 #include "exporter/layer_plan.hpp"
 
 #include <algorithm>
-#include <map>
-
-#include "base/units.hpp"
 
 namespace slipway::exporter {
 namespace {
 
-constexpr size_t kSharedLayers = 16;
+// The number of layers that the late steps share when there are too many steps.
+// A higher number makes the shared layers smaller, but leaves fewer steps with a layer of their own.
+constexpr size_t kSharedStepLayers = 16;
 
-// Some tools write no history, or one that does not match their layers.
-void match_layers(std::vector<image::HistoryEntry>& history, size_t layers, const std::string& created) {
-  for (image::HistoryEntry& entry : history) {
-    if (layers == 0) entry.empty_layer = true;
-    if (!entry.empty_layer) --layers;
+// Returns positions in `chain`.
+std::vector<size_t> steps_that_changed_files(const std::vector<store::SnapshotPtr>& chain) {
+  std::vector<size_t> steps;
+  for (size_t step = 1; step < chain.size(); ++step) {
+    if (!chain[step]->step().diff.empty) steps.push_back(step);
   }
-  history.insert(history.end(), layers, {.created = created});
+  return steps;
 }
 
 }  // namespace
 
-std::vector<StepRange> plan_layers(const std::vector<store::SnapshotPtr>& chain) {
-  std::vector<size_t> steps;
-  for (size_t i = 1; i < chain.size(); ++i) {
-    if (!chain[i]->step().diff.empty) steps.push_back(i);
-  }
-  const size_t in_base = chain[0]->image() ? chain[0]->image()->layers.size() : 0;
-  const size_t room = kMostLayers - std::min(in_base, kMostLayers - 1);
-  const size_t shared = steps.size() <= room ? 0 : std::min(room, kSharedLayers);
-  const size_t alone = std::min(steps.size(), room) - shared;
-
-  std::vector<StepRange> layers;
-  layers.reserve(alone + shared);
-  for (size_t i = 0; i < alone; ++i) layers.push_back({steps[i], steps[i]});
-  const auto boundary = [&](size_t layer) { return alone + (steps.size() - alone) * layer / shared; };
-  for (size_t i = 0; i < shared; ++i) layers.push_back({steps[boundary(i)], steps[boundary(i + 1) - 1]});
-  return layers;
+size_t base_layer_count(const store::Snapshot& snapshot) {
+  if (!snapshot.image()) return 0;
+  return snapshot.image()->layers.size();
 }
 
-void complete_history(image::Config& config, const std::vector<store::SnapshotPtr>& chain,
-                      const std::vector<size_t>& history_of_step, const std::vector<LayerOrigin>& layers,
-                      std::optional<int64_t> fixed_time) {
-  const image::Config base = chain[0]->image() ? chain[0]->image()->config : image::Config();
-  const size_t inherited = std::min(base.history.size(), config.history.size());
-  std::vector<image::HistoryEntry> history(config.history.begin(),
-                                           config.history.begin() + static_cast<ptrdiff_t>(inherited));
-  match_layers(history, base.diff_ids.size(), base.created);
+size_t available_layer_count(const store::Snapshot& snapshot, size_t max_total) {
+  const size_t base_layers = base_layer_count(snapshot);
+  if (base_layers >= max_total) return 1;
+  return max_total - base_layers;
+}
 
-  std::map<size_t, size_t> layers_of_entry;
-  for (const LayerOrigin& layer : layers) {
-    if (layer.step > 0) ++layers_of_entry[history_of_step.at(layer.step - 1)];
-  }
-  std::map<size_t, int64_t> time_of_entry;
-  int64_t latest = 0;
-  for (size_t i = 1; i < chain.size(); ++i) {
-    latest = std::max(latest, chain[i]->step().created);
-    time_of_entry[history_of_step.at(i - 1)] = latest;
-  }
+std::vector<StepRange> plan_step_layers(const std::vector<store::SnapshotPtr>& chain) {
+  const std::vector<size_t> steps = steps_that_changed_files(chain);
+  const size_t available_layers = available_layer_count(*chain.front(), kMaxLayersByStep);
+  const size_t total_layers = std::min(steps.size(), available_layers);
 
-  // An instruction that runs nothing takes the time of the one before.
-  std::string time = base.created.empty() || fixed_time ? format_time(fixed_time.value_or(0)) : base.created;
-  for (size_t i = inherited; i < config.history.size(); ++i) {
-    if (!fixed_time && time_of_entry.contains(i)) time = format_time(time_of_entry[i]);
-    image::HistoryEntry entry = config.history[i];
-    entry.created = time;
-    entry.empty_layer = layers_of_entry[i] == 0;
-    history.insert(history.end(), std::max<size_t>(layers_of_entry[i], 1), entry);
+  size_t shared_layers = 0;
+  if (steps.size() > available_layers) shared_layers = std::min(available_layers, kSharedStepLayers);
+  const size_t single_step_layers = total_layers - shared_layers;
+
+  std::vector<StepRange> plan;
+  plan.reserve(total_layers);
+  for (size_t i = 0; i < single_step_layers; ++i) plan.push_back({.first = steps[i], .last = steps[i]});
+
+  // Spread the remaining steps evenly over the shared layers.
+  const size_t remaining_steps = steps.size() - single_step_layers;
+  for (size_t layer = 0; layer < shared_layers; ++layer) {
+    const size_t begin = single_step_layers + remaining_steps * layer / shared_layers;
+    const size_t end = single_step_layers + remaining_steps * (layer + 1) / shared_layers;
+    plan.push_back({.first = steps[begin], .last = steps[end - 1]});
   }
-  for (const LayerOrigin& layer : layers) {
-    if (layer.step == 0) history.push_back({.created = time, .created_by = "slipway: " + layer.name});
-  }
-  config.history = std::move(history);
-  config.created = time;
+  return plan;
 }
 
 }  // namespace slipway::exporter

@@ -1,41 +1,40 @@
 #pragma once
 
-// Which steps share a layer, and the history that says so.
+// Decides which build steps share a layer, when an image is layered by step.
+//
+// A "chain" is the list of a build's snapshots. chain[0] is the base image or scratch, and chain[i] is the
+// result of the i-th step.
 
-#include <cstdint>
-#include <optional>
+#include <cstddef>
 #include <vector>
 
-#include "image/config.hpp"
 #include "store/snapshot.hpp"
 
 namespace slipway::exporter {
 
-// Docker runs about 125. The rest is left for those who build on the image.
-constexpr size_t kMostLayers = 120;
+// Docker runs images of up to about 125 layers. A few layers are left for images that build on this image.
+constexpr size_t kMaxLayersByStep = 120;
 
-// The steps chain[first] to chain[last], where chain[0] is the bottom. Both have changes.
+// The steps from chain[first] to chain[last], inclusive, which form one layer.
+// The first step and the last step both changed files.
 struct StepRange {
   size_t first = 0;
   size_t last = 0;
 
+  bool has_several_steps() const { return first != last; }
   bool operator==(const StepRange&) const = default;
 };
 
-// A layer for each step that changed something. If those are too many, the early steps still get one each, as
-// they did while the chain was short, and the rest share the last few.
-std::vector<StepRange> plan_layers(const std::vector<store::SnapshotPtr>& chain);
+// The number of layers in a snapshot's base image. Scratch has none.
+size_t base_layer_count(const store::Snapshot& snapshot);
 
-// What a new layer holds: the end of a step, or else the packages that `name` tells.
-struct LayerOrigin {
-  size_t step = 0;  // in the chain
-  std::string name;
-};
+// How many layers can be added to the base image without exceeding `max_total`.
+// The result is at least 1, because the build's changes need a layer even if the base has too many.
+size_t available_layer_count(const store::Snapshot& snapshot, size_t max_total);
 
-// Sets the times of the config and its history, and leaves exactly one entry without empty_layer for each
-// layer of the base and of `layers`. Times come from the steps, so a build that ran nothing gives the same.
-void complete_history(image::Config& config, const std::vector<store::SnapshotPtr>& chain,
-                      const std::vector<size_t>& history_of_step, const std::vector<LayerOrigin>& layers,
-                      std::optional<int64_t> fixed_time);
+// Plans one layer for each step that changed files.
+// If the image would then exceed kMaxLayersByStep, the late steps are merged into a few shared layers.
+// The early steps keep their own layers, so the layers that were made while the chain was short stay valid.
+std::vector<StepRange> plan_step_layers(const std::vector<store::SnapshotPtr>& chain);
 
 }  // namespace slipway::exporter

@@ -1,5 +1,8 @@
 #pragma once
 
+// Writes the outputs type=oci and type=docker. Both are OCI layouts (see image/layout_files.hpp).
+// type=docker adds the manifest.json file that `docker load` needs.
+
 #include <vector>
 
 #include "exporter/output.hpp"
@@ -7,8 +10,10 @@
 
 namespace slipway::exporter {
 
-// Writes an output of the type oci or docker, as an archive or a directory. In a directory, other images
-// stay, and blobs are hard links to the image's own where it offers files and the file system allows.
+// Writes `image` as a tar archive or as a directory, and lists the image under `names`.
+//
+// In an existing directory, images with other tags are kept. A blob is hard-linked into the directory if the
+// image's BlobSource offers a trusted file and the file system allows the link. Otherwise the blob is copied.
 void write_layout(const Output& output, const image::Image& image,
                   const std::vector<image::Reference>& names);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// The outputs of a build, as requested with -o or --output. docs/images.md lists the types and their keys.
+
 #include <string_view>
 #include <vector>
 
@@ -11,43 +13,63 @@
 namespace slipway::exporter {
 
 enum class OutputType {
-  Image,      // into the store; also type=docker with no dest, and with `push` type=registry
-  Oci,        // an OCI layout
-  Docker,     // the same with what `docker load` needs
-  Local,      // the files, in a directory
-  Tar,        // the files, in an archive
-  Squashfs,   // the files, with what Apptainer and enroot need to start them
-  CacheOnly,  // nothing
+  // An image in the store. type=docker without a dest is parsed as this type.
+  // type=registry is parsed as this type too, with `push` set.
+  Image,
+  // An OCI layout.
+  Oci,
+  // An OCI layout, with the additional file that `docker load` needs.
+  Docker,
+  // The root file system, in a directory.
+  Local,
+  // The root file system, in a tar archive.
+  Tar,
+  // The root file system, in a SquashFS image that Apptainer and enroot can run.
+  Squashfs,
+  // No output. The build only fills the cache.
+  CacheOnly,
 };
 
-// All that decides an image's bytes, apart from its files, config and annotations.
+// The settings that determine the bytes of an image, other than its files, its config and its annotations.
+// Outputs with equal encodings share their layers.
 struct Encoding {
   image::Codec codec;
-  bool force_compression = false;  // base layers are converted too
+  // If true, base layers that use another compression are recompressed.
+  bool force_compression = false;
   image::MediaTypes media_types = image::MediaTypes::Oci;
-  bool rewrite_timestamp = true;  // SOURCE_DATE_EPOCH clamps the times of files
+  // If true, file mtimes later than SOURCE_DATE_EPOCH are set to SOURCE_DATE_EPOCH.
+  bool rewrite_timestamp = true;
 
   bool operator==(const Encoding&) const = default;
 };
 
+// The value of `dest` that means standard output.
+constexpr const char* kStdoutDest = "-";
+
 struct Output {
   OutputType type = OutputType::Image;
-  fs::path dest;         // "-" is standard output
-  bool archive = false;  // `dest` is a tar archive, not a directory
+  // Empty for the types Image and CacheOnly.
+  fs::path dest;
+  // If true, `dest` is a single file or a stream. If false, `dest` is a directory.
+  bool archive = false;
   std::vector<image::Reference> names;
   bool push = false;
-  bool by_digest = false;  // pushed without a tag
-  bool insecure = false;   // pushed without a trusted certificate, or without TLS
+  // If true, the push sets no tag.
+  bool by_digest = false;
+  // If true, the push accepts any TLS certificate, and plain HTTP.
+  bool insecure = false;
   Encoding encoding;
-  image::Annotations annotations;  // of the manifest
+  // These annotations are added to the manifest.
+  image::Annotations annotations;
 
-  bool is_image() const {
-    return type == OutputType::Image || type == OutputType::Oci || type == OutputType::Docker;
-  }
-  bool is_stdout() const { return dest == "-"; }
+  bool is_layout() const { return type == OutputType::Oci || type == OutputType::Docker; }
+  // Whether the output has a manifest, a config and layers.
+  bool is_image() const { return type == OutputType::Image || is_layout(); }
+  bool is_stdout() const { return dest == kStdoutDest; }
 };
 
-// The value of -o, as buildx spells it. What is unknown or does not apply is an input error that names it.
-Output parse_output(std::string_view csv);
+// Parses the value of --output, which has the syntax of `docker buildx build --output`.
+// A key that is unknown, or does not apply to the output's type, is an input error that names the key.
+Output parse_output(std::string_view flag_value);
 
 }  // namespace slipway::exporter

@@ -1,15 +1,26 @@
 #pragma once
 
-#include "exporter/cutting.hpp"
+// Splits an image's new files by package, for `--layers packages`.
+//
+// When each package has its own layer, an update of one package leaves the other layers unchanged, and users
+// pull less. An image can have only a limited number of layers, so small packages must share layers.
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "exporter/split_diff.hpp"
 
 namespace slipway::exporter {
 
-// The package that a path of a tree belongs to; empty if none does.
+// Returns the name of the package that owns an absolute path, or an empty string if no package owns the path.
 using OwnerOf = std::function<std::string(const std::string& path)>;
 
-// Cuts a diff into at most `room` parts. The largest packages get one each. The others share a few, by a hash
-// of their names, so that a change to one moves no other. Files of no package count as one for each directory
-// near the top.
-std::vector<Part> cut_by_package(const image::NodePtr& diff, const OwnerOf& owner_of, size_t room);
+// Splits a diff into at most `max_parts` parts, none of which is empty.
+//
+// Each of the largest packages gets its own part. The other packages share a few parts, and are assigned by a
+// hash of their names, so that a change to one package moves no other package.
+// Files that no package owns are grouped by a directory near the root, and each group counts as a package.
+std::vector<DiffPart> split_by_package(const image::NodePtr& diff, const OwnerOf& owner_of, size_t max_parts);
 
 }  // namespace slipway::exporter

@@ -1,5 +1,7 @@
 #pragma once
 
+// Pushes an image to a registry.
+
 #include <functional>
 #include <string>
 
@@ -9,14 +11,17 @@
 
 namespace slipway::exporter {
 
-// Gets a line, with its newline, for each blob and name. Calls come one at a time.
+// Receives a line of progress, with its newline, for each blob and for each pushed name.
+// The calls never overlap, so the function needs no lock.
 using PushLog = std::function<void(const std::string&)>;
 
-// Throws if a push to `name` cannot work.
+// Throws if a push to `name` cannot succeed, for example because the user lacks permission.
 void check_push(registry::Registries& registries, const image::Reference& name, registry::Security security);
 
-// Pushes to a tag, or to the image's own digest. The store tells where blobs can be mounted from, and learns
-// where they now are.
+// Uploads the image's blobs, and then its manifest. `name` must have a tag, or the image's own digest.
+//
+// The store records which repositories hold each blob. The push uses those records to mount blobs in place of
+// uploading them, and afterwards records that the repository of `name` holds the image's layers.
 void push(store::Store& store, registry::Registries& registries, Uploads& uploads, const image::Image& image,
           const image::Reference& name, registry::Security security, const PushLog& log);
 

@@ -1,10 +1,12 @@
-#include "exporter/cutting.hpp"
+#include "exporter/split_diff.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
+#include "base/units.hpp"
 #include "image/tar_stream.hpp"
 
 namespace slipway::exporter {
@@ -13,88 +15,145 @@ namespace {
 using image::Node;
 using image::NodePtr;
 
-void visit_entries(const Node& directory, const std::string& path, const EntryVisitor& visit) {
-  for (const auto& [name, node] : directory.children) {
-    const std::string below = fmt::format("{}/{}", path, name);
-    node->children.empty() ? visit(below, *node) : visit_entries(*node, below, visit);
+void visit_leaves(const Node& directory, const std::string& path, const LeafVisitor& visit) {
+  for (const auto& [name, child] : directory.children) {
+    const std::string child_path = fmt::format("{}/{}", path, name);
+    if (child->children.empty()) {
+      visit(child_path, *child);
+    } else {
+      visit_leaves(*child, child_path, visit);
+    }
   }
 }
 
-class Cutter {
- public:
-  explicit Cutter(const std::function<size_t(const std::string&, const Node&)>& choose) : choose_(choose) {}
+// Maps the index of a part to the part's share of one subtree. Parts without a share are absent.
+using SubtreeByPart = std::map<size_t, NodePtr>;
 
-  std::map<size_t, NodePtr> cut(const NodePtr& node, const std::string& path) {
-    if (node->children.empty() && !path.empty()) return {place(node, path)};
-    std::map<size_t, std::shared_ptr<Node>> parts;
+class DiffSplitter {
+ public:
+  explicit DiffSplitter(const PartChooser& choose_part) : choose_part_(choose_part) {}
+
+  // The root has the empty path, and is never a leaf.
+  SubtreeByPart split(const NodePtr& node, const std::string& path) {
+    const bool is_leaf = node->children.empty() && !path.empty();
+    if (is_leaf) return {{part_of_leaf(path, *node), node}};
+
+    // Each part that has a share of any child gets its own copy of this directory.
+    std::map<size_t, std::shared_ptr<Node>> directory_by_part;
     for (const auto& [name, child] : node->children) {
-      for (auto& [number, piece] : cut(child, fmt::format("{}/{}", path, name))) {
-        if (!parts[number]) parts[number] = std::make_shared<Node>(Node{node->info, {}});
-        parts[number]->children.emplace_hint(parts[number]->children.end(), name, std::move(piece));
+      for (auto& [part, subtree] : split(child, fmt::format("{}/{}", path, name))) {
+        std::shared_ptr<Node>& directory = directory_by_part[part];
+        if (!directory) directory = std::make_shared<Node>(Node{.info = node->info});
+        // The names arrive in sorted order, so each name belongs at the end.
+        directory->children.emplace_hint(directory->children.end(), name, std::move(subtree));
       }
     }
-    return {parts.begin(), parts.end()};
+    return {directory_by_part.begin(), directory_by_part.end()};
   }
 
  private:
-  std::pair<size_t, NodePtr> place(const NodePtr& entry, const std::string& path) {
-    const uint64_t group = entry->info.link_group;
-    if (group == 0) return {choose_(path, *entry), entry};
-    if (!groups_.contains(group)) groups_[group] = choose_(path, *entry);
-    return {groups_[group], entry};
+  // All paths of a hard-linked file must share a layer. In separate layers they would become separate files.
+  size_t part_of_leaf(const std::string& path, const Node& leaf) {
+    const uint64_t link_group = leaf.info.link_group;
+    if (link_group == 0) return choose_part_(path, leaf);
+
+    if (!part_by_link_group_.contains(link_group)) part_by_link_group_[link_group] = choose_part_(path, leaf);
+    return part_by_link_group_[link_group];
   }
 
-  const std::function<size_t(const std::string&, const Node&)>& choose_;
-  std::map<uint64_t, size_t> groups_;
+  const PartChooser& choose_part_;
+  std::map<uint64_t, size_t> part_by_link_group_;
+};
+
+// The tar size of an entry that has a header but no data.
+uint64_t header_size(size_t path_length) { return image::tar_size_of(image::FileInfo(), path_length); }
+
+// The tar size of the ancestor directories that `path` does not share with `previous_path`.
+uint64_t new_directories_size(const std::string& path, const std::string& previous_path) {
+  const auto first_difference = std::ranges::mismatch(path, previous_path).in1;
+  const uint64_t directory_count = std::count(first_difference, path.end(), '/');
+  return directory_count * header_size(path.size());
+}
+
+// Assigns leaves to parts greedily: a new part starts when the next leaf would not fit in the current part.
+class SizeBasedChooser {
+ public:
+  SizeBasedChooser(const NodePtr& diff, uint64_t max_layer_size) : max_layer_size_(max_layer_size) {
+    for_each_leaf(diff, [this](const std::string& path, const Node& leaf) { count_hard_link(path, leaf); });
+  }
+
+  size_t choose_part(const std::string& path, const Node& leaf) {
+    const uint64_t links_size = links_size_by_group_[leaf.info.link_group];
+    const uint64_t leaf_size = image::tar_size_of(leaf.info, path.size()) + links_size;
+
+    const uint64_t size_with_leaf = part_size_ + leaf_size + new_directories_size(path, previous_path_);
+    if (part_size_ > 0 && !fits_in_layer(size_with_leaf, max_layer_size_)) start_next_part();
+
+    part_size_ += leaf_size + new_directories_size(path, previous_path_);
+    previous_path_ = path;
+    return part_index_;
+  }
+
+ private:
+  // All paths of a hard-linked file follow the first path into its part. The first path must therefore
+  // reserve room for every path's header and directories.
+  void count_hard_link(const std::string& path, const Node& leaf) {
+    if (leaf.info.link_group == 0) return;
+    // A link's header holds two paths. The target's path is assumed to be as long as the link's path.
+    links_size_by_group_[leaf.info.link_group] +=
+        header_size(2 * path.size()) + new_directories_size(path, "");
+  }
+
+  void start_next_part() {
+    ++part_index_;
+    part_size_ = 0;
+    previous_path_.clear();
+  }
+
+  uint64_t max_layer_size_;
+  std::map<uint64_t, uint64_t> links_size_by_group_;
+
+  // The part that is being filled, its estimated tar size, and its latest leaf.
+  size_t part_index_ = 0;
+  uint64_t part_size_ = 0;
+  std::string previous_path_;
 };
 
 }  // namespace
 
-void for_each_entry(const NodePtr& diff, const EntryVisitor& visit) { visit_entries(*diff, "", visit); }
+void for_each_leaf(const NodePtr& diff, const LeafVisitor& visit) { visit_leaves(*diff, "", visit); }
 
-std::vector<NodePtr> cut_diff(const NodePtr& diff,
-                              const std::function<size_t(const std::string&, const Node&)>& choose) {
+std::vector<NodePtr> split_diff(const NodePtr& diff, const PartChooser& choose_part) {
   std::vector<NodePtr> parts;
-  for (auto& [number, part] : Cutter(choose).cut(diff, "")) {
-    parts.resize(number, image::empty_tree());
+  for (auto& [index, part] : DiffSplitter(choose_part).split(diff, "")) {
+    // The indexes ascend, so the resize only adds empty diffs for the skipped indexes.
+    parts.resize(index, image::empty_tree());
     parts.push_back(std::move(part));
   }
   return parts;
 }
 
-// Data that does not compress grows a little.
-bool is_within(uint64_t tar_size, uint64_t limit) { return tar_size + tar_size / 200 + 4 * kKiB <= limit; }
+bool fits_in_layer(uint64_t tar_size, uint64_t max_layer_size) {
+  // Compression makes incompressible data slightly larger. The margin for that growth is 0.5% and 4 KiB.
+  const uint64_t margin = tar_size / 200 + 4 * kKiB;
+  return tar_size + margin <= max_layer_size;
+}
 
-std::vector<Part> split_by_size(const Part& whole, uint64_t limit) {
-  if (is_within(image::tar_size_of(*whole.diff), limit)) return {whole};
-  // The further names of a linked file go with the first, so that one pays for them.
-  std::map<uint64_t, uint64_t> names;
-  const auto with_directories = [](const std::string& path, const std::string& before) {
-    const auto shared = std::ranges::mismatch(path, before).in1;
-    return std::count(shared, path.end(), '/') * image::tar_size_of(image::FileInfo(), path.size());
+std::vector<DiffPart> split_by_size(const DiffPart& original, uint64_t max_layer_size) {
+  if (fits_in_layer(image::tar_size_of(*original.diff), max_layer_size)) return {original};
+
+  SizeBasedChooser chooser(original.diff, max_layer_size);
+  const auto choose_part = [&](const std::string& path, const Node& leaf) {
+    return chooser.choose_part(path, leaf);
   };
-  for_each_entry(whole.diff, [&](const std::string& path, const Node& node) {
-    if (node.info.link_group != 0)
-      names[node.info.link_group] +=
-          image::tar_size_of(image::FileInfo(), 2 * path.size()) + with_directories(path, "");
-  });
-  size_t number = 0;
-  uint64_t filled = 0;
-  std::string last;
-  const std::vector<NodePtr> diffs = cut_diff(whole.diff, [&](const std::string& path, const Node& node) {
-    const uint64_t own = image::tar_size_of(node.info, path.size()) + names[node.info.link_group];
-    if (filled > 0 && !is_within(filled + own + with_directories(path, last), limit)) {
-      ++number;
-      filled = 0;
-      last.clear();
-    }
-    filled += own + with_directories(path, std::exchange(last, path));
-    return number;
-  });
-  std::vector<Part> parts;
+  const std::vector<NodePtr> diffs = split_diff(original.diff, choose_part);
+
+  std::vector<DiffPart> parts;
   parts.reserve(diffs.size());
-  for (const NodePtr& diff : diffs)
-    parts.push_back({fmt::format("{} ({} of {})", whole.name, parts.size() + 1, diffs.size()), diff});
+  for (size_t i = 0; i < diffs.size(); ++i) {
+    const std::string name = fmt::format("{} ({} of {})", original.name, i + 1, diffs.size());
+    parts.push_back({.name = name, .diff = diffs[i]});
+  }
   return parts;
 }
 

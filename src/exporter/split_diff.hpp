@@ -1,34 +1,46 @@
 #pragma once
 
-// One diff as several, which give the same tree in any order. It must have no opaque directory, with which
-// each part would hide the others; a step's diff has none.
+// Splits a diff into several smaller diffs, called parts, each of which can become a layer.
+//
+// Applying all parts, in any order, gives the same tree as applying the original diff.
+// The diff must not contain an opaque directory, because each part's copy of that directory would hide the
+// files of the other parts. The diff of a build step never has an opaque directory.
 
+#include <cstdint>
 #include <functional>
-#include <map>
+#include <string>
+#include <vector>
 
 #include "image/tree.hpp"
 
 namespace slipway::exporter {
 
-struct Part {
-  std::string name;  // for the image's history
+struct DiffPart {
+  // Describes the part in the image's history. May be empty.
+  std::string name;
   image::NodePtr diff;
 };
 
-// An entry is what a diff has at the end of a branch: a file, a deletion, or a directory with nothing below
-// it.
-using EntryVisitor = std::function<void(const std::string& path, const image::Node&)>;
-void for_each_entry(const image::NodePtr& diff, const EntryVisitor& visit);
+// A leaf is a node without children: a file, a deletion or an empty directory.
+// The leaves are visited depth-first, with names sorted. Paths are absolute.
+using LeafVisitor = std::function<void(const std::string& path, const image::Node& leaf)>;
+void for_each_leaf(const image::NodePtr& diff, const LeafVisitor& visit);
 
-// `choose` is asked for each entry in the order of `for_each_entry`, and gives its part's number. The names
-// of a linked file all go where the first does. Each part has the directories above its entries; one may be
-// empty.
-std::vector<image::NodePtr> cut_diff(
-    const image::NodePtr& diff, const std::function<size_t(const std::string&, const image::Node&)>& choose);
+// Returns the index of the part that a leaf belongs in.
+using PartChooser = std::function<size_t(const std::string& path, const image::Node& leaf)>;
 
-// Into runs of entries, each of which is at most `limit` bytes as a layer, compressed or not. A file that is
-// larger stands alone.
-std::vector<Part> split_by_size(const Part& whole, uint64_t limit);
-bool is_within(uint64_t tar_size, uint64_t limit);
+// Distributes the leaves over parts. Each part also gets the ancestor directories of its leaves.
+// The result is indexed by the values of `choose_part`. An index that was skipped gets an empty diff.
+//
+// `choose_part` is called in the order of for_each_leaf(). For a hard-linked file, it is called only for the
+// first path, and the other paths go into the same part.
+std::vector<image::NodePtr> split_diff(const image::NodePtr& diff, const PartChooser& choose_part);
+
+// Whether a tar archive of `tar_size` bytes gives a layer of at most `max_layer_size`, with any compression.
+bool fits_in_layer(uint64_t tar_size, uint64_t max_layer_size);
+
+// Splits a diff into runs of consecutive leaves, such that each run fits in a layer.
+// A file is never split. A file that is too large for any layer gets a part to itself.
+std::vector<DiffPart> split_by_size(const DiffPart& original, uint64_t max_layer_size);
 
 }  // namespace slipway::exporter

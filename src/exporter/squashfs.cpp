@@ -1,148 +1,113 @@
+// Creates a SquashFS image by piping a tar archive into mksquashfs.
+//
+// The files are never extracted to disk. Owners and device nodes therefore reach the image without root.
+
 #include "exporter/squashfs.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <future>
+#include <string>
+#include <vector>
 
+#include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/json.hpp"
 #include "base/parallel.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
+#include "exporter/runtime_files.hpp"
 #include "image/tar_stream.hpp"
 
 namespace slipway::exporter {
 namespace {
 
-std::string shell_words(const std::vector<std::string>& words) {
-  std::string text;
-  for (const std::string& word : words) text += shell_quote(word) + " ";
-  return text;
+// mksquashfs defaults to level 9 for gzip and 15 for zstd.
+// Those levels take many times as long as this level, and save only a few percent.
+constexpr int kDefaultSquashfsLevel = 3;
+
+// Limits the memory that mksquashfs uses for its caches.
+constexpr const char* kMksquashfsMemory = "256M";
+
+// An error message quotes at most this many bytes of the standard error of mksquashfs.
+constexpr size_t kMaxQuotedErrorSize = 400;
+
+void append_arguments(Command& command, const std::vector<std::string>& arguments) {
+  command.args.insert(command.args.end(), arguments.begin(), arguments.end());
 }
 
-// As in Docker, arguments take the place of CMD, and follow ENTRYPOINT.
-std::string start_script(const image::Config& config) {
-  const bool has_neither = config.cmd.empty() && config.entrypoint.empty();
-  return fmt::format("[ $# -gt 0 ] || set -- {}\nexec {}\"$@\"\n",
-                     has_neither ? "/bin/sh" : shell_words(config.cmd), shell_words(config.entrypoint));
-}
-
-bool is_shell_name(const std::string& name) {
-  return !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
-         std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
-}
-
-image::NodePtr with_runtime_files(const image::NodePtr& tree, const image::Config& config,
-                                  store::ContentStore& contents) {
-  image::TreeEditor editor(tree);
-  const auto put = [&](const char* name, const std::string& text, uint16_t mode) {
-    const RootPath path = editor.resolve(RootPath(name), image::LastLink::Keep);
-    editor.make_directories(path.parent(), {});
-    editor.put(path, image::make_node({.type = image::FileType::Regular,
-                                       .mode = mode,
-                                       .size = text.size(),
-                                       .content = contents.add(text)}));
-  };
-  for (const char* name : {"/dev", "/proc", "/sys", "/home", "/root", "/tmp", "/var/tmp"}) {
-    const uint16_t mode = std::string_view(name).ends_with("tmp") ? 01777 : 0755;
-    const RootPath path = editor.resolve(RootPath(name), image::LastLink::Follow);
-    editor.make_directories(path.parent(), {});
-    if (!editor.find(path)) editor.make_directories(path, {.mode = mode});
-  }
-  for (const char* name : {"/etc/hosts", "/etc/resolv.conf"}) {
-    if (!editor.find(editor.resolve(RootPath(name), image::LastLink::Keep))) put(name, "", 0644);
-  }
-  std::string exports = "#!/bin/sh\n";
-  const image::NodePtr own =
-      editor.find(editor.resolve(RootPath("/etc/environment"), image::LastLink::Follow));
-  std::string lines =
-      own && own->info.size > 0 ? contents.read_all(own->info.content, own->info.size) + "\n" : "";
-  for (const std::string& entry : config.env) {
-    const std::string name = cut(entry, '=').before;
-    // Apptainer's own shell keeps the backslash of the usual way to write an apostrophe.
-    if (is_shell_name(name))
-      exports +=
-          "export " + name + "='" + replace_all(cut(entry, '=').after.value_or(""), "'", "'\"'\"'") + "'\n";
-    if (entry.find('\n') == std::string::npos) lines += entry + "\n";
-  }
-  // Apptainer binds the host's driver here for --nv and --rocm.
-  editor.make_directories(RootPath("/.singularity.d/libs"), {});
-  put("/.singularity.d/env/10-docker2singularity.sh", exports, 0755);
-  put("/.singularity.d/env/99-base.sh",
-      "#!/bin/sh\nexport LD_LIBRARY_PATH=\"${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/.singularity.d/libs\"\n",
-      0755);
-  put("/.singularity.d/runscript", "#!/bin/sh\n" + start_script(config), 0755);
-  put("/.singularity.d/labels.json", dump_json(Json(config.labels)) + "\n", 0644);
-  put("/etc/environment", lines, 0644);
-  put("/etc/rc",
-      "cd " + shell_quote(config.working_dir.empty() ? "/" : config.working_dir) + " || exit\n" +
-          start_script(config),
-      0644);
-  return editor.finish();
-}
-
-std::vector<std::string> codec_options(const image::Codec& codec) {
+std::vector<std::string> compression_arguments(const image::Codec& codec) {
+  // These options disable the compression of inodes, data blocks, fragments and xattrs.
   if (codec.compression == image::Compression::None) return {"-noI", "-noD", "-noF", "-noX"};
-  // Its own defaults, 9 and 15, take many times as long for a few percent.
-  return {"-comp", codec.compression == image::Compression::Zstd ? "zstd" : "gzip", "-Xcompression-level",
-          std::to_string(std::max(1, codec.level.value_or(3)))};
+
+  const char* algorithm = codec.compression == image::Compression::Zstd ? "zstd" : "gzip";
+  // mksquashfs has no level 0.
+  const int level = std::max(1, codec.level.value_or(kDefaultSquashfsLevel));
+  return {"-comp", algorithm, "-Xcompression-level", std::to_string(level)};
+}
+
+// The command reads a tar archive from standard input. `creation_time` is in nanoseconds.
+Command mksquashfs_command(const fs::path& image_path, const image::Codec& codec, int64_t creation_time) {
+  const std::string seconds = std::to_string(creation_time / kNanosecondsPerSecond);
+
+  Command command{.args = {"mksquashfs", "-", image_path.string(), "-tar"}};
+  append_arguments(command, {"-quiet", "-no-progress", "-exit-on-error"});
+  append_arguments(command, {"-mem", kMksquashfsMemory, "-processors", std::to_string(usable_cores())});
+  // The archive has no entry for the root directory, so the root's metadata is given here.
+  append_arguments(command, {"-root-mode", "755", "-root-uid", "0", "-root-gid", "0", "-root-time", seconds});
+  append_arguments(command, {"-mkfs-time", seconds});
+  append_arguments(command, compression_arguments(codec));
+
+  // A name without a value removes the variable. The times are already final, and mksquashfs must keep them.
+  command.env = {"SOURCE_DATE_EPOCH"};
+  return command;
+}
+
+// Runs `command`, while another thread writes the tar archive of `tree` to the command's standard input.
+void run_with_tar_input(Command command, const image::NodePtr& tree, store::ContentStore& contents) {
+  Pipe pipe = Pipe::create();
+  std::future<void> tar_writer = std::async(std::launch::async, [&] {
+    FileWriter out(std::move(pipe.write));
+    image::write_tar(tree, image::TarStream::Kind::Files, contents, out);
+  });
+
+  // The read end is declared after the future, so an exception closes the read end first.
+  // The writer then fails and ends. Otherwise the future's destructor would wait forever for the writer.
+  Fd read_end = std::move(pipe.read);
+  command.input_from = &read_end;
+  const CommandResult result = run_command(command);
+  if (result.status != 0) {
+    const std::string errors = result.errors.substr(0, kMaxQuotedErrorSize);
+    throw Error(Fault::Host, "mksquashfs failed: " + printable(trim(errors)))
+        .remedy("check the free space at the destination, and that squashfs-tools is 4.5 or later");
+  }
+
+  // mksquashfs stops reading at the end-of-archive marker. Drain the pipe, so that the writer can finish.
+  NullWriter discard;
+  FileReader unread_bytes(std::move(read_end));
+  copy(unread_bytes, discard);
+  tar_writer.get();
 }
 
 }  // namespace
 
-void require_squashfs() { require_program("mksquashfs", "squashfs-tools"); }
+void require_mksquashfs() { require_program("mksquashfs", "squashfs-tools"); }
 
 void write_squashfs(const Output& output, const image::NodePtr& tree, const image::Config& config,
-                    store::ContentStore& contents, std::optional<int64_t> fixed_time) {
-  const fs::path path = fs::weakly_canonical(fs::absolute(output.dest));
-  fs::create_directories(path.parent_path());
-  const TempDir aside(path.parent_path());
-  const std::string time = std::to_string(fixed_time.value_or(now()) / kNanosecondsPerSecond);
-  Pipe tar = Pipe::create();
-  Command command{.args = {"mksquashfs",
-                           "-",
-                           aside.path() / "image",
-                           "-tar",
-                           "-quiet",
-                           "-no-progress",
-                           "-exit-on-error",
-                           "-mem",
-                           "256M",
-                           "-processors",
-                           std::to_string(usable_cores()),
-                           "-root-mode",
-                           "755",
-                           "-root-uid",
-                           "0",
-                           "-root-gid",
-                           "0",
-                           "-root-time",
-                           time,
-                           "-mkfs-time",
-                           time},
-                  .env = {"SOURCE_DATE_EPOCH"}};
-  std::ranges::move(codec_options(output.encoding.codec), std::back_inserter(command.args));
-  const image::NodePtr whole = with_runtime_files(tree, config, contents);
-  std::future<void> written = std::async(std::launch::async, [&] {
-    FileWriter out(std::move(tar.write));
-    image::write_tar(whole, image::TarStream::Kind::Files, contents, out);
-  });
-  // Closing it frees the writer, however the program ends.
-  Fd reading = std::move(tar.read);
-  command.input_from = &reading;
-  const CommandResult result = run_command(command);
-  if (result.status != 0)
-    throw Error(Fault::Host, "mksquashfs failed: " + printable(trim(result.errors.substr(0, 400))))
-        .remedy("check the free space there, and that squashfs-tools is 4.5 or later");
-  // It stops reading at the archive's end mark.
-  NullWriter rest;
-  FileReader unread(std::move(reading));
-  copy(unread, rest);
-  written.get();
-  Fd::open(aside.path() / "image", O_RDONLY).sync();
-  fs::rename(aside.path() / "image", path);
+                    store::ContentStore& contents, std::optional<int64_t> source_date) {
+  // The image is written beside its destination, and is renamed into place once it is complete.
+  const fs::path final_path = fs::weakly_canonical(fs::absolute(output.dest));
+  fs::create_directories(final_path.parent_path());
+  const TempDir temporary_directory(final_path.parent_path());
+  const fs::path temporary_path = temporary_directory.path() / "image";
+
+  Command command = mksquashfs_command(temporary_path, output.encoding.codec, source_date.value_or(now()));
+  const image::NodePtr runnable_tree = add_runtime_files(tree, config, contents);
+  run_with_tar_input(std::move(command), runnable_tree, contents);
+
+  Fd::open(temporary_path, O_RDONLY).sync();
+  fs::rename(temporary_path, final_path);
 }
 
 }  // namespace slipway::exporter

@@ -1,17 +1,22 @@
 #pragma once
 
+// Writes the output type=squashfs: the root file system as a single file, which Apptainer and enroot can run.
+
+#include <cstdint>
+#include <optional>
+
 #include "exporter/output.hpp"
 #include "image/config.hpp"
 #include "store/contents.hpp"
 
 namespace slipway::exporter {
 
-// Throws unless mksquashfs is there.
-void require_squashfs();
+// Throws unless the mksquashfs program is installed.
+void require_mksquashfs();
 
-// A root file system as one SquashFS file. It gets the files from which Apptainer and enroot take an image's
-// variables and command, and the mount points that they cannot make in a read-only root.
+// Writes `tree` to `output.dest`, with the files of add_runtime_files(). The output appears atomically.
+// `source_date` is the file system's creation time, in nanoseconds. If it is unset, the current time is used.
 void write_squashfs(const Output& output, const image::NodePtr& tree, const image::Config& config,
-                    store::ContentStore& contents, std::optional<int64_t> fixed_time);
+                    store::ContentStore& contents, std::optional<int64_t> source_date);
 
 }  // namespace slipway::exporter

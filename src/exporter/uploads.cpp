@@ -1,33 +1,56 @@
 #include "exporter/uploads.hpp"
 
+#include "base/error.hpp"
+#include "base/units.hpp"
 #include "store/remote_blobs.hpp"
 #include "store/watched_source.hpp"
 
 namespace slipway::exporter {
+namespace {
 
-std::shared_future<registry::Arrival> Uploads::send(const image::Descriptor& blob,
-                                                    std::shared_ptr<image::BlobSource> source,
-                                                    const image::Reference& name,
-                                                    registry::Security security) {
-  constexpr int64_t kAWhile = 60 * kNanosecondsPerSecond;
+// For this long after a failure, the failure is reported again without a new attempt.
+// An upload that failed early in a long build therefore gets a second chance at the end of the build.
+constexpr int64_t kRetryDelay = 60 * kNanosecondsPerSecond;
+
+}  // namespace
+
+bool Uploads::UploadState::needs_start() const {
+  const bool was_started = future.valid();
+  if (!was_started) return true;
+  return failure_time && now() - *failure_time >= kRetryDelay;
+}
+
+Uploads::Future Uploads::start(const image::Descriptor& blob, std::shared_ptr<image::BlobSource> source,
+                               const image::Reference& name, registry::Security security) {
   const std::lock_guard lock(mutex_);
-  Sent& sent = sent_[name.unversioned() + "@" + blob.digest.str()];
-  if (sent.arrival.valid() && (sent.failed_at == 0 || now() - sent.failed_at < kAWhile)) return sent.arrival;
-  const auto upload = [this, &sent, blob, source = std::move(source), name, security] {
+  UploadState& state = states_[name.unversioned() + "@" + blob.digest.str()];
+  if (!state.needs_start()) return state.future;
+
+  // The reference to `state` stays valid, because entries are never removed from the map.
+  const auto task = [this, &state, blob, source = std::move(source), name, security] {
     try {
-      store::WatchedSource watched(*source, [this] {
-        if (cancelled_) throw Error(Fault::Interrupted, "the push was cancelled");
-      });
-      return registries_.repository(name, security)
-          ->put_blob(blob, watched, store::repositories_with(store_, blob.digest));
+      return upload(blob, *source, name, security);
     } catch (...) {
-      const std::lock_guard failing(mutex_);
-      sent.failed_at = now();
+      const std::lock_guard failure_lock(mutex_);
+      state.failure_time = now();
       throw;
     }
   };
-  sent = {streams_.submit(upload).share()};
-  return sent.arrival;
+  state = {.future = upload_threads_.submit(task).share()};
+  return state.future;
+}
+
+// Runs on an upload thread.
+registry::Arrival Uploads::upload(const image::Descriptor& blob, image::BlobSource& source,
+                                  const image::Reference& name, registry::Security security) {
+  // Cancellation is checked before each read of the blob, so even a huge upload stops promptly.
+  store::WatchedSource cancellable_source(source, [this] {
+    if (is_cancelled_) throw Error(Fault::Interrupted, "the push was cancelled");
+  });
+
+  const auto repository = registries_.repository(name, security);
+  const std::vector<image::Reference> mount_sources = store::repositories_with(store_, blob.digest);
+  return repository->put_blob(blob, cancellable_source, mount_sources);
 }
 
 }  // namespace slipway::exporter

@@ -1,6 +1,18 @@
 #pragma once
 
+// Uploads blobs to registries in the background.
+//
+// A layer can be uploaded as soon as it exists, long before the build ends.
+// An early upload publishes no image, because a registry lists nothing until a manifest refers to the blob.
+
+#include <atomic>
+#include <cstdint>
 #include <future>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
 
 #include "base/parallel.hpp"
 #include "registry/registries.hpp"
@@ -9,31 +21,47 @@
 
 namespace slipway::exporter {
 
-// Blobs on their way to repositories, sent as soon as they exist. Until a manifest names them, a registry
-// shows nothing of them. Safe across threads.
+// Thread-safe.
 class Uploads {
  public:
-  Uploads(store::Store& store, registry::Registries& registries) : store_(store), registries_(registries) {}
-  // Those under way are broken off.
-  ~Uploads() { cancelled_ = true; }
+  // Tells whether the blob already existed, was mounted or was uploaded. Throws if the upload failed.
+  using Future = std::shared_future<registry::Arrival>;
 
-  // Returns at once. A blob goes to a repository only once, unless that failed a while ago.
-  std::shared_future<registry::Arrival> send(const image::Descriptor& blob,
-                                             std::shared_ptr<image::BlobSource> source,
-                                             const image::Reference& name, registry::Security security);
+  Uploads(store::Store& store, registry::Registries& registries) : store_(store), registries_(registries) {}
+  // Aborts the uploads that are in progress.
+  ~Uploads() { is_cancelled_ = true; }
+
+  // Queues the upload of a blob to the repository of `name`, and returns at once.
+  //
+  // A further call for the same blob and repository returns the first call's future.
+  // The exception is an upload that failed at least a minute ago, which is started again.
+  Future start(const image::Descriptor& blob, std::shared_ptr<image::BlobSource> source,
+               const image::Reference& name, registry::Security security);
 
  private:
-  struct Sent {
-    std::shared_future<registry::Arrival> arrival;
-    int64_t failed_at = 0;
+  // More parallel uploads make better use of a fast link, but put more load on the registry.
+  static constexpr unsigned kParallelUploads = 5;
+
+  struct UploadState {
+    Future future;
+    std::optional<int64_t> failure_time;
+
+    bool needs_start() const;
   };
+
+  registry::Arrival upload(const image::Descriptor& blob, image::BlobSource& source,
+                           const image::Reference& name, registry::Security security);
 
   store::Store& store_;
   registry::Registries& registries_;
-  std::atomic<bool> cancelled_ = false;
+  std::atomic<bool> is_cancelled_ = false;
+
   std::mutex mutex_;
-  std::map<std::string, Sent> sent_;
-  ThreadPool streams_{5};
+  // Keyed by REGISTRY/REPOSITORY@DIGEST, and guarded by mutex_.
+  std::map<std::string, UploadState> states_;
+
+  // Declared last, so that the threads have ended before the members that they use are destroyed.
+  ThreadPool upload_threads_{kParallelUploads};
 };
 
 }  // namespace slipway::exporter

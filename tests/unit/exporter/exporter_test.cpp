@@ -21,12 +21,13 @@ namespace {
 using image::Compression;
 using image::TarStream;
 
-struct Bench {
+// A store in a temporary directory.
+struct TestStore {
   TempDir directory;
   store::Store store{directory.path() / "store"};
 
-  // Files "0", "1" and so on, with bytes that compress a little.
-  store::DiffRef diff_of(const std::vector<uint64_t>& sizes, uint16_t mode = 0644) {
+  // Saves a diff of files named "0", "1" and so on, which have the given sizes and are partly compressible.
+  store::DiffRef save_diff(const std::vector<uint64_t>& sizes, uint16_t mode = 0644) {
     image::TreeEditor tree;
     for (size_t i = 0; i < sizes.size(); ++i) {
       std::string data = std::to_string(std::minstd_rand(i + 1)());
@@ -40,78 +41,89 @@ struct Bench {
     return store.diffs().save(tree.finish());
   }
 
-  void scribble_on(const image::Descriptor& blob) {
+  void corrupt_blob(const image::Descriptor& blob) {
     const fs::path path = store.blobs().path_of(blob.digest);
     fs::permissions(path, fs::perms::owner_all);
     Fd::open(path, O_WRONLY).write(std::string(blob.size / 2, '!'));
   }
 };
 
-TEST(Layers, AreTheSameAtAnyThreadCount) {
+TEST(Layers, DigestDoesNotDependOnThreadCount) {
   ::setenv("RC_PARAMS", "seed=1 max_success=12", 0);
   EXPECT_TRUE(rc::check([] {
-    const std::vector<uint64_t> choices{0,
-                                        700,
-                                        20'000,
-                                        TarStream::kOwnChunksFrom - 1,
-                                        TarStream::kOwnChunksFrom,
-                                        TarStream::kPieceSize,
-                                        TarStream::kPieceSize + 1};
-    const auto sizes = *rc::gen::container<std::vector<uint64_t>>(12, rc::gen::elementOf(choices));
+    const std::vector<uint64_t> interesting_sizes{0,
+                                                  700,
+                                                  20'000,
+                                                  TarStream::kLargeFileSize - 1,
+                                                  TarStream::kLargeFileSize,
+                                                  TarStream::kPieceSize,
+                                                  TarStream::kPieceSize + 1};
+    const auto sizes = *rc::gen::container<std::vector<uint64_t>>(12, rc::gen::elementOf(interesting_sizes));
     const image::Codec codec{*rc::gen::element(Compression::Gzip, Compression::Zstd, Compression::None)};
     std::vector<Digest> digests;
     for (const unsigned threads : {1, 7}) {
-      Bench bench;
-      const store::Layer layer = store::Layers(bench.store, threads).of_diff(bench.diff_of(sizes), {codec});
-      const auto packed = image::open_verified(bench.store.blobs(), layer.blob);
-      RC_ASSERT(HashingReader(*image::decompress(*packed)).finish().str() == layer.diff_id.str());
+      TestStore test_store;
+      const store::Layer layer =
+          store::Layers(test_store.store, threads).of_diff(test_store.save_diff(sizes), {codec});
+      const auto compressed = image::open_verified(test_store.store.blobs(), layer.blob);
+      RC_ASSERT(HashingReader(*image::decompress(*compressed)).finish().str() == layer.diff_id.str());
       digests.push_back(layer.blob.digest);
     }
     RC_ASSERT(digests[0].str() == digests[1].str());
   }));
 }
 
-TEST(Layers, PiecesChangeNoByteEvenIfDamaged) {
+TEST(Layers, DigestDoesNotDependOnReusedOrDamagedPieces) {
   const std::vector<uint64_t> sizes{TarStream::kPieceSize + 5, 10};
-  Bench fresh;
-  const Digest expected = store::Layers(fresh.store).of_diff(fresh.diff_of(sizes, 0664), {}).blob.digest;
+  TestStore fresh;
+  const Digest expected = store::Layers(fresh.store).of_diff(fresh.save_diff(sizes, 0664), {}).blob.digest;
   for (const bool damaged : {false, true}) {
-    Bench bench;
-    store::Layers layers(bench.store);
-    const store::DiffRef diff = bench.diff_of(sizes);
+    TestStore test_store;
+    store::Layers layers(test_store.store);
+    const store::DiffRef diff = test_store.save_diff(sizes);
     const store::Layer first = layers.of_diff(diff, {});
-    if (damaged) bench.scribble_on(first.blob);
-    const image::Extent piece{bench.store.diffs().load(diff)->child("0")->info.content, sizes[0], 0,
+    if (damaged) test_store.corrupt_blob(first.blob);
+    const image::Extent piece{test_store.store.diffs().load(diff)->child("0")->info.content, sizes[0], 0,
                               TarStream::kPieceSize};
     std::vector<char> buffer;
-    EXPECT_EQ(store::Pieces(bench.store.index(), bench.store.blobs(), {}).find(piece, buffer).has_value(),
-              !damaged);
-    EXPECT_EQ(layers.of_diff(bench.diff_of(sizes, 0664), {}).blob.digest, expected);
+    const store::Pieces pieces(test_store.store.index(), test_store.store.blobs(), {});
+    EXPECT_EQ(pieces.find(piece, buffer).has_value(), !damaged);
+
+    // Only the mode differs from the first layer, so the large file's pieces are reused if they are intact.
+    EXPECT_EQ(layers.of_diff(test_store.save_diff(sizes, 0664), {}).blob.digest, expected);
   }
 }
 
-TEST(Layers, ARememberedOneReadsNothingUnlessItsBlobIsDamaged) {
-  Bench bench;
-  int loads = 0;
-  const auto find_diff = [&] { return ++loads, bench.diff_of({1000}); };
-  const auto make = [&] { return store::Layers(bench.store).of_diff(Digest(), find_diff, {}).blob; };
-  const image::Descriptor blob = make();
-  fs::last_write_time(bench.store.blobs().path_of(blob.digest), fs::file_time_type::clock::now());
-  EXPECT_EQ(make().digest, blob.digest);
-  EXPECT_EQ(loads, 1);
-  bench.scribble_on(blob);
-  EXPECT_EQ(make().digest, blob.digest);
-  EXPECT_EQ(loads, 2);
-  EXPECT_EQ(HashingReader(*bench.store.blobs().open(blob)).finish(), blob.digest);
+TEST(Layers, CachedLayerIsRebuiltOnlyIfItsBlobIsDamaged) {
+  TestStore test_store;
+  int diff_loads = 0;
+  const auto find_diff = [&] {
+    ++diff_loads;
+    return test_store.save_diff({1000});
+  };
+  const auto make_layer = [&] {
+    return store::Layers(test_store.store).of_diff(Digest(), find_diff, {}).blob;
+  };
+  const image::Descriptor blob = make_layer();
+
+  // A changed mtime makes the store hash the blob again, but the blob is still intact.
+  fs::last_write_time(test_store.store.blobs().path_of(blob.digest), fs::file_time_type::clock::now());
+  EXPECT_EQ(make_layer().digest, blob.digest);
+  EXPECT_EQ(diff_loads, 1);
+
+  test_store.corrupt_blob(blob);
+  EXPECT_EQ(make_layer().digest, blob.digest);
+  EXPECT_EQ(diff_loads, 2);
+  EXPECT_EQ(HashingReader(*test_store.store.blobs().open(blob)).finish(), blob.digest);
 }
 
-TEST(BlobStore, ALargeOneIsWrittenAndReadExactly) {
-  Bench bench;
+TEST(BlobStore, WritesAndReadsLargeBlobsExactly) {
+  TestStore test_store;
   std::string data = "seed";
   while (data.size() < 18 * kMiB) data += Digest::of(data).hex() + data;
   for (const size_t size : {kMiB, kMiB + 1, 9 * kMiB, 17 * kMiB + 4097}) {
     const std::string_view blob = std::string_view(data).substr(0, size);
-    const fs::path path = bench.store.blobs().path_of(bench.store.blobs().put(blob));
+    const fs::path path = test_store.store.blobs().path_of(test_store.store.blobs().put(blob));
     EXPECT_TRUE(read_file(path) == blob) << size;
     std::vector<char> buffer;
     for (const size_t offset : {size_t{1}, size - 5000, size - 10}) {
@@ -120,32 +132,41 @@ TEST(BlobStore, ALargeOneIsWrittenAndReadExactly) {
   }
 }
 
-TEST(Exporter, ALongChainIsMergedToTheSameFiles) {
-  Bench bench;
-  Exporter exporter(bench.store, {});
+TEST(Exporter, MergesTooManyStepsWithoutChangingTheFiles) {
+  TestStore test_store;
+  Exporter exporter(test_store.store, {});
   store::SnapshotPtr top = store::Snapshot::scratch();
   image::Config config;
   std::vector<size_t> history_of_step;
   for (uint32_t step = 0; step < 300; ++step) {
     image::TreeEditor diff;
+    // Every tenth step changes nothing. Every third step also deletes an earlier directory.
     if (step % 10 != 9) {
       diff.put(RootPath(std::to_string(step)), image::make_node({.uid = step}));
-      if (step % 3 == 2)
+      if (step % 3 == 2) {
         diff.put(RootPath(std::to_string(step - 2)), image::make_node({.type = image::FileType::Deleted}));
+      }
     }
-    top = store::Snapshot::on_top(top, {.diff = bench.store.diffs().save(diff.finish()), .created = step});
+    const store::DiffRef saved_diff = test_store.store.diffs().save(diff.finish());
+    top = store::Snapshot::on_top(top, {.diff = saved_diff, .created = step});
     exporter.prepare(top);
+
+    // Each step has a history entry, followed by the entry of an instruction that runs nothing.
     history_of_step.push_back(config.history.size());
     config.history.resize(config.history.size() + 2);
   }
+
   const image::Image image = exporter.finish(top, config, history_of_step).image.value_or(image::Image());
-  EXPECT_EQ(image.layers.size(), kMostLayers);
+  EXPECT_EQ(image.layers.size(), kMaxLayersByStep);
   EXPECT_EQ(image.config.history.size(), 600);
-  EXPECT_EQ(std::ranges::count(image.config.history, false, &image::HistoryEntry::empty_layer), kMostLayers);
-  EXPECT_TRUE(store::is_unpacked(bench.store, image));
-  Bench elsewhere;
-  EXPECT_TRUE(
-      image::diff_trees(top->tree(bench.store), store::unpack(elsewhere.store, image))->children.empty());
+  EXPECT_EQ(std::ranges::count(image.config.history, false, &image::HistoryEntry::empty_layer),
+            kMaxLayersByStep);
+  EXPECT_TRUE(store::is_unpacked(test_store.store, image));
+
+  // A second store has no cached tree, so it must really unpack the layers.
+  TestStore other_store;
+  const image::NodePtr unpacked_tree = store::unpack(other_store.store, image);
+  EXPECT_TRUE(image::diff_trees(top->tree(test_store.store), unpacked_tree)->children.empty());
 }
 
 }  // namespace

@@ -1,0 +1,35 @@
+#pragma once
+
+// Completes the history in an image's config, once the image's layers are known.
+//
+// The history has an entry for each instruction. Tools pair the entries with the layers by position, and skip
+// the entries that are marked `empty_layer`. Each layer must therefore have exactly one unmarked entry.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "image/config.hpp"
+#include "store/snapshot.hpp"
+
+namespace slipway::exporter {
+
+// Where a new layer's files came from: either from build steps, or from packages.
+struct LayerOrigin {
+  // The position in the chain of snapshots of the layer's last step. Unset for a layer of packages.
+  std::optional<size_t> step;
+  // For a layer of packages, the description to show in the history.
+  std::string description;
+};
+
+// Makes `config.history` match the base image's layers and `new_layers`, and sets all creation times.
+// `config` and `history_of_step` are as described for Exporter::finish().
+//
+// The times are `source_date` if it is set, and otherwise the times at which the steps ran.
+// The clock is never read, so a fully cached build produces an identical config.
+void complete_history(image::Config& config, const std::vector<store::SnapshotPtr>& chain,
+                      const std::vector<size_t>& history_of_step, const std::vector<LayerOrigin>& new_layers,
+                      std::optional<int64_t> source_date);
+
+}  // namespace slipway::exporter
