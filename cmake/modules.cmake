@@ -1,7 +1,17 @@
+# slipway_precompiled_header(NAME [HEADER...]) defines a target that precompiles cmake/precompiled.hpp and these
+# headers. Other targets reuse the result, and must therefore be compiled with the same options.
+function(slipway_precompiled_header name)
+  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/${name}.cpp" CONTENT "")
+  add_library(${name} OBJECT "${PROJECT_BINARY_DIR}/generated/${name}.cpp")
+  target_link_libraries(${name} PRIVATE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+  target_precompile_headers(${name} PRIVATE "${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp" ${ARGN})
+endfunction()
+slipway_precompiled_header(common_headers)
+
 # slipway_module(NAME USES public-libraries... PRIVATE libraries...) builds src/NAME as slipway_NAME.
 #
-# The folder's headers are reachable only through an include folder of its own, so an include against the
-# direction of the arrows fails to compile.
+# Each library has an include directory of its own, which holds only a symlink to the library's sources.
+# So including a header of a library that is not listed fails to compile.
 function(slipway_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PRIVATE")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${name}/*.cpp")
@@ -9,11 +19,12 @@ function(slipway_module name)
   file(MAKE_DIRECTORY "${headers}")
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/src/${name}" "${headers}/${name}" SYMBOLIC)
   add_library(slipway_${name} STATIC ${sources})
+  target_precompile_headers(slipway_${name} REUSE_FROM common_headers)
   target_include_directories(slipway_${name} PUBLIC "${headers}")
   target_link_libraries(slipway_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
 endfunction()
 
-# slipway_embed(TARGET FOLDER...) lets the target include the files of these folders, as embedded_files.inc.
+# slipway_embed(TARGET DIR...) lets the target include the files of these directories, as embedded_files.inc.
 function(slipway_embed target)
   list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/" OUTPUT_VARIABLE patterns)
   list(TRANSFORM patterns APPEND "/*")

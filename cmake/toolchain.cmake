@@ -2,9 +2,10 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-# A folder is compiled, and linted, as one unit, which takes a third of the time. Turn it off for quick edits.
-option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+# Several source files are compiled as one unit, so that they share the work of reading headers.
+# Small units make an edit quick to compile. With 0, a unit is a whole library, which makes a full build quickest.
+option(CMAKE_UNITY_BUILD "Compile several source files as one unit" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 8 CACHE STRING "The number of source files in a unit, or 0 for no limit")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
@@ -13,7 +14,9 @@ set(CMAKE_CXX_FLAGS_DEBUG "-O0 -g1")
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}")
+  # ccache needs these two settings in order to work with a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_SLOPPINESS=pch_defines,time_macros" "${CCACHE}")
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 endif()
 find_program(MOLD mold)
 if(MOLD)

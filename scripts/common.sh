@@ -37,7 +37,14 @@ install_python_tools() {
   cp scripts/packages/python.txt .venv/installed.txt
 }
 
-# configure FOLDER [CMAKE_ARGUMENT...]
+# phase TITLE COMMAND...: runs the command, and then prints how long it took.
+phase() {
+  local start=$SECONDS
+  "${@:2}"
+  printf 'Phase "%s" took %d s\n' "$1" $((SECONDS - start))
+}
+
+# configure BUILD_DIR [CMAKE_ARGUMENT...]
 configure() {
   cmake -S . -B "$1" -G Ninja --log-level=WARNING "${@:2}" >/dev/null
 }
