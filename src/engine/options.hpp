@@ -1,5 +1,8 @@
 #pragma once
 
+// How this host runs the steps of a build.
+// No option here is part of a cache key. Options that can change a step's files are in plan::Options.
+
 #include <map>
 #include <memory>
 #include <string>
@@ -11,16 +14,16 @@ namespace slipway::engine {
 
 class SshAgent;
 
-// How this host runs steps. No option here is part of a cache key: those options are in plan::Options.
 struct Options {
-  bool resume = false;
-  bool fail_fast = false;
-  sandbox::Budget budget;
-  std::vector<std::string> env;                                 // --build-env: "NAME=value" for every RUN
-  std::map<std::string, std::string> secrets;                   // by id
-  std::map<std::string, std::shared_ptr<SshAgent>> ssh_agents;  // by id
-  // The same text for all builds of one build file. A build is compared with the project's previous build, to
-  // say why a step runs and to find the step to resume.
+  bool resume = false;           // --resume: run a failed step again on top of the files that the step left
+  bool fail_fast = false;        // --fail-fast: stop all stages at the first failure
+  sandbox::Budget budget;        // --memory and --cpus, for all steps together
+  std::vector<std::string> env;  // --build-env: "NAME=value" for every RUN
+  std::map<std::string, std::string> secrets;                   // --secret: the values, by id
+  std::map<std::string, std::shared_ptr<SshAgent>> ssh_agents;  // --ssh: the agents, by id
+
+  // Identifies the Dockerfile or stack across builds. A build is compared with the project's previous build,
+  // to say why a step runs and to find the step to resume.
   std::string project;
 };
 

@@ -1,61 +1,117 @@
+// The cache key of `COPY --from` needs the digest of the copied files. Selecting those files from a snapshot
+// means loading the snapshot's tree, and perhaps fetching and unpacking a base image.
+// A cached build should do none of that work. The store's index therefore has "shortcut" records, which map
+// a snapshot and a request straight to the digest of the selected files.
+
 #include "engine/step.hpp"
+
+#include <string>
+#include <variant>
+#include <vector>
 
 #include "base/text.hpp"
 
 namespace slipway::engine {
+namespace {
 
-KeyHasher StepContext::key(std::string_view kind) const {
-  KeyHasher hash(kind);
-  hash.add("lineage", state.lineage).add("files", state.snapshot->files());
-  return hash;
+// How many hexadecimal digits of a base image's digest a message shows.
+constexpr size_t kShortDigestLength = 12;
+
+// The source's name for messages.
+std::string describe_source(const StepContext& context, const plan::Source& source) {
+  if (source.kind == plan::Source::Kind::Stage) return "the stage " + context.graph.stages[source.stage].name;
+  return context.engine.sources.name_of(source);
 }
 
-std::string StepContext::name_of(const plan::Source& source) const {
-  const bool is_stage = source.kind == plan::Source::Kind::Stage;
-  return is_stage ? "the stage " + graph.stages[source.stage].name : engine.sources.name_of(source);
+StepInput input_from_selection(const std::vector<SelectedFile>& selection) {
+  return {.digest = digest_of(selection), .load = [selection] { return selection; }};
 }
 
-StepInput take(const StepContext& context, const plan::Source& source, const FileRequest& request) {
-  BuildSources& sources = context.engine.sources;
-  const std::string subject = quote(request.pattern) + " of " + context.name_of(source);
-  const auto loaded = [&](const std::vector<SelectedFile>& selection) {
-    return StepInput{digest_of(selection), [selection] { return selection; }, subject,
-                     source.kind == plan::Source::Kind::Context};
-  };
-  if (source.kind == plan::Source::Kind::Context) return loaded(sources.select(source, request));
+// Looks in the store, and then in the shared cache. A shortcut from the shared cache is copied to the store.
+std::optional<Digest> find_shortcut(Engine& engine, const Digest& shortcut, const store::Snapshot& source) {
+  store::Index& index = engine.store.index();
+  if (const auto record = index.get(store::RecordKind::Shortcut, shortcut.bytes())) {
+    return Digest::from_bytes(*record);
+  }
+  if (!source.image()) return std::nullopt;  // such shortcuts are never shared
 
-  const store::SnapshotPtr snapshot =
-      source.kind == plan::Source::Kind::Stage ? context.stage(source.stage) : sources.snapshot(source);
-  const auto load = [&sources, snapshot, request] {
+  const std::optional<cache::Entry> entry = engine.shared.find(shortcut);
+  if (!entry || entry->head.size() != Digest::kSize) return std::nullopt;
+  index.put(store::RecordKind::Shortcut, shortcut.bytes(), entry->head);
+  return Digest::from_bytes(entry->head);
+}
+
+StepInput input_from_snapshot(Engine& engine, const store::SnapshotPtr& snapshot,
+                              const FileRequest& request) {
+  const auto load = [&sources = engine.sources, snapshot, request] {
     TreeSource tree(sources.tree(snapshot));
     return select(tree, request);
   };
+
   const Digest shortcut = digest_of(snapshot->files().bytes(), request);
-  store::Index& index = context.engine.store.index();
-  cache::SharedCache& shared = context.engine.shared;
-  std::optional<std::string> known = index.get(store::RecordKind::Shortcut, shortcut.bytes());
-  // With it, a hit needs no layer of the source's base.
-  const bool is_worth_sharing = snapshot->image() != nullptr;
-  if (const auto entry = known || !is_worth_sharing ? std::nullopt : shared.find(shortcut);
-      entry && entry->head.size() == Digest::kSize)
-    index.put(store::RecordKind::Shortcut, shortcut.bytes(), *(known = entry->head));
-  StepInput taken = known ? StepInput{Digest::from_bytes(*known), load, subject} : loaded(load());
-  if (!known) index.put(store::RecordKind::Shortcut, shortcut.bytes(), taken.digest.bytes());
-  if (is_worth_sharing && !snapshot->resumed()) shared.publish(shortcut, {std::string(taken.digest.bytes())});
-  return taken;
+  StepInput input;
+  if (const std::optional<Digest> digest = find_shortcut(engine, shortcut, *snapshot)) {
+    input = {.digest = *digest, .load = load};
+  } else {
+    input = input_from_selection(load());
+    engine.store.index().put(store::RecordKind::Shortcut, shortcut.bytes(), input.digest.bytes());
+  }
+
+  // A shared shortcut lets another host compute the key without fetching any layer of the snapshot's base
+  // image. A snapshot without a base image has no such layers, so its shortcuts are not shared.
+  if (snapshot->image() && !snapshot->resumed()) {
+    engine.shared.publish(shortcut, {std::string(input.digest.bytes())});
+  }
+  return input;
+}
+
+// Records what the step runs on, so that a later build can name a change there as the reason to run.
+void add_starting_point(KeyInputs& key_inputs, const StepContext& context) {
+  key_inputs.add(kEarlierStepsSubject, context.begin_key("start").finish().bytes());
+
+  const std::shared_ptr<const image::Image>& base = context.state.snapshot->image();
+  if (!base) return;
+  const Digest base_files = store::Snapshot::of_image(base)->files();
+  const std::string short_digest = base->manifest.digest.hex().substr(0, kShortDigestLength);
+  key_inputs.add(kBaseImageSubject, base_files.bytes(), short_digest);
+}
+
+}  // namespace
+
+KeyHasher StepContext::begin_key(std::string_view purpose) const {
+  KeyHasher key(purpose);
+  key.add("lineage", state.lineage);
+  key.add("files", state.snapshot->files());
+  return key;
+}
+
+StepInput resolve_input(const StepContext& context, const plan::Source& source, const FileRequest& request) {
+  Engine& engine = context.engine;
+  StepInput input;
+  if (source.kind == plan::Source::Kind::Context) {
+    input = input_from_selection(engine.sources.select(source, request));
+    input.is_loaded = true;
+  } else if (source.kind == plan::Source::Kind::Stage) {
+    input = input_from_snapshot(engine, context.snapshot_of_stage(source.stage), request);
+  } else {
+    input = input_from_snapshot(engine, engine.sources.snapshot(source), request);
+  }
+  input.subject = quote(request.pattern) + " of " + describe_source(context, source);
+  return input;
 }
 
 PreparedStep prepare(const StepContext& context, const plan::Step& step) {
-  PreparedStep prepared =
-      std::visit([&](const auto& action) { return prepare(context, action); }, step.action);
-  prepared.key_inputs.add(kInstructionFact, step.title);
-  const auto* copy = std::get_if<plan::Copy>(&step.action);
-  if (copy != nullptr && copy->link) return prepared;
-  prepared.key_inputs.add(kStartFact, context.key("start").finish().bytes());
-  if (const auto& image = context.state.snapshot->image())
-    prepared.key_inputs.add(kBaseFact, store::Snapshot::of_image(image)->files().bytes(),
-                            image->manifest.digest.hex().substr(0, 12));
+  const auto prepare_action = [&](const auto& action) { return prepare(context, action); };
+  PreparedStep prepared = std::visit(prepare_action, step.action);
+
+  prepared.key_inputs.add(kInstructionSubject, step.title);
+  if (!is_linked_copy(step)) add_starting_point(prepared.key_inputs, context);
   return prepared;
+}
+
+bool is_linked_copy(const plan::Step& step) {
+  const auto* copy = std::get_if<plan::Copy>(&step.action);
+  return copy != nullptr && copy->link;
 }
 
 }  // namespace slipway::engine

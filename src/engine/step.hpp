@@ -1,104 +1,87 @@
 #pragma once
 
-// What the three kinds of step have in common.
+// What the three kinds of step have in common: RUN, COPY (with ADD) and WORKDIR.
 //
-// A cache key must cover all that can change a step's files, and nothing that differs between hosts. It
-// holds:
-//   - the lineage: the keys of all earlier steps, so editing a step reruns the later ones, as users expect;
-//   - the files that it runs on, apart from their times, since an earlier step may give other files
-//     next time;
-//   - the instruction's own meaning, but not its spelling or its line;
-//   - the content of what it takes from elsewhere, but not how that came to be.
+// A step is handled in two phases. prepare() computes the step's cache key, which is cheap.
+// PreparedStep::run does the work, and is called only if no cache has a result for the key.
+//
+// A cache key must cover everything that can change a step's files, and nothing that differs between hosts.
+// A key covers:
+//   - The keys of all earlier steps. Editing a step therefore reruns the later steps, as users expect.
+//   - The files that the step runs on, apart from their times. An earlier step with an unchanged key may
+//     produce different files when it runs again.
+//   - The meaning of the instruction, but not its spelling or its line number.
+//   - The content of the files that the step reads from other sources, but not how those files were made.
 
 #include <functional>
-#include <string>
+#include <optional>
+#include <string_view>
 
-#include "base/parallel.hpp"
-#include "cache/shared_cache.hpp"
-#include "engine/inputs/build_sources.hpp"
+#include "engine/engine.hpp"
 #include "engine/inputs/selection.hpp"
-#include "engine/options.hpp"
-#include "engine/run/cache_mount_export.hpp"
-#include "engine/run/workspace.hpp"
 #include "engine/schedule/key_inputs.hpp"
 #include "events/tasks.hpp"
 #include "plan/graph.hpp"
-#include "sandbox/governor.hpp"
-#include "store/trash.hpp"
+#include "store/snapshot.hpp"
 
 namespace slipway::engine {
 
-// What all steps of a build share.
-struct Engine {
-  Engine(store::Store& the_store, const site::Settings& the_settings, BuildSources& the_sources,
-         events::Tasks& the_tasks, const Options& the_options, cache::SharedCache& the_shared_cache)
-      : store(the_store),
-        settings(the_settings),
-        sources(the_sources),
-        tasks(the_tasks),
-        options(the_options),
-        shared(the_shared_cache) {}
-
-  store::Store& store;
-  const site::Settings& settings;
-  BuildSources& sources;
-  events::Tasks& tasks;
-  const Options& options;
-  cache::SharedCache& shared;
-  LowerDirectoryCache lower_cache{store};
-  store::Trash trash{store};
-  sandbox::Governor governor{options.budget};
-  CacheMountExport mounts{store, shared};
-  std::set<std::pair<std::string, size_t>> shown_steps{};  // that ran elsewhere, by stage and number
-  ThreadPool chores{1};                                    // work that no step should wait for
-};
-
-// A stage as far as it has come.
+// The state of a stage between two steps.
 struct StageState {
   store::SnapshotPtr snapshot;
+  // A hash of the base's files and of the keys of all steps so far.
   Digest lineage;
-  bool uncached = false;            // the cache was ruled out for this stage, or for one that it is built on
-  std::optional<Digest> last_step;  // the key that it is cached under
-  bool ran = false;                 // in this build
+  // --no-cache or --no-cache-filter applies to this stage, or to a stage in its FROM chain.
+  bool no_cache = false;
+  // The key under which the previous step's result is stored.
+  std::optional<Digest> previous_step_key;
+  // The previous step ran in this build, and did not come from a cache.
+  bool previous_step_ran = false;
 };
 
-// One step's view of the build.
+// What one step can see of the build.
 struct StepContext {
   Engine& engine;
   const plan::Graph& graph;
-  const StageState& state;
-  const plan::Stage& own_stage;
-  size_t number;
-  // The result of a stage that the step reads. All of them are finished.
-  std::function<store::SnapshotPtr(size_t)> stage;
+  const StageState& state;  // just before the step
+  const plan::Stage& stage;
+  size_t step_number;  // an index into stage.steps
+  // Returns the final snapshot of a stage that the step reads. All such stages have finished.
+  std::function<store::SnapshotPtr(size_t)> snapshot_of_stage;
 
-  // A key that already holds what the step runs on.
-  KeyHasher key(std::string_view kind) const;
-  std::string name_of(const plan::Source& source) const;
+  // Begins the step's cache key with the earlier steps' keys and the files that the step runs on.
+  KeyHasher begin_key(std::string_view purpose) const;
+  // The files that the step runs on. The first call may have to fetch and unpack the base image.
   image::NodePtr tree() const { return engine.sources.tree(state.snapshot); }
 };
 
-StepInput take(const StepContext& context, const plan::Source& source, const FileRequest& request);
+// The files that a COPY or a mount reads from a context, an image or another stage.
+StepInput resolve_input(const StepContext& context, const plan::Source& source, const FileRequest& request);
 
-// What a step did.
+// What running a step has produced.
 struct StepOutput {
-  StepOutput(image::NodePtr changes) : diff(std::move(changes)) {}  // NOLINT(*-explicit-*)
-
   image::NodePtr diff;
-  bool resumed = false;
-  std::function<void()> clean_up;  // for when the result is in the cache
+  bool resumed = false;            // the step continued from the files of a failed attempt
+  std::function<void()> clean_up;  // if set, must be called once the result is in the cache
 };
 
-// A step whose key is known. It refers to its context and its instruction.
+// A step whose cache key is known.
 struct PreparedStep {
   Digest key;
-  std::function<StepOutput(const events::Tasks::Running&, const Digest& key)> run;
+  // Does the work, and prints to the task. The second argument is `key`.
+  std::function<StepOutput(const events::Tasks::Running&, const Digest&)> run;
   KeyInputs key_inputs;
 };
 
+// Computes a step's cache key. The result refers to both arguments, which must outlive it.
 PreparedStep prepare(const StepContext& context, const plan::Step& step);
+
+// The part of prepare() that depends on the kind of step. See run/run_step.cpp and copy/copy_step.cpp.
 PreparedStep prepare(const StepContext& context, const plan::Run& run);
 PreparedStep prepare(const StepContext& context, const plan::Copy& copy);
-PreparedStep prepare(const StepContext& context, const plan::MakeDirectory& make);
+PreparedStep prepare(const StepContext& context, const plan::MakeDirectory& workdir);
+
+// Whether the step is a COPY --link or an ADD --link, whose key does not depend on earlier steps.
+bool is_linked_copy(const plan::Step& step);
 
 }  // namespace slipway::engine

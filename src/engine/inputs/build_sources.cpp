@@ -11,10 +11,36 @@
 namespace slipway::engine {
 namespace {
 
-// "debian", "debian:latest" and "docker.io/library/debian" name the same context.
-std::string normalised(const std::string& name) {
-  const auto reference = image::Reference::try_parse(name);
+// The source id of the main context, as plan::Source defines it.
+constexpr const char* kMainContextId = "";
+
+// Spells an image reference in full. Any other name is returned unchanged.
+std::string canonical_name(const std::string& name) {
+  const std::optional<image::Reference> reference = image::Reference::try_parse(name);
   return reference ? reference->str() : name;
+}
+
+// Whether --build-context `flag_name` replaces the source that the Dockerfile calls `name`.
+// "debian", "debian:latest" and "docker.io/library/debian" are one name. Stage names are in lower case.
+bool names_same_source(const std::string& flag_name, const std::string& name) {
+  return canonical_name(flag_name) == canonical_name(name) || lower(flag_name) == name;
+}
+
+// The name under which the store keeps a bootstrapped Debian base.
+image::Reference bootstrap_tag(const std::string& suite) {
+  const std::optional<image::Reference> tag =
+      image::Reference::try_parse("slipway.localhost/bootstrap:" + suite);
+  if (!tag) {
+    throw Error(Fault::Input, quote(suite) + " is not the name of a Debian suite")
+        .remedy("write bootstrap://bookworm");
+  }
+  return *tag;
+}
+
+// The name under which a shared cache keeps a bootstrapped Debian base.
+// No two bootstraps produce the same files, so hosts can share cached steps only if they share the base too.
+Digest shared_bootstrap_name(const std::string& suite) {
+  return KeyHasher("bootstrap").add("suite", suite).add("platform", image::Platform::host().str()).finish();
 }
 
 }  // namespace
@@ -29,104 +55,121 @@ BuildSources::BuildSources(store::Store& store, const site::Settings& settings,
       shared_(shared),
       tasks_(tasks),
       options_(std::move(options)) {
-  if (options_.given) return;
+  if (options_.given) return;  // a worker has no main context to open
+
   if (const auto* directory = std::get_if<fs::path>(&options_.context)) {
-    add_directory("", *directory, options_.ignore_file);
+    add_directory(kMainContextId, *directory, options_.ignore_file);
   } else {
-    directories_[""] = std::make_unique<TreeSource>(std::get<image::NodePtr>(options_.context));
+    contexts_[kMainContextId] = std::make_unique<TreeSource>(std::get<image::NodePtr>(options_.context));
   }
 }
 
 std::optional<plan::ResolvedSource> BuildSources::named_context(const std::string& name,
                                                                 const image::Platform& platform) {
-  for (const auto& [given, value] : options_.named) {
-    if (normalised(given) != normalised(name) && lower(given) != name) continue;
+  for (const auto& [flag_name, location] : options_.named) {
+    if (!names_same_source(flag_name, name)) continue;
     try {
-      return open(value, platform);
+      return open_named_context(location, platform);
     } catch (Error& error) {
-      error.prefix("--build-context " + printable(given));
+      error.prefix("--build-context " + printable(flag_name));
       throw;
     }
   }
   return std::nullopt;
 }
 
-plan::ResolvedSource BuildSources::open(const std::string& value, const image::Platform& platform) {
-  if (options_.given && options_.given->contexts.contains(value)) return {value, std::nullopt};
-  std::string_view rest = value;
-  if (consume_prefix(rest, "docker-image://")) return image(std::string(rest), platform);
-  if (consume_prefix(rest, "bootstrap://")) {
-    return add_image(value, platform, [&] { return bootstrapped(std::string(rest)); });
+plan::ResolvedSource BuildSources::image(const std::string& name, const image::Platform& platform) {
+  return add_image(name, platform, [&] { return find_in_store_or_registry(name, platform); });
+}
+
+// `location` is the part of a --build-context flag after the "=".
+plan::ResolvedSource BuildSources::open_named_context(const std::string& location,
+                                                      const image::Platform& platform) {
+  if (options_.given && options_.given->contexts.contains(location)) return {location, std::nullopt};
+
+  std::string_view after_scheme = location;
+  if (consume_prefix(after_scheme, "docker-image://")) return image(std::string(after_scheme), platform);
+  if (consume_prefix(after_scheme, "bootstrap://")) {
+    return add_image(location, platform, [&] { return find_or_bootstrap(std::string(after_scheme)); });
   }
-  if (image::has_transport(value)) return image(value, platform);
-  if (fs::is_directory(value)) return add_directory(value, value, fs::path(value) / ".dockerignore");
-  if (value != "-" && is_remote_context(value)) {
-    const std::string id = plan::public_name(value);
-    if (!directories_.contains(id)) {
-      directories_[id] = tasks_.perform("fetch " + id, [&](const events::Tasks::Running& /*task*/) {
-        return std::make_unique<TreeSource>(open_remote_files(fetcher_, value, false));
-      });
-    }
-    return {id, std::nullopt};
+  if (image::has_transport(location)) return image(location, platform);
+
+  if (fs::is_directory(location)) {
+    return add_directory(location, location, fs::path(location) / ".dockerignore");
   }
-  throw Error(Fault::Input, quote(value) + " is not a directory")
+  // Only the main context can come from standard input.
+  if (location != "-" && is_remote_context(location)) return add_remote_context(location);
+
+  throw Error(Fault::Input, quote(location) + " is not a directory")
       .remedy(
           "give a directory, a URL, a git address, docker-image://NAME, oci-layout://DIR:TAG or "
           "bootstrap://SUITE");
 }
 
-plan::ResolvedSource BuildSources::image(const std::string& name, const image::Platform& platform) {
-  return add_image(name, platform, [&] {
-    if (auto found = finder_.find_local(name, platform,
-                                        options_.pull ? importer::Pull::Always : importer::Pull::Missing))
-      return std::move(*found);
-    return tasks_.perform("resolve " + name, [&](const events::Tasks::Running& task) {
-      image::Image found = finder_.from_registry(image::Reference::parse(name), platform);
-      task.print("manifest " + found.manifest.digest.str() + "\n");
-      return found;
-    });
-  });
-}
-
+// Calls `find_image` only the first time that a name is resolved, and never on a worker.
 plan::ResolvedSource BuildSources::add_image(const std::string& name, const image::Platform& platform,
-                                             const std::function<image::Image()>& load) {
+                                             const std::function<image::Image()>& find_image) {
   const std::string id = name + " for " + platform.str();
-  Base& base = images_[id];
+  BaseImage& base = images_[id];
   base.name = name;
-  if (!base.snapshot)
-    base.snapshot = store::Snapshot::of_image(
-        std::make_shared<image::Image>(options_.given ? options_.given->images.at(id) : load()));
+  if (!base.snapshot) {
+    image::Image resolved = options_.given ? options_.given->images.at(id) : find_image();
+    base.snapshot = store::Snapshot::of_image(std::make_shared<image::Image>(std::move(resolved)));
+  }
   return {id, base.snapshot->image()->config};
 }
 
 plan::ResolvedSource BuildSources::add_directory(const std::string& id, const fs::path& directory,
                                                  const fs::path& ignore_file) {
-  if (!directories_.contains(id)) {
-    directories_.emplace(
-        id, std::make_unique<ContextDirectory>(store_, directory, ignore_file, options_.dry_run));
+  if (!contexts_.contains(id)) {
+    contexts_[id] = std::make_unique<ContextDirectory>(store_, directory, ignore_file, options_.dry_run);
   }
   return {id, std::nullopt};
 }
 
-image::Image BuildSources::bootstrapped(const std::string& suite) {
-  const auto name = image::Reference::try_parse("slipway.localhost/bootstrap:" + suite);
-  if (!name)
-    throw Error(Fault::Input, quote(suite) + " is not the name of a Debian suite")
-        .remedy("write bootstrap://bookworm");
-  // No two bootstraps give the same files, so hosts that share steps must share their base.
-  const Digest shared_name =
-      KeyHasher("bootstrap").add("suite", suite).add("platform", image::Platform::host().str()).finish();
-  std::optional<image::Image> base = options_.pull ? std::nullopt : store::find_image(store_, *name);
-  const bool is_kept = base.has_value();
-  if (!base && !options_.pull) base = shared_.find_image(shared_name);
+plan::ResolvedSource BuildSources::add_remote_context(const std::string& address) {
+  // The id appears in messages, so the id must not hold the address's password.
+  const std::string id = plan::public_name(address);
+  if (!contexts_.contains(id)) {
+    contexts_[id] = tasks_.perform("fetch " + id, [&](const events::Tasks::Running& /*task*/) {
+      return std::make_unique<TreeSource>(open_remote_files(fetcher_, address, /*keep_git_dir=*/false));
+    });
+  }
+  return {id, std::nullopt};
+}
+
+image::Image BuildSources::find_in_store_or_registry(const std::string& name,
+                                                     const image::Platform& platform) {
+  const importer::Pull pull = options_.pull ? importer::Pull::Always : importer::Pull::Missing;
+  if (std::optional<image::Image> local = finder_.find_local(name, platform, pull)) return std::move(*local);
+
+  return tasks_.perform("resolve " + name, [&](const events::Tasks::Running& task) {
+    image::Image remote = finder_.from_registry(image::Reference::parse(name), platform);
+    task.print("manifest " + remote.manifest.digest.str() + "\n");
+    return remote;
+  });
+}
+
+// Takes the base from the store, or else from the shared cache, or else bootstraps a new base.
+// With --pull, a new base is always bootstrapped.
+image::Image BuildSources::find_or_bootstrap(const std::string& suite) {
+  const image::Reference tag = bootstrap_tag(suite);
+  const Digest shared_name = shared_bootstrap_name(suite);
+
+  std::optional<image::Image> base;
+  if (!options_.pull) base = store::find_image(store_, tag);
+  const bool is_in_store = base.has_value();
+  if (!options_.pull && !is_in_store) base = shared_.find_image(shared_name);
+
   if (options_.dry_run == DryRun::Yes) return base ? *base : importer::unmade_bootstrap();
-  if (!is_kept) {
-    base = tasks_.perform(
-        (base ? "fetch Debian " : "bootstrap Debian ") + suite, [&](const events::Tasks::Running& task) {
-          return importer::fetch_or_bootstrap(store_, settings_, suite, base,
-                                              [&](std::string_view data) { task.print(data); });
-        });
-    store_.tags().set(*name, base->manifest);
+
+  if (!is_in_store) {
+    const std::string action = base ? "fetch" : "bootstrap";
+    base = tasks_.perform(action + " Debian " + suite, [&](const events::Tasks::Running& task) {
+      const auto print = [&](std::string_view output) { task.print(output); };
+      return importer::fetch_or_bootstrap(store_, settings_, suite, base, print);
+    });
+    store_.tags().set(tag, base->manifest);
   }
   shared_.publish_image(shared_name, *base);
   return *base;
@@ -134,47 +177,55 @@ image::Image BuildSources::bootstrapped(const std::string& suite) {
 
 store::SnapshotPtr BuildSources::snapshot(const plan::Source& source) const {
   if (source.kind == plan::Source::Kind::Scratch) return store::Snapshot::scratch();
-  return source.kind == plan::Source::Kind::Image ? images_.at(source.name).snapshot : nullptr;
+  if (source.kind == plan::Source::Kind::Image) return images_.at(source.name).snapshot;
+  return nullptr;
+}
+
+image::NodePtr BuildSources::tree(const store::SnapshotPtr& snapshot) {
+  // Snapshot::tree would unpack the base image too, but without a task that the user can see.
+  for (auto& entry : images_) {
+    BaseImage& base = entry.second;
+    const bool is_base_of_snapshot = base.snapshot && base.snapshot->image() == snapshot->image();
+    if (is_base_of_snapshot) base.tree.get([&] { return unpack(base); });
+  }
+  return snapshot->tree(store_);
+}
+
+image::NodePtr BuildSources::unpack(const BaseImage& base) {
+  if (store::is_unpacked(store_, *base.snapshot->image())) return base.snapshot->tree(store_);
+  if (options_.dry_run == DryRun::Yes) throw Undecided(base.name + " must be unpacked to tell");
+
+  return tasks_.perform("unpack " + base.name,
+                        [&](const events::Tasks::Running& /*task*/) { return base.snapshot->tree(store_); });
 }
 
 std::vector<SelectedFile> BuildSources::select(const plan::Source& source, const FileRequest& request) const {
   if (options_.given) return options_.given->files.at(digest_of(source.name, request)).load();
-  return engine::select(*directories_.at(source.name), request);
+  return engine::select(*contexts_.at(source.name), request);
 }
 
 StepInput BuildSources::fetch(const plan::UrlInput& url) const {
-  return options_.given ? options_.given->files.at(digest_of(url)) : fetcher_.download(url, options_.dry_run);
+  if (options_.given) return options_.given->files.at(digest_of(url));
+  return fetcher_.download(url, options_.dry_run);
 }
 
 StepInput BuildSources::fetch(const plan::GitInput& git) const {
-  return options_.given ? options_.given->files.at(digest_of(git)) : fetcher_.check_out(git);
+  if (options_.given) return options_.given->files.at(digest_of(git));
+  return fetcher_.check_out(git);
 }
 
 SourceOptions::Given BuildSources::given() const {
-  SourceOptions::Given given;
-  for (const auto& [id, base] : images_) given.images.emplace(id, *base.snapshot->image());
-  for (const auto& directory : directories_) given.contexts.insert(directory.first);
-  return given;
+  SourceOptions::Given resolved;
+  for (const auto& [id, base] : images_) resolved.images.emplace(id, *base.snapshot->image());
+  for (const auto& [id, context] : contexts_) resolved.contexts.insert(id);
+  return resolved;
 }
 
 std::string BuildSources::name_of(const plan::Source& source) const {
   if (source.kind == plan::Source::Kind::Scratch) return "scratch";
   if (source.kind == plan::Source::Kind::Image) return printable(images_.at(source.name).name);
-  return source.name.empty() ? "the context" : printable(source.name);
-}
-
-image::NodePtr BuildSources::tree(const store::SnapshotPtr& snapshot) {
-  for (auto& entry : images_) {
-    Base& base = entry.second;
-    if (!base.snapshot || base.snapshot->image() != snapshot->image()) continue;
-    base.tree.get([&] {
-      const auto load = [&](const auto&... /*task*/) { return base.snapshot->tree(store_); };
-      if (store::is_unpacked(store_, *snapshot->image())) return load();
-      if (options_.dry_run == DryRun::Yes) throw Undecided(base.name + " must be unpacked to tell");
-      return tasks_.perform("unpack " + base.name, load);
-    });
-  }
-  return snapshot->tree(store_);
+  if (source.name == kMainContextId) return "the context";
+  return printable(source.name);
 }
 
 }  // namespace slipway::engine

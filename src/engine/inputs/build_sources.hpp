@@ -1,13 +1,20 @@
 #pragma once
 
+// Everything that a build reads from outside: base images, build contexts, URLs and git repositories.
+
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
+#include <vector>
 
+#include "base/once.hpp"
 #include "cache/shared_cache.hpp"
 #include "engine/inputs/context_directory.hpp"
+#include "engine/inputs/dry_run.hpp"
 #include "engine/inputs/remote_fetcher.hpp"
 #include "engine/inputs/selection.hpp"
 #include "events/tasks.hpp"
@@ -19,61 +26,72 @@
 namespace slipway::engine {
 
 struct SourceOptions {
-  std::variant<fs::path, image::NodePtr> context;  // a directory, or files that are in the store
-  fs::path ignore_file;                            // of the main context; it need not exist
-  std::map<std::string, std::string> named;        // --build-context
-  bool pull = false;                               // do not settle for the store's copy of an image
+  // The main context: a directory of the host, or a tree whose content is in the store.
+  std::variant<fs::path, image::NodePtr> context;
+  fs::path ignore_file;                      // of the main context; the file need not exist
+  std::map<std::string, std::string> named;  // --build-context NAME=LOCATION
+  bool pull = false;                         // --pull: ask the registry even if the store has the image
   DryRun dry_run = DryRun::No;
-  // A worker has no context, and finds no image by itself. It is given what the steps will ask for.
+
+  // A cluster worker has no build context, and does not look up images by itself.
+  // The host that submits the job resolves all sources in advance, and passes the results in this form.
   struct Given {
-    std::map<std::string, image::Image> images;  // by id
-    std::set<std::string> contexts;              // by id
-    std::map<Digest, StepInput> files;  // by the digest of a context's id and a request, or of a download
+    std::map<std::string, image::Image> images;  // by source id
+    std::set<std::string> contexts;              // the source ids
+    std::map<Digest, StepInput> files;           // by the request's digest; see file_request.hpp
   };
-  std::optional<Given> given;
+  std::optional<Given> given;  // set only on a worker
 };
 
-// All that a build starts from: images and context directories. It answers the planner, one question at a
-// time, and then serves the steps, from any thread, under the ids that it gave.
+// A build uses this class in two phases.
+// First the planner resolves names, from one thread, and gets an id for each source.
+// Then the steps read files by those ids, from any thread.
 class BuildSources final : public plan::Resolver {
  public:
   BuildSources(store::Store& store, const site::Settings& settings, registry::Registries& registries,
                RemoteFetcher& fetcher, cache::SharedCache& shared, events::Tasks& tasks,
                SourceOptions options);
 
+  // The planner's phase. See plan::Resolver.
   std::optional<plan::ResolvedSource> named_context(const std::string& name,
                                                     const image::Platform& platform) override;
   plan::ResolvedSource image(const std::string& name, const image::Platform& platform) override;
 
-  // Of a source that is no stage; null for a context.
+  // The snapshot of scratch or of an image. Null for a context or a stage.
   store::SnapshotPtr snapshot(const plan::Source& source) const;
-  // Of a context.
+  // A snapshot's files. If the base image must be unpacked first, the unpacking is shown as a task.
+  image::NodePtr tree(const store::SnapshotPtr& snapshot);
+
+  // Selects files from a build context.
   std::vector<SelectedFile> select(const plan::Source& source, const FileRequest& request) const;
+  // The remote sources of ADD.
   StepInput fetch(const plan::UrlInput& url) const;
   StepInput fetch(const plan::GitInput& git) const;
-  // What the planner has asked for, without the files.
+
+  // The images and contexts that the planner has resolved, for a worker. The caller fills in Given::files.
   SourceOptions::Given given() const;
 
-  std::string name_of(const plan::Source& source) const;  // for people
+  // The name for messages of any source other than a stage.
+  std::string name_of(const plan::Source& source) const;
 
   DryRun dry_run() const { return options_.dry_run; }
 
-  // A snapshot's files. If its image must be unpacked first, that is shown as a task.
-  image::NodePtr tree(const store::SnapshotPtr& snapshot);
-
  private:
-  plan::ResolvedSource open(const std::string& value, const image::Platform& platform);
-  plan::ResolvedSource add_image(const std::string& name, const image::Platform& platform,
-                                 const std::function<image::Image()>& load);
-  plan::ResolvedSource add_directory(const std::string& id, const fs::path& directory,
-                                     const fs::path& ignore_file);
-  image::Image bootstrapped(const std::string& suite);
-
-  struct Base {
+  struct BaseImage {
     std::string name;
-    store::SnapshotPtr snapshot;
+    store::SnapshotPtr snapshot;  // null if the image could not be resolved
     Once<image::NodePtr> tree;
   };
+
+  plan::ResolvedSource open_named_context(const std::string& location, const image::Platform& platform);
+  plan::ResolvedSource add_image(const std::string& name, const image::Platform& platform,
+                                 const std::function<image::Image()>& find_image);
+  plan::ResolvedSource add_directory(const std::string& id, const fs::path& directory,
+                                     const fs::path& ignore_file);
+  plan::ResolvedSource add_remote_context(const std::string& address);
+  image::Image find_in_store_or_registry(const std::string& name, const image::Platform& platform);
+  image::Image find_or_bootstrap(const std::string& suite);
+  image::NodePtr unpack(const BaseImage& base);
 
   store::Store& store_;
   const site::Settings& settings_;
@@ -82,8 +100,8 @@ class BuildSources final : public plan::Resolver {
   cache::SharedCache& shared_;
   events::Tasks& tasks_;
   SourceOptions options_;
-  std::map<std::string, Base> images_;
-  std::map<std::string, std::unique_ptr<FileSource>> directories_;
+  std::map<std::string, BaseImage> images_;                      // by source id
+  std::map<std::string, std::unique_ptr<FileSource>> contexts_;  // by source id
 };
 
 }  // namespace slipway::engine

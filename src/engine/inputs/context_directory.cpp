@@ -1,3 +1,8 @@
+// Hashing a large context on every build would be slow, so the store's index caches the digest of each file.
+// A record's key is the file's device and inode. The value is a "stamp" followed by the digest.
+// The stamp holds the file's size, modification time and change time. A program can set the modification time
+// back but not the change time, so a file with an unchanged stamp has unchanged content.
+
 #include "engine/inputs/context_directory.hpp"
 
 #include <fcntl.h>
@@ -5,33 +10,38 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/units.hpp"
 #include "dockerfile/limits.hpp"
+#include "engine/inputs/filters.hpp"
 #include "store/encoding.hpp"
 
 namespace slipway::engine {
 namespace {
 
-using store::Visit;
+// File systems round their timestamps, so a file that has just changed can change again and keep its stamp.
+// A digest is cached only if the file's last change is older than this margin.
+// A younger file is simply read again by the next build.
+constexpr int64_t kTimestampMargin = 2 * kNanosecondsPerSecond;
 
-int64_t nanoseconds(const timespec& time) {
+// Unsigned arithmetic keeps an extreme timestamp from being undefined behaviour.
+int64_t to_nanoseconds(const timespec& time) {
   return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * kNanosecondsPerSecond + time.tv_nsec);
 }
 
-std::string inode_of(const struct stat& status) {
+std::string inode_key(const struct stat& status) {
   return store::Encoder().number(status.st_dev).number(status.st_ino).bytes();
 }
 
 std::string stamp_of(const struct stat& status) {
   return store::Encoder()
       .number(status.st_size)
-      .number(nanoseconds(status.st_mtim))
-      .number(nanoseconds(status.st_ctim))
+      .number(to_nanoseconds(status.st_mtim))
+      .number(to_nanoseconds(status.st_ctim))
       .bytes();
 }
 
-// File systems keep times coarsely, so a file changed this recently could change again under the same stamp.
-bool has_settled(const struct stat& status) {
-  return now() - nanoseconds(status.st_ctim) > 2 * kNanosecondsPerSecond;
+bool has_reliable_stamp(const struct stat& status) {
+  return now() - to_nanoseconds(status.st_ctim) > kTimestampMargin;
 }
 
 }  // namespace
@@ -40,108 +50,144 @@ ContextDirectory::ContextDirectory(store::Store& store, const fs::path& director
                                    const fs::path& ignore_file, DryRun dry_run)
     : store_(store), directory_(fs::canonical(directory)), ignore_file_(ignore_file), dry_run_(dry_run) {
   if (fs::exists(ignore_file) && !fs::is_directory(ignore_file)) {
-    ignored_ = dockerfile::PathFilter::parse_ignore_file(read_file(ignore_file, dockerfile::kLargestFile),
-                                                         ignore_file);
+    const std::string text = read_file(ignore_file, dockerfile::kLargestFile);
+    ignore_patterns_ = dockerfile::PathFilter::parse_ignore_file(text, ignore_file);
   }
-  for (const fs::path& half : {store.root(), store.local()})
-    store_inside_.insert(fs::canonical(half).lexically_relative(directory_).string());
+  for (const fs::path& store_path : {store.root(), store.local()}) {
+    store_paths_.insert(fs::canonical(store_path).lexically_relative(directory_).string());
+  }
 }
 
-Visit ContextDirectory::judge(const std::string& relative, bool is_directory) const {
-  if (store_inside_.contains(relative)) return Visit::Skip;
-  if (!ignored_.excludes(relative)) return Visit::Take;
-  return is_directory && ignored_.may_include_below(relative) ? Visit::Search : Visit::Skip;
+image::NodePtr ContextDirectory::peek(const RootPath& path) {
+  image::NodePtr node = peek_on_disk(path);
+  if (!node || !is_visible(path, *node)) return nullptr;
+  return node;
 }
 
+std::vector<std::string> ContextDirectory::list(const RootPath& directory) {
+  return list_directory(Fd::open(directory_ / directory.relative(), O_RDONLY | O_DIRECTORY));
+}
+
+image::NodePtr ContextDirectory::load(const RootPath& path, const store::Filter& filter) {
+  // The scan's paths are relative to `path`, whereas the ignore rules are relative to the context's root.
+  fs::path scan_root = directory_;
+  std::string prefix;
+  if (!path.is_root()) {
+    scan_root /= path.relative();
+    prefix = path.relative() + "/";
+  }
+
+  store::ScanRules rules{.of = store::ScanOf::Context};
+  rules.filter = [&](const std::string& relative_path, bool is_directory) {
+    const store::Visit decision = apply_ignore_rules(prefix + relative_path, is_directory);
+    return narrow_by_filter(decision, filter, relative_path, is_directory);
+  };
+  rules.recall = [this](const std::vector<struct stat>& files) { return find_cached_digests(files); };
+  rules.take = [this](const fs::path& file, const struct stat& status) { return read_content(file, status); };
+
+  image::NodePtr node = store::scan(scan_root, rules);
+  save_new_digests();
+  return node;
+}
+
+std::string ContextDirectory::why_hidden(const RootPath& path) {
+  const bool is_ignored = ignore_patterns_.excludes(path.relative()) && peek_on_disk(path);
+  if (!is_ignored) return {};
+  return ignore_file_.string() + " excludes it";
+}
+
+store::Visit ContextDirectory::apply_ignore_rules(const std::string& relative_path, bool is_directory) const {
+  if (store_paths_.contains(relative_path)) return store::Visit::Skip;
+  return apply_patterns(ignore_patterns_, relative_path, is_directory);
+}
+
+// Looks at one component after another. Given the whole path at once, the kernel would follow a symlink in
+// the middle of the path, perhaps out of the context.
 image::NodePtr ContextDirectory::peek_on_disk(const RootPath& path) const {
-  // The kernel would follow a link on the way, perhaps out of the context.
-  fs::path on_disk = directory_;
-  image::NodePtr node = store::peek(on_disk);
-  for (const auto& part : path.parts()) {
+  fs::path host_path = directory_;
+  image::NodePtr node = store::peek(host_path);
+  for (const std::string& component : path.parts()) {
     if (!node || !node->is_directory()) return nullptr;
-    node = store::peek(on_disk /= part);
+    host_path /= component;
+    node = store::peek(host_path);
   }
   return node;
 }
 
 bool ContextDirectory::is_visible(const RootPath& path, const image::Node& node) {
-  const Visit verdict = path.is_root() ? Visit::Take : judge(path.relative(), node.is_directory());
-  if (verdict != Visit::Search) return verdict == Visit::Take;
-  return std::ranges::any_of(names(path),
-                             [&](const std::string& name) { return peek(path / name) != nullptr; });
+  if (path.is_root()) return true;
+  const store::Visit decision = apply_ignore_rules(path.relative(), node.is_directory());
+  if (decision != store::Visit::Search) return decision == store::Visit::Take;
+
+  // An excluded directory is visible if a "!" pattern includes something inside the directory.
+  const auto is_child_visible = [&](const std::string& name) { return peek(path / name) != nullptr; };
+  return std::ranges::any_of(list(path), is_child_visible);
 }
 
-image::NodePtr ContextDirectory::peek(const RootPath& path) {
-  image::NodePtr node = peek_on_disk(path);
-  return node && is_visible(path, *node) ? node : nullptr;
-}
-
-std::vector<std::string> ContextDirectory::names(const RootPath& directory) {
-  return list_directory(Fd::open(directory_ / directory.relative(), O_RDONLY | O_DIRECTORY));
-}
-
-std::string ContextDirectory::why_hidden(const RootPath& path) {
-  return ignored_.excludes(path.relative()) && peek_on_disk(path) ? ignore_file_.string() + " excludes it"
-                                                                  : "";
-}
-
-image::NodePtr ContextDirectory::load(const RootPath& path, const store::Filter& filter) {
-  const std::string prefix = path.is_root() ? "" : path.relative() + "/";
-  const auto both = [&](const std::string& relative, bool is_directory) {
-    const Visit ours = judge(prefix + relative, is_directory);
-    const Visit theirs = ours == Visit::Skip || !filter ? ours : filter(relative, is_directory);
-    return theirs == Visit::Take ? ours : theirs;
-  };
-  image::NodePtr node = store::scan(
-      path.is_root() ? directory_ : directory_ / path.relative(),
-      {.of = store::ScanOf::Context,
-       .take = [this](const fs::path& file, const struct stat& status) { return take(file, status); },
-       .filter = both,
-       .recall = [this](const std::vector<struct stat>& files) { return recall(files); }});
-  store_.contents().flush();
-  const std::lock_guard lock(mutex_);
-  store_.index().put_all(store::RecordKind::FileDigest, std::exchange(learnt_, {}));
-  return node;
-}
-
-std::vector<std::optional<Digest>> ContextDirectory::recall(const std::vector<struct stat>& files) {
+// Returns one element for each file. The element is unset if the file has to be read.
+std::vector<std::optional<Digest>> ContextDirectory::find_cached_digests(
+    const std::vector<struct stat>& files) {
   std::vector<std::string> keys(files.size());
-  std::ranges::transform(files, keys.begin(), inode_of);
+  std::ranges::transform(files, keys.begin(), inode_key);
   const auto records = store_.index().get_all(store::RecordKind::FileDigest, keys);
-  std::vector<std::optional<Digest>> contents(files.size());
-  std::vector<std::pair<Digest, uint64_t>> needed;
+
+  std::vector<std::optional<Digest>> digests(files.size());
+  store::ContentList hits;
   for (size_t i = 0; i < files.size(); ++i) {
     const std::string stamp = stamp_of(files[i]);
     if (!records[i] || !records[i]->starts_with(stamp)) continue;
-    contents[i] = Digest::from_bytes(records[i]->substr(stamp.size()));
-    needed.emplace_back(*contents[i], files[i].st_size);
+    digests[i] = Digest::from_bytes(records[i]->substr(stamp.size()));
+    hits.emplace_back(*digests[i], files[i].st_size);
   }
-  if (dry_run_ == DryRun::Yes) return contents;
-  const std::vector<bool> is_stored = store_.contents().has_all(needed);
-  size_t next = 0;
-  for (std::optional<Digest>& content : contents) {
-    if (content && !is_stored[next++]) content.reset();
+  if (dry_run_ == DryRun::Yes) return digests;
+
+  // A build needs the content too. The store may lack the content after a dry run or after a gc.
+  const std::vector<bool> is_stored = store_.contents().has_all(hits);
+  size_t hit_index = 0;
+  for (std::optional<Digest>& digest : digests) {
+    if (!digest) continue;
+    if (!is_stored[hit_index]) digest.reset();
+    ++hit_index;
   }
-  return contents;
+  return digests;
 }
 
-Digest ContextDirectory::take(const fs::path& path, const struct stat& status) {
-  const bool settled = has_settled(status);
+// Hashes a regular file and, except in a dry run, adds the content to the store. Thread-safe.
+Digest ContextDirectory::read_content(const fs::path& path, const struct stat& status) {
+  // The age of the stamp counts before the read, however long the read takes.
+  const bool can_cache_digest = has_reliable_stamp(status);
+
+  // The flags guard against a file that has been replaced by a symlink or a FIFO since the scan.
   FileReader reader(Fd::open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
-  Digest content;
+  Digest digest;
   try {
-    content = dry_run_ == DryRun::No ? store_.contents().add(reader, status.st_size)
-                                     : HashingReader(reader).finish();
+    if (dry_run_ == DryRun::Yes) {
+      digest = HashingReader(reader).finish();
+    } else {
+      digest = store_.contents().add(reader, status.st_size);
+    }
   } catch (const Error& error) {
     if (error.fault() != Fault::Input) throw;
     throw Error(Fault::Input, path.string() + " shrank while it was read")
-        .remedy("build again when nothing writes to it, or list it in .dockerignore");
+        .remedy("build again when nothing writes to the file, or list the file in .dockerignore");
   }
-  if (settled) {
+
+  if (can_cache_digest) {
     const std::lock_guard lock(mutex_);
-    learnt_.push_back({inode_of(status), stamp_of(status) + std::string(content.bytes())});
+    new_digests_.push_back(
+        {.key = inode_key(status), .value = stamp_of(status) + std::string(digest.bytes())});
   }
-  return content;
+  return digest;
+}
+
+void ContextDirectory::save_new_digests() {
+  // The content must be recorded before any record that names the content.
+  store_.contents().flush();
+
+  const std::lock_guard lock(mutex_);
+  std::vector<store::Index::Record> records;
+  records.swap(new_digests_);
+  store_.index().put_all(store::RecordKind::FileDigest, records);
 }
 
 }  // namespace slipway::engine

@@ -1,27 +1,24 @@
 #pragma once
 
-#include <mutex>
-#include <set>
+// Reads a build context from a directory of the host.
 
-#include "base/error.hpp"
+#include <sys/stat.h>
+
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
 #include "dockerfile/patterns.hpp"
+#include "engine/inputs/dry_run.hpp"
 #include "engine/inputs/file_source.hpp"
 #include "store/store.hpp"
 
 namespace slipway::engine {
 
-// A dry run, as in `slipway plan`, only hashes the files of a context and adds no content to the store.
-// Its trees therefore serve only for cache keys.
-enum class DryRun { No, Yes };
-
-// Thrown under DryRun::Yes, where only a download would tell what some files are.
-class Undecided : public Error {
- public:
-  explicit Undecided(std::string why) : Error(Fault::Host, std::move(why)) {}
-};
-
-// A build context on the disk, less what its ignore file excludes and less the store, if that lies inside.
-// A file is read only if its inode, size or times have changed since it was last seen. Safe across threads.
+// Hides the entries that the ignore file excludes. Also hides the store, if the store lies in the directory.
+// A file is read only if its inode, size or times have changed since a build last read the file. Thread-safe.
 class ContextDirectory final : public FileSource {
  public:
   // `ignore_file` need not exist.
@@ -29,25 +26,27 @@ class ContextDirectory final : public FileSource {
                    DryRun dry_run);
 
   image::NodePtr peek(const RootPath& path) override;
-  std::vector<std::string> names(const RootPath& directory) override;
+  std::vector<std::string> list(const RootPath& directory) override;
   image::NodePtr load(const RootPath& path, const store::Filter& filter) override;
   std::string why_hidden(const RootPath& path) override;
 
  private:
+  store::Visit apply_ignore_rules(const std::string& relative_path, bool is_directory) const;
   image::NodePtr peek_on_disk(const RootPath& path) const;
-  store::Visit judge(const std::string& relative, bool is_directory) const;
   bool is_visible(const RootPath& path, const image::Node& node);
-  std::vector<std::optional<Digest>> recall(const std::vector<struct stat>& files);
-  Digest take(const fs::path& path, const struct stat& status);
+  std::vector<std::optional<Digest>> find_cached_digests(const std::vector<struct stat>& files);
+  Digest read_content(const fs::path& path, const struct stat& status);
+  void save_new_digests();
 
   store::Store& store_;
   fs::path directory_;
   fs::path ignore_file_;
-  dockerfile::PathFilter ignored_;
-  std::set<std::string> store_inside_;  // both halves, relative to the directory
+  dockerfile::PathFilter ignore_patterns_;
+  std::set<std::string> store_paths_;  // the store's root and its local directory, relative to directory_
   DryRun dry_run_;
+
   std::mutex mutex_;
-  std::vector<store::Index::Record> learnt_;
+  std::vector<store::Index::Record> new_digests_;  // not in the index yet; guarded by mutex_
 };
 
 }  // namespace slipway::engine

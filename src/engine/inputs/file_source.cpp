@@ -1,32 +1,43 @@
 #include "engine/inputs/file_source.hpp"
 
+#include <memory>
+
 namespace slipway::engine {
 namespace {
 
-image::NodePtr filtered(const image::Node& directory, const std::string& prefix,
-                        const store::Filter& filter) {
-  auto result = std::make_shared<image::Node>(image::Node{directory.info, {}});
-  for (const auto& [name, node] : directory.children) {
-    const store::Visit verdict = filter(prefix + name, node->is_directory());
-    if (verdict == store::Visit::Skip) continue;
-    image::NodePtr kept = node->is_directory() ? filtered(*node, prefix + name + "/", filter) : node;
-    if (verdict == store::Visit::Take || !kept->children.empty())
-      result->children.emplace(name, std::move(kept));
+// A copy of `directory` with only the entries that pass the filter.
+// `prefix` is the directory's path as the filter sees it: empty at the top, and otherwise ending in "/".
+image::NodePtr filter_directory(const image::Node& directory, const std::string& prefix,
+                                const store::Filter& filter) {
+  auto result = std::make_shared<image::Node>(image::Node{.info = directory.info});
+  for (const auto& [name, child] : directory.children) {
+    const store::Visit decision = filter(prefix + name, child->is_directory());
+    if (decision == store::Visit::Skip) continue;
+
+    image::NodePtr filtered = child;
+    if (child->is_directory()) filtered = filter_directory(*child, prefix + name + "/", filter);
+
+    // A directory that was only searched is kept if the search included something.
+    if (decision == store::Visit::Take || !filtered->children.empty()) {
+      result->children.emplace(name, std::move(filtered));
+    }
   }
   return result;
 }
 
 }  // namespace
 
-std::vector<std::string> TreeSource::names(const RootPath& directory) {
-  std::vector<std::string> result;
-  for (const auto& [name, node] : peek(directory)->children) result.push_back(name);
-  return result;
+std::vector<std::string> TreeSource::list(const RootPath& directory) {
+  const image::NodePtr node = peek(directory);
+  std::vector<std::string> names;
+  for (const auto& [name, child] : node->children) names.push_back(name);
+  return names;
 }
 
 image::NodePtr TreeSource::load(const RootPath& path, const store::Filter& filter) {
   image::NodePtr node = peek(path);
-  return filter && node->is_directory() ? filtered(*node, "", filter) : node;
+  if (!filter || !node->is_directory()) return node;
+  return filter_directory(*node, "", filter);
 }
 
 }  // namespace slipway::engine

@@ -1,6 +1,9 @@
 #pragma once
 
+// The interface through which steps read files from a build context or from a snapshot.
+
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "image/tree.hpp"
@@ -8,26 +11,34 @@
 
 namespace slipway::engine {
 
-// Files that a step can take: a snapshot's or a context directory's. A directory is read only as far as it is
-// asked about, since a context may hold a data set that no step wants. No method follows a link.
+// A directory tree that is read only as far as callers ask, since a build context may hold a large data set
+// that no step uses. No method follows a symlink.
 class FileSource {
  public:
   virtual ~FileSource() = default;
-  // Enough of an entry to tell its type and a link's target; null if it is absent or ignored.
+
+  // Returns a node that has at least the entry's type and, for a symlink, the target.
+  // Returns null if the entry is absent or ignored.
   virtual image::NodePtr peek(const RootPath& path) = 0;
-  // The names in a directory, sorted. Some may be ignored.
-  virtual std::vector<std::string> names(const RootPath& directory) = 0;
-  // An entry that exists, with all below it that passes `filter`, and its content in the store.
+
+  // The names in an existing directory, sorted. The list may include ignored entries.
+  virtual std::vector<std::string> list(const RootPath& directory) = 0;
+
+  // Loads an existing entry, with everything below the entry that passes `filter`. The filter may be unset.
+  // Afterwards the store has the content of the loaded files.
   virtual image::NodePtr load(const RootPath& path, const store::Filter& filter) = 0;
-  // For an entry that `peek` does not show: why, if it is there all the same.
+
+  // If peek() returns null for an entry that does exist, returns the reason for the user. Otherwise empty.
   virtual std::string why_hidden(const RootPath& /*path*/) { return {}; }
 };
 
+// A tree that is already in memory, such as a stage's files or a git checkout.
 class TreeSource final : public FileSource {
  public:
   explicit TreeSource(image::NodePtr root) : root_(std::move(root)) {}
+
   image::NodePtr peek(const RootPath& path) override { return image::find(root_, path); }
-  std::vector<std::string> names(const RootPath& directory) override;
+  std::vector<std::string> list(const RootPath& directory) override;
   image::NodePtr load(const RootPath& path, const store::Filter& filter) override;
 
  private:

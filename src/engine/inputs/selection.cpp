@@ -1,136 +1,147 @@
+// The rules for the source paths of COPY:
+//   - Symlinks are resolved as if the source were the root file system, so no path can leave the source.
+//   - In a pattern, symlinks are followed up to the first wildcard. The search descends through no symlink
+//     after that wildcard.
+//   - A match that is itself a symlink is followed. Symlinks inside a matched directory are kept as symlinks.
+
 #include "engine/inputs/selection.hpp"
+
+#include <algorithm>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "dockerfile/patterns.hpp"
+#include "engine/inputs/filters.hpp"
 #include "store/tree_encoding.hpp"
 
 namespace slipway::engine {
 namespace {
 
-using dockerfile::PathFilter;
-using store::Visit;
-
-RootPath follow(FileSource& source, const RootPath& path) {
-  return image::resolve_links([&](const RootPath& at) { return source.peek(at); }, path,
-                              image::LastLink::Follow);
+bool is_directory_in(FileSource& source, const RootPath& path) {
+  const image::NodePtr node = source.peek(path);
+  return node && node->is_directory();
 }
 
-Error not_found(FileSource& source, const RootPath& asked, const RootPath& resolved) {
-  std::string cause = quote(asked.str()) + " is not found";
-  if (asked != resolved) cause += " (it leads to " + quote(resolved.str()) + ")";
-  if (const std::string why = source.why_hidden(resolved); !why.empty()) {
-    return Error(Fault::Step, cause + ": " + why)
-        .remedy("add the line !" + printable(resolved.relative()) + " there");
+// `resolved` is the path that `requested` leads to once its symlinks are followed.
+Error not_found_error(FileSource& source, const RootPath& requested, const RootPath& resolved) {
+  std::string cause = quote(requested.str()) + " is not found";
+  if (requested != resolved) cause += " (the path leads to " + quote(resolved.str()) + ")";
+
+  const std::string why_hidden = source.why_hidden(resolved);
+  if (!why_hidden.empty()) {
+    return Error(Fault::Step, cause + ": " + why_hidden)
+        .remedy("add the line !" + printable(resolved.relative()) + " to the ignore file");
   }
-  const image::NodePtr parent = source.peek(resolved.parent());
-  const auto siblings =
-      parent && parent->is_directory() ? source.names(resolved.parent()) : std::vector<std::string>();
-  return Error(Fault::Step, cause)
-      .remedy(suggest(
-          resolved.name(), siblings,
-          "paths start at the root of the context, or of the stage or image in from, and cannot leave it"));
+
+  std::vector<std::string> siblings;
+  if (is_directory_in(source, resolved.parent())) siblings = source.list(resolved.parent());
+  const char* general_advice =
+      "paths start at the root of the context, or of the stage or image that --from names, and cannot leave "
+      "that root";
+  return Error(Fault::Step, cause).remedy(suggest(resolved.name(), siblings, general_advice));
 }
 
-RootPath follow_to_existing(FileSource& source, const RootPath& path) {
-  RootPath resolved = follow(source, path);
-  if (!source.peek(resolved)) throw not_found(source, path, resolved);
+// Follows all symlinks in `path`. Throws if the result does not exist.
+RootPath resolve_existing(FileSource& source, const RootPath& path) {
+  const auto look_up = [&](const RootPath& entry) { return source.peek(entry); };
+  RootPath resolved = image::resolve_links(look_up, path, image::LastLink::Follow);
+  if (!source.peek(resolved)) throw not_found_error(source, path, resolved);
   return resolved;
 }
 
-// Links are followed up to the first wildcard, and not after it. The directory before that wildcard must
-// exist.
-std::vector<RootPath> expand(FileSource& source, const RootPath& pattern) {
-  std::vector<RootPath> matches{RootPath()};
-  bool literal = true;
-  for (const auto& part : pattern.parts()) {
-    if (literal && !dockerfile::has_wildcards(part)) {
-      matches[0] = matches[0] / part;
-      continue;
+// The entries of the `parents` whose names match one component of a pattern.
+std::vector<RootPath> match_children(FileSource& source, const std::vector<RootPath>& parents,
+                                     const std::string& component) {
+  std::vector<RootPath> matches;
+  for (const RootPath& parent : parents) {
+    if (!is_directory_in(source, parent)) continue;
+    for (const std::string& name : source.list(parent)) {
+      // The list includes ignored entries, which peek() hides.
+      const bool is_match = dockerfile::match_name(component, name) && source.peek(parent / name);
+      if (is_match) matches.push_back(parent / name);
     }
-    if (std::exchange(literal, false)) {
-      matches[0] = follow_to_existing(source, matches[0]);
-      if (!source.peek(matches[0])->is_directory()) throw not_found(source, pattern, matches[0] / part);
-    }
-    std::vector<RootPath> next;
-    for (const RootPath& directory : matches) {
-      if (const image::NodePtr node = source.peek(directory); !node || !node->is_directory()) continue;
-      for (const auto& name : source.names(directory)) {
-        if (dockerfile::match_name(part, name) && source.peek(directory / name))
-          next.push_back(directory / name);
-      }
-    }
-    matches = std::move(next);
   }
   return matches;
 }
 
-store::Filter excluding(const std::vector<std::string>& patterns) {
-  if (patterns.empty()) return {};
-  return [filter = PathFilter(patterns)](const std::string& path, bool is_directory) {
-    if (!filter.excludes(path)) return Visit::Take;
-    return is_directory && filter.may_include_below(path) ? Visit::Search : Visit::Skip;
-  };
+// The directory before the first wildcard must exist. A pattern without wildcards is returned unchecked.
+std::vector<RootPath> expand_wildcards(FileSource& source, const RootPath& pattern) {
+  const std::vector<std::string> components = pattern.parts();
+  const auto first_wildcard = std::ranges::find_if(components, dockerfile::has_wildcards);
+  if (first_wildcard == components.end()) return {pattern};
+
+  RootPath literal_prefix;
+  for (auto component = components.begin(); component != first_wildcard; ++component) {
+    literal_prefix = literal_prefix / *component;
+  }
+  const RootPath start = resolve_existing(source, literal_prefix);
+  if (!is_directory_in(source, start)) throw not_found_error(source, pattern, start / *first_wildcard);
+
+  std::vector<RootPath> matches{start};
+  for (auto component = first_wildcard; component != components.end(); ++component) {
+    matches = match_children(source, matches, *component);
+  }
+  return matches;
 }
 
-// The tree below the pivot, cut down to what the rest of the pattern matches.
+// A pattern of COPY --parents. In "a/./b/*.c", the base is "a" and the kept part is "b/*.c".
+struct ParentsPattern {
+  RootPath base;
+  RootPath kept;  // the directories in this part are recreated at the destination
+};
+
+ParentsPattern split_parents_pattern(const std::string& pattern) {
+  constexpr std::string_view kPivot = "/./";
+  const size_t pivot = pattern.find(kPivot);
+  if (pivot == std::string::npos) return {.kept = RootPath(pattern)};
+  return {.base = RootPath(pattern.substr(0, pivot)),
+          .kept = RootPath(pattern.substr(pivot + kPivot.size()))};
+}
+
+// Returns the base directory, reduced to the matches and the directories that lead to the matches.
 SelectedFile select_with_parents(FileSource& source, const FileRequest& request) {
-  const size_t pivot = request.pattern.find("/./");
-  const RootPath asked(pivot == std::string::npos ? "" : request.pattern.substr(0, pivot));
-  const RootPath wanted(pivot == std::string::npos ? request.pattern : request.pattern.substr(pivot + 2));
-  const RootPath start = follow_to_existing(source, asked);
-  if (const RootPath whole = start / wanted.str();
-      !dockerfile::has_wildcards(wanted.str()) && !source.peek(whole)) {
-    throw not_found(source, whole, whole);
+  const ParentsPattern pattern = split_parents_pattern(request.pattern);
+  const RootPath base = resolve_existing(source, pattern.base);
+  if (!dockerfile::has_wildcards(pattern.kept.str())) {
+    const RootPath path = base / pattern.kept.str();
+    if (!source.peek(path)) throw not_found_error(source, path, path);
   }
-  // Everything is excluded, and then the pattern is taken back in.
-  const store::Filter matching = excluding({"**", "!" + (wanted.is_root() ? "**" : wanted.relative())});
-  const store::Filter allowed = excluding(request.excludes);
-  return {start.name(), source.load(start, [&](const std::string& path, bool is_directory) {
-            const Visit first = matching(path, is_directory);
-            const Visit second = first == Visit::Skip || !allowed ? first : allowed(path, is_directory);
-            return second == Visit::Take ? first : second;
-          })};
+
+  // In the syntax of .dockerignore: exclude everything, and then include the matches again.
+  const std::string included = pattern.kept.is_root() ? "**" : pattern.kept.relative();
+  const store::Filter only_matches = exclude_filter({"**", "!" + included});
+  const store::Filter excludes = exclude_filter(request.excludes);
+  const auto filter = [&](const std::string& path, bool is_directory) {
+    return narrow_by_filter(only_matches(path, is_directory), excludes, path, is_directory);
+  };
+  return {.name = base.name(), .node = source.load(base, filter)};
 }
 
 }  // namespace
 
 std::vector<SelectedFile> select(FileSource& source, const FileRequest& request) {
   if (request.parents) return {select_with_parents(source, request)};
+
   const RootPath pattern(request.pattern);
-  const store::Filter filter = excluding(request.excludes);
+  const store::Filter excludes = exclude_filter(request.excludes);
+  std::vector<RootPath> matches{pattern};
+  if (request.wildcards) matches = expand_wildcards(source, pattern);
+
+  // As in BuildKit, --exclude applies only to the entries inside a match, and never to the match itself.
   std::vector<SelectedFile> selection;
-  for (const RootPath& match : request.wildcards ? expand(source, pattern) : std::vector{pattern}) {
-    // As in BuildKit, patterns exclude only what is inside a source, never the source itself.
-    selection.push_back({match.name(), source.load(follow_to_existing(source, match), filter)});
+  for (const RootPath& match : matches) {
+    const RootPath resolved = resolve_existing(source, match);
+    selection.push_back({.name = match.name(), .node = source.load(resolved, excludes)});
   }
   return selection;
 }
 
-FileRequest request_of(const plan::Copy& copy, const plan::PathInput& path) {
-  return {.pattern = path.pattern, .parents = copy.parents, .excludes = copy.excludes};
-}
-
-Digest digest_of(std::string_view source, const FileRequest& request) {
-  KeyHasher hash("request");
-  hash.add("source", source).add("pattern", request.pattern).add_all("excludes", request.excludes);
-  return hash.add("wildcards", request.wildcards ? 1 : 0).add("parents", request.parents ? 1 : 0).finish();
-}
-
-Digest digest_of(const plan::UrlInput& url) {
-  return KeyHasher("url").add("url", url.url).add("checksum", url.checksum.value_or(Digest())).finish();
-}
-
-Digest digest_of(const plan::GitInput& git) {
-  KeyHasher hash("git");
-  hash.add_all("place", {git.remote, git.ref, git.directory, git.commit});
-  return hash.add("git folder", git.keep_git_dir ? 1 : 0).add("submodules", git.submodules ? 1 : 0).finish();
-}
-
 Digest digest_of(const std::vector<SelectedFile>& selection) {
   KeyHasher hash("selection");
-  for (const auto& [name, node] : selection)
-    hash.add("name", name).add("files", store::digest_of_files(*node));
+  for (const SelectedFile& file : selection) {
+    hash.add("name", file.name);
+    hash.add("files", store::digest_of_files(*file.node));
+  }
   return hash.finish();
 }
 

@@ -1,49 +1,36 @@
 #pragma once
 
+// Finds the files that a COPY, an ADD or a mount reads from a source.
+
 #include <functional>
 #include <string>
 #include <vector>
 
+#include "engine/inputs/file_request.hpp"
 #include "engine/inputs/file_source.hpp"
-#include "plan/graph.hpp"
 
 namespace slipway::engine {
 
-// What a step asks of a source.
-struct FileRequest {
-  std::string pattern;
-  bool wildcards = true;
-  bool parents = false;  // keep the directories on the way, from the root or from a "/./" in the pattern
-  std::vector<std::string> excludes;
-};
-
-FileRequest request_of(const plan::Copy& copy, const plan::PathInput& path);
-// For a mount, and for a stage that starts from a context.
-inline FileRequest request_of(const RootPath& path) { return {.pattern = path.str(), .wildcards = false}; }
-// Equal for equal requests of the same source.
-Digest digest_of(std::string_view source, const FileRequest& request);
-Digest digest_of(const plan::UrlInput& url);
-Digest digest_of(const plan::GitInput& git);
-
-// A file or directory that a request matched. A link in its place has been followed.
+// A file or directory that a request matched.
 struct SelectedFile {
-  std::string name;  // the last part of its path as it was asked for
-  image::NodePtr node;
+  std::string name;     // the last component of the matched path; empty for the source's root
+  image::NodePtr node;  // if the matched path is a symlink, this node is the symlink's target
 };
 
-// Files that a step takes from a source. They are loaded only if needed, since their digest is often known
-// without them.
+// Files that a step reads. A cached step needs only their digest, so the files are loaded on demand.
 struct StepInput {
   Digest digest;
   std::function<std::vector<SelectedFile>()> load;
-  std::string subject;     // for people, such as "src of the context"
-  bool is_loaded = false;  // loading costs nothing
+  std::string subject;     // names the input in messages, such as `"src" of the context`
+  bool is_loaded = false;  // load() costs nothing, so KeyInputs may record the single files
 };
 
-// A pattern with wildcards may match nothing; a plain path that does not exist is an error.
+// Returns the matches, sorted by path. A pattern with wildcards may match nothing.
+// A path without wildcards that does not exist is an error of the step.
+// With FileRequest::parents, the result is always one directory that holds all matches.
 std::vector<SelectedFile> select(FileSource& source, const FileRequest& request);
 
-// Of names and all that is in the trees apart from times.
+// A digest of the selected names and of everything in the selected trees, apart from file times.
 Digest digest_of(const std::vector<SelectedFile>& selection);
 
 }  // namespace slipway::engine

@@ -1,7 +1,8 @@
 #pragma once
 
+// Looks up users and groups in the /etc/passwd and /etc/group of a root file system.
+
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,24 +17,32 @@ struct Owner {
   uint32_t gid = 0;
 };
 
-// The users and groups of a root file system. A specification is "user[:group]", by name or number.
+struct OwnerLookup {
+  Owner owner;
+  std::vector<std::string> unknown_names;  // the user or group names for which `owner` has a fallback
+};
+
+// An argument called `user_and_group` has the form "user[:group]". Each part is a name or a numeric id.
 class Accounts {
  public:
+  // A missing file counts as an empty file.
   Accounts(const image::NodePtr& tree, store::ContentStore& contents);
 
-  // For USER; empty is root. Without a group, the user has those that the files give it. An unknown name is
-  // an error of the step.
-  sandbox::User user(const std::string& specification) const;
+  // The identity of a process, for USER. Empty text means root. An unknown name is an error of the step.
+  // Without a group, the process gets the user's primary group and supplementary groups.
+  sandbox::User user(const std::string& user_and_group) const;
 
-  // "/" for a user who has none.
+  // The user's home directory, or "/" if the user has none.
   std::string home(uint32_t uid) const;
 
-  // For --chown, where a number with no group is the group's number too. As in BuildKit, an unknown user is
-  // root and an unknown group is the user's own; such names are added to `unknown`.
-  Owner owner(const std::string& specification, std::vector<std::string>& unknown) const;
+  // The owner of files, for --chown. A numeric uid without a group serves as the gid too.
+  // As in BuildKit, an unknown user falls back to root, and an unknown group to the user's primary group.
+  OwnerLookup owner(const std::string& user_and_group) const;
 
  private:
+  // The lines of a file, each split at its colons.
   using Table = std::vector<std::vector<std::string>>;
+
   Table users_;
   Table groups_;
 };

@@ -1,70 +1,84 @@
 #pragma once
 
-// A run of a RUN, in a directory of its own under steps/. The directory is removed when the command succeeds.
-// So however else it ends, `kill -9` and a full disk included, its files are there with no further work.
+// An attempt is one execution of a RUN's command.
+//
+// Each attempt has a directory under the store's local/steps/, which holds the upper directory of the
+// container's overlay. The directory is removed only after the command has succeeded.
+// After any failure, even `kill -9` or a full disk, the command's files are therefore already in place for
+// `slipway shell` and --resume.
 
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/fd.hpp"
+#include "base/files.hpp"
+#include "engine/run/mount_points.hpp"
 #include "engine/run/run_spec.hpp"
+#include "engine/schedule/step_place.hpp"
+#include "store/store.hpp"
 
 namespace slipway::engine {
 
-// Which step of which build file it is for.
-struct StepPlace {
-  std::string project;
-  std::string stage;
-  size_t number = 0;  // from 0, of `steps`
-  size_t steps = 0;
-  std::string title;
-  std::string id;  // plan::Step::id
-};
-
 class Attempt {
  public:
-  // A new one, which nobody else can take while this lives.
+  enum class Start {
+    Clean,    // on the files of the earlier steps
+    Resumed,  // on those files, with a failed attempt's files on top
+  };
+
+  // Creates the directory of a new attempt. While this object lives, open() refuses the attempt.
   explicit Attempt(store::Store& store);
-  // One that has ended, by its directory's name; unset if it is gone or still running.
+
+  // Opens an attempt that has ended, by its name. Unset if the attempt is gone or is still running.
   static std::optional<Attempt> open(store::Store& store, const std::string& name);
-  // Those for this step, the one to resume first. It may have been edited, or have moved within its stage.
-  static std::vector<Attempt> earlier(store::Store& store, const std::string& project,
-                                      const plan::Stage& stage, size_t number);
+
+  // Records what the attempt runs. Call just before the command starts.
+  void begin(StepPlace place, RunSpec spec, MountPoints& mount_points, Start start);
+
+  // Call after the command has ended without success.
+  // Flushes the attempt's files, so that they survive a restart of the machine, and records the duration.
+  void record_failure() const;
+
+  // Moves the attempt's files into a temporary directory, whose destruction removes the files.
+  // If another process is using the attempt, the files stay and the temporary directory is empty.
+  TempDir discard() &&;
 
   const fs::path& directory() const { return directory_; }
   std::string name() const { return directory_.filename(); }
+
+  // The functions below are valid after begin() or open().
+
   const StepPlace& place() const { return place_; }
   const RunSpec& spec() const { return spec_; }
-  // What the steps before it gave. The spec's snapshot may have an earlier attempt's files on top.
-  const store::SnapshotPtr& start() const { return resumes_ ? spec_.snapshot->parent() : spec_.snapshot; }
-  // How long it ran; unset if it was killed.
-  std::optional<double> seconds() const;
-  // It started from nothing and ended far sooner, as when someone forgets --resume.
-  bool is_dwarfed_by(const Attempt& other) const;
+  bool is_resumed() const { return start_ == Start::Resumed; }
+  int64_t start_time() const { return start_time_; }
 
-  // Call just before the command starts.
-  void begin(StepPlace place, RunSpec spec, MountPoints& mount_points, bool resumes);
-  // Its command has ended without success. Flushes its files, so that they outlast a restart of the machine.
-  void keep() const;
-  // The spec's snapshot as the command left it. Reading it loses nothing.
+  // How long the command ran. Unset if the build was killed before record_failure().
+  std::optional<double> seconds() const;
+
+  // The snapshot that the earlier steps produced: spec().snapshot without the files of any resumed attempt.
+  const store::SnapshotPtr& clean_start() const;
+
+  // The root file system as the command left it. The attempt stays intact, and can be read again.
+  // Throws if the files were not flushed before a restart, or if the base image has left the store.
   image::NodePtr files() const;
-  // Hands over its files for removal, unless another process is using them.
-  TempDir discard() &&;
 
  private:
-  Attempt(store::Store& store, fs::path directory, Fd lock)
-      : store_(&store), directory_(std::move(directory)), lock_(std::move(lock)) {}
+  Attempt(store::Store& store, fs::path directory, Fd lock);
+
+  std::string encode_record() const;
+  void decode_record(store::Decoder& in);
 
   store::Store* store_;
   fs::path directory_;
-  Fd lock_;
+  Fd lock_;  // on directory_
   StepPlace place_;
   RunSpec spec_;
-  bool resumes_ = false;
-  int64_t began_ = 0;
-  std::string boot_;
-  std::string mount_points_;
+  Start start_ = Start::Clean;
+  int64_t start_time_ = 0;
+  std::string boot_id_;  // of the machine when the command started
+  std::string encoded_mount_points_;
 };
-
-// `left` is what a command made of `before`. The result is `left` with the changes from `before` to `now`,
-// which are made to look newer than anything that the command built.
-image::NodePtr carry_over(const image::NodePtr& left, const image::NodePtr& before,
-                          const image::NodePtr& now);
 
 }  // namespace slipway::engine

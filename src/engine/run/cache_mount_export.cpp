@@ -2,14 +2,20 @@
 
 #include <fcntl.h>
 
+#include <optional>
+#include <variant>
+
+#include "base/error.hpp"
 #include "base/interrupt.hpp"
+#include "engine/run/cache_mounts.hpp"
 #include "store/scan.hpp"
 #include "store/tree_encoding.hpp"
 
 namespace slipway::engine {
 namespace {
 
-Digest name_of_mount(const Digest& identity) {
+// The name of a cache mount's entry in the shared cache.
+Digest shared_mount_name(const Digest& identity) {
   return KeyHasher("shared mount").add("identity", identity).finish();
 }
 
@@ -17,40 +23,61 @@ Digest name_of_mount(const Digest& identity) {
 
 void CacheMountExport::fetch(const RunSpec& spec) {
   for (const RunSpec::Mount& mount : spec.mounts) {
-    const auto* written = std::get_if<plan::CacheMount>(&mount.written.what);
-    if (written == nullptr) continue;
-    // Another stage must not start with an empty directory meanwhile.
-    const std::lock_guard alone(fetching_[mount.identity]);
-    if (const std::lock_guard lock(mutex_); !used_.insert(mount.identity).second) continue;
-    if (fs::exists(first_cache_directory(store_, mount.identity))) continue;
-    const std::optional<cache::Entry> entry = shared_.find(name_of_mount(mount.identity));
-    if (!entry) continue;
-    store_.contents().gather(*entry->tree);
-    plan::CacheMount unlocked = *written;
-    unlocked.sharing = plan::Sharing::Shared;
-    acquire_cache(store_, unlocked, mount.identity, [&] { return entry->tree; }, {});
+    const auto* cache_mount = std::get_if<plan::CacheMount>(&mount.definition.what);
+    if (cache_mount != nullptr) fetch_mount(*cache_mount, mount.identity);
   }
+}
+
+void CacheMountExport::fetch_mount(const plan::CacheMount& mount, const Digest& identity) {
+  // Other stages that use this cache wait here. Otherwise they would create an empty directory meanwhile.
+  const std::lock_guard fetch_lock(fetch_mutexes_[identity]);
+  const bool is_first_use = mark_used(identity);
+  if (!is_first_use || fs::exists(primary_cache_directory(store_, identity))) return;
+
+  const std::optional<cache::Entry> entry = shared_.find(shared_mount_name(identity));
+  if (!entry) return;
+  store_.contents().gather(*entry->tree);
+
+  // Acquiring the cache creates its primary directory, with the fetched files as the seed.
+  // A shared mount takes no lock, and so never waits.
+  plan::CacheMount shared_mount = mount;
+  shared_mount.sharing = plan::Sharing::Shared;
+  const auto load_seed = [&] { return entry->tree; };
+  acquire_cache(store_, shared_mount, identity, load_seed, /*print=*/{});
+}
+
+// Returns false if the cache was marked already.
+bool CacheMountExport::mark_used(const Digest& identity) {
+  const std::lock_guard lock(mutex_);
+  return used_.insert(identity).second;
 }
 
 void CacheMountExport::publish() {
   if (!shared_.exports_cache_mounts() || interrupted()) return;
-  const auto take = [&](const fs::path& path, const struct stat& status) {
+
+  const std::lock_guard lock(mutex_);
+  std::set<Digest> identities;
+  identities.swap(used_);
+  for (const Digest& identity : identities) publish_mount(identity);
+}
+
+void CacheMountExport::publish_mount(const Digest& identity) {
+  const Digest name = shared_mount_name(identity);
+  const auto add_to_store = [&](const fs::path& path, const struct stat& status) {
     FileReader reader(Fd::open(path, O_RDONLY | O_NOFOLLOW));
     return store_.contents().add(reader, status.st_size);
   };
-  const std::lock_guard lock(mutex_);
-  for (const Digest& identity : std::exchange(used_, {})) {
-    const Digest name = name_of_mount(identity);
-    image::NodePtr tree;
-    try {
-      tree = store::scan(first_cache_directory(store_, identity),
-                         {.salt = name, .take = take, .owners = &store_.owners()});
-    } catch (const Error& error) {
-      if (error.fault() == Fault::Interrupted) throw;
-      continue;  // another build is changing it, and will publish it
-    }
-    shared_.publish(name, {store::digest_of_files(*tree).hex(), tree});
+
+  image::NodePtr tree;
+  try {
+    tree = store::scan(primary_cache_directory(store_, identity),
+                       {.salt = name, .take = add_to_store, .owners = &store_.owners()});
+  } catch (const Error& error) {
+    if (error.fault() == Fault::Interrupted) throw;
+    // Another build is changing the cache during the scan. That build will publish the cache.
+    return;
   }
+  shared_.publish(name, {store::digest_of_files(*tree).hex(), tree});
 }
 
 }  // namespace slipway::engine

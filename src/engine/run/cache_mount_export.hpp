@@ -1,27 +1,40 @@
-// Cache mounts, such as a compiler's, that pass from host to host through the shared cache.
 #pragma once
 
+// Carries the content of cache mounts, such as a compiler cache, from host to host through the shared cache.
+
+#include <mutex>
+#include <set>
+
+#include "base/once.hpp"
 #include "cache/shared_cache.hpp"
 #include "engine/run/run_spec.hpp"
 
 namespace slipway::engine {
 
-// Safe across threads.
+// Thread-safe.
 class CacheMountExport {
  public:
   CacheMountExport(store::Store& store, cache::SharedCache& shared) : store_(store), shared_(shared) {}
 
-  // Before a spec runs. A cache mount that this store lacks starts as the shared cache has it.
+  // Call before a RUN starts. Each cache mount that the store lacks is filled from the shared cache, if the
+  // shared cache has that mount.
   void fetch(const RunSpec& spec);
-  // Those that jobs have used, if the shared cache is to carry them. The last host to publish one wins.
+
+  // Publishes the cache mounts that steps have used, if the build exports cache mounts.
+  // Content is not merged: the last host to publish a cache mount wins.
   void publish();
 
  private:
+  void fetch_mount(const plan::CacheMount& mount, const Digest& identity);
+  bool mark_used(const Digest& identity);
+  void publish_mount(const Digest& identity);
+
   store::Store& store_;
   cache::SharedCache& shared_;
-  PerKey<Digest, std::mutex> fetching_;
+  PerKey<Digest, std::mutex> fetch_mutexes_;  // by cache identity
+
   std::mutex mutex_;
-  std::set<Digest> used_;
+  std::set<Digest> used_;  // the identities used since the last publish(); guarded by mutex_
 };
 
 }  // namespace slipway::engine

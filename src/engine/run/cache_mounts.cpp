@@ -1,12 +1,24 @@
+// A cache has this layout in the store:
+//   local/caches/IDENTITY/0         the primary directory
+//   local/caches/IDENTITY/0.lock    the file that steps flock in order to own that directory
+//   local/caches/IDENTITY/1 ...     further directories and lock files, for private mounts
+//
+// The lock is on a file beside the directory, because a step's command may flock the directory itself.
+
 #include "engine/run/cache_mounts.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
+#include <cerrno>
 #include <chrono>
+#include <cstdio>
+#include <string>
 #include <thread>
+#include <utility>
 
+#include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "store/materialize.hpp"
@@ -14,19 +26,52 @@
 namespace slipway::engine {
 namespace {
 
-void create(store::Store& store, const plan::CacheMount& mount, const image::NodePtr& seed,
-            const fs::path& path) {
+// A blocking flock would not notice a stop request, so a waiting step polls.
+// The interval bounds how late the step notices a free lock or an interrupt.
+constexpr std::chrono::milliseconds kCacheLockPollInterval{20};
+
+// In a cache's identity, a mount without mode= counts as a mount with this mode.
+constexpr uint16_t kDefaultCacheMode = 0755;
+
+// Fills a temporary directory and then renames it, so no step sees a partly seeded cache.
+void create_cache_directory(store::Store& store, const plan::CacheMount& mount, const image::NodePtr& seed,
+                            const fs::path& path) {
   const TempDir scratch = store.scratch();
-  const fs::path fresh = scratch.path() / "cache";
-  create_private_directory(fresh);
-  store::write_lower_directory(seed, fresh, store, store::LargeFiles::Copies);
-  store.owners().give(fresh, {mount.uid.value_or(seed->info.uid), mount.gid.value_or(seed->info.gid)});
-  if (::chmod(fresh.c_str(), mount.mode.value_or(seed->info.mode)) != 0)
-    throw os_error("prepare a cache directory");
-  // Another step may have made it meanwhile, and be using it though it is still empty.
-  if (::renameat2(AT_FDCWD, fresh.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) != 0 &&
-      errno != EEXIST) {
-    throw os_error("create " + path.string());
+  const fs::path staged = scratch.path() / "cache";
+  create_private_directory(staged);
+  store::write_lower_directory(seed, staged, store, store::LargeFiles::Copies);
+
+  store.owners().give(staged, {mount.uid.value_or(seed->info.uid), mount.gid.value_or(seed->info.gid)});
+  const uint16_t mode = mount.mode.value_or(seed->info.mode);
+  if (::chmod(staged.c_str(), mode) != 0) throw os_error("prepare a cache directory");
+
+  // Another step may have created the directory meanwhile, and may be using the directory while it is still
+  // empty. A plain rename would replace an empty directory.
+  const int result = ::renameat2(AT_FDCWD, staged.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE);
+  if (result != 0 && errno != EEXIST) throw os_error("create " + path.string());
+}
+
+// Returns one of the cache's directories, locked as the sharing mode demands.
+// The directory may not exist yet.
+CacheDirectory lock_cache_directory(const fs::path& cache_root, const plan::CacheMount& mount,
+                                    const std::function<void(std::string_view)>& print) {
+  int directory_number = 0;
+  bool has_announced_wait = false;
+  while (true) {
+    const fs::path path = cache_root / std::to_string(directory_number);
+    Fd lock = Fd::open(path.string() + ".lock", O_RDWR | O_CREAT, 0600);
+    if (mount.sharing == plan::Sharing::Shared || lock.try_lock(LOCK_EX)) {
+      return {.path = path, .lock = std::move(lock)};
+    }
+
+    if (mount.sharing == plan::Sharing::Private) {
+      ++directory_number;
+      continue;
+    }
+    if (!has_announced_wait) print("waiting for the locked cache " + quote(mount.id) + "\n");
+    has_announced_wait = true;
+    std::this_thread::sleep_for(kCacheLockPollInterval);
+    throw_if_interrupted();
   }
 }
 
@@ -34,41 +79,31 @@ void create(store::Store& store, const plan::CacheMount& mount, const image::Nod
 
 Digest cache_identity(const plan::CacheMount& mount, const Digest& seed) {
   KeyHasher hash("cache mount");
-  hash.add("id", mount.id).add("seed", seed);
-  hash.add("uid", mount.uid.value_or(0))
-      .add("gid", mount.gid.value_or(0))
-      .add("mode", mount.mode.value_or(0755));
+  hash.add("id", mount.id);
+  hash.add("seed", seed);
+  hash.add("uid", mount.uid.value_or(0));
+  hash.add("gid", mount.gid.value_or(0));
+  hash.add("mode", mount.mode.value_or(kDefaultCacheMode));
   return hash.finish();
 }
 
-fs::path first_cache_directory(store::Store& store, const Digest& identity) {
+fs::path primary_cache_directory(store::Store& store, const Digest& identity) {
   return store.local() / store::kCachesDirectory / identity.hex() / "0";
 }
 
 CacheDirectory acquire_cache(store::Store& store, const plan::CacheMount& mount, const Digest& identity,
                              const std::function<image::NodePtr()>& load_seed,
                              const std::function<void(std::string_view)>& print) {
-  const fs::path home = first_cache_directory(store, identity).parent_path();
+  const fs::path cache_root = primary_cache_directory(store, identity).parent_path();
+  // The pin keeps gc from removing the cache while this process lives.
   store.lease().pin(store::RecordKind::CacheMount, identity.hex());
-  create_private_directory(home);
-  bool waiting = false;
-  for (int instance = 0;;) {
-    // The lock is on a file beside the directory, since a step may well lock the directory itself.
-    const fs::path path = home / std::to_string(instance);
-    Fd lock = Fd::open(path.string() + ".lock", O_RDWR | O_CREAT, 0600);
-    if (mount.sharing == plan::Sharing::Shared || lock.try_lock(LOCK_EX)) {
-      ::utimensat(AT_FDCWD, home.c_str(), nullptr, 0);  // gc goes by this
-      if (!fs::exists(path)) create(store, mount, load_seed(), path);
-      return {path, std::move(lock)};
-    }
-    if (mount.sharing == plan::Sharing::Private) {
-      ++instance;
-    } else {
-      if (!std::exchange(waiting, true)) print("waiting for the locked cache " + quote(mount.id) + "\n");
-      std::this_thread::sleep_for(std::chrono::milliseconds(20));
-      throw_if_interrupted();
-    }
-  }
+  create_private_directory(cache_root);
+
+  CacheDirectory directory = lock_cache_directory(cache_root, mount, print);
+  // gc takes the modification time of the cache's root as the time of the last use.
+  ::utimensat(AT_FDCWD, cache_root.c_str(), nullptr, 0);
+  if (!fs::exists(directory.path)) create_cache_directory(store, mount, load_seed(), directory.path);
+  return directory;
 }
 
 }  // namespace slipway::engine

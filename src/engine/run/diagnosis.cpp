@@ -3,103 +3,190 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <csignal>
-#include <utility>
 
 #include "base/text.hpp"
 
 namespace slipway::engine {
 namespace {
 
-constexpr size_t kLongestShown = 400;
+// A line that the error quotes is cut to this many bytes. An error in a C++ template can be far longer.
+constexpr size_t kLongestQuotedLine = 400;
+// Only this many bytes of a line are searched. The limit leaves room for colour codes and for long paths.
+constexpr size_t kLongestSearchedLine = 4 * kLongestQuotedLine;
+// Below an error, a compiler prints the source line and a line with a caret.
+constexpr int kCompilerContextLines = 2;
+
+// The exit statuses of a POSIX shell.
+constexpr int kStatusNotExecutable = 126;
+constexpr int kStatusNotFound = 127;
+constexpr int kStatusKilled = 128 + SIGKILL;  // the signal that the kernel's OOM killer sends
+
 constexpr const char* kMemoryAdvice =
-    "it seems to have run out of memory: give the build a budget with --memory, and Slipway pauses compilers "
-    "to fit";
+    "the command seems to have run out of memory: give the build a budget with --memory, and Slipway pauses "
+    "compilers to fit that budget";
 constexpr const char* kDiskAdvice =
     "the disk is full: free some space, as slipway gc --max-size does, or set SLIPWAY_STORE to a larger disk";
+constexpr const char* kCertificateAdvice =
+    "a server's certificate is not trusted: install ca-certificates in the image, or list your site's CA "
+    "under ca_certificates in the site settings";
+constexpr const char* kConnectionAdvice =
+    "the network failed: try again, check that the step has network access (--network), or set a proxy or a "
+    "mirror in the site settings";
+constexpr const char* kGeneralAdvice =
+    "slipway logs prints the step's whole output, slipway shell enters the step's files, and build --resume "
+    "continues from those files";
+
+// The patterns match bytes (Latin-1), since a command's output need not be valid UTF-8.
+struct OutputPatterns {
+  // Most lines match nothing. This one search rules such lines out before the other patterns are tried.
+  RE2 any_keyword{
+      R"((?i)error|fatal|undefined ref|^E: |memory|killed|bad_alloc|space left|quota|certif|resol|connect)"
+      R"(|unreachable|bad address|timed out|not known)",
+      RE2::Latin1};
+
+  RE2 colour_code{R"(\x1b\[[\d;]*[mK])", RE2::Latin1};
+
+  RE2 compiler_error{// GCC and Clang write "file:12:3: error", and nvcc writes "file(12): error".
+                     R"(\S(?::\d+(?::\d+)?|\(\d+(?:,\d+)?\)): (?:fatal |catastrophic )?error\b)"
+                     // rustc
+                     R"(|^\s*error\[E\d+\])"
+                     // Linkers
+                     R"(|undefined reference to|(?:ld|lld|mold): error)"
+                     // The CUDA tools
+                     R"(|(?:nvcc|ptxas|nvlink) (?:fatal|error))"
+                     R"(|^\s*CMake Error)",
+                     RE2::Latin1};
+
+  // The errors of tools such as pip and git, apt's "E: ", and Python's exceptions.
+  RE2 other_error{R"((?i:^\s*(?:fatal )?error:|^\s*fatal:|: (?:fatal )?error: )|^E: |^\s*\w+Error: )",
+                  RE2::Latin1};
+
+  RE2 out_of_memory{
+      R"((?i)Killed signal terminated|virtual memory exhausted|cannot allocate memory|out of memory)"
+      R"(|MemoryError|bad_alloc)",
+      RE2::Latin1};
+
+  RE2 disk_full{R"(No space left on device|Disk quota exceeded)", RE2::Latin1};
+
+  RE2 untrusted_certificate{
+      R"((?i)certificate[ _]verif\w+ fail|SSL certificate problem|unknown (?:authority|issuer)|UnknownIssuer)"
+      R"(|self.signed cert|local issuer cert|certificate is not trusted|cannot verify .* certificate)",
+      RE2::Latin1};
+
+  RE2 connection_failure{
+      R"((?i)could(?: not|n't) resolve|unable to resolve|temporary failure (?:in name )?resol)"
+      R"(|Name or service not known|bad address '|connection (?:refused|timed out|reset))"
+      R"(|network is unreachable|(?:failed to|can't|could not) connect|read timed out)",
+      RE2::Latin1};
+};
+
+const OutputPatterns& output_patterns() {
+  static const OutputPatterns patterns;
+  return patterns;
+}
 
 }  // namespace
 
-void Diagnosis::feed(std::string_view data) {
-  while (!data.empty()) {
-    const size_t end = std::min(data.size(), data.find_first_of("\r\n"));
-    line_ += data.substr(0, std::min(end, 4 * kLongestShown - std::min(4 * kLongestShown, line_.size())));
-    if (end < data.size() && !line_.empty()) read_line(std::exchange(line_, {}));
-    data.remove_prefix(std::min(data.size(), end + 1));
+void Diagnosis::feed(std::string_view output) {
+  while (!output.empty()) {
+    // A progress bar ends its lines with a carriage return alone.
+    const size_t line_end = output.find_first_of("\r\n");
+    const size_t room = kLongestSearchedLine - current_line_.size();
+    current_line_ += output.substr(0, std::min(line_end, room));
+    if (line_end == std::string_view::npos) return;
+
+    if (!current_line_.empty()) read_line(current_line_);
+    current_line_.clear();
+    output.remove_prefix(line_end + 1);
   }
 }
 
-void Diagnosis::read_line(std::string line) {
-  static const RE2 colour(R"(\x1b\[[\d;]*[mK])", RE2::Latin1);
-  static const RE2 of_note(
-      R"((?i)error|fatal|undefined ref|^E: |memory|killed|bad_alloc|space left|quota|certif|resol|connect|unreachable|bad address|timed out|not known)",
-      RE2::Latin1);
-  static const RE2 compilers(
-      R"(\S(?::\d+(?::\d+)?|\(\d+(?:,\d+)?\)): (?:fatal |catastrophic )?error\b|^\s*error\[E\d+\]|undefined reference to|(?:ld|lld|mold): error|(?:nvcc|ptxas|nvlink) (?:fatal|error)|^\s*CMake Error)",
-      RE2::Latin1);
-  static const RE2 others(R"((?i:^\s*(?:fatal )?error:|^\s*fatal:|: (?:fatal )?error: )|^E: |^\s*\w+Error: )",
-                          RE2::Latin1);
-  static const RE2 memory(
-      R"((?i)Killed signal terminated|virtual memory exhausted|cannot allocate memory|out of memory|MemoryError|bad_alloc)",
-      RE2::Latin1);
-  static const RE2 disk(R"(No space left on device|Disk quota exceeded)", RE2::Latin1);
-  static const RE2 certificate(
-      R"((?i)certificate[ _]verif\w+ fail|SSL certificate problem|unknown (?:authority|issuer)|UnknownIssuer|self.signed cert|local issuer cert|certificate is not trusted|cannot verify .* certificate)",
-      RE2::Latin1);
-  static const RE2 network(
-      R"((?i)could(?: not|n't) resolve|unable to resolve|temporary failure (?:in name )?resol|Name or service not known|bad address '|connection (?:refused|timed out|reset)|network is unreachable|(?:failed to|can't|could not) connect|read timed out)",
-      RE2::Latin1);
-  if (context_lines_ == 0 && !RE2::PartialMatch(line, of_note)) return;
-  RE2::GlobalReplace(&line, colour, "");
-  const std::string shown = printable(line.substr(0, kLongestShown));
-  // What a compiler prints below an error to show its place is indented.
-  context_lines_ = line.starts_with(' ') && !RE2::PartialMatch(line, compilers) ? context_lines_ : 0;
-  if (context_lines_ > 0) {
-    first_error_ += "\n" + shown;
-    --context_lines_;
+// Strips the colour codes from `line`.
+void Diagnosis::read_line(std::string& line) {
+  const OutputPatterns& patterns = output_patterns();
+  if (context_lines_wanted_ == 0 && !RE2::PartialMatch(line, patterns.any_keyword)) return;
+
+  RE2::GlobalReplace(&line, patterns.colour_code, "");
+  note_first_error(line);
+  note_common_causes(line);
+}
+
+// The first compiler error is preferred to any other error, even to an earlier error.
+void Diagnosis::note_first_error(const std::string& line) {
+  const OutputPatterns& patterns = output_patterns();
+  const std::string quoted = printable(line.substr(0, kLongestQuotedLine));
+
+  if (!has_compiler_error_) {
+    if (RE2::PartialMatch(line, patterns.compiler_error)) {
+      first_error_ = quoted;
+      has_compiler_error_ = true;
+      context_lines_wanted_ = kCompilerContextLines;
+    } else if (first_error_.empty() && RE2::PartialMatch(line, patterns.other_error)) {
+      first_error_ = quoted;
+    }
+    return;
   }
-  if (!is_a_compilers_ && RE2::PartialMatch(line, compilers)) {
-    first_error_ = shown;
-    is_a_compilers_ = true;
-    context_lines_ = 2;
-  }
-  if (first_error_.empty() && RE2::PartialMatch(line, others)) first_error_ = shown;
-  if (RE2::PartialMatch(line, memory)) resource_advice_ = kMemoryAdvice;
-  if (RE2::PartialMatch(line, disk)) resource_advice_ = kDiskAdvice;
-  if (RE2::PartialMatch(line, certificate)) {
-    network_advice_ =
-        "a server's certificate is not trusted: install ca-certificates in the image, or list your site's "
-        "authority under ca_certificates in the site settings";
-  } else if (network_advice_.empty() && RE2::PartialMatch(line, network)) {
-    network_advice_ =
-        "the network failed: try again, check that the step has one (--network), or set a proxy or a mirror "
-        "in the site settings";
+
+  if (context_lines_wanted_ == 0) return;
+  // The lines that show the place of a compiler error are indented.
+  const bool is_context = line.starts_with(' ') && !RE2::PartialMatch(line, patterns.compiler_error);
+  if (is_context) {
+    first_error_ += "\n" + quoted;
+    --context_lines_wanted_;
+  } else {
+    context_lines_wanted_ = 0;
   }
 }
 
-Error Diagnosis::explain(int status, const std::vector<std::string>& blank_arguments, bool is_disk_full) {
-  feed("\n");
+void Diagnosis::note_common_causes(const std::string& line) {
+  const OutputPatterns& patterns = output_patterns();
+  if (RE2::PartialMatch(line, patterns.out_of_memory)) shortage_ = Shortage::Memory;
+  if (RE2::PartialMatch(line, patterns.disk_full)) shortage_ = Shortage::Disk;
+
+  // An untrusted certificate also makes connections fail, so the certificate is the better explanation.
+  if (RE2::PartialMatch(line, patterns.untrusted_certificate)) {
+    network_problem_ = NetworkProblem::Certificate;
+  } else if (network_problem_ == NetworkProblem::None &&
+             RE2::PartialMatch(line, patterns.connection_failure)) {
+    network_problem_ = NetworkProblem::Connection;
+  }
+}
+
+std::vector<std::string> Diagnosis::advice_for(const CommandFailure& failure) const {
+  // A lack of disk space or memory can cause any other symptom, so such advice stands alone.
+  if (failure.is_disk_full || shortage_ == Shortage::Disk) return {kDiskAdvice};
+  if (shortage_ == Shortage::Memory || failure.exit_status == kStatusKilled) return {kMemoryAdvice};
+  // A compiler error explains the failure, and guesses would only distract from that error.
+  if (has_compiler_error_) return {};
+
   std::vector<std::string> advice;
-  if (is_disk_full) resource_advice_ = kDiskAdvice;
-  if (status == 128 + SIGKILL && resource_advice_.empty()) resource_advice_ = kMemoryAdvice;
-  if (!resource_advice_.empty()) advice.push_back(resource_advice_);
-  if (advice.empty() && !is_a_compilers_) {
-    if (!network_advice_.empty()) advice.push_back(network_advice_);
-    if (status == 126) advice.emplace_back("a program could not be run; check that it is executable");
-    if (status == 127)
-      advice.emplace_back("a program was not found; install it in an earlier step, or check PATH");
-    if (!blank_arguments.empty())
-      advice.push_back(
-          fmt::format("it reads {}, with no value here: declare it with ARG in this stage, and give it a "
-                      "default or --build-arg",
-                      join(blank_arguments, ", ")));
+  if (network_problem_ == NetworkProblem::Certificate) advice.emplace_back(kCertificateAdvice);
+  if (network_problem_ == NetworkProblem::Connection) advice.emplace_back(kConnectionAdvice);
+  if (failure.exit_status == kStatusNotExecutable) {
+    advice.emplace_back("a program could not be run; check that the program is executable");
   }
-  advice.emplace_back(
-      "slipway logs has its whole output, slipway shell enters its files, and build --resume goes on from "
-      "them");
-  return Error(Fault::Step, fmt::format("the command failed with exit status {}{}", status,
-                                        first_error_.empty() ? "" : "; its first error is\n" + first_error_))
-      .remedy(join(advice, "\n"));
+  if (failure.exit_status == kStatusNotFound) {
+    advice.emplace_back("a program was not found; install the program in an earlier step, or check PATH");
+  }
+  if (!failure.blank_arguments.empty()) {
+    advice.push_back("the command reads " + join(failure.blank_arguments, ", ") +
+                     ", with no value here: declare the argument with ARG in this stage, and give a default "
+                     "or a --build-arg");
+  }
+  return advice;
+}
+
+Error Diagnosis::explain(const CommandFailure& failure) {
+  feed("\n");  // the last line may lack its newline
+
+  std::string cause = fmt::format("the command failed with exit status {}", failure.exit_status);
+  if (!first_error_.empty()) cause += "; its first error is\n" + first_error_;
+
+  std::vector<std::string> advice = advice_for(failure);
+  advice.emplace_back(kGeneralAdvice);
+  return Error(Fault::Step, cause).remedy(join(advice, "\n"));
 }
 
 }  // namespace slipway::engine

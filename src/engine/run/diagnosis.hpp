@@ -1,5 +1,11 @@
 #pragma once
 
+// Explains why a RUN has failed.
+//
+// The last lines of a parallel build's log seldom show the cause of the failure. A Diagnosis therefore reads
+// all output as it passes. The Diagnosis remembers the first error, and any sign of a common cause: a lack of
+// memory or disk space, a network failure, or an untrusted certificate.
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,22 +14,37 @@
 
 namespace slipway::engine {
 
-// Reads a step's output as it passes, to tell what went wrong if it fails. Its memory is bounded.
+// What is known about a failed command, apart from its output.
+struct CommandFailure {
+  int exit_status = 0;
+  std::vector<std::string> blank_arguments;  // ARG names that the command reads but that have no value
+  bool is_disk_full = false;
+};
+
+// Takes a bounded amount of memory, however long the output is.
 class Diagnosis {
  public:
-  void feed(std::string_view data);
-  // `blank_arguments` are those that the command reads and that have no value.
-  Error explain(int status, const std::vector<std::string>& blank_arguments, bool is_disk_full);
+  // Takes the next piece of the command's output. A piece may end in the middle of a line.
+  void feed(std::string_view output);
+
+  // Call after the last piece. The error quotes the first error in the output, and its remedy has the advice.
+  Error explain(const CommandFailure& failure);
 
  private:
-  void read_line(std::string line);
+  enum class Shortage { None, Memory, Disk };
+  enum class NetworkProblem { None, Connection, Certificate };
 
-  std::string line_;
+  void read_line(std::string& line);
+  void note_first_error(const std::string& line);
+  void note_common_causes(const std::string& line);
+  std::vector<std::string> advice_for(const CommandFailure& failure) const;
+
+  std::string current_line_;
   std::string first_error_;
-  bool is_a_compilers_ = false;
-  int context_lines_ = 0;  // that are still to join it
-  std::string resource_advice_;
-  std::string network_advice_;
+  bool has_compiler_error_ = false;  // first_error_ is from a compiler, a linker or CMake
+  int context_lines_wanted_ = 0;     // how many more lines may be appended to first_error_
+  Shortage shortage_ = Shortage::None;
+  NetworkProblem network_problem_ = NetworkProblem::None;
 };
 
 }  // namespace slipway::engine

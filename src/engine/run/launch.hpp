@@ -3,10 +3,23 @@
 // The one place where a container is set up and started.
 // A RUN of a build or of a worker, `slipway shell` and `slipway run` all go through a Launch.
 
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/options.hpp"
+#include "engine/run/attach_mounts.hpp"
+#include "engine/run/lower_directory_cache.hpp"
+#include "engine/run/mount_points.hpp"
 #include "engine/run/run_spec.hpp"
 #include "sandbox/governor.hpp"
+#include "site/settings.hpp"
 
 namespace slipway::engine {
+
+class Workspace;
 
 // What a container gets in addition to its RunSpec. A RunSpec is saved to disk, and these extras are not.
 struct LaunchExtras {
@@ -20,10 +33,11 @@ class Launch {
  public:
   using Print = std::function<void(std::string_view)>;
 
-  // `directory` is an empty directory in the store's local half. It gets the files that the command writes.
+  // `directory` is an empty directory under Store::local(). The files that the command writes go there.
   // The constructor may have to wait for a locked cache mount, and then says so through `print`.
   Launch(LowerDirectoryCache& lower_cache, const site::Settings& settings, const Options& options,
          const RunSpec& spec, const fs::path& directory, const LaunchExtras& extras, const Print& print);
+  ~Launch();
 
   // Runs the command within the build's memory budget. The last three arguments are those of Governor::run.
   sandbox::Usage run(sandbox::Governor& governor, const sandbox::OomRetryPolicy& retry_policy,
@@ -33,11 +47,12 @@ class Launch {
 
   // The root file system as the command left it. `salt` is unique to the step.
   image::NodePtr read_result(const Digest& salt);
-  MountPoints& mount_points() { return workspace_.mount_points(); }
+  // What another process needs in order to read the command's files. See Attempt.
+  MountPoints& mount_points();
 
  private:
   fs::path directory_;
-  Workspace workspace_;
+  std::unique_ptr<Workspace> workspace_;
   HeldMounts held_mounts_;
   sandbox::Container container_;
 };

@@ -1,140 +1,185 @@
 #include "engine/run/mount_points.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <unordered_set>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "engine/run/accounts.hpp"
+#include "store/encoding.hpp"
 #include "store/tree_encoding.hpp"
 #include "store/tree_files.hpp"
 #include "store/upper_directory.hpp"
 
 namespace slipway::engine {
 
-using image::FileType;
-using image::LastLink;
-using image::NodePtr;
-
-MountPoints::MountPoints(NodePtr tree, store::Store& store)
-    : tree_(std::move(tree)), store_(store), editor_(tree_) {
-  for (const char* path : {"/proc", "/dev", "/sys"}) add_mount_point(RootPath(path), FileType::Directory);
+MountPoints::MountPoints(image::NodePtr tree, store::Store& store)
+    : original_tree_(std::move(tree)), store_(store), editor_(original_tree_) {
+  for (const char* path : {"/proc", "/dev", "/sys"}) {
+    add_mount_point(RootPath(path), image::FileType::Directory);
+  }
 }
 
-bool MountPoints::is_mounted(const RootPath& path) const {
-  return std::ranges::any_of(mounted_, [&](const RootPath& mount) { return mount.contains(path); });
-}
+RootPath MountPoints::add_mount_point(const RootPath& target, image::FileType type, uint16_t mode) {
+  // An earlier mount hides the tree's symlinks below that mount. The sandbox creates the mount point there.
+  if (is_below_a_mount(target)) return target;
+  RootPath resolved = editor_.resolve(target, image::LastLink::Follow);
+  if (is_below_a_mount(resolved)) return resolved;
 
-RootPath MountPoints::add_mount_point(const RootPath& target, FileType type, uint16_t mode) {
-  // Below an earlier mount the tree's links mean nothing, and the runtime makes the mount point there.
-  if (is_mounted(target)) return target;
-  RootPath resolved = editor_.resolve(target, LastLink::Follow);
-  if (is_mounted(resolved)) return resolved;
-
-  RootPath at;
-  for (const auto& part : resolved.parts()) {
-    at = at / part;
-    const bool needs_directory = at != resolved || type == FileType::Directory;
-    if (const NodePtr existing = editor_.find(at); !existing) {
-      const NodePtr node =
-          image::make_node({.type = needs_directory ? FileType::Directory : FileType::Regular,
-                            .mode = at == resolved ? mode : kDirectoryMode,
-                            .mtime = now()});
-      editor_.put(at, node);
-      created_.push_back(at);
-    } else if (existing->is_directory() != needs_directory) {
-      throw Error(Fault::Step, "cannot mount at " + quote(target.str()) + ": " + quote(at.str()) +
-                                   (needs_directory ? " is not a directory"
-                                                    : " is a directory, and a file is to be mounted"))
-          .remedy("choose another target, or remove what is there in an earlier step");
+  RootPath path;
+  for (const std::string& component : resolved.parts()) {
+    path = path / component;
+    if (path == resolved) {
+      create_if_missing(target, path, type, mode);
+    } else {
+      create_if_missing(target, path, image::FileType::Directory, kDefaultMode);
     }
   }
-  mounted_.push_back(resolved);
+  mount_targets_.push_back(resolved);
   return resolved;
 }
 
-void MountPoints::add_working_directory(const RootPath& path, uint32_t uid, uint32_t gid) {
-  const RootPath resolved = editor_.resolve(path, LastLink::Follow);
-  if (is_mounted(resolved)) return;
-  RootPath existing = resolved;
-  while (!editor_.find(existing)) existing = existing.parent();
-  // A file in the way is the runtime's to report.
-  if (editor_.find(existing)->is_directory())
-    editor_.make_directories(resolved, {.uid = uid, .gid = gid, .mtime = now()});
+// Whether `path` is the target of an earlier mount, or lies below such a target.
+bool MountPoints::is_below_a_mount(const RootPath& path) const {
+  return std::ranges::any_of(mount_targets_, [&](const RootPath& target) { return target.contains(path); });
 }
 
-NodePtr MountPoints::with_text(const image::Node& file, const std::string& text) const {
+// `path` is the mount point for `target`, or one of the mount point's parents.
+void MountPoints::create_if_missing(const RootPath& target, const RootPath& path, image::FileType type,
+                                    uint16_t mode) {
+  const image::NodePtr existing = editor_.find(path);
+  if (!existing) {
+    editor_.put(path, image::make_node({.type = type, .mode = mode, .mtime = now()}));
+    created_paths_.push_back(path);
+    return;
+  }
+
+  const bool needs_directory = type == image::FileType::Directory;
+  if (existing->is_directory() == needs_directory) return;
+  const char* problem =
+      needs_directory ? " is not a directory" : " is a directory, and a file is to be mounted";
+  throw Error(Fault::Step, "cannot mount at " + quote(target.str()) + ": " + quote(path.str()) + problem)
+      .remedy("choose another target, or remove that path in an earlier step");
+}
+
+void MountPoints::add_working_directory(const RootPath& path, uint32_t uid, uint32_t gid) {
+  const RootPath resolved = editor_.resolve(path, image::LastLink::Follow);
+  if (is_below_a_mount(resolved)) return;
+
+  RootPath deepest_existing = resolved;
+  while (!editor_.find(deepest_existing)) deepest_existing = deepest_existing.parent();
+  // If a file is in the way, the sandbox reports the error when the command starts.
+  if (!editor_.find(deepest_existing)->is_directory()) return;
+  editor_.make_directories(resolved, {.uid = uid, .gid = gid, .mtime = now()});
+}
+
+void MountPoints::insert_lines(const site::Insertion& insertion) {
+  const RootPath path = editor_.resolve(insertion.path, image::LastLink::Follow);
+  std::optional<std::string> content = store::read_tree_file(original_tree_, path, store_.contents());
+  if (!content) return;
+
+  content->insert(insertion.offset, insertion.addition);
+  editor_.put(path, with_content(*editor_.find(path), *content));
+  insertions_.push_back({.path = path, .offset = insertion.offset, .addition = insertion.addition});
+}
+
+// A node with the metadata of `file` and with new content, which is added to the store.
+image::NodePtr MountPoints::with_content(const image::Node& file, const std::string& content) const {
   image::FileInfo info = file.info;
-  info.size = text.size();
-  info.content = store_.contents().add(text);
+  info.size = content.size();
+  info.content = store_.contents().add(content);
   return image::make_node(std::move(info));
 }
 
-void MountPoints::insert(const site::Insertion& insertion) {
-  const RootPath path = editor_.resolve(insertion.path, LastLink::Follow);
-  auto text = store::read_tree_file(tree_, path, store_.contents());
-  if (!text) return;
-  editor_.put(path, with_text(*editor_.find(path), text->insert(insertion.offset, insertion.addition)));
-  insertions_.push_back({path, insertion.offset, insertion.addition});
+image::NodePtr MountPoints::read_result(const fs::path& upper, const Digest& salt) {
+  const image::NodePtr command_tree = store::read_upper_directory(upper, tree(), store_, salt);
+  image::TreeEditor result(command_tree);
+  remove_moved_mount_points(result);
+  remove_empty_mount_points(result);
+  for (const site::Insertion& insertion : insertions_) remove_inserted_lines(insertion, command_tree, result);
+  return result.finish();
 }
 
-void MountPoints::save(store::Store& store, store::Encoder& out) {
-  store.contents().flush();
-  out.text(store::encode_tree(*image::diff_trees(tree_, tree()))).number(created_.size());
-  for (const RootPath& path : created_) out.text(path.str());
-  out.number(insertions_.size());
-  for (const site::Insertion& insertion : insertions_)
-    out.text(insertion.path.str()).text(insertion.addition);
-}
-
-MountPoints MountPoints::load(store::Store& store, NodePtr tree, store::Decoder& in) {
-  MountPoints mount_points(std::move(tree), store);
-  mount_points.editor_ =
-      image::TreeEditor(image::apply_diff(mount_points.tree_, store::decode_tree(in.text())));
-  mount_points.created_.clear();
-  for (uint64_t left = in.number(); left > 0; --left) mount_points.created_.emplace_back(in.text());
-  for (uint64_t left = in.number(); left > 0; --left)
-    mount_points.insertions_.push_back({RootPath(in.text()), 0, std::string(in.text())});
-  return mount_points;
-}
-
-NodePtr MountPoints::absorb(const fs::path& upper, const Digest& salt) {
-  return remove_from(store::read_upper_directory(upper, tree(), store_, salt));
-}
-
-// A directory that is renamed takes the mount points in it along. They are still the very nodes that we made.
-void MountPoints::remove_moved(image::TreeEditor& result) const {
+// A command that renames a directory also moves the mount points inside that directory.
+// A moved mount point is still the same Node object, and can be recognised by its address.
+void MountPoints::remove_moved_mount_points(image::TreeEditor& result) const {
   std::unordered_set<const image::Node*> moved;
-  for (const RootPath& path : created_) {
-    if (!result.find(path) && image::find(tree_, path.parent())) moved.insert(editor_.find(path).get());
+  for (const RootPath& path : created_paths_) {
+    // If the parent was created too, removing the parent takes the path along.
+    const bool is_topmost_created = image::find(original_tree_, path.parent()) != nullptr;
+    if (is_topmost_created && !result.find(path)) moved.insert(editor_.find(path).get());
   }
   if (moved.empty()) return;
-  image::walk(image::diff_trees(tree_, result.finish()), [&](const RootPath& path, const image::Node& node) {
+
+  const image::NodePtr changes = image::diff_trees(original_tree_, result.finish());
+  image::walk(changes, [&](const RootPath& path, const image::Node& node) {
     if (moved.contains(&node)) result.remove(path);
   });
 }
 
-NodePtr MountPoints::remove_from(const NodePtr& result) const {
-  image::TreeEditor editor(result);
-  remove_moved(editor);
-  for (auto path = created_.rbegin(); path != created_.rend(); ++path) {
-    const NodePtr node = editor.find(*path);
-    if (node && node->children.empty() && node->info.size == 0) editor.remove(*path);
+// Children go before their parents. A created directory stays if the command has put files into it.
+void MountPoints::remove_empty_mount_points(image::TreeEditor& result) const {
+  for (auto path = created_paths_.rbegin(); path != created_paths_.rend(); ++path) {
+    const image::NodePtr node = result.find(*path);
+    const bool is_empty = node && node->children.empty() && node->info.size == 0;
+    if (is_empty) result.remove(*path);
   }
-  // Backups of an edited file lie beside it, so all that changed in its directory is looked at.
-  for (const auto& insertion : insertions_) {
-    const NodePtr directory = image::find(result, insertion.path.parent());
-    if (!directory) continue;
-    for (const auto& [name, node] : directory->children) {
-      const RootPath path = insertion.path.parent() / name;
-      if (node->info.type != FileType::Regular || node == image::find(tree_, path)) continue;
-      const std::string text = store::read_tree_file(result, path, store_.contents()).value_or("");
-      if (text.find(insertion.addition) == std::string::npos) continue;
-      editor.put(path, with_text(*node, replace_all(text, insertion.addition, "")));
-    }
+}
+
+// A tool that edits a configuration file may leave a backup beside the file, with the site's lines in the
+// backup too. Every changed file in the directory is therefore searched.
+void MountPoints::remove_inserted_lines(const site::Insertion& insertion, const image::NodePtr& command_tree,
+                                        image::TreeEditor& result) const {
+  const image::NodePtr directory = image::find(command_tree, insertion.path.parent());
+  if (!directory) return;
+
+  for (const auto& [name, node] : directory->children) {
+    if (node->info.type != image::FileType::Regular) continue;
+    const RootPath path = insertion.path.parent() / name;
+    const bool is_unchanged = node == image::find(original_tree_, path);
+    if (is_unchanged) continue;
+
+    const std::string content = store::read_tree_file(command_tree, path, store_.contents()).value_or("");
+    if (content.find(insertion.addition) == std::string::npos) continue;
+    result.put(path, with_content(*node, replace_all(content, insertion.addition, "")));
   }
-  return editor.finish();
+}
+
+// The encoding has the additions as a diff, then the created paths, and then the insertions.
+std::string MountPoints::encode() {
+  // The diff names the content of the files with inserted lines, so that content must be recorded first.
+  store_.contents().flush();
+
+  store::Encoder out;
+  out.text(store::encode_tree(*image::diff_trees(original_tree_, tree())));
+  out.number(created_paths_.size());
+  for (const RootPath& path : created_paths_) out.text(path.str());
+  out.number(insertions_.size());
+  for (const site::Insertion& insertion : insertions_) {
+    out.text(insertion.path.str()).text(insertion.addition);
+  }
+  return out.bytes();
+}
+
+MountPoints MountPoints::decode(std::string_view bytes, image::NodePtr tree, store::Store& store) {
+  store::Decoder in(bytes);
+  MountPoints decoded(std::move(tree), store);
+  const image::NodePtr additions = store::decode_tree(in.text());
+  decoded.editor_ = image::TreeEditor(image::apply_diff(decoded.original_tree_, additions));
+
+  // The encoded list includes the paths that the constructor has just created.
+  decoded.created_paths_.clear();
+  const uint64_t path_count = in.number();
+  for (uint64_t i = 0; i < path_count; ++i) decoded.created_paths_.emplace_back(in.text());
+
+  // Removing an insertion does not need the insertion's offset.
+  const uint64_t insertion_count = in.number();
+  for (uint64_t i = 0; i < insertion_count; ++i) {
+    decoded.insertions_.push_back({.path = RootPath(in.text()), .addition = std::string(in.text())});
+  }
+  return decoded;
 }
 
 }  // namespace slipway::engine

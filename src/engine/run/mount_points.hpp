@@ -1,51 +1,71 @@
 #pragma once
 
+// Temporary additions to a container's root file system, which must not end up in the image.
+//
+// There are two kinds of addition:
+//   - Mount points that the snapshot lacks, such as /proc or the target of a cache mount.
+//   - Lines that the site settings insert into a client's configuration file, such as a proxy.
+// The additions go into a lower directory of their own. When the command has ended, whatever remains of the
+// additions is removed from the command's result.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "image/tree.hpp"
 #include "site/step_settings.hpp"
-#include "store/contents.hpp"
-#include "store/encoding.hpp"
 #include "store/store.hpp"
 
 namespace slipway::engine {
 
-// What a command needs in its root, but must not leave there: mount points, and the site's lines in a
-// client's settings. They go into a lower directory of their own, and are taken out of the result.
+// The name of the root overlay's upper directory, within the directory that a Launch is given.
+constexpr const char* kUpperDirectory = "upper";
+
 class MountPoints {
  public:
+  static constexpr uint16_t kDefaultMode = 0755;
+
+  // `tree` is the snapshot that the command runs on. /proc, /dev and /sys are added at once.
   MountPoints(image::NodePtr tree, store::Store& store);
 
-  static constexpr uint16_t kDirectoryMode = 0755;
+  // Creates the mount point and its parents where they are missing. A new mount point gets `mode`.
+  // Returns the target with its symlinks resolved. Call this function in the order of mounting.
+  RootPath add_mount_point(const RootPath& target, image::FileType type, uint16_t mode = kDefaultMode);
 
-  // Returns where the mount lands, with links resolved. Call in the order of mounting. `mode` is that of a
-  // mount point that has to be made.
-  RootPath add_mount_point(const RootPath& target, image::FileType type, uint16_t mode = kDirectoryMode);
-  // Makes what is missing of the command's directory, for its user. It stays. Call after the mount points.
+  // Creates the missing parts of the command's working directory, owned by the command's user.
+  // These directories do stay in the result. Call this function after all mount points have been added.
   void add_working_directory(const RootPath& path, uint32_t uid, uint32_t gid);
-  void insert(const site::Insertion& insertion);
 
-  // The tree with the mount points in it.
+  // Inserts the site's lines into a file of the snapshot. Does nothing if the file is missing.
+  void insert_lines(const site::Insertion& insertion);
+
+  // The snapshot's tree with all additions.
   image::NodePtr tree() { return editor_.finish(); }
-  // The tree that a command left, from its upper directory, without what is left of the mount points. New
-  // content goes into the store. `salt` is unique to the step.
-  image::NodePtr absorb(const fs::path& upper, const Digest& salt);
 
-  // For `absorb` in another process.
-  void save(store::Store& store, store::Encoder& out);
-  static MountPoints load(store::Store& store, image::NodePtr tree, store::Decoder& in);
+  // Reads the overlay's upper directory, and returns the tree that the command left, without the additions.
+  // New file content is added to the store. `salt` must be unique to the step.
+  image::NodePtr read_result(const fs::path& upper, const Digest& salt);
+
+  // Serialises what read_result() needs, so that another process can read the files of a failed command.
+  std::string encode();
+  // `tree` must be the tree that the encoded object was constructed with.
+  static MountPoints decode(std::string_view bytes, image::NodePtr tree, store::Store& store);
 
  private:
-  image::NodePtr remove_from(const image::NodePtr& result) const;
-  bool is_mounted(const RootPath& path) const;
-  void remove_moved(image::TreeEditor& result) const;
-  image::NodePtr with_text(const image::Node& file, const std::string& text) const;
+  bool is_below_a_mount(const RootPath& path) const;
+  void create_if_missing(const RootPath& target, const RootPath& path, image::FileType type, uint16_t mode);
+  image::NodePtr with_content(const image::Node& file, const std::string& content) const;
+  void remove_moved_mount_points(image::TreeEditor& result) const;
+  void remove_empty_mount_points(image::TreeEditor& result) const;
+  void remove_inserted_lines(const site::Insertion& insertion, const image::NodePtr& command_tree,
+                             image::TreeEditor& result) const;
 
-  image::NodePtr tree_;
+  image::NodePtr original_tree_;
   store::Store& store_;
-  image::TreeEditor editor_;
-  std::vector<RootPath> mounted_;
-  std::vector<RootPath> created_;  // parents first
+  image::TreeEditor editor_;  // original_tree_ with the additions
+  std::vector<RootPath> mount_targets_;
+  std::vector<RootPath> created_paths_;  // each parent comes before its children
   std::vector<site::Insertion> insertions_;
 };
 

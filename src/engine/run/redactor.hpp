@@ -1,5 +1,7 @@
 #pragma once
 
+// Replaces secrets in a command's output with "****", before the output reaches the terminal or the log.
+
 #include <functional>
 #include <string>
 #include <string_view>
@@ -7,24 +9,29 @@
 
 namespace slipway::engine {
 
-// Replaces secrets in a stream of output, even where one is cut between two writes. Each long line of a
-// secret counts as a secret too. Values too short to tell from ordinary output are left alone.
+// Finds a secret even if the secret is split between two writes.
+// Each long line of a multi-line secret, such as a private key, counts as a secret too.
+// A secret that is too short to tell from ordinary output is not redacted.
 class Redactor {
  public:
+  // `sink` receives the redacted output.
   Redactor(const std::vector<std::string>& secrets, std::function<void(std::string_view)> sink);
 
+  // If the data ends with what may be the start of a secret, that part is held back until the next call.
   void write(std::string_view data);
-  // Passes on what was held back because a secret starts like that.
-  void flush() { pass_on(Ending::Final); }
+  // Passes on whatever was held back. Call at the end of the output.
+  void flush();
 
  private:
-  enum class Ending { More, Final };
-  void pass_on(Ending ending);
+  enum class Stream { MayContinue, HasEnded };
 
-  std::vector<std::string> secrets_;  // the longest first
-  std::string first_bytes_;
+  const std::string* find_secret_at_start(std::string_view text, Stream stream) const;
+  void redact_pending(Stream stream);
+
+  std::vector<std::string> secrets_;  // longest first, so that a secret wins over its own prefix
+  std::string first_bytes_;           // each byte with which some secret starts
   std::function<void(std::string_view)> sink_;
-  std::string held_;
+  std::string pending_;  // output that the sink has not received yet
 };
 
 }  // namespace slipway::engine

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <map>
+// The --mount flags of one RUN: their part of the cache key, and their files if the step has to run.
+
 #include <vector>
 
 #include "engine/run/run_spec.hpp"
@@ -8,22 +9,25 @@
 
 namespace slipway::engine {
 
-// The mounts of one RUN: first their part of its key, then, if it runs, the real things.
 class RunMounts {
  public:
-  RunMounts(const StepContext& context, const std::vector<plan::Mount>& mounts, KeyHasher& key,
-            KeyInputs& key_inputs);
+  // Finds the digest of the files that each mount reads. Both arguments must outlive this object.
+  RunMounts(const StepContext& context, const std::vector<plan::Mount>& mounts);
 
+  void add_to_key(KeyHasher& hash) const;
+  void add_to_key_inputs(KeyInputs& key_inputs) const;
+
+  // Loads each mount's files, and saves them in the store. A cached step never needs this function.
   std::vector<RunSpec::Mount> load() const;
 
  private:
   struct Entry {
     const plan::Mount* mount;
-    StepInput files;  // of a bind mount, or a cache's seed
+    StepInput files;  // the files of a bind mount, or the seed of a cache mount; empty for other mounts
   };
 
-  const StepContext& context_;
-  std::vector<Entry> entries_;
+  store::Store& store_;
+  std::vector<Entry> entries_;  // in the order of mounting
 };
 
 }  // namespace slipway::engine

@@ -1,39 +1,35 @@
 #pragma once
 
-#include "engine/options.hpp"
-#include "engine/run/cache_mounts.hpp"
-#include "engine/run/ssh.hpp"
-#include "engine/run/workspace.hpp"
+// A complete description of a RUN, which refers only to data in the store.
+// An Attempt saves its RunSpec, so that `slipway shell` can start the same container without the Dockerfile.
+// A RunSpec has the ids of secrets, but never their values.
+
+#include <vector>
+
+#include "engine/run/process_spec.hpp"
+#include "plan/graph.hpp"
 #include "store/encoding.hpp"
+#include "store/snapshot.hpp"
 
 namespace slipway::engine {
 
-// A RUN with all that it takes from elsewhere in the store, so that another process can run it. It names
-// secrets, but holds none.
 struct RunSpec {
   struct Mount {
-    plan::Mount written;   // its sources mean nothing here
-    store::DiffRef files;  // wrapped: of a bind mount, or a cache's seed
-    Digest identity;       // of a cache
+    plan::Mount definition;  // its `from` and `source` are unused here, since `files` replaces them
+    store::DiffRef files;    // the files of a bind mount, or the seed of a cache mount; see mount_files.hpp
+    Digest identity;         // of a cache mount; see cache_identity()
   };
 
-  store::SnapshotPtr snapshot;
+  store::SnapshotPtr snapshot;  // the root file system
   ProcessSpec process;
-  std::vector<Mount> mounts;  // each after the one that it lies in
+  std::vector<Mount> mounts;  // a mount inside another mount comes later
 
   void encode(store::Encoder& out) const;
-  // The snapshot's image must have been unpacked.
+
+  // The decoded snapshot knows its base image only by the digests of the uncompressed layers.
+  // Its tree can therefore be loaded only if the store has the image unpacked.
+  // All decoded secret mounts and SSH mounts are optional.
   static RunSpec decode(store::Decoder& in);
 };
-
-// What must stay alive while a spec's command runs.
-struct HeldMounts {
-  std::map<Digest, CacheDirectory> caches;
-  std::vector<std::unique_ptr<SshRelay>> agents;
-};
-
-// Gives a workspace the spec's mounts. It may wait for a locked cache, and then says so to `print`.
-HeldMounts attach_mounts(const RunSpec& spec, Workspace& workspace, store::Store& store,
-                         const Options& options, const std::function<void(std::string_view)>& print);
 
 }  // namespace slipway::engine

@@ -1,177 +1,205 @@
+// A container's root is an overlay of these directories, from top to bottom:
+//   upper/           what the command writes
+//   scaffold/        the mount points that the snapshot lacks; see mount_points.hpp
+//   the snapshot     one or more directories from the LowerDirectoryCache
+//   local/objects/   the content of large files, if the snapshot's directories hold stubs
+//
+// A bind mount is a small overlay of its own, so that writes to the mount never reach the store.
+
 #include "engine/run/workspace.hpp"
 
-#include <unistd.h>
+#include <memory>
+#include <utility>
+#include <variant>
 
+#include "base/environment.hpp"
 #include "base/text.hpp"
-#include "doctor/host_checks.hpp"
+#include "base/units.hpp"
 #include "engine/run/accounts.hpp"
-#include "image/config.hpp"
+#include "engine/run/mount_files.hpp"
+#include "sandbox/host.hpp"
 #include "site/step_settings.hpp"
+#include "store/materialize.hpp"
 #include "store/tree_files.hpp"
 
 namespace slipway::engine {
 namespace {
 
-using image::FileType;
-using store::LargeFiles;
+constexpr const char* kDefaultHostname = "slipway";
+constexpr const char* kMountPointLayerDirectory = "scaffold";
 
-const RootPath kWrapped("/files");
+// A tmpfs takes the mode of its mount point. A new mount point for a tmpfs is writable by all, as /tmp is.
+constexpr uint16_t kTmpfsMountPointMode = 01777;
 
-// With metacopy, the kernel can neither link nor move a lower file whose path does not fit a redirect. So
-// such files start in the upper directory, as far as `budget` goes. Null if there are none.
-image::NodePtr beyond_redirects(const image::NodePtr& node, size_t length, uint64_t& budget) {
-  constexpr size_t kLongestRedirect = 255;
+// With metacopy, overlayfs renames or hard-links a lower file by storing the file's old path in a "redirect"
+// xattr. If the path is longer than this limit, the kernel refuses the rename or the link.
+// Files with such paths are therefore copied into the upper directory before the command starts.
+constexpr size_t kLongestRedirect = 255;
+
+// Every RUN pays for those copies, so they have a budget. A file is charged its size plus a fixed amount,
+// which limits the number of files to 4,096. Files beyond the budget stay in their lower directory.
+constexpr uint64_t kCopyUpBudget = 64 * kMiB;
+constexpr uint64_t kCopyUpCostPerFile = 16 * kKiB;
+
+// Returns the part of the tree at `node` that has to be copied up, or null if there is no such part.
+// `path_length` is the length of the node's path. The cost of the returned files is taken from `budget`.
+image::NodePtr find_files_with_long_paths(const image::NodePtr& node, size_t path_length, uint64_t& budget) {
   if (!node->is_directory()) {
-    const uint64_t cost = node->info.size + 16 * kKiB;
-    if (length <= kLongestRedirect || node->info.type != FileType::Regular || node->info.link_group != 0 ||
-        cost > budget)
-      return nullptr;
+    const image::FileInfo& file = node->info;
+    const bool is_plain_file = file.type == image::FileType::Regular && file.link_group == 0;
+    const uint64_t cost = file.size + kCopyUpCostPerFile;
+    if (path_length <= kLongestRedirect || !is_plain_file || cost > budget) return nullptr;
     budget -= cost;
     return node;
   }
-  std::shared_ptr<image::Node> found;
-  for (const auto& [name, child] : node->children) {
-    if (image::NodePtr below = beyond_redirects(child, length + 1 + name.size(), budget)) {
-      if (!found) found = std::make_shared<image::Node>(image::Node{node->info, {}});
-      found->children.emplace(name, std::move(below));
-    }
-  }
-  return found;
-}
 
-LargeFiles choose_large_files(store::Store& store) {
-  if (!is_real_root() || environment_variable("SLIPWAY_NO_STUBS")) return LargeFiles::Copies;
-  const std::string question = "stubs " + store::current_boot();
-  std::optional<std::string> answer = store.index().get(store::RecordKind::Probe, question);
-  if (!answer) {
-    answer = sandbox::overlay_follows_stubs(store.scratch().path()) ? "yes" : "no";
-    store.index().put(store::RecordKind::Probe, question, *answer);
+  std::shared_ptr<image::Node> directory;
+  for (const auto& [name, child] : node->children) {
+    image::NodePtr files = find_files_with_long_paths(child, path_length + 1 + name.size(), budget);
+    if (!files) continue;
+    if (!directory) directory = std::make_shared<image::Node>(image::Node{.info = node->info});
+    directory->children.emplace(name, std::move(files));
   }
-  return *answer == "yes" ? LargeFiles::Stubs : LargeFiles::Copies;
+  return directory;
 }
 
 }  // namespace
 
-store::LowerDirectories& LowerDirectoryCache::directories() {
-  return *directories_.get([&] {
-    doctor::require_containers(store_);
-    return std::make_unique<store::LowerDirectories>(store_, choose_large_files(store_));
-  });
-}
-
-store::DiffRef wrap(store::Store& store, const image::NodePtr& node) {
-  image::TreeEditor wrapper;
-  wrapper.put(kWrapped, node);
-  return store.diffs().save(wrapper.finish());
-}
-
-image::NodePtr unwrap(store::Store& store, const store::DiffRef& wrapped) {
-  return image::find(store.diffs().load(wrapped), kWrapped);
-}
-
 Workspace::Workspace(LowerDirectoryCache& lower_cache, store::SnapshotPtr snapshot, image::NodePtr tree,
-                     const ProcessSpec& process, fs::path scratch)
-    : lower_cache_(lower_cache),
-      directories_(lower_cache.directories()),
+                     const ProcessSpec& process, fs::path directory)
+    : store_(lower_cache.store()),
+      lower_directories_(lower_cache.directories()),
       snapshot_(std::move(snapshot)),
       tree_(std::move(tree)),
-      scratch_(std::move(scratch)),
-      mount_points_(tree_, lower_cache.store()),
-      container_{.base = lower_cache.store().local(),
-                 .scratch = scratch_,
+      directory_(std::move(directory)),
+      mount_points_(tree_, store_),
+      container_{.base = store_.local(),
+                 .scratch = directory_,
                  .args = process.args,
                  .env = process.env,
                  .directory = process.directory,
-                 .hostname = process.hostname.empty() ? "slipway" : process.hostname,
+                 .hostname = process.hostname.empty() ? kDefaultHostname : process.hostname,
                  .network = process.network,
-                 .owners = lower_cache.store().owners().table()} {
-  const Accounts accounts(tree_, lower_cache.store().contents());
+                 .owners = store_.owners().table()} {
+  const Accounts accounts(tree_, store_.contents());
   container_.user = accounts.user(process.user);
-  if (get_variable(container_.env, "HOME").value_or("").empty())
-    set_variable("HOME", accounts.home(container_.user.uid));
+  const bool has_home = !get_variable(container_.env, "HOME").value_or("").empty();
+  if (!has_home) set_variable("HOME", accounts.home(container_.user.uid));
+
+  // Files such as /etc/hosts and /etc/resolv.conf.
   for (auto& file : sandbox::name_service_mounts(process.network, container_.hostname, process.extra_hosts)) {
     mount(std::move(file));
   }
 }
 
 void Workspace::mount(sandbox::Mount mount) {
-  const auto* host = std::get_if<sandbox::HostPath>(&mount.source);
-  const bool is_directory =
-      host != nullptr ? fs::is_directory(host->path) : std::holds_alternative<sandbox::Tmpfs>(mount.source);
-  // A tmpfs gets the mode of its mount point, and a new one is open to all.
-  const uint16_t mode =
-      std::holds_alternative<sandbox::Tmpfs>(mount.source) ? 01777 : MountPoints::kDirectoryMode;
-  mount.target = mount_points_.add_mount_point(mount.target,
-                                               is_directory ? FileType::Directory : FileType::Regular, mode);
+  image::FileType type = image::FileType::Regular;
+  uint16_t mode = MountPoints::kDefaultMode;
+  if (const auto* host = std::get_if<sandbox::HostPath>(&mount.source)) {
+    if (fs::is_directory(host->path)) type = image::FileType::Directory;
+  } else if (std::holds_alternative<sandbox::Tmpfs>(mount.source)) {
+    type = image::FileType::Directory;
+    mode = kTmpfsMountPointMode;
+  }
+
+  mount.target = mount_points_.add_mount_point(mount.target, type, mode);
   container_.mounts.push_back(std::move(mount));
 }
 
-void Workspace::mount_tree(const RootPath& target, const store::DiffRef& wrapped, bool writable) {
-  const image::NodePtr node = unwrap(lower_cache_.store(), wrapped);
-  const fs::path lower = directories_.of_diff(wrapped);
-  const sandbox::Overlay overlay = make_overlay("mount" + std::to_string(container_.mounts.size()), {lower});
-  container_.mounts.push_back(
-      {mount_points_.add_mount_point(target, node->is_directory() ? FileType::Directory : FileType::Regular),
-       sandbox::OverlayPart{overlay, kWrapped, writable}});
+void Workspace::mount_files(const RootPath& target, const store::DiffRef& files,
+                            const plan::BindMount& bind) {
+  const bool is_directory = load_mount_files(store_, files)->is_directory();
+  const fs::path lower = lower_directories_.of_diff(files);
+  const std::string overlay_name = "mount" + std::to_string(container_.mounts.size());
+  const sandbox::OverlayPart source{.overlay = make_overlay(overlay_name, {lower}),
+                                    .part = RootPath(kMountFilesPath),
+                                    .writable = bind.writable};
+
+  const image::FileType type = is_directory ? image::FileType::Directory : image::FileType::Regular;
+  container_.mounts.push_back({.target = mount_points_.add_mount_point(target, type), .source = source});
 }
 
-void Workspace::apply(const site::Settings& settings) {
+void Workspace::apply_site_settings(const site::Settings& settings) {
   if (container_.network == sandbox::Network::None) return;
-  const auto read = [&](const RootPath& path) {
-    return store::read_tree_file(tree_, path, lower_cache_.store().contents());
+
+  const auto read_step_file = [&](const RootPath& path) {
+    return store::read_tree_file(tree_, path, store_.contents());
   };
-  site::StepSettings given = site::settings_for_step(settings, container_.env, read);
-  for (const auto& entry : given.env) {
-    const Cut variable = cut(entry, '=');
-    set_variable(variable.before, variable.after.value_or(""));
-  }
-  for (auto& file : given.files) {
+  site::StepSettings step_settings = site::settings_for_step(settings, container_.env, read_step_file);
+
+  set_variables(step_settings.env);
+  for (site::SiteFile& file : step_settings.files) {
     const uint16_t mode = file.executable ? 0755 : 0644;
-    mount({RootPath(site::kSiteDirectory) / file.name, sandbox::MemoryFile{std::move(file.content), mode}});
+    mount({.target = RootPath(site::kSiteDirectory) / file.name,
+           .source = sandbox::MemoryFile{.content = std::move(file.content), .mode = mode}});
   }
-  for (const auto& insertion : given.insertions) mount_points_.insert(insertion);
+  for (const site::Insertion& insertion : step_settings.insertions) mount_points_.insert_lines(insertion);
 }
 
 void Workspace::set_variable(const std::string& name, const std::string& value) {
   slipway::set_variable(container_.env, name, value);
 }
 
-void Workspace::set_default(const std::string& name, const std::string& value) {
+void Workspace::set_variable_if_unset(const std::string& name, const std::string& value) {
   if (!get_variable(container_.env, name)) set_variable(name, value);
 }
 
+void Workspace::set_variables(const std::vector<std::string>& entries) {
+  for (const std::string& entry : entries) {
+    const Cut variable = cut(entry, '=');
+    set_variable(variable.before, variable.after.value_or(""));
+  }
+}
+
+const sandbox::Container& Workspace::finish() {
+  mount_points_.add_working_directory(container_.directory, container_.user.uid, container_.user.gid);
+  const fs::path mount_point_layer = write_mount_point_layer();
+
+  std::vector<fs::path> lowers = lower_directories_.of_snapshot(snapshot_);
+  lowers.insert(lowers.begin(), mount_point_layer.lexically_relative(container_.base));
+  container_.root = make_overlay(kUpperDirectory, std::move(lowers));
+
+  if (container_.root.metacopy) copy_up_files_with_long_paths();
+  return container_;
+}
+
+// Creates the overlay's upper directory, called `name`, and its work directory. `lowers` starts with the top.
 sandbox::Overlay Workspace::make_overlay(const std::string& name, std::vector<fs::path> lowers) {
-  const fs::path& base = container_.base;
-  const fs::path upper = scratch_ / name;
-  const fs::path work = scratch_ / (name + "-work");
+  const fs::path upper = directory_ / name;
+  const fs::path work = directory_ / (name + "-work");
   create_private_directory(upper);
   create_private_directory(work);
+  // The root of an overlay shows the mode of the upper directory.
   fs::permissions(upper, fs::perms(0755));
-  const bool stubs = directories_.large_files() == LargeFiles::Stubs;
-  if (stubs) lowers.push_back(lower_cache_.store().contents().directory().lexically_relative(base));
+
+  const fs::path& base = container_.base;
+  const bool has_stubs = lower_directories_.large_files() == store::LargeFiles::Stubs;
+  if (has_stubs) lowers.push_back(store_.contents().directory().lexically_relative(base));
   return {.lowers = std::move(lowers),
-          .metacopy = stubs,
+          .metacopy = has_stubs,
           .upper = upper.lexically_relative(base),
           .work = work.lexically_relative(base)};
 }
 
-const sandbox::Container& Workspace::container() {
-  mount_points_.add_working_directory(container_.directory, container_.user.uid, container_.user.gid);
-  const fs::path mount_points = scratch_ / "scaffold";
-  create_private_directory(mount_points);
-  // The objects are hidden at the top. A stub's redirect is looked up only below the stub, so it still finds
-  // them.
+// Returns the path of the new directory.
+fs::path Workspace::write_mount_point_layer() {
+  const fs::path layer = directory_ / kMountPointLayerDirectory;
+  create_private_directory(layer);
+
+  // A whiteout hides the store's objects from the command. Stubs still find their content, since the kernel
+  // looks up a redirect only in the layers below the stub.
   image::TreeEditor diff(image::diff_trees(tree_, mount_points_.tree()));
-  diff.put(RootPath(store::ContentStore::kObjects), image::make_node({.type = FileType::Deleted}));
-  store::write_lower_directory(diff.finish(), mount_points, lower_cache_.store(), LargeFiles::Copies);
-  std::vector<fs::path> lowers = directories_.of_snapshot(snapshot_);
-  lowers.insert(lowers.begin(), mount_points.lexically_relative(container_.base));
-  container_.root = make_overlay(kUpper, std::move(lowers));
-  uint64_t budget = container_.root.metacopy ? 64 * kMiB : 0;
-  if (const image::NodePtr far = beyond_redirects(tree_, 0, budget))
-    store::write_lower_directory(far, container_.base / container_.root.upper, lower_cache_.store(),
-                                 LargeFiles::Copies);
-  return container_;
+  diff.put(RootPath(store::ContentStore::kObjects), image::make_node({.type = image::FileType::Deleted}));
+  store::write_lower_directory(diff.finish(), layer, store_, store::LargeFiles::Copies);
+  return layer;
+}
+
+void Workspace::copy_up_files_with_long_paths() {
+  uint64_t budget = kCopyUpBudget;
+  const image::NodePtr files = find_files_with_long_paths(tree_, 0, budget);
+  if (!files) return;
+  const fs::path upper = container_.base / container_.root.upper;
+  store::write_lower_directory(files, upper, store_, store::LargeFiles::Copies);
 }
 
 }  // namespace slipway::engine

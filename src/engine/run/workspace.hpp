@@ -1,78 +1,55 @@
 #pragma once
 
+// Assembles the description of one container: its root overlay, mounts, user and environment variables.
+// This class is a part of Launch. All other code starts containers through launch.hpp.
+
 #include <string>
 #include <vector>
 
-#include "base/environment.hpp"
-#include "base/host_entry.hpp"
-#include "base/once.hpp"
+#include "engine/run/lower_directory_cache.hpp"
 #include "engine/run/mount_points.hpp"
+#include "engine/run/process_spec.hpp"
 #include "sandbox/container.hpp"
-#include "sandbox/host.hpp"
 #include "site/settings.hpp"
-#include "store/lower_directories.hpp"
 
 namespace slipway::engine {
 
-// What the containers of one process share. Safe across threads.
-class LowerDirectoryCache {
- public:
-  explicit LowerDirectoryCache(store::Store& store) : store_(store) {}
-  store::Store& store() const { return store_; }
-  // The first call checks that this host can run containers.
-  store::LowerDirectories& directories();
-
- private:
-  store::Store& store_;
-  Once<std::unique_ptr<store::LowerDirectories>> directories_;
-};
-
-// A command to run on a snapshot.
-struct ProcessSpec {
-  std::vector<std::string> args;
-  std::vector<std::string> env;
-  RootPath directory;
-  std::string user;
-  std::string hostname;
-  sandbox::Network network = sandbox::Network::Host;
-  std::vector<HostEntry> extra_hosts;
-};
-
-// A file or directory as a diff, and back. One level down, it may be a file, and a directory keeps its own
-// owner and mode.
-store::DiffRef wrap(store::Store& store, const image::NodePtr& node);
-image::NodePtr unwrap(store::Store& store, const store::DiffRef& wrapped);
-
-// One container on top of a snapshot, from its mounts to the diff that it leaves.
 class Workspace {
  public:
-  static constexpr const char* kUpper = "upper";
-
-  // `tree` is the snapshot's. `scratch` is an empty directory of the store's local half, which outlives this.
+  // `tree` is the tree of `snapshot`.
+  // `directory` is an empty directory under Store::local(), and must outlive the container.
   Workspace(LowerDirectoryCache& lower_cache, store::SnapshotPtr snapshot, image::NodePtr tree,
-            const ProcessSpec& process, fs::path scratch);
+            const ProcessSpec& process, fs::path directory);
 
-  // Mounts are made in the order of these calls.
+  // The container mounts everything in the order of the calls to these two functions.
   void mount(sandbox::Mount mount);
-  // Shows what `wrap` made. What is written to it is dropped.
-  void mount_tree(const RootPath& target, const store::DiffRef& wrapped, bool writable);
-  // Gives the command the site's authorities, proxies and mirrors, if it has a network.
-  void apply(const site::Settings& settings);
-  void set_variable(const std::string& name, const std::string& value);
-  void set_default(const std::string& name, const std::string& value);  // unless it is set
+  // `files` comes from save_mount_files(). Whatever the command writes to the mount is dropped afterwards.
+  void mount_files(const RootPath& target, const store::DiffRef& files, const plan::BindMount& bind);
 
-  // Ready to run. Call once, after all of the above.
-  const sandbox::Container& container();
+  // Gives the command the site's CAs, proxies and mirrors, unless the command has no network.
+  void apply_site_settings(const site::Settings& settings);
+
+  void set_variable(const std::string& name, const std::string& value);
+  void set_variable_if_unset(const std::string& name, const std::string& value);
+  // Each entry is "NAME=value".
+  void set_variables(const std::vector<std::string>& entries);
+
+  // Writes the directories of the root overlay, and returns a container that is ready to run.
+  // Call once, after all the functions above.
+  const sandbox::Container& finish();
+
   MountPoints& mount_points() { return mount_points_; }
 
  private:
   sandbox::Overlay make_overlay(const std::string& name, std::vector<fs::path> lowers);
+  fs::path write_mount_point_layer();
+  void copy_up_files_with_long_paths();
 
-  LowerDirectoryCache& lower_cache_;
-  store::LowerDirectories& directories_;
+  store::Store& store_;
+  store::LowerDirectories& lower_directories_;
   store::SnapshotPtr snapshot_;
   image::NodePtr tree_;
-  fs::path scratch_;
+  fs::path directory_;
   MountPoints mount_points_;
   sandbox::Container container_;
 };

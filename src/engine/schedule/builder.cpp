@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/units.hpp"
+#include "engine/schedule/last_key.hpp"
 #include "engine/schedule/step_cache.hpp"
 
 namespace slipway::engine {
@@ -56,7 +57,7 @@ BuiltStage Builder::build(size_t target, const SnapshotListener& on_snapshot) {
   }
   for (std::jthread& thread : threads) thread.join();
 
-  engine_.mounts.publish();
+  engine_.cache_mount_export.publish();
   throw_if_interrupted();
   if (first_failure_) std::rethrow_exception(first_failure_);
   return describe(target);
@@ -77,8 +78,8 @@ void Builder::run_stage_thread(size_t index, std::promise<StageState>& promise,
 void Builder::record_failure() {
   if (has_failed_.exchange(true)) return;
   first_failure_ = std::current_exception();
-  // After damage to the store, the driver repairs the store and builds again. The other stages' work still
-  // counts.
+  // After damage to the store, the driver repairs the store and builds again.
+  // The other stages' work still counts.
   const bool will_be_retried = engine_.store.contents().found_damage();
   if (engine_.options.fail_fast && !will_be_retried) stop_source_.request_stop();
 }
@@ -91,7 +92,7 @@ StageState Builder::run_stage(size_t index, const SnapshotListener& on_snapshot)
   } else {
     state = initial_state(engine_, stage.base);
   }
-  state.uncached |= stage.no_cache;
+  state.no_cache |= stage.no_cache;
 
   for (size_t number = 0; number < stage.steps.size(); ++number) {
     throw_if_interrupted();
@@ -122,7 +123,12 @@ StageState Builder::build_step(const plan::Stage& stage, size_t number, const St
     if (source.kind == Kind::Stage) inputs.push_back(wait_for(source.stage));
   }
   const auto snapshot_of = [this](size_t other) { return wait_for(other).snapshot; };
-  const StepContext context{engine_, graph_, state, stage, number, snapshot_of};
+  const StepContext context{.engine = engine_,
+                            .graph = graph_,
+                            .state = state,
+                            .stage = stage,
+                            .step_number = number,
+                            .snapshot_of_stage = snapshot_of};
 
   // A step that a worker ran has been shown already, so its cached result is taken without a second task.
   if (engine_.shown_steps.contains({stage.name, number})) {
@@ -136,10 +142,10 @@ StageState Builder::build_step(const plan::Stage& stage, size_t number, const St
   std::optional<store::StepResult> result = find_cached(engine_, state, prepared.key);
 
   // Only the first step that misses the cache needs a reason: the later steps run because that step ran.
-  const bool needs_reason = !result && !state.ran && !state.uncached && !last_key.is_new();
+  const bool needs_reason = !result && !state.previous_step_ran && !state.no_cache && last_key.exists();
   task.change([&](events::Task& changed) {
     changed.key = prepared.key.hex();
-    if (needs_reason) changed.reasons = last_key.why_it_runs(prepared.key, prepared.key_inputs);
+    if (needs_reason) changed.reasons = last_key.reasons_to_run(prepared.key, prepared.key_inputs);
   });
 
   events::Outcome outcome = events::Outcome::Cached;
@@ -154,7 +160,7 @@ StageState Builder::build_step(const plan::Stage& stage, size_t number, const St
   task.succeed(outcome);
 
   StageState next = advance(state, prepared.key, *result);
-  next.ran = outcome == events::Outcome::Done;
+  next.previous_step_ran = outcome == events::Outcome::Done;
   return next;
 }
 
@@ -170,17 +176,17 @@ store::StepResult Builder::execute(const PreparedStep& step, const events::Tasks
   result.seconds = static_cast<double>(result.created - start) / kNanosecondsPerSecond;
   for (const StageState& input : inputs) {
     result.resumed |= input.snapshot->resumed();
-    if (input.last_step) result.needs.push_back(*input.last_step);
+    if (input.previous_step_key) result.needs.push_back(*input.previous_step_key);
   }
 
   step.key_inputs.save(store, step.key);
   const Digest stored_key = result.resumed ? resumed_key(step.key) : step.key;
   store.index().put(store::RecordKind::Step, stored_key.bytes(), result.encode());
-  if (result.seconds >= kFlushAfterSeconds) engine_.chores.submit([&store] { store.index().sync(); });
+  if (result.seconds >= kFlushAfterSeconds) engine_.background.submit([&store] { store.index().sync(); });
   if (output.clean_up) output.clean_up();
 
   using Age = cache::SharedCache::Age;
-  const Age acceptable_age = inputs.front().uncached ? Age::ThisRun : Age::Any;
+  const Age acceptable_age = inputs.front().no_cache ? Age::ThisRun : Age::Any;
   return engine_.shared.publish_or_adopt(step.key, result, acceptable_age);
 }
 
@@ -219,8 +225,9 @@ events::Task task_of(const plan::Graph& graph, const plan::Stage& stage, size_t 
                     .title = step.title,
                     .file = step.place.file,
                     .line = step.place.line};
-  if (number == 0 && stage.base.kind == Kind::Stage)
+  if (number == 0 && stage.base.kind == Kind::Stage) {
     task.after.push_back(graph.stages[stage.base.stage].name);
+  }
   for (const plan::Source& source : plan::sources_of(step)) {
     if (source.kind == Kind::Stage) task.after.push_back(graph.stages[source.stage].name);
   }

@@ -1,5 +1,8 @@
 #pragma once
 
+// Predicts which steps a build would take from the cache and which steps it would run.
+// `slipway plan` prints a forecast, and a cluster build chooses its jobs from a forecast.
+
 #include <string>
 #include <vector>
 
@@ -9,24 +12,28 @@
 namespace slipway::engine {
 
 struct StepForecast {
+  // In order of increasing certainty that the step runs.
   enum class Status {
     Cached,
-    Maybe,  // it runs unless files that do not exist yet turn out as they did before
+    Maybe,  // the step reads files that do not exist yet, and runs only if those files differ from last time
     Run,
   };
+
   Status status = Status::Run;
-  std::vector<std::string> reasons;  // why it is not cached
-  StepHistory last;                  // of a RUN, or of a cached step its time alone
+  std::vector<std::string> reasons;  // why the step is not cached
+  // What a RUN used last time. For a cached step of any kind, `seconds` is the time of the cached run.
+  StepHistory last;
 };
 
-// By stage and step, as in the graph. A stage that the target does not need has no steps here.
+// Indexed by stage and then by step, as the graph is. A stage that the target does not need has no entries.
 using Forecast = std::vector<std::vector<StepForecast>>;
 
-// What a build would do with each step of each stage. Nothing runs, and under DryRun::Yes no layer
-// is fetched. What the store has cached is published, if the shared cache is written.
+// Forecasts every step that graph.stages[target] needs. No step runs, and a dry run fetches no layer.
+// Results that the store has cached are published, if the build writes to a shared cache.
 Forecast forecast(Engine& engine, const plan::Graph& graph, size_t target);
 
-// Throws if the graph has a RUN to run and this host cannot, so that no time is spent on the steps before it.
+// Throws if the target needs a RUN that is not cached, and this host cannot run containers.
+// The build then fails before it spends time on the steps before that RUN.
 void require_host_for(Engine& engine, const plan::Graph& graph, size_t target);
 
 }  // namespace slipway::engine

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <memory>
 
 #include "base/text.hpp"
 #include "store/encoding.hpp"
@@ -11,113 +11,134 @@
 namespace slipway::engine {
 namespace {
 
-// Each changed file, as "PATH changed". Times do not count, and neither does a directory's content twice.
-void list_changes(const image::Node& before, const image::Node& after, const std::string& prefix,
-                  std::vector<std::string>& changes) {
-  for (const auto& entry : before.children) {
-    if (!after.child(entry.first)) changes.push_back(quote(prefix + entry.first) + " is gone");
+// The reasons are shown beside the step's title, so a long list is cut to this many phrases.
+constexpr size_t kMostReasons = 5;
+
+bool has_same_content(const image::FileInfo& before, const image::FileInfo& after) {
+  return before.type == after.type && before.content == after.content && before.target == after.target;
+}
+
+// Appends a phrase for each path that differs between two directories. File times are ignored.
+// A directory that is new or gone gets one phrase, and the files in that directory get none.
+void list_changed_files(const image::Node& before, const image::Node& after, const std::string& prefix,
+                        std::vector<std::string>& changes) {
+  for (const auto& [name, old_node] : before.children) {
+    if (!after.child(name)) changes.push_back(quote(prefix + name) + " is gone");
   }
+
   for (const auto& [name, node] : after.children) {
-    const image::NodePtr old = before.child(name);
+    const image::NodePtr old_node = before.child(name);
     const std::string path = quote(prefix + name);
-    if (!old) {
+    if (!old_node) {
       changes.push_back(path + " is new");
-    } else if (old->info.type != node->info.type || old->info.content != node->info.content ||
-               old->info.target != node->info.target) {
+    } else if (!has_same_content(old_node->info, node->info)) {
       changes.push_back(path + " changed");
     } else {
-      if (old->info.mode != node->info.mode) changes.push_back("the mode of " + path + " changed");
-      list_changes(*old, *node, prefix + name + "/", changes);
+      if (old_node->info.mode != node->info.mode) changes.push_back("the mode of " + path + " changed");
+      list_changed_files(*old_node, *node, prefix + name + "/", changes);
     }
   }
 }
 
-std::vector<std::string> at_most_a_few(std::vector<std::string> phrases) {
-  constexpr size_t kMostPhrases = 5;
-  if (phrases.size() <= kMostPhrases) return phrases;
-  const size_t more = phrases.size() - (kMostPhrases - 1);
-  phrases.resize(kMostPhrases - 1);
-  phrases.push_back(fmt::format("{} more changes", more));
-  return phrases;
+// One directory that holds all selected files.
+image::NodePtr tree_of_selection(const std::vector<SelectedFile>& selection) {
+  auto tree = std::make_shared<image::Node>();
+  for (const SelectedFile& file : selection) {
+    const bool is_source_root = file.name.empty();
+    if (is_source_root) {
+      tree->children.insert(file.node->children.begin(), file.node->children.end());
+    } else {
+      tree->children.emplace(file.name, file.node);
+    }
+  }
+  return tree;
+}
+
+// Turns the phrases of each subject into one short list.
+std::vector<std::string> summarise_changes(std::map<std::string, std::vector<std::string>> changes) {
+  // A new base image or an edited instruction changes other inputs too. Only the root cause is reported.
+  for (const char* root_cause : {kBaseImageSubject, kInstructionSubject}) {
+    if (!changes[root_cause].empty()) return changes[root_cause];
+  }
+
+  std::vector<std::string> reasons;
+  for (const auto& [subject, phrases] : changes) {
+    reasons.insert(reasons.end(), phrases.begin(), phrases.end());
+  }
+  // Some parts of a key, such as the options of a mount, are not recorded as inputs.
+  if (reasons.empty()) return {"a flag or a variable of the instruction changed"};
+
+  if (reasons.size() > kMostReasons) {
+    const size_t omitted = reasons.size() - (kMostReasons - 1);
+    reasons.resize(kMostReasons - 1);
+    reasons.push_back(fmt::format("{} more changes", omitted));
+  }
+  return reasons;
 }
 
 }  // namespace
 
-void KeyInputs::add(const std::string& subject, std::string_view value, std::string shown) {
-  key_inputs_[subject] = {Digest::of(value), std::move(shown), nullptr};
+// One input as save() wrote it.
+struct KeyInputs::SavedInput {
+  std::string subject;
+  Digest value;
+  std::string label;
+  std::string_view encoded_tree;  // empty if the input's files were not kept
+};
+
+void KeyInputs::add(const std::string& subject, std::string_view value, std::string label) {
+  inputs_[subject] = {.value = Digest::of(value), .label = std::move(label)};
 }
 
 void KeyInputs::add(const StepInput& files) {
   add(files.subject, files.digest.bytes());
-  if (!files.is_loaded) return;
-  auto tree = std::make_shared<image::Node>();
-  for (const auto& [name, node] : files.load()) {
-    if (name.empty()) {
-      tree->children.insert(node->children.begin(), node->children.end());
-    } else {
-      tree->children.emplace(name, node);
-    }
-  }
-  key_inputs_[files.subject].files = tree;
+  if (files.is_loaded) inputs_[files.subject].files = tree_of_selection(files.load());
 }
 
 void KeyInputs::save(store::Store& store, const Digest& key) const {
-  store::Encoder record;
-  record.number(key_inputs_.size());
-  for (const auto& [subject, fact] : key_inputs_) {
-    record.text(subject).digest(fact.value).text(fact.shown);
-    record.text(fact.files ? store::encode_tree(*fact.files) : "");
+  store::Encoder out;
+  out.number(inputs_.size());
+  for (const auto& [subject, input] : inputs_) {
+    out.text(subject).digest(input.value).text(input.label);
+    out.text(input.files ? store::encode_tree(*input.files) : "");
   }
-  store.index().put(store::RecordKind::KeyInputs, key.bytes(), record.bytes());
+  store.index().put(store::RecordKind::KeyInputs, key.bytes(), out.bytes());
 }
 
-std::vector<std::string> KeyInputs::changes_since(store::Store& store, const Digest& key) const {
-  const auto known = store.index().get(store::RecordKind::KeyInputs, key.bytes());
-  if (!known) return {"it differs from the last build's step"};
+std::vector<std::string> KeyInputs::changes_since(store::Store& store, const Digest& old_key) const {
+  const std::optional<std::string> record = store.index().get(store::RecordKind::KeyInputs, old_key.bytes());
+  if (!record) return {"the step has changed since the last build"};
+
+  // Every input counts as new, unless the record has an input with the same subject.
   std::map<std::string, std::vector<std::string>> changes;
-  for (const auto& entry : key_inputs_) changes[entry.first] = {entry.first + " is new"};
-  store::Decoder record(*known);
-  for (uint64_t left = record.number(); left > 0; --left) {
-    const std::string subject(record.text());
-    const Digest value = record.digest();
-    const std::string shown(record.text());
-    const std::string_view files = record.text();
-    std::vector<std::string>& said = changes[subject] = {};
-    const auto found = key_inputs_.find(subject);
-    if (found == key_inputs_.end()) {
-      said = {subject + " is gone"};
-    } else if (const Fact& fact = found->second; fact.value != value) {
-      if (fact.files && !files.empty()) list_changes(*store::decode_tree(files), *fact.files, "", said);
-      if (said.empty())
-        said = {subject + " changed" + (shown.empty() ? "" : " from " + shown + " to " + fact.shown)};
-    }
+  for (const auto& [subject, input] : inputs_) changes[subject] = {subject + " is new"};
+
+  store::Decoder in(*record);
+  const uint64_t count = in.number();
+  for (uint64_t i = 0; i < count; ++i) {
+    const SavedInput saved{.subject = std::string(in.text()),
+                           .value = in.digest(),
+                           .label = std::string(in.text()),
+                           .encoded_tree = in.text()};
+    changes[saved.subject] = describe_change(saved);
   }
-  // Each of these brings other changes with it.
-  for (const char* cause : {kBaseFact, kInstructionFact}) {
-    if (!changes[cause].empty()) return changes[cause];
-  }
-  std::vector<std::string> phrases;
-  for (const auto& entry : changes) phrases.insert(phrases.end(), entry.second.begin(), entry.second.end());
-  if (phrases.empty()) return {"a flag or a variable of the instruction changed"};
-  return at_most_a_few(std::move(phrases));
+  return summarise_changes(std::move(changes));
 }
 
-LastKey::LastKey(store::Store& store, const std::string& project, const std::string& stage, size_t step)
-    : store_(store),
-      name_(KeyHasher("slot").add("project", project).add("stage", stage).add("step", step).finish()) {}
+// Returns no phrase if the input is unchanged.
+std::vector<std::string> KeyInputs::describe_change(const SavedInput& saved) const {
+  const auto entry = inputs_.find(saved.subject);
+  if (entry == inputs_.end()) return {saved.subject + " is gone"};
+  const Input& current = entry->second;
+  if (current.value == saved.value) return {};
 
-void LastKey::remember(const Digest& key) const {
-  if (store_.index().get(store::RecordKind::LastKey, name_.bytes()) != key.bytes())
-    store_.index().put(store::RecordKind::LastKey, name_.bytes(), key.bytes());
-}
-
-std::vector<std::string> LastKey::why_it_runs(const Digest& key, const KeyInputs& key_inputs) const {
-  const auto last = store_.index().get(store::RecordKind::LastKey, name_.bytes());
-  if (!last) return {"it has not been built before"};
-  if (*last == key.bytes() && store_.index().has(store::RecordKind::Step, resumed_key(key).bytes()))
-    return {"its last result was resumed, and only --resume takes that"};
-  if (*last == key.bytes()) return {"its result was evicted from the cache"};
-  return key_inputs.changes_since(store_, Digest::from_bytes(*last));
+  if (current.files && !saved.encoded_tree.empty()) {
+    std::vector<std::string> changed_files;
+    list_changed_files(*store::decode_tree(saved.encoded_tree), *current.files, "", changed_files);
+    if (!changed_files.empty()) return changed_files;
+  }
+  if (saved.label.empty()) return {saved.subject + " changed"};
+  return {saved.subject + " changed from " + saved.label + " to " + current.label};
 }
 
 }  // namespace slipway::engine

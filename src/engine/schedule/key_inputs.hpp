@@ -1,11 +1,17 @@
 #pragma once
 
-// Why a step runs. A key says only that something differs, so a step's inputs are also kept one by one, under
-// names that people understand, and compared with those of the step that had its place in the last build.
-// Nothing here decides what is cached.
+// Explains why a cache key has changed.
+//
+// Two different keys say only that something differs. A step's inputs are therefore also recorded one by one,
+// each under a "subject": a phrase for the user, such as "the variable CC". Comparing the records of two
+// builds gives reasons such as "the variable CC changed". These records never decide what is cached.
+//
+// Subjects are stored, and are matched by their text. Rewording a subject would make the next build report
+// the input as both gone and new.
 
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/inputs/selection.hpp"
@@ -13,46 +19,36 @@
 
 namespace slipway::engine {
 
-constexpr const char* kInstructionFact = "the instruction";
-constexpr const char* kStartFact = "what the steps before it gave";
-constexpr const char* kBaseFact = "the base image";
+constexpr const char* kInstructionSubject = "the instruction";
+constexpr const char* kEarlierStepsSubject = "what the steps before it gave";
+constexpr const char* kBaseImageSubject = "the base image";
 
+// The inputs of one step's cache key.
 class KeyInputs {
  public:
-  // Only the digest of `value` is kept. `shown` stands for it in messages.
-  void add(const std::string& subject, std::string_view value, std::string shown = {});
+  // Only the digest of `value` is kept. If `label` is not empty, messages show the label for the value.
+  void add(const std::string& subject, std::string_view value, std::string label = {});
+  // If the files are already loaded, their tree is kept too, so that messages can name the changed files.
   void add(const StepInput& files);
 
-  // Keeps them for the step with this key.
+  // Records these inputs in the store, under the step's cache key.
   void save(store::Store& store, const Digest& key) const;
-  // What differs from those of the step with this key: at least one phrase.
-  std::vector<std::string> changes_since(store::Store& store, const Digest& key) const;
+
+  // Describes how these inputs differ from the inputs that were saved under `old_key`.
+  // Returns at least one phrase.
+  std::vector<std::string> changes_since(store::Store& store, const Digest& old_key) const;
 
  private:
-  struct Fact {
+  struct Input {
     Digest value;
-    std::string shown;
-    image::NodePtr files;  // to name those that changed
+    std::string label;
+    image::NodePtr files;  // may be null
   };
+  struct SavedInput;
 
-  std::map<std::string, Fact> key_inputs_;
-};
+  std::vector<std::string> describe_change(const SavedInput& saved) const;
 
-// A resumed result is cached apart from a clean one.
-inline Digest resumed_key(const Digest& key) { return KeyHasher("resumed").add("step", key).finish(); }
-
-// A step's place in a project: the memory of which key it had last.
-class LastKey {
- public:
-  LastKey(store::Store& store, const std::string& project, const std::string& stage, size_t step);
-  void remember(const Digest& key) const;
-  bool is_new() const { return !store_.index().has(store::RecordKind::LastKey, name_.bytes()); }
-  // For a step that is not in the cache.
-  std::vector<std::string> why_it_runs(const Digest& key, const KeyInputs& key_inputs) const;
-
- private:
-  store::Store& store_;
-  Digest name_;
+  std::map<std::string, Input> inputs_;  // by subject
 };
 
 }  // namespace slipway::engine

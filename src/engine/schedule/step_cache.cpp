@@ -1,45 +1,75 @@
 #include "engine/schedule/step_cache.hpp"
 
 namespace slipway::engine {
+namespace {
+
+using CacheAge = cache::SharedCache::Age;
+
+// A snapshot with one diff, which holds all files of a build context.
+store::SnapshotPtr snapshot_of_context(Engine& engine, const plan::Source& context) {
+  const std::vector<SelectedFile> selection = engine.sources.select(context, request_of(RootPath()));
+  image::TreeEditor editor(selection.at(0).node);
+  // The mode and time of the context's directory on the host must not reach the image.
+  editor.set_directory_info(RootPath(), {});
+  const image::NodePtr tree = editor.finish();
+
+  // A dry run has not added the files' content to the store, so the tree must stay in memory.
+  store::DiffStore& diffs = engine.store.diffs();
+  const store::DiffRef diff = engine.sources.dry_run() == DryRun::Yes ? diffs.hold(tree) : diffs.save(tree);
+  return store::Snapshot::on_top(store::Snapshot::scratch(), {.diff = diff});
+}
+
+std::optional<store::StepResult> find_in_store(store::Store& store, const Digest& key) {
+  const std::optional<std::string> record = store.index().get(store::RecordKind::Step, key.bytes());
+  if (!record) return std::nullopt;
+  return store::StepResult::decode(*record);
+}
+
+// The store normally goes first. When several hosts work on one build, the shared cache goes first, so that
+// all hosts continue from the same result.
+std::optional<store::StepResult> find_clean_result(Engine& engine, const Digest& key) {
+  if (engine.shared.is_preferred()) {
+    if (auto result = engine.shared.find_step(key, CacheAge::Any)) return result;
+    return find_in_store(engine.store, key);
+  }
+  if (auto result = find_in_store(engine.store, key)) return result;
+  return engine.shared.find_step(key, CacheAge::Any);
+}
+
+std::optional<store::StepResult> find_usable_result(Engine& engine, const StageState& state,
+                                                    const Digest& key) {
+  // Under --no-cache, only a result that a worker has produced for this very build counts.
+  if (state.no_cache) return engine.shared.find_step(key, CacheAge::ThisRun);
+
+  if (auto result = find_clean_result(engine, key)) return result;
+
+  const bool accepts_resumed = engine.options.resume || state.snapshot->resumed();
+  if (!accepts_resumed) return std::nullopt;
+  return find_in_store(engine.store, resumed_key(key));
+}
+
+}  // namespace
 
 StageState initial_state(Engine& engine, const plan::Source& base) {
-  store::SnapshotPtr snapshot = engine.sources.snapshot(base);
-  if (base.kind == plan::Source::Kind::Context) {
-    image::TreeEditor files(engine.sources.select(base, request_of(RootPath())).at(0).node);
-    files.set_directory_info(RootPath(), {});
-    const image::NodePtr tree = files.finish();
-    // A tree whose content is not in the store must not be saved.
-    const store::DiffRef diff = engine.sources.dry_run() == DryRun::No ? engine.store.diffs().save(tree)
-                                                                       : engine.store.diffs().hold(tree);
-    snapshot = store::Snapshot::on_top(store::Snapshot::scratch(), {.diff = diff});
-  }
-  return {snapshot, snapshot->files()};
+  const bool is_context = base.kind == plan::Source::Kind::Context;
+  const store::SnapshotPtr snapshot =
+      is_context ? snapshot_of_context(engine, base) : engine.sources.snapshot(base);
+  return {.snapshot = snapshot, .lineage = snapshot->files()};
 }
 
 StageState advance(const StageState& state, const Digest& key, const store::StepResult& result) {
-  return {store::Snapshot::on_top(state.snapshot, result),
-          KeyHasher("lineage").add("before", state.lineage).add("step", key).finish(), state.uncached,
-          result.resumed ? resumed_key(key) : key};
+  return {.snapshot = store::Snapshot::on_top(state.snapshot, result),
+          .lineage = KeyHasher("lineage").add("before", state.lineage).add("step", key).finish(),
+          .no_cache = state.no_cache,
+          .previous_step_key = result.resumed ? resumed_key(key) : key};
 }
 
 std::optional<store::StepResult> find_cached(Engine& engine, const StageState& state, const Digest& key) {
-  using Age = cache::SharedCache::Age;
-  const auto in_store = [&](const Digest& name) {
-    const auto record = engine.store.index().get(store::RecordKind::Step, name.bytes());
-    return record ? std::optional(store::StepResult::decode(*record)) : std::nullopt;
-  };
-  const auto find = [&] {
-    if (state.uncached) return engine.shared.find_step(key, Age::ThisRun);
-    std::optional<store::StepResult> found;
-    if (engine.shared.is_preferred()) found = engine.shared.find_step(key, Age::Any);
-    if (!found) found = in_store(key);
-    if (!found && !engine.shared.is_preferred()) found = engine.shared.find_step(key, Age::Any);
-    if (!found && (engine.options.resume || state.snapshot->resumed())) found = in_store(resumed_key(key));
-    return found;
-  };
-  std::optional<store::StepResult> result = find();
+  std::optional<store::StepResult> result = find_usable_result(engine, state, key);
   if (result && !state.snapshot->resumed()) engine.shared.publish_step(key, *result);
   return result;
 }
+
+Digest resumed_key(const Digest& key) { return KeyHasher("resumed").add("step", key).finish(); }
 
 }  // namespace slipway::engine

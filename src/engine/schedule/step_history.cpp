@@ -1,52 +1,76 @@
+// A history is saved under two keys. The key with the step's id still matches after the step has moved.
+// The key with the step's number still matches after the step has been edited.
+
 #include "engine/schedule/step_history.hpp"
 
-#include <array>
 #include <cmath>
+#include <string_view>
+
+#include "store/encoding.hpp"
 
 namespace slipway::engine {
 namespace {
 
-std::array<Digest, 2> history_keys(const StepPlace& place) {
-  const auto key = [&](const auto& what) {
-    return KeyHasher("history")
-        .add("project", place.project)
-        .add("stage", place.stage)
-        .add("step", what)
-        .finish();
-  };
-  return {key(place.id), key(uint64_t{place.number})};
+// A record holds times as whole milliseconds.
+constexpr double kHistoryTicksPerSecond = 1000;
+
+Digest history_key(const StepPlace& place, std::string_view step) {
+  return KeyHasher("history")
+      .add("project", place.project)
+      .add("stage", place.stage)
+      .add("step", step)
+      .finish();
+}
+
+Digest history_key_by_id(const StepPlace& place) { return history_key(place, place.id); }
+
+Digest history_key_by_number(const StepPlace& place) {
+  return history_key(place, std::to_string(place.number));
+}
+
+std::string encode_history(const StepHistory& history) {
+  store::Encoder out;
+  out.number(std::llround(history.seconds * kHistoryTicksPerSecond));
+  out.number(std::llround(history.cpu_seconds * kHistoryTicksPerSecond));
+  out.number(history.peak_memory);
+  for (const auto& [program, peak] : history.peaks) out.text(program).number(peak);
+  return out.bytes();
+}
+
+StepHistory decode_history(std::string_view record) {
+  store::Decoder in(record);
+  StepHistory history;
+  history.seconds = static_cast<double>(in.number()) / kHistoryTicksPerSecond;
+  history.cpu_seconds = static_cast<double>(in.number()) / kHistoryTicksPerSecond;
+  history.peak_memory = in.number();
+  while (!in.is_done()) {
+    const std::string program(in.text());
+    history.peaks[program] = in.number();
+  }
+  return history;
 }
 
 }  // namespace
 
 StepHistory StepHistory::of(store::Store& store, const StepPlace& place) {
-  for (const Digest& key : history_keys(place)) {
-    const auto record = store.index().get(store::RecordKind::Usage, key.bytes());
-    if (!record) continue;
-    store::Decoder in(*record);
-    StepHistory history{static_cast<double>(in.number()) / 1000, static_cast<double>(in.number()) / 1000,
-                        in.number()};
-    history.is_of_this_text = key == history_keys(place)[0];
-    while (!in.is_done()) {
-      const std::string name(in.text());
-      history.peaks[name] = in.number();
-    }
+  store::Index& index = store.index();
+  if (const auto record = index.get(store::RecordKind::Usage, history_key_by_id(place).bytes())) {
+    StepHistory history = decode_history(*record);
+    history.is_of_this_text = true;
     return history;
+  }
+  if (const auto record = index.get(store::RecordKind::Usage, history_key_by_number(place).bytes())) {
+    return decode_history(*record);
   }
   return {};
 }
 
 void StepHistory::save(store::Store& store, const StepPlace& place) const {
-  store::Encoder out;
-  out.number(std::llround(seconds * 1000)).number(std::llround(cpu_seconds * 1000)).number(peak_memory);
-  for (const auto& [name, peak] : peaks) out.text(name).number(peak);
-  std::vector<store::Index::Record> records;
-  for (const Digest& key : history_keys(place)) records.push_back({std::string(key.bytes()), out.bytes()});
-  store.index().put_all(store::RecordKind::Usage, records);
-}
-
-StepPlace place_of(const std::string& project, const plan::Stage& stage, size_t number) {
-  return {project, stage.name, number, stage.steps.size(), stage.steps[number].title, stage.steps[number].id};
+  const std::string value = encode_history(*this);
+  const store::Index::Record by_id{.key = std::string(history_key_by_id(place).bytes()), .value = value};
+  const store::Index::Record by_number{.key = std::string(history_key_by_number(place).bytes()),
+                                       .value = value};
+  store.index().put_all(store::RecordKind::Usage, {by_id, by_number});
 }
 
 }  // namespace slipway::engine

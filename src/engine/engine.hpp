@@ -1,0 +1,52 @@
+#pragma once
+
+// The services and the state that all steps of one build share.
+
+#include <set>
+#include <string>
+#include <utility>
+
+#include "base/parallel.hpp"
+#include "cache/shared_cache.hpp"
+#include "engine/inputs/build_sources.hpp"
+#include "engine/options.hpp"
+#include "engine/run/cache_mount_export.hpp"
+#include "engine/run/lower_directory_cache.hpp"
+#include "events/tasks.hpp"
+#include "sandbox/governor.hpp"
+#include "site/settings.hpp"
+#include "store/store.hpp"
+#include "store/trash.hpp"
+
+namespace slipway::engine {
+
+// The constructor's arguments must outlive the Engine.
+struct Engine {
+  Engine(store::Store& the_store, const site::Settings& the_settings, BuildSources& the_sources,
+         events::Tasks& the_tasks, const Options& the_options, cache::SharedCache& the_shared_cache)
+      : store(the_store),
+        settings(the_settings),
+        sources(the_sources),
+        tasks(the_tasks),
+        options(the_options),
+        shared(the_shared_cache) {}
+
+  store::Store& store;
+  const site::Settings& settings;
+  BuildSources& sources;
+  events::Tasks& tasks;
+  const Options& options;
+  cache::SharedCache& shared;
+
+  LowerDirectoryCache lower_cache{store};
+  store::Trash trash{store};
+  sandbox::Governor governor{options.budget};
+  CacheMountExport cache_mount_export{store, shared};
+
+  // The steps that a worker ran and that the user has already seen, as stage name and step number.
+  std::set<std::pair<std::string, size_t>> shown_steps{};
+  // One thread for work that no step should wait for, such as flushing the store.
+  ThreadPool background{1};
+};
+
+}  // namespace slipway::engine

@@ -1,0 +1,23 @@
+#pragma once
+
+// A dry run, as in `slipway plan`, computes cache keys and runs no step.
+
+#include <string>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace slipway::engine {
+
+// A dry run only hashes the files of a build context, and adds no file content to the store.
+// The trees of a dry run therefore serve only for cache keys.
+enum class DryRun { No, Yes };
+
+// Thrown in a dry run when a cache key cannot be computed without a download or an unpacked image.
+// The message becomes the reason why the step "may run".
+class Undecided : public Error {
+ public:
+  explicit Undecided(std::string reason) : Error(Fault::Host, std::move(reason)) {}
+};
+
+}  // namespace slipway::engine

@@ -1,0 +1,53 @@
+#include "engine/run/oom_retry.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace slipway::engine {
+
+std::optional<sandbox::OomRetryPolicy> policy_for_retry(const sandbox::OomRetryPolicy& policy,
+                                                        const sandbox::Usage& usage) {
+  if (!usage.shortage) return std::nullopt;
+  // If a single process exceeded the budget, running fewer processes cannot help.
+  if (usage.shortage->was_alone) return std::nullopt;
+  // The strictest policy has been tried already.
+  if (policy.alone) return std::nullopt;
+
+  sandbox::OomRetryPolicy next{.peaks = usage.peaks};
+  const bool is_first_retry = policy.most_running == 0;
+  if (is_first_retry) {
+    next.most_running = std::max(1U, usage.most_running / 2);
+  } else {
+    next.most_running = 1;
+    next.alone = true;
+  }
+  return next;
+}
+
+std::string oom_retry_notice(const sandbox::Usage& usage, const sandbox::OomRetryPolicy& next_policy) {
+  const char* noun = next_policy.most_running == 1 ? "process" : "processes";
+  return fmt::format("slipway: out of memory at {}; running the step again, {} large {} at a time\n",
+                     format_memory(usage.peak), next_policy.most_running, noun);
+}
+
+Error out_of_memory_error(const sandbox::Usage& usage, const sandbox::Budget& budget) {
+  std::string cause = fmt::format("out of memory: the step reached a peak of {}, and the limit is {}",
+                                  format_memory(usage.peak), format_memory(budget.memory));
+
+  const sandbox::Usage::Shortage& largest = *usage.shortage;
+  if (!largest.program.empty()) {
+    cause += "; " + printable(largest.program);
+    if (largest.was_alone) cause += " alone";
+    cause += " held " + format_memory(largest.memory);
+  }
+  return Error(Fault::Step, cause)
+      .remedy(
+          "raise --memory or the limit of the job or container, or make one compile smaller, as with fewer "
+          "GPUs or threads; build --resume then continues from the step's files");
+}
+
+}  // namespace slipway::engine
