@@ -1,0 +1,86 @@
+#include "engine/run/diagnosis.hpp"
+
+#include <gtest/gtest.h>
+
+#include "base/text.hpp"
+#include "engine/run/oom_retry.hpp"
+
+namespace slipway::engine {
+namespace {
+
+// Feeds the output byte by byte, since a pipe may cut a line anywhere.
+Error diagnose(const std::string& output, const CommandFailure& failure) {
+  Diagnosis diagnosis;
+  for (const char& byte : output) diagnosis.feed({&byte, 1});
+  return diagnosis.explain(failure);
+}
+
+TEST(Diagnosis, QuotesTheFirstError) {
+  struct Case {
+    std::string output;
+    std::string quoted;
+  };
+  const std::vector<Case> cases{
+      {"cc -Werror a.c\n0 errors\n", ""},
+      {"a.c:1:2: error: one\nb.c:3:4: error: two\n", "a.c:1:2: error: one"},
+      {"a.c:1: error: x\n  1 | f()\n    | ^\n  more\n", "a.c:1: error: x\n  1 | f()\n    | ^"},
+      {"a.c:1: error: x\nmake: stop\n  indented\n", "a.c:1: error: x"},
+      {"ERROR: no wheel\nk.cu(12): error: no type", "k.cu(12): error: no type"},
+      {"\x1b[1ma.c:1:2: \x1b[31merror: \x1b[0mx\n", "a.c:1:2: error: x"},
+      {"50%\rE: no package\r\nValueError: later\n", "E: no package"},
+      {"fatal: " + std::string(5000, 'x') + "\n", "fatal: " + std::string(393, 'x')},
+  };
+  for (const Case& test : cases) {
+    const Cut message = cut(diagnose(test.output, {.exit_status = 1}).what(), '\n');
+    EXPECT_EQ(message.after.value_or(""), test.quoted) << test.output;
+  }
+}
+
+TEST(Diagnosis, AdvisesOnTheLikeliestCause) {
+  struct Case {
+    std::string output;
+    CommandFailure failure;
+    std::string advice;  // a part of the only advice before the general line; empty if there is no advice
+  };
+  const std::vector<Case> cases{
+      {"", {.exit_status = 1}, ""},
+      {"", {.exit_status = 126}, "executable"},
+      {"", {.exit_status = 127}, "PATH"},
+      {"", {.exit_status = 137}, "--memory"},
+      {"", {.exit_status = 1, .blank_arguments = {"A", "B"}}, "reads A, B,"},
+      {"Could not resolve host: a\n", {.exit_status = 1}, "proxy"},
+      {"certificate verify failed\nConnection reset\n", {.exit_status = 1}, "ca_certificates"},
+      {"Connection refused\nstd::bad_alloc\n", {.exit_status = 127}, "--memory"},
+      {"No space left on device\n", {.exit_status = 137}, "slipway gc"},
+      {"out of memory\n", {.exit_status = 1, .is_disk_full = true}, "slipway gc"},
+      {"Connection refused\na.c:1: error: x\n", {.exit_status = 127}, ""},
+  };
+  for (const Case& test : cases) {
+    const std::string remedy = diagnose(test.output, test.failure).remedy();
+    const std::vector<std::string> lines = split(remedy, '\n');
+    EXPECT_EQ(lines.size(), test.advice.empty() ? 1U : 2U) << remedy;
+    EXPECT_NE(lines.front().find(test.advice), std::string::npos) << remedy;
+  }
+}
+
+TEST(OomRetry, HalvesTheProcessesThenRunsAloneThenGivesUp) {
+  sandbox::Usage usage{
+      .peaks = {{"cc1plus", 900}}, .most_running = 9, .shortage = sandbox::Usage::Shortage()};
+  const sandbox::OomRetryPolicy second = policy_for_retry({}, usage).value();
+  EXPECT_EQ(second.most_running, 4U);
+  EXPECT_FALSE(second.alone);
+  EXPECT_EQ(second.peaks.at("cc1plus"), 900U);
+
+  const sandbox::OomRetryPolicy third = policy_for_retry(second, usage).value();
+  EXPECT_EQ(third.most_running, 1U);
+  EXPECT_TRUE(third.alone);
+  EXPECT_FALSE(policy_for_retry(third, usage));
+
+  usage.shortage->was_alone = true;
+  EXPECT_FALSE(policy_for_retry({}, usage));
+  usage.shortage.reset();
+  EXPECT_FALSE(policy_for_retry({}, usage));
+}
+
+}  // namespace
+}  // namespace slipway::engine
