@@ -1,142 +1,178 @@
+// The layout of an offload bundle. All integers are little-endian.
+//
+// A plain bundle:
+//
+//   header     "__CLANG_OFFLOAD_BUNDLE__", and the number of entries
+//   index      for each entry: the payload's offset and size, the length of an id, and the id
+//   payloads   the code objects
+//
+// An id looks like "hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+". The bundle does not record its total size.
+//
+// A compressed bundle is "CCOB", a version, a compression method and some sizes, followed by one zlib or zstd
+// stream that contains a whole plain bundle. Only the start of the stream is needed for the index.
+
 #include "gpu/bundle.hpp"
 
-#include <zlib.h>
-#include <zstd.h>
-
-#include <memory>
+#include <algorithm>
+#include <optional>
+#include <string>
 
 #include "base/units.hpp"
+#include "gpu/decompress.hpp"
 
 namespace slipway::gpu {
 namespace {
 
-constexpr std::string_view kPlainMagic = "__CLANG_OFFLOAD_BUNDLE__";
-constexpr std::string_view kCompressedMagic = "CCOB";
-constexpr uint64_t kLongestList = 32 * kKiB;
+constexpr std::string_view kPlainBundleMagic = "__CLANG_OFFLOAD_BUNDLE__";
+constexpr uint64_t kPlainHeaderSize = 32;
+constexpr Field kPlainEntryCount{.offset = 24, .width = 8};
 
-// Reads the list at the start of a plain bundle of at most `room` bytes. Returns its size, or 0 if it is
-// damaged.
-uint64_t read_list(std::string_view start, uint64_t room, CodeList& code) {
-  if (!start.starts_with(kPlainMagic) || start.size() < 32) return 0;
-  uint64_t at = 32;
-  uint64_t end = at;
-  for (uint64_t left = number_at(start, 24, 8); left > 0; --left) {
-    const uint64_t offset = number_at(start, at, 8);
-    const uint64_t size = number_at(start, at + 8, 8);
-    const uint64_t length = number_at(start, at + 16, 8);
-    if (at + 24 > start.size() || length > start.size() - at - 24 || offset > room || size > room - offset)
-      return 0;
-    const std::string_view id = start.substr(at + 24, length);
-    at += 24 + length;
-    end = std::max({end, at, offset + size});
-    const size_t processor = std::min(id.find("-gfx"), id.find("-amdgcnspirv"));
-    if (id.starts_with("host") || size == 0) continue;
-    if (processor == std::string_view::npos) code.unreadable = Vendor::Amd;
-    if (processor != std::string_view::npos) code.add({amd_target(id.substr(processor + 1, 64))}, size);
-  }
-  return end;
-}
+// The part of an index record that comes before the id.
+constexpr uint64_t kRecordHeaderSize = 24;
+constexpr Field kRecordPayloadOffset{.offset = 0, .width = 8};
+constexpr Field kRecordPayloadSize{.offset = 8, .width = 8};
+constexpr Field kRecordIdLength{.offset = 16, .width = 8};
 
-struct Inflated {
-  std::string start;
-  uint64_t consumed = 0;  // 0 unless the stream was followed to its end
+// This many bytes are read from the start of each bundle. A bundle with a longer index counts as damaged.
+constexpr uint64_t kMaxIndexSize = 32 * kKiB;
+// Bounds the memory that a crafted id can take up in a CodeList.
+constexpr size_t kMaxTargetLength = 64;
+
+constexpr std::string_view kCompressedBundleMagic = "CCOB";
+constexpr Field kCompressedVersion{.offset = 4, .width = 2};
+constexpr Field kCompressedMethod{.offset = 6, .width = 2};
+constexpr uint64_t kMethodZlib = 0;
+constexpr uint64_t kMethodZstd = 1;
+
+// The rest of a compressed bundle's header differs between versions.
+struct CompressedLayout {
+  uint64_t header_size;
+  std::optional<Field> total_size;  // includes the header; version 1 has no such field
+  Field uncompressed_size;
 };
 
-// `step` moves some input to the output. It returns 0 at the stream's end, and less on damage.
-template <class Step>
-Inflated inflate_start(const FileBytes& stream, bool to_the_end, const Step& step) {
-  Inflated result;
-  std::string output(kLongestList, '\0');
-  constexpr uint64_t kMostOutput = 16 * kGiB;
-  for (uint64_t at = 0, made = 0; made < kMostOutput;) {
-    const std::string input = stream.read(at, 32 * kKiB);
-    size_t used = 0;
-    size_t written = 0;
-    const int state = step(input, used, output, written);
-    result.start.append(output, 0, std::min<size_t>(written, kLongestList - result.start.size()));
-    at += used;
-    made += written;
-    if (state == 0) result.consumed = at;
-    if (state <= 0 || used + written == 0 || (!to_the_end && result.start.size() == kLongestList)) break;
+std::optional<CompressedLayout> layout_of_version(uint64_t version) {
+  switch (version) {
+    case 1: return CompressedLayout{.header_size = 20, .uncompressed_size = {.offset = 8, .width = 4}};
+    case 2:
+      return CompressedLayout{.header_size = 24,
+                              .total_size = Field{.offset = 8, .width = 4},
+                              .uncompressed_size = {.offset = 12, .width = 4}};
+    case 3:
+      return CompressedLayout{.header_size = 32,
+                              .total_size = Field{.offset = 8, .width = 8},
+                              .uncompressed_size = {.offset = 16, .width = 8}};
+    default: return std::nullopt;
   }
-  return result;
 }
 
-Inflated inflate_zstd(const FileBytes& stream, bool to_the_end) {
-  const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
-  ZSTD_DCtx_setParameter(context.get(), ZSTD_d_windowLogMax, 28);
-  return inflate_start(stream, to_the_end,
-                       [&](const std::string& input, size_t& used, std::string& output, size_t& written) {
-                         ZSTD_inBuffer in{input.data(), input.size(), 0};
-                         ZSTD_outBuffer out{output.data(), output.size(), 0};
-                         const size_t state = ZSTD_decompressStream(context.get(), &out, &in);
-                         used = in.pos;
-                         written = out.pos;
-                         return ZSTD_isError(state) != 0 ? -1 : state == 0 ? 0 : 1;
-                       });
-}
+void add_bundle_entry(std::string_view id, uint64_t payload_size, CodeList& code) {
+  if (id.starts_with("host") || payload_size == 0) return;
 
-Inflated inflate_zlib(const FileBytes& stream, bool to_the_end) {
-  z_stream state{};
-  if (inflateInit(&state) != Z_OK) return {};
-  const std::unique_ptr<z_stream, int (*)(z_stream*)> owner(&state, inflateEnd);
-  return inflate_start(stream, to_the_end,
-                       [&](const std::string& input, size_t& used, std::string& output, size_t& written) {
-                         state.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(input.data()));
-                         state.avail_in = static_cast<uInt>(input.size());
-                         state.next_out = reinterpret_cast<Bytef*>(output.data());
-                         state.avail_out = static_cast<uInt>(output.size());
-                         const int status = inflate(&state, Z_NO_FLUSH);
-                         used = input.size() - state.avail_in;
-                         written = output.size() - state.avail_out;
-                         return status == Z_STREAM_END ? 0 : status == Z_OK ? 1 : -1;
-                       });
-}
-
-uint64_t read_compressed(const FileBytes& data, std::string_view header, CodeList& code) {
-  const uint64_t version = number_at(header, 4, 2);
-  const uint64_t method = number_at(header, 6, 2);
-  if (version < 1 || version > 3 || method > 1) return 0;
-  const uint64_t header_size = version == 1 ? 20 : version == 2 ? 24 : 32;
-  const size_t width = version == 3 ? 8 : 4;
-  const uint64_t plain_size = number_at(header, version == 1 ? 8 : 8 + width, width);
-  uint64_t total = version == 1 ? data.size() : number_at(header, 8, width);  // the first version gives none
-  if (total < header_size || total > data.size()) return 0;
-  const Inflated plain =
-      (method == 0 ? inflate_zlib : inflate_zstd)(data.part(header_size, total - header_size), version == 1);
-  if (version == 1) total = header_size + plain.consumed;
-  CodeList found;
-  if (total == header_size || read_list(plain.start, plain_size, found) == 0) return 0;
-  for (auto& entry : found.entries) {
-    const double share =
-        std::min(1.0, static_cast<double>(entry.second.bytes) / static_cast<double>(plain_size));
-    entry.second.bytes = static_cast<uint64_t>(share * static_cast<double>(total));
+  const size_t hyphen = std::min(id.find("-gfx"), id.find("-amdgcnspirv"));
+  if (hyphen == std::string_view::npos) {
+    code.unreadable = Vendor::Amd;
+    return;
   }
-  code.add(found);
-  return total;
+  code.add({.target = amd_target(id.substr(hyphen + 1, kMaxTargetLength))}, payload_size);
+}
+
+// Reads the index from `start`, the first bytes of a plain bundle that cannot be longer than `max_size`.
+// Returns the size of the bundle, or nullopt if the bundle is damaged.
+std::optional<uint64_t> read_plain_bundle(std::string_view start, uint64_t max_size, CodeList& code) {
+  if (!start.starts_with(kPlainBundleMagic) || start.size() < kPlainHeaderSize) return std::nullopt;
+
+  const uint64_t entry_count = read_field(start, kPlainEntryCount);
+  uint64_t index_end = kPlainHeaderSize;
+  uint64_t payloads_end = 0;
+  for (uint64_t i = 0; i < entry_count; ++i) {
+    const std::string_view record = start.substr(index_end);
+    const uint64_t payload_offset = read_field(record, kRecordPayloadOffset);
+    const uint64_t payload_size = read_field(record, kRecordPayloadSize);
+    const uint64_t id_length = read_field(record, kRecordIdLength);
+    const bool record_fits =
+        record.size() >= kRecordHeaderSize && id_length <= record.size() - kRecordHeaderSize;
+    const bool payload_fits = payload_offset <= max_size && payload_size <= max_size - payload_offset;
+    if (!record_fits || !payload_fits) return std::nullopt;
+
+    add_bundle_entry(record.substr(kRecordHeaderSize, id_length), payload_size, code);
+    index_end += kRecordHeaderSize + id_length;
+    payloads_end = std::max(payloads_end, payload_offset + payload_size);
+  }
+  return std::max(index_end, payloads_end);
+}
+
+// Replaces the uncompressed size of each entry with the entry's share of the compressed bundle.
+void scale_to_compressed_size(CodeList& code, uint64_t uncompressed_size, uint64_t compressed_size) {
+  for (auto& [kind, amount] : code.entries) {
+    const double share = static_cast<double>(amount.bytes) / static_cast<double>(uncompressed_size);
+    amount.bytes = static_cast<uint64_t>(std::min(1.0, share) * static_cast<double>(compressed_size));
+  }
+}
+
+// Reads the compressed bundle at the start of `data`, whose first bytes are `header`, into an empty `code`.
+// Returns the size of the bundle, or nullopt if the bundle is damaged.
+std::optional<uint64_t> read_compressed_bundle(const FileBytes& data, std::string_view header,
+                                               CodeList& code) {
+  const std::optional<CompressedLayout> layout = layout_of_version(read_field(header, kCompressedVersion));
+  const uint64_t method = read_field(header, kCompressedMethod);
+  if (!layout || (method != kMethodZlib && method != kMethodZstd)) return std::nullopt;
+
+  // If the header has no total size, the bundle's end is found by decompressing the whole stream.
+  const bool is_size_known = layout->total_size.has_value();
+  uint64_t total_size = is_size_known ? read_field(header, *layout->total_size) : data.size();
+  if (total_size < layout->header_size || total_size > data.size()) return std::nullopt;
+
+  const FileBytes stream = data.part(layout->header_size, total_size - layout->header_size);
+  const Compression compression = method == kMethodZlib ? Compression::Zlib : Compression::Zstd;
+  const StopAt stop_at = is_size_known ? StopAt::EndOfPrefix : StopAt::EndOfStream;
+  const DecompressedPrefix prefix = decompress_prefix(stream, compression, kMaxIndexSize, stop_at);
+  if (!is_size_known) total_size = layout->header_size + prefix.stream_size;
+  if (total_size == layout->header_size) return std::nullopt;
+
+  const uint64_t uncompressed_size = read_field(header, layout->uncompressed_size);
+  if (!read_plain_bundle(prefix.bytes, uncompressed_size, code)) return std::nullopt;
+  scale_to_compressed_size(code, uncompressed_size, total_size);
+  return total_size;
 }
 
 }  // namespace
 
 bool starts_bundle(std::string_view start) {
-  return start.starts_with(kPlainMagic) ||
-         (start.starts_with(kCompressedMagic) && number_at(start, 5, 1) == 0 && start.size() > 8);
+  if (start.starts_with(kPlainBundleMagic)) return true;
+
+  // Other files may start with "CCOB" too, so the version must be a small number.
+  constexpr uint64_t kMaxPlausibleVersion = 255;
+  const size_t method_end = kCompressedMethod.offset + kCompressedMethod.width;
+  return start.starts_with(kCompressedBundleMagic) && start.size() > method_end &&
+         read_field(start, kCompressedVersion) <= kMaxPlausibleVersion;
 }
 
 void read_bundles(const FileBytes& section, CodeList& code) {
-  for (uint64_t at = 0; at < section.size();) {
-    const std::string start = section.read(at, kLongestList);
-    uint64_t size = std::min(start.size(), start.find_first_not_of('\0'));
-    CodeList found;
-    if (size == 0)
-      size = start.starts_with(kCompressedMagic) ? read_compressed(section.part(at), start, found)
-                                                 : read_list(start, section.size() - at, found);
-    if (size == 0) {
+  uint64_t offset = 0;
+  while (offset < section.size()) {
+    const std::string start = section.read(offset, kMaxIndexSize);
+    const size_t padding = count_leading_zero_bytes(start);
+    if (padding > 0) {
+      offset += padding;
+      continue;
+    }
+
+    // The entries are collected separately, because the entries of a damaged bundle do not count.
+    CodeList entries;
+    std::optional<uint64_t> bundle_size;
+    if (start.starts_with(kCompressedBundleMagic)) {
+      bundle_size = read_compressed_bundle(section.part(offset), start, entries);
+    } else {
+      bundle_size = read_plain_bundle(start, section.size() - offset, entries);
+    }
+    if (!bundle_size) {
       code.unreadable = Vendor::Amd;
       return;
     }
-    code.add(found);
-    at += size;
+
+    code.add(entries);
+    offset += *bundle_size;
   }
 }
 

@@ -1,16 +1,23 @@
 #pragma once
 
-// AMD's offload bundles, as clang writes them: plain, or compressed in any of the three versions.
+// Lists the GPU code in clang's offload bundles, which are AMD's counterpart of fat binaries.
+// Both plain bundles and all three versions of compressed bundles are understood.
+
+#include <string_view>
 
 #include "gpu/code.hpp"
 #include "gpu/file_bytes.hpp"
 
 namespace slipway::gpu {
 
+// Whether a file that starts with these bytes is an offload bundle.
 bool starts_bundle(std::string_view start);
 
-// Bundles one after another with zeros between, as in .hip_fatbin. Of a compressed one only the list of
-// entries is decompressed, and its bytes are shared among them by their plain sizes.
+// Reads a section such as .hip_fatbin, which consists of bundles and of zero padding, and adds to `code`.
+// Reading stops at the first damaged bundle, which sets `code.unreadable`.
+//
+// The entries of a compressed bundle have no compressed sizes of their own. Each entry is given a share of
+// the bundle's size, in proportion to the entry's uncompressed size.
 void read_bundles(const FileBytes& section, CodeList& code);
 
 }  // namespace slipway::gpu

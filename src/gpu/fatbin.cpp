@@ -1,152 +1,211 @@
+// The layout of a fatbin. All integers are little-endian.
+//
+//   header     16 bytes: kFatbinMagic, and the size of the body
+//   body       entries that fill the body exactly, with no count and no terminator
+//
+// An entry is a header of at least 64 bytes, followed by a payload: a cubin, PTX or LTO code.
+// The entry's header names the target, so listing the targets needs no decompression.
+
 #include "gpu/fatbin.hpp"
 
 #include <fmt/core.h>
 #include <zstd.h>
 
-#include <array>
+#include <algorithm>
 #include <cstring>
+#include <optional>
+#include <string>
 
 #include "base/units.hpp"
 
 namespace slipway::gpu {
 namespace {
 
-constexpr uint64_t kContainerHeader = 16;
-constexpr uint64_t kEntryHeader = 64;
+constexpr uint64_t kFatbinHeaderSize = 16;
+constexpr Field kFatbinBodySize{.offset = 8, .width = 8};
 
-// What nvcc makes of a source with no kernel and no device variable. In doubt, it is not.
-bool is_hollow_cubin(const FileBytes& payload, uint64_t compressed_size) {
-  if (payload.size() > 4 * kKiB) return false;
+constexpr uint64_t kMinEntryHeaderSize = 64;
+constexpr Field kEntryKind{.offset = 0, .width = 2};
+constexpr Field kEntryVersion{.offset = 2, .width = 2};
+constexpr Field kEntryHeaderSize{.offset = 4, .width = 4};
+constexpr Field kEntryPayloadSize{.offset = 8, .width = 8};      // includes padding
+constexpr Field kEntryCompressedSize{.offset = 16, .width = 4};  // 0 if the payload is not compressed
+constexpr Field kEntrySm{.offset = 28, .width = 4};
+constexpr Field kEntryFlags{.offset = 40, .width = 8};
+
+// Values of kEntryKind.
+constexpr uint64_t kKindPtx = 1;
+constexpr uint64_t kKindCubin = 2;
+constexpr uint64_t kKindLto = 8;
+
+constexpr uint64_t kUsualEntryVersion = 0x0101;
+
+// Bits of kEntryFlags.
+constexpr uint64_t kFlagArchitectureSpecific = 0x100000;  // as in sm_90a
+constexpr uint64_t kFlagFamilySpecific = 0x200000;        // as in sm_100f
+
+std::optional<Code::Form> form_of_kind(uint64_t kind) {
+  switch (kind) {
+    case kKindPtx: return Code::Form::Ptx;
+    case kKindCubin: return Code::Form::Machine;
+    case kKindLto: return Code::Form::Lto;
+    default: return std::nullopt;
+  }
+}
+
+const char* variant_of_flags(uint64_t flags) {
+  if ((flags & kFlagArchitectureSpecific) != 0) return "a";
+  if ((flags & kFlagFamilySpecific) != 0) return "f";
+  return "";
+}
+
+// Returns nullopt if the entry has an unknown kind, an implausible SM number, or no payload.
+std::optional<Code> parse_entry_header(std::string_view header, bool embedded) {
+  const std::optional<Code::Form> form = form_of_kind(read_field(header, kEntryKind));
+  const uint64_t sm = read_field(header, kEntrySm);
+  const bool is_plausible_sm = sm >= 10 && sm < 1000;
+  if (!form || !is_plausible_sm || read_field(header, kEntryPayloadSize) == 0) return std::nullopt;
+
+  return Code{.target = {.vendor = Vendor::Nvidia,
+                         .processor = fmt::format("sm_{}", sm),
+                         .variant = variant_of_flags(read_field(header, kEntryFlags))},
+              .form = *form,
+              .embedded = embedded};
+}
+
+// nvcc emits a small cubin even for a source file that has no kernel and no device variable.
+// This function recognises such a cubin by the names of its sections, and returns false when in doubt.
+bool is_empty_cubin(const FileBytes& payload, uint64_t compressed_size) {
+  // Larger cubins are assumed to contain kernels. These limits keep the reader from loading real code.
+  constexpr uint64_t kMaxStoredSize = 4 * kKiB;
+  constexpr uint64_t kMaxDecompressedSize = 16 * kKiB;
+  if (payload.size() > kMaxStoredSize) return false;
+
   std::string cubin = payload.read(0, payload.size());
   if (compressed_size > 0) {
-    std::string plain(16 * kKiB, '\0');
-    const size_t size =
-        ZSTD_decompress(plain.data(), plain.size(), cubin.data(), std::min(cubin.size(), compressed_size));
-    cubin = plain.substr(0, ZSTD_isError(size) != 0 ? 0 : size);
+    std::string buffer(kMaxDecompressedSize, '\0');
+    const size_t input_size = std::min(cubin.size(), compressed_size);
+    const size_t output_size = ZSTD_decompress(buffer.data(), buffer.size(), cubin.data(), input_size);
+    if (ZSTD_isError(output_size) != 0) return false;
+    cubin = buffer.substr(0, output_size);
   }
-  return cubin.starts_with("\177ELF") && cubin.find(".symtab") != std::string::npos &&
-         std::ranges::none_of(std::array{".text.", ".nv.global", ".nv.constant"},
-                              [&](const char* name) { return cubin.find(name) != std::string::npos; });
+
+  const auto has_section = [&](const char* name) { return cubin.find(name) != std::string::npos; };
+  if (!cubin.starts_with(kElfMagic) || !has_section(".symtab")) return false;
+  return !has_section(".text.") && !has_section(".nv.global") && !has_section(".nv.constant");
 }
 
-// Its size, or 0 if it is not whole. `walked` is then how far it seemed to be.
-uint64_t read_container(const FileBytes& data, bool embedded, CodeList& code, uint64_t& walked) {
-  const std::string header = data.read(0, kContainerHeader);
-  const uint64_t size = number_at(header, 8, 8);
-  walked = 1;
-  if (!header.starts_with(kFatbinMagic) || !data.holds(kContainerHeader, size)) return 0;
-  const FileBytes body = data.part(kContainerHeader, size);
-  CodeList found;
+bool may_contain_kernels(std::string_view entry_header, const FileBytes& payload) {
+  if (read_field(entry_header, kEntryKind) != kKindCubin) return true;
+  return !is_empty_cubin(payload, read_field(entry_header, kEntryCompressedSize));
+}
+
+struct FatbinExtent {
+  bool is_intact = false;
+  // The size of an intact fatbin. For a damaged fatbin, how far a search for the next fatbin may skip ahead.
+  uint64_t size = 0;
+};
+
+// Reads the fatbin at the start of `data`. The entries are added to `code` only if the fatbin is intact.
+FatbinExtent read_fatbin(const FileBytes& data, bool embedded, CodeList& code) {
+  const std::string header = data.read(0, kFatbinHeaderSize);
+  const uint64_t body_size = read_field(header, kFatbinBodySize);
+  if (!header.starts_with(kFatbinMagic) || !data.contains(kFatbinHeaderSize, body_size)) {
+    return {.is_intact = false, .size = 1};
+  }
+
+  const FileBytes body = data.part(kFatbinHeaderSize, body_size);
+  CodeList entries;
+  // Once a file is known to have kernels, no further payload needs to be read.
   bool has_kernels = code.has_kernels;
-  for (uint64_t at = 0; at < size;) {
-    const std::string entry = body.read(at, kEntryHeader);
-    const uint64_t header_size = number_at(entry, 4, 4);
-    const uint64_t payload = number_at(entry, 8, 8);
-    if (header_size < kEntryHeader || !body.holds(at, header_size) || !body.holds(at + header_size, payload))
-      return 0;
-    const uint64_t kind = number_at(entry, 0, 2);
-    const uint64_t sm = number_at(entry, 28, 4);
-    const uint64_t flags = number_at(entry, 40, 8);
-    if ((kind == 1 || kind == 2 || kind == 8) && sm >= 10 && sm < 1000 && payload > 0) {
-      const char* variant = (flags & 0x100000) != 0 ? "a" : (flags & 0x200000) != 0 ? "f" : "";
-      found.add({{Vendor::Nvidia, fmt::format("sm_{}", sm), variant},
-                 kind == 2   ? Code::Form::Machine
-                 : kind == 1 ? Code::Form::Ptx
-                             : Code::Form::Lto,
-                 embedded},
-                header_size + payload);
+  uint64_t offset = 0;
+  while (offset < body_size) {
+    const std::string entry_header = body.read(offset, kMinEntryHeaderSize);
+    const uint64_t header_size = read_field(entry_header, kEntryHeaderSize);
+    const uint64_t payload_size = read_field(entry_header, kEntryPayloadSize);
+    const bool fits_in_body = header_size >= kMinEntryHeaderSize && body.contains(offset, header_size) &&
+                              body.contains(offset + header_size, payload_size);
+    if (!fits_in_body) return {.is_intact = false, .size = std::max<uint64_t>(offset, 1)};
+
+    if (const std::optional<Code> entry = parse_entry_header(entry_header, embedded)) {
+      entries.add(*entry, header_size + payload_size);
     } else {
-      found.unreadable = Vendor::Nvidia;
+      entries.unreadable = Vendor::Nvidia;
     }
-    has_kernels = has_kernels || kind != 2 ||
-                  !is_hollow_cubin(body.part(at + header_size, payload), number_at(entry, 16, 4));
-    walked = at += header_size + payload;
+
+    const FileBytes payload = body.part(offset + header_size, payload_size);
+    has_kernels = has_kernels || may_contain_kernels(entry_header, payload);
+    offset += header_size + payload_size;
   }
-  found.has_kernels = has_kernels;
-  code.add(found);
-  return kContainerHeader + size;
+
+  entries.has_kernels = has_kernels;
+  code.add(entries);
+  return {.is_intact = true, .size = kFatbinHeaderSize + body_size};
 }
 
-std::string amd_processor(uint64_t number) {
-  static const std::map<uint64_t, const char*> kNames{
-      {0x2a, "803"},          {0x2c, "900"},        {0x2d, "902"},        {0x2e, "904"},
-      {0x2f, "906"},          {0x30, "908"},        {0x31, "909"},        {0x32, "90c"},
-      {0x33, "1010"},         {0x34, "1011"},       {0x35, "1012"},       {0x36, "1030"},
-      {0x37, "1031"},         {0x38, "1032"},       {0x39, "1033"},       {0x3d, "1035"},
-      {0x3e, "1034"},         {0x3f, "90a"},        {0x40, "940"},        {0x41, "1100"},
-      {0x42, "1013"},         {0x43, "1150"},       {0x44, "1103"},       {0x45, "1036"},
-      {0x46, "1101"},         {0x47, "1102"},       {0x48, "1200"},       {0x4a, "1151"},
-      {0x4b, "941"},          {0x4c, "942"},        {0x4e, "1201"},       {0x4f, "950"},
-      {0x55, "1152"},         {0x58, "1153"},       {0x51, "9-generic"},  {0x52, "10-1-generic"},
-      {0x53, "10-3-generic"}, {0x54, "11-generic"}, {0x59, "12-generic"}, {0x5f, "9-4-generic"}};
-  return kNames.contains(number) ? std::string("gfx") + kNames.at(number) : "";
+// Whether `data`, which starts with kFatbinMagic, is a real fatbin that has lost its end.
+// The version of the first entry tells a real fatbin from bytes that merely look like the magic number.
+bool is_truncated_fatbin(const FileBytes& data) {
+  const uint64_t body_size = read_field(data.read(0, kFatbinHeaderSize), kFatbinBodySize);
+  if (data.contains(0, body_size)) return false;
+
+  const std::string first_entry = data.read(kFatbinHeaderSize, kEntryVersion.offset + kEntryVersion.width);
+  return read_field(first_entry, kEntryVersion) == kUsualEntryVersion;
+}
+
+// Returns the position of the first kFatbinMagic at or after `start`, or npos.
+size_t find_fatbin_magic(std::string_view bytes, size_t start) {
+  const void* match =
+      ::memmem(bytes.data() + start, bytes.size() - start, kFatbinMagic.data(), kFatbinMagic.size());
+  if (match == nullptr) return std::string_view::npos;
+  return static_cast<const char*>(match) - bytes.data();
 }
 
 }  // namespace
 
 void read_fatbins(const FileBytes& section, CodeList& code) {
-  for (uint64_t at = 0, walked = 0; at < section.size();) {
-    if (const uint64_t size = read_container(section.part(at), false, code, walked)) {
-      at += size;
+  constexpr uint64_t kPaddingReadSize = 4 * kKiB;
+  uint64_t offset = 0;
+  while (offset < section.size()) {
+    const FatbinExtent fatbin = read_fatbin(section.part(offset), /*embedded=*/false, code);
+    if (fatbin.is_intact) {
+      offset += fatbin.size;
       continue;
     }
-    const std::string padding = section.read(at, 4 * kKiB);
-    const size_t zeros = std::min(padding.size(), padding.find_first_not_of('\0'));
-    if (zeros == 0) {
+
+    const size_t padding = count_leading_zero_bytes(section.read(offset, kPaddingReadSize));
+    if (padding == 0) {
+      // The section is damaged here. Recover the fatbins that follow the damage.
       code.unreadable = Vendor::Nvidia;
-      return search_fatbins(section.part(at + walked), code, false);
+      search_fatbins(section.part(offset + fatbin.size), code, /*embedded=*/false);
+      return;
     }
-    at += zeros;
+    offset += padding;
   }
 }
 
 void search_fatbins(const FileBytes& data, CodeList& code, bool embedded) {
-  constexpr uint64_t kWindow = 128 * kKiB;
-  for (uint64_t start = 0; start < data.size();) {
-    const std::string window = data.read(start, kWindow + kFatbinMagic.size() - 1);
-    uint64_t at = 0;
-    while (at < std::min<uint64_t>(kWindow, window.size())) {
-      const void* hit =
-          ::memmem(window.data() + at, window.size() - at, kFatbinMagic.data(), kFatbinMagic.size());
-      if (hit == nullptr) break;
-      at = static_cast<const char*>(hit) - window.data();
-      uint64_t walked = 0;
-      const uint64_t size = read_container(data.part(start + at), embedded, code, walked);
-      if (size == 0 && !embedded && !data.holds(start + at, number_at(data.read(start + at, 16), 8, 8)) &&
-          number_at(data.read(start + at, 20), 18, 2) == 0x101)
-        code.unreadable = Vendor::Nvidia;  // the file ends inside it
-      at += std::max(size, walked);
-    }
-    start += std::max(at, kWindow);
-  }
-}
+  // The data is read in windows. They overlap, so that a magic number on a boundary is not missed.
+  constexpr uint64_t kWindowSize = 128 * kKiB;
+  constexpr uint64_t kOverlap = kFatbinMagic.size() - 1;
 
-bool read_device_elf(std::string_view header, uint64_t size, CodeList& code) {
-  const uint64_t machine = number_at(header, 18, 2);
-  if (!header.starts_with("\177ELF") || (machine != 190 && machine != 224)) return false;
-  const uint64_t abi = number_at(header, 8, 1);
-  const uint64_t flags = number_at(header, 48, 4);
-  // The tables come last, so a file that was cut short has lost them.
-  const uint64_t sections = number_at(header, 40, 8);
-  const bool is_whole =
-      header.size() >= 64 && sections <= size && number_at(header, 60, 2) * 64 <= size - sections;
-  Target target{machine == 190 ? Vendor::Nvidia : Vendor::Amd};
-  if (machine == 190 && (abi == 7 || abi == 8)) {
-    const uint64_t sm = (abi == 7 ? flags : flags >> 8) & 0xff;
-    if (sm >= 10) target = {Vendor::Nvidia, fmt::format("sm_{}", sm), sm >= 100 ? Code::kUnsureVariant : ""};
-  } else if (machine == 224) {
-    target.processor = amd_processor(flags & 0xff);
-    for (const auto& [feature, shift] : {std::pair(":sramecc", 10), std::pair(":xnack", 8)}) {
-      const uint64_t mode = (flags >> shift) & 3;
-      if (abi >= 2 && mode >= 2) target.variant += feature + std::string(mode == 3 ? "+" : "-");
+  uint64_t window_start = 0;
+  while (window_start < data.size()) {
+    const std::string window = data.read(window_start, kWindowSize + kOverlap);
+    uint64_t position = 0;
+    while (position < std::min<uint64_t>(kWindowSize, window.size())) {
+      const size_t match = find_fatbin_magic(window, position);
+      if (match == std::string_view::npos) break;
+
+      const FileBytes candidate = data.part(window_start + match);
+      const FatbinExtent fatbin = read_fatbin(candidate, embedded, code);
+      if (!fatbin.is_intact && !embedded && is_truncated_fatbin(candidate)) code.unreadable = Vendor::Nvidia;
+      position = match + fatbin.size;
     }
+
+    // The last fatbin may extend far beyond the window.
+    window_start += std::max(position, kWindowSize);
   }
-  if (is_whole && !target.processor.empty()) {
-    code.add({target}, size);
-  } else {
-    code.unreadable = target.vendor;
-  }
-  return true;
 }
 
 }  // namespace slipway::gpu

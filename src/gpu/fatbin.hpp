@@ -1,25 +1,28 @@
 #pragma once
 
-// NVIDIA's fat binaries. The format is not published, so every length is checked, and what is not understood
-// is reported as unreadable.
+// Lists the GPU code in NVIDIA fat binaries ("fatbins").
 //
-// A container is a 16-byte header (magic, version, header size, the size of what follows) and entries that
-// fill it exactly. An entry's header, of 64 bytes or more, gives its kind, size, SM number and flags, which
-// is all that is needed here: no payload is decompressed.
+// nvcc puts the code of one source file, for all the requested targets, into one fatbin.
+// NVIDIA does not publish the format. Therefore every length is checked, and anything that is not
+// understood sets CodeList::unreadable.
+
+#include <string_view>
 
 #include "gpu/code.hpp"
+#include "gpu/device_elf.hpp"
 #include "gpu/file_bytes.hpp"
 
 namespace slipway::gpu {
 
+// The first bytes of a fatbin: the magic number 0xBA55ED50, the version 1, and the header size 16.
 constexpr std::string_view kFatbinMagic{"\x50\xED\x55\xBA\x01\x00\x10\x00", 8};
 
-// Containers one after another, as in .nv_fatbin.
+// Reads a section such as .nv_fatbin, which consists of fatbins and of zero padding, and adds to `code`.
+// Any other data sets `code.unreadable`. The intact fatbins after such data are still added.
 void read_fatbins(const FileBytes& section, CodeList& code);
-// Containers anywhere among other data. Only one that is whole counts.
-void search_fatbins(const FileBytes& data, CodeList& code, bool embedded);
 
-// From the start of an ELF file whose machine is NVIDIA's or AMD's. False for any other.
-bool read_device_elf(std::string_view header, uint64_t size, CodeList& code);
+// Searches arbitrary data for intact fatbins, and adds them to `code` with Code::embedded set to `embedded`.
+// Unless `embedded` is true, a fatbin that is cut off by the end of the data sets `code.unreadable`.
+void search_fatbins(const FileBytes& data, CodeList& code, bool embedded);
 
 }  // namespace slipway::gpu

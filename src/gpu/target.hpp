@@ -1,5 +1,10 @@
 #pragma once
 
+// GPU compile targets, and the names by which users ask for them.
+//
+// A user may name a product (h100, mi300x), a processor (sm_90, gfx942) or a compute capability (9.0).
+// Each of these names is parsed into a Target.
+
 #include <compare>
 #include <optional>
 #include <string>
@@ -10,33 +15,43 @@ namespace slipway::gpu {
 
 enum class Vendor { Nvidia, Amd };
 
-// "cuda" or "rocm".
+// The name of the vendor's toolkit: "cuda" or "rocm".
 const char* toolkit_of(Vendor vendor);
 
-// What a compiler is asked to make code for.
+// A GPU architecture that a compiler can generate code for.
 struct Target {
   Vendor vendor = Vendor::Nvidia;
-  std::string processor;  // sm_90, gfx90a
-  std::string variant;    // "a" or "f"; or features, such as ":xnack-"
+  // Such as "sm_90" or "gfx90a".
+  std::string processor;
+  // For NVIDIA: "a" (architecture-specific), "f" (family-specific) or empty.
+  // For AMD: the target features, each with its colon, such as ":sramecc+:xnack-".
+  std::string variant;
+  // Whether PTX is wanted in addition to machine code. Always false for AMD.
   bool ptx = false;
 
-  // A product or a target, in any letter case. Anything else is an input error with a suggestion.
+  // Parses the name of a product or of a target, in any letter case. A "+PTX" suffix sets `ptx`.
+  // Throws an input error that suggests a similar name if the name is unknown.
   static Target parse(std::string_view text);
 
+  // Such as "sm_90a".
   std::string name() const { return processor + variant; }
+  // Such as "sm_90a+PTX". parse() accepts this form.
   std::string str() const { return name() + (ptx ? "+PTX" : ""); }
-  int sm() const;  // 90; for NVIDIA only
+  // The number of an NVIDIA processor: 90 for sm_90. Meaningless for AMD.
+  int sm() const;
+
   auto operator<=>(const Target&) const = default;
 };
 
-// Separated by commas, semicolons or blanks. Each target is given once, in the order of the text.
+// Parses a list of names that are separated by commas, semicolons or whitespace.
+// The result keeps the order of the list, and has no duplicates.
 std::vector<Target> parse_targets(std::string_view text);
 
-// Why this version of the vendor's toolkit cannot compile for the target, such as "it needs CUDA 12.8 or
-// later".
+// Explains why `version` of the vendor's toolkit cannot compile for `target`, as in "it needs CUDA 12.8 or
+// later". Returns nullopt if the toolkit supports the target, or if the version or the target is unknown.
 std::optional<std::string> toolkit_objection(const Target& target, std::string_view version);
 
-// Every processor that is known, oldest first.
+// Returns a target for each known processor of `vendor`, from the oldest to the newest.
 std::vector<Target> known_targets(Vendor vendor);
 
 }  // namespace slipway::gpu

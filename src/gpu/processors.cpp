@@ -1,0 +1,76 @@
+#include "gpu/processors.hpp"
+
+namespace slipway::gpu {
+
+const std::vector<Processor>& known_processors() {
+  // The columns are: name, added in, removed in, products.
+  static const std::vector<Processor> table{
+      // NVIDIA. The versions are CUDA's.
+      {"sm_50", "6.0", "13.0", "m10"},
+      {"sm_52", "6.5", "13.0", "m40 m60"},
+      {"sm_53", "7.0", "13.0", ""},
+      {"sm_60", "8.0", "13.0", "p100"},
+      {"sm_61", "8.0", "13.0", "p4 p40 gtx1080 gtx1080ti"},
+      {"sm_62", "8.0", "13.0", ""},
+      {"sm_70", "9.0", "13.0", "v100"},
+      {"sm_72", "9.1", "13.0", "xavier"},
+      {"sm_75", "10.0", "", "t4 rtx2080 rtx2080ti"},
+      {"sm_80", "11.0", "", "a30 a100 a800"},
+      {"sm_86", "11.1", "", "a2 a10 a10g a16 a40 a4000 a5000 a6000 rtx3060 rtx3070 rtx3080 rtx3090"},
+      {"sm_87", "11.4", "", "orin"},
+      {"sm_88", "13.0", "", ""},
+      {"sm_89", "11.8", "", "l4 l20 l40 l40s rtx4060 rtx4070 rtx4080 rtx4090 rtx6000ada"},
+      {"sm_90", "11.8", "", "h20 h100 h200 h800 gh200"},
+      {"sm_100", "12.8", "", "b100 b200 gb200"},
+      {"sm_101", "12.8", "13.0", ""},
+      {"sm_103", "12.9", "", "b300 gb300"},
+      {"sm_110", "13.0", "", "thor"},
+      {"sm_120", "12.8", "", "rtx5060 rtx5070 rtx5080 rtx5090 rtxpro6000"},
+      {"sm_121", "12.9", "", "gb10 dgxspark"},
+
+      // AMD. The versions are ROCm's.
+      {"gfx803", "1.0", "", ""},
+      {"gfx900", "1.6", "", "mi25"},
+      {"gfx902", "2.0", "", ""},
+      {"gfx904", "2.0", "", ""},
+      {"gfx906", "2.0", "", "mi50 mi60 radeonvii"},
+      {"gfx908", "3.0", "", "mi100"},
+      {"gfx909", "3.0", "", ""},
+      {"gfx90a", "4.3", "", "mi200 mi210 mi250 mi250x"},
+      {"gfx90c", "4.1", "", ""},
+      {"gfx940", "5.2", "7.0", ""},
+      {"gfx941", "5.7", "7.0", ""},
+      {"gfx942", "5.7", "", "mi300 mi300a mi300x mi308x mi325 mi325x"},
+      {"gfx950", "6.3", "", "mi350 mi350x mi355 mi355x"},
+      {"gfx1010", "3.0", "", "rx5700xt"},
+      {"gfx1011", "3.0", "", "v520"},
+      {"gfx1012", "3.0", "", ""},
+      {"gfx1013", "4.5", "", ""},
+      {"gfx1030", "4.0", "", "v620 w6800 rx6800 rx6800xt rx6900xt"},
+      {"gfx1031", "4.0", "", "rx6700xt"},
+      {"gfx1032", "4.1", "", "rx6600"},
+      {"gfx1033", "4.1", "", ""},
+      {"gfx1034", "4.5", "", ""},
+      {"gfx1035", "4.5", "", ""},
+      {"gfx1036", "5.2", "", ""},
+      {"gfx1100", "5.2", "", "w7800 w7900 rx7900xt rx7900xtx"},
+      {"gfx1101", "5.2", "", "v710 w7700 rx7700xt rx7800xt"},
+      {"gfx1102", "5.2", "", "rx7600"},
+      {"gfx1103", "5.2", "", ""},
+      {"gfx1150", "5.7", "", "strixpoint"},
+      {"gfx1151", "5.7", "", "strixhalo"},
+      {"gfx1152", "6.2", "", ""},
+      {"gfx1153", "6.3", "", ""},
+      {"gfx1200", "6.1", "", "rx9060 rx9060xt"},
+      {"gfx1201", "6.1", "", "r9700 rx9070 rx9070xt"}};
+  return table;
+}
+
+const Processor* find_processor(std::string_view name) {
+  for (const Processor& processor : known_processors()) {
+    if (processor.name == name) return &processor;
+  }
+  return nullptr;
+}
+
+}  // namespace slipway::gpu
