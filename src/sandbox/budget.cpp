@@ -10,102 +10,88 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "sandbox/cgroups.hpp"
+#include "sandbox/kernel_files.hpp"
 
 namespace slipway::sandbox {
 namespace {
-
-std::vector<fs::path> limiting_directories() {
-  std::vector<fs::path> directories;
-  for (const Cgroup& cgroup : own_cgroups()) {
-    for (fs::path& directory : cgroup.ancestry()) directories.push_back(std::move(directory));
-  }
-  return directories;
-}
-
-uint64_t memory_limit_of(const fs::path& directory) {
-  uint64_t limit = UINT64_MAX;
-  for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"})
-    limit = std::min(limit, number_in(directory / file).value_or(limit));
-  return limit;
-}
 
 uint64_t installed_memory() {
   return static_cast<uint64_t>(::sysconf(_SC_PHYS_PAGES)) * ::sysconf(_SC_PAGESIZE);
 }
 
-// Counted from the core that we are on, so that several builds are likely to choose different ones.
-void keep_to_cores(unsigned count) {
+// Narrows the CPU affinity to `count` cores. The choice starts at the core that this thread is running on,
+// so that concurrent builds are likely to choose different cores.
+void restrict_cpu_affinity(unsigned count) {
+  if (count >= usable_cores()) return;
   cpu_set_t allowed;
+  if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+
   cpu_set_t chosen;
   CPU_ZERO(&chosen);
-  if (count >= usable_cores() || ::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
-  for (int core = std::max(0, ::sched_getcpu()); CPU_COUNT(&chosen) < static_cast<int>(count);
-       core = (core + 1) % CPU_SETSIZE) {
+  int core = std::max(0, ::sched_getcpu());
+  while (CPU_COUNT(&chosen) < static_cast<int>(count)) {
     if (CPU_ISSET(core, &allowed)) CPU_SET(core, &chosen);
+    core = (core + 1) % CPU_SETSIZE;
   }
   ::sched_setaffinity(0, sizeof chosen, &chosen);
 }
 
-uint64_t slurm_number(const char* name) {
+// Returns 0 if the variable is unset, as it is outside a Slurm job.
+uint64_t slurm_variable(const char* name) {
   return parse_number<uint64_t>(environment_variable(name).value_or("")).value_or(0);
+}
+
+// The memory that Slurm has allocated to this job on this node, in bytes, or 0.
+uint64_t slurm_memory(unsigned slurm_cpus) {
+  const uint64_t per_node_mib = slurm_variable("SLURM_MEM_PER_NODE");
+  const uint64_t per_cpu_mib = slurm_variable("SLURM_MEM_PER_CPU");
+  return std::max(per_node_mib, per_cpu_mib * slurm_cpus) * kMiB;
+}
+
+// The limits that the kernel enforces: those of the hardware, of the CPU affinity and of cgroups.
+Budget kernel_limits() {
+  Budget limits{.memory = installed_memory(), .cpus = usable_cores()};
+  for (const fs::path& directory : directories_with_ancestors(own_cgroups())) {
+    limits.memory = std::min(limits.memory, cgroup_memory_limit(directory));
+
+    const std::optional<uint64_t> cpu_limit = cgroup_cpu_limit(directory);
+    if (cpu_limit && *cpu_limit < limits.cpus) limits.cpus = static_cast<unsigned>(*cpu_limit);
+  }
+  return limits;
 }
 
 }  // namespace
 
 Budget Budget::claim(std::optional<uint64_t> memory, std::optional<unsigned> cpus) {
-  const auto slurm_cpus = static_cast<unsigned>(slurm_number("SLURM_CPUS_ON_NODE"));
-  if (cpus || slurm_cpus > 0) keep_to_cores(cpus.value_or(slurm_cpus));
-  Budget budget{installed_memory(), usable_cores()};
-  const auto limit_cpus = [&](std::optional<uint64_t> quota, std::optional<uint64_t> period) {
-    if (quota > 0 && period > 0)
-      budget.cpus = static_cast<unsigned>(std::min<uint64_t>(budget.cpus, (*quota + *period - 1) / *period));
-  };
-  for (const fs::path& directory : limiting_directories()) {
-    budget.memory = std::min(budget.memory, memory_limit_of(directory));
-    limit_cpus(number_in(directory / "cpu.max"), number_in(directory / "cpu.max", 1));
-    limit_cpus(number_in(directory / "cpu.cfs_quota_us"), number_in(directory / "cpu.cfs_period_us"));
-  }
-  budget.cpus = cpus.value_or(budget.cpus);
-  const uint64_t granted =
-      std::max(slurm_number("SLURM_MEM_PER_NODE"), slurm_number("SLURM_MEM_PER_CPU") * slurm_cpus) * kMiB;
-  if (const uint64_t asked = memory.value_or(granted); asked > 0 && asked < budget.memory) {
-    budget.memory = asked;
-    budget.is_ours_to_enforce = true;
+  const auto slurm_cpus = static_cast<unsigned>(slurm_variable("SLURM_CPUS_ON_NODE"));
+  if (cpus || slurm_cpus > 0) restrict_cpu_affinity(cpus.value_or(slurm_cpus));
+
+  Budget budget = kernel_limits();
+  if (cpus) budget.cpus = *cpus;
+
+  const uint64_t requested_memory = memory.value_or(slurm_memory(slurm_cpus));
+  if (requested_memory > 0 && requested_memory < budget.memory) {
+    budget.memory = requested_memory;
+    budget.needs_enforcement = true;
   }
   return budget;
 }
 
-unsigned Budget::jobs(uint64_t memory_of_one) const {
-  return static_cast<unsigned>(std::clamp<uint64_t>(memory / memory_of_one, 1, cpus));
+unsigned Budget::jobs(uint64_t memory_per_job) const {
+  return static_cast<unsigned>(std::clamp<uint64_t>(memory / memory_per_job, 1, cpus));
 }
 
 uint64_t available_memory() {
-  uint64_t available =
-      number_named("/proc/meminfo", "MemAvailable:").value_or(installed_memory() / kKiB) * kKiB;
-  for (const fs::path& directory : limiting_directories()) {
-    const uint64_t limit = memory_limit_of(directory);
+  const std::optional<uint64_t> available_kib = number_for_key("/proc/meminfo", "MemAvailable:");
+  uint64_t available = available_kib.value_or(installed_memory() / kKiB) * kKiB;
+
+  for (const fs::path& directory : directories_with_ancestors(own_cgroups())) {
+    const uint64_t limit = cgroup_memory_limit(directory);
     if (limit >= installed_memory()) continue;
-    uint64_t used = 0;  // of what cannot be dropped; version 1 has the first two names, version 2 the others
-    const bool is_version_1 = number_named(directory / "memory.stat", "total_rss").has_value();
-    for (const char* name :
-         {is_version_1 ? "total_rss" : "anon", is_version_1 ? "total_shmem" : "shmem", "pagetables"})
-      used += number_named(directory / "memory.stat", name).value_or(0);
-    available = std::min(available, limit - std::min(limit, used));
+    const uint64_t used = std::min(limit, cgroup_unreclaimable_memory(directory));
+    available = std::min(available, limit - used);
   }
   return available;
 }
-
-KillCounter::KillCounter() : file("/proc/vmstat") {
-  // In version 2, a group whose parent has not handed it the controller is counted further up.
-  for (const fs::path& directory : limiting_directories()) {
-    for (const char* name : {"memory.events", "memory.oom_control"}) {
-      if (is_of_our_cgroup || !number_named(directory / name, "oom_kill")) continue;
-      file = directory / name;
-      is_of_our_cgroup = true;
-    }
-  }
-}
-
-uint64_t KillCounter::read() const { return number_named(file, "oom_kill").value_or(0); }
 
 }  // namespace slipway::sandbox

@@ -1,37 +1,32 @@
 #pragma once
 
+// Works out how much memory and how many cores a build may use. See docs/memory.md.
+
 #include <cstdint>
 #include <optional>
 
-#include "base/fd.hpp"
-
 namespace slipway::sandbox {
 
-// What all steps of a build may use together.
+// The memory and the cores that all the steps of a build share.
 struct Budget {
-  uint64_t memory = 0;
+  uint64_t memory = 0;  // in bytes
   unsigned cpus = 1;
-  bool is_ours_to_enforce = false;  // the kernel knows nothing of `memory`
+  // True if `memory` is lower than any limit that the kernel enforces. The OOM killer will then not act
+  // when the build exceeds `memory`, so the Governor must.
+  bool needs_enforcement = false;
 
-  // What is asked for; for the rest, what the machine, this process's cgroups (v1 or v2) and its Slurm job
-  // allow. Where fewer cores are asked for or granted than it may run on, this process and all that it starts
-  // from now on keep to that many.
+  // Computes the budget from the values of --memory and --cpus. An unset value defaults to the lowest limit
+  // of the machine, of this process's cgroups, and of its Slurm job.
+  //
+  // This function has a side effect. If --cpus or Slurm allows fewer cores than this process may run on,
+  // the CPU affinity of this process is narrowed. Threads and children that start later inherit it.
   static Budget claim(std::optional<uint64_t> memory, std::optional<unsigned> cpus);
 
-  // At least one.
-  unsigned jobs(uint64_t memory_of_one) const;
+  // How many parallel jobs of `memory_per_job` bytes fit. The result is at least 1, and at most `cpus`.
+  unsigned jobs(uint64_t memory_per_job) const;
 };
 
-// What more can be allocated now, before the machine or a cgroup runs out.
+// How many more bytes can be allocated right now, before the machine or one of our cgroups runs out.
 uint64_t available_memory();
-
-// Counts the processes that the kernel has killed for lack of memory.
-struct KillCounter {
-  KillCounter();
-  uint64_t read() const;
-
-  fs::path file;
-  bool is_of_our_cgroup = false;  // else it is of the whole machine
-};
 
 }  // namespace slipway::sandbox

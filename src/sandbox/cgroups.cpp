@@ -1,57 +1,100 @@
+// /proc/self/cgroup has a line for each hierarchy, in the form ID:CONTROLLERS:PATH.
+//
+//   v1:  4:cpu,cpuacct:/slurm/job_7    in /sys/fs/cgroup/cpu,cpuacct/slurm/job_7
+//   v2:  0::/user.slice                in /sys/fs/cgroup/user.slice
+//
+// The two versions give their files different names. The readers of limits try the names of both.
+
 #include "sandbox/cgroups.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
+#include <string>
 
 #include "base/text.hpp"
 
 namespace slipway::sandbox {
+namespace {
 
-std::string read_kernel_file(const fs::path& file) {
-  const Fd open(::open(file.c_str(), O_RDONLY | O_CLOEXEC), "");
-  std::array<char, 8192> buffer;
-  const ssize_t size = open ? ::read(open.get(), buffer.data(), buffer.size()) : 0;
-  return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
+bool is_searchable(const fs::path& directory) { return ::access(directory.c_str(), X_OK) == 0; }
+
+bool is_memory_or_cpu_hierarchy(const std::string& controllers) {
+  return controllers == "memory" || controllers.find("cpu") != std::string::npos;
 }
 
-std::optional<uint64_t> number_in(const fs::path& file, size_t nth) {
-  const std::vector<std::string> words = split(trim(read_kernel_file(file)), ' ');
-  return nth < words.size() ? parse_number<uint64_t>(words[nth]) : std::nullopt;
+// Inside a container, `path` may name a cgroup of the host, which is not visible below the mount point.
+// The mount point is then the best substitute.
+fs::path cgroup_directory(const fs::path& mount_point, const std::string& path) {
+  const bool is_below_mount_point = path.size() > 1 && !path.starts_with("/..");
+  fs::path directory = mount_point.string() + path;
+  if (is_below_mount_point && is_searchable(directory)) return directory;
+  return mount_point;
 }
 
-std::optional<uint64_t> number_named(const fs::path& file, const std::string& name) {
-  const std::string text = "\n" + read_kernel_file(file);
-  const size_t at = text.find("\n" + name + " ");
-  if (at == std::string::npos) return std::nullopt;
-  const std::string line = cut(std::string_view(text).substr(at + name.size() + 2), '\n').before;
-  return parse_number<uint64_t>(cut(trim(line), ' ').before);
+// A cgroup may use `quota` microseconds of processor time in each `period`.
+std::optional<uint64_t> quota_in_cores(std::optional<uint64_t> quota, std::optional<uint64_t> period) {
+  if (quota.value_or(0) == 0 || period.value_or(0) == 0) return std::nullopt;
+  return (*quota + *period - 1) / *period;
 }
 
-std::vector<fs::path> Cgroup::ancestry() const {
-  std::vector<fs::path> directories{directory};
-  while (directories.back() != top) directories.push_back(directories.back().parent_path());
+}  // namespace
+
+std::vector<Cgroup> own_cgroups() { return find_cgroups("/sys/fs/cgroup", "/proc/self/cgroup"); }
+
+std::vector<Cgroup> find_cgroups(const fs::path& cgroup_root, const fs::path& membership_file) {
+  const bool is_v2 = ::access((cgroup_root / "cgroup.controllers").c_str(), F_OK) == 0;
+
+  std::vector<Cgroup> cgroups;
+  for (const std::string& line : split(read_kernel_file(membership_file), '\n')) {
+    const std::string after_id = cut(line, ':').after.value_or("");
+    const auto [controllers, path] = cut(after_id, ':');
+    const bool is_relevant = is_v2 ? controllers.empty() : is_memory_or_cpu_hierarchy(controllers);
+    if (!path || !is_relevant) continue;
+
+    const fs::path mount_point = is_v2 ? cgroup_root : cgroup_root / controllers;
+    const fs::path directory = cgroup_directory(mount_point, *path);
+    if (is_searchable(mount_point)) cgroups.push_back({.mount_point = mount_point, .directory = directory});
+  }
+  return cgroups;
+}
+
+std::vector<fs::path> directories_with_ancestors(const std::vector<Cgroup>& cgroups) {
+  std::vector<fs::path> directories;
+  for (const Cgroup& cgroup : cgroups) {
+    directories.push_back(cgroup.directory);
+    while (directories.back() != cgroup.mount_point) directories.push_back(directories.back().parent_path());
+  }
   return directories;
 }
 
-std::vector<Cgroup> own_cgroups() {
-  const fs::path root = "/sys/fs/cgroup";
-  const bool is_version_2 = ::access((root / "cgroup.controllers").c_str(), F_OK) == 0;
-  std::vector<Cgroup> cgroups;
-  for (const std::string& line : split(read_kernel_file("/proc/self/cgroup"), '\n')) {
-    const auto [controllers, path] = cut(cut(line, ':').after.value_or(""), ':');
-    const bool matters = is_version_2
-                             ? controllers.empty()
-                             : controllers == "memory" || controllers.find("cpu") != std::string::npos;
-    if (!path || !matters) continue;
-    const fs::path top = is_version_2 ? root : root / controllers;
-    const bool is_below =
-        path->size() > 1 && !path->starts_with("/..") && ::access((top.string() + *path).c_str(), X_OK) == 0;
-    if (::access(top.c_str(), X_OK) == 0)
-      cgroups.push_back({top, is_below ? fs::path(top.string() + *path) : top});
+uint64_t cgroup_memory_limit(const fs::path& directory) {
+  uint64_t limit = UINT64_MAX;
+  for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+    limit = std::min(limit, number_in(directory / file).value_or(UINT64_MAX));
   }
-  return cgroups;
+  return limit;
+}
+
+uint64_t cgroup_unreclaimable_memory(const fs::path& directory) {
+  const fs::path statistics = directory / "memory.stat";
+  const bool is_v1 = number_for_key(statistics, "total_rss").has_value();
+  const char* anonymous_key = is_v1 ? "total_rss" : "anon";
+  const char* shared_key = is_v1 ? "total_shmem" : "shmem";
+
+  uint64_t bytes = 0;
+  for (const char* key : {anonymous_key, shared_key, "pagetables"}) {
+    bytes += number_for_key(statistics, key).value_or(0);
+  }
+  return bytes;
+}
+
+std::optional<uint64_t> cgroup_cpu_limit(const fs::path& directory) {
+  const fs::path v2_file = directory / "cpu.max";  // holds "QUOTA PERIOD"
+  const std::optional<uint64_t> v2_limit = quota_in_cores(number_in(v2_file, 0), number_in(v2_file, 1));
+  if (v2_limit) return v2_limit;
+  return quota_in_cores(number_in(directory / "cpu.cfs_quota_us"),
+                        number_in(directory / "cpu.cfs_period_us"));
 }
 
 }  // namespace slipway::sandbox

@@ -1,29 +1,42 @@
 #pragma once
 
+// Finds the cgroups of this process, and reads their limits. Both cgroup v1 and v2 are supported.
+// Slipway never creates or changes a cgroup.
+
+#include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "base/fd.hpp"
+#include "sandbox/kernel_files.hpp"
 
 namespace slipway::sandbox {
 
-// This process's place in one hierarchy of control groups. Slipway only reads them.
+// The cgroup of this process in one hierarchy.
 struct Cgroup {
-  fs::path top;        // where the hierarchy is mounted
-  fs::path directory;  // inside a container that has no namespace for them, this is the top
-
-  // It and all above it.
-  std::vector<fs::path> ancestry() const;
+  // The root of the hierarchy, such as /sys/fs/cgroup/memory.
+  fs::path mount_point;
+  // The cgroup's own directory. In a container without a cgroup namespace, this is the mount point.
+  fs::path directory;
 };
 
-// Those of version 1 for memory and processors, or the one of version 2.
+// Returns the single cgroup of v2, or the cgroups of v1's memory and CPU hierarchies.
 std::vector<Cgroup> own_cgroups();
 
-// The nth number of a small file of the kernel; unset for "max", -1 or no file.
-std::optional<uint64_t> number_in(const fs::path& file, size_t nth = 0);
-// The number after `name` at the start of a line of such a file.
-std::optional<uint64_t> number_named(const fs::path& file, const std::string& name);
-// Empty if it cannot be read, as when its process is gone.
-std::string read_kernel_file(const fs::path& file);
+// Like own_cgroups(), with substitutes for /sys/fs/cgroup and /proc/self/cgroup.
+std::vector<Cgroup> find_cgroups(const fs::path& cgroup_root, const fs::path& membership_file);
+
+// Returns the directory of each cgroup, followed by the directories of its ancestors.
+// A limit in any of these directories applies to the process.
+std::vector<fs::path> directories_with_ancestors(const std::vector<Cgroup>& cgroups);
+
+// The lowest memory limit that is set in a cgroup's directory, in bytes. UINT64_MAX if there is no limit.
+uint64_t cgroup_memory_limit(const fs::path& directory);
+
+// The cgroup's memory that the kernel cannot simply drop, in bytes. The page cache is not included.
+uint64_t cgroup_unreclaimable_memory(const fs::path& directory);
+
+// The CPU quota that is set in a cgroup's directory, rounded up to whole cores.
+std::optional<uint64_t> cgroup_cpu_limit(const fs::path& directory);
 
 }  // namespace slipway::sandbox

@@ -1,90 +1,111 @@
+// Translates a Container into the lower-level request that the supervisor process carries out.
+
 #include "sandbox/container.hpp"
 
 #include "base/owners.hpp"
 #include "sandbox/launch.hpp"
+#include "sandbox/supervisor/protocol.hpp"
 #include "sandbox/terminal.hpp"
 
 namespace slipway::sandbox {
 namespace {
 
-Launch::Overlay describe(const Overlay& overlay, const fs::path& target) {
+std::string overlay_mount_options(const Overlay& overlay) {
   std::string options = "lowerdir=";
-  for (const auto& lower : overlay.lowers) options += lower.string() + ":";
+  for (const fs::path& lower : overlay.lowers) options += lower.string() + ":";
   options.pop_back();
-  options += ",upperdir=" + overlay.upper.string() + ",workdir=" + overlay.work.string() + ",index=off";
-  // A user's overlay has neither metacopy nor redirects, and refuses the options.
-  if (!is_real_root()) return {target, options + ",userxattr"};
-  return {target,
-          options + (overlay.metacopy ? ",metacopy=on,redirect_dir=on" : ",metacopy=off,redirect_dir=off")};
+  options += ",upperdir=" + overlay.upper.string();
+  options += ",workdir=" + overlay.work.string();
+  options += ",index=off";
+
+  // In a user namespace, overlayfs supports neither metacopy nor redirects, and rejects those options.
+  if (!is_real_root()) return options + ",userxattr";
+  if (overlay.metacopy) return options + ",metacopy=on,redirect_dir=on";
+  return options + ",metacopy=off,redirect_dir=off";
 }
 
-// The stage is a tmpfs that only the launch sees, so secrets never touch a disk.
-Launch describe(const Container& container) {
-  const fs::path stage = container.scratch / "stage";
-  Launch launch{.base = container.base,
-                .stage = stage,
-                .overlays = {describe(container.root, stage / "root")},
-                .args = container.args,
-                .env = container.env,
-                .directory = container.directory.str(),
-                .user = container.user,
-                .hostname = container.hostname,
-                .offline = container.network == Network::None,
-                .owners = container.owners};
-  for (const Mount& mount : container.mounts) {
-    const fs::path staged = stage / std::to_string(launch.mounts.size());
-    Launch::Mount& made = launch.mounts.emplace_back(Launch::Mount{mount.target.str(), staged});
-    if (const auto* host = std::get_if<HostPath>(&mount.source)) {
-      made.source = host->path;
-      made.writable = host->writable;
-      made.is_user_volume = host->is_user_volume;
-    } else if (const auto* tmpfs = std::get_if<Tmpfs>(&mount.source)) {
-      made = {made.target, "", tmpfs->size, tmpfs->writable};
-    } else if (const auto* part = std::get_if<OverlayPart>(&mount.source)) {
-      launch.overlays.push_back(describe(part->overlay, staged));
-      made.source += part->part.str();
-      made.writable = part->writable;
-    } else {
-      launch.files.push_back({staged, std::get<MemoryFile>(mount.source)});
-    }
+// An overlay or an in-memory file is first created in the staging directory, and is bind-mounted from there.
+void add_mount(SupervisorRequest& request, const Mount& mount) {
+  const fs::path staged_path = fs::path(request.staging_directory) / std::to_string(request.mounts.size());
+  SupervisorRequest::Mount entry{.target = mount.target.str()};
+
+  if (const auto* host_path = std::get_if<HostPath>(&mount.source)) {
+    entry.source = host_path->path;
+    entry.writable = host_path->writable;
+    entry.is_user_volume = host_path->is_user_volume;
+  } else if (const auto* tmpfs = std::get_if<Tmpfs>(&mount.source)) {
+    entry.tmpfs_size = tmpfs->size;
+    entry.writable = tmpfs->writable;
+  } else if (const auto* overlay_part = std::get_if<OverlayPart>(&mount.source)) {
+    request.overlays.push_back(
+        {.mount_point = staged_path, .options = overlay_mount_options(overlay_part->overlay)});
+    entry.source = staged_path.string() + overlay_part->part.str();
+    entry.writable = overlay_part->writable;
+  } else {
+    request.files.push_back({.path = staged_path, .file = std::get<MemoryFile>(mount.source)});
+    entry.source = staged_path;
   }
-  return launch;
+  request.mounts.push_back(entry);
+}
+
+SupervisorRequest request_for(const Container& container) {
+  const fs::path staging_directory = container.scratch / "stage";
+  const SupervisorRequest::Overlay root{.mount_point = staging_directory / "root",
+                                        .options = overlay_mount_options(container.root)};
+  SupervisorRequest request{.base_directory = container.base,
+                            .staging_directory = staging_directory,
+                            .overlays = {root},
+                            .args = container.args,
+                            .env = container.env,
+                            .working_directory = container.directory.str(),
+                            .user = container.user,
+                            .hostname = container.hostname,
+                            .is_offline = container.network == Network::None,
+                            .owner_table = container.owners};
+  for (const Mount& mount : container.mounts) add_mount(request, mount);
+  return request;
 }
 
 }  // namespace
 
-ExitResult run(const Container& container, const Hooks& hooks) { return launch(describe(container), hooks); }
+ExitResult run(const Container& container, const Hooks& hooks) {
+  return launch_container(request_for(container), hooks);
+}
 
 int run_attached(const Container& container) {
-  Launch described = describe(container);
-  described.attached = true;
-  described.terminal = Terminal::is_present();
-  return launch(described, {}).status;
+  SupervisorRequest request = request_for(container);
+  request.is_attached = true;
+  request.has_terminal = PseudoTerminal::is_interactive();
+  return launch_container(request, {}).status;
 }
 
 CommandResult run_as_root(const Command& command, const fs::path& owners) {
   if (is_real_root()) return run_command(command);
+
+  // A request without overlays runs on the host's file system.
+  SupervisorRequest request{.base_directory = "/",
+                            .args = command.args,
+                            .env = environment_with(command.env),
+                            .working_directory = "/",
+                            .owner_table = owners};
+  request.args[0] = require_program(command.args[0], "");
+
   CommandResult result;
-  const auto keep = [&](std::string_view data) {
+  const auto on_output = [&](std::string_view data) {
     result.errors += data;
     command.on_output(data);
   };
-  Launch described{.base = "/",
-                   .args = command.args,
-                   .env = environment_with(command.env),
-                   .directory = "/",
-                   .owners = owners};
-  described.args[0] = require_program(command.args[0], "");
-  result.status = launch(described, {.output = keep}).status;
+  result.status = launch_container(request, {.output = on_output}).status;
   return result;
 }
 
-std::string read_inside(const Container& container, const RootPath& file) {
-  Launch described = describe(container);
-  described.args.clear();
-  described.directory = file.str();
+std::string read_file_in_container(const Container& container, const RootPath& file) {
+  SupervisorRequest request = request_for(container);
+  request.args.clear();
+  request.file_to_print = file.str();
+
   std::string content;
-  launch(described, {.output = [&](std::string_view data) { content += data; }});
+  launch_container(request, {.output = [&](std::string_view data) { content += data; }});
   return content;
 }
 

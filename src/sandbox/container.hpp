@@ -1,5 +1,10 @@
 #pragma once
 
+// Describes a container, and runs it. Slipway starts containers itself, without a runtime such as runc.
+// launch.hpp explains the processes that are involved.
+
+#include <sys/types.h>
+
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -12,21 +17,29 @@
 
 namespace slipway::sandbox {
 
-// The directories of an overlay, relative to Container::base so that they are short and need no escaping.
+// The directories of an overlayfs mount.
+// The paths are relative to Container::base, which keeps the mount options short and free of escapes.
 struct Overlay {
-  std::vector<fs::path> lowers;  // the top one first
-  bool metacopy = false;         // with redirects: the lowers may hold stubs, and the upper directory will
+  // The topmost lower directory comes first.
+  std::vector<fs::path> lowers;
+  // Turns on the metacopy and redirect_dir features. The lower directories may then contain stubs, which are
+  // files whose data is in a deeper layer, and the kernel will create such stubs in the upper directory.
+  bool metacopy = false;
   fs::path upper;
   fs::path work;
 };
 
+// The four types below are the possible sources of a Mount.
+
+// A bind mount of a file or directory of the host.
 struct HostPath {
   fs::path path;
   bool writable = false;
-  bool is_user_volume = false;  // not the store's, so no owner is emulated there
+  // True if the files are the user's and not the store's. A rootless container records no owners on them.
+  bool is_user_volume = false;
 };
 
-// A file or directory of an overlay.
+// A file or directory inside an additional overlay.
 struct OverlayPart {
   Overlay overlay;
   RootPath part;
@@ -34,11 +47,11 @@ struct OverlayPart {
 };
 
 struct Tmpfs {
-  uint64_t size = 0;  // 0 is the kernel's default
+  uint64_t size = 0;  // in bytes; 0 selects the kernel's default
   bool writable = true;
 };
 
-// A read-only file that exists only in memory.
+// A read-only file that never touches a disk, such as a secret.
 struct MemoryFile {
   std::string content;
   uint16_t mode = 0644;
@@ -54,54 +67,73 @@ struct Mount {
 struct User {
   uint32_t uid = 0;
   uint32_t gid = 0;
-  std::vector<uint32_t> groups;
+  std::vector<uint32_t> groups;  // the supplementary groups
 };
 
-enum class Network { Host, None };
+enum class Network {
+  Host,  // The container shares the host's network namespace.
+  None,  // The container has only a loopback interface.
+};
 
-// A process with mount, PID, IPC, UTS and cgroup namespaces of its own, and a container's usual capabilities.
-// It also gets /proc, /dev and /sys. A mount point that the root lacks is created in the upper directory.
+// A command that runs in its own mount, PID, IPC, UTS and cgroup namespaces, with Docker's default
+// capabilities. /proc, /dev and /sys are always mounted.
 struct Container {
+  // The directory that the paths of overlays are relative to.
   fs::path base;
-  fs::path scratch;  // an empty directory for this run
+  // An empty directory that this run may use.
+  fs::path scratch;
   Overlay root;
-  std::vector<Mount> mounts;  // in the order of mounting
+  // Mounted in this order. A mount point that does not exist is created in the root's upper directory.
+  std::vector<Mount> mounts;
+
   std::vector<std::string> args;
   std::vector<std::string> env;
+  // The working directory.
   RootPath directory;
   User user;
   std::string hostname;
   Network network = Network::Host;
-  fs::path owners;  // the table of EmulatedOwners
+  // The table directory of EmulatedOwners, for a rootless container.
+  fs::path owners;
 };
 
+// Callbacks during a run. They are called on the thread that runs the container.
 struct Hooks {
+  // Receives the container's standard output and standard error.
   std::function<void(std::string_view)> output;
-  // With a process that all of the container's descend from, and end with.
+  // Optional. Receives the id of the supervisor process. All the container's processes descend from the
+  // supervisor, and die with the supervisor.
   std::function<void(pid_t)> started;
-  std::function<void()> ending;  // after this, that number may be another process's
+  // Optional. After this call, the kernel may give the supervisor's id to another process.
+  std::function<void()> before_reaping;
 };
 
 struct ExitResult {
+  // The exit status of the command, or 128 plus the number of the signal that killed the command.
   int status = 0;
   double cpu_seconds = 0;
-  uint64_t largest_process = 0;  // the peak of its resident memory
+  // The peak resident memory of the largest process, in bytes.
+  uint64_t largest_process_peak = 0;
 };
 
-// Both run the container to its end. A program that cannot be started is an error of the step. Its mounts are
-// seen by nobody else, and neither they nor its processes outlive this process, however that ends.
-
-// With no input, and all output given to the hook.
+// Runs the container to its end, with /dev/null as its standard input.
+// Throws an Error with Fault::Step if the program cannot be started.
+//
+// No other process can see the container's mounts. Neither the mounts nor the container's processes outlive
+// this process, even if this process is killed.
 ExitResult run(const Container& container, const Hooks& hooks);
-// On this process's standard streams, with a terminal if they are one. SIGINT and SIGTERM are passed on.
-// Returns the exit status.
+
+// Like run(), but connects the container to this process's standard streams, and returns the exit status.
+// If those streams are a terminal, the container gets a terminal too. SIGINT and SIGTERM are forwarded.
 int run_attached(const Container& container);
 
-// Runs a program of the host, on the host's files, as root or in the belief that it is. It may mount, for
-// itself alone. Its two outputs both go to `on_output`.
+// Runs a program of the host, on the host's file system, as root.
+//
+// If this process is not root, then root is emulated, with `owners` as the table of EmulatedOwners. In that
+// case the program's mounts are private, and both of its output streams go to `command.on_output`.
 CommandResult run_as_root(const Command& command, const fs::path& owners);
 
-// What the container would find in a file of its root.
-std::string read_inside(const Container& container, const RootPath& file);
+// Mounts the container's root, and returns the content of `file` in that root. No command is run.
+std::string read_file_in_container(const Container& container, const RootPath& file);
 
 }  // namespace slipway::sandbox

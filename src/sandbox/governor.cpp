@@ -3,266 +3,231 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <csignal>
-#include <set>
+#include <chrono>
+#include <compare>
+#include <iterator>
 #include <utility>
 
 #include "base/interrupt.hpp"
-#include "base/units.hpp"
+#include "sandbox/memory/arithmetic.hpp"
 
 namespace slipway::sandbox {
 namespace {
 
+// The polling interval trades processor time against the memory that processes can allocate unseen.
+// The interval is the time in which the processes could fill a fraction of the free memory, if every core
+// allocated at this rate, in bytes per second.
+constexpr double kAllocationRatePerCore = 2e9;
+constexpr double kMaxPollSeconds = 0.05;
+
+struct PollingPace {
+  double unseen_fraction;  // of the free memory
+  double min_seconds;
+};
+constexpr PollingPace kSteadyPace{.unseen_fraction = 1.0 / 4, .min_seconds = 0.003};
+// Polls are more frequent while processes are starting. Whatever a new process allocates before it is paused
+// is of no use to the build.
+constexpr PollingPace kStartupPace{.unseen_fraction = 1.0 / 32, .min_seconds = 0.001};
+// The startup pace applies for this long after the start of a container, or of a process.
+constexpr double kContainerStartupSeconds = 0.2;
+constexpr double kProcessStartupSeconds = 0.1;
+
+// The wait after a poll that failed, because Slipway itself lacked descriptors or memory.
+constexpr double kFailedPollSeconds = 0.1;
+// The polling thread competes with every compiler for a core, so the thread asks for a higher priority.
+constexpr int kPollingThreadNiceness = -10;
+
+// The ceiling takes several files to compute, so it is updated less often than the processes are measured.
+constexpr double kCeilingUpdateSeconds = 0.25;
+
+// How often a step that waits for its turn checks for an interrupt.
+constexpr double kInterruptCheckSeconds = 0.1;
+// How often a step that has ended checks whether a pending OOM kill has been resolved.
+constexpr double kPendingKillCheckSeconds = kOomVictimExitSeconds / 4;
+
 using Seconds = std::chrono::duration<double>;
 
-// How long a process that the kernel has killed takes to show as gone.
-constexpr double kDyingSeconds = 0.2;
+double monotonic_seconds() { return Seconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
-double seconds_now() { return Seconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
+// Ranks the steps when the budget is exceeded. The step with the lowest rank is killed.
+struct SurvivalRank {
+  // A step that takes 9/10 of the budget by itself is killed first.
+  bool fits_in_budget;
+  // A step with under half the average memory is killed last, since killing that step would free little.
+  bool is_small;
+  // Among the other steps, the step with the least work to lose is killed.
+  uint64_t cpu_ticks;
+
+  auto operator<=>(const SurvivalRank&) const = default;
+};
+
+SurvivalRank survival_rank(const GovernedStep& step, uint64_t memory_budget, uint64_t average_step_memory) {
+  return {.fits_in_budget = step.memory < memory_budget / 10 * 9,
+          .is_small = step.memory < average_step_memory / 2,
+          .cpu_ticks = step.cpu_ticks};
+}
 
 }  // namespace
 
-std::list<Governor::Step>::iterator Governor::admit(const OomRetryPolicy& retry_policy) {
-  std::unique_lock lock(mutex_);
-  const auto may_start = [&] {
-    return retry_policy.alone ? steps_.empty()
-                              : waiting_alone_ == 0 && std::ranges::none_of(steps_, &Step::alone);
-  };
-  waiting_alone_ += retry_policy.alone ? 1 : 0;
-  while (!may_start() && !interrupted()) changed_.wait_for(lock, Seconds(0.1));
-  waiting_alone_ -= retry_policy.alone ? 1 : 0;
-  throw_if_interrupted();
-  if (!counter_) counter_.emplace();
-  if (steps_.empty()) kills_ = counter_->read();
-  if (!thread_.joinable()) thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
-  Step& step = steps_.emplace_back();
-  step.most_running = retry_policy.most_running;
-  step.alone = retry_policy.alone;
-  for (const auto& [name, peak] : retry_policy.peaks) step.peaks.add(name, peak);
-  return std::prev(steps_.end());
-}
-
 Usage Governor::run(const Container& container, const OomRetryPolicy& retry_policy,
-                    const std::function<void(std::string_view)>& output,
-                    const std::function<void(unsigned)>& paused) {
-  const auto step = admit(retry_policy);
-  const auto started = [&](pid_t supervisor) {
+                    const std::function<void(std::string_view)>& on_output,
+                    const std::function<void(unsigned)>& on_paused_count) {
+  const auto step = admit_step(retry_policy);
+
+  const auto start_watching = [&](pid_t supervisor) {
     const std::lock_guard lock(mutex_);
     step->supervisor = supervisor;
-    step->tell = paused;
-    table_.add_root(supervisor);
-    step->started = seconds_now();
-    has_started_ = true;
-    changed_.notify_all();
+    step->on_paused_count = on_paused_count;
+    monitor_.add_supervisor(supervisor);
+    step->started_at = monotonic_seconds();
+    has_new_container_ = true;
+    steps_changed_.notify_all();
   };
-  const auto ending = [&] {
+  const auto stop_watching = [&] {
     const std::lock_guard lock(mutex_);
     step->supervisor = 0;
   };
-  const auto leave = [&] {
-    std::unique_lock lock(mutex_);
-    std::erase_if(processes_, [&](const auto& entry) {
-      if (entry.second.owner != &*step) return false;
-      forget(entry.second, seconds_now());
-      return true;
-    });
-    // A shell can outlive its killed child, and exit with 0.
-    notice_kills(seconds_now());
-    while (killed_at_ >= 0) changed_.wait_for(lock, Seconds(kDyingSeconds / 4));
-    Usage usage = std::move(step->usage);
-    usage.peaks = step->peaks.all_worst();
-    const std::future<void> told = std::move(step->told);
-    steps_.erase(step);
-    changed_.notify_all();
-    lock.unlock();
-    if (told.valid()) told.wait();
-    return usage;
-  };
+
+  ExitResult exit_result;
   try {
-    const ExitResult ended = sandbox::run(container, {output, started, ending});
-    Usage usage = leave();
-    usage.ending = ended;
-    if (usage.peak == 0) usage.peak = ended.largest_process;  // it was over before the first look
-    return usage;
+    exit_result = sandbox::run(
+        container, {.output = on_output, .started = start_watching, .before_reaping = stop_watching});
   } catch (...) {
-    leave();
+    remove_step(step);
     throw;
   }
+
+  Usage usage = remove_step(step);
+  usage.ending = exit_result;
+  // A very short step may end before the first poll.
+  if (usage.peak == 0) usage.peak = exit_result.largest_process_peak;
+  return usage;
 }
 
-void Governor::serve(const std::stop_token& stop) {
-  // Of this thread, where that is allowed: it competes with every compiler.
-  ::setpriority(PRIO_PROCESS, 0, -10);
+bool Governor::may_start(const OomRetryPolicy& retry_policy) const {
+  if (retry_policy.alone) return steps_.empty();
+  // A waiting exclusive step goes first. Otherwise a stream of other steps could starve that step.
+  return waiting_exclusive_steps_ == 0 && std::ranges::none_of(steps_, &GovernedStep::is_exclusive);
+}
+
+GovernedSteps::iterator Governor::admit_step(const OomRetryPolicy& retry_policy) {
   std::unique_lock lock(mutex_);
-  for (double pause = 0.001; changed_.wait(lock, stop, [&] { return !steps_.empty(); });) {
-    changed_.wait_for(lock, stop, Seconds(pause), [&] { return std::exchange(has_started_, false); });
+  if (retry_policy.alone) ++waiting_exclusive_steps_;
+  while (!may_start(retry_policy) && !interrupted()) {
+    steps_changed_.wait_for(lock, Seconds(kInterruptCheckSeconds));
+  }
+  if (retry_policy.alone) --waiting_exclusive_steps_;
+  throw_if_interrupted();
+
+  // A build whose steps are all cached never gets here, and so pays for neither the detector nor the thread.
+  if (!oom_detector_) oom_detector_.emplace(OomKillCounter::find(), budget_.memory);
+  if (steps_.empty()) oom_detector_->ignore_earlier_kills();
+  if (!polling_thread_.joinable()) {
+    polling_thread_ = std::jthread([this](const std::stop_token& stop) { poll_until_stopped(stop); });
+  }
+
+  GovernedStep& step = steps_.emplace_back();
+  step.is_exclusive = retry_policy.alone;
+  step.profile.max_running = retry_policy.most_running;
+  for (const auto& [program, peak] : retry_policy.peaks) step.profile.peaks.add(program, peak);
+  return std::prev(steps_.end());
+}
+
+Usage Governor::remove_step(GovernedSteps::iterator step) {
+  std::unique_lock lock(mutex_);
+  monitor_.remove_step(*step, monotonic_seconds());
+
+  // The step may have ended because of an OOM kill, even if the exit status is 0. Wait until that is known.
+  oom_detector_->check(steps_, monitor_.total_memory(), monotonic_seconds());
+  while (oom_detector_->has_pending_kill()) steps_changed_.wait_for(lock, Seconds(kPendingKillCheckSeconds));
+
+  Usage usage = std::move(step->usage);
+  usage.peaks = step->profile.peaks.highest_peaks();
+  const std::future<void> last_notification = std::move(step->last_notification);
+  steps_.erase(step);
+  steps_changed_.notify_all();
+  lock.unlock();
+
+  // The caller's callback must not be running once run() has returned.
+  if (last_notification.valid()) last_notification.wait();
+  return usage;
+}
+
+void Governor::poll_until_stopped(const std::stop_token& stop) {
+  // On Linux this call affects only the calling thread. Without the privilege, the call fails harmlessly.
+  ::setpriority(PRIO_PROCESS, 0, kPollingThreadNiceness);
+
+  std::unique_lock lock(mutex_);
+  double interval = kStartupPace.min_seconds;
+  while (steps_changed_.wait(lock, stop, [&] { return !steps_.empty(); })) {
+    steps_changed_.wait_for(lock, stop, Seconds(interval), [&] { return has_new_container_; });
+    has_new_container_ = false;
+
     try {
-      pause = look();
+      const double now = monotonic_seconds();
+      poll(now);
+      interval = seconds_until_next_poll(now);
     } catch (const std::exception&) {
-      pause = 0.1;  // out of descriptors or of memory ourselves; the next look may do better
+      interval = kFailedPollSeconds;
     }
   }
 }
 
-void Governor::update(pid_t pid, Step& step, double now) {
-  const auto known = processes_.find(pid);
-  // Those that cannot change, or are unlikely to, are read less often.
-  const bool is_quiet =
-      known != processes_.end() && (known->second.is_stopped || now - known->second.worked > 1);
-  if (is_quiet && now - step.looked < 0.05) return;
-  const std::optional<ProcessStatus> status = ProcessStatus::of(pid);
-  if (!status) return;
-  if (known != processes_.end() && (known->second.name != status->name || status->memory == 0)) {
-    forget(known->second, now);
-    known->second.peak = 0;
-  }
-  Process& process = processes_[pid];
-  if (process.owner == nullptr) {
-    process.step = process.owner = &step;
-    process.born = process.grew = process.worked = now;
-    if (const auto parent = processes_.find(status->parent); status->is_forked && parent != processes_.end())
-      process.inherited = std::min(status->memory, parent->second.memory + parent->second.inherited);
-  }
-  process.inherited = status->is_forked ? std::min(process.inherited, status->memory) : 0;
-  process.name = status->name;
-  process.parent_id = status->parent;
-  process.stands_still = status->state == 'T';
-  process.memory = status->memory - process.inherited;
-  process.peak = std::max(process.peak, process.memory);
-  if (process.memory > process.mark + 256 * kKiB) process.grew = now;
-  if (process.grew == now || process.memory < process.mark) process.mark = process.memory;
-  if (status->state == 'R' || status->state == 'D' || status->ticks != process.ticks) process.worked = now;
-  step.ticks += status->ticks - std::min(status->ticks, std::exchange(process.ticks, status->ticks));
+void Governor::poll(double now) {
+  monitor_.measure(steps_, now);
+  update_ceiling(now);
+  monitor_.apply_policy(steps_, ceiling_, now);
+  for (GovernedStep& step : steps_) publish_statistics(step);
+
+  oom_detector_->check(steps_, monitor_.total_memory(), now);
+  if (budget_.needs_enforcement && monitor_.total_memory() > budget_.memory) kill_step_to_meet_budget();
 }
 
-void Governor::forget(const Process& process, double now) {
-  Step& step = *process.owner;
-  if (process.peak >= policy_.floor()) step.peaks.add(process.name, process.peak);
-  if (process.peak > 0 && (process.memory > step.lost.memory || now - step.lost.born > 4 * kDyingSeconds))
-    step.lost = {.name = process.name, .memory = process.memory, .born = now};
+// The memory that other programs use, on the machine or in our cgroup, is not available to the build.
+void Governor::update_ceiling(double now) {
+  if (ceiling_updated_at_ && now - *ceiling_updated_at_ <= kCeilingUpdateSeconds) return;
+  ceiling_ = std::min(budget_.memory, monitor_.total_memory() + available_memory());
+  ceiling_updated_at_ = now;
 }
 
-double Governor::look() {
-  const double now = seconds_now();
-  const std::map<pid_t, pid_t> found = table_.descendants();
-  std::erase_if(processes_, [&](const auto& entry) {
-    if (found.contains(entry.first)) return false;
-    forget(entry.second, now);
-    return true;
-  });
-  for (const auto& [pid, root] : found) {
-    const auto step = std::ranges::find(steps_, root, &Step::supervisor);
-    if (step != steps_.end()) update(pid, *step, now);
-  }
-  std::vector<Job*> jobs;
-  for (auto& entry : processes_) entry.second.children = 0;
-  bool is_starting = false;
-  for (Step& step : steps_) {
-    step.memory = 0;
-    is_starting |= now - step.started < 0.2;
-  }
-  held_ = 0;
-  for (auto& [pid, process] : processes_) {
-    jobs.push_back(&process);
-    const auto parent = processes_.find(process.parent_id);
-    process.parent = parent == processes_.end() ? nullptr : &parent->second;
-    if (process.parent != nullptr) ++process.parent->children;
-    is_starting |= now - process.born < 0.1;
-    process.owner->memory += process.memory;
-    held_ += process.memory;
-  }
-  // Whatever else runs on the machine or in our cgroup lowers the ceiling.
-  if (now - ceiling_read_ > 0.25) {
-    ceiling_ = std::min(budget_.memory, held_ + available_memory());
-    ceiling_read_ = now;
-  }
-  policy_.decide(jobs, ceiling_, now);
+void Governor::publish_statistics(GovernedStep& step) {
+  Usage& usage = step.usage;
+  usage.peak = std::max(usage.peak, step.memory);
+  usage.most_paused = std::max(usage.most_paused, step.paused_count);
+  usage.most_running = std::max(usage.most_running, step.large_running_count);
 
-  std::map<const Step*, std::pair<unsigned, unsigned>> counts;  // paused and running
-  for (auto& [pid, process] : processes_) {
-    // One that works though it is stopped was woken by its step.
-    const bool stops = process.paused || process.held;
-    if (stops != process.is_stopped || (stops && process.worked == now)) {
-      ::kill(pid, stops ? SIGSTOP : SIGCONT);
-      if (!stops) process.grew = process.worked = now;
-    }
-    process.is_stopped = stops;
-    counts[process.owner].first += process.paused ? 1 : 0;
-    counts[process.owner].second += !process.paused && process.memory >= 4 * policy_.floor() ? 1 : 0;
-  }
-  wake_followers();
-  for (Step& step : steps_) {
-    const auto [paused, running] = counts[&step];
-    step.usage.peak = std::max(step.usage.peak, step.memory);
-    step.usage.most_paused = std::max(step.usage.most_paused, paused);
-    step.usage.most_running = std::max(step.usage.most_running, running);
-    if (now - step.looked >= 0.05) step.looked = now;
-    if (std::exchange(step.paused, paused) != paused && step.supervisor != 0)
-      step.told = teller_.submit([tell = step.tell, count = paused] { tell(count); });
-  }
-  notice_kills(now);
-  if (budget_.is_ours_to_enforce && held_ > budget_.memory) enforce();
-  // Often enough that, at two gigabytes a second for each core, no more than a quarter of the room goes
-  // unseen; and far less while processes start, since what a paused one has taken is of no use.
-  const auto room = static_cast<double>(ceiling_ - std::min(ceiling_, held_));
-  return std::clamp(room / (is_starting ? 32 : 4) / 2e9 / usable_cores(), is_starting ? 0.001 : 0.003, 0.05);
+  if (step.paused_count == step.notified_paused_count) return;
+  step.notified_paused_count = step.paused_count;
+  if (step.supervisor == 0) return;
+  step.last_notification =
+      notifier_.submit([callback = step.on_paused_count, count = step.paused_count] { callback(count); });
 }
 
-// su, runuser and sudo stop themselves when their child stops, and wait for a signal of their own.
-void Governor::wake_followers() {
-  std::set<pid_t> waiting;
-  for (const auto& [pid, process] : processes_) {
-    if (process.is_stopped) waiting.insert(process.parent_id);
-    const auto parent = processes_.find(process.parent_id);
-    if (parent != processes_.end())
-      parent->second.is_above_a_stop |= process.is_stopped || process.is_above_a_stop;
-  }
-  for (auto& [pid, process] : processes_) {
-    if (process.is_above_a_stop && !process.is_stopped && !waiting.contains(pid) &&
-        std::exchange(process.stands_still, false))
-      ::kill(pid, SIGCONT);
-  }
-}
+// Does the OOM killer's job for a budget that the kernel does not know about.
+void Governor::kill_step_to_meet_budget() {
+  // A step that has just been killed is about to free its memory.
+  const auto is_dying = [](const GovernedStep& step) { return step.usage.shortage && step.memory > 0; };
+  if (std::ranges::any_of(steps_, is_dying)) return;
 
-void Governor::end_for_shortage(Step& step, const Job& largest, uint64_t all) {
-  if (step.usage.shortage) return;
-  step.usage.shortage = {largest.name, largest.memory, all - std::min(all, largest.memory) < all / 8};
-  if (step.supervisor != 0) ::kill(step.supervisor, SIGKILL);
-}
-
-// The kernel kills the largest process, but does not say which that was.
-void Governor::notice_kills(double now) {
-  if (const uint64_t kills = counter_->read(); std::exchange(kills_, kills) != kills && killed_at_ < 0) {
-    killed_at_ = now;
-    held_at_kill_ = std::max(held_, held_before_);
-  }
-  held_before_ = held_;
-  if (killed_at_ < 0 || now - killed_at_ < kDyingSeconds) return;
-  const auto lost_by = [&](const Step& step) {
-    return killed_at_ - step.lost.born < 2 * kDyingSeconds ? step.lost.memory : 0;
+  const uint64_t average_step_memory = monitor_.total_memory() / steps_.size();
+  const auto rank = [&](const GovernedStep& step) {
+    return survival_rank(step, budget_.memory, average_step_memory);
   };
-  // The victim may be another program's, so a step that lost nothing goes on.
-  uint64_t largest = counter_->is_of_our_cgroup ? 1 : budget_.memory / 10;
-  for (const Step& step : steps_) largest = std::max(largest, lost_by(step));
-  for (Step& step : steps_) {
-    if (2 * lost_by(step) >= largest) end_for_shortage(step, step.lost, held_at_kill_);
-  }
-  killed_at_ = -1;
+  GovernedStep& victim = *std::ranges::min_element(steps_, {}, rank);
+  victim.kill_for_lack_of_memory(monitor_.largest_process_of(victim), monitor_.total_memory());
 }
 
-// The step that is too large by itself, or else the one that has least work to lose.
-void Governor::enforce() {
-  if (std::ranges::any_of(steps_, [](const Step& step) { return step.usage.shortage && step.memory > 0; }))
-    return;
-  Step& step = *std::ranges::min_element(steps_, {}, [&](const Step& one) {
-    return std::tuple(one.memory < budget_.memory / 10 * 9, one.memory < held_ / steps_.size() / 2,
-                      one.ticks);
-  });
-  Job largest;
-  for (const auto& [pid, process] : processes_) {
-    if (process.owner == &step && process.memory > largest.memory) largest = process;
-  }
-  end_for_shortage(step, largest, held_);
+double Governor::seconds_until_next_poll(double now) const {
+  const auto is_starting = [&](const GovernedStep& step) {
+    return now - step.started_at < kContainerStartupSeconds;
+  };
+  const bool are_processes_starting = std::ranges::any_of(steps_, is_starting) ||
+                                      monitor_.has_process_younger_than(kProcessStartupSeconds, now);
+  const PollingPace& pace = are_processes_starting ? kStartupPace : kSteadyPace;
+
+  const auto free_memory = static_cast<double>(subtract_or_zero(ceiling_, monitor_.total_memory()));
+  const double seconds = free_memory * pace.unseen_fraction / kAllocationRatePerCore / usable_cores();
+  return std::clamp(seconds, pace.min_seconds, kMaxPollSeconds);
 }
 
 }  // namespace slipway::sandbox

@@ -1,110 +1,92 @@
 #pragma once
 
+// The memory governor keeps all the containers of a build within the build's memory budget.
+// docs/memory.md describes what users see.
+//
+// A background thread polls /proc, and pauses the processes for which there is no memory, with SIGSTOP.
+// No cgroup and no privilege is needed. A paused process cannot be left behind, because every process dies
+// with its container. If memory runs out all the same, the governor kills a step, and the caller may retry.
+//
+// The parts are in memory/. Start with memory/pausing.hpp, which describes the policy.
+
 #include <condition_variable>
+#include <cstdint>
 #include <functional>
-#include <list>
+#include <map>
 #include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
 #include <thread>
 
 #include "base/parallel.hpp"
 #include "sandbox/budget.hpp"
 #include "sandbox/container.hpp"
-#include "sandbox/pausing.hpp"
-#include "sandbox/process_table.hpp"
+#include "sandbox/memory/governed_step.hpp"
+#include "sandbox/memory/oom_detector.hpp"
+#include "sandbox/memory/process_monitor.hpp"
+#include "sandbox/memory/usage.hpp"
 
 namespace slipway::sandbox {
 
-// How carefully to run a step.
+// How cautiously to run a step. The caller tightens the limits each time that the step runs out of memory.
 struct OomRetryPolicy {
-  std::map<std::string, uint64_t> peaks;  // of its programs, the last time
-  unsigned most_running = 0;              // of its large processes; 0 is any number
-  bool alone = false;                     // with no other step beside it
-};
-
-// What a step used.
-struct Usage {
-  ExitResult ending;
-  uint64_t peak = 0;  // of all its processes together
+  // The peak memory of each program in the step's previous run. See Usage::peaks.
   std::map<std::string, uint64_t> peaks;
-  unsigned most_paused = 0;
+  // How many large processes may run at once. 0 means no limit.
   unsigned most_running = 0;
-  // If it ran out of memory: it is ended, and its status means nothing.
-  struct Shortage {
-    std::string program;  // the largest then
-    uint64_t memory = 0;
-    bool was_alone = false;  // other processes held next to nothing
-  };
-  std::optional<Shortage> shortage;
+  // Whether the step runs with no other step beside it.
+  bool alone = false;
 };
 
-// Keeps all the containers of a build within its budget, by pausing their processes as pausing.hpp decides.
-// It needs no cgroup. A paused process cannot stay behind, since it ends with its container. Safe across
-// threads.
+// Thread-safe: each concurrent step calls run() from its own thread.
 class Governor {
  public:
-  explicit Governor(Budget budget) : budget_(budget), policy_(budget.memory, budget.cpus) {}
+  explicit Governor(Budget budget) : budget_(budget), monitor_(PausingPolicy(budget.memory, budget.cpus)) {}
 
   const Budget& budget() const { return budget_; }
-  // `paused` hears how many of its processes are, when that changes.
+
+  // Runs the container to its end, like sandbox::run(). First waits if this step or another must run alone.
+  // `on_paused_count` is called on another thread whenever the number of paused processes changes.
   Usage run(const Container& container, const OomRetryPolicy& retry_policy,
-            const std::function<void(std::string_view)>& output, const std::function<void(unsigned)>& paused);
+            const std::function<void(std::string_view)>& on_output,
+            const std::function<void(unsigned)>& on_paused_count);
 
  private:
-  struct Step : MemoryProfile {
-    pid_t supervisor = 0;  // 0 unless it is running
-    bool alone = false;
-    Usage usage;
-    uint64_t memory = 0;
-    uint64_t ticks = 0;
-    unsigned paused = 0;
-    std::function<void(unsigned)> tell;
-    std::future<void> told;
-    Job lost;  // its largest process that ended lately, and when, as `born`
-    double started = 0;
-    double looked = 0;
-  };
-  struct Process : Job {
-    Step* owner = nullptr;
-    pid_t parent_id = 0;
-    uint64_t inherited = 0;
-    uint64_t mark = 0;  // its size when it last grew or shrank
-    uint64_t peak = 0;
-    uint64_t ticks = 0;
-    bool is_stopped = false;  // by us
-    bool stands_still = false;
-    bool is_above_a_stop = false;  // we have stopped one of its descendants at some time
-  };
+  // These functions are called on the thread of a step, and take the mutex.
+  GovernedSteps::iterator admit_step(const OomRetryPolicy& retry_policy);
+  Usage remove_step(GovernedSteps::iterator step);
 
-  std::list<Step>::iterator admit(const OomRetryPolicy& retry_policy);
-  void serve(const std::stop_token& stop);
-  // Returns the seconds until the next look.
-  double look();
-  void update(pid_t pid, Step& step, double now);
-  void forget(const Process& process, double now);
-  void wake_followers();
-  void notice_kills(double now);
-  void enforce();
-  void end_for_shortage(Step& step, const Job& largest, uint64_t all);
+  // The main function of the polling thread.
+  void poll_until_stopped(const std::stop_token& stop);
+
+  // These functions are called with the mutex held.
+  bool may_start(const OomRetryPolicy& retry_policy) const;
+  void poll(double now);
+  void update_ceiling(double now);
+  void publish_statistics(GovernedStep& step);
+  void kill_step_to_meet_budget();
+  double seconds_until_next_poll(double now) const;
 
   Budget budget_;
-  PausingPolicy policy_;
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
-  std::list<Step> steps_;
-  bool has_started_ = false;
-  unsigned waiting_alone_ = 0;
-  ProcessTable table_;
-  std::map<pid_t, Process> processes_;
-  uint64_t held_ = 0;
-  uint64_t held_before_ = 0;  // at the look before
-  uint64_t held_at_kill_ = 0;
+
+  std::mutex mutex_;  // protects all the members below, except for the threads
+  std::condition_variable_any steps_changed_;
+  GovernedSteps steps_;
+  unsigned waiting_exclusive_steps_ = 0;
+  bool has_new_container_ = false;  // asks for an immediate poll
+
+  ProcessMonitor monitor_;
+  std::optional<OomDetector> oom_detector_;  // created when the first step starts
+  // The memory that all steps together may use at present. Other programs may push it below the budget.
   uint64_t ceiling_ = 0;
-  double ceiling_read_ = -1;
-  std::optional<KillCounter> counter_;
-  uint64_t kills_ = 0;
-  double killed_at_ = -1;  // while a kill has not been laid at a step's door
-  ThreadPool teller_{1};   // a terminal that blocks must not hold up the looks
-  std::jthread thread_;
+  std::optional<double> ceiling_updated_at_;
+
+  // Calls on_paused_count, because a terminal that blocks must not delay the polls.
+  ThreadPool notifier_{1};
+  // Declared last, so that the thread is joined before the other members are destroyed.
+  std::jthread polling_thread_;
 };
 
 }  // namespace slipway::sandbox

@@ -1,23 +1,33 @@
 #pragma once
 
+// Implements `slipway run --gpus`: finds the devices and driver files that a container needs from the host.
+// No NVIDIA Container Toolkit is required. The parts are in gpu_access/.
+
 #include <map>
+#include <string>
+#include <vector>
 
 #include "sandbox/container.hpp"
 
 namespace slipway::sandbox {
 
-// What a container needs of the host in order to use its GPUs.
+// What to add to a container so that the container can use the host's GPUs.
 struct GpuAccess {
-  // NVIDIA's own images look here, and it is no directory of any distribution.
+  // Where the driver's libraries are mounted. NVIDIA's own images search this directory, and no distribution
+  // installs files there.
   static constexpr const char* kLibraries = "/usr/local/nvidia/lib64";
 
-  std::map<RootPath, fs::path> files;  // devices, libraries and programs, by their place inside
+  // Maps a path in the container to the host's device, library or program that must be mounted there.
+  std::map<RootPath, fs::path> files;
+  // Environment variables, as NAME=value.
   std::vector<std::string> env;
 };
 
-// `wanted` is as Docker's --gpus: "all", a count, or "device=" with numbers, UUIDs or CDI names. The host's
-// CDI specifications decide where it has some, though their hooks are not run. Else the devices and the
-// driver are looked for.
-GpuAccess find_gpus(const std::string& wanted);
+// `gpus_flag` has the syntax of Docker's --gpus: "all", a count, or "device=" followed by a list of indexes,
+// UUIDs or CDI names.
+//
+// If the host has CDI specifications for the GPUs, they are followed, except that their hooks are not run.
+// Otherwise the devices and the driver are searched for. Throws if the host has too few GPUs.
+GpuAccess find_gpus(const std::string& gpus_flag);
 
 }  // namespace slipway::sandbox

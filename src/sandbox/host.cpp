@@ -3,33 +3,40 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <string_view>
+
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/host_entry.hpp"
-#include "base/process.hpp"
 
 namespace slipway::sandbox {
 namespace {
 
-std::string host_file(const fs::path& path, Network network) {
-  return network == Network::Host && ::access(path.c_str(), R_OK) == 0 ? read_file(path) : "";
+// Marks `file` as a stub whose data is at `data_path` in a deeper layer. Only root may set these xattrs.
+bool mark_as_stub(const fs::path& file, std::string_view data_path) {
+  return ::setxattr(file.c_str(), "trusted.overlay.metacopy", "", 0, 0) == 0 &&
+         ::setxattr(file.c_str(), "trusted.overlay.redirect", data_path.data(), data_path.size(), 0) == 0;
+}
+
+// Returns an empty string if the container has no network, or if the host's file is unreadable.
+std::string read_network_config(const fs::path& path, Network network) {
+  if (network != Network::Host || ::access(path.c_str(), R_OK) != 0) return "";
+  return read_file(path);
 }
 
 }  // namespace
 
 bool overlay_follows_stubs(const fs::path& scratch) {
   for (const char* name : {"lower", "data", "upper", "work"}) create_private_directory(scratch / name);
-  const fs::path stub = scratch / "lower/file";
   write_file(scratch / "data/object", "real");
-  write_file(stub, "stub");
-  if (::setxattr(stub.c_str(), "trusted.overlay.metacopy", "", 0, 0) != 0 ||
-      ::setxattr(stub.c_str(), "trusted.overlay.redirect", "/object", 7, 0) != 0) {
-    return false;
-  }
+  write_file(scratch / "lower/file", "stub");
+  if (!mark_as_stub(scratch / "lower/file", "/object")) return false;
+
   try {
     const Overlay overlay{.lowers = {"lower", "data"}, .metacopy = true, .upper = "upper", .work = "work"};
-    return read_inside({.base = scratch, .scratch = scratch, .root = overlay}, RootPath("/file")) == "real";
+    const Container container{.base = scratch, .scratch = scratch, .root = overlay};
+    return read_file_in_container(container, RootPath("/file")) == "real";
   } catch (const Error& error) {
+    // A failure to mount the overlay, or to read the file, means that stubs are not supported.
     if (error.fault() == Fault::Interrupted) throw;
     return false;
   }
@@ -37,10 +44,14 @@ bool overlay_follows_stubs(const fs::path& scratch) {
 
 std::vector<Mount> name_service_mounts(Network network, const std::string& hostname,
                                        const std::vector<HostEntry>& extra_hosts) {
-  std::string hosts = "127.0.0.1\tlocalhost " + hostname + "\n::1\tlocalhost ip6-localhost ip6-loopback\n";
-  for (const auto& entry : extra_hosts) hosts += entry.address + "\t" + entry.name + "\n";
-  return {{RootPath("/etc/hosts"), MemoryFile{hosts + host_file("/etc/hosts", network)}},
-          {RootPath("/etc/resolv.conf"), MemoryFile{host_file("/etc/resolv.conf", network)}}};
+  std::string hosts = "127.0.0.1\tlocalhost " + hostname + "\n";
+  hosts += "::1\tlocalhost ip6-localhost ip6-loopback\n";
+  for (const HostEntry& entry : extra_hosts) hosts += entry.address + "\t" + entry.name + "\n";
+  hosts += read_network_config("/etc/hosts", network);
+
+  const std::string resolv_conf = read_network_config("/etc/resolv.conf", network);
+  return {{.target = RootPath("/etc/hosts"), .source = MemoryFile{.content = hosts}},
+          {.target = RootPath("/etc/resolv.conf"), .source = MemoryFile{.content = resolv_conf}}};
 }
 
 }  // namespace slipway::sandbox

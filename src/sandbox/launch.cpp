@@ -1,7 +1,12 @@
+// Slipway's side of a launch. launch.hpp gives the overview.
+//
+// Slipway has many threads, and a cloned child has only a copy of the calling thread. Any lock that another
+// thread held, such as malloc's, stays locked in the child forever. The child therefore only makes system
+// calls, on data that was prepared beforehand, until it executes this program afresh as the supervisor.
+
 #include "sandbox/launch.hpp"
 
 #include <fcntl.h>
-#include <nlohmann/json.hpp>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -10,8 +15,10 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <csignal>
-#include <utility>
+#include <exception>
+#include <optional>
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
@@ -21,134 +28,190 @@
 #include "sandbox/terminal.hpp"
 
 namespace slipway::sandbox {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryFile, content, mode, uid, gid)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(User, uid, gid, groups)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch::Overlay, target, options)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch::File, path, file)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch::Mount, target, source, size, writable, is_user_volume)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, base, stage, overlays, files, mounts, args, env, directory, user,
-                                   hostname, offline, attached, terminal, owners)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, largest_process, fault, cause, remedy)
-
 namespace {
 
-using Descriptors = std::array<int, kOrders + 1>;
+// Element N is the descriptor of this process that becomes descriptor N of the supervisor.
+using InheritedDescriptors = std::array<int, kSupervisorDescriptorCount>;
 
-// Unlike JSON, CBOR takes text that is not UTF-8.
-std::string to_bytes(const nlohmann::json& value) {
-  std::string bytes;
-  nlohmann::json::to_cbor(value, bytes);
-  return bytes;
-}
+struct ProcFileWrite {
+  const char* path;
+  std::string content;
+};
 
-// Files of /proc and what to write to them, in order to be root of a user namespace.
-using IdMaps = std::vector<std::pair<const char*, std::string>>;
-
-IdMaps id_maps() {
+// The writes that make the calling user root of a new user namespace. Real root needs no user namespace.
+// The kernel requires setgroups to be denied before an unprivileged process may write gid_map.
+std::vector<ProcFileWrite> user_namespace_setup() {
   if (is_real_root()) return {};
-  return {{"/proc/self/setgroups", "deny"},
-          {"/proc/self/uid_map", "0 " + std::to_string(::geteuid()) + " 1"},
-          {"/proc/self/gid_map", "0 " + std::to_string(::getegid()) + " 1"}};
+  return {{.path = "/proc/self/setgroups", .content = "deny"},
+          {.path = "/proc/self/uid_map", .content = "0 " + std::to_string(::geteuid()) + " 1"},
+          {.path = "/proc/self/gid_map", .content = "0 " + std::to_string(::getegid()) + " 1"}};
 }
 
-// The copy of a process with threads, which may only make system calls. It makes them directly, since a
-// sanitizer's wrappers take locks that other threads may have held.
-[[noreturn]] void become_supervisor(Descriptors descriptors, const IdMaps& maps, const char* file,
-                                    char* const* arguments) {
-  for (const auto& [name, text] : maps) {
-    const long map = ::syscall(SYS_openat, AT_FDCWD, name, O_WRONLY | O_CLOEXEC);
-    // The supervisor finds that it is nobody, and says so.
-    if (::syscall(SYS_write, map, text.data(), text.size()) < 0) break;
+// Runs in the cloned child.
+// Even the C library's wrappers are avoided, because a sanitizer's versions of them take locks.
+[[noreturn]] void exec_supervisor(InheritedDescriptors descriptors, const std::vector<ProcFileWrite>& setup,
+                                  const char* executable, char* const* argv) {
+  for (const ProcFileWrite& write : setup) {
+    const long file = ::syscall(SYS_openat, AT_FDCWD, write.path, O_WRONLY | O_CLOEXEC);
+    // After a failure the supervisor runs without privileges, and reports the error that follows from that.
+    if (::syscall(SYS_write, file, write.content.data(), write.content.size()) < 0) break;
   }
-  for (int& descriptor : descriptors)
+
+  // All descriptors are first copied above the target numbers, so that dup3 overwrites none of the sources.
+  for (int& descriptor : descriptors) {
     descriptor = static_cast<int>(::syscall(SYS_fcntl, descriptor, F_DUPFD_CLOEXEC, descriptors.size()));
-  for (int i = 0; i <= kOrders; ++i) ::syscall(SYS_dup3, descriptors[i], i, 0);
-  ::syscall(SYS_execve, file, arguments, environ);
-  for (;;) ::syscall(SYS_exit_group, 127);
+  }
+  for (int target = 0; target < kSupervisorDescriptorCount; ++target) {
+    ::syscall(SYS_dup3, descriptors[target], target, 0);
+  }
+
+  ::syscall(SYS_execve, executable, argv, environ);
+  while (true) ::syscall(SYS_exit_group, kExitCannotStart);
 }
 
-pid_t start_supervisor(const Descriptors& descriptors) {
-  const IdMaps maps = id_maps();
-  std::vector<std::string> words = own_command();
-  const std::string file = std::exchange(words[0], "slipway");
-  words.emplace_back(kSupervisorWord);
-  const std::vector<char*> arguments = c_strings(words);
-  const int namespaces = CLONE_NEWNS | CLONE_NEWPID | (maps.empty() ? 0 : CLONE_NEWUSER);
-  // It keeps all signals blocked: those that our terminal sends are for us.
-  sigset_t all;
-  sigset_t before;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &before);
-  // Unlike fork, this runs no handlers, which would take locks that other threads held.
-  const auto pid = static_cast<pid_t>(::syscall(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0));
-  if (pid == 0) become_supervisor(descriptors, maps, file.c_str(), arguments.data());
-  const int code = errno;
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (pid > 0) return pid;
-  if (code == EAGAIN || code == ENOMEM) throw os_error("start a container", code);
-  // ENOSPC here means that the limit on namespaces is 0, which "no space left" would hide.
-  throw Error(Fault::Host, "this host does not let you create namespaces for a container")
+Error clone_error(int code) {
+  if (code == EAGAIN || code == ENOMEM) return os_error("start a container", code);
+  // ENOSPC means here that the limit on namespaces is 0. Its usual text, "no space left", would mislead.
+  return Error(Fault::Host, "this host does not let you create namespaces for a container")
       .remedy("slipway doctor says what to ask for");
 }
 
-ExitResult reap(pid_t supervisor) {
-  int status = 0;
-  rusage usage{};
-  if (TEMP_FAILURE_RETRY(::wait4(supervisor, &status, 0, &usage)) < 0) throw os_error("wait for a container");
-  return {status_of(status), static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-                                 static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6};
+pid_t start_supervisor(const InheritedDescriptors& descriptors) {
+  const std::vector<ProcFileWrite> setup = user_namespace_setup();
+  int clone_flags = CLONE_NEWNS | CLONE_NEWPID | SIGCHLD;
+  if (!setup.empty()) clone_flags |= CLONE_NEWUSER;
+
+  std::vector<std::string> args = own_command();
+  const std::string executable = args.front();
+  args.front() = "slipway";
+  args.emplace_back(kSupervisorWord);
+  const std::vector<char*> argv = c_strings(args);
+
+  // The supervisor inherits a mask that blocks all signals. The terminal's signals are meant for Slipway.
+  sigset_t all_signals;
+  sigset_t original_mask;
+  ::sigfillset(&all_signals);
+  ::pthread_sigmask(SIG_SETMASK, &all_signals, &original_mask);
+
+  // Unlike fork(), the raw system call runs no pthread_atfork handlers, which would take locks.
+  const auto pid = static_cast<pid_t>(::syscall(SYS_clone, clone_flags, 0, 0, 0, 0));
+  if (pid == 0) exec_supervisor(descriptors, setup, executable.c_str(), argv.data());
+  const int clone_errno = errno;
+
+  ::pthread_sigmask(SIG_SETMASK, &original_mask, nullptr);
+  if (pid < 0) throw clone_error(clone_errno);
+  return pid;
 }
+
+double to_seconds(const timeval& time) {
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+}
+
+ExitResult reap_supervisor(pid_t supervisor) {
+  int wait_status = 0;
+  rusage usage{};
+  if (TEMP_FAILURE_RETRY(::wait4(supervisor, &wait_status, 0, &usage)) < 0) {
+    throw os_error("wait for a container");
+  }
+  return {.status = shell_exit_status(wait_status),
+          .cpu_seconds = to_seconds(usage.ru_utime) + to_seconds(usage.ru_stime)};
+}
+
+// The files and pipes that connect this process to a supervisor.
+class SupervisorChannels {
+ public:
+  SupervisorChannels(const SupervisorRequest& request, const Hooks& hooks)
+      : hooks_(hooks),
+        dev_null_(Fd::open("/dev/null", O_RDONLY)),
+        request_file_(write_to_memory_file(request)),
+        output_(Pipe::create()),
+        lifeline_(Pipe::create()),
+        report_(Pipe::create()) {
+    if (request.has_terminal) terminal_.emplace();
+  }
+
+  InheritedDescriptors supervisor_ends() const {
+    InheritedDescriptors descriptors{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
+    if (terminal_) {
+      descriptors[STDIN_FILENO] = terminal_->slave().get();
+      descriptors[STDOUT_FILENO] = terminal_->slave().get();
+      descriptors[STDERR_FILENO] = terminal_->slave().get();
+    } else if (hooks_.output) {
+      descriptors[STDIN_FILENO] = dev_null_.get();
+      descriptors[STDOUT_FILENO] = output_.write.get();
+      descriptors[STDERR_FILENO] = output_.write.get();
+    }
+    descriptors[kLifelineFd] = lifeline_.read.get();
+    descriptors[kReportFd] = report_.write.get();
+    descriptors[kRequestFd] = request_file_.get();
+    return descriptors;
+  }
+
+  // The pipes from the supervisor reach end-of-file only if this process has closed their write ends.
+  void close_write_ends() {
+    output_.write.close();
+    report_.write.close();
+  }
+
+  // Passes the container's output on until the container ends. Throws when interrupted.
+  void relay_until_exit() {
+    if (terminal_) terminal_->relay();
+    const auto collect_report = [&](std::string_view data) { encoded_report_ += data; };
+    drain({{&output_.read, hooks_.output}, {&report_.read, collect_report}});
+  }
+
+  void kill_container() { lifeline_.write.close(); }
+  void forward_signal(int signal) const { lifeline_.write.write(std::string(1, static_cast<char>(signal))); }
+  SupervisorReport report() const { return SupervisorReport::decode(encoded_report_); }
+
+ private:
+  static Fd write_to_memory_file(const SupervisorRequest& request) {
+    Fd file(::memfd_create("launch", MFD_CLOEXEC), "a container's description");
+    file.write(request.encode());
+    return file;
+  }
+
+  const Hooks& hooks_;
+  Fd dev_null_;
+  Fd request_file_;
+  Pipe output_;
+  Pipe lifeline_;
+  Pipe report_;
+  std::optional<PseudoTerminal> terminal_;
+  std::string encoded_report_;
+};
 
 }  // namespace
 
-int status_of(int waited) { return WIFEXITED(waited) ? WEXITSTATUS(waited) : 128 + WTERMSIG(waited); }
+ExitResult launch_container(const SupervisorRequest& request, const Hooks& hooks) {
+  SupervisorChannels channels(request, hooks);
+  const pid_t supervisor = start_supervisor(channels.supervisor_ends());
+  channels.close_write_ends();
 
-std::string Launch::encode() const { return to_bytes(*this); }
-Launch Launch::decode(std::string_view bytes) { return nlohmann::json::from_cbor(bytes).get<Launch>(); }
-std::string Report::encode() const { return to_bytes(*this); }
-Report Report::decode(std::string_view bytes) {
-  return bytes.empty() ? Report() : nlohmann::json::from_cbor(bytes, false).get<Report>();
-}
-
-ExitResult launch(const Launch& launch, const Hooks& hooks) {
-  const Fd nothing = Fd::open("/dev/null", O_RDONLY);
-  const Fd orders(::memfd_create("launch", MFD_CLOEXEC), "a container's description");
-  orders.write(launch.encode());
-  Pipe output = Pipe::create();
-  Pipe lifeline = Pipe::create();
-  Pipe report = Pipe::create();
-  Descriptors descriptors{0, 1, 2, lifeline.read.get(), report.write.get(), orders.get()};
-  std::optional<Terminal> terminal;
-  if (launch.terminal) {
-    descriptors[0] = descriptors[1] = descriptors[2] = terminal.emplace().inner().get();
-  } else if (hooks.output) {
-    descriptors[0] = nothing.get();
-    descriptors[1] = descriptors[2] = output.write.get();
-  }
-  const pid_t supervisor = start_supervisor(descriptors);
-  output.write.close();
-  report.write.close();
-
-  std::string reported;
+  // An exception is held back until the supervisor has been reaped.
   std::exception_ptr failure;
   try {
     if (hooks.started) hooks.started(supervisor);
-    if (terminal) terminal->relay();
-    drain({{&output.read, hooks.output}, {&report.read, [&](std::string_view data) { reported += data; }}});
+    channels.relay_until_exit();
   } catch (...) {
-    if (hooks.output || !interrupted()) failure = std::current_exception();
-    if (failure) lifeline.write.close();
-    // A user's own program decides how it ends. A second signal ends us, and so it too.
-    if (!failure) lifeline.write.write(std::string(1, static_cast<char>(interrupting_signal())));
+    const bool is_attached = !hooks.output;
+    if (is_attached && interrupted()) {
+      // The user's own program decides how to react. A second signal ends Slipway, and so the container too.
+      channels.forward_signal(interrupting_signal());
+    } else {
+      failure = std::current_exception();
+      channels.kill_container();
+    }
   }
-  if (hooks.ending) hooks.ending();
-  ExitResult ending = reap(supervisor);
+
+  if (hooks.before_reaping) hooks.before_reaping();
+  ExitResult result = reap_supervisor(supervisor);
   if (failure) std::rethrow_exception(failure);
-  const Report told = Report::decode(reported);
-  if (told.fault != 0) throw Error(static_cast<Fault>(told.fault), told.cause).remedy(told.remedy);
-  ending.largest_process = told.largest_process;
-  return ending;
+
+  const SupervisorReport report = channels.report();
+  if (report.fault != 0) throw Error(static_cast<Fault>(report.fault), report.cause).remedy(report.remedy);
+  result.largest_process_peak = report.largest_process_peak;
+  return result;
 }
 
 }  // namespace slipway::sandbox

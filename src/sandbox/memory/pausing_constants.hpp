@@ -1,0 +1,80 @@
+#pragma once
+
+// The tuned numbers of the pausing policy, which pausing.hpp describes.
+//
+// Most of the numbers make the same trade. Pausing early leaves cores idle. Pausing late lets the step run
+// out of memory, and the step must then start again.
+
+#include <cstdint>
+
+#include "base/units.hpp"
+
+namespace slipway::sandbox::pausing {
+
+// Which processes make a claim.
+
+// The small-process limit is 1/256 of the budget, kept within these bounds. Ignoring small processes keeps
+// shells and make running, but their memory grows without being planned for.
+constexpr uint64_t kSmallProcessBudgetDivisor = 256;
+constexpr uint64_t kMinSmallProcessLimit = 1 * kMiB;
+constexpr uint64_t kMaxSmallProcessLimit = 32 * kMiB;
+
+// A process is large from this multiple of the small-process limit. Large processes queue in order of size.
+// The others queue behind them in order of age.
+constexpr uint64_t kLargeProcessFactor = 4;
+
+// A small process still makes a claim if it is expected to reach this multiple of the small-process limit,
+// and already has the minimum size. Thus a compiler can be paused just after it starts.
+constexpr uint64_t kEarlyClaimFactor = 8;
+constexpr uint64_t kMinEarlyClaimSize = 1 * kMiB;
+
+// When the history gives no estimate, a process is expected to reach this multiple of a current size.
+constexpr uint64_t kUnknownGrowthFactor = 2;
+
+// How long a claim lasts.
+
+// A process is busy if it has used a processor within this time.
+constexpr double kBusySeconds = 0.3;
+
+// A process keeps its claim for this long after it last grew. A longer time protects a compiler that will
+// grow again in a later pass. A shorter time releases the claim sooner to the paused processes.
+constexpr double kBusyClaimSeconds = 10;
+// A sleeping process may be waiting for a paused process, so its claim expires quickly.
+constexpr double kSleepingClaimSeconds = 1;
+// In a step that has already run out of memory, a process with no child to wait for keeps its claim longer.
+constexpr double kRetryClaimSeconds = 30;
+
+// How claims are granted.
+
+// The part of the ceiling that processes and their claims may fill. The remainder is left for the programs'
+// own mapped files, and for growth between two polls.
+constexpr double kUsableFraction = 0.92;
+
+// A process whose claim was granted may grow by 1/16 of its size before it can be paused. The allowances of
+// all the processes together take at most 1/4 of the free memory.
+constexpr uint64_t kAllowanceSizeDivisor = 16;
+constexpr uint64_t kAllowanceFreeMemoryDivisor = 4;
+
+// When the first process of the queue waits.
+
+// Memory is nearly full from this part of the ceiling.
+constexpr double kNearlyFullFraction = 0.85;
+// The first process waits only for a process whose exit would free at least 1/20 of the ceiling.
+constexpr uint64_t kWorthWaitingDivisor = 20;
+// A busy process will exit eventually, so the wait for such a process is long.
+constexpr double kWaitForBusySeconds = 600;
+// A sleeping process may itself be waiting for the first process, so the wait for such a process is short.
+constexpr double kWaitForSleepingSeconds = 20;
+
+// When a launcher, such as make or ninja, is paused.
+
+// A process is a launcher if it has at least this many children. A compiler driver such as gcc has just one.
+constexpr unsigned kMinLauncherChildren = 2;
+// A launcher is paused only if at least this many of the processes that it started are paused.
+constexpr unsigned kMinPausedPerLauncher = 2;
+// Outside a retry, the paused processes of all launchers must also take up over 1/16 of the ceiling.
+constexpr uint64_t kPausedMemoryDivisor = 16;
+// A compiler that has not run for this long, although it is not paused, may be waiting for its launcher.
+constexpr double kStalledSeconds = 3;
+
+}  // namespace slipway::sandbox::pausing

@@ -1,0 +1,38 @@
+#pragma once
+
+// The result of running a step under the memory governor.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "sandbox/container.hpp"
+
+namespace slipway::sandbox {
+
+// How a step ended, and how much memory the step used. All amounts are in bytes.
+struct Usage {
+  // Describes the moment at which a step ran out of memory.
+  struct Shortage {
+    // The name and the size of the largest process.
+    std::string program;
+    uint64_t memory = 0;
+    // Whether all the other processes together used very little. Pausing cannot help in that case.
+    bool was_alone = false;
+  };
+
+  ExitResult ending;
+  // The highest total memory of the step's processes.
+  uint64_t peak = 0;
+  // The highest peak of a single process, for each program.
+  std::map<std::string, uint64_t> peaks;
+  // The highest number of processes that were paused at once.
+  unsigned most_paused = 0;
+  // The highest number of large processes that were running at once.
+  unsigned most_running = 0;
+  // Set if the step ran out of memory. The step has then been killed, and its exit status means nothing.
+  std::optional<Shortage> shortage;
+};
+
+}  // namespace slipway::sandbox

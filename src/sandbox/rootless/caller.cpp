@@ -1,0 +1,128 @@
+#include "sandbox/rootless/caller.hpp"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/uio.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <utility>
+
+#include "base/text.hpp"
+#include "sandbox/kernel_files.hpp"
+
+namespace slipway::sandbox {
+namespace {
+
+// Describes a range of the caller's memory. The pointer is never dereferenced in this process.
+iovec remote_range(uint64_t address, size_t size) {
+  return {.iov_base = reinterpret_cast<void*>(address),
+          .iov_len = size};  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace
+
+std::optional<ContainerFile> ContainerFile::from_descriptor(Fd descriptor) {
+  if (!descriptor) return std::nullopt;
+  ContainerFile file{.descriptor = std::move(descriptor)};
+  if (::fstat(file.descriptor.get(), &file.status) != 0) return std::nullopt;
+  return file;
+}
+
+uint64_t mount_id_of(const Fd& file) {
+  struct statx status {};
+  ::statx(file.get(), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &status);
+  return status.stx_mnt_id;
+}
+
+const Identity& Caller::identity() const {
+  if (identity_ == nullptr) identity_ = &state_.identities.identity_of(pid());
+  return *identity_;
+}
+
+mode_t Caller::umask() const {
+  constexpr mode_t kDefaultUmask = 022;
+  return parse_number<mode_t>(read_status_field("Umask"), /*base=*/8).value_or(kDefaultUmask);
+}
+
+bool Caller::has_no_new_privs() const { return read_status_field("NoNewPrivs") == "1"; }
+
+std::string Caller::proc_path(const std::string& entry) const {
+  return "/proc/" + std::to_string(pid()) + "/" + entry;
+}
+
+// /proc/PID/status has lines of the form "NAME:<tab>VALUE". Returns an empty string for a missing line.
+std::string Caller::read_status_field(const std::string& name) const {
+  const std::string text = read_kernel_file(proc_path("status"));
+  const std::string line_start = "\n" + name + ":\t";
+  const size_t position = text.find(line_start);
+  if (position == std::string::npos) return "";
+  return cut(std::string_view(text).substr(position + line_start.size()), '\n').before;
+}
+
+bool Caller::read_memory(uint64_t address, void* data, size_t size) const {
+  const iovec local{.iov_base = data, .iov_len = size};
+  const iovec remote = remote_range(address, size);
+  return ::process_vm_readv(pid(), &local, 1, &remote, 1, 0) == static_cast<ssize_t>(size);
+}
+
+std::optional<std::string> Caller::read_string(uint64_t address) const {
+  // The string is read in aligned chunks whose size divides the page size. Thus no read crosses into the
+  // next page, which may be unmapped.
+  constexpr size_t kChunkSize = 512;
+  std::array<char, kChunkSize> buffer;
+  std::string text;
+  while (text.size() < PATH_MAX) {
+    const uint64_t chunk_address = address + text.size();
+    const size_t size = kChunkSize - chunk_address % kChunkSize;
+    if (!read_memory(chunk_address, buffer.data(), size)) break;
+
+    const std::string_view chunk(buffer.data(), size);
+    const size_t terminator = chunk.find('\0');
+    text += chunk.substr(0, terminator);
+    if (terminator != std::string_view::npos) return text;
+  }
+  return std::nullopt;
+}
+
+int64_t Caller::write_memory(uint64_t address, const void* data, size_t size) const {
+  // If a signal has interrupted the call, the caller may be using this memory for something else.
+  const bool is_still_waiting = ::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &call_.id) == 0;
+  if (!is_still_waiting) return -EFAULT;
+
+  const iovec local{.iov_base = const_cast<void*>(data), .iov_len = size};
+  const iovec remote = remote_range(address, size);
+  if (::process_vm_writev(pid(), &local, 1, &remote, 1, 0) != static_cast<ssize_t>(size)) return -EFAULT;
+  return 0;
+}
+
+int64_t Caller::install_descriptor(const Fd& file, int open_flags) const {
+  const seccomp_notif_addfd request{.id = call_.id,
+                                    .srcfd = static_cast<uint32_t>(file.get()),
+                                    .newfd_flags = static_cast<uint32_t>(open_flags & O_CLOEXEC)};
+  const int descriptor = ::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ADDFD, &request);
+  if (descriptor < 0) return -errno;
+  return descriptor;
+}
+
+std::optional<Ownership> Caller::owner_of(const ContainerFile& file) const {
+  // The first test saves a system call in the usual case.
+  const bool is_on_user_volume =
+      !state_.user_volumes.empty() && state_.user_volumes.contains(mount_id_of(file.descriptor));
+  if (is_on_user_volume) return std::nullopt;
+
+  // A real device node belongs to the host, or is a terminal. A socket is never part of an image.
+  const mode_t mode = file.status.st_mode;
+  if (S_ISCHR(mode) || S_ISBLK(mode) || S_ISSOCK(mode)) return std::nullopt;
+
+  return state_.owners.read(file.descriptor, file.status);
+}
+
+int64_t Caller::set_owner(const ContainerFile& file, const Ownership& owner) const {
+  const int error_code = state_.owners.write(file.descriptor, file.status, owner);
+  if (error_code == ENOTSUP) return 0;
+  return -error_code;
+}
+
+}  // namespace slipway::sandbox

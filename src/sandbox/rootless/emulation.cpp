@@ -1,0 +1,183 @@
+// Builds the seccomp filter from the lists of handlers, and dispatches intercepted calls to those handlers.
+
+#include "sandbox/rootless/emulation.hpp"
+
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <map>
+#include <memory>
+#include <set>
+#include <thread>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+#include "sandbox/rootless/handlers.hpp"
+#include "sandbox/rootless/identity_table.hpp"
+#include "sandbox/seccomp_filter.hpp"
+
+namespace slipway::sandbox {
+namespace {
+
+// The oldest kernel headers that Slipway builds with lack these three constants.
+
+// SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, from Linux 5.19.
+// Once the supervisor has received a call, only a fatal signal can interrupt the call.
+constexpr unsigned long kFilterFlagWaitKillable = 1UL << 5;
+// SECCOMP_IOCTL_NOTIF_SET_FLAGS, from Linux 6.6.
+constexpr unsigned long kIoctlSetListenerFlags = SECCOMP_IOW(4, __u64);
+// SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP. The caller and the handler wake each other on the same core.
+constexpr unsigned long kListenerFlagSyncWakeUp = 1;
+
+// More threads can handle more calls at once, but the kernel wakes every waiting thread for each call.
+constexpr unsigned kCoresPerHandlerThread = 8;
+
+using HandlersByNumber = std::map<int, SyscallHandler>;
+
+HandlersByNumber handlers_for(const SupervisorRequest& request) {
+  const std::vector<SyscallHandlers> lists{identity_handlers(),
+                                           stat_handlers(),
+                                           attribute_handlers(),
+                                           permission_handlers(),
+                                           creation_handlers(request.user),
+                                           xattr_handlers(),
+                                           workaround_handlers()};
+
+  HandlersByNumber handlers;
+  for (const SyscallHandlers& list : lists) {
+    for (const SyscallHandler& handler : list) {
+      // A program on the host's files should find that mknod fails. The program then binds the real devices.
+      if (request.runs_on_host_files() && std::string_view(handler.name).starts_with("mknod")) continue;
+
+      // The number is negative if this architecture lacks the call.
+      const int number = seccomp_syscall_resolve_name(handler.name);
+      if (number >= 0) handlers.emplace(number, handler);
+    }
+  }
+  return handlers;
+}
+
+void add_filter_rules(SeccompFilter& filter, const SupervisorRequest& request) {
+  // The calls of 32-bit programs are not intercepted.
+  filter.set_attribute(SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW);
+
+  for (const auto& [number, handler] : handlers_for(request)) {
+    if (handler.conditions.empty()) filter.add_rule(SCMP_ACT_NOTIFY, number);
+    for (const ArgumentCondition& condition : handler.conditions) {
+      filter.add_rule(SCMP_ACT_NOTIFY, number,
+                      {masked_argument_equals(condition.argument, condition.mask, condition.value)});
+    }
+  }
+
+  // A filter cannot see the flags of openat2, which are in memory. ENOSYS makes programs use openat.
+  filter.add_rule(SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(openat2));
+
+  // su resets every resource limit, and would thereby change its emulated identity.
+  // An attempt to set the limit that holds the identity therefore reports success, and does nothing.
+  const uint32_t pretend_success = SCMP_ACT_ERRNO(0);
+  const scmp_arg_cmp has_new_limit{.arg = 2, .op = SCMP_CMP_NE, .datum_a = 0};
+  filter.add_rule(pretend_success, SCMP_SYS(setrlimit), {int_argument_equals(0, kIdentityRlimit)});
+  filter.add_rule(pretend_success, SCMP_SYS(prlimit64),
+                  {int_argument_equals(1, kIdentityRlimit), has_new_limit});
+}
+
+// Returns the filter as a BPF program. libseccomp can export a program only to a file.
+std::string compile_filter(const SupervisorRequest& request) {
+  SeccompFilter filter;
+  add_filter_rules(filter, request);
+
+  const Fd file(::memfd_create("filter", MFD_CLOEXEC), "a filter");
+  const int result = filter.export_bpf(file.get());
+  if (result != 0) throw os_error("make a filter for a container's system calls", -result);
+
+  std::string program(file.status().st_size, '\0');
+  file.read_at(program, 0);
+  return program;
+}
+
+std::set<uint64_t> user_volume_mount_ids(const SupervisorRequest& request, pid_t command) {
+  const std::string container_root = "/proc/" + std::to_string(command) + "/root";
+  std::set<uint64_t> mount_ids;
+  for (const SupervisorRequest::Mount& mount : request.mounts) {
+    if (mount.is_user_volume) mount_ids.insert(mount_id_of(Fd::open(container_root + mount.target, O_PATH)));
+  }
+  return mount_ids;
+}
+
+seccomp_notif_resp response_to(const seccomp_notif& call, const Reply& reply) {
+  if (!reply) return {.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+  if (*reply < 0) return {.id = call.id, .error = static_cast<int32_t>(*reply)};
+  return {.id = call.id, .val = *reply};
+}
+
+// Shared by all the handler threads.
+class SyscallDispatcher {
+ public:
+  SyscallDispatcher(const SupervisorRequest& request, Fd listener, std::set<uint64_t> user_volumes)
+      : listener_(std::move(listener)),
+        handlers_(handlers_for(request)),
+        state_{.identities = IdentityTable(request.user),
+               .owners = EmulatedOwners(request.owner_table),
+               .user_volumes = std::move(user_volumes)} {}
+
+  [[noreturn]] void handle_calls_forever() {
+    while (true) {
+      // Either ioctl fails if a signal has interrupted the caller. Nothing needs to be done in that case.
+      seccomp_notif call{};
+      if (::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) continue;
+
+      const Reply reply = handlers_.at(call.data.nr).handle(Caller(state_, listener_, call));
+      const seccomp_notif_resp response = response_to(call, reply);
+      ::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
+    }
+  }
+
+ private:
+  Fd listener_;
+  HandlersByNumber handlers_;
+  EmulationState state_;
+};
+
+}  // namespace
+
+Fd intercept_syscalls(const SupervisorRequest& request) {
+  IdentityTable::adopt_initial_identity();
+
+  // The filter is loaded without libseccomp, because libseccomp 2.5 cannot set kFilterFlagWaitKillable.
+  std::string bytes = compile_filter(request);
+  const sock_fprog program{.len = static_cast<uint16_t>(bytes.size() / sizeof(sock_filter)),
+                           .filter = reinterpret_cast<sock_filter*>(bytes.data())};
+
+  // An older kernel rejects the flag, so the second attempt goes without the flag.
+  for (const unsigned long extra_flag : {kFilterFlagWaitKillable, 0UL}) {
+    const unsigned long flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | extra_flag;
+    const long listener = ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+    if (listener >= 0) return {static_cast<int>(listener), "a container's system calls"};
+  }
+  throw os_error("intercept a container's system calls").remedy("slipway doctor says what this host lacks");
+}
+
+void start_syscall_handlers(const SupervisorRequest& request, Fd listener, pid_t command) {
+  std::set<uint64_t> user_volumes = user_volume_mount_ids(request, command);
+  // This flag only saves time, so its rejection by an older kernel is ignored.
+  ::ioctl(listener.get(), kIoctlSetListenerFlags, kListenerFlagSyncWakeUp);
+  // A handler that creates a file applies the caller's umask, so the supervisor's umask must not interfere.
+  ::umask(0);
+
+  const auto dispatcher =
+      std::make_shared<SyscallDispatcher>(request, std::move(listener), std::move(user_volumes));
+  const unsigned thread_count = (usable_cores() + kCoresPerHandlerThread - 1) / kCoresPerHandlerThread;
+  for (unsigned i = 0; i < thread_count; ++i) {
+    std::thread([dispatcher] { dispatcher->handle_calls_forever(); }).detach();
+  }
+}
+
+}  // namespace slipway::sandbox

@@ -1,0 +1,41 @@
+#pragma once
+
+// Remembers the emulated identity of each process in a rootless container.
+//
+// A child must inherit its parent's identity, but the supervisor is not told about forks. So the kernel is
+// made to carry the identity. The table lists each distinct identity once, and a process stores the index of
+// its identity as its RLIMIT_LOCKS soft limit. That limit survives fork and exec, and has no other effect,
+// because Linux has not enforced the limit since version 2.4.
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include <deque>
+#include <mutex>
+
+#include "sandbox/container.hpp"
+#include "sandbox/rootless/identity.hpp"
+
+namespace slipway::sandbox {
+
+constexpr auto kIdentityRlimit = RLIMIT_LOCKS;
+
+// Thread-safe.
+class IdentityTable {
+ public:
+  explicit IdentityTable(const User& initial_user);
+
+  // Gives the calling process the identity of `initial_user`. The container's first process calls this.
+  static void adopt_initial_identity();
+
+  // The reference stays valid for the lifetime of the table.
+  const Identity& identity_of(pid_t process);
+  // Does nothing if the process has exited.
+  void set_identity(pid_t process, const Identity& identity);
+
+ private:
+  std::mutex mutex_;
+  std::deque<Identity> identities_;  // a deque, because appending must not move the elements
+};
+
+}  // namespace slipway::sandbox

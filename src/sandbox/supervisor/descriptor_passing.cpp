@@ -1,0 +1,48 @@
+#include "sandbox/supervisor/descriptor_passing.hpp"
+
+#include <sys/socket.h>
+
+#include <array>
+#include <cstring>
+
+#include "base/error.hpp"
+
+namespace slipway::sandbox {
+namespace {
+
+// A message with room for one descriptor. The data byte tells a message from end-of-file.
+// The header points into the struct, so the struct must not be copied.
+struct DescriptorMessage {
+  char byte = 0;
+  iovec data{.iov_base = &byte, .iov_len = 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{
+      .msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+};
+
+}  // namespace
+
+void send_descriptor(const Fd& socket, const Fd& file) {
+  DescriptorMessage message;
+  cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
+  rights->cmsg_len = CMSG_LEN(sizeof(int));
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
+  const int descriptor = file.get();
+  std::memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
+
+  if (::sendmsg(socket.get(), &message.header, 0) < 0) throw os_error("reach a container's supervisor");
+}
+
+Fd receive_descriptor(const Fd& socket, const std::string& name) {
+  DescriptorMessage message;
+  if (::recvmsg(socket.get(), &message.header, MSG_CMSG_CLOEXEC) <= 0) return {};
+
+  const cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
+  if (rights == nullptr) return {};
+  int descriptor = -1;
+  std::memcpy(&descriptor, CMSG_DATA(rights), sizeof descriptor);
+  return {descriptor, name};
+}
+
+}  // namespace slipway::sandbox
