@@ -1,0 +1,87 @@
+#include "gpu/code.hpp"
+
+#include <gtest/gtest.h>
+
+namespace slipway::gpu {
+namespace {
+
+Code cubin(const char* target) { return {.target = Target::parse(target)}; }
+Code ptx(const char* target) { return {.target = Target::parse(target), .form = Code::Form::Ptx}; }
+Code amd_code(const char* target) { return {.target = amd_target(target)}; }
+
+TEST(Code, RunsOnlyOnCompatibleGpus) {
+  const Code lto{.target = Target::parse("sm_75"), .form = Code::Form::Lto};
+  const Code standalone_cubin{.target = {.processor = "sm_100", .variant = Code::kUnknownVariant}};
+  const struct {
+    Code code;
+    const char* gpu;
+    const char* verdict;
+  } cases[] = {
+      {cubin("sm_80"), "sm_80", "native"},
+      {cubin("sm_80"), "sm_89", "native"},
+      {cubin("sm_86"), "sm_80", "missing"},
+      {cubin("sm_80"), "sm_90", "missing"},
+      {cubin("sm_90a"), "sm_90", "native"},
+      {cubin("sm_100a"), "sm_103", "missing"},
+      {cubin("sm_100f"), "sm_103", "native"},
+      {cubin("sm_100f"), "sm_120", "missing"},
+      {cubin("sm_90"), "gfx942", "missing"},
+      {standalone_cubin, "sm_100", "native"},
+      {standalone_cubin, "sm_103", "unknown"},
+      {standalone_cubin, "sm_120", "missing"},
+
+      {ptx("sm_80"), "sm_120", "ptx"},
+      {ptx("sm_90"), "sm_89", "missing"},
+      {ptx("sm_90a"), "sm_90", "ptx"},
+      {ptx("sm_90a"), "sm_100", "missing"},
+      {ptx("sm_100f"), "sm_103", "ptx"},
+      {ptx("sm_100f"), "sm_120", "missing"},
+      {lto, "sm_90", "ptx"},
+
+      {amd_code("gfx90a"), "gfx90a:xnack+", "native"},
+      {amd_code("gfx90a"), "gfx942", "missing"},
+      {amd_code("gfx90a:sramecc+:xnack-"), "gfx90a", "native"},
+      {amd_code("gfx90a:sramecc-"), "gfx90a", "unknown"},
+      {amd_code("gfx90a-xnack+"), "gfx90a", "unknown"},
+      {amd_code("gfx90a-xnack+"), "gfx90a:xnack+", "native"},
+      {amd_code("gfx90a:xnack-"), "gfx90a:xnack+", "missing"},
+      {amd_code("gfx9-generic"), "gfx906", "native"},
+      {amd_code("gfx9-generic"), "gfx90a", "missing"},
+      {amd_code("gfx9-4-generic"), "gfx950", "native"},
+      {amd_code("gfx11xx"), "gfx1151", "native"},
+      {amd_code("gfx110x"), "gfx1151", "missing"},
+      {amd_code("amdgcnspirv"), "gfx1201", "ptx"},
+  };
+  for (const auto& [code, gpu, verdict] : cases) {
+    EXPECT_STREQ(name_of(code.on(Target::parse(gpu))), verdict) << code.str() << " on " << gpu;
+  }
+}
+
+TEST(CodeList, GivesTheBestVerdictAndCountsUnusableBytes) {
+  CodeList list;
+  list.add(cubin("sm_80"), 100);
+  list.add(cubin("sm_80"), 50);
+  list.add(ptx("sm_80"), 20);
+  list.add(cubin("sm_120"), 3);
+  EXPECT_STREQ(name_of(list.on(Target::parse("a100"))), "native");
+  EXPECT_STREQ(name_of(list.on(Target::parse("h100"))), "ptx");
+  EXPECT_STREQ(name_of(list.on(Target::parse("t4"))), "missing");
+  EXPECT_EQ(list.bytes_for_others(parse_targets("h100")), 153U);
+  EXPECT_EQ(list.bytes_for_others(parse_targets("h100,a100")), 3U);
+  EXPECT_EQ(list.bytes_for_others({}), 173U);
+
+  list.unreadable = Vendor::Nvidia;
+  EXPECT_STREQ(name_of(list.on(Target::parse("t4"))), "unknown");
+  EXPECT_STREQ(name_of(list.on(Target::parse("mi300x"))), "missing");
+  EXPECT_FALSE(list.has(Vendor::Amd));
+}
+
+TEST(CodeList, BoundsTheNumberOfEntries) {
+  CodeList list;
+  for (int i = 0; i < 1001; ++i) list.add({.target = amd_target("gfx" + std::to_string(i))}, 1);
+  EXPECT_EQ(list.entries.size(), 1000U);
+  EXPECT_TRUE(list.unreadable == Vendor::Amd);
+}
+
+}  // namespace
+}  // namespace slipway::gpu
