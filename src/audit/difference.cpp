@@ -1,8 +1,13 @@
+// Packages, GPU targets and the config are compared in the same way: each side is flattened into a map from
+// names to printable values, and the two maps are compared.
+
 #include "audit/difference.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "audit/secrets.hpp"
 #include "base/text.hpp"
@@ -10,119 +15,201 @@
 namespace slipway::audit {
 namespace {
 
-using Values = std::map<std::string, std::string>;
+using NamedValues = std::map<std::string, std::string>;
 
-std::vector<Change> changes_of(Values before, Values after) {
-  for (const auto& entry : before) after.try_emplace(entry.first);
+// How many hexadecimal digits of a file's hash are shown and compared.
+constexpr size_t kShownHashDigits = 12;
+
+// A name that one side lacks counts as an empty value there. The result is sorted by name.
+std::vector<Change> compare_values(NamedValues before, NamedValues after) {
+  for (const auto& [name, value] : before) after.try_emplace(name);
+
   std::vector<Change> changes;
-  for (const auto& [name, value] : after) {
-    if (before[name] != value) changes.push_back({name, before[name], value});
+  for (const auto& [name, new_value] : after) {
+    const std::string& old_value = before[name];
+    if (old_value != new_value) changes.push_back({.name = name, .before = old_value, .after = new_value});
   }
   return changes;
 }
 
-Values versions_of(const Report& report) {
-  Values values;
+// A package that is installed in several versions gets a list of versions.
+NamedValues package_versions(const Report& report) {
+  NamedValues values;
   for (const Package& package : report.packages) {
     std::string& versions = values[package.name + " (" + package.kind + ")"];
-    if (versions != package.version) versions += (versions.empty() ? "" : ", ") + package.version;
+    if (versions == package.version) continue;
+    if (!versions.empty()) versions += ", ";
+    versions += package.version;
   }
   return values;
 }
 
-Values gpu_targets_of(const Report& report) {
-  std::map<std::string, std::set<std::string>> names;
+NamedValues gpu_targets_by_package(const Report& report) {
+  std::map<std::string, std::set<std::string>> targets_by_package;
   for (const CodeUnit& unit : report.units) {
-    for (const auto& entry : unit.code.entries) names[unit.package].insert(entry.first.str());
+    for (const auto& [code, amount] : unit.code.entries) targets_by_package[unit.package].insert(code.str());
   }
-  Values values;
-  for (const auto& [package, targets] : names) values[package] = join({targets.begin(), targets.end()}, ", ");
+
+  NamedValues values;
+  for (const auto& [package, targets] : targets_by_package) {
+    values[package] = join({targets.begin(), targets.end()}, ", ");
+  }
   return values;
 }
 
-Values settings_of(const std::optional<image::Config>& config) {
+// The quotes keep an empty string distinct from a missing value.
+std::string in_double_quotes(const std::string& text) { return '"' + text + '"'; }
+
+template <class Strings>
+std::string quoted_list(const Strings& items) {
+  std::vector<std::string> quoted_items;
+  for (const std::string& item : items) quoted_items.push_back(in_double_quotes(item));
+  return join(quoted_items, " ");
+}
+
+// Turns the result of quoted_list() into plain words.
+std::string without_double_quotes(const std::string& list) { return replace_all(list, "\"", ""); }
+
+NamedValues config_settings(const std::optional<image::Config>& config) {
   if (!config) return {};
-  const auto words = [](const auto& items) {
-    std::vector<std::string> quoted;
-    for (const std::string& item : items) quoted.push_back('"' + item + '"');
-    return join(quoted, " ");
-  };
-  Values values{{"platform", config->platform.str()},
-                {"user", config->user},
-                {"workdir", config->working_dir},
-                {"stop signal", config->stop_signal},
-                {"entrypoint", words(config->entrypoint)},
-                {"cmd", words(config->cmd)},
-                {"shell", words(config->shell)},
-                {"ports", words(config->exposed_ports)},
-                {"volumes", words(config->volumes)},
-                {"onbuild", words(config->on_build)},
-                {"healthcheck", config->healthcheck ? words(config->healthcheck->test) : ""}};
-  for (const std::string& variable : config->env)
-    values["env " + cut(variable, '=').before] = words(std::vector{cut(variable, '=').after.value_or("")});
-  for (const auto& [name, value] : config->labels) values["label " + name] = words(std::vector{value});
+  NamedValues values{{"platform", config->platform.str()},
+                     {"user", config->user},
+                     {"workdir", config->working_dir},
+                     {"stop signal", config->stop_signal},
+                     {"entrypoint", quoted_list(config->entrypoint)},
+                     {"cmd", quoted_list(config->cmd)},
+                     {"shell", quoted_list(config->shell)},
+                     {"ports", quoted_list(config->exposed_ports)},
+                     {"volumes", quoted_list(config->volumes)},
+                     {"onbuild", quoted_list(config->on_build)}};
+  if (config->healthcheck) values["healthcheck"] = quoted_list(config->healthcheck->test);
+
+  for (const std::string& variable : config->env) {
+    const auto [name, value] = cut(variable, '=');
+    values["env " + name] = in_double_quotes(value.value_or(""));
+  }
+  for (const auto& [name, value] : config->labels) values["label " + name] = in_double_quotes(value);
   return values;
 }
 
-std::string described(const image::NodePtr& node) {
+void redact_setting(const std::string& name, std::string& value) {
+  const bool value_has_credential = !secret_in_text(name + "=" + without_double_quotes(value)).empty();
+  // A name such as DB_PASSWORD is enough to hide a value, even if the value does not look like a credential.
+  const bool name_implies_credential = !value.empty() && !secret_in_text(name + "=anything").empty();
+  if (value_has_credential || name_implies_credential) value = "****";
+}
+
+std::vector<Change> compare_configs(const Inventory& before, const Inventory& after) {
+  // Values are redacted only after the comparison, so that a changed credential is still listed.
+  std::vector<Change> changes = compare_values(config_settings(before.config), config_settings(after.config));
+  for (Change& change : changes) {
+    redact_setting(change.name, change.before);
+    redact_setting(change.name, change.after);
+  }
+  return changes;
+}
+
+uint64_t bytes_gained_or_lost(const SizeChange& change) {
+  return std::max(change.before, change.after) - std::min(change.before, change.after);
+}
+
+void compare_file_sizes(const Report& before, const Report& after, Difference& difference) {
+  std::map<std::string, SizeChange> sizes;
+  for (const auto& [name, bytes] : before.sizes) {
+    sizes[name].before = bytes;
+    difference.files.before += bytes;
+  }
+  for (const auto& [name, bytes] : after.sizes) {
+    sizes[name].after = bytes;
+    difference.files.after += bytes;
+  }
+
+  for (const auto& [name, size] : sizes) {
+    if (size.before == size.after) continue;
+    difference.sizes.push_back({.name = name, .before = size.before, .after = size.after});
+  }
+  std::ranges::stable_sort(difference.sizes, std::greater(), bytes_gained_or_lost);
+}
+
+void compare_layer_sizes(const Inventory& before, const Inventory& after, Difference& difference) {
+  for (const Layer& layer : before.layers) difference.layers.before += layer.size;
+  for (const Layer& layer : after.layers) {
+    difference.layers.after += layer.size;
+    const bool is_shared = std::ranges::count(before.layers, layer.digest, &Layer::digest) > 0;
+    if (!is_shared) difference.new_layer_bytes += layer.size;
+  }
+}
+
+// For example "12 bytes, 0123456789ab, 644, 0:0". Empty for a null node.
+// A path counts as changed if its description differs, so modification times are ignored.
+// The descriptions are values in the JSON output, which is why the words "folder" and "link" must stay.
+std::string describe_node(const image::NodePtr& node) {
   if (!node) return "";
   const image::FileInfo& info = node->info;
-  const std::string what = info.type == image::FileType::Regular
-                               ? fmt::format("{} bytes, {}", info.size, info.content.hex().substr(0, 12))
-                           : node->is_directory() ? "a folder"
-                                                  : "a link to " + info.target;
-  return fmt::format("{}, {:o}, {}:{}", what, info.mode, info.uid, info.gid);
+
+  std::string content;
+  if (info.type == image::FileType::Regular) {
+    content = fmt::format("{} bytes, {}", info.size, info.content.hex().substr(0, kShownHashDigits));
+  } else if (node->is_directory()) {
+    content = "a folder";
+  } else {
+    content = "a link to " + info.target;
+  }
+  return fmt::format("{}, {:o}, {}:{}", content, info.mode, info.uid, info.gid);
 }
 
-void compare_trees(const image::NodePtr& before, const image::NodePtr& after, const RootPath& path,
-                   std::vector<Change>& changes) {
-  if (!path.is_root() && described(before) != described(after))
-    changes.push_back({path.str(), described(before), described(after)});
+image::NodePtr child_or_null(const image::NodePtr& node, const std::string& name) {
+  if (!node) return nullptr;
+  return node->child(name);
+}
+
+// Appends the changes below `path`. Either node is null if its side lacks the path.
+void compare_children(const image::NodePtr& before, const image::NodePtr& after, const RootPath& path,
+                      std::vector<Change>& changes) {
   std::set<std::string> names;
-  for (const image::NodePtr& node : {before, after}) {
-    for (const auto& child : node ? node->children : decltype(node->children)()) names.insert(child.first);
+  for (const image::Node* node : {before.get(), after.get()}) {
+    if (node == nullptr) continue;
+    for (const auto& [name, child] : node->children) names.insert(name);
   }
-  for (const std::string& name : names)
-    compare_trees(before ? before->child(name) : nullptr, after ? after->child(name) : nullptr, path / name,
-                  changes);
+
+  for (const std::string& name : names) {
+    const RootPath child_path = path / name;
+    const image::NodePtr old_child = child_or_null(before, name);
+    const image::NodePtr new_child = child_or_null(after, name);
+
+    Change change{
+        .name = child_path.str(), .before = describe_node(old_child), .after = describe_node(new_child)};
+    if (change.before != change.after) changes.push_back(std::move(change));
+    compare_children(old_child, new_child, child_path, changes);
+  }
+}
+
+std::vector<Change> compare_paths(const Inventory& before, const Inventory& after) {
+  std::vector<Change> changes;
+  compare_children(before.root, after.root, RootPath(), changes);
+
+  // A path that could not be read may differ, so the two sides must not be reported as equal.
+  for (const Inventory* side : {&before, &after}) {
+    for (const std::string& path : side->unreadable_paths) {
+      changes.push_back({.name = path, .before = "unreadable", .after = "unreadable"});
+    }
+  }
+  return changes;
 }
 
 }  // namespace
 
 Difference compare(const Inventory& before, const Inventory& after) {
-  const Report first = survey(before);
-  const Report second = survey(after);
-  Difference difference{changes_of(versions_of(first), versions_of(second)),
-                        changes_of(gpu_targets_of(first), gpu_targets_of(second)),
-                        changes_of(settings_of(before.config), settings_of(after.config))};
-  for (Change& change : difference.config) {
-    for (std::string* value : {&change.before, &change.after}) {
-      if (!secret_in_text(change.name + "=" + replace_all(replace_all(*value, "\" \"", " "), "\"", ""))
-               .empty() ||
-          (!value->empty() && !secret_in_text(change.name + "=anything").empty()))
-        *value = "****";
-    }
-  }
-  std::map<std::string, SizeChange> sizes;
-  for (const auto& [name, bytes] : first.sizes) difference.files.before += sizes[name].before = bytes;
-  for (const auto& [name, bytes] : second.sizes) difference.files.after += sizes[name].after = bytes;
-  for (const auto& [name, size] : sizes) {
-    if (size.before != size.after) difference.sizes.push_back({name, size.before, size.after});
-  }
-  std::ranges::stable_sort(difference.sizes, std::greater(), [](const SizeChange& one) {
-    return std::max(one.before, one.after) - std::min(one.before, one.after);
-  });
-  for (const Layer& layer : before.layers) difference.layers.before += layer.size;
-  for (const Layer& layer : after.layers) {
-    difference.layers.after += layer.size;
-    if (std::ranges::count(before.layers, layer.digest, &Layer::digest) == 0)
-      difference.new_layer_bytes += layer.size;
-  }
-  compare_trees(before.root, after.root, {}, difference.paths);
-  for (const Inventory* side : {&before, &after}) {
-    for (const std::string& path : side->unread)
-      difference.paths.push_back({path, "unreadable", "unreadable"});
-  }
+  const Report old_report = survey(before);
+  const Report new_report = survey(after);
+
+  Difference difference;
+  difference.packages = compare_values(package_versions(old_report), package_versions(new_report));
+  difference.targets = compare_values(gpu_targets_by_package(old_report), gpu_targets_by_package(new_report));
+  difference.config = compare_configs(before, after);
+  compare_file_sizes(old_report, new_report, difference);
+  compare_layer_sizes(before, after, difference);
+  difference.paths = compare_paths(before, after);
   return difference;
 }
 

@@ -1,16 +1,23 @@
 #pragma once
 
+// Compares two images or directories, for `slipway diff`.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
 #include "audit/report.hpp"
 
 namespace slipway::audit {
 
-// Something that two images have different values of. An empty value is none.
+// A value that differs. `before` is empty for something that was added, and `after` for something removed.
 struct Change {
   std::string name;
   std::string before;
   std::string after;
 };
 
+// A size in bytes on each side.
 struct SizeChange {
   std::string name;
   uint64_t before = 0;
@@ -18,17 +25,17 @@ struct SizeChange {
 };
 
 struct Difference {
-  std::vector<Change> packages;
-  std::vector<Change> targets;    // by package
-  std::vector<Change> config;     // with credentials hidden
-  std::vector<SizeChange> sizes;  // by package or directory, the largest change first
-  SizeChange files;
-  SizeChange layers;             // as they are pushed
-  uint64_t new_layer_bytes = 0;  // that someone who has the first must fetch for the second
-  std::vector<Change> paths;     // files that are added, removed or changed; the values say how
+  std::vector<Change> packages;   // the versions, by "NAME (KIND)"
+  std::vector<Change> targets;    // the GPU targets, by package
+  std::vector<Change> config;     // the settings of the image config, with credentials redacted
+  std::vector<SizeChange> sizes;  // by package or directory, with the largest change first
+  SizeChange files;               // the total size of the files
+  SizeChange layers;              // the total size of the layers' blobs, as pushed
+  uint64_t new_layer_bytes = 0;   // what a user who has the first image must download to get the second
+  std::vector<Change> paths;      // added, removed and changed paths, with a description of each side
 };
 
-// The inventories must have true hashes of their files.
+// Both inventories must have been taken with Hashing::Files.
 Difference compare(const Inventory& before, const Inventory& after);
 
 }  // namespace slipway::audit

@@ -2,7 +2,7 @@
 
 #include <re2/re2.h>
 
-#include "audit/rpm_database.hpp"
+#include "audit/readers/rpm_database.hpp"
 #include "audit/secrets.hpp"
 #include "base/units.hpp"
 #include "gpu/bundle.hpp"
@@ -11,85 +11,147 @@
 namespace slipway::audit {
 namespace {
 
-bool path_matches(std::string_view path, const RE2& pattern) {
-  return RE2::PartialMatch({path.data(), path.size()}, pattern);
+// Enough for every magic number, and for a 64-bit ELF header.
+constexpr uint64_t kFormatProbeSize = 64;
+// The .target directive is among the first directives of a PTX file.
+constexpr uint64_t kPtxPrefixSize = 16 * kKiB;
+// Bounds the memory for the text of one metadata file.
+constexpr uint64_t kMaxMetadataSize = 32 * kMiB;
+// Larger files are not searched for credentials. A higher limit finds more, but reads more of the image.
+constexpr uint64_t kMaxCredentialFileSize = 256 * kKiB;
+
+// What a file's path says about its content.
+enum class FileKind {
+  MetadataText,
+  RpmDatabase,
+  Ptx,
+  SourceCode,  // is never probed for a binary format
+  NvidiaCode,
+  AmdCode,
+  Other,
+};
+
+FileKind kind_of_file(std::string_view path) {
+  static const RE2 metadata_text(R"(\.(?:dist|egg)-info(?:/(?:METADATA|RECORD|PKG-INFO|requires\.txt))?$)"
+                                 R"(|/torch/version\.py$)"
+                                 R"(|/etc/ld\.so\.conf(?:\.d/[^/]+)?$)"
+                                 R"(|/os-release$)"
+                                 R"(|/pyvenv\.cfg$)"
+                                 R"(|^/var/lib/dpkg/(?:status|info/[^/]+\.list)$)"
+                                 R"(|/slipway/(?:manifest\.json|files)$)");
+  static const RE2 source_code(R"(\.(?:py[ci]?|h|hpp|cuh|inl|cmake|js|html)$)");
+  const re2::StringPiece text(path.data(), path.size());
+
+  if (RE2::PartialMatch(text, metadata_text)) return FileKind::MetadataText;
+  if (path.ends_with("/rpmdb.sqlite")) return FileKind::RpmDatabase;
+  if (path.ends_with(".ptx")) return FileKind::Ptx;
+  if (path.ends_with(".cubin") || path.ends_with(".fatbin")) return FileKind::NvidiaCode;
+  if (path.ends_with(".hsaco")) return FileKind::AmdCode;
+  if (RE2::PartialMatch(text, source_code)) return FileKind::SourceCode;
+  return FileKind::Other;
 }
 
-void read_ptx(const std::string& text, uint64_t size, gpu::CodeList& code) {
-  static const RE2 target(R"((?m)^\s*\.target\s+(sm_\d{2,3})([af]?))", RE2::Latin1);
-  gpu::Code found{.form = gpu::Code::Form::Ptx};
-  if (RE2::PartialMatch(text, target, &found.target.processor, &found.target.variant)) code.add(found, size);
+bool is_python_metadata(std::string_view path) {
+  return path.ends_with("METADATA") || path.ends_with("PKG-INFO");
 }
 
-// False if the file is of no format that holds code.
-bool read_binary(const Content& content, FileFacts& facts) {
-  const std::string start = content.start(64);
-  const auto bytes = [&] { return gpu::FileBytes(content.whole(), content.size); };
-  if (gpu::read_device_elf(start, content.size, facts.code)) return true;
-  if (start.starts_with("\177ELF")) {
-    static_cast<HostElf&>(facts) = read_host_elf(content.whole(), content.size);
-  } else if (start.starts_with(gpu::kFatbinMagic.substr(0, 4))) {
-    gpu::read_fatbins(bytes(), facts.code);
-  } else if (start.starts_with("!<arch>\n") && !start.starts_with("!<arch>\ndebian")) {
-    gpu::search_fatbins(bytes(), facts.code, false);
-  } else if (gpu::starts_bundle(start)) {
-    gpu::read_bundles(bytes(), facts.code);
-  } else if (start.starts_with("KPAK")) {
-    facts.archive = gpu::read_kpack_archive(bytes());
-    facts.damaged = !facts.archive;
+std::string read_metadata_text(std::string_view path, const FileContent& content) {
+  std::string text = content.read_prefix(kMaxMetadataSize);
+  if (is_python_metadata(path)) {
+    // A blank line ends the headers. The package's description follows, which no rule needs.
+    const size_t end_of_headers = text.find("\n\n");
+    if (end_of_headers != std::string::npos) text.resize(end_of_headers);
+  }
+  text.shrink_to_fit();
+  return text;
+}
+
+// A PTX file names its target in a line such as ".target sm_90a".
+void read_ptx_file(const FileContent& content, gpu::CodeList& code) {
+  static const RE2 target_directive(R"((?m)^\s*\.target\s+(sm_\d{2,3})([af]?))", RE2::Latin1);
+  const std::string text = content.read_prefix(kPtxPrefixSize);
+  gpu::Code ptx{.form = gpu::Code::Form::Ptx};
+  if (RE2::PartialMatch(text, target_directive, &ptx.target.processor, &ptx.target.variant)) {
+    code.add(ptx, content.size);
+  }
+}
+
+// Detects the format by its magic number. Returns false if the format is none that can hold code.
+bool read_binary_file(const FileContent& content, FileFacts& facts) {
+  const std::string prefix = content.read_prefix(kFormatProbeSize);
+  if (gpu::read_device_elf(prefix, content.size, facts.code)) return true;
+
+  // A Debian package is an ar archive too.
+  const bool is_static_library = prefix.starts_with("!<arch>\n") && !prefix.starts_with("!<arch>\ndebian");
+  // Only the first four bytes are compared, so that a fat binary of an unknown version is still noticed.
+  const bool is_fatbin = prefix.starts_with(gpu::kFatbinMagic.substr(0, 4));
+  const auto whole_file = [&] { return gpu::FileBytes(content.open(), content.size); };
+
+  if (prefix.starts_with("\177ELF")) {
+    static_cast<BinaryFacts&>(facts) = read_host_elf(content.open(), content.size);
+  } else if (is_fatbin) {
+    gpu::read_fatbins(whole_file(), facts.code);
+  } else if (is_static_library) {
+    gpu::search_fatbins(whole_file(), facts.code, false);
+  } else if (gpu::starts_bundle(prefix)) {
+    gpu::read_bundles(whole_file(), facts.code);
+  } else if (prefix.starts_with("KPAK")) {
+    facts.kpack_archive = gpu::read_kpack_archive(whole_file());
+    facts.damaged = !facts.kpack_archive;
   } else {
     return false;
   }
   return true;
 }
 
-enum class Way { Text, Packages, Ptx, Source, NvidiaCode, AmdCode, Other };
+// The file's extension promises GPU code. So a file without any, even an empty file, counts as unreadable.
+void read_gpu_code_file(const FileContent& content, gpu::Vendor vendor, FileFacts& facts) {
+  const bool has_code = read_binary_file(content, facts) && !facts.code.empty();
+  if (!has_code) facts.code.unreadable = vendor;
+}
 
-Way way_for(std::string_view path) {
-  static const RE2 describing(
-      R"(\.(?:dist|egg)-info(?:/(?:METADATA|RECORD|PKG-INFO|requires\.txt))?$|/torch/version\.py$|/etc/ld\.so\.conf(?:\.d/[^/]+)?$|/os-release$|/pyvenv\.cfg$|^/var/lib/dpkg/(?:status|info/[^/]+\.list)$|/slipway/(?:manifest\.json|files)$)");
-  static const RE2 source(R"(\.(?:py[ci]?|h|hpp|cuh|inl|cmake|js|html)$)");
-  if (path_matches(path, describing)) return Way::Text;
-  if (path.ends_with("/rpmdb.sqlite")) return Way::Packages;
-  if (path.ends_with(".ptx")) return Way::Ptx;
-  if (path.ends_with(".cubin") || path.ends_with(".fatbin")) return Way::NvidiaCode;
-  if (path.ends_with(".hsaco")) return Way::AmdCode;
-  return path_matches(path, source) ? Way::Source : Way::Other;
+std::string find_credential_kind(std::string_view path, const FileContent& content) {
+  if (content.size > kMaxCredentialFileSize || !may_hold_secret(path)) return "";
+  return secret_in_file(path, content.read_prefix(content.size));
 }
 
 }  // namespace
 
-bool is_descriptive(std::string_view path) {
-  return way_for(path) == Way::Text || way_for(path) == Way::Packages;
+bool is_metadata_file(std::string_view path) {
+  const FileKind kind = kind_of_file(path);
+  return kind == FileKind::MetadataText || kind == FileKind::RpmDatabase;
 }
 
-std::string way_of_reading(std::string_view path) {
-  return std::to_string(static_cast<int>(way_for(path))) + (may_hold_secret(path) ? "s" : "") +
-         (is_credentials_file(path) ? std::string(path) : "") +
-         (path.ends_with("METADATA") || path.ends_with("PKG-INFO") ? "m" : "");
+// The key must cover every use of `path` in examine_file().
+std::string examination_key(std::string_view path) {
+  std::string key = std::to_string(static_cast<int>(kind_of_file(path)));
+  if (may_hold_secret(path)) key += "s";
+  if (is_credentials_file(path)) key += path;
+  if (is_python_metadata(path)) key += "m";
+  return key;
 }
 
-std::unique_ptr<FileFacts> examine_file(std::string_view path, const Content& content) {
+std::unique_ptr<FileFacts> examine_file(std::string_view path, const FileContent& content) {
   auto facts = std::make_unique<FileFacts>();
-  const Way way = way_for(path);
-  if (way == Way::NvidiaCode || way == Way::AmdCode) {
-    if (!read_binary(content, *facts) || facts->code.empty())
-      facts->code.unreadable = way == Way::AmdCode ? gpu::Vendor::Amd : gpu::Vendor::Nvidia;
+  const FileKind kind = kind_of_file(path);
+
+  if (kind == FileKind::NvidiaCode) {
+    read_gpu_code_file(content, gpu::Vendor::Nvidia, *facts);
+  } else if (kind == FileKind::AmdCode) {
+    read_gpu_code_file(content, gpu::Vendor::Amd, *facts);
   } else if (content.size == 0) {
     return nullptr;
-  } else if (way == Way::Text) {
-    facts->text = content.start(32 * kMiB);
-    if (path.ends_with("METADATA") || path.ends_with("PKG-INFO"))
-      facts->text.resize(std::min(facts->text.size(), facts->text.find("\n\n")));
-    facts->text.shrink_to_fit();
-  } else if (way == Way::Packages) {
-    facts->text = list_rpm_packages(content.whole());
-  } else if (way == Way::Ptx) {
-    read_ptx(content.start(16 * kKiB), content.size, facts->code);
-  } else if (way == Way::Source || !read_binary(content, *facts)) {
-    if (content.size <= 256 * kKiB && may_hold_secret(path))
-      facts->secret = secret_in_file(path, content.start(content.size));
-    if (facts->secret.empty()) return nullptr;
+  } else if (kind == FileKind::MetadataText) {
+    facts->text = read_metadata_text(path, content);
+  } else if (kind == FileKind::RpmDatabase) {
+    facts->text = list_rpm_packages(content.open());
+  } else if (kind == FileKind::Ptx) {
+    read_ptx_file(content, facts->code);
+  } else {
+    const bool is_binary = kind != FileKind::SourceCode && read_binary_file(content, *facts);
+    if (is_binary) return facts;
+    facts->credential_kind = find_credential_kind(path, content);
+    if (facts->credential_kind.empty()) return nullptr;
   }
   return facts;
 }

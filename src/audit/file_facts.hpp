@@ -1,34 +1,46 @@
 #pragma once
 
+// Extracts from one file everything that the audit's rules need.
+//
+// An image's layers are streamed, so a file's bytes are available only once. The rules run later, and see
+// only the FileFacts.
+
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
 
-#include "audit/elf.hpp"
+#include "audit/readers/elf.hpp"
 #include "base/stream.hpp"
 
 namespace slipway::audit {
 
-// All that the rules need of one file's content, which is read once and then gone.
-struct FileFacts : HostElf {
-  std::optional<gpu::KpackArchive> archive;
-  std::string text;    // of the few files that describe packages and search paths
-  std::string secret;  // the kind of credential in it
+struct FileFacts : BinaryFacts {
+  std::optional<gpu::KpackArchive> kpack_archive;  // set if the file is a kpack archive
+  std::string text;                                // kept only if is_metadata_file()
+  std::string credential_kind;                     // such as "a private key"; empty if the file holds none
 };
 
-// A file's content, either way.
-struct Content {
+// Lazy access to a file's bytes.
+struct FileContent {
   uint64_t size = 0;
-  std::function<std::string(uint64_t)> start;  // as many of the first bytes; never fewer than the call before
-  std::function<const Fd&()> whole;
+  // Returns up to `count` bytes from the start of the file. Successive calls must not ask for fewer bytes.
+  std::function<std::string(uint64_t count)> read_prefix;
+  // Returns the whole file, for random access. For a streamed file, the first call makes a temporary copy.
+  std::function<const Fd&()> open;
 };
 
-// Whether the file tells of packages or search paths.
-bool is_descriptive(std::string_view path);
+// Whether the file describes packages, library search paths or the system. Examples are a Python
+// distribution's METADATA, dpkg's status file and ld.so.conf.
+bool is_metadata_file(std::string_view path);
 
-// Equal for two paths at which the same content has the same facts.
-std::string way_of_reading(std::string_view path);
+// How a file is examined depends on its path as well as its content.
+// If two paths have the same examination key, equal content gives equal facts at both paths.
+std::string examination_key(std::string_view path);
 
-// Null if there is nothing to say. Most files are not read beyond their first bytes.
-std::unique_ptr<FileFacts> examine_file(std::string_view path, const Content& content);
+// Returns null if the file is of no interest to any rule. Most files are read only for their first bytes.
+std::unique_ptr<FileFacts> examine_file(std::string_view path, const FileContent& content);
 
 }  // namespace slipway::audit

@@ -1,20 +1,29 @@
 #pragma once
 
-// A report for programs and for browsers. Whatever comes from the image stays text in each.
+// Renders a Report as text, JSON, SPDX or HTML. The functions are implemented in formats/.
+//
+// Names, paths and commands come from the audited image and are untrusted. Every format escapes them, so
+// that they cannot act as markup or as terminal control sequences.
+
+#include <cstdint>
+#include <string>
 
 #include "audit/report.hpp"
 #include "base/json.hpp"
 
 namespace slipway::audit {
 
-// Without the findings, which `check` shares its form of.
-Json report_json(const Report& report);
-// The table of packages by GPU, for a terminal.
+// For a terminal: the table of verdicts by package and GPU, followed by the coverage summary.
 std::string coverage_text(const Report& report);
 
-// SPDX 2.3. `tool` is this program's name and version.
+// Everything except the findings. The caller adds those, in the form that `slipway check` also uses.
+Json report_json(const Report& report);
+
+// The installed packages as an SPDX 2.3 document.
+// `tool` is this program's name and version. `time` is the creation time, in nanoseconds since 1970.
 Json report_spdx(const Report& report, const std::string& tool, int64_t time);
-// One page that loads nothing and runs no script.
+
+// A self-contained page, which loads no resources and runs no scripts.
 std::string report_html(const Report& report);
 
 }  // namespace slipway::audit

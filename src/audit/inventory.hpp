@@ -1,7 +1,17 @@
 #pragma once
 
-#include <mutex>
+// An Inventory is the input of an audit: the file tree of an image or a directory, and the facts that were
+// extracted from its files. Taking the inventory is the only step that reads the audited files.
+// The take_inventory() functions are implemented in scan/.
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
 #include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "audit/file_facts.hpp"
 #include "image/image.hpp"
@@ -11,51 +21,69 @@ namespace slipway::audit {
 
 struct Layer {
   image::NodePtr diff;
-  std::string step;   // what made it, with credentials hidden
-  uint64_t size = 0;  // as it is pushed; 0 if that is not known
-  Digest digest;      // of that blob
+  std::string step;   // the command that created the layer, with credentials redacted
+  uint64_t size = 0;  // of the layer's blob, as pushed; 0 if unknown
+  Digest digest;      // of the blob
 };
 
-// A file tree with what is known of its files. A node's `content` is a key to its facts, and perhaps no hash
-// of it.
+// The key is the `info.content` of a regular file's node. That digest identifies the file within one
+// inventory, but is a hash of the file's bytes only under Hashing::Files.
+using FactsByKey = std::map<Digest, std::unique_ptr<FileFacts>>;
+
 struct Inventory {
-  image::NodePtr root;
-  std::vector<Layer> layers;            // none for a directory
-  std::optional<image::Config> config;  // of an image
-  fs::path directory;                   // where it lies, if it is a directory
-  std::map<Digest, std::unique_ptr<FileFacts>> facts;
-  std::vector<std::string> unread;  // paths that could not be opened
-  bool is_recut = false;            // `layers` are the steps', and only what they end as ships
-  bool is_site = false;             // the directory itself holds Python packages
+  image::NodePtr root;                  // for an image, the result of applying all layers
+  std::vector<Layer> layers;            // empty for a directory
+  std::optional<image::Config> config;  // unset for a directory
+  fs::path directory;                   // the directory's path on the host; empty for an image
+  FactsByKey facts;
+  std::vector<std::string> unreadable_paths;  // files and directories that could not be opened
 
-  // Whether it is a whole system, rather than a directory that is used on this host.
+  // True if the exporter regroups the files into other layers, as under --layers packages.
+  // `layers` then holds the diffs of the build steps, and only the final state of their files is shipped.
+  bool is_recut = false;
+  // True if the audited directory is itself a site-packages directory.
+  bool root_is_site_packages = false;
+
+  // True for an image or a root file system. False for a directory that is used on the host, such as a
+  // virtual environment.
   bool is_system() const;
-  // The site-packages or dist-packages that holds a path, if one does.
+
+  // The site-packages or dist-packages directory that contains `path`, if there is one.
   std::optional<RootPath> site_of(const RootPath& path) const;
-  // Following links; null if absent.
-  image::NodePtr find(const RootPath& path) const;
+  // Like site_of(), but the result may also be `path` itself.
+  std::optional<RootPath> site_at_or_above(const RootPath& path) const;
+
+  // Resolves all symlinks within the tree. A symlink loop gives a path that does not exist.
   RootPath resolve(const RootPath& path) const;
+  // Follows symlinks. Null if the path does not exist.
+  image::NodePtr find(const RootPath& path) const;
+
+  // Null unless the node is a regular file that is of interest to a rule.
   const FileFacts* facts_of(const image::Node& node) const;
-  // Of a file that FileFacts keeps the text of; else empty.
+  // The text of a metadata file (see is_metadata_file). Empty for any other path.
   std::string_view text_of(const RootPath& path) const;
-  // A search path of the image's environment.
-  std::vector<std::string> variable(const std::string& name) const;
+
+  // An environment variable of the image, split at colons. An unset PATH has its default value.
+  std::vector<std::string> split_variable(const std::string& name) const;
 };
 
+// Comparing two inventories needs the hash of every file. An audit does not, and is faster without hashing.
 enum class Hashing { Skip, Files };
 
-// Each reads every file at most once, on all cores, and writes nothing but a temporary copy of one binary a
-// thread.
+// Opens a regular file of a tree for reading. Must be thread-safe.
+using OpenFile = std::function<Fd(const image::FileInfo&)>;
+
+// These functions examine each file at most once, on several threads.
+// They write nothing, except for a temporary copy of one binary per thread while a layer is streamed.
 Inventory take_inventory(const fs::path& directory, Hashing hashing);
 Inventory take_inventory(const image::Image& image, Hashing hashing);
-// For layers whose files are at hand.
-Inventory take_inventory(std::vector<Layer> layers, image::Config config,
-                         const std::function<Fd(const image::FileInfo&)>& open);
+// For layers that are already unpacked, as in the store.
+Inventory take_inventory(std::vector<Layer> layers, image::Config config, const OpenFile& open);
 
-// With only the files that tell of packages read.
-Inventory take_package_inventory(image::NodePtr tree, const std::function<Fd(const image::FileInfo&)>& open);
+// Examines only metadata files, which is enough to tell which package owns each file.
+Inventory take_package_inventory(image::NodePtr tree, const OpenFile& open);
 
-// The commands of the history entries that have a layer.
+// The commands of the history entries that created a layer, with credentials redacted.
 std::vector<std::string> steps_of(const image::Config& config);
 
 }  // namespace slipway::audit

@@ -1,3 +1,19 @@
+// glibc's loader loads libraries breadth first, and loads each name only once per process.
+// When an object needs a library, the loader searches these directories in order:
+//
+//   1. The object's RPATH, then the RPATH of the object that loaded it, and so on up to the program.
+//      This step is skipped if the object has a RUNPATH.
+//   2. LD_LIBRARY_PATH.
+//   3. The object's own RUNPATH. Unlike RPATH, RUNPATH is not inherited.
+//   4. The directories in /etc/ld.so.conf. The real loader knows their libraries from ld.so.cache.
+//   5. The default directories, such as /usr/lib.
+//
+// Python packages often preload libraries by path, before their modules ask for those libraries by name.
+// For a process that starts in site-packages, two more steps model the preloading:
+//
+//   - If the module links torch, then torch/lib and nvidia/ are searched first, as torch has preloaded them.
+//   - If all else fails, the object's own package is searched, and then the whole site-packages.
+
 #include "audit/loader.hpp"
 
 #include <fnmatch.h>
@@ -9,152 +25,244 @@
 #include "base/text.hpp"
 
 namespace slipway::audit {
+namespace {
+
+// How deeply "include" lines of ld.so.conf may nest. The limit ends include loops.
+constexpr int kMaxIncludeDepth = 2;
+
+bool links_torch(const Binary& binary) {
+  return std::ranges::any_of(binary.dynamic->needed, [](const std::string& name) {
+    return name.starts_with("libtorch") || name == "libc10.so";
+  });
+}
+
+// The first component of `path` below `site`, such as "torch". Empty if `path` is too short to have one.
+std::string top_directory_in_site(const RootPath& path, const RootPath& site) {
+  const std::vector<std::string> components = path.parts();
+  const size_t site_depth = site.parts().size();
+  if (site_depth >= components.size()) return "";
+  return components[site_depth];
+}
+
+LoadedObject preloaded_object(const Binary& binary, size_t requester_index) {
+  return {.binary = &binary, .origin = binary.path.parent(), .loaded_by = requester_index};
+}
+
+}  // namespace
 
 bool is_driver_library(std::string_view name) {
   static const RE2 pattern(
-      R"(lib(?:cuda|cudadebugger|nvcuvid|nvoptix|nvidia-(?:ml|ptxjitcompiler|nvvm|encode|opticalflow|cfg|allocator|gpucomp|opencl))\.so(?:\..*)?)");
+      R"(lib(?:cuda|cudadebugger|nvcuvid|nvoptix)"
+      R"(|nvidia-(?:ml|ptxjitcompiler|nvvm|encode|opticalflow|cfg|allocator|gpucomp|opencl)))"
+      R"(\.so(?:\..*)?)");
   return RE2::FullMatch({name.data(), name.size()}, pattern);
 }
 
 Loader::Loader(const Inventory& inventory) : inventory_(inventory) {
-  image::walk(inventory.root, [&](const RootPath& path, const image::Node& node) {
-    if (const FileFacts* facts = inventory.facts_of(node); facts != nullptr && facts->linkage)
-      binaries_.push_back({path, &node, &*facts->linkage});
-  });
-  for (const Binary& binary : binaries_) {
-    by_path_[binary.path] = &binary;
-    by_name_.emplace(binary.path.name(), &binary);
-    if (!binary.linkage->soname.empty() && binary.linkage->soname != binary.path.name())
-      by_name_.emplace(binary.linkage->soname, &binary);
-  }
-  library_path_ = directories_of(join(inventory.variable("LD_LIBRARY_PATH"), ":"), {});
-  read_configuration(RootPath("/etc/ld.so.conf"), 0);
-  for (const char* below : {"/lib/x86_64-linux-gnu", "/lib/aarch64-linux-gnu", "/lib64", "/lib"}) {
-    for (const char* top : {"", "/usr"}) system_directories_.emplace_back(std::string(top) + below);
+  index_binaries();
+  ld_library_path_ = parse_search_path(join(inventory.split_variable("LD_LIBRARY_PATH"), ":"), RootPath());
+
+  read_ld_so_conf(RootPath("/etc/ld.so.conf"), 0);
+  for (const char* directory : {"/lib/x86_64-linux-gnu", "/lib/aarch64-linux-gnu", "/lib64", "/lib"}) {
+    system_directories_.emplace_back(directory);
+    system_directories_.push_back(RootPath("/usr") / directory);
   }
 }
 
-void Loader::read_configuration(const RootPath& file, int depth) {
+void Loader::index_binaries() {
+  image::walk(inventory_.root, [&](const RootPath& path, const image::Node& node) {
+    const FileFacts* facts = inventory_.facts_of(node);
+    if (facts == nullptr || !facts->dynamic) return;
+    binaries_.push_back({.path = path, .node = &node, .dynamic = &*facts->dynamic});
+  });
+
+  // The vector is complete, so pointers to its elements stay valid.
+  for (const Binary& binary : binaries_) {
+    const std::string file_name = binary.path.name();
+    const std::string& soname = binary.dynamic->soname;
+    binaries_by_path_[binary.path] = &binary;
+    binaries_by_name_.emplace(file_name, &binary);
+    if (!soname.empty() && soname != file_name) binaries_by_name_.emplace(soname, &binary);
+  }
+}
+
+// Each line is a directory or "include PATTERN". A comment starts with "#".
+void Loader::read_ld_so_conf(const RootPath& file, int include_depth) {
   for (const std::string& line : split(inventory_.text_of(file), '\n')) {
-    const std::string entry(trim(cut(line, '#').before));
-    std::string_view rest = entry;
-    if (entry.starts_with('/')) system_directories_.emplace_back(entry);
-    if (!consume_prefix(rest, "include") || depth > 1) continue;
-    const RootPath pattern = file.parent().resolve(trim(rest));
-    const image::NodePtr directory = inventory_.find(pattern.parent());
-    for (const auto& child : directory ? directory->children : decltype(directory->children)()) {
-      if (::fnmatch(pattern.name().c_str(), child.first.c_str(), 0) == 0)
-        read_configuration(pattern.parent() / child.first, depth + 1);
+    const std::string without_comment = cut(line, '#').before;
+    std::string_view entry = trim(without_comment);
+    if (entry.starts_with('/')) {
+      system_directories_.emplace_back(entry);
+    } else if (include_depth < kMaxIncludeDepth && consume_prefix(entry, "include")) {
+      include_ld_so_conf_files(file.parent().resolve(trim(entry)), include_depth + 1);
     }
   }
 }
 
-std::vector<RootPath> Loader::directories_of(const std::string& list, const RootPath& origin) const {
+// Only the last component of `pattern` may contain wildcards.
+void Loader::include_ld_so_conf_files(const RootPath& pattern, int include_depth) {
+  const image::NodePtr directory = inventory_.find(pattern.parent());
+  if (!directory) return;
+  for (const auto& [name, child] : directory->children) {
+    const bool matches = ::fnmatch(pattern.name().c_str(), name.c_str(), 0) == 0;
+    if (matches) read_ld_so_conf(pattern.parent() / name, include_depth);
+  }
+}
+
+// Splits a search path at colons and expands $ORIGIN.
+// Relative entries are dropped, because they depend on the working directory at run time.
+std::vector<RootPath> Loader::parse_search_path(const std::string& search_path,
+                                                const RootPath& origin) const {
+  const std::string& host_root = inventory_.directory.native();
   std::vector<RootPath> directories;
-  for (std::string entry : split(list, ':')) {
-    // A directory's own binaries name it by its path on this host.
-    if (const std::string top = inventory_.directory.string();
-        !top.empty() && (entry + "/").starts_with(top + "/"))
-      entry = "/" + entry.substr(top.size());
-    entry = replace_all(replace_all(entry, "${ORIGIN}", origin.str()), "$ORIGIN", origin.str());
+  for (std::string entry : split(search_path, ':')) {
+    // Binaries in an audited directory of the host refer to that directory by its host path.
+    const bool is_host_path = !host_root.empty() && (entry + "/").starts_with(host_root + "/");
+    if (is_host_path) entry = "/" + entry.substr(host_root.size());
+
+    entry = replace_all(entry, "${ORIGIN}", origin.str());
+    entry = replace_all(entry, "$ORIGIN", origin.str());
     if (entry.starts_with('/')) directories.emplace_back(entry);
   }
   return directories;
 }
 
-const Binary* Loader::at(const RootPath& path) {
-  if (const auto known = by_path_.find(path); known != by_path_.end()) return known->second;
-  const auto real = by_path_.find(inventory_.resolve(path));
-  return by_path_[path] = real == by_path_.end() ? nullptr : real->second;
-}
+// The directories of steps 1 to 5 above.
+std::vector<RootPath> Loader::search_directories(const std::string& name, const Process& process,
+                                                 size_t requester_index) const {
+  const LoadedObject& requester = process.objects[requester_index];
+  const std::optional<std::string>& runpath = requester.binary->dynamic->runpath;
 
-std::vector<const Binary*> Loader::named(const std::string& name) const {
-  std::vector<const Binary*> found;
-  for (auto [one, end] = by_name_.equal_range(name); one != end; ++one) found.push_back(one->second);
-  return found;
-}
+  // A name with a slash is a path, and is not searched for.
+  const size_t last_slash = name.rfind('/');
+  if (last_slash != std::string::npos) {
+    return parse_search_path(name.substr(0, last_slash + 1), requester.origin);
+  }
 
-std::optional<Process::Member> Loader::search(const std::string& name, const Process& process, size_t asker) {
-  const Process::Member& from = process.members[asker];
-  const Linkage& linkage = *from.binary->linkage;
   std::vector<RootPath> directories;
-  const auto add = [&](const std::vector<RootPath>& more) {
+  const auto append = [&](const std::vector<RootPath>& more) {
     directories.insert(directories.end(), more.begin(), more.end());
   };
-  // RPATH passes down to what a library loads, and counts only where there is no RUNPATH.
-  for (size_t i = asker; !linkage.runpath; i = process.members[i].parent) {
-    const Linkage& above = *process.members[i].binary->linkage;
-    if (!above.runpath) add(directories_of(above.rpath.value_or(""), process.members[i].origin));
-    if (i == 0) break;
-  }
-  add(library_path_);
-  add(directories_of(linkage.runpath.value_or(""), from.origin));
-  // Python packages load their libraries by path before their modules ask for them by name, as torch does.
-  const std::optional<RootPath> site = inventory_.site_of(process.members[0].binary->path);
-  const auto preloaded = [&](const std::string& below) {
-    for (const Binary* binary : site ? named(name) : std::vector<const Binary*>()) {
-      if ((*site / below).contains(binary->path) && binary->path.parent().name() != "stubs") return binary;
+  if (!runpath) {
+    for (size_t index = requester_index;; index = process.objects[index].loaded_by) {
+      const LoadedObject& object = process.objects[index];
+      const DynamicInfo& dynamic = *object.binary->dynamic;
+      // An object's RPATH is ignored if the object also has a RUNPATH.
+      if (dynamic.rpath && !dynamic.runpath) append(parse_search_path(*dynamic.rpath, object.origin));
+      if (index == 0) break;
     }
-    return static_cast<const Binary*>(nullptr);
-  };
-  const bool uses_torch = std::ranges::any_of(
-      process.members[0].binary->linkage->needed,
-      [](const std::string& one) { return one.starts_with("libtorch") || one == "libc10.so"; });
-  for (const char* below : {"torch/lib", "nvidia"}) {
-    if (const Binary* binary = uses_torch ? preloaded(below) : nullptr)
-      return Process::Member{binary, binary->path.parent(), asker};
   }
-  add(system_directories_);
-  if (name.find('/') != std::string::npos)
-    directories = directories_of(name.substr(0, name.rfind('/') + 1), from.origin);
-  for (const RootPath& directory : directories) {
-    const Binary* binary = at(directory / RootPath(name).name());
-    if (binary != nullptr && binary->linkage->machine == linkage.machine)
-      return Process::Member{binary, inventory_.resolve(directory), asker};
+  append(ld_library_path_);
+  if (runpath) append(parse_search_path(*runpath, requester.origin));
+  append(system_directories_);
+  return directories;
+}
+
+std::optional<LoadedObject> Loader::find_library(const std::string& name, const Process& process,
+                                                 size_t requester_index) {
+  const Binary& entry_point = *process.objects.front().binary;
+  const Binary& requester = *process.objects[requester_index].binary;
+  const std::optional<RootPath> site = inventory_.site_of(entry_point.path);
+
+  if (site && links_torch(entry_point)) {
+    const Binary* library = find_in_site(name, *site, {"torch/lib", "nvidia"});
+    if (library != nullptr) return preloaded_object(*library, requester_index);
   }
-  const std::vector<std::string> parts = from.binary->path.parts();
-  const size_t top = site ? site->parts().size() : 0;
-  for (const std::string& below : {top < parts.size() ? parts[top] : "", std::string()}) {
-    if (const Binary* binary = preloaded(below)) return Process::Member{binary, binary->path.parent(), asker};
+
+  const std::string file_name = RootPath(name).name();
+  for (const RootPath& directory : search_directories(name, process, requester_index)) {
+    // Like the real loader, skip a library for another CPU architecture.
+    const Binary* library = binary_at(directory / file_name);
+    if (library == nullptr || library->dynamic->machine != requester.dynamic->machine) continue;
+    return LoadedObject{
+        .binary = library, .origin = inventory_.resolve(directory), .loaded_by = requester_index};
+  }
+
+  if (site) {
+    const Binary* library = find_in_site(name, *site, {top_directory_in_site(requester.path, *site), "."});
+    if (library != nullptr) return preloaded_object(*library, requester_index);
   }
   return std::nullopt;
 }
 
-Process Loader::load(const Binary& first) {
-  Process process{{{&first, first.path.parent(), 0}}, {}};
-  if (!first.linkage->soname.empty()) process.by_name[first.linkage->soname] = &first;
-  for (size_t i = 0; i < process.members.size(); ++i) {
-    for (const std::string& name : process.members[i].binary->linkage->needed) {
-      if (const auto known = process.by_name.find(name);
-          known != process.by_name.end() && known->second != nullptr)
-        continue;
-      const std::optional<Process::Member> found = search(name, process, i);
-      process.by_name[name] = found ? found->binary : nullptr;
-      if (!found || std::ranges::count(process.members, found->binary, &Process::Member::binary) > 0)
-        continue;
-      process.by_name.emplace(found->binary->linkage->soname, found->binary);
-      process.members.push_back(*found);
+// Searches each of the subdirectories of `site` in turn, at any depth. Stubs are skipped.
+const Binary* Loader::find_in_site(const std::string& name, const RootPath& site,
+                                   const std::vector<std::string>& subdirectories) const {
+  const std::vector<const Binary*> candidates = binaries_named(name);
+  for (const std::string& subdirectory : subdirectories) {
+    const RootPath directory = site / subdirectory;
+    for (const Binary* candidate : candidates) {
+      if (directory.contains(candidate->path) && !candidate->is_stub()) return candidate;
+    }
+  }
+  return nullptr;
+}
+
+// Follows symlinks. Null if the path leads to no binary.
+const Binary* Loader::binary_at(const RootPath& path) {
+  const auto cached = binaries_by_path_.find(path);
+  if (cached != binaries_by_path_.end()) return cached->second;
+
+  const auto resolved = binaries_by_path_.find(inventory_.resolve(path));
+  const Binary* binary = resolved == binaries_by_path_.end() ? nullptr : resolved->second;
+  binaries_by_path_[path] = binary;
+  return binary;
+}
+
+std::vector<const Binary*> Loader::binaries_named(const std::string& name) const {
+  std::vector<const Binary*> binaries;
+  const auto [begin, end] = binaries_by_name_.equal_range(name);
+  for (auto entry = begin; entry != end; ++entry) binaries.push_back(entry->second);
+  return binaries;
+}
+
+Process Loader::load(const Binary& entry_point) {
+  Process process;
+  process.objects.push_back({.binary = &entry_point, .origin = entry_point.path.parent()});
+  if (!entry_point.dynamic->soname.empty()) process.libraries[entry_point.dynamic->soname] = &entry_point;
+
+  // `objects` grows during the loop, and so serves as the queue of the breadth-first search.
+  for (size_t index = 0; index < process.objects.size(); ++index) {
+    for (const std::string& name : process.objects[index].binary->dynamic->needed) {
+      // A name that one object did not find is searched again, since another object has other search paths.
+      const Binary*& library = process.libraries[name];
+      if (library != nullptr) continue;
+      const std::optional<LoadedObject> object = find_library(name, process, index);
+      if (!object) continue;
+      library = object->binary;
+
+      const bool is_loaded_already = std::ranges::count(process.objects, library, &LoadedObject::binary) > 0;
+      if (is_loaded_already) continue;
+      process.libraries.emplace(library->dynamic->soname, library);
+      process.objects.push_back(*object);
     }
   }
   return process;
 }
 
-std::optional<RootPath> Loader::found_by_default(const std::string& name) const {
-  for (const auto* directories : {&library_path_, &system_directories_}) {
+std::optional<RootPath> Loader::find_on_default_path(const std::string& name) const {
+  for (const std::vector<RootPath>* directories : {&ld_library_path_, &system_directories_}) {
     for (const RootPath& directory : *directories) {
-      if (inventory_.find(directory / name)) return inventory_.resolve(directory / name);
+      const RootPath path = directory / name;
+      if (inventory_.find(path)) return inventory_.resolve(path);
     }
   }
   return std::nullopt;
 }
 
-bool Loader::is_the_hosts(const std::string& name) {
-  static const RE2 standard(
+bool Loader::is_supplied_by_host(const std::string& name) {
+  static const RE2 standard_library(
       R"((?:lib(?:c|m|dl|rt|util|pthread|resolv|stdc\+\+|gcc_s|gomp|z|python3[\d.]*)\.so|ld-linux).*)");
   if (is_driver_library(name)) return true;
   if (inventory_.is_system()) return false;
-  if (!host_cache_) host_cache_ = is_file("/etc/ld.so.cache") ? read_file("/etc/ld.so.cache") : "";
-  return RE2::FullMatch(name, standard) || host_cache_->find("/" + name + '\0') != std::string::npos;
+
+  if (!host_ld_so_cache_) {
+    const fs::path cache_file = "/etc/ld.so.cache";
+    host_ld_so_cache_ = is_file(cache_file) ? read_file(cache_file) : "";
+  }
+  // The cache holds each library's path as a NUL-terminated string, so its format need not be parsed.
+  const bool is_in_cache = host_ld_so_cache_->find("/" + name + '\0') != std::string::npos;
+  return is_in_cache || RE2::FullMatch(name, standard_library);
 }
 
 }  // namespace slipway::audit

@@ -1,58 +1,90 @@
 #pragma once
 
-// Finds libraries as glibc's loader would, without running it.
+// Simulates glibc's dynamic loader on an inventory: finds the libraries that a program or a Python module
+// would load. Nothing is executed.
 
-#include "audit/packages.hpp"
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "audit/inventory.hpp"
 
 namespace slipway::audit {
 
+// A dynamically linked program or a shared library. The pointers lead into the inventory, and are not null.
 struct Binary {
-  RootPath path;  // with no link in it
+  RootPath path;  // contains no symlink
   const image::Node* node;
-  const Linkage* linkage;
+  const DynamicInfo* dynamic;
+
+  // Directories named "stubs" hold CUDA's link-time stand-ins for libraries, which implement nothing.
+  bool is_stub() const { return path.parent().name() == "stubs"; }
 };
 
-// A program or a module with all that it brings into a process.
+// A binary as part of one process.
+struct LoadedObject {
+  const Binary* binary;
+  RootPath origin;       // the directory in which the binary was found, which is the value of $ORIGIN
+  size_t loaded_by = 0;  // the index in Process::objects of the object that needed this one
+};
+
+// A program or a Python module, with all the libraries that it loads directly or indirectly.
 struct Process {
-  struct Member {
-    const Binary* binary;
-    RootPath origin;
-    size_t parent;
-  };
-  std::vector<Member> members;                   // in the order of loading
-  std::map<std::string, const Binary*> by_name;  // each name that was asked for; null if the tree lacks it
+  std::vector<LoadedObject> objects;  // in load order, starting with the program or module
+  // Every needed name, and the SONAME of every object. A name that was not found maps to null.
+  std::map<std::string, const Binary*> libraries;
 };
 
 class Loader {
  public:
+  // `inventory` must outlive the loader, and the loader must outlive the Binary pointers that it returns.
   explicit Loader(const Inventory& inventory);
 
+  // Every binary of the inventory, in the order of image::walk().
   const std::vector<Binary>& binaries() const { return binaries_; }
-  // Those with this SONAME or file name, wherever they are.
-  std::vector<const Binary*> named(const std::string& name) const;
-  Process load(const Binary& first);
-  // Whether the host is expected to supply it: a driver's library, or for a directory that is no system, the
-  // host's own.
-  bool is_the_hosts(const std::string& name);
-  // The file that a program with no search path of its own gets for this name.
-  std::optional<RootPath> found_by_default(const std::string& name) const;
-  const std::vector<RootPath>& library_path() const { return library_path_; }
+  // The binaries that have this SONAME or file name, whether or not they are on a search path.
+  std::vector<const Binary*> binaries_named(const std::string& name) const;
+  // The directories of the image's LD_LIBRARY_PATH.
+  const std::vector<RootPath>& ld_library_path() const { return ld_library_path_; }
+
+  // Loads `entry_point`, which must be an element of binaries(), and everything that it needs.
+  Process load(const Binary& entry_point);
+
+  // The file that a program without RPATH or RUNPATH gets for this library name, with symlinks resolved.
+  std::optional<RootPath> find_on_default_path(const std::string& name) const;
+
+  // Whether the host supplies this library, so that the inventory does not need to contain it.
+  // The host always supplies the GPU driver. For a directory that is not a whole system, the host also
+  // supplies the standard libraries, and every library in the host's ld.so.cache.
+  bool is_supplied_by_host(const std::string& name);
 
  private:
-  void read_configuration(const RootPath& file, int depth);
-  std::vector<RootPath> directories_of(const std::string& list, const RootPath& origin) const;
-  std::optional<Process::Member> search(const std::string& name, const Process& process, size_t asker);
-  const Binary* at(const RootPath& path);
+  void index_binaries();
+  void read_ld_so_conf(const RootPath& file, int include_depth);
+  void include_ld_so_conf_files(const RootPath& pattern, int include_depth);
+
+  std::vector<RootPath> parse_search_path(const std::string& search_path, const RootPath& origin) const;
+  std::vector<RootPath> search_directories(const std::string& name, const Process& process,
+                                           size_t requester_index) const;
+  std::optional<LoadedObject> find_library(const std::string& name, const Process& process,
+                                           size_t requester_index);
+  const Binary* find_in_site(const std::string& name, const RootPath& site,
+                             const std::vector<std::string>& subdirectories) const;
+  const Binary* binary_at(const RootPath& path);
 
   const Inventory& inventory_;
   std::vector<Binary> binaries_;
-  std::map<RootPath, const Binary*> by_path_;
-  std::multimap<std::string, const Binary*> by_name_;
-  std::vector<RootPath> library_path_;
-  std::vector<RootPath> system_directories_;
-  std::optional<std::string> host_cache_;
+  std::multimap<std::string, const Binary*> binaries_by_name_;
+  // Also caches the lookups of paths with symlinks, and holds null for paths that lead to no binary.
+  std::map<RootPath, const Binary*> binaries_by_path_;
+  std::vector<RootPath> ld_library_path_;
+  std::vector<RootPath> system_directories_;     // those in ld.so.conf, then the default directories
+  std::optional<std::string> host_ld_so_cache_;  // read on first use
 };
 
+// Whether a library is part of NVIDIA's driver, as libcuda.so.1 is.
 bool is_driver_library(std::string_view name);
 
 }  // namespace slipway::audit

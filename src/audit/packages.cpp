@@ -2,151 +2,213 @@
 
 #include <re2/re2.h>
 
+#include <optional>
+
+#include "audit/lines.hpp"
+#include "audit/python/metadata.hpp"
 #include "base/text.hpp"
 
 namespace slipway::audit {
 namespace {
 
-template <class Visit>
-void for_each_line(std::string_view text, const Visit& visit) {
-  while (!text.empty()) {
-    const size_t end = std::min(text.size(), text.find('\n'));
-    visit(text.substr(0, end - (end > 0 && text[end - 1] == '\r' ? 1 : 0)));
-    text.remove_prefix(std::min(text.size(), end + 1));
-  }
+// Where a tree describes its RPM and Python packages.
+struct PackageLocations {
+  std::vector<RootPath> rpm_databases;
+  std::vector<RootPath> python_metadata;
+
+  // "setup.py develop" puts NAME.egg-link into site-packages, and leaves NAME.egg-info beside the sources.
+  // Both maps are keyed by the normalized name.
+  std::map<std::string, RootPath> egg_links;
+  std::map<std::string, RootPath> source_egg_infos;
+};
+
+// "Foo_Bar.egg-link" gives "foo-bar".
+std::string python_name_of_file(const std::string& file_name) {
+  return python_name(cut(file_name, '.').before);
 }
 
-// Packages keep copies of others for their own use, and caches hold what is not installed.
-bool is_installed_in(const RootPath& directory, const Inventory& inventory) {
-  const std::optional<RootPath> site = inventory.site_of(directory / "x");
-  if (site) return site == directory && directory.str().find("/pkgs/") == std::string::npos;
+// Metadata deeper inside site-packages describes a copy that another package has vendored.
+// Metadata in conda's pkgs/ or in a .cache/ describes a package that is only cached.
+bool holds_installed_packages(const RootPath& directory, const Inventory& inventory) {
+  const std::optional<RootPath> site = inventory.site_at_or_above(directory);
+  if (site) return *site == directory && directory.str().find("/pkgs/") == std::string::npos;
   return directory.str().find("/.cache/") == std::string::npos;
+}
+
+PackageLocations find_package_locations(const Inventory& inventory) {
+  PackageLocations locations;
+  image::walk(inventory.root, [&](const RootPath& path, const image::Node& node) {
+    const std::string& text = path.str();
+    if (text.ends_with("/rpmdb.sqlite")) {
+      if (node.info.type == image::FileType::Regular) locations.rpm_databases.push_back(path);
+    } else if (text.ends_with(".egg-link")) {
+      if (inventory.site_of(path)) locations.egg_links[python_name_of_file(path.name())] = path;
+    } else if (text.ends_with(".egg-info") && !inventory.site_of(path)) {
+      locations.source_egg_infos[python_name_of_file(path.name())] = path;
+    } else if (text.ends_with(".egg-info") || text.ends_with(".dist-info")) {
+      if (holds_installed_packages(path.parent(), inventory)) locations.python_metadata.push_back(path);
+    }
+  });
+  return locations;
+}
+
+std::string_view python_metadata_text(const Inventory& inventory, const RootPath& metadata_path) {
+  for (const char* file_name : {"METADATA", "PKG-INFO"}) {
+    const std::string_view text = inventory.text_of(metadata_path / file_name);
+    if (!text.empty()) return text;
+  }
+  // An .egg-info can also be a plain file, with the content of PKG-INFO.
+  return inventory.text_of(metadata_path);
+}
+
+// Conflicts are reported only for code.
+bool is_module_or_library(const std::string& path) {
+  if (path.ends_with(".pyc")) return false;
+  return path.ends_with(".py") || path.find(".so") != std::string::npos;
+}
+
+// Files that differ only in their GPU get the same name: "gemm_sm80.cubin" and "gemm_sm90.cubin" give "gemm".
+std::string name_for_unowned_file(const std::string& file_name) {
+  static const RE2 gpu_suffix(R"([-_]?(?:sm_?|compute_?|gfx)\d\w*$)");
+  std::string stem = cut(file_name, '.').before;
+  if (stem.empty()) return file_name;
+
+  std::string stem_without_gpu = stem;
+  RE2::Replace(&stem_without_gpu, gpu_suffix, "");
+  if (stem_without_gpu.empty()) return stem;
+  return stem_without_gpu;
 }
 
 }  // namespace
 
-Package read_metadata(std::string_view text) {
-  Package package{.kind = "python"};
-  for_each_line(text, [&](std::string_view line) {
-    if (package.name.empty() && consume_prefix(line, "Name:")) package.name = python_name(trim(line));
-    if (package.version.empty() && consume_prefix(line, "Version:")) package.version = trim(line);
-    if (consume_prefix(line, "License-Expression:")) package.license = trim(line);
-    if (consume_prefix(line, "Requires-Dist:")) package.requirements.emplace_back(trim(line));
-  });
-  return package;
-}
-
 Packages::Packages(const Inventory& inventory) : inventory_(inventory) {
-  add_debian();
-  std::vector<RootPath> records;
-  std::map<std::string, RootPath> links;  // of "setup.py develop", and the sources that they lead to
-  std::map<std::string, RootPath> eggs;
-  image::walk(inventory.root, [&](const RootPath& path, const image::Node& node) {
-    if (path.str().ends_with("/rpmdb.sqlite") && node.info.type == image::FileType::Regular)
-      add_rpm(inventory.text_of(path));
-    if (path.str().ends_with(".egg-link") && inventory.site_of(path))
-      links[python_name(cut(path.name(), '.').before)] = path;
-    const bool is_egg = path.str().ends_with(".egg-info");
-    if (is_egg && !inventory.site_of(path)) {
-      eggs[python_name(cut(path.name(), '.').before)] = path;
-    } else if ((is_egg || path.str().ends_with(".dist-info")) && is_installed_in(path.parent(), inventory)) {
-      records.push_back(path);
-    }
-  });
-  for (const RootPath& record : records) add_python(record);
-  for (const auto& [name, link] : links) {
-    const size_t count = packages_.size();
-    if (eggs.contains(name)) add_python(eggs.at(name));
-    if (packages_.size() > count) packages_.back().record = link;
+  add_debian_packages();
+
+  const PackageLocations locations = find_package_locations(inventory);
+  for (const RootPath& database : locations.rpm_databases) add_rpm_packages(inventory.text_of(database));
+
+  RecordedHashes hashes;
+  for (const RootPath& metadata_path : locations.python_metadata) add_python_package(metadata_path, hashes);
+  for (const auto& [name, egg_link] : locations.egg_links) {
+    const auto egg_info = locations.source_egg_infos.find(name);
+    if (egg_info == locations.source_egg_infos.end()) continue;
+    // The package belongs to the site-packages that holds the link, and not to its source directory.
+    if (add_python_package(egg_info->second, hashes)) packages_.back().metadata_path = egg_link;
   }
-  hashes_ = {};
-  image::walk(inventory.root, [&](const RootPath& path, const image::Node& node) {
-    if (const auto found = owners_.find(path.str()); found != owners_.end())
-      packages_[found->second].size += node.info.size;
-  });
+
+  add_up_sizes();
 }
 
-void Packages::claim(const RootPath& path) {
-  if (path.is_root()) return;
-  owners_[(inventory_.resolve(path.parent()) / path.name()).str()] = packages_.size() - 1;
-}
-
-void Packages::add_python(const RootPath& record) {
-  std::string_view text = inventory_.text_of(record / "METADATA");
-  if (text.empty()) text = inventory_.text_of(record / "PKG-INFO");
-  Package package = read_metadata(text.empty() ? inventory_.text_of(record) : text);
-  if (package.name.empty()) return;
-  package.record = record;
-  // The sections after the first are for extras and markers.
-  const std::string_view needs =
-      package.requirements.empty() ? inventory_.text_of(record / "requires.txt") : "";
-  for_each_line(needs.substr(0, needs.starts_with('[') ? 0 : needs.find("\n[")), [&](std::string_view line) {
-    if (!line.empty()) package.requirements.emplace_back(line);
-  });
-  packages_.push_back(std::move(package));
-  for_each_line(inventory_.text_of(record / "RECORD"), [&](std::string_view line) {
-    const size_t sizes = line.rfind(',');
-    const size_t hashes =
-        sizes == 0 || sizes == std::string_view::npos ? std::string_view::npos : line.rfind(',', sizes - 1);
-    if (hashes == std::string_view::npos || hashes == 0) return;
-    const std::string name = line.starts_with('"') ? replace_all(line.substr(1, hashes - 2), "\"\"", "\"")
-                                                   : std::string(line.substr(0, hashes));
-    const std::string path = record.parent().resolve(name).str();
-    const std::string_view hash = line.substr(hashes + 1, sizes - hashes - 1);
-    const auto [known, is_new] = hashes_.emplace(path, hash);
-    const bool matters =
-        !path.ends_with(".pyc") && (path.ends_with(".py") || path.find(".so") != std::string::npos);
-    if (!is_new && matters && (hash.empty() || known->second != hash) &&
-        packages_[owners_[path]].name != packages_.back().name)
-      clashes_.emplace(std::pair(owners_[path], packages_.size() - 1), path);
-    owners_[path] = packages_.size() - 1;
-  });
-}
-
-void Packages::add_debian() {
+// dpkg's status file has a paragraph of "Field: value" lines for each package.
+// Blank lines separate the paragraphs. A line that starts with a space continues the previous field.
+void Packages::add_debian_packages() {
   std::map<std::string, std::string> fields;
-  const auto finish = [&] {
-    if (fields["Status"].ends_with(" installed")) {
-      packages_.push_back({"deb", fields["Package"], fields["Version"]});
-      for (const std::string& list : {fields["Package"], fields["Package"] + ":" + fields["Architecture"]})
-        for_each_line(inventory_.text_of(RootPath("/var/lib/dpkg/info/" + list + ".list")),
-                      [&](std::string_view path) { claim(RootPath(path)); });
-    }
-    fields.clear();
-  };
   for_each_line(inventory_.text_of(RootPath("/var/lib/dpkg/status")), [&](std::string_view line) {
-    if (line.empty()) finish();
-    if (const auto [key, value] = cut(line, ':'); value && !line.starts_with(' ')) fields[key] = trim(*value);
+    if (line.empty()) {
+      add_debian_package(fields);
+      fields.clear();
+    } else if (!line.starts_with(' ')) {
+      const auto [name, value] = cut(line, ':');
+      if (value) fields[name] = trim(*value);
+    }
   });
-  finish();
+  add_debian_package(fields);
 }
 
-void Packages::add_rpm(std::string_view listing) {
+void Packages::add_debian_package(std::map<std::string, std::string>& fields) {
+  if (!fields["Status"].ends_with(" installed")) return;
+  const std::string& name = fields["Package"];
+  packages_.push_back({.kind = "deb", .name = name, .version = fields["Version"]});
+
+  // The file list of a multiarch package is named NAME:ARCHITECTURE.list.
+  for (const std::string& list_name : {name, name + ":" + fields["Architecture"]}) {
+    const std::string_view list = inventory_.text_of(RootPath("/var/lib/dpkg/info/" + list_name + ".list"));
+    for_each_line(list, [&](std::string_view path) { add_file_of_os_package(RootPath(path)); });
+  }
+}
+
+// `listing` is the result of list_rpm_packages().
+void Packages::add_rpm_packages(std::string_view listing) {
   for_each_line(listing, [&](std::string_view line) {
-    if (line.starts_with('/') && !packages_.empty()) return claim(RootPath(line));
-    if (const auto [name, version] = cut(line, ' '); version && name != "gpg-pubkey")
-      packages_.push_back({"rpm", name, *version});
+    if (line.starts_with('/') && !packages_.empty()) {
+      add_file_of_os_package(RootPath(line));
+      return;
+    }
+    // rpm stores each imported signing key as a pseudo-package named gpg-pubkey.
+    const auto [name, version] = cut(line, ' ');
+    if (version && name != "gpg-pubkey") {
+      packages_.push_back({.kind = "rpm", .name = name, .version = *version});
+    }
+  });
+}
+
+// Gives the file to the package that was added last.
+void Packages::add_file_of_os_package(const RootPath& path) {
+  if (path.is_root()) return;
+  // A package may list /lib/NAME on a system where /lib is a symlink to /usr/lib.
+  const RootPath real_path = inventory_.resolve(path.parent()) / path.name();
+  owner_indexes_[real_path.str()] = packages_.size() - 1;
+}
+
+bool Packages::add_python_package(const RootPath& metadata_path, RecordedHashes& hashes) {
+  Package package = parse_python_metadata(python_metadata_text(inventory_, metadata_path));
+  if (package.name.empty()) return false;
+
+  package.metadata_path = metadata_path;
+  if (package.requirements.empty()) {
+    package.requirements = parse_requires_txt(inventory_.text_of(metadata_path / "requires.txt"));
+  }
+  packages_.push_back(std::move(package));
+  add_files_of_python_package(metadata_path, hashes);
+  return true;
+}
+
+// Gives the files in RECORD to the package that was added last.
+void Packages::add_files_of_python_package(const RootPath& metadata_path, RecordedHashes& hashes) {
+  const size_t package_index = packages_.size() - 1;
+  const RootPath site = metadata_path.parent();
+
+  for_each_line(inventory_.text_of(metadata_path / "RECORD"), [&](std::string_view line) {
+    const std::optional<RecordEntry> entry = parse_record_line(line);
+    if (!entry) return;
+    const std::string path = site.resolve(entry->path).str();
+
+    const auto [first_listing, is_new_path] = hashes.emplace(path, entry->hash);
+    const bool may_differ = !is_new_path && (entry->hash.empty() || entry->hash != first_listing->second);
+    if (may_differ && is_module_or_library(path)) {
+      // Two versions of one package are not a conflict. The rule DuplicateDistribution reports them.
+      const PackagePair pair{.earlier = owner_indexes_.at(path), .later = package_index};
+      if (packages_[pair.earlier].name != packages_[pair.later].name) file_conflicts_.emplace(pair, path);
+    }
+    owner_indexes_[path] = package_index;
+  });
+}
+
+void Packages::add_up_sizes() {
+  image::walk(inventory_.root, [&](const RootPath& path, const image::Node& node) {
+    const auto entry = owner_indexes_.find(path.str());
+    if (entry != owner_indexes_.end()) packages_[entry->second].size += node.info.size;
   });
 }
 
 const Package* Packages::owner(const RootPath& path) const {
-  const auto found = owners_.find(path.str());
-  return found == owners_.end() ? nullptr : &packages_[found->second];
+  const auto entry = owner_indexes_.find(path.str());
+  if (entry == owner_indexes_.end()) return nullptr;
+  return &packages_[entry->second];
 }
 
-bool Packages::is_of_the_distribution(const RootPath& path) const {
-  return owner(path) != nullptr && owner(path)->kind != "python";
+bool Packages::is_owned_by_os_package(const RootPath& path) const {
+  const Package* package = owner(path);
+  return package != nullptr && !package->is_python();
 }
 
 std::string Packages::name_for(const RootPath& path) const {
   if (const Package* package = owner(path)) return package->name;
-  if (const auto site = inventory_.site_of(path))
-    return python_name(cut(path.parts().at(site->parts().size()), '.').before);
-  // Files that differ only in the GPU that they are for belong together.
-  static const RE2 target(R"([-_]?(?:sm_?|compute_?|gfx)\d\w*$)");
-  std::string stem = cut(path.name(), '.').before;
-  if (std::string shorter = stem; RE2::Replace(&shorter, target, "") && !shorter.empty()) stem = shorter;
-  return stem.empty() ? path.name() : stem;
+
+  const std::optional<RootPath> site = inventory_.site_of(path);
+  if (!site) return name_for_unowned_file(path.name());
+  const std::string top_level_name = path.parts().at(site->parts().size());
+  return python_name_of_file(top_level_name);
 }
 
 }  // namespace slipway::audit

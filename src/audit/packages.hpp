@@ -1,48 +1,82 @@
 #pragma once
 
+// Lists the Python, Debian and RPM packages of an inventory, and tells which package owns each file.
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "audit/inventory.hpp"
 
 namespace slipway::audit {
 
 struct Package {
-  std::string kind;  // python, deb or rpm
-  std::string name;  // a Python distribution's is normalised
+  std::string kind;  // "python", "deb" or "rpm"
+  std::string name;  // for Python, normalized with python_name()
   std::string version;
+
+  // These three are set only for Python.
   std::string license;
-  RootPath record;  // a Python distribution's .dist-info, whose parent is its site-packages
-  std::vector<std::string> requirements;
-  uint64_t size = 0;
+  RootPath metadata_path;  // the .dist-info, .egg-info or .egg-link, whose parent is the site-packages
+  std::vector<std::string> requirements;  // as written, in the syntax of PEP 508
+
+  uint64_t size = 0;  // of the files that the package owns
+
+  bool is_python() const { return kind == "python"; }
 };
 
-// The name and version of a Python distribution, from the text of its METADATA.
-Package read_metadata(std::string_view text);
+// Two indexes into Packages::installed().
+struct PackagePair {
+  size_t earlier = 0;
+  size_t later = 0;
 
-// The installed packages, and whose each file is.
+  auto operator<=>(const PackagePair&) const = default;
+};
+
 class Packages {
  public:
+  // `inventory` must outlive this object.
   explicit Packages(const Inventory& inventory);
 
-  const std::vector<Package>& all() const { return packages_; }
+  // Debian packages come first, then RPM packages, then Python packages.
+  const std::vector<Package>& installed() const { return packages_; }
+
+  // Null if no package lists the path. If several packages list the path, the last in installed() owns it.
   const Package* owner(const RootPath& path) const;
-  // The owner's name; without one, that of the directory in site-packages, or else of the library.
+  // Whether a Debian or RPM package owns the path.
+  bool is_owned_by_os_package(const RootPath& path) const;
+
+  // The name under which reports list a file. That is its owner's name, if the file has an owner.
+  // Otherwise the name comes from the file's top directory in site-packages, or else from the file's name.
   std::string name_for(const RootPath& path) const;
-  bool is_of_the_distribution(const RootPath& path) const;
-  // For each two Python distributions that list one file with different content: the first such file.
-  const std::map<std::pair<size_t, size_t>, std::string>& clashes() const { return clashes_; }
+
+  // The pairs of Python packages that list the same module or library with different hashes.
+  // Each pair maps to the first such path.
+  const std::map<PackagePair, std::string>& file_conflicts() const { return file_conflicts_; }
 
  private:
-  void add_python(const RootPath& record);
-  void add_debian();
-  void add_rpm(std::string_view listing);
-  void claim(const RootPath& path);
+  // The hash that the first RECORD to list a path gives for that path.
+  using RecordedHashes = std::unordered_map<std::string, std::string_view>;
+
+  void add_debian_packages();
+  void add_debian_package(std::map<std::string, std::string>& fields);
+  void add_rpm_packages(std::string_view listing);
+  void add_file_of_os_package(const RootPath& path);
+
+  // Returns false, and adds nothing, if the metadata gives no name.
+  bool add_python_package(const RootPath& metadata_path, RecordedHashes& hashes);
+  void add_files_of_python_package(const RootPath& metadata_path, RecordedHashes& hashes);
+
+  void add_up_sizes();
 
   const Inventory& inventory_;
   std::vector<Package> packages_;
-  std::unordered_map<std::string, size_t> owners_;
-  std::unordered_map<std::string, std::string_view> hashes_;
-  std::map<std::pair<size_t, size_t>, std::string> clashes_;
+  std::unordered_map<std::string, size_t> owner_indexes_;  // by path
+  std::map<PackagePair, std::string> file_conflicts_;
 };
 
 }  // namespace slipway::audit

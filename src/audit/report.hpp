@@ -1,95 +1,97 @@
 #pragma once
 
-#include <set>
+// The audit's entry points, and the Report that they return. docs/audit.md describes the rules.
+// audit.cpp lists the steps of an audit.
 
-#include "audit/inherited.hpp"
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "audit/inherited_files.hpp"
 #include "audit/packages.hpp"
 #include "base/finding.hpp"
 
 namespace slipway::audit {
 
-// Files that are judged together: one file, or a directory with files for each GPU.
+// The smallest thing that gets a verdict for a GPU. A code unit is one of:
+//   - a file with GPU code;
+//   - a kernel directory, from which a library such as rocBLAS loads separate files for each GPU;
+//   - a Python package that has no GPU code, but compiles its kernels at run time.
 struct CodeUnit {
   std::string path;
   std::string package;
-  std::string library;  // for a directory: whose kernels it holds, such as rocBLAS
+  std::string kernel_library;  // for a kernel directory, the library that loads it; otherwise empty
   gpu::CodeList code;
   bool compiles_at_run_time = false;
-  std::optional<gpu::Vendor> jit_vendor;  // unset for both
-  std::string
-      part;  // of the package: each environment's copy, and each directory of kernels, must serve a GPU
+  std::optional<gpu::Vendor> jit_vendor;  // whose GPUs the unit can compile for; unset means both vendors
 
-  gpu::Verdict on(const gpu::Target& gpu) const;
-  // It has entries, but no kernel in them, so it works on any GPU.
-  bool is_hollow() const { return !code.entries.empty() && !code.has_kernels && !code.unreadable; }
+  // A package's units are divided into groups, and every group must support a GPU by itself.
+  // Each Python environment's copy of a package is a group, and so are each library's kernel directories.
+  // Within a group, one unit with code for the GPU is enough, since many packages have a library for each
+  // GPU generation.
+  std::string group;
+
+  gpu::Verdict verdict_for(const gpu::Target& gpu) const;
+
+  // True if the unit's GPU code contains no kernel at all. Such a unit works on any GPU.
+  bool is_kernel_free() const { return !code.entries.empty() && !code.has_kernels && !code.unreadable; }
 };
 
+// How many bytes one layer wastes, by cause.
 struct LayerWaste {
-  size_t layer = 0;  // from 1
-  std::string step;
-  uint64_t size = 0;         // of its files
-  uint64_t overwritten = 0;  // bytes of earlier layers
+  size_t layer_number = 0;  // counted from 1
+  std::string step;         // the layer's command, shortened for display
+  uint64_t size = 0;        // of all files in the layer, uncompressed
+
+  // Files of earlier layers that this layer hides.
+  uint64_t overwritten = 0;
   uint64_t deleted = 0;
+
+  // Files of this layer that an image rarely needs at run time.
   uint64_t caches = 0;
-  uint64_t wheels = 0;
-  uint64_t tools = 0;
+  uint64_t wheels = 0;  // and other package archives
+  uint64_t build_tools = 0;
 };
+
+// For each package, a list with one verdict per GPU.
+using VerdictTable = std::map<std::string, std::vector<gpu::Verdict>>;
 
 struct Report {
-  std::string subject;
-  std::string distribution;       // the ID of its os-release
-  std::vector<gpu::Target> gpus;  // that were asked for
+  std::string subject;            // the name of the image or directory; set by the caller
+  std::string os_id;              // the ID in /etc/os-release, such as "debian"
+  std::vector<gpu::Target> gpus;  // the GPUs that the user asked about
+
   std::vector<CodeUnit> units;
-  std::vector<gpu::Target> supported;  // the GPUs that every package with GPU code serves
-  uint64_t code_bytes = 0;
-  uint64_t bytes_for_other_gpus = 0;
+  std::vector<gpu::Target> supported_gpus;  // the known GPUs that every package with GPU code supports
+  uint64_t gpu_code_bytes = 0;
+  uint64_t bytes_for_other_gpus = 0;  // the part of gpu_code_bytes that none of `gpus` can use
+
   std::vector<Package> packages;
   std::map<std::string, uint64_t> sizes;  // of all files, by package or else by directory
-  std::vector<LayerWaste> waste;
-  std::vector<Finding> findings;  // errors first
+  std::vector<LayerWaste> layer_waste;
+  std::vector<Finding> findings;  // sorted by severity, errors first
 
-  // The columns of the table: `gpus`, or without them the processors that there is code for.
-  std::vector<gpu::Target> columns() const;
-  // By package, a verdict for each of these GPUs.
-  std::map<std::string, std::vector<gpu::Verdict>> table(const std::vector<gpu::Target>& some) const;
+  // The GPUs that a report shows: `gpus`, or if that list is empty, the known GPUs that some unit targets.
+  std::vector<gpu::Target> displayed_gpus() const;
+  // A package's verdict is the verdict of its worst group, and a group's is the verdict of its best unit.
+  VerdictTable verdicts_by_package(const std::vector<gpu::Target>& targets) const;
+  // Two sentences: which GPUs are supported, and how large the GPU code is.
+  std::string coverage_summary() const;
+
+  // The number of findings with this severity.
   size_t count(Severity severity) const;
-  // Sentences: which GPUs it serves, and at what cost; how many findings there are.
-  std::string summary() const;
+  // All three counts, as in "1 error, 0 warnings, 2 notes".
   std::string tally() const;
 };
 
-// What a stack recorded in its image.
-struct Declared {
-  // By distribution or component: the processors that it is for.
-  std::map<std::string, std::set<std::string>> gaps;
-  std::map<std::string, std::set<std::string>> relax;  // by distribution
-  std::set<std::string> provided;                      // distributions
-  std::map<std::string, std::string> component_of;     // by the path of a file that a component installed
-
-  static Declared read(const Inventory& inventory);
-};
-
-// What every rule reads, and where it writes.
-struct Audit {
-  const Inventory& inventory;
-  Packages packages{inventory};
-  Declared declared = Declared::read(inventory);
-  std::optional<InheritedFiles> inherited;  // while a stack is built
-  Report report;
-
-  void add(std::string rule, Severity severity, const std::string& path, std::string message,
-           std::string remedy);
-};
-
-void check_coverage(Audit& audit);
-void check_linking(Audit& audit);
-void check_python(Audit& audit);
-void check_layers(Audit& audit);
-
-// Its packages, sizes and GPU code, with no rule applied.
-Report survey(const Inventory& inventory);
-// Applies every rule. With an origin, faults in files of the base that the stack does not load are notes.
+// Applies every rule. `gpus` may be empty.
+// `origin` is set during a stack's build. Findings about unused files of the base image then become notes.
 Report audit(const Inventory& inventory, const std::vector<gpu::Target>& gpus,
              const std::optional<StackOrigin>& origin = {});
+
+// Collects the packages, the sizes and the GPU code, without checking libraries, requirements or layers.
+Report survey(const Inventory& inventory);
 
 }  // namespace slipway::audit

@@ -1,0 +1,90 @@
+#include "audit/build_info.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <string_view>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "gpu/target.hpp"
+
+namespace slipway::audit {
+namespace {
+
+constexpr const char* kBuildInfoPath = "/usr/share/slipway/manifest.json";
+// This file has a line "COMPONENT PATH" for each path that a component installed.
+constexpr const char* kComponentFilesPath = "/usr/share/slipway/files";
+
+// The distributions in the component's `provides`, and the distributions of the wheels that it built.
+std::vector<std::string> distributions_of_component(const Json& component, const Json& wheels) {
+  std::vector<std::string> distributions = strings_at(component, "provides");
+  const std::string component_name = string_at(component, "name");
+  for (const Json& wheel : wheels) {
+    if (string_at(wheel, "component") != component_name) continue;
+    // A wheel's file is named DISTRIBUTION-VERSION-TAGS.whl.
+    distributions.push_back(python_name(cut(string_at(wheel, "file"), '-').before));
+  }
+  return distributions;
+}
+
+void read_component(const Json& component, const Json& wheels, BuildInfo& info) {
+  std::vector<std::string> names = distributions_of_component(component, wheels);
+  info.provided_distributions.insert(names.begin(), names.end());
+
+  // The component's settings apply to its distributions, and to files listed under the component's name.
+  names.push_back(string_at(component, "name"));
+  for (const std::string& name : names) {
+    for (const std::string& requirement : strings_at(component, "relax")) {
+      info.relaxed_requirements[name].insert(requirement);
+    }
+    if (!bool_at(component, "declared_gap")) continue;
+
+    std::set<std::string>& processors = info.declared_processors[name];
+    const std::string gpus = join(strings_at(component, "gpus"), ",");
+    for (const gpu::Target& target : gpu::parse_targets(gpus)) processors.insert(target.processor);
+  }
+}
+
+// Throws an Error if the JSON is malformed.
+BuildInfo parse_build_info(std::string_view text) {
+  const Json document = parse_json(text, "the build info");
+  BuildInfo info;
+  for (const Json& component : array_at(document, "components")) {
+    read_component(component, array_at(document, "wheels"), info);
+  }
+
+  // The top-level `relax` maps a distribution to a list of requirements.
+  const Json& relax = object_at(document, "relax");
+  for (const auto& entry : relax.items()) {
+    const std::string& distribution = entry.key();
+    for (const std::string& requirement : strings_at(relax, distribution.c_str())) {
+      info.relaxed_requirements[distribution].insert(requirement);
+    }
+  }
+  return info;
+}
+
+}  // namespace
+
+BuildInfo BuildInfo::read(const Inventory& inventory) {
+  const std::string_view text = inventory.text_of(RootPath(kBuildInfoPath));
+  if (text.empty()) return {};
+
+  BuildInfo info;
+  try {
+    info = parse_build_info(text);
+  } catch (const Error&) {
+    // The audit goes on, and every finding keeps its usual severity.
+    return {};
+  }
+
+  for (const std::string& line : split(inventory.text_of(RootPath(kComponentFilesPath)), '\n')) {
+    const auto [component, path] = cut(line, ' ');
+    if (path) info.component_of_path[inventory.resolve(RootPath(*path)).str()] = component;
+  }
+  return info;
+}
+
+}  // namespace slipway::audit

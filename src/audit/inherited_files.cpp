@@ -1,0 +1,115 @@
+#include "audit/inherited_files.hpp"
+
+#include <algorithm>
+
+#include "audit/loader.hpp"
+#include "audit/python/requirement.hpp"
+#include "base/text.hpp"
+
+namespace slipway::audit {
+namespace {
+
+constexpr const char* kStackPython = "/opt/python/bin/python3";
+
+// The paths that the stack's Python, the image's entrypoint and its command may resolve to.
+std::set<RootPath> programs_started_by_image(const Inventory& inventory) {
+  std::set<RootPath> programs{inventory.resolve(RootPath(kStackPython))};
+  if (!inventory.config) return programs;
+
+  for (const std::vector<std::string>* command : {&inventory.config->entrypoint, &inventory.config->cmd}) {
+    if (command->empty()) continue;
+    const std::string& program = command->front();
+    programs.insert(inventory.resolve(RootPath(program)));
+    for (const std::string& directory : inventory.split_variable("PATH")) {
+      programs.insert(inventory.resolve(RootPath(directory) / program));
+    }
+  }
+  return programs;
+}
+
+// Only the variable "extra" is defined here. So a requirement of an extra is ruled out, while a marker with
+// any other variable cannot be evaluated, and is assumed to hold.
+bool may_apply_without_extras(const Requirement& requirement) {
+  return evaluate_marker(requirement.marker, {{"extra", ""}}).value_or(true);
+}
+
+}  // namespace
+
+InheritedFiles::InheritedFiles(const Inventory& inventory, const Packages& packages,
+                               const StackOrigin& origin)
+    : inventory_(inventory),
+      packages_(packages),
+      base_layer_count_(origin.base_layers),
+      used_distributions_(origin.wanted) {
+  add_distributions_installed_by_stack();
+  add_required_distributions();
+  find_loaded_binaries();
+}
+
+bool InheritedFiles::is_unused_base_path(const RootPath& path) const {
+  // Findings about the whole image have the root as their path.
+  if (path.is_root()) return false;
+  return !is_changed_by_stack(path) && !loaded_binaries_.contains(path) && !is_in_used_distribution(path);
+}
+
+bool InheritedFiles::stack_loads_library(const std::string& name) const {
+  const std::string prefix = "lib" + lower(name);
+  return std::ranges::any_of(loaded_binaries_,
+                             [&](const RootPath& path) { return lower(path.name()).starts_with(prefix); });
+}
+
+bool InheritedFiles::is_changed_by_stack(const RootPath& path) const {
+  for (size_t i = base_layer_count_; i < inventory_.layers.size(); ++i) {
+    if (image::find(inventory_.layers[i].diff, path)) return true;
+  }
+  return false;
+}
+
+bool InheritedFiles::is_in_used_distribution(const RootPath& path) const {
+  const Package* owner = packages_.owner(path);
+  if (owner != nullptr) return owner->is_python() && used_distributions_.contains(owner->name);
+
+  // RECORD lists only files, so the .dist-info directory itself has no owner.
+  return std::ranges::any_of(packages_.installed(), [&](const Package& package) {
+    return package.metadata_path == path && used_distributions_.contains(package.name);
+  });
+}
+
+void InheritedFiles::add_distributions_installed_by_stack() {
+  for (const Package& package : packages_.installed()) {
+    if (package.is_python() && is_changed_by_stack(package.metadata_path / "METADATA")) {
+      used_distributions_.insert(package.name);
+    }
+  }
+}
+
+// Adds the requirements of the used distributions, until a pass adds nothing new.
+void InheritedFiles::add_required_distributions() {
+  size_t count_before_pass = 0;
+  while (count_before_pass != used_distributions_.size()) {
+    count_before_pass = used_distributions_.size();
+    for (const Package& package : packages_.installed()) {
+      if (!package.is_python() || !used_distributions_.contains(package.name)) continue;
+      for (const std::string& text : package.requirements) {
+        const Requirement requirement = Requirement::parse(text);
+        if (may_apply_without_extras(requirement)) used_distributions_.insert(requirement.name);
+      }
+    }
+  }
+}
+
+void InheritedFiles::find_loaded_binaries() {
+  const std::set<RootPath> programs = programs_started_by_image(inventory_);
+  Loader loader(inventory_);
+  for (const Binary& binary : loader.binaries()) {
+    const RootPath& path = binary.path;
+    const bool is_used =
+        is_changed_by_stack(path) || is_in_used_distribution(path) || programs.contains(path);
+    if (!is_used) continue;
+
+    const Process process = loader.load(binary);
+    for (const LoadedObject& object : process.objects) loaded_binaries_.insert(object.binary->path);
+  }
+}
+
+}  // namespace slipway::audit

@@ -1,0 +1,263 @@
+// The rules about GPU coverage: MissingCode, DeclaredGap, UnknownCode, PartialCode and OnlyPtx.
+//
+// Each group of a package's code units (see CodeUnit::group) is checked against each requested GPU, and gives
+// at most one finding for that GPU.
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <compare>
+#include <map>
+#include <set>
+
+#include "audit/rules/coverage/code_units.hpp"
+#include "audit/rules/rules.hpp"
+#include "base/text.hpp"
+
+namespace slipway::audit {
+namespace {
+
+using gpu::Verdict;
+using UnitList = std::vector<const CodeUnit*>;
+
+// With no GPUs given, all code counts as code for other GPUs.
+uint64_t code_size(const CodeUnit& unit) { return unit.code.bytes_for_others({}); }
+
+// A package is useless without its core library: the extension module _C, or torch's GPU back end.
+bool is_core_library(const CodeUnit& unit) {
+  static const RE2 pattern(R"(/(?:_C\.[^/]*|libtorch_(?:cuda|hip)\.so)$)");
+  return RE2::PartialMatch(unit.path, pattern);
+}
+
+// A file such as kernels_sm80.so is not expected to support other GPUs.
+bool is_named_after_a_gpu(const CodeUnit& unit) {
+  static const RE2 pattern(R"((?:sm_?|gfx)\d\d)");
+  return RE2::PartialMatch(unit.path, pattern);
+}
+
+// Sorts by the length of the processor's name first, so that sm_90 comes before sm_100.
+struct SortableTarget {
+  size_t processor_length = 0;
+  std::string name;
+
+  auto operator<=>(const SortableTarget&) const = default;
+};
+
+// What the units are built for, such as "sm_80, sm_90+PTX", "CUDA" or "no GPU".
+std::string describe_targets(const UnitList& units) {
+  std::set<SortableTarget> targets;
+  for (const CodeUnit* unit : units) {
+    for (const auto& [code, amount] : unit->code.entries) {
+      targets.insert({.processor_length = code.target.processor.size(), .name = code.str()});
+    }
+  }
+  if (targets.empty()) {
+    const std::optional<gpu::Vendor> jit_vendor = units.front()->jit_vendor;
+    if (jit_vendor) return upper(gpu::toolkit_of(*jit_vendor));
+    return "no GPU";
+  }
+
+  std::vector<std::string> names;
+  for (const SortableTarget& target : targets) names.push_back(target.name);
+  return join(names, ", ");
+}
+
+// Checks one group of code units against one GPU.
+class GroupCheck {
+ public:
+  // `units` is not empty, and has the largest unit first.
+  GroupCheck(AuditContext& context, const UnitList& units, const gpu::Target& target)
+      : context_(context), units_(units), largest_(*units.front()), target_(target) {}
+
+  void run() {
+    Verdict best = Verdict::Missing;
+    for (const CodeUnit* unit : units_) best = std::min(best, unit->verdict_for(target_));
+
+    // A stack may build a component for fewer GPUs on purpose.
+    const auto& declarations = context_.build_info.declared_processors;
+    const auto declaration = declarations.find(largest_.package);
+    const bool has_declaration = declaration != declarations.end();
+    const bool is_declared_gap = has_declaration && !declaration->second.contains(target_.processor);
+
+    if (best == Verdict::Missing && is_declared_gap) {
+      report_declared_gap();
+    } else if (best == Verdict::Missing) {
+      report_missing_code();
+    } else if (best == Verdict::Unknown) {
+      report_unknown_code();
+    } else if (const CodeUnit* library = main_library_without_code();
+               library != nullptr && !has_declaration) {
+      report_partial_code(*library);
+    } else if (best == Verdict::Ptx) {
+      report_only_ptx();
+    }
+  }
+
+ private:
+  // A small library with code for the GPU must not hide that the package's main library has none.
+  // Returns a core library without code for the GPU, or else the largest unit if it has none, or else null.
+  const CodeUnit* main_library_without_code() const {
+    for (const CodeUnit* unit : units_) {
+      if (unit->verdict_for(target_) == Verdict::Missing && is_core_library(*unit)) return unit;
+    }
+    if (largest_.verdict_for(target_) == Verdict::Missing && !is_named_after_a_gpu(largest_)) {
+      return &largest_;
+    }
+    return nullptr;
+  }
+
+  // How messages refer to the group.
+  std::string subject() const {
+    if (largest_.kernel_library.empty()) return largest_.package;
+    return fmt::format("{} (its {} files)", largest_.package, largest_.kernel_library);
+  }
+
+  void add_finding(Finding finding) { context_.add_package_finding(largest_.package, std::move(finding)); }
+
+  void report_declared_gap() {
+    add_finding({
+        .rule = "DeclaredGap",
+        .severity = Severity::Note,
+        .message = fmt::format("{} has no code for {}, as its stack declared", subject(), target_.name()),
+        .remedy = "do not use the package on that GPU",
+        .path = largest_.path,
+    });
+  }
+
+  void report_missing_code() {
+    add_finding({
+        .rule = "MissingCode",
+        .severity = Severity::Error,
+        .message = fmt::format("{} has no code for {}; it is for {}", subject(), target_.name(),
+                               describe_targets(units_)),
+        .remedy =
+            "build or install the package for that GPU; in a stack, a component's gpus declares the gap",
+        .path = largest_.path,
+    });
+  }
+
+  void report_unknown_code() {
+    add_finding({
+        .rule = "UnknownCode",
+        .severity = Severity::Warning,
+        .message = fmt::format("whether {} runs on {} cannot be told; what can be read is for {}", subject(),
+                               target_.name(), describe_targets(units_)),
+        .remedy = "if the package is damaged, install it again; if its code needs a mode such as xnack+, "
+                  "name the mode in --gpu",
+        .path = largest_.path,
+    });
+  }
+
+  void report_partial_code(const CodeUnit& library) {
+    Finding finding{
+        .rule = "PartialCode",
+        .severity = Severity::Warning,
+        .message = fmt::format("{} has code for {}, but not in {}, which is for {}", subject(),
+                               target_.name(), RootPath(library.path).name(), describe_targets({&library})),
+        .remedy = "if that library is meant for this GPU, build the library again",
+        .path = library.path,
+    };
+    if (is_core_library(library)) {
+      finding.rule = "MissingCode";
+      finding.severity = Severity::Error;
+    }
+    add_finding(std::move(finding));
+  }
+
+  void report_only_ptx() {
+    add_finding({
+        .rule = "OnlyPtx",
+        .severity = Severity::Note,
+        .message =
+            fmt::format("{} runs on {} only through PTX, which the driver compiles at each first start",
+                        subject(), target_.name()),
+        .remedy = "build the package for that GPU, or keep CUDA_CACHE_PATH on a volume",
+        .path = largest_.path,
+    });
+  }
+
+  AuditContext& context_;
+  const UnitList& units_;
+  const CodeUnit& largest_;
+  const gpu::Target& target_;
+};
+
+void check_requested_gpus(AuditContext& context) {
+  using UnitsByGroup = std::map<std::string, UnitList>;
+  std::map<std::string, UnitsByGroup> groups_by_package;
+  for (const CodeUnit& unit : context.report.units) {
+    if (!unit.is_kernel_free()) groups_by_package[unit.package][unit.group].push_back(&unit);
+  }
+
+  for (auto& [package, groups] : groups_by_package) {
+    for (auto& [group, units] : groups) {
+      std::ranges::stable_sort(units, std::greater(), [](const CodeUnit* unit) { return code_size(*unit); });
+      for (const gpu::Target& target : context.report.gpus) GroupCheck(context, units, target).run();
+    }
+  }
+}
+
+void add_up_code_sizes(Report& report) {
+  for (const CodeUnit& unit : report.units) {
+    report.gpu_code_bytes += code_size(unit);
+    if (!report.gpus.empty()) report.bytes_for_other_gpus += unit.code.bytes_for_others(report.gpus);
+  }
+}
+
+bool every_package_runs(const VerdictTable& table, size_t gpu_index) {
+  for (const auto& [package, verdicts] : table) {
+    const Verdict verdict = verdicts[gpu_index];
+    if (verdict == Verdict::Unknown || verdict == Verdict::Missing) return false;
+  }
+  return true;
+}
+
+void find_supported_gpus(Report& report) {
+  for (const gpu::Vendor vendor : {gpu::Vendor::Nvidia, gpu::Vendor::Amd}) {
+    // A vendor's GPUs are listed only if there is some compiled code for that vendor.
+    const auto has_vendor_code = [&](const CodeUnit& unit) { return unit.code.has(vendor); };
+    if (std::ranges::none_of(report.units, has_vendor_code)) continue;
+
+    const std::vector<gpu::Target> targets = gpu::known_targets(vendor);
+    const VerdictTable table = report.verdicts_by_package(targets);
+    for (size_t i = 0; i < targets.size(); ++i) {
+      if (every_package_runs(table, i)) report.supported_gpus.push_back(targets[i]);
+    }
+  }
+}
+
+// The audit does not look inside wheels. A directory of wheels must not pass merely because no code was seen.
+void warn_about_unread_wheels(AuditContext& context) {
+  if (!context.report.units.empty() || context.inventory.is_system()) return;
+
+  std::vector<std::string> wheels;
+  image::walk(context.inventory.root, [&](const RootPath& path, const image::Node& node) {
+    // A wheel for the platform "any" is pure Python.
+    const bool is_binary_wheel = path.str().ends_with(".whl") && !path.str().ends_with("-any.whl");
+    if (is_binary_wheel && !node.is_directory()) wheels.push_back(path.str());
+  });
+  if (wheels.empty()) return;
+
+  std::string message = "wheels are not looked into, so nothing is known of this one";
+  if (wheels.size() > 1) message += fmt::format(" and {} more", wheels.size() - 1);
+  context.add_finding({
+      .rule = "UnknownCode",
+      .severity = Severity::Warning,
+      .message = message,
+      .remedy = "install the wheels, as with pip install --target DIR, and audit that directory",
+      .path = wheels.front(),
+  });
+}
+
+}  // namespace
+
+void check_gpu_coverage(AuditContext& context) {
+  context.report.units = collect_code_units(context);
+  add_up_code_sizes(context.report);
+  find_supported_gpus(context.report);
+  check_requested_gpus(context);
+  warn_about_unread_wheels(context);
+}
+
+}  // namespace slipway::audit

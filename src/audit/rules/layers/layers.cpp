@@ -1,0 +1,137 @@
+// Runs the rules that need an image's individual layers, and not just its final tree.
+//
+// A layer cannot remove anything from earlier layers. A deleted or overwritten file is only hidden, and is
+// still downloaded with the image. Hidden files therefore waste space, and can leak credentials.
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "audit/rules/layers/credentials.hpp"
+#include "audit/rules/layers/torch_replacement.hpp"
+#include "audit/rules/layers/waste.hpp"
+#include "audit/rules/rules.hpp"
+#include "base/units.hpp"
+
+namespace slipway::audit {
+namespace {
+
+// Many registries refuse a larger layer.
+constexpr uint64_t kMaxLayerSize = 10'000'000'000;
+// Docker cannot run an image with many more layers.
+constexpr size_t kMaxLayerCount = 125;
+// A longer command is cut short in messages and reports.
+constexpr size_t kMaxStepLength = 160;
+
+// Turns a history entry into one short line, without the text that Docker and BuildKit add to a command.
+std::string shorten_step(std::string step) {
+  static const RE2 builder_additions(R"(/bin/sh -c (?:#\(nop\) )?)"  // the default shell
+                                     R"(| # buildkit$)"
+                                     R"(|^RUN \|\d+ (?:\w+=\S* )*)");  // the values of build arguments
+  static const RE2 white_space(R"(\s+)");
+  RE2::GlobalReplace(&step, builder_additions, "");
+  RE2::GlobalReplace(&step, white_space, " ");
+  if (step.size() <= kMaxStepLength) return step;
+
+  const std::string ellipsis = "...";
+  return step.substr(0, kMaxStepLength - ellipsis.size()) + ellipsis;
+}
+
+// How messages refer to a layer, such as "layer 4 (RUN make)".
+std::string layer_label(size_t layer_number, const std::string& step) {
+  if (step.empty()) return fmt::format("layer {}", layer_number);
+  return fmt::format("layer {} ({})", layer_number, step);
+}
+
+// Checks the layers one by one. Must be given the layers in order, from the lowest.
+class LayerWalker {
+ public:
+  LayerWalker(AuditContext& context, CredentialCheck& credential_check)
+      : context_(context), credential_check_(credential_check), torch_check_(context) {}
+
+  void check_next_layer(const Layer& layer) {
+    LayerWaste waste{.layer_number = context_.report.layer_waste.size() + 1,
+                     .step = shorten_step(layer.step),
+                     .size = total_file_size(*layer.diff)};
+    const std::string label = layer_label(waste.layer_number, waste.step);
+
+    // If the exporter regroups the files, the steps' layers are never shipped. Such a layer has no blob, and
+    // so has no size. The base image's layers are shipped in any case.
+    const bool is_shipped_as_is = !context_.inventory.is_recut || layer.size != 0;
+    const image::NodePtr tree_with_layer = image::apply_diff(tree_, layer.diff);
+    if (is_shipped_as_is) count_hidden_bytes(*tree_, tree_with_layer, waste);
+    tree_ = tree_with_layer;
+
+    torch_check_.start_layer(label);
+    image::walk(layer.diff, [&](const RootPath& path, const image::Node& node) {
+      if (node.info.type != image::FileType::Regular) return;
+      const FileVisibility visibility = visibility_of(path, node);
+      if (visibility == FileVisibility::Visible) count_unneeded_file(path, node.info.size, waste);
+
+      const FileFacts* facts = context_.inventory.facts_of(node);
+      if (facts == nullptr) return;
+      const bool is_shipped = is_shipped_as_is || visibility == FileVisibility::Visible;
+      if (is_shipped) credential_check_.check_file(path, *facts, label, visibility);
+      torch_check_.check_file(path, *facts);
+    });
+
+    report_layer_waste(context_, waste, label);
+    check_blob_size(layer, label);
+    context_.report.layer_waste.push_back(std::move(waste));
+  }
+
+ private:
+  FileVisibility visibility_of(const RootPath& path, const image::Node& file) const {
+    const image::NodePtr final_node = image::find(context_.inventory.root, path);
+    if (final_node && final_node->info.content == file.info.content) return FileVisibility::Visible;
+    return FileVisibility::HiddenByLaterLayer;
+  }
+
+  void check_blob_size(const Layer& layer, const std::string& label) {
+    if (layer.size <= kMaxLayerSize) return;
+    context_.add_finding({
+        .rule = "LargeLayer",
+        .severity = Severity::Warning,
+        .message = fmt::format("{} is {}, over the 10 GB that many registries allow", label,
+                               format_size(layer.size)),
+        .remedy = "split the step, or build with --max-layer-size",
+        .path = "/",
+    });
+  }
+
+  AuditContext& context_;
+  CredentialCheck& credential_check_;
+  TorchReplacementCheck torch_check_;
+  image::NodePtr tree_ = image::empty_tree();  // the result of the layers so far
+};
+
+void check_layer_count(AuditContext& context) {
+  const size_t count = context.inventory.layers.size();
+  if (count <= kMaxLayerCount) return;
+  context.add_finding({
+      .rule = "ManyLayers",
+      .severity = Severity::Warning,
+      .message =
+          fmt::format("the image has {} layers; Docker runs no more than about {}", count, kMaxLayerCount),
+      .remedy = "combine steps, so that the image has fewer layers",
+      .path = "/",
+  });
+}
+
+}  // namespace
+
+void check_layers(AuditContext& context) {
+  const Inventory& inventory = context.inventory;
+  CredentialCheck credential_check(context);
+  const bool is_directory = !inventory.config;
+  if (is_directory) {
+    credential_check.check_directory();
+    return;
+  }
+
+  LayerWalker walker(context, credential_check);
+  for (const Layer& layer : inventory.layers) walker.check_next_layer(layer);
+  credential_check.check_config(*inventory.config);
+  check_layer_count(context);
+}
+
+}  // namespace slipway::audit

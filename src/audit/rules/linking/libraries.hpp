@@ -1,0 +1,25 @@
+#pragma once
+
+// Checks that a binary's needed libraries are found, and define the symbol versions that the binary needs.
+
+#include <string>
+#include <vector>
+
+#include "audit/rules/linking/link_problem.hpp"
+#include "audit/rules/rules.hpp"
+
+namespace slipway::audit {
+
+// The libraries that `binary` needs, and that neither `process` nor the host supplies.
+// `binary` must be one of the objects of `process`.
+std::vector<std::string> find_missing_libraries(const Binary& binary, const Process& process, Loader& loader);
+
+// The MissingLibrary problem for one such library. For an optional library, the problem is only a note.
+LinkProblem missing_library_problem(const Binary& binary, const std::string& library, const Loader& loader,
+                                    const Inventory& inventory);
+
+// A SymbolVersion or ShadowedLibrary problem for each library that lacks a version that `binary` needs.
+std::vector<LinkProblem> find_version_problems(const Binary& binary, const Process& process,
+                                               const Loader& loader);
+
+}  // namespace slipway::audit

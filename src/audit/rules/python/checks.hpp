@@ -1,0 +1,32 @@
+#pragma once
+
+// The parts of check_python_packages(), and their helpers.
+
+#include <map>
+#include <string>
+
+#include "audit/rules/rules.hpp"
+
+namespace slipway::audit {
+
+// Python packages by their normalized names.
+using PackagesByName = std::map<std::string, const Package*>;
+
+// UnmetRequirement: checks the requirements of `site_packages`, which are installed in the directory `site`.
+// `packages_anywhere` holds the Python packages of the whole inventory.
+void check_requirements(AuditContext& context, const RootPath& site, const PackagesByName& site_packages,
+                        const PackagesByName& packages_anywhere);
+
+// WrongTorch: checks that this torch is built for the vendors of the requested GPUs.
+void check_torch_backend(AuditContext& context, const Package& torch);
+
+// MissingCompiler: checks that a package that compiles at run time has the tools that it calls.
+void check_jit_compilers(AuditContext& context, const Package& package);
+
+// Whether the package is torch or JAX. A version problem with such a package is an error, not a warning.
+bool is_ml_framework(const std::string& package_name);
+
+// "3.12" for /opt/venv/lib/python3.12/site-packages. Empty if the path names no version.
+std::string python_version_of_site(const RootPath& site);
+
+}  // namespace slipway::audit

@@ -1,0 +1,90 @@
+// The rule WrongTorch.
+//
+// torch is built for CUDA, for ROCm or for the CPU only, and all three builds have the package name "torch".
+// So an installer can easily pick the wrong build, for example from a second index.
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "audit/rules/python/checks.hpp"
+#include "base/text.hpp"
+
+namespace slipway::audit {
+namespace {
+
+enum class TorchBackend { Cuda, Rocm, Cpu, Unknown };
+
+// The evidence is torch/version.py, the libraries in torch/lib, and the local version, as in 2.5.0+cu124.
+// version.py has lines such as `cuda = '12.4'` and `hip = None`.
+TorchBackend detect_torch_backend(const Inventory& inventory, const Package& torch) {
+  static const RE2 sets_hip_version(R"((?m)^hip\b[^=\n]*= *['"])");
+  static const RE2 sets_cuda_version(R"((?m)^cuda\b[^=\n]*= *['"])");
+  const RootPath directory = torch.metadata_path.parent() / "torch";
+  const std::string version_py(inventory.text_of(directory / "version.py"));
+  const std::string local_version = cut(torch.version, '+').after.value_or("");
+  const auto has_library = [&](const char* name) {
+    return inventory.find(directory / "lib" / name) != nullptr;
+  };
+
+  const bool is_rocm = RE2::PartialMatch(version_py, sets_hip_version) || has_library("libtorch_hip.so") ||
+                       local_version.find("rocm") != std::string::npos;
+  if (is_rocm) return TorchBackend::Rocm;
+
+  const bool is_cuda = RE2::PartialMatch(version_py, sets_cuda_version) || has_library("libtorch_cuda.so") ||
+                       local_version.starts_with("cu");
+  if (is_cuda) return TorchBackend::Cuda;
+
+  // GPU builds have libtorch_cpu.so too, so this test must come after the other two.
+  const bool has_unset_cuda_version = version_py.find("cuda") != std::string::npos;
+  const bool is_cpu = has_unset_cuda_version || local_version == "cpu" || has_library("libtorch_cpu.so");
+  if (is_cpu) return TorchBackend::Cpu;
+
+  const bool requires_nvidia_wheels = std::ranges::any_of(
+      torch.requirements, [](const std::string& requirement) { return requirement.starts_with("nvidia-"); });
+  if (requires_nvidia_wheels) return TorchBackend::Cuda;
+  return TorchBackend::Unknown;
+}
+
+bool backend_supports(TorchBackend backend, gpu::Vendor vendor) {
+  if (vendor == gpu::Vendor::Nvidia) return backend == TorchBackend::Cuda;
+  return backend == TorchBackend::Rocm;
+}
+
+const char* describe_backend(TorchBackend backend) {
+  switch (backend) {
+    case TorchBackend::Cuda: return "is built for CUDA";
+    case TorchBackend::Rocm: return "is built for ROCm";
+    case TorchBackend::Cpu: return "is built for the CPU alone";
+    default: return "shows no sign of a GPU back end";
+  }
+}
+
+}  // namespace
+
+void check_torch_backend(AuditContext& context, const Package& torch) {
+  const TorchBackend backend = detect_torch_backend(context.inventory, torch);
+
+  // Only the first unsupported GPU is reported.
+  const std::vector<gpu::Target>& gpus = context.report.gpus;
+  const auto unsupported_gpu = std::ranges::find_if(
+      gpus, [&](const gpu::Target& target) { return !backend_supports(backend, target.vendor); });
+  if (unsupported_gpu == gpus.end()) return;
+
+  Finding finding{
+      .rule = "WrongTorch",
+      .severity = Severity::Error,
+      .message = fmt::format("torch {} {}, so it cannot use {}", torch.version, describe_backend(backend),
+                             unsupported_gpu->name()),
+      .remedy =
+          "install torch from the index for that GPU's vendor, and keep other indexes from serving torch",
+      .path = torch.metadata_path.str(),
+  };
+  // A torch that the stack itself provides gets the benefit of the doubt.
+  const bool is_provided_by_stack = context.build_info.provided_distributions.contains("torch");
+  if (backend == TorchBackend::Unknown && is_provided_by_stack) finding.severity = Severity::Warning;
+  context.add_package_finding(torch.name, std::move(finding));
+}
+
+}  // namespace slipway::audit

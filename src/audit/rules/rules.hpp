@@ -1,0 +1,58 @@
+#pragma once
+
+// The four families of audit rules, and the context that they share. Each family has a subdirectory here.
+//
+// Users' waivers match on a finding's rule name and on the text of its message, so neither may change.
+// Builds cache findings in the store. When a rule changes, raise kRulesVersion in driver/build_audit.cpp.
+
+#include <optional>
+#include <string>
+
+#include "audit/build_info.hpp"
+#include "audit/inherited_files.hpp"
+#include "audit/packages.hpp"
+#include "audit/report.hpp"
+
+namespace slipway::audit {
+
+// What the rules read, and the report that they write to.
+struct AuditContext {
+  explicit AuditContext(const Inventory& audited)
+      : inventory(audited), packages(audited), build_info(BuildInfo::read(audited)) {}
+
+  // Attributes the finding to the package that owns the finding's path, if any does.
+  // A finding about the whole image has the path "/".
+  void add_finding(Finding finding) {
+    if (const Package* owner = packages.owner(RootPath(finding.path))) finding.package = owner->name;
+    report.findings.push_back(std::move(finding));
+  }
+
+  // Attributes the finding to the named package, whatever the finding's path.
+  void add_package_finding(const std::string& package_name, Finding finding) {
+    finding.package = package_name;
+    report.findings.push_back(std::move(finding));
+  }
+
+  const Inventory& inventory;
+  const Packages packages;
+  const BuildInfo build_info;
+  std::optional<InheritedFiles> inherited_files;  // set only during a stack's build
+  Report report;
+};
+
+// Checks that every package has code for each GPU in `report.gpus`.
+// Also fills in the report's code units, supported GPUs and sizes of GPU code.
+void check_gpu_coverage(AuditContext& context);
+
+// Checks that programs and Python modules would find their libraries and symbols.
+// Also reports duplicate GPU runtimes, and libraries that belong to the host's driver.
+void check_linking(AuditContext& context);
+
+// Checks that the Python packages agree with each other and with the GPUs.
+void check_python_packages(AuditContext& context);
+
+// Checks an image's layers and config for waste, credentials and a replaced torch, and fills in
+// `report.layer_waste`. A directory has no layers, and is checked only for credentials.
+void check_layers(AuditContext& context);
+
+}  // namespace slipway::audit

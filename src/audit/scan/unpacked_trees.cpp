@@ -1,0 +1,67 @@
+// Takes the inventory of trees whose files can be opened one by one, such as the store's trees in a build.
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "audit/scan/scan.hpp"
+
+namespace slipway::audit {
+namespace {
+
+using FilesByFactsKey = std::map<Digest, FileToExamine>;
+
+// Returns a copy of the tree in which each regular file's `content` is its facts key, and adds the files to
+// `files`. The key covers the content's hash and the path's examination key. So content that occurs at many
+// paths or in many layers is examined once, unless its paths call for different examinations.
+image::NodePtr assign_facts_keys(const image::NodePtr& node, const std::string& path,
+                                 FilesByFactsKey& files) {
+  auto keyed_node = std::make_shared<image::Node>();
+  keyed_node->info = node->info;
+  if (node->info.type == image::FileType::Regular) {
+    const Digest key =
+        KeyHasher("file").add("content", node->info.content).add("way", examination_key(path)).finish();
+    keyed_node->info.content = key;
+    files.try_emplace(key, FileToExamine{.path = path, .info = node->info, .facts_key = key});
+  }
+
+  for (const auto& [name, child] : node->children) {
+    const std::string child_path = fmt::format("{}/{}", path, name);
+    keyed_node->children.emplace(name, assign_facts_keys(child, child_path, files));
+  }
+  return keyed_node;
+}
+
+void examine_unpacked_files(std::vector<FileToExamine> files, const OpenFile& open, Inventory& inventory) {
+  const auto open_by_info = [&](const FileToExamine& file) { return open(file.info); };
+  examine_files(std::move(files), open_by_info, inventory);
+}
+
+}  // namespace
+
+Inventory take_inventory(std::vector<Layer> layers, image::Config config, const OpenFile& open) {
+  Inventory inventory{.layers = std::move(layers), .config = std::move(config)};
+  FilesByFactsKey distinct_files;
+  for (Layer& layer : inventory.layers) layer.diff = assign_facts_keys(layer.diff, "", distinct_files);
+
+  std::vector<FileToExamine> files;
+  files.reserve(distinct_files.size());
+  for (auto& [key, file] : distinct_files) files.push_back(std::move(file));
+  examine_unpacked_files(std::move(files), open, inventory);
+
+  inventory.root = apply_layers(inventory.layers);
+  return inventory;
+}
+
+Inventory take_package_inventory(image::NodePtr tree, const OpenFile& open) {
+  Inventory inventory{.root = std::move(tree)};
+  std::vector<FileToExamine> files;
+  image::walk(inventory.root, [&](const RootPath& path, const image::Node& node) {
+    if (node.info.type != image::FileType::Regular || !is_metadata_file(path.str())) return;
+    files.push_back({.path = path.str(), .info = node.info, .facts_key = node.info.content});
+  });
+  examine_unpacked_files(std::move(files), open, inventory);
+  return inventory;
+}
+
+}  // namespace slipway::audit
