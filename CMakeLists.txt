@@ -11,7 +11,8 @@ include(cmake/modules.cmake)
 
 # Each directory of src/ is one library. A library can include only the libraries that it uses.
 # A library's own users can include those under USES too, but not those under PRIVATE.
-slipway_module(base USES fmt::fmt nlohmann_json::nlohmann_json Threads::Threads PRIVATE OpenSSL::Crypto PkgConfig::toml)
+slipway_module(base USES fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+               PRIVATE OpenSSL::Crypto PkgConfig::toml PkgConfig::uriparser PkgConfig::utf8proc)
 slipway_module(events USES slipway_base)
 slipway_module(dockerfile USES slipway_base PRIVATE PkgConfig::re2)
 slipway_module(image USES slipway_base PRIVATE PkgConfig::archive PkgConfig::zstd PkgConfig::isal PkgConfig::deflate)

@@ -12,22 +12,22 @@
 namespace slipway {
 namespace {
 
-constexpr std::string_view kDigits = "0123456789abcdef";
+constexpr std::string_view kHexDigits = "0123456789abcdef";
 
 std::string to_hex(std::string_view bytes) {
   std::string text;
   text.reserve(bytes.size() * 2);
   for (const unsigned char byte : bytes) {
-    text += kDigits[byte >> 4];
-    text += kDigits[byte & 15];
+    text += kHexDigits[byte >> 4];
+    text += kHexDigits[byte & 0xf];
   }
   return text;
 }
 
-// Fetched once: OpenSSL would otherwise look the algorithm up, under a lock, for every file.
-const EVP_MD* algorithm() {
-  static const EVP_MD* const fetched = EVP_MD_fetch(nullptr, "SHA256", nullptr);
-  return fetched;
+// The algorithm is fetched once. Otherwise OpenSSL would look it up, under a lock, for every hashed file.
+const EVP_MD* sha256_algorithm() {
+  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  return algorithm;
 }
 
 }  // namespace
@@ -39,27 +39,32 @@ Digest Digest::of(std::string_view data) {
 }
 
 std::optional<Digest> Digest::try_parse(std::string_view text) {
-  if (!consume_prefix(text, "sha256:") || text.size() != 2 * kSize ||
-      text.find_first_not_of(kDigits) != std::string_view::npos) {
-    return std::nullopt;
-  }
+  if (!consume_prefix(text, "sha256:")) return std::nullopt;
+  if (text.size() != 2 * kSize) return std::nullopt;
+  if (text.find_first_not_of(kHexDigits) != std::string_view::npos) return std::nullopt;
+
   Digest digest;
   for (size_t i = 0; i < kSize; ++i) {
-    digest.bytes_[i] =
-        static_cast<unsigned char>(kDigits.find(text[2 * i]) * 16 + kDigits.find(text[2 * i + 1]));
+    const size_t high_digit = kHexDigits.find(text[2 * i]);
+    const size_t low_digit = kHexDigits.find(text[2 * i + 1]);
+    digest.bytes_[i] = static_cast<unsigned char>(high_digit << 4 | low_digit);
   }
   return digest;
 }
 
 Digest Digest::parse(std::string_view text) {
-  if (auto digest = try_parse(text)) return *digest;
-  throw Error(Fault::Input, quote(text) + " is not a SHA-256 digest")
-      .remedy("write sha256: and 64 lower-case hexadecimal digits");
+  const std::optional<Digest> digest = try_parse(text);
+  if (!digest) {
+    throw Error(Fault::Input, quote(text) + " is not a SHA-256 digest")
+        .remedy("write sha256: and 64 lower-case hexadecimal digits");
+  }
+  return *digest;
 }
 
 Digest Digest::from_bytes(std::string_view bytes) {
-  if (bytes.size() != kSize)
+  if (bytes.size() != kSize) {
     throw Error(Fault::Host, "a stored digest is damaged").kind(ErrorKind::DamagedData);
+  }
   Digest digest;
   std::memcpy(digest.bytes_.data(), bytes.data(), kSize);
   return digest;
@@ -74,8 +79,8 @@ uint64_t Digest::prefix() const {
 }
 
 Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-  if (!context_ || EVP_DigestInit_ex(context_.get(), algorithm(), nullptr) != 1) {
-    throw Error(Fault::Host, "OpenSSL offers no SHA-256");
+  if (!context_ || EVP_DigestInit_ex(context_.get(), sha256_algorithm(), nullptr) != 1) {
+    throw Error(Fault::Host, "OpenSSL does not provide SHA-256");
   }
 }
 
@@ -87,6 +92,7 @@ Digest Sha256::finish() {
   return digest;
 }
 
+// A change to this framing would invalidate every existing cache.
 KeyHasher& KeyHasher::add(std::string_view tag, std::string_view value) {
   hash_.update(fmt::format("{} {}:", tag, value.size()));
   hash_.update(value);
@@ -95,14 +101,15 @@ KeyHasher& KeyHasher::add(std::string_view tag, std::string_view value) {
 
 KeyHasher& KeyHasher::add_all(std::string_view tag, const std::vector<std::string>& values) {
   add(tag, values.size());
-  for (const auto& value : values) add("item", value);
+  for (const std::string& value : values) add("item", value);
   return *this;
 }
 
-std::string random_hex(size_t bytes) {
-  std::string random(bytes, '\0');
-  if (::getrandom(random.data(), bytes, 0) != static_cast<ssize_t>(bytes)) throw os_error("get random bytes");
-  return to_hex(random);
+std::string random_hex(size_t byte_count) {
+  std::string bytes(byte_count, '\0');
+  const ssize_t received = ::getrandom(bytes.data(), byte_count, 0);
+  if (received != static_cast<ssize_t>(byte_count)) throw os_error("get random bytes");
+  return to_hex(bytes);
 }
 
 }  // namespace slipway

@@ -1,74 +1,95 @@
+// With O_DIRECT, the kernel requires the memory address, the file offset and the length of a transfer to be
+// multiples of the device's block size. fcntl() can set and clear the flag on an open descriptor.
+// So only the unaligned end of a large file has to go through the page cache.
+
 #include "base/direct_io.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <utility>
 
 namespace slipway {
 namespace {
 
-constexpr size_t kAlignment = 4 * kKiB;
-constexpr size_t kBlockSize = 8 * kMiB;
-constexpr size_t kCachedStart = 1 * kMiB;
+// A multiple of the usual block sizes, 512 and 4096 bytes.
+constexpr size_t kDirectAlignment = 4 * kKiB;
+// A direct write waits for the disk. A larger block means fewer waits, but more memory for each open file.
+constexpr size_t kDirectBlockSize = 8 * kMiB;
+// This many bytes at the start of a file go through the page cache, so a small file allocates no block.
+constexpr size_t kCachedPrefixSize = 1 * kMiB;
 
-bool set_flags(const Fd& file, int flags) { return ::fcntl(file.get(), F_SETFL, flags) == 0; }
+// Both functions return false if the file system refuses.
+bool enable_direct_io(const Fd& file) { return ::fcntl(file.get(), F_SETFL, O_DIRECT) == 0; }
+bool disable_direct_io(const Fd& file) { return ::fcntl(file.get(), F_SETFL, 0) == 0; }
 
-std::span<char> aligned_part(std::vector<char>& buffer, size_t size) {
-  if (buffer.size() < size + kAlignment) buffer.resize(size + kAlignment);
+size_t align_down(size_t size) { return size - size % kDirectAlignment; }
+size_t align_up(size_t size) { return align_down(size + kDirectAlignment - 1); }
+
+// Returns `size` bytes at an aligned address inside `buffer`, which is enlarged if necessary.
+std::span<char> aligned_span(std::vector<char>& buffer, size_t size) {
+  if (buffer.size() < size + kDirectAlignment) buffer.resize(size + kDirectAlignment);
   void* start = buffer.data();
-  size_t room = buffer.size();
-  return {static_cast<char*>(std::align(kAlignment, size, start, room)), size};
+  size_t available = buffer.size();
+  return {static_cast<char*>(std::align(kDirectAlignment, size, start, available)), size};
 }
 
 }  // namespace
 
 void BulkFile::write(std::string_view data) {
-  if (written_ < kCachedStart) {
-    const std::string_view start = data.substr(0, kCachedStart - written_);
-    file_.write(start);
-    written_ += start.size();
-    data.remove_prefix(start.size());
+  if (cached_bytes_ < kCachedPrefixSize) {
+    const std::string_view prefix = data.substr(0, kCachedPrefixSize - cached_bytes_);
+    file_.write(prefix);
+    cached_bytes_ += prefix.size();
+    data.remove_prefix(prefix.size());
   }
+
   while (!data.empty()) {
     if (block_.empty()) {
-      block_ = aligned_part(buffer_, kBlockSize);
-      direct_ = set_flags(file_.fd(), O_DIRECT);
+      block_ = aligned_span(buffer_, kDirectBlockSize);
+      is_direct_ = enable_direct_io(file_.fd());
     }
-    const size_t count = data.copy(block_.data() + filled_, block_.size() - filled_);
-    data.remove_prefix(count);
-    filled_ += count;
-    if (filled_ == block_.size()) flush_block();
+    const size_t copied = data.copy(block_.data() + block_used_, block_.size() - block_used_);
+    data.remove_prefix(copied);
+    block_used_ += copied;
+    if (block_used_ == block_.size()) flush_block();
   }
 }
 
 void BulkFile::flush_block() {
-  std::string_view data(block_.data(), std::exchange(filled_, 0));
-  if (direct_) {
-    const ssize_t count = ::write(file_.fd().get(), data.data(), data.size() - data.size() % kAlignment);
-    data.remove_prefix(std::max<ssize_t>(count, 0));
-    // What is left is the file's end, or was refused. A real fault shows again below.
-    if (!data.empty()) direct_ = !set_flags(file_.fd(), 0);
+  std::string_view data(block_.data(), block_used_);
+  block_used_ = 0;
+
+  if (is_direct_) {
+    const ssize_t written = ::write(file_.fd().get(), data.data(), align_down(data.size()));
+    data.remove_prefix(std::max<ssize_t>(written, 0));
+    // Any remainder is the unaligned end of the file, or the file system refused the direct write.
+    // A real error, such as a full disk, recurs in the buffered write below and is reported there.
+    if (!data.empty() && disable_direct_io(file_.fd())) is_direct_ = false;
   }
   file_.write(data);
 }
 
 AtomicFile& BulkFile::finish() {
-  if (filled_ > 0) flush_block();
+  if (block_used_ > 0) flush_block();
   return file_;
 }
 
 std::string_view read_direct(const Fd& file, uint64_t offset, size_t length, std::vector<char>& buffer) {
-  const size_t before = offset % kAlignment;
-  const std::span<char> room =
-      aligned_part(buffer, (before + length + kAlignment - 1) / kAlignment * kAlignment);
-  if (set_flags(file, O_DIRECT)) {
-    const ssize_t count = ::pread(file.get(), room.data(), room.size(), static_cast<off_t>(offset - before));
-    set_flags(file, 0);
-    if (count >= static_cast<ssize_t>(before + length)) return {room.data() + before, length};
+  // Widen the range to aligned boundaries on both sides.
+  const size_t padding = offset % kDirectAlignment;
+  const auto aligned_offset = static_cast<off_t>(offset - padding);
+  const std::span<char> destination = aligned_span(buffer, align_up(padding + length));
+
+  if (enable_direct_io(file)) {
+    const ssize_t count = ::pread(file.get(), destination.data(), destination.size(), aligned_offset);
+    disable_direct_io(file);
+    if (count >= static_cast<ssize_t>(padding + length)) return {destination.data() + padding, length};
   }
-  return {room.data(), file.read_at(room.first(length), offset)};
+
+  // The direct read was unsupported, failed or fell short.
+  const size_t count = file.read_at(destination.first(length), offset);
+  return {destination.data(), count};
 }
 
 }  // namespace slipway

@@ -1,11 +1,14 @@
 #pragma once
 
-// Gigabytes that must reach the disk anyway, moved past the page cache. Filling that cache can cost more than
-// compressing and hashing the same bytes, and it pushes out the files that a build still needs. Where a file
-// system has no direct I/O, these fall back to the ordinary kind.
+// Reads and writes of large files that bypass the page cache (O_DIRECT).
+//
+// A layer of several gigabytes must reach the disk anyway. Filling the page cache with that layer can cost
+// more than compressing and hashing it, and evicts files that the build still needs.
+// On a file system without direct I/O, everything here falls back to buffered I/O.
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -13,27 +16,29 @@
 
 namespace slipway {
 
-// A synced AtomicFile for what may be large. One that stays small is written as usual.
+// Writes a file that may be large to an AtomicFile with Durability::Synced.
+// A file that stays small is written through the page cache as usual.
 class BulkFile final : public Writer {
  public:
   explicit BulkFile(const fs::path& directory) : file_(directory, Durability::Synced) {}
 
   void write(std::string_view data) override;
-  // Writes what is still buffered. Nothing may be written afterwards.
+  // Writes the buffered data, and returns the file for the caller to commit. Do not call write() afterwards.
   AtomicFile& finish();
 
  private:
   void flush_block();
 
   AtomicFile file_;
-  uint64_t written_ = 0;
+  uint64_t cached_bytes_ = 0;  // written through the page cache, at the start of the file
   std::vector<char> buffer_;
-  std::span<char> block_;  // the aligned part of the buffer
-  size_t filled_ = 0;
-  bool direct_ = false;
+  std::span<char> block_;  // the aligned part of `buffer_`
+  size_t block_used_ = 0;
+  bool is_direct_ = false;  // whether the descriptor has O_DIRECT
 };
 
-// Up to `length` bytes from `offset` on. The result points into `buffer`, which only grows.
+// Reads `length` bytes at `offset`, or fewer at the end of the file.
+// The result points into `buffer`, which is enlarged as needed and can be reused for the next call.
 std::string_view read_direct(const Fd& file, uint64_t offset, size_t length, std::vector<char>& buffer);
 
 }  // namespace slipway

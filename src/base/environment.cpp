@@ -6,9 +6,7 @@
 namespace slipway {
 namespace {
 
-bool defines(std::string_view entry, std::string_view name) {
-  return entry.substr(0, entry.find('=')) == name;
-}
+std::string_view variable_name(std::string_view entry) { return entry.substr(0, entry.find('=')); }
 
 }  // namespace
 
@@ -19,23 +17,27 @@ std::optional<std::string> environment_variable(const std::string& name) {
 }
 
 std::optional<std::string> get_variable(const std::vector<std::string>& env, std::string_view name) {
-  // Of several entries, a process sees the last.
-  const auto found =
-      std::find_if(env.rbegin(), env.rend(), [&](const auto& entry) { return defines(entry, name); });
-  if (found == env.rend()) return std::nullopt;
-  return found->substr(std::min(found->size(), name.size() + 1));
+  // Search backwards, because a step's process sees the last of several entries.
+  for (auto entry = env.rbegin(); entry != env.rend(); ++entry) {
+    if (variable_name(*entry) != name) continue;
+    // An entry without "=" has an empty value.
+    const size_t value_start = std::min(entry->size(), name.size() + 1);
+    return entry->substr(value_start);
+  }
+  return std::nullopt;
 }
 
 void set_variable(std::vector<std::string>& env, std::string_view name, std::string_view value) {
-  const auto matches = [&](const std::string& entry) { return defines(entry, name); };
-  auto found = std::ranges::find_if(env, matches);
-  std::string entry = std::string(name) + "=" + std::string(value);
-  if (found == env.end()) {
-    env.push_back(std::move(entry));
+  const auto has_name = [&](const std::string& entry) { return variable_name(entry) == name; };
+  std::string new_entry = std::string(name) + "=" + std::string(value);
+
+  const auto first_match = std::ranges::find_if(env, has_name);
+  if (first_match == env.end()) {
+    env.push_back(std::move(new_entry));
     return;
   }
-  *found = std::move(entry);
-  env.erase(std::remove_if(found + 1, env.end(), matches), env.end());
+  *first_match = std::move(new_entry);
+  env.erase(std::remove_if(first_match + 1, env.end(), has_name), env.end());
 }
 
 }  // namespace slipway

@@ -2,9 +2,25 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <new>
 #include <system_error>
 
 namespace slipway {
+namespace {
+
+// Returns an empty string if there is no general advice for this errno.
+std::string remedy_for_errno(int error_number) {
+  switch (error_number) {
+    case ENOSPC:
+    case EDQUOT:
+      return "free some disk space, as slipway gc --max-size does, or set SLIPWAY_STORE to a larger disk";
+    case EMFILE: return "raise the limit on open files with ulimit -n";
+    case EACCES: return "check the owner and mode of the file and its directories";
+    default: return "";
+  }
+}
+
+}  // namespace
 
 Error Error::at(Place place) && {
   place_ = std::move(place);
@@ -25,22 +41,14 @@ void Error::locate(const Place& place) {
   if (!place_) place_ = place;
 }
 
-void Error::prefix(const std::string& doing) { cause_ = doing + ": " + cause_; }
+void Error::prefix(const std::string& context) { cause_ = context + ": " + cause_; }
 
 Error os_error(const std::string& action) { return os_error(action, errno); }
 
-Error os_error(const std::string& action, int code) {
-  Error error(Fault::Host, "cannot " + action + ": " + std::generic_category().message(code));
-  switch (code) {
-    case ENOSPC:
-    case EDQUOT:
-      return std::move(error).remedy(
-          "free some disk space, as slipway gc --max-size does, or set SLIPWAY_STORE to a larger disk");
-    case EPIPE: return std::move(error).kind(ErrorKind::BrokenPipe);
-    case EMFILE: return std::move(error).remedy("raise the limit on open files with ulimit -n");
-    case EACCES: return std::move(error).remedy("check the owner and mode of the file and its directories");
-    default: return error;
-  }
+Error os_error(const std::string& action, int error_number) {
+  const std::string cause = "cannot " + action + ": " + std::generic_category().message(error_number);
+  const ErrorKind kind = error_number == EPIPE ? ErrorKind::BrokenPipe : ErrorKind::Other;
+  return Error(Fault::Host, cause).remedy(remedy_for_errno(error_number)).kind(kind);
 }
 
 Error to_error(const std::exception& exception) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Errors and warnings. Each gives the user a cause and, where they are known, a place in a file and a remedy.
+
 #include <exception>
 #include <optional>
 #include <string>
@@ -7,15 +9,15 @@
 
 namespace slipway {
 
-// Whose fault an error is. The values are the program's exit statuses.
+// What is to blame for an error. The values are the program's exit statuses.
 enum class Fault {
-  Step = 1,   // a build step failed
-  Input = 2,  // the command line or an input file is invalid
-  Host = 3,   // the host or a server failed
-  Interrupted = 130,
+  Step = 1,           // a build step failed
+  Input = 2,          // the command line or an input file is invalid
+  Host = 3,           // the host or a server failed
+  Interrupted = 130,  // a signal or a stop request ended the work
 };
 
-// What went wrong, for the few handlers that must tell errors of one Fault apart.
+// What went wrong, for the few handlers that must distinguish errors with the same Fault.
 // A handler tests the kind, and never the words of a message.
 enum class ErrorKind {
   Other,
@@ -24,29 +26,33 @@ enum class ErrorKind {
   NewerFormat,  // a later release of Slipway wrote the file
 };
 
-// A place in a file that a user wrote.
+// A source location in a file that a user wrote.
 struct Place {
   std::string file;
-  int line = 0;      // from 1; 0 means the file as a whole
-  int column = 0;    // from 1, in bytes of `text`; 0 means the whole line
-  std::string text;  // the line as written
+  int line = 0;      // counted from 1; 0 means the whole file
+  int column = 0;    // counted from 1, in bytes of `text`; 0 means the whole line
+  std::string text;  // the line as written, which is shown under the message
 };
 
-// The one exception that Slipway throws on purpose: a cause, and where known a place and a remedy.
+// The only exception type that Slipway throws on purpose.
 //
 //   throw Error(Fault::Input, "no stage is named \"biuld\"").at(place).remedy("did you mean \"build\"?");
 class Error : public std::exception {
  public:
   Error(Fault fault, std::string cause) : fault_(fault), cause_(std::move(cause)) {}
 
+  // These setters are chained in a throw expression, as in the example above.
   Error at(Place place) &&;
   Error remedy(std::string what_to_do) &&;
   Error kind(ErrorKind kind) &&;
 
-  // For handlers that pass the error on: the innermost place stays, and `doing` goes before the cause.
+  // A handler that rethrows can add context with these two functions.
+  // locate() sets the place only if the error has none, so the innermost place wins.
   void locate(const Place& place);
-  void prefix(const std::string& doing);
+  // Changes the cause to "CONTEXT: CAUSE".
+  void prefix(const std::string& context);
 
+  // The cause alone, without the place or the remedy.
   const char* what() const noexcept override { return cause_.c_str(); }
   Fault fault() const { return fault_; }
   ErrorKind kind() const { return kind_; }
@@ -61,20 +67,21 @@ class Error : public std::exception {
   std::string remedy_;
 };
 
-// "cannot <action>: <what errno says>", with a remedy for the usual causes.
+// The error for a failed system call: "cannot ACTION: STRERROR", with a remedy for the common causes.
+// The first form reads errno.
 Error os_error(const std::string& action);
-Error os_error(const std::string& action, int code);
+Error os_error(const std::string& action, int error_number);
 
-// Any exception as an Error. Foreign ones are the host's fault.
+// Converts any exception to an Error. An exception from a library gets Fault::Host.
 Error to_error(const std::exception& exception);
 
-// Something that deserves a word, but does not stop the work.
+// A problem that is reported to the user, but does not stop the work.
 struct Warning {
   std::string message;
   std::optional<Place> place;
   std::string remedy;
-  std::string rule;       // a stable name for its kind, such as "UndefinedVar"; may be empty
-  bool is_error = false;  // `check` rates it so
+  std::string rule;       // a stable name such as "UndefinedVar"; may be empty
+  bool is_error = false;  // whether `slipway check` reports the warning as an error
 };
 
 }  // namespace slipway

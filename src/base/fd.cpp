@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <utility>
 
 #include "base/error.hpp"
@@ -30,7 +31,9 @@ Fd Fd::open(const fs::path& path, int flags, mode_t mode) {
 }
 
 Fd Fd::duplicate(int descriptor, std::string name) {
-  const int copy = ::fcntl(descriptor, F_DUPFD_CLOEXEC, 3);
+  // If a standard stream is closed, the copy must not take its number.
+  const int lowest_number = STDERR_FILENO + 1;
+  const int copy = ::fcntl(descriptor, F_DUPFD_CLOEXEC, lowest_number);
   if (copy < 0) throw os_error("use " + name);
   return {copy, std::move(name)};
 }
@@ -43,9 +46,12 @@ Fd Fd::open_at(const std::string& name, int flags, mode_t mode) const {
 }
 
 void Fd::close() {
-  if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
+  if (descriptor_ < 0) return;
+  ::close(descriptor_);
+  descriptor_ = -1;
 }
 
+// TEMP_FAILURE_RETRY repeats a system call that a signal interrupted with EINTR.
 size_t Fd::read(std::span<char> buffer) const {
   const ssize_t count = TEMP_FAILURE_RETRY(::read(descriptor_, buffer.data(), buffer.size()));
   if (count < 0) throw os_error("read " + name_);
@@ -53,15 +59,17 @@ size_t Fd::read(std::span<char> buffer) const {
 }
 
 size_t Fd::read_at(std::span<char> buffer, uint64_t offset) const {
-  size_t done = 0;
-  while (done < buffer.size()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(
-        ::pread(descriptor_, buffer.data() + done, buffer.size() - done, static_cast<off_t>(offset + done)));
+  size_t filled = 0;
+  while (filled < buffer.size()) {
+    const std::span<char> unfilled = buffer.subspan(filled);
+    const auto position = static_cast<off_t>(offset + filled);
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(::pread(descriptor_, unfilled.data(), unfilled.size(), position));
     if (count < 0) throw os_error("read " + name_);
     if (count == 0) break;
-    done += count;
+    filled += count;
   }
-  return done;
+  return filled;
 }
 
 void Fd::write(std::string_view data) const {
@@ -82,12 +90,12 @@ void Fd::sync() const {
   if (::fsync(descriptor_) != 0) throw os_error("flush " + name_);
 }
 
-void Fd::lock(int kind) const {
-  if (TEMP_FAILURE_RETRY(::flock(descriptor_, kind)) != 0) throw os_error("lock " + name_);
+void Fd::lock(int operation) const {
+  if (TEMP_FAILURE_RETRY(::flock(descriptor_, operation)) != 0) throw os_error("lock " + name_);
 }
 
-bool Fd::try_lock(int kind) const {
-  if (::flock(descriptor_, kind | LOCK_NB) == 0) return true;
+bool Fd::try_lock(int operation) const {
+  if (::flock(descriptor_, operation | LOCK_NB) == 0) return true;
   if (errno != EWOULDBLOCK) throw os_error("lock " + name_);
   return false;
 }
@@ -95,7 +103,7 @@ bool Fd::try_lock(int kind) const {
 Pipe Pipe::create() {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw os_error("create a pipe");
-  return {Fd(ends[0], "a pipe"), Fd(ends[1], "a pipe")};
+  return {.read = Fd(ends[0], "a pipe"), .write = Fd(ends[1], "a pipe")};
 }
 
 }  // namespace slipway

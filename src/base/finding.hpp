@@ -1,5 +1,7 @@
 #pragma once
 
+// The results of `slipway check`, which examines Dockerfiles, and of `slipway audit`, which examines images.
+
 #include <optional>
 #include <string>
 
@@ -9,23 +11,31 @@ namespace slipway {
 
 enum class Severity { Error, Warning, Note };
 
+// The word for a severity in reports.
 inline const char* name_of(Severity severity) {
-  return severity == Severity::Error ? "error" : severity == Severity::Warning ? "warning" : "note";
+  if (severity == Severity::Error) return "error";
+  if (severity == Severity::Warning) return "warning";
+  return "note";
 }
 
-// A fault that a rule found.
+// A problem that a rule detected.
 struct Finding {
-  std::string rule;
+  std::string rule;  // the stable name of the rule
   Severity severity = Severity::Warning;
   std::string message;
   std::string remedy;
-  std::optional<Place> place;  // in a file that a user wrote
-  std::string path;            // in an image
-  std::string package;
+  std::optional<Place> place;  // set if the problem is in a file that a user wrote
+  std::string path;            // set if the problem is in a file of an image
+  std::string package;         // the installed package that has the problem, if known
 };
 
+// Converts a warning to a finding with Severity::Warning.
 inline Finding finding_of(const Warning& warning) {
-  return {warning.rule, Severity::Warning, warning.message, warning.remedy, warning.place};
+  return {.rule = warning.rule,
+          .severity = Severity::Warning,
+          .message = warning.message,
+          .remedy = warning.remedy,
+          .place = warning.place};
 }
 
 }  // namespace slipway

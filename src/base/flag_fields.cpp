@@ -6,55 +6,70 @@
 #include "base/text.hpp"
 
 namespace slipway {
+namespace {
 
-Error malformed_flag(const std::string& flag, const std::string& value, const std::string& shape) {
+// Converts a key to lower case. In "annotation.NAME", NAME is the user's own and keeps its letter case.
+std::string normalize_field_key(std::string_view key) {
+  std::string lower_key = lower(key);
+  const size_t dot = key.find('.');
+  if (!lower_key.starts_with("annotation") || dot == std::string_view::npos) return lower_key;
+  return lower_key.substr(0, dot) + std::string(key.substr(dot));
+}
+
+}  // namespace
+
+Error malformed_flag(const std::string& flag, const std::string& value, const std::string& syntax) {
   return Error(Fault::Input, flag + " " + quote(value) + " is malformed")
-      .remedy("write " + flag + " " + shape);
+      .remedy("write " + flag + " " + syntax);
 }
 
 FlagFields::FlagFields(std::string_view csv) {
-  const auto fields = split_csv(csv);
-  if (!fields) throw Error(Fault::Input, "its double quotes do not match");
-  for (const std::string& field : *fields) {
+  const std::optional<std::vector<std::string>> row = split_csv(csv);
+  if (!row) throw Error(Fault::Input, "the double quotes do not match");
+
+  for (const std::string& field : *row) {
     const auto [key, value] = cut(field, '=');
     if (!value) {
       throw Error(Fault::Input, quote(field) + " is not KEY=VALUE")
           .remedy("put a field that holds a comma in double quotes, as in type=TYPE,\"dest=a,b\"");
     }
-    // What follows "annotation." is the user's own name, whose letter case counts.
-    std::string name(trim(key));
-    const size_t own = lower(name).starts_with("annotation") ? name.find('.') : std::string::npos;
-    values_[name.replace(0, own, lower(name.substr(0, own)))] = *value;
+    fields_[normalize_field_key(trim(key))] = *value;
   }
 }
 
 std::optional<std::string> FlagFields::take(const std::string& key) {
-  known_.push_back(key);
-  auto entry = values_.extract(key);
-  return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
+  supported_keys_.push_back(key);
+  auto field = fields_.extract(key);
+  if (!field) return std::nullopt;
+  return std::move(field.mapped());
 }
 
 std::optional<bool> FlagFields::take_bool(const std::string& key) {
   const std::optional<std::string> text = take(key);
   if (!text) return std::nullopt;
-  if (const std::optional<bool> value = text->empty() ? true : parse_bool(*text)) return value;
-  throw Error(Fault::Input, fmt::format("{} must be true or false, not {}", key, quote(*text)));
+  if (text->empty()) return true;
+
+  const std::optional<bool> value = parse_bool(*text);
+  if (!value) throw Error(Fault::Input, fmt::format("{} must be true or false, not {}", key, quote(*text)));
+  return value;
 }
 
-void FlagFields::take_all(const std::string& prefix, std::map<std::string, std::string>& taken) {
-  known_.push_back(prefix + "KEY");
-  for (auto field = values_.upper_bound(prefix);
-       field != values_.end() && field->first.starts_with(prefix);) {
-    taken[field->first.substr(prefix.size())] = field->second;
-    field = values_.erase(field);
+void FlagFields::take_all(const std::string& prefix, std::map<std::string, std::string>& destination) {
+  supported_keys_.push_back(prefix + "KEY");
+  // The map is sorted, so the keys that extend the prefix are adjacent.
+  auto field = fields_.upper_bound(prefix);
+  while (field != fields_.end() && field->first.starts_with(prefix)) {
+    const auto& [key, value] = *field;
+    destination[key.substr(prefix.size())] = value;
+    field = fields_.erase(field);
   }
 }
 
 void FlagFields::refuse_rest(const std::string& type) const {
-  if (values_.empty()) return;
-  const std::string& key = values_.begin()->first;
+  if (fields_.empty()) return;
+  const std::string& key = fields_.begin()->first;
   throw Error(Fault::Input, fmt::format("{} is not supported for type={}", quote(key), type))
-      .remedy(suggest(key, known_, "its keys are " + join(known_, ", ")));
+      .remedy(suggest(key, supported_keys_, "the supported keys are " + join(supported_keys_, ", ")));
 }
 
 }  // namespace slipway

@@ -4,8 +4,8 @@
 //
 // Work is "interrupted" for one of two reasons:
 //   - A signal arrived. That stops every thread of the process.
-//   - The thread works for a StopSource, and a stop was requested there. That stops only the threads of one
-//   build.
+//   - The thread works for a StopSource, and a stop was requested there.
+//     That stops only the threads of one build.
 //
 // Interrupted work throws an Error with Fault::Interrupted, so that destructors clean up.
 
@@ -24,10 +24,10 @@ int interrupting_signal();
 
 // Whether the calling thread should stop its work.
 bool interrupted();
-// Long loops call this function.
+// Throws an Error with Fault::Interrupted if interrupted() is true. Long loops call this function.
 void throw_if_interrupted();
-// A descriptor that becomes readable when the calling thread is interrupted. Waits that use poll() include
-// it.
+// A descriptor that becomes readable when the calling thread is interrupted.
+// Include the descriptor in every poll() that may wait for long.
 int interrupt_descriptor();
 
 // Stops one group of threads, such as the stages of a build under --fail-fast. Thread-safe.

@@ -1,5 +1,10 @@
 #pragma once
 
+// Thread-safe memoisation. Together, the two classes let concurrent stages share one download or lookup:
+//
+//   PerKey<std::string, Once<Image>> images;
+//   const Image& image = images[name].get([&] { return pull(name); });
+
 #include <exception>
 #include <map>
 #include <mutex>
@@ -7,21 +12,24 @@
 
 namespace slipway {
 
-// A value computed by the first thread that asks. The others wait, and get the same value or failure.
+// A value that is computed on first use.
 template <class Value>
 class Once {
  public:
+  // The first caller runs `compute`, while other callers wait.
+  // If `compute` throws, every caller gets that exception, and the computation is never retried.
   template <class Compute>
   const Value& get(const Compute& compute) {
     const std::lock_guard lock(mutex_);
     if (failure_) std::rethrow_exception(failure_);
+    if (value_) return *value_;
+
     try {
-      if (!value_) value_.emplace(compute());
+      return value_.emplace(compute());
     } catch (...) {
       failure_ = std::current_exception();
       throw;
     }
-    return *value_;
   }
 
  private:
@@ -30,7 +38,8 @@ class Once {
   std::exception_ptr failure_;
 };
 
-// One default-constructed value a key, whose address stays while the map lives. Safe across threads.
+// A map that default-constructs a value on the first access to its key.
+// The lookup is thread-safe, but a value must do its own locking. References stay valid while the map lives.
 template <class Key, class Value>
 class PerKey {
  public:

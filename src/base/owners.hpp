@@ -1,55 +1,70 @@
-// A user with a single id cannot give files away, so their owners are written beside them. The store and the
-// sandbox both read and write these marks; a file with none is root's.
-//
-//   files and directories   an xattr, which an overlay copies up with the file
-//   links and the like  can hold no user's xattr. The nanoseconds of their modification time name an entry of
-//                       a table instead. That too survives a copy-up, a rename and a crash.
 #pragma once
+
+// Emulated file ownership for rootless builds.
+//
+// A rootless user with a single uid cannot chown a file, so the intended owner is recorded with the file.
+// The store and the sandbox both read and write these records. A file without a record belongs to root.
+//
+//   - A regular file or a directory has its record in an xattr, which overlayfs copies up with the file.
+//   - A symlink, FIFO or socket cannot have user xattrs. Its record is an entry in a table on disk, and the
+//     nanoseconds of its mtime are the entry's number. An mtime too survives copy-up, rename and a crash.
 
 #include <sys/stat.h>
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "base/fd.hpp"
 
 namespace slipway {
 
-// Whether this process is the machine's root, with the right to mount. If not, owners are emulated.
+// Whether this process is root in the host's initial user namespace, and has CAP_SYS_ADMIN for mounting.
+// Ownership is emulated if it is not.
 bool is_real_root();
 
-// All xattrs that begin so are ours. A step never sees them.
+// The prefix of all xattrs that Slipway uses internally. They are hidden from build steps.
 constexpr std::string_view kMarkXattrs = "user.slipway.";
-// Before the name of an image's xattr that only root could set.
+// An image's xattr that only root could set is stored with this prefix before its name.
 constexpr std::string_view kStashedXattrs = "user.slipway.xattr.";
 
+// The attributes of a file that only root could really set. The default value is a plain file owned by root.
 struct Ownership {
   uint32_t uid = 0;
   uint32_t gid = 0;
-  uint32_t device_type = 0;  // S_IFCHR or S_IFBLK, if this empty file stands for a device
-  uint64_t device = 0;
-  uint32_t set_ids = 0;  // setuid and setgid bits that a write would clear, unless it is real root's
+  uint32_t device_type = 0;  // S_IFCHR or S_IFBLK if an empty regular file stands in for a device node
+  uint64_t device = 0;       // the major and minor number of that device node
+  uint32_t set_ids = 0;      // setuid and setgid bits, which the kernel clears when anyone but root writes
 
   bool operator==(const Ownership&) const = default;
-  // Makes a file's status say so.
+
+  // Overwrites the real attributes in a stat() result with the emulated attributes.
   void show_in(struct stat& status) const;
 };
 
-// Descriptors may be of O_PATH, and `status` is the file's. Safe across threads and processes.
+// Reads and writes ownership records. Safe to use from several threads and processes.
+// In each function, `file` may be an O_PATH descriptor, and `status` is the real stat() result of `file`.
 class EmulatedOwners {
  public:
-  // The table is a directory, which is made when it is first needed.
+  // `table` is the directory for the records of symlinks, FIFOs and sockets. It is created on first use.
   explicit EmulatedOwners(fs::path table) : table_(std::move(table)) {}
+
   const fs::path& table() const { return table_; }
 
-  // Unset where the file system holds no marks.
+  // Returns nullopt if the file system does not support user xattrs.
   std::optional<Ownership> read(const Fd& file, const struct stat& status) const;
-  // Returns 0 or an errno. A link's mark lasts until its time is set.
+  // Returns 0 or an errno. A symlink loses its record when its mtime is set.
   int write(const Fd& file, const struct stat& status, const Ownership& owner) const;
-  // For a file that is still writable, or for root's chown.
+
+  // Sets the owner of a newly created file: with lchown() as real root, and otherwise with a record.
+  // For a record, the file must still be writable. Throws on failure.
   void give(const fs::path& path, const Ownership& owner) const;
 
  private:
+  fs::path table_entry(long number) const;
+  int write_to_table(const Fd& file, const struct stat& status, const Ownership& owner) const;
+
   fs::path table_;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Running programs of the host, such as git and mmdebstrap. Build steps run through src/sandbox instead.
+
 #include <sys/types.h>
 
 #include <functional>
@@ -12,7 +14,7 @@
 
 namespace slipway {
 
-// An owned child process, killed and reaped with its owner.
+// Owns a child process. Unless wait() was called, the destructor kills the process and reaps it.
 class Child {
  public:
   explicit Child(pid_t pid) : pid_(pid) {}
@@ -21,53 +23,61 @@ class Child {
   ~Child();
 
   pid_t pid() const { return pid_; }
-  // The exit status, or 128 plus the signal that ended it.
+  // Returns the exit status. If a signal ended the process, returns 128 plus the signal, as a shell does.
   int wait();
 
  private:
   pid_t pid_;
 };
 
-// A pipe from a child, and who gets what arrives on it.
-struct Tap {
+// Receives a program's output in chunks, which may end in the middle of a line.
+using OutputCallback = std::function<void(std::string_view)>;
+
+// The read end of a pipe, and the callback for its data.
+struct PipeListener {
   const Fd* pipe;
-  std::function<void(std::string_view)> receive;
+  OutputCallback on_data;
 };
 
-// Reads the pipes until all of them end. Throws when interrupted.
-void drain(const std::vector<Tap>& taps);
+// Reads all the pipes until each has reached its end. Throws when interrupted.
+void drain(const std::vector<PipeListener>& listeners);
 
-// This process's environment, changed as by Command::env.
+// A copy of this process's environment with `changes` applied. The changes have the form of Command::env.
 std::vector<std::string> environment_with(const std::vector<std::string>& changes);
 
-// Strings as the null-terminated array that exec takes. It points into `strings`.
+// The null-terminated array that execve() takes. The pointers are valid while `strings` is unchanged.
 std::vector<char*> c_strings(const std::vector<std::string>& strings);
 
-// The program's path, from PATH and the sbin directories.
+// Searches PATH, /usr/sbin and /sbin, and returns an absolute path. A name with a slash is taken as a path.
 std::optional<fs::path> find_program(const std::string& name);
-// The same, or an error that says which Debian package has it.
+// Like find_program(), but throws if the program is missing.
+// The remedy names the Debian `package`, unless that is empty.
 fs::path require_program(const std::string& name, const std::string& package);
 
-// A program of the host, run without a shell.
+// A program to run. No shell is involved.
 struct Command {
-  std::vector<std::string> args;
-  std::vector<std::string> env;  // "NAME=value" over this process's environment; "NAME" removes one
-  fs::path directory;
-  std::string input;
-  std::function<void(std::string_view)> on_output;  // if set, gets standard output in place of `output`
-  std::function<void(std::string_view)> on_errors;  // if set, sees standard error as it comes
-  const Fd* input_from = nullptr;                   // if set, is read in place of `input`
+  std::vector<std::string> args;  // the program's name, and then its arguments
+  // Changes to this process's environment: "NAME=value" sets a variable, and "NAME" removes a variable.
+  std::vector<std::string> env;
+  fs::path directory;              // the working directory; empty means the directory of this process
+  std::string input;               // standard input
+  OutputCallback on_output;        // if set, receives standard output, and CommandResult::output stays empty
+  OutputCallback on_errors;        // if set, receives a copy of standard error as it arrives
+  const Fd* input_from = nullptr;  // if set, replaces `input` as standard input
 };
 
 struct CommandResult {
-  int status = 0;
+  int status = 0;  // as Child::wait() returns it
   std::string output;
-  std::string errors;  // the end of it, if long
+  std::string errors;  // the last 64 KiB of standard error
 };
 
-// Runs to the end. On interruption, and when this process dies, the program gets SIGTERM.
+// Runs a program and waits for its exit. A non-zero status does not throw.
+// The program gets SIGTERM on interruption, and when this process dies.
 CommandResult run_command(const Command& command);
-// Leaves the program running, with its output dropped. It gets SIGTERM when the calling thread ends.
+
+// Starts a program in the background, and discards its output.
+// The program gets SIGTERM when the calling thread ends.
 Child start_command(const Command& command);
 
 }  // namespace slipway

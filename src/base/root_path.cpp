@@ -10,17 +10,22 @@ namespace slipway {
 RootPath::RootPath(std::string_view text) { append(text); }
 
 void RootPath::append(std::string_view text) {
+  // A system call would silently cut the path at the NUL.
   if (text.find('\0') != std::string_view::npos) {
     throw Error(Fault::Input, "the path " + quote(text) + " holds a NUL byte");
   }
+
   while (!text.empty()) {
-    const std::string_view part = text.substr(0, text.find('/'));
-    text.remove_prefix(std::min(text.size(), part.size() + 1));
-    if (part == "..") {
+    const std::string_view component = text.substr(0, text.find('/'));
+    text.remove_prefix(std::min(text.size(), component.size() + 1));
+    if (component.empty() || component == ".") continue;
+
+    if (component == "..") {
+      // Drop the last component, but never the leading slash.
       path_.erase(std::max<size_t>(path_.rfind('/'), 1));
-    } else if (!part.empty() && part != ".") {
+    } else {
       if (!is_root()) path_ += '/';
-      path_ += part;
+      path_ += component;
     }
   }
 }
@@ -32,8 +37,9 @@ RootPath RootPath::parent() const { return *this / ".."; }
 std::vector<std::string> RootPath::parts() const { return split(std::string_view(path_).substr(1), '/'); }
 
 bool RootPath::contains(const RootPath& other) const {
-  return is_root() || other.path_ == path_ ||
-         (other.path_.starts_with(path_) && other.path_[path_.size()] == '/');
+  if (is_root() || other.path_ == path_) return true;
+  // The slash distinguishes "/a/b", which is inside "/a", from "/ab".
+  return other.path_.starts_with(path_) && other.path_[path_.size()] == '/';
 }
 
 RootPath RootPath::operator/(std::string_view text) const {
@@ -43,7 +49,8 @@ RootPath RootPath::operator/(std::string_view text) const {
 }
 
 RootPath RootPath::resolve(std::string_view text) const {
-  return text.starts_with('/') ? RootPath(text) : *this / text;
+  if (text.starts_with('/')) return RootPath(text);
+  return *this / text;
 }
 
 }  // namespace slipway

@@ -5,24 +5,32 @@
 namespace slipway {
 namespace {
 
-constexpr const char* kRunningFile = "/proc/self/exe";
+constexpr const char* kProcSelfExe = "/proc/self/exe";
 
-// The kernel says where it put the loader, unless the loader is what it was asked to run.
-bool is_from_archive() {
-  return ::getauxval(AT_BASE) == 0 && fs::exists(fs::read_symlink(kRunningFile).replace_filename("program"));
+// In the relocatable archive, the real program is a file beside the dynamic loader.
+fs::path program_beside_loader() { return fs::read_symlink(kProcSelfExe).replace_filename("program"); }
+
+bool runs_from_relocatable_archive() {
+  // AT_BASE is the address at which the kernel mapped the program's dynamic loader.
+  // It is 0 if the kernel was asked to execute the loader itself.
+  const bool loader_was_executed = ::getauxval(AT_BASE) == 0;
+  return loader_was_executed && fs::exists(program_beside_loader());
 }
 
 }  // namespace
 
 std::vector<std::string> own_command() {
-  if (!is_from_archive()) return {kRunningFile};
-  const fs::path directory = fs::read_symlink(kRunningFile).parent_path();
-  return {kRunningFile, "--library-path", "$ORIGIN", directory / "program"};
+  if (!runs_from_relocatable_archive()) return {kProcSelfExe};
+  // The loader expands $ORIGIN to the program's directory, which holds the archive's libraries.
+  return {kProcSelfExe, "--library-path", "$ORIGIN", program_beside_loader()};
 }
 
 fs::path own_path() {
-  const fs::path file = fs::read_symlink(kRunningFile);
-  return is_from_archive() ? (file.parent_path() / "../../bin/slipway").lexically_normal() : file;
+  fs::path executable = fs::read_symlink(kProcSelfExe);
+  if (!runs_from_relocatable_archive()) return executable;
+
+  const fs::path launcher_script = executable.parent_path() / "../../bin/slipway";
+  return launcher_script.lexically_normal();
 }
 
 }  // namespace slipway

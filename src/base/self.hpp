@@ -1,7 +1,10 @@
 #pragma once
 
-// How this program is started again. In the relocatable archive the kernel runs the archive's own dynamic
-// loader, which then maps the program; cmake/relocate.cmake has the layout.
+// How to start another instance of this program.
+//
+// Usually /proc/self/exe is the program. The relocatable archive is different: it ships its own dynamic
+// loader, so /proc/self/exe is that loader, and the program is an argument of the loader.
+// cmake/relocate.cmake describes the layout of the archive.
 
 #include <string>
 #include <vector>
@@ -10,10 +13,10 @@
 
 namespace slipway {
 
-// The first words of a command that runs this program as a child.
+// The start of a command line that runs this program as a child process. The caller appends the arguments.
 std::vector<std::string> own_command();
 
-// The file that runs it on another machine that sees the same directories.
+// The path that runs this program on another machine with the same file systems, such as a Slurm node.
 fs::path own_path();
 
 }  // namespace slipway

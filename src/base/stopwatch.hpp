@@ -4,7 +4,7 @@
 
 namespace slipway {
 
-// Measures the time since its construction.
+// Measures the wall time since its construction. Changes to the system clock do not affect the result.
 class Stopwatch {
  public:
   double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }

@@ -11,23 +11,31 @@
 #include "base/units.hpp"
 
 namespace slipway {
+namespace {
+
+// Large enough that system calls cost little, and small enough to stay in the processor's cache.
+constexpr size_t kCopyBufferSize = 256 * kKiB;
+
+}  // namespace
 
 size_t Reader::fill(std::span<char> buffer) {
-  size_t done = 0;
-  while (done < buffer.size()) {
-    const size_t count = read(buffer.subspan(done));
+  size_t filled = 0;
+  while (filled < buffer.size()) {
+    const size_t count = read(buffer.subspan(filled));
     if (count == 0) break;
-    done += count;
+    filled += count;
   }
-  return done;
+  return filled;
 }
 
-std::string Reader::read_all(size_t limit, std::string_view what) {
+std::string Reader::read_all(size_t limit, std::string_view description) {
   std::string text;
   std::array<char, 16 * kKiB> buffer;
   while (const size_t count = read(buffer)) {
-    if (count > limit - text.size()) {
-      throw Error(Fault::Input, fmt::format("{} is larger than the limit of {}", what, format_size(limit)));
+    const size_t remaining_allowance = limit - text.size();
+    if (count > remaining_allowance) {
+      throw Error(Fault::Input,
+                  fmt::format("{} is larger than the limit of {}", description, format_size(limit)));
     }
     text.append(buffer.data(), count);
   }
@@ -35,8 +43,7 @@ std::string Reader::read_all(size_t limit, std::string_view what) {
 }
 
 uint64_t copy(Reader& from, Writer& to) {
-  // Large enough to hide the system calls, small enough to stay in the processor's cache.
-  const auto buffer = std::make_unique_for_overwrite<std::array<char, 256 * kKiB>>();
+  const auto buffer = std::make_unique_for_overwrite<std::array<char, kCopyBufferSize>>();
   uint64_t total = 0;
   while (const size_t count = from.read(*buffer)) {
     throw_if_interrupted();
@@ -62,8 +69,8 @@ size_t HashingReader::read(std::span<char> buffer) {
 }
 
 Digest HashingReader::finish() {
-  NullWriter nowhere;
-  copy(*this, nowhere);
+  NullWriter discard;
+  copy(*this, discard);
   return hash_.finish();
 }
 

@@ -3,51 +3,83 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 
 namespace slipway {
 namespace {
 
-// Edits needed to turn one word into the other; swapping two neighbours counts as one.
+// The number of insertions, deletions, substitutions and swaps of adjacent characters that turn `a` into `b`.
+// This is the usual dynamic programme, in which row i holds the distances from the first i characters of `a`
+// to each prefix of `b`. Only the last three rows are kept.
 size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<size_t> older(b.size() + 1);
-  std::vector<size_t> previous(b.size() + 1);
+  std::vector<size_t> two_rows_up(b.size() + 1);
+  std::vector<size_t> previous_row(b.size() + 1);
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
+
   for (size_t i = 1; i <= a.size(); ++i) {
-    older.swap(previous);
-    previous.swap(row);
+    two_rows_up.swap(previous_row);
+    previous_row.swap(row);
     row[0] = i;
     for (size_t j = 1; j <= b.size(); ++j) {
-      row[j] = std::min({previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
-        row[j] = std::min(row[j], older[j - 2] + 1);
-      }
+      const size_t by_deletion = previous_row[j] + 1;
+      const size_t by_insertion = row[j - 1] + 1;
+      const size_t by_substitution = previous_row[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1);
+      row[j] = std::min({by_deletion, by_insertion, by_substitution});
+
+      const bool is_swap = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
+      if (is_swap) row[j] = std::min(row[j], two_rows_up[j - 2] + 1);
     }
   }
   return row.back();
 }
 
-std::string shift_letters(std::string_view text, char from, char to) {
-  std::string result(text);
-  for (char& c : result) {
-    if (c >= from && c < from + 26) c = static_cast<char>(c - from + to);
+// Removes one CSV field from the start of `text`. Returns nullopt if its closing quote is missing.
+std::optional<std::string> take_csv_field(std::string_view& text) {
+  std::string field;
+  if (!consume_prefix(text, "\"")) {
+    field = text.substr(0, text.find(','));
+    text.remove_prefix(field.size());
+    return field;
   }
-  return result;
+
+  while (true) {
+    const size_t next_quote = text.find('"');
+    if (next_quote == std::string_view::npos) return std::nullopt;
+    field += text.substr(0, next_quote);
+    text.remove_prefix(next_quote + 1);
+
+    const bool is_doubled_quote = consume_prefix(text, "\"");
+    if (!is_doubled_quote) return field;
+    field += '"';
+  }
 }
 
 }  // namespace
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view kBlanks = " \t\r\n\v\f";
-  const size_t first = text.find_first_not_of(kBlanks);
+  constexpr std::string_view kWhiteSpace = " \t\r\n\v\f";
+  const size_t first = text.find_first_not_of(kWhiteSpace);
   if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kBlanks) - first + 1);
+  const size_t last = text.find_last_not_of(kWhiteSpace);
+  return text.substr(first, last - first + 1);
 }
 
-std::string lower(std::string_view text) { return shift_letters(text, 'A', 'a'); }
-std::string upper(std::string_view text) { return shift_letters(text, 'a', 'A'); }
+std::string lower(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return result;
+}
+
+std::string upper(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
+  }
+  return result;
+}
 
 bool consume_prefix(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
@@ -58,80 +90,72 @@ bool consume_prefix(std::string_view& text, std::string_view prefix) {
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> fields;
   if (text.empty()) return fields;
-  for (size_t start = 0;;) {
-    const size_t end = text.find(separator, start);
-    fields.emplace_back(text.substr(start, end - start));
-    if (end == std::string_view::npos) return fields;
-    start = end + 1;
+
+  while (true) {
+    const size_t field_end = text.find(separator);
+    fields.emplace_back(text.substr(0, field_end));
+    if (field_end == std::string_view::npos) return fields;
+    text.remove_prefix(field_end + 1);
   }
-}
-
-std::string csv_field(std::string_view text) { return "\"" + replace_all(text, "\"", "\"\"") + "\""; }
-
-std::optional<std::vector<std::string>> split_csv(std::string_view text) {
-  std::vector<std::string> fields;
-  do {
-    std::string& field = fields.emplace_back();
-    if (!text.starts_with('"')) {
-      field = text.substr(0, text.find(','));
-      text.remove_prefix(field.size());
-    }
-    for (bool first = true; consume_prefix(text, "\""); first = false) {
-      const size_t end = text.find('"');
-      if (end == std::string_view::npos) return std::nullopt;
-      field.append(first ? "" : "\"").append(text.substr(0, end));
-      text.remove_prefix(end + 1);
-    }
-  } while (consume_prefix(text, ","));
-  if (!text.empty()) return std::nullopt;
-  return fields;
 }
 
 std::string join(const std::vector<std::string>& items, std::string_view separator) {
   std::string text;
-  for (const auto& item : items) {
-    if (&item != items.data()) text += separator;
-    text += item;
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (i > 0) text += separator;
+    text += items[i];
   }
   return text;
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+  if (from.empty()) return std::string(text);
+
   std::string result;
-  for (size_t at = 0; !from.empty() && (at = text.find(from)) != std::string_view::npos;) {
-    result.append(text.substr(0, at)).append(to);
-    text.remove_prefix(at + from.size());
+  while (true) {
+    const size_t match = text.find(from);
+    result += text.substr(0, match);
+    if (match == std::string_view::npos) return result;
+    result += to;
+    text.remove_prefix(match + from.size());
   }
-  return result.append(text);
 }
+
+Cut cut(std::string_view text, char separator) {
+  const size_t position = text.find(separator);
+  if (position == std::string_view::npos) return {.before = std::string(text)};
+  return {.before = std::string(text.substr(0, position)), .after = std::string(text.substr(position + 1))};
+}
+
+std::optional<std::vector<std::string>> split_csv(std::string_view text) {
+  std::vector<std::string> fields;
+  do {
+    std::optional<std::string> field = take_csv_field(text);
+    if (!field) return std::nullopt;
+    fields.push_back(std::move(*field));
+  } while (consume_prefix(text, ","));
+
+  // Text remains only if something other than a comma follows a closing quote.
+  if (!text.empty()) return std::nullopt;
+  return fields;
+}
+
+std::string csv_field(std::string_view text) { return "\"" + replace_all(text, "\"", "\"\"") + "\""; }
 
 std::string python_name(std::string_view name) {
   std::string result;
   for (const char c : lower(name)) {
-    const bool separator = c == '-' || c == '_' || c == '.';
-    if (!separator || !result.ends_with('-')) result += separator ? '-' : c;
+    const bool is_separator = c == '-' || c == '_' || c == '.';
+    if (!is_separator) {
+      result += c;
+    } else if (!result.ends_with('-')) {
+      result += '-';
+    }
   }
   return result;
 }
 
 bool is_url(std::string_view text) { return text.starts_with("http://") || text.starts_with("https://"); }
-
-std::string percent_decoded(std::string_view text) {
-  std::string result;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const bool escape = text[i] == '%' && i + 2 < text.size();
-    const auto byte = escape ? parse_number<unsigned char>(text.substr(i + 1, 2), 16) : std::nullopt;
-    result += byte ? static_cast<char>(*byte) : text[i];
-    if (byte) i += 2;
-  }
-  return result;
-}
-
-Cut cut(std::string_view text, char separator) {
-  const size_t at = text.find(separator);
-  if (at == std::string_view::npos) return {std::string(text), std::nullopt};
-  return {std::string(text.substr(0, at)), std::string(text.substr(at + 1))};
-}
 
 std::optional<bool> parse_bool(std::string_view text) {
   const std::string word = lower(text);
@@ -144,9 +168,10 @@ std::string printable(std::string_view text) {
   std::string result;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
+    const bool is_control = byte < 0x20 || byte == 0x7f;
     if (c == '\n') {
       result += "\\n";
-    } else if ((byte < 0x20 && c != '\t') || byte == 0x7f) {
+    } else if (is_control && c != '\t') {
       result += fmt::format("\\x{:02x}", byte);
     } else {
       result += c;
@@ -156,28 +181,43 @@ std::string printable(std::string_view text) {
 }
 
 std::string quote(std::string_view text) {
-  constexpr size_t kLongest = 300;
-  return '"' + printable(text.substr(0, kLongest)) + (text.size() > kLongest ? "...\"" : "\"");
+  // Long enough for a typical path or URL, and short enough to keep a message readable.
+  constexpr size_t kMaxQuotedBytes = 300;
+  std::string shown = printable(text.substr(0, kMaxQuotedBytes));
+  if (text.size() > kMaxQuotedBytes) shown += "...";
+  return '"' + shown + '"';
 }
 
+// Single quotes protect everything except a single quote, which is written as '\''.
 std::string shell_quote(std::string_view text) { return "'" + replace_all(text, "'", "'\\''") + "'"; }
 
-std::string suggest(std::string_view word, const std::vector<std::string>& choices, std::string otherwise) {
-  constexpr size_t kLongest = 100;
-  if (word.size() > kLongest) return otherwise;
-  const std::string typed = lower(word);
-  size_t best = std::string::npos;
-  for (const auto& choice : choices) {
-    if (choice.size() > kLongest) continue;
-    const size_t distance = edit_distance(typed, lower(choice));
-    // A word is more often cut short than misspelt.
-    const size_t cost = lower(choice).starts_with(typed) ? distance : 3 * distance;
-    if (cost < best && distance < std::min(word.size(), word.size() / 4 + 2)) {
-      best = cost;
-      otherwise = "did you mean " + quote(choice) + "?";
+std::string suggest(std::string_view word, const std::vector<std::string>& choices, std::string fallback) {
+  // The edit distance takes quadratic time, so very long words are not compared.
+  constexpr size_t kMaxWordSize = 100;
+  // People abbreviate a word more often than they misspell it, so a completion ranks higher.
+  constexpr size_t kMisspellingPenalty = 3;
+  if (word.size() > kMaxWordSize) return fallback;
+
+  // Allow one edit, and another for every four characters, but never a replacement of the whole word.
+  const size_t distance_limit = std::min(word.size(), word.size() / 4 + 2);
+  const std::string lower_word = lower(word);
+  const std::string* best_choice = nullptr;
+  size_t best_cost = 0;
+  for (const std::string& choice : choices) {
+    if (choice.size() > kMaxWordSize) continue;
+    const std::string lower_choice = lower(choice);
+    const size_t distance = edit_distance(lower_word, lower_choice);
+    if (distance >= distance_limit) continue;
+
+    const size_t cost = lower_choice.starts_with(lower_word) ? distance : kMisspellingPenalty * distance;
+    if (best_choice == nullptr || cost < best_cost) {
+      best_choice = &choice;
+      best_cost = cost;
     }
   }
-  return otherwise;
+
+  if (best_choice == nullptr) return fallback;
+  return "did you mean " + quote(*best_choice) + "?";
 }
 
 }  // namespace slipway

@@ -1,34 +1,36 @@
 #pragma once
 
-// From the bytes that an editor saved to UTF-8 lines.
+// UTF-8, one character at a time, on top of utf8proc.
+// Dockerfiles and the output of programs may contain invalid UTF-8, so every function accepts any bytes.
+// To read a file that a user saved in an unknown encoding, see base/text_file.hpp.
 
 #include <string>
 #include <string_view>
 
-#include "base/error.hpp"
-
 namespace slipway {
 
-// UTF-8 with no byte order mark, in which only "\n" ends a line. Takes UTF-16 and UTF-32 too. A file that is
-// not text is an input error.
-std::string decode_text(std::string_view bytes, const std::string& file_name);
+// A byte that is not part of valid UTF-8 decodes to kInvalidByteBase plus the value of the byte.
+// The result lies above the last Unicode code point, so it equals no real character and loses no information.
+constexpr char32_t kInvalidByteBase = 0x110000;
 
-// Removes the first line from `text`, and returns it without its end.
-std::string_view take_line(std::string_view& text);
+// U+FFFD in UTF-8.
+constexpr std::string_view kReplacementCharacter = "\xef\xbf\xbd";
 
-// A line as a place. A very long one is cut short.
-Place place_at(const std::string& file_name, int line, std::string_view text);
-
-// A byte that is not part of valid UTF-8 is read as this plus its value.
-constexpr char32_t kStrayByte = 0x110000;
-// Removes the first character from `text`, which is not empty.
+// Removes the first character from `text`, which must not be empty, and returns its code point.
+// An invalid byte is removed alone.
 char32_t take_character(std::string_view& text);
-// With U+FFFD in place of each stray byte.
+
+// A copy of `text` with U+FFFD in place of each invalid byte.
 std::string valid_utf8(std::string_view text);
 
-// The length in bytes of the white space character that `text` starts with, Unicode's included, or 0.
-size_t blank_length(std::string_view text);
-std::string_view skip_blanks(std::string_view text);
-std::string_view trim_blanks(std::string_view text);
+// Whether a code point has Unicode's White_Space property, like Go's unicode.IsSpace.
+bool is_white_space(char32_t code_point);
+
+// Whether a byte is in the middle or at the end of a multi-byte character.
+inline bool is_continuation_byte(char byte) { return (byte & 0xc0) == 0x80; }
+
+// If `text` ends in the middle of a multi-byte character, returns how many of that character's bytes are
+// present. Otherwise returns 0. Use this function to cut a stream of text between characters.
+size_t incomplete_character_size(std::string_view text);
 
 }  // namespace slipway

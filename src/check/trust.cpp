@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "base/url.hpp"
 #include "check/pattern.hpp"
 #include "check/subject.hpp"
 
@@ -15,9 +16,7 @@ bool is_loopback(const std::string& host) {
   return matches<R"(^(localhost|127\.[\d.]+|0\.0\.0\.0|\[.*)$)">(host);
 }
 
-std::string host_of(const std::string& url) {
-  return lower(first_match<R"((?:://(?:[^/@\s]*@)?|^git@)([^/:\s?#]+))">(url));
-}
+std::string host_of(const std::string& url) { return lower(cut(Url(url).host, ':').before); }
 
 // One letter added, dropped or changed, or two that changed places.
 bool is_a_slip_from(std::string_view one, std::string_view other) {

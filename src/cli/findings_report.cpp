@@ -6,15 +6,15 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/url.hpp"
 #include "cli/messages.hpp"
-#include "net/address.hpp"
 
 namespace slipway::cli {
 namespace {
 
 Json sarif_location(const Place& place) {
   std::vector<std::string> parts = split(place.file, '/');
-  for (std::string& part : parts) part = net::percent_encoded(part);
+  for (std::string& part : parts) part = percent_encoded(part);
   Json location;
   location["physicalLocation"]["artifactLocation"]["uri"] =
       (place.file.starts_with('/') ? "file://" : "") + join(parts, "/");

@@ -7,8 +7,9 @@
 #include "audit/secrets.hpp"
 #include "base/terminal_text.hpp"
 #include "base/text.hpp"
+#include "base/unicode.hpp"
+#include "base/url_masking.hpp"
 #include "cli/progress/log_tail.hpp"
-#include "plan/remote.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -36,11 +37,11 @@ std::string location(const std::optional<Place>& place) {
 // The nearest place at or before `offset` that lies between two characters.
 size_t boundary(std::string_view text, size_t offset) {
   if (offset >= text.size()) return text.size();
-  return offset - unfinished_character(text.substr(0, offset));
+  return offset - incomplete_character_size(text.substr(0, offset));
 }
 
 std::string excerpt(const Place& place) {
-  const std::string whole = plan::hide_credentials(place.text);
+  const std::string whole = mask_credentials(place.text, Masking::PasswordOnly);
   const std::string_view line = std::string_view(whole).substr(0, whole.find_last_not_of("\r\n") + 1);
   if (place.line <= 0 || line.empty()) return "";
   const size_t column = boundary(line, place.column > 0 ? place.column - 1 : 0);
@@ -60,7 +61,9 @@ std::string excerpt(const Place& place) {
 std::string message(std::string_view severity, std::string_view cause, const std::optional<Place>& place,
                     const std::string& remedy) {
   std::string text = fmt::format("{}: {}: {}", location(place), severity, paragraph(cause));
-  if (place && audit::secret_in_text(plan::hide_credentials(place->text)).empty()) text += excerpt(*place);
+  if (place && audit::secret_in_text(mask_credentials(place->text, Masking::PasswordOnly)).empty()) {
+    text += excerpt(*place);
+  }
   if (!remedy.empty()) text += "  hint: " + paragraph(remedy);
   return text;
 }

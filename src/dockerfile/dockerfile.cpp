@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "base/unicode.hpp"
+#include "base/text_file.hpp"
 #include "dockerfile/limits.hpp"
+#include "dockerfile/lines.hpp"
 #include "dockerfile/reader.hpp"
 
 namespace slipway::dockerfile {

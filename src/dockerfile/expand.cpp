@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "base/unicode.hpp"
+#include "dockerfile/lines.hpp"
 #include "dockerfile/substitute.hpp"
 
 namespace slipway::dockerfile {

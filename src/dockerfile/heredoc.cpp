@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "base/unicode.hpp"
+#include "dockerfile/lines.hpp"
 
 namespace slipway::dockerfile {
 namespace {

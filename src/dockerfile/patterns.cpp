@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "base/unicode.hpp"
+#include "base/text_file.hpp"
 #include "dockerfile/glob.hpp"
 #include "dockerfile/limits.hpp"
+#include "dockerfile/lines.hpp"
 
 namespace slipway::dockerfile {
 namespace {

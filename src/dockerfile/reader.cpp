@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "base/unicode.hpp"
 #include "dockerfile/directives.hpp"
 #include "dockerfile/heredoc.hpp"
+#include "dockerfile/lines.hpp"
 
 namespace slipway::dockerfile {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "base/unicode.hpp"
+#include "dockerfile/lines.hpp"
 
 namespace slipway::dockerfile {
 namespace {

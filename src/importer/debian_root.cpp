@@ -11,6 +11,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
+#include "base/url_masking.hpp"
 #include "importer/apt_sources.hpp"
 #include "site/apt_config.hpp"
 

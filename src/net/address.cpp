@@ -3,85 +3,93 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 
-#include <memory>
+#include <algorithm>
+#include <optional>
 
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
-#include "net/curl.hpp"
+#include "base/url_masking.hpp"
 
 namespace slipway::net {
 namespace {
 
-class ParsedUrl {
- public:
-  explicit ParsedUrl(const std::string& url) : handle_(curl().url(), curl().url_cleanup) { go_to(url); }
+constexpr uint16_t kHttpPort = 80;
+constexpr uint16_t kHttpsPort = 443;
 
-  void go_to(const std::string& reference) {
-    const std::string text = replace_all(reference, " ", "%20");
-    if (text.find('\0') == std::string::npos &&
-        curl().url_set(handle_.get(), CURLUPART_URL, text.c_str(), 0) == CURLUE_OK &&
-        (part(CURLUPART_SCHEME) == "http" || part(CURLUPART_SCHEME) == "https")) {
-      return;
-    }
-    throw Error(Fault::Input, quote(displayed(reference)) + " is not an http or https URL");
-  }
+// Returns nullopt unless `text` is an http or https URL that can be sent in a request.
+std::optional<Origin> parse_origin(const std::string& text) {
+  const auto is_control = [](unsigned char byte) { return byte < 0x20 || byte == 0x7f; };
+  if (std::ranges::any_of(text, is_control)) return std::nullopt;
 
-  std::string part(CURLUPart which, unsigned flags = 0) const {
-    char* text = nullptr;
-    curl().url_get(handle_.get(), which, &text, flags);
-    const std::unique_ptr<char, void (*)(void*)> owner(text, curl().free);
-    return text == nullptr ? "" : text;
-  }
+  const Url url(text);
+  const std::string scheme = lower(url.scheme);
+  if (scheme != "http" && scheme != "https") return std::nullopt;
 
- private:
-  std::unique_ptr<CURLU, void (*)(CURLU*)> handle_;
-};
+  const std::optional<Url::Server> server = url.server();
+  if (!server) return std::nullopt;
+  const uint16_t default_port = scheme == "https" ? kHttpsPort : kHttpPort;
+  return Origin{.scheme = scheme, .host = server->name, .port = server->port.value_or(default_port)};
+}
+
+// The user may have encoded all, some or none of the special characters, so the text is decoded first.
+std::string encode_credentials(const std::string& credentials) {
+  const auto [user, password] = cut(credentials, ':');
+  std::string encoded = percent_encoded(percent_decoded(user));
+  if (password) encoded += ":" + percent_encoded(percent_decoded(*password));
+  return encoded;
+}
 
 }  // namespace
 
 Origin Origin::of(const std::string& url) {
-  const ParsedUrl parsed(url);
-  return {parsed.part(CURLUPART_SCHEME), lower(parsed.part(CURLUPART_HOST)),
-          parsed.part(CURLUPART_PORT, CURLU_DEFAULT_PORT)};
+  const std::optional<Origin> origin = parse_origin(url);
+  if (!origin) throw invalid_url(url);
+  return *origin;
 }
 
 bool is_loopback(std::string_view host) {
   if (consume_prefix(host, "[")) {
-    in6_addr address{};
-    return ::inet_pton(AF_INET6, cut(host, ']').before.c_str(), &address) == 1 &&
-           IN6_IS_ADDR_LOOPBACK(&address);
+    in6_addr ipv6{};
+    const bool is_ipv6 = ::inet_pton(AF_INET6, cut(host, ']').before.c_str(), &ipv6) == 1;
+    return is_ipv6 && IN6_IS_ADDR_LOOPBACK(&ipv6);
   }
+
   const std::string name = lower(cut(host, ':').before);
-  in_addr address{};
-  if (::inet_pton(AF_INET, name.c_str(), &address) == 1) return ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET;
-  return name == "localhost" || name.ends_with(".localhost");  // libcurl asks no name server for these
+  in_addr ipv4{};
+  const bool is_ipv4 = ::inet_pton(AF_INET, name.c_str(), &ipv4) == 1;
+  if (is_ipv4) return ntohl(ipv4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;  // 127.0.0.0/8
+
+  // libcurl resolves these names to the loopback address without asking a name server.
+  return name == "localhost" || name.ends_with(".localhost");
 }
 
 std::string resolve_url(const std::string& base, const std::string& reference) {
-  ParsedUrl parsed(base);
-  if (!reference.empty()) parsed.go_to(reference);
-  return parsed.part(CURLUPART_URL);
-}
-
-std::string percent_encoded(std::string_view text) {
-  std::string result;
-  for (const char c : text) {
-    const bool plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-                       c == '-' || c == '.' || c == '_' || c == '~';
-    result += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return result;
+  if (!parse_origin(base)) throw invalid_url(base);
+  const std::optional<Url> resolved = Url(base).resolve(reference);
+  if (!resolved || !parse_origin(resolved->str())) throw invalid_url(reference);
+  return resolved->str();
 }
 
 std::string with_parameter(const std::string& url, std::string_view name, std::string_view value) {
-  return fmt::format("{}{}{}={}", url, url.find('?') == std::string::npos ? '?' : '&', name,
-                     percent_encoded(value));
+  const bool has_query = url.find('?') != std::string::npos;
+  const char separator = has_query ? '&' : '?';
+  return fmt::format("{}{}{}={}", url, separator, name, percent_encoded(value));
 }
 
-std::string displayed(std::string_view url) {
-  const std::string text = Url(url).without_credentials();
-  return printable(text.substr(0, text.find_first_of("?#")));
+std::string url_for_libcurl(const std::string& url) {
+  if (!parse_origin(url)) throw invalid_url(url);
+  Url parts(url);
+  parts.credentials = encode_credentials(parts.credentials);
+  return replace_all(parts.str(), " ", "%20");
+}
+
+Error invalid_url(std::string_view url) {
+  const std::string shown_url = quote(display_url(url));
+  if (Url(url).credentials.find_first_of("/?#") != std::string::npos) {
+    return Error(Fault::Input, "the user name or password for " + shown_url + " holds a reserved character")
+        .remedy("write / as %2F, ? as %3F and # as %23");
+  }
+  return {Fault::Input, shown_url + " is not an http or https URL"};
 }
 
 }  // namespace slipway::net

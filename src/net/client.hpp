@@ -1,6 +1,10 @@
 #pragma once
 
+// The HTTP client for all of Slipway's own transfers: registries, ADD, and the downloads of `slipway lock`.
+
+#include <functional>
 #include <memory>
+#include <string>
 
 #include "net/http.hpp"
 #include "net/retry.hpp"
@@ -8,34 +12,40 @@
 
 namespace slipway::net {
 
-// An HTTP client that goes the site's way: its proxies and its certificate authorities. It costs nothing
-// until it is used, and is safe across threads. Copies share their connections, and a response may outlive
-// them all.
+// An HTTP client that uses the proxies and CA certificates of the site settings. Thread-safe.
+// Construction is cheap, and libcurl is loaded only for the first request.
+// Copies share their connections. A response may outlive every copy of its client.
 //
-// Redirects are followed. Authorization and Cookie headers stay behind for good at the first one that changes
-// the scheme, host or port. Failures throw NetworkError, and an interruption throws at once.
+// Redirects are followed. When a redirect changes the origin, the Authorization and Cookie headers and the
+// .netrc logins are dropped, and stay dropped even if a later redirect leads back.
+//
+// A network failure throws NetworkError. An interruption throws at once, even in the middle of a transfer.
 class Client {
  public:
   explicit Client(const site::Settings& settings, const Limits& limits = Limits::from_environment(),
                   Trust trust = Trust::Authorities);
 
-  // A GET whose body resumes where a connection broke, and throws if the file has changed meanwhile.
+  // Like send() for a GET, but the body also resumes after a broken connection.
+  // Reading the body throws if the file has changed on the server in the meantime.
+  Response download(const Request& request) const;
+  // A shorthand for download().
   Response get(const std::string& url, const Headers& headers = {}) const;
-  // Tries again, with pauses, after a broken connection or a transient status. The last response is returned.
-  Response send(const Request& request) const;
-  // For a request that cannot simply be repeated.
-  Response send_once(Request request) const;
-  // The retries of `send`, around any attempt at `url`.
-  Response with_retries(const std::string& url, const std::function<Response()>& attempt) const;
 
-  // Whether to try again after this failure; if so, it has paused. A server that has never answered this
-  // client gets one more try only, since its address is more likely wrong than its network unsteady.
+  // Retries with backoff after a network failure or a transient status. Returns the last response.
+  Response send(const Request& request) const;
+  // Makes a single attempt, for a request that is not safe to repeat.
+  Response send_once(Request request) const;
+
+  // Calls `attempt` with the retry policy of send(). `url` identifies the server that `attempt` contacts.
+  Response with_retries(const std::string& url, const std::function<Response()>& attempt) const;
+  // The retry policy for a caller with its own loop. Returns true, after a pause, if the caller should retry.
   bool recover(const NetworkError& error, const std::string& url, Backoff& backoff) const;
+
   const Limits& limits() const;
 
  private:
-  struct Shared;
-  std::shared_ptr<Shared> shared_;
+  struct SharedState;
+  std::shared_ptr<SharedState> state_;
 };
 
 }  // namespace slipway::net

@@ -1,11 +1,16 @@
 #pragma once
 
+// Translates libcurl's error codes into messages for the user, and into the kinds that decide on a retry.
+
+#include <string_view>
+
 #include "net/curl.hpp"
 #include "net/http.hpp"
 
 namespace slipway::net {
 
-// What a code of libcurl means for the user. `detail` is libcurl's own account, or empty.
-NetworkError failure_of(CURLcode code, std::string_view detail, std::string_view url);
+// The error for a failed request to `url`. `detail` is libcurl's own error message, and may be empty.
+// The message shows no credentials, neither of `url` nor of a proxy.
+NetworkError translate_curl_error(CURLcode code, std::string_view detail, std::string_view url);
 
 }  // namespace slipway::net

@@ -1,5 +1,7 @@
 #pragma once
 
+// Downloads that continue after a broken connection, without the consumer of the body noticing.
+
 #include <functional>
 
 #include "net/http.hpp"
@@ -7,17 +9,17 @@
 
 namespace slipway::net {
 
+// Whether the file at a URL can change during a download.
 enum class Content {
-  MayChange,  // two versions of a file must not be joined
-  Fixed,      // named by its digest, which the reader verifies
+  MayChange,  // resuming must check that it does not join parts of two versions
+  Fixed,      // the URL names a digest, which the consumer verifies, so resuming needs no check
 };
 
-// Repeats a GET with these headers added.
-using GetAgain = std::function<Response(const Headers& range)>;
+// Repeats the original GET request with `range_headers` added.
+using RequestAgain = std::function<Response(const Headers& range_headers)>;
 
-// `first` with a body that goes on where a connection broke: by Range, or from a server that ignores that by
-// skipping what was read. It gives up only after as many breaks in a row, with no progress, as `limits`
-// allow.
-Response resuming(Response first, GetAgain again, Content content, const Limits& limits);
+// Returns `response` with a body that resumes where its connection broke. A status other than 200 is
+// returned unchanged. The body gives up after `limits.retries` failures in a row that deliver no new byte.
+Response resuming(Response response, RequestAgain request_again, Content content, const Limits& limits);
 
 }  // namespace slipway::net

@@ -13,20 +13,36 @@
 namespace slipway::net {
 namespace {
 
-std::optional<unsigned> number_from(const std::string& variable, unsigned least) {
+// The pauses stop doubling here, so that a user who allows many retries does not wait for hours.
+constexpr Seconds kMaxBackoffPause{30};
+
+// Returns nullopt if the variable is unset.
+std::optional<unsigned> number_from_environment(const std::string& variable, unsigned minimum) {
   const std::optional<std::string> text = environment_variable(variable);
   if (!text) return std::nullopt;
-  if (const auto number = parse_number<uint16_t>(*text); number && *number >= least) return *number;
-  throw Error(Fault::Input, variable + " is " + quote(*text))
-      .remedy("give it a whole number from " + std::to_string(least) + " to 65535, or unset it");
+
+  const std::optional<uint16_t> number = parse_number<uint16_t>(*text);
+  if (!number || *number < minimum) {
+    throw Error(Fault::Input, variable + " is " + quote(*text))
+        .remedy("set it to a whole number from " + std::to_string(minimum) + " to 65535, or unset it");
+  }
+  return *number;
 }
 
-void pause_for(Seconds pause) {
+// A random factor near 1. It keeps transfers that failed together from all retrying at the same moment.
+double random_jitter() {
+  std::random_device random;
+  return std::uniform_real_distribution(0.75, 1.25)(random);
+}
+
+// Like sleep(), but throws as soon as the thread is interrupted.
+void sleep_interruptibly(Seconds duration) {
   using Clock = std::chrono::steady_clock;
-  for (const auto end = Clock::now() + pause; Clock::now() < end && !interrupted();) {
-    pollfd interruption{interrupt_descriptor(), POLLIN, 0};
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(end - Clock::now());
-    ::poll(&interruption, 1, std::max(0, static_cast<int>(left.count())));
+  const auto deadline = Clock::now() + duration;
+  while (Clock::now() < deadline && !interrupted()) {
+    const auto remaining = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
+    pollfd interruption{.fd = interrupt_descriptor(), .events = POLLIN};
+    ::poll(&interruption, 1, std::max(0, static_cast<int>(remaining.count())));
   }
   throw_if_interrupted();
 }
@@ -35,18 +51,25 @@ void pause_for(Seconds pause) {
 
 Limits Limits::from_environment() {
   Limits limits;
-  if (const auto seconds = number_from("SLIPWAY_HTTP_TIMEOUT", 1)) limits.stall = Seconds(*seconds);
-  limits.retries = number_from("SLIPWAY_HTTP_RETRIES", 0).value_or(limits.retries);
+  if (const auto seconds = number_from_environment("SLIPWAY_HTTP_TIMEOUT", /*minimum=*/1)) {
+    limits.timeout = Seconds(*seconds);
+  }
+  if (const auto count = number_from_environment("SLIPWAY_HTTP_RETRIES", /*minimum=*/0)) {
+    limits.retries = *count;
+  }
   return limits;
 }
 
-bool Backoff::wait(std::optional<Seconds> asked) {
-  if (retries_ >= limits_.retries || asked > limits_.longest_pause) return false;
-  // Jitter keeps transfers that failed together from returning together.
-  std::random_device random;
-  const double jitter = std::uniform_real_distribution(0.75, 1.25)(random);
-  const Seconds own = std::min(limits_.first_pause * std::exp2(retries_++), Seconds(30)) * jitter;
-  pause_for(std::max(own, asked.value_or(own)));
+bool Backoff::wait(std::optional<Seconds> retry_after) {
+  if (retries_ >= limits_.retries) return false;
+  if (retry_after && *retry_after > limits_.longest_pause) return false;
+
+  const Seconds doubled_pause = limits_.first_pause * std::exp2(retries_);
+  Seconds pause = std::min(doubled_pause, kMaxBackoffPause) * random_jitter();
+  if (retry_after) pause = std::max(pause, *retry_after);
+
+  ++retries_;
+  sleep_interruptibly(pause);
   return true;
 }
 

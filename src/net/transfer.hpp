@@ -1,9 +1,6 @@
 #pragma once
 
-// One request and its response, with no redirect and no retry.
-//
-// libcurl pushes data and a Reader pulls it, so each transfer has a multi handle of its own, which runs only
-// while somebody waits for it. That needs no thread, and a slow consumer is never mistaken for a stall.
+// A single HTTP request and its response, through libcurl. Redirects and retries belong to net/client.hpp.
 
 #include <memory>
 #include <mutex>
@@ -14,21 +11,25 @@
 
 namespace slipway::net {
 
-// Multi handles that no transfer is using, each with the connections that it keeps open.
+// Lets later transfers reuse open connections. Thread-safe.
+// libcurl keeps connections in a multi handle, so the pool holds the multi handles that no transfer is using.
 class ConnectionPool {
  public:
-  using Handle = std::unique_ptr<void, void (*)(void*)>;
+  using MultiHandle = std::unique_ptr<void, void (*)(void*)>;
 
-  Handle take();
-  void give_back(Handle handle);
+  // Returns the most recently released handle, or a new handle if the pool is empty.
+  MultiHandle acquire();
+  void release(MultiHandle handle);
 
  private:
   std::mutex mutex_;
-  std::vector<Handle> idle_;
+  std::vector<MultiHandle> idle_handles_;
 };
 
-// Returns once the headers are here. The call, and reading the body, throw NetworkError.
-Response start_transfer(const Request& request, const site::Settings& settings, Trust trust, Seconds stall,
+// Sends the request, and returns as soon as the response headers have arrived.
+// The body is downloaded as the caller reads it. This call and those reads throw NetworkError on failure.
+// `timeout` has the meaning of Limits::timeout.
+Response start_transfer(const Request& request, const site::Settings& settings, Trust trust, Seconds timeout,
                         std::shared_ptr<ConnectionPool> pool);
 
 }  // namespace slipway::net

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "base/url_masking.hpp"
 #include "dockerfile/file_mode.hpp"
 #include "dockerfile/patterns.hpp"
 #include "plan/remote.hpp"
@@ -63,7 +64,7 @@ UrlInput url_input(const std::string& url, const dockerfile::Copy& copy, const s
 Input input_of(const std::string& source, const dockerfile::Copy& copy, const std::string& checksum) {
   std::optional<GitAddress> git = parse_git_address(source);
   if ((git || is_url(source)) && !copy.is_add) {
-    throw Error(Fault::Input, "COPY cannot fetch " + quote(without_credentials(source)))
+    throw Error(Fault::Input, "COPY cannot fetch " + quote(redacted_url(source)))
         .remedy("use ADD for a URL or a git repository");
   }
   if (git) return git_input(std::move(*git), copy, checksum);
@@ -109,7 +110,7 @@ Planned<Copy> plan_copy(const dockerfile::Copy& copy, const InstructionContext& 
   for (const std::string& written : copy.sources) {
     const std::string source = here.scope.word(written);
     at_word(here, written, [&] { step.inputs.push_back(input_of(source, copy, checksum)); });
-    history.push_back(without_credentials(source));
+    history.push_back(redacted_url(source));
   }
   if (std::ranges::any_of(step.inputs,
                           [](const Input& input) { return std::holds_alternative<PathInput>(input); })) {

@@ -4,6 +4,8 @@
 
 #include "base/digest.hpp"
 #include "base/text.hpp"
+#include "base/url.hpp"
+#include "base/url_masking.hpp"
 
 namespace slipway::plan {
 namespace {
@@ -74,48 +76,19 @@ std::optional<GitAddress> parse_git_address(std::string_view source) {
   input.directory = RootPath(input.directory).relative();
   if (input.remote.starts_with('-') || input.ref.starts_with('-') ||
       input.ref.find('\0') != std::string::npos) {
-    throw Error(Fault::Input, quote(without_credentials(source)) + " is not a git address")
+    throw Error(Fault::Input, quote(redacted_url(source)) + " is not a git address")
         .remedy("neither the repository nor the ref may start with \"-\"");
   }
   return address;
 }
 
-std::string without_credentials(std::string_view source) {
-  std::string text(source);
-  if (!is_url(source)) return text;
-  const size_t start = source.find("//") + 2;
-  const std::string_view authority = source.substr(start, source.find_first_of("/?#", start) - start);
-  const size_t at = authority.rfind('@');
-  if (at == std::string_view::npos) return text;
-  const size_t colon = authority.find(':');
-  const size_t first = colon < at ? colon + 1 : 0;
-  return text.replace(start + first, at - first, "xxxxx");
-}
-
 std::string public_name(std::string_view source) {
-  std::string text = without_credentials(source);
+  std::string text = redacted_url(source);
   const size_t end = std::min(text.find('#'), text.size());
   const size_t query = text.find('?');
   if (!is_url(source) || query >= end) return text;
   return text.replace(query + 1, end - query - 1,
                       Digest::of(text.substr(query, end - query)).hex().substr(0, 16));
-}
-
-std::string hide_credentials(std::string line) {
-  for (size_t start = 0; (start = line.find("://", start)) != std::string::npos;) {
-    const std::string_view before = std::string_view(line).substr(0, start);
-    start += 3;
-    const std::string_view authority =
-        std::string_view(line).substr(start, line.find_first_of("/?#\"' \t\r\n", start) - start);
-    const size_t at = authority.rfind('@');
-    if (at == std::string_view::npos) continue;
-    const size_t colon = authority.find(':');
-    if (colon > at && !before.ends_with("http") && !before.ends_with("https")) continue;  // ssh://git@host
-    const size_t first = colon < at ? colon + 1 : 0;
-    const std::string_view secret = authority.substr(first, at - first);
-    if (!secret.starts_with('$')) line.replace(start + first, secret.size(), secret.size(), 'x');
-  }
-  return line;
 }
 
 }  // namespace slipway::plan

@@ -19,12 +19,8 @@ struct GitAddress {
 // "#" is ref:directory, and what follows "?" are options; a fault in them is an input error.
 std::optional<GitAddress> parse_git_address(std::string_view source);
 
-// With "xxxxx" for the password of a URL, or for its user if that stands alone, as a token does.
-std::string without_credentials(std::string_view source);
-// The same, with a digest for its query, which may hold a signature. It is fit to publish, but not to fetch.
+// Like redacted_url(), but also replaces the query with its digest, because a query may hold a signature.
+// The result identifies a source and is safe to publish, but cannot be fetched.
 std::string public_name(std::string_view source);
-// As without_credentials, for every URL in a line of a Dockerfile, with an "x" for each byte so that columns
-// stay right. A password that is a variable stays.
-std::string hide_credentials(std::string line);
 
 }  // namespace slipway::plan

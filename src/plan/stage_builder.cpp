@@ -6,7 +6,7 @@
 
 #include "base/environment.hpp"
 #include "base/text.hpp"
-#include "plan/remote.hpp"
+#include "base/url_masking.hpp"
 #include "plan/values.hpp"
 
 namespace slipway::plan {
@@ -31,7 +31,7 @@ std::string title_of(const dockerfile::Instruction& instruction) {
   std::vector<std::string> words = split(replace_all(text, "\t", " "), ' ');
   std::erase(words, "");
   words.front() = instruction.written.keyword;
-  return hide_credentials(join(words, " "));
+  return mask_credentials(join(words, " "), Masking::PasswordOnly);
 }
 
 std::string describe(const std::string& keyword, const std::vector<dockerfile::Pair>& pairs) {

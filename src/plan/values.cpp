@@ -16,7 +16,7 @@ std::string escaped(char32_t c, std::string_view bytes, char mark) {
   const auto code = static_cast<uint32_t>(c);
   if (c == static_cast<char32_t>(mark) || c == '\\') return {'\\', static_cast<char>(c)};
   if (c >= '\a' && c <= '\r') return {'\\', std::string_view("abtnvfr")[c - '\a']};
-  if (c < ' ' || c == 0x7f || c >= kStrayByte) return fmt::format("\\x{:02x}", code & 0xffU);
+  if (c < ' ' || c == 0x7f || c >= kInvalidByteBase) return fmt::format("\\x{:02x}", code & 0xffU);
   const bool invisible = (c >= 0x80 && c <= 0xa0) || c == 0xad || (c >= 0x2000 && c <= 0x200f) ||
                          (c >= 0x2028 && c <= 0x202f) || c == 0x3000 || c == 0xfeff;
   return invisible ? fmt::format("\\u{:04x}", code) : std::string(bytes);

@@ -9,6 +9,8 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "base/url.hpp"
+#include "base/url_masking.hpp"
 #include "net/address.hpp"
 
 namespace slipway::registry {
@@ -80,7 +82,7 @@ bool Authenticator::challenged(const net::Response& response, const Scopes& scop
     const bool may_be_plain = registry.scheme == "http" || net::is_loopback(registry.host);
     if (!realm.starts_with("https://") && !(may_be_plain && realm.starts_with("http://"))) {
       throw Error(Fault::Host, fmt::format("{} names {} as its token server, which is not an https URL",
-                                           host_, quote(net::displayed(realm))));
+                                           host_, quote(display_url(realm))));
     }
   }
   challenge_ = challenge;
@@ -100,11 +102,11 @@ net::Response Authenticator::ask_token_server(const Scopes& scopes) {
                          .url = challenge_->parameter("realm"),
                          .headers = {{"Content-Type", "application/x-www-form-urlencoded"}},
                          .body = net::Body::of(fmt::format(
-                             "{}&client_id=slipway&service={}&scope={}", grant, net::percent_encoded(service),
-                             net::percent_encoded(join({scopes.begin(), scopes.end()}, " "))))});
+                             "{}&client_id=slipway&service={}&scope={}", grant, percent_encoded(service),
+                             percent_encoded(join({scopes.begin(), scopes.end()}, " "))))});
   };
   if (known && !known->identity_token.empty()) {
-    return post("grant_type=refresh_token&refresh_token=" + net::percent_encoded(known->identity_token));
+    return post("grant_type=refresh_token&refresh_token=" + percent_encoded(known->identity_token));
   }
   if (!service.empty()) request.url = net::with_parameter(request.url, "service", service);
   for (const std::string& scope : scopes) request.url = net::with_parameter(request.url, "scope", scope);
@@ -114,8 +116,8 @@ net::Response Authenticator::ask_token_server(const Scopes& scopes) {
   request.headers = {{"Authorization", "Basic " + basic_secret(*known)}};
   net::Response response = client_.send(request);
   if (response.status != 404 && response.status != 405) return response;
-  return post(fmt::format("grant_type=password&username={}&password={}", net::percent_encoded(known->user),
-                          net::percent_encoded(known->password)));
+  return post(fmt::format("grant_type=password&username={}&password={}", percent_encoded(known->user),
+                          percent_encoded(known->password)));
 }
 
 void Authenticator::renew(Token& token, Scopes scopes) {
@@ -134,7 +136,7 @@ void Authenticator::renew(Token& token, Scopes scopes) {
     if (token.value.empty()) token.value = text_member(body, "access_token");
     if (token.value.empty()) {
       if (body.is_null() && backoff.retries() < 2 && backoff.wait()) continue;  // it may have been cut short
-      throw Error(Fault::Host, "the token server " + net::displayed(response.url) + " sent no token");
+      throw Error(Fault::Host, "the token server " + display_url(response.url) + " sent no token");
     }
     identity_token_ = text_member(body, "refresh_token");
     secrets_.insert({token.value, identity_token_});
@@ -152,7 +154,7 @@ Error Authenticator::failure(net::Response& response) {
     if (!secret.empty()) said = replace_all(said, secret, "***");
   }
   const net::Origin origin = net::Origin::of(response.url);
-  const std::string server = origin.host + (origin.port == "443" ? "" : ":" + origin.port);
+  const std::string server = origin.host + (origin.port == 443 ? "" : ":" + std::to_string(origin.port));
   Error error(response.status == 404 ? Fault::Input : Fault::Host,
               fmt::format("{} answered {}{}", printable(server), response.status_text(),
                           said.empty() ? "" : ": " + printable(said.substr(0, 500))));

@@ -9,6 +9,7 @@
 #include "base/json.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "base/url.hpp"
 
 namespace slipway::registry {
@@ -71,7 +72,7 @@ class Helper {
 class AuthFile {
  public:
   explicit AuthFile(fs::path path) : path_(std::move(path)), json_(Json::object()) {
-    const std::string text = is_file(path_) ? read_file(path_) : "";
+    const std::string text = is_file(path_) ? decode_text(read_file(path_), path_) : "";
     if (!trim(text).empty()) json_ = parse_secret_json(text);
     if (!json_.is_object()) throw invalid("this is not a JSON object");
   }

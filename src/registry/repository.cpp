@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "base/url_masking.hpp"
 #include "image/documents.hpp"
 #include "image/manifest.hpp"
 #include "net/address.hpp"
@@ -86,7 +87,7 @@ Manifest Repository::manifest_from(const std::shared_ptr<Server>& server, const 
   if (!response.ok()) throw server->failure(response);
   const std::string type = lower(response.header("Content-Type").value_or(""));
   if (type.starts_with("text/html")) {
-    throw Error(Fault::Host, net::displayed(response.url) + " is a web page, not a manifest")
+    throw Error(Fault::Host, display_url(response.url) + " is a web page, not a manifest")
         .remedy("check the registry's host name, and whether a proxy wants you to sign in");
   }
   Manifest manifest{.json = response.body->read_all(image::kLargestDocument, "the manifest")};

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "base/url_masking.hpp"
 #include "net/address.hpp"
 
 namespace slipway::registry {
@@ -18,7 +19,7 @@ constexpr double kSlowestCommit = 20e6;
 
 std::string upload_location(const net::Response& response) {
   const std::optional<std::string> location = response.header("Location");
-  if (!location) throw Error(Fault::Host, net::displayed(response.url) + " did not say where to upload");
+  if (!location) throw Error(Fault::Host, display_url(response.url) + " did not say where to upload");
   return net::resolve_url(response.url, *location);
 }
 

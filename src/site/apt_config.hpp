@@ -1,5 +1,8 @@
 #pragma once
 
+// Configures apt to use the site's CA certificates and mirrors.
+// apt's sources and package lists keep the original URLs, so an image does not depend on the site.
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,16 +11,18 @@
 
 namespace slipway::site {
 
-// What makes apt trust a bundle and fetch from mirrors, while its sources and lists keep the original URLs.
 struct AptConfig {
-  std::string text;               // in apt.conf's syntax
-  std::vector<SiteFile> methods;  // programs that `text` expects in `directory`
+  std::string text;               // in the syntax of apt.conf; empty if there is nothing to configure
+  std::vector<SiteFile> methods;  // scripts that `text` refers to
 };
 
-// `bundle` is the path of a PEM file, or empty.
-AptConfig apt_config(const std::vector<Mirror>& mirrors, std::string_view bundle, std::string_view directory);
+// `ca_bundle_path` names a PEM file, or is empty.
+// The caller must put the scripts of the result into `methods_directory`.
+AptConfig apt_config(const std::vector<Mirror>& mirrors, std::string_view ca_bundle_path,
+                     std::string_view methods_directory);
 
-// What this host's apt is told about expired indexes, as lines of apt.conf; empty if nothing.
+// The host's settings of Acquire::Check-Valid-Until and Acquire::Check-Date, as lines of apt.conf.
+// They tell apt whether to accept expired indexes. Empty if the host has no apt or sets neither.
 const std::string& host_apt_date_checks();
 
 }  // namespace slipway::site

@@ -1,5 +1,10 @@
 #pragma once
 
+// The site settings: how this company, lab or cluster reaches the network, and how it submits Slurm jobs.
+// They come from the user's config.toml, which docs/site-settings.md describes.
+// Site settings are in no cache key and no image, so a Dockerfile gives the same result at every site.
+
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -11,68 +16,71 @@
 
 namespace slipway::site {
 
-// Addresses that begin with `from` are fetched with `to` in its place.
+// A URL that starts with `from` is fetched with `to` in place of that prefix.
 struct Mirror {
   std::string from;
   std::string to;
 };
 
-// Each is empty if there is none.
+// The URLs of proxies, by protocol. An empty string means no proxy.
 struct Proxies {
   std::string http;
   std::string https;
   std::string ftp;
-  std::string all;
+  std::string all;       // for a protocol without a proxy of its own
   std::string no_proxy;  // hosts that are reached directly, separated by commas
 
-  // As "NAME=value" in both letter cases, since clients disagree on which they read.
+  // Reads http_proxy and its relatives. The lower-case variable wins over the upper-case variable.
+  static Proxies from_environment();
+  // The "NAME=value" entries for a program, in both letter cases, because programs differ in which they read.
   std::vector<std::string> variables() const;
 };
 
 struct RegistrySettings {
-  std::vector<std::string> mirrors;  // URLs, to be tried in order before the registry itself
-  bool plain_http = false;
+  std::vector<std::string> mirrors;  // URLs that a pull tries, in order, before the registry itself
+  bool plain_http = false;           // whether the registry speaks HTTP without TLS
 };
 
 struct SlurmSettings {
-  std::vector<std::string> options;  // for sbatch
-
-  unsigned cpus = 32;              // of a job, at most
-  std::optional<uint64_t> memory;  // the same
-  double min_seconds = 60;         // a stage that is known to take less is not worth a job
-  fs::path directory;              // for logs and secrets, which all nodes see
-  fs::path program;                // Slipway, as the nodes see it
+  std::vector<std::string> options;  // long options for sbatch, such as "--partition=build"
+  unsigned cpus = 32;                // the most CPUs that a job asks for
+  std::optional<uint64_t> memory;    // the most bytes of memory that a job asks for
+  double min_seconds = 60;           // a stage that is known to take less time is built without a job
+  fs::path directory;                // holds logs and secrets, and must be visible on all nodes
+  fs::path program;                  // the path of Slipway on the nodes
 };
 
-// How this site reaches the network; docs/site-settings.md describes the file. Safe to share among threads.
+// Several threads may read one Settings object at the same time.
 struct Settings {
-  // From $SLIPWAY_CONFIG, which must exist, else from slipway/config.toml in the user's configuration
-  // directory, which need not. Without a [proxy] table, the proxies are those of this process's environment.
+  // Loads $SLIPWAY_CONFIG, which must exist if it is set. Otherwise loads slipway/config.toml from the user's
+  // configuration directory, or returns the defaults if that file is absent.
   static Settings load();
+  // Any mistake in the file is an input error. Without a [proxy] table, the environment's proxies are used.
   static Settings load(const fs::path& file);
 
-  // The passwords and tokens inside the URLs, as written and decoded, for logs to leave out.
+  // The passwords and tokens in the URLs of the settings, which logs must hide.
   std::vector<std::string> secrets() const;
-  // PEM of the authorities that the host trusts, and of the site's. Read on first use.
+  // A PEM bundle of the host's CA certificates and `ca_certificates`. The host's files are read on first use.
   const std::string& trusted_certificates() const;
 
-  std::string ca_certificates;  // PEM
+  std::string ca_certificates;  // the site's own CAs, in PEM form
   Proxies proxies;
-  std::vector<Mirror> apt_mirrors;  // longest `from` first; both end in a slash
-  fs::path bootstrap_sources;       // stands in for the apt sources of the host, if set
+  std::vector<Mirror> apt_mirrors;  // sorted with the longest `from` first; both URLs end in a slash
+  fs::path bootstrap_sources;       // if set, bootstrap:// reads this file in place of the host's apt sources
   std::vector<Mirror> git_mirrors;
   std::string python_index;
   std::vector<std::string> python_extra_indexes;
-  std::string conda_channel_alias;
-  std::map<std::string, std::string> conda_mirrors;    // the channel's URL by its name
-  std::map<std::string, std::string> sccache;          // variables that name a remote compiler cache
-  std::vector<std::string> build_env;                  // more names that --build-env may set
-  std::optional<uint64_t> store_budget;                // in bytes
-  std::map<std::string, RegistrySettings> registries;  // by host, with its port if it has one
+  std::string conda_channel_alias;                     // the URL under which channels are found by name
+  std::map<std::string, std::string> conda_mirrors;    // from a channel's name to its URL
+  std::map<std::string, std::string> sccache;          // SCCACHE_* variables for a remote compiler cache
+  std::vector<std::string> build_env;                  // further names or patterns that --build-env may set
+  std::optional<uint64_t> store_budget;                // the size in bytes to which the store is pruned
+  std::map<std::string, RegistrySettings> registries;  // by "host" or "host:port", in lower case
   SlurmSettings slurm;
 
  private:
-  std::shared_ptr<Once<std::string>> trusted_ = std::make_shared<Once<std::string>>();
+  // Held by pointer, so that Settings can be copied. The copies share the bundle.
+  std::shared_ptr<Once<std::string>> trusted_certificates_ = std::make_shared<Once<std::string>>();
 };
 
 }  // namespace slipway::site

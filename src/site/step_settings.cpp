@@ -1,3 +1,9 @@
+// Every program has its own way to learn about CAs, proxies and mirrors, so each gets a function here.
+//
+// The difficulty is precedence. An environment variable usually wins over a program's configuration files and
+// over more general variables. So before a variable is set, the code checks that the variable would not hide
+// a choice of the step.
+
 #include "site/step_settings.hpp"
 
 #include <fmt/core.h>
@@ -5,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "base/text.hpp"
 #include "base/url.hpp"
@@ -14,12 +21,14 @@
 namespace slipway::site {
 namespace {
 
-// A variable that names a bundle, and the one that its client would read if it were unset.
-struct BundleVariable {
+// An environment variable that holds the path of a CA bundle.
+struct CaBundleVariable {
   const char* name;
-  const char* hides;
+  const char* fallback;  // the variable that the program reads if `name` is unset, or ""
 };
-constexpr std::array<BundleVariable, 9> kBundleVariables = {{
+
+// A variable must come after its fallback.
+constexpr std::array<CaBundleVariable, 9> kCaBundleVariables = {{
     {"SSL_CERT_FILE", ""},  // OpenSSL, Python, uv, Go
     {"CURL_CA_BUNDLE", "SSL_CERT_FILE"},
     {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"},
@@ -31,211 +40,273 @@ constexpr std::array<BundleVariable, 9> kBundleVariables = {{
     {"NODE_EXTRA_CA_CERTS", ""},
 }};
 
-// Whether an INI text gives `key` a value.
-bool sets_key(std::string_view text, std::string_view key) {
-  return std::ranges::any_of(split(text, '\n'), [&](const std::string& line) {
-    return replace_all(trim(line.substr(0, line.find_first_of("=:"))), "_", "-") == key;
-  });
+// Whether any section of an INI file sets `key`. As in pip, "index_url" counts as "index-url".
+bool ini_sets_key(std::string_view ini_text, std::string_view key) {
+  for (const std::string& line : split(ini_text, '\n')) {
+    const std::string line_key = line.substr(0, line.find_first_of("=:"));
+    if (replace_all(trim(line_key), "_", "-") == key) return true;
+  }
+  return false;
 }
 
-// Gathers the settings of one step, a client at a time.
-class Gatherer {
+// Inserts `line` at the start of the [main] section of an INI file, and adds the section if it is missing.
+Insertion insert_into_main_section(const RootPath& path, const std::string& ini_text,
+                                   const std::string& line) {
+  // The added "\n" lets the search also match a header on the first line.
+  const size_t header_start = ("\n" + ini_text).find("\n[main]");
+  if (header_start == std::string::npos) {
+    return {.path = path, .offset = ini_text.size(), .addition = "\n[main]\n" + line};
+  }
+
+  const size_t header_end = ini_text.find('\n', header_start);
+  if (header_end == std::string::npos)
+    return {.path = path, .offset = ini_text.size(), .addition = "\n" + line};
+  return {.path = path, .offset = header_end + 1, .addition = line};
+}
+
+// One setting in the syntax of GIT_CONFIG_PARAMETERS.
+// Every git understands 'KEY=VALUE'. Only a key that contains "=" needs 'KEY'='VALUE', which needs git 2.31.
+std::string git_config_parameter(const std::string& key, const std::string& value) {
+  if (key.find('=') == std::string::npos) return shell_quote(key + "=" + value);
+  return shell_quote(key) + "=" + shell_quote(value);
+}
+
+class StepSettingsBuilder {
  public:
-  Gatherer(const Settings& settings, const std::vector<std::string>& env, const ReadStepFile& read)
-      : settings_(settings), read_(read) {
-    for (const auto& entry : env) {
-      Cut variable = cut(entry, '=');
-      own_[variable.before] = variable.after.value_or("");
+  StepSettingsBuilder(const Settings& settings, const std::vector<std::string>& env,
+                      const ReadStepFile& read_step_file)
+      : settings_(settings), read_step_file_(read_step_file) {
+    for (const std::string& entry : env) {
+      const auto [name, value] = cut(entry, '=');
+      step_env_[name] = value.value_or("");
     }
   }
 
-  StepSettings gather() && {
+  StepSettings build() && {
     if (!settings_.trusted_certificates().empty()) {
-      add_bundle();
+      add_ca_bundle();
       configure_wget();
       configure_dnf();
     }
     configure_proxies();
     configure_apt();
     configure_git();
-    configure_python();
+    configure_python_indexes();
+    configure_pip_trusted_hosts();
     configure_conda();
-    for (const auto& [name, value] : settings_.sccache) offer(name, value);
-    if (!settings_.sccache.empty()) offer("SLIPWAY_REMOTE_CACHE", "1");
+    configure_sccache();
     return std::move(result_);
   }
 
  private:
-  void set(const std::string& name, const std::string& value) { result_.env.push_back(name + "=" + value); }
+  bool step_sets(const std::string& name) const { return step_env_.contains(name); }
 
-  void offer(const std::string& name, const std::string& value) {
-    if (!value.empty() && !own_.contains(name)) set(name, value);
+  std::string step_variable(const std::string& name, const std::string& default_value = "") const {
+    return step_sets(name) ? step_env_.at(name) : default_value;
   }
 
+  // Returns nullopt if `path` is not an absolute path, or if the step has no such file.
+  std::optional<std::string> step_file(std::string_view path) const {
+    if (!path.starts_with('/')) return std::nullopt;
+    return read_step_file_(RootPath(path));
+  }
+
+  // Overrides the step's own value.
+  void set(const std::string& name, const std::string& value) { result_.env.push_back(name + "=" + value); }
+
+  // Does nothing if `value` is empty, or if the step has its own value.
+  void set_default(const std::string& name, const std::string& value) {
+    if (!value.empty() && !step_sets(name)) set(name, value);
+  }
+
+  // Returns the path of the file inside the step.
   std::string add_file(const std::string& name, std::string content) {
     result_.files.push_back({.name = name, .content = std::move(content)});
     return fmt::format("{}/{}", kSiteDirectory, name);
   }
 
-  std::string own(const std::string& name, const std::string& otherwise = "") const {
-    const auto found = own_.find(name);
-    return found == own_.end() ? otherwise : found->second;
-  }
-
-  std::optional<std::string> read_absolute(std::string_view path) const {
-    return path.starts_with('/') ? read_(RootPath(path)) : std::nullopt;
-  }
-
-  // A bundle that the step names is merged into ours. What cannot be merged, such as "false" or the path of
-  // a secret mount, stays as it is, and no variable is set that would hide it.
-  void add_bundle() {
-    std::vector<std::string> texts;
-    for (const auto path : kSystemBundles) {
-      auto text = read_absolute(path);
-      if (!text) continue;
-      texts.push_back(std::move(*text));
-      break;
+  std::string images_system_bundle() const {
+    for (const std::string_view path : kSystemBundles) {
+      if (std::optional<std::string> pem = step_file(path)) return std::move(*pem);
     }
-    std::vector<std::string> names;
-    std::map<std::string, bool> left;
-    for (const auto& [name, hides] : kBundleVariables) {
-      auto text = read_absolute(own(name));
-      left[name] = own_.contains(name) ? !text : left[hides];
-      if (text) texts.push_back(std::move(*text));
-      if (!left[name]) names.emplace_back(name);
-    }
-    std::vector<std::string_view> all = {settings_.trusted_certificates()};
-    all.insert(all.end(), texts.begin(), texts.end());
-    bundle_ = add_file("ca-bundle.pem", merge_certificates(all));
-    for (const auto& name : names) set(name, bundle_);
+    return "";
   }
 
-  // Ours takes the place of the system's file, so it repeats that, whose lines then win.
+  // Writes one bundle with the CAs of the host, the site and the image, and points the variables at it.
+  // If one of the step's variables names a bundle in the image, that bundle is merged in too.
+  // Any other value, such as "false" or the path of a secret mount, is left alone.
+  // The variables that fall back on such a value then stay unset, so that they do not hide the value.
+  void add_ca_bundle() {
+    std::vector<std::string> step_bundles{images_system_bundle()};
+    std::set<std::string> left_alone;
+    for (const auto& [name, fallback] : kCaBundleVariables) {
+      if (!step_sets(name)) {
+        if (left_alone.contains(fallback)) left_alone.insert(name);
+      } else if (std::optional<std::string> pem = step_file(step_variable(name))) {
+        step_bundles.push_back(std::move(*pem));
+      } else {
+        left_alone.insert(name);
+      }
+    }
+
+    std::vector<std::string_view> bundles{settings_.trusted_certificates()};
+    bundles.insert(bundles.end(), step_bundles.begin(), step_bundles.end());
+    ca_bundle_path_ = add_file("ca-bundle.pem", merge_certificates(bundles));
+
+    for (const CaBundleVariable& variable : kCaBundleVariables) {
+      if (!left_alone.contains(variable.name)) set(variable.name, ca_bundle_path_);
+    }
+  }
+
+  // SYSTEM_WGETRC replaces the image's wgetrc, so the new file repeats the image's lines.
+  // Those lines come last, and therefore win.
   void configure_wget() {
-    const auto system = read_absolute(own("SYSTEM_WGETRC", "/etc/wgetrc"));
-    if (!system && own_.contains("SYSTEM_WGETRC")) return;
-    set("SYSTEM_WGETRC", add_file("wgetrc", "ca_certificate = " + bundle_ + "\n" + system.value_or("")));
+    const std::optional<std::string> images_wgetrc = step_file(step_variable("SYSTEM_WGETRC", "/etc/wgetrc"));
+    if (!images_wgetrc && step_sets("SYSTEM_WGETRC")) return;
+    const std::string wgetrc = "ca_certificate = " + ca_bundle_path_ + "\n" + images_wgetrc.value_or("");
+    set("SYSTEM_WGETRC", add_file("wgetrc", wgetrc));
   }
 
+  // dnf and yum read no variable for their CA bundle.
   void configure_dnf() {
     for (const std::string_view path : {"/etc/dnf/dnf.conf", "/etc/yum.conf"}) {
-      const auto text = read_absolute(path);
-      if (!text) continue;
-      if (sets_key(*text, "sslcacert")) return;
-      const std::string line = "sslcacert=" + bundle_ + "\n";
-      const size_t section = ("\n" + *text).find("\n[main]");
-      const size_t end = text->find('\n', section);
-      if (end != std::string::npos) {
-        result_.insertions.push_back({RootPath(path), end + 1, line});
-      } else {
-        const std::string opening = section == std::string::npos ? "\n[main]\n" : "\n";
-        result_.insertions.push_back({RootPath(path), text->size(), opening + line});
+      const std::optional<std::string> config = step_file(path);
+      if (!config) continue;
+      if (!ini_sets_key(*config, "sslcacert")) {
+        const std::string line = "sslcacert=" + ca_bundle_path_ + "\n";
+        result_.insertions.push_back(insert_into_main_section(RootPath(path), *config, line));
       }
       return;
     }
   }
 
+  // If the step sets a proxy variable in either letter case, both spellings are left to the step.
   void configure_proxies() {
-    for (auto& variable : settings_.proxies.variables()) {
-      const std::string name = cut(variable, '=').before;
-      if (!own_.contains(lower(name)) && !own_.contains(upper(name)))
-        result_.env.push_back(std::move(variable));
+    for (std::string& entry : settings_.proxies.variables()) {
+      const std::string name = cut(entry, '=').before;
+      if (step_sets(lower(name)) || step_sets(upper(name))) continue;
+      result_.env.push_back(std::move(entry));
     }
   }
 
-  // apt reads this file before /etc/apt, so what the image says there wins.
+  // apt reads $APT_CONFIG before /etc/apt, so the image's own configuration wins.
   void configure_apt() {
-    AptConfig config = apt_config(settings_.apt_mirrors, bundle_, kSiteDirectory);
-    // A bootstrapped base has the host's own mirror, and that may be a snapshot whose indexes have expired.
-    if (read_absolute("/etc/apt/sources.list.d/debian.sources")) config.text += host_apt_date_checks();
+    AptConfig config = apt_config(settings_.apt_mirrors, ca_bundle_path_, kSiteDirectory);
+    // A bootstrapped base uses the host's mirror, which may be a snapshot with expired indexes.
+    if (step_file("/etc/apt/sources.list.d/debian.sources")) config.text += host_apt_date_checks();
     if (config.text.empty()) return;
-    if (const std::string path = own("APT_CONFIG"); !path.empty()) {
-      const auto text = read_absolute(path);
-      if (!text) return;
-      config.text += *text;
+
+    const std::string steps_config_path = step_variable("APT_CONFIG");
+    if (!steps_config_path.empty()) {
+      const std::optional<std::string> steps_config = step_file(steps_config_path);
+      if (!steps_config) return;
+      config.text += *steps_config;
     }
     set("APT_CONFIG", add_file("apt.conf", config.text));
     result_.files.insert(result_.files.end(), config.methods.begin(), config.methods.end());
   }
 
-  // This is how `git -c` passes settings on. GIT_CONFIG_COUNT would need git 2.31, as does the form with two
-  // quoted words, which only a key with an equals sign needs.
+  // GIT_CONFIG_PARAMETERS is how `git -c` passes settings to its subprocesses.
+  // The documented GIT_CONFIG_COUNT would need git 2.31, and an image may have an older git.
   void configure_git() {
-    std::vector<std::string> words;
-    for (const auto& [from, to] : settings_.git_mirrors) {
-      const std::string key = "url." + to + ".insteadOf";
-      words.push_back(key.find('=') == std::string::npos
-                          ? shell_quote(fmt::format("{}={}", key, from))
-                          : fmt::format("{}={}", shell_quote(key), shell_quote(from)));
+    if (settings_.git_mirrors.empty()) return;
+    std::vector<std::string> parameters;
+    for (const Mirror& mirror : settings_.git_mirrors) {
+      parameters.push_back(git_config_parameter("url." + mirror.to + ".insteadOf", mirror.from));
     }
-    if (words.empty()) return;
-    if (const std::string theirs = own("GIT_CONFIG_PARAMETERS"); !theirs.empty()) words.push_back(theirs);
-    set("GIT_CONFIG_PARAMETERS", join(words, " "));
+    const std::string steps_parameters = step_variable("GIT_CONFIG_PARAMETERS");
+    if (!steps_parameters.empty()) parameters.push_back(steps_parameters);
+    set("GIT_CONFIG_PARAMETERS", join(parameters, " "));
   }
 
-  // A variable would win over pip's files.
-  bool pip_files_set(std::string_view key) const {
-    const std::string home = own("HOME", "/root");
-    const std::array<std::string, 5> paths = {own("PIP_CONFIG_FILE"), "/etc/pip.conf",
+  bool pip_config_sets(std::string_view key) const {
+    const std::string home = step_variable("HOME", "/root");
+    const std::array<std::string, 5> paths = {step_variable("PIP_CONFIG_FILE"), "/etc/pip.conf",
                                               "/etc/xdg/pip/pip.conf", home + "/.config/pip/pip.conf",
                                               home + "/.pip/pip.conf"};
-    return std::ranges::any_of(
-        paths, [&](const auto& path) { return sets_key(read_absolute(path).value_or(""), key); });
+    for (const std::string& path : paths) {
+      if (ini_sets_key(step_file(path).value_or(""), key)) return true;
+    }
+    return false;
   }
 
-  // uv gets its older variables, since UV_DEFAULT_INDEX would win over a step's own --index-url.
-  void configure_python() {
-    const std::string& index = settings_.python_index;
-    std::vector<std::string> indexes = settings_.python_extra_indexes;
-    const std::string extra = join(indexes, " ");
-    if (!index.empty() && !pip_files_set("index-url")) offer("PIP_INDEX_URL", index);
-    if (!extra.empty() && !pip_files_set("extra-index-url")) offer("PIP_EXTRA_INDEX_URL", extra);
-    if (!own_.contains("UV_DEFAULT_INDEX")) offer("UV_INDEX_URL", index);
-    offer("UV_EXTRA_INDEX_URL", extra);
-    // A stack is locked against the site's indexes, so its installs take those over its base's.
-    const auto is_installers = [](const auto& own) {
-      return own.first.starts_with("PIP_") || own.first.starts_with("UV_");
-    };
-    if (std::ranges::any_of(own_, is_installers) || pip_files_set("index-url"))
-      add_file("python-indexes", index + "\n" + extra + "\n");
-
-    // pip ignores an index without TLS unless its host is named.
-    std::vector<std::string> plain_hosts;
-    indexes.push_back(index);
-    for (const auto& text : indexes) {
-      if (const Url url(text); url.scheme == "http") plain_hosts.push_back(url.host);
+  bool step_configures_pip_or_uv() const {
+    for (const auto& [name, value] : step_env_) {
+      if (name.starts_with("PIP_") || name.starts_with("UV_")) return true;
     }
-    if (plain_hosts.empty()) return;
-    if (const std::string theirs = own("PIP_TRUSTED_HOST"); !theirs.empty()) plain_hosts.push_back(theirs);
-    set("PIP_TRUSTED_HOST", join(plain_hosts, " "));
+    return pip_config_sets("index-url");
+  }
+
+  void configure_python_indexes() {
+    const std::string& index = settings_.python_index;
+    const std::string extra_indexes = join(settings_.python_extra_indexes, " ");
+
+    if (!index.empty() && !pip_config_sets("index-url")) set_default("PIP_INDEX_URL", index);
+    if (!extra_indexes.empty() && !pip_config_sets("extra-index-url")) {
+      set_default("PIP_EXTRA_INDEX_URL", extra_indexes);
+    }
+
+    // These are uv's older variables. The newer UV_DEFAULT_INDEX would win over a step's own --index-url.
+    if (!step_sets("UV_DEFAULT_INDEX")) set_default("UV_INDEX_URL", index);
+    set_default("UV_EXTRA_INDEX_URL", extra_indexes);
+
+    // A stack is locked against the site's indexes, so its installs must use them even if the base image
+    // configures other indexes. The stack's scripts read this file for that purpose.
+    if (step_configures_pip_or_uv()) add_file("python-indexes", index + "\n" + extra_indexes + "\n");
+  }
+
+  // pip ignores an index without TLS unless the index's host is declared as trusted.
+  void configure_pip_trusted_hosts() {
+    std::vector<std::string> indexes = settings_.python_extra_indexes;
+    indexes.push_back(settings_.python_index);
+
+    std::vector<std::string> hosts;
+    for (const std::string& index : indexes) {
+      const Url url(index);
+      if (url.scheme == "http") hosts.push_back(url.host);
+    }
+    if (hosts.empty()) return;
+
+    const std::string steps_hosts = step_variable("PIP_TRUSTED_HOST");
+    if (!steps_hosts.empty()) hosts.push_back(steps_hosts);
+    set("PIP_TRUSTED_HOST", join(hosts, " "));
   }
 
   void configure_conda() {
-    if (!own_.contains("CONDA_CHANNEL_ALIAS") && !own_.contains("MAMBA_CHANNEL_ALIAS")) {
-      offer("CONDA_CHANNEL_ALIAS", settings_.conda_channel_alias);
-      offer("MAMBA_CHANNEL_ALIAS", settings_.conda_channel_alias);
+    if (!step_sets("CONDA_CHANNEL_ALIAS") && !step_sets("MAMBA_CHANNEL_ALIAS")) {
+      set_default("CONDA_CHANNEL_ALIAS", settings_.conda_channel_alias);
+      set_default("MAMBA_CHANNEL_ALIAS", settings_.conda_channel_alias);
     }
-    if (settings_.conda_mirrors.contains("conda-forge"))
-      offer("SLIPWAY_CONDA_FORGE", settings_.conda_mirrors.at("conda-forge"));
-    if (settings_.conda_mirrors.empty() || own_.contains("CONDARC")) return;
-    std::string text = "custom_multichannels:\n";
-    for (const auto& [name, url] : settings_.conda_mirrors)
-      text += fmt::format("  \"{}\": [\"{}\"]\n", name, url);
-    set("CONDARC", add_file("condarc.yaml", text));
+
+    // The conda installer of stacks reads this variable.
+    const std::map<std::string, std::string>& mirrors = settings_.conda_mirrors;
+    if (mirrors.contains("conda-forge")) set_default("SLIPWAY_CONDA_FORGE", mirrors.at("conda-forge"));
+
+    if (mirrors.empty() || step_sets("CONDARC")) return;
+    std::string condarc = "custom_multichannels:\n";
+    for (const auto& [channel, url] : mirrors) condarc += fmt::format("  \"{}\": [\"{}\"]\n", channel, url);
+    set("CONDARC", add_file("condarc.yaml", condarc));
+  }
+
+  void configure_sccache() {
+    if (settings_.sccache.empty()) return;
+    for (const auto& [name, value] : settings_.sccache) set_default(name, value);
+    // Tells the compile scripts of stacks that a remote compiler cache exists.
+    set_default("SLIPWAY_REMOTE_CACHE", "1");
   }
 
   const Settings& settings_;
-  const ReadStepFile& read_;
-  std::map<std::string, std::string> own_;
-  std::string bundle_;  // its path; empty if the host and the site trust nobody
+  const ReadStepFile& read_step_file_;
+  std::map<std::string, std::string> step_env_;
+  std::string ca_bundle_path_;  // inside the step; empty if the host and the site have no CA certificates
   StepSettings result_;
 };
 
 }  // namespace
 
 StepSettings settings_for_step(const Settings& settings, const std::vector<std::string>& env,
-                               const ReadStepFile& read) {
-  return Gatherer(settings, env, read).gather();
+                               const ReadStepFile& read_step_file) {
+  return StepSettingsBuilder(settings, env, read_step_file).build();
 }
 
 }  // namespace slipway::site

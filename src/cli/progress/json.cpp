@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "base/stopwatch.hpp"
-#include "base/terminal_text.hpp"
+#include "base/unicode.hpp"
 #include "cli/progress/modes.hpp"
 
 namespace slipway::cli {
@@ -67,7 +67,7 @@ class JsonProgress final : public Progress {
     const std::lock_guard lock(mutex_);
     std::string& held = running_[task].held;
     held += data;
-    const size_t whole = held.size() - unfinished_character(held);
+    const size_t whole = held.size() - incomplete_character_size(held);
     emit_output(task, held.substr(0, whole));
     held.erase(0, whole);
   }

@@ -47,12 +47,12 @@ void LineSplitter::take_text(char c, const Sink& sink) {
   if (returned_) line_.clear();
   returned_ = false;
   if (c == '\b') {
-    while (!line_.empty() && is_continuation(line_.back())) line_.pop_back();
+    while (!line_.empty() && is_continuation_byte(line_.back())) line_.pop_back();
     if (!line_.empty()) line_.pop_back();
     return;
   }
   if (line_.size() >= kLongestLine) {
-    const size_t whole = line_.size() - unfinished_character(line_);
+    const size_t whole = line_.size() - incomplete_character_size(line_);
     sink(clean_text(std::string_view(line_).substr(0, whole)));
     line_.erase(0, whole);
   }
@@ -81,7 +81,7 @@ void LineSplitter::finish(const Sink& sink) {
 }
 
 std::string LineSplitter::current() const {
-  return clean_text(std::string_view(line_).substr(0, line_.size() - unfinished_character(line_)));
+  return clean_text(std::string_view(line_).substr(0, line_.size() - incomplete_character_size(line_)));
 }
 
 void LogTail::feed(std::string_view data) {

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 
 #include "base/text.hpp"
+#include "base/url_masking.hpp"
 #include "dockerfile/limits.hpp"
 #include "image/layer_reader.hpp"
-#include "net/address.hpp"
 #include "plan/remote.hpp"
 
 namespace slipway::engine {
@@ -43,7 +43,7 @@ RemoteContext open_remote_context(store::Store& store, RemoteFetcher& fetcher, c
 }
 
 dockerfile::Dockerfile fetch_dockerfile(store::Store& store, RemoteFetcher& fetcher, const std::string& url) {
-  const std::string name = net::displayed(url);
+  const std::string name = display_url(url);
   const image::FileInfo info = fetcher.download({url}, DryRun::No).load().at(0).node->info;
   return dockerfile::parse(
       store.contents().open(info.content, info.size)->read_all(dockerfile::kLargestFile, name), name);

@@ -6,6 +6,7 @@
 #include "base/base64.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
+#include "base/url_masking.hpp"
 #include "engine/run/ssh.hpp"
 #include "image/compression.hpp"
 #include "net/address.hpp"
@@ -20,8 +21,7 @@ namespace {
 const RootPath kDownloaded("/file");
 
 std::string file_name_of(const std::string& url) {
-  const std::string path = Url(url).path;
-  const std::string name = RootPath(percent_decoded(path.substr(0, path.find_first_of("?#")))).name();
+  const std::string name = RootPath(percent_decoded(Url(url).path)).name();
   return name.empty() || name.find('\0') != std::string::npos ? "__unnamed__" : name;
 }
 
@@ -32,9 +32,9 @@ std::optional<std::string> secret_named(const Options& options, const std::strin
 
 Error refused_download(const net::Response& response, const std::string& url) {
   const bool denied = response.status == 401 || response.status == 403;
-  return Error(response.is_transient() ? Fault::Host : Fault::Step,
-               fmt::format("cannot download {}: the server says {}", net::displayed(url),
-                           response.status_text()))
+  return Error(
+             response.is_transient() ? Fault::Host : Fault::Step,
+             fmt::format("cannot download {}: the server says {}", display_url(url), response.status_text()))
       .remedy(denied ? "give a token with --secret id=HTTP_AUTH_TOKEN_" + net::Origin::of(url).host +
                            ",env=VARIABLE"
               : response.is_transient() ? "try again later"
@@ -79,7 +79,7 @@ image::NodePtr RemoteFetcher::receive(net::Response& response, const plan::UrlIn
   const uint64_t size = encoded ? copy(*image::decompress(*response.body), file) : copy(*response.body, file);
   const Digest content = store_.contents().adopt(path, size);
   if (input.checksum && content != *input.checksum) {
-    throw Error(Fault::Step, fmt::format("{} has the checksum {}, not {}", net::displayed(input.url),
+    throw Error(Fault::Step, fmt::format("{} has the checksum {}, not {}", display_url(input.url),
                                          content.str(), input.checksum->str()))
         .remedy("if the file was meant to change, and you trust it, put the new value in --checksum");
   }
@@ -101,7 +101,7 @@ image::NodePtr RemoteFetcher::fetch(const plan::UrlInput& input, DryRun dry_run)
   store::Decoder record(known ? std::string_view(*known) : "");
   const std::string_view diff = known ? record.text() : "";
   const std::string etag(known ? record.text() : "");
-  const auto undecided = [&] { return Undecided{net::displayed(input.url) + " must be downloaded to tell"}; };
+  const auto undecided = [&] { return Undecided{display_url(input.url) + " must be downloaded to tell"}; };
   if (dry_run == DryRun::Yes && etag.empty()) throw undecided();
 
   net::Headers headers;
@@ -136,7 +136,7 @@ StepInput RemoteFetcher::download(const plan::UrlInput& input, DryRun dry_run) {
               [name, load] {
                 return std::vector<SelectedFile>{{name, load()}};
               },
-          .subject = net::displayed(input.url)};
+          .subject = display_url(input.url)};
 }
 
 git::GitAccess RemoteFetcher::git_access(const std::string& remote) const {
@@ -169,7 +169,7 @@ image::NodePtr RemoteFetcher::clone(const plan::GitInput& input, const git::GitR
 }
 
 StepInput RemoteFetcher::check_out(const plan::GitInput& input) {
-  const std::string shown = plan::without_credentials(input.remote);
+  const std::string shown = redacted_url(input.remote);
   const git::GitRevision revision = revisions_[Digest::of(input.remote + "#" + input.ref)].get([&] {
     const TempDir scratch = store_.scratch();
     return git::GitRemote(settings_, input.remote, git_access(input.remote), scratch.path())

@@ -5,6 +5,7 @@
 #include "base/environment.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
+#include "base/url_masking.hpp"
 #include "git/remote.hpp"
 
 namespace slipway::stack {

@@ -3,6 +3,7 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "image/layer_reader.hpp"
 #include "stack/lock/zip_files.hpp"
 
@@ -73,11 +74,12 @@ SourceFiles files_of_archive(const fs::path& archive) {
 // kit/compile/patch.sh reads it in the same way.
 std::string read_patch_file(const fs::path& path) {
   const std::string bytes = read_file(path);
-  std::string_view text = bytes;
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+  const std::optional<std::string_view> utf8 = as_utf8(bytes);
+  if (!utf8) {
     throw Error(Fault::Input, "the patch " + quote(path.string()) + " is saved as UTF-16")
         .remedy("save it as UTF-8, or let git write it: git diff --output=FILE");
-  consume_prefix(text, "\xEF\xBB\xBF");
+  }
+  const std::string_view text = *utf8;
   // A patch for a source with CRLF has them too, but not in its headers.
   const bool is_saved_with_crlf = text.substr(0, text.find("\n@@ ")).ends_with('\r');
   return is_saved_with_crlf ? replace_all(text, "\r\n", "\n") : std::string(text);

@@ -3,13 +3,12 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include <sstream>
-
 #include "base/environment.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "base/url.hpp"
+#include "base/url_masking.hpp"
 #include "image/compression.hpp"
-#include "net/address.hpp"
 #include "stack/lock/project.hpp"
 
 namespace slipway::stack {
@@ -20,39 +19,34 @@ std::string hash_of_file(const fs::path& path) {
   return HashingReader(reader).finish().hex();
 }
 
-// "USER:PASSWORD@" for a host, from the site's index or from ~/.netrc.
-std::string login_for(const std::string& url, const site::Settings& settings) {
-  if (const Url index(settings.python_index); index.host == Url(url).host && !index.credentials.empty())
-    return index.credentials + "@";
-  const fs::path netrc =
-      environment_variable("NETRC").value_or(environment_variable("HOME").value_or("") + "/.netrc");
-  std::stringstream words;
-  for (const std::string& line : split(is_file(netrc) ? read_file(netrc) : "", '\n')) {
-    if (!trim(line).starts_with('#')) words << line << '\n';
+// The text of the user's .netrc file, or an empty string if there is no such file.
+std::string read_users_netrc() {
+  const std::string home = environment_variable("HOME").value_or("");
+  const std::string path = environment_variable("NETRC").value_or(home + "/.netrc");
+  if (!is_file(path)) return "";
+  return decode_text(read_file(path), path);
+}
+
+// A download from the host of the site's index logs in as the index does. Other downloads use .netrc.
+net::Request request_with_login(const std::string& url, const site::Settings& settings) {
+  const Url index(settings.python_index);
+  Url target(url);
+  if (target.host == index.host && !index.credentials.empty()) {
+    target.credentials = index.credentials;
+    return {.url = target.str()};
   }
-  Variables fields;
-  std::string machine;
-  for (std::string key, value; words >> key;) {
-    if (key == "default") machine.clear();
-    if (key != "machine" && key != "login" && key != "password") continue;
-    words >> value;
-    if (key == "machine") machine = value;
-    if (machine == net::Origin::of(url).host) fields.emplace(key, net::percent_encoded(value));
-  }
-  return fields.contains("password") ? fields["login"] + ":" + fields["password"] + "@" : "";
+  return {.url = target.without_credentials(), .netrc = read_users_netrc()};
 }
 
 }  // namespace
 
 std::string SourceLocker::download(const std::string& url, Encoding encoding) {
-  options_.say("download " + net::displayed(url));
-  const Url parts(url);
-  net::Response response =
-      client_.get(parts.scheme + "://" + login_for(url, settings_) + parts.host + parts.path);
+  options_.say("download " + display_url(url));
+  net::Response response = client_.download(request_with_login(url, settings_));
   if (!response.ok()) {
     throw Error(
         response.is_transient() ? Fault::Host : Fault::Input,
-        fmt::format("cannot download {}: the server says {}", net::displayed(url), response.status_text()))
+        fmt::format("cannot download {}: the server says {}", display_url(url), response.status_text()))
         .remedy("check the address");
   }
   FileWriter file(Fd::open(scratch_.path() / "download", O_WRONLY | O_CREAT | O_TRUNC, 0600));

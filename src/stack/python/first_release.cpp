@@ -1,7 +1,7 @@
 #include "stack/python/first_release.hpp"
 
 #include "base/files.hpp"
-#include "base/unicode.hpp"
+#include "base/text_file.hpp"
 
 namespace slipway::stack {
 namespace {

@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "base/unicode.hpp"
+#include "base/text_file.hpp"
 #include "base/url.hpp"
+#include "base/url_masking.hpp"
 #include "stack/lock/host_tools.hpp"
 #include "stack/read/values.hpp"
 

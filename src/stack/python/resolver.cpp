@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "base/url.hpp"
+#include "base/url_masking.hpp"
 #include "stack/lock/project.hpp"
 #include "stack/python/uv_output.hpp"
 

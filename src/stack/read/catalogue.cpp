@@ -4,7 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "base/unicode.hpp"
+#include "base/text_file.hpp"
 
 namespace slipway::stack {
 namespace {

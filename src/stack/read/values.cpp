@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "base/url.hpp"
+#include "base/url_masking.hpp"
 #include "base/version.hpp"
 
 namespace slipway::stack {

@@ -8,7 +8,8 @@
 #include <iterator>
 
 #include "base/text.hpp"
-#include "base/unicode.hpp"
+#include "base/text_file.hpp"
+#include "dockerfile/lines.hpp"
 #include "dockerfile/reader.hpp"
 #include "support.hpp"
 

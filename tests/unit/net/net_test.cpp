@@ -14,7 +14,7 @@ class BreakingReader final : public Reader {
   explicit BreakingReader(std::string text) : text_(std::move(text)) {}
   size_t read(std::span<char> buffer) override {
     if (const size_t count = text_.read(buffer)) return count;
-    throw NetworkError(NetworkError::Kind::Cut, Error(Fault::Host, "cut"));
+    throw NetworkError(NetworkError::Kind::ConnectionLost, Error(Fault::Host, "cut"));
   }
 
  private:
@@ -78,7 +78,21 @@ TEST(Address, OriginsDifferInSchemeHostOrPort) {
     EXPECT_NE(origin, Origin::of(other)) << other;
   }
   EXPECT_EQ(resolve_url("https://user:word@a.test/x", "//b.test/y"), "https://b.test/y");
-  EXPECT_EQ(displayed("https://user:word@a.test/x?signature=1"), "https://a.test/x");
+}
+
+TEST(Address, RefusesUrlsThatCannotBeRequested) {
+  for (const char* url : {"ftp://a.test/", "a.test/x", "https:///x", "https://a.test:port/", "https://a b/",
+                          "https://a.test/x\ny", "https://me:hunter/2@a.test/", "https://a.test#@b.test/"}) {
+    EXPECT_THROW(Origin::of(url), Error) << url;
+  }
+  EXPECT_THROW(resolve_url("https://a.test/x", "file:///etc/passwd"), Error);
+  EXPECT_STREQ(invalid_url("https://me:hunter/2@a.test/").what(),
+               "the user name or password for \"https://a.test/\" holds a reserved character");
+}
+
+TEST(Address, LibcurlGetsEncodedCredentialsAndTheRestAsWritten) {
+  EXPECT_EQ(url_for_libcurl("https://me@corp:p@ss%2F \u00e9@a.test/my file[1]?q={a|b}%2b"),
+            "https://me%40corp:p%40ss%2F%20%C3%A9@a.test/my%20file[1]?q={a|b}%2b");
 }
 
 TEST(Address, Loopback) {

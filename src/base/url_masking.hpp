@@ -1,0 +1,33 @@
+#pragma once
+
+// Keeps the passwords and tokens in URLs out of messages, logs and images.
+// All three functions locate credentials with the Url type, so they also work on invalid URLs.
+
+#include <string>
+#include <string_view>
+
+namespace slipway {
+
+// How much mask_credentials() hides.
+enum class Masking {
+  // Writes "*" over everything from "://" to the last "@" before the next URL or the end of the text.
+  // Use this mode for the errors of other programs and for invalid settings, where a password may contain
+  // even spaces and quotes, and where hiding too much does little harm.
+  Everything,
+  // Writes "x" over the password, or over a lone user name in an HTTP URL, since that name may be a token.
+  // A URL ends at white space or a quote. A $VARIABLE in place of the password stays visible.
+  // Use this mode for shell commands and lines of a Dockerfile, which must stay readable.
+  PasswordOnly,
+};
+
+// Overwrites the credentials of every URL in `text`. The length is unchanged, so columns stay valid.
+std::string mask_credentials(std::string text, Masking masking = Masking::Everything);
+
+// Replaces the password or lone user name of an http or https URL with "xxxxx". Other text is unchanged.
+// The result goes into image history and stored names, so it does not reveal the length of the password.
+std::string redacted_url(std::string_view url);
+
+// A URL for a message. It is printable, and has no credentials, fragment or query, which may be a signature.
+std::string display_url(std::string_view url);
+
+}  // namespace slipway

@@ -1,0 +1,26 @@
+#pragma once
+
+// Lines and white space in Dockerfiles and ignore files, after decode_text() has converted them to UTF-8.
+// As in BuildKit, a "blank" is any Unicode white space character, including the no-break space.
+
+#include <string>
+#include <string_view>
+
+#include "base/error.hpp"
+
+namespace slipway::dockerfile {
+
+// Removes the first line from `text`, and returns the line without its "\n".
+std::string_view take_line(std::string_view& text);
+
+// The place of a whole line, for an error message. A very long line is truncated.
+Place place_at(const std::string& file_name, int line_number, std::string_view line);
+
+// The size in bytes of the blank at the start of `text`, or 0 if `text` does not start with a blank.
+size_t blank_length(std::string_view text);
+// Removes blanks from the start.
+std::string_view skip_blanks(std::string_view text);
+// Removes blanks from both ends.
+std::string_view trim_blanks(std::string_view text);
+
+}  // namespace slipway::dockerfile

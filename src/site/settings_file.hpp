@@ -1,0 +1,14 @@
+#pragma once
+
+// The format of the site settings file. docs/site-settings.md describes each key.
+
+#include "base/toml.hpp"
+#include "site/settings.hpp"
+
+namespace slipway::site {
+
+// Validates the top-level table of the file, and converts it to Settings.
+// An error may quote a password. Use Settings::load(), which masks the passwords.
+Settings read_settings(const TomlValue& file);
+
+}  // namespace slipway::site
