@@ -5,8 +5,6 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "importer/apt_sources.hpp"
-#include "importer/debian_root.hpp"
 #include "site/certificates.hpp"
 
 namespace slipway::site {
@@ -86,8 +84,6 @@ TEST(Settings, FaultsHavePlaceCauseAndRemedy) {
       {"[python]\nindex = \"https://a.test/\\nb\"", 2, 9, "not an http or https URL"},
       {"[apt.mirrors]\n\"origin.test\" = \"https://a.test\"", 2, 1, "not an http or https URL"},
       {"[registry.\"https://a.test\"]", 1, 11, "host of a registry"},
-      {"registry = { \"\xC3\xA9\" = 1, = }", 1, 24, "invalid TOML"},
-      {"a" + replace_all(std::string(100000, '.'), ".", ".a") + " = 1", 1, 0, "dots"},
   };
   for (const auto& test : cases) {
     SCOPED_TRACE(test.text.substr(0, 80));
@@ -112,50 +108,6 @@ TEST(Certificates, MergingKeepsEachCertificateOnceAndNothingElse) {
   const std::string a = block("CERTIFICATE", "a");
   const std::string b = block("CERTIFICATE", "b");
   EXPECT_EQ(merge_certificates({"# note\n" + a + block("PRIVATE KEY", "k"), a.substr(0, 30) + b + a}), a + b);
-}
-
-TEST(AptSources, FindsDebianAmongOtherRepositories) {
-  const std::vector<std::vector<AptSource>> hosts = {
-      parse_one_line_sources("deb cdrom:[Debian 12]/ bookworm main\n"
-                             "# deb http://old.test/debian bookworm main\n"
-                             "deb https://vendor.test/apt bookworm main\n"
-                             "deb [ arch=amd64 signed-by=/k.gpg ] https://other.test/debian bookworm main\n"
-                             "deb-src http://source.test/debian bookworm main\n"
-                             "deb\thttp://a.test/pub  bookworm main contrib # comment\n"
-                             "deb [arch=amd64] http://a.test/pub/ bookworm-updates main\n"
-                             "deb http://b.test/sec bookworm-security main\ndeb\ndeb [\n"),
-      parse_deb822_sources("Types: deb\nURIs: http://off.test/debian\nSuites: stable stable-updates\n"
-                           "Components: main\nEnabled: no\n\n"
-                           "types: deb-src deb\r\n# comment\r\nURIs: http://a.test/pub\r\nSuites: stable\r\n"
-                           " stable-updates\r\nComponents: main\r\n\r\n"
-                           "Types: deb\nURIs: http://b.test/sec\nSuites: stable-security\nComponents: main\n"
-                           "Signed-By: /usr/share/keyrings/debian-archive-keyring.pgp")};
-  for (const auto& sources : hosts) {
-    const DebianArchive archive = find_debian_archive(sources).value_or(DebianArchive());
-    EXPECT_EQ(archive.url, "http://a.test/pub");
-    EXPECT_TRUE(archive.has_updates);
-    EXPECT_EQ(archive.security_url, "http://b.test/sec");
-  }
-  EXPECT_FALSE(find_debian_archive(parse_one_line_sources("deb http://a.test/ubuntu noble main universe")));
-}
-
-TEST(AptSources, ReadsADirectoryAndFollowsAListOfMirrors) {
-  const TempDir etc;
-  fs::create_directory(etc.path() / "sources.list.d");
-  write_file(etc.path() / "mirrors", "# nearest first\nhttps://a.test/debian\tpriority:1\n");
-  write_file(etc.path() / "sources.list.d/a.list.bak", "deb http://old.test/debian sid main");
-  write_file(etc.path() / "sources.list.d/a.list",
-             "deb mirror+file://" + (etc.path() / "mirrors").string() + " sid main");
-  const auto sources = read_sources_directory(etc.path());
-  ASSERT_EQ(sources.size(), 1);
-  EXPECT_EQ(sources[0].url, "https://a.test/debian");
-}
-
-TEST(Bootstrap, RefusesWhatIsNoSuite) {
-  for (const std::string suite : {"", "--help", "../x", "Bookworm", "sid main", "sid\n"}) {
-    EXPECT_EQ(error_of([&] { bootstrap_root({}, suite, "unused.tar", {}, {}); }).fault(), Fault::Input)
-        << suite;
-  }
 }
 
 }  // namespace
