@@ -13,6 +13,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <system_error>
 #include <utility>
 
@@ -38,6 +39,11 @@ constexpr double kMillisecondsPerSecond = 1000;
 
 fs::path attempt_directory(const store::Store& store, const std::string& name) {
   return store.local() / store::kStepsDirectory / name;
+}
+
+// Returns false if the check itself fails, since the file may then still exist.
+bool is_known_to_be_absent(const fs::path& path) {
+  return ::access(path.c_str(), F_OK) != 0 && errno == ENOENT;
 }
 
 }  // namespace
@@ -66,15 +72,19 @@ std::optional<Attempt> Attempt::open(store::Store& store, const std::string& nam
   if (name.empty() || !lock || !lock.try_lock(LOCK_SH)) return std::nullopt;
 
   Attempt attempt(store, directory, std::move(lock));
+  const fs::path record_file = directory / kAttemptRecordFile;
   try {
-    const std::string record = read_file(directory / kAttemptRecordFile, kLargestAttemptRecord);
+    const std::string record = read_file(record_file, kLargestAttemptRecord);
     store::Decoder in(record);
     if (in.text() != kAttemptFormat) return std::nullopt;
     attempt.decode_record(in);
     return attempt;
-  } catch (const Error&) {
-    // Without a complete record, the command never started, and the directory holds nothing of value.
-    std::move(attempt).discard();
+  } catch (const Error& error) {
+    // Without a valid record, the attempt can never be resumed, so its directory holds nothing of value.
+    // Any other error, such as EMFILE or EIO, may be temporary, and must not destroy hours of work.
+    const bool has_no_valid_record =
+        error.kind() == ErrorKind::DamagedData || is_known_to_be_absent(record_file);
+    if (has_no_valid_record) std::move(attempt).discard();
     return std::nullopt;
   }
 }

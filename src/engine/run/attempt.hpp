@@ -30,7 +30,9 @@ class Attempt {
   // Creates the directory of a new attempt. While this object lives, open() refuses the attempt.
   explicit Attempt(store::Store& store);
 
-  // Opens an attempt that has ended, by its name. Unset if the attempt is gone or is still running.
+  // Opens an attempt that has ended, by its name.
+  // Unset if the attempt is gone, is still running, or has a record that cannot be read.
+  // Removes the attempt only if its record is absent or damaged.
   static std::optional<Attempt> open(store::Store& store, const std::string& name);
 
   // Records what the attempt runs. Call just before the command starts.

@@ -10,9 +10,12 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <variant>
+
+#include "base/error.hpp"
 
 namespace slipway::engine {
 namespace {
@@ -25,6 +28,10 @@ concept Scalar = std::is_scalar_v<T>;
 
 // Keeps a damaged length from causing a huge allocation. No real list comes near this limit.
 constexpr uint64_t kLongestDecodedList = 1 << 20;
+
+Error damaged_run_spec(const std::string& detail) {
+  return Error(Fault::Host, "the record of a RUN is damaged: " + detail).kind(ErrorKind::DamagedData);
+}
 
 class FieldWriter {
  public:
@@ -63,10 +70,15 @@ class FieldReader {
   explicit FieldReader(store::Decoder& in) : in_(in) {}
 
   void field(std::string& text) { text = in_.text(); }
-  void field(RootPath& path) { path = RootPath(in_.text()); }
   void field(Digest& digest) { digest = in_.digest(); }
   void field(store::DiffRef& diff) { diff = store::DiffRef::decode(in_.text()); }
   void field(store::StepResult& step) { step = store::StepResult::decode(in_.text()); }
+
+  void field(RootPath& path) {
+    const std::string_view text = in_.text();
+    if (text.find('\0') != std::string_view::npos) throw damaged_run_spec("a path holds a NUL byte");
+    path = RootPath(text);
+  }
 
   template <Scalar Number>
   void field(Number& number) {
@@ -90,7 +102,10 @@ class FieldReader {
     // In the order of the variant's alternatives.
     const std::vector<MountVariant> kinds{plan::BindMount(),   plan::CacheMount(), plan::TmpfsMount(),
                                           plan::SecretMount(), plan::SshMount(),   plan::ScriptMount()};
-    mount = kinds.at(in_.number());
+    const uint64_t kind = in_.number();
+    if (kind >= kinds.size())
+      throw damaged_run_spec("the mount kind " + std::to_string(kind) + " is unknown");
+    mount = kinds[kind];
   }
 
  private:

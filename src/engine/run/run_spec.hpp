@@ -29,6 +29,7 @@ struct RunSpec {
   // The decoded snapshot knows its base image only by the digests of the uncompressed layers.
   // Its tree can therefore be loaded only if the store has the image unpacked.
   // All decoded secret mounts and SSH mounts are optional.
+  // Throws ErrorKind::DamagedData if the bytes are not a valid RunSpec.
   static RunSpec decode(store::Decoder& in);
 };
 

@@ -9,7 +9,7 @@ namespace {
 
 const Digest kLayer = Digest::of("layer");
 const Digest kIdentity = Digest::of("identity");
-const store::DiffRef kDiff{.manifest = Digest::of("tree"), .manifest_size = 4, .files = Digest::of("files")};
+const store::DiffRef kDiff{.manifest = Digest::of("tree"), .encoded_size = 4, .files = Digest::of("files")};
 
 RunSpec spec_with_every_mount() {
   auto base = std::make_shared<image::Image>();
@@ -76,12 +76,30 @@ TEST(RunSpec, KeepsItsStoredFormat) {
   EXPECT_FALSE(std::get<plan::SecretMount>(decoded.mounts.at(3).definition.what).required);
 }
 
-TEST(RunSpec, ATruncatedRecordIsAnError) {
+bool is_rejected_as_damaged(std::string_view bytes) {
+  store::Decoder in(bytes);
+  try {
+    RunSpec::decode(in);
+    return false;
+  } catch (const Error& error) {
+    return error.kind() == ErrorKind::DamagedData;
+  }
+}
+
+TEST(RunSpec, RejectsADamagedRecord) {
   const std::string bytes = stored_spec();
   for (size_t length = 0; length < bytes.size(); ++length) {
-    store::Decoder in(std::string_view(bytes).substr(0, length));
-    EXPECT_THROW(RunSpec::decode(in), Error) << length;
+    EXPECT_TRUE(is_rejected_as_damaged(bytes.substr(0, length))) << length;
   }
+
+  // The last mount ends with its kind, the length of its script, and "echo".
+  std::string unknown_mount_kind = bytes;
+  unknown_mount_kind[bytes.rfind("echo") - 2] = 6;
+  EXPECT_TRUE(is_rejected_as_damaged(unknown_mount_kind));
+
+  std::string nul_in_path = bytes;
+  nul_in_path[bytes.find("/src") + 1] = '\0';
+  EXPECT_TRUE(is_rejected_as_damaged(nul_in_path));
 }
 
 }  // namespace
