@@ -1,116 +1,225 @@
+// A credential is recognised in one of two ways:
+//   - By its format, such as a token that starts with "ghp_". Formats are searched for in every text.
+//   - By the name that precedes it, as in "DB_PASSWORD=...". Source code has too many such names, so names
+//     count only in commands, in the image's config and in known credentials files.
+//
+// Every regular expression that finds a credential has the same capture groups:
+//   1. The prefix: the text before the credential. May be empty.
+//   2. The credential itself.
+//   3. The suffix: the text after the credential. Only some expressions have this group.
+// Redaction keeps the prefix and the suffix, and replaces the credential.
+//
+// These expressions are compiled as Latin-1, so that they also match in text that is not valid UTF-8.
+
 #include "audit/secrets.hpp"
 
 #include <re2/re2.h>
 
 #include <array>
+#include <optional>
 
 namespace slipway::audit {
 namespace {
 
-re2::StringPiece piece(std::string_view text) { return {text.data(), text.size()}; }
+// Credentials with a recognisable format. In the examples, "..." stands for the random characters.
 
-// In each, the first group comes before the credential and the second is the credential.
-struct Look {
-  Look(const char* what, const char* text) : kind(what), pattern(text, RE2::Latin1) {}
-  const char* kind;
+// A PEM header followed by base64 text. A line break may be written as "\n", as in a JSON string.
+// Example: -----BEGIN RSA PRIVATE KEY----- ...
+constexpr const char* kPrivateKeyRegex =
+    R"((-----BEGIN [A-Z ]*PRIVATE KEY-----)((?:\s|\\n)+[A-Za-z0-9+/=:,\s\\-]{40,}))";
+
+// Examples: ghp_...  github_pat_...
+constexpr const char* kGitHubTokenRegex = R"((\b)(gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}))";
+
+// Example: glpat-...
+constexpr const char* kGitLabTokenRegex = R"((\b)(glpat-[\w-]{20,}))";
+
+// Example: hf_...
+constexpr const char* kHuggingFaceTokenRegex = R"((\b)(hf_[A-Za-z0-9]{30,})\b)";
+
+// Examples: AKIA... for a permanent key, and ASIA... for a temporary key
+constexpr const char* kAwsAccessKeyRegex = R"((\b)((?:AKIA|ASIA)[A-Z0-9]{16})\b)";
+
+// Examples: pypi-Ag...  npm_...
+constexpr const char* kPackageIndexTokenRegex = R"((\b)(pypi-Ag[\w-]{40,}|npm_[A-Za-z0-9]{36}))";
+
+// The keys of OpenAI, Anthropic, Slack and NVIDIA. Examples: sk-proj-...  sk-...  xoxb-...  nvapi-...
+constexpr const char* kApiKeyRegex =
+    R"((\b)(sk-(?:proj|ant)-[\w-]{32,}|sk-[A-Za-z0-9]{32,}|xox[abp]-[\w-]{20,}|nvapi-[\w-]{40,}))";
+
+// A password that starts like a variable or a template ($X, {x}, <x>, %s, ****) does not match.
+// Example: https://me:PASSWORD@host/
+constexpr const char* kUrlPasswordRegex = R"((://[^/\s:@'"]*:)([^/\s@$'"{<%*][^/\s@'"]{2,})(@[\w\[]))";
+
+// A user name without a password is taken for a token if the name has at least 20 characters.
+// Example: https://...@host/repository.git
+constexpr const char* kUrlTokenRegex = R"((https?://)([\w-]{20,})(@\w))";
+
+// Example: Authorization: Bearer ...
+constexpr const char* kAuthorizationHeaderRegex =
+    R"((?i)(authorization: *(?:basic|bearer|token) +)([\w+/=.-]{16,}))";
+
+// Credentials that are recognised by the name before them.
+
+// A credential in a shell command, an environment variable or a label.
+constexpr const char* kNamedCredentialRegex =
+    // The prefix has six alternatives. Examples of the first: DB_PASS=VALUE  api-key: "VALUE"
+    R"((?i)(\b[\w.-]*)"
+    R"((?:token|secret|password|passwd|[_-]pass|[_-]pat)"
+    R"(|(?:api|access|private|secret|wandb|license)[_-]?key|apikey))"
+    R"((?:=|\s*:\s+)["']?)"
+    R"(|--(?:password|token|api-key|hf-token)["']?[ =]["']?)"  // --token VALUE
+    R"(|wandb login +)"                                        // wandb login VALUE
+    R"(|curl\b[^;&|]* (?:-u|--user) +["']?[^\s:]+:)"           // curl -u me:VALUE
+    R"(|echo +["']?\w+:)"                                      // echo root:VALUE | chpasswd
+    R"(|authorization: *\w+ +))"                               // Authorization: Basic VALUE
+    // The credential has at least five characters, and does not start like a variable, a template or a flag.
+    R"(([^\s"'${(<*=\[-][^\s"']{4,}))"
+    // The suffix is a pipe into chpasswd, if there is such a pipe.
+    R"((["']? *\| *(?:sudo )?chpasswd)?)";
+
+// A setting in a credentials file. A setting after "#", and a value such as $TOKEN, do not match.
+constexpr const char* kCredentialSettingRegex =
+    R"((?im)(^[^#\n]*?)"
+    // Example from .netrc: machine host login me password VALUE
+    R"((?:password +)"
+    // Examples from INI, JSON and YAML files: _authToken=VALUE  "auth": "VALUE"
+    R"(|(?:password|_authToken|secret_access_key|token|secret|api_key|"auth"|"key"|client-key-data))"
+    R"("? *[=:] *"?)))"
+    R"(([^\s"$]{3,}))";
+
+// Matches that are not credentials.
+
+// A whole value that only stands where a credential could stand.
+constexpr const char* kPlaceholderValueRegex =
+    R"((?i)(?:true|false|none|enabled|disabled)\b.*)"                      // a switch: USE_TOKEN=false
+    R"(|x+|pass|pwd|password|secret|changeme|token|.*example.*|.*your.*)"  // an example: TOKEN=your-token
+    R"(|id=.*|type=.*)"                                                    // a flag's fields: --secret=id=hf
+    R"(|/(?:run|etc|root|home|opt|var|usr|tmp|mnt|app)/.*)"                // a path: TOKEN=/run/secrets/hf
+    R"(|os\..*|.*\(.*)";                                                   // code: token=os.environ[name]
+
+// The name of a language model's special token, which is not a credential. Example: EOS_TOKEN
+constexpr const char* kTokenizerTokenNameRegex = R"((?i)(?:^|_)(?:pad|[be]os|unk|sep|cls|mask|stop)_token)";
+
+// A file with a NUL byte among this many leading bytes is taken for a binary, and is not searched.
+constexpr size_t kBinaryProbeSize = 512;
+
+struct CredentialFormat {
+  CredentialFormat(const char* kind_name, const char* regex) : kind(kind_name), pattern(regex, RE2::Latin1) {}
+
+  const char* kind;  // appears in the messages of findings, which users' waivers match
   RE2 pattern;
 };
 
-const std::array<Look, 10>& telling_looks() {
-  static const std::array<Look, 10> looks{{
-      {"a private key", R"((-----BEGIN [A-Z ]*PRIVATE KEY-----)((?:\s|\\n)+[A-Za-z0-9+/=:,\s\\-]{40,}))"},
-      {"a GitHub token", R"((\b)(gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}))"},
-      {"a GitLab token", R"((\b)(glpat-[\w-]{20,}))"},
-      {"a Hugging Face token", R"((\b)(hf_[A-Za-z0-9]{30,})\b)"},
-      {"an AWS access key", R"((\b)((?:AKIA|ASIA)[A-Z0-9]{16})\b)"},
-      {"a package index's token", R"((\b)(pypi-Ag[\w-]{40,}|npm_[A-Za-z0-9]{36}))"},
-      {"an API key",
-       R"((\b)(sk-(?:proj|ant)-[\w-]{32,}|sk-[A-Za-z0-9]{32,}|xox[abp]-[\w-]{20,}|nvapi-[\w-]{40,}))"},
-      {"a password in a URL", R"((://[^/\s:@'"]*:)([^/\s@$'"{<%*][^/\s@'"]{2,})(@[\w\[]))"},
-      {"a token in a URL", R"((https?://)([\w-]{20,})(@\w))"},
-      {"an authorization header", R"((?i)(authorization: *(?:basic|bearer|token) +)([\w+/=.-]{16,}))"},
+// If a text holds several formats, the earliest format in this list is reported.
+const auto& credential_formats() {
+  static const std::array<CredentialFormat, 10> formats{{
+      {"a private key", kPrivateKeyRegex},
+      {"a GitHub token", kGitHubTokenRegex},
+      {"a GitLab token", kGitLabTokenRegex},
+      {"a Hugging Face token", kHuggingFaceTokenRegex},
+      {"an AWS access key", kAwsAccessKeyRegex},
+      {"a package index's token", kPackageIndexTokenRegex},
+      {"an API key", kApiKeyRegex},
+      {"a password in a URL", kUrlPasswordRegex},
+      {"a token in a URL", kUrlTokenRegex},
+      {"an authorization header", kAuthorizationHeaderRegex},
   }};
-  return looks;
+  return formats;
 }
 
-// A variable whose name says what it is, with a value that is neither a path, a switch nor another variable.
-const RE2& named_secret() {
-  static const RE2 pattern(
-      R"((?i)(\b[\w.-]*(?:token|secret|password|passwd|[_-]pass|[_-]pat|(?:api|access|private|secret|wandb|license)[_-]?key|apikey)(?:=|\s*:\s+)["']?)"
-      R"(|--(?:password|token|api-key|hf-token)["']?[ =]["']?|wandb login +|curl\b[^;&|]* (?:-u|--user) +["']?[^\s:]+:|echo +["']?\w+:)"
-      R"(|authorization: *\w+ +)([^\s"'${(<*=\[-][^\s"']{4,})(["']? *\| *(?:sudo )?chpasswd)?)",
-      RE2::Latin1);
+const RE2& named_credential_pattern() {
+  static const RE2 pattern(kNamedCredentialRegex, RE2::Latin1);
   return pattern;
 }
 
-// Switches, examples, paths, and the code that fetches a secret.
-bool is_placeholder(const std::string& value) {
-  static const RE2 pattern(
-      R"((?i)(?:true|false|none|enabled|disabled)\b.*|x+|pass|pwd|password|secret|changeme|token|.*example.*|.*your.*|id=.*|type=.*)"
-      R"(|/(?:run|etc|root|home|opt|var|usr|tmp|mnt|app)/.*|os\..*|.*\(.*)");
-  return RE2::FullMatch(value, pattern);
-}
-
-bool has_secret(std::string_view text, const RE2& pattern, std::string& before) {
-  static const RE2 of_a_tokenizer(R"((?i)(?:^|_)(?:pad|[be]os|unk|sep|cls|mask|stop)_token)");
+// The three capture groups that the top of this file describes.
+struct CredentialMatch {
+  std::string prefix;
   std::string value;
-  std::string after;
-  const bool has_after = pattern.NumberOfCapturingGroups() > 2;
-  for (re2::StringPiece rest = piece(text); has_after
-                                                ? RE2::FindAndConsume(&rest, pattern, &before, &value, &after)
-                                                : RE2::FindAndConsume(&rest, pattern, &before, &value);) {
-    const bool is_just_text = before.starts_with("echo") && after.empty();
-    if (!is_placeholder(value) && !is_just_text && !RE2::PartialMatch(before, of_a_tokenizer)) return true;
+  std::string suffix;
+};
+
+bool captures_suffix(const RE2& pattern) { return pattern.NumberOfCapturingGroups() == 3; }
+
+// Finds the next match, and advances `unsearched` past that match. Returns false if there is no match.
+bool consume_next_match(re2::StringPiece& unsearched, const RE2& pattern, CredentialMatch& match) {
+  if (captures_suffix(pattern)) {
+    return RE2::FindAndConsume(&unsearched, pattern, &match.prefix, &match.value, &match.suffix);
   }
-  return false;
+  return RE2::FindAndConsume(&unsearched, pattern, &match.prefix, &match.value);
 }
 
-std::string telling_secret(std::string_view text) {
-  std::string before;
-  for (const Look& look : telling_looks()) {
-    if (has_secret(text, look.pattern, before)) return look.kind;
+bool is_false_positive(const CredentialMatch& match) {
+  static const RE2 placeholder_value(kPlaceholderValueRegex);
+  static const RE2 tokenizer_token_name(kTokenizerTokenNameRegex);
+
+  // "echo NAME:VALUE" sets a password only if its output is piped into chpasswd.
+  const bool is_plain_echo = match.prefix.starts_with("echo") && match.suffix.empty();
+  if (is_plain_echo) return true;
+  if (RE2::FullMatch(match.value, placeholder_value)) return true;
+  return RE2::PartialMatch(match.prefix, tokenizer_token_name);
+}
+
+// Returns the first match of `pattern` that is not a false positive.
+std::optional<CredentialMatch> find_credential(std::string_view text, const RE2& pattern) {
+  re2::StringPiece unsearched(text.data(), text.size());
+  CredentialMatch match;
+  while (consume_next_match(unsearched, pattern, match)) {
+    if (!is_false_positive(match)) return match;
+  }
+  return std::nullopt;
+}
+
+// Returns the kind of a credential with a recognisable format, or an empty string.
+std::string find_kind_by_format(std::string_view text) {
+  for (const CredentialFormat& format : credential_formats()) {
+    if (find_credential(text, format.pattern)) return format.kind;
   }
   return "";
 }
 
+// Redacts every match of `pattern`, including the false positives.
+void redact_matches(std::string& text, const RE2& pattern) {
+  const char* replacement = captures_suffix(pattern) ? R"(\1****\3)" : R"(\1****)";
+  RE2::GlobalReplace(&text, pattern, replacement);
+}
+
 }  // namespace
 
-bool is_credentials_file(std::string_view path) {
-  static const RE2 pattern(
-      R"((?:.*/)?(?:[._]netrc|\.git-credentials|\.pypirc|\.npmrc|\.?pip/pip\.conf|pip\.conf|\.condarc|\.env(?:\.(?:local|prod\w*|dev\w*|staging))?|kaggle\.json|direct_url\.json|\.git/config|\.aws/credentials|\.docker/config\.json|containers/auth\.json|\.kube/config|\.cargo/credentials(?:\.toml)?|huggingface/token|apt/auth\.conf(?:\.d/.*)?))");
-  return RE2::FullMatch(piece(path), pattern);
-}
-
-bool may_hold_secret(std::string_view path) {
-  static const RE2 installed(
-      R"(^/(?:usr/(?:local/)?)?(?:lib\w*|share|include)/|^/(?:usr/)?s?bin/|^/var/lib/(?:dpkg|rpm|apt)/|^/(?:opt/rocm|usr/local/cuda)[^/]*/|/(?:site-packages|dist-packages|node_modules|python3\.\d+|lib/(?:tcl|tk)\d[\d.]*|pkgs|registry/src|pkg/mod|archive-v\d|third_party|docs?|man|tests?|testdata|examples?)/|\.(?:pyc|md|rst|html|h|hpp|pod|pm|[0-9])$|snakeoil)");
-  return is_credentials_file(path) || !RE2::PartialMatch(piece(path), installed);
-}
-
 std::string secret_in_file(std::string_view path, std::string_view content) {
-  if (content.substr(0, 512).find('\0') != std::string_view::npos) return "";
-  if (std::string kind = telling_secret(content); !kind.empty() || !is_credentials_file(path)) return kind;
-  static const RE2 login(
-      R"re((?im)(^[^#\n]*?(?:password +|(?:password|_authToken|secret_access_key|token|secret|api_key|"auth"|"key"|client-key-data)"? *[=:] *"?))([^\s"$]{3,}))re",
-      RE2::Latin1);
-  std::string before;
-  return has_secret(content, login, before) || path.ends_with("/token") ? "a password or a token" : "";
+  const bool is_binary = content.substr(0, kBinaryProbeSize).find('\0') != std::string_view::npos;
+  if (is_binary) return "";
+
+  std::string kind = find_kind_by_format(content);
+  if (!kind.empty()) return kind;
+  if (!is_credentials_file(path)) return "";
+
+  static const RE2 credential_setting(kCredentialSettingRegex, RE2::Latin1);
+  // The file huggingface/token holds only the token, without the name of a setting.
+  const bool is_token_file = path.ends_with("/token");
+  if (is_token_file || find_credential(content, credential_setting)) return "a password or a token";
+  return "";
 }
 
 std::string secret_in_text(std::string_view text) {
-  std::string kind = telling_secret(text);
-  std::string before;
-  if (!has_secret(text, named_secret(), before)) return kind;
-  const std::string name = before.substr(0, before.find_first_of("=: "));
-  return (kind.empty() ? "a credential" : kind) + " in " + name;
+  std::string kind = find_kind_by_format(text);
+  const std::optional<CredentialMatch> named_match = find_credential(text, named_credential_pattern());
+  if (!named_match) return kind;
+
+  // The first word of the prefix is the name of a variable, a flag or a command.
+  const std::string& prefix = named_match->prefix;
+  const std::string name = prefix.substr(0, prefix.find_first_of("=: "));
+  if (kind.empty()) kind = "a credential";
+  return kind + " in " + name;
 }
 
 std::string without_secrets(std::string text) {
-  for (const Look& look : telling_looks())
-    RE2::GlobalReplace(&text, look.pattern,
-                       look.pattern.NumberOfCapturingGroups() == 3 ? "\\1****\\3" : "\\1****");
-  if (std::string before; has_secret(text, named_secret(), before))
-    RE2::GlobalReplace(&text, named_secret(), "\\1****\\3");
+  for (const CredentialFormat& format : credential_formats()) redact_matches(text, format.pattern);
+
+  // Names often match harmless values, as in USE_TOKEN=false. A text with only such matches stays readable.
+  const RE2& named_credential = named_credential_pattern();
+  if (find_credential(text, named_credential)) redact_matches(text, named_credential);
   return text;
 }
 

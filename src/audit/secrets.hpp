@@ -1,24 +1,30 @@
 #pragma once
 
-// Credentials by their looks. Nothing here returns one.
+// Detects credentials in an image's files, history and config, by matching regular expressions.
+// The results describe a credential, but never contain its value, so they are safe to put in a report.
 
 #include <string>
 #include <string_view>
 
 namespace slipway::audit {
 
-// Whether a file at this path is worth reading for them. Installed packages are full of examples and test
-// keys.
-bool may_hold_secret(std::string_view path);
-
-// Whether it is one of the files in which programs keep theirs.
+// Whether a program is known to keep credentials at this path, such as /root/.netrc or /app/.env.
 bool is_credentials_file(std::string_view path);
 
-// What kind of credential it holds, such as "a private key"; empty if none.
+// Whether the file at this path should be searched for credentials.
+// The files of installed packages are not searched, because they are full of examples and test keys.
+bool may_hold_secret(std::string_view path);
+
+// Returns the kind of credential in a file, such as "a private key".
+// Returns an empty string if the file is binary or holds no credential.
 std::string secret_in_file(std::string_view path, std::string_view content);
-// For a command, or a variable or label as NAME=value. The answer may name a variable.
+
+// Searches a shell command, or an environment variable or label in the form "NAME=value".
+// Returns the kind of credential and, if possible, the name that it follows: "a credential in DB_PASS".
+// Returns an empty string if the text holds no credential.
 std::string secret_in_text(std::string_view text);
 
+// Replaces each credential in a command or other short text with "****".
 std::string without_secrets(std::string text);
 
 }  // namespace slipway::audit

@@ -1,15 +1,17 @@
 #pragma once
 
-// Finds secrets in environment variables that are in no cache key, such as proxy arguments and --build-env.
-// A variable that holds a secret is never written to the store, and the secret is redacted from the log.
+// Finds secrets in the environment variables that are not part of any cache key, such as proxy arguments
+// and --build-env. A variable that holds a secret is never written to the store, and the secret is redacted
+// from the step's log.
 
 #include <string>
 #include <vector>
 
 namespace slipway::engine {
 
-// The secrets in a "NAME=value" entry. If the name suggests a credential, the whole value is a secret.
-// Otherwise the value is read as a URL, and the secrets are the URL's credentials.
+// Returns the secrets in a "NAME=value" entry, or an empty list.
+//   - If the name suggests a credential, as HF_TOKEN does, the whole value is a secret.
+//   - Otherwise the value is parsed as a URL, and the result is that of Url::secrets().
 std::vector<std::string> secrets_in(const std::string& variable);
 
 }  // namespace slipway::engine
