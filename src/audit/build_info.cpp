@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "audit/lines.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -81,6 +82,7 @@ BuildInfo BuildInfo::read(const Inventory& inventory) {
   }
 
   for (const std::string& line : split(inventory.text_of(RootPath(kComponentFilesPath)), '\n')) {
+    if (has_nul_byte(line)) continue;
     const auto [component, path] = cut(line, ' ');
     if (path) info.component_of_path[inventory.resolve(RootPath(*path)).str()] = component;
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Iterates over the lines of a text without copying them. A package's file list can have many lines.
+// Helpers for reading an image's line-based metadata files, such as a package's file list.
 
 #include <algorithm>
 #include <string_view>
@@ -8,6 +8,7 @@
 namespace slipway::audit {
 
 // Calls `visit` with each line, without its LF or CRLF. The last line needs no line ending.
+// The lines are not copied, since a file list can be long.
 template <class Visitor>
 void for_each_line(std::string_view text, const Visitor& visit) {
   while (!text.empty()) {
@@ -17,5 +18,9 @@ void for_each_line(std::string_view text, const Visitor& visit) {
     visit(line);
   }
 }
+
+// A damaged file can list a path with a NUL byte, for which RootPath throws.
+// Readers skip such a line, so that one damaged file does not end the whole audit.
+inline bool has_nul_byte(std::string_view text) { return text.find('\0') != std::string_view::npos; }
 
 }  // namespace slipway::audit

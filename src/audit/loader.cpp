@@ -21,6 +21,7 @@
 
 #include <algorithm>
 
+#include "audit/lines.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 
@@ -91,6 +92,8 @@ void Loader::read_ld_so_conf(const RootPath& file, int include_depth) {
   for (const std::string& line : split(inventory_.text_of(file), '\n')) {
     const std::string without_comment = cut(line, '#').before;
     std::string_view entry = trim(without_comment);
+    if (has_nul_byte(entry)) continue;
+
     if (entry.starts_with('/')) {
       system_directories_.emplace_back(entry);
     } else if (include_depth < kMaxIncludeDepth && consume_prefix(entry, "include")) {

@@ -122,8 +122,9 @@ void Packages::add_debian_package(std::map<std::string, std::string>& fields) {
 
   // The file list of a multiarch package is named NAME:ARCHITECTURE.list.
   for (const std::string& list_name : {name, name + ":" + fields["Architecture"]}) {
+    if (has_nul_byte(list_name)) continue;
     const std::string_view list = inventory_.text_of(RootPath("/var/lib/dpkg/info/" + list_name + ".list"));
-    for_each_line(list, [&](std::string_view path) { add_file_of_os_package(RootPath(path)); });
+    for_each_line(list, [&](std::string_view path) { add_file_of_os_package(path); });
   }
 }
 
@@ -131,7 +132,7 @@ void Packages::add_debian_package(std::map<std::string, std::string>& fields) {
 void Packages::add_rpm_packages(std::string_view listing) {
   for_each_line(listing, [&](std::string_view line) {
     if (line.starts_with('/') && !packages_.empty()) {
-      add_file_of_os_package(RootPath(line));
+      add_file_of_os_package(line);
       return;
     }
     // rpm stores each imported signing key as a pseudo-package named gpg-pubkey.
@@ -143,8 +144,11 @@ void Packages::add_rpm_packages(std::string_view listing) {
 }
 
 // Gives the file to the package that was added last.
-void Packages::add_file_of_os_package(const RootPath& path) {
+void Packages::add_file_of_os_package(std::string_view listed_path) {
+  if (has_nul_byte(listed_path)) return;
+  const RootPath path(listed_path);
   if (path.is_root()) return;
+
   // A package may list /lib/NAME on a system where /lib is a symlink to /usr/lib.
   const RootPath real_path = inventory_.resolve(path.parent()) / path.name();
   owner_indexes_[real_path.str()] = packages_.size() - 1;

@@ -65,7 +65,7 @@ class Packages {
   void add_debian_packages();
   void add_debian_package(std::map<std::string, std::string>& fields);
   void add_rpm_packages(std::string_view listing);
-  void add_file_of_os_package(const RootPath& path);
+  void add_file_of_os_package(std::string_view listed_path);
 
   // Returns false, and adds nothing, if the metadata gives no name.
   bool add_python_package(const RootPath& metadata_path, RecordedHashes& hashes);

@@ -35,6 +35,8 @@ std::vector<std::string> parse_requires_txt(std::string_view text) {
 }
 
 std::optional<RecordEntry> parse_record_line(std::string_view line) {
+  if (has_nul_byte(line)) return std::nullopt;
+
   // Only the path can contain a comma, so the fields are split off from the right.
   const size_t size_comma = line.rfind(',');
   if (size_comma == std::string_view::npos || size_comma == 0) return std::nullopt;

@@ -27,7 +27,7 @@ struct RecordEntry {
   std::string_view hash;  // such as "sha256=..."; may be empty; points into the parsed line
 };
 
-// Parses a CSV line "PATH,HASH,SIZE" of RECORD. Unset if the line is malformed.
+// Parses a CSV line "PATH,HASH,SIZE" of RECORD. Unset if the line is malformed or has a NUL byte.
 std::optional<RecordEntry> parse_record_line(std::string_view line);
 
 }  // namespace slipway::audit

@@ -70,6 +70,16 @@ TEST(Loader, FollowsSymlinksAndSkipsOtherArchitectures) {
   EXPECT_EQ(path_of_loaded(image, "libx.so.1"), "/opt/libx.so.1.2");
 }
 
+TEST(Loader, SkipsLdSoConfLinesWithANulByte) {
+  const std::string nul(1, '\0');
+  FakeImage image;
+  image.binary("/main", {.needed = {"libx.so"}});
+  image.text_file("/etc/ld.so.conf", "/damaged" + nul + "\ninclude a" + nul + "b\n/intact\n");
+  image.binary("/damaged/libx.so");
+  image.binary("/intact/libx.so");
+  EXPECT_EQ(path_of_loaded(image, "libx.so"), "/intact/libx.so");
+}
+
 TEST(Loader, PrefersWhatTorchHasPreloaded) {
   const auto find_nccl = [](const Strings& needed) {
     FakeImage image;

@@ -138,5 +138,19 @@ TEST(Packages, OwnTheFilesThatTheyList) {
   EXPECT_EQ(packages.name_for(RootPath("/opt/gemm_sm90a.cubin")), "gemm");
 }
 
+TEST(Packages, SkipListedPathsWithANulByte) {
+  const std::string nul(1, '\0');
+  FakeImage image;
+  image.text_file("/var/lib/dpkg/info/zlib.list", "/usr/a" + nul + "b\n/usr/libz.so\n");
+  image.text_file("/var/lib/dpkg/status",
+                  "Package: zlib\nStatus: install ok installed\nArchitecture: amd" + nul + "64\n");
+  image.distribution("cv", "1", {}, "a" + nul + "b.py,,\ncv2/a.py,,\n");
+  const Packages packages(image.finish());
+
+  EXPECT_EQ(packages.name_for(RootPath("/usr/libz.so")), "zlib");
+  EXPECT_EQ(packages.name_for(RootPath(kSite + "cv2/a.py")), "cv");
+  EXPECT_EQ(packages.owner(RootPath("/usr/a")), nullptr);
+}
+
 }  // namespace
 }  // namespace slipway::audit
