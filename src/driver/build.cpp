@@ -1,6 +1,6 @@
 #include "driver/build.hpp"
 
-#include "cluster/dispatch.hpp"
+#include "cluster/run_on_slurm.hpp"
 #include "driver/build_audit.hpp"
 #include "driver/package_owners.hpp"
 #include "driver/planned_build.hpp"

@@ -4,8 +4,9 @@
 
 #include "base/environment.hpp"
 #include "base/text.hpp"
-#include "cluster/dispatch.hpp"
 #include "cluster/job_directory.hpp"
+#include "cluster/job_list.hpp"
+#include "cluster/slurm.hpp"
 #include "doctor/host_checks.hpp"
 #include "driver/planned_build.hpp"
 #include "driver/repair.hpp"
@@ -21,7 +22,8 @@ fs::path workers_store_path() {
   if (environment_variable("SLIPWAY_STORE")) return store::default_store_path();
   const std::optional<fs::path> scratch = store::node_scratch();
   if (!scratch) return store::default_store_path();
-  return *scratch / ("store-" + environment_variable("SLURMD_NODENAME").value_or("worker"));
+  const std::string node_name = environment_variable(cluster::Slurm::node_name_variable()).value_or("worker");
+  return *scratch / ("store-" + node_name);
 }
 
 void build_stage_of_spec(Services& services, const cluster::BuildSpec& spec, const std::string& stage_name) {
