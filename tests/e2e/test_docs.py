@@ -125,3 +125,23 @@ def test_links_lead_somewhere():
             if page == PAGES[0]:
                 linked.add(target)
     assert linked >= set(PAGES[1:]), "the README lists every page"
+
+
+def source_text():
+    """The program's source and the kit, with each run of adjacent C++ string literals joined."""
+    files = [*REPOSITORY.glob("src/**/*.[ch]pp"), *REPOSITORY.glob("kit/**/*.sh")]
+    return re.sub(r'"\s*\n\s*"', "", "\n".join(file.read_text() for file in files))
+
+
+def test_the_troubleshooting_page_quotes_messages_that_exist():
+    messages = re.findall(r"^\| `(.*?)` \|", (REPOSITORY / "docs/troubleshooting.md").read_text(), re.M)
+    assert len(messages) > 30
+    source = source_text()
+    assert [message for message in messages if any(part.strip() not in source for part in message.split("..."))] == []
+
+
+def test_every_environment_variable_that_the_program_reads_is_listed():
+    names = set(re.findall(r'(?:environment_variable|getenv)\("([A-Z_]+)"', source_text()))
+    assert "SLIPWAY_STORE" in names
+    page = (REPOSITORY / "docs/environment.md").read_text()
+    assert {name for name in names if f"`{name}`" not in page} == set()
