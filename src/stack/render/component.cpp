@@ -241,7 +241,7 @@ class ComponentStages {
         {"bash", "/mnt/compile/build.sh", name_, component_.directory.empty() ? "." : component_.directory}};
     step.command.insert(step.command.end(), component_.options.begin(), component_.options.end());
     if (!trim(component_.prepare).empty())
-      step.input = std::string(trim(component_.prepare)) + "\ncd \"$DIR\"\n";
+      step.input = std::string(trim(component_.prepare)) + "\ncd \"$FOLDER\"\n";
     step.input += trim(component_.build).empty() ? "build_project \"$@\"" : trim(component_.build);
     out_.hint(fmt::format("job-memory {}MB", component_.job_memory / 1'000'000));
     out_.run(step);
