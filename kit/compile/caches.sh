@@ -1,61 +1,102 @@
 # shellcheck shell=bash
-# Sets up the compiler caches. build.sh sources it, and shim.sh sends each compile to one of them.
+# Sets up the compiler caches. build.sh sources this file, and shim.sh sends each compile to a cache.
 #
-# Host code goes through ccache, and device code (CUDA and HIP) through sccache.
-# A file of device code is preprocessed once for the host and once for each GPU, and all of those texts decide the object.
-# ccache hashes only one of them, so it would answer an edit under `#if __CUDA_ARCH__ >= 900` with the old object.
+# Host code goes through ccache, and device code (CUDA and HIP) goes through sccache.
+# A file of device code is preprocessed once for the host and once for each GPU, and the object depends on all
+# of those texts. ccache hashes only one text. After an edit under `#if __CUDA_ARCH__ >= 900`, ccache would
+# return the old object.
 SCCACHE=/mnt/installers/bin/sccache
 
-# A compile that `build --resume` takes up may have been started by scripts that sent device code through ccache.
+# `build --resume` may continue a compile that an older Slipway started, with device code sent through ccache.
+# Such a compile has left its build script, but not the marker file.
 refuse_stale_objects() {
   if [[ -n $VENDOR && -e /tmp/recipe.sh && ! -e /tmp/device-code-is-sound ]]; then
-    die "an older Slipway began this compile of $COMPONENT, and its objects may hold stale GPU code" "build without --resume"
+    die "an older Slipway began this compile of $COMPONENT, and its objects may hold stale GPU code" \
+      "build without --resume"
   fi
   touch /tmp/device-code-is-sound
 }
 
-# Many projects look for a cache program and put it before the compiler, where it would see the shim's input and not
-# the stack's GPUs. They find one that only starts the compiler.
+# Many projects look for ccache or sccache, and put that program before the compiler. The cache would then
+# hash the arguments that go into the shim, which lack the stack's GPUs.
+# So the projects find a stand-in. The stand-in runs a compiler command directly, and passes a command that
+# starts with an option, such as --version, to the real program.
 hide_cache_programs() {
-  local name real
+  local name real_program
   for name in ccache sccache; do
-    real=$(command -v "$name") || continue
-    [[ $real != "$SHIMS"/* ]] || continue
-    # shellcheck disable=SC2016 # the text of a script
-    printf '#!/bin/bash\n[[ ${1:--} == -* ]] || exec "$@"\nexec %q "$@"\n' "$real" >"$SHIMS/$name"
+    real_program=$(command -v "$name") || continue
+    # A resumed compile finds the stand-in that the earlier attempt wrote.
+    [[ $real_program != "$SHIMS"/* ]] || continue
+    # shellcheck disable=SC2016 # the stand-in expands these variables
+    printf '#!/bin/bash\n[[ ${1:--} == -* ]] || exec "$@"\nexec %q "$@"\n' "$real_program" >"$SHIMS/$name"
     chmod +x "$SHIMS/$name"
   done
-  # For a project that calls ccache by its full path. The shim unsets it for host code.
+  # This covers a project that calls ccache by its full path. The shim unsets the variable for host code.
   export CCACHE_DISABLE=1
 }
 
-use_caches() {
-  # shellcheck disable=SC1091 # a secret
-  if [[ -e /run/secrets/sccache ]]; then set -a && . /run/secrets/sccache && set +a; fi
-  # Slipway 0.1.0 kept device code in this directory.
-  rm -rf /mnt/cache/ccache
-  export CCACHE_DIR=/mnt/cache/host-ccache CCACHE_MAXSIZE=25G CCACHE_COMPILERCHECK=content CCACHE_NOHASHDIR=1
-  export CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime,locale
-  export SCCACHE_DIR=/mnt/cache/sccache SCCACHE_CACHE_SIZE=25G SCCACHE_IDLE_TIMEOUT=0 SCCACHE_SERVER_UDS=/tmp/sccache.socket
-  # In its direct mode sccache reads the names of headers from the preprocessor's output, which --offload-compress hides.
-  export SCCACHE_DIRECT=false
-  export RUSTC_WRAPPER=$SCCACHE CARGO_HOME=/mnt/cache/cargo SLIPWAY_HOST_CACHE=$SCCACHE SLIPWAY_DEVICE_CACHE=$SCCACHE
-  if [[ -z ${SLIPWAY_REMOTE_CACHE:-} ]] && SLIPWAY_HOST_CACHE=$(PATH=${PATH#"$SHIMS":} command -v ccache); then
-    "$SLIPWAY_HOST_CACHE" --zero-stats >/dev/null
-  else
-    SLIPWAY_HOST_CACHE=$SCCACHE
+# Exports the NAME=VALUE lines of the secret `sccache`, which holds the credentials of a remote cache.
+load_sccache_secret() {
+  if [[ -e /run/secrets/sccache ]]; then
+    # shellcheck disable=SC1091 # the file exists only in the step
+    set -a && . /run/secrets/sccache && set +a
   fi
-  hide_cache_programs
-  # A resumed compile finds the socket of a server that is gone.
-  rm -f "$SCCACHE_SERVER_UDS"
-  # Started now, since the first compiles would each start a server.
-  if [[ -n $VENDOR || $SLIPWAY_HOST_CACHE == "$SCCACHE" ]]; then SLIPWAY_IN_SHIM=1 "$SCCACHE" --start-server >/dev/null; fi
-  # sccache does not know the flags by which torch has nvcc write dependencies.
-  export TORCH_EXTENSION_SKIP_NVCC_GEN_DEPENDENCIES=1
-  printf 'build --disk_cache=/mnt/cache/bazel --repository_cache=/mnt/cache/bazel-repositories --jobs=%s\n' "$JOBS" >/etc/bazel.bazelrc
+  return 0
 }
 
-show_cache_use() {
+export_cache_settings() {
+  # Each size limit applies to one component, since each component has its own cache mount.
+  export CCACHE_DIR=/mnt/cache/host-ccache CCACHE_MAXSIZE=25G
+  # The times of compilers and headers differ from build to build, so only their contents count.
+  export CCACHE_COMPILERCHECK=content CCACHE_NOHASHDIR=1
+  export CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime,locale
+
+  export SCCACHE_DIR=/mnt/cache/sccache SCCACHE_CACHE_SIZE=25G
+  export SCCACHE_IDLE_TIMEOUT=0 SCCACHE_SERVER_UDS=/tmp/sccache.socket
+  # In direct mode, sccache reads the names of headers from the preprocessor's output.
+  # The flag --offload-compress hides those names.
+  export SCCACHE_DIRECT=false
+  # sccache does not know the flags with which torch makes nvcc write dependency files.
+  export TORCH_EXTENSION_SKIP_NVCC_GEN_DEPENDENCIES=1
+
+  export RUSTC_WRAPPER=$SCCACHE CARGO_HOME=/mnt/cache/cargo
+}
+
+# Exports the programs that shim.sh runs compilers through.
+# Host code uses sccache too if the site has a remote cache, or if the distribution has no ccache.
+choose_cache_programs() {
+  local ccache_program
+  export SLIPWAY_HOST_CACHE=$SCCACHE SLIPWAY_DEVICE_CACHE=$SCCACHE
+  [[ -z ${SLIPWAY_REMOTE_CACHE:-} ]] || return 0
+  if ccache_program=$(PATH=${PATH#"$SHIMS":} command -v ccache); then
+    SLIPWAY_HOST_CACHE=$ccache_program
+    "$ccache_program" --zero-stats >/dev/null
+  fi
+}
+
+# Without a running server, each of the first parallel compiles would start a server.
+start_sccache_server() {
+  # A resumed compile finds the socket of a server that is gone.
+  rm -f "$SCCACHE_SERVER_UDS"
+  if [[ -n $VENDOR || $SLIPWAY_HOST_CACHE == "$SCCACHE" ]]; then
+    SLIPWAY_IN_SHIM=1 "$SCCACHE" --start-server >/dev/null
+  fi
+}
+
+set_up_compiler_caches() {
+  load_sccache_secret
+  # Slipway 0.1.0 cached device code in this directory.
+  rm -rf /mnt/cache/ccache
+  export_cache_settings
+  choose_cache_programs
+  hide_cache_programs
+  start_sccache_server
+  printf 'build --disk_cache=/mnt/cache/bazel --repository_cache=/mnt/cache/bazel-repositories --jobs=%s\n' \
+    "$JOBS" >/etc/bazel.bazelrc
+}
+
+# Prints the hits and misses of each cache that was in use, and stops sccache's server.
+show_cache_statistics() {
   if [[ $SLIPWAY_HOST_CACHE != "$SCCACHE" ]]; then
     "$SLIPWAY_HOST_CACHE" --show-stats | grep -iE -m2 'hit|miss' | sed 's/^ */ccache: /' || true
   fi

@@ -1,72 +1,94 @@
 # shellcheck shell=bash
-# Puts shim.sh before every compiler, and finds CUDA. build.sh sources it.
+# Routes every call of a compiler through shim.sh. build.sh sources this file.
+#
+# A shim is a small script that has a compiler's name, and runs shim.sh with the real compiler's path.
+# The shims of the host compilers lie in a directory at the front of PATH.
+# Build systems call GPU compilers by their full paths, so those shims replace the compilers' own files.
 SHIMS=/opt/slipway-shims
 
+# write_shim PATH gcc|nvcc|clang REAL_COMPILER
 write_shim() {
   rm -f "$1"
-  printf '#!/bin/bash\nexec bash /mnt/compile/shim.sh %s %q "$@"\n' "$2" "$3" >"$1"
+  printf '#!/bin/bash\nexec bash /mnt/kit/compile/shim.sh %s %q "$@"\n' "$2" "$3" >"$1"
   chmod +x "$1"
 }
 
-# Build systems call these by their full paths, so the shim takes the compiler's place. The compiler moves to a folder
-# beside its own, from where it still finds its libraries and tools.
-wrap_in_place() {
-  local real folder entry names=()
-  real=$(readlink -e "$2") || return 0
-  folder=${real%/*}
-  [[ ! -e $folder.real ]] || return 0
-  mkdir "$folder.real"
-  for entry in "$folder"/*; do
-    if [[ $entry -ef $real ]]; then names+=("${entry##*/}"); else ln -s "$entry" "$folder.real/"; fi
-  done
-  mv "$real" "$folder.real/"
-  for entry in "${names[@]}"; do
-    [[ -e $folder.real/$entry ]] || ln -s "${real##*/}" "$folder.real/$entry"
-    write_shim "$folder/$entry" "$1" "$folder.real/$entry"
-  done
-}
+# replace_with_shim nvcc|clang COMPILER
+# Replaces the compiler, under all the names that it has in its directory. Does nothing if it does not exist.
+#
+# The compiler moves from DIRECTORY to DIRECTORY.real, which also gets a symlink to every other entry.
+# From there, the compiler still finds its libraries and tools by relative paths.
+replace_with_shim() {
+  local kind=$1 compiler directory entry name compiler_names=()
+  compiler=$(readlink -e "$2") || return 0
+  directory=${compiler%/*}
+  [[ ! -e $directory.real ]] || return 0 # the shims are in place already
 
-find_cuda() {
-  local home library nvcc
-  nvcc=$(command -v nvcc || true)
-  for home in /opt/python/lib/python3*/site-packages/nvidia/cu[0-9]* "${CUDA_HOME:-}" /opt/tools /usr/local/cuda "${nvcc%/bin/nvcc}"; do
-    [[ -n $home && -x $home/bin/nvcc ]] || continue
-    export CUDA_HOME=$home CUDA_PATH=$home CUDAToolkit_ROOT=$home CUDACXX=$home/bin/nvcc PATH=$PATH:$home/bin
-    if [[ $home == */site-packages/* ]]; then
-      # Wheels hold no links, so they lack the names that the linker looks for.
-      [[ -e $home/lib64 ]] || ln -s lib "$home/lib64"
-      for library in "$home"/../*/lib/*.so.*; do [[ -e ${library%%.so.*}.so ]] || ln -s "${library##*/}" "${library%%.so.*}.so"; done
+  mkdir "$directory.real"
+  for entry in "$directory"/*; do
+    if [[ $entry -ef $compiler ]]; then
+      compiler_names+=("${entry##*/}")
+    else
+      ln -s "$entry" "$directory.real/"
     fi
-    for target in $GPUS; do
-      target=${target%+PTX}
-      [[ " $("$home/bin/nvcc" --list-gpu-code | tr '\n' ' ')" == *" ${target%[af]} "* ]] ||
-        die "the nvcc in $home cannot compile for $target" "use another toolkit, or leave that GPU out"
-    done
-    wrap_in_place nvcc "$home/bin/nvcc"
-    return
   done
-  echo 'There is no nvcc here. If this component needs one, add toolkit = { cuda = "VERSION" } to the stack.'
+  mv "$compiler" "$directory.real/"
+
+  for name in "${compiler_names[@]}"; do
+    if [[ ! -e $directory.real/$name ]]; then
+      ln -s "${compiler##*/}" "$directory.real/$name"
+    fi
+    write_shim "$directory/$name" "$kind" "$directory.real/$name"
+  done
 }
 
-# shim_host_compiler NAME COMPILER. ROCm's clang is a shim already.
-shim_host_compiler() {
-  local real
-  real=$(readlink -e "$2")
-  if [[ -e ${real%/*}.real ]]; then ln -sf "$real" "$SHIMS/$1"; else write_shim "$SHIMS/$1" gcc "$2"; fi
-}
-
-shim_host_compilers() {
-  local c=${SLIPWAY_COMPILER:-gcc} cxx name
-  [[ ! -e /opt/rh/gcc-toolset-${c#gcc-} ]] || c=/opt/rh/gcc-toolset-${c#gcc-}/root/usr/bin/gcc
-  name=${c##*/} && name=${name/gcc/g++} && cxx=${c%"${c##*/}"}${name/clang/clang++}
-  if ! c=$(command -v "$c") || ! cxx=$(command -v "$cxx"); then
-    die "there is no compiler ${SLIPWAY_COMPILER:-gcc}" "add its package, or the repository that has it"
+# add_host_shim NAME COMPILER: makes NAME, in $SHIMS, run the compiler.
+add_host_shim() {
+  local resolved
+  resolved=$(readlink -e "$2")
+  if [[ -e ${resolved%/*}.real ]]; then
+    # replace_with_shim has already made this compiler a shim, as it does with ROCm's clang.
+    ln -sf "$resolved" "$SHIMS/$1"
+  else
+    write_shim "$SHIMS/$1" gcc "$2"
   fi
+}
+
+# cxx_compiler_for C_COMPILER: prints g++-13 for gcc-13, clang++-16 for clang-16, and so on.
+# The directory stays the same.
+cxx_compiler_for() {
+  local name=${1##*/}
+  local directory=${1%"$name"}
+  name=${name/gcc/g++}
+  echo "$directory${name/clang/clang++}"
+}
+
+# Makes the compiler that SLIPWAY_COMPILER names, or else gcc, the build's C and C++ compiler.
+set_up_host_compilers() {
+  local requested=${SLIPWAY_COMPILER:-gcc}
+  local c_compiler=$requested cxx_compiler
+  # Red Hat installs gcc-13 as /opt/rh/gcc-toolset-13/root/usr/bin/gcc.
+  local toolset=/opt/rh/gcc-toolset-${requested#gcc-}
+  if [[ -e $toolset ]]; then
+    c_compiler=$toolset/root/usr/bin/gcc
+  fi
+  cxx_compiler=$(cxx_compiler_for "$c_compiler")
+  if ! c_compiler=$(command -v "$c_compiler") || ! cxx_compiler=$(command -v "$cxx_compiler"); then
+    die "there is no compiler $requested" "add the compiler's package, or the repository that has the package"
+  fi
+
   mkdir -p "$SHIMS"
-  for name in cc "${c##*/}"; do shim_host_compiler "$name" "$c"; done
-  for name in c++ "${cxx##*/}"; do shim_host_compiler "$name" "$cxx"; done
-  if [[ $c == *gcc* ]]; then write_shim "$SHIMS/gcc" gcc "$c" && write_shim "$SHIMS/g++" gcc "$cxx"; fi
+  add_host_shim cc "$c_compiler"
+  add_host_shim "${c_compiler##*/}" "$c_compiler"
+  add_host_shim c++ "$cxx_compiler"
+  add_host_shim "${cxx_compiler##*/}" "$cxx_compiler"
+  if [[ $c_compiler == *gcc* ]]; then
+    write_shim "$SHIMS/gcc" gcc "$c_compiler"
+    write_shim "$SHIMS/g++" gcc "$cxx_compiler"
+  fi
+
   export PATH=$SHIMS:$PATH
-  # Python's own settings name the compiler by a path or a triplet, which would pass the shims by.
-  export CC=${CC:-$SHIMS/${c##*/}} CXX=${CXX:-$SHIMS/${cxx##*/}}
+  # Python's build settings name the compiler by its path or target triplet, which would bypass the shims.
+  export CC=${CC:-$SHIMS/${c_compiler##*/}}
+  export CXX=${CXX:-$SHIMS/${cxx_compiler##*/}}
 }

@@ -1,62 +1,93 @@
 # shellcheck shell=bash
-# The build systems that need no recipe. Each builds the current folder, and leaves its results in $OUT.
+# A function for each common build system. build.sh sources this file, and recipes call the functions.
+# Each function builds the current directory, and leaves the results in $OUT.
+# Files are installed for the prefix $PREFIX, by default /usr/local.
 
+# build_wheel [DIRECTORY [KEY=VALUE...]]: builds a wheel, or an editable wheel if SLIPWAY_EDITABLE says so.
 build_wheel() {
-  [[ -x $PYTHON ]] || die "$COMPONENT is a Python project, but the stack has no Python" 'add python = "3.12" to the stack'
-  "$PYTHON" /mnt/compile/wheel_of.py "${SLIPWAY_EDITABLE:-wheel}" "$OUT/wheels" "${1:-.}" "${@:2}"
+  [[ -x $PYTHON ]] ||
+    die "$COMPONENT is a Python project, but the stack has no Python" 'add python = "3.12" to the stack'
+  "$PYTHON" /mnt/kit/compile/build_wheel.py "${SLIPWAY_EDITABLE:-wheel}" "$OUT/wheels" "${1:-.}" "${@:2}"
 }
 
+# build_cmake [CMAKE_ARGUMENT...]
 build_cmake() {
   local options=(-DCMAKE_BUILD_TYPE=Release "-DCMAKE_INSTALL_PREFIX=${PREFIX:-/usr/local}")
-  ! has ninja || options+=(-G Ninja)
-  [[ $VENDOR != cuda ]] || options+=("-DCMAKE_CUDA_ARCHITECTURES=$CUDAARCHS")
-  [[ $VENDOR != rocm ]] || options+=(-D{CMAKE_HIP_ARCHITECTURES,GPU_TARGETS,AMDGPU_TARGETS}"=$GPU_TARGETS")
+  if has_program ninja; then
+    options+=(-G Ninja)
+  fi
+  case $VENDOR in
+    cuda) options+=("-DCMAKE_CUDA_ARCHITECTURES=$CUDAARCHS") ;;
+    rocm) options+=(-D{CMAKE_HIP_ARCHITECTURES,GPU_TARGETS,AMDGPU_TARGETS}"=$GPU_TARGETS") ;;
+  esac
+
   cmake -S . -B build --no-warn-unused-cli "${options[@]}" "$@"
   cmake --build build --parallel "$JOBS"
   DESTDIR=$OUT/files cmake --install build
 }
 
-# A release's Cargo.lock often still has the earlier version of the workspace's own crates, and --locked refuses that.
-# This renews those versions. If anything else would change, the lock stays as it is, and Cargo says what is wrong.
+# external_crates CARGO_LOCK: prints the name, version and source of each crate from outside the workspace.
+# Only those crates have a `source` line.
+external_crates() {
+  grep -B2 '^source' "$1"
+}
+
+# Updates the versions of the workspace's own crates in Cargo.lock.
+# A release's Cargo.lock often still has the previous version of those crates, which --locked refuses.
+# If any other crate would change too, the file is restored, and Cargo later reports what is wrong.
 refresh_cargo_lock() {
-  local lock
+  local lock original=/tmp/Cargo.lock
   lock=$(dirname "$(cargo locate-project --workspace --message-format plain)")/Cargo.lock
   [[ -e $lock ]] || return 0
-  cp -p "$lock" /tmp/Cargo.lock
+
+  cp -p "$lock" "$original"
   cargo update --workspace --quiet
-  # Only crates from elsewhere have a source.
-  if cmp -s "$lock" /tmp/Cargo.lock || ! cmp -s <(grep -B2 '^source' "$lock") <(grep -B2 '^source' /tmp/Cargo.lock); then
-    cp -p /tmp/Cargo.lock "$lock"
+  # An unchanged file is restored too, so that it keeps its modification time.
+  if cmp -s "$lock" "$original" || ! cmp -s <(external_crates "$lock") <(external_crates "$original"); then
+    cp -p "$original" "$lock"
   fi
 }
 
+# build_cargo [CARGO_ARGUMENT...]: installs the programs in $PREFIX/bin.
 build_cargo() {
-  local locked=()
-  [[ ! -e Cargo.lock && ! -e $SOURCE/Cargo.lock ]] || locked=(--locked)
+  local install_root=$OUT/files${PREFIX:-/usr/local} locked_flag=()
+  if [[ -e Cargo.lock || -e $SOURCE/Cargo.lock ]]; then
+    locked_flag=(--locked)
+  fi
   refresh_cargo_lock
+
   if grep -q '^\[package\]' Cargo.toml; then
-    cargo install --no-track --root "$OUT/files${PREFIX:-/usr/local}" --path . "${locked[@]}" "$@"
-  else # a workspace, which `cargo install` does not take
-    cargo build --release --target-dir target "${locked[@]}" "$@"
-    find target/release -maxdepth 1 -type f -perm -u+x ! -name '*.so' -exec install -D -t "$OUT/files${PREFIX:-/usr/local}/bin" {} +
+    cargo install --no-track --root "$install_root" --path . "${locked_flag[@]}" "$@"
+  else
+    # The project is a workspace, which `cargo install` does not accept.
+    cargo build --release --target-dir target "${locked_flag[@]}" "$@"
+    find target/release -maxdepth 1 -type f -perm -u+x ! -name '*.so' \
+      -exec install -D -t "$install_root/bin" {} +
   fi
 }
 
+# build_make [MAKE_ARGUMENT...]
 build_make() {
   make "PREFIX=${PREFIX:-/usr/local}" "$@"
   make install "PREFIX=${PREFIX:-/usr/local}" "DESTDIR=$OUT/files" "$@"
 }
 
+# build_autotools [CONFIGURE_ARGUMENT...]
 build_autotools() {
   if [[ ! -e configure ]]; then
-    if [[ -e autogen.sh ]]; then NOCONFIGURE=1 bash autogen.sh; else autoreconf --install; fi
+    if [[ -e autogen.sh ]]; then
+      NOCONFIGURE=1 bash autogen.sh
+    else
+      autoreconf --install
+    fi
   fi
   bash ./configure "--prefix=${PREFIX:-/usr/local}" "$@"
   make
   make install "DESTDIR=$OUT/files"
 }
 
-# src/stack/project.cpp chooses the tools by the same order.
+# build_project [ARGUMENT...]: picks the build system by the files in the current directory.
+# src/stack/lock/project.cpp tests the files in the same order, to choose the tools that the build gets.
 build_project() {
   if [[ -e setup.py ]] || grep -qsE '^\[?(project|build-system)\b' pyproject.toml; then
     build_wheel . "$@"
@@ -70,6 +101,6 @@ build_project() {
     build_make "$@"
   else
     die "$COMPONENT has no setup.py, pyproject.toml, Cargo.toml, CMakeLists.txt, configure or Makefile" \
-      "name the project's folder with folder, or say how to build it with build"
+      "name the project's directory with the key folder, or give the build commands with the key build"
   fi
 }

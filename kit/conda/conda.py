@@ -1,4 +1,8 @@
-"""conda.py install PREFIX < SPECS; conda.py solve GLIBC < SPECS prints NAME VERSION BUILD SHA256 lines."""
+"""Resolves packages from conda-forge with rattler, and prints "NAME VERSION BUILD SHA256" for each package.
+
+conda.py solve GLIBC < SPECIFICATIONS     Resolves for a base with that glibc. Runs on the host, to make a lock.
+conda.py install PREFIX < SPECIFICATIONS  Also installs the packages. Runs in a build step.
+"""
 
 import asyncio
 import os
@@ -7,19 +11,31 @@ import sys
 import rattler
 
 
-async def main(verb: str, argument: str, specs: list[str]) -> None:
+def conda_forge_channel() -> rattler.Channel:
+    """Returns conda-forge, or the mirror that the site settings name."""
     alias = os.environ.get("CONDA_CHANNEL_ALIAS")
     config = rattler.ChannelConfig(alias.rstrip("/") + "/") if alias else rattler.ChannelConfig()
-    channel = rattler.Channel(os.environ.get("SLIPWAY_CONDA_FORGE") or "conda-forge", config)
-    if verb == "solve":
-        os.environ |= {"CONDA_OVERRIDE_GLIBC": argument, "CONDA_OVERRIDE_CUDA": "", "CONDA_OVERRIDE_ARCHSPEC": ""}
-    virtual = rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
-    records = await rattler.solve([channel], specs, virtual_packages=virtual)
-    for one in sorted(records, key=lambda record: record.name.normalized):
-        print(one.name.normalized, one.version, one.build, (one.sha256 or b"").hex(), flush=True)
-    if verb == "install":
-        await rattler.install(records, argument, show_progress=False)
+    return rattler.Channel(os.environ.get("SLIPWAY_CONDA_FORGE") or "conda-forge", config)
+
+
+async def main(command: str, glibc_or_prefix: str, specifications: list[str]) -> None:
+    channel = conda_forge_channel()
+    if command == "solve":
+        # A lock must not depend on the host's C library, GPU driver or processor model.
+        os.environ["CONDA_OVERRIDE_GLIBC"] = glibc_or_prefix
+        os.environ["CONDA_OVERRIDE_CUDA"] = ""
+        os.environ["CONDA_OVERRIDE_ARCHSPEC"] = ""
+    virtual_packages = rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
+
+    records = await rattler.solve([channel], specifications, virtual_packages=virtual_packages)
+    for package in sorted(records, key=lambda record: record.name.normalized):
+        sha256 = (package.sha256 or b"").hex()
+        print(package.name.normalized, package.version, package.build, sha256, flush=True)
+
+    if command == "install":
+        await rattler.install(records, glibc_or_prefix, show_progress=False)
 
 
 asyncio.run(main(sys.argv[1], sys.argv[2], sys.stdin.read().splitlines()))
-os._exit(0)  # rattler's threads may still be running, and must not meet an interpreter that is shutting down
+# rattler's threads may still be running, and must not call into an interpreter that is shutting down.
+os._exit(0)

@@ -1,7 +1,13 @@
-"""Reads one requirements file with pip's own parser.
+"""Parses one requirements file with pip's own parser. Runs on the host, to make a lock.
 
-Takes JSON with the file's `text`, and `expand`: whether ${NAME} stands for an environment variable.
-Prints `lines`: what each line says, or the `error` that keeps it from being locked.
+The input is a JSON object:
+  text    the file's text
+  expand  whether ${NAME} stands for an environment variable
+The output is a JSON object with the list `lines`. Each line has its `number`, and its text as `written` and as
+`expanded`. It also has one of these groups of members:
+  requirement, hashes
+  requirement_files, constraint_files, indexes, find_links, uv_options
+  error   why the line cannot be locked
 """
 
 import json
@@ -13,68 +19,79 @@ from urllib.parse import parse_qsl, unquote, urldefrag, urlsplit
 from pip._internal.req import req_file
 from pip._vendor.packaging.utils import parse_sdist_filename, parse_wheel_filename
 
-ARCHIVE_ENDINGS = (".whl", ".zip", ".tar.gz", ".tar.bz2", ".tar.xz", ".tgz")
+ARCHIVE_SUFFIXES = (".whl", ".zip", ".tar.gz", ".tar.bz2", ".tar.xz", ".tgz")
+# A name, followed by nothing, or by extras, a version, a marker or a URL.
+REQUIREMENT_START = re.compile(r"[A-Za-z0-9][\w.-]*\s*($|[\[(<>=!~;@])")
+LOCAL_PATH_ERROR = "it is a path on this machine"
 
 
 def is_remote(text: str) -> bool:
     return urlsplit(text).scheme in ("http", "https") or text.startswith("git+")
 
 
-def name_of_file(url: str) -> str:
-    file = unquote(urlsplit(url).path.rpartition("/")[2])
-    if file.endswith(".whl"):
-        return parse_wheel_filename(file)[0]
-    if file.endswith(ARCHIVE_ENDINGS):
-        return parse_sdist_filename(file)[0]
+def is_local_path(text: str) -> bool:
+    is_bare_archive = text.endswith(ARCHIVE_SUFFIXES) and "@" not in text
+    return text.startswith((".", "/", "file:")) or is_bare_archive
+
+
+def package_name_in_url(url: str) -> str:
+    file_name = unquote(urlsplit(url).path.rpartition("/")[2])
+    if file_name.endswith(".whl"):
+        return parse_wheel_filename(file_name)[0]
+    if file_name.endswith(ARCHIVE_SUFFIXES):
+        return parse_sdist_filename(file_name)[0]
     raise ValueError("the URL does not name its package")
 
 
-def with_name(text: str) -> str:
-    """pip takes a bare URL, whose package is named by #egg= or by its file. A lock needs NAME @ URL."""
+def requirement_for_url(text: str) -> str:
+    """Turns a bare URL into NAME @ URL, which a lock needs. The name comes from #egg= or from the file's name."""
     address, _, marker = text.partition("; ")
     url, fragment = urldefrag(address.strip())
     fields = dict(parse_qsl(fragment))
-    name = fields.pop("egg", "") or name_of_file(url)
+    name = fields.pop("egg", "") or package_name_in_url(url)
     if fields:
         url += "#" + "&".join(f"{key}={value}" for key, value in fields.items())
-    return f"{name} @ {url} ; {marker}" if marker else f"{name} @ {url}"
+    if marker:
+        return f"{name} @ {url} ; {marker}"
+    return f"{name} @ {url}"
 
 
 def read_requirement(text: str) -> str:
     if is_remote(text):
-        text = with_name(text)
-    elif text.startswith((".", "/", "file:")) or (text.endswith(ARCHIVE_ENDINGS) and "@" not in text):
-        raise ValueError("it is a path on this machine")
-    # uv reads the rest, and still takes the loose versions of old projects, such as >=3.1.*
-    if not re.match(r"[A-Za-z0-9][\w.-]*\s*($|[\[(<>=!~;@])", text):
+        text = requirement_for_url(text)
+    elif is_local_path(text):
+        raise ValueError(LOCAL_PATH_ERROR)
+    # Only the start is checked. uv parses the rest, and accepts the loose versions of old projects, such as >=3.1.*
+    if not REQUIREMENT_START.match(text):
         raise ValueError("it does not start with a name and a version")
     return text
 
 
-def uv_options_for(options: Values) -> list[str]:
-    found = [f"--no-binary={name}" for name in sorted(options.format_control.no_binary)]
-    found += [f"--only-binary={name}" for name in sorted(options.format_control.only_binary)]
-    if options.pre:
-        found.append("--prerelease=allow")
-    if options.no_index:
-        found.append("--no-index")
-    # pip takes the best version of all its indexes.
-    if options.extra_index_urls:
-        found.append("--index-strategy=unsafe-best-match")
-    return found
+def uv_options_for(pip_options: Values) -> list[str]:
+    uv_options = [f"--no-binary={name}" for name in sorted(pip_options.format_control.no_binary)]
+    uv_options += [f"--only-binary={name}" for name in sorted(pip_options.format_control.only_binary)]
+    if pip_options.pre:
+        uv_options.append("--prerelease=allow")
+    if pip_options.no_index:
+        uv_options.append("--no-index")
+    # pip takes the best version from all of its indexes. By default, uv stops at the first index with the package.
+    if pip_options.extra_index_urls:
+        uv_options.append("--index-strategy=unsafe-best-match")
+    return uv_options
 
 
 def read_line(text: str) -> dict[str, object]:
     requirement, options = req_file.get_line_parser(None)(text)
     if options.editables and not is_remote(options.editables[0]):
-        raise ValueError("it is a path on this machine")
+        raise ValueError(LOCAL_PATH_ERROR)
     if options.editables or requirement:
         return {
             "requirement": read_requirement(requirement.strip() or options.editables[0]),
             "hashes": (options.hashes or {}).get("sha256", []),
         }
+
     if not all(is_remote(link) for link in options.find_links):
-        raise ValueError("it is a path on this machine")
+        raise ValueError(LOCAL_PATH_ERROR)
     return {
         "requirement_files": options.requirements,
         "constraint_files": options.constraints,
@@ -84,17 +101,24 @@ def read_line(text: str) -> dict[str, object]:
     }
 
 
-request = json.load(sys.stdin)
-written = list(req_file.ignore_comments(req_file.join_lines(enumerate(request["text"].splitlines(), start=1))))
-expanded = dict(req_file.expand_env_variables(written) if request["expand"] else written)
-lines = []
-for number, text in written:
-    line: dict[str, object] = {"number": number, "written": text, "expanded": expanded[number]}
-    try:
-        line |= read_line(expanded[number])
-    except req_file.OptionParsingError as error:
-        line["error"] = error.msg.strip().rpartition("error: ")[2]
-    except ValueError as error:
-        line["error"] = str(error).splitlines()[0]
-    lines.append(line)
-json.dump({"lines": lines}, sys.stdout)
+def main() -> None:
+    request = json.load(sys.stdin)
+    numbered_lines = enumerate(request["text"].splitlines(), start=1)
+    written = list(req_file.ignore_comments(req_file.join_lines(numbered_lines)))
+    expanded = dict(req_file.expand_env_variables(written) if request["expand"] else written)
+
+    lines = []
+    for number, text in written:
+        line: dict[str, object] = {"number": number, "written": text, "expanded": expanded[number]}
+        try:
+            line |= read_line(expanded[number])
+        except req_file.OptionParsingError as error:
+            # The message starts with pip's usage text.
+            line["error"] = error.msg.strip().rpartition("error: ")[2]
+        except ValueError as error:
+            line["error"] = str(error).splitlines()[0]
+        lines.append(line)
+    json.dump({"lines": lines}, sys.stdout)
+
+
+main()

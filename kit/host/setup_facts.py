@@ -1,10 +1,14 @@
-"""Reads a setuptools project without running it.
+"""Reads the metadata of a setuptools project without running the project's code. Runs on the host, to make a lock.
 
-Takes JSON with the texts of setup.py, setup.cfg and the requires.txt of an .egg-info directory,
-and `in_functions`: whether the variables of the function that calls setup() count too.
-Prints `name`, `version`, `install_requires` and `setup_requires` as far as they are literal;
-`files`: the requirement files that setup.py names, if its list is computed;
-and `egg_info`: the requirements of requires.txt.
+The input is a JSON object:
+  setup.py, setup.cfg  the texts of those files
+  requires.txt         the text of that file in an .egg-info directory
+  in_functions         whether the variables of the function that calls setup() count too
+The output is a JSON object of lists:
+  name, version, install_requires, setup_requires
+                       those arguments of setup(), as far as the files state them literally
+  files                the requirements file that setup.py names, if setup.py computes install_requires
+  egg_info             the requirements in requires.txt
 """
 
 import ast
@@ -16,58 +20,106 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 
-KEYS = ("name", "version", "install_requires", "setup_requires")
+# The arguments of setup() that are read, each with its section in setup.cfg.
+SECTION_OF_KEY = {
+    "name": "metadata",
+    "version": "metadata",
+    "install_requires": "options",
+    "setup_requires": "options",
+}
+# How many variables are followed in a row. The limit ends a cycle, such as `a = b` with `b = a`.
+MAX_VARIABLE_DEPTH = 10
+
 Variables = dict[str, ast.expr]
-texts = json.load(sys.stdin)
-facts: dict[str, list[str]] = {}
-
-config = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes=["#"])
-try:
-    config.read_string(texts["setup.cfg"])
-    tree = ast.parse(texts["setup.py"])
-except (configparser.Error, SyntaxError, ValueError):
-    tree = ast.parse("")
-for key in KEYS:
-    text = config.get("metadata" if key in ("name", "version") else "options", key, fallback="")
-    facts[key] = [
-        line.strip() for line in text.splitlines() if line.strip() and not line.startswith(("file:", "attr:"))
-    ]
 
 
-def variables_of(body: list[ast.stmt]) -> Variables:
+def nonblank_lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def read_setup_cfg(config: configparser.ConfigParser) -> dict[str, list[str]]:
+    values = {}
+    for key, section in SECTION_OF_KEY.items():
+        lines = config.get(section, key, fallback="").splitlines()
+        # These directives take the value from another file, or from a module.
+        literal_lines = [line for line in lines if not line.startswith(("file:", "attr:"))]
+        values[key] = [line.strip() for line in literal_lines if line.strip()]
+    return values
+
+
+def assigned_variables(body: list[ast.stmt]) -> Variables:
+    """Returns the last expression that the statements assign to each name."""
     return {
-        node.targets[0].id: node.value
-        for node in body
-        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name)
+        statement.targets[0].id: statement.value
+        for statement in body
+        if isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name)
     }
 
 
-def strings(node: ast.AST, variables: Variables, depth: int = 0) -> list[str]:
+def literal_strings(node: ast.AST, variables: Variables, depth: int = 0) -> list[str]:
+    """Returns the lines of a string, list, tuple, variable or sum of lists. Any other expression gives nothing."""
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
-        return [line.strip() for line in node.value.splitlines() if line.strip()]
-    if isinstance(node, ast.Name) and node.id in variables and depth < 10:
-        return strings(variables[node.id], variables, depth + 1)
+        return nonblank_lines(node.value)
+    if isinstance(node, ast.Name) and node.id in variables and depth < MAX_VARIABLE_DEPTH:
+        return literal_strings(variables[node.id], variables, depth + 1)
     if isinstance(node, ast.List | ast.Tuple):
-        return [one for item in node.elts for one in strings(item, variables, depth)]
+        return [text for element in node.elts for text in literal_strings(element, variables, depth)]
     if isinstance(node, ast.BinOp) and isinstance(node.left, ast.List | ast.Name) and isinstance(node.right, ast.List):
-        return strings(node.left, variables, depth) + strings(node.right, variables, depth)
+        return literal_strings(node.left, variables, depth) + literal_strings(node.right, variables, depth)
     return []
 
 
-for statement in tree.body:
-    variables = variables_of(tree.body)
-    if isinstance(statement, ast.FunctionDef) and texts["in_functions"]:
-        variables |= variables_of(statement.body)
-    for call in ast.walk(statement):
-        if isinstance(call, ast.Call) and ast.unparse(call.func).split(".")[-1] == "setup":
-            for keyword in call.keywords:
-                if keyword.arg in KEYS:
-                    facts[keyword.arg] = strings(keyword.value, variables) or facts[keyword.arg]
-computed = "install_requires" in texts["setup.py"] and not facts["install_requires"]
-facts["files"] = re.findall(r"""["'](requirements\.txt)["']""", texts["setup.py"])[:1] if computed else []
+def setup_arguments(statement: ast.stmt) -> list[ast.keyword]:
+    """Returns the keyword arguments of each call of setup() or MODULE.setup() in the statement."""
+    arguments = []
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Call) and ast.unparse(node.func).split(".")[-1] == "setup":
+            arguments += node.keywords
+    return arguments
 
-with tempfile.TemporaryDirectory() as folder:
-    Path(folder, "PKG-INFO").write_text("Name: project\n")
-    Path(folder, "requires.txt").write_text(texts["requires.txt"], encoding="utf-8")
-    facts["egg_info"] = metadata.Distribution.at(folder).requires or []
-json.dump(facts, sys.stdout)
+
+def read_setup_py(module: ast.Module, in_functions: bool) -> dict[str, list[str]]:
+    """Returns only the arguments that have a literal value."""
+    values = {}
+    for statement in module.body:
+        variables = assigned_variables(module.body)
+        if isinstance(statement, ast.FunctionDef) and in_functions:
+            variables |= assigned_variables(statement.body)
+        for argument in setup_arguments(statement):
+            if argument.arg not in SECTION_OF_KEY:
+                continue
+            strings = literal_strings(argument.value, variables)
+            if strings:
+                values[argument.arg] = strings
+    return values
+
+
+def read_requires_txt(text: str) -> list[str]:
+    """importlib parses this format, but only in a metadata directory."""
+    with tempfile.TemporaryDirectory() as directory:
+        Path(directory, "PKG-INFO").write_text("Name: project\n")
+        Path(directory, "requires.txt").write_text(text, encoding="utf-8")
+        return metadata.Distribution.at(directory).requires or []
+
+
+def main() -> None:
+    request = json.load(sys.stdin)
+    setup_py = request["setup.py"]
+    config = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes=["#"])
+    try:
+        config.read_string(request["setup.cfg"])
+        module = ast.parse(setup_py)
+    except (configparser.Error, SyntaxError, ValueError):
+        module = ast.parse("")
+
+    # An argument of setup() overrides setup.cfg.
+    answer = read_setup_cfg(config) | read_setup_py(module, request["in_functions"])
+
+    computes_requirements = "install_requires" in setup_py and not answer["install_requires"]
+    names_requirements_file = re.search(r"""["']requirements\.txt["']""", setup_py)
+    answer["files"] = ["requirements.txt"] if computes_requirements and names_requirements_file else []
+    answer["egg_info"] = read_requires_txt(request["requires.txt"])
+    json.dump(answer, sys.stdout)
+
+
+main()

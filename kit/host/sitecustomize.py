@@ -1,11 +1,13 @@
-"""Keeps uv from running a package's code while it resolves.
+"""Keeps uv from running a package's code while uv resolves requirements.
 
-uv starts Python in an unpacked source distribution to ask its build back end for the metadata.
-Python imports this module before anything of the package. It says where the source lies, and ends Python.
-Slipway then reads the source as text, and gives uv the metadata.
+To learn the metadata of a source distribution, uv unpacks the source and starts Python there, to ask the build backend.
+Python imports this module before any code of the package. The module prints the source's directory, and ends Python.
+Slipway then reads the source's files as text, and gives the metadata to uv.
 """
 
 import os
 
-os.write(2, b"slipway-source: " + os.getcwdb() + b"\n")
+STDERR = 2
+
+os.write(STDERR, b"slipway-source: " + os.getcwdb() + b"\n")
 os._exit(1)

@@ -1,65 +1,147 @@
 # shellcheck shell=bash
-# git.sh source URL REF [OPTION...]: fetches one commit to /source. Options are sparse=FOLDER, submodules,
-# submodule=PATH, lfs and tag=NAME.
-# git.sh patch URL COMMIT FILE [PATH...]: writes what the commit changes.
+# git.sh source URL REF [OPTION...]
+#   Checks out one commit at /source. The options are:
+#     sparse=DIRECTORY  check out only this directory; may be repeated
+#     submodules        check out all submodules
+#     submodule=PATH    check out this submodule; may be repeated
+#     lfs               download the files that Git LFS holds
+#     tag=NAME          give the commit this tag
+# git.sh patch URL COMMIT FILE [PATH...]
+#   Writes the commit's changes to FILE. With paths, writes only the changes to those paths.
 set -euo pipefail
-# A server may leave files out when asked to, and then refuse to send them alone.
-if [[ -z ${FILTER:-} ]]; then
-  FILTER=--filter=blob:none bash "$0" "$@" && exit
-  [[ $1 == patch || $* == *sparse=* ]] || exit 1
-  rm -rf /source && FILTER=--no-filter exec bash "$0" "$@"
-fi
-verb=$1 url=$2 ref=$3 sparse=() submodules=() filter=() with_submodules='' lfs='' tag=''
-shift 3
-export HOME=/root GIT_TERMINAL_PROMPT=0 GIT_LFS_SKIP_SMUDGE=1
-export GIT_SSH_COMMAND="ssh -o BatchMode=yes -o UserKnownHostsFile=/run/secrets/known_hosts"
-git config --global --add safe.directory '*'
-git config --global advice.detachedHead false
-git config --global core.logAllRefUpdates false
 
-# A server may refuse a shallow history, or a commit that no branch ends at; and none completes a short one.
-fetch() {
-  git fetch -q --no-tags "${filter[@]}" --depth="$2" origin "$1" && commit=$(git rev-parse 'FETCH_HEAD^{commit}') && return
-  git fetch -q --tags "${filter[@]}" origin
-  commit=$(git rev-parse --verify --quiet "$1^{commit}" || git rev-parse --verify "origin/$1^{commit}")
+# A patch or a sparse checkout needs few files, so the first attempt is a partial clone.
+# A server may accept the filter, and later refuse to send the omitted files. The script then starts over
+# without a filter. Each attempt is a new process, because `set -e` has no effect inside a condition.
+if [[ -z ${FETCH_FILTER:-} ]]; then
+  if FETCH_FILTER=--filter=blob:none bash "$0" "$@"; then
+    exit 0
+  fi
+  [[ $1 == patch || $* == *sparse=* ]] || exit 1 # the attempt did not use the filter
+  rm -rf /source
+  FETCH_FILTER=--no-filter exec bash "$0" "$@"
+fi
+
+mode=$1
+url=$2
+ref=$3
+shift 3
+
+filter_flags=()
+sparse_directories=()
+submodule_paths=()
+wants_submodules=''
+wants_lfs=''
+tag=''
+
+configure_git() {
+  export HOME=/root GIT_TERMINAL_PROMPT=0 GIT_LFS_SKIP_SMUDGE=1
+  export GIT_SSH_COMMAND="ssh -o BatchMode=yes -o UserKnownHostsFile=/run/secrets/known_hosts"
+  git config --global --add safe.directory '*'
+  git config --global advice.detachedHead false
+  git config --global core.logAllRefUpdates false
 }
 
-if [[ $verb == patch ]]; then
-  mkdir -p /patches && cd "$(mktemp -d)"
-  git init -q --template= && git remote add origin "$url"
-  filter=("$FILTER")
-  fetch "$ref" 2
-  git diff --binary "$commit^" "$commit" -- "${@:2}" >"$1"
-  [[ -s $1 ]] || { echo "slipway: error: the commit $ref changes nothing in ${*:2}" >&2 && exit 1; }
-  exit
-fi
-
-for option; do
-  case $option in
-    sparse=*) sparse+=("${option#*=}") filter=("$FILTER") ;;
-    submodule=*) submodules+=("${option#*=}") with_submodules=yes ;;
-    submodules) with_submodules=yes ;;
-    lfs) lfs=yes ;;
-    tag=*) tag=${option#*=} ;;
-  esac
-done
-git init -q --template= /source && cd /source
-git remote add origin "$url"
-((${#sparse[@]} == 0)) || { mkdir -p .git/info && git sparse-checkout init --cone && git sparse-checkout set -- "${sparse[@]}"; }
-fetch "$ref" 1
-git checkout -q --detach "$commit"
-[[ -z $tag ]] || git tag -f "$tag" # for versions that come from git describe
-if [[ -n $with_submodules && -e .gitmodules ]]; then
-  if ((${#submodules[@]} == 0)); then
-    mapfile -t submodules < <(git ls-files -t --stage | sed -n 's/^H 160000 [^\t]*\t//p')
+# fetch_commit DEPTH: fetches $ref, and sets `commit` to its full hash.
+fetch_commit() {
+  if git fetch -q --no-tags "${filter_flags[@]}" --depth="$1" origin "$ref" &&
+    commit=$(git rev-parse 'FETCH_HEAD^{commit}'); then
+    return 0
   fi
-  update=(git submodule update --init --recursive --jobs=8)
-  ((${#submodules[@]} == 0)) || "${update[@]}" --depth=1 -- "${submodules[@]}" || "${update[@]}" -- "${submodules[@]}"
-fi
-if [[ -n $lfs ]]; then
+  # A server may refuse a shallow fetch, or a commit that is not the tip of a branch.
+  # No server expands an abbreviated hash. In these cases, the whole history is fetched.
+  git fetch -q --tags "${filter_flags[@]}" origin
+  commit=$(git rev-parse --verify --quiet "$ref^{commit}" || git rev-parse --verify "origin/$ref^{commit}")
+}
+
+# write_patch FILE [PATH...]
+write_patch() {
+  local file=$1
+  shift
+  mkdir -p /patches
+  cd "$(mktemp -d)"
+  git init -q --template=
+  git remote add origin "$url"
+
+  filter_flags=("$FETCH_FILTER")
+  fetch_commit 2 # the commit and its parent
+  git diff --binary "$commit^" "$commit" -- "$@" >"$file"
+  if [[ ! -s $file ]]; then
+    echo "slipway: error: the commit $ref changes nothing in $*" >&2
+    exit 1
+  fi
+}
+
+parse_source_options() {
+  local option
+  for option in "$@"; do
+    case $option in
+      sparse=*)
+        sparse_directories+=("${option#*=}")
+        filter_flags=("$FETCH_FILTER")
+        ;;
+      submodule=*)
+        submodule_paths+=("${option#*=}")
+        wants_submodules=yes
+        ;;
+      submodules) wants_submodules=yes ;;
+      lfs) wants_lfs=yes ;;
+      tag=*) tag=${option#*=} ;;
+    esac
+  done
+}
+
+check_out_submodules() {
+  if ((${#submodule_paths[@]} == 0)); then
+    # Mode 160000 marks a submodule, and status H marks an entry that the sparse checkout includes.
+    mapfile -t submodule_paths < <(git ls-files -t --stage | sed -n 's/^H 160000 [^\t]*\t//p')
+  fi
+  ((${#submodule_paths[@]} > 0)) || return 0
+
+  # A submodule's server may refuse a shallow fetch too.
+  local update=(git submodule update --init --recursive --jobs=8)
+  "${update[@]}" --depth=1 -- "${submodule_paths[@]}" || "${update[@]}" -- "${submodule_paths[@]}"
+}
+
+download_lfs_files() {
   git lfs install --local --skip-repo
-  GIT_LFS_SKIP_SMUDGE=0 git lfs pull --include="$(IFS=, && echo "${sparse[*]}")"
+  GIT_LFS_SKIP_SMUDGE=0 git lfs pull --include="$(IFS=, && echo "${sparse_directories[*]}")"
+  # The work tree has a copy of each file.
   rm -rf .git/lfs/objects
+}
+
+check_out_source() {
+  git init -q --template= /source
+  cd /source
+  git remote add origin "$url"
+  if ((${#sparse_directories[@]} > 0)); then
+    mkdir -p .git/info
+    # A git without this command checks out all files.
+    if git sparse-checkout init --cone; then
+      git sparse-checkout set -- "${sparse_directories[@]}"
+    fi
+  fi
+
+  fetch_commit 1
+  git checkout -q --detach "$commit"
+  # Some projects take their version from `git describe`, which needs the tag.
+  if [[ -n $tag ]]; then
+    git tag -f "$tag"
+  fi
+  if [[ -n $wants_submodules && -e .gitmodules ]]; then
+    check_out_submodules
+  fi
+  if [[ -n $wants_lfs ]]; then
+    download_lfs_files
+  fi
+  rm -f .git/FETCH_HEAD
+  git log -1 --format='%H %s'
+}
+
+configure_git
+if [[ $mode == patch ]]; then
+  write_patch "$@"
+else
+  parse_source_options "$@"
+  check_out_source
 fi
-rm -f .git/FETCH_HEAD
-git log -1 --format='%H %s'

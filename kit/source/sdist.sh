@@ -1,6 +1,9 @@
 # shellcheck shell=sh
-# sdist.sh ARGUMENT...: runs sdist.py with the indexes that the lock was made against.
+# sdist.sh ARGUMENT...
+# Runs sdist.py with the indexes that the lock was made against.
+
 # shellcheck source=kit/system/common.sh
-. /mnt/system/common.sh
-use_the_locks_indexes
-exec /opt/installer-python /mnt/source/sdist.py "$@"
+. /mnt/kit/system/common.sh
+
+use_site_indexes
+exec /opt/installer-python /mnt/kit/source/sdist.py "$@"

@@ -1,81 +1,137 @@
 # shellcheck shell=sh
-# What the scripts share. Those of this folder run in the image, so they ask for little beyond a POSIX shell.
+# The settings and functions that most scripts of the kit source. docs/kit.md describes the kit.
+# The scripts in this directory run in the user's base image, so they need little beyond a POSIX shell.
+#
+# Nearly every step mounts this file, so an edit here compiles every component again.
 set -eu
-FACTS=/usr/share/slipway
-PYTHON=/opt/python/bin/python3
-# A base may have another home, or constraints of its own, which would overrule the lock.
-unset UV_CONSTRAINT UV_OVERRIDE
-# Bash has read this file already, and would read it again for each script and each call of a compiler.
-unset BASH_ENV
-export HOME=/root FACTS PYTHONDONTWRITEBYTECODE=1 DEBIAN_FRONTEND=noninteractive
 
-has() { command -v "$1" >/dev/null; }
+PYTHON=/opt/python/bin/python3
+
+# A base image may set constraints for uv, which would overrule the lock.
+unset UV_CONSTRAINT UV_OVERRIDE
+# Bash has already read the file that BASH_ENV names.
+# Bash would read the file again for each script, and for each call of a compiler shim.
+unset BASH_ENV
+# A base image may set another home directory.
+export HOME=/root
+export PYTHONDONTWRITEBYTECODE=1
+export DEBIAN_FRONTEND=noninteractive
+
+has_program() {
+  command -v "$1" >/dev/null
+}
+
+# die CAUSE REMEDY: fails the step with a message in Slipway's format.
 die() {
   echo "slipway: error: $1" >&2
   echo "  hint: $2" >&2
   exit 1
 }
-if has apt-get; then FAMILY=apt; else FAMILY=dnf; fi
 
+# The family of the base's package manager. "dnf" includes microdnf.
+if has_program apt-get; then
+  FAMILY=apt
+else
+  FAMILY=dnf
+fi
+
+# is_installed PACKAGE
 is_installed() {
-  if [ "$FAMILY" = dnf ]; then rpm -q --whatprovides "$1" >/dev/null 2>&1; return; fi
-  [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
-}
-
-installed_version() {
-  if [ "$FAMILY" = dnf ]; then rpm -q --qf '%{VERSION}\n' "$1"; else dpkg-query -W -f '${Version}\n' "$1"; fi | sed -n 1p
-}
-
-# Lists and downloads stay in the cache mount.
-apt_get() {
-  mkdir -p /mnt/packages/lists/partial /mnt/packages/archives/partial
-  apt-get -qy -o Acquire::Retries=3 -o Dir::State::lists=/mnt/packages/lists \
-    -o Dir::Cache::archives=/mnt/packages/archives -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= "$@"
-}
-
-run_manager() {
-  if [ "$FAMILY" = apt ]; then
-    [ -n "${updated:-}" ] || apt_get update
-    updated=yes
-    apt_get install --no-install-recommends --allow-downgrades "$@"
+  if [ "$FAMILY" = dnf ]; then
+    rpm -q --whatprovides "$1" >/dev/null 2>&1
   else
-    manager=$(command -v dnf || command -v microdnf) ||
-      die "the base has no apt, dnf or microdnf to install $*" "choose a base that has one"
-    "$manager" install -y --setopt=install_weak_deps=0 --setopt=cachedir=/mnt/packages/dnf "$@"
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
   fi
 }
 
-# install_packages [--upgrade] PACKAGE...: takes NAME, apt:NAME and dnf:NAME.
-# A package that is installed stays as it is, unless --upgrade is given.
+# installed_version PACKAGE: prints one version, even if the package is installed for several architectures.
+installed_version() {
+  if [ "$FAMILY" = dnf ]; then
+    rpm -q --qf '%{VERSION}\n' "$1"
+  else
+    dpkg-query -W -f '${Version}\n' "$1"
+  fi | sed -n 1p
+}
+
+# Runs apt-get with its package lists and downloads in the cache mount, so that no layer holds them.
+apt_get() {
+  mkdir -p /mnt/packages/lists/partial /mnt/packages/archives/partial
+  apt-get -qy -o Acquire::Retries=3 \
+    -o Dir::State::lists=/mnt/packages/lists -o Dir::Cache::archives=/mnt/packages/archives \
+    -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= "$@"
+}
+
+# package_manager_install ARGUMENT...: runs the install command of apt, dnf or microdnf.
+package_manager_install() {
+  if [ "$FAMILY" = apt ]; then
+    if [ -z "${apt_lists_updated:-}" ]; then
+      apt_get update
+    fi
+    apt_lists_updated=yes
+    apt_get install --no-install-recommends --allow-downgrades "$@"
+  else
+    dnf_program=$(command -v dnf || command -v microdnf) ||
+      die "the base has no apt, dnf or microdnf to install $*" "choose a base with one of those programs"
+    "$dnf_program" install -y --setopt=install_weak_deps=0 --setopt=cachedir=/mnt/packages/dnf "$@"
+  fi
+}
+
+# install_packages [--upgrade] PACKAGE...
+# A PACKAGE is NAME, apt:NAME or dnf:NAME. Names for the other package manager are skipped.
+# An installed package keeps its version, unless --upgrade is given.
 install_packages() {
   upgrade=
-  if [ "${1:-}" = --upgrade ]; then upgrade=yes && shift; fi
+  if [ "${1:-}" = --upgrade ]; then
+    upgrade=yes
+    shift
+  fi
+
+  # A POSIX shell has no arrays, so the loop filters "$@" in place.
+  # Each turn drops the first argument, and appends the package if it must be installed.
   for package in "$@"; do
     shift
     package=${package#"$FAMILY":}
-    case $package in apt:* | dnf:*) continue ;; esac
-    if [ -n "$upgrade" ] || ! is_installed "$package"; then set -- "$@" "$package"; fi
+    case $package in
+      apt:* | dnf:*) continue ;;
+    esac
+    if [ -n "$upgrade" ] || ! is_installed "$package"; then
+      set -- "$@" "$package"
+    fi
   done
   [ $# -gt 0 ] || return 0
-  # Without this, dnf is content with the version that is installed.
-  if [ -n "$upgrade" ] && [ "$FAMILY" = dnf ]; then set -- --best "$@"; fi
-  run_manager "$@"
+
+  # Without --best, dnf keeps the installed version.
+  if [ -n "$upgrade" ] && [ "$FAMILY" = dnf ]; then
+    set -- --best "$@"
+  fi
+  package_manager_install "$@"
 }
 
-# Some bases name indexes of their own, which lack the files of the lock. Slipway then names the site's in a file.
-# Under another builder the base's settings stay, since they are the only way to name a mirror.
-use_the_locks_indexes() {
+# Points pip and uv at the indexes that the lock was made against.
+# Some bases configure other indexes, which lack the locked files. Slipway then writes the site's indexes to
+# a file: the default index on the first line, and the extra indexes on the second.
+# Another builder writes no such file. The base's settings then stay, as the only way to name a mirror.
+use_site_indexes() {
   [ -e /dev/.slipway/python-indexes ] || return 0
-  unset PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_FIND_LINKS PIP_NO_INDEX UV_CONFIG_FILE UV_DEFAULT_INDEX UV_EXCLUDE_NEWER \
-    UV_EXTRA_INDEX_URL UV_FIND_LINKS UV_INDEX UV_INDEX_STRATEGY UV_INDEX_URL UV_TORCH_BACKEND
+  unset PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_FIND_LINKS PIP_NO_INDEX
+  unset UV_CONFIG_FILE UV_DEFAULT_INDEX UV_EXCLUDE_NEWER UV_EXTRA_INDEX_URL UV_FIND_LINKS
+  unset UV_INDEX UV_INDEX_STRATEGY UV_INDEX_URL UV_TORCH_BACKEND
   export PIP_CONFIG_FILE=/dev/null
-  { read -r index && read -r extra_indexes; } </dev/.slipway/python-indexes
-  [ -z "$index" ] || export PIP_INDEX_URL="$index" UV_INDEX_URL="$index"
-  [ -z "$extra_indexes" ] || export PIP_EXTRA_INDEX_URL="$extra_indexes" UV_EXTRA_INDEX_URL="$extra_indexes"
+
+  { read -r default_index && read -r extra_indexes; } </dev/.slipway/python-indexes
+  if [ -n "$default_index" ]; then
+    export PIP_INDEX_URL="$default_index" UV_INDEX_URL="$default_index"
+  fi
+  if [ -n "$extra_indexes" ]; then
+    export PIP_EXTRA_INDEX_URL="$extra_indexes" UV_EXTRA_INDEX_URL="$extra_indexes"
+  fi
 }
 
+# uv_install ARGUMENT...: runs `uv pip install` for the stack's Python.
+# Bytecode is validated by the hash of its source file, so it does not depend on the file's time.
 uv_install() {
-  use_the_locks_indexes
-  PYC_INVALIDATION_MODE=CHECKED_HASH UV_CACHE_DIR=/mnt/uv UV_PYTHON_DOWNLOADS=never /mnt/installers/bin/uv --no-config \
+  use_site_indexes
+  PYC_INVALIDATION_MODE=CHECKED_HASH UV_CACHE_DIR=/mnt/uv UV_PYTHON_DOWNLOADS=never \
+    /mnt/installers/bin/uv --no-config \
     pip install --python "$PYTHON" --break-system-packages --link-mode copy "$@"
 }

@@ -1,58 +1,93 @@
 # shellcheck shell=sh
-# python.sh VERSION base|distribution|any [VENV_OPTION]: makes /opt/python. With "any", what lies in /mnt/conda comes last.
-# python.sh VERSION headers: adds Python's headers, if they are missing.
-# shellcheck source=kit/system/common.sh
-. /mnt/system/common.sh
-version=$1 short=$(echo "$1" | cut -d. -f1,2)
+# python.sh VERSION base|distribution|any [VENV_OPTION]
+#   Provides that version of Python at /opt/python, from the base image or from the distribution's packages.
+#   "any" tries the base, then conda-forge's Python at /mnt/conda/python, then the distribution.
+#   conda.sh provides conda-forge's Python only if neither the base nor the distribution has the version.
+#   VENV_OPTION is for the virtual environment over a distribution's Python.
+# python.sh VERSION headers
+#   Installs the C headers of /opt/python, if they are missing.
 
+# shellcheck source=kit/system/common.sh
+. /mnt/kit/system/common.sh
+
+version=$1
+mode=$2
+shift 2
+major_minor=$(echo "$version" | cut -d. -f1,2)
+
+# find_python PROGRAM...: sets `python` to the first program that is a final release of the wanted version.
 find_python() {
   for python in "$@"; do
-    case $("$python" -V 2>/dev/null). in *[0-9]rc[0-9]* | *[0-9][ab][0-9]*) ;; "Python $version".*) return 0 ;; esac
+    # The added dot lets "3.12.1" match both 3.12 and 3.12.1, but not 3.1.
+    case $("$python" -V 2>/dev/null). in
+      *[0-9]rc[0-9]* | *[0-9][ab][0-9]*) continue ;;
+      "Python $version".*) return 0 ;;
+    esac
   done
   return 1
 }
-from_base() { find_python python3 python "python$short" "/usr/bin/python$short"; }
-from_distribution() { install_packages "python$short" && find_python "/usr/bin/python$short"; }
-# A bare environment with pip, for those who add to the image by hand.
-make_environment() {
-  "$python" -c 'import ensurepip' 2>/dev/null || install_packages "apt:python$short-venv" "dnf:python$short-pip"
+
+find_base_python() {
+  find_python python3 python "python$major_minor" "/usr/bin/python$major_minor"
+}
+
+install_distribution_python() {
+  install_packages "python$major_minor" && find_python "/usr/bin/python$major_minor"
+}
+
+# sysconfig_path INTERPRETER NAME
+sysconfig_path() {
+  "$1" -c "import sysconfig; print(sysconfig.get_path(\"$2\"))"
+}
+
+# create_venv [VENV_OPTION]: makes /opt/python a virtual environment over $python.
+# The environment has pip, for users who add to the image by hand.
+create_venv() {
+  if ! "$python" -c 'import ensurepip' 2>/dev/null; then
+    install_packages "apt:python$major_minor-venv" "dnf:python$major_minor-pip"
+  fi
   "$python" -m venv "$@" /opt/python
 }
 
-# The base's programs, such as torchrun, name the base's interpreter. That must see the stack's packages, and first.
-show_packages_to_base() {
-  ours=$("$PYTHON" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
-  theirs=$("$python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
-  mkdir -p "$theirs"
-  # The environment's own interpreter reads this file too, and has the directory already.
-  cat >"$theirs/slipway.pth" <<END
-import site, sys; d = "$ours"; sys.prefix != sys.base_prefix or d in sys.path or (sys.path.insert(sys.path.index("$theirs"), d), site.addsitedir(d))
+# The base's programs, such as torchrun, start the base's interpreter. A .pth file puts the stack's packages
+# on that interpreter's search path, before the base's packages.
+expose_venv_to_base_python() {
+  venv_packages=$(sysconfig_path "$PYTHON" purelib)
+  base_packages=$(sysconfig_path "$python" purelib)
+  mkdir -p "$base_packages"
+  # The interpreter of the virtual environment reads the file too. There, the line does nothing.
+  cat >"$base_packages/slipway.pth" <<END
+import site, sys; d = "$venv_packages"; sys.prefix != sys.base_prefix or d in sys.path or (sys.path.insert(sys.path.index("$base_packages"), d), site.addsitedir(d))
 END
 }
 
-if [ "$2" = headers ]; then
-  [ -e "$("$PYTHON" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h" ] ||
-    install_packages "apt:python$short-dev" "dnf:python$short-devel"
-elif [ "$2" != distribution ] && find_python "$PYTHON"; then
-  exit 0
-elif [ -e /opt/python ]; then
-  die "the base has an /opt/python that is not Python $version" "ask for the version that it has"
-elif [ "$2" != distribution ] && from_base; then
+use_base_python() {
   prefix=$("$python" -c 'import sys; print(sys.prefix)')
   mkdir -p /opt
-  # An environment of the base is used as it is, so that its programs see what the stack adds.
+  # A virtual or conda environment of the base is used directly, so its programs see what the stack adds.
   if [ -e "$prefix/pyvenv.cfg" ] || [ -d "$prefix/conda-meta" ]; then
     ln -s "$prefix" /opt/python
   else
-    make_environment --system-site-packages
-    show_packages_to_base
+    create_venv --system-site-packages
+    expose_venv_to_base_python
   fi
-elif [ "$2" = any ] && [ -e /mnt/conda/python ]; then
+}
+
+if [ "$mode" = headers ]; then
+  if [ ! -e "$(sysconfig_path "$PYTHON" include)/Python.h" ]; then
+    install_packages "apt:python$major_minor-dev" "dnf:python$major_minor-devel"
+  fi
+elif [ "$mode" != distribution ] && find_python "$PYTHON"; then
+  exit 0
+elif [ -e /opt/python ]; then
+  die "the base has an /opt/python that is not Python $version" "ask for the version that the base has"
+elif [ "$mode" != distribution ] && find_base_python; then
+  use_base_python
+elif [ "$mode" = any ] && [ -e /mnt/conda/python ]; then
   mkdir -p /opt
   cp -a /mnt/conda/python /opt/python
-elif [ "$2" != base ] && from_distribution; then
-  shift 2
-  make_environment "$@"
+elif [ "$mode" != base ] && install_distribution_python; then
+  create_venv "$@"
 else
   die "neither the base nor its distribution gives Python $version as asked" \
     "write python = { version = \"$version\", from = \"conda-forge\" }"

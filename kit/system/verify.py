@@ -1,149 +1,175 @@
-"""Checks a Python environment against its stack.
+"""Checks that the installed Python packages are what the stack asks for, and that their requirements are met.
 
-verify.py check < JSON          fails on any requirement that is not met
-verify.py late FOLDER < JSON    the same, but what built wheels lack is written to the folder
-verify.py guard PINS DECLARED   fails if the pins would replace a framework of the base
-verify.py list                  prints the installed versions
+verify.py check < JSON           Fails on any requirement that is not met.
+verify.py late DIRECTORY < JSON  Does not fail on late requirements, but writes them to files in the directory.
+
+A "late" requirement is an unmet requirement of a built wheel. The lock could not know it before the build.
+
+The JSON has these members:
+  wanted           [WHO, REQUIREMENT] for each requirement of the stack, the lock and the components
+  provided         the name of the component that provides a distribution, by distribution
+  exact            NAME==VERSION for each prebuilt component
+  base_frameworks  the frameworks that the image keeps from its base
+  relax            the requirements that a distribution gets in any version, by distribution
 """
 
-from __future__ import annotations
-
 import json
-import os
-import re
 import sys
-from importlib import metadata
+from collections import deque
 from pathlib import Path
+from typing import NamedTuple
 
-SEARCH_PATH = list(sys.path)
-if sys.argv[1] in ("check", "late"):
-    sys.path.insert(0, "/mnt/installers")
-    from packaging.requirements import Requirement
-    from packaging.version import Version
+# Python leaves the script's directory off the search path if the image sets PYTHONSAFEPATH.
+sys.path.insert(0, "/mnt/kit/system")
+# The image may lack `packaging`, so the module comes from the mounted tools.
+sys.path.insert(0, "/mnt/installers")
+from installed import find_distributions, normalize
+from packaging.requirements import Requirement
+from packaging.version import Version
 
-FRAMEWORKS = ("torch", "torchvision", "torchaudio", "triton", "jax", "jaxlib")
-
-
-def normal(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
-
-
-# The first on the path wins, as it does for import.
-INSTALLED = {normal(one.name): one for one in reversed(list(metadata.distributions(path=SEARCH_PATH))) if one.name}
+# install_results.sh writes a line "COMPONENT FILE FRAMEWORK==VERSION..." for each built wheel.
+BUILT_WHEELS = Path("/usr/share/slipway/wheels")
+INSTALLED = find_distributions()
 
 
-def version_of(name: str) -> str:
+def installed_version(name: str) -> str:
     return INSTALLED[name].version if name in INSTALLED else "nothing"
 
 
-def fail(causes: list[str], remedy: str) -> None:
-    sys.exit("".join(f"slipway: error: {cause}\n" for cause in causes) + f"  hint: {remedy}")
+class LateRequirement(NamedTuple):
+    component: str
+    requirement: Requirement
+    error: str
 
 
-def guard(pins: str, declared: list[str]) -> None:
-    """A framework that the base holds is replaced only by a component."""
-    for name, rest in re.findall(r"^([\w.-]+)(\S*)", pins, re.MULTILINE):
-        if name in FRAMEWORKS and name in INSTALLED and name not in declared and rest != f"=={version_of(name)}":
-            remedy = f"add the component {name} = {{ preinstalled = true }} to keep it, or give it another source"
-            fail([f"{name}{rest} would replace the base's {name} {version_of(name)}"], remedy)
+class EnvironmentCheck:
+    """Collects the errors and the late requirements of the installed packages."""
 
+    def __init__(self, expected_json: str) -> None:
+        expected = json.loads(expected_json)
+        self.wanted: list[list[str]] = expected["wanted"]
+        self.provided: dict[str, str] = expected["provided"]
+        self.exact: list[str] = expected["exact"]
+        self.base_frameworks: list[str] = expected["base_frameworks"]
+        self.relax: dict[str, list[str]] = expected["relax"]
 
-class Check:
-    """Walks the requirements of all that the stack wants, and of the wheels that it built."""
+        self.built: dict[str, str] = {}  # the component that built a distribution's wheel, by distribution
+        self.errors: list[str] = []
+        self.late: list[LateRequirement] = []
 
-    def __init__(self) -> None:
-        facts = json.load(sys.stdin)
-        self.wanted: list[list[str]] = facts["wanted"]  # who wants what
-        self.provided: dict[str, str] = facts["provided"]  # the component, by distribution
-        self.kept: list[str] = facts["kept"]  # the base's own packages
-        self.relax: dict[str, list[str]] = facts["relax"]
-        self.built: dict[str, str] = {}  # the component, by distribution
-        self.faults: list[str] = []
-        # What built wheels need and no lock foresaw: the component, its requirement, and the fault.
-        self.late: list[tuple[str, Requirement, str]] = []
-        self.check_versions(facts["exact"])
-        self.check_requirements()
+    def check_version(self, component: str, relation: str, name: str, version: str) -> None:
+        if name not in INSTALLED or Version(installed_version(name)) != Version(version):
+            self.errors.append(
+                f"the component {component} {relation} {name} {version}, but the image has {installed_version(name)}"
+            )
 
-    def check_versions(self, exact: list[str]) -> None:
-        promises = [(self.provided[pin.split("==")[0]], "is", pin) for pin in exact]
-        wheels = Path(os.environ["FACTS"], "wheels")
-        for line in wheels.read_text().splitlines() if wheels.exists() else []:
-            component, file, *against = line.split()
-            name, version = file.split("-")[:2]
-            self.built[normal(name)] = self.provided[normal(name)] = component
-            promises += [(component, "is", f"{normal(name)}=={version}")]
-            promises += [(component, "was compiled against", pin) for pin in against]
-        for component, verb, pin in promises:
+    def check_prebuilt_components(self) -> None:
+        for pin in self.exact:
             name, version = pin.split("==")
-            if name not in INSTALLED and verb != "is":
-                continue
-            if name not in INSTALLED or Version(version_of(name)) != Version(version):
-                self.faults.append(
-                    f"the component {component} {verb} {name} {version}, but the image has {version_of(name)}"
-                )
+            self.check_version(self.provided[name], "is", name, version)
 
-    def fault_of(self, who: str, need: Requirement) -> str | None:
-        name = normal(need.name)
-        if name in self.relax.get(who, []) + self.relax.get(self.built.get(who, ""), []):
+    def check_built_wheels(self) -> None:
+        """Checks that nothing has replaced a built wheel, or a framework that the wheel was compiled against."""
+        if not BUILT_WHEELS.exists():
+            return
+        for line in BUILT_WHEELS.read_text().splitlines():
+            component, wheel_file, *framework_pins = line.split()
+            name, version = wheel_file.split("-")[:2]
+            name = normalize(name)
+            self.built[name] = component
+            self.provided[name] = component
+            self.check_version(component, "is", name, version)
+
+            for pin in framework_pins:
+                framework, framework_version = pin.split("==")
+                if framework in INSTALLED:
+                    self.check_version(component, "was compiled against", framework, framework_version)
+
+    def is_relaxed(self, requirer: str, name: str) -> bool:
+        component = self.built.get(requirer, "")
+        return name in self.relax.get(requirer, []) or name in self.relax.get(component, [])
+
+    def has_stand_in(self, name: str) -> bool:
+        """A component may provide several names, but installs a distribution under only one of those names."""
+        if name not in self.provided:
+            return False
+        return any(self.provided.get(other_name) == self.provided[name] for other_name in INSTALLED)
+
+    def error_for(self, requirer: str, requirement: Requirement) -> str | None:
+        """Says why the requirement is not met. `requirer` is a distribution, or a phrase such as "the stack"."""
+        name = normalize(requirement.name)
+        if self.is_relaxed(requirer, name):
             return None
-        says = f"{who} {version_of(who)}" if who in INSTALLED else who
+
+        subject = f"{requirer} {installed_version(requirer)}" if requirer in INSTALLED else requirer
         if name not in INSTALLED:
-            # A component may stand in for several names, and installs one of them.
-            if name in self.provided and any(self.provided.get(one) == self.provided[name] for one in INSTALLED):
+            if self.has_stand_in(name):
                 return None
-            return f"{says} needs {need}, which is not installed"
-        if need.specifier.contains(version_of(name), prereleases=True):
+            return f"{subject} needs {requirement}, which is not installed"
+
+        if requirement.specifier.contains(installed_version(name), prereleases=True):
             return None
         origin = f"the component {self.provided[name]} gives" if name in self.provided else "the image has"
-        return f"{says} needs {name}{need.specifier}, but {origin} {name} {version_of(name)}"
+        return f"{subject} needs {name}{requirement.specifier}, but {origin} {name} {installed_version(name)}"
 
     def check_requirements(self) -> None:
-        queue = [(who, Requirement(text), "") for who, text in self.wanted + [["", name] for name in self.built]]
-        seen = set()
-        for who, need, extra in queue:
-            name = normal(need.name)
-            if need.marker and not need.marker.evaluate({"extra": extra}):
+        """Walks the dependency graph, breadth first, from the wanted requirements and the built wheels."""
+        roots = self.wanted + [["", name] for name in self.built]
+        # An entry has the requirer, the requirement, and the requirer's extra for which markers are evaluated.
+        queue = deque((requirer, Requirement(text), "") for requirer, text in roots)
+        visited = set()
+        while queue:
+            requirer, requirement, requirer_extra = queue.popleft()
+            if requirement.marker and not requirement.marker.evaluate({"extra": requirer_extra}):
                 continue
-            need.marker = None
-            fault = self.fault_of(who, need)
-            if fault and who in self.built and name not in self.provided:
-                self.late.append((self.built[who], need, fault))
-                continue
-            if fault:
-                self.faults.append(fault)
-            for one in {"", *need.extras}:
-                if name in INSTALLED and (name, one) not in seen:
-                    seen.add((name, one))
-                    queue += [(name, Requirement(text), one) for text in INSTALLED[name].requires or []]
+            requirement.marker = None  # it holds here, so messages and files leave it out
 
-    def write_late(self, folder: Path) -> None:
-        """Writes `late`, and the files with which uv installs those requirements and keeps the rest working."""
-        late_names = {normal(need.name) for _, need, _ in self.late}
+            name = normalize(requirement.name)
+            error = self.error_for(requirer, requirement)
+            if error and requirer in self.built and name not in self.provided:
+                self.late.append(LateRequirement(self.built[requirer], requirement, error))
+                continue
+            if error:
+                self.errors.append(error)
+
+            for extra in {"", *requirement.extras}:
+                if name in INSTALLED and (name, extra) not in visited:
+                    visited.add((name, extra))
+                    queue.extend((name, Requirement(text), extra) for text in INSTALLED[name].requires or [])
+
+    def write_late_requirements(self, directory: Path) -> None:
+        """Writes `late`, and the files with which uv installs the late requirements without breaking others."""
+        late_names = {normalize(late.requirement.name) for late in self.late}
+        relaxed_names = [name for names in self.relax.values() for name in names]
         files = {
-            "late": [f"{component} {need}" for component, need, _ in self.late],
-            "wanted.txt": [str(need) for _, need, _ in self.late] + [text for _, text in self.wanted],
-            "excluded.txt": [*self.provided, *(name for name in self.kept if name in FRAMEWORKS)],
-            "overrides.txt": [name for names in self.relax.values() for name in names if name not in late_names],
+            "late": [f"{late.component} {late.requirement}" for late in self.late],
+            "wanted.txt": [str(late.requirement) for late in self.late] + [text for _, text in self.wanted],
+            "excluded.txt": [*self.provided, *self.base_frameworks],
+            "overrides.txt": [name for name in relaxed_names if name not in late_names],
         }
-        for name, lines in files.items():
-            (folder / name).write_text("".join(f"{line}\n" for line in lines))
+        for file_name, lines in files.items():
+            (directory / file_name).write_text("".join(f"{line}\n" for line in lines))
 
 
-def refuse(faults: list[str]) -> None:
-    if faults:
-        remedy = 'choose versions that agree; to accept one as it is, write relax = { PACKAGE = ["NEED"] } in [image]'
-        fail(sorted(set(faults)), remedy)
+def exit_on_errors(errors: list[str]) -> None:
+    if not errors:
+        return
+    causes = "".join(f"slipway: error: {error}\n" for error in sorted(set(errors)))
+    remedy = 'choose versions that agree; to accept a mismatch, write relax = { PACKAGE = ["NEED"] } in [image]'
+    sys.exit(f"{causes}  hint: {remedy}")
 
 
-if sys.argv[1] == "guard":
-    guard(Path(sys.argv[2]).read_text(), sys.argv[3].split())
-elif sys.argv[1] == "check":
-    check = Check()
-    refuse(check.faults + [fault for _, _, fault in check.late])
-elif sys.argv[1] == "late":
-    check = Check()
-    refuse(check.faults)
-    check.write_late(Path(sys.argv[2]))
-else:
-    for key in sorted(INSTALLED):
-        print(f"  {json.dumps(key)}: {json.dumps(version_of(key))}")
+def main() -> None:
+    check = EnvironmentCheck(sys.stdin.read())
+    check.check_prebuilt_components()
+    check.check_built_wheels()
+    check.check_requirements()
+
+    if sys.argv[1] == "late":
+        exit_on_errors(check.errors)
+        check.write_late_requirements(Path(sys.argv[2]))
+    else:
+        exit_on_errors(check.errors + [late.error for late in check.late])
+
+
+main()

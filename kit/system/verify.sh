@@ -1,17 +1,29 @@
 # shellcheck shell=sh
-# verify.sh refuse|install [UV_ARGUMENT...] < JSON: checks the Python environment. With "install", packages or versions
-# that built wheels need and the lock lacks are installed, and noted for Slipway to lock.
+# verify.sh refuse|install [UV_ARGUMENT...] < JSON
+# Checks that the image's Python packages meet their requirements. verify.py describes the JSON.
+#
+# A built wheel may have requirements that the lock lacks, because only the build revealed them.
+# "refuse" fails on these late requirements.
+# "install" installs them, and lists them in /usr/share/slipway/unlocked for Slipway to lock.
+
 # shellcheck source=kit/system/common.sh
-. /mnt/system/common.sh
-[ "$1" = install ] || exec "$PYTHON" /mnt/system/verify.py check
+. /mnt/kit/system/common.sh
+
+if [ "$1" != install ]; then
+  exec "$PYTHON" /mnt/kit/system/verify.py check
+fi
 shift
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cat >"$work/stack.json"
-"$PYTHON" /mnt/system/verify.py late "$work" <"$work/stack.json"
-[ -s "$work/late" ] || exit 0
-sed 's/^\([^ ]*\) /Not locked: \1 needs /' "$work/late"
-cat "$work/late" >>"$FACTS/unlocked"
-# If uv finds no way, the check names who needs what.
-uv_install --compile-bytecode -r "$work/wanted.txt" --excludes "$work/excluded.txt" --overrides "$work/overrides.txt" "$@" || true
-"$PYTHON" /mnt/system/verify.py check <"$work/stack.json"
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cat >"$scratch/expected.json"
+"$PYTHON" /mnt/kit/system/verify.py late "$scratch" <"$scratch/expected.json"
+[ -s "$scratch/late" ] || exit 0
+
+sed 's/^\([^ ]*\) /Not locked: \1 needs /' "$scratch/late"
+cat "$scratch/late" >>/usr/share/slipway/unlocked
+
+# If uv finds no solution, the check below says which package needs what.
+uv_install --compile-bytecode -r "$scratch/wanted.txt" --excludes "$scratch/excluded.txt" \
+  --overrides "$scratch/overrides.txt" "$@" || true
+"$PYTHON" /mnt/kit/system/verify.py check <"$scratch/expected.json"

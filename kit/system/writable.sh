@@ -1,21 +1,32 @@
 # shellcheck shell=sh
-# writable.sh FOLDER... -- COMMAND...: runs the command, and then lets group 0 write the folders and what the command
-# put in them. Older files stay as they are, since a layer would hold them again.
+# writable.sh DIRECTORY... -- COMMAND...
+# Runs the command. Then lets group 0 write the directories, and the files that the command put in them.
+# Older files keep their modes, because changing a mode would copy the whole file into this step's layer.
 set -eu
-command -v find >/dev/null || sh /mnt/system/packages.sh findutils </dev/null
-stamp=$(mktemp)
-folders=
+
+if ! command -v find >/dev/null; then
+  sh /mnt/kit/system/packages.sh findutils </dev/null
+fi
+
+# A POSIX shell has no arrays, so the list has one directory on each line.
+directories=
 while [ "$1" != -- ]; do
-  folders="$folders$1
+  directories="$directories$1
 "
   shift
 done
 shift
-touch -d "@$(($(date +%s) - 1))" "$stamp"
+
+# The marker is dated a second back, so that even the command's first file is newer.
+start_marker=$(mktemp)
+touch -d "@$(($(date +%s) - 1))" "$start_marker"
+
 "$@"
-printf %s "$folders" | while IFS= read -r folder; do
-  mkdir -p "$folder"
-  find "$folder/" \( -type d -o -type f -newercm "$stamp" \) ! \( -group 0 -perm -g+w \) \
+
+printf %s "$directories" | while IFS= read -r directory; do
+  mkdir -p "$directory"
+  # -newercm compares a file's ctime, which an installer cannot set back as it can the mtime.
+  find "$directory/" \( -type d -o -type f -newercm "$start_marker" \) ! \( -group 0 -perm -g+w \) \
     -exec chgrp 0 {} + -exec chmod g+rwX {} +
 done
-rm "$stamp"
+rm "$start_marker"

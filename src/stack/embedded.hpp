@@ -1,6 +1,6 @@
 #pragma once
 
-// The directories kit/, presets/ and recipes/ of the source tree, which are compiled into the program.
+// Reads the directories kit/, presets/ and recipes/ of the source tree, which are compiled into the program.
 
 #include <map>
 #include <string>
@@ -8,11 +8,13 @@
 
 namespace slipway::stack {
 
-using Files = std::map<std::string, std::string>;  // texts by relative path
+// The contents of files, by relative path.
+using Files = std::map<std::string, std::string>;
 
-// All below a directory such as "recipes/pytorch"; empty if there is none.
+// All files below a directory such as "recipes/pytorch". The result is empty if there is no such directory.
 Files embedded_directory(const std::string& directory);
-// The names in a directory such as "presets".
+
+// The names of the files and subdirectories directly in a directory such as "presets".
 std::vector<std::string> embedded_names(const std::string& directory);
 
 }  // namespace slipway::stack

@@ -152,6 +152,58 @@ def test_a_change_rebuilds_only_what_depends_on_it(stack):
     assert "Building core with 1 jobs" in stack.log
 
 
+def test_an_edit_to_a_script_of_the_kit_reruns_only_the_steps_that_use_it(stack, tmp_path):
+    """The scripts are edited in the rendered Dockerfile, as a new release of Slipway would change them."""
+    stack.put(python_project("unedited"), "unedited")
+    stack.write('[components]\nunedited = { path = "unedited" }\n[image]\nwritable = ["/data"]\n')
+    stack("lock")
+    rendered = stack("render").stdout
+    dockerfile = tmp_path / "Dockerfile"
+
+    def edit(*scripts):
+        text = rendered
+        for script in scripts:
+            # A script's heredoc ends with a line that is the script's name.
+            assert text.count(f"\n{script}\n") == 1
+            text = text.replace(f"\n{script}\n", f"\n# edited\n{script}\n")
+        dockerfile.write_text(text)
+
+    def scripts_in(titles):
+        return {script for title in titles for script in re.findall(r"/mnt/kit/\w+/(\S+)", title)}
+
+    def scripts_that_may_run():
+        plan = json.loads(stack("plan", "--format=json", "-f", dockerfile).stdout)
+        return scripts_in(step["title"] for stage in plan["stages"] for step in stage["steps"] if not step["cached"])
+
+    edit()
+    assert "build.sh" in scripts_in(stack.build("-f", dockerfile))
+
+    edit("verify.sh", "verify.py", "build_info.sh")
+    assert scripts_that_may_run() == {"writable.sh", "verify.sh", "build_info.sh"}
+    assert scripts_in(stack.build("-f", dockerfile)) == {"writable.sh", "verify.sh", "build_info.sh"}
+
+    edit("writable.sh")
+    assert "build.sh" not in scripts_that_may_run()
+
+    edit("shim.sh")
+    scripts = scripts_in(stack.build("-f", dockerfile))
+    assert "build.sh" in scripts
+    assert not scripts & {"packages.sh", "python.sh", "pip.sh"}
+
+
+def test_a_build_script_starts_in_the_project_wherever_prepare_ends(stack):
+    stack.put({"inner/note": "here\n"}, "project")
+    stack.write("""
+        [components.project]
+        path = "project"
+        folder = "inner"
+        prepare = "cd /"
+        build = 'cp note "$OUT/files"'
+    """)
+    stack.build()
+    assert stack.shell("cat /note") == "here"
+
+
 def test_other_gpus_rebuild_no_pure_python(stack):
     stack.put(python_project("pure"), "pure")
     stack.put(python_project("native") | {"add.cu": KERNEL}, "native")

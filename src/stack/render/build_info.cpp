@@ -1,59 +1,96 @@
+// Writes the part of an image's build info (kit::kBuildInfoFile) that the stack and its lock decide.
+// kit/system/build_info.sh adds the installed packages. docs/stacks.md lists the keys, which are released.
+
 #include <nlohmann/json.hpp>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "stack/python/environments.hpp"
 #include "stack/render/stages.hpp"
 #include "stack/spelling.hpp"
 
 namespace slipway::stack {
 namespace {
 
+constexpr int kBuildInfoSchema = 1;
+
 void set_unless_empty(Json& object, const char* key, const std::string& value) {
   if (!value.empty()) object[key] = value;
 }
 
-Json describe_component(const Stages& stages, const Component& component, const Environment* pins) {
-  const LockedComponent locked =
-      stages.locked(component) != nullptr ? *stages.locked(component) : LockedComponent();
-  const PinnedPackage* pin = pins == nullptr ? nullptr : pins->find(component.distribution());
-  Json entry{{"name", component.name},           {"source", component.source.str()},
-             {"provides", component.provides},   {"against", component.against},
-             {"gpus", names_of(component.gpus)}, {"declared_gap", component.has_gap},
-             {"relax", component.relax},         {"patches", Json::array()}};
-  set_unless_empty(entry, "recipe", component.recipe);
-  set_unless_empty(entry, "commit", locked.commit);
-  set_unless_empty(entry, "sha256", locked.sha256);
-  set_unless_empty(entry, "version", pin != nullptr ? pin->version : locked.version);
-  for (const Patch& patch : component.patches) {
-    Json row{{"name", patch.name}};
-    set_unless_empty(row, patch.is_commit ? "commit" : "sha256",
-                     locked.patches.contains(patch.name) ? locked.patches.at(patch.name) : "");
-    if (!patch.paths.empty()) row["paths"] = patch.paths;
-    entry["patches"].push_back(std::move(row));
+Json patch_build_info(const Patch& patch, const LockedComponent& locked) {
+  Json info{{"name", patch.name}};
+  if (const std::string* hash = entry_of(locked.patches, patch.name)) {
+    set_unless_empty(info, patch.is_commit ? "commit" : "sha256", *hash);
   }
-  return entry;
+  if (!patch.paths.empty()) info["paths"] = patch.paths;
+  return info;
+}
+
+// `pins` is null if the image's packages are not locked.
+Json component_build_info(const Component& component, const Lock& lock, const Environment* pins) {
+  LockedComponent locked;
+  if (const LockedComponent* entry = entry_of(lock.components, component.name)) locked = *entry;
+
+  // The version of a prebuilt component is among the image's pins.
+  std::string version = locked.version;
+  if (pins != nullptr) {
+    if (const PinnedPackage* pin = pins->find(component.distribution())) version = pin->version;
+  }
+
+  Json info;
+  info["name"] = component.name;
+  info["source"] = component.source.str();
+  info["provides"] = component.provides;
+  info["against"] = component.against;
+  info["gpus"] = names_of(component.gpus);
+  info["declared_gap"] = component.has_gap;
+  info["relax"] = component.relax;
+  set_unless_empty(info, "recipe", component.recipe);
+  set_unless_empty(info, "commit", locked.commit);
+  set_unless_empty(info, "sha256", locked.sha256);
+  set_unless_empty(info, "version", version);
+
+  info["patches"] = Json::array();
+  for (const Patch& patch : component.patches) info["patches"].push_back(patch_build_info(patch, locked));
+  return info;
+}
+
+Json build_info_without_components(const Stack& stack, const Lock& lock, const Image& image) {
+  Json info;
+  info["schema"] = kBuildInfoSchema;
+  info["variant"] = image.name;
+  info["gpus"] = names_of(stack.gpus);
+  info["relax"] = image.relax;
+  set_unless_empty(info, "python", stack.python.version);
+
+  const Base& base = stack.base_of_images();
+  info["base"]["name"] = base.str();
+  if (const LockedBase* locked = entry_of(lock.bases, base.image)) {
+    set_unless_empty(info["base"], "digest", locked->digest);
+  }
+  if (!stack.toolkit.version.empty()) {
+    info["toolkit"][gpu::toolkit_of(stack.gpus.at(0).vendor)] = stack.toolkit.version;
+  }
+  return info;
 }
 
 }  // namespace
 
-std::string manifest_members(const Stages& stages, const Image& image) {
-  const Stack& stack = stages.stack;
-  const Base& base = stack.base_of_images();
-  Json top{{"schema", 1}, {"variant", image.name}, {"gpus", names_of(stack.gpus)}, {"relax", image.relax}};
-  top["base"]["name"] = base.str();
-  if (stages.lock.bases.contains(base.image))
-    set_unless_empty(top["base"], "digest", stages.lock.bases.at(base.image).digest);
-  set_unless_empty(top, "python", stack.python.version);
-  if (!stack.toolkit.version.empty())
-    top["toolkit"][gpu::toolkit_of(stack.gpus.at(0).vendor)] = stack.toolkit.version;
+// Each member and each component gets a line of its own, so that the file is easy to read and to compare.
+std::string build_info_members(const Stack& stack, const Lock& lock, const Image& image) {
   std::string text;
-  for (const auto& member : top.items())
+  const Json info = build_info_without_components(stack, lock, image);
+  for (const auto& member : info.items()) {
     text += dump_json(member.key()) + ": " + dump_json(member.value()) + ",\n";
-  Words rows;
-  for (const Component* component : stack.components_of(image))
-    rows.push_back("\n  " + dump_json(describe_component(stages, *component,
-                                                         stages.environment(environment_of(image)))));
-  return text + "\"components\": [" + join(rows, ",") + "\n],\n";
+  }
+
+  const Environment* pins = entry_of(lock.python, environment_of(image));
+  Words component_lines;
+  for (const Component* component : stack.components_of(image)) {
+    component_lines.push_back("\n  " + dump_json(component_build_info(*component, lock, pins)));
+  }
+  return text + "\"components\": [" + join(component_lines, ",") + "\n],\n";
 }
 
 }  // namespace slipway::stack

@@ -1,164 +1,248 @@
-// The stages that all components and images of a stack start from.
+// Writes the stages that all components and images of a stack start from: the base with its repositories,
+// the installers, Python and the toolchain. stages.hpp lists the stages.
+
+#include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
 #include "image/transport.hpp"
+#include "stack/python/environments.hpp"
 #include "stack/python/resolver.hpp"
-#include "stack/read/values.hpp"
 #include "stack/render/stages.hpp"
+#include "stack/render/step_writer.hpp"
 
 namespace slipway::stack {
 namespace {
 
-void write_kit(Stages& stages, const std::string& part, const std::string& purpose) {
-  stages.out.stage("scratch", "kit." + part, purpose);
-  for (const auto& [name, text] : embedded_directory("kit/" + part)) {
-    if (name == "repository.sh")
-      stages.out.hint("ignore DisabledVerification it is for a repository with no key");
-    stages.out.copy_text(text, "/" + name);
-  }
-}
+constexpr const char* kBaseStage = "stack.base";
+constexpr const char* kRuntimeBaseStage = "stack.runtime-base";
+constexpr const char* kKeysStage = "stack.keys";
+constexpr const char* kCondaInstallerStage = "stack.conda-installer";
+constexpr const char* kCondaPythonStage = "stack.python";
 
-// What follows FROM.
-std::string name_base(Stages& stages, const Base& base, const std::string& context) {
-  if (!base.bootstrap.empty()) {
-    stages.out.name_context("debian:" + base.bootstrap, base.str());
-    return "debian:" + base.bootstrap;
-  }
-  const auto locked = stages.lock.bases.find(base.image);
-  if (locked == stages.lock.bases.end()) stages.out.comment("not locked: the base " + base.image);
-  if (image::has_transport(base.image)) {
-    stages.out.name_context(context, base.image);
-    return context;
-  }
-  const bool pins = locked != stages.lock.bases.end() && !locked->second.digest.empty();
-  return pins ? cut(base.image, '@').before + "@" + locked->second.digest : base.image;
-}
+class FoundationWriter {
+ public:
+  explicit FoundationWriter(RenderContext& context)
+      : context_(context), stack_(context.stack), lock_(context.lock), out_(context.out), steps_(context) {}
 
-void write_keys(Stages& stages) {
-  bool started = false;
-  for (size_t i = 0; i < stages.stack.repositories.size(); ++i) {
-    const Repository& repository = stages.stack.repositories[i];
-    if (repository.key.empty() || repository.key.starts_with('/')) continue;
-    stages.out.about(repository.place);
-    if (!std::exchange(started, true))
-      stages.out.stage("scratch", "stack.keys", "The keys of the repositories");
-    const std::string to = "/" + std::to_string(i + 1);
-    const auto hash = stages.lock.downloads.find(repository.key);
-    if (is_url(repository.key))
-      stages.out.download(repository.key, hash == stages.lock.downloads.end() ? "" : hash->second, to);
-    if (!is_url(repository.key)) stages.out.copy_local(repository.key, to);
-  }
-}
+  void write() {
+    write_keys_stage();
+    write_base_stage(stack_.base, kBaseStage, "local-base");
+    write_installer_stages();
+    if (wants_conda_python(stack_)) write_conda_python_stage();
+    write_system_stage(kSystemStage, kBaseStage);
 
-void write_base(Stages& stages, const Base& base, const std::string& stage) {
-  stages.out.about(base.place);
-  stages.out.stage(name_base(stages, base, "local-" + stage), "stack." + stage, "");
-  stages.out.instruction("USER 0");
-  for (size_t i = 0; i < stages.stack.repositories.size(); ++i) {
-    const Repository& repository = stages.stack.repositories[i];
-    const std::string number = std::to_string(i + 1);
-    const bool is_mounted = !repository.key.empty() && !repository.key.starts_with('/');
-    RunStep step{"add the repository " + repository.address,
-                 {kPackageCache},
-                 {"repository.sh", "stack-" + number, repository.family, repository.address,
-                  is_mounted ? "/mnt/keys/" + number : repository.key, repository.priority}};
-    if (is_mounted) step.mounts.emplace_back("from=stack.keys,target=/mnt/keys");
-    stages.out.about(repository.place);
-    stages.run_kit(std::move(step));
+    if (stack_.runtime_base) {
+      write_base_stage(*stack_.runtime_base, kRuntimeBaseStage, "local-runtime-base");
+      write_system_stage(kRuntimeStage, kRuntimeBaseStage);
+    }
+    if (std::ranges::any_of(stack_.components, &Component::is_built)) write_toolchain_stage();
   }
-  stages.out.about(base.place);
-}
 
-void write_installers(Stages& stages, const std::string& from, const std::string& name, const Words& tools,
-                      const std::string& directory) {
-  stages.out.stage(from, "stack." + replace_all(name, " ", "-"),
-                   "Later steps mount these tools, so that they are in no image");
-  Words lines = tools;
-  if (const Environment* pinned = stages.environment(name)) {
-    lines.clear();
-    for (const PinnedPackage& pin : pinned->pins) lines.push_back(pin.requirement());
-  } else {
-    stages.out.comment("not locked: the hashes of the " + name);
-  }
-  stages.run_kit(
-      {"fetch the " + name, {kPackageCache, kNetrc}, {"installers.sh", directory}, join(lines, "\n")});
-}
+ private:
+  // A stage with tools that later steps mount.
+  struct InstallerStage {
+    std::string name;
+    std::string from;
+    std::string environment;  // the name of the lock's entry
+    Words requirements;       // used if the lock lacks the entry
+    std::string directory;
+  };
 
-void write_system(Stages& stages, const std::string& from, const std::string& name) {
-  const Stack& stack = stages.stack;
-  const Python& python = stack.python;
-  stages.out.stage(from, name, "");
-  stages.install_toolkit(stack.toolkit.runtime);
-  if (python.version.empty()) return;
-  // A distribution's own torch comes in system packages, and the stack's Python must see those.
-  Words preinstalled;
-  for (const Component& component : stack.components) {
-    if (component.source.kind == Source::Kind::Preinstalled) append(preinstalled, component.run.system);
+  // A key that is a URL or a file of the stack goes through the keys stage. An absolute path is in the base.
+  static bool has_mounted_key(const Repository& repository) {
+    return !repository.key.empty() && !repository.key.starts_with('/');
   }
-  stages.install_packages(preinstalled);
-  if (python.from == Python::From::CondaForge) {
-    stages.out.instruction("COPY --from=stack.python /result/python /opt/python",
-                           "copy Python " + python.version);
-  } else {
-    const char* choice = python.from == Python::From::Any    ? "any"
-                         : python.from == Python::From::Base ? "base"
-                                                             : "distribution";
-    RunStep step{"set up Python " + python.version, {kPackageCache}, {"python.sh", python.version, choice}};
-    if (!preinstalled.empty()) step.command.emplace_back("--system-site-packages");
-    if (python.from == Python::From::Any)
-      step.mounts.emplace_back("from=stack.python,source=/result,target=/mnt/conda");
-    stages.run_kit(std::move(step));
-  }
-  stages.out.extend("PATH", "/opt/python/bin", "");
-}
 
-void write_toolchain(Stages& stages) {
-  const Stack& stack = stages.stack;
-  stages.out.stage("stack.system", "stack.toolchain", "What every compile has");
-  stages.install_packages({"gcc", "apt:g++", "dnf:gcc-c++", "make", "git", "patch", "apt:pkgconf",
-                           "dnf:pkgconf-pkg-config", "binutils", "findutils", "ca-certificates", "ccache?"});
-  if (!stack.python.version.empty())
-    stages.run_kit({"add Python's headers", {kPackageCache}, {"python.sh", stack.python.version, "headers"}});
-  stages.install_toolkit(stack.toolkit.packages);
-  stages.install_packages(stack.build.tools.system);
-  stages.out.set("ENV", stack.build.env);
-  stages.run_scripts(stack.build.run);
-  for (const Script& lines : stack.build.dockerfile) stages.out.raw(lines);
-}
+  // The path of a repository's key in the keys stage.
+  static std::string key_path(size_t repository_index) { return fmt::format("/{}", repository_index + 1); }
+
+  void write_keys_stage() {
+    const auto first_with_key = std::ranges::find_if(stack_.repositories, has_mounted_key);
+    if (first_with_key == stack_.repositories.end()) return;
+    out_.set_place(first_with_key->place);
+    out_.begin_stage({.name = kKeysStage, .from = "scratch", .comment = "The keys of the repositories"});
+
+    for (size_t i = 0; i < stack_.repositories.size(); ++i) {
+      const Repository& repository = stack_.repositories[i];
+      if (!has_mounted_key(repository)) continue;
+      out_.set_place(repository.place);
+      if (is_url(repository.key)) {
+        const std::string* sha256 = entry_of(lock_.downloads, repository.key);
+        out_.download(repository.key, sha256 == nullptr ? "" : *sha256, key_path(i));
+      } else {
+        out_.copy_local(repository.key, key_path(i));
+      }
+    }
+  }
+
+  // Returns the name that follows FROM. A base that comes from no registry is declared as a named context.
+  std::string declare_base(const Base& base, const std::string& local_context) {
+    // Another builder ignores the context, and pulls the Debian image of the same name.
+    if (!base.bootstrap.empty()) {
+      out_.add_context("debian:" + base.bootstrap, base.str());
+      return "debian:" + base.bootstrap;
+    }
+
+    const LockedBase* locked = entry_of(lock_.bases, base.image);
+    if (locked == nullptr) out_.comment("not locked: the base " + base.image);
+    if (image::has_transport(base.image)) {
+      out_.add_context(local_context, base.image);
+      return local_context;
+    }
+    if (locked == nullptr || locked->digest.empty()) return base.image;
+    return cut(base.image, '@').before + "@" + locked->digest;
+  }
+
+  void write_base_stage(const Base& base, const std::string& stage, const std::string& local_context) {
+    out_.set_place(base.place);
+    const std::string image = declare_base(base, local_context);
+    out_.begin_stage({.name = stage, .from = image});
+    out_.instruction("USER 0");
+    for (size_t i = 0; i < stack_.repositories.size(); ++i) add_repository(i);
+    out_.set_place(base.place);
+  }
+
+  void add_repository(size_t index) {
+    const Repository& repository = stack_.repositories[index];
+    kit::RepositorySetup setup{.name = fmt::format("stack-{}", index + 1),
+                               .family = repository.family,
+                               .address = repository.address,
+                               .key_file = repository.key,
+                               .priority = repository.priority};
+    if (has_mounted_key(repository)) {
+      setup.key_file = key_path(index);
+      setup.keys_stage = kKeysStage;
+    }
+    out_.set_place(repository.place);
+    steps_.run(
+        {.id = "repository " + repository.address, .title = "add the repository " + repository.address},
+        kit::add_repository(setup));
+  }
+
+  bool uses_conda() const {
+    const auto has_conda_tools = [&](const Component& component) {
+      return component.is_built() && !conda_tools_of(stack_, component).empty();
+    };
+    return wants_conda_python(stack_) || std::ranges::any_of(stack_.components, has_conda_tools);
+  }
+
+  void write_installer_stages() {
+    if (!stack_.python.version.empty() || !stack_.components.empty()) {
+      write_installer_stage({.name = kit::kInstallersStage,
+                             .from = kBaseStage,
+                             .environment = "installers",
+                             .requirements = kInstallers,
+                             .directory = kit::kInstallersDirectory});
+    }
+    if (uses_conda()) {
+      write_installer_stage({.name = kCondaInstallerStage,
+                             .from = kit::kInstallersStage,
+                             .environment = "conda installer",
+                             .requirements = kCondaInstaller,
+                             .directory = kit::kCondaInstallerDirectory});
+    }
+  }
+
+  void write_installer_stage(const InstallerStage& stage) {
+    out_.begin_stage({.name = stage.name,
+                      .from = stage.from,
+                      .comment = "Later steps mount these tools, so that they are in no image"});
+    Words requirements;
+    if (const Environment* pins = entry_of(lock_.python, stage.environment)) {
+      for (const PinnedPackage& pin : pins->pins) requirements.push_back(pin.requirement());
+    } else {
+      out_.comment("not locked: the hashes of the " + stage.environment);
+      requirements = stage.requirements;
+    }
+    steps_.run({.id = "installers", .title = "fetch the " + stage.environment},
+               kit::fetch_installers(stage.directory, requirements));
+  }
+
+  void write_conda_python_stage() {
+    const Python& python = stack_.python;
+    kit::CondaInstall install{.prefix = kit::kPythonDirectory,
+                              .specifications = {"python=" + python.version}};
+    // With From::Any, conda-forge is the last resort.
+    if (python.from == Python::From::Any) install.unless_python = python.version;
+    write_conda_stage(context_, kCondaPythonStage, "python", std::move(install));
+  }
+
+  void write_system_stage(const std::string& stage, const std::string& base_stage) {
+    out_.begin_stage({.name = stage, .from = base_stage});
+    steps_.install_toolkit(stack_.toolkit.runtime);
+    if (!stack_.python.version.empty()) set_up_python();
+  }
+
+  void set_up_python() {
+    // A preinstalled component, such as a distribution's torch, may come in system packages.
+    // The stack's Python must see those packages.
+    Words preinstalled_packages;
+    for (const Component& component : stack_.components) {
+      if (component.source.kind == Source::Kind::Preinstalled)
+        append(preinstalled_packages, component.run.system);
+    }
+    steps_.install_system_packages("preinstalled", preinstalled_packages);
+
+    const Python& python = stack_.python;
+    if (python.from == Python::From::CondaForge) {
+      out_.copy_from_stage(kCondaPythonStage, kit::conda_result_of(kit::kPythonDirectory),
+                           kit::kPythonDirectory, "copy Python " + python.version);
+    } else {
+      steps_.run({.id = "python", .title = "set up Python " + python.version},
+                 kit::set_up_python({.python = python,
+                                     .sees_system_packages = !preinstalled_packages.empty(),
+                                     .conda_stage = kCondaPythonStage}));
+    }
+    out_.prepend_to_env("PATH", fmt::format("{}/bin", kit::kPythonDirectory));
+  }
+
+  void write_toolchain_stage() {
+    out_.begin_stage({.name = kToolchainStage, .from = kSystemStage, .comment = "What every compile has"});
+    steps_.install_system_packages(
+        "compilers", {"gcc", "apt:g++", "dnf:gcc-c++", "make", "git", "patch", "apt:pkgconf",
+                      "dnf:pkgconf-pkg-config", "binutils", "findutils", "ca-certificates", "ccache?"});
+    steps_.add_python_headers();
+    steps_.install_toolkit(stack_.toolkit.packages);
+
+    // The stack's table [build].
+    steps_.install_system_packages("tools", stack_.build.tools.system);
+    out_.set_env(stack_.build.env);
+    steps_.run_user_scripts(stack_.build.run);
+    for (const Script& lines : stack_.build.dockerfile) out_.raw_lines(lines);
+  }
+
+  RenderContext& context_;
+  const Stack& stack_;
+  const Lock& lock_;
+  DockerfileWriter& out_;
+  StepWriter steps_;
+};
 
 }  // namespace
 
-void write_foundation(Stages& stages) {
-  const Stack& stack = stages.stack;
-  const auto any = [&](const auto& test) { return std::ranges::any_of(stack.components, test); };
-  const bool compiles = any([](const Component& one) { return one.is_built(); });
-  const bool conda = wants_conda_python(stack) || any([&](const Component& one) {
-                       return one.is_built() && !conda_tools_of(stack, one).empty();
-                     });
+void write_foundation_stages(RenderContext& context) { FoundationWriter(context).write(); }
 
-  stages.out.about(stack.base.place);
-  write_kit(stages, "system",
-            "Scripts that the steps mount. The stack itself begins at the stage stack.base.");
-  if (conda) write_kit(stages, "conda", "");
-  if (compiles) write_kit(stages, "source", "");
-  if (compiles) write_kit(stages, "compile", "");
-  write_keys(stages);
-  write_base(stages, stack.base, "base");
-  if (!stack.python.version.empty() || !stack.components.empty())
-    write_installers(stages, "stack.base", "installers", kInstallers, "/opt/installers");
-  if (conda) write_installers(stages, "stack.installers", "conda installer", kCondaInstaller, "/opt/rattler");
-  if (wants_conda_python(stack)) {
-    stages.conda_stage("stack.python", "python", {"python=" + stack.python.version}, "/opt/python",
-                       stack.python.from == Python::From::Any ? stack.python.version : "");
+void write_conda_stage(RenderContext& context, const std::string& stage, const std::string& environment,
+                       kit::CondaInstall install) {
+  const std::string summary = join(install.specifications, ", ");
+  context.out.begin_stage(
+      {.name = stage, .from = kCondaInstallerStage, .comment = "From conda-forge: " + summary});
+
+  const Environment* pins = entry_of(context.lock.conda, environment);
+  if (pins == nullptr || pins->pins.empty()) {
+    context.out.comment("not locked: the conda-forge packages for " + environment);
+  } else {
+    install.specifications.clear();
+    for (const PinnedPackage& pin : pins->pins) {
+      install.specifications.push_back(
+          fmt::format("{}=={}[build={},sha256={}]", pin.name, pin.version, pin.build, join(pin.hashes, "")));
+    }
   }
-  write_system(stages, "stack.base", "stack.system");
-  if (stack.runtime_base) {
-    write_base(stages, *stack.runtime_base, "runtime-base");
-    write_system(stages, "stack.runtime-base", "stack.runtime");
-  }
-  if (compiles) write_toolchain(stages);
+  StepWriter(context).run({.id = "conda-packages", .title = "install " + summary + " from conda-forge"},
+                          kit::install_conda_packages(install));
 }
 
 }  // namespace slipway::stack

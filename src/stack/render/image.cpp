@@ -1,255 +1,283 @@
-// The stages that ship.
+// Writes the stage of an image or a variant, and the stage that runs its smoke tests.
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <array>
 
-#include "base/json.hpp"
 #include "base/root_path.hpp"
 #include "base/text.hpp"
+#include "stack/python/environments.hpp"
 #include "stack/render/stages.hpp"
+#include "stack/render/step_writer.hpp"
 #include "stack/spelling.hpp"
 
 namespace slipway::stack {
 namespace {
 
-// Triton comes along with torch's wheels, whether or not a component names it.
-const Words kRunTimeCompilers{"triton", "triton-rocm", "pytorch-triton", "pytorch-triton-rocm"};
+// Triton compiles C code at run time. PyTorch's wheels depend on Triton under one of these names, so an image
+// may hold Triton even if no component names it.
+constexpr std::array kTritonDistributions{"triton", "triton-rocm", "pytorch-triton", "pytorch-triton-rocm"};
 
-class ImageStages {
+class ImageWriter {
  public:
-  ImageStages(Stages& stages, const Image& image)
-      : stages_(stages),
-        out_(stages.out),
-        stack_(stages.stack),
+  ImageWriter(RenderContext& context, const Image& image)
+      : context_(context),
+        stack_(context.stack),
+        lock_(context.lock),
+        out_(context.out),
+        steps_(context, {.writable_directories = image.writable,
+                         .compile_bytecode = true,
+                         .keep_wheels = !image.install}),
         image_(image),
         components_(stack_.components_of(image)),
-        pins_(stages.environment(environment_of(image))) {}
+        pins_(entry_of(lock_.python, environment_of(image))) {}
 
-  void write_wheels() {
-    out_.about(image_.place);
-    out_.stage("scratch", image_.name, "Wheels alone");
-    copy_wheels("/");
-  }
-
-  void write() {
-    out_.about(image_.place);
-    ResolveRequest question = resolve_request_for(stack_, image_, stages_.lock);
-    const Words mounts = pins_ == nullptr ? write_unlocked_files(question) : Words();
-    out_.stage(stack_.runtime_base ? "stack.runtime" : "stack.system", image_.name, "");
-    stages_.writable = image_.writable;
-    stages_.uv_options = {"--compile-bytecode"};
-    install_system();
-    // Packages without wheels are among the components.
-    if (image_.install)
-      stages_.install_python(environment_of(image_), question,
-                             pins_ == nullptr ? std::vector<PinnedPackage>() : pins_->without_wheels(),
-                             mounts);
+  // For a target that holds nothing but wheel files.
+  void write_wheels_stage() {
+    out_.set_place(image_.place);
+    out_.begin_stage({.name = image_.name, .from = "scratch", .comment = "Wheels alone"});
     for (const Component* component : components_) {
-      out_.about(component->place);
-      stages_.keep_wheels = !image_.install;
-      stages_.install_results(*component);
+      if (!component->is_built()) continue;
+      out_.copy_from_stage(results_stage_of(*component), "/wheels/", "/",
+                           "copy the wheels of " + component->name);
     }
-    out_.about(image_.place);
-    if (!image_.install) write_requirements(question);
-    verify(Late::Install);
-    for (const ImageFile& file : image_.files) add_file(file);
-    set_variables();
-    stages_.run_scripts(image_.run);
-    out_.about(image_.place);
-    if (!image_.run.empty()) verify(Late::Refuse);
-    stages_.run_kit({"write the manifest", {}, {"manifest.sh"}, manifest_members(stages_, image_), true});
-    stages_.writable = stages_.uv_options = {};
-    stages_.keep_wheels = false;
-    configure();
-    for (const Script& lines : image_.dockerfile) out_.raw(lines);
   }
 
-  void write_tests() {
-    const auto has_test = [](const Component* one) { return !trim(one->smoke).empty(); };
-    const bool has_own_tests = !image_.smoke.empty() || !image_.dockerfile.empty();
-    if (!image_.install || (std::ranges::none_of(components_, has_test) && !has_own_tests)) return;
-    out_.result().tested.insert(image_.name);
-    out_.stage(image_.name, "test-" + image_.name, "Smoke tests, which leave nothing in the image");
+  void write_image_stage() {
+    out_.set_place(image_.place);
+    const PythonInstall python_install = prepare_python_install();
+    out_.begin_stage({.name = image_.name, .from = stack_.runtime_base ? kRuntimeStage : kSystemStage});
+
+    install_system_packages();
+    if (image_.install) steps_.install_python_packages(python_install);
+    install_components();
+    if (!image_.install) write_requirements_file(python_install.request);
+    check_python_packages(steps_, kit::LateRequirements::Install);
+
+    for (const ImageFile& file : image_.files) add_file(file);
+    set_environment();
+    steps_.run_user_scripts(image_.run);
+    out_.set_place(image_.place);
+    // The user's scripts may have installed or removed packages.
+    if (!image_.run.empty()) check_python_packages(steps_, kit::LateRequirements::Refuse);
+
+    steps_.run({.id = "build-info", .title = "write the build info"},
+               kit::write_build_info(build_info_members(stack_, lock_, image_)));
+    set_image_config();
+    for (const Script& lines : image_.dockerfile) out_.raw_lines(lines);
+  }
+
+  void write_test_stage() {
+    const auto has_test = [](const Component* component) { return !trim(component->smoke).empty(); };
+    // Raw Dockerfile lines come after the image's last check, so the test stage checks the packages again.
+    const bool has_raw_lines = !image_.dockerfile.empty();
+    const bool has_tests =
+        std::ranges::any_of(components_, has_test) || !image_.smoke.empty() || has_raw_lines;
+    if (!image_.install || !has_tests) return;
+
+    out_.note_test_stage(image_.name);
+    out_.begin_stage({.name = "test-" + image_.name,
+                      .from = image_.name,
+                      .comment = "Smoke tests, which leave nothing in the image"});
+    StepWriter test_steps(context_);
     for (const Component* component : components_) {
-      out_.about(component->place);
-      if (has_test(component)) run_test(component->name, component->smoke);
+      if (!has_test(component)) continue;
+      out_.set_place(component->place);
+      test_steps.run({.id = "smoke-test " + component->name, .title = "test " + component->name},
+                     kit::run_smoke_test(component->smoke));
     }
     for (const Script& script : image_.smoke) {
-      out_.about(script.place);
-      run_test(printable(cut(trim(script.text), '\n').before), script.text);
+      out_.set_place(script.place);
+      test_steps.run(name_of_user_script("test", script.text), kit::run_smoke_test(script.text));
     }
-    if (!image_.dockerfile.empty()) verify(Late::Refuse);
+    out_.set_place(image_.place);
+    if (has_raw_lines) check_python_packages(test_steps, kit::LateRequirements::Refuse);
   }
 
  private:
-  // What becomes of a requirement that a built wheel has, and the image does not meet.
-  enum class Late { Install, Refuse };
-
-  void run_test(const std::string& name, const std::string& script) {
-    stages_.run_kit({"test " + name, {"type=tmpfs,target=/tmp"}, {"step.sh"}, "cd /tmp\n" + script, true});
-  }
-
-  void copy_wheels(const std::string& to) {
-    for (const Component* component : components_) {
-      if (component->is_built())
-        out_.instruction("COPY --from=out-" + component->name + " /wheels/ " + to,
-                         "copy the wheels of " + component->name);
+  // May write a stage, so this must be called before the image's stage begins.
+  PythonInstall prepare_python_install() {
+    PythonInstall install{.environment = environment_of(image_),
+                          .request = resolve_request_for(stack_, image_, lock_)};
+    if (pins_ != nullptr) {
+      // A pinned package without a wheel is built and installed as a component.
+      install.skipped_pins = pins_->without_wheels();
+    } else if (!image_.requirements.empty() || !image_.pylock.empty()) {
+      install.files_stage = write_requirements_stage();
+      // This comment line also keeps the install step, if the files are all that the image asks for.
+      install.request.requirements.wanted.push_back(
+          fmt::format("# and the files in {}", kit::kRequirementsMount));
     }
+    return install;
   }
 
-  // Returns the mounts that bring them.
-  Words write_unlocked_files(ResolveRequest& question) {
-    if (image_.requirements.empty() && image_.pylock.empty()) return {};
-    const std::string stage = "requirements." + replace_all(environment_of(image_), " ", ".");
-    out_.stage("scratch", stage, "");
-    for (size_t i = 0; i < image_.requirements.size(); ++i)
+  // Without a lock, the install step reads the user's requirements files itself. Returns the stage's name.
+  std::string write_requirements_stage() {
+    std::string stage = "requirements." + replace_all(environment_of(image_), " ", ".");
+    out_.begin_stage({.name = stage, .from = "scratch"});
+    for (size_t i = 0; i < image_.requirements.size(); ++i) {
       out_.copy_local(image_.requirements[i], fmt::format("/{}.txt", i + 1));
+    }
     if (!image_.pylock.empty()) out_.copy_local(image_.pylock, "/pylock.toml");
-    question.requirements.wanted.emplace_back("# and the files in /mnt/requirements");
-    return {"from=" + stage + ",target=/mnt/requirements"};
+    return stage;
   }
 
-  void install_system() {
-    Words packages;
-    bool compiles = pins_ != nullptr && std::ranges::any_of(kRunTimeCompilers, [&](const auto& name) {
-                      return pins_->find(name) != nullptr && !pins_->find(name)->in_base;
-                    });
-    for (const Component* component : components_) {
-      append(packages, component->run.system);
-      compiles |= component->jit;
-    }
-    if (compiles) {
+  bool compiles_at_run_time() const {
+    if (std::ranges::any_of(components_, &Component::jit)) return true;
+    if (pins_ == nullptr) return false;
+    return std::ranges::any_of(kTritonDistributions, [&](const char* name) {
+      const PinnedPackage* pin = pins_->find(name);
+      return pin != nullptr && !pin->in_base;
+    });
+  }
+
+  void install_system_packages() {
+    if (compiles_at_run_time()) {
       out_.comment("Something here compiles at run time");
-      stages_.install_packages({"gcc", "apt:libc6-dev"});
-      if (!stack_.python.version.empty())
-        stages_.run_kit(
-            {"add Python's headers", {kPackageCache}, {"python.sh", stack_.python.version, "headers"}});
+      steps_.install_system_packages("run-time-compiler", {"gcc", "apt:libc6-dev"});
+      steps_.add_python_headers();
     }
+    Words packages;
+    for (const Component* component : components_) append(packages, component->run.system);
     append(packages, image_.packages);
-    stages_.install_packages(packages);
+    steps_.install_system_packages("image", packages);
   }
 
-  void write_requirements(const ResolveRequest& question) {
-    std::string text =
-        "# pip install --no-deps -r /opt/wheels/requirements.txt && pip install --no-deps "
-        "/opt/wheels/*.whl\n";
-    if (pins_ == nullptr) text += join(question.requirements.wanted, "\n");
-    for (const PinnedPackage& pin : pins_ == nullptr ? std::vector<PinnedPackage>() : pins_->pins)
-      text += pin.source || pin.in_base ? "" : pin.requirement() + "\n";
-    out_.copy_text(text, "/opt/wheels/requirements.txt");
+  void install_components() {
+    for (const Component* component : components_) {
+      out_.set_place(component->place);
+      steps_.install_results(*component);
+    }
+    out_.set_place(image_.place);
   }
 
-  void verify(Late late) {
-    if (stack_.python.version.empty() || !image_.install) return;
-    Json facts{{"wanted", Json::array()},
-               {"provided", Json::object()},
-               {"exact", Json::array()},
-               {"kept", Json::array()},
-               {"relax", image_.relax}};
-    const auto want = [&](const std::string& who, const std::string& what) {
-      facts["wanted"].push_back(Json::array({who, what}));
-    };
-    for (const std::string& requirement : image_.pip) want("the stack", requirement);
-    for (const PinnedPackage& pin : pins_ == nullptr ? std::vector<PinnedPackage>() : pins_->pins) {
-      if (pin.in_base) {
-        facts["kept"].push_back(pin.name);
-      } else {
-        want("the lock", pin.name);
+  // An image with `install = false` lists its requirements beside its wheels, for the user to install later.
+  void write_requirements_file(const ResolveRequest& request) {
+    const std::string path = fmt::format("{}/requirements.txt", kit::kWheelsDirectory);
+    std::string text = fmt::format("# pip install --no-deps -r {} && pip install --no-deps {}/*.whl\n", path,
+                                   kit::kWheelsDirectory);
+    if (pins_ == nullptr) {
+      text += join(request.requirements.wanted, "\n");
+    } else {
+      for (const PinnedPackage& pin : pins_->pins) {
+        if (!pin.source && !pin.in_base) text += pin.requirement() + "\n";
       }
     }
-    for (const Component* component : components_) {
-      for (const std::string& name : component->provides) facts["provided"][name] = component->name;
-      for (const std::string& name : component->relax)
-        facts["relax"][component->distribution()].push_back(name);
-      if (!component->is_built() || !component->extras.empty())
-        want("the component " + component->name, requirement_of(*component));
-      const PinnedPackage* pin =
-          pins_ == nullptr || component->is_built() ? nullptr : pins_->find(component->distribution());
-      if (pin != nullptr) facts["exact"].push_back(pin->name + "==" + pin->version);
-    }
-    Words lines;
-    for (const auto& member : facts.items())
-      lines.push_back(dump_json(member.key()) + ": " + dump_json(member.value()));
-    Words command{"verify.sh", late == Late::Install ? "install" : "refuse"};
-    if (!stack_.exclude_newer.empty()) command.push_back("--exclude-newer=" + stack_.exclude_newer);
-    for (const std::string& url : image_.indexes)
-      append(command, {"--index-strategy=unsafe-first-match", "--index=" + url});
-    stages_.run_kit({"check the Python packages",
-                     {kInstallersMount, kUvCache, kNetrc},
-                     command,
-                     "{" + join(lines, ",\n ") + "}"});
+    out_.copy_text(text, path);
+  }
+
+  void check_python_packages(StepWriter& steps, kit::LateRequirements late) {
+    if (stack_.python.version.empty() || !image_.install) return;
+
+    // These arguments matter only if the step installs late requirements.
+    Words uv_arguments;
+    if (!stack_.exclude_newer.empty()) uv_arguments.push_back("--exclude-newer=" + stack_.exclude_newer);
+    if (!image_.indexes.empty()) uv_arguments.emplace_back("--index-strategy=unsafe-first-match");
+    for (const std::string& url : image_.indexes) append(uv_arguments, {"--index=" + url});
+
+    const char* id = late == kit::LateRequirements::Install ? "check-python first" : "check-python again";
+    steps.run({.id = id, .title = "check the Python packages"},
+              kit::verify_python(python_expectations_for(stack_, lock_, image_), late, uv_arguments));
+  }
+
+  // Returns the value for --chmod. The value is empty if the file keeps the mode that COPY gives it.
+  std::string mode_of(const ImageFile& file) const {
+    if (!file.mode.empty()) return file.mode;
+    const bool is_writable = std::ranges::any_of(image_.writable, [&](const std::string& directory) {
+      return RootPath(directory).contains(RootPath(file.to));
+    });
+    // ADD would give a download the mode 600.
+    if (file.kind == ImageFile::Kind::Url) return is_writable ? "664" : "644";
+    if (is_writable) return "g+rwX";
+    return "";
   }
 
   void add_file(const ImageFile& file) {
-    const bool is_writable = std::ranges::any_of(image_.writable, [&](const auto& directory) {
-      return RootPath(directory).contains(RootPath(file.to));
-    });
-    std::string mode = file.mode;
-    if (mode.empty() && file.kind == ImageFile::Kind::Url) mode = is_writable ? "664" : "644";
-    if (mode.empty() && is_writable) mode = "g+rwX";
-    const std::string flags = (mode.empty() ? "" : "--chmod=" + mode + " ") +
-                              (file.owner.empty() ? "" : "--chown=" + file.owner + " ");
-    const Variables& hashes = stages_.lock.downloads;
-    out_.about(file.place);
-    if (file.kind == ImageFile::Kind::Local) out_.copy_local(file.from, file.to, flags);
-    if (file.kind == ImageFile::Kind::Text) out_.copy_text(file.from, file.to, flags);
-    if (file.kind == ImageFile::Kind::Url)
-      out_.download(file.from, hashes.contains(file.from) ? hashes.at(file.from) : "", file.to, flags);
+    Words flags;
+    const std::string mode = mode_of(file);
+    if (!mode.empty()) flags.push_back("--chmod=" + mode);
+    if (!file.owner.empty()) flags.push_back("--chown=" + file.owner);
+
+    out_.set_place(file.place);
+    if (file.kind == ImageFile::Kind::Local) {
+      out_.copy_local(file.from, file.to, flags);
+    } else if (file.kind == ImageFile::Kind::Text) {
+      out_.copy_text(file.from, file.to, flags);
+    } else {
+      const std::string* sha256 = entry_of(lock_.downloads, file.from);
+      out_.download(file.from, sha256 == nullptr ? "" : *sha256, file.to, flags);
+    }
   }
 
-  void set_variables() {
+  void set_environment() {
+    // insert() keeps an existing entry, so the image's own variables win over the components' variables.
     Variables env = image_.env;
-    for (const Component* component : components_)
+    for (const Component* component : components_) {
       env.insert(component->image_env.begin(), component->image_env.end());
-    out_.about(image_.place);
-    out_.set("ENV", env);
+    }
+    out_.set_place(image_.place);
+    out_.set_env(env);
+
     for (const auto& [name, value] : image_.prepend) {
-      if (!value.empty()) out_.extend(name, value, "");
+      if (!value.empty()) out_.prepend_to_env(name, value);
     }
     for (const auto& [name, value] : image_.append) {
-      if (!value.empty()) out_.extend(name, "", value);
+      if (!value.empty()) out_.append_to_env(name, value);
     }
-    if (!image_.workdir.empty()) out_.instruction("WORKDIR " + quoted_word(image_.workdir));
+    if (!image_.workdir.empty()) out_.quoted_instruction("WORKDIR", image_.workdir);
   }
 
-  void configure() {
-    const Base& base = stack_.base_of_images();
-    const auto found = stages_.lock.bases.find(base.image);
-    const LockedBase locked = found == stages_.lock.bases.end() ? LockedBase() : found->second;
-    Words names;
+  // The user's own labels win over the generated labels.
+  Variables labels(const LockedBase& locked_base) const {
+    Words component_names;
     for (const Component* component : components_) {
-      if (!component->is_pinned_package) names.push_back(component->name);
+      if (!component->is_pinned_package) component_names.push_back(component->name);
     }
+    const std::string title = component_names.empty() ? image_.name : join(component_names, ", ");
+
     Variables labels = image_.labels;
-    labels.emplace("org.opencontainers.image.title", names.empty() ? image_.name : join(names, ", "));
-    labels.emplace("org.opencontainers.image.base.name", base.str());
-    if (!locked.digest.empty()) labels.emplace("org.opencontainers.image.base.digest", locked.digest);
+    labels.emplace("org.opencontainers.image.title", title);
+    labels.emplace("org.opencontainers.image.base.name", stack_.base_of_images().str());
+    if (!locked_base.digest.empty())
+      labels.emplace("org.opencontainers.image.base.digest", locked_base.digest);
     if (!stack_.gpus.empty()) labels.emplace("slipway.gpus", join(names_of(stack_.gpus), ","));
-    out_.set("LABEL", labels);
+    return labels;
+  }
+
+  void set_image_config() {
+    LockedBase locked_base;
+    if (const LockedBase* entry = entry_of(lock_.bases, stack_.base_of_images().image)) locked_base = *entry;
+    out_.set_labels(labels(locked_base));
     if (!image_.ports.empty()) out_.instruction("EXPOSE " + join(image_.ports, " "));
-    if (const std::string& user = image_.user.empty() ? locked.user : image_.user; !user.empty())
-      out_.instruction("USER " + quoted_word(user));
+
+    // All steps ran as root. Unless the stack names a user, the image gets the base's user back.
+    const std::string& user = image_.user.empty() ? locked_base.user : image_.user;
+    if (!user.empty()) out_.quoted_instruction("USER", user);
     if (image_.entrypoint) out_.exec_form("ENTRYPOINT", *image_.entrypoint);
     if (image_.cmd) out_.exec_form("CMD", *image_.cmd);
   }
 
-  Stages& stages_;
-  DockerfileWriter& out_;
+  RenderContext& context_;
   const Stack& stack_;
+  const Lock& lock_;
+  DockerfileWriter& out_;
+  StepWriter steps_;  // for the image's own stage
   const Image& image_;
-  std::vector<const Component*> components_;
-  const Environment* pins_;
+  const std::vector<const Component*> components_;
+  const Environment* pins_;  // null if the lock lacks the image's Python packages
 };
 
 }  // namespace
 
-void write_image(Stages& stages, const Image& image) {
-  ImageStages writer(stages, image);
-  if (image.wheels) return writer.write_wheels();
-  writer.write();
-  writer.write_tests();
+void write_image_stages(RenderContext& context, const Image& image) {
+  ImageWriter writer(context, image);
+  if (image.wheels) {
+    writer.write_wheels_stage();
+  } else {
+    writer.write_image_stage();
+    writer.write_test_stage();
+  }
 }
 
 }  // namespace slipway::stack

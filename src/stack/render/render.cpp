@@ -1,26 +1,56 @@
 #include "stack/render/render.hpp"
 
+#include <utility>
+
 #include "stack/render/stages.hpp"
 
 namespace slipway::stack {
+namespace {
+
+// The target "wheels" holds the wheels of the built components that the stack file lists.
+Image wheels_target_of(const Stack& stack) {
+  Words components;
+  for (const Component& component : stack.components) {
+    if (component.is_built() && !component.is_pinned_package) components.push_back(component.name);
+  }
+  return {.name = "wheels", .place = stack.base.place, .wheels = components};
+}
+
+void write_all_targets(RenderContext& context) {
+  const Stack& stack = context.stack;
+  write_image_stages(context, wheels_target_of(stack));
+  for (size_t i = 1; i < stack.images.size(); ++i) write_image_stages(context, stack.images[i]);
+
+  // A builder's default target is the last stage, so the main image comes after its variants.
+  // If the image has a test stage, an alias of the image follows that stage.
+  const Image& main_image = stack.images[0];
+  write_image_stages(context, main_image);
+  if (context.out.has_test_stage(main_image.name)) {
+    context.out.begin_stage({.name = "stack.default",
+                             .from = main_image.name,
+                             .comment = "The last stage is built unless --target names another"});
+  }
+}
+
+}  // namespace
 
 Rendered render(const Stack& stack, const Lock& lock) {
-  Stages stages{stack, lock};
-  stages.out.comment("Rendered by Slipway from " + stack.file.filename().string() +
-                     ". Build it with that file's directory as the context.");
-  write_foundation(stages);
-  Words built;
+  RenderContext context{.stack = stack, .lock = lock, .kit_stages = KitStages(stack.base.place)};
+  write_foundation_stages(context);
   for (const Component& component : stack.components) {
-    if (!component.is_built()) continue;
-    write_component(stages, component);
-    if (!component.is_pinned_package) built.push_back(component.name);
+    if (component.is_built()) write_component_stages(context, component);
   }
-  write_image(stages, {.name = "wheels", .place = stack.base.place, .wheels = built});
-  for (size_t i = 1; i < stack.images.size(); ++i) write_image(stages, stack.images[i]);
-  write_image(stages, stack.images[0]);
-  if (stages.out.result().tested.contains("image"))
-    stages.out.stage("image", "stack.default", "The last stage is built unless --target names another");
-  return std::move(stages.out.result());
+  write_all_targets(context);
+
+  // Only now is it known which scripts the steps mount. Their stages must come before those steps.
+  DockerfileWriter dockerfile;
+  dockerfile.comment("Rendered by Slipway from " + stack.file.filename().string() +
+                     ". Build it with that file's directory as the context.");
+  dockerfile.comment(
+      "The stages kit.* hold the scripts that steps mount. The stack itself begins at stack.base.");
+  dockerfile.add_stages(std::move(context.kit_stages).finish());
+  dockerfile.add_stages(std::move(context.out).finish());
+  return std::move(dockerfile).finish();
 }
 
 }  // namespace slipway::stack

@@ -1,64 +1,68 @@
 #pragma once
 
-// The parts of a rendered Dockerfile. Stages whose names hold a dot are the renderer's own.
+// The functions that write the stages of a rendered Dockerfile, and the state that they share.
 //
-//   kit.*              the scripts of kit/, which steps mount
-//   stack.base         the base with its repositories
-//   stack.installers   uv and its kin, which steps mount
-//   stack.system       stack.base with Python; stack.runtime is the same on the runtime base
-//   stack.toolchain    stack.system with compilers
-//   with.A.B           stack.toolchain with the components A and B
-//   source.C, build.C  a component's source, and its compile
-//   out-C              its results alone, so that what uses them depends on nothing else
-//   image, VARIANT     what ships; test-NAME runs its smoke tests
+//   kit.*             scripts from kit/, which steps mount
+//   stack.base        the base image, with the stack's package repositories
+//   stack.installers  stack.base with tools such as uv, which steps mount
+//   stack.system      stack.base with Python; stack.runtime is the equivalent on the runtime base
+//   stack.toolchain   stack.system with compilers
+//   with.A.B          stack.toolchain with the components A and B installed
+//   source.C          the source of the component C
+//   build.C           the compile of C
+//   out-C             only the results of C, so that later steps depend on nothing else of the compile
+//   image, VARIANT    the images that ship
+//   test-NAME         the smoke tests of the image NAME
+//
+// A stage with a dot in its name is internal. Users name the other stages with --target.
 
-#include "stack/python/environments.hpp"
+#include <set>
+#include <string>
+
+#include "stack/kit_interface.hpp"
+#include "stack/lock/lock.hpp"
+#include "stack/render/kit_stages.hpp"
 #include "stack/render/writer.hpp"
 
 namespace slipway::stack {
 
-constexpr const char* kSystemKit = "from=kit.system,target=/mnt/system";
-constexpr const char* kInstallersMount =
-    "from=stack.installers,source=/opt/installers,target=/mnt/installers";
-constexpr const char* kPackageCache = "type=cache,id=slipway-packages,target=/mnt/packages,sharing=locked";
-// Locked, since two runs of uv at once would each download and keep every wheel.
-constexpr const char* kUvCache = "type=cache,id=slipway-uv,target=/mnt/uv,sharing=locked";
-constexpr const char* kNetrc = "type=secret,id=netrc,target=/root/.netrc";
+constexpr const char* kSystemStage = "stack.system";
+constexpr const char* kRuntimeStage = "stack.runtime";
+constexpr const char* kToolchainStage = "stack.toolchain";
 
-// Steps that several kinds of stage have.
-struct Stages {
+inline std::string results_stage_of(const Component& component) { return "out-" + component.name; }
+
+struct RenderContext {
   const Stack& stack;
   const Lock& lock;
-  DockerfileWriter out;
-  Words writable;  // of the image that is being written
-  Words uv_options;
-  bool keep_wheels = false;       // in place of installing them
-  std::set<std::string> written;  // stages that are shared
-
-  const Environment* environment(const std::string& name) const;
-  const LockedComponent* locked(const Component& component) const;
-
-  // A script of kit/system, which the step's command names.
-  void run_kit(RunStep step);
-  void install_packages(const Words& packages);
-  // With repositories of its own, a stack means their toolkit, and not an older one that the base holds.
-  void install_toolkit(const Words& packages);
-  // The environment's pins, less those that come from elsewhere. If it is not locked, `question` is resolved
-  // in the step.
-  void install_python(const std::string& name, const ResolveRequest& question,
-                      const std::vector<PinnedPackage>& elsewhere = {}, const Words& more_mounts = {});
-  void install_results(const Component& component);
-  void run_scripts(const std::vector<Script>& scripts);
-  // A stage whose /result holds the last part of `prefix`. With `unless_python`, it is empty if that version
-  // is at hand.
-  void conda_stage(const std::string& stage, const std::string& name, const Words& specifications,
-                   const std::string& prefix, const std::string& unless_python = {});
+  KitStages kit_stages;
+  DockerfileWriter out;  // for all stages but kit.*
+  // The stages written so far that several components may start from.
+  std::set<std::string> shared_stages;
 };
 
-void write_foundation(Stages& stages);
-void write_component(Stages& stages, const Component& component);
-void write_image(Stages& stages, const Image& image);
-// The members of the manifest that are known before the build, each followed by a comma.
-std::string manifest_members(const Stages& stages, const Image& image);
+// Writes the stages stack.*, which all components and images start from.
+void write_foundation_stages(RenderContext& context);
+
+// Writes a stage that installs packages from conda-forge.
+// If the lock has the entry `environment`, its pins replace the specifications in `install`.
+void write_conda_stage(RenderContext& context, const std::string& stage, const std::string& environment,
+                       kit::CondaInstall install);
+
+// Writes all stages of a component that is built from source, up to out-NAME.
+void write_component_stages(RenderContext& context, const Component& component);
+// Writes the stages that fetch a component's source and collect its patches.
+void write_source_stages(RenderContext& context, const Component& component);
+// Writes the steps that put the patched source into the current stage, which is the component's build stage.
+void write_source_steps(RenderContext& context, const Component& component);
+
+// Writes the stage of an image or a variant, and its test stage if it has tests.
+void write_image_stages(RenderContext& context, const Image& image);
+
+// What the Python packages of the finished image must satisfy.
+kit::PythonExpectations python_expectations_for(const Stack& stack, const Lock& lock, const Image& image);
+
+// The JSON members of the image's build info that are known before the build, each followed by a comma.
+std::string build_info_members(const Stack& stack, const Lock& lock, const Image& image);
 
 }  // namespace slipway::stack

@@ -1,9 +1,18 @@
+// A Dockerfile has no single way to quote text. Each kind of instruction has its own rules:
+//   - RUN passes its line to a shell, so its words get shell quotes.
+//   - ENV, LABEL, USER and WORKDIR expand variables, even inside double quotes. A backslash escapes a "$".
+//   - COPY and ADD take a JSON list, and then expand each item like an unquoted word.
+//     A local source is also a glob pattern.
+//   - A heredoc is taken literally if its delimiter is quoted.
+
 #include "stack/render/writer.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cctype>
+#include <utility>
 
 #include "base/digest.hpp"
 #include "base/json.hpp"
@@ -12,142 +21,273 @@
 namespace slipway::stack {
 namespace {
 
-std::string with_backslashes(std::string_view text, std::string_view special) {
-  std::string out;
-  for (const char c : text)
-    out += special.find(c) == std::string_view::npos ? std::string(1, c) : std::string{'\\', c};
-  return out;
+constexpr const char* kLineContinuation = " \\\n    ";
+
+// The characters that need a backslash in each position.
+constexpr std::string_view kSpecialInDoubleQuotes = "\\$\"";
+constexpr std::string_view kSpecialInCopyPath = "\\$\"'";
+constexpr std::string_view kSpecialInHeredocDestination = "\\$\"'<";
+
+std::string backslash_escaped(std::string_view text, std::string_view special_characters) {
+  std::string escaped;
+  for (const char c : text) {
+    if (special_characters.find(c) != std::string_view::npos) escaped += '\\';
+    escaped += c;
+  }
+  return escaped;
 }
 
-bool is_plain_word(const std::string& word) {
-  return !word.empty() && std::ranges::all_of(word, [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("+,-./:=@_").find(static_cast<char>(c)) != std::string::npos;
-  });
+std::string dockerfile_quoted(std::string_view text) {
+  return '"' + backslash_escaped(text, kSpecialInDoubleQuotes) + '"';
 }
 
-std::string json_list(const Words& words) {
+// Returns a glob pattern that matches only `path`.
+std::string glob_escaped(std::string_view path) {
+  std::string pattern;
+  for (const char c : path) {
+    if (c == '*' || c == '?' || c == '[') {
+      pattern += {'[', c, ']'};
+    } else if (c == '\\') {
+      pattern += "\\\\";
+    } else {
+      pattern += c;
+    }
+  }
+  return pattern;
+}
+
+std::string shell_quoted_if_needed(const std::string& word) {
+  constexpr std::string_view kSafePunctuation = "+,-./:=@_";
+  const auto is_safe = [&](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           kSafePunctuation.find(c) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_safe)) return word;
+  return shell_quote(word);
+}
+
+// Breaks a shell command into lines of a readable width. The lines after the first are indented.
+Words wrapped_command_lines(const Words& command) {
+  constexpr size_t kLineWidth = 110;
+  Words lines{""};
+  for (const std::string& word : command) {
+    const bool is_line_full = !lines.back().empty() && lines.back().size() + word.size() > kLineWidth;
+    if (is_line_full) lines.emplace_back(" ");
+    if (!lines.back().empty()) lines.back() += " ";
+    lines.back() += shell_quoted_if_needed(word);
+  }
+  return lines;
+}
+
+std::string json_list_of(const Words& words) {
   Words items;
   for (const std::string& word : words) items.push_back(dump_json(word));
   return "[" + join(items, ", ") + "]";
 }
 
-// COPY expands each item of its list once more.
-std::string paths_of(const std::string& from, const std::string& to) {
-  return json_list({with_backslashes(from, "\\$\"'"), with_backslashes(to, "\\$\"'")});
+// Returns a whole COPY or ADD instruction.
+std::string copy_instruction(const std::string& keyword, const Words& flags, const std::string& source,
+                             const std::string& destination) {
+  Words parts{keyword};
+  parts.insert(parts.end(), flags.begin(), flags.end());
+  parts.push_back(json_list_of(
+      {backslash_escaped(source, kSpecialInCopyPath), backslash_escaped(destination, kSpecialInCopyPath)}));
+  return join(parts, " ");
 }
 
-// The opening word and the lines that follow the instruction.
-std::pair<std::string, std::string> heredoc_of(const std::string& text) {
-  const std::string body = text.ends_with('\n') || text.empty() ? text : text + "\n";
-  const Words lines = split(body, '\n');
-  std::string end = "END";
-  while (std::ranges::any_of(lines, [&](const std::string& line) { return trim(line) == end; })) end += "_";
-  return {"<<'" + end + "'", "\n" + body + end};
+struct HeredocText {
+  std::string opening;  // such as <<'END', which stands in the instruction's line
+  std::string body;     // follows the instruction's line; starts with a newline, and ends with the delimiter
+};
+
+HeredocText heredoc_with_delimiter(const std::string& text, const std::string& delimiter) {
+  return {.opening = "<<'" + delimiter + "'", .body = "\n" + text + delimiter};
 }
+
+// Picks a delimiter that is not a line of the text. The text gets a final newline if it lacks one.
+HeredocText heredoc_for(std::string text) {
+  if (!text.empty() && !text.ends_with('\n')) text += '\n';
+  const Words lines = split(text, '\n');
+  std::string delimiter = "END";
+  const auto is_delimiter = [&](const std::string& line) { return trim(line) == delimiter; };
+  while (std::ranges::any_of(lines, is_delimiter)) delimiter += "_";
+  return heredoc_with_delimiter(text, delimiter);
+}
+
+// Returns an expression that gives the separator if the variable has a value, and otherwise nothing.
+std::string separator_if_set(const std::string& variable) {
+  const bool is_path_list = variable.ends_with("PATH") || variable.ends_with("DIRS");
+  return "${" + variable + ":+" + (is_path_list ? ":" : " ") + "}";
+}
+
+std::string value_or_empty(const std::string& variable) { return "${" + variable + ":-}"; }
 
 }  // namespace
 
-std::string quoted_word(std::string_view text) { return '"' + with_backslashes(text, "\\$\"") + '"'; }
-
-void DockerfileWriter::add(const std::string& text) {
+void DockerfileWriter::add_lines(const std::string& text) {
   result_.dockerfile += text + "\n";
-  lines_ += 1 + static_cast<int>(std::ranges::count(text, '\n'));
+  line_count_ += 1 + static_cast<int>(std::ranges::count(text, '\n'));
 }
 
-void DockerfileWriter::comment(const std::string& text) { add("# " + printable(text)); }
+void DockerfileWriter::add_instruction(const std::string& text, const StepName& name) {
+  result_.causes[line_count_ + 1] = {.place = place_, .title = name.title, .id = name.id};
+  add_lines(text);
+}
+
+void DockerfileWriter::add_assignments(const std::string& keyword, const Words& assignments) {
+  if (!assignments.empty()) instruction(keyword + " " + join(assignments, kLineContinuation));
+}
+
+void DockerfileWriter::comment(const std::string& text) { add_lines("# " + printable(text)); }
+
+void DockerfileWriter::hint(const std::string& text) { add_lines("# slipway: " + text); }
+
+void DockerfileWriter::begin_stage(const StageHeader& header) {
+  id_counts_.clear();
+  add_lines("");
+  if (!header.comment.empty()) comment(header.comment);
+  instruction("FROM " + header.from + " AS " + header.name);
+}
 
 void DockerfileWriter::instruction(const std::string& text, const std::string& title) {
-  result_.causes[lines_ + 1] = {place_, title};
-  add(text);
+  add_instruction(text, {.title = title});
 }
 
-void DockerfileWriter::raw(const Script& lines) {
-  about(lines.place);
+void DockerfileWriter::raw_lines(const Script& lines) {
+  set_place(lines.place);
   instruction(std::string(trim(lines.text)));
 }
 
-void DockerfileWriter::stage(const std::string& from, const std::string& name, const std::string& purpose) {
-  add("");
-  if (!purpose.empty()) comment(purpose);
-  instruction("FROM " + from + " AS " + name);
-}
-
 void DockerfileWriter::run(const RunStep& step) {
-  Words parts;
-  if (step.offline) parts.emplace_back("--network=none");
-  for (const std::string& mount : step.mounts) parts.push_back("--mount=" + mount);
-  constexpr size_t kWidth = 110;
-  parts.emplace_back();
-  for (const std::string& word : step.command) {
-    if (!parts.back().empty() && parts.back().size() + word.size() > kWidth) parts.emplace_back(" ");
-    parts.back() += (parts.back().empty() ? "" : " ") + (is_plain_word(word) ? word : shell_quote(word));
+  Words lines;
+  if (step.offline) lines.emplace_back("--network=none");
+  for (const std::string& mount : step.mounts) lines.push_back("--mount=" + mount);
+  for (const std::string& line : wrapped_command_lines(step.command)) lines.push_back(line);
+
+  std::string text = "RUN " + join(lines, kLineContinuation);
+  if (!step.input.empty()) {
+    const HeredocText heredoc = heredoc_for(step.input);
+    text += " " + heredoc.opening + heredoc.body;
   }
-  const auto [opening, body] = heredoc_of(step.input);
-  instruction("RUN " + join(parts, " \\\n    ") + (step.input.empty() ? "" : " " + opening + body),
-              step.title);
+
+  StepName name = step.name;
+  const int occurrence = ++id_counts_[name.id];
+  if (occurrence > 1) name.id += fmt::format(" #{}", occurrence);
+  add_instruction(text, name);
 }
 
-void DockerfileWriter::set(const std::string& keyword, const Variables& values) {
-  Words pairs;
-  for (const auto& [name, value] : values)
-    pairs.push_back((keyword == "ENV" ? name : quoted_word(name)) + "=" + quoted_word(value));
-  if (!pairs.empty()) instruction(keyword + " " + join(pairs, " \\\n    "));
+void DockerfileWriter::set_env(const Variables& variables) {
+  Words assignments;
+  for (const auto& [name, value] : variables) assignments.push_back(name + "=" + dockerfile_quoted(value));
+  add_assignments("ENV", assignments);
 }
 
-void DockerfileWriter::extend(const std::string& variable, const std::string& before,
-                              const std::string& after) {
-  const char* gap = variable.ends_with("PATH") || variable.ends_with("DIRS") ? ":" : " ";
-  const std::string old = before.empty() ? fmt::format("${{{0}:-}}${{{0}:+{1}}}", variable, gap)
-                                         : fmt::format("${{{0}:+{1}}}${{{0}:-}}", variable, gap);
-  instruction(fmt::format("ENV {}=\"{}{}{}\"", variable, with_backslashes(before, "\\$\""), old,
-                          with_backslashes(after, "\\$\"")));
+void DockerfileWriter::prepend_to_env(const std::string& variable, const std::string& value) {
+  instruction(fmt::format("ENV {}=\"{}{}{}\"", variable, backslash_escaped(value, kSpecialInDoubleQuotes),
+                          separator_if_set(variable), value_or_empty(variable)));
+}
+
+void DockerfileWriter::append_to_env(const std::string& variable, const std::string& value) {
+  instruction(fmt::format("ENV {}=\"{}{}{}\"", variable, value_or_empty(variable), separator_if_set(variable),
+                          backslash_escaped(value, kSpecialInDoubleQuotes)));
+}
+
+void DockerfileWriter::set_labels(const Variables& labels) {
+  Words assignments;
+  for (const auto& [name, value] : labels) {
+    assignments.push_back(dockerfile_quoted(name) + "=" + dockerfile_quoted(value));
+  }
+  add_assignments("LABEL", assignments);
+}
+
+void DockerfileWriter::quoted_instruction(const std::string& keyword, const std::string& argument) {
+  instruction(keyword + " " + dockerfile_quoted(argument));
 }
 
 void DockerfileWriter::exec_form(const std::string& keyword, const Words& words) {
-  instruction(keyword + " " + json_list(words));
+  instruction(keyword + " " + json_list_of(words));
 }
 
-void DockerfileWriter::copy_text(const std::string& text, const std::string& to, const std::string& flags) {
-  const auto [opening, body] = heredoc_of(text);
-  if (to.find_first_of(" \t") != std::string::npos)  // with a heredoc there is no list form
+void DockerfileWriter::copy_from_stage(const std::string& stage, const std::string& source,
+                                       const std::string& destination, const std::string& title) {
+  instruction(fmt::format("COPY --from={} {} {}", stage, source, destination), title);
+}
+
+void DockerfileWriter::copy_text(const std::string& text, const std::string& destination,
+                                 const Words& flags) {
+  // Only the JSON form of COPY can hold whitespace in a path, and that form cannot have a heredoc.
+  if (destination.find_first_of(" \t") != std::string::npos) {
     throw Error(Fault::Input, "the path of a file given as text cannot hold a blank")
         .at(place_)
-        .remedy("keep the text in a file, and name that with from");
-  instruction("COPY " + flags + opening + " " + with_backslashes(to, "\\$\"'<") + body,
-              "write " + printable(to));
-}
-
-void DockerfileWriter::name_context(const std::string& name, const std::string& source) {
-  if (result_.contexts.emplace(name, source).second) hint("context " + name + "=" + source);
-}
-
-void DockerfileWriter::copy_local(const std::string& path, const std::string& to, const std::string& flags) {
-  fs::path inside = fs::path(path).lexically_normal();
-  std::string from;
-  if (inside.is_absolute() || *inside.begin() == "..") {
-    const bool is_directory = inside.filename().empty() || inside.filename() == "..";
-    const fs::path top = is_directory ? inside : inside.parent_path();
-    const std::string name = "outside-" + Digest::of(top.string()).hex().substr(0, 8);
-    name_context(name, top);
-    from = "--from=" + name + " ";
-    inside = is_directory ? "." : inside.filename();
+        .remedy("keep the text in a file, and name that file with the key from");
   }
-  std::string pattern;
-  for (const char c : inside.string())
-    pattern += c == '*' || c == '?' || c == '[' ? std::string{'[', c, ']'}
-               : c == '\\'                      ? "\\\\"
-                                                : std::string(1, c);
-  instruction("COPY " + from + flags + paths_of(pattern, to), "copy " + printable(path));
+
+  const HeredocText heredoc = heredoc_for(text);
+  Words parts{"COPY"};
+  parts.insert(parts.end(), flags.begin(), flags.end());
+  parts.push_back(heredoc.opening);
+  parts.push_back(backslash_escaped(destination, kSpecialInHeredocDestination));
+  instruction(join(parts, " ") + heredoc.body, "write " + printable(destination));
 }
 
-void DockerfileWriter::download(const std::string& url, const std::string& sha256, const std::string& to,
-                                const std::string& flags) {
-  if (sha256.empty()) comment("not locked: " + url);
-  if (sha256.empty()) hint("ignore UnverifiedDownload,MovingRef the lock adds its checksum");
-  instruction(
-      "ADD " + flags + (sha256.empty() ? "" : "--checksum=sha256:" + sha256 + " ") + paths_of(url, to),
-      "download " + printable(url));
+void DockerfileWriter::copy_texts(const Files& files, const std::string& directory,
+                                  const std::string& title) {
+  // When the destination is a directory, COPY names each file after the delimiter of its heredoc.
+  std::string openings;
+  std::string bodies;
+  for (const auto& [name, text] : files) {
+    const HeredocText heredoc = heredoc_with_delimiter(text, name);
+    openings += heredoc.opening + " ";
+    bodies += heredoc.body;
+  }
+  instruction("COPY " + openings + directory + "/" + bodies, title);
 }
+
+void DockerfileWriter::copy_local(const std::string& path, const std::string& destination,
+                                  const Words& flags) {
+  fs::path source = fs::path(path).lexically_normal();
+  Words all_flags = flags;
+
+  const bool is_outside_context = source.is_absolute() || *source.begin() == "..";
+  if (is_outside_context) {
+    const bool is_directory = source.filename().empty() || source.filename() == "..";
+    const fs::path context_root = is_directory ? source : source.parent_path();
+    constexpr size_t kHashDigits = 8;
+    const std::string context = "outside-" + Digest::of(context_root.string()).hex().substr(0, kHashDigits);
+    add_context(context, context_root);
+    all_flags.insert(all_flags.begin(), "--from=" + context);
+    source = is_directory ? "." : source.filename();
+  }
+  instruction(copy_instruction("COPY", all_flags, glob_escaped(source.string()), destination),
+              "copy " + printable(path));
+}
+
+void DockerfileWriter::download(const std::string& url, const std::string& sha256,
+                                const std::string& destination, const Words& flags) {
+  Words all_flags = flags;
+  if (sha256.empty()) {
+    comment("not locked: " + url);
+    hint("ignore UnverifiedDownload,MovingRef the lock adds its checksum");
+  } else {
+    all_flags.push_back("--checksum=sha256:" + sha256);
+  }
+  instruction(copy_instruction("ADD", all_flags, url, destination), "download " + printable(url));
+}
+
+void DockerfileWriter::add_context(const std::string& name, const std::string& source) {
+  if (result_.contexts.contains(name)) return;
+  result_.contexts[name] = source;
+  hint("context " + name + "=" + source);
+}
+
+void DockerfileWriter::add_stages(const Rendered& stages) {
+  for (const auto& [line, cause] : stages.causes) result_.causes[line_count_ + line] = cause;
+  result_.contexts.insert(stages.contexts.begin(), stages.contexts.end());
+  result_.tested.insert(stages.tested.begin(), stages.tested.end());
+  result_.dockerfile += stages.dockerfile;
+  line_count_ += static_cast<int>(std::ranges::count(stages.dockerfile, '\n'));
+}
+
+Rendered DockerfileWriter::finish() && { return std::move(result_); }
 
 }  // namespace slipway::stack

@@ -1,68 +1,117 @@
 #pragma once
 
+// Writes the text of a Dockerfile, and records which part of the stack each instruction comes from.
+
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+
 #include "stack/stack.hpp"
 
 namespace slipway::stack {
 
-// What an instruction of a rendered Dockerfile stands for.
+// The origin of an instruction in a rendered Dockerfile.
+// Progress and errors show the origin, since the user has never seen the instruction.
 struct Cause {
-  Place place;        // in the stack
-  std::string title;  // for people; empty for a raw line
-  std::string id;     // becomes plan::Step::id; if empty, the title serves
+  Place place;        // in the stack file or in a recipe
+  std::string title;  // shown to the user; if empty, the instruction's own text is shown
+  std::string id;     // becomes plan::Step::id; if empty, the title is used
 };
 
 struct Rendered {
   std::string dockerfile;
-  std::map<int, Cause> causes;   // by the line at which each begins to count
-  Variables contexts;            // named contexts; their paths start at the stack's directory
-  std::set<std::string> tested;  // images that have a stage test-NAME
+  // The key is a line number. A cause applies from that line up to the line of the next cause.
+  std::map<int, Cause> causes;
+  // The source of each named build context. A relative path starts at the stack's directory.
+  Variables contexts;
+  // The names of the images that have a stage test-NAME.
+  std::set<std::string> tested;
+};
+
+struct StageHeader {
+  std::string name;
+  std::string from;
+  std::string comment;
+};
+
+struct StepName {
+  // Identifies a RUN step within its stage, from one build to the next. --resume finds a failed step's files
+  // by the id, and recorded times are stored under the id. So an id must stay when a title is reworded.
+  std::string id;
+  std::string title;
 };
 
 struct RunStep {
-  std::string title;
-  Words mounts;  // each as it follows "--mount="; no user's text may be in one
+  StepName name;
   Words command;
-  std::string input;
+  // The values of --mount flags. They are not escaped, so they must hold no free text from the user.
+  Words mounts;
+  std::string input;  // the command's standard input
   bool offline = false;
 };
 
-// Writes instructions so that whatever text is given stays text.
+// Unless a function says otherwise, it escapes its arguments, so that a builder takes them literally.
+// A parameter `flags` has options such as "--chmod=644", which are not escaped.
 class DockerfileWriter {
  public:
-  // What follows is for this place of the stack.
-  void about(const Place& place) { place_ = place; }
+  // Sets the place in the stack that the following instructions come from.
+  void set_place(const Place& place) { place_ = place; }
+
   void comment(const std::string& text);
-  void hint(const std::string& text) { add("# slipway: " + text); }
-  void stage(const std::string& from, const std::string& name, const std::string& purpose);
-  // Text of ours, which is not escaped.
+  // Writes a comment that only Slipway interprets, and that applies to the next instruction.
+  void hint(const std::string& text);
+  void begin_stage(const StageHeader& header);
+  // Writes `text` without any escaping.
   void instruction(const std::string& text, const std::string& title = {});
-  // The user's own lines.
-  void raw(const Script& lines);
+  // Writes the user's own Dockerfile lines, without any escaping.
+  void raw_lines(const Script& lines);
 
+  // If an earlier step of the stage has the same id, the id gets a suffix such as " #2".
   void run(const RunStep& step);
-  // `keyword` is ENV or LABEL.
-  void set(const std::string& keyword, const Variables& values);
-  void extend(const std::string& variable, const std::string& before, const std::string& after);
-  void exec_form(const std::string& keyword, const Words& words);
-  // `flags` end in a blank, if there are any.
-  void copy_text(const std::string& text, const std::string& to, const std::string& flags = {});
-  // From the stack's directory, or through a named context if `path` leads out of it.
-  void copy_local(const std::string& path, const std::string& to, const std::string& flags = {});
-  void download(const std::string& url, const std::string& sha256, const std::string& to,
-                const std::string& flags = {});
-  void name_context(const std::string& name, const std::string& source);
 
-  Rendered& result() { return result_; }
+  void set_env(const Variables& variables);
+  // These two keep the variable's earlier value. The separator is ":" for a list of paths, or else a space.
+  void prepend_to_env(const std::string& variable, const std::string& value);
+  void append_to_env(const std::string& variable, const std::string& value);
+  void set_labels(const Variables& labels);
+  // Writes an instruction with one argument, such as USER or WORKDIR.
+  void quoted_instruction(const std::string& keyword, const std::string& argument);
+  // Writes an instruction with a JSON list, such as ENTRYPOINT or CMD.
+  void exec_form(const std::string& keyword, const Words& words);
+
+  // The paths are not escaped.
+  void copy_from_stage(const std::string& stage, const std::string& source, const std::string& destination,
+                       const std::string& title);
+  // Throws an input error if `destination` has a space or a tab.
+  void copy_text(const std::string& text, const std::string& destination, const Words& flags = {});
+  // Writes several files into one directory, in one step. The names and the directory are not escaped.
+  // Each text must end with a newline, and must not have its file's name as a line.
+  void copy_texts(const Files& files, const std::string& directory, const std::string& title);
+  // `path` starts at the stack's directory. A path that leaves the directory is read through a named context.
+  void copy_local(const std::string& path, const std::string& destination, const Words& flags = {});
+  // `sha256` is empty if the download is not locked.
+  void download(const std::string& url, const std::string& sha256, const std::string& destination,
+                const Words& flags = {});
+
+  // Declares a named build context. A repeated name is ignored.
+  void add_context(const std::string& name, const std::string& source);
+  void note_test_stage(const std::string& image) { result_.tested.insert(image); }
+  bool has_test_stage(const std::string& image) const { return result_.tested.contains(image); }
+
+  // Appends the result of another writer.
+  void add_stages(const Rendered& stages);
+  Rendered finish() &&;
 
  private:
-  void add(const std::string& text);
+  void add_lines(const std::string& text);
+  void add_instruction(const std::string& text, const StepName& name);
+  void add_assignments(const std::string& keyword, const Words& assignments);
 
   Rendered result_;
   Place place_;
-  int lines_ = 0;
+  int line_count_ = 0;
+  std::map<std::string, int> id_counts_;  // of the current stage
 };
-
-// One word of a Dockerfile, in double quotes.
-std::string quoted_word(std::string_view text);
 
 }  // namespace slipway::stack

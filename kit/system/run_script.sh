@@ -1,0 +1,12 @@
+# shellcheck shell=sh
+# run_script.sh < SCRIPT
+# Runs a user's shell script with bash, or with sh if the image has no bash.
+# A failed command stops the script.
+
+script=$(cat)
+if command -v bash >/dev/null; then
+  # A base may name a file in BASH_ENV that fails under these options.
+  # So the options are set by a command, which runs after bash has read that file.
+  exec bash -c "set -euo pipefail; $script"
+fi
+exec sh -euc "$script"

@@ -1,0 +1,218 @@
+#pragma once
+
+// Declares everything that passes between the program and the "kit": the scripts in kit/, which the steps of
+// a stack mount and run. docs/kit.md has the same facts as tables, and says who writes and reads each item.
+//
+// The scripts spell these paths and names out, so a change here needs the same change in kit/.
+// The files in images, and the variables that recipes see, are a released interface: their names must stay.
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stack/stack.hpp"
+
+namespace slipway::stack::kit {
+
+// Files that the kit leaves in an image. The comment beside a list gives the format of its lines.
+constexpr const char* kBuildInfoFile = "/usr/share/slipway/manifest.json";
+constexpr const char* kInstalledFilesList = "/usr/share/slipway/files";  // COMPONENT PATH
+constexpr const char* kBuiltWheelsList = "/usr/share/slipway/wheels";    // COMPONENT FILE NAME==VERSION...
+constexpr const char* kLateRequirementsList = "/usr/share/slipway/unlocked";  // COMPONENT REQUIREMENT
+constexpr const char* kPythonDirectory = "/opt/python";
+constexpr const char* kPythonProgram = "/opt/python/bin/python3";
+constexpr const char* kWheelsDirectory = "/opt/wheels";  // in an image with `install = false`
+
+// Directories that the kit fills or reads in the stages that do not ship.
+constexpr const char* kInstallersDirectory = "/opt/installers";  // uv, sccache and `build`
+constexpr const char* kCondaInstallerDirectory = "/opt/rattler";
+constexpr const char* kCondaToolsDirectory = "/opt/tools";
+constexpr const char* kCondaResultDirectory = "/result";
+constexpr const char* kFetchedSourceDirectory = "/source";
+constexpr const char* kFetchedPatchesDirectory = "/patches";
+constexpr const char* kSourcesDirectory = "/opt/src";  // has a directory for each component
+constexpr const char* kResultsDirectory = "/out";      // has wheels/, packages/, files/ and facts/
+// The archive or git repository that a source is made from, in the stage that holds only that input.
+constexpr const char* kPackedSource = "/packed";
+
+// The stage from which later steps mount kInstallersDirectory.
+constexpr const char* kInstallersStage = "stack.installers";
+
+// Mount points for the files of other stages.
+constexpr const char* kScriptsMount = "/mnt/kit";
+constexpr const char* kInstallersMount = "/mnt/installers";
+constexpr const char* kKeysMount = "/mnt/keys";
+constexpr const char* kCondaPythonMount = "/mnt/conda";
+constexpr const char* kRequirementsMount = "/mnt/requirements";
+constexpr const char* kPackedSourceMount = "/mnt/packed";
+constexpr const char* kPatchesMount = "/mnt/patches";
+constexpr const char* kResultsMount = "/mnt/out";
+
+// Mount points for caches, which are in no layer and no cache key.
+constexpr const char* kPackageCacheMount = "/mnt/packages";
+constexpr const char* kUvCacheMount = "/mnt/uv";
+constexpr const char* kCompileCacheMount = "/mnt/cache";
+
+// What Slipway gives a step outside its cache key. Another builder gives none of these.
+constexpr const char* kJobsVariable = "SLIPWAY_JOBS";                 // the number of parallel compile jobs
+constexpr const char* kRemoteCacheVariable = "SLIPWAY_REMOTE_CACHE";  // set if sccache has a remote bucket
+constexpr const char* kCondaForgeVariable = "SLIPWAY_CONDA_FORGE";    // the URL of a mirror
+constexpr const char* kSiteIndexesFile = "/dev/.slipway/python-indexes";
+
+// Packages that a vendor's base image often holds in a special build. Only a component may replace them.
+constexpr std::array<std::string_view, 6> kFrameworks{"torch",  "torchvision", "torchaudio",
+                                                      "triton", "jax",         "jaxlib"};
+bool is_framework(std::string_view distribution);
+
+// The frameworks that extensions link against. kit/compile/results.sh records their versions for each wheel.
+constexpr std::array<std::string_view, 2> kLinkedFrameworks{"torch", "jaxlib"};
+
+// The settings of a compile step, which kit/compile/ reads from environment variables.
+struct CompileSettings {
+  std::string vendor;        // SLIPWAY_VENDOR: "cuda" or "rocm"; empty for a compile without GPUs
+  Words gpus;                // SLIPWAY_GPUS: targets such as "sm_90" or "gfx942"
+  bool own_targets = false;  // SLIPWAY_OWN_TARGETS: the compiler shims keep the project's target flags
+  std::string compiler;      // SLIPWAY_COMPILER: such as "gcc-13"; empty for gcc
+  Words not_against;         // SLIPWAY_NOT_AGAINST: linked frameworks that may be installed, but are not used
+  bool editable = false;     // SLIPWAY_EDITABLE: build an editable wheel, and ship the source tree
+  Words expected_files;      // SLIPWAY_EXPECT: glob patterns that must each match a result
+
+  // Leaves out the settings that are empty or false.
+  Variables variables() const;
+};
+
+// One run of a script. Each function below returns the call of one script, with the mounts that it needs.
+struct Call {
+  Words scripts;  // the scripts that `command` names, relative to kit/; the caller mounts them
+  Words command;
+  Words mounts;  // the values of --mount flags
+  std::string input;
+  bool offline = false;
+};
+
+// Calls that set up a base.
+
+struct RepositorySetup {
+  std::string name;    // for the package manager's configuration files
+  std::string family;  // "apt" or "dnf"
+  std::string address;
+  std::string key_file;    // empty for a repository without a key
+  std::string keys_stage;  // if not empty, `key_file` is a path in this stage, and not in the base
+  std::string priority;
+};
+Call add_repository(const RepositorySetup& setup);
+
+// Installs tools such as uv into `directory`, with the base's pip.
+Call fetch_installers(const std::string& directory, const Words& requirements);
+
+enum class IfInstalled { Keep, Upgrade };
+// A package is NAME, apt:NAME or dnf:NAME. A package that ends in "?" may be unavailable.
+Call install_system_packages(const Words& packages, IfInstalled if_installed);
+
+struct PythonSetup {
+  Python python;  // must not be from conda-forge alone, since that Python is simply copied
+  bool sees_system_packages = false;
+  std::string conda_stage;  // the stage with conda-forge's Python, for Python::From::Any
+};
+Call set_up_python(const PythonSetup& setup);
+Call add_python_headers(const std::string& version);
+
+struct CondaInstall {
+  std::string prefix;
+  Words specifications;
+  std::string unless_python;  // if the base or its distribution has this version, nothing is installed
+};
+Call install_conda_packages(const CondaInstall& install);
+// Where that call leaves the installed prefix, such as /result/tools for /opt/tools.
+std::string conda_result_of(const std::string& prefix);
+
+// Calls that fetch a source to kFetchedSourceDirectory.
+
+struct GitRemote {
+  std::string url;
+  std::string packed_stage;  // if not empty, the repository is kPackedSource in this stage, and not at `url`
+};
+struct GitCheckout {
+  std::string ref;
+  std::string tag;
+  bool all_submodules = false;
+  Words submodule_paths;
+  Words sparse_directories;
+  bool lfs = false;
+};
+Call fetch_git_source(const GitRemote& remote, const GitCheckout& checkout);
+// Writes the commit's changes to `file`. With `paths`, writes only the changes to those paths.
+Call fetch_git_patch(const GitRemote& remote, const std::string& commit, const std::string& file,
+                     const Words& paths);
+
+struct SdistDownload {
+  std::string name;
+  std::string specifier;
+  std::string index;   // empty for the default index
+  std::string sha256;  // empty if the sdist is not locked
+  std::string python_version;
+};
+// Downloads the archive to kPackedSource.
+Call fetch_sdist(const SdistDownload& download);
+// Unpacks kPackedSource: from `packed_stage` if that is given, and otherwise from the step's own files.
+Call unpack_archive(const std::optional<std::string>& packed_stage);
+Call fetch_apt_source(const Source& source);
+
+// Calls that build a component.
+
+// `patches_stage` holds the patches as /1, /2 and so on. The names are for messages.
+Call apply_patches(const std::string& directory, const std::string& patches_stage, const Words& names);
+// Runs the component's `prepare` and `build` scripts. The stage must have the variables of CompileSettings.
+Call compile(const Component& component);
+
+// Calls that install into a stage, and that finish an image.
+
+struct PipInstall {
+  Words requirements;
+  Words provided;              // distributions that components provide, which no index may serve
+  Words protected_frameworks;  // the step fails if the requirements would replace one of these
+  Words uv_arguments;
+  std::string files_stage;  // if not empty, every file of this stage is a requirements file to install too
+};
+Call install_python_packages(const PipInstall& install);
+
+struct ResultsInstall {
+  std::string component;
+  std::string results_stage;
+  bool may_replace_files = false;
+  bool keep_wheels = false;  // copy the wheels to kWheelsDirectory, and do not install them
+  Words uv_arguments;
+};
+Call install_results(const ResultsInstall& install);
+
+Call run_script(const std::string& script);
+// Runs the script without a network, in an empty /tmp.
+Call run_smoke_test(const std::string& script);
+
+// What the Python packages of a finished image must satisfy.
+struct PythonExpectations {
+  struct Requirement {
+    std::string requirer;  // for messages, such as "the lock"
+    std::string text;
+  };
+  std::vector<Requirement> wanted;
+  Variables provided;                  // the component that provides a distribution, by distribution
+  Words exact;                         // NAME==VERSION for each prebuilt component
+  Words base_frameworks;               // the frameworks that the image keeps from its base
+  std::map<std::string, Words> relax;  // the requirements that may have any version, by distribution
+};
+// A late requirement is a requirement of a built wheel that the lock lacks.
+// Installed late requirements are written to kLateRequirementsList.
+enum class LateRequirements { Install, Refuse };
+Call verify_python(const PythonExpectations& expected, LateRequirements late, const Words& uv_arguments);
+
+// Writes kBuildInfoFile. `json_members` are the members that the stack decides, each followed by a comma.
+Call write_build_info(const std::string& json_members);
+
+// Wraps a call, so that group 0 may write the directories and the files that the call puts in them.
+Call with_writable_directories(Call call, const Words& directories);
+
+}  // namespace slipway::stack::kit

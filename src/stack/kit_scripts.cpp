@@ -1,0 +1,53 @@
+#include "stack/kit_scripts.hpp"
+
+#include "base/error.hpp"
+
+namespace slipway::stack::kit {
+
+const std::vector<ScriptGroup>& script_groups() {
+  static const std::vector<ScriptGroup> groups{
+      // Libraries of the other scripts.
+      {.script = "system/common.sh"},
+      {.script = "system/installed.py"},
+
+      // Scripts that may run before a compile. An edit to one of these can make components compile again.
+      {.script = "system/repository.sh", .needs = {"system/common.sh"}},
+      {.script = "system/installers.sh", .needs = {"system/common.sh"}},
+      {.script = "system/packages.sh", .needs = {"system/common.sh"}},
+      {.script = "system/python.sh", .needs = {"system/common.sh"}},
+      {.script = "system/pip.sh",
+       .helpers = {"system/protect_frameworks.py"},
+       .needs = {"system/common.sh", "system/installed.py"}},
+      {.script = "system/install_results.sh", .needs = {"system/common.sh"}},
+      {.script = "system/run_script.sh"},
+      {.script = "conda/conda.sh", .helpers = {"conda/conda.py"}, .needs = {"system/python.sh"}},
+      {.script = "source/git.sh"},
+      {.script = "source/sdist.sh", .helpers = {"source/sdist.py"}, .needs = {"system/common.sh"}},
+      {.script = "source/unpack.sh", .helpers = {"source/unzip.py"}},
+      {.script = "source/apt.sh", .needs = {"system/common.sh", "source/unpack.sh"}},
+      {.script = "compile/patch.sh"},
+
+      // The compile itself.
+      {.script = "compile/build.sh",
+       .helpers = {"compile/build_wheel.py", "compile/caches.sh", "compile/compilers.sh", "compile/cuda.sh",
+                   "compile/results.sh", "compile/rocm.sh", "compile/shim.sh", "compile/systems.sh"},
+       .needs = {"system/common.sh", "system/installed.py"}},
+
+      // Scripts that run only in the stages of images, after all compiles.
+      {.script = "system/verify.sh",
+       .helpers = {"system/verify.py"},
+       .needs = {"system/common.sh", "system/installed.py"}},
+      {.script = "system/build_info.sh", .needs = {"system/common.sh", "system/installed.py"}},
+      {.script = "system/writable.sh", .needs = {"system/packages.sh"}},
+  };
+  return groups;
+}
+
+const ScriptGroup& group_of(const std::string& script) {
+  for (const ScriptGroup& group : script_groups()) {
+    if (group.script == script) return group;
+  }
+  throw Error(Fault::Host, "kit/" + script + " is not in the list of scripts").remedy("report this as a bug");
+}
+
+}  // namespace slipway::stack::kit

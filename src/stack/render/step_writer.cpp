@@ -1,0 +1,124 @@
+#include "stack/render/step_writer.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace slipway::stack {
+namespace {
+
+// Returns the frameworks that an install must not replace.
+// A component with a `wheel` source may replace its framework. `pins` is null if the install is not locked.
+Words frameworks_to_protect(const Stack& stack, const Environment* pins) {
+  Words frameworks(kit::kFrameworks.begin(), kit::kFrameworks.end());
+  for (const Component& component : stack.components) {
+    const bool is_in_install = pins == nullptr || pins->find(component.distribution()) != nullptr;
+    if (component.source.kind == Source::Kind::Wheel && is_in_install) {
+      std::erase(frameworks, component.distribution());
+    }
+  }
+  return frameworks;
+}
+
+// The lock lists every package of an environment, so uv resolves nothing.
+void add_locked_requirements(kit::PipInstall& pip, const Environment& environment,
+                             const std::vector<PinnedPackage>& skipped_pins) {
+  pip.uv_arguments.emplace_back("--no-deps");
+  for (const PinnedPackage& pin : environment.pins) {
+    const bool is_skipped = pin.in_base || std::ranges::count(skipped_pins, pin) > 0;
+    if (!is_skipped) pip.requirements.push_back(pin.requirement());
+  }
+}
+
+void add_unlocked_requirements(kit::PipInstall& pip, const Stack& stack, const ResolveRequest& request) {
+  if (!stack.exclude_newer.empty()) pip.uv_arguments.push_back("--exclude-newer=" + stack.exclude_newer);
+  for (const auto& [distribution, url] : request.index_of) append(pip.uv_arguments, {"--index=" + url});
+  for (const std::string& url : request.requirements.indexes) append(pip.uv_arguments, {"--index=" + url});
+  pip.provided = request.excluded;
+  pip.requirements = request.requirements.wanted;
+}
+
+}  // namespace
+
+void StepWriter::run(const StepName& name, kit::Call call) {
+  if (!options_.writable_directories.empty()) {
+    call = kit::with_writable_directories(std::move(call), options_.writable_directories);
+  }
+  call.mounts.insert(call.mounts.begin(), context_.kit_stages.mount_for(call.scripts));
+  context_.out.run({.name = name,
+                    .command = std::move(call.command),
+                    .mounts = std::move(call.mounts),
+                    .input = std::move(call.input),
+                    .offline = call.offline});
+}
+
+void StepWriter::install_system_packages(const std::string& purpose, const Words& packages,
+                                         kit::IfInstalled if_installed) {
+  if (packages.empty()) return;
+  run({.id = "system-packages " + purpose, .title = "install system packages"},
+      kit::install_system_packages(packages, if_installed));
+}
+
+void StepWriter::install_toolkit(const Words& packages) {
+  const Stack& stack = context_.stack;
+  // A toolkit from wheels lists Python requirements, which the Python installs include.
+  if (stack.toolkit.from == Toolkit::From::Wheels) return;
+
+  // A stack that adds repositories wants their toolkit, even if the base holds an older version.
+  const bool upgrades = !stack.repositories.empty() && stack.toolkit.from != Toolkit::From::Base;
+  install_system_packages("toolkit", packages, upgrades ? kit::IfInstalled::Upgrade : kit::IfInstalled::Keep);
+}
+
+void StepWriter::add_python_headers() {
+  const std::string& version = context_.stack.python.version;
+  if (version.empty()) return;
+  run({.id = "python-headers", .title = "add Python's headers"}, kit::add_python_headers(version));
+}
+
+void StepWriter::install_python_packages(const PythonInstall& install) {
+  const Environment* pins = entry_of(context_.lock.python, install.environment);
+  kit::PipInstall pip{.protected_frameworks = frameworks_to_protect(context_.stack, pins),
+                      .uv_arguments = uv_arguments(),
+                      .files_stage = install.files_stage};
+  if (pins != nullptr) {
+    add_locked_requirements(pip, *pins, install.skipped_pins);
+  } else {
+    add_unlocked_requirements(pip, context_.stack, install.request);
+  }
+  if (pip.requirements.empty()) return;
+
+  if (pins == nullptr) context_.out.comment("not locked: the Python packages for " + install.environment);
+  run({.id = "python-packages", .title = "install the Python packages for " + install.environment},
+      kit::install_python_packages(pip));
+}
+
+void StepWriter::install_results(const Component& component) {
+  if (!component.is_built()) return;
+  run({.id = "results " + component.name, .title = "install " + component.name},
+      kit::install_results({.component = component.name,
+                            .results_stage = results_stage_of(component),
+                            .may_replace_files = component.replace,
+                            .keep_wheels = options_.keep_wheels,
+                            .uv_arguments = uv_arguments()}));
+}
+
+void StepWriter::run_user_scripts(const std::vector<Script>& scripts) {
+  for (const Script& script : scripts) {
+    context_.out.set_place(script.place);
+    if (!trim(script.text).empty())
+      run(name_of_user_script("run", script.text), kit::run_script(script.text));
+  }
+}
+
+Words StepWriter::uv_arguments() const {
+  if (options_.compile_bytecode) return {"--compile-bytecode"};
+  return {};
+}
+
+StepName name_of_user_script(const std::string& verb, const std::string& script) {
+  const std::string text(trim(script));
+  const std::string first_line = cut(text, '\n').before;
+  return {.id = verb + " " + text, .title = verb + " " + printable(first_line)};
+}
+
+}  // namespace slipway::stack

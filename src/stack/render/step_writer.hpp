@@ -1,0 +1,61 @@
+#pragma once
+
+// Writes the RUN steps that call the kit's scripts, including the steps that several kinds of stage have.
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "stack/python/resolve_request.hpp"
+#include "stack/render/stages.hpp"
+
+namespace slipway::stack {
+
+// Settings that apply to all steps of a stage. The defaults suit the stages that do not ship.
+struct StepOptions {
+  Words writable_directories;  // group 0 may write what the steps put in these directories
+  bool compile_bytecode = false;
+  bool keep_wheels = false;  // built wheels are copied into the image, and are not installed
+};
+
+// A set of Python packages to install in one step.
+struct PythonInstall {
+  std::string environment;                  // the name of the lock's entry
+  ResolveRequest request;                   // resolved by the step, if the lock lacks the entry
+  std::vector<PinnedPackage> skipped_pins;  // pins of the entry that other steps install
+  std::string files_stage;                  // see kit::PipInstall
+};
+
+// Each function adds steps to the current stage. A function that has nothing to install adds no step.
+class StepWriter {
+ public:
+  explicit StepWriter(RenderContext& context, StepOptions options = {})
+      : context_(context), options_(std::move(options)) {}
+
+  // Writes a step that mounts the call's scripts, and runs the call.
+  void run(const StepName& name, kit::Call call);
+
+  // `purpose` is a word for the step's id, which tells the step from the stage's other package installs.
+  void install_system_packages(const std::string& purpose, const Words& packages,
+                               kit::IfInstalled if_installed = kit::IfInstalled::Keep);
+  // Installs system packages of the CUDA or ROCm toolkit.
+  void install_toolkit(const Words& packages);
+  void add_python_headers();
+  void install_python_packages(const PythonInstall& install);
+  // Installs what the component's compile left.
+  void install_results(const Component& component);
+  // Runs the user's shell scripts, each in its own step.
+  void run_user_scripts(const std::vector<Script>& scripts);
+
+ private:
+  Words uv_arguments() const;
+
+  RenderContext& context_;
+  StepOptions options_;
+};
+
+// Names the step of a script that the user wrote. `verb` is "run" or "test".
+// The id has the script's whole text, as the id of a RUN in a Dockerfile does. The title has the first line.
+StepName name_of_user_script(const std::string& verb, const std::string& script);
+
+}  // namespace slipway::stack
