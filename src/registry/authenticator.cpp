@@ -1,3 +1,14 @@
+// How a client authenticates to a registry:
+//
+//   1. The client sends its first request without credentials.
+//   2. The registry answers 401, with a challenge in the WWW-Authenticate header.
+//   3. After a Basic challenge, the client adds the user name and the password to every request.
+//   4. A Bearer challenge names a token server. The client asks that server for a short-lived token with the
+//      scopes that the request needs, and adds the token to the request.
+//      Even an anonymous pull of a public image may need a token.
+//
+// Token servers speak two protocols: Docker's GET with basic authentication, and OAuth2's POST.
+
 #include "registry/authenticator.hpp"
 
 #include <fmt/core.h>
@@ -6,178 +17,227 @@
 #include <algorithm>
 
 #include "base/base64.hpp"
-#include "base/json.hpp"
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "base/url.hpp"
 #include "base/url_masking.hpp"
 #include "net/address.hpp"
+#include "registry/http_status.hpp"
+#include "registry/json_response.hpp"
 
 namespace slipway::registry {
 namespace {
 
-// Null unless the body is JSON.
-Json json_body(net::Response& response) {
-  try {
-    return parse_json(response.body->read_all(kMiB, "the answer"), "the answer");
-  } catch (const Error& error) {
-    if (error.fault() == Fault::Interrupted) throw;
-    return nullptr;
-  }
-}
+// Docker's token specification defines the default, for a response without "expires_in".
+// The bounds protect against absurd values from the server.
+constexpr double kDefaultTokenSeconds = 60;
+constexpr double kMinTokenSeconds = 1;
+constexpr double kMaxTokenSeconds = 24 * 60 * 60;
 
-std::string text_member(const Json& object, const char* key) {
-  return object.contains(key) && object[key].is_string() ? object[key].get<std::string>() : "";
-}
+// A token is renewed after this part of its lifetime.
+// A larger part saves token requests, but more requests then arrive with a token that has just expired.
+constexpr double kRenewalFraction = 0.8;
 
-// The distribution protocol's list of errors, or the forms that token servers use.
-std::string explanation(const Json& body) {
-  std::vector<std::string> parts;
-  if (body.contains("errors") && body["errors"].is_array()) {
-    for (const Json& error : body["errors"]) {
-      const std::string message = text_member(error, "message");
-      parts.push_back(message.empty() ? text_member(error, "code") : message);
-      parts.push_back(text_member(error, "detail"));
-    }
-  }
-  for (const char* key : {"message", "details", "error", "error_description"})
-    parts.push_back(text_member(body, key));
-  std::erase(parts, "");
-  return join(parts, "; ");
-}
+// A token response that is not JSON may have been truncated, so the request is retried this many times.
+constexpr unsigned kMaxTokenRetries = 2;
 
-std::string basic_secret(const Credentials& credentials) {
+// An error message quotes at most this many bytes of the server's explanation.
+constexpr size_t kMaxExplanationSize = 500;
+
+std::string basic_auth_value(const Credentials& credentials) {
   return to_base64(credentials.user + ":" + credentials.password);
+}
+
+// How long after its request the token in `token_response` is used.
+std::chrono::milliseconds renewal_interval(const Json& token_response) {
+  double lifetime = kDefaultTokenSeconds;
+  if (token_response.contains("expires_in") && token_response["expires_in"].is_number()) {
+    lifetime = token_response["expires_in"].get<double>();
+  }
+  lifetime = std::clamp(lifetime, kMinTokenSeconds, kMaxTokenSeconds);
+  return std::chrono::duration_cast<std::chrono::milliseconds>(net::Seconds(lifetime * kRenewalFraction));
+}
+
+// "HOST:PORT" for a message. The default port of HTTPS is omitted.
+std::string server_name(const std::string& url) {
+  constexpr uint16_t kHttpsPort = 443;
+  const net::Origin origin = net::Origin::of(url);
+  if (origin.port == kHttpsPort) return origin.host;
+  return fmt::format("{}:{}", origin.host, origin.port);
 }
 
 }  // namespace
 
-const std::optional<Credentials>& Authenticator::credentials() {
-  return credentials_.get([this] {
-    std::optional<Credentials> found = find_();
-    if (found)
-      secrets_.insert({found->password, found->identity_token, found->registry_token, basic_secret(*found)});
-    return found;
-  });
-}
-
-std::string Authenticator::header(const Scopes& scopes) {
+std::string Authenticator::authorization(const Scopes& scopes) {
   const std::lock_guard lock(mutex_);
   if (!challenge_) return "";
-  const std::optional<Credentials>& known = credentials();
-  if (known && !known->registry_token.empty()) return "Bearer " + known->registry_token;
-  if (challenge_->scheme == Challenge::Scheme::Basic) return known ? "Basic " + basic_secret(*known) : "";
+
+  const std::optional<Credentials>& account = credentials();
+  if (account && !account->registry_token.empty()) return "Bearer " + account->registry_token;
+  if (challenge_->scheme == Challenge::Scheme::Basic) {
+    if (!account) return "";
+    return "Basic " + basic_auth_value(*account);
+  }
+
   Token& token = tokens_[scopes];
-  if (token.value.empty() || std::chrono::steady_clock::now() >= token.renew_at) renew(token, scopes);
+  const bool needs_renewal = token.value.empty() || std::chrono::steady_clock::now() >= token.renew_at;
+  if (needs_renewal) renew_token(token, scopes);
   return "Bearer " + token.value;
 }
 
-bool Authenticator::challenged(const net::Response& response, const Scopes& scopes, const std::string& sent) {
+bool Authenticator::handle_challenge(const net::Response& response, const Scopes& scopes,
+                                     const std::string& rejected_authorization) {
   const std::lock_guard lock(mutex_);
-  const std::optional<Challenge> challenge = Challenge::of(response.headers);
+  const std::optional<Challenge> challenge = Challenge::from_headers(response.headers);
   if (!challenge) return false;
-  if (challenge->scheme == Challenge::Scheme::Bearer) {
-    const std::string realm = challenge->parameter("realm");
-    const net::Origin registry = net::Origin::of(response.url);
-    const bool may_be_plain = registry.scheme == "http" || net::is_loopback(registry.host);
-    if (!realm.starts_with("https://") && !(may_be_plain && realm.starts_with("http://"))) {
-      throw Error(Fault::Host, fmt::format("{} names {} as its token server, which is not an https URL",
-                                           host_, quote(display_url(realm))));
-    }
-  }
+  if (challenge->scheme == Challenge::Scheme::Bearer) check_token_server(*challenge, response.url);
   challenge_ = challenge;
-  if (challenge->scheme == Challenge::Scheme::Basic) return header(scopes) != sent;
+
+  // Sending a rejected password again cannot help.
+  if (challenge->scheme == Challenge::Scheme::Basic) return authorization(scopes) != rejected_authorization;
+
   Token& token = tokens_[scopes];
-  for (const std::string& scope : split(challenge->parameter("scope"), ' ')) token.demanded.insert(scope);
-  if (sent == "Bearer " + token.value) token.value.clear();  // else another thread has renewed it
+  for (const std::string& scope : split(challenge->parameter("scope"), ' ')) {
+    token.challenge_scopes.insert(scope);
+  }
+  // Discard only the rejected token. Another thread may have renewed the token in the meantime.
+  if (rejected_authorization == "Bearer " + token.value) token.value.clear();
   return true;
 }
 
-net::Response Authenticator::ask_token_server(const Scopes& scopes) {
-  const std::optional<Credentials>& known = credentials();
-  const std::string service = challenge_->parameter("service");
-  net::Request request{.url = challenge_->parameter("realm")};
-  const auto post = [&](const std::string& grant) {
-    return client_.send({.method = "POST",
-                         .url = challenge_->parameter("realm"),
-                         .headers = {{"Content-Type", "application/x-www-form-urlencoded"}},
-                         .body = net::Body::of(fmt::format(
-                             "{}&client_id=slipway&service={}&scope={}", grant, percent_encoded(service),
-                             percent_encoded(join({scopes.begin(), scopes.end()}, " "))))});
-  };
-  if (known && !known->identity_token.empty()) {
-    return post("grant_type=refresh_token&refresh_token=" + percent_encoded(known->identity_token));
-  }
-  if (!service.empty()) request.url = net::with_parameter(request.url, "service", service);
-  for (const std::string& scope : scopes) request.url = net::with_parameter(request.url, "scope", scope);
-  if (!known) return client_.send(request);
-  request.url = net::with_parameter(request.url, "account", known->user);
-  if (scopes.empty()) request.url += "&client_id=slipway&offline_token=true";  // a login
-  request.headers = {{"Authorization", "Basic " + basic_secret(*known)}};
-  net::Response response = client_.send(request);
-  if (response.status != 404 && response.status != 405) return response;
-  return post(fmt::format("grant_type=password&username={}&password={}", percent_encoded(known->user),
-                          percent_encoded(known->password)));
+std::string Authenticator::issued_identity_token() {
+  const std::lock_guard lock(mutex_);
+  return issued_identity_token_;
 }
 
-void Authenticator::renew(Token& token, Scopes scopes) {
-  scopes.insert(token.demanded.begin(), token.demanded.end());
-  scopes.erase("");
-  const auto asked_at = std::chrono::steady_clock::now();
-  for (net::Backoff backoff(client_.limits());;) {
-    net::Response response = ask_token_server(scopes);
-    if (!response.ok()) {
-      if (response.status == 400) response.status = 401;  // how OAuth2 refuses a grant
-      const Error error = failure(response);
-      throw Error(Fault::Host, std::string("cannot get a token: ") + error.what()).remedy(error.remedy());
+const std::optional<Credentials>& Authenticator::credentials() {
+  return credentials_.get([this] {
+    std::optional<Credentials> account = lookup_();
+    if (account) {
+      secrets_.insert(
+          {account->password, account->identity_token, account->registry_token, basic_auth_value(*account)});
     }
-    const Json body = json_body(response);
-    token.value = text_member(body, "token");
-    if (token.value.empty()) token.value = text_member(body, "access_token");
-    if (token.value.empty()) {
-      if (body.is_null() && backoff.retries() < 2 && backoff.wait()) continue;  // it may have been cut short
+    return account;
+  });
+}
+
+// The password goes to the token server, so a remote registry with TLS must not name a server without TLS.
+void Authenticator::check_token_server(const Challenge& challenge, const std::string& registry_url) const {
+  const std::string realm = challenge.parameter("realm");
+  const net::Origin registry = net::Origin::of(registry_url);
+  const bool allows_http = registry.scheme == "http" || net::is_loopback(registry.host);
+  if (realm.starts_with("https://")) return;
+  if (realm.starts_with("http://") && allows_http) return;
+
+  throw Error(Fault::Host, fmt::format("{} names {} as its token server, which is not an https URL", host_,
+                                       quote(display_url(realm))));
+}
+
+void Authenticator::renew_token(Token& token, Scopes scopes) {
+  scopes.insert(token.challenge_scopes.begin(), token.challenge_scopes.end());
+  scopes.erase("");
+
+  const auto requested_at = std::chrono::steady_clock::now();
+  net::Backoff backoff(client_.limits());
+  while (true) {
+    net::Response response = request_token(scopes);
+    if (!response.ok()) throw token_request_error(response);
+
+    // Docker's protocol calls the member "token", and OAuth2 calls the member "access_token".
+    const Json body = read_json_body(response);
+    token.value = string_member(body, "token");
+    if (token.value.empty()) token.value = string_member(body, "access_token");
+
+    if (!token.value.empty()) {
+      issued_identity_token_ = string_member(body, "refresh_token");
+      secrets_.insert({token.value, issued_identity_token_});
+      token.renew_at = requested_at + renewal_interval(body);
+      return;
+    }
+
+    const bool may_retry = body.is_null() && backoff.retries() < kMaxTokenRetries;
+    if (!may_retry || !backoff.wait()) {
       throw Error(Fault::Host, "the token server " + display_url(response.url) + " sent no token");
     }
-    identity_token_ = text_member(body, "refresh_token");
-    secrets_.insert({token.value, identity_token_});
-    const bool tells = body.contains("expires_in") && body["expires_in"].is_number();
-    const double life = std::clamp(tells ? body["expires_in"].get<double>() : 60, 1.0, 86400.0);
-    token.renew_at = asked_at + std::chrono::milliseconds(static_cast<int64_t>(life * 800));
-    return;
   }
 }
 
-Error Authenticator::failure(net::Response& response) {
-  std::string said = explanation(json_body(response));
+net::Response Authenticator::request_token(const Scopes& scopes) {
+  const std::optional<Credentials>& account = credentials();
+
+  // Only OAuth2 can redeem an identity token.
+  if (account && !account->identity_token.empty()) {
+    const std::string refresh_token = percent_encoded(account->identity_token);
+    return post_oauth2_grant("grant_type=refresh_token&refresh_token=" + refresh_token, scopes);
+  }
+
+  std::string url = challenge_->parameter("realm");
+  const std::string service = challenge_->parameter("service");
+  if (!service.empty()) url = net::with_parameter(url, "service", service);
+  for (const std::string& scope : scopes) url = net::with_parameter(url, "scope", scope);
+  if (!account) return client_.send({.url = url});
+
+  // A login asks for an identity token, which can be saved in place of the password.
+  url = net::with_parameter(url, "account", account->user);
+  const bool is_login = scopes.empty();
+  if (is_login) url += "&client_id=slipway&offline_token=true";
+
+  net::Response response =
+      client_.send({.url = url, .headers = {{"Authorization", "Basic " + basic_auth_value(*account)}}});
+  const bool supports_get = response.status != kNotFound && response.status != kMethodNotAllowed;
+  if (supports_get) return response;
+
+  const std::string grant = fmt::format("grant_type=password&username={}&password={}",
+                                        percent_encoded(account->user), percent_encoded(account->password));
+  return post_oauth2_grant(grant, scopes);
+}
+
+// `grant` holds the form fields that identify the user, already percent-encoded.
+net::Response Authenticator::post_oauth2_grant(const std::string& grant, const Scopes& scopes) const {
+  const std::string service = percent_encoded(challenge_->parameter("service"));
+  const std::string scope = percent_encoded(join({scopes.begin(), scopes.end()}, " "));
+  const std::string form = fmt::format("{}&client_id=slipway&service={}&scope={}", grant, service, scope);
+  return client_.send({.method = "POST",
+                       .url = challenge_->parameter("realm"),
+                       .headers = {{"Content-Type", "application/x-www-form-urlencoded"}},
+                       .body = net::Body::of(form)});
+}
+
+Error Authenticator::token_request_error(net::Response& response) {
+  // OAuth2 rejects wrong credentials with status 400, but the user needs the remedy for status 401.
+  if (response.status == kBadRequest) response.status = kUnauthorized;
+  const Error error = error_for(response);
+  return Error(Fault::Host, std::string("cannot get a token: ") + error.what()).remedy(error.remedy());
+}
+
+Error Authenticator::error_for(net::Response& response) {
+  std::string explanation = error_explanation(read_json_body(response));
+
   const std::lock_guard lock(mutex_);
   for (const std::string& secret : secrets_) {
-    if (!secret.empty()) said = replace_all(said, secret, "***");
+    if (!secret.empty()) explanation = replace_all(explanation, secret, "***");
   }
-  const net::Origin origin = net::Origin::of(response.url);
-  const std::string server = origin.host + (origin.port == 443 ? "" : ":" + std::to_string(origin.port));
-  Error error(response.status == 404 ? Fault::Input : Fault::Host,
-              fmt::format("{} answered {}{}", printable(server), response.status_text(),
-                          said.empty() ? "" : ": " + printable(said.substr(0, 500))));
-  const std::string login = "slipway login " + host_;
-  switch (response.status) {
-    case 401:
-    case 403:
-      return std::move(error).remedy(credentials()
-                                         ? "check the name and the account's rights, or renew with " + login
-                                         : "check the name; if it is private, run " + login);
-    case 404: return std::move(error).remedy("check the name and the tag");
-    case 413:
-      return std::move(error).remedy("the registry, or a proxy before it, limits the size of a layer");
-    case 429:
-      return std::move(error).remedy(
-          "wait, log in for a higher limit, or name a mirror in the site settings");
-    default: return std::move(error).remedy(response.is_transient() ? "try again later" : "");
-  }
+
+  std::string message = printable(server_name(response.url)) + " answered " + response.status_text();
+  if (!explanation.empty()) message += ": " + printable(explanation.substr(0, kMaxExplanationSize));
+
+  const Fault fault = response.status == kNotFound ? Fault::Input : Fault::Host;
+  return Error(fault, message).remedy(remedy_for(response));
 }
 
-std::string Authenticator::offered_identity_token() {
-  const std::lock_guard lock(mutex_);
-  return identity_token_;
+std::string Authenticator::remedy_for(const net::Response& response) {
+  const int status = response.status;
+  if (status == kUnauthorized || status == kForbidden) {
+    const std::string login = "slipway login " + host_;
+    if (credentials()) return "check the image name and the account's rights, or renew with " + login;
+    return "check the image name; if the repository is private, run " + login;
+  }
+  if (status == kNotFound) return "check the name and the tag";
+  if (status == kContentTooLarge) return "the registry or its reverse proxy limits the size of a layer";
+  if (status == kTooManyRequests) {
+    return "wait, log in for a higher rate limit, or name a mirror in the site settings";
+  }
+  if (response.is_transient()) return "try again later";
+  return "";
 }
 
 }  // namespace slipway::registry

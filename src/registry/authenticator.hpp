@@ -1,59 +1,80 @@
 #pragma once
 
+// Authentication to one registry, with basic authentication or with bearer tokens.
+
 #include <chrono>
-#include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <set>
+#include <string>
+#include <utility>
 
+#include "base/once.hpp"
 #include "net/client.hpp"
 #include "registry/challenge.hpp"
 #include "registry/credentials.hpp"
 
 namespace slipway::registry {
 
-using Scopes = std::set<std::string>;  // such as "repository:team/app:pull,push"
-using FindCredentials = std::function<std::optional<Credentials>()>;
+// The permissions that a request needs, such as "repository:team/app:pull,push".
+using Scopes = std::set<std::string>;
 
-// Makes the Authorization headers for one server. It looks for credentials only once the server has asked for
-// some, and keeps each token until shortly before it expires. Safe across threads.
+// Provides the Authorization header for the requests to one server. Thread-safe.
+//
+// Credentials are looked up only after the server has asked for authentication.
+// A bearer token is cached for each set of scopes, and is renewed shortly before the token expires.
 class Authenticator {
  public:
-  Authenticator(net::Client client, std::string host, FindCredentials find)
-      : client_(std::move(client)), host_(std::move(host)), find_(std::move(find)) {}
+  // `host` names the registry in error messages.
+  Authenticator(net::Client client, std::string host, CredentialLookup lookup)
+      : client_(std::move(client)), host_(std::move(host)), lookup_(std::move(lookup)) {}
 
-  // Empty if there is nothing to send.
-  std::string header(const Scopes& scopes);
-  // Learns from the 401 that answered the header `sent`. False if another try would fare no better.
-  bool challenged(const net::Response& response, const Scopes& scopes, const std::string& sent);
+  // The value of the Authorization header, or an empty string if the request should have no such header.
+  // May contact the token server.
+  std::string authorization(const Scopes& scopes);
 
-  // What a response that is no success means, with the registry's own words and without any secret. Something
-  // that does not exist is the input's fault.
-  Error failure(net::Response& response);
-  // The refresh token that the token server offered at login, or nothing.
-  std::string offered_identity_token();
+  // Records the challenge of a 401 response. `rejected_authorization` is the header that the request had.
+  // Returns true if a retry with a fresh authorization() may succeed.
+  bool handle_challenge(const net::Response& response, const Scopes& scopes,
+                        const std::string& rejected_authorization);
+
+  // The error for a response whose status is not 2xx. Consumes the body.
+  // The message quotes the server's explanation, with all passwords and tokens masked.
+  // Status 404 gives Fault::Input, and any other status gives Fault::Host.
+  Error error_for(net::Response& response);
+
+  // The OAuth2 refresh token that the token server issued at login, or an empty string.
+  std::string issued_identity_token();
 
  private:
   struct Token {
-    std::string value;
+    std::string value;  // empty if a new token is needed
     std::chrono::steady_clock::time_point renew_at;
-    Scopes demanded;  // by the server, beyond those that we expected
+    Scopes challenge_scopes;  // scopes that the server demanded in addition to the caller's scopes
   };
 
   const std::optional<Credentials>& credentials();
-  net::Response ask_token_server(const Scopes& scopes);
-  void renew(Token& token, Scopes scopes);
+  void check_token_server(const Challenge& challenge, const std::string& registry_url) const;
+
+  void renew_token(Token& token, Scopes scopes);
+  net::Response request_token(const Scopes& scopes);
+  net::Response post_oauth2_grant(const std::string& grant, const Scopes& scopes) const;
+  Error token_request_error(net::Response& response);
+
+  std::string remedy_for(const net::Response& response);
 
   net::Client client_;
   std::string host_;
-  FindCredentials find_;
+  CredentialLookup lookup_;
 
+  // Guards the members below. The mutex is recursive because the public functions call each other.
   std::recursive_mutex mutex_;
   Once<std::optional<Credentials>> credentials_;
-  std::optional<Challenge> challenge_;
+  std::optional<Challenge> challenge_;  // unset until the server asks for authentication
   std::map<Scopes, Token> tokens_;
-  std::string identity_token_;
-  std::set<std::string> secrets_;
+  std::string issued_identity_token_;
+  std::set<std::string> secrets_;  // every password and token seen so far, to mask in error messages
 };
 
 }  // namespace slipway::registry

@@ -1,56 +1,82 @@
+// A WWW-Authenticate header may hold several challenges. Commas separate both the challenges and the
+// parameters within a challenge, and a quoted value may contain commas too:
+//
+//   Basic realm="registry", Bearer realm="https://auth.example.org/",scope="repository:app:pull,push"
+//
+// So the header cannot be split at commas. The parser reads word by word instead. A word that is followed by
+// "=" names a parameter, and any other word names the scheme of the next challenge.
+
 #include "registry/challenge.hpp"
 
-#include <algorithm>
+#include <string_view>
 
 #include "base/text.hpp"
 
 namespace slipway::registry {
 namespace {
 
-std::string take_until(std::string_view& text, std::string_view ends) {
-  const std::string_view word = text.substr(0, text.find_first_of(ends));
+// The parameters of each offered scheme, by the scheme's name in lower case.
+using OfferedSchemes = std::map<std::string, Challenge::Parameters>;
+
+// Removes and returns the text before the first of the `delimiters`.
+std::string take_until(std::string_view& text, std::string_view delimiters) {
+  const std::string_view word = text.substr(0, text.find_first_of(delimiters));
   text.remove_prefix(word.size());
   return std::string(word);
 }
 
+// Removes and returns a parameter's value: a bare word, or a quoted string with backslash escapes.
 std::string take_value(std::string_view& text) {
-  if (!consume_prefix(text, "\"")) return take_until(text, ", \t");
+  const bool is_quoted = consume_prefix(text, "\"");
+  if (!is_quoted) return take_until(text, ", \t");
+
   std::string value;
-  for (; !text.empty() && !consume_prefix(text, "\""); text.remove_prefix(1)) {
-    if (text.size() > 1) consume_prefix(text, "\\");
+  while (!text.empty()) {
+    if (consume_prefix(text, "\"")) break;
+
+    const bool is_escape = text.front() == '\\' && text.size() > 1;
+    if (is_escape) text.remove_prefix(1);
     value += text.front();
+    text.remove_prefix(1);
   }
   return value;
 }
 
-}  // namespace
+void parse_challenges(std::string_view header, OfferedSchemes& offered) {
+  std::string scheme;
+  for (std::string_view text = trim(header); !text.empty(); text = trim(text)) {
+    if (consume_prefix(text, ",")) continue;
 
-std::optional<Challenge> Challenge::of(const net::Headers& headers) {
-  std::map<std::string, std::map<std::string, std::string>> offers;
-  for (const auto& [name, value] : headers) {
-    if (lower(name) != "www-authenticate") continue;
-    // A word that no "=" follows starts the next challenge.
-    std::string scheme;
-    for (std::string_view rest = trim(value); !rest.empty(); rest = trim(rest)) {
-      if (consume_prefix(rest, ",")) continue;
-      const std::string word = lower(take_until(rest, "=, \t"));
-      rest = trim(rest);
-      if (consume_prefix(rest, "=")) {
-        rest = trim(rest);
-        offers[scheme][word] = take_value(rest);
-      } else {
-        offers[scheme = word];
-      }
+    const std::string word = lower(take_until(text, "=, \t"));
+    text = trim(text);
+    const bool is_parameter = consume_prefix(text, "=");
+    if (is_parameter) {
+      text = trim(text);
+      offered[scheme][word] = take_value(text);
+    } else {
+      scheme = word;
+      offered.try_emplace(scheme);
     }
   }
-  if (offers["bearer"].contains("realm")) return Challenge{Scheme::Bearer, offers["bearer"]};
-  if (offers.contains("basic")) return Challenge{Scheme::Basic, offers["basic"]};
+}
+
+}  // namespace
+
+std::optional<Challenge> Challenge::from_headers(const net::Headers& headers) {
+  OfferedSchemes offered;
+  for (const auto& [name, value] : headers) {
+    if (lower(name) == "www-authenticate") parse_challenges(value, offered);
+  }
+
+  if (offered["bearer"].contains("realm")) return Challenge{Scheme::Bearer, offered["bearer"]};
+  if (offered.contains("basic")) return Challenge{Scheme::Basic, offered["basic"]};
   return std::nullopt;
 }
 
 std::string Challenge::parameter(const std::string& name) const {
-  const auto found = parameters.find(name);
-  return found == parameters.end() ? "" : found->second;
+  const auto entry = parameters.find(name);
+  if (entry == parameters.end()) return "";
+  return entry->second;
 }
 
 }  // namespace slipway::registry

@@ -1,5 +1,7 @@
 #pragma once
 
+// The WWW-Authenticate header, with which a registry tells a client how to authenticate.
+
 #include <map>
 #include <optional>
 #include <string>
@@ -8,16 +10,25 @@
 
 namespace slipway::registry {
 
-// How a server wants to be authenticated to.
+// An authentication scheme that a server offers, and the scheme's parameters:
+//
+//   WWW-Authenticate: Bearer realm="https://auth.example.org/token",service="registry.example.org"
 struct Challenge {
-  enum class Scheme { Basic, Bearer };
+  enum class Scheme {
+    Basic,   // send the user name and the password with each request
+    Bearer,  // get a token from the token server at the URL in "realm", and send the token
+  };
+  using Parameters = std::map<std::string, std::string>;  // the names are in lower case
+
+  // Parses all WWW-Authenticate headers of a response. Prefers Bearer if that challenge has a realm.
+  // Returns nullopt if the server offers neither scheme. Malformed headers do not throw.
+  static std::optional<Challenge> from_headers(const net::Headers& headers);
+
+  // Returns an empty string if the parameter is absent.
+  std::string parameter(const std::string& name) const;
 
   Scheme scheme = Scheme::Basic;
-  std::map<std::string, std::string> parameters;  // names in lower case
-
-  // The best that the WWW-Authenticate headers offer; unset if they offer neither scheme.
-  static std::optional<Challenge> of(const net::Headers& headers);
-  std::string parameter(const std::string& name) const;  // empty if absent
+  Parameters parameters;
 };
 
 }  // namespace slipway::registry

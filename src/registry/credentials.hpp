@@ -1,29 +1,48 @@
 #pragma once
 
-// Credentials where Docker and Podman keep them: $REGISTRY_AUTH_FILE, then config.json in $DOCKER_CONFIG or
-// ~/.docker, and the helper programs that those name. `host` is a registry as image names spell it.
+// Registry credentials, stored where Docker and Podman store theirs.
+//
+// Two auth files are read, in this order:
+//   1. $REGISTRY_AUTH_FILE
+//   2. config.json in $DOCKER_CONFIG, or else in ~/.docker
+// A file may hold the credentials itself, or may name a credential helper program that holds them.
+//
+// In all functions, `host` is a registry as an image name spells it, such as "registry.example.org:5000".
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
 namespace slipway::registry {
 
+// A user has a password or one of the two tokens. The unused members are empty.
 struct Credentials {
   std::string user;
   std::string password;
-  std::string identity_token;  // an OAuth2 refresh token
-  std::string registry_token;  // a bearer token, sent as it is
+  std::string identity_token;  // an OAuth2 refresh token, which the token server exchanges for bearer tokens
+  std::string registry_token;  // a bearer token, which is sent to the registry unchanged
 };
 
-// Podman's entries for a part of a registry, such as "host/team", count where `repository` lies in it.
+// Defers the search for credentials, which may run a helper program, until a server asks for them.
+using CredentialLookup = std::function<std::optional<Credentials>()>;
+
+// Returns the first credentials that apply to `repository` on `host`, or nullopt.
+// Podman's entries for a namespace, such as "host/team", apply to the repositories in that namespace.
 std::optional<Credentials> find_credentials(const std::string& host, const std::string& repository);
-// Returns where they went, for a message. The rest of the file stays.
+
+// Saves the credentials through the first auth file, and preserves the other contents of that file.
+// Returns the path of the file or the name of the credential helper, for a message.
 std::string save_credentials(const std::string& host, const Credentials& credentials);
-// False if there were none.
+
+// Removes the credentials from both auth files and their helpers. Returns false if there were none.
 bool erase_credentials(const std::string& host);
 
-// "https://Host/v1/" is "host", and each of Docker Hub's names is "docker.io".
+// The host of a URL or address, in lower case: "https://Host/v1/" gives "host".
+// Every alias of Docker Hub gives "docker.io".
 std::string canonical_host(std::string_view address);
+
+// The key under which Docker stores the credentials for a canonical host.
+std::string credential_key(const std::string& host);
 
 }  // namespace slipway::registry

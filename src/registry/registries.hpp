@@ -1,9 +1,12 @@
 #pragma once
 
-#include <functional>
+// The entry point of the registry client. Applies the site's mirrors, proxies and TLS settings.
+
 #include <map>
 #include <memory>
 #include <mutex>
+#include <string>
+#include <utility>
 
 #include "registry/credentials.hpp"
 #include "registry/repository.hpp"
@@ -11,34 +14,43 @@
 
 namespace slipway::registry {
 
+// How the connection to a registry must be protected.
 enum class Security {
-  Verified,  // TLS; plain HTTP only on loopback, or where the site settings say so
-  Insecure,  // TLS with any certificate, or else plain HTTP
+  Verified,  // TLS with a trusted certificate; HTTP only on loopback, or if the site settings allow HTTP
+  Insecure,  // TLS with any certificate, or HTTP if the registry does not speak TLS
 };
 
-// All registries, as this site reaches them. It sends nothing until a repository is used. Safe across
-// threads.
+// Creates and caches a Repository for each repository name. Thread-safe.
 class Registries {
  public:
   explicit Registries(site::Settings settings) : settings_(std::move(settings)) {}
 
-  // The repository of a name. It is the same object each time, with its connections and tokens.
+  // The repository of an image name. The tag and the digest are ignored, and no request is sent.
+  // Later calls return the same object, so they reuse its connections and tokens.
   std::shared_ptr<Repository> repository(const image::Reference& name,
                                          Security security = Security::Verified);
 
-  // Throws unless the registry accepts the credentials. Returns what to keep: the same, or an identity token
-  // that the registry gave for them.
+  // Checks the credentials with the registry, and throws if the registry rejects them.
+  // Returns the credentials to save: an identity token if the registry issued such a token, and otherwise
+  // `credentials` unchanged.
   Credentials log_in(const std::string& host, const Credentials& credentials) const;
 
  private:
-  std::shared_ptr<Server> origin(const std::string& host, Security security,
-                                 std::function<std::optional<Credentials>()> find) const;
-  std::shared_ptr<Server> mirror(const std::string& url, const std::string& repository) const;
-  site::RegistrySettings settings_of(const std::string& host) const;
+  struct RepositoryKey {
+    std::string name;  // with the registry, and without a tag or digest
+    Security security;
+
+    auto operator<=>(const RepositoryKey&) const = default;
+  };
+
+  std::shared_ptr<Server> make_upstream(const std::string& host, Security security,
+                                        CredentialLookup lookup) const;
+  std::shared_ptr<Server> make_mirror(const std::string& mirror_url, const std::string& repository) const;
+  site::RegistrySettings settings_for(const std::string& host) const;
 
   site::Settings settings_;
-  std::mutex mutex_;
-  std::map<std::pair<std::string, Security>, std::shared_ptr<Repository>> repositories_;
+  std::mutex mutex_;  // guards `repositories_`
+  std::map<RepositoryKey, std::shared_ptr<Repository>> repositories_;
 };
 
 }  // namespace slipway::registry

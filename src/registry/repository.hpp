@@ -1,5 +1,7 @@
 #pragma once
 
+// Pulls from and pushes to one repository of a registry, as the OCI distribution specification defines.
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,56 +13,69 @@
 namespace slipway::registry {
 
 class Server;
-struct Upload;
+class UploadSession;
 
-// A manifest or an index, as its bytes.
+// An image manifest or an image index.
 struct Manifest {
   image::Descriptor descriptor;
-  std::string json;
+  std::string json;  // the exact bytes, which the descriptor's digest covers
 };
 
-// How a blob came to be in a repository.
-enum class Arrival { Existed, Mounted, Uploaded };
+// What put_blob() had to do.
+enum class Arrival {
+  Existed,   // the repository already had the blob
+  Mounted,   // the registry linked the blob from another of its repositories
+  Uploaded,  // the blob's bytes were sent
+};
 
-// One repository of a registry, by the OCI distribution protocol. Reading asks the mirrors first; writing,
-// and `has_blob`, go to the registry itself. A `version` is a tag or a digest. Safe across threads.
+// Get a Repository from Registries::repository(). Thread-safe.
+// In all functions, a `version` is a tag or a digest.
 class Repository final : public image::BlobSource {
  public:
-  Repository(image::Reference name, std::shared_ptr<Server> origin,
+  // `upstream` is the registry that `name` names.
+  Repository(image::Reference name, std::shared_ptr<Server> upstream,
              std::vector<std::shared_ptr<Server>> mirrors);
 
-  // The digest of a version, without loading it where the registry tells that. Unset if there is none.
+  // Pulling. These functions try each mirror in order, and then the upstream registry.
+
+  // The digest of a manifest, or nullopt if the manifest does not exist.
+  // Downloads the manifest only if the response to a HEAD request does not state the digest.
   std::optional<Digest> resolve(const std::string& version);
-  // Verified. One that does not exist is an input error.
+  // Downloads a manifest and verifies its digest. A manifest that does not exist is an input error.
   Manifest get_manifest(const std::string& version);
-  // A blob or, by its media type, a manifest. A download resumes where it broke.
+  // Streams a blob, or a manifest if the descriptor has the media type of a manifest or an index.
+  // The stream resumes after a broken connection. The caller must verify a blob's digest.
   std::unique_ptr<Reader> open(const image::Descriptor& blob) override;
 
+  // Pushing. These functions use only the upstream registry.
+
   bool has_blob(const Digest& digest);
-  // `source` is read only if the blob is not there, and cannot be mounted from one of `holders`:
-  // repositories, of any registry, that are thought to have it.
+  // Ensures that the repository has the blob. `source` is read only if the blob must be uploaded.
+  // `mount_candidates` are repositories that probably have the blob. Those on other registries are ignored.
   Arrival put_blob(const image::Descriptor& blob, image::BlobSource& source,
-                   const std::vector<image::Reference>& holders = {});
-  // All that it names must be there already.
+                   const std::vector<image::Reference>& mount_candidates = {});
+  // The repository must already have every blob that the manifest refers to.
   void put_manifest(const std::string& version, const Manifest& manifest);
-  // Throws if the registry is sure to refuse a push. Leaves nothing there.
+  // Throws if the registry is certain to refuse a push. Leaves nothing behind in the registry.
   void check_push();
 
  private:
-  template <class Read>
-  auto from_any_server(const Read& read);
-  std::string read_url(Server& server, const std::string& path) const;
-  Manifest manifest_from(const std::shared_ptr<Server>& server, const std::string& version) const;
-  bool mount(const Digest& digest, const std::string& from, Upload& upload);
+  template <class Pull>
+  auto pull_from_any_server(const Pull& pull);
+  std::string pull_url(Server& server, const std::string& path) const;
+  Manifest download_manifest(const std::shared_ptr<Server>& server, const std::string& version) const;
+
+  std::string push_url(const std::string& path) const;
+  bool mount_blob(const Digest& digest, const std::string& source_repository, UploadSession& session);
 
   image::Reference name_;
-  std::shared_ptr<Server> origin_;
+  std::shared_ptr<Server> upstream_;
   std::vector<std::shared_ptr<Server>> mirrors_;
   std::string pull_scope_;
   std::string push_scope_;
 };
 
-// The digest of a name if it has one, else its tag.
+// The digest of an image name that has a digest, and otherwise the tag.
 std::string version_of(const image::Reference& name);
 
 }  // namespace slipway::registry

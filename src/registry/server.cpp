@@ -1,59 +1,78 @@
 #include "registry/server.hpp"
 
+#include <utility>
+
 #include "base/url.hpp"
 #include "net/address.hpp"
+#include "registry/http_status.hpp"
 
 namespace slipway::registry {
+namespace {
 
-Server::Server(net::Client client, std::string api, Transport transport, FindCredentials find)
-    : client_(std::move(client)),
-      given_api_(std::move(api)),
-      transport_(transport),
-      authenticator_(client_, canonical_host(given_api_), std::move(find)) {}
+// The first challenge starts authentication. The second challenge may reject a token that seemed valid.
+// A third challenge means that the credentials are insufficient.
+constexpr int kMaxChallenges = 2;
 
-std::string Server::find_api() const {
-  using Kind = net::NetworkError::Kind;
-  if (transport_ == Transport::AsGiven) return given_api_;
-  Url parts(given_api_);
-  parts.scheme = "http";
-  std::string plain = parts.without_credentials();
-  try {
-    client_.send_once({.url = given_api_});
-  } catch (const net::NetworkError& error) {
-    if (error.kind() == Kind::NotTls) return plain;
-    if (error.kind() == Kind::Certificate) throw;
-    // Some plain servers just hang up on TLS, or listen on port 80 alone. TLS servers answer plain text with
-    // 400.
-    try {
-      if (client_.send_once({.url = plain}).status != 400) return plain;
-    } catch (const net::NetworkError&) {
-      if (error.kind() == Kind::Unreachable) throw error;
-    }
-  }
-  return given_api_;
+std::string with_http_scheme(const std::string& https_url) {
+  Url url(https_url);
+  url.scheme = "http";
+  return url.without_credentials();
 }
+
+}  // namespace
+
+Server::Server(net::Client client, std::string api_url, Scheme scheme, CredentialLookup lookup)
+    : client_(std::move(client)),
+      configured_api_url_(std::move(api_url)),
+      scheme_(scheme),
+      authenticator_(client_, canonical_host(configured_api_url_), std::move(lookup)) {}
 
 std::string Server::url(const std::string& path) {
   const std::lock_guard lock(mutex_);
-  if (api_.empty()) api_ = find_api();
-  return api_ + path;
+  if (api_url_.empty()) api_url_ = probe_api_url();
+  return api_url_ + path;
+}
+
+// Chooses between HTTPS and HTTP. When the evidence is unclear, the result is the configured HTTPS URL.
+std::string Server::probe_api_url() const {
+  using Kind = net::NetworkError::Kind;
+  if (scheme_ == Scheme::Fixed) return configured_api_url_;
+
+  std::string http_url = with_http_scheme(configured_api_url_);
+  try {
+    client_.send_once({.url = configured_api_url_});
+  } catch (const net::NetworkError& https_error) {
+    if (https_error.kind() == Kind::NotTls) return http_url;
+    if (https_error.kind() == Kind::Certificate) throw;
+
+    // Some HTTP servers just close a TLS connection, or listen only on port 80, so try HTTP too.
+    // A TLS server answers an HTTP request with status 400.
+    try {
+      const net::Response response = client_.send_once({.url = http_url});
+      if (response.status != kBadRequest) return http_url;
+    } catch (const net::NetworkError&) {
+      if (https_error.kind() == Kind::Unreachable) throw https_error;
+    }
+  }
+  return configured_api_url_;
 }
 
 net::Response Server::send_once(const net::Request& request, const Scopes& scopes) {
-  // A first challenge, and then one token that is refused though it seemed good.
-  constexpr int kMostChallenges = 2;
-  const net::Origin own = net::Origin::of(url(""));
-  if (net::Origin::of(request.url) != own) return client_.send_once(request);
+  const net::Origin origin = net::Origin::of(url(""));
+  if (net::Origin::of(request.url) != origin) return client_.send_once(request);
+
   for (int challenges = 0;; ++challenges) {
-    net::Request authorised = request;
-    const std::string header = authenticator_.header(scopes);
-    if (!header.empty()) authorised.headers.emplace_back("Authorization", header);
-    net::Response response = client_.send_once(authorised);
-    // The target of a redirect has no say in where credentials go.
-    if (response.status != 401 || net::Origin::of(response.url) != own || challenges == kMostChallenges ||
-        !authenticator_.challenged(response, scopes, header)) {
-      return response;
-    }
+    net::Request authorized_request = request;
+    const std::string authorization = authenticator_.authorization(scopes);
+    if (!authorization.empty()) authorized_request.headers.emplace_back("Authorization", authorization);
+    net::Response response = client_.send_once(authorized_request);
+
+    // A challenge from the target of a redirect is ignored. That server must not choose the token server.
+    const bool is_challenge = response.status == kUnauthorized && net::Origin::of(response.url) == origin;
+    if (!is_challenge || challenges == kMaxChallenges) return response;
+
+    const bool should_retry = authenticator_.handle_challenge(response, scopes, authorization);
+    if (!should_retry) return response;
   }
 }
 
@@ -62,21 +81,23 @@ net::Response Server::send(const net::Request& request, const Scopes& scopes) {
     return client_.with_retries(request.url, [&] { return send_once(request, scopes); });
   } catch (const net::NetworkError& error) {
     if (error.kind() != net::NetworkError::Kind::NotTls) throw;
-    throw net::NetworkError(
-        error.kind(), Error(error).remedy("if that is intended, set plain_http = true under [registry.\"" +
-                                          canonical_host(given_api_) + "\"] in the site settings"));
+
+    const std::string table = "[registry.\"" + canonical_host(configured_api_url_) + "\"]";
+    const std::string remedy =
+        "to allow HTTP, set plain_http = true under " + table + " in the site settings";
+    throw net::NetworkError(error.kind(), Error(error).remedy(remedy));
   }
 }
 
-net::Response Server::get(const std::shared_ptr<Server>& server, const net::Request& request,
-                          const Scopes& scopes, net::Content content) {
-  // From the registry again, not from where it redirected to: a signed address expires.
-  const auto again = [server, request, scopes](const net::Headers& range) {
-    net::Request ranged = request;
-    ranged.headers.insert(ranged.headers.end(), range.begin(), range.end());
-    return server->send(ranged, scopes);
+net::Response Server::download(const std::shared_ptr<Server>& server, const net::Request& request,
+                               const Scopes& scopes, net::Content content) {
+  // A download resumes at the registry's URL. The target of a redirect may be a signed URL that has expired.
+  const auto send_with_range = [server, request, scopes](const net::Headers& range_headers) {
+    net::Request range_request = request;
+    range_request.headers.insert(range_request.headers.end(), range_headers.begin(), range_headers.end());
+    return server->send(range_request, scopes);
   };
-  return net::resuming(again({}), again, content, server->client_.limits());
+  return net::resuming(send_with_range({}), send_with_range, content, server->client_.limits());
 }
 
 }  // namespace slipway::registry

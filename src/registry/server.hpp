@@ -1,46 +1,64 @@
 #pragma once
 
+// Authenticated HTTP requests to one server, which is a registry or a mirror of a registry.
+
 #include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
 
 #include "net/resume.hpp"
 #include "registry/authenticator.hpp"
 
 namespace slipway::registry {
 
-// A registry or one of its mirrors. Requests carry its credentials only if they go to its own scheme, host
-// and port, and are repeated when a token has expired. Safe across threads.
+// Adds authentication to requests, and repeats a request whose token has expired. Thread-safe.
+//
+// A registry may direct uploads and downloads to other servers, such as an object store.
+// A request gets credentials only if its scheme, host and port are those of this server.
 class Server {
  public:
-  enum class Transport {
-    AsGiven,
-    TlsOrPlain,  // plain HTTP if it turns out to speak no TLS
+  enum class Scheme {
+    Fixed,           // use the scheme of the configured URL
+    FallBackToHttp,  // use plain HTTP if the server does not speak TLS
   };
 
-  // `api` is where the protocol's paths start, such as "https://host/v2/".
-  Server(net::Client client, std::string api, Transport transport, FindCredentials find);
+  // `api_url` is the root of the registry API, such as "https://host/v2/".
+  Server(net::Client client, std::string api_url, Scheme scheme, CredentialLookup lookup);
 
+  // The URL for a path relative to the root of the API.
+  // With Scheme::FallBackToHttp, the first call probes the server, and may throw a NetworkError.
   std::string url(const std::string& path);
-  net::Response send(const net::Request& request, const Scopes& scopes);       // as net::Client's
-  net::Response send_once(const net::Request& request, const Scopes& scopes);  // likewise
-  // A GET whose body resumes.
-  static net::Response get(const std::shared_ptr<Server>& server, const net::Request& request,
-                           const Scopes& scopes, net::Content content);
+
+  // Like net::Client::send(), retries after a network failure or a transient status.
+  net::Response send(const net::Request& request, const Scopes& scopes);
+  // Like net::Client::send_once(), does not retry after a failure. Still answers authentication challenges.
+  net::Response send_once(const net::Request& request, const Scopes& scopes);
+  // Sends a GET request whose body resumes after a broken connection. The body keeps `server` alive.
+  static net::Response download(const std::shared_ptr<Server>& server, const net::Request& request,
+                                const Scopes& scopes, net::Content content);
+
+  // See Authenticator::error_for().
+  Error error_for(net::Response& response) { return authenticator_.error_for(response); }
 
   const net::Client& client() const { return client_; }
   Authenticator& authenticator() { return authenticator_; }
-  Error failure(net::Response& response) { return authenticator_.failure(response); }
 
-  std::atomic<bool> down = false;  // a mirror that is not worth waiting for again
+  // A mirror is marked after a network failure, so that later requests do not wait for the mirror again.
+  void mark_down() { is_down_ = true; }
+  bool is_down() const { return is_down_; }
 
  private:
-  std::string find_api() const;
+  std::string probe_api_url() const;
 
   net::Client client_;
-  std::string given_api_;
-  Transport transport_;
-  std::mutex mutex_;
-  std::string api_;
+  std::string configured_api_url_;
+  Scheme scheme_;
   Authenticator authenticator_;
+  std::atomic<bool> is_down_ = false;
+
+  std::mutex mutex_;     // guards `api_url_`
+  std::string api_url_;  // the URL that works; empty before the first call of url()
 };
 
 }  // namespace slipway::registry

@@ -1,34 +1,20 @@
 #pragma once
 
-// The upload of one blob.
-//
-// It first goes whole, in one request: that is fastest, and the only way that every registry takes. After a
-// failure it goes in chunks, each with a token that is good at its start, and on from where the registry says
-// that it is. A registry that refuses chunks gets the whole again.
+// Uploads one blob to a registry, and resumes the upload after a failure.
 
 #include <functional>
 
 #include "image/image.hpp"
-#include "registry/server.hpp"
+#include "registry/upload_session.hpp"
 
 namespace slipway::registry {
 
-struct Upload {
-  Server& server;
-  std::string repository;
-  Scopes scopes;
-  std::string location;      // of the open upload; empty if there is none
-  uint64_t least_chunk = 0;  // that the registry takes
-
-  // Opens an upload, if the response is a success.
-  net::Response begin();
-  // Goes on with the upload that a response has opened.
-  void adopt(const net::Response& response);
-  // As far as the registry lets us. It drops abandoned uploads in any case.
-  void cancel();
-  // `has_arrived` is asked after a failure, which may have hit only the last answer.
-  void send(const image::Descriptor& blob, image::BlobSource& source,
-            const std::function<bool()>& has_arrived);
-};
+// Uploads `blob`, which is read from `source`. Starts `session` unless the session is already open.
+// Throws if the registry refuses the blob, or when the retries are exhausted.
+//
+// `registry_has_blob` is called after each failure, because the upload may have succeeded even though the
+// final response was lost.
+void upload_blob(UploadSession& session, const image::Descriptor& blob, image::BlobSource& source,
+                 const std::function<bool()>& registry_has_blob);
 
 }  // namespace slipway::registry
