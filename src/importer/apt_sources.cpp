@@ -1,165 +1,161 @@
+// The one-line format has one entry on each line:
+//
+//   deb [arch=amd64 signed-by=KEYRING] URL SUITE COMPONENT...
+//
+// The deb822 format has paragraphs of fields, like the headers of an email. Blank lines separate the
+// paragraphs, and an indented line continues a field. A paragraph stands for each pair of URL and suite.
+//
+//   Types: deb
+//   URIs: URL...
+//   Suites: SUITE...
+//   Components: COMPONENT...
+//   Signed-By: KEYRING
+
 #include "importer/apt_sources.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "base/url.hpp"
 
 namespace slipway::importer {
 namespace {
 
-std::vector<std::string> words_of(std::string text) {
-  std::ranges::replace_if(
-      text, [](char c) { return c == '\t' || c == '\r'; }, ' ');
+// The fields of a deb822 paragraph, by their names in lower case.
+using Paragraph = std::map<std::string, std::string>;
+
+std::vector<std::string> split_words(std::string text) {
+  std::ranges::replace(text, '\t', ' ');
+  std::ranges::replace(text, '\r', ' ');
   std::vector<std::string> words = split(text, ' ');
   std::erase(words, "");
   return words;
 }
 
-bool has(const std::vector<std::string>& words, std::string_view word) {
-  return std::ranges::find(words, word) != words.end();
-}
-
-// deb [option=value ...] URL SUITE COMPONENT...
-std::optional<AptSource> parse_line(const std::string& line) {
-  std::string text = cut(line, '#').before;
-  AptSource source;
-  const std::vector<std::string> opening = words_of(text);
-  if (opening.size() < 2 || opening[0] != "deb") return std::nullopt;
-  if (opening[1].starts_with('[')) {
-    const Cut options = cut(*cut(text, '[').after, ']');
-    for (const auto& option : words_of(options.before)) {
-      if (option.starts_with("signed-by=")) source.signed_by = *cut(option, '=').after;
-    }
-    text = "deb " + options.after.value_or("");
+// The value of signed-by in the options of a one-line entry, or an empty string.
+std::string signed_by_option(const std::string& options) {
+  std::string keyring;
+  for (const std::string& option : split_words(options)) {
+    const auto [name, value] = cut(option, '=');
+    if (name == "signed-by" && value) keyring = *value;
   }
-  const std::vector<std::string> words = words_of(text);
-  if (words.size() < 3) return std::nullopt;
-  source.url = words[1];
-  source.suite = words[2];
-  source.components.assign(words.begin() + 3, words.end());
-  return source;
+  return keyring;
 }
 
-void add_paragraph(std::map<std::string, std::string> fields, std::vector<AptSource>& sources) {
-  const std::string enabled = lower(trim(fields["enabled"]));
-  if (enabled == "no" || enabled == "false" || !has(words_of(fields["types"]), "deb")) return;
-  for (const auto& url : words_of(fields["uris"])) {
-    for (const auto& suite : words_of(fields["suites"])) {
-      sources.push_back({url, suite, words_of(fields["components"]), std::string(trim(fields["signed-by"]))});
+std::optional<AptSource> parse_one_line_entry(const std::string& line) {
+  const std::string entry = cut(line, '#').before;
+  std::vector<std::string> words = split_words(entry);
+  if (words.size() < 2 || words.front() != "deb") return std::nullopt;
+  words.erase(words.begin());
+
+  // The options may contain spaces, so they end at the closing bracket and not at the end of a word.
+  std::string signed_by;
+  const bool has_options = words.front().starts_with('[');
+  if (has_options) {
+    const auto [options, after_options] = cut(*cut(entry, '[').after, ']');
+    signed_by = signed_by_option(options);
+    words = split_words(after_options.value_or(""));
+  }
+
+  if (words.size() < 2) return std::nullopt;
+  return AptSource{.url = words[0],
+                   .suite = words[1],
+                   .components = {words.begin() + 2, words.end()},
+                   .signed_by = signed_by};
+}
+
+// Appends the sources that `paragraph` stands for. The paragraph may be empty.
+void append_paragraph_sources(Paragraph paragraph, std::vector<AptSource>& sources) {
+  const std::string enabled = lower(trim(paragraph["enabled"]));
+  if (enabled == "no" || enabled == "false") return;
+
+  const bool has_binary_packages = std::ranges::count(split_words(paragraph["types"]), "deb") > 0;
+  if (!has_binary_packages) return;
+
+  for (const std::string& url : split_words(paragraph["uris"])) {
+    for (const std::string& suite : split_words(paragraph["suites"])) {
+      sources.push_back({.url = url,
+                         .suite = suite,
+                         .components = split_words(paragraph["components"]),
+                         .signed_by = std::string(trim(paragraph["signed-by"]))});
     }
   }
 }
 
-std::string first_mirror(const std::string& url) {
+// If `url` names a local list of mirrors, returns the first HTTP mirror. Otherwise returns `url` unchanged.
+// Each line of the list has a URL, and then optional attributes.
+std::string resolve_mirror_list(const std::string& url) {
   std::string_view path = url;
   if (!consume_prefix(path, "mirror+file:") || !is_file(path)) return url;
-  for (const auto& line : split(read_file(path), '\n')) {
-    const std::vector<std::string> words = words_of(line);
-    if (!words.empty() && words[0].starts_with("http")) return words[0];
+
+  for (const std::string& line : split(read_file(path), '\n')) {
+    const std::vector<std::string> words = split_words(line);
+    if (!words.empty() && words.front().starts_with("http")) return words.front();
   }
   return url;
-}
-
-bool has_debian_key(const AptSource& source) {
-  return source.signed_by.find("debian-archive-") != std::string::npos;
-}
-
-bool may_be_debian(const AptSource& source) {
-  const Url url(source.url);
-  return (url.scheme == "http" || url.scheme == "https") && has(source.components, "main") &&
-         !has(source.components, "universe") && lower(url.path).find("/ubuntu") == std::string::npos &&
-         (source.signed_by.empty() || has_debian_key(source));
-}
-
-bool is_release(const AptSource& source) { return source.suite.find_first_of("-/") == std::string::npos; }
-bool is_security(const AptSource& source) { return source.suite.ends_with("-security"); }
-
-bool has_updates(const AptSource& release, const std::vector<AptSource>& sources) {
-  return std::ranges::any_of(sources, [&](const AptSource& source) {
-    return source.suite == release.suite + "-updates" &&
-           with_final_slash(source.url) == with_final_slash(release.url);
-  });
-}
-
-// The likeliest source of its kind; among equals, the first.
-const AptSource* best(const std::vector<AptSource>& sources, bool (*is_wanted)(const AptSource&)) {
-  const AptSource* found = nullptr;
-  int highest = -1;
-  for (const auto& source : sources) {
-    if (!may_be_debian(source) || !is_wanted(source)) continue;
-    const std::string path = with_final_slash(Url(source.url).path);
-    const bool usual_path = path.ends_with("/debian/") || path.ends_with("/debian-security/");
-    const int score =
-        (has_debian_key(source) ? 4 : 0) + (has_updates(source, sources) ? 2 : 0) + (usual_path ? 1 : 0);
-    if (score <= highest) continue;
-    highest = score;
-    found = &source;
-  }
-  return found;
 }
 
 }  // namespace
 
 std::vector<AptSource> parse_one_line_sources(std::string_view text) {
   std::vector<AptSource> sources;
-  for (const auto& line : split(text, '\n')) {
-    if (auto source = parse_line(line)) sources.push_back(std::move(*source));
+  for (const std::string& line : split(text, '\n')) {
+    std::optional<AptSource> source = parse_one_line_entry(line);
+    if (source) sources.push_back(std::move(*source));
   }
   return sources;
 }
 
 std::vector<AptSource> parse_deb822_sources(std::string_view text) {
   std::vector<AptSource> sources;
-  std::map<std::string, std::string> fields;
-  std::string name;
-  for (const auto& line : split(text, '\n')) {
+  Paragraph paragraph;
+  std::string field_name;
+  for (const std::string& line : split(text, '\n')) {
     if (line.starts_with('#')) continue;
+
+    const bool is_indented = line.starts_with(' ') || line.starts_with('\t');
     if (trim(line).empty()) {
-      add_paragraph(std::exchange(fields, {}), sources);
-    } else if (line.starts_with(' ') || line.starts_with('\t')) {
-      fields[name] += line;
+      append_paragraph_sources(paragraph, sources);
+      paragraph.clear();
+    } else if (is_indented) {
+      paragraph[field_name] += line;
     } else {
-      const Cut field = cut(line, ':');
-      name = lower(field.before);
-      fields[name] = field.after.value_or("");
+      const auto [name, value] = cut(line, ':');
+      field_name = lower(name);
+      paragraph[field_name] = value.value_or("");
     }
   }
-  add_paragraph(fields, sources);
+  append_paragraph_sources(paragraph, sources);
   return sources;
 }
 
 std::vector<AptSource> read_sources(const fs::path& file) {
   const std::string text = read_file(file);
-  auto sources = file.extension() == ".sources" ? parse_deb822_sources(text) : parse_one_line_sources(text);
-  for (auto& source : sources) source.url = first_mirror(source.url);
+  const bool is_deb822 = file.extension() == ".sources";
+  std::vector<AptSource> sources = is_deb822 ? parse_deb822_sources(text) : parse_one_line_sources(text);
+  for (AptSource& source : sources) source.url = resolve_mirror_list(source.url);
   return sources;
 }
 
 std::vector<AptSource> read_sources_directory(const fs::path& directory) {
   std::vector<fs::path> files;
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(directory / "sources.list.d", ignored)) {
-    if (entry.path().extension() == ".list" || entry.path().extension() == ".sources") files.push_back(entry);
+  std::error_code ignored;  // sources.list.d need not exist
+  for (const fs::directory_entry& entry : fs::directory_iterator(directory / "sources.list.d", ignored)) {
+    const fs::path extension = entry.path().extension();
+    if (extension == ".list" || extension == ".sources") files.push_back(entry.path());
   }
   std::ranges::sort(files);
   files.insert(files.begin(), directory / "sources.list");
+
   std::vector<AptSource> sources;
-  for (const auto& file : files) {
+  for (const fs::path& file : files) {
     if (is_file(file)) std::ranges::move(read_sources(file), std::back_inserter(sources));
   }
   return sources;
-}
-
-std::optional<DebianArchive> find_debian_archive(const std::vector<AptSource>& sources) {
-  const AptSource* release = best(sources, is_release);
-  if (release == nullptr) return std::nullopt;
-  const AptSource* security = best(sources, is_security);
-  return DebianArchive{release->url, has_updates(*release, sources),
-                       security == nullptr ? "" : security->url};
 }
 
 }  // namespace slipway::importer

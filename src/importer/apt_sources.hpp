@@ -1,6 +1,7 @@
 #pragma once
 
-#include <optional>
+// Parses apt's list of package sources. sources.list(5) describes the two formats.
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,29 +13,20 @@ namespace slipway::importer {
 // One suite of one repository of binary packages.
 struct AptSource {
   std::string url;
-  std::string suite;
-  std::vector<std::string> components;
-  std::string signed_by;  // empty if any key that apt trusts will do
+  std::string suite;                    // such as "bookworm" or "bookworm-updates"
+  std::vector<std::string> components;  // such as "main" and "contrib"
+  std::string signed_by;                // the keyring; empty if apt accepts any of its trusted keys
 };
 
-// The two forms of sources.list(5). Disabled and malformed entries are left out.
+// Both parsers skip disabled entries, malformed entries, and entries for source packages.
 std::vector<AptSource> parse_one_line_sources(std::string_view text);
 std::vector<AptSource> parse_deb822_sources(std::string_view text);
 
-// A file is in the deb822 form if its name ends in ".sources". A "mirror+file:" URL becomes its first mirror.
+// Reads the deb822 format if the file's name ends in ".sources", and otherwise the one-line format.
+// A "mirror+file:" URL, which names a list of mirrors, is replaced by the first HTTP mirror in the list.
 std::vector<AptSource> read_sources(const fs::path& file);
-// All that apt reads in a directory such as /etc/apt.
+
+// Reads sources.list and the files in sources.list.d, in apt's order. `directory` is usually /etc/apt.
 std::vector<AptSource> read_sources_directory(const fs::path& directory);
-
-// Where Debian itself is to be had, for any suite.
-struct DebianArchive {
-  std::string url;
-  bool has_updates = false;
-  std::string security_url;  // may be empty
-};
-
-// Tells Debian's own repositories from others by their keys, suites and paths, since a mirror can have any
-// host name. A wrong guess cannot pass for Debian, as only Debian's keys are used to check it.
-std::optional<DebianArchive> find_debian_archive(const std::vector<AptSource>& sources);
 
 }  // namespace slipway::importer

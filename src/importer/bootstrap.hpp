@@ -1,6 +1,10 @@
 #pragma once
 
+// The base image bootstrap://SUITE: a minimal Debian that is built from the host's apt sources.
+// With this base image, a build needs no container registry.
+
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -10,13 +14,16 @@
 
 namespace slipway::importer {
 
-// A minimal Debian image in the store: the shared cache's if that can be had, else a new one from the host's
-// apt sources. It gets no name.
+// Puts the image for `suite` into the store, without a tag, and returns the image.
+//
+// `cached_image` is the image that a shared cache has for this suite, if any. The function copies that image,
+// and runs mmdebstrap only if there is no such image or the copy fails. `log` receives the progress output.
 image::Image fetch_or_bootstrap(store::Store& store, const site::Settings& settings, const std::string& suite,
-                                const std::optional<image::Image>& shared,
+                                const std::optional<image::Image>& cached_image,
                                 const std::function<void(std::string_view)>& log);
 
-// For a forecast: the config that it will have, and a layer that no cache has seen.
+// A placeholder for a dry run, when the image has not been bootstrapped yet.
+// The placeholder has the real image's config and a random layer digest, so no step on top counts as cached.
 image::Image unmade_bootstrap();
 
 }  // namespace slipway::importer

@@ -1,19 +1,24 @@
 #pragma once
 
+// Builds a minimal Debian root file system with mmdebstrap.
+
 #include <functional>
 #include <string>
-#include <string_view>
 
 #include "base/process.hpp"
 #include "site/settings.hpp"
 
 namespace slipway::importer {
 
-// Writes a minimal Debian root of `suite`, such as "bookworm", as an uncompressed tar. The packages come from
-// the host's own apt sources, the site's way, and the root keeps no trace of the site's settings or of the
-// host's name and resolver. `log` gets mmdebstrap's output as it arrives.
+// Runs a program as real or emulated root.
+using RunAsRoot = std::function<CommandResult(const Command&)>;
+
+// Writes the root file system of `suite`, such as "bookworm", to `tar_file` as an uncompressed tar archive.
+//
+// The packages come from the Debian archive in the host's apt sources, through the site's mirrors, proxies
+// and CA certificates. The result contains neither the site settings nor the host's name and DNS settings.
+// `log` receives mmdebstrap's output as it arrives.
 void bootstrap_root(const site::Settings& settings, const std::string& suite, const fs::path& tar_file,
-                    const std::function<void(std::string_view)>& log,
-                    const std::function<CommandResult(const Command&)>& run_as_root);
+                    const OutputCallback& log, const RunAsRoot& run_as_root);
 
 }  // namespace slipway::importer

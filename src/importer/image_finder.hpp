@@ -1,6 +1,10 @@
 #pragma once
 
+// Resolves an image name, as FROM or a command line gives the name, to an image.
+
 #include <functional>
+#include <memory>
+#include <optional>
 #include <string>
 
 #include "registry/registries.hpp"
@@ -8,33 +12,40 @@
 
 namespace slipway::importer {
 
+// The pull policy.
 enum class Pull {
-  Missing,  // the store first
-  Always,   // a tag is looked up in its registry
+  Missing,  // pull only if the store lacks the image
+  Always,   // ask the registry what a tag points to, even if the store has the tag
 };
 
-// Finds an image by any form of name: in files, in the store, or in its registry. From a registry it takes
-// the manifest and config, and names them in the store. Layers come when they are read, so the store and the
-// registries must outlive the images.
+// Finds an image in an OCI layout or an archive, in the store, or in a registry.
+//
+// Pulls are lazy. The manifest and the config are saved and tagged in the store at once, but a layer is
+// downloaded only when the layer is read. So `store` and `registries` must outlive the returned images.
 class ImageFinder {
  public:
   ImageFinder(store::Store& store, registry::Registries& registries)
       : store_(store), registries_(registries) {}
 
+  // Calls find_local(), and then from_registry() if the image must be pulled.
   image::Image find(const std::string& name, const image::Platform& platform, Pull pull = Pull::Missing);
 
-  // The two halves of `find`. The first is unset only for a well-formed name that `from_registry` should get.
+  // Returns nullopt if the image must be pulled, in which case `name` is a valid image::Reference.
+  // Throws if the image is missing and `name` cannot be pulled, such as an image ID or a path.
   std::optional<image::Image> find_local(const std::string& name, const image::Platform& platform,
                                          Pull pull = Pull::Missing);
-  // `before_naming` may throw, and then the name stays as it was.
+
+  // Pulls an image, and tags the image as `name` in the store.
+  // `before_tagging` is called with the image first. If the callback throws, the tag stays unchanged.
   image::Image from_registry(const image::Reference& name, const image::Platform& platform,
-                             const std::function<void(const image::Image&)>& before_naming = {});
+                             const std::function<void(const image::Image&)>& before_tagging = {});
 
  private:
-  std::shared_ptr<image::BlobSource> blobs(std::optional<image::Reference> first) const;
-  image::Descriptor fetch_top(const image::Reference& name);
-  image::Image load(const image::Reference& name, const image::Descriptor& top,
-                    const image::Platform& platform);
+  // In these functions, the "root" is the manifest or the multi-platform index that `name` points to.
+  image::Descriptor fetch_root(const image::Reference& name);
+  image::Image load_from_root(const image::Reference& name, const image::Descriptor& root,
+                              const image::Platform& platform);
+  std::shared_ptr<image::BlobSource> lazy_blobs(std::optional<image::Reference> preferred_repository) const;
 
   store::Store& store_;
   registry::Registries& registries_;
