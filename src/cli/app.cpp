@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <map>
@@ -10,87 +11,122 @@
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/diagnostics.hpp"
 #include "cli/manual_page.hpp"
-#include "cli/messages.hpp"
 #include "cli/parser.hpp"
 #include "sandbox/launch.hpp"
 
 namespace slipway::cli {
 namespace {
 
-void print_overview(const std::vector<Usage>& commands, std::FILE* stream) {
-  fmt::print(stream,
-             "Slipway builds GPU machine-learning container images.\n\n"
-             "Usage: slipway COMMAND [OPTIONS]\n\nCommands:\n");
-  for (const Usage& usage : commands)
-    fmt::print(stream, "  {:10} {}\n", usage.about.name, usage.about.summary);
-  fmt::print(stream,
-             "\nslipway COMMAND --help describes one; slipway --version gives the version and commit.\n\n"
-             "Example:\n  slipway build -t trainer . && slipway audit --gpu h100 trainer\n");
-}
+constexpr const char* kOverviewHeader = R"(Slipway builds GPU machine-learning container images.
 
-// For those who know Docker's commands.
-std::string hint_for_command(const std::string& word, const std::vector<std::string>& names) {
-  static const std::map<std::string, std::string> ours{{"tag", "import OLD NEW"}, {"load", "import"},
-                                                       {"save", "export"},        {"rmi", "rm"},
-                                                       {"prune", "gc"},           {"buildx", "build"}};
-  const auto found = ours.find(word);
-  return found == ours.end() ? suggest(word, names, "see slipway --help") : "use slipway " + found->second;
-}
+Usage: slipway COMMAND [OPTIONS]
 
-int dispatch(std::vector<std::string> words, const std::string& commit) {
-  const std::vector<Usage> commands = all_commands();
-  if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
-  if (words.empty() || words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
-    print_overview(commands, words.empty() ? stderr : stdout);
-    return words.empty() ? static_cast<int>(Fault::Input) : 0;
+Commands:
+)";
+
+constexpr const char* kOverviewFooter = R"(
+Run slipway COMMAND --help for a command's options, and slipway --version for the version and commit.
+
+Example:
+  slipway build -t trainer . && slipway audit --gpu h100 trainer
+)";
+
+void print_overview(const std::vector<DeclaredCommand>& commands, std::FILE* stream) {
+  fmt::print(stream, "{}", kOverviewHeader);
+  for (const DeclaredCommand& command : commands) {
+    fmt::print(stream, "  {:10} {}\n", command.description.name, command.description.summary);
   }
-  if (words[0] == "--version" || words[0] == "version") {
+  fmt::print(stream, "{}", kOverviewFooter);
+}
+
+// Points a Docker user to the equivalent command, or else suggests a command with a similar spelling.
+std::string unknown_command_remedy(const std::string& name, const std::vector<DeclaredCommand>& commands) {
+  static const std::map<std::string, std::string> kDockerEquivalents{
+      {"buildx", "build"}, {"load", "import"}, {"prune", "gc"},
+      {"rmi", "rm"},       {"save", "export"}, {"tag", "import OLD NEW"}};
+  if (kDockerEquivalents.contains(name)) return "use slipway " + kDockerEquivalents.at(name);
+  return suggest(name, command_names(commands), "see slipway --help");
+}
+
+int run_named_command(const std::vector<DeclaredCommand>& commands, const std::string& name,
+                      const std::vector<std::string>& arguments) {
+  for (const DeclaredCommand& command : commands) {
+    if (command.description.name != name) continue;
+
+    if (parse_arguments(command, arguments) == ParseResult::HelpShown) return 0;
+    return command.implementation->run();
+  }
+  throw Error(Fault::Input, "there is no command " + quote(name))
+      .remedy(unknown_command_remedy(name, commands));
+}
+
+int dispatch(std::vector<std::string> arguments, const std::string& commit) {
+  const std::vector<DeclaredCommand> commands = all_commands();
+  if (arguments.empty()) {
+    print_overview(commands, stderr);
+    return static_cast<int>(Fault::Input);
+  }
+
+  // `slipway help COMMAND` means `slipway COMMAND --help`.
+  if (arguments.size() == 2 && arguments[0] == "help") arguments = {arguments[1], "--help"};
+
+  const std::string& name = arguments.front();
+  if (name == "--help" || name == "-h" || name == "help") {
+    print_overview(commands, stdout);
+    return 0;
+  }
+  if (name == "--version" || name == "version") {
     fmt::print("slipway {} (commit {})\n", SLIPWAY_VERSION, commit);
     return 0;
   }
-  if (words[0] == "--manual-page") {
+  // The build system uses this undocumented option to generate slipway.1.
+  if (name == "--manual-page") {
     fmt::print("{}", manual_page(commands));
     return 0;
   }
-
-  std::vector<std::string> names;
-  for (const Usage& usage : commands) {
-    if (usage.about.name == words[0])
-      return parse_arguments(usage, {words.begin() + 1, words.end()}) ? usage.command->run() : 0;
-    names.push_back(usage.about.name);
-  }
-  throw Error(Fault::Input, "there is no command " + quote(words[0]))
-      .remedy(hint_for_command(words[0], names));
+  return run_named_command(commands, name, {arguments.begin() + 1, arguments.end()});
 }
 
-// If a standard stream is closed, the next file that we open would take its place.
-void occupy_standard_streams() {
-  for (int stream = 0; stream < 3; ++stream) {
-    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
+// If a standard stream were closed, the next opened file would get its descriptor, and output would go there.
+// open() returns the lowest free descriptor, so each call fills the gap that was just detected.
+void ensure_standard_streams_are_open() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    const bool is_closed = ::fcntl(descriptor, F_GETFD) < 0;
+    if (is_closed) ::open("/dev/null", O_RDWR);
   }
 }
 
-// A reader such as head leaves when it has enough, which needs no message.
-bool is_of_a_reader_that_left(const Error& error) {
-  pollfd output{.fd = 1};
-  return error.kind() == ErrorKind::BrokenPipe && ::poll(&output, 1, 0) == 1 &&
-         (output.revents & POLLERR) != 0;
+// Whether `error` only means that the reader of standard output has exited, as in `slipway logs | head`.
+// poll() reports POLLERR for a pipe without a reader, which distinguishes this pipe from any other pipe.
+bool is_broken_stdout_pipe(const Error& error) {
+  if (error.kind() != ErrorKind::BrokenPipe) return false;
+
+  pollfd output{.fd = STDOUT_FILENO};
+  const int ready_count = ::poll(&output, 1, /*timeout=*/0);
+  return ready_count == 1 && (output.revents & POLLERR) != 0;
 }
 
 }  // namespace
 
 int run_program(const std::vector<std::string>& arguments, const std::string& commit) {
-  if (arguments == std::vector<std::string>{sandbox::kSupervisorWord}) sandbox::supervise();
+  // The sandbox starts this program again as the supervisor of a container. supervise() does not return.
+  const bool is_supervisor = arguments.size() == 1 && arguments.front() == sandbox::kSupervisorWord;
+  if (is_supervisor) sandbox::supervise();
+
   try {
-    occupy_standard_streams();
+    ensure_standard_streams_are_open();
     catch_interrupts();
     const int status = dispatch(arguments, commit);
+
+    // The flush at exit would hide a write error, such as a full disk.
     if (std::fflush(stdout) != 0) throw os_error("write to standard output");
     return status;
   } catch (const std::exception& exception) {
     const Error error = to_error(exception);
-    if (!is_of_a_reader_that_left(error)) std::fputs(render(error).c_str(), stderr);
+    if (!is_broken_stdout_pipe(error)) std::fputs(format_diagnostic(error).c_str(), stderr);
     return static_cast<int>(error.fault());
   }
 }

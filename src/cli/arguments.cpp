@@ -5,42 +5,59 @@
 namespace slipway::cli {
 
 void Arguments::flag(const std::string& names, bool& value, const std::string& help) {
-  all_.push_back({Argument::Kind::Flag, names, "", help, &value});
+  declared_.push_back({.kind = Argument::Kind::Flag, .names = names, .help = help, .variable = &value});
 }
 
-void Arguments::flag_before_word(const std::string& name, bool& value, const std::string& help) {
-  all_.push_back({Argument::Kind::FlagBeforeWord, name, "", help, &value});
+void Arguments::flag_with_positional(const std::string& name, bool& value, const std::string& help) {
+  declared_.push_back(
+      {.kind = Argument::Kind::FlagWithPositional, .names = name, .help = help, .variable = &value});
 }
 
-void Arguments::option(const std::string& names, const std::string& shape, std::string& value,
+void Arguments::option(const std::string& names, const std::string& placeholder, std::string& value,
                        const std::string& help) {
-  all_.push_back({Argument::Kind::Option, names, shape, help, &value});
+  declared_.push_back({.kind = Argument::Kind::Option,
+                       .names = names,
+                       .placeholder = placeholder,
+                       .help = help,
+                       .variable = &value});
 }
 
-void Arguments::choice(const std::string& names, const Words& choices, std::string& value,
+void Arguments::choice(const std::string& names, const std::vector<std::string>& choices, std::string& value,
                        const std::string& help) {
-  all_.push_back({Argument::Kind::Option, names, join(choices, "|"), help, &value, choices});
+  declared_.push_back({.kind = Argument::Kind::Option,
+                       .names = names,
+                       .placeholder = join(choices, "|"),
+                       .help = help,
+                       .variable = &value,
+                       .choices = choices});
 }
 
-void Arguments::repeated(const std::string& names, const std::string& shape, Words& values,
-                         const std::string& help) {
-  all_.push_back({Argument::Kind::Repeated, names, shape, help, &values});
+void Arguments::repeated(const std::string& names, const std::string& placeholder,
+                         std::vector<std::string>& values, const std::string& help) {
+  declared_.push_back({.kind = Argument::Kind::RepeatedOption,
+                       .names = names,
+                       .placeholder = placeholder,
+                       .help = help,
+                       .variable = &values});
 }
 
-void Arguments::hidden(const std::string& name, Words& values) {
-  all_.push_back({Argument::Kind::Hidden, name, "", "", &values});
+void Arguments::hidden(const std::string& name, std::vector<std::string>& values) {
+  declared_.push_back({.kind = Argument::Kind::HiddenOption, .names = name, .variable = &values});
 }
 
 void Arguments::required(const std::string& name, std::string& value, const std::string& help) {
-  all_.push_back({Argument::Kind::Required, name, "", help, &value});
+  declared_.push_back(
+      {.kind = Argument::Kind::RequiredPositional, .names = name, .help = help, .variable = &value});
 }
 
 void Arguments::optional(const std::string& name, std::string& value, const std::string& help) {
-  all_.push_back({Argument::Kind::Optional, name, "", help, &value});
+  declared_.push_back(
+      {.kind = Argument::Kind::OptionalPositional, .names = name, .help = help, .variable = &value});
 }
 
-void Arguments::rest(const std::string& name, Words& values, const std::string& help) {
-  all_.push_back({Argument::Kind::Rest, name, "", help, &values});
+void Arguments::trailing(const std::string& name, std::vector<std::string>& values, const std::string& help) {
+  declared_.push_back(
+      {.kind = Argument::Kind::TrailingPositionals, .names = name, .help = help, .variable = &values});
 }
 
 }  // namespace slipway::cli

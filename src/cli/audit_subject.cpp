@@ -2,10 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <optional>
+#include <string_view>
+#include <vector>
+
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "cli/messages.hpp"
-#include "cli/progress/modes.hpp"
+#include "cli/diagnostics.hpp"
+#include "cli/standard_error.hpp"
 #include "driver/build_files.hpp"
 #include "image/layout.hpp"
 #include "image/transport.hpp"
@@ -16,55 +20,84 @@
 namespace slipway::cli {
 namespace {
 
-// Reading a directory needs no store, so none is made, and one that cannot be opened has no names.
-bool names_a_stored_image(const std::string& name) {
-  const auto reference = image::Reference::try_parse(name);
+// Auditing a directory must work without a store. So this function does not create the store, and treats a
+// store that cannot be opened as empty.
+bool is_image_in_store(const std::string& name) {
+  const std::optional<image::Reference> reference = image::Reference::try_parse(name);
   if (!reference || image::has_transport(name)) return false;
+
   try {
-    const fs::path path = store::default_store_path();
+    const fs::path store_path = store::default_store_path();
     std::error_code ignored;
-    return fs::exists(path, ignored) && store::Store(path).tags().find(*reference);
+    if (!fs::exists(store_path, ignored)) return false;
+    return store::Store(store_path).tags().find(*reference).has_value();
   } catch (const Error&) {
     return false;
   }
 }
 
+// A user who audits a build context most likely means the image that the context builds.
+void warn_if_build_context(const fs::path& directory) {
+  const std::vector<std::string> build_files = driver::build_files_in(directory);
+  if (build_files.empty()) return;
+
+  const Warning warning{
+      .message = fmt::format("this reads the files in {}, not the image that its {} builds",
+                             quote(directory.string()), build_files.front()),
+      .remedy = "to examine the image, give the image's name; slipway images lists the names"};
+  write_to_stderr(format_diagnostic(warning));
+}
+
 audit::Inventory inventory_of_directory(const fs::path& directory, audit::Hashing hashing) {
-  if (image::is_layout(directory))
+  if (image::is_layout(directory)) {
     return audit::take_inventory(image::open_layout(directory, "", image::Platform::host()), hashing);
+  }
+
   audit::Inventory inventory = audit::take_inventory(directory, hashing);
-  if (inventory.is_system()) return inventory;
-  if (const std::vector<std::string> names = driver::build_files_in(directory); !names.empty())
-    show(render(Warning{.message = fmt::format("this reads the files in {}, not the image that its {} builds",
-                                               quote(directory.string()), names[0]),
-                        .remedy = "for that, give the image's name; slipway images lists them"}));
+  if (!inventory.is_system()) warn_if_build_context(directory);
   return inventory;
 }
 
-audit::Inventory inventory_of_file(const std::string& name, audit::Hashing hashing) {
-  if (name.ends_with(".whl"))
-    throw Error(Fault::Input, quote(name) + " is a wheel, and those are not looked into")
-        .remedy("install it, as with pip install --target DIR, and give that directory");
+audit::Inventory inventory_of_archive(const std::string& file, audit::Hashing hashing) {
+  if (file.ends_with(".whl")) {
+    throw Error(Fault::Input, quote(file) + " is a wheel, and Slipway does not read wheel files")
+        .remedy("install the wheel with pip install --target DIR, and give that directory");
+  }
+
   store::Store store(store::default_store_path());
-  return audit::take_inventory(store::open_path(store, name, image::Platform::host()), hashing);
+  return audit::take_inventory(store::open_path(store, file, image::Platform::host()), hashing);
+}
+
+audit::Inventory inventory_of_image(const std::string& name, audit::Hashing hashing) {
+  registry::Registries registries(site::Settings::load());
+  store::Store store(store::default_store_path());
+  importer::ImageFinder finder(store, registries);
+  return audit::take_inventory(finder.find(name, image::Platform::host()), hashing);
 }
 
 }  // namespace
 
-audit::Inventory inventory_of(const std::string& name, audit::Hashing hashing) {
-  const fs::path directory = name.starts_with("dir:") ? name.substr(4) : name;
-  if (const bool is_directory = fs::is_directory(directory); is_directory || is_file(name)) {
-    if (!names_a_stored_image(name))
-      return is_directory ? inventory_of_directory(directory, hashing) : inventory_of_file(name, hashing);
-    show(render(Warning{.message = quote(name) + " is both an image and a path; this reads the image",
-                        .remedy = "write ./" + name + " for the path, or add the image's tag"}));
-  } else if (name.starts_with('/') || name.starts_with('.') || name.starts_with("dir:")) {
-    throw Error(Fault::Input, "there is no directory " + quote(directory.string())).remedy("check the path");
+audit::Inventory inventory_of(const std::string& subject, audit::Hashing hashing) {
+  std::string_view path = subject;
+  const bool has_dir_prefix = consume_prefix(path, "dir:");
+  const bool is_directory = fs::is_directory(path);
+
+  if (!is_directory && !is_file(subject)) {
+    const bool must_be_path = has_dir_prefix || subject.starts_with('/') || subject.starts_with('.');
+    if (must_be_path)
+      throw Error(Fault::Input, "there is no directory " + quote(path)).remedy("check the path");
+    return inventory_of_image(subject, hashing);
   }
-  registry::Registries registries(site::Settings::load());
-  store::Store store(store::default_store_path());
-  return audit::take_inventory(importer::ImageFinder(store, registries).find(name, image::Platform::host()),
-                               hashing);
+
+  if (is_image_in_store(subject)) {
+    const Warning warning{.message = quote(subject) + " is both an image and a path; this reads the image",
+                          .remedy = "write ./" + subject + " for the path, or add the image's tag"};
+    write_to_stderr(format_diagnostic(warning));
+    return inventory_of_image(subject, hashing);
+  }
+
+  if (is_directory) return inventory_of_directory(path, hashing);
+  return inventory_of_archive(subject, hashing);
 }
 
 }  // namespace slipway::cli

@@ -1,11 +1,20 @@
 #pragma once
 
+// Opens what `slipway audit` and `slipway diff` examine: an image or a directory.
+
+#include <string>
+
 #include "audit/report.hpp"
 
 namespace slipway::cli {
 
-// A directory, or an image by any form of name. A directory that is an image layout is taken for its image.
-// An image of the store goes before a path of the same name, which mostly holds its sources.
-audit::Inventory inventory_of(const std::string& name, audit::Hashing hashing);
+// Lists the files of `subject`, which may be:
+//   - an image name, which is looked up in the store and then in its registry
+//   - an image with a transport, such as oci:DIR, or the path of an image archive or OCI layout
+//   - any other directory, such as a root file system or a Python virtual environment
+//
+// If `subject` names both an image in the store and a path, the image wins and a warning is printed.
+// Such a path is usually the directory with the image's sources.
+audit::Inventory inventory_of(const std::string& subject, audit::Hashing hashing);
 
 }  // namespace slipway::cli

@@ -1,68 +1,89 @@
 #pragma once
 
+// The flags of `slipway build`, which `plan` and `jobs` accept too. `worker` and `check` accept a subset.
+// The flags are spelt as in `docker buildx build` wherever buildx has an equivalent.
+
 #include <map>
 #include <string>
 #include <vector>
 
-#include "cli/command.hpp"
+#include "cli/arguments.hpp"
 #include "driver/request.hpp"
 
 namespace slipway::cli {
 
-// The flags of `build`, as written. The functions parse them into the driver's types, and have no side
-// effect. A malformed flag is an input error.
+// The data members hold the flags as the user wrote them. An empty string means that a flag is absent.
 struct BuildFlags {
   void declare(Arguments& arguments);
-  // Only the flags that concern this host and not the image. A worker takes no others.
-  void declare_for_host(Arguments& arguments);
+  // Declares only the flags that a worker takes. A worker gets everything else from the build spec.
+  void declare_worker_flags(Arguments& arguments);
 
+  // These functions convert the flags to typed values. A malformed or unsupported flag is an input error.
+  // The functions may read environment variables, but open no file and have no side effect.
   driver::BuildRequest request() const;
   driver::HostRequest host_request() const;
   plan::Options plan_options() const;
-  // The --progress mode, or "quiet" under -q.
+
+  // The mode for make_progress(). --quiet overrides --progress.
   std::string progress_mode() const { return quiet ? "quiet" : progress; }
 
+  // What to build.
   std::string context = ".";
   std::string file;
   std::string target;
   std::string platform;
+  std::vector<std::string> build_args;
+  std::vector<std::string> build_contexts;
+  std::vector<std::string> labels;
+  bool locked = false;
+  bool pull = false;
+
+  // How steps run.
   std::string network = "default";
-  std::string progress = "auto";
-  std::string executor = "local";
-  std::string audit;
+  std::vector<std::string> extra_hosts;
+  std::vector<std::string> secrets;
+  std::vector<std::string> ssh;
+  std::vector<std::string> build_env;
   std::string memory;
   std::string cpus;
-  std::string trace;
-  std::string layers;
-  std::string max_layer_size;
-  std::vector<std::string> build_env;
-  std::string waivers;
-  std::string iid_file;
-  std::string metadata_file;
-  std::vector<std::string> cache_from;
-  std::vector<std::string> cache_to;
-  std::vector<std::string> tags;
-  std::vector<std::string> outputs;
-  std::vector<std::string> build_args;
-  std::vector<std::string> contexts;
-  std::vector<std::string> labels;
-  std::vector<std::string> secrets;
-  std::vector<std::string> agents;
-  std::vector<std::string> hosts;
-  std::vector<std::string> no_cache_filters;
-  std::map<std::string, std::vector<std::string>> unsupported;  // by flag
-  bool no_cache = false;
-  bool locked = false;
+  std::string executor = "local";
   bool resume = false;
   bool fail_fast = false;
-  bool idle = false;  // flags that ask for what happens anyway
-  bool pull = false;
+
+  // Caching.
+  bool no_cache = false;
+  std::vector<std::string> no_cache_filters;
+  std::vector<std::string> cache_from;
+  std::vector<std::string> cache_to;
+
+  // What happens to the result.
+  std::vector<std::string> tags;
+  std::vector<std::string> outputs;
+  std::string layers;
+  std::string max_layer_size;
+  std::string audit_gpus;
+  std::string waivers;
   bool push = false;
   bool load = false;
-  bool quiet = false;
-};
 
-// The value of a flag such as --memory.
-uint64_t size_of_flag(const std::string& flag, const std::string& text);
+  // Progress and reports. The command handles these flags itself, so they are not a part of the request.
+  std::string progress = "auto";
+  bool quiet = false;
+  std::string trace_file;
+  std::string iid_file;
+  std::string metadata_file;
+
+  // Flags that exist only for compatibility with Docker.
+  bool remove_containers = false;                                     // never read
+  std::map<std::string, std::vector<std::string>> unsupported_flags;  // the values, by the flag's name
+
+ private:
+  void declare_main_flags(Arguments& arguments);
+  void declare_step_flags(Arguments& arguments);
+  void declare_scheduling_flags(Arguments& arguments);
+  void declare_result_flags(Arguments& arguments);
+
+  exporter::Options exporter_options() const;
+};
 
 }  // namespace slipway::cli

@@ -1,88 +1,121 @@
-#include "cli/messages.hpp"
+#include "cli/diagnostics.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdio>
+#include <optional>
+#include <string_view>
+#include <vector>
 
 #include "audit/secrets.hpp"
 #include "base/terminal_text.hpp"
 #include "base/text.hpp"
 #include "base/unicode.hpp"
 #include "base/url_masking.hpp"
-#include "cli/progress/log_tail.hpp"
 
 namespace slipway::cli {
 namespace {
 
-// Of a long line, this many bytes are shown on either side of the column.
-constexpr size_t kReach = 100;
+// A long source line is cut to a window of this many bytes around the column.
+// A wider window gives more context, but wraps on the terminal and so separates the caret from its column.
+constexpr size_t kExcerptSize = 200;
 
-std::string safe(std::string_view text) { return clean_text(printable(text)); }
+std::string terminal_safe(std::string_view text) { return clean_text(printable(text)); }
 
-// Later lines are indented, so that none can pass for a message of its own.
-std::string paragraph(std::string_view text) {
+// Indents every line after the first, so that untrusted text cannot imitate a separate diagnostic.
+std::string with_hanging_indent(std::string_view text) {
   std::vector<std::string> lines = split(trim(text), '\n');
-  for (auto& line : lines) line = safe(line);
+  for (std::string& line : lines) line = terminal_safe(line);
   return join(lines, "\n    ") + "\n";
 }
 
-std::string location(const std::optional<Place>& place) {
+// "FILE:LINE:COLUMN", without the parts that are unknown.
+std::string format_place(const std::optional<Place>& place) {
   if (!place || place->file.empty()) return "slipway";
-  std::string text = safe(place->file);
-  if (place->line > 0) text += fmt::format(":{}", place->line);
-  if (place->line > 0 && place->column > 0) text += fmt::format(":{}", place->column);
+
+  std::string text = terminal_safe(place->file);
+  if (place->line > 0) {
+    text += fmt::format(":{}", place->line);
+    if (place->column > 0) text += fmt::format(":{}", place->column);
+  }
   return text;
 }
 
-// The nearest place at or before `offset` that lies between two characters.
-size_t boundary(std::string_view text, size_t offset) {
+// The largest offset up to `offset` that is within `text`, and is not in the middle of a UTF-8 character.
+size_t character_boundary(std::string_view text, size_t offset) {
   if (offset >= text.size()) return text.size();
   return offset - incomplete_character_size(text.substr(0, offset));
 }
 
-std::string excerpt(const Place& place) {
-  const std::string whole = mask_credentials(place.text, Masking::PasswordOnly);
-  const std::string_view line = std::string_view(whole).substr(0, whole.find_last_not_of("\r\n") + 1);
-  if (place.line <= 0 || line.empty()) return "";
-  const size_t column = boundary(line, place.column > 0 ? place.column - 1 : 0);
-  const size_t first = boundary(line, column - std::min(column, kReach));
-  const size_t last = boundary(line, first + 2 * kReach);
-  const auto shown = [&](size_t from, size_t to) {
-    return replace_all(safe(line.substr(from, to - from)), "\t", "    ");
-  };
-  const std::string before = (first > 0 ? "..." : "") + shown(first, column);
-  const std::string number = fmt::format("{:5}", place.line);
-  std::string text =
-      fmt::format("{} | {}{}{}\n", number, before, shown(column, last), last < line.size() ? "..." : "");
-  if (place.column <= 0) return text;
-  return text + std::string(number.size(), ' ') + " | " + std::string(display_width(before), ' ') + "^\n";
+// Tabs become spaces, so that the width of the text is known and the caret can be aligned.
+std::string displayable_source(std::string_view text) {
+  return replace_all(terminal_safe(text), "\t", "    ");
 }
 
-std::string message(std::string_view severity, std::string_view cause, const std::optional<Place>& place,
-                    const std::string& remedy) {
-  std::string text = fmt::format("{}: {}: {}", location(place), severity, paragraph(cause));
-  if (place && audit::secret_in_text(mask_credentials(place->text, Masking::PasswordOnly)).empty()) {
-    text += excerpt(*place);
+// The source line with its number, and below it a caret if the column is known. May be empty.
+std::string source_excerpt(const Place& place) {
+  const std::string masked_text = mask_credentials(place.text, Masking::PasswordOnly);
+  const bool has_secret = !audit::secret_in_text(masked_text).empty();
+  if (has_secret) return "";
+
+  std::string_view line = masked_text;
+  while (line.ends_with('\n') || line.ends_with('\r')) line.remove_suffix(1);
+  if (place.line <= 0 || line.empty()) return "";
+
+  // These three offsets are in bytes of `line`.
+  const bool has_column = place.column > 0;
+  const size_t caret = has_column ? character_boundary(line, place.column - 1) : 0;
+  const size_t window_start = character_boundary(line, caret - std::min(caret, kExcerptSize / 2));
+  const size_t window_end = character_boundary(line, window_start + kExcerptSize);
+
+  std::string before_caret = displayable_source(line.substr(window_start, caret - window_start));
+  std::string from_caret = displayable_source(line.substr(caret, window_end - caret));
+  if (window_start > 0) before_caret.insert(0, "...");
+  if (window_end < line.size()) from_caret += "...";
+
+  const std::string line_number = fmt::format("{:5}", place.line);
+  std::string excerpt = line_number + " | " + before_caret + from_caret + "\n";
+  if (has_column) {
+    const std::string margin(line_number.size(), ' ');
+    const std::string indent(display_width(before_caret), ' ');
+    excerpt += margin + " | " + indent + "^\n";
   }
-  if (!remedy.empty()) text += "  hint: " + paragraph(remedy);
+  return excerpt;
+}
+
+std::string assemble_diagnostic(Severity severity, std::string_view message,
+                                const std::optional<Place>& place, const std::string& remedy) {
+  std::string text =
+      fmt::format("{}: {}: {}", format_place(place), name_of(severity), with_hanging_indent(message));
+  if (place) text += source_excerpt(*place);
+  if (!remedy.empty()) text += "  hint: " + with_hanging_indent(remedy);
   return text;
 }
 
 }  // namespace
 
-std::string render(const Error& error) {
-  return message("error", error.what(), error.place(), error.remedy());
+std::string format_diagnostic(const Error& error) {
+  return assemble_diagnostic(Severity::Error, error.what(), error.place(), error.remedy());
 }
 
-std::string render(const Warning& warning) {
-  return message(warning.is_error ? "error" : "warning",
-                 warning.message + (warning.rule.empty() ? "" : " [" + warning.rule + "]"), warning.place,
-                 warning.remedy);
+std::string format_diagnostic(const Warning& warning) {
+  std::string message = warning.message;
+  if (!warning.rule.empty()) message += " [" + warning.rule + "]";
+
+  const Severity severity = warning.is_error ? Severity::Error : Severity::Warning;
+  return assemble_diagnostic(severity, message, warning.place, warning.remedy);
 }
 
-std::string render(const Finding& finding) {
-  return message(name_of(finding.severity), finding.message + " [" + finding.rule + "]",
-                 finding.path.size() > 1 ? Place{.file = finding.path} : finding.place, finding.remedy);
+std::string format_diagnostic(const Finding& finding) {
+  // An audit's finding has a path in the image. The path "/" stands for the whole image, and is not shown.
+  std::optional<Place> place = finding.place;
+  if (finding.path.size() > 1) place = Place{.file = finding.path};
+
+  const std::string message = finding.message + " [" + finding.rule + "]";
+  return assemble_diagnostic(finding.severity, message, place, finding.remedy);
 }
+
+void print_warning(const Warning& warning) { fmt::print(stderr, "{}", format_diagnostic(warning)); }
 
 }  // namespace slipway::cli

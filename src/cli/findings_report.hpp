@@ -1,5 +1,7 @@
 #pragma once
 
+// Formats the findings of `slipway check` and `slipway audit`.
+
 #include <string>
 #include <vector>
 
@@ -8,10 +10,17 @@
 
 namespace slipway::cli {
 
-// Each has `path` in place of `file` and `line` if it is about an image.
+// A diagnostic for each finding, as cli/diagnostics.hpp formats it.
+std::string findings_text(const std::vector<Finding>& findings);
+
+// An array with an object for each finding.
+// A finding in a Dockerfile or a stack has "file" and "line". A finding in an image has "path" instead.
 Json findings_json(const std::vector<Finding>& findings);
 
-// `format` is text, json or sarif.
-std::string report_findings(const std::vector<Finding>& findings, const std::string& format);
+// A complete log in the format SARIF 2.1.0, which code review tools show as annotations on the source.
+Json findings_sarif(const std::vector<Finding>& findings);
+
+// 1 if any finding is an error, and otherwise 0.
+int findings_exit_status(const std::vector<Finding>& findings);
 
 }  // namespace slipway::cli

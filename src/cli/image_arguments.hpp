@@ -1,22 +1,32 @@
 #pragma once
 
-// Arguments that the commands on images share.
+// Arguments that are shared by the commands that take an image, such as `pull`, `export` and `run`.
+
+#include <string>
 
 #include "cli/arguments.hpp"
 #include "image/config.hpp"
 
 namespace slipway::cli {
 
-constexpr const char* kImageHelp = "A name, oci:DIR[:TAG], oci-archive:FILE, docker-archive:FILE or dir:DIR";
+// The help for a positional argument that importer::ImageFinder resolves.
+constexpr const char* kImageHelp =
+    "An image name, oci:DIR[:TAG], oci-archive:FILE, docker-archive:FILE or dir:DIR";
 
+// The --platform option, which selects one image from a multi-platform index.
 class PlatformFlag {
  public:
   void declare(Arguments& arguments) {
-    arguments.option("--platform", "OS/ARCH", text_, "The variant to take; by default this machine's");
+    arguments.option("--platform", "OS/ARCH", text_,
+                     "The platform to select from a multi-platform image; by default the host's");
   }
-  bool is_given() const { return !text_.empty(); }
+
+  bool is_set() const { return !text_.empty(); }
+
+  // The host's platform if the option is not set. A malformed platform is an input error.
   image::Platform value() const {
-    return is_given() ? image::Platform::parse(text_) : image::Platform::host();
+    if (!is_set()) return image::Platform::host();
+    return image::Platform::parse(text_);
   }
 
  private:

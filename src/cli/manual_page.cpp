@@ -1,3 +1,11 @@
+// In roff, a line that starts with a full stop is a command. This page mainly uses these commands:
+//
+//   .SH, .SS   a section heading, and a subsection heading
+//   .PP, .IP   a paragraph, and an indented paragraph
+//   .TP        a list item, whose first line is the term
+//   .B, .I     bold and italic text; within a line, \fB starts bold text and \fR ends it
+//   .nh        no hyphenation, which would split the names of options
+
 #include "cli/manual_page.hpp"
 
 #include <fmt/core.h>
@@ -7,7 +15,7 @@
 namespace slipway::cli {
 namespace {
 
-constexpr const char* kPageStart = R"(.TH SLIPWAY 1 "" "slipway )" SLIPWAY_VERSION R"(" "User Commands"
+constexpr const char* kManualHeader = R"(.TH SLIPWAY 1 "" "slipway )" SLIPWAY_VERSION R"(" "User Commands"
 .nh
 .ad l
 .SH NAME
@@ -19,23 +27,27 @@ slipway \- build and audit GPU machine\-learning container images
 .br
 .B slipway \-\-version
 .SH DESCRIPTION
-Slipway builds a container image from a Dockerfile, or from a stack: a page of TOML that names a base, a
-Python, some GPUs and the components to compile for them.
-It tells, with no GPU at hand, whether an image will work on one.
-It needs no daemon and no root.
+Slipway builds a container image from a Dockerfile or from a stack.
+A stack is a short TOML file that names a base image, a Python version, the target GPUs, and the components
+to compile for those GPUs.
+Slipway can also check whether an image will work on a given GPU, on a host that has no GPU.
+Slipway needs neither a daemon nor root privileges.
 .PP
-An image is named NAME[:TAG|@DIGEST], oci:DIR[:TAG], oci\-archive:FILE, docker\-archive:FILE or dir:DIR.
-A GPU is a product or a target, such as h100, sm_90, mi300x or gfx942.
+Images and the build cache are kept in a local directory, which is called the store.
+.PP
+An image argument has the form NAME[:TAG|@DIGEST], oci:DIR[:TAG], oci\-archive:FILE, docker\-archive:FILE
+or dir:DIR.
+A GPU argument is a product name such as h100 or mi300x, or an architecture such as sm_90 or gfx942.
 .SH COMMANDS
 )";
 
-constexpr const char* kPageEnd = R"(.SH EXIT STATUS
+constexpr const char* kManualFooter = R"(.SH EXIT STATUS
 .TP
 0
-Done.
+Success.
 .TP
 1
-A step failed, or a finding is an error.
+A build step failed, or a check or an audit found an error.
 .TP
 2
 The command line or an input file is invalid.
@@ -44,59 +56,79 @@ The command line or an input file is invalid.
 The host or a server failed.
 .TP
 130
-Interrupted.
+The command was interrupted.
 .SH ENVIRONMENT
 .TP
 .B SLIPWAY_STORE
-The store of images and finished steps; by default slipway under $XDG_CACHE_HOME or \(ti/.cache.
+The directory of the store.
+The default is $XDG_CACHE_HOME/slipway, or else \(ti/.cache/slipway.
 .TP
 .B SLIPWAY_SCRATCH
-A folder on a local disk, for the store's working files.
+A directory on a local disk, for the store's working files.
 .TP
 .B SLIPWAY_CONFIG
-The site settings; by default slipway/config.toml under $XDG_CONFIG_HOME or \(ti/.config.
+The site settings file, which configures proxies, mirrors and CA certificates.
+The default is $XDG_CONFIG_HOME/slipway/config.toml, or else \(ti/.config/slipway/config.toml.
 .TP
 .B DOCKER_CONFIG
-The folder that holds credentials for registries.
+The directory of Docker's config.json, which holds the credentials for registries.
 .TP
 .B SOURCE_DATE_EPOCH
-The time that an image is given, in seconds since 1970.
+The creation time to record in an image, in seconds since 1970, for reproducible builds.
 .SH SEE ALSO
-The manual is in share/doc/slipway beside this page's share/man, and starts at README.md.
+The full manual starts at share/doc/slipway/README.md, under the same installation prefix as this page.
 )";
 
-// A line of text that roff prints as it is, so that it can be pasted.
-std::string roff(const std::string& text) {
-  const std::string escaped = replace_all(replace_all(text, "\\", "\\e"), "-", "\\-");
-  return "\\&" + replace_all(escaped, "'", "\\(aq");
+// Escapes one line, so that roff prints the line literally and the reader can paste the line into a shell.
+// Without escapes, roff may turn hyphens and apostrophes into typographic characters.
+std::string roff_escaped(const std::string& line) {
+  std::string text = replace_all(line, "\\", "\\e");
+  text = replace_all(text, "-", "\\-");
+  text = replace_all(text, "'", "\\(aq");
+
+  // "\&" prints nothing, and keeps a leading full stop from starting a command.
+  return "\\&" + text;
 }
 
-std::string synopsis(const Usage& usage) {
-  std::string words;
-  bool has_options = false;
-  for (const Argument& argument : usage.arguments.all()) {
-    has_options |= !argument.is_positional();
-    if (argument.kind == Argument::Kind::Required) words += " " + argument.names;
-    if (argument.kind == Argument::Kind::Optional) words += " [" + argument.names + "]";
-    if (argument.kind == Argument::Kind::Rest) words += " [" + argument.names + "...]";
+// Such as "slipway run [OPTIONS] IMAGE [COMMAND...]".
+std::string synopsis(const DeclaredCommand& command) {
+  using Kind = Argument::Kind;
+
+  std::string options;
+  std::string positionals;
+  for (const Argument& argument : command.arguments.declared()) {
+    switch (argument.kind) {
+      case Kind::RequiredPositional: positionals += " " + argument.names; break;
+      case Kind::OptionalPositional: positionals += " [" + argument.names + "]"; break;
+      case Kind::TrailingPositionals: positionals += " [" + argument.names + "...]"; break;
+      default: options = " [OPTIONS]";
+    }
   }
-  return "slipway " + usage.about.name + (has_options ? " [OPTIONS]" : "") + words;
+  return "slipway " + command.description.name + options + positionals;
+}
+
+std::string manual_list_item(const Argument& argument) {
+  std::string term = "\\fB" + roff_escaped(replace_all(argument.names, ",", ", ")) + "\\fR";
+  if (!argument.placeholder.empty()) term += " " + roff_escaped(argument.placeholder);
+  return fmt::format(".TP\n{}\n{}.\n", term, roff_escaped(argument.help));
+}
+
+std::string manual_subsection(const DeclaredCommand& command) {
+  std::string text = ".SS " + roff_escaped(synopsis(command)) + "\n";
+  text += roff_escaped(command.description.summary) + ".\n";
+  for (const Argument& argument : command.arguments.declared()) {
+    if (!argument.is_hidden()) text += manual_list_item(argument);
+  }
+  text += ".PP\nExample:\n.IP\n" + roff_escaped(command.description.example) + "\n";
+  return text;
 }
 
 }  // namespace
 
-std::string manual_page(const std::vector<Usage>& commands) {
-  std::string page = kPageStart;
-  for (const Usage& usage : commands) {
-    page += fmt::format(".SS {}\n{}.\n", roff(synopsis(usage)), roff(usage.about.summary));
-    for (const Argument& argument : usage.arguments.all()) {
-      if (argument.kind == Argument::Kind::Hidden) continue;
-      page += fmt::format(".TP\n\\fB{}\\fR{}\n{}.\n", roff(replace_all(argument.names, ",", ", ")),
-                          argument.shape.empty() ? "" : " " + roff(argument.shape), roff(argument.help));
-    }
-    page += fmt::format(".PP\nExample:\n.IP\n{}\n", roff(usage.about.example));
-  }
-  return page + kPageEnd;
+std::string manual_page(const std::vector<DeclaredCommand>& commands) {
+  std::string page = kManualHeader;
+  for (const DeclaredCommand& command : commands) page += manual_subsection(command);
+  return page + kManualFooter;
 }
 
 }  // namespace slipway::cli

@@ -1,8 +1,20 @@
+// CLI11 does the parsing and formats the help. Only this file includes CLI11, which is slow to compile.
+//
+// Docker's users expect three conventions that CLI11 lacks, so the words are normalised before parsing:
+//
+//   --target=           gives the option an empty value, and does not take the next word
+//   -f=FILE             gives the option the value "FILE", and not "=FILE"
+//   run IMAGE ls -l     passes every word after the last positional argument on, without parsing the word
+
 #include "cli/parser.hpp"
 
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include <cstdio>
+#include <deque>
+#include <utility>
+#include <variant>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -10,23 +22,48 @@
 namespace slipway::cli {
 namespace {
 
+// The column of --help in which the descriptions start.
+constexpr size_t kHelpColumn = 34;
+
+// The length of a short option such as "-f".
+constexpr size_t kShortOptionSize = 2;
+
+// A lone "-" is a positional argument, which usually means standard input.
+bool looks_like_option(const std::string& word) { return word.starts_with('-') && word != "-"; }
+
+// Splits "--name=VALUE" and "-n=VALUE" at the equals sign.
+// For "-nVALUE" and "-it", the result has only the name of the first option.
+Cut split_option(const std::string& word) {
+  if (word.starts_with("--") || word.find('=') == kShortOptionSize) return cut(word, '=');
+  return {.before = word.substr(0, kShortOptionSize)};
+}
+
+std::string take_first_word(std::deque<std::string>& words) {
+  std::string word = std::move(words.front());
+  words.pop_front();
+  return word;
+}
+
 class Parser {
  public:
-  explicit Parser(const Usage& usage) : app_(usage.about.summary, "slipway " + usage.about.name) {
-    app_.footer("Example:\n  " + usage.about.example);
-    app_.get_formatter()->column_width(34);
-    for (const Argument& argument : usage.arguments.all()) declare(argument);
+  explicit Parser(const DeclaredCommand& command)
+      : app_(command.description.summary, "slipway " + command.description.name) {
+    app_.footer("Example:\n  " + command.description.example);
+    app_.get_formatter()->column_width(kHelpColumn);
+    for (const Argument& argument : command.arguments.declared()) add_argument(argument);
   }
 
-  bool parse(std::vector<std::string> words) {
-    words = normalised(words);
-    std::ranges::reverse(words);
+  ParseResult parse(const std::vector<std::string>& words) {
+    // CLI11 takes the words from the back of the vector.
+    std::vector<std::string> reversed_words = normalize({words.begin(), words.end()});
+    std::ranges::reverse(reversed_words);
+
     try {
-      app_.parse(words);
-      return true;
+      app_.parse(reversed_words);
+      return ParseResult::ReadyToRun;
     } catch (const CLI::CallForHelp&) {
       std::fputs(app_.help().c_str(), stdout);
-      return false;
+      return ParseResult::HelpShown;
     } catch (const CLI::ExtrasError& error) {
       throw Error(Fault::Input, printable(error.what()))
           .remedy("a flag takes one word, so join a list with commas or repeat the flag; " + see_help());
@@ -36,89 +73,133 @@ class Parser {
   }
 
  private:
-  void declare(const Argument& argument) {
+  void add_argument(const Argument& argument) {
     using Kind = Argument::Kind;
-    if (argument.kind == Kind::FlagBeforeWord) before_word_ = argument.names;
-    if (bool* const* flag = std::get_if<bool*>(&argument.target)) {
-      app_.add_flag(argument.names, **flag, argument.help);
-    } else if (std::string* const* value = std::get_if<std::string*>(&argument.target)) {
-      CLI::Option* option = app_.add_option(argument.names, **value, argument.help);
-      option->option_text(argument.is_positional() ? " " : argument.shape);
-      option->required(argument.kind == Kind::Required);
-      if (argument.kind == Kind::Option) option->take_last();
-      if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
-    } else if (argument.kind == Kind::Rest) {
-      rest_ = std::get<Arguments::Words*>(argument.target);
-      rest_option_ = app_.add_option(argument.names, argument.help)->option_text("...");
-    } else {
-      // Values are taken one at a time: for a list, CLI11 would split "[a,b]" and swallow the words that
-      // follow.
-      const auto add = [values = std::get<Arguments::Words*>(argument.target)](const CLI::results_t& given) {
-        *values = given;
-        return true;
-      };
-      CLI::Option* option = app_.add_option(argument.names, add, argument.help);
-      option->option_text(argument.shape)->take_all();
-      if (argument.kind == Kind::Hidden) option->group("");
+    switch (argument.kind) {
+      case Kind::Flag:
+      case Kind::FlagWithPositional: add_flag(argument); break;
+      case Kind::Option: add_option(argument); break;
+      case Kind::RepeatedOption:
+      case Kind::HiddenOption: add_repeated_option(argument); break;
+      case Kind::RequiredPositional:
+      case Kind::OptionalPositional: add_positional(argument); break;
+      case Kind::TrailingPositionals: add_trailing_positionals(argument); break;
     }
+  }
+
+  void add_flag(const Argument& argument) {
+    app_.add_flag(argument.names, *std::get<bool*>(argument.variable), argument.help);
+    if (argument.kind == Argument::Kind::FlagWithPositional) flag_with_positional_ = argument.names;
+  }
+
+  void add_option(const Argument& argument) {
+    std::string& value = *std::get<std::string*>(argument.variable);
+    CLI::Option* option = app_.add_option(argument.names, value, argument.help);
+    option->option_text(argument.placeholder);
+    option->take_last();
+    if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
+  }
+
+  void add_repeated_option(const Argument& argument) {
+    // If the vector were bound directly, CLI11 would split "[a,b]" and would take the following words too.
+    std::vector<std::string>* values = std::get<std::vector<std::string>*>(argument.variable);
+    const auto store_values = [values](const CLI::results_t& parsed_values) {
+      *values = parsed_values;
+      return true;
+    };
+
+    CLI::Option* option = app_.add_option(argument.names, store_values, argument.help);
+    option->option_text(argument.placeholder);
+    option->take_all();
+    if (argument.is_hidden()) option->group("");  // the help omits an option without a group
+  }
+
+  void add_positional(const Argument& argument) {
+    std::string& value = *std::get<std::string*>(argument.variable);
+    CLI::Option* option = app_.add_option(argument.names, value, argument.help);
+    option->option_text(" ");  // with empty text, the help would show the type's name
+    option->required(argument.kind == Argument::Kind::RequiredPositional);
+    ++positional_count_;
+  }
+
+  // CLI11 only lists this argument in the help. normalize() fills the variable.
+  void add_trailing_positionals(const Argument& argument) {
+    trailing_words_ = std::get<std::vector<std::string>*>(argument.variable);
+    app_.add_option(argument.names, argument.help)->option_text("...");
+  }
+
+  // Returns the words that CLI11 should parse, and moves any trailing words to the command's variable.
+  std::vector<std::string> normalize(std::deque<std::string> input) const {
+    std::vector<std::string> output;
+    size_t positionals_seen = 0;
+    bool options_ended = false;
+    const auto trailing_words_follow = [&] {
+      return trailing_words_ != nullptr && positionals_seen == positional_count_;
+    };
+
+    while (!input.empty()) {
+      if (!options_ended && input.front() == "--") {
+        options_ended = true;
+        output.push_back(take_first_word(input));
+      } else if (!options_ended && looks_like_option(input.front())) {
+        normalize_option(input, output);
+      } else if (trailing_words_follow()) {
+        trailing_words_->assign(input.begin(), input.end());
+        break;
+      } else {
+        output.push_back(take_first_word(input));
+        ++positionals_seen;
+        if (trailing_words_follow()) options_ended = true;
+
+        // In `run IMAGE -- COMMAND`, the separator is not a part of the command.
+        const bool separator_follows = !input.empty() && input.front() == "--";
+        if (options_ended && separator_follows) input.pop_front();
+      }
+    }
+    return output;
+  }
+
+  // Moves one option, and its value if the option has a value, from the front of `input` to `output`.
+  void normalize_option(std::deque<std::string>& input, std::vector<std::string>& output) const {
+    const std::string word = take_first_word(input);
+    const auto [name, attached_value] = split_option(word);
+    const bool takes_value = find_option(name).get_items_expected_max() > 0;
+
+    if (attached_value && (takes_value || name == flag_with_positional_)) {
+      output.push_back(name);
+      output.push_back(*attached_value);
+      return;
+    }
+
+    output.push_back(word);
+    const bool value_is_next_word = takes_value && word == name;
+    if (value_is_next_word && !input.empty()) output.push_back(take_first_word(input));
+  }
+
+  // An unknown option is an input error, with a suggestion.
+  const CLI::Option& find_option(const std::string& name) const {
+    if (const CLI::Option* option = app_.get_option_no_throw(name)) return *option;
+
+    std::vector<std::string> long_names;
+    for (const CLI::Option* option : app_.get_options()) {
+      for (const std::string& long_name : option->get_lnames()) long_names.push_back("--" + long_name);
+    }
+    throw Error(Fault::Input, app_.get_name() + " has no option " + quote(name))
+        .remedy(suggest(name, long_names, see_help()));
   }
 
   std::string see_help() const { return "see " + app_.get_name() + " --help"; }
 
-  const CLI::Option& find_option(const std::string& name) const {
-    if (const CLI::Option* option = app_.get_option_no_throw(name)) return *option;
-    std::vector<std::string> known;
-    for (const CLI::Option* option : app_.get_options()) {
-      for (const auto& long_name : option->get_lnames()) known.push_back("--" + long_name);
-    }
-    throw Error(Fault::Input, app_.get_name() + " has no option " + quote(name))
-        .remedy(suggest(name, known, see_help()));
-  }
-
-  // Does what Docker's users expect and CLI11 does not: "--target=" is an empty value, "-f=FILE" is FILE, and
-  // the words of a command to run are not ours to read.
-  std::vector<std::string> normalised(const std::vector<std::string>& words) const {
-    size_t positionals = app_.get_options([this](const CLI::Option* option) {
-                               return option->get_positional() && option != rest_option_;
-                             })
-                             .size();
-    std::vector<std::string> result;
-    bool options_ended = false;
-    for (auto word = words.begin(); word != words.end(); ++word) {
-      if (options_ended || word->size() < 2 || word->front() != '-') {
-        if (rest_ != nullptr && positionals-- == 0) {
-          rest_->assign(word, words.end());
-          break;
-        }
-        result.push_back(*word);
-        options_ended |= rest_ != nullptr && positionals == 0;
-        if (options_ended && word + 1 != words.end() && word[1] == "--") ++word;
-      } else if (*word == "--") {
-        options_ended = true;
-        result.push_back(*word);
-      } else {
-        const auto [name, value] =
-            word->starts_with("--") || word->find('=') == 2 ? cut(*word, '=') : Cut{word->substr(0, 2), {}};
-        const bool takes_value = find_option(name).get_items_expected_max() > 0;
-        const bool is_split = value && (takes_value || name == before_word_);
-        result.push_back(is_split ? name : *word);
-        if (is_split) result.push_back(*value);
-        if (takes_value && *word == name && word + 1 != words.end()) result.push_back(*++word);
-      }
-    }
-    return result;
-  }
-
   CLI::App app_;
-  std::string before_word_;
-  std::vector<std::string>* rest_ = nullptr;
-  const CLI::Option* rest_option_ = nullptr;
+  size_t positional_count_ = 0;                         // excludes the trailing words
+  std::vector<std::string>* trailing_words_ = nullptr;  // null if the command takes no trailing words
+  std::string flag_with_positional_;                    // the name of that flag, or empty
 };
 
 }  // namespace
 
-bool parse_arguments(const Usage& usage, const std::vector<std::string>& words) {
-  return Parser(usage).parse(words);
+ParseResult parse_arguments(const DeclaredCommand& command, const std::vector<std::string>& words) {
+  return Parser(command).parse(words);
 }
 
 }  // namespace slipway::cli

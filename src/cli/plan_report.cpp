@@ -1,3 +1,6 @@
+// A BuildPreview holds two parallel lists: graph.stages has the names and titles, and stages has the cache
+// status. Their steps are parallel too. The functions here therefore take a stage by its index.
+
 #include "cli/plan_report.hpp"
 
 #include <fmt/core.h>
@@ -5,139 +8,198 @@
 
 #include <algorithm>
 #include <set>
+#include <vector>
 
 #include "base/json.hpp"
 #include "base/terminal_text.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 
 namespace slipway::cli {
 namespace {
 
+using driver::BuildPreview;
+using driver::StagePreview;
 using driver::StepPreview;
-using Status = driver::StepStatus;
+using driver::StepStatus;
 
-const char* status_name(Status status) {
-  return status == Status::Cached ? "cached" : status == Status::Maybe ? "maybe" : "run";
+// In terminal columns. A longer title of a step is truncated, and a reason is indented below its title.
+constexpr size_t kMaxPlanTitleWidth = 100;
+constexpr size_t kPlanReasonIndent = 17;
+
+const char* status_name(StepStatus status) {
+  if (status == StepStatus::Cached) return "cached";
+  if (status == StepStatus::Maybe) return "maybe";
+  return "run";
 }
 
-Status stage_status(const std::vector<StepPreview>& steps) {
-  return steps.empty() ? Status::Cached : std::ranges::max(steps, {}, &StepPreview::status).status;
+// A stage has the status of the step that needs the most work.
+StepStatus stage_status(const StagePreview& stage) {
+  StepStatus status = StepStatus::Cached;
+  for (const StepPreview& step : stage.steps) status = std::max(status, step.status);
+  return status;
 }
 
-size_t count_steps(const driver::BuildPreview& preview, Status status) {
+size_t count_steps(const StagePreview& stage, StepStatus status) {
+  return std::ranges::count(stage.steps, status, &StepPreview::status);
+}
+
+size_t count_steps(const BuildPreview& preview, StepStatus status) {
   size_t count = 0;
-  for (const auto& stage : preview.stages)
-    count += std::ranges::count(stage.steps, status, &StepPreview::status);
+  for (const StagePreview& stage : preview.stages) count += count_steps(stage, status);
   return count;
 }
 
-// The stages that steps take files from.
-std::set<size_t> stages_read(const plan::Stage& stage) {
-  std::set<size_t> stages;
-  for (const plan::Step& step : stage.steps) {
-    for (const plan::Source& source : plan::sources_of(step)) {
-      if (source.kind == plan::Source::Kind::Stage) stages.insert(source.stage);
+std::string stage_text(const BuildPreview& preview, size_t stage_index) {
+  const plan::Stage& stage = preview.graph.stages[stage_index];
+  const StagePreview& stage_preview = preview.stages[stage_index];
+
+  std::string text = fmt::format("{}, from {}\n", stage.name, stage_preview.base);
+  for (size_t i = 0; i < stage_preview.steps.size(); ++i) {
+    const plan::Step& step = stage.steps[i];
+    const StepPreview& step_preview = stage_preview.steps[i];
+    const std::string title = fit(clean_text(printable(step.title)), kMaxPlanTitleWidth);
+    text += fmt::format("  {:6} {:4}  {}\n", status_name(step_preview.status), step.place.line, title);
+
+    const bool repeats_reasons = i > 0 && step_preview.reasons == stage_preview.steps[i - 1].reasons;
+    if (repeats_reasons) continue;
+    for (const std::string& reason : step_preview.reasons) {
+      text += std::string(kPlanReasonIndent, ' ') + clean_text(reason) + "\n";
     }
   }
-  return stages;
+  return text;
 }
 
-std::string dot_text(std::string_view text) {
-  return replace_all(replace_all(clean_text(printable(text)), "\\", "\\\\"), "\"", "\\\"");
+std::string estimate_text(const BuildPreview& preview) {
+  const char* unit = preview.nodes == 1 ? "node" : "nodes";
+  std::string text = fmt::format("About {} on {} {}", format_duration(preview.seconds), preview.nodes, unit);
+  if (preview.unknown_steps > 0) {
+    text += fmt::format(", and more for steps with no recorded time: {}", preview.unknown_steps);
+  }
+
+  std::vector<std::string> segments;
+  for (const auto& [stage_index, seconds] : preview.critical_path) {
+    segments.push_back(
+        fmt::format("{} ({})", preview.graph.stages[stage_index].name, format_duration(seconds)));
+  }
+  return text + "\nCritical path: " + join(segments, " > ") + "\n";
+}
+
+Json step_json(const plan::Step& step, const StepPreview& step_preview) {
+  return {{"title", step.title},
+          {"file", step.place.file},
+          {"line", step.place.line},
+          {"status", status_name(step_preview.status)},
+          {"cached", step_preview.status == StepStatus::Cached},
+          {"seconds", step_preview.seconds},
+          {"peak_memory", step_preview.peak_memory},
+          {"reasons", step_preview.reasons}};
+}
+
+Json stage_json(const BuildPreview& preview, size_t stage_index) {
+  const plan::Stage& stage = preview.graph.stages[stage_index];
+  const StagePreview& stage_preview = preview.stages[stage_index];
+
+  Json steps = Json::array();
+  for (size_t i = 0; i < stage_preview.steps.size(); ++i) {
+    steps.push_back(step_json(stage.steps[i], stage_preview.steps[i]));
+  }
+
+  Json dependencies = Json::array();
+  for (const size_t index : plan::stages_needed(stage))
+    dependencies.push_back(preview.graph.stages[index].name);
+
+  return {{"name", stage.name},
+          {"line", stage.place.line},
+          {"base", stage_preview.base},
+          {"needs", dependencies},
+          {"status", status_name(stage_status(stage_preview))},
+          {"steps", steps}};
+}
+
+Json estimate_json(const BuildPreview& preview) {
+  Json critical_path = Json::array();
+  for (const auto& [stage_index, seconds] : preview.critical_path) {
+    critical_path.push_back({{"name", preview.graph.stages[stage_index].name}, {"seconds", seconds}});
+  }
+  return {{"nodes", preview.nodes},
+          {"seconds", preview.seconds},
+          {"unknown_steps", preview.unknown_steps},
+          {"critical_path", critical_path}};
+}
+
+// Escapes text for a quoted string in Graphviz's DOT language.
+std::string dot_escaped(std::string_view text) {
+  const std::string with_backslashes = replace_all(clean_text(printable(text)), "\\", "\\\\");
+  return replace_all(with_backslashes, "\"", "\\\"");
+}
+
+const char* dot_colour(StepStatus status) {
+  if (status == StepStatus::Cached) return "palegreen";
+  if (status == StepStatus::Maybe) return "lightyellow";
+  return "lightsalmon";
+}
+
+// The indexes of the stages whose files the steps of `stage` copy or mount.
+std::set<size_t> source_stages(const plan::Stage& stage) {
+  std::set<size_t> indexes;
+  for (const plan::Step& step : stage.steps) {
+    for (const plan::Source& source : plan::sources_of(step)) {
+      if (source.kind == plan::Source::Kind::Stage) indexes.insert(source.stage);
+    }
+  }
+  return indexes;
+}
+
+// The node of a stage, which is named "sINDEX", and the edges that lead to the node.
+std::string stage_dot(const BuildPreview& preview, size_t stage_index) {
+  const plan::Stage& stage = preview.graph.stages[stage_index];
+  const StagePreview& stage_preview = preview.stages[stage_index];
+  const bool base_is_stage = stage.base.kind == plan::Source::Kind::Stage;
+
+  // A base image has no node of its own, so the label names the image.
+  std::string label = dot_escaped(stage.name) + "\\n";
+  if (!base_is_stage) label += "from " + dot_escaped(stage_preview.base) + "\\n";
+  label += fmt::format("{} of {} steps cached", count_steps(stage_preview, StepStatus::Cached),
+                       stage_preview.steps.size());
+
+  const char* colour = dot_colour(stage_status(stage_preview));
+  std::string text = fmt::format("  s{} [label=\"{}\", fillcolor={}];\n", stage_index, label, colour);
+  if (base_is_stage) text += fmt::format("  s{} -> s{};\n", stage.base.stage, stage_index);
+  for (const size_t source_index : source_stages(stage)) {
+    text += fmt::format("  s{} -> s{} [style=dashed];\n", source_index, stage_index);
+  }
+  return text;
 }
 
 }  // namespace
 
-std::string plan_text(const driver::BuildPreview& preview) {
-  const plan::Graph& graph = preview.graph;
-  constexpr size_t kTitleWidth = 100;
-  std::string out;
-  for (size_t i = 0; i < preview.stages.size(); ++i) {
-    const plan::Stage& stage = graph.stages[i];
-    out += fmt::format("{}, from {}\n", stage.name, preview.stages[i].base);
-    for (size_t n = 0; n < preview.stages[i].steps.size(); ++n) {
-      const StepPreview& step = preview.stages[i].steps[n];
-      out += fmt::format("  {:6} {:4}  {}\n", status_name(step.status), stage.steps[n].place.line,
-                         fit(clean_text(printable(stage.steps[n].title)), kTitleWidth));
-      if (n > 0 && step.reasons == preview.stages[i].steps[n - 1].reasons) continue;
-      for (const auto& reason : step.reasons) out += fmt::format("{:17}{}\n", "", clean_text(reason));
-    }
-  }
-  if (preview.seconds > 0) {
-    std::vector<std::string> path;
-    for (const auto& [stage, seconds] : preview.critical_path)
-      path.push_back(fmt::format("{} ({})", graph.stages[stage].name, format_duration(seconds)));
-    out += fmt::format(
-        "About {} on {} node{}{}\nCritical path: {}\n", format_duration(preview.seconds), preview.nodes,
-        preview.nodes == 1 ? "" : "s",
-        preview.unknown_steps == 0
-            ? ""
-            : fmt::format(", and more for steps with no recorded time: {}", preview.unknown_steps),
-        join(path, " > "));
-  }
-  return out + fmt::format("{} cached, {} to run, {} that may run\n", count_steps(preview, Status::Cached),
-                           count_steps(preview, Status::Run), count_steps(preview, Status::Maybe));
+std::string plan_text(const BuildPreview& preview) {
+  std::string text;
+  for (size_t i = 0; i < preview.stages.size(); ++i) text += stage_text(preview, i);
+
+  const bool has_estimate = preview.seconds > 0;
+  if (has_estimate) text += estimate_text(preview);
+
+  text += fmt::format("{} cached, {} to run, {} that may run\n", count_steps(preview, StepStatus::Cached),
+                      count_steps(preview, StepStatus::Run), count_steps(preview, StepStatus::Maybe));
+  return text;
 }
 
-std::string plan_json(const driver::BuildPreview& preview) {
-  const plan::Graph& graph = preview.graph;
+std::string plan_json(const BuildPreview& preview) {
   Json stages = Json::array();
-  for (size_t i = 0; i < preview.stages.size(); ++i) {
-    const plan::Stage& stage = graph.stages[i];
-    Json rows = Json::array();
-    for (size_t n = 0; n < preview.stages[i].steps.size(); ++n) {
-      rows.push_back({{"title", stage.steps[n].title},
-                      {"file", stage.steps[n].place.file},
-                      {"line", stage.steps[n].place.line},
-                      {"status", status_name(preview.stages[i].steps[n].status)},
-                      {"cached", preview.stages[i].steps[n].status == Status::Cached},
-                      {"seconds", preview.stages[i].steps[n].seconds},
-                      {"peak_memory", preview.stages[i].steps[n].peak_memory},
-                      {"reasons", preview.stages[i].steps[n].reasons}});
-    }
-    Json needs = Json::array();
-    for (const size_t other : plan::stages_needed(stage)) needs.push_back(graph.stages[other].name);
-    stages.push_back({{"name", stage.name},
-                      {"line", stage.place.line},
-                      {"base", preview.stages[i].base},
-                      {"needs", needs},
-                      {"status", status_name(stage_status(preview.stages[i].steps))},
-                      {"steps", rows}});
-  }
-  Json path = Json::array();
-  for (const auto& [stage, seconds] : preview.critical_path)
-    path.push_back({{"name", graph.stages[stage].name}, {"seconds", seconds}});
-  const Json time{{"nodes", preview.nodes},
-                  {"seconds", preview.seconds},
-                  {"unknown_steps", preview.unknown_steps},
-                  {"critical_path", path}};
-  return dump_json({{"schema", 1},
-                    {"target", graph.stages[graph.targets.front()].name},
-                    {"stages", stages},
-                    {"estimate", time}}) +
-         "\n";
+  for (size_t i = 0; i < preview.stages.size(); ++i) stages.push_back(stage_json(preview, i));
+
+  const plan::Stage& target = preview.graph.stages[preview.graph.targets.front()];
+  const Json report{
+      {"schema", 1}, {"target", target.name}, {"stages", stages}, {"estimate", estimate_json(preview)}};
+  return dump_json(report) + "\n";
 }
 
-std::string plan_dot(const driver::BuildPreview& preview) {
-  const plan::Graph& graph = preview.graph;
-  std::string out = "digraph plan {\n  node [shape=box, style=filled];\n";
-  for (size_t i = 0; i < preview.stages.size(); ++i) {
-    const plan::Stage& stage = graph.stages[i];
-    const Status status = stage_status(preview.stages[i].steps);
-    const bool on_stage = stage.base.kind == plan::Source::Kind::Stage;
-    out +=
-        fmt::format("  s{} [label=\"{}\\n{}{} of {} steps cached\", fillcolor={}];\n", i,
-                    dot_text(stage.name), on_stage ? "" : "from " + dot_text(preview.stages[i].base) + "\\n",
-                    std::ranges::count(preview.stages[i].steps, Status::Cached, &StepPreview::status),
-                    preview.stages[i].steps.size(),
-                    status == Status::Cached  ? "palegreen"
-                    : status == Status::Maybe ? "lightyellow"
-                                              : "lightsalmon");
-    if (on_stage) out += fmt::format("  s{} -> s{};\n", stage.base.stage, i);
-    for (const size_t other : stages_read(stage))
-      out += fmt::format("  s{} -> s{} [style=dashed];\n", other, i);
-  }
-  return out + "}\n";
+std::string plan_dot(const BuildPreview& preview) {
+  std::string text = "digraph plan {\n  node [shape=box, style=filled];\n";
+  for (size_t i = 0; i < preview.stages.size(); ++i) text += stage_dot(preview, i);
+  return text + "}\n";
 }
 
 }  // namespace slipway::cli

@@ -1,6 +1,6 @@
 #pragma once
 
-// The three output formats of `slipway plan`.
+// The three output formats of `slipway plan`. Each result ends in a newline.
 
 #include <string>
 
@@ -8,8 +8,19 @@
 
 namespace slipway::cli {
 
+// Lists each step with its status and the reasons for that status, and then the time estimate and the totals:
+//
+//   app, from debian:12
+//     cached    6  WORKDIR /src
+//     run       7  COPY src /src
+//                    "src/kernel.cu" changed
 std::string plan_text(const driver::BuildPreview& preview);
+
+// docs/commands.md describes the members.
 std::string plan_json(const driver::BuildPreview& preview);
-std::string plan_dot(const driver::BuildPreview& preview);  // for Graphviz
+
+// A graph of the stages for Graphviz. The colour of a stage shows its status.
+// A solid arrow stands for FROM, and a dashed arrow for COPY --from or a mount.
+std::string plan_dot(const driver::BuildPreview& preview);
 
 }  // namespace slipway::cli

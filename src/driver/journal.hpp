@@ -1,25 +1,38 @@
 #pragma once
 
-// The record of a build, in builds/NUMBER of the store: `events`, with one JSON object a line, and ID.log for
-// each task that printed something. Lines are only ever appended, so a killed build's record is whole up to
-// its end.
+// Writes the journal of a build, which `slipway logs` and `slipway shell` later read through PastBuild.
+//
+// Each build has a directory builds/NUMBER in the store, with these files:
+//
+//   events   One JSON object on each line. The first line describes the build. Each further line holds the
+//            whole state of one task, and replaces any earlier line for that task.
+//   ID.log   The output of the task with that ID, if the task printed anything.
+//
+// The files are only appended to, so the journal of a killed build is valid up to the moment of the kill.
 
+#include <map>
 #include <mutex>
+#include <string_view>
 
 #include "base/stopwatch.hpp"
+#include "driver/past_build.hpp"
 #include "driver/request.hpp"
 #include "driver/timeline.hpp"
 #include "store/store.hpp"
 
 namespace slipway::driver {
 
-// Passes all on to another listener. A record that cannot be written does not stop the build.
+// A listener that records each event, and forwards the event to another listener. Thread-safe.
+// A failure to write an event or a log does not stop the build.
 class Journal final : public events::Listener {
  public:
   explicit Journal(events::Listener& next) : next_(next) {}
 
-  // Gives the build its number.
+  // Assigns the build's number, creates the build's directory, and removes the oldest journals.
+  // Call this function before the first task starts.
   void open(store::Store& store, const BuildRequest& request);
+
+  // A copy of the timeline so far.
   Timeline timeline();
 
   void started(const events::Task& task) override;
@@ -29,39 +42,16 @@ class Journal final : public events::Listener {
   void warning(const Warning& warning) override { next_.warning(warning); }
 
  private:
-  void append(const Timeline::Entry& entry) const;
+  void write_task(const Timeline::Entry& entry) const;
 
   events::Listener& next_;
-  std::mutex mutex_;
-  Stopwatch watch_;
+
+  std::mutex mutex_;  // guards the members below
+  Stopwatch stopwatch_;
   Timeline timeline_;
-  Fd directory_;  // locked, which tells gc that it is in use
-  Fd events_;
-  std::map<int, Fd> logs_;
-};
-
-// A build, as its record has it.
-struct PastBuild {
-  // The latest first; those that were started in the current directory, or that built it, before all others.
-  static std::vector<PastBuild> all(store::Store& store);
-  // With `id` empty, the first of those.
-  static PastBuild find(store::Store& store, const std::string& id);
-
-  // The first that failed, else the first that was stopped; null if all ended well.
-  const Timeline::Entry* failure() const;
-  bool is_running() const { return is_locked(directory); }
-  fs::path log_of(const Timeline::Entry& entry) const {
-    return directory / (std::to_string(entry.task.id) + ".log");
-  }
-
-  fs::path directory;
-  std::string started_in;
-  std::string context;
-  std::string time;
-  std::vector<std::string> secrets;  // the flags, which say where they are
-  std::vector<std::string> agents;
-  Timeline timeline;
-  bool is_from_here = false;
+  Fd directory_;  // has a shared flock(), which tells gc and `slipway logs` that the build is running
+  Fd events_file_;
+  std::map<int, Fd> log_files_;  // of the running tasks, by task ID
 };
 
 }  // namespace slipway::driver

@@ -1,6 +1,13 @@
 #include "driver/stack_file.hpp"
 
+#include <algorithm>
+#include <iterator>
+#include <optional>
+#include <string_view>
+#include <utility>
+
 #include "base/environment.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "image/transport.hpp"
 #include "stack/lock/complete.hpp"
@@ -14,7 +21,48 @@
 namespace slipway::driver {
 namespace {
 
-constexpr const char* kRenderedName = "<rendered>";
+// The file name in the places of the rendered Dockerfile, which exists only in memory.
+constexpr const char* kRenderedFileName = "<rendered>";
+
+// Returns an empty lock if there is no lock file. A stack that is itself named NAME.lock has no lock file.
+stack::Lock read_lock_file(const fs::path& lock_path, const fs::path& stack_file) {
+  if (!fs::exists(lock_path) || lock_path == stack_file) return {};
+  return stack::Lock::read(lock_path);
+}
+
+stack::Stack read_stack_file(const fs::path& file, const stack::Lock& lock, RecipeVersion recipes) {
+  if (recipes == RecipeVersion::Latest) return stack::read_stack(file, {});
+  return stack::read_stack(file, lock.recipes);
+}
+
+// The length of a prefix such as "oci:" or "oci-layout://", or 0 for a plain path.
+size_t transport_prefix_size(const std::string& source) {
+  constexpr std::string_view kLayoutPrefix = "oci-layout://";
+  if (source.starts_with(kLayoutPrefix)) return kLayoutPrefix.size();
+  if (image::has_transport(source)) return source.find(':') + 1;
+  return 0;
+}
+
+// Unpacks a base image, so that the locker can see which Python and which packages the image has.
+stack::BaseFiles open_base_files(store::Store& store, const image::Image& base) {
+  const image::NodePtr tree = store::unpack(store, base);
+  const auto read = [&store, tree](const RootPath& path) {
+    return store::read_tree_file(tree, path, store.contents());
+  };
+  const std::string search_path =
+      get_variable(base.config.env, "PATH").value_or(std::string(image::kDefaultPath));
+  return stack::BaseFiles{tree, read, search_path};
+}
+
+// False for an image that was only built or imported on this host.
+bool is_in_a_registry(store::Store& store, const image::Image& image) {
+  if (image.layers.empty()) return false;
+  return !store::repositories_with(store, image.layers.back().digest).empty();
+}
+
+Warning missing_file_warning(const Error& error) {
+  return {.message = error.what(), .place = error.place(), .remedy = error.remedy(), .rule = "AbsentFile"};
+}
 
 }  // namespace
 
@@ -22,118 +70,127 @@ bool is_stack_file(const fs::path& file) { return lower(file.extension().string(
 
 fs::path stack_path(const std::string& directory, const std::string& file) {
   if (!file.empty()) return file;
-  return is_stack_file(directory) && !fs::is_directory(directory)
-             ? fs::path(directory)
-             : (fs::path(directory) / "stack.toml").lexically_normal();
+  if (is_stack_file(directory) && !fs::is_directory(directory)) return directory;
+  return (fs::path(directory) / "stack.toml").lexically_normal();
 }
 
-StackFile::StackFile(const fs::path& file, bool update_recipes)
+StackFile::StackFile(const fs::path& file, RecipeVersion recipes)
     : lock_path_(fs::path(file).replace_extension(".lock")),
-      saved_(fs::exists(lock_path_) && lock_path_ != file ? stack::Lock::read(lock_path_) : stack::Lock()),
-      stack_(stack::read_stack(file, update_recipes ? decltype(saved_.recipes)() : saved_.recipes)) {}
+      saved_lock_(read_lock_file(lock_path_, file)),
+      stack_(read_stack_file(file, saved_lock_, recipes)) {}
 
-// A path in a context's source starts at the stack's directory.
-std::string StackFile::located(const std::string& source) const {
+void StackFile::check_target(const std::string& target) const {
+  // The renderer's internal stages, such as "build.pytorch" and "test-image", are left to the planner.
+  const bool is_internal_stage = target.find('.') != std::string::npos || target.starts_with("test-");
+  if (is_internal_stage) return;
+
+  std::vector<std::string> main_targets{"wheels"};
+  for (const stack::Image& image : stack_.images) main_targets.push_back(image.name);
+
+  std::vector<std::string> targets = main_targets;
+  for (const stack::Component& component : stack_.components) targets.push_back("out-" + component.name);
+  if (std::ranges::count(targets, target) > 0) return;
+
+  const std::string overview = "its targets are " + join(main_targets, ", ") + " and out-COMPONENT";
+  throw Error(Fault::Input, "the stack has no target " + quote(target))
+      .at({.file = stack_.file})
+      .remedy(suggest(target, targets, overview));
+}
+
+// Makes the path in the source of a context or of a base image relative to the stack's directory.
+// For example, "oci:base" becomes "oci:DIR/base".
+std::string StackFile::resolve_source(const std::string& source) const {
   if (source.starts_with("bootstrap://")) return source;
-  const size_t start = !image::has_transport(source)         ? 0
-                       : source.starts_with("oci-layout://") ? source.find("//") + 2
-                                                             : source.find(':') + 1;
-  return source.substr(0, start) + (stack_.directory() / source.substr(start)).string();
+
+  const size_t path_start = transport_prefix_size(source);
+  const fs::path path = stack_.directory() / source.substr(path_start);
+  return source.substr(0, path_start) + path.string();
 }
 
 void StackFile::give_access_to_bases(stack::LockOptions& options, store::Store& store,
                                      registry::Registries& registries,
-                                     std::map<std::string, std::string> contexts) const {
-  options.open_base = [&store](const image::Image& image) {
-    const image::NodePtr tree = store::unpack(store, image);
-    const auto read = [&store, tree](const RootPath& path) {
-      return store::read_tree_file(tree, path, store.contents());
-    };
-    return stack::BaseFiles{
-        tree, read, get_variable(image.config.env, "PATH").value_or(std::string(image::kDefaultPath))};
-  };
-  options.find_base = [this, &store, &registries, contexts = std::move(contexts)](
-                          const std::string& name, bool afresh) -> std::optional<image::Image> {
-    if (contexts.contains(name)) return std::nullopt;
+                                     std::map<std::string, std::string> named_contexts) const {
+  options.open_base = [&store](const image::Image& base) { return open_base_files(store, base); };
+
+  options.find_base = [this, &store, &registries, named_contexts = std::move(named_contexts)](
+                          const std::string& name, bool wants_latest) -> std::optional<image::Image> {
+    if (named_contexts.contains(name)) return std::nullopt;
+
     importer::ImageFinder finder(store, registries);
     const image::Platform platform = image::Platform::host();
-    if (image::has_transport(name)) return finder.find(located(name), platform);
-    std::optional<image::Image> image = finder.find_local(name, platform);
-    // An image that was built or imported here has no registry to ask.
-    if (image && (!afresh || image->layers.empty() ||
-                  store::repositories_with(store, image->layers.back().digest).empty()))
-      return image;
+    if (image::has_transport(name)) return finder.find(resolve_source(name), platform);
+
+    if (std::optional<image::Image> local_image = finder.find_local(name, platform)) {
+      const bool should_pull = wants_latest && is_in_a_registry(store, *local_image);
+      if (!should_pull) return local_image;
+    }
     return finder.find(name, platform, importer::Pull::Always);
   };
 }
 
 const stack::Locked& StackFile::lock(const site::Settings& settings, const stack::LockOptions& options) {
-  before_ = locked_.whole();
+  starting_lock_ = lock_result_.whole();
   return relock(settings, options);
 }
 
 const stack::Locked& StackFile::relock(const site::Settings& settings, const stack::LockOptions& options) {
-  return locked_ = stack::lock_stack(stack_, before_, settings, options);
-}
-
-void StackFile::check_target(const std::string& target) const {
-  stack::Words targets{"wheels"};
-  for (const stack::Image& image : stack_.images) targets.push_back(image.name);
-  const std::string listed = join(targets, ", ");
-  for (const stack::Component& component : stack_.components) targets.push_back("out-" + component.name);
-  if (std::ranges::count(targets, target) > 0 || target.find('.') != std::string::npos ||
-      target.starts_with("test-"))
-    return;
-  throw Error(Fault::Input, "the stack has no target " + quote(target))
-      .at({.file = stack_.file})
-      .remedy(suggest(target, targets, "its targets are " + listed + " and out-COMPONENT"));
-}
-
-void StackFile::save() const {
-  if (!is_saved()) write_file_atomically(lock_path_, locked_.whole().text());
+  lock_result_ = stack::lock_stack(stack_, starting_lock_, settings, options);
+  return lock_result_;
 }
 
 bool StackFile::add_late_requirements(const std::string& lines) {
-  return stack::add_late_requirements(locked_.lock, lines);
+  return stack::add_late_requirements(lock_result_.lock, lines);
+}
+
+bool StackFile::is_saved() const { return lock_result_.whole().text() == saved_lock_.text(); }
+
+void StackFile::save() const {
+  if (!is_saved()) write_file_atomically(lock_path_, lock_result_.whole().text());
 }
 
 std::vector<Warning> StackFile::warnings() const {
   std::vector<Warning> warnings;
-  for (const auto& [name, place] : stack_.left_out)
-    warnings.push_back({name + " supports none of the stack's GPUs, and is left out", place,
-                        "remove it, or change gpus", "LeftOut"});
-  if (locked_.lock.kit != stack::kit_digest())
+  for (const auto& [component, place] : stack_.left_out) {
+    warnings.push_back({.message = component + " supports none of the stack's GPUs, and is left out",
+                        .place = place,
+                        .remedy = "remove the component, or change gpus",
+                        .rule = "LeftOut"});
+  }
+
+  if (current().kit != stack::kit_digest()) {
     warnings.push_back(
-        {"this Slipway builds with other scripts than the one that made the lock, so every step runs again "
-         "and "
-         "may give other files",
-         Place{.file = lock_path_}, "use that Slipway, or accept this one with slipway lock --update recipes",
-         "OtherKit"});
+        {.message = "this Slipway builds with other scripts than the release that made the lock, "
+                    "so every step runs again and may give other files",
+         .place = Place{.file = lock_path_},
+         .remedy = "use that release, or accept this release with slipway lock --update recipes",
+         .rule = "OtherKit"});
+  }
   return warnings;
 }
 
-std::vector<Warning> StackFile::absent_files() const {
+std::vector<Warning> StackFile::missing_file_warnings() const {
   std::vector<Warning> warnings;
-  const auto add = [&](const Error& error) {
-    warnings.push_back({error.what(), error.place(), error.remedy(), "AbsentFile"});
-  };
-  for (const auto& [name, error] : locked_.absent) add(error);
+  for (const auto& [component, error] : lock_result_.absent) warnings.push_back(missing_file_warning(error));
+
   for (const stack::Component& component : stack_.components) {
     for (const stack::Patch& patch : component.patches) {
-      if (!patch.is_commit && !patch.text && !is_file(stack_.directory() / patch.name))
-        add(stack::no_such_patch(patch));
+      const bool is_local_file = !patch.is_commit && !patch.text;
+      if (is_local_file && !is_file(stack_.directory() / patch.name)) {
+        warnings.push_back(missing_file_warning(stack::no_such_patch(patch)));
+      }
     }
   }
   return warnings;
 }
 
 const stack::Rendered& StackFile::render() {
-  return rendered_ = stack::render(stack::completed(stack_, locked_.lock), locked_.lock);
+  rendered_ = stack::render(stack::completed(stack_, current()), current());
+  return rendered_;
 }
 
 dockerfile::Dockerfile StackFile::parse() const {
   try {
-    return dockerfile::parse(rendered_.dockerfile, kRenderedName);
+    return dockerfile::parse(rendered_.dockerfile, kRenderedFileName);
   } catch (const Error& error) {
     throw translated(error);
   }
@@ -141,40 +198,48 @@ dockerfile::Dockerfile StackFile::parse() const {
 
 std::map<std::string, std::string> StackFile::contexts() const {
   std::map<std::string, std::string> contexts;
-  for (const auto& [name, source] : rendered_.contexts) contexts[name] = located(source);
+  for (const auto& [name, source] : rendered_.contexts) contexts[name] = resolve_source(source);
   return contexts;
 }
 
+// The part of the stack that caused a line of the rendered Dockerfile, or null.
+// A cause applies from its line up to the line of the next cause.
 const stack::Cause* StackFile::cause_of(const Place& place) const {
-  const auto after = rendered_.causes.upper_bound(place.line);
-  return place.file != kRenderedName || after == rendered_.causes.begin() ? nullptr
-                                                                          : &std::prev(after)->second;
+  if (place.file != kRenderedFileName) return nullptr;
+
+  const auto next_cause = rendered_.causes.upper_bound(place.line);
+  if (next_cause == rendered_.causes.begin()) return nullptr;
+  return &std::prev(next_cause)->second;
 }
 
-Place StackFile::place_of(const Place& place) const {
-  if (cause_of(place) != nullptr) return cause_of(place)->place;
-  return place.file == kRenderedName ? Place{.file = stack_.file} : place;
+Place StackFile::place_in_stack(const Place& place) const {
+  if (place.file != kRenderedFileName) return place;
+  if (const stack::Cause* cause = cause_of(place)) return cause->place;
+  return Place{.file = stack_.file};
 }
 
 Error StackFile::translated(const Error& error) const {
-  Error result = Error(error.fault(), error.what()).remedy(error.remedy());
-  if (error.place()) result.locate(place_of(*error.place()));
-  return result;
+  Error translation = Error(error.fault(), error.what()).remedy(error.remedy());
+  if (error.place()) translation.locate(place_in_stack(*error.place()));
+  return translation;
 }
 
 void StackFile::translate(plan::Graph& graph) const {
   for (plan::Stage& stage : graph.stages) {
-    stage.place = place_of(stage.place);
+    stage.place = place_in_stack(stage.place);
     for (plan::Step& step : stage.steps) {
-      if (const stack::Cause* cause = cause_of(step.place); cause != nullptr && !cause->title.empty()) {
+      // A Dockerfile line that the user wrote in the stack has no title, and keeps its own text.
+      const stack::Cause* cause = cause_of(step.place);
+      if (cause != nullptr && !cause->title.empty()) {
         step.title = cause->title;
         step.id = cause->id.empty() ? cause->title : cause->id;
       }
-      step.place = place_of(step.place);
+      step.place = place_in_stack(step.place);
     }
   }
+
   for (Warning& warning : graph.warnings) {
-    if (warning.place) warning.place = place_of(*warning.place);
+    if (warning.place) warning.place = place_in_stack(*warning.place);
   }
 }
 

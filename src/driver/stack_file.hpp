@@ -1,5 +1,18 @@
 #pragma once
 
+// A stack's TOML file together with its lock file, on the way to a Dockerfile.
+// `build`, `lock`, `render` and `check` all use a StackFile in this order:
+//
+//   StackFile file(path);           // reads stack.toml and stack.lock
+//   file.lock(settings, options);   // updates the lock in memory
+//   file.render();                  // generates the Dockerfile's text
+//   file.parse();                   // parses that text
+//   file.save();                    // optional: writes stack.lock
+
+#include <map>
+#include <string>
+#include <vector>
+
 #include "dockerfile/dockerfile.hpp"
 #include "importer/image_finder.hpp"
 #include "plan/graph.hpp"
@@ -8,60 +21,87 @@
 
 namespace slipway::driver {
 
+// Whether the file's name ends in ".toml", in any letter case.
 bool is_stack_file(const fs::path& file);
 
-// A stack on the disk, with the lock beside it.
+// The stack that the arguments `[-f FILE] [DIR]` select: FILE if given, and otherwise DIR/stack.toml.
+// `directory` may also be the path of a stack file.
+fs::path stack_path(const std::string& directory, const std::string& file);
+
+// Which version of the built-in recipes a stack is read with.
+enum class RecipeVersion {
+  Locked,  // the copies in the lock file, where the lock file has a copy
+  Latest,  // the recipes of this release of Slipway
+};
+
 class StackFile {
  public:
-  explicit StackFile(const fs::path& file, bool update_recipes = false);
+  // The lock file need not exist. An invalid stack or lock file is an input error.
+  explicit StackFile(const fs::path& file, RecipeVersion recipes = RecipeVersion::Locked);
 
+  // The stack as the user wrote it, before anything from the lock is filled in.
   const stack::Stack& written() const { return stack_; }
-  const stack::Lock& saved() const { return saved_; }
-  const stack::Lock& current() const { return locked_.lock; }  // after `lock`
-  const fs::path& lock_path() const { return lock_path_; }
-  bool has_lock() const { return !saved_.kit.empty(); }
+  // Throws an input error, with a suggestion, if `target` cannot be a value of --target for this stack.
+  void check_target(const std::string& target) const;
 
-  // Lets `lock` find and read bases. Names that `contexts` holds are not pinned.
+  // Locking.
+
+  const fs::path& lock_path() const { return lock_path_; }
+  // Whether a lock file existed when the stack was read. saved() returns the contents of that file.
+  bool has_lock() const { return !saved_lock_.kit.empty(); }
+  const stack::Lock& saved() const { return saved_lock_; }
+  // The result of the latest lock() or relock().
+  const stack::Lock& current() const { return lock_result_.lock; }
+
+  // Sets the callbacks in `options` with which lock() finds and reads base images.
+  // A base image that one of the `named_contexts` replaces is not pinned.
   void give_access_to_bases(stack::LockOptions& options, store::Store& store,
                             registry::Registries& registries,
-                            std::map<std::string, std::string> contexts) const;
-  // Brings the lock up to date, in memory.
-  const stack::Locked& lock(const site::Settings& settings, const stack::LockOptions& options);
-  // `lock` again from what that started with, since an offline one drops the pins that a change should keep.
-  const stack::Locked& relock(const site::Settings& settings, const stack::LockOptions& options);
-  void check_target(const std::string& target) const;
-  // Writes it, if it changed.
-  void save() const;
-  bool is_saved() const { return locked_.whole().text() == saved_.text(); }
-  // Notes lines "COMPONENT REQUIREMENT" for the next `lock`. False if all were known.
-  bool add_late_requirements(const std::string& lines);
-  // That components are left out, or that another Slipway made the lock.
-  std::vector<Warning> warnings() const;
-  // The local sources and patches that an offline `lock` did without.
-  std::vector<Warning> absent_files() const;
+                            std::map<std::string, std::string> named_contexts) const;
 
-  // These follow `lock`.
+  // Updates the lock in memory, and keeps every pin that still fits the stack.
+  const stack::Locked& lock(const site::Settings& settings, const stack::LockOptions& options);
+  // Repeats the latest lock() from the same starting point, with other options.
+  // Use this function after an offline lock(), whose result omits pins that an online lock would keep.
+  const stack::Locked& relock(const site::Settings& settings, const stack::LockOptions& options);
+  // Records requirements that a built wheel revealed, for the next lock().
+  // Each line has the form "COMPONENT REQUIREMENT". Returns false if no requirement is new.
+  bool add_late_requirements(const std::string& lines);
+
+  // Whether the lock in memory equals saved().
+  bool is_saved() const;
+  // Writes the lock file, unless is_saved() is true.
+  void save() const;
+
+  // Warns of components that are left out, and of a lock file from a release with other build scripts.
+  std::vector<Warning> warnings() const;
+  // Warns of the local sources and patches that do not exist. An offline lock() tolerates their absence.
+  std::vector<Warning> missing_file_warnings() const;
+
+  // Rendering. Call lock() first, then render(), and then any of the other functions.
+
   const stack::Rendered& render();
   dockerfile::Dockerfile parse() const;
+  // The named build contexts that the Dockerfile needs, in the syntax of --build-context.
   std::map<std::string, std::string> contexts() const;
-  // From a line of the rendered Dockerfile to what it stands for in the stack. Other places stay.
-  Place place_of(const Place& place) const;
+
+  // The user never sees the rendered Dockerfile, so these functions replace each place in that Dockerfile
+  // with the place in the stack that caused the line. A place in any other file stays unchanged.
+  Place place_in_stack(const Place& place) const;
   Error translated(const Error& error) const;
+  // Also replaces the titles and IDs of steps with those that the renderer chose.
   void translate(plan::Graph& graph) const;
 
  private:
   const stack::Cause* cause_of(const Place& place) const;
-  std::string located(const std::string& source) const;
+  std::string resolve_source(const std::string& source) const;
 
   fs::path lock_path_;
-  stack::Lock saved_;
+  stack::Lock saved_lock_;
   stack::Stack stack_;
-  stack::Lock before_;
-  stack::Locked locked_{saved_};
+  stack::Lock starting_lock_;  // the input of the latest lock()
+  stack::Locked lock_result_{saved_lock_};
   stack::Rendered rendered_;
 };
-
-// What `lock` and `render` are given: a directory, and perhaps the file in place of its stack.toml.
-fs::path stack_path(const std::string& directory, const std::string& file);
 
 }  // namespace slipway::driver

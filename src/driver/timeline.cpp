@@ -4,117 +4,192 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <functional>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 
 namespace slipway::driver {
+namespace {
 
-std::vector<Timeline::Stage> Timeline::stages() const {
-  std::vector<Stage> all;
-  std::map<std::string, size_t> positions;
-  for (const auto& [id, entry] : entries) {
-    if (entry.task.step == 0) continue;
-    if (positions.emplace(entry.task.stage, all.size()).second) all.push_back({entry.task.stage});
-    Stage& stage = all[positions[entry.task.stage]];
-    stage.seconds += entry.end - entry.start;
-    stage.cpu_seconds += entry.task.cpu_seconds;
-    stage.peak_memory = std::max(stage.peak_memory, entry.task.peak_memory);
-    ++stage.steps;
-    stage.cached += entry.outcome == events::Outcome::Cached ? 1 : 0;
+// These two limits keep the summary readable. The table shows only the slowest stages of a very large build,
+// and the critical path omits segments that took less than half a percent of the build's time.
+constexpr size_t kMaxSummaryRows = 40;
+constexpr double kMinSegmentShare = 0.005;
+
+// Whether the task `later` cannot start until the task `earlier` has ended.
+// Only the dependencies between stages are recorded, so the other cases are inferred.
+bool depends_on(const Timeline::Entry& later, const Timeline::Entry& earlier) {
+  // Work outside the stages, such as the export, waits for everything before it.
+  if (!later.is_step()) return true;
+
+  if (earlier.is_step()) {
+    const bool is_same_stage = earlier.task.stage == later.task.stage;
+    return is_same_stage || std::ranges::count(later.task.after, earlier.task.stage) > 0;
   }
-  return all;
+
+  // A stack's smoke tests run after the export and the audit.
+  const events::TaskKind kind = earlier.task.kind;
+  if (kind == events::TaskKind::Export || kind == events::TaskKind::Audit) return true;
+
+  // A stage that needs no other stage waits for the preparations, such as the pull of its base image.
+  return later.task.step == 1 && later.task.after.empty();
 }
 
-std::vector<std::pair<std::string, double>> Timeline::critical_path() const {
-  std::vector<const Entry*> by_end;
-  by_end.reserve(entries.size());
-  for (const auto& entry : entries) by_end.push_back(&entry.second);
-  std::ranges::stable_sort(by_end, {}, &Entry::end);
-  std::vector<std::pair<std::string, double>> path;
-  const Entry* later = nullptr;
-  for (auto at = by_end.rbegin(); at != by_end.rend(); ++at) {
-    const events::Task& task = (*at)->task;
-    // Work outside the stages waits for all before it. So does the first step of a stage that needs no other.
-    const bool waits_for_all = later == nullptr || later->task.step == 0;
-    // A stack's smoke tests follow its export and audit.
-    const bool is_of_the_result =
-        task.kind == events::TaskKind::Audit || task.kind == events::TaskKind::Export;
-    const bool is_needed =
-        waits_for_all ||
-        (task.step == 0
-             ? is_of_the_result || (later->task.step == 1 && later->task.after.empty())
-             : task.stage == later->task.stage || std::ranges::count(later->task.after, task.stage) > 0);
-    if (!is_needed || (later != nullptr && (*at)->end > later->start)) continue;
-    later = *at;
-    const std::string name = task.step == 0 ? cut(task.title, ' ').before : task.stage;
-    if (path.empty() || path.back().first != name) path.emplace_back(name, 0);
-    path.back().second += later->end - later->start;
+std::string segment_name(const Timeline::Entry& entry) {
+  if (entry.is_step()) return entry.task.stage;
+  return cut(entry.task.title, ' ').before;
+}
+
+// The stages that ran at least one step.
+std::vector<Timeline::StageTotals> stages_to_show(std::vector<Timeline::StageTotals> stages) {
+  std::erase_if(stages, [](const Timeline::StageTotals& stage) { return stage.cached_steps == stage.steps; });
+  if (stages.size() > kMaxSummaryRows) {
+    std::ranges::stable_sort(stages, std::greater(), &Timeline::StageTotals::seconds);
+    stages.resize(kMaxSummaryRows);
+  }
+  return stages;
+}
+
+std::string stage_table(const std::vector<Timeline::StageTotals>& stages, size_t name_width) {
+  constexpr const char* kRowFormat = "{:{}}  {:>7}  {:>7}  {:>11}  {:>10}\n";
+
+  std::string table =
+      fmt::format(kRowFormat, "Stage", name_width, "Time", "CPU", "Peak memory", "Cache hits");
+  for (const Timeline::StageTotals& stage : stages) {
+    const std::string memory = stage.peak_memory == 0 ? "-" : format_memory(stage.peak_memory);
+    const std::string cache_hits = fmt::format("{}/{}", stage.cached_steps, stage.steps);
+    table += fmt::format(kRowFormat, stage.name, name_width, format_duration(stage.seconds),
+                         format_duration(stage.cpu_seconds), memory, cache_hits);
+  }
+  return table;
+}
+
+std::string critical_path_line(const Timeline& timeline) {
+  std::vector<std::string> segments;
+  for (const Timeline::PathSegment& segment : timeline.critical_path()) {
+    if (segment.seconds < timeline.seconds * kMinSegmentShare) continue;
+    segments.push_back(fmt::format("{} ({})", segment.name, format_duration(segment.seconds)));
+  }
+  return "Critical path: " + join(segments, " > ") + "\n";
+}
+
+// A trace viewer draws a track for each thread of a process. The trace presents the build as one process,
+// and each stage or other task as a thread. The "ph" member gives the type of an event.
+constexpr int kTraceProcessId = 1;
+
+int64_t to_microseconds(double seconds) { return static_cast<int64_t>(seconds * 1e6); }
+
+// A metadata event, which gives a track its name.
+Json track_name_event(size_t track, const std::string& name) {
+  return {{"ph", "M"}, {"name", "thread_name"},   {"pid", kTraceProcessId}, {"tid", track},
+          {"ts", 0},   {"args", {{"name", name}}}};
+}
+
+// A complete event, which has both a start and a duration.
+Json task_event(size_t track, const Timeline::Entry& entry) {
+  const events::Task& task = entry.task;
+  const Json details{{"outcome", outcome_name(entry.outcome.value_or(events::Outcome::Interrupted))},
+                     {"cpu_seconds", task.cpu_seconds},
+                     {"peak_memory", task.peak_memory},
+                     {"reasons", task.reasons}};
+  return {{"ph", "X"},
+          {"name", label(task)},
+          {"cat", entry.is_step() ? "step" : "task"},
+          {"pid", kTraceProcessId},
+          {"tid", track},
+          {"ts", to_microseconds(entry.start)},
+          {"dur", to_microseconds(entry.end) - to_microseconds(entry.start)},
+          {"args", details}};
+}
+
+}  // namespace
+
+std::vector<Timeline::StageTotals> Timeline::stage_totals() const {
+  std::vector<StageTotals> stages;
+  std::map<std::string, size_t> index_by_name;
+  for (const auto& [id, entry] : entries) {
+    if (!entry.is_step()) continue;
+
+    const events::Task& task = entry.task;
+    if (!index_by_name.contains(task.stage)) {
+      index_by_name[task.stage] = stages.size();
+      stages.push_back({.name = task.stage});
+    }
+
+    StageTotals& stage = stages[index_by_name[task.stage]];
+    stage.seconds += entry.end - entry.start;
+    stage.cpu_seconds += task.cpu_seconds;
+    stage.peak_memory = std::max(stage.peak_memory, task.peak_memory);
+    ++stage.steps;
+    if (entry.outcome == events::Outcome::Cached) ++stage.cached_steps;
+  }
+  return stages;
+}
+
+// Walks backwards from the task that ended last. The predecessor of a task on the path is the dependency
+// that ended last before the task started.
+std::vector<Timeline::PathSegment> Timeline::critical_path() const {
+  std::vector<const Entry*> latest_first;
+  latest_first.reserve(entries.size());
+  for (const auto& [id, entry] : entries) latest_first.push_back(&entry);
+  std::ranges::stable_sort(latest_first, std::less(), &Entry::end);
+  std::ranges::reverse(latest_first);
+
+  std::vector<PathSegment> path;
+  const Entry* successor = nullptr;
+  for (const Entry* entry : latest_first) {
+    if (successor != nullptr) {
+      const bool is_predecessor = entry->end <= successor->start && depends_on(*successor, *entry);
+      if (!is_predecessor) continue;
+    }
+    successor = entry;
+
+    // Consecutive steps of a stage form one segment.
+    const std::string name = segment_name(*entry);
+    if (path.empty() || path.back().name != name) path.push_back({.name = name});
+    path.back().seconds += entry->end - entry->start;
   }
   std::ranges::reverse(path);
   return path;
 }
 
 std::string Timeline::summary() const {
-  constexpr size_t kMostStages = 40;
-  std::vector<Stage> all = stages();
-  if (all.empty()) return "";
+  const std::vector<StageTotals> stages = stage_totals();
+  if (stages.empty()) return "";
+
   int steps = 0;
-  int cached = 0;
-  size_t width = 5;
-  for (const Stage& stage : all)
-    steps += stage.steps, cached += stage.cached, width = std::max(width, stage.name.size());
-  std::erase_if(all, [](const Stage& stage) { return stage.cached == stage.steps; });
-  if (all.size() > kMostStages)
-    std::ranges::stable_sort(all, std::greater(), &Stage::seconds), all.resize(kMostStages);
-  std::string text;
-  const auto add_row = [&](const std::string& name, const auto&... cells) {
-    text += fmt::format("{:{}}  {:>7}  {:>7}  {:>11}  {:>10}\n", name, width, cells...);
-  };
-  if (!all.empty()) add_row("Stage", "Time", "CPU", "Peak memory", "Cache hits");
-  for (const Stage& stage : all)
-    add_row(stage.name, format_duration(stage.seconds), format_duration(stage.cpu_seconds),
-            stage.peak_memory == 0 ? "-" : format_memory(stage.peak_memory),
-            fmt::format("{}/{}", stage.cached, stage.steps));
-  std::vector<std::string> path;
-  for (const auto& [name, spent] : critical_path()) {
-    if (spent >= seconds / 200) path.push_back(fmt::format("{} ({})", name, format_duration(spent)));
+  int cached_steps = 0;
+  size_t name_width = std::string_view("Stage").size();
+  for (const StageTotals& stage : stages) {
+    steps += stage.steps;
+    cached_steps += stage.cached_steps;
+    name_width = std::max(name_width, stage.name.size());
   }
-  if (!all.empty()) text += "Critical path: " + join(path, " > ") + "\n";
-  return text + fmt::format("Build {} took {}, with {} of {} steps from the cache.\n", build,
-                            format_duration(seconds), cached, steps);
+
+  std::string text;
+  const std::vector<StageTotals> shown_stages = stages_to_show(stages);
+  if (!shown_stages.empty()) text = stage_table(shown_stages, name_width) + critical_path_line(*this);
+
+  text += fmt::format("Build {} took {}, with {} of {} steps from the cache.\n", build,
+                      format_duration(seconds), cached_steps, steps);
+  return text;
 }
 
-std::string Timeline::trace() const {
-  Json events = Json::array();
-  std::map<std::string, size_t> lanes;
-  const auto microseconds = [](double time) { return static_cast<int64_t>(time * 1e6); };
+std::string Timeline::trace_json() const {
+  Json trace_events = Json::array();
+  std::map<std::string, size_t> track_by_name;
   for (const auto& [id, entry] : entries) {
-    const events::Task& task = entry.task;
-    const std::string name = task.step > 0 ? task.stage : task.title;
-    const auto [lane, is_new] = lanes.emplace(name, lanes.size() + 1);
-    if (is_new)
-      events.push_back({{"ph", "M"},
-                        {"name", "thread_name"},
-                        {"pid", 1},
-                        {"tid", lane->second},
-                        {"ts", 0},
-                        {"args", {{"name", name}}}});
-    events.push_back({{"ph", "X"},
-                      {"name", label(task)},
-                      {"cat", task.step > 0 ? "step" : "task"},
-                      {"pid", 1},
-                      {"tid", lane->second},
-                      {"ts", microseconds(entry.start)},
-                      {"dur", microseconds(entry.end) - microseconds(entry.start)},
-                      {"args",
-                       {{"outcome", outcome_name(entry.outcome.value_or(events::Outcome::Interrupted))},
-                        {"cpu_seconds", task.cpu_seconds},
-                        {"peak_memory", task.peak_memory},
-                        {"reasons", task.reasons}}}});
+    const std::string& name = entry.is_step() ? entry.task.stage : entry.task.title;
+    if (!track_by_name.contains(name)) {
+      const size_t new_track = track_by_name.size() + 1;
+      track_by_name[name] = new_track;
+      trace_events.push_back(track_name_event(new_track, name));
+    }
+    trace_events.push_back(task_event(track_by_name[name], entry));
   }
-  return dump_json({{"schema", 1}, {"displayTimeUnit", "ms"}, {"traceEvents", events}}) + "\n";
+  return dump_json({{"schema", 1}, {"displayTimeUnit", "ms"}, {"traceEvents", trace_events}}) + "\n";
 }
 
 }  // namespace slipway::driver

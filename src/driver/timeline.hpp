@@ -1,46 +1,67 @@
 #pragma once
 
+// When each task of a build ran, and the reports that are derived from those times.
+
+#include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "events/listener.hpp"
 
 namespace slipway::driver {
 
-// What a build did, and when.
 struct Timeline {
+  // One task. The times are in seconds since the start of the build.
   struct Entry {
     events::Task task;
-    double start = 0;  // seconds since the build began
+    double start = 0;
     double end = 0;
-    std::optional<events::Outcome> outcome;  // unset if it never ended
+    std::optional<events::Outcome> outcome;  // unset if the task is running, or if the build was killed
 
+    // False for work outside the stages, such as a pull or the export.
+    bool is_step() const { return task.step > 0; }
+    // Whether the task failed, was interrupted, or has not ended.
     bool is_unfinished() const {
       return outcome != events::Outcome::Done && outcome != events::Outcome::Cached;
     }
   };
-  struct Stage {
+
+  // The totals over the steps of one stage.
+  struct StageTotals {
     std::string name;
-    double seconds = 0;  // in its own steps
+    double seconds = 0;  // excludes the time spent waiting for other stages
     double cpu_seconds = 0;
     uint64_t peak_memory = 0;
     int steps = 0;
-    int cached = 0;
+    int cached_steps = 0;
   };
 
-  uint64_t build = 0;
-  double seconds = 0;
-  std::map<int, Entry> entries;  // by id
+  // A part of the critical path.
+  struct PathSegment {
+    std::string name;  // a stage, or the first word of the title of a task outside the stages
+    double seconds = 0;
 
-  std::vector<Stage> stages() const;
-  // The stages, and the tasks after them, that each held up the next; with the time that each spent on the
-  // path.
-  std::vector<std::pair<std::string, double>> critical_path() const;
-  // Empty if no step began.
+    bool operator==(const PathSegment&) const = default;
+  };
+
+  // In the order in which the stages started.
+  std::vector<StageTotals> stage_totals() const;
+
+  // The chain of tasks that determined the build's duration, in chronological order.
+  // Each task on the chain had to wait for the previous task.
+  std::vector<PathSegment> critical_path() const;
+
+  // The table that is shown at the end of a build. Empty if no step started.
   std::string summary() const;
-  // In the trace event format, which Perfetto and Chrome read.
-  std::string trace() const;
+
+  // JSON in the Trace Event Format, which Perfetto and chrome://tracing display.
+  std::string trace_json() const;
+
+  uint64_t build = 0;            // the build's number in the store
+  double seconds = 0;            // the duration of the whole build
+  std::map<int, Entry> entries;  // by task ID
 };
 
 }  // namespace slipway::driver

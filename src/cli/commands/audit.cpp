@@ -1,3 +1,6 @@
+// `slipway audit`: checks whether an image has code for the given GPUs, and looks for other problems.
+// src/audit does the analysis. docs/audit.md describes the rules and the reports.
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -5,63 +8,82 @@
 #include "audit/waivers.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "cli/audit_subject.hpp"
 #include "cli/commands.hpp"
 #include "cli/findings_report.hpp"
+#include "cli/format_flag.hpp"
 
 namespace slipway::cli {
 namespace {
 
+// A finding's path is absolute within the audited directory, so a reader could mistake it for a host path.
+// This function turns each path into the real path on the host. The path "/" means the whole directory.
+void prefix_finding_paths(std::vector<Finding>& findings, const fs::path& directory) {
+  for (Finding& finding : findings) {
+    const bool names_a_file = finding.path.size() > 1;
+    if (names_a_file) finding.path = directory / finding.path.substr(1);
+  }
+}
+
+std::string format_audit_report(const audit::Report& report, OutputFormat format) {
+  if (format == OutputFormat::Text) {
+    return audit::coverage_text(report) + findings_text(report.findings) + report.tally() + "\n";
+  }
+  if (format == OutputFormat::Html) return audit::report_html(report);
+  if (format == OutputFormat::Spdx) {
+    return dump_json(audit::report_spdx(report, "slipway-" SLIPWAY_VERSION, now())) + "\n";
+  }
+
+  Json json = audit::report_json(report);
+  json["findings"] = findings_json(report.findings);
+  return dump_json(json) + "\n";
+}
+
 class AuditCommand final : public Command {
  public:
   Description describe() const override {
-    return {"audit", "Tell whether an image or a directory will work on given GPUs",
-            "slipway audit --gpu h100,a100 trainer"};
+    return {.name = "audit",
+            .summary = "Check whether an image or a directory will work on the given GPUs",
+            .example = "slipway audit --gpu h100,a100 trainer"};
   }
 
   void declare(Arguments& arguments) override {
-    arguments.required("IMAGE|DIR", name_,
-                       "An image, a root file system, a Python environment or any directory");
-    arguments.repeated("--gpu,--gpus", "LIST", gpus_,
-                       "The GPUs that it must serve; without them, it says which it does");
-    arguments.option("--waivers", "FILE", waivers_, "Findings to accept, each with its reason");
-    arguments.choice("--format", {"text", "json", "html", "spdx"}, format_, "How to print the report");
+    arguments.required("IMAGE|DIR", subject_,
+                       "An image, a root file system, a Python environment or any other directory");
+    arguments.repeated("--gpu,--gpus", "LIST", gpu_lists_,
+                       "The GPUs that must be supported; without this flag, report which GPUs are supported");
+    arguments.option("--waivers", "FILE", waivers_file_,
+                     "A TOML file that lists the findings to accept, each with a reason");
+    format_.declare(arguments, {OutputFormat::Html, OutputFormat::Spdx});
   }
 
   int run() override {
-    const std::vector<gpu::Target> gpus = gpu::parse_targets(join(gpus_, ","));
-    if (gpus.empty() && !gpus_.empty())
-      throw Error(Fault::Input, "--gpu names no GPU").remedy("write --gpu h100, or leave it out");
-    const audit::Waivers waivers = waivers_.empty() ? audit::Waivers() : audit::Waivers(waivers_);
-    const audit::Inventory inventory = inventory_of(name_, audit::Hashing::Skip);
-    audit::Report report = audit::audit(inventory, gpus);
-    report.subject = name_;
-    waivers.apply(report.findings);
-    // On a terminal, a path inside a directory would pass for one of this host.
-    for (Finding& finding : report.findings) {
-      if (format_ == "text" && !inventory.directory.empty() && finding.path.size() > 1)
-        finding.path = inventory.directory / finding.path.substr(1);
+    // Validate the flags first, because reading a large image takes a long time.
+    const std::vector<gpu::Target> gpus = gpu::parse_targets(join(gpu_lists_, ","));
+    if (gpus.empty() && !gpu_lists_.empty()) {
+      throw Error(Fault::Input, "--gpu names no GPU").remedy("write --gpu h100, or omit the flag");
     }
-    fmt::print("{}", formatted(report));
-    return report.count(Severity::Error) > 0 ? 1 : 0;
+    const audit::Waivers waivers = waivers_file_.empty() ? audit::Waivers() : audit::Waivers(waivers_file_);
+
+    const audit::Inventory inventory = inventory_of(subject_, audit::Hashing::Skip);
+    audit::Report report = audit::audit(inventory, gpus);
+    report.subject = subject_;
+    waivers.apply(report.findings);
+
+    const bool is_directory = !inventory.directory.empty();
+    if (is_directory && format_.value() == OutputFormat::Text) {
+      prefix_finding_paths(report.findings, inventory.directory);
+    }
+    fmt::print("{}", format_audit_report(report, format_.value()));
+    return findings_exit_status(report.findings);
   }
 
  private:
-  std::string formatted(const audit::Report& report) const {
-    if (format_ == "text")
-      return audit::coverage_text(report) + report_findings(report.findings, "text") + report.tally() + "\n";
-    if (format_ == "html") return audit::report_html(report);
-    if (format_ == "spdx")
-      return dump_json(audit::report_spdx(report, "slipway-" SLIPWAY_VERSION, now())) + "\n";
-    Json json = audit::report_json(report);
-    json["findings"] = findings_json(report.findings);
-    return dump_json(json) + "\n";
-  }
-
-  std::string name_;
-  std::vector<std::string> gpus_;
-  std::string waivers_;
-  std::string format_ = "text";
+  std::string subject_;
+  std::vector<std::string> gpu_lists_;
+  std::string waivers_file_;
+  FormatFlag format_;
 };
 
 }  // namespace

@@ -1,76 +1,109 @@
+// `slipway check`: lints a Dockerfile or a stack, without the network and without running any step.
+// src/check has the rules. docs/check.md describes them.
+
 #include "check/check.hpp"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
-#include <algorithm>
-
+#include "base/json.hpp"
 #include "cli/build_flags.hpp"
 #include "cli/commands.hpp"
 #include "cli/findings_report.hpp"
+#include "cli/format_flag.hpp"
 #include "driver/build_files.hpp"
 #include "driver/stack_file.hpp"
 
 namespace slipway::cli {
 namespace {
 
+std::string format_check_report(const std::vector<Finding>& findings, OutputFormat format) {
+  if (format == OutputFormat::Json)
+    return dump_json({{"schema", 1}, {"findings", findings_json(findings)}}) + "\n";
+  if (format == OutputFormat::Sarif) return dump_json(findings_sarif(findings)) + "\n";
+  return findings_text(findings);
+}
+
+Finding syntax_finding(const Error& error) {
+  return {.rule = "Syntax",
+          .severity = Severity::Error,
+          .message = error.what(),
+          .remedy = error.remedy(),
+          .place = error.place()};
+}
+
 class CheckCommand final : public Command {
  public:
   Description describe() const override {
-    return {"check", "Find faults in a Dockerfile or a stack without building it",
-            "slipway check --format json Dockerfile"};
+    return {.name = "check",
+            .summary = "Find mistakes in a Dockerfile or a stack without building",
+            .example = "slipway check --format json Dockerfile"};
   }
 
   void declare(Arguments& arguments) override {
-    arguments.optional("FILE", file_, "The file, or the directory that holds it; - is standard input");
-    arguments.option("-f,--file", "FILE", named_file_, "The same, as build spells it");
-    arguments.repeated("--build-arg", "NAME[=VALUE]", flags_.build_args, "Set an ARG");
-    arguments.choice("--format", {"text", "json", "sarif"}, format_, "How to print the findings");
+    arguments.optional("FILE", path_argument_,
+                       "The Dockerfile, the stack, or their directory; - reads standard input");
+    arguments.option("-f,--file", "FILE", file_option_, "Another way to give FILE, as in slipway build");
+    arguments.repeated("--build-arg", "NAME[=VALUE]", flags_.build_args,
+                       "Set a build argument; without a value, use the environment variable NAME");
+    format_.declare(arguments, {OutputFormat::Sarif});
   }
 
   int run() override {
+    const OutputFormat format = format_.value();
+
     std::vector<Finding> findings;
     try {
-      findings = examine();
+      findings = check_build_file();
     } catch (const Error& error) {
-      // Programs that read the report learn of it there too.
-      if (format_ != "text" && error.fault() == Fault::Input && error.place())
-        fmt::print("{}",
-                   report_findings({{"Syntax", Severity::Error, error.what(), error.remedy(), error.place()}},
-                                   format_));
+      // A tool that reads only the report must also learn that the file could not be parsed.
+      const bool is_syntax_error = error.fault() == Fault::Input && error.place();
+      if (is_syntax_error && format != OutputFormat::Text) {
+        fmt::print("{}", format_check_report({syntax_finding(error)}, format));
+      }
       throw;
     }
-    fmt::print("{}", report_findings(findings, format_));
-    return std::ranges::count(findings, Severity::Error, &Finding::severity) > 0 ? 1 : 0;
+
+    fmt::print("{}", format_check_report(findings, format));
+    return findings_exit_status(findings);
   }
 
  private:
-  std::vector<Finding> examine() const {
-    const fs::path given = named_file_.empty() ? file_ : named_file_;
-    const fs::path path = fs::is_directory(given) ? driver::find_build_file(given) : given;
-    if (!driver::is_stack_file(path)) return examine(driver::read_dockerfile(path));
-    driver::StackFile stack(path);
-    stack.lock({}, {.offline = true});
-    stack.render();
-    try {
-      std::vector<Finding> findings = examine(stack.parse());
-      for (Finding& finding : findings)
-        finding.place = stack.place_of(finding.place.value_or(Place{.file = path}));
-      for (const Warning& warning : stack.absent_files()) findings.push_back(finding_of(warning));
-      for (const Warning& warning : stack.warnings()) findings.push_back(finding_of(warning));
-      return findings;
-    } catch (const Error& error) {
-      throw stack.translated(error);
-    }
+  std::vector<Finding> check_build_file() const {
+    fs::path path = file_option_.empty() ? path_argument_ : file_option_;
+    if (fs::is_directory(path)) path = driver::find_build_file(path);
+
+    if (driver::is_stack_file(path)) return check_stack(path);
+    return check_dockerfile(driver::read_dockerfile(path));
   }
 
-  std::vector<Finding> examine(const dockerfile::Dockerfile& file) const {
+  std::vector<Finding> check_dockerfile(const dockerfile::Dockerfile& file) const {
     return check::examine(file, flags_.plan_options());
   }
 
-  std::string file_ = ".";
-  std::string named_file_;
-  std::string format_ = "text";
-  BuildFlags flags_;
+  // Checks the Dockerfile that the stack renders to, and points the findings at the lines of the stack.
+  std::vector<Finding> check_stack(const fs::path& path) const {
+    driver::StackFile file(path);
+    file.lock(site::Settings(), {.offline = true});
+    file.render();
+
+    try {
+      std::vector<Finding> findings = check_dockerfile(file.parse());
+      for (Finding& finding : findings) {
+        finding.place = file.place_in_stack(finding.place.value_or(Place{.file = path}));
+      }
+      for (const Warning& warning : file.missing_file_warnings()) findings.push_back(finding_of(warning));
+      for (const Warning& warning : file.warnings()) findings.push_back(finding_of(warning));
+      return findings;
+    } catch (const Error& error) {
+      throw file.translated(error);
+    }
+  }
+
+  std::string path_argument_ = ".";
+  std::string file_option_;  // overrides `path_argument_`
+  BuildFlags flags_;         // only the build arguments are set
+  FormatFlag format_;
 };
 
 }  // namespace

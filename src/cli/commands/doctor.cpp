@@ -1,46 +1,84 @@
-#include <fmt/format.h>
+// `slipway doctor`: tests whether this host can run build steps. src/doctor has the checks.
+// The exit status is that of Fault::Host if the host cannot run any step.
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/format_flag.hpp"
 #include "doctor/host_checks.hpp"
 
 namespace slipway::cli {
 namespace {
 
+using doctor::HostCheck;
+
+const char* check_status_name(HostCheck::Status status) {
+  if (status == HostCheck::Status::Blocked) return "blocked";
+  if (status == HostCheck::Status::Limited) return "limited";
+  return "ok";
+}
+
+bool host_can_build(const std::vector<HostCheck>& checks) {
+  return std::ranges::count(checks, HostCheck::Status::Blocked, &HostCheck::status) == 0;
+}
+
+// Each check has a row with its result. Further rows say how Slipway adapts, and what would remove the limit.
+void print_checks_text(const std::vector<HostCheck>& checks) {
+  constexpr const char* kRowFormat = "{:11} {:8} {}\n";
+  for (const HostCheck& check : checks) {
+    fmt::print(kRowFormat, check.subject, check_status_name(check.status), printable(check.found));
+    if (!check.plan.empty()) fmt::print(kRowFormat, "", "", "so " + printable(check.plan));
+    if (!check.ask.empty()) fmt::print(kRowFormat, "", "", "ask an administrator to " + check.ask);
+  }
+
+  if (host_can_build(checks)) {
+    fmt::print("This host can build.\n");
+  } else {
+    fmt::print("This host cannot run a step.\n");
+  }
+}
+
+void print_checks_json(const std::vector<HostCheck>& checks) {
+  Json objects = Json::array();
+  for (const HostCheck& check : checks) {
+    objects.push_back({{"name", check.subject},
+                       {"status", check_status_name(check.status)},
+                       {"found", check.found},
+                       {"plan", check.plan},
+                       {"ask", check.ask}});
+  }
+  fmt::print("{}\n", dump_json({{"schema", 1}, {"can_build", host_can_build(checks)}, {"checks", objects}}));
+}
+
 class DoctorCommand final : public Command {
  public:
   Description describe() const override {
-    return {"doctor", "Say what this host allows, and what to ask an administrator for",
-            "srun slipway doctor"};
+    return {.name = "doctor",
+            .summary = "Test whether this host can build, and say what to ask an administrator for",
+            .example = "srun slipway doctor"};
   }
 
-  void declare(Arguments& arguments) override {
-    arguments.choice("--format", {"text", "json"}, format_, "How to print it");
-  }
+  void declare(Arguments& arguments) override { format_.declare(arguments); }
 
   int run() override {
     store::Store store(store::default_store_path());
-    Json checks = Json::array();
-    std::string text;
-    bool can_build = true;
-    for (const auto& [subject, status, found, plan, ask] : doctor::examine_host(store)) {
-      const char* word = std::array{"ok", "limited", "blocked"}.at(static_cast<size_t>(status));
-      can_build &= status != doctor::HostCheck::Status::Blocked;
-      checks.push_back({{"name", subject}, {"status", word}, {"found", found}, {"plan", plan}, {"ask", ask}});
-      text += fmt::format("{:11} {:8} {}\n", subject, word, printable(found));
-      if (!plan.empty()) text += fmt::format("{:20} so {}\n", "", printable(plan));
-      if (!ask.empty()) text += fmt::format("{:20} ask an administrator to {}\n", "", ask);
+    const std::vector<HostCheck> checks = doctor::examine_host(store);
+
+    if (format_.value() == OutputFormat::Json) {
+      print_checks_json(checks);
+    } else {
+      print_checks_text(checks);
     }
-    text += can_build ? "This host can build.\n" : "This host cannot run a step.\n";
-    fmt::print("{}", format_ == "json"
-                         ? dump_json({{"schema", 1}, {"can_build", can_build}, {"checks", checks}}) + "\n"
-                         : text);
-    return can_build ? 0 : static_cast<int>(Fault::Host);
+    return host_can_build(checks) ? 0 : static_cast<int>(Fault::Host);
   }
 
  private:
-  std::string format_ = "text";
+  FormatFlag format_;
 };
 
 }  // namespace

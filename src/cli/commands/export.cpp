@@ -1,4 +1,10 @@
+// `slipway export`: writes an existing image to the same kinds of outputs as `slipway build --output`.
+// The command takes the place of `docker save`.
+
 #include <fmt/core.h>
+
+#include <optional>
+#include <utility>
 
 #include "base/error.hpp"
 #include "cli/commands.hpp"
@@ -11,57 +17,76 @@
 namespace slipway::cli {
 namespace {
 
-// The image's own name, if it was asked for by a tag.
-std::optional<image::Reference> given_tag(const std::string& given) {
-  std::optional<image::Reference> name = image::Reference::try_parse(given);
-  if (image::has_transport(given) || store::looks_like_id(given) || !name || name->digest())
-    return std::nullopt;
+// The name and tag in an image argument. Returns nullopt for a path, an image ID or a name with a digest.
+std::optional<image::Reference> tag_in_argument(const std::string& argument) {
+  if (image::has_transport(argument) || store::looks_like_id(argument)) return std::nullopt;
+
+  std::optional<image::Reference> name = image::Reference::try_parse(argument);
+  if (name && name->digest()) return std::nullopt;
   return name;
+}
+
+// An output of type=image only puts the image into the store, so without a name or a push it does nothing.
+void require_destination(const exporter::Output& output) {
+  const bool has_no_effect =
+      output.type == exporter::OutputType::Image && output.names.empty() && !output.push;
+  if (has_no_effect) {
+    throw Error(Fault::Input, "this output has no destination")
+        .remedy("add dest=PATH, or name=NAME for the store");
+  }
 }
 
 class ExportCommand final : public Command {
  public:
   Description describe() const override {
-    return {"export", "Write an image as a layout, an archive or plain files",
-            "slipway export trainer:1 -o type=docker,dest=trainer.tar"};
+    return {.name = "export",
+            .summary = "Write an image as an OCI layout, an archive or plain files",
+            .example = "slipway export trainer:1 -o type=docker,dest=trainer.tar"};
   }
 
   void declare(Arguments& arguments) override {
     arguments.required("IMAGE", image_, kImageHelp);
-    arguments.repeated(
-        "-o,--output", "OUTPUT", outputs_,
-        "Where to, as for build: type=oci|docker|local|tar|squashfs,dest=PATH or type=registry");
+    arguments.repeated("-o,--output", "OUTPUT", outputs_,
+                       "The destination: type=oci|docker|local|tar|squashfs,dest=PATH or type=registry");
     platform_.declare(arguments);
   }
 
   int run() override {
-    if (outputs_.empty()) {
-      throw Error(Fault::Input, "export needs an output")
-          .remedy("add, for example, -o type=docker,dest=image.tar");
-    }
-    exporter::Options options;
-    for (const std::string& output : outputs_) options.outputs.push_back(exporter::parse_output(output));
+    exporter::Options options{.outputs = parse_outputs()};
     const image::Platform platform = platform_.value();
 
     registry::Registries registries(site::Settings::load());
     options.registries = &registries;
     store::Store store(store::default_store_path());
-    const std::optional<image::Reference> name = given_tag(image_);
+
+    // An output without a name of its own keeps the image's tag, which `docker load` then restores.
+    const std::optional<image::Reference> tag = tag_in_argument(image_);
     for (exporter::Output& output : options.outputs) {
-      if (output.type == exporter::OutputType::Image && output.names.empty() && !output.push) {
-        throw Error(Fault::Input, "this output leads nowhere")
-            .remedy("add dest=PATH, or name=NAME for the store");
-      }
-      if (name && output.is_image() && output.names.empty()) output.names = {*name};
+      require_destination(output);
+      if (tag && output.is_image() && output.names.empty()) output.names = {*tag};
     }
+
     exporter::Exporter exporter(store, std::move(options));
     exporter.finish(importer::ImageFinder(store, registries).find(image_, platform));
     store.index().sync();
+
+    // This call does nothing unless an output is a registry.
     exporter.push([](const std::string& line) { fmt::print(stderr, "{}", line); });
     return 0;
   }
 
  private:
+  std::vector<exporter::Output> parse_outputs() const {
+    if (outputs_.empty()) {
+      throw Error(Fault::Input, "export needs an output")
+          .remedy("add, for example, -o type=docker,dest=image.tar");
+    }
+
+    std::vector<exporter::Output> outputs;
+    for (const std::string& text : outputs_) outputs.push_back(exporter::parse_output(text));
+    return outputs;
+  }
+
   std::string image_;
   std::vector<std::string> outputs_;
   PlatformFlag platform_;

@@ -1,74 +1,108 @@
+// `slipway gc`: frees disk space in the store. store::collect_garbage() decides what is removed.
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <optional>
+
 #include "base/json.hpp"
-#include "cli/build_flags.hpp"
+#include "base/units.hpp"
 #include "cli/commands.hpp"
+#include "cli/flag_values.hpp"
+#include "cli/format_flag.hpp"
+#include "site/settings.hpp"
 #include "store/gc/collector.hpp"
+#include "store/store.hpp"
 
 namespace slipway::cli {
 namespace {
 
+void print_gc_json(const store::GcResult& result) {
+  Json removed_counts = Json::object();
+  for (const auto& share : result.shares) {
+    if (share.removed > 0) removed_counts[share.category] = share.removed;
+  }
+
+  const Json report{{"schema", 1},
+                    {"before", result.before},
+                    {"after", result.after},
+                    {"removed", removed_counts},
+                    {"broken", result.broken},
+                    {"damage", result.damage}};
+  fmt::print("{}\n", dump_json(report));
+}
+
+void print_gc_text(const store::GcResult& result, const store::GcOptions& options) {
+  for (const std::string& line : result.damage) fmt::print("{}\n", line);
+  if (result.broken > 0) fmt::print("{} results had lost files, and will be made again\n", result.broken);
+
+  for (const auto& share : result.shares) {
+    if (share.removed > 0) fmt::print("{}: {} of {}\n", share.category, share.removed, share.items);
+  }
+
+  const char* verb = options.dry_run ? "Would free" : "Freed";
+  fmt::print("{} {}, leaving {}.\n", verb, format_size(result.before - result.after),
+             format_size(result.after));
+
+  const bool exceeds_budget = options.budget && result.after > *options.budget;
+  if (exceeds_budget) {
+    fmt::print(
+        "The rest is held by named images, running commands and the latest build; "
+        "slipway rm removes a name.\n");
+  }
+}
+
 class GcCommand final : public Command {
  public:
   Description describe() const override {
-    return {"gc", "Remove garbage, and evict what is cheapest to make again until the store fits a size",
-            "slipway gc --max-size 200GB"};
+    return {.name = "gc",
+            .summary = "Remove unused data, and evict cached steps until the store fits a size limit",
+            .example = "slipway gc --max-size 200GB"};
   }
 
   void declare(Arguments& arguments) override {
-    arguments.option("--max-size,--keep-storage", "SIZE", size_,
-                     "The size budget; by default the site's, else only garbage goes");
-    arguments.flag("--verify", verify_, "Hash every file, and drop what is damaged");
-    arguments.flag("--dry-run", dry_run_, "Only say what would go");
-    arguments.choice("--format", {"text", "json"}, format_, "How to print the result");
+    arguments.option(
+        "--max-size,--keep-storage", "SIZE", max_size_,
+        "The size limit; by default the limit in the site settings; with no limit, nothing is evicted");
+    arguments.flag("--verify", verify_, "Check the hash of every file, and remove damaged data");
+    arguments.flag("--dry-run", dry_run_, "Show what would be removed, but remove nothing");
+    format_.declare(arguments);
   }
 
   int run() override {
-    const std::optional<uint64_t> budget =
-        size_.empty() ? site::Settings::load().store_budget : size_of_flag("--max-size", size_);
-    if (verify_ && dry_run_)
-      throw Error(Fault::Input, "--verify drops what it finds damaged, so it cannot be a dry run")
-          .remedy("leave one out");
+    const store::GcOptions options = gc_options();
     store::Store store(store::default_store_path());
-    const store::GcResult result = store::collect_garbage(
-        store, {budget, verify_ ? store::VerifyMode::Hashes : store::VerifyMode::Times, dry_run_});
-    (format_ == "json" ? print_json(result) : print_text(result, budget));
+    const store::GcResult result = store::collect_garbage(store, options);
+
+    if (format_.value() == OutputFormat::Json) {
+      print_gc_json(result);
+    } else {
+      print_gc_text(result, options);
+    }
     return 0;
   }
 
  private:
-  static void print_json(const store::GcResult& result) {
-    Json removed = Json::object();
-    for (const auto& share : result.shares) {
-      if (share.removed > 0) removed[share.category] = share.removed;
+  store::GcOptions gc_options() const {
+    store::GcOptions options{.dry_run = dry_run_};
+    if (max_size_.empty()) {
+      options.budget = site::Settings::load().store_budget;
+    } else {
+      options.budget = parse_size_flag("--max-size", max_size_);
     }
-    fmt::print("{}\n", dump_json({{"schema", 1},
-                                  {"before", result.before},
-                                  {"after", result.after},
-                                  {"removed", removed},
-                                  {"broken", result.broken},
-                                  {"damage", result.damage}}));
+
+    if (verify_ && dry_run_) {
+      throw Error(Fault::Input, "--verify removes damaged data, so it cannot be a dry run")
+          .remedy("omit either --verify or --dry-run");
+    }
+    options.verify_mode = verify_ ? store::VerifyMode::Hashes : store::VerifyMode::Times;
+    return options;
   }
 
-  void print_text(const store::GcResult& result, std::optional<uint64_t> budget) const {
-    for (const std::string& line : result.damage) fmt::print("{}\n", line);
-    if (result.broken > 0) fmt::print("{} results had lost files, and will be made again\n", result.broken);
-    for (const auto& share : result.shares) {
-      if (share.removed > 0) fmt::print("{}: {} of {}\n", share.category, share.removed, share.items);
-    }
-    fmt::print("{} {}, leaving {}.\n", dry_run_ ? "Would free" : "Freed",
-               format_size(result.before - result.after), format_size(result.after));
-    if (budget && result.after > *budget)
-      fmt::print(
-          "The rest is held by named images, running commands and the latest build; slipway rm removes a "
-          "name.\n");
-  }
-
-  std::string size_;
-  std::string format_ = "text";
+  std::string max_size_;
   bool verify_ = false;
   bool dry_run_ = false;
+  FormatFlag format_;
 };
 
 }  // namespace

@@ -1,94 +1,114 @@
+// `slipway images`: lists the tagged images in the store.
+
 #include "store/images.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <string_view>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "cli/commands.hpp"
-#include "cli/messages.hpp"
+#include "cli/diagnostics.hpp"
+#include "cli/format_flag.hpp"
 #include "store/store.hpp"
 
 namespace slipway::cli {
 namespace {
 
-struct Row {
+// The table abbreviates the manifest's digest to this many digits, as Docker abbreviates an image ID.
+constexpr size_t kTableIdSize = 12;
+
+struct TaggedImage {
   image::Reference name;
   image::Image image;
-
-  uint64_t size() const {
-    uint64_t total = 0;
-    for (const image::Descriptor& layer : image.layers) total += layer.size;
-    return total;
-  }
 };
 
-// One damaged image does not hide the others.
-std::vector<Row> list_images(store::Store& store) {
-  std::vector<Row> rows;
+// A damaged image is skipped with a warning, so that the other images are still listed.
+std::vector<TaggedImage> load_tagged_images(store::Store& store) {
+  std::vector<TaggedImage> images;
   for (const store::Tag& tag : store.tags().list()) {
     try {
-      rows.push_back({tag.name, store::require_local_image(store, tag.name.str(), image::Platform::host())});
+      images.push_back(
+          {tag.name, store::require_local_image(store, tag.name.str(), image::Platform::host())});
     } catch (const Error& error) {
-      fmt::print(
-          stderr, "{}",
-          render(Warning{.message = fmt::format("{} is damaged: {}", tag.name.familiar(), error.what()),
-                         .remedy = "build or import it again, or remove it with slipway rm"}));
+      print_warning({.message = fmt::format("{} is damaged: {}", tag.name.familiar(), error.what()),
+                     .remedy = "build or import the image again, or remove it with slipway rm"});
     }
   }
-  return rows;
+  return images;
 }
 
-void print_table(const std::vector<Row>& rows) {
-  size_t width = 4;
-  for (const Row& row : rows) width = std::max(width, row.name.familiar().size());
-  const auto print = [&](std::string_view name, std::string_view id, std::string_view created,
-                         std::string_view layers, std::string_view size) {
-    fmt::print("{:{}}  {:12}  {:16}  {:>6}  {:>8}\n", name, width, id, created, layers, size);
-  };
-  print("NAME", "ID", "CREATED", "LAYERS", "SIZE");
-  for (const Row& row : rows) {
-    print(row.name.familiar(), row.image.manifest.digest.hex().substr(0, 12),
-          printable(replace_all(row.image.config.created.substr(0, 16), "T", " ")),
-          std::to_string(row.image.layers.size()), format_size(row.size()));
+// The size of the layer blobs, which are usually compressed. A push transfers this many bytes at most.
+uint64_t total_layer_size(const image::Image& image) {
+  uint64_t total = 0;
+  for (const image::Descriptor& layer : image.layers) total += layer.size;
+  return total;
+}
+
+// Shortens "2025-04-01T12:00:00Z" to "2025-04-01 12:00". The text comes from the image, so it is untrusted.
+std::string creation_time_cell(const std::string& timestamp) {
+  constexpr size_t kSizeWithoutSeconds = std::string_view("YYYY-MM-DDTHH:MM").size();
+  return printable(replace_all(timestamp.substr(0, kSizeWithoutSeconds), "T", " "));
+}
+
+// The completion scripts take the image names from the first column of this table.
+void print_images_table(const std::vector<TaggedImage>& images) {
+  constexpr const char* kRowFormat = "{:{}}  {:12}  {:16}  {:>6}  {:>8}\n";
+
+  size_t name_width = std::string_view("NAME").size();
+  for (const TaggedImage& tagged : images) name_width = std::max(name_width, tagged.name.familiar().size());
+
+  fmt::print(kRowFormat, "NAME", name_width, "ID", "CREATED", "LAYERS", "SIZE");
+  for (const auto& [name, image] : images) {
+    const std::string id = image.manifest.digest.hex().substr(0, kTableIdSize);
+    fmt::print(kRowFormat, name.familiar(), name_width, id, creation_time_cell(image.config.created),
+               image.layers.size(), format_size(total_layer_size(image)));
   }
 }
 
-void print_json(const std::vector<Row>& rows) {
-  Json images = Json::array();
-  for (const Row& row : rows) {
-    images.push_back({{"name", row.name.familiar()},
-                      {"reference", row.name.str()},
-                      {"digest", row.image.manifest.digest.str()},
-                      {"config_digest", row.image.config_blob.digest.str()},
-                      {"platform", row.image.config.platform.str()},
-                      {"created", row.image.config.created},
-                      {"layers", row.image.layers.size()},
-                      {"size", row.size()}});
+void print_images_json(const std::vector<TaggedImage>& images) {
+  Json objects = Json::array();
+  for (const auto& [name, image] : images) {
+    objects.push_back({{"name", name.familiar()},
+                       {"reference", name.str()},
+                       {"digest", image.manifest.digest.str()},
+                       {"config_digest", image.config_blob.digest.str()},
+                       {"platform", image.config.platform.str()},
+                       {"created", image.config.created},
+                       {"layers", image.layers.size()},
+                       {"size", total_layer_size(image)}});
   }
-  fmt::print("{}\n", dump_json({{"schema", 1}, {"images", images}}));
+  fmt::print("{}\n", dump_json({{"schema", 1}, {"images", objects}}));
 }
 
 class ImagesCommand final : public Command {
  public:
   Description describe() const override {
-    return {"images", "List the named images of the store", "slipway images --format json"};
+    return {.name = "images",
+            .summary = "List the tagged images in the store",
+            .example = "slipway images --format json"};
   }
 
-  void declare(Arguments& arguments) override {
-    arguments.choice("--format", {"text", "json"}, format_, "How to print the list");
-  }
+  void declare(Arguments& arguments) override { format_.declare(arguments); }
 
   int run() override {
     store::Store store(store::default_store_path());
-    (format_ == "json" ? print_json : print_table)(list_images(store));
+    const std::vector<TaggedImage> images = load_tagged_images(store);
+
+    if (format_.value() == OutputFormat::Json) {
+      print_images_json(images);
+    } else {
+      print_images_table(images);
+    }
     return 0;
   }
 
  private:
-  std::string format_ = "text";
+  FormatFlag format_;
 };
 
 }  // namespace

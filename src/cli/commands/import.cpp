@@ -1,10 +1,18 @@
+// `slipway import`: copies an image into the store, tags the image, and prints the digest of its manifest.
+// Depending on its source, the command takes the place of `docker load`, `docker import` or `docker tag`.
+
 #include <fmt/core.h>
 
+#include <optional>
+#include <string_view>
+#include <utility>
+
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/diagnostics.hpp"
 #include "cli/image_arguments.hpp"
-#include "cli/messages.hpp"
 #include "image/manifest.hpp"
 #include "importer/bootstrap.hpp"
 #include "importer/image_finder.hpp"
@@ -15,33 +23,44 @@
 namespace slipway::cli {
 namespace {
 
-// The name that an archive or a layout gives its image.
-std::optional<image::Reference> own_name(const image::Image& image) {
-  const auto found = image.manifest.annotations.find(image::kNameAnnotation);
-  if (found == image.manifest.annotations.end()) return std::nullopt;
-  return image::Reference::try_parse(found->second);
+// The name that an archive or an OCI layout records for its image, if there is a valid name.
+std::optional<image::Reference> name_from_annotation(const image::Image& image) {
+  const auto annotation = image.manifest.annotations.find(image::kNameAnnotation);
+  if (annotation == image.manifest.annotations.end()) return std::nullopt;
+  return image::Reference::try_parse(annotation->second);
 }
 
-// A misspelt file is not worth a question to Docker Hub.
-bool looks_like_archive(const fs::path& source) {
-  const std::string extension = source.extension().string();
-  return extension == ".tar" || extension == ".tgz" || source.stem().extension() == ".tar";
+// Matches "app.tar", "app.tgz", and names such as "app.tar.zst".
+bool has_archive_extension(const fs::path& path) {
+  return path.extension() == ".tar" || path.extension() == ".tgz" || path.stem().extension() == ".tar";
+}
+
+image::Image bootstrap_debian(store::Store& store, const std::string& suite,
+                              const image::Platform& platform) {
+  const image::Platform host = image::Platform::host();
+  if (!platform.accepts(host)) throw Error(Fault::Input, "a base can be bootstrapped only for " + host.str());
+
+  const auto print_output = [](std::string_view text) {
+    for (const std::string& line : split(trim(text), '\n')) fmt::print(stderr, "{}\n", printable(line));
+  };
+  return importer::fetch_or_bootstrap(store, site::Settings::load(), suite, /*cached_image=*/std::nullopt,
+                                      print_output);
 }
 
 class ImportCommand final : public Command {
  public:
   Description describe() const override {
-    return {"import", "Put an image, a root file system or a new Debian base into the store",
-            "slipway import bootstrap:bookworm debian:12"};
+    return {.name = "import",
+            .summary = "Add an image, a root file system or a bootstrapped Debian base image to the store",
+            .example = "slipway import bootstrap:bookworm debian:12"};
   }
 
   void declare(Arguments& arguments) override {
-    arguments.required(
-        "SOURCE", source_,
-        "A tar archive, layout or directory; - for standard input; oci:DIR[:TAG], oci-archive:FILE, "
-        "docker-archive:FILE, dir:DIR, bootstrap:SUITE, or the name of an image");
-    arguments.optional("NAME", name_, "Its name in the store; by default the one that it has in the archive");
-    arguments.repeated("-t,--tag", "NAME", tags_, "A further name");
+    arguments.required("SOURCE", source_,
+                       "A tar archive, an OCI layout, a directory, - for standard input, an image name, "
+                       "oci:DIR[:TAG], oci-archive:FILE, docker-archive:FILE, dir:DIR or bootstrap:SUITE");
+    arguments.optional("NAME", name_, "The image's name in the store; by default the name in the archive");
+    arguments.repeated("-t,--tag", "NAME", tags_, "An additional name for the image");
     platform_.declare(arguments);
   }
 
@@ -53,48 +72,53 @@ class ImportCommand final : public Command {
     registry::Registries registries(site::Settings::load());
     store::Store store(store::default_store_path());
     const image::Image image = store::copy_into(store, open_source(store, registries));
-    if (const auto name = own_name(image); name && names.empty()) names.push_back(*name);
+
+    const std::optional<image::Reference> recorded_name = name_from_annotation(image);
+    if (names.empty() && recorded_name) names.push_back(*recorded_name);
     for (const image::Reference& name : names) store.tags().set(name, image.manifest);
     store.index().sync();
 
-    if (names.empty() && !is_named(store)) {
-      fmt::print(stderr, "{}",
-                 render(Warning{.message = "the image has no name, and is known only by its digest",
-                                .remedy = "slipway import " + image.manifest.digest.str() + " NAME"}));
+    const std::string digest = image.manifest.digest.str();
+    if (names.empty() && !source_is_tag_in(store)) {
+      print_warning({.message = "the image has no name, and is known only by its digest",
+                     .remedy = "slipway import " + digest + " NAME"});
     }
     for (const image::Reference& name : names) fmt::print(stderr, "imported {}\n", name.familiar());
-    fmt::print("{}\n", image.manifest.digest.str());
+    fmt::print("{}\n", digest);
     return 0;
   }
 
  private:
-  bool is_named(store::Store& store) const {
-    const auto name = image::Reference::try_parse(source_);
+  // True after an import from the store or from a registry, when the image already has the source's name.
+  bool source_is_tag_in(store::Store& store) const {
+    const std::optional<image::Reference> name = image::Reference::try_parse(source_);
     return name && !is_file(source_) && store.tags().get(*name);
+  }
+
+  // An existing path takes precedence over an image with the same name.
+  bool source_is_path() const {
+    std::error_code ignored;
+    return source_ == "-" || fs::exists(source_, ignored) || !image::Reference::try_parse(source_);
   }
 
   image::Image open_source(store::Store& store, registry::Registries& registries) const {
     const image::Platform platform = platform_.value();
-    if (std::string_view suite = source_; consume_prefix(suite, "bootstrap:")) {
-      if (!platform.accepts(image::Platform::host())) {
-        throw Error(Fault::Input, "a base can be bootstrapped only for " + image::Platform::host().str());
-      }
-      const auto log = [](std::string_view text) {
-        for (const std::string& line : split(trim(text), '\n')) fmt::print(stderr, "{}\n", printable(line));
-      };
-      return importer::fetch_or_bootstrap(store, site::Settings::load(), std::string(suite), std::nullopt,
-                                          log);
-    }
+
+    std::string_view suite = source_;
+    if (consume_prefix(suite, "bootstrap:")) return bootstrap_debian(store, std::string(suite), platform);
     if (image::has_transport(source_)) return store::require_local_image(store, source_, platform);
-    std::error_code ignored;
-    if (source_ == "-" || fs::exists(source_, ignored) || !image::Reference::try_parse(source_)) {
-      return store::open_path(store, source_, platform);
-    }
+    if (source_is_path()) return store::open_path(store, source_, platform);
+
     importer::ImageFinder finder(store, registries);
-    if (auto image = finder.find_local(source_, platform)) return std::move(*image);
-    if (!looks_like_archive(source_)) return finder.from_registry(image::Reference::parse(source_), platform);
-    throw Error(Fault::Input, quote(source_) + " is neither a file nor an image of the store")
-        .remedy("check the path; slipway images lists the store's images");
+    std::optional<image::Image> stored_image = finder.find_local(source_, platform);
+    if (stored_image) return std::move(*stored_image);
+
+    // A misspelt file name such as "ap.tar" is also a valid image name, but should not be sent to Docker Hub.
+    if (has_archive_extension(source_)) {
+      throw Error(Fault::Input, quote(source_) + " is neither a file nor an image of the store")
+          .remedy("check the path; slipway images lists the store's images");
+    }
+    return finder.from_registry(image::Reference::parse(source_), platform);
   }
 
   std::string source_;

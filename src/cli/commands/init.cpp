@@ -1,6 +1,10 @@
+// `slipway init`: copies a preset, which is a ready-made stack, into a directory.
+// The presets are the subdirectories of presets/ in the source tree, and are compiled into the program.
+
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <string_view>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -11,51 +15,80 @@
 namespace slipway::cli {
 namespace {
 
-// A preset's first line is a comment that sums it up.
-void list_presets(const std::vector<std::string>& names) {
-  for (const std::string& name : names) {
-    const std::string first = cut(stack::embedded_directory("presets/" + name)["stack.toml"], '\n').before;
-    fmt::print("{:25} {}\n", name, trim(std::string_view(first).substr(std::min<size_t>(1, first.size()))));
+stack::Files preset_files(const std::string& preset) {
+  return stack::embedded_directory("presets/" + preset);
+}
+
+// The first line of each preset's stack.toml is a comment that describes the preset.
+std::string preset_summary(const std::string& preset) {
+  const std::string first_line = cut(preset_files(preset)["stack.toml"], '\n').before;
+  std::string_view comment = first_line;
+  consume_prefix(comment, "#");
+  return std::string(trim(comment));
+}
+
+// Checks every file before any is written, so that a conflict leaves the directory unchanged.
+void require_no_conflicts(const stack::Files& files, const fs::path& directory) {
+  for (const auto& [name, text] : files) {
+    // A dangling symlink counts as an existing file.
+    const fs::path path = directory / name;
+    if (fs::exists(fs::symlink_status(path))) {
+      throw Error(Fault::Input, quote(path.string()) + " exists already")
+          .remedy("name another directory, or move that file away");
+    }
+  }
+}
+
+// Prints the path of each file.
+void write_preset_files(const stack::Files& files, const fs::path& directory) {
+  for (const auto& [name, text] : files) {
+    const fs::path path = (directory / name).lexically_normal();
+    fs::create_directories(fs::absolute(path).parent_path());
+
+    // The embedded files have no modes, so a script is recognised by its first line. The umask applies.
+    const bool is_script = text.starts_with("#!");
+    write_file_atomically(path, text, is_script ? 0777 : 0666);
+    fmt::print("{}\n", path.string());
   }
 }
 
 class InitCommand final : public Command {
  public:
   Description describe() const override {
-    return {"init", "Write a stack from a preset, or list the presets", "slipway init pytorch-cuda trainer"};
+    return {.name = "init",
+            .summary = "Create a stack from a preset, or list the presets",
+            .example = "slipway init pytorch-cuda trainer"};
   }
 
   void declare(Arguments& arguments) override {
-    arguments.optional("PRESET", preset_, "Which one; without it, they are listed");
-    arguments.optional("DIR", directory_, "Where to write it; by default the current directory");
+    arguments.optional("PRESET", preset_, "The preset to copy; without this argument, list the presets");
+    arguments.optional("DIR", directory_,
+                       "The directory for the new stack; by default the current directory");
   }
 
   int run() override {
-    const std::vector<std::string> names = stack::embedded_names("presets");
+    const std::vector<std::string> presets = stack::embedded_names("presets");
     if (preset_.empty()) {
-      list_presets(names);
+      for (const std::string& preset : presets) fmt::print("{:25} {}\n", preset, preset_summary(preset));
       return 0;
     }
-    if (std::ranges::count(names, lower(preset_)) == 0)
+
+    const std::string preset = lower(preset_);
+    if (std::ranges::count(presets, preset) == 0) {
       throw Error(Fault::Input, "there is no preset " + quote(preset_))
-          .remedy(suggest(preset_, names, "slipway init lists them"));
-    if (directory_.empty() || (fs::exists(directory_) && !fs::is_directory(directory_)))
+          .remedy(suggest(preset_, presets, "slipway init lists the presets"));
+    }
+
+    const bool is_other_file = fs::exists(directory_) && !fs::is_directory(directory_);
+    if (directory_.empty() || is_other_file) {
       throw Error(Fault::Input, quote(directory_) + " is not a directory")
           .remedy("name a directory, which need not exist");
-    const stack::Files files = stack::embedded_directory("presets/" + lower(preset_));
-    for (const auto& file : files) {
-      if (!fs::exists(fs::symlink_status(fs::path(directory_) / file.first))) continue;
-      throw Error(Fault::Input, quote((fs::path(directory_) / file.first).string()) + " exists already")
-          .remedy("name another directory, or move that file away");
     }
-    for (const auto& [name, text] : files) {
-      const fs::path path = (fs::path(directory_) / name).lexically_normal();
-      fs::create_directories(fs::absolute(path).parent_path());
-      write_file_atomically(path, text, text.starts_with("#!") ? 0777 : 0666);
-      fmt::print("{}\n", path.string());
-    }
-    fmt::print(stderr, "Choose its GPUs, and then: slipway build -t {} {}\n", lower(preset_),
-               printable(directory_));
+
+    const stack::Files files = preset_files(preset);
+    require_no_conflicts(files, directory_);
+    write_preset_files(files, directory_);
+    fmt::print(stderr, "Choose its GPUs, and then: slipway build -t {} {}\n", preset, printable(directory_));
     return 0;
   }
 

@@ -1,4 +1,9 @@
-#include <fmt/format.h>
+// `slipway jobs`: prepares a build for a batch scheduler that Slipway does not drive itself.
+// The command prints a `slipway worker` command line for each heavy stage, with the stage's dependencies and
+// resource needs. The user submits those commands as jobs. See docs/clusters.md.
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "base/json.hpp"
 #include "cli/build_flags.hpp"
@@ -9,11 +14,24 @@
 namespace slipway::cli {
 namespace {
 
+void print_jobs_json(const std::vector<driver::WorkerJob>& jobs) {
+  Json objects = Json::array();
+  for (const driver::WorkerJob& job : jobs) {
+    objects.push_back({{"stage", job.stage},
+                       {"after", job.after},
+                       {"cpus", job.cpus},
+                       {"memory", job.memory},
+                       {"command", job.command}});
+  }
+  fmt::print("{}\n", dump_json({{"schema", 1}, {"jobs", objects}}));
+}
+
 class JobsCommand final : public Command {
  public:
   Description describe() const override {
-    return {"jobs", "Publish a build for workers, and list its jobs as JSON for any scheduler",
-            "slipway jobs --cache-to type=registry,ref=registry.example/cache ."};
+    return {.name = "jobs",
+            .summary = "Publish a build to a shared cache, and list its jobs as JSON for any batch scheduler",
+            .example = "slipway jobs --cache-to type=registry,ref=registry.example/cache ."};
   }
 
   void declare(Arguments& arguments) override { flags_.declare(arguments); }
@@ -21,19 +39,12 @@ class JobsCommand final : public Command {
   int run() override {
     driver::BuildRequest request = flags_.request();
     request.executor = driver::Executor::External;
+
     const std::unique_ptr<Progress> progress = make_progress(flags_.progress_mode());
-    const std::vector<driver::WorkerJob> published = driver::publish_jobs(request, *progress);
+    const std::vector<driver::WorkerJob> jobs = driver::publish_jobs(request, *progress);
     progress->close();
 
-    Json jobs = Json::array();
-    for (const driver::WorkerJob& job : published) {
-      jobs.push_back({{"stage", job.stage},
-                      {"after", job.after},
-                      {"cpus", job.cpus},
-                      {"memory", job.memory},
-                      {"command", job.command}});
-    }
-    fmt::print("{}\n", dump_json({{"schema", 1}, {"jobs", jobs}}));
+    print_jobs_json(jobs);
     return 0;
   }
 

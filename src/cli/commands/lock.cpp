@@ -1,87 +1,152 @@
+// `slipway lock`: writes or updates a stack's lock file. src/stack/lock resolves the versions.
+// Without --update, every pin that still fits the stack is kept. See docs/locks.md.
+
 #include <fmt/core.h>
 
-#include <array>
+#include <algorithm>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/messages.hpp"
+#include "cli/diagnostics.hpp"
 #include "driver/stack_file.hpp"
 
 namespace slipway::cli {
 namespace {
 
-void check_updatable(const driver::StackFile& file, const std::string& name) {
-  stack::Words names{"base", "recipes", "python"};
+// The meaning of the command's positional arguments.
+struct LockOperands {
+  std::string directory = ".";
+  std::vector<std::string> names_to_update;
+};
+
+// Everything that --update can name: groups of pins, components, the URLs of downloads, and Python packages.
+std::vector<std::string> updatable_names(const driver::StackFile& file) {
+  std::vector<std::string> names{"base", "recipes", "python"};
   for (const stack::Component& component : file.written().components) names.push_back(component.name);
-  for (const auto& entry : file.saved().downloads) names.push_back(entry.first);
-  for (const auto& entry : file.saved().python) {
-    for (const stack::PinnedPackage& pin : entry.second.pins) names.push_back(pin.name);
+  for (const auto& [url, sha256] : file.saved().downloads) names.push_back(url);
+  for (const auto& [environment_name, environment] : file.saved().python) {
+    for (const stack::PinnedPackage& package : environment.pins) names.push_back(package.name);
   }
-  if (std::ranges::count(names, name) + std::ranges::count(names, python_name(name)) > 0) return;
+  return names;
+}
+
+// A misspelt name would otherwise update nothing, without any error.
+void require_updatable(const driver::StackFile& file, const std::string& name) {
+  const std::vector<std::string> names = updatable_names(file);
+  const bool is_known =
+      std::ranges::count(names, name) > 0 || std::ranges::count(names, python_name(name)) > 0;
+  if (is_known) return;
+
   throw Error(Fault::Input, "the lock has nothing named " + quote(name))
       .remedy(suggest(name, names, "name a component, a Python package, base or recipes"));
+}
+
+void warn_of_error(const Error& error, const std::string& consequence) {
+  print_warning({.message = error.what() + consequence, .place = error.place(), .remedy = error.remedy()});
+}
+
+// A part that could not be locked is an error if the stack's main image needs the part.
+// If only variants need the part, the lock is still useful, so the user gets a warning.
+void report_unlocked_parts(const driver::StackFile& file, const stack::Locked& locked) {
+  const stack::Image& main_image = file.written().images.front();
+  for (const auto& [component, missing_source] : locked.absent) {
+    if (!main_image.without.contains(component)) throw missing_source;
+    warn_of_error(missing_source, ", so its variants are not locked");
+  }
+  for (const Error& error : locked.variant_faults) {
+    warn_of_error(error, "\nThe variants that need this are not locked.");
+  }
+}
+
+void report_lock_changes(const driver::StackFile& file, const stack::Locked& locked) {
+  for (const Warning& warning : file.warnings()) print_warning(warning);
+
+  // For a new lock file, the list of changes would just repeat the file.
+  if (file.has_lock()) {
+    for (const std::string& change : stack::describe_changes(file.saved(), locked.whole())) {
+      fmt::print("{}\n", printable(change));
+    }
+  }
+
+  const char* state = file.is_saved() ? "is up to date" : "is written";
+  fmt::print(stderr, "{} {}\n", file.lock_path().string(), state);
 }
 
 class LockCommand final : public Command {
  public:
   Description describe() const override {
-    return {"lock", "Pin a stack's base, sources and packages", "slipway lock --update flash-attention"};
+    return {.name = "lock",
+            .summary = "Pin the exact versions of a stack's base image, sources and packages",
+            .example = "slipway lock --update flash-attention"};
   }
 
   void declare(Arguments& arguments) override {
-    arguments.optional("DIR", words_[0], "The stack's directory; by default the current one");
-    arguments.optional("NAME", words_[1], "With --update: a component, a Python package, base or recipes");
-    arguments.option("-f,--file", "NAME.toml", file_, "The stack, in place of DIR/stack.toml");
-    arguments.flag_before_word("--update", update_,
-                               "Move all pins, or those of NAME, to the newest that fit");
+    arguments.optional("DIR", first_operand_, "The stack's directory; by default the current directory");
+    arguments.optional("NAME", second_operand_,
+                       "With --update, what to update: a component, a Python package, base or recipes");
+    arguments.option("-f,--file", "NAME.toml", file_, "The stack file; by default DIR/stack.toml");
+    arguments.flag_with_positional(
+        "--update", update_, "Update all pins, or only the pins of NAME, to the newest allowed versions");
   }
 
   int run() override {
-    std::string directory = ".";
-    stack::LockOptions options;
-    for (const std::string& word : words_) {
-      if (!update_ ? !word.empty() : !word.empty() && is_file(driver::stack_path(word, ""))) {
-        directory = word;
-      } else if (!word.empty()) {
-        options.update.insert({word, lower(word), python_name(word)});
-        names_.push_back(word);
-      }
+    const LockOperands operands = interpret_operands();
+    stack::LockOptions options = lock_options(operands);
+
+    driver::RecipeVersion recipes = driver::RecipeVersion::Locked;
+    if (options.update_all || options.update.contains("recipes")) recipes = driver::RecipeVersion::Latest;
+    driver::StackFile file(driver::stack_path(operands.directory, file_), recipes);
+    if (file.has_lock()) {
+      for (const std::string& name : operands.names_to_update) require_updatable(file, name);
     }
-    options.update_all = update_ && options.update.empty();
-    driver::StackFile file(driver::stack_path(directory, file_),
-                           options.update_all || options.update.contains("recipes"));
-    for (const std::string& name : file.has_lock() ? names_ : stack::Words()) check_updatable(file, name);
 
     const site::Settings settings = site::Settings::load();
     registry::Registries registries(settings);
     store::Store store(store::default_store_path());
-    file.give_access_to_bases(options, store, registries, {});
-    options.say = [](const std::string& doing) { fmt::print(stderr, "{}\n", printable(doing)); };
+    file.give_access_to_bases(options, store, registries, /*named_contexts=*/{});
     const stack::Locked& locked = file.lock(settings, options);
-    for (const auto& [name, error] : locked.absent) {
-      if (!file.written().images[0].without.contains(name)) throw error;
-      fmt::print(stderr, "{}",
-                 render(Warning{error.what() + std::string(", so its variants are not locked"), error.place(),
-                                error.remedy()}));
-    }
-    for (const Error& error : locked.variant_faults) {
-      const std::string cause = error.what() + std::string("\nThe variants that need this are not locked.");
-      fmt::print(stderr, "{}", render(Warning{cause, error.place(), error.remedy()}));
-    }
-    file.render();  // what cannot be rendered is not written
+    report_unlocked_parts(file, locked);
+
+    // Rendering validates the lock, so a lock that cannot be built is never saved.
+    file.render();
     file.save();
-    for (const Warning& warning : file.warnings()) fmt::print(stderr, "{}", render(warning));
-    for (const std::string& line :
-         file.has_lock() ? stack::describe_changes(file.saved(), locked.whole()) : stack::Words())
-      fmt::print("{}\n", printable(line));
-    fmt::print(stderr, "{} {}\n", file.lock_path().string(),
-               file.is_saved() ? "is up to date" : "is written");
+    report_lock_changes(file, locked);
     return 0;
   }
 
  private:
-  std::array<std::string, 2> words_;
-  stack::Words names_;
+  // Both DIR and NAME are optional, and may come in either order.
+  // So with --update, an operand is the directory if it contains a stack, and is otherwise a name.
+  LockOperands interpret_operands() const {
+    LockOperands operands;
+    for (const std::string& operand : {first_operand_, second_operand_}) {
+      if (operand.empty()) continue;
+
+      const bool is_directory = !update_ || is_file(driver::stack_path(operand, /*file=*/""));
+      if (is_directory) {
+        operands.directory = operand;
+      } else {
+        operands.names_to_update.push_back(operand);
+      }
+    }
+    return operands;
+  }
+
+  stack::LockOptions lock_options(const LockOperands& operands) const {
+    stack::LockOptions options;
+    options.update_all = update_ && operands.names_to_update.empty();
+
+    // The kind of each name is unknown here, so add the normalised spellings as well.
+    for (const std::string& name : operands.names_to_update) {
+      options.update.insert({name, lower(name), python_name(name)});
+    }
+    options.say = [](const std::string& activity) { fmt::print(stderr, "{}\n", printable(activity)); };
+    return options;
+  }
+
+  std::string first_operand_;
+  std::string second_operand_;
   std::string file_;
   bool update_ = false;
 };

@@ -1,3 +1,6 @@
+// `slipway logout`: removes the credentials that `slipway login` or `docker login` saved.
+// The registry is not contacted, and having no credentials is not an error.
+
 #include <fmt/core.h>
 
 #include "base/text.hpp"
@@ -10,17 +13,23 @@ namespace {
 class LogoutCommand final : public Command {
  public:
   Description describe() const override {
-    return {"logout", "Remove the credentials for a registry", "slipway logout registry.example.org"};
+    return {.name = "logout",
+            .summary = "Remove the saved credentials for a registry",
+            .example = "slipway logout registry.example.org"};
   }
 
   void declare(Arguments& arguments) override {
-    arguments.optional("REGISTRY", registry_, "HOST[:PORT]; by default Docker Hub");
+    arguments.optional("REGISTRY", registry_, "The registry's HOST[:PORT]; by default Docker Hub");
   }
 
   int run() override {
     const std::string host = registry::canonical_host(registry_);
-    fmt::print("{} {}\n", registry::erase_credentials(host) ? "logged out of" : "not logged in to",
-               printable(host));
+    const bool had_credentials = registry::erase_credentials(host);
+    if (had_credentials) {
+      fmt::print("logged out of {}\n", printable(host));
+    } else {
+      fmt::print("not logged in to {}\n", printable(host));
+    }
     return 0;
   }
 

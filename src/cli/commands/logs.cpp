@@ -1,102 +1,158 @@
-#include <fmt/core.h>
+// `slipway logs`: prints the output of steps from the journal of an earlier or a running build.
+// The logs go to standard output unchanged. The heading of each log goes to standard error.
 
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <string_view>
+
+#include "base/files.hpp"
+#include "base/stream.hpp"
 #include "base/terminal_text.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/progress/log_tail.hpp"
-#include "cli/progress/modes.hpp"
-#include "driver/journal.hpp"
+#include "cli/standard_error.hpp"
+#include "driver/past_build.hpp"
 
 namespace slipway::cli {
 namespace {
 
-using Entry = driver::Timeline::Entry;
+using driver::PastBuild;
+using TaskEntry = driver::Timeline::Entry;
 
-std::string state_of(const driver::PastBuild& past, const Entry& entry) {
-  return entry.outcome ? outcome_name(*entry.outcome) : past.is_running() ? "running" : "unfinished";
+// The label of a RUN may hold a whole script, so labels are truncated.
+std::string truncated_label(const TaskEntry& entry) {
+  constexpr size_t kMaxLabelWidth = 100;
+  return fit(label(entry.task), kMaxLabelWidth);
 }
 
-std::string state_of(const driver::PastBuild& past) {
-  if (past.is_running()) return "running";
-  return past.failure() == nullptr ? "done" : state_of(past, *past.failure());
+// A task is "unfinished" if its build was killed before the task could end.
+std::string task_state(const PastBuild& build, const TaskEntry& entry) {
+  if (entry.outcome) return outcome_name(*entry.outcome);
+  return build.is_running() ? "running" : "unfinished";
 }
 
-// A task's number as progress shows it, a stage, or STAGE/NUMBER.
-std::vector<const Entry*> entries_named(const driver::PastBuild& past, const std::string& name) {
-  std::vector<const Entry*> found;
-  for (const auto& [id, entry] : past.timeline.entries) {
-    const events::Task& task = entry.task;
-    if (name.empty()
-            ? task.step > 0
-            : name == std::to_string(id) || name == fmt::format("#{}", id) || lower(name) == task.stage ||
-                  lower(name) == fmt::format("{}/{}", task.stage, task.step))
-      found.push_back(&entry);
+std::string build_state(const PastBuild& build) {
+  if (build.is_running()) return "running";
+  if (const TaskEntry* failure = build.failure()) return task_state(build, *failure);
+  return "done";
+}
+
+void list_builds(const std::vector<PastBuild>& builds) {
+  constexpr size_t kSizeWithWholeSeconds = std::string_view("YYYY-MM-DDTHH:MM:SS").size();
+  for (const PastBuild& build : builds) {
+    fmt::print("{:>5}  {}  {:11}  {}\n", build.timeline.build, build.time.substr(0, kSizeWithWholeSeconds),
+               build_state(build), printable(build.context));
   }
-  if (!found.empty() || name.empty()) return found;
-  throw Error(Fault::Input, fmt::format("build {} has no step {}", past.timeline.build, quote(name)))
-      .remedy(fmt::format("slipway logs --build {} --list shows its steps", past.timeline.build));
 }
 
-// A cached step's is in the build that ran it.
-fs::path log_file(const std::vector<driver::PastBuild>& all, const driver::PastBuild& past,
-                  const Entry& entry) {
-  if (entry.outcome != events::Outcome::Cached) return past.log_of(entry);
-  for (const driver::PastBuild& other : all) {
-    for (const auto& [id, ran] : other.timeline.entries) {
-      if (ran.task.key == entry.task.key && ran.outcome == events::Outcome::Done &&
-          other.timeline.build <= past.timeline.build)
-        return other.log_of(ran);
+void list_tasks(const PastBuild& build) {
+  for (const auto& [id, entry] : build.timeline.entries) {
+    fmt::print("{:>5}  {:11}  {}\n", id, task_state(build, entry), truncated_label(entry));
+  }
+}
+
+// A selector is a task's ID such as "7" or "#7", a stage such as "builder", or a step such as "builder/3".
+bool matches_selector(const events::Task& task, const std::string& selector) {
+  if (selector == std::to_string(task.id) || selector == fmt::format("#{}", task.id)) return true;
+
+  // The names of stages are case-insensitive.
+  const std::string name = lower(selector);
+  return name == task.stage || name == fmt::format("{}/{}", task.stage, task.step);
+}
+
+// The task that failed, or else every step.
+std::vector<const TaskEntry*> default_tasks(const PastBuild& build) {
+  if (const TaskEntry* failure = build.failure()) return {failure};
+
+  std::vector<const TaskEntry*> steps;
+  for (const auto& [id, entry] : build.timeline.entries) {
+    if (entry.is_step()) steps.push_back(&entry);
+  }
+  return steps;
+}
+
+std::vector<const TaskEntry*> select_tasks(const PastBuild& build, const std::string& selector) {
+  if (selector.empty()) return default_tasks(build);
+
+  std::vector<const TaskEntry*> matches;
+  for (const auto& [id, entry] : build.timeline.entries) {
+    if (matches_selector(entry.task, selector)) matches.push_back(&entry);
+  }
+  if (!matches.empty()) return matches;
+
+  const uint64_t number = build.timeline.build;
+  throw Error(Fault::Input, fmt::format("build {} has no step {}", number, quote(selector)))
+      .remedy(fmt::format("slipway logs --build {} --list shows its steps", number));
+}
+
+// A cached step printed nothing in this build. Its log is in the earlier build that ran the same cache key.
+fs::path find_log(const std::vector<PastBuild>& all_builds, const PastBuild& build, const TaskEntry& entry) {
+  if (entry.outcome != events::Outcome::Cached) return build.log_path(entry);
+
+  for (const PastBuild& other_build : all_builds) {
+    if (other_build.timeline.build > build.timeline.build) continue;
+
+    for (const auto& [id, other_entry] : other_build.timeline.entries) {
+      const bool ran_the_step =
+          other_entry.task.key == entry.task.key && other_entry.outcome == events::Outcome::Done;
+      if (ran_the_step) return other_build.log_path(other_entry);
     }
   }
-  return past.log_of(entry);
+  return build.log_path(entry);
+}
+
+void print_logs(const std::vector<PastBuild>& all_builds, const PastBuild& build,
+                const std::vector<const TaskEntry*>& entries) {
+  FileWriter output(Fd::duplicate(STDOUT_FILENO, "standard output"));
+  for (const TaskEntry* entry : entries) {
+    write_to_stderr(fmt::format("Build {}, #{} {}: {}\n", build.timeline.build, entry->task.id,
+                                truncated_label(*entry), task_state(build, *entry)));
+
+    const fs::path log_path = find_log(all_builds, build, *entry);
+    if (!is_file(log_path)) continue;
+    FileReader log(log_path);
+    copy(log, output);
+  }
 }
 
 class LogsCommand final : public Command {
  public:
   Description describe() const override {
-    return {"logs", "Print a step's whole output, by default that of the one that failed",
-            "slipway logs --build 12 builder/3"};
+    return {.name = "logs",
+            .summary = "Print the full output of a build step, by default the step that failed",
+            .example = "slipway logs --build 12 builder/3"};
   }
 
   void declare(Arguments& arguments) override {
-    arguments.optional("STEP", step_, "A task's number, a stage, or STAGE/NUMBER");
-    arguments.option("--build", "ID", build_,
-                     "The build; by default the latest from this directory, else the latest");
-    arguments.flag("--list", list_, "List the builds, or with --build that one's steps");
+    arguments.optional("STEP", selector_,
+                       "A task number from the progress output, the name of a stage, or STAGE/NUMBER");
+    arguments.option(
+        "--build", "ID", build_id_,
+        "The build's number; by default the latest build from this directory, or else from any directory");
+    arguments.flag("--list", list_, "List the builds; with --build, list the steps of that build");
   }
 
   int run() override {
     store::Store store(store::default_store_path());
-    const std::vector<driver::PastBuild> all = driver::PastBuild::all(store);
-    if (list_ && build_.empty()) {
-      for (const driver::PastBuild& past : all)
-        fmt::print("{:>5}  {}  {:11}  {}\n", past.timeline.build, past.time.substr(0, 19), state_of(past),
-                   printable(past.context));
+    const std::vector<PastBuild> all_builds = PastBuild::all(store);
+    if (list_ && build_id_.empty()) {
+      list_builds(all_builds);
       return 0;
     }
-    const driver::PastBuild past = driver::PastBuild::find(store, build_);
+
+    const PastBuild build = PastBuild::find(store, build_id_);
     if (list_) {
-      for (const auto& [id, entry] : past.timeline.entries)
-        fmt::print("{:>5}  {:11}  {}\n", id, state_of(past, entry), fit(label(entry.task), 100));
-      return 0;
-    }
-    const std::vector<const Entry*> entries =
-        step_.empty() && past.failure() != nullptr ? std::vector{past.failure()} : entries_named(past, step_);
-    FileWriter out(Fd::duplicate(1, "standard output"));
-    for (const Entry* entry : entries) {
-      show(fmt::format("Build {}, #{} {}: {}\n", past.timeline.build, entry->task.id,
-                       fit(label(entry->task), 100), state_of(past, *entry)));
-      if (const fs::path file = log_file(all, past, *entry); is_file(file)) {
-        FileReader log(file);
-        copy(log, out);
-      }
+      list_tasks(build);
+    } else {
+      print_logs(all_builds, build, select_tasks(build, selector_));
     }
     return 0;
   }
 
  private:
-  std::string step_;
-  std::string build_;
+  std::string selector_;
+  std::string build_id_;
   bool list_ = false;
 };
 

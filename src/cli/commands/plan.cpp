@@ -1,55 +1,69 @@
+// `slipway plan`: a dry run of `slipway build`.
+// The command shows the cache status of each step, and estimates the duration of the build.
+
 #include <fmt/core.h>
 
+#include <optional>
+
+#include "base/flag_fields.hpp"
 #include "base/text.hpp"
 #include "cli/build_flags.hpp"
 #include "cli/commands.hpp"
-#include "cli/messages.hpp"
+#include "cli/diagnostics.hpp"
+#include "cli/format_flag.hpp"
 #include "cli/plan_report.hpp"
 
 namespace slipway::cli {
 namespace {
 
-class WarningsOnly final : public events::Listener {
+// No step runs, so there is no progress to show. Only warnings are printed.
+class WarningPrinter final : public events::Listener {
  public:
   void started(const events::Task& /*task*/) override {}
   void output(int /*task*/, std::string_view /*data*/) override {}
   void finished(int /*task*/, events::Outcome /*outcome*/) override {}
-  void warning(const Warning& warning) override { fmt::print(stderr, "{}", render(warning)); }
+  void warning(const Warning& warning) override { print_warning(warning); }
 };
+
+unsigned parse_nodes_flag(const std::string& text) {
+  const std::optional<unsigned> nodes = parse_number<unsigned>(text);
+  if (!nodes || *nodes == 0) throw malformed_flag("--nodes", text, "N, a number above 0");
+  return *nodes;
+}
+
+std::string format_plan(const driver::BuildPreview& preview, OutputFormat format) {
+  if (format == OutputFormat::Json) return plan_json(preview);
+  if (format == OutputFormat::Dot) return plan_dot(preview);
+  return plan_text(preview);
+}
 
 class PlanCommand final : public Command {
  public:
   Description describe() const override {
-    return {"plan", "Show what a build would run, and why", "slipway plan --target runtime ."};
+    return {.name = "plan",
+            .summary = "Show which steps a build would run, and why",
+            .example = "slipway plan --target runtime ."};
   }
 
   void declare(Arguments& arguments) override {
     flags_.declare(arguments);
-    arguments.choice("--format", {"text", "json", "dot"}, format_, "How to print the plan");
-    arguments.option("--nodes", "N", nodes_, "Estimate the time on this many nodes; by default one");
+    format_.declare(arguments, {OutputFormat::Dot});
+    arguments.option("--nodes", "N", nodes_, "Estimate the build time on a cluster of N nodes; by default 1");
   }
 
   int run() override {
     const driver::BuildRequest request = flags_.request();
-    const unsigned nodes = parse_number<unsigned>(nodes_).value_or(0);
-    if (nodes == 0)
-      throw Error(Fault::Input, "--nodes " + quote(nodes_) + " is malformed")
-          .remedy("write --nodes N, a number above 0");
-    WarningsOnly listener;
+    const unsigned nodes = parse_nodes_flag(nodes_);
+
+    WarningPrinter listener;
     const driver::BuildPreview preview = driver::preview_build(request, nodes, listener);
-    if (format_ == "json") {
-      fmt::print("{}", plan_json(preview));
-    } else if (format_ == "dot") {
-      fmt::print("{}", plan_dot(preview));
-    } else {
-      fmt::print("{}", plan_text(preview));
-    }
+    fmt::print("{}", format_plan(preview, format_.value()));
     return 0;
   }
 
  private:
   BuildFlags flags_;
-  std::string format_ = "text";
+  FormatFlag format_;
   std::string nodes_ = "1";
 };
 

@@ -1,5 +1,9 @@
+// `slipway pull`: downloads an image into the store, and prints the digest of its manifest.
+// A build downloads a layer only when a step needs it. This command downloads every layer, for offline use.
+
 #include <fmt/core.h>
 
+#include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "cli/image_arguments.hpp"
 #include "importer/image_finder.hpp"
@@ -11,14 +15,15 @@ namespace {
 class PullCommand final : public Command {
  public:
   Description describe() const override {
-    return {"pull", "Get an image from its registry, with all its layers",
-            "slipway pull registry.example.org/team/base:1"};
+    return {.name = "pull",
+            .summary = "Download an image and all its layers from a registry",
+            .example = "slipway pull registry.example.org/team/base:1"};
   }
 
   void declare(Arguments& arguments) override {
-    arguments.required("NAME", name_, "[REGISTRY/]NAME[:TAG][@DIGEST]");
+    arguments.required("NAME", name_, "The image, as [REGISTRY/]NAME[:TAG][@DIGEST]");
     platform_.declare(arguments);
-    arguments.flag("-q,--quiet", quiet_, "Show no progress");
+    arguments.flag("-q,--quiet", quiet_, "Hide the progress output");
   }
 
   int run() override {
@@ -26,21 +31,29 @@ class PullCommand final : public Command {
     const image::Platform platform = platform_.value();
     registry::Registries registries(site::Settings::load());
     store::Store store(store::default_store_path());
-    const auto fetched = [&](const image::Descriptor& layer) {
-      if (!quiet_)
-        fmt::print(stderr, "{} {:>8}  downloaded\n", layer.digest.hex().substr(0, 12),
-                   format_size(layer.size));
+
+    // The layers are downloaded before the tag is set, so a failed pull leaves the previous image in place.
+    const auto download_layers = [&](const image::Image& remote_image) {
+      store::copy_into(store, remote_image, [this](const image::Descriptor& layer) { report_layer(layer); });
     };
-    const image::Image image = importer::ImageFinder(store, registries)
-                                   .from_registry(name, platform, [&](const image::Image& found) {
-                                     store::copy_into(store, found, fetched);
-                                   });
+    importer::ImageFinder finder(store, registries);
+    const image::Image image = finder.from_registry(name, platform, download_layers);
+
     if (!quiet_) fmt::print(stderr, "pulled {}\n", name.familiar());
     fmt::print("{}\n", image.manifest.digest.str());
     return 0;
   }
 
  private:
+  // Called from several threads.
+  void report_layer(const image::Descriptor& layer) const {
+    if (quiet_) return;
+
+    constexpr size_t kShortDigestSize = 12;
+    const std::string short_digest = layer.digest.hex().substr(0, kShortDigestSize);
+    fmt::print(stderr, "{} {:>8}  downloaded\n", short_digest, format_size(layer.size));
+  }
+
   std::string name_;
   PlatformFlag platform_;
   bool quiet_ = false;

@@ -1,4 +1,10 @@
+// `slipway push`: uploads an image to a registry, and prints the digest of its manifest.
+// Unlike `docker push`, the command takes a destination, so the image needs no tag with that name.
+
 #include <fmt/core.h>
+
+#include <optional>
+#include <utility>
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"
@@ -13,47 +19,70 @@ namespace {
 class PushCommand final : public Command {
  public:
   Description describe() const override {
-    return {"push", "Send an image to a registry",
-            "slipway push trainer:1 registry.example.org/team/trainer:1"};
+    return {.name = "push",
+            .summary = "Upload an image to a registry",
+            .example = "slipway push trainer:1 registry.example.org/team/trainer:1"};
   }
 
   void declare(Arguments& arguments) override {
     arguments.required("IMAGE", image_, kImageHelp);
-    arguments.optional("DESTINATION", destination_, "[REGISTRY/]NAME[:TAG]; by default the image's own name");
+    arguments.optional("DESTINATION", destination_,
+                       "Where to push, as [REGISTRY/]NAME[:TAG]; by default the name of IMAGE");
     platform_.declare(arguments);
-    arguments.flag("-q,--quiet", quiet_, "Show no progress");
+    arguments.flag("-q,--quiet", quiet_, "Hide the progress output");
   }
 
   int run() override {
-    if (destination_.empty() && (image::has_transport(image_) || store::looks_like_id(image_))) {
-      throw Error(Fault::Input, quote(image_) + " does not say where to push")
-          .remedy("add a destination, REGISTRY/NAME:TAG");
-    }
-    const image::Reference name = image::Reference::parse(destination_.empty() ? image_ : destination_);
+    const image::Reference destination = parse_destination();
     registry::Registries registries(site::Settings::load());
     store::Store store(store::default_store_path());
-    const image::Image image = find_source(store, registries);
+    const image::Image image = find_source_image(store, registries);
+
+    const auto print_progress = [this](const std::string& line) {
+      if (!quiet_) fmt::print(stderr, "{}", line);
+    };
     exporter::Uploads uploads(store, registries);
-    exporter::push(store, registries, uploads, image, name, registry::Security::Verified,
-                   [&](const std::string& line) {
-                     if (!quiet_) fmt::print(stderr, "{}", line);
-                   });
+    exporter::push(store, registries, uploads, image, destination, registry::Security::Verified,
+                   print_progress);
     store.index().sync();
+
     fmt::print("{}\n", image.manifest.digest.str());
     return 0;
   }
 
  private:
-  image::Image find_source(store::Store& store, registry::Registries& registries) const {
-    image::Platform platform = platform_.value();
-    // A name of the store goes as the variant that it stands for.
-    if (const auto name = image::Reference::try_parse(image_); name && !platform_.is_given()) {
-      if (const auto stored = store::find_image(store, *name)) platform = stored->config.platform;
+  image::Reference parse_destination() const {
+    if (!destination_.empty()) return image::Reference::parse(destination_);
+
+    const bool is_path_or_id = image::has_transport(image_) || store::looks_like_id(image_);
+    if (is_path_or_id) {
+      throw Error(Fault::Input, quote(image_) + " does not say where to push")
+          .remedy("add a destination, REGISTRY/NAME:TAG");
     }
+    return image::Reference::parse(image_);
+  }
+
+  // Without --platform, a tag in the store is pushed as it is, even if the image is for another platform.
+  image::Platform source_platform(store::Store& store) const {
+    const std::optional<image::Reference> name = image::Reference::try_parse(image_);
+    if (name && !platform_.is_set()) {
+      const std::optional<image::Image> stored_image = store::find_image(store, *name);
+      if (stored_image) return stored_image->config.platform;
+    }
+    return platform_.value();
+  }
+
+  image::Image find_source_image(store::Store& store, registry::Registries& registries) const {
+    const image::Platform platform = source_platform(store);
     importer::ImageFinder finder(store, registries);
+
+    // With a destination, the command may copy an image from one registry to another.
     if (!destination_.empty()) return finder.find(image_, platform);
-    if (std::optional<image::Image> image = finder.find_local(image_, platform)) return std::move(*image);
-    throw store::no_such_image(store, image_);
+
+    // Without a destination, a pull would only fetch the image from the place where the image is to go.
+    std::optional<image::Image> local_image = finder.find_local(image_, platform);
+    if (!local_image) throw store::no_such_image(store, image_);
+    return std::move(*local_image);
   }
 
   std::string image_;

@@ -1,7 +1,10 @@
+// `slipway render`: prints the Dockerfile that Slipway generates for a stack.
+// The command uses the lock file if there is one, but never writes that file and never uses the network.
+
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
-#include "cli/messages.hpp"
+#include "cli/diagnostics.hpp"
 #include "driver/stack_file.hpp"
 
 namespace slipway::cli {
@@ -10,25 +13,32 @@ namespace {
 class RenderCommand final : public Command {
  public:
   Description describe() const override {
-    return {"render", "Print the Dockerfile of a stack", "slipway render trainer > Dockerfile.rendered"};
+    return {.name = "render",
+            .summary = "Print the Dockerfile that is generated from a stack",
+            .example = "slipway render trainer > Dockerfile.rendered"};
   }
 
   void declare(Arguments& arguments) override {
-    arguments.optional("DIR", directory_, "The stack's directory; by default the current one");
-    arguments.option("-f,--file", "NAME.toml", file_, "The stack, in place of DIR/stack.toml");
+    arguments.optional("DIR", directory_, "The stack's directory; by default the current directory");
+    arguments.option("-f,--file", "NAME.toml", file_, "The stack file; by default DIR/stack.toml");
   }
 
   int run() override {
     driver::StackFile file(driver::stack_path(directory_, file_));
-    const stack::Locked& locked = file.lock({}, {.offline = true});
-    const std::string& text = file.render().dockerfile;
-    file.parse();  // raw lines may be wrong
-    for (const Warning& warning : file.warnings()) fmt::print(stderr, "{}", render(warning));
-    if (file.has_lock() && !locked.stale.empty())
-      fmt::print(stderr, "{}",
-                 render(Warning{"the lock is stale for " + locked.stale[0], Place{.file = file.lock_path()},
-                                "run slipway lock"}));
-    fmt::print("{}", text);
+    const stack::Locked& locked = file.lock(site::Settings(), {.offline = true});
+    const std::string& dockerfile = file.render().dockerfile;
+
+    // A stack may contain Dockerfile lines that the user wrote. Parsing reports their syntax errors.
+    file.parse();
+
+    for (const Warning& warning : file.warnings()) print_warning(warning);
+    if (file.has_lock() && !locked.stale.empty()) {
+      print_warning({.message = "the lock is stale for " + locked.stale.front(),
+                     .place = Place{.file = file.lock_path()},
+                     .remedy = "run slipway lock"});
+    }
+
+    fmt::print("{}", dockerfile);
     return 0;
   }
 

@@ -1,3 +1,5 @@
+// `slipway rm`: removes tags from the store. The images' data stays until `slipway gc` removes it.
+
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
@@ -7,35 +9,42 @@
 namespace slipway::cli {
 namespace {
 
+image::Reference require_existing_tag(store::Store& store, const std::string& name) {
+  image::Reference tag = image::Reference::parse(name);
+  if (!store.tags().get(tag)) throw store::no_such_image(store, name);
+  return tag;
+}
+
 class RmCommand final : public Command {
  public:
   Description describe() const override {
-    return {"rm", "Remove names of images from the store", "slipway rm trainer:1 trainer:2"};
+    return {.name = "rm",
+            .summary = "Remove image tags from the store",
+            .example = "slipway rm trainer:1 trainer:2"};
   }
 
   void declare(Arguments& arguments) override {
-    arguments.required("IMAGE", first_, "An image's name");
-    arguments.rest("MORE", others_, "Further names");
+    arguments.required("IMAGE", first_name_, "The image name to remove");
+    arguments.trailing("MORE", more_names_, "Further image names to remove");
   }
 
   int run() override {
     store::Store store(store::default_store_path());
-    others_.insert(others_.begin(), first_);
-    // A misspelt name removes nothing.
-    std::vector<image::Reference> names;
-    for (const std::string& name : others_) {
-      names.push_back(image::Reference::parse(name));
-      if (!store.tags().get(names.back())) throw store::no_such_image(store, name);
-    }
-    for (const image::Reference& name : names) {
-      if (store.tags().remove(name)) fmt::print("removed {}\n", name.familiar());
+
+    // Check all names first, so that nothing is removed if any name is misspelt.
+    std::vector<image::Reference> tags{require_existing_tag(store, first_name_)};
+    for (const std::string& name : more_names_) tags.push_back(require_existing_tag(store, name));
+
+    for (const image::Reference& tag : tags) {
+      const bool was_removed = store.tags().remove(tag);
+      if (was_removed) fmt::print("removed {}\n", tag.familiar());
     }
     return 0;
   }
 
  private:
-  std::string first_;
-  std::vector<std::string> others_;
+  std::string first_name_;
+  std::vector<std::string> more_names_;
 };
 
 }  // namespace

@@ -1,8 +1,14 @@
+// `slipway worker`: builds one stage of a distributed build, as a job of a batch scheduler.
+// The worker reads the build spec and the inputs from a shared cache, and writes its results to that cache.
+// `slipway jobs` and `slipway build --executor slurm` generate the command line. See docs/clusters.md.
+
+#include <optional>
+
+#include "base/digest.hpp"
 #include "base/text.hpp"
 #include "cli/build_flags.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress/progress.hpp"
-#include "doctor/host_checks.hpp"
 #include "driver/workers.hpp"
 
 namespace slipway::cli {
@@ -11,37 +17,43 @@ namespace {
 class WorkerCommand final : public Command {
  public:
   Description describe() const override {
-    return {"worker", "Build one stage from a shared cache into it, as a scheduler's job",
-            "slipway worker --cache type=registry,ref=registry.example/cache SPEC build.pytorch"};
+    return {
+        .name = "worker",
+        .summary = "Build one stage as a job of a batch scheduler, and write the result to a shared cache",
+        .example = "slipway worker --cache type=registry,ref=registry.example/cache SPEC build.pytorch"};
   }
 
   void declare(Arguments& arguments) override {
-    arguments.required("SPEC", spec_, "The name of the build spec, as slipway jobs prints it");
+    arguments.required("SPEC", spec_hex_, "The name of the build spec, as printed by slipway jobs");
     arguments.required("STAGE", stage_,
-                       "The stage; those that it needs are built too, unless they are cached");
-    arguments.option("--cache", "type=TYPE,...", cache_, "The shared cache");
-    flags_.declare_for_host(arguments);
+                       "The stage to build; its dependencies are built too, unless they are cached");
+    arguments.option("--cache", "type=TYPE,...", cache_,
+                     "The shared cache that holds the build spec and receives the result");
+    flags_.declare_worker_flags(arguments);
   }
 
+  // Errors are reported through the progress display, so that --progress json gets them as JSON.
   int run() override {
-    const std::unique_ptr<Progress> progress = make_progress(flags_.progress);
+    const std::unique_ptr<Progress> progress = make_progress(flags_.progress_mode());
     try {
-      driver::run_worker(request(), *progress);
+      driver::run_worker(worker_request(), *progress);
       progress->close();
       return 0;
     } catch (const std::exception& exception) {
       const Error error = to_error(exception);
-      progress->failed(error);
+      progress->report_failure(error);
       return static_cast<int>(error.fault());
     }
   }
 
  private:
-  driver::WorkerRequest request() const {
+  driver::WorkerRequest worker_request() const {
     const std::string remedy = "run a command that slipway jobs has printed";
-    const std::optional<Digest> spec = Digest::try_parse("sha256:" + spec_);
-    if (!spec) throw Error(Fault::Input, quote(spec_) + " is not the name of a build spec").remedy(remedy);
+    const std::optional<Digest> spec = Digest::try_parse("sha256:" + spec_hex_);
+    if (!spec)
+      throw Error(Fault::Input, quote(spec_hex_) + " is not the name of a build spec").remedy(remedy);
     if (cache_.empty()) throw Error(Fault::Input, "--cache is missing").remedy(remedy);
+
     return {.cache = cache::Location::parse("--cache", cache_),
             .spec = *spec,
             .stage = stage_,
@@ -49,10 +61,10 @@ class WorkerCommand final : public Command {
             .build_args = flags_.plan_options().build_args};
   }
 
-  BuildFlags flags_;
-  std::string spec_;
+  std::string spec_hex_;  // a digest without the prefix "sha256:"
   std::string stage_;
   std::string cache_;
+  BuildFlags flags_;
 };
 
 }  // namespace

@@ -1,30 +1,25 @@
 #pragma once
 
-#include <chrono>
-#include <memory>
-#include <string>
-#include <string_view>
+// The implementations of Progress, from which make_progress() chooses.
 
-#include "cli/progress/log_tail.hpp"
+#include <memory>
+
 #include "cli/progress/progress.hpp"
 
-// What the files behind progress.hpp share.
 namespace slipway::cli {
+
+// Redraws the running tasks in place, each with the last lines of its output. See terminal.cpp.
+std::unique_ptr<Progress> make_terminal_progress();
+
+// Prints every line of every task, for log files and pipes. See plain.cpp.
+std::unique_ptr<Progress> make_plain_progress();
+
+// Prints a JSON object for each event, for other programs. See json.cpp.
+std::unique_ptr<Progress> make_json_progress();
 
 enum class Warnings { Shown, Hidden };
 
-std::unique_ptr<Progress> make_terminal_progress();
-std::unique_ptr<Progress> make_plain_progress();
-std::unique_ptr<Progress> make_json_progress();
+// Prints only failures, and optionally warnings. See quiet.cpp.
 std::unique_ptr<Progress> make_quiet_progress(Warnings warnings);
-
-// Writes to standard error. A build does not fail because nobody reads its progress.
-void show(std::string_view text);
-
-// "about 5m00s left", from an earlier build; empty for a short step, a new one, or one that is overdue.
-std::string time_left(const events::Task& task, double seconds);
-
-// The end of a failed task's output under a heading, or nothing if it printed nothing.
-std::string failure_report(const std::string& task_label, const LogTail& tail);
 
 }  // namespace slipway::cli

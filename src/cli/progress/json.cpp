@@ -1,123 +1,155 @@
-// One object a line; docs/commands.md lists the events.
+// --progress json: one JSON object on each line. docs/commands.md lists the events and their members.
+//
+//   {"schema":1,"event":"output","time":1.25,"task":3,"text":"compiling\n"}
 
 #include <nlohmann/json.hpp>
 
 #include <cmath>
 #include <map>
 #include <mutex>
-#include <utility>
 
 #include "base/stopwatch.hpp"
 #include "base/unicode.hpp"
-#include "cli/progress/modes.hpp"
+#include "cli/progress/displays.hpp"
+#include "cli/standard_error.hpp"
 
 namespace slipway::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
+// Keeps the members in the order of insertion, so that each line starts with "schema" and "event".
+using OrderedJson = nlohmann::ordered_json;
 
-double rounded(const Stopwatch& watch) { return std::round(watch.seconds() * 1000) / 1000; }
+// In seconds, rounded to milliseconds.
+double rounded_seconds(const Stopwatch& stopwatch) { return std::round(stopwatch.seconds() * 1000) / 1000; }
 
-Json message_fields(const std::string& message, const std::optional<Place>& place,
-                    const std::string& remedy) {
-  Json fields = {{"message", message}};
-  if (place) fields["file"] = place->file;
-  if (place && place->line > 0) fields["line"] = place->line;
-  if (place && place->column > 0) fields["column"] = place->column;
-  if (!remedy.empty()) fields["remedy"] = remedy;
-  return fields;
+// The members that the events "warning" and "error" share.
+OrderedJson diagnostic_members(const std::string& message, const std::optional<Place>& place,
+                               const std::string& remedy) {
+  OrderedJson members = {{"message", message}};
+  if (place) {
+    members["file"] = place->file;
+    if (place->line > 0) members["line"] = place->line;
+    if (place->column > 0) members["column"] = place->column;
+  }
+  if (!remedy.empty()) members["remedy"] = remedy;
+  return members;
 }
 
 class JsonProgress final : public Progress {
  public:
   void started(const events::Task& task) override {
-    Json fields = {{"task", task.id}, {"title", task.title}};
-    if (!task.stage.empty()) fields["stage"] = task.stage;
-    if (task.step > 0) fields.update({{"step", task.step}, {"steps", task.steps}});
-    if (task.line > 0) fields.update({{"file", task.file}, {"line", task.line}});
+    OrderedJson members = {{"task", task.id}, {"title", task.title}};
+    if (!task.stage.empty()) members["stage"] = task.stage;
+    if (task.step > 0) {
+      members["step"] = task.step;
+      members["steps"] = task.steps;
+    }
+    if (task.line > 0) {
+      members["file"] = task.file;
+      members["line"] = task.line;
+    }
+
     const std::lock_guard lock(mutex_);
-    running_[task.id] = {};
-    emit("started", fields);
+    running_[task.id] = RunningTask();
+    write_event("started", members);
   }
 
+  // The event "outlook" tells why a step is not cached, and how long the step is expected to take.
   void changed(const events::Task& task) override {
     const std::lock_guard lock(mutex_);
-    const events::Task before = std::exchange(running_[task.id].task, task);
-    if (before.reasons != task.reasons || before.expected_seconds != task.expected_seconds)
-      emit("outlook",
-           {{"task", task.id}, {"reasons", task.reasons}, {"expected_seconds", task.expected_seconds}});
-  }
+    events::Task& last_state = running_[task.id].task;
+    const bool outlook_changed =
+        task.reasons != last_state.reasons || task.expected_seconds != last_state.expected_seconds;
+    last_state = task;
+    if (!outlook_changed) return;
 
-  void summarise(const driver::Timeline& timeline) override {
-    Json stages = Json::array();
-    Json path = Json::array();
-    for (const driver::Timeline::Stage& stage : timeline.stages())
-      stages.push_back({{"name", stage.name},
-                        {"seconds", stage.seconds},
-                        {"cpu_seconds", stage.cpu_seconds},
-                        {"peak_memory", stage.peak_memory},
-                        {"steps", stage.steps},
-                        {"cached", stage.cached}});
-    for (const auto& [name, seconds] : timeline.critical_path())
-      path.push_back({{"name", name}, {"seconds", seconds}});
-    emit("summary", {{"build", std::to_string(timeline.build)}, {"stages", stages}, {"critical_path", path}});
+    write_event("outlook",
+                {{"task", task.id}, {"reasons", task.reasons}, {"expected_seconds", task.expected_seconds}});
   }
 
   void output(int task, std::string_view data) override {
     const std::lock_guard lock(mutex_);
-    std::string& held = running_[task].held;
-    held += data;
-    const size_t whole = held.size() - incomplete_character_size(held);
-    emit_output(task, held.substr(0, whole));
-    held.erase(0, whole);
+    std::string& pending = running_[task].pending_output;
+    pending += data;
+
+    // A JSON string cannot hold a part of a character, so such a part waits for the next call.
+    const size_t complete_size = pending.size() - incomplete_character_size(pending);
+    write_output_event(task, pending.substr(0, complete_size));
+    pending.erase(0, complete_size);
   }
 
   void finished(int task, events::Outcome outcome) override {
     const std::lock_guard lock(mutex_);
-    emit_output(task, running_[task].held);
-    emit("finished", {{"task", task},
-                      {"outcome", outcome_name(outcome)},
-                      {"seconds", rounded(running_[task].watch)},
-                      {"cpu_seconds", running_[task].task.cpu_seconds},
-                      {"peak_memory", running_[task].task.peak_memory}});
+    const RunningTask& running = running_[task];
+    write_output_event(task, running.pending_output);
+    write_event("finished", {{"task", task},
+                             {"outcome", outcome_name(outcome)},
+                             {"seconds", rounded_seconds(running.stopwatch)},
+                             {"cpu_seconds", running.task.cpu_seconds},
+                             {"peak_memory", running.task.peak_memory}});
     running_.erase(task);
   }
 
   void warning(const Warning& warning) override {
     const std::lock_guard lock(mutex_);
-    emit("warning", message_fields(warning.message, warning.place, warning.remedy));
+    write_event("warning", diagnostic_members(warning.message, warning.place, warning.remedy));
+  }
+
+  void show_summary(const driver::Timeline& timeline) override {
+    OrderedJson stages = OrderedJson::array();
+    for (const driver::Timeline::StageTotals& stage : timeline.stage_totals()) {
+      stages.push_back({{"name", stage.name},
+                        {"seconds", stage.seconds},
+                        {"cpu_seconds", stage.cpu_seconds},
+                        {"peak_memory", stage.peak_memory},
+                        {"steps", stage.steps},
+                        {"cached", stage.cached_steps}});
+    }
+
+    OrderedJson critical_path = OrderedJson::array();
+    for (const driver::Timeline::PathSegment& segment : timeline.critical_path()) {
+      critical_path.push_back({{"name", segment.name}, {"seconds", segment.seconds}});
+    }
+
+    write_event(
+        "summary",
+        {{"build", std::to_string(timeline.build)}, {"stages", stages}, {"critical_path", critical_path}});
   }
 
   void close() override {}
 
-  void failed(const Error& error) override {
-    Json fields = message_fields(error.what(), error.place(), error.remedy());
-    fields["status"] = static_cast<int>(error.fault());
+  void report_failure(const Error& error) override {
+    OrderedJson members = diagnostic_members(error.what(), error.place(), error.remedy());
+    members["status"] = static_cast<int>(error.fault());
+
     const std::lock_guard lock(mutex_);
-    emit("error", fields);
+    write_event("error", members);
   }
 
  private:
-  struct Running {
-    Stopwatch watch;
-    std::string held;  // the beginning of a character
-    events::Task task;
+  struct RunningTask {
+    events::Task task;  // as of the latest changed()
+    Stopwatch stopwatch;
+    std::string pending_output;  // the first bytes of a UTF-8 character
   };
 
-  void emit_output(int task, const std::string& text) const {
-    if (!text.empty()) emit("output", {{"task", task}, {"text", text}});
+  void write_output_event(int task, const std::string& text) const {
+    if (!text.empty()) write_event("output", {{"task", task}, {"text", text}});
   }
 
-  // In ASCII, so that no reader takes a character of the text for a line's end.
-  void emit(const char* event, const Json& fields) const {
-    Json object = {{"schema", 1}, {"event", event}, {"time", rounded(watch_)}};
-    object.update(fields);
-    show(object.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n");
+  void write_event(const char* name, const OrderedJson& members) const {
+    OrderedJson event = {{"schema", 1}, {"event", name}, {"time", rounded_seconds(stopwatch_)}};
+    event.update(members);
+
+    // Escape everything beyond ASCII, because some readers also split lines at characters such as U+2028.
+    const std::string line =
+        event.dump(/*indent=*/-1, ' ', /*ensure_ascii=*/true, OrderedJson::error_handler_t::replace);
+    write_to_stderr(line + "\n");
   }
 
-  Stopwatch watch_;
-  std::mutex mutex_;
-  std::map<int, Running> running_;
+  Stopwatch stopwatch_;
+  std::mutex mutex_;  // guards `running_`, and keeps the lines of different threads apart
+  std::map<int, RunningTask> running_;
 };
 
 }  // namespace

@@ -1,20 +1,39 @@
+// --progress plain: the complete output, for log files and pipes.
+// The lines of concurrent tasks are interleaved, so each line starts with the ID of its task:
+//
+//   #3 [builder 2/5] RUN make
+//   #3 0.4s cc -c main.c
+//   #3 DONE 1.2s
+
 #include <fmt/core.h>
 
 #include <map>
 #include <mutex>
-#include <utility>
 
 #include "base/stopwatch.hpp"
 #include "base/terminal_text.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "cli/messages.hpp"
-#include "cli/progress/modes.hpp"
+#include "cli/diagnostics.hpp"
+#include "cli/progress/displays.hpp"
+#include "cli/progress/task_text.hpp"
+#include "cli/standard_error.hpp"
 
 namespace slipway::cli {
 namespace {
 
-// Whole lines, each with its task's number, for logs and pipes.
+// A long task repeats its time estimate at most this often. A shorter interval would clutter the log.
+constexpr double kEstimateIntervalSeconds = 60;
+
+std::string plain_outcome(events::Outcome outcome, double seconds) {
+  switch (outcome) {
+    case events::Outcome::Done: return "DONE " + format_duration(seconds);
+    case events::Outcome::Cached: return "CACHED";
+    case events::Outcome::Failed: return "FAILED " + format_duration(seconds);
+    default: return "INTERRUPTED " + format_duration(seconds);
+  }
+}
+
 class PlainProgress final : public Progress {
  public:
   ~PlainProgress() override { close(); }
@@ -22,92 +41,120 @@ class PlainProgress final : public Progress {
   void started(const events::Task& task) override {
     const std::lock_guard lock(mutex_);
     running_[task.id] = {.task = task};
-    show(fmt::format("#{} {}\n", task.id, label(task)));
+    write_line(task.id, label(task));
   }
 
   void changed(const events::Task& task) override {
     const std::lock_guard lock(mutex_);
-    Running& running = running_[task.id];
-    const events::Task before = std::exchange(running.task, task);
-    if (before.reasons != task.reasons)
-      show(fmt::format("#{} runs because {}\n", task.id, clean_text(join(task.reasons, "; "))));
-    if (before.expected_seconds != task.expected_seconds && !time_left(task, 0).empty())
-      show(fmt::format("#{} {}, going by an earlier build\n", task.id, time_left(task, 0)));
-    if (task.paused > 0 && !std::exchange(running.has_paused, true))
-      show(fmt::format("#{} pausing processes until there is memory for them\n", task.id));
-  }
+    RunningTask& running = running_[task.id];
 
-  void summarise(const driver::Timeline& timeline) override { show(timeline.summary()); }
+    if (task.reasons != running.task.reasons) {
+      write_line(task.id, "runs because " + clean_text(join(task.reasons, "; ")));
+    }
+
+    if (task.expected_seconds != running.task.expected_seconds) {
+      const std::string estimate = time_left(task, /*elapsed_seconds=*/0);
+      if (!estimate.empty()) write_line(task.id, estimate + ", going by an earlier build");
+    }
+
+    if (task.paused > 0 && !running.has_reported_pause) {
+      running.has_reported_pause = true;
+      write_line(task.id, "pausing processes until there is memory for them");
+    }
+
+    running.task = task;
+  }
 
   void output(int task, std::string_view data) override {
     const std::lock_guard lock(mutex_);
+    RunningTask& running = running_[task];
+
+    // Collect the lines, so that a chunk of output needs only one system call.
     std::string text;
-    Running& running = running_[task];
-    running.lines.feed(data, append_to(text, task, running));
+    running.splitter.feed(data, line_appender(text, task, running));
     running.tail.feed(data);
-    if (const double seconds = running.watch.seconds(); seconds > running.reminded + 60) {
-      running.reminded = seconds;
-      if (const std::string left = time_left(running.task, seconds); !left.empty())
-        text += fmt::format("#{} {}{}{}\n", task, running.tail.count(),
-                            running.tail.count().empty() ? "" : ", ", left);
-    }
-    show(text);
+    text += periodic_estimate(task, running);
+    write_to_stderr(text);
   }
 
   void finished(int task, events::Outcome outcome) override {
     const std::lock_guard lock(mutex_);
+    RunningTask& running = running_[task];
+
     std::string text;
-    Running& running = running_[task];
-    running.lines.finish(append_to(text, task, running));
-    show(fmt::format("{}#{} {}\n", text, task, verdict(outcome, format_duration(running.watch.seconds()))));
-    if (outcome == events::Outcome::Failed) reports_ += failure_report(label(running.task), running.tail);
+    running.splitter.finish(line_appender(text, task, running));
+    text += task_line(task, plain_outcome(outcome, running.stopwatch.seconds()));
+    write_to_stderr(text);
+
+    if (outcome == events::Outcome::Failed)
+      failure_reports_ += failure_report(label(running.task), running.tail);
     running_.erase(task);
   }
 
   void warning(const Warning& warning) override {
     const std::lock_guard lock(mutex_);
-    show(render(warning));
+    write_to_stderr(format_diagnostic(warning));
   }
 
+  void show_summary(const driver::Timeline& timeline) override { write_to_stderr(timeline.summary()); }
+
+  // Writes the partial last lines of any tasks that are still running.
   void close() override {
     const std::lock_guard lock(mutex_);
     std::string text;
-    for (auto& [task, running] : running_) running.lines.finish(append_to(text, task, running));
-    show(text);
+    for (auto& [task, running] : running_) running.splitter.finish(line_appender(text, task, running));
+    write_to_stderr(text);
   }
 
-  void failed(const Error& error) override {
+  // Other stages may have printed much since the failure, so the failed task's last lines are repeated.
+  void report_failure(const Error& error) override {
     close();
-    show(reports_ + render(error));
+    write_to_stderr(failure_reports_ + format_diagnostic(error));
   }
 
  private:
-  struct Running {
-    Stopwatch watch;
-    LineSplitter lines;
-    LogTail tail;
+  struct RunningTask {
     events::Task task;
-    double reminded = 0;
-    bool has_paused = false;
+    Stopwatch stopwatch;
+    LineSplitter splitter;
+    LogTail tail;
+    double last_estimate_at = 0;  // in seconds since the start of the task
+    bool has_reported_pause = false;
   };
 
-  static LineSplitter::Sink append_to(std::string& text, int task, const Running& running) {
-    return [&text, prefix = fmt::format("#{} {:.1f}s ", task, running.watch.seconds())](
-               const std::string& line) { text.append(prefix).append(line).push_back('\n'); };
+  static std::string task_line(int task, const std::string& text) {
+    return fmt::format("#{} {}\n", task, text);
   }
 
-  static std::string verdict(events::Outcome outcome, const std::string& time) {
-    switch (outcome) {
-      case events::Outcome::Done: return "DONE " + time;
-      case events::Outcome::Cached: return "CACHED";
-      case events::Outcome::Failed: return "FAILED " + time;
-      default: return "INTERRUPTED " + time;
-    }
+  static void write_line(int task, const std::string& text) { write_to_stderr(task_line(task, text)); }
+
+  // A callback that appends each line of output to `text`, after the task's ID and its elapsed time.
+  static LineSplitter::LineCallback line_appender(std::string& text, int task, const RunningTask& running) {
+    return [&text, prefix = fmt::format("#{} {:.1f}s ", task, running.stopwatch.seconds())](
+               const std::string& line) {
+      text += prefix;
+      text += line;
+      text += '\n';
+    };
   }
 
-  std::mutex mutex_;
-  std::map<int, Running> running_;
-  std::string reports_;
+  // A line such as "#3 812/7000, about 5m00s left". Empty if the next estimate is not due yet.
+  static std::string periodic_estimate(int task, RunningTask& running) {
+    const double elapsed_seconds = running.stopwatch.seconds();
+    if (elapsed_seconds <= running.last_estimate_at + kEstimateIntervalSeconds) return "";
+    running.last_estimate_at = elapsed_seconds;
+
+    const std::string estimate = time_left(running.task, elapsed_seconds);
+    if (estimate.empty()) return "";
+
+    const std::string counter = running.tail.progress_counter();
+    if (counter.empty()) return task_line(task, estimate);
+    return task_line(task, counter + ", " + estimate);
+  }
+
+  std::mutex mutex_;  // guards the members below, and keeps the lines of different threads apart
+  std::map<int, RunningTask> running_;
+  std::string failure_reports_;
 };
 
 }  // namespace

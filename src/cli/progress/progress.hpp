@@ -1,5 +1,7 @@
 #pragma once
 
+// The progress display of a build, as --progress selects it.
+
 #include <memory>
 #include <string>
 #include <vector>
@@ -10,21 +12,25 @@
 
 namespace slipway::cli {
 
-// Shows a build on standard error. Its memory is bounded however much a step prints.
+// A listener that shows a build on standard error. Its memory use is bounded, however much a step prints.
+// After the build, call show_summary() at most once, and then either close() or report_failure().
 class Progress : public events::Listener {
  public:
-  // Once, before either of the next two.
-  virtual void summarise(const driver::Timeline& /*timeline*/) {}
-  // Draws the last frame and stops drawing, at once. It may be called again, and the destructor calls it.
+  virtual void show_summary(const driver::Timeline& /*timeline*/) {}
+
+  // Writes any pending output, and stops updating the display without delay.
+  // The function may be called repeatedly, and the destructor calls it too.
   virtual void close() = 0;
-  // Closes, and reports why the build failed in the mode's own way.
-  virtual void failed(const Error& error) = 0;
+
+  // Closes the display, and then shows the error that ended the build, in the display's own format.
+  virtual void report_failure(const Error& error) = 0;
 };
 
-// The values of --progress.
+// The values that --progress accepts.
 std::vector<std::string> progress_modes();
 
-// "auto" is "tty" on a terminal that can move its cursor, else "plain". An unknown mode is an input error.
+// The mode "auto" selects "tty" if standard error is a terminal with cursor movement, and otherwise "plain".
+// An unknown mode is an input error.
 std::unique_ptr<Progress> make_progress(const std::string& mode);
 
 }  // namespace slipway::cli

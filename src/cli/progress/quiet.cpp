@@ -1,14 +1,17 @@
+// --progress quiet and --progress none: a successful build shows no progress.
+// The last lines of each task are still kept, so that a failure can be explained.
+
 #include <map>
 #include <mutex>
-#include <utility>
 
-#include "cli/messages.hpp"
-#include "cli/progress/modes.hpp"
+#include "cli/diagnostics.hpp"
+#include "cli/progress/displays.hpp"
+#include "cli/progress/task_text.hpp"
+#include "cli/standard_error.hpp"
 
 namespace slipway::cli {
 namespace {
 
-// Says nothing of a build that goes well.
 class QuietProgress final : public Progress {
  public:
   explicit QuietProgress(Warnings warnings) : warnings_(warnings) {}
@@ -26,36 +29,39 @@ class QuietProgress final : public Progress {
 
   void finished(int task, events::Outcome outcome) override {
     const std::lock_guard lock(mutex_);
-    if (outcome == events::Outcome::Failed)
-      reports_ += failure_report(running_[task].label, running_[task].tail);
+    if (outcome == events::Outcome::Failed) {
+      const RunningTask& running = running_[task];
+      failure_reports_ += failure_report(running.label, running.tail);
+    }
     running_.erase(task);
   }
 
   void warning(const Warning& warning) override {
     const std::lock_guard lock(mutex_);
-    if (warnings_ == Warnings::Shown) show(render(warning));
+    if (warnings_ == Warnings::Shown) write_to_stderr(format_diagnostic(warning));
   }
 
   void close() override {
     const std::lock_guard lock(mutex_);
-    show(std::exchange(reports_, {}));
+    write_to_stderr(failure_reports_);
+    failure_reports_.clear();
   }
 
-  void failed(const Error& error) override {
+  void report_failure(const Error& error) override {
     close();
-    show(render(error));
+    write_to_stderr(format_diagnostic(error));
   }
 
  private:
-  struct Running {
+  struct RunningTask {
     std::string label;
     LogTail tail;
   };
 
   Warnings warnings_;
-  std::mutex mutex_;
-  std::map<int, Running> running_;
-  std::string reports_;
+  std::mutex mutex_;  // guards the members below
+  std::map<int, RunningTask> running_;
+  std::string failure_reports_;  // not yet written
 };
 
 }  // namespace

@@ -1,28 +1,60 @@
-// Between frames the cursor rests on the first live row, not below the last. A terminal that is resized wraps
-// the old rows in its own way, so their number is unknown afterwards; but the cursor moves with its row, and
-// the next frame simply overwrites all from there on.
+// --progress tty: a background thread redraws the display at a fixed rate. BuildView lays out the rows.
+//
+// A frame prints the new permanent rows and then the live rows, over the live rows of the previous frame.
+// Between frames, the cursor rests on the first live row, and not below the last live row.
+//
+// That position makes resizing safe. A resized terminal wraps the old rows in its own way, so their number is
+// then unknown. But the cursor stays on its row, and the next frame overwrites everything from there.
+
 #include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
 
 #include "base/environment.hpp"
-#include "base/text.hpp"
-#include "cli/messages.hpp"
-#include "cli/progress/view.hpp"
+#include "cli/diagnostics.hpp"
+#include "cli/progress/build_view.hpp"
+#include "cli/progress/displays.hpp"
+#include "cli/standard_error.hpp"
 
 namespace slipway::cli {
 namespace {
 
-constexpr std::chrono::milliseconds kTick{100};
+// Matches the timers, which show tenths of a second. A shorter interval would send more data to the terminal.
+constexpr std::chrono::milliseconds kFrameInterval{100};
 
-ScreenSize screen_size() {
+constexpr const char* kEraseToEndOfLine = "\x1b[K";
+constexpr const char* kEraseToEndOfScreen = "\x1b[J";
+
+std::string move_cursor_up(size_t rows) { return fmt::format("\x1b[{}A", rows); }
+
+// Returns the default size if the terminal does not report its size.
+ScreenSize query_screen_size() {
   winsize size{};
-  if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0) return {};
-  return {size.ws_col, size.ws_row};
+  const bool succeeded = ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0;
+  if (!succeeded || size.ws_col == 0 || size.ws_row == 0) return {};
+  return {.columns = size.ws_col, .rows = size.ws_row};
+}
+
+// See https://no-color.org.
+Colour colour_preference() { return environment_variable("NO_COLOR") ? Colour::Off : Colour::On; }
+
+// Each row is erased just before it is overwritten. Erasing the whole area first would flicker.
+std::string overwrite_rows(const std::vector<std::string>& rows, ScreenSize size) {
+  std::string text;
+  for (const std::string& row : rows) {
+    text += kEraseToEndOfLine + row;
+
+    // A long message wraps onto a row that has not been erased yet.
+    const bool may_wrap = row.size() > size.columns;
+    if (may_wrap) text += kEraseToEndOfLine;
+    text += "\r\n";
+  }
+  return text;
 }
 
 class TerminalProgress final : public Progress {
@@ -39,11 +71,6 @@ class TerminalProgress final : public Progress {
     view_.changed(task);
   }
 
-  void summarise(const driver::Timeline& timeline) override {
-    const std::lock_guard lock(mutex_);
-    view_.note(timeline.summary());
-  }
-
   void output(int task, std::string_view data) override {
     const std::lock_guard lock(mutex_);
     view_.output(task, data);
@@ -56,59 +83,69 @@ class TerminalProgress final : public Progress {
 
   void warning(const Warning& warning) override {
     const std::lock_guard lock(mutex_);
-    if (closed_) {
-      show(render(warning));
+    if (is_closed_) {
+      write_to_stderr(format_diagnostic(warning));
     } else {
-      view_.note(render(warning));
+      view_.add_message(format_diagnostic(warning));
     }
+  }
+
+  void show_summary(const driver::Timeline& timeline) override {
+    const std::lock_guard lock(mutex_);
+    view_.add_message(timeline.summary());
   }
 
   void close() override {
     {
       const std::lock_guard lock(mutex_);
-      if (closed_) return;
-      closed_ = true;
-      view_.end();
+      if (is_closed_) return;
+      is_closed_ = true;
+      view_.end_build();
     }
-    wake_.notify_one();
-    painter_.join();
+    closed_signal_.notify_one();
+    drawing_thread_.join();
   }
 
-  void failed(const Error& error) override {
+  void report_failure(const Error& error) override {
     close();
-    show(render(error));
+    write_to_stderr(format_diagnostic(error));
   }
 
  private:
-  // Writes without the lock, so that a stopped terminal does not stop the build.
-  void paint() {
-    for (bool last = false; !last;) {
+  void draw_until_closed() {
+    bool is_last_frame = false;
+    while (!is_last_frame) {
       std::unique_lock lock(mutex_);
-      last = wake_.wait_for(lock, kTick, [this] { return closed_; });
-      const std::string text = next_frame();
+      is_last_frame = closed_signal_.wait_for(lock, kFrameInterval, [this] { return is_closed_; });
+      const std::string frame = next_frame();
+
+      // Write without the lock, so that a terminal that was stopped with Ctrl-S does not block the build.
       lock.unlock();
-      show(text);
+      write_to_stderr(frame);
     }
   }
 
+  // The caller holds the lock. The last frame has no live rows.
   std::string next_frame() {
-    const ScreenSize size = screen_size();
-    std::vector<std::string> rows = view_.take_final_rows(size);
-    const std::vector<std::string> live = closed_ ? std::vector<std::string>() : view_.live_rows(size);
-    // Rows are cleared one by one, which does not flicker; the second time is for a message that wraps.
-    std::string text = "\r";
-    rows.insert(rows.end(), live.begin(), live.end());
-    for (const auto& row : rows) text += "\x1b[K" + row + (row.size() > size.columns ? "\x1b[K\r\n" : "\r\n");
-    text += "\x1b[J";
-    if (!live.empty()) text += fmt::format("\x1b[{}A", live.size());
-    return text;
+    const ScreenSize size = query_screen_size();
+    const std::vector<std::string> permanent_rows = view_.take_permanent_rows(size);
+    std::vector<std::string> live_rows;
+    if (!is_closed_) live_rows = view_.live_rows(size);
+
+    std::string frame = "\r";
+    frame += overwrite_rows(permanent_rows, size);
+    frame += overwrite_rows(live_rows, size);
+    frame += kEraseToEndOfScreen;
+    if (!live_rows.empty()) frame += move_cursor_up(live_rows.size());
+    return frame;
   }
 
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  bool closed_ = false;
-  BuildView view_{environment_variable("NO_COLOR") ? Colour::Off : Colour::On};
-  std::thread painter_{[this] { paint(); }};
+  std::mutex mutex_;  // guards `is_closed_` and `view_`
+  std::condition_variable closed_signal_;
+  bool is_closed_ = false;
+  BuildView view_{colour_preference()};
+  std::thread drawing_thread_{
+      [this] { draw_until_closed(); }};  // declared last, since it uses the other members
 };
 
 }  // namespace

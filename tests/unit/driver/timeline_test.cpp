@@ -2,19 +2,64 @@
 
 #include <gtest/gtest.h>
 
+#include "driver/past_build.hpp"
+
 namespace slipway::driver {
 namespace {
 
+using events::Outcome;
+using events::TaskKind;
+using Path = std::vector<Timeline::PathSegment>;
+
 TEST(Timeline, TheCriticalPathToASmokeTestLeadsThroughTheExportAndTheAudit) {
   Timeline timeline;
-  timeline.entries[1] = {{.stage = "image", .step = 1}, 0, 1};
-  timeline.entries[2] = {{.kind = events::TaskKind::Export, .title = "export"}, 1, 3};
-  timeline.entries[3] = {{.kind = events::TaskKind::Audit, .title = "audit"}, 3, 6};
-  timeline.entries[4] = {{.stage = "test", .step = 1}, 6, 10};
-  timeline.entries[4].task.after = {"image"};
-  const std::vector<std::pair<std::string, double>> expected{
-      {"image", 1}, {"export", 2}, {"audit", 3}, {"test", 4}};
+  timeline.entries[1] = {.task = {.stage = "image", .step = 1}, .start = 0, .end = 1};
+  timeline.entries[2] = {.task = {.kind = TaskKind::Export, .title = "export"}, .start = 1, .end = 3};
+  timeline.entries[3] = {.task = {.kind = TaskKind::Audit, .title = "audit"}, .start = 3, .end = 6};
+  timeline.entries[4] = {.task = {.stage = "test", .step = 1, .after = {"image"}}, .start = 6, .end = 10};
+
+  const Path expected{{"image", 1}, {"export", 2}, {"audit", 3}, {"test", 4}};
   EXPECT_EQ(timeline.critical_path(), expected);
+}
+
+// The stage "app" needs the stages "slow" and "fast", which run side by side after a pull.
+Timeline parallel_build() {
+  Timeline timeline{.build = 7, .seconds = 10};
+  timeline.entries[1] = {.task = {.title = "pull debian:12"}, .start = 0, .end = 1};
+  timeline.entries[2] = {.task = {.stage = "slow", .step = 1}, .start = 1, .end = 4};
+  timeline.entries[3] = {
+      .task = {.stage = "fast", .step = 1}, .start = 1, .end = 2, .outcome = Outcome::Cached};
+  timeline.entries[4] = {.task = {.stage = "slow", .step = 2}, .start = 4, .end = 8};
+  timeline.entries[5] = {
+      .task = {.stage = "app", .step = 1, .after = {"fast", "slow"}}, .start = 8, .end = 10};
+  return timeline;
+}
+
+TEST(Timeline, TheCriticalPathFollowsTheSlowerOfTwoParallelStages) {
+  const Path expected{{"pull", 1}, {"slow", 7}, {"app", 2}};
+  EXPECT_EQ(parallel_build().critical_path(), expected);
+}
+
+TEST(Timeline, TheSummaryOmitsFullyCachedStages) {
+  EXPECT_EQ(parallel_build().summary(),
+            "Stage     Time      CPU  Peak memory  Cache hits\n"
+            "slow      7.0s     0.0s            -         0/2\n"
+            "app       2.0s     0.0s            -         0/1\n"
+            "Critical path: pull (1.0s) > slow (7.0s) > app (2.0s)\n"
+            "Build 7 took 10.0s, with 1 of 4 steps from the cache.\n");
+}
+
+TEST(PastBuild, TheFailureIsTheFirstFailedStep) {
+  PastBuild build;
+  auto& entries = build.timeline.entries;
+  entries[1] = {.task = {.id = 1, .step = 1}, .end = 1, .outcome = Outcome::Done};
+  EXPECT_EQ(build.failure(), nullptr);
+
+  entries[2] = {.task = {.id = 2, .step = 1}, .end = 2, .outcome = Outcome::Interrupted};
+  entries[3] = {.task = {.id = 3, .title = "export"}, .end = 3, .outcome = Outcome::Failed};
+  entries[4] = {.task = {.id = 4, .step = 1}, .end = 5, .outcome = Outcome::Failed};
+  entries[5] = {.task = {.id = 5, .step = 1}, .end = 4, .outcome = Outcome::Failed};
+  EXPECT_EQ(build.failure(), &entries[5]);
 }
 
 }  // namespace
