@@ -1,50 +1,92 @@
 #include "check/check.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <set>
 
-#include "check/subject.hpp"
-#include "plan/findings.hpp"
+#include "check/analyzed_file.hpp"
+#include "check/report.hpp"
+#include "check/rules/rules.hpp"
+#include "plan/warnings.hpp"
 
 namespace slipway::check {
 namespace {
 
-int line_number(const Finding& finding) { return finding.place ? finding.place->line : 0; }
+// Returns 0 for a finding about the file as a whole.
+int line_of_finding(const Finding& finding) { return finding.place ? finding.place->line : 0; }
 
-std::vector<Finding> apply_rules(const dockerfile::Dockerfile& file, const plan::Graph& whole,
-                                 const plan::Options& options, const Contexts& contexts) {
-  Subject subject(file, whole, options.main_target());
-  for (const auto& context : contexts) subject.contexts.insert(context.first);
-  for (const auto rules : {check_structure, check_variables, check_arguments, check_sources, check_trust,
-                           check_commands, check_waste, check_torch})
-    rules(subject);
-  return std::move(subject.findings);
+// `all_stages` is the result of plan::validate(). Findings on the same line stay in the order of these calls.
+std::vector<Finding> run_rules(const dockerfile::Dockerfile& file, const plan::Graph& all_stages,
+                               const plan::Options& options, const Contexts& contexts) {
+  AnalyzedFile analyzed = analyze(file, all_stages, options.main_target());
+  for (const auto& [name, location] : contexts) analyzed.context_names.insert(name);
+
+  Report report;
+  check_structure(analyzed, report);
+  check_variables(analyzed, report);
+  check_argument_use(analyzed, report);
+  check_argument_scope(analyzed, report);
+  check_sources(analyzed, report);
+  check_trust(analyzed, report);
+  check_commands(analyzed, report);
+  check_waste(analyzed, report);
+  check_torch(analyzed, report);
+  return report.take_findings();
 }
 
-// A line that holds a secret is not shown, whichever rule points at it.
-void hide_and_silence(std::vector<Finding>& findings, const plan::Silences& silences) {
-  std::set<int> secret;
+// A finding is normally printed with its source line. No finding may print a line that holds a secret.
+void hide_lines_with_secrets(std::vector<Finding>& findings) {
+  std::set<int> secret_lines;
   for (const Finding& finding : findings) {
-    if (finding.rule == "SecretsUsedInArgOrEnv") secret.insert(line_number(finding));
+    if (finding.rule == "SecretsUsedInArgOrEnv") secret_lines.insert(line_of_finding(finding));
   }
   for (Finding& finding : findings) {
-    if (finding.place && secret.contains(finding.place->line)) finding.place->text.clear();
+    if (finding.place && secret_lines.contains(finding.place->line)) finding.place->text.clear();
   }
-  std::erase_if(findings, [&](const Finding& one) { return silences.covers(one.rule, line_number(one)); });
-  std::ranges::stable_sort(findings, {}, line_number);
 }
+
+// Hides secrets, removes the silenced findings, and sorts the others by line.
+void prepare_for_output(std::vector<Finding>& findings, const plan::SilencedRules& silenced_rules) {
+  // This step comes first, so that a secret stays hidden even if its own finding is silenced.
+  hide_lines_with_secrets(findings);
+  std::erase_if(findings, [&](const Finding& finding) {
+    return silenced_rules.is_silenced(finding.rule, line_of_finding(finding));
+  });
+  std::ranges::stable_sort(findings, {}, line_of_finding);
+}
+
+// Tells which lines of a Dockerfile belong to a build.
+class LinesInBuild {
+ public:
+  LinesInBuild(const dockerfile::Dockerfile& file, const plan::Graph& graph) {
+    is_in_build_[0] = true;  // everything above the first FROM
+    for (const dockerfile::Stage& stage : file.stages) is_in_build_[stage.written.place.line] = false;
+    for (const plan::Stage& stage : graph.stages) is_in_build_[stage.place.line] = true;
+  }
+
+  bool contains(int line) const {
+    const auto enclosing_stage = std::prev(is_in_build_.upper_bound(line));
+    return enclosing_stage->second;
+  }
+
+ private:
+  std::map<int, bool> is_in_build_;  // by the first line of each stage
+};
 
 }  // namespace
 
 std::vector<Finding> examine(const dockerfile::Dockerfile& file, const plan::Options& options,
                              const Contexts& contexts) {
-  const plan::Graph whole = plan::validate(file, options);
-  const dockerfile::Checks checks = plan::checks_of(file, options);
-  std::vector<Finding> findings = apply_rules(file, whole, options, contexts);
-  for (const Warning& warning : whole.warnings) findings.push_back(finding_of(warning));
-  hide_and_silence(findings, plan::Silences(file, checks));
-  for (Finding& finding : findings) {
-    if (checks.warnings_are_errors && finding.severity == Severity::Warning)
-      finding.severity = Severity::Error;
+  const plan::Graph all_stages = plan::validate(file, options);
+  std::vector<Finding> findings = run_rules(file, all_stages, options, contexts);
+  for (const Warning& warning : all_stages.warnings) findings.push_back(finding_of(warning));
+
+  const dockerfile::CheckDirective directive = plan::effective_check_directive(file, options);
+  prepare_for_output(findings, plan::SilencedRules(file, directive));
+  if (directive.warnings_are_errors) {
+    for (Finding& finding : findings) {
+      if (finding.severity == Severity::Warning) finding.severity = Severity::Error;
+    }
   }
   return findings;
 }
@@ -53,23 +95,28 @@ std::vector<Warning> warnings_for(const plan::Graph& graph, const dockerfile::Do
                                   const plan::Options& options, const Contexts& contexts) {
   std::vector<Finding> findings;
   try {
-    findings = apply_rules(file, plan::validate(file, options), options, contexts);
+    findings = run_rules(file, plan::validate(file, options), options, contexts);
   } catch (const Error& error) {
-    if (error.fault() != Fault::Input) throw;  // else it is in a stage that this build does not need
+    // `graph` was planned without an error, so an input error here is in a stage that this build does not
+    // need. The build then proceeds without any findings.
+    if (error.fault() != Fault::Input) throw;
   }
-  const dockerfile::Checks checks = plan::checks_of(file, options);
-  hide_and_silence(findings, plan::Silences(file, checks));
+
+  const dockerfile::CheckDirective directive = plan::effective_check_directive(file, options);
+  prepare_for_output(findings, plan::SilencedRules(file, directive));
   std::ranges::stable_sort(findings, {}, &Finding::severity);
 
-  std::map<int, bool> is_needed{{0, true}};  // from each of these lines on
-  for (const dockerfile::Stage& stage : file.stages) is_needed[stage.written.place.line] = false;
-  for (const plan::Stage& stage : graph.stages) is_needed[stage.place.line] = true;
+  const LinesInBuild lines_in_build(file, graph);
   std::vector<Warning> warnings;
-  for (const Finding& one : findings) {
-    if (one.severity != Severity::Note && std::prev(is_needed.upper_bound(line_number(one)))->second)
-      warnings.push_back({one.message, one.place, one.remedy, one.rule, one.severity == Severity::Error});
+  for (const Finding& finding : findings) {
+    if (finding.severity == Severity::Note || !lines_in_build.contains(line_of_finding(finding))) continue;
+    warnings.push_back({.message = finding.message,
+                        .place = finding.place,
+                        .remedy = finding.remedy,
+                        .rule = finding.rule,
+                        .is_error = finding.severity == Severity::Error});
   }
-  plan::enforce(checks, warnings);
+  plan::throw_if_warnings_are_errors(directive, warnings);
   return warnings;
 }
 

@@ -1,23 +1,28 @@
 #pragma once
 
-// Faults that a Dockerfile shows before it is built. docs/check.md lists the rules.
+// A linter for Dockerfiles. docs/check.md lists the rules, and rules/ implements them.
+// The linter reads only the parsed file. It needs no network, no store and no build context.
 
 #include <map>
+#include <string>
+#include <vector>
 
 #include "base/finding.hpp"
 #include "plan/planner.hpp"
 
 namespace slipway::check {
 
-using Contexts = std::map<std::string, std::string>;  // as --build-context gives them
+// The --build-context flags, by name. The rules do not take such a name for the name of an image.
+using Contexts = std::map<std::string, std::string>;
 
-// The planner's warnings and the findings of the rules, in the order of the file, less those that are
-// silenced. It reads nothing else, and throws for a file that could never build.
+// For `slipway check`. Returns the planner's warnings and the rules' findings for all stages, sorted by line.
+// Silenced findings are left out. Throws an input error for a file that could never build.
 std::vector<Finding> examine(const dockerfile::Dockerfile& file, const plan::Options& options,
                              const Contexts& contexts = {});
 
-// What a build adds to its graph's own warnings: the rules' errors, then their warnings, in the stages that
-// it needs. Under "# check=error=true", it throws for a rule that BuildKit would stop at too.
+// For `slipway build`, which shows these warnings in addition to Graph::warnings.
+// Returns the rules' errors and then their warnings, but no notes, and only for the stages in `graph`.
+// Under "# check=error=true", throws for any rule that would also fail a build with BuildKit.
 std::vector<Warning> warnings_for(const plan::Graph& graph, const dockerfile::Dockerfile& file,
                                   const plan::Options& options, const Contexts& contexts);
 

@@ -1,15 +1,23 @@
 #pragma once
 
+// Parser directives: the comments "# syntax=", "# escape=" and "# check=" at the top of a Dockerfile.
+
 #include <string_view>
 
 #include "dockerfile/dockerfile.hpp"
 
 namespace slipway::dockerfile {
 
-// The value of a check directive.
-Checks read_checks(std::string_view value);
-
-// Sets `escape`, `syntax` and `checks` from the "# name=value" lines that `text` starts with.
+// Reads the directives at the start of `text` into `file`. The first line that is no directive ends the
+// search. Throws an input error for a directive that is invalid or repeated.
 void read_directives(std::string_view text, Dockerfile& file);
+
+// Parses the value of a check directive, such as "skip=A,B;error=true".
+// Throws an input error for an unknown option.
+CheckDirective parse_check_directive(std::string_view value);
+
+// The syntax directive names the image of a BuildKit front end. Slipway never fetches or runs that image.
+// Throws an input error unless `image` is version 1 of docker/dockerfile, whose language Slipway implements.
+void require_supported_syntax(std::string_view image);
 
 }  // namespace slipway::dockerfile

@@ -1,6 +1,13 @@
 #pragma once
 
-// A Dockerfile as typed instructions. Nothing is expanded or resolved: that is the planner's job.
+// The syntax tree of a Dockerfile, and the entry point of the parser.
+//
+// Parsing has three layers:
+//   1. reader.hpp joins continued lines, and collects comments and heredocs.
+//   2. statement.hpp splits each instruction into a keyword, flags and arguments.
+//   3. instructions.cpp validates each statement, and converts the statement to a typed instruction.
+//
+// The parser expands no variable and resolves no name. The planner in src/plan does both.
 
 #include <string>
 #include <string_view>
@@ -14,21 +21,24 @@ namespace slipway::dockerfile {
 
 struct Comment {
   int line = 0;
-  std::string text;  // after the "#", trimmed
+  std::string text;  // the text after the "#", trimmed
 };
 
-// Where an instruction stands, and how it was written.
+// The source text and the location of one instruction.
 struct Written {
-  std::string keyword;                    // in upper case
-  std::string text;                       // its lines joined, without comments and heredocs
-  Place place;                            // its first line
-  int last_line = 0;                      // heredocs included
-  std::vector<std::string> continuation;  // the lines after the first, as written, up to any heredoc
-  std::vector<Comment> comments;          // those above it since the instruction before, and those inside it
+  std::string keyword;  // in upper case
+  std::string text;     // all lines joined, without comments and heredocs
+  Place place;          // the first line
+  int last_line = 0;    // the last line, which may be the end of a heredoc
 
-  // The first place where `word` stands in these lines; failing that, the first line.
+  // The lines after the first, unchanged. Heredocs are not included.
+  std::vector<std::string> continuation_lines;
+  // The comments between the previous instruction and this instruction, and between the continued lines.
+  std::vector<Comment> comments;
+
+  // The line and column where `word` first occurs. Returns `place` if `word` is empty or does not occur.
   Place place_of(std::string_view word) const;
-  // What follows the name in each comment "# slipway: NAME ...".
+  // The VALUE of each comment of the form "# slipway: NAME VALUE".
   std::vector<std::string> hints(std::string_view name) const;
 };
 
@@ -38,35 +48,37 @@ struct Instruction {
 };
 
 struct Stage {
-  Written written;
+  Written written;  // the FROM instruction
   From from;
   std::vector<Instruction> instructions;
 };
 
-// The "# check=" directive.
-struct Checks {
-  std::vector<std::string> skip;  // rule names, or "all"
+// The options of the parser directive "# check=...".
+struct CheckDirective {
+  std::vector<std::string> skipped_rules;  // rule names, or "all"
   bool warnings_are_errors = false;
 };
 
 struct Dockerfile {
   std::string file_name;
+
+  // The parser directives.
   char escape = '\\';
   std::string syntax;
-  Checks checks;
-  std::vector<Instruction> global_args;  // each holds an Arg
-  std::vector<Stage> stages;             // at least one
+  CheckDirective check_directive;
+
+  std::vector<Instruction> global_args;  // the ARG instructions above the first FROM
+  std::vector<Stage> stages;             // never empty
   std::vector<Warning> warnings;
-  std::string bytes;  // that it was parsed from
+  std::string bytes;  // the parser's input, unchanged
 };
 
-// Takes UTF-8 and UTF-16, with any line ends. Whatever is wrong is an input error with a place.
+// Parses a Dockerfile in UTF-8, UTF-16 or UTF-32, with any line endings.
+// Throws an input error, with a place, for an invalid file.
 Dockerfile parse(std::string_view bytes, const std::string& file_name);
 
-// Refuses a front end, as "# syntax=" names one, that is not a version 1 of docker/dockerfile.
-void require_known_syntax(std::string_view image);
-
-// One ONBUILD trigger of an image's config. The instruction and its errors get `place`.
+// Parses one ONBUILD trigger from an image's config.
+// A trigger has no location of its own, so the instruction and any error get `place`.
 Instruction parse_trigger(std::string_view trigger, const Place& place);
 
 }  // namespace slipway::dockerfile

@@ -1,6 +1,19 @@
+// A recursive-descent scanner that expands as it reads. The grammar is:
+//
+//   text      = piece*
+//   piece     = character | ESCAPE character | 'literal' | "quoted text with variables" | variable
+//   variable  = $NAME | ${NAME} | ${NAME modifier text}
+//   modifier  = -  :-  +  :+  ?  :?     choose between the value and the text
+//             | #  ##  %  %%            remove a prefix or a suffix that matches the text
+//             | /  //                   replace matches; the text is "pattern/replacement"
+//
+// The value of a variable is never scanned again, so quotes and "$" in a value have no special meaning.
+
 #include "dockerfile/expand.hpp"
 
 #include <re2/re2.h>
+
+#include <optional>
 
 #include "base/text.hpp"
 #include "base/unicode.hpp"
@@ -10,218 +23,271 @@
 namespace slipway::dockerfile {
 namespace {
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-// The length of the letter, digit or underscore that `text` starts with, or 0.
-size_t name_character_length(std::string_view text) {
+// The size in bytes of the letter, digit or underscore at the start of `text`, or 0 for any other character.
+// As in BuildKit, the letters and digits of all scripts count.
+size_t name_character_size(std::string_view text) {
   if (text.empty()) return 0;
   const char c = text.front();
-  if (static_cast<unsigned char>(c) < 0x80) {
-    return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ? 1 : 0;
+  const bool is_ascii = static_cast<unsigned char>(c) < 0x80;
+  if (is_ascii) {
+    const bool is_letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+    const bool is_digit = c >= '0' && c <= '9';
+    return is_letter || is_digit || c == '_' ? 1 : 0;
   }
-  static const RE2 letter(R"([\pL\p{Nd}])");
-  std::string_view rest = text;
-  take_character(rest);
-  const size_t length = text.size() - rest.size();
-  return RE2::FullMatch(re2::StringPiece(text.data(), length), letter) ? length : 0;
+
+  static const RE2 kLetterOrDigit(R"([\pL\p{Nd}])");
+  std::string_view remaining = text;
+  take_character(remaining);
+  const size_t size = text.size() - remaining.size();
+  return RE2::FullMatch(re2::StringPiece(text.data(), size), kLetterOrDigit) ? size : 0;
 }
 
+// Removes the name of a variable from the start of `text`, and returns the name, which may be empty.
+// The shell's positional and special parameters, such as $1 and $@, count as names that are never set.
+std::string take_variable_name(std::string_view& text) {
+  constexpr std::string_view kSpecialParameters = "@*#?-$!";
+  const std::string_view digits = take_while(text, kDigits);
+  if (!digits.empty()) return std::string(digits);
+
+  const std::string_view start = text;
+  if (!text.empty() && kSpecialParameters.find(text.front()) != std::string_view::npos) {
+    text.remove_prefix(1);
+  } else {
+    while (const size_t size = name_character_size(text)) text.remove_prefix(size);
+  }
+  return std::string(start.substr(0, start.size() - text.size()));
+}
+
+// The error of ${NAME:?message}. `problem` is "is empty" or "is not set".
+MissingValue missing_value_error(const std::string& name, const std::string& problem,
+                                 const std::string& message) {
+  constexpr size_t kMaxShownMessageSize = 1000;  // the message may itself be the result of a huge expansion
+  std::string cause = name + " " + problem;
+  if (!message.empty()) cause += ": " + printable(message.substr(0, kMaxShownMessageSize));
+  return MissingValue(
+      Error(Fault::Input, cause)
+          .remedy("declare the variable with ARG, and give it a default or --build-arg " + name + "=VALUE"));
+}
+
+// Whether quotation marks quote text, as in an instruction, or are ordinary characters, as in a heredoc.
 enum class Quotes { Special, Ordinary };
+
+// Escape characters are kept in a pattern, where the matcher needs them to tell "\*" from "*".
 enum class Escapes { Remove, Keep };
 
-// One pass over one word. The functions call each other as the forms nest, up to kDeepestNesting.
+// Scans one text once, from left to right.
 class Scanner {
  public:
-  Scanner(std::string_view text, Variables& variables, char escape, Quotes quotes, Budget& budget)
-      : whole_(text), text_(text), variables_(variables), escape_(escape), quotes_(quotes), budget_(budget) {}
-
   struct Piece {
     std::string text;
-    bool protects_blanks = false;
+    bool is_quoted = false;  // blanks in a quoted or escaped piece do not separate words
   };
 
-  bool done() const { return text_.empty(); }
+  Scanner(std::string_view text, VariableLookup& variables, char escape, Quotes quotes, Budget& budget)
+      : input_(text),
+        unread_(text),
+        variables_(variables),
+        escape_(escape),
+        quotes_(quotes),
+        budget_(budget) {}
 
-  Piece next(Escapes escapes) {
-    const char c = take();
-    if (c == '$') return {after_dollar()};
-    if (c == '\'' && quotes_ == Quotes::Special) return {single_quoted(), true};
-    if (c == '"' && quotes_ == Quotes::Special) return {double_quoted(escapes), true};
-    if (c != escape_) return {std::string(1, c)};
-    Piece piece{escapes == Escapes::Keep ? std::string(1, c) : "", true};
-    if (!done()) piece.text += take();
-    return piece;
+  bool at_end() const { return unread_.empty(); }
+
+  // Must not be called at the end of the text.
+  Piece next_piece(Escapes escapes) {
+    const char c = take_byte();
+    if (c == '$') return {.text = read_variable()};
+    if (c == '\'' && quotes_ == Quotes::Special) return {.text = read_single_quoted(), .is_quoted = true};
+    if (c == '"' && quotes_ == Quotes::Special) {
+      return {.text = read_double_quoted(escapes), .is_quoted = true};
+    }
+    if (c != escape_) return {.text = std::string(1, c)};
+
+    Piece escaped{.is_quoted = true};
+    if (escapes == Escapes::Keep) escaped.text += escape_;
+    if (!at_end()) escaped.text += take_byte();
+    return escaped;
   }
 
-  void append(std::string& text, std::string_view more) const {
-    if (text.size() + more.size() > whole_.size() + kLargestValue) throw value_too_large();
-    text += more;
+  std::string read_to_end() {
+    std::string result;
+    while (!at_end()) append_within_limit(result, next_piece(Escapes::Remove).text);
+    return result;
+  }
+
+  void append_within_limit(std::string& result, std::string_view addition) const {
+    if (result.size() + addition.size() > input_.size() + kMaxValueGrowth) throw value_too_large();
+    result += addition;
   }
 
  private:
-  char take() {
-    const char c = text_.front();
-    text_.remove_prefix(1);
+  char take_byte() {
+    const char c = unread_.front();
+    unread_.remove_prefix(1);
     return c;
   }
 
-  Error fault(const std::string& cause, std::string remedy) const {
-    return Error(Fault::Input, cause + " in " + quote(whole_)).remedy(std::move(remedy));
+  // Each of the following read functions starts just after the character that opens its construct.
+
+  std::string read_single_quoted() {
+    std::string result(take_until(unread_, "'"));
+    if (!consume_prefix(unread_, "'")) throw unclosed_quote_error();
+    return result;
   }
 
-  Error open_quote() const {
-    return fault("a quote is not closed", "close it, or put an escape character before it");
-  }
-
-  std::string single_quoted() {
-    const size_t end = text_.find('\'');
-    if (end == std::string_view::npos) throw open_quote();
-    std::string text(text_.substr(0, end));
-    text_.remove_prefix(end + 1);
-    return text;
-  }
-
-  std::string double_quoted(Escapes escapes) {
-    for (std::string text; !done();) {
-      char c = take();
-      if (c == '"') return text;
+  std::string read_double_quoted(Escapes escapes) {
+    std::string result;
+    while (!at_end()) {
+      const char c = take_byte();
+      if (c == '"') return result;
       if (c == '$') {
-        append(text, after_dollar());
-        continue;
+        append_within_limit(result, read_variable());
+      } else if (c == escape_) {
+        if (escapes == Escapes::Keep) result += escape_;
+        // Inside double quotes, only these three characters can be escaped. Otherwise the escape is literal.
+        const bool escapes_next =
+            unread_.starts_with('"') || unread_.starts_with('$') || unread_.starts_with(escape_);
+        result += escapes_next ? take_byte() : escape_;
+      } else {
+        result += c;
       }
-      if (c == escape_ && escapes == Escapes::Keep) text += c;
-      if (c == escape_ && (text_.starts_with('"') || text_.starts_with('$') || text_.starts_with(escape_)))
-        c = take();
-      text += c;
     }
-    throw open_quote();
+    throw unclosed_quote_error();
   }
 
-  std::string until(char stop, Escapes escapes) {
-    if (++depth_ > kDeepestNesting) {
-      throw over_limit("the nesting of ${...}", kDeepestNesting, "levels",
-                       "compute the value in several ARG instructions");
+  std::string read_variable() {
+    const bool has_brace = consume_prefix(unread_, "{");
+    const std::string name = take_variable_name(unread_);
+    if (!has_brace) return name.empty() ? "$" : value_or_empty(name);
+
+    if (at_end()) throw unclosed_brace_error();
+    if (name.empty()) {
+      throw syntax_error("a \"${\" has no name after it", "write ${NAME}, or escape the \"$\"");
     }
-    std::string text;
-    while (!text_.starts_with(stop)) {
-      if (done()) throw unclosed(stop);
-      append(text, next(escapes).text);
+
+    if (consume_prefix(unread_, "}")) return value_or_empty(name);
+    if (consume_prefix(unread_, "##")) return read_removal(name, Affix::Prefix, MatchLength::Longest);
+    if (consume_prefix(unread_, "#")) return read_removal(name, Affix::Prefix, MatchLength::Shortest);
+    if (consume_prefix(unread_, "%%")) return read_removal(name, Affix::Suffix, MatchLength::Longest);
+    if (consume_prefix(unread_, "%")) return read_removal(name, Affix::Suffix, MatchLength::Shortest);
+    if (consume_prefix(unread_, "//")) return read_replacement(name, Occurrences::All);
+    if (consume_prefix(unread_, "/")) return read_replacement(name, Occurrences::First);
+    return read_conditional(name);
+  }
+
+  std::string read_removal(const std::string& name, Affix affix, MatchLength length) {
+    const std::string pattern = read_operand('}', Escapes::Keep);
+    return remove_affix(value_or_empty(name), pattern, affix, length, budget_);
+  }
+
+  std::string read_replacement(const std::string& name, Occurrences occurrences) {
+    const std::string pattern = read_operand('/', Escapes::Keep);
+    const std::string replacement = read_operand('}', Escapes::Keep);
+    return replace_matches(value_or_empty(name), pattern, replacement, occurrences, budget_);
+  }
+
+  // Handles ${NAME-text}, ${NAME+text} and ${NAME?text}.
+  // With a colon before the operator, an empty variable counts as unset.
+  std::string read_conditional(const std::string& name) {
+    std::string modifier(1, take_byte());
+    const bool has_colon = modifier == ":" && !at_end();
+    if (has_colon) modifier += take_byte();
+
+    const char operation = modifier.back();
+    if (operation != '-' && operation != '+' && operation != '?') {
+      throw syntax_error(
+          "the modifier " + quote(modifier) + " is not supported",
+          "a Dockerfile supports :- - :+ + :? ? # ## % %% / and //; leave the others to the shell of a RUN");
     }
-    take();
+
+    std::string operand = read_operand('}', Escapes::Remove);
+    const std::optional<std::string> value = look_up(name, VariableUse::Guarded);
+    const bool is_set = value && !(has_colon && value->empty());
+    if (operation == '+') return is_set ? operand : "";
+    if (is_set) return *value;
+    if (operation == '-') return operand;
+    throw missing_value_error(name, value ? "is empty" : "is not set", operand);
+  }
+
+  // Expands the text after a modifier, up to `terminator`, and consumes the terminator.
+  // All recursion passes through this function, so the depth is limited here.
+  std::string read_operand(char terminator, Escapes escapes) {
+    ++depth_;
+    if (depth_ > kMaxExpansionDepth) {
+      throw limit_error("the nesting of ${...}", kMaxExpansionDepth, "levels",
+                        "compute the value in several ARG instructions");
+    }
+
+    std::string result;
+    while (!unread_.starts_with(terminator)) {
+      if (at_end() && terminator == '/') throw missing_slash_error();
+      if (at_end()) throw unclosed_brace_error();
+      append_within_limit(result, next_piece(escapes).text);
+    }
+    take_byte();
     --depth_;
-    return text;
+    return result;
   }
 
-  Error unclosed(char stop) const {
-    if (stop == '/')
-      return fault("a replacement lacks its second \"/\"", "write ${NAME/pattern/replacement}");
-    return fault("a \"${\" is not closed", "add the \"}\"");
-  }
-
-  // Positional and special parameters, such as $1 and $@, are names that are never set.
-  std::string take_name() {
-    const std::string_view start = text_;
-    if (!done() && is_digit(text_.front())) {
-      while (!done() && is_digit(text_.front())) take();
-    } else if (!done() && std::string_view("@*#?-$!").find(text_.front()) != std::string_view::npos) {
-      take();
-    } else {
-      while (const size_t length = name_character_length(text_)) text_.remove_prefix(length);
-    }
-    return std::string(start.substr(0, start.size() - text_.size()));
-  }
-
-  std::optional<std::string> look_up(const std::string& name, Use use) {
+  std::optional<std::string> look_up(const std::string& name, VariableUse use) {
     const std::string* value = variables_.find(name, use);
     if (value == nullptr) return std::nullopt;
     budget_.spend(value->size());
     return *value;
   }
 
-  std::string value_of(const std::string& name) { return look_up(name, Use::Plain).value_or(""); }
-
-  std::string after_dollar() {
-    const bool braced = consume_prefix(text_, "{");
-    const std::string name = take_name();
-    if (!braced) return name.empty() ? "$" : value_of(name);
-    if (done()) throw unclosed('}');
-    if (name.empty()) throw fault("a \"${\" has no name after it", "write ${NAME}, or escape the \"$\"");
-    const char modifier = take();
-    if (modifier == '}') return value_of(name);
-    if (modifier == '#' || modifier == '%') return trimmed(name, modifier);
-    if (modifier == '/') return replaced(name);
-    const bool colon = modifier == ':' && !done();
-    return chosen(name, colon ? std::string{':', take()} : std::string{modifier});
+  std::string value_or_empty(const std::string& name) {
+    return look_up(name, VariableUse::Plain).value_or("");
   }
 
-  std::string trimmed(const std::string& name, char modifier) {
-    const Reach reach = consume_prefix(text_, std::string(1, modifier)) ? Reach::Longest : Reach::Shortest;
-    const std::string pattern = until('}', Escapes::Keep);
-    return remove_match(value_of(name), pattern, modifier == '#' ? End::Front : End::Back, reach, budget_);
+  Error syntax_error(const std::string& cause, std::string remedy) const {
+    return Error(Fault::Input, cause + " in " + quote(input_)).remedy(std::move(remedy));
   }
 
-  std::string replaced(const std::string& name) {
-    const Count count = consume_prefix(text_, "/") ? Count::All : Count::First;
-    const std::string pattern = until('/', Escapes::Keep);
-    const std::string replacement = until('}', Escapes::Keep);
-    return replace_matches(value_of(name), pattern, replacement, count, budget_);
+  Error unclosed_quote_error() const {
+    return syntax_error("a quote is not closed", "close the quote, or put an escape character before it");
   }
 
-  std::string chosen(const std::string& name, const std::string& modifier) {
-    const char kind = modifier.back();
-    if (kind != '-' && kind != '+' && kind != '?') {
-      throw fault(
-          "the modifier " + quote(modifier) + " is not supported",
-          "a Dockerfile knows :- - :+ + :? ? # ## % %% / and //; leave the others to the shell of a RUN");
-    }
-    std::string word = until('}', Escapes::Remove);
-    const std::optional<std::string> value = look_up(name, Use::Guarded);
-    const bool present = value && (modifier.size() == 1 || !value->empty());
-    if (kind == '+') return present ? word : "";
-    if (present) return *value;
-    if (kind == '-') return word;
-    const std::string cause = name + (value ? " is empty" : " is not set");
-    throw MissingValue(
-        Error(Fault::Input, word.empty() ? cause : cause + ": " + printable(word.substr(0, 1000)))
-            .remedy("declare it with ARG, and give it a default or --build-arg " + name + "=VALUE"));
+  Error unclosed_brace_error() const { return syntax_error("a \"${\" is not closed", "add the \"}\""); }
+
+  Error missing_slash_error() const {
+    return syntax_error("a replacement lacks its second \"/\"", "write ${NAME/pattern/replacement}");
   }
 
-  std::string_view whole_;
-  std::string_view text_;
-  Variables& variables_;
+  std::string_view input_;
+  std::string_view unread_;
+  VariableLookup& variables_;
   char escape_;
   Quotes quotes_;
   Budget& budget_;
   size_t depth_ = 0;
 };
 
-std::string scan_all(Scanner scanner) {
-  std::string text;
-  while (!scanner.done()) scanner.append(text, scanner.next(Escapes::Remove).text);
-  return text;
-}
-
 }  // namespace
 
-std::string Expander::word(std::string_view text) const {
-  return scan_all({text, variables_, escape_, Quotes::Special, budget_});
+std::string Expander::expand_word(std::string_view text) const {
+  return Scanner(text, variables_, escape_, Quotes::Special, budget_).read_to_end();
 }
 
-std::string Expander::document(std::string_view text) const {
-  return scan_all({text, variables_, '\\', Quotes::Ordinary, budget_});
+std::string Expander::expand_heredoc(std::string_view text) const {
+  return Scanner(text, variables_, '\\', Quotes::Ordinary, budget_).read_to_end();
 }
 
-std::vector<std::string> Expander::words(std::string_view text) const {
+std::vector<std::string> Expander::expand_words(std::string_view text) const {
+  // Each blank that separates words is replaced with a NUL, which a Dockerfile cannot contain.
+  constexpr char kSeparator = '\0';
   Scanner scanner(text, variables_, escape_, Quotes::Special, budget_);
-  std::string joined;  // with a NUL between words
-  while (!scanner.done()) {
-    Scanner::Piece piece = scanner.next(Escapes::Remove);
+  std::string separated_words;
+  while (!scanner.at_end()) {
+    Scanner::Piece piece = scanner.next_piece(Escapes::Remove);
     for (char& c : piece.text) {
-      if (!piece.protects_blanks && blank_length({&c, 1}) != 0) c = '\0';
+      const bool separates_words = !piece.is_quoted && blank_length(std::string_view(&c, 1)) != 0;
+      if (separates_words) c = kSeparator;
     }
-    scanner.append(joined, piece.text);
+    scanner.append_within_limit(separated_words, piece.text);
   }
-  std::vector<std::string> words = split(joined, '\0');
+
+  std::vector<std::string> words = split(separated_words, kSeparator);
   std::erase(words, "");
   return words;
 }

@@ -1,45 +1,55 @@
 #pragma once
 
-// Quotes, escapes and variables in the words of an instruction.
+// Expands the variables in the arguments of an instruction, and removes quotes and escapes.
+// The syntax is a subset of the shell's. docs/dockerfile.md lists the supported forms of ${...}.
 
-#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "dockerfile/limits.hpp"
 
 namespace slipway::dockerfile {
 
-// Guarded is a use that provides for an unset variable, as ${NAME:-default} does.
-enum class Use { Plain, Guarded };
-
-class Variables {
- public:
-  virtual ~Variables() = default;
-  // Null if unset.
-  virtual const std::string* find(const std::string& name, Use use) = 0;
+// How the text refers to a variable. The planner uses this to decide whether to warn of an unset variable.
+enum class VariableUse {
+  Plain,    // such as $NAME or ${NAME%suffix}
+  Guarded,  // such as ${NAME:-default}, which says what to do if the variable is unset
 };
 
-// What ${NAME:?message} throws. Every other error of an expansion is in the text itself, or a limit.
+// Supplies the values of variables to an Expander.
+class VariableLookup {
+ public:
+  virtual ~VariableLookup() = default;
+  // Returns null if the variable is unset.
+  virtual const std::string* find(const std::string& name, VariableUse use) = 0;
+};
+
+// Thrown by ${NAME:?message}. This is the only expansion error that giving a variable a value can fix.
+// All other errors are syntax errors or exceeded limits.
 class MissingValue : public Error {
  public:
   explicit MissingValue(Error error) : Error(std::move(error)) {}
 };
 
+// Every function throws an input error, without a place, if the text is malformed or exceeds a limit.
 class Expander {
  public:
-  Expander(Variables& variables, char escape, Budget& budget)
+  // `escape` is the Dockerfile's escape character. `variables` and `budget` must outlive the expander.
+  Expander(VariableLookup& variables, char escape, Budget& budget)
       : variables_(variables), escape_(escape), budget_(budget) {}
 
-  std::string word(std::string_view text) const;
-  // Split at the blanks that no quote or escape protects, those in variables included.
-  std::vector<std::string> words(std::string_view text) const;
-  // The content of a heredoc: quotes are ordinary characters, and the escape is always a backslash.
-  std::string document(std::string_view text) const;
+  // Expands `text` to a single string.
+  std::string expand_word(std::string_view text) const;
+  // Expands `text`, and splits the result at each blank that is neither quoted nor escaped.
+  // As in a shell, a blank in the value of an unquoted variable splits too.
+  std::vector<std::string> expand_words(std::string_view text) const;
+  // Expands the content of a heredoc. Quotes are ordinary characters, and the escape is always a backslash.
+  std::string expand_heredoc(std::string_view text) const;
 
  private:
-  Variables& variables_;
+  VariableLookup& variables_;
   char escape_;
   Budget& budget_;
 };

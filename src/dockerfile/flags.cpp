@@ -1,145 +1,165 @@
 #include "dockerfile/flags.hpp"
 
 #include <algorithm>
-#include <array>
+#include <charconv>
 #include <cmath>
+#include <string_view>
+#include <utility>
 
 #include "base/text.hpp"
+#include "dockerfile/lines.hpp"
 
 namespace slipway::dockerfile {
 namespace {
 
-std::optional<double> nanoseconds_in(std::string_view unit) {
-  constexpr std::array<std::pair<std::string_view, double>, 8> kUnits{{{"ns", 1},
-                                                                       {"us", 1e3},
-                                                                       {"\u00b5s", 1e3},
-                                                                       {"\u03bcs", 1e3},
-                                                                       {"ms", 1e6},
-                                                                       {"s", 1e9},
-                                                                       {"m", 60e9},
-                                                                       {"h", 3600e9}}};
-  for (const auto& [name, size] : kUnits) {
-    if (name == unit) return size;
-  }
+std::optional<double> nanoseconds_per_unit(std::string_view unit) {
+  if (unit == "ns") return 1;
+  if (unit == "us" || unit == "\u00b5s" || unit == "\u03bcs") return 1e3;  // the micro sign, and Greek mu
+  if (unit == "ms") return 1e6;
+  if (unit == "s") return 1e9;
+  if (unit == "m") return 60e9;
+  if (unit == "h") return 3600e9;
   return std::nullopt;
 }
 
+std::optional<double> parse_decimal(std::string_view text) {
+  double number = 0;
+  const char* text_end = text.data() + text.size();
+  const auto [number_end, error] = std::from_chars(text.data(), text_end, number);
+  if (error != std::errc() || number_end != text_end) return std::nullopt;
+  return number;
+}
+
+// Parses a duration in Go's notation, which is a sequence of numbers with units, such as "1h30m" or "1.5s".
+// Only "0" needs no unit. Returns nanoseconds, or nullopt if the text is invalid or negative.
 std::optional<int64_t> parse_duration(std::string_view text) {
-  constexpr std::string_view kNumber = "0123456789.";
+  constexpr std::string_view kNumberCharacters = "0123456789.";
+  constexpr double kMaxNanoseconds = 9e18;  // just below the largest int64_t
+
   consume_prefix(text, "+");
   if (text == "0") return 0;
   if (text.empty()) return std::nullopt;
+
   double total = 0;
   while (!text.empty()) {
-    const std::string_view digits = text.substr(0, text.find_first_not_of(kNumber));
-    text.remove_prefix(digits.size());
-    const std::string_view unit = text.substr(0, text.find_first_of(kNumber));
-    text.remove_prefix(unit.size());
-    double number = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-    const std::optional<double> size = nanoseconds_in(unit);
-    if (error != std::errc() || end != digits.data() + digits.size() || !size) return std::nullopt;
-    total += number * *size;
+    const std::optional<double> number = parse_decimal(take_while(text, kNumberCharacters));
+    const std::optional<double> unit = nanoseconds_per_unit(take_until(text, kNumberCharacters));
+    if (!number || !unit) return std::nullopt;
+    total += *number * *unit;
   }
-  if (total >= 9e18) return std::nullopt;
+  if (total >= kMaxNanoseconds) return std::nullopt;
   return std::llround(total);
 }
 
 }  // namespace
 
-Flags::Flags(const Statement& statement, const std::vector<std::string>& known) : statement_(statement) {
-  std::vector<std::string> spelled;
-  spelled.reserve(known.size());
-  for (const std::string& name : known) spelled.push_back("--" + name);
-  for (const std::string& flag : statement.flags) {
-    const std::string name = cut(flag, '=').before;
-    if (std::ranges::count(spelled, name) != 0) continue;
-    const std::string list = known.empty() ? "it takes no flags" : "its flags are " + join(spelled, ", ");
-    throw statement.error(statement.written.keyword + " has no flag " + quote(name), name)
-        .remedy(suggest(name, spelled, list));
+Flags::Flags(const Statement& statement, const std::vector<std::string>& known_names)
+    : statement_(statement) {
+  std::vector<std::string> known_flags;
+  known_flags.reserve(known_names.size());
+  for (const std::string& name : known_names) known_flags.push_back("--" + name);
+
+  for (const std::string& flag_with_value : statement.flags) {
+    const std::string flag = cut(flag_with_value, '=').before;
+    if (std::ranges::count(known_flags, flag) != 0) continue;
+
+    std::string remedy = "this instruction takes no flags";
+    if (!known_flags.empty()) remedy = "its flags are " + join(known_flags, ", ");
+    throw statement.error(statement.written.keyword + " has no flag " + quote(flag), flag)
+        .remedy(suggest(flag, known_flags, remedy));
   }
 }
 
-std::vector<std::optional<std::string>> Flags::values(const std::string& name) const {
-  std::vector<std::optional<std::string>> found;
-  for (const std::string& flag : statement_.flags) {
-    auto [key, value] = cut(flag, '=');
-    if (std::string_view(key).substr(2) == name) found.push_back(std::move(value));
-  }
-  return found;
-}
-
-void Flags::require_single(const std::string& name) const {
-  if (values(name).size() > 1) {
-    throw statement_.error("--" + name + " is given more than once", "--" + name).remedy("keep one of them");
-  }
-}
-
-std::vector<std::string> Flags::all(const std::string& name) const {
+std::vector<std::string> Flags::repeated(const std::string& name) const {
   const std::string flag = "--" + name;
-  std::vector<std::string> texts;
-  for (std::optional<std::string>& value : values(name)) {
+  std::vector<std::string> values;
+  for (std::optional<std::string>& value : occurrences(name)) {
     if (!value) {
       throw statement_.error(flag + " needs a value", flag).remedy("write " + flag + "=VALUE, with no blank");
     }
-    texts.push_back(std::move(*value));
+    values.push_back(std::move(*value));
   }
-  return texts;
+  return values;
 }
 
 std::string Flags::text(const std::string& name) const {
-  require_single(name);
-  const std::vector<std::string> texts = all(name);
-  return texts.empty() ? "" : texts.front();
+  require_at_most_one(name);
+  const std::vector<std::string> values = repeated(name);
+  return values.empty() ? "" : values.front();
 }
 
 std::string Flags::choice(const std::string& name, const std::vector<std::string>& choices) const {
   std::string value = text(name);
-  if (!values(name).empty() && std::ranges::count(choices, value) == 0) {
-    throw statement_.error("--" + name + " cannot be " + quote(value), "--" + name)
-        .remedy(suggest(value, choices, "use one of " + join(choices, ", ")));
+  const bool is_present = !occurrences(name).empty();
+  if (is_present && std::ranges::count(choices, value) == 0) {
+    throw invalid_value(name, value).remedy(suggest(value, choices, "use one of " + join(choices, ", ")));
   }
   return value;
 }
 
-std::optional<bool> Flags::truth(const std::string& name) const {
-  require_single(name);
-  const auto found = values(name);
-  if (found.empty()) return std::nullopt;
-  const std::string value = lower(found.front().value_or("true"));
+std::optional<bool> Flags::boolean(const std::string& name) const {
+  require_at_most_one(name);
+  const std::vector<std::optional<std::string>> values = occurrences(name);
+  if (values.empty()) return std::nullopt;
+
+  const std::string value = lower(values.front().value_or("true"));
   if (value != "true" && value != "false") {
-    throw statement_.error("--" + name + " cannot be " + quote(value), "--" + name)
-        .remedy("use true or false; variables are not expanded here");
+    throw invalid_value(name, value).remedy("use true or false; variables are not expanded here");
   }
   return value == "true";
 }
 
 int64_t Flags::duration(const std::string& name) const {
-  constexpr int64_t kMillisecond = 1'000'000;
+  constexpr int64_t kNanosecondsPerMillisecond = 1'000'000;
   const std::string value = text(name);
-  const std::optional<int64_t> length = value.empty() ? 0 : parse_duration(value);
-  if (!length || (*length != 0 && *length < kMillisecond)) {
-    throw statement_.error("--" + name + " cannot be " + quote(value), "--" + name)
+  if (value.empty()) return 0;
+
+  const std::optional<int64_t> nanoseconds = parse_duration(value);
+  const bool is_valid = nanoseconds && (*nanoseconds == 0 || *nanoseconds >= kNanosecondsPerMillisecond);
+  if (!is_valid) {
+    throw invalid_value(name, value)
         .remedy("give a time of at least 1ms with its unit, such as 30s or 1m30s");
   }
-  return *length;
+  return *nanoseconds;
 }
 
 std::vector<MountFields> Flags::mounts() const {
   std::vector<MountFields> mounts;
-  for (const std::string& value : all("mount")) {
-    const auto fields = split_csv(value);
+  for (const std::string& flag_value : repeated("mount")) {
+    const std::optional<std::vector<std::string>> fields = split_csv(flag_value);
     if (!fields) {
-      throw statement_.error("the quotes in the mount " + quote(value) + " do not match", "--mount")
-          .remedy(R"(quote a field that holds a comma whole: --mount='type=bind,"target=/a,b"')");
+      throw statement_.error("the quotes in the mount " + quote(flag_value) + " do not match", "--mount")
+          .remedy(R"(if a field holds a comma, quote the whole field: --mount='type=bind,"target=/a,b"')");
     }
+
     MountFields& mount = mounts.emplace_back();
     for (const std::string& field : *fields) {
-      auto [key, after] = cut(field, '=');
-      mount.push_back({lower(key), std::move(after)});
+      auto [key, value] = cut(field, '=');
+      mount.push_back({.key = lower(key), .value = std::move(value)});
     }
   }
   return mounts;
+}
+
+Error Flags::invalid_value(const std::string& name, const std::string& value) const {
+  const std::string flag = "--" + name;
+  return statement_.error(flag + " cannot be " + quote(value), flag);
+}
+
+std::vector<std::optional<std::string>> Flags::occurrences(const std::string& name) const {
+  const std::string wanted_flag = "--" + name;
+  std::vector<std::optional<std::string>> values;
+  for (const std::string& flag_with_value : statement_.flags) {
+    auto [flag, value] = cut(flag_with_value, '=');
+    if (flag == wanted_flag) values.push_back(std::move(value));
+  }
+  return values;
+}
+
+void Flags::require_at_most_one(const std::string& name) const {
+  if (occurrences(name).size() <= 1) return;
+  const std::string flag = "--" + name;
+  throw statement_.error(flag + " is given more than once", flag).remedy("give the flag only once");
 }
 
 }  // namespace slipway::dockerfile

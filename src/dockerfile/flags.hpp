@@ -1,5 +1,8 @@
 #pragma once
 
+// Typed access to the flags of an instruction, such as --from=build or --link.
+
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,22 +11,33 @@
 
 namespace slipway::dockerfile {
 
-// The flags of one statement. Names are without their dashes. Every fault is an input error at the flag.
+// Every function takes the name of a flag without its dashes.
+// A flag that is invalid, or repeated where only one is allowed, is an input error that points at the flag.
 class Flags {
  public:
-  // Refuses a flag that is not among `known`.
-  Flags(const Statement& statement, const std::vector<std::string>& known);
+  // Throws if the statement has a flag that is not in `known_names`. The statement must outlive this object.
+  Flags(const Statement& statement, const std::vector<std::string>& known_names);
 
-  std::vector<std::string> all(const std::string& name) const;
-  std::string text(const std::string& name) const;  // empty if absent
+  // The values of a flag that may be repeated.
+  std::vector<std::string> repeated(const std::string& name) const;
+  // The value of a flag. Empty if the flag is absent.
+  std::string text(const std::string& name) const;
+  // Like text(), but the value must be one of `choices`.
   std::string choice(const std::string& name, const std::vector<std::string>& choices) const;
-  std::optional<bool> truth(const std::string& name) const;
-  int64_t duration(const std::string& name) const;  // "1m30s" in nanoseconds; 0 if absent
+  // A flag without a value is true. Returns nullopt if the flag is absent.
+  std::optional<bool> boolean(const std::string& name) const;
+  // A duration such as "1m30s", in nanoseconds. Returns 0 if the flag is absent.
+  int64_t duration(const std::string& name) const;
+  // The fields of each --mount flag. The planner validates the fields.
   std::vector<MountFields> mounts() const;
 
+  // The error "--NAME cannot be VALUE". The caller adds the remedy.
+  Error invalid_value(const std::string& name, const std::string& value) const;
+
  private:
-  std::vector<std::optional<std::string>> values(const std::string& name) const;
-  void require_single(const std::string& name) const;
+  // One item for each occurrence of the flag. An item is nullopt if the occurrence has no "=".
+  std::vector<std::optional<std::string>> occurrences(const std::string& name) const;
+  void require_at_most_one(const std::string& name) const;
 
   const Statement& statement_;
 };

@@ -1,56 +1,74 @@
 #pragma once
 
+// Wildcard patterns for the sources of COPY, for --exclude and for .dockerignore.
+
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace slipway::dockerfile {
 
-// A wildcard pattern. It is matched by following every position that the text so far can have reached, so the
-// time is at most the length of the text times that of the pattern.
+// A compiled pattern with "*", "**", "?", "[a-z]", "[^a-z]" and backslash escapes.
+// Matching never backtracks, so the time is at most the length of the path times the length of the pattern.
 class Glob {
  public:
   enum class Kind {
-    Name,  // "**" is the same as "*"
-    Path,  // "**" crosses directories
+    Name,  // "**" means the same as "*"
+    Path,  // "**" also matches "/"
   };
 
-  // A malformed pattern is an input error.
+  // Throws an input error if the pattern is malformed or too long.
   Glob(std::string_view pattern, Kind kind);
 
-  // Whether it matches `path`, or a directory above it.
-  bool covers(std::string_view path) const;
-  // Whether it may cover a path below `directory`.
-  bool may_cover_below(std::string_view directory) const;
+  // Whether the pattern matches `path` or any parent directory of `path`.
+  bool matches_path_or_parent(std::string_view path) const;
+  // Whether matches_path_or_parent() could be true for some path below `directory`.
+  bool may_match_below(std::string_view directory) const;
 
  private:
-  enum class Type {
-    Literal,
-    Class,        // one character of a name
-    Star,         // any characters of a name
-    Any,          // any characters
-    Directories,  // takes no character: leads to the Any and the "/" that follow it, or past both
+  enum class TokenType {
+    Literal,         // one given character
+    CharacterClass,  // one character other than "/"; "?" is a negated class with no ranges
+    Star,            // any number of characters other than "/"
+    AnyText,         // any number of characters, including "/"
+    // Consumes no character, and makes the next two tokens optional. Those tokens are AnyText and a "/".
+    OptionalDirectories,
   };
+
+  // Both ends are included.
+  struct CharacterRange {
+    char32_t first = 0;
+    char32_t last = 0;
+  };
+
   struct Token {
-    Type type = Type::Literal;
-    char32_t character = 0;
-    bool negated = false;
-    std::u32string ranges;  // the first and last character of each
+    TokenType type = TokenType::Literal;
+    char32_t character = 0;              // only for Literal
+    bool is_negated = false;             // only for CharacterClass
+    std::vector<CharacterRange> ranges;  // only for CharacterClass
 
-    bool takes(char32_t c) const;
-  };
-  struct Outcome {
-    bool covered = false;
-    bool alive = false;  // more text could still match
+    bool accepts(char32_t c) const;
+    bool repeats() const { return type == TokenType::Star || type == TokenType::AnyText; }
   };
 
-  static Token read_class(std::string_view& rest, std::string_view pattern);
-  void add_double_star(std::string_view& rest);
-  void reach(size_t position, std::vector<size_t>& positions, std::vector<bool>& reached) const;
-  Outcome run(std::string_view text) const;
+  struct MatchResult {
+    bool matches = false;          // the pattern matches the text, or a parent directory in the text
+    bool may_match_later = false;  // a longer text could match
+  };
+
+  class StateSet;
+
+  // These two functions start just after the "[" or the "**", and remove what they read from `unread`.
+  static Token read_character_class(std::string_view& unread, std::string_view pattern);
+  void add_double_star(std::string_view& unread);
+
+  // Adds `state` to `states`, with every state that follows from `state` without consuming a character.
+  void activate(size_t state, StateSet& states) const;
+  MatchResult match(std::string_view text) const;
 
   std::vector<Token> tokens_;
-  std::string required_;  // text that every match holds, which rules most paths out quickly
+  // The longest literal part of the pattern. A substring search for this text rejects most paths quickly.
+  std::string longest_literal_;
 };
 
 }  // namespace slipway::dockerfile

@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds the words that open heredocs in the command line of a RUN, COPY or ADD.
+
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -8,10 +10,12 @@
 
 namespace slipway::dockerfile {
 
-// The words of a shell line, as written. "<<" and the name after it are one word. None if a quote stays open.
+// Splits a shell line into words, which keep their quotes. "<<" and the name after it form a single word,
+// even with a blank between them. Returns no words if a quote is not closed.
 std::vector<std::string_view> shell_words(std::string_view line);
 
-// The heredoc, still empty, that a word such as <<EOF, <<-"EOF" or 3<<EOF opens.
+// Parses a word such as <<EOF, <<-"EOF" or 3<<EOF into a heredoc that has no content yet.
+// Returns nullopt for any other word.
 std::optional<Heredoc> heredoc_opened_by(std::string_view word);
 
 }  // namespace slipway::dockerfile

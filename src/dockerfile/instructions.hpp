@@ -1,6 +1,9 @@
 #pragma once
 
-// What each instruction says, as written: quotes, escapes and variables are still in the strings.
+// One struct for each kind of Dockerfile instruction.
+//
+// The strings are as the user wrote them, with their quotes, escapes and $VARIABLES.
+// The planner expands the strings, because only the planner knows the values of the variables.
 
 #include <cstdint>
 #include <optional>
@@ -10,31 +13,34 @@
 
 namespace slipway::dockerfile {
 
+// A here-document: the lines between "<<NAME" and a line that holds only NAME.
 struct Heredoc {
   std::string name;
-  std::string content;      // with its last newline, and with its leading tabs
-  bool expand = true;       // false if any part of the name was quoted
-  bool strip_tabs = false;  // <<-NAME
-  int line = 0;             // of the first line of the content
+  std::string content;      // includes the final newline and any leading tabs
+  bool expand = true;       // whether variables are expanded; false if any part of the name was quoted
+  bool strip_tabs = false;  // true for <<-NAME
+  int line = 0;             // the number of the content's first line
 
-  // The content less the tabs that <<- removes.
+  // The content without the leading tabs that <<- removes.
   std::string body() const;
 };
 
+// The command of a RUN, CMD or ENTRYPOINT.
 struct Command {
-  std::vector<std::string> args;  // the items of a JSON array, or one line for the shell
-  bool shell = false;
+  // In the JSON form, the items of the array. In the shell form, a single string for the shell.
+  std::vector<std::string> args;
+  bool is_shell_form = false;
 };
 
 struct From {
   std::string base;
-  std::string name;  // in lower case; empty without AS
+  std::string name;  // the name after AS, in lower case; empty if there is no AS
   std::string platform;
 };
 
-// One "key" or "key=value" of a --mount, with its key in lower case.
+// One "key" or "key=value" in the comma-separated value of a --mount flag.
 struct MountField {
-  std::string key;
+  std::string key;  // in lower case
   std::optional<std::string> value;
 };
 using MountFields = std::vector<MountField>;
@@ -42,19 +48,21 @@ using MountFields = std::vector<MountField>;
 struct Run {
   Command command;
   std::vector<Heredoc> heredocs;
-  bool only_heredoc = false;  // the command is one heredoc and nothing else
+  bool is_lone_heredoc = false;  // true for "RUN <<EOF", and false for "RUN cat <<EOF"
   std::vector<MountFields> mounts;
   std::string network;   // empty, "default", "none" or "host"
   std::string security;  // empty, "sandbox" or "insecure"
   std::vector<std::string> devices;
 };
 
-// COPY and ADD.
+// COPY or ADD.
 struct Copy {
   bool is_add = false;
-  std::vector<std::string> sources;
+  std::vector<std::string> sources;  // without the heredocs
   std::vector<Heredoc> heredocs;
   std::string destination;
+
+  // The flags. A string is empty, and an optional is unset, if the flag is absent.
   std::string from;
   std::string chown;
   std::string chmod;
@@ -66,24 +74,25 @@ struct Copy {
   std::optional<bool> unpack;
 };
 
-struct Pair {
+// One assignment of an ENV or a LABEL.
+struct KeyValue {
   std::string key;
   std::string value;
-  bool has_equals = true;  // false for the old form, "ENV key value"
+  bool has_equals = true;  // false for the legacy form "ENV key value"
 };
 
 struct Env {
-  std::vector<Pair> pairs;
+  std::vector<KeyValue> pairs;
 };
 
 struct Label {
-  std::vector<Pair> pairs;
+  std::vector<KeyValue> pairs;
 };
 
 struct Arg {
   struct Declaration {
     std::string name;
-    std::optional<std::string> value;
+    std::optional<std::string> default_value;
   };
   std::vector<Declaration> declarations;
 };
@@ -98,7 +107,9 @@ struct Entrypoint {
 
 struct Healthcheck {
   std::vector<std::string> test;  // starts with "NONE", "CMD" or "CMD-SHELL"
-  int64_t interval = 0;           // nanoseconds, like the next three
+
+  // The durations are in nanoseconds. Zero means that the flag is absent.
+  int64_t interval = 0;
   int64_t timeout = 0;
   int64_t start_period = 0;
   int64_t start_interval = 0;
@@ -134,9 +145,10 @@ struct Maintainer {
 };
 
 struct Onbuild {
-  std::string trigger;  // the text that an image's config keeps, with its heredocs
+  std::string trigger;  // the instruction and its heredocs, as an image's config stores them
 };
 
+// Any instruction except FROM, which starts a stage.
 using Action = std::variant<Run, Copy, Env, Label, Arg, Cmd, Entrypoint, Healthcheck, Expose, Volume, Shell,
                             Workdir, User, StopSignal, Maintainer, Onbuild>;
 

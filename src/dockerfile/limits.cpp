@@ -2,26 +2,32 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 namespace slipway::dockerfile {
 
-Error over_limit(const std::string& what, size_t limit, const std::string& unit, std::string remedy) {
+Error limit_error(const std::string& what, size_t limit, const std::string& unit, std::string remedy) {
   return Error(Fault::Input, fmt::format("{} is over the limit of {} {}", what, limit, unit))
       .remedy(std::move(remedy));
 }
 
+Error value_too_large() {
+  return limit_error("an expanded value", kMaxValueGrowth / kMiB, "MiB",
+                     "look for a variable that is repeated in its own value; keep large data in files");
+}
+
 void require_small_file(std::string_view bytes, const std::string& file_name) {
-  if (bytes.size() > kLargestFile) {
-    throw over_limit("the file", kLargestFile >> 20, "MiB",
-                     "check that it is the file you meant; keep long scripts and data in files of their own")
-        .at({.file = file_name});
-  }
+  if (bytes.size() <= kLargestFile) return;
+  throw limit_error("the file", kLargestFile / kMiB, "MiB",
+                    "check that you named the right file; keep long scripts and data in separate files")
+      .at({.file = file_name});
 }
 
 void Budget::spend(size_t bytes) {
   spent_ += bytes;
   if (exhausted()) {
-    throw over_limit("the expanded Dockerfile", kLargestPlan >> 20, "MiB",
-                     "every step and stage gets a copy of the variables: keep large values in files");
+    throw limit_error("the expanded Dockerfile", kMaxPlanSize / kMiB, "MiB",
+                      "every step and stage gets a copy of the variables: keep large values in files");
   }
 }
 

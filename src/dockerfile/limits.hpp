@@ -1,36 +1,46 @@
 #pragma once
 
-// Bounds far above real use, so that no input costs much time or memory before it is refused.
+// Limits on the size of a Dockerfile, and on what a Dockerfile may expand to.
+//
+// A few lines such as "ENV A=$A$A" double a value each time, so a small file can ask for any amount of
+// memory. Every limit is far above real use. A higher limit lets a bad file cost more before the file is
+// refused. docs/dockerfile.md lists the values for users.
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 
 #include "base/error.hpp"
+#include "base/units.hpp"
 
 namespace slipway::dockerfile {
 
-constexpr size_t kLargestFile = size_t{2} << 20;
-constexpr size_t kMostInstructions = 50'000;
-constexpr size_t kMostStages = 1'000;
-constexpr size_t kMostTriggers = 1'000;            // ONBUILD instructions of one image
-constexpr size_t kDeepestNesting = 100;            // of ${...} inside ${...}
-constexpr size_t kLargestValue = size_t{1} << 20;  // what expansion may add to one word
-constexpr size_t kLargestPlan = size_t{128} << 20;
-constexpr size_t kLongestPattern = 4'096;
-constexpr size_t kMostPatterns = 20'000;
+constexpr size_t kLargestFile = 2 * kMiB;  // a Dockerfile or an ignore file
+constexpr size_t kMaxInstructions = 50'000;
+constexpr size_t kMaxStages = 1'000;
+constexpr size_t kMaxTriggers = 1'000;        // ONBUILD instructions of one base image or parent stage
+constexpr size_t kMaxExpansionDepth = 100;    // levels of ${...} inside ${...}
+constexpr size_t kMaxValueGrowth = 1 * kMiB;  // bytes that expansion may add to one word
+constexpr size_t kMaxPlanSize = 128 * kMiB;   // see Budget
+constexpr size_t kMaxPatternSize = 4'096;     // bytes of a wildcard pattern
+constexpr size_t kMaxPatterns = 20'000;       // patterns of one ignore file, or of one COPY
 
-// "<what> is over the limit of <limit> <unit>".
-Error over_limit(const std::string& what, size_t limit, const std::string& unit, std::string remedy);
+// The input error "WHAT is over the limit of LIMIT UNIT".
+Error limit_error(const std::string& what, size_t limit, const std::string& unit, std::string remedy);
 
-// A Dockerfile or an ignore file that is larger than kLargestFile is an input error.
+// The input error for a word that has grown by more than kMaxValueGrowth.
+Error value_too_large();
+
+// Throws an input error if a Dockerfile or an ignore file is larger than kLargestFile.
 void require_small_file(std::string_view bytes, const std::string& file_name);
 
-// The bytes that one plan reads from variables and keeps in steps and configs.
+// Limits the total work of planning one Dockerfile.
+// The planner charges the budget for the bytes that it reads from variables, and stores in steps and configs.
 class Budget {
  public:
-  // Past kLargestPlan, an input error.
+  // Throws an input error once the total exceeds kMaxPlanSize.
   void spend(size_t bytes);
-  bool exhausted() const { return spent_ > kLargestPlan; }
+  bool exhausted() const { return spent_ > kMaxPlanSize; }
 
  private:
   size_t spent_ = 0;

@@ -6,6 +6,18 @@
 
 namespace slipway::dockerfile {
 
+std::string_view take_while(std::string_view& text, std::string_view characters) {
+  const std::string_view prefix = text.substr(0, text.find_first_not_of(characters));
+  text.remove_prefix(prefix.size());
+  return prefix;
+}
+
+std::string_view take_until(std::string_view& text, std::string_view characters) {
+  const std::string_view prefix = text.substr(0, text.find_first_of(characters));
+  text.remove_prefix(prefix.size());
+  return prefix;
+}
+
 std::string_view take_line(std::string_view& text) {
   const std::string_view line = text.substr(0, text.find('\n'));
   text.remove_prefix(std::min(text.size(), line.size() + 1));
@@ -13,6 +25,7 @@ std::string_view take_line(std::string_view& text) {
 }
 
 Place place_at(const std::string& file_name, int line_number, std::string_view line) {
+  // Every instruction, step and warning keeps a copy of its line. An error can show no text beyond this size.
   constexpr size_t kMaxStoredLineSize = 2'000;
   return {.file = file_name, .line = line_number, .text = std::string(line.substr(0, kMaxStoredLineSize))};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Lines and white space in Dockerfiles and ignore files, after decode_text() has converted them to UTF-8.
+// Helpers that scan a Dockerfile or an ignore file, after decode_text() has converted the file to UTF-8.
 // As in BuildKit, a "blank" is any Unicode white space character, including the no-break space.
 
 #include <string>
@@ -9,6 +9,13 @@
 #include "base/error.hpp"
 
 namespace slipway::dockerfile {
+
+constexpr std::string_view kDigits = "0123456789";
+
+// Removes the longest prefix of `text` that has only bytes from `characters`, and returns the prefix.
+std::string_view take_while(std::string_view& text, std::string_view characters);
+// Removes the longest prefix of `text` that has no byte from `characters`, and returns the prefix.
+std::string_view take_until(std::string_view& text, std::string_view characters);
 
 // Removes the first line from `text`, and returns the line without its "\n".
 std::string_view take_line(std::string_view& text);

@@ -1,6 +1,6 @@
 #include "dockerfile/patterns.hpp"
 
-#include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
 #include "base/text_file.hpp"
@@ -11,104 +11,129 @@
 namespace slipway::dockerfile {
 namespace {
 
-// Without empty and "." parts, and with ".." applied as far as the text allows.
-std::string clean(std::string_view pattern) {
-  const bool absolute = pattern.starts_with('/');
-  std::vector<std::string> parts;
-  for (std::string& part : split(pattern, '/')) {
-    if (part == ".." && !parts.empty() && parts.back() != "..") {
-      parts.pop_back();
-    } else if (!part.empty() && part != "." && !(absolute && part == "..")) {
-      parts.push_back(std::move(part));
+// Removes empty and "." components, and resolves ".." lexically, like Go's path.Clean.
+// A leading ".." stays in a relative pattern, and is dropped from an absolute pattern.
+std::string normalize_pattern(std::string_view pattern) {
+  const bool is_absolute = pattern.starts_with('/');
+  std::vector<std::string> components;
+  for (std::string& component : split(pattern, '/')) {
+    if (component.empty() || component == ".") continue;
+    if (component != "..") {
+      components.push_back(std::move(component));
+    } else if (!components.empty() && components.back() != "..") {
+      components.pop_back();
+    } else if (!is_absolute) {
+      components.emplace_back("..");
     }
   }
-  if (absolute) return "/" + join(parts, "/");
-  return parts.empty() ? "." : join(parts, "/");
+
+  if (is_absolute) return "/" + join(components, "/");
+  if (components.empty()) return ".";
+  return join(components, "/");
 }
 
-void require_room(size_t count) {
-  if (count > kMostPatterns)
-    throw over_limit("the list", kMostPatterns, "patterns", "cover many paths with one wildcard");
+// Converts a trimmed line of an ignore file to the notation of --exclude.
+// Only in an ignore file does a leading slash mean the root of the context, and may a blank follow the "!".
+std::string ignore_line_to_pattern(std::string_view line) {
+  std::string negation;
+  if (consume_prefix(line, "!")) negation = "!";
+  line = skip_blanks(line);
+
+  if (line.empty()) return negation;  // parse_rule() reports the lone "!"
+  if (line.starts_with('/')) return negation + "." + normalize_pattern(line);
+  return negation + "./" + std::string(line);
+}
+
+void require_pattern_count_within_limit(size_t count) {
+  if (count <= kMaxPatterns) return;
+  throw limit_error("the list", kMaxPatterns, "patterns", "cover many paths with one wildcard");
 }
 
 }  // namespace
 
 struct PathFilter::Rule {
   Glob glob;
-  bool includes = false;
+  bool is_negated = false;  // the pattern starts with "!", and so includes what it matches
 };
 
-PathFilter::Rule PathFilter::make_rule(std::string_view pattern) {
-  const bool includes = consume_prefix(pattern, "!");
-  if (pattern.empty())
-    throw Error(Fault::Input, "no pattern follows \"!\"").remedy("write !PATH to take a path back in");
-  return {Glob(clean(pattern), Glob::Kind::Path), includes};
+PathFilter::Rule PathFilter::parse_rule(std::string_view pattern) {
+  const bool is_negated = consume_prefix(pattern, "!");
+  if (pattern.empty()) {
+    throw Error(Fault::Input, "no pattern follows \"!\"").remedy("write !PATH to include an excluded path");
+  }
+  return {.glob = Glob(normalize_pattern(pattern), Glob::Kind::Path), .is_negated = is_negated};
+}
+
+void PathFilter::set_rules(std::vector<Rule> rules) {
+  if (!rules.empty()) rules_ = std::make_shared<const std::vector<Rule>>(std::move(rules));
 }
 
 PathFilter::PathFilter(std::vector<std::string> patterns) {
   std::erase_if(patterns, [](const std::string& pattern) { return trim_blanks(pattern).empty(); });
-  require_room(patterns.size());
+  require_pattern_count_within_limit(patterns.size());
+
   std::vector<Rule> rules;
   rules.reserve(patterns.size());
-  for (const std::string& pattern : patterns) rules.push_back(make_rule(trim_blanks(pattern)));
-  if (!rules.empty()) rules_ = std::make_shared<const std::vector<Rule>>(std::move(rules));
+  for (const std::string& pattern : patterns) rules.push_back(parse_rule(trim_blanks(pattern)));
+  set_rules(std::move(rules));
 }
 
 PathFilter PathFilter::parse_ignore_file(std::string_view bytes, const std::string& file_name) {
   require_small_file(bytes, file_name);
-  const std::string decoded = decode_text(bytes, file_name);
-  std::string_view text = decoded;
+  const std::string text = decode_text(bytes, file_name);
+
   std::vector<Rule> rules;
-  for (int number = 1; !text.empty(); ++number) {
-    const std::string_view line = take_line(text);
-    std::string_view pattern = trim_blanks(line);
-    if (line.starts_with('#') || pattern.empty()) continue;
-    std::string rule = consume_prefix(pattern, "!") ? "!" : "";
-    pattern = skip_blanks(pattern);
-    // Here, unlike in --exclude, a leading slash stands for the top of the context.
-    if (!pattern.empty())
-      rule += (pattern.starts_with('/') ? "." + clean(pattern) : "./" + std::string(pattern));
+  std::string_view unread = text;
+  for (int line_number = 1; !unread.empty(); ++line_number) {
+    const std::string_view line = take_line(unread);
+    const std::string_view trimmed_line = trim_blanks(line);
+    // Only a "#" in the first column starts a comment.
+    if (line.starts_with('#') || trimmed_line.empty()) continue;
+
     try {
-      require_room(rules.size() + 1);
-      rules.push_back(make_rule(rule));
+      require_pattern_count_within_limit(rules.size() + 1);
+      rules.push_back(parse_rule(ignore_line_to_pattern(trimmed_line)));
     } catch (Error& error) {
-      error.locate(place_at(file_name, number, line));
+      error.locate(place_at(file_name, line_number, line));
       throw;
     }
   }
+
   PathFilter filter;
-  if (!rules.empty()) filter.rules_ = std::make_shared<const std::vector<Rule>>(std::move(rules));
+  filter.set_rules(std::move(rules));
   return filter;
 }
 
 bool PathFilter::excludes(std::string_view relative_path) const {
   if (empty() || relative_path.empty()) return false;
-  const auto last = std::find_if(rules_->rbegin(), rules_->rend(),
-                                 [&](const Rule& rule) { return rule.glob.covers(relative_path); });
-  return last != rules_->rend() && !last->includes;
+  for (auto rule = rules_->rbegin(); rule != rules_->rend(); ++rule) {
+    if (rule->glob.matches_path_or_parent(relative_path)) return !rule->is_negated;
+  }
+  return false;
 }
 
 bool PathFilter::may_include_below(std::string_view relative_directory) const {
   if (empty()) return false;
+  const bool is_root = relative_directory.empty();
   for (auto rule = rules_->rbegin(); rule != rules_->rend(); ++rule) {
-    if (rule->includes && (relative_directory.empty() || rule->glob.may_cover_below(relative_directory)))
-      return true;
-    // This rule overrides all earlier ones for everything below.
-    if (!relative_directory.empty() && rule->glob.covers(relative_directory)) return false;
+    if (rule->is_negated && (is_root || rule->glob.may_match_below(relative_directory))) return true;
+    // A rule for the directory also applies to everything below, where it overrides all earlier rules.
+    if (!is_root && rule->glob.matches_path_or_parent(relative_directory)) return false;
   }
   return false;
 }
 
 bool has_wildcards(std::string_view text) {
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '*' || text[at] == '?' || text[at] == '[') return true;
-    if (text[at] == '\\') ++at;
+  for (size_t position = 0; position < text.size(); ++position) {
+    const char c = text[position];
+    if (c == '*' || c == '?' || c == '[') return true;
+    if (c == '\\') ++position;
   }
   return false;
 }
 
 bool match_name(std::string_view pattern, std::string_view name) {
-  return Glob(pattern, Glob::Kind::Name).covers(name);
+  return Glob(pattern, Glob::Kind::Name).matches_path_or_parent(name);
 }
 
 }  // namespace slipway::dockerfile

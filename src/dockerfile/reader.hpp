@@ -1,5 +1,7 @@
 #pragma once
 
+// The lowest layer of the parser: finds where each instruction starts and ends.
+
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -8,28 +10,32 @@
 
 namespace slipway::dockerfile {
 
-// Cuts decoded text into statements: joins continued lines, and collects comments and heredocs.
-class Reader {
+// Reads UTF-8 text one statement at a time. Joins continued lines, and collects comments and heredocs.
+class StatementReader {
  public:
-  // `file` has its name, and gets the directives, the warnings and the last comments. Both outlive the
-  // reader.
-  Reader(std::string_view text, Dockerfile& file);
+  // Takes the file name from `file`, and stores the parser directives and any warnings there.
+  // Both arguments must outlive the reader.
+  StatementReader(std::string_view text, Dockerfile& file);
 
-  // Unset at the end. Text with no statement at all is an input error.
+  // Returns nullopt at the end of the text. Throws an input error if the text has no statement at all.
   std::optional<Statement> next();
 
  private:
   std::string_view next_line();
-  bool take_comment(std::string_view line);
-  Written join_lines(std::string_view first);
+  // If `line` is a comment, saves the comment for the current statement and returns true.
+  bool collect_comment(std::string_view line);
+  // Reads the continuation lines of the instruction that starts with `first_line`.
+  Written join_lines(std::string_view first_line);
   void read_heredocs(Statement& statement);
-  void read_content(const Statement& statement, std::string_view opener, Heredoc& heredoc);
+  // `opener` is the word, such as <<EOF, that an error points at.
+  void read_heredoc_content(const Statement& statement, std::string_view opener, Heredoc& heredoc);
+  Error no_instruction_error() const;
 
-  std::string_view text_;
+  std::string_view unread_;
   Dockerfile& file_;
-  int line_ = 0;
-  size_t count_ = 0;
-  std::vector<Comment> comments_;
+  int line_number_ = 0;  // the number of the line that was read last
+  size_t statement_count_ = 0;
+  std::vector<Comment> comments_;  // the comments since the previous statement
 };
 
 }  // namespace slipway::dockerfile

@@ -1,9 +1,9 @@
 #pragma once
 
-// The layer below typed instructions: a keyword, flags, arguments and heredocs, whatever they mean.
+// The middle layer of the parser. A statement is an instruction that is split into its parts, but whose flags
+// and arguments are not yet validated. BuildKit's parser has the same layer, so its test data applies here.
 
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,26 +14,32 @@ namespace slipway::dockerfile {
 
 struct Statement {
   Written written;
-  std::vector<std::string> flags;  // "--name=value", less quotes and escapes
-  std::string rest;                // what follows the flags
-  std::vector<std::string> args;   // `rest`, split as the keyword has it; empty for ENV, LABEL and ONBUILD
-  bool json = false;               // `args` came from a JSON array
-  std::vector<Pair> pairs;         // of ENV and LABEL
-  std::unique_ptr<Statement> trigger;  // of ONBUILD
+  std::vector<std::string> flags;  // each "--name" or "--name=value", without quotes and escapes
+  std::string argument_text;       // all text after the flags
+
+  // `argument_text`, split by the rules of the keyword. Empty for ENV, LABEL and ONBUILD.
+  std::vector<std::string> args;
+  bool is_json = false;  // whether `args` are the items of a JSON array
+
+  std::vector<KeyValue> pairs;         // only for ENV and LABEL
+  std::unique_ptr<Statement> trigger;  // only for ONBUILD
   std::vector<Heredoc> heredocs;
 
-  // An input error at the place of `word`.
+  // An input error that points at `word`, or at the first line if `word` is empty.
   Error error(std::string cause, std::string_view word = {}) const;
 };
 
-// The keywords, in upper case.
+// The keywords of all instructions, in upper case.
 const std::vector<std::string>& keywords();
+// `word` must be in upper case.
+bool is_keyword(std::string_view word);
 
-// Splits the text of an instruction. One with an unknown keyword gets no arguments.
+// Splits the text of an instruction. If the keyword is unknown, the statement gets no flags and no arguments.
 Statement split_statement(Written written, char escape);
 
-// What a statement says. `statement` has a known keyword: FROM for the first, any other for the second.
-From to_from(const Statement& statement);
-Action to_action(const Statement& statement);
+// These two functions validate a statement, and throw an input error if its flags or arguments are wrong.
+// parse_from() takes a FROM statement. parse_action() takes a statement with any other known keyword.
+From parse_from(const Statement& statement);
+Action parse_action(const Statement& statement);
 
 }  // namespace slipway::dockerfile

@@ -1,7 +1,9 @@
 #pragma once
 
-// The modifiers of ${...} that take a pattern. In one, "*" is any text, "?" is any character, and a backslash
-// makes the next character ordinary.
+// The modifiers of ${...} that take a pattern.
+//
+// In a pattern, "*" matches any text, "?" matches any character, and a backslash makes the next character
+// literal. Both functions charge `budget` for their work, and throw an input error if a limit is exceeded.
 
 #include <string>
 #include <string_view>
@@ -10,15 +12,17 @@
 
 namespace slipway::dockerfile {
 
-enum class End { Front, Back };
-enum class Reach { Shortest, Longest };
-enum class Count { First, All };
+enum class Affix { Prefix, Suffix };
+enum class MatchLength { Shortest, Longest };
+enum class Occurrences { First, All };
 
-std::string remove_match(const std::string& value, std::string_view pattern, End end, Reach reach,
+// Implements ${NAME#pattern}, ${NAME##pattern}, ${NAME%pattern} and ${NAME%%pattern}.
+// Returns `value` unchanged if the pattern does not match.
+std::string remove_affix(const std::string& value, std::string_view pattern, Affix affix, MatchLength length,
                          Budget& budget);
-std::string replace_matches(const std::string& value, std::string_view pattern, std::string_view replacement,
-                            Count count, Budget& budget);
 
-Error value_too_large();
+// Implements ${NAME/pattern/replacement} and ${NAME//pattern/replacement}. The replacement is literal text.
+std::string replace_matches(const std::string& value, std::string_view pattern, std::string_view replacement,
+                            Occurrences occurrences, Budget& budget);
 
 }  // namespace slipway::dockerfile

@@ -1,3 +1,5 @@
+// Queries about the dependencies in a build graph.
+
 #include "plan/graph.hpp"
 
 #include <algorithm>
@@ -7,9 +9,10 @@ namespace slipway::plan {
 std::vector<Source> sources_of(const Step& step) {
   std::vector<Source> sources;
   const auto add = [&](const Source& source) {
-    if (source.kind != Source::Kind::Scratch && std::ranges::count(sources, source) == 0)
-      sources.push_back(source);
+    const bool is_duplicate = std::ranges::count(sources, source) != 0;
+    if (source.kind != Source::Kind::Scratch && !is_duplicate) sources.push_back(source);
   };
+
   if (const auto* copy = std::get_if<Copy>(&step.action)) add(copy->from);
   if (const auto* run = std::get_if<Run>(&step.action)) {
     for (const Mount& mount : run->mounts) {
@@ -33,7 +36,7 @@ std::set<size_t> stages_needed(const Stage& stage) {
 
 std::set<size_t> stages_for_target(const Graph& graph, size_t target) {
   std::set<size_t> stages{target};
-  // A stage needs only earlier stages, so one pass from the target backwards finds all of them.
+  // A stage needs only earlier stages, so one pass from the target backwards finds every dependency.
   for (size_t index = target; index > 0; --index) {
     if (stages.contains(index)) stages.merge(stages_needed(graph.stages[index]));
   }

@@ -1,7 +1,9 @@
 #pragma once
 
-// The step graph: all that the engine knows of a Dockerfile. Variables are expanded, names are resolved, and
-// only the stages that the target needs are left. It is plain data, the same on every host.
+// The build graph: the planner's output, and all that the engine knows about a Dockerfile.
+//
+// A graph is a list of stages, and a stage is a list of steps. Variables are expanded, names are resolved,
+// and the stages that no target needs are left out. A graph is plain data, and is the same on every host.
 
 #include <cstdint>
 #include <map>
@@ -19,64 +21,78 @@
 
 namespace slipway::plan {
 
-// Where a stage starts, or a step takes files from.
+// A file tree that a stage starts from, or that a step reads.
 struct Source {
   enum class Kind {
-    Scratch,
-    Stage,    // Graph::stages[stage]
-    Image,    // `name` is the Origin::id that the resolver gave
-    Context,  // a tree of files; `name` is the Origin::id, and empty for the main context
+    Scratch,  // the empty tree
+    Stage,    // the result of another stage
+    Image,
+    Context,  // a build context, which has files but no image config
   };
+
   Kind kind = Kind::Scratch;
-  size_t stage = 0;
-  std::string name;
+  size_t stage = 0;  // for a stage, the index into Graph::stages
+  std::string name;  // for an image or a context, the ResolvedSource::id; empty for the main context
 
   bool operator==(const Source&) const = default;
 };
 
+// --mount=type=bind
 struct BindMount {
   Source from;
-  RootPath source;
-  bool writable = false;  // writes are dropped afterwards
+  RootPath source;        // the path within `from`
+  bool writable = false;  // any writes are discarded after the step
 };
 
-enum class Sharing { Shared, Private, Locked };
+// What happens when two steps want the same cache mount at the same time.
+enum class Sharing {
+  Shared,   // both steps use the same directory
+  Private,  // the second step gets another directory
+  Locked,   // the second step waits
+};
 
+// --mount=type=cache
 struct CacheMount {
   std::string id;
   Sharing sharing = Sharing::Shared;
-  Source from;  // what a new cache starts with
+
+  // A new cache starts as a copy of the path `source` within `from`, with this owner and mode.
+  Source from;
   RootPath source;
   std::optional<uint32_t> uid;
   std::optional<uint32_t> gid;
   std::optional<uint16_t> mode;
+
   bool writable = true;
 };
 
+// --mount=type=tmpfs
 struct TmpfsMount {
-  uint64_t size = 0;  // 0 is the kernel's default
+  uint64_t size = 0;  // in bytes; 0 means the kernel's default
   bool writable = true;
 };
 
+// --mount=type=secret
 struct SecretMount {
   std::string id;
-  std::string variable;  // if not empty, the step gets the secret in this variable
-  bool as_file = true;   // false if it is only a variable; the mount's target is then unused
-  bool required = false;
+  std::string variable;   // if not empty, the step gets the secret in this environment variable
+  bool as_file = true;    // if false, the secret is only in the variable, and Mount::target is unused
+  bool required = false;  // whether the step fails if the build was not given the secret
   uint32_t uid = 0;
   uint32_t gid = 0;
   uint16_t mode = 0400;
 };
 
+// --mount=type=ssh, which mounts the socket of an SSH agent.
 struct SshMount {
   std::string id;
-  bool required = false;
+  bool required = false;  // whether the step fails if the build was not given the agent
   uint32_t uid = 0;
   uint32_t gid = 0;
   uint16_t mode = 0600;
 };
 
-// A heredoc that is run as a program. The file is read-only and executable.
+// A heredoc that starts with "#!", and is run as a program. The mounted file is read-only and executable.
 struct ScriptMount {
   std::string content;
 };
@@ -88,91 +104,106 @@ struct Mount {
 
 enum class Network { Default, None, Host };
 
+// The action of a RUN step.
 struct Run {
-  std::vector<std::string> args;
-  // "NAME=value" from ENV and ARG, with PATH. HOME and SSH_AUTH_SOCK are added at launch if missing.
+  std::vector<std::string> args;  // the whole command line, including the shell if there is one
+
+  // "NAME=value" for PATH and for each ENV and ARG.
+  // The engine adds HOME and SSH_AUTH_SOCK if they are missing.
   std::vector<std::string> env;
-  // The proxy arguments that were given, in both letter cases, less those that `env` holds as they are. They
-  // win over `env`, and are in no cache key.
+  // "NAME=value" for each proxy build argument, in upper and in lower case, unless `env` has the same entry.
+  // These entries override `env`, and are not part of any cache key.
   std::vector<std::string> proxy_env;
-  RootPath directory;
-  std::string user;  // as USER wrote it; empty is root
+
+  RootPath directory;  // the working directory
+  std::string user;    // the argument of USER; empty means root
   std::vector<Mount> mounts;
   Network network = Network::Default;
   std::string hostname;
-  std::vector<HostEntry> extra_hosts;        // more lines for /etc/hosts
-  uint64_t job_memory = 0;                   // of one compile job, if a hint gives it; in no cache key
-  std::vector<std::string> blank_arguments;  // that the command reads, to name if it fails
+  std::vector<HostEntry> extra_hosts;  // additional lines for /etc/hosts
+
+  // The bytes that one compile job needs, from a "# slipway: job-memory SIZE" comment, or 0.
+  // Not part of any cache key.
+  uint64_t job_memory = 0;
+  // The variables that the command reads, but that have no value. They are reported if the step fails.
+  std::vector<std::string> blank_arguments;
 };
 
-// A path of Copy::from. It may hold wildcards, and with `parents` a "/./" that marks where the kept part
-// starts.
+// Files within Copy::from.
 struct PathInput {
+  // A path that may contain wildcards. With --parents, a "/./" marks the start of the part that is preserved.
   std::string pattern;
-  bool unpack = false;  // an archive is unpacked, as ADD does
+  bool unpack = false;  // whether an archive is extracted, as ADD does by default
 };
 
+// A file whose content is a heredoc.
 struct InlineInput {
   std::string name;
   std::string content;
 };
 
+// A file that ADD downloads.
 struct UrlInput {
   std::string url;
   std::optional<Digest> checksum;
   bool unpack = false;
 };
 
+// A repository that ADD checks out.
 struct GitInput {
   std::string remote;
-  std::string ref;        // empty is the remote's HEAD
-  std::string directory;  // of the repository; empty is all of it
-  std::string commit;     // if not empty, the ref's commit must start with this
+  std::string ref;        // empty means the remote's HEAD
+  std::string directory;  // the subdirectory to copy; empty means the whole repository
+  std::string commit;     // if not empty, the hash of the ref's commit must start with this text
   bool keep_git_dir = false;
   bool submodules = true;
 };
 
 using Input = std::variant<PathInput, InlineInput, UrlInput, GitInput>;
 
-// COPY and ADD.
+// The action of a COPY or ADD step.
 struct Copy {
-  Source from;
+  Source from;  // scratch if no input is a PathInput
   std::vector<Input> inputs;
   RootPath destination;
   bool into_directory = false;  // the destination was written as a directory: "dir/", "." or "dir/."
-  std::string chown;            // "user[:group]", by name or number
-  std::string chmod;            // octal or symbolic, already found valid by FileMode::parse
+  std::string chown;            // "user[:group]", by name or by number
+  std::string chmod;            // empty, or a mode that FileMode::parse() accepts
   bool link = false;
   bool parents = false;
   std::vector<std::string> excludes;
 };
 
-// WORKDIR: the directories that are missing are created, owned by `user`.
+// The action of a WORKDIR step, which creates any missing directories of `path` with `user` as their owner.
 struct MakeDirectory {
   RootPath path;
   std::string user;
 };
 
-// An instruction that may change files.
+// An instruction that may change files. Other instructions change only the stage's config.
 struct Step {
   std::variant<Run, Copy, MakeDirectory> action;
   Place place;
-  std::string title;   // the instruction on one line, for people
-  size_t history = 0;  // the index of its entry in the stage's config.history
+  std::string title;   // the instruction on one line, for progress output
+  size_t history = 0;  // the index of the step's entry in the stage's config.history
+
   // Identifies the step from one build to the next, for --resume and for recorded times.
   // The planner sets the id to the title. A front end that generates instructions may give a more stable id.
   std::string id;
 };
 
 struct Stage {
-  std::string name;  // as written, in lower case, or "stage-N"
-  Place place;
+  std::string name;  // the name after AS, in lower case, or else "stage-N"
+  Place place;       // the FROM instruction
   Source base;
   std::vector<Step> steps;
-  // The image that the stage ends as. `diff_ids` are those of the image at the bottom of its FROM chain, and
-  // `history` is that image's, then one entry for each instruction since, with no time.
+
+  // The image config at the end of the stage, except for what only a build can tell.
+  // `diff_ids` lists only the layers of the image at the bottom of the stage's chain of FROMs.
+  // `history` has that image's entries, and then an entry without a time for each instruction.
   image::Config config;
-  bool no_cache = false;  // the options rule out cached results for this stage
+
+  bool no_cache = false;  // --no-cache or --no-cache-filter applies to this stage
 };
 
 struct Graph {
@@ -181,9 +212,9 @@ struct Graph {
   std::vector<Warning> warnings;
 };
 
-// The sources that a step reads, apart from the files that it runs on.
+// The sources that a step copies from or mounts, without duplicates and without scratch.
 std::vector<Source> sources_of(const Step& step);
-// The stages that a stage is built on or takes files from, but not those that they need.
+// The direct dependencies of a stage: its parent stage, and the stages that its steps read.
 std::set<size_t> stages_needed(const Stage& stage);
 // The target, and every stage that the target needs directly or indirectly.
 std::set<size_t> stages_for_target(const Graph& graph, size_t target);

@@ -1,231 +1,162 @@
-// RUN --mount.
+// Plans the --mount flags of a RUN. The default ids, targets and modes are the same as BuildKit's.
 
-#include <algorithm>
-#include <map>
+#include <cstdint>
+#include <string>
+#include <utility>
 
-#include "base/text.hpp"
-#include "base/units.hpp"
 #include "plan/arguments.hpp"
+#include "plan/mount_options.hpp"
 #include "plan/steps.hpp"
 
 namespace slipway::plan {
 namespace {
 
-// Every spelling of a key, with the one that it is kept under.
-const std::map<std::string, std::string>& spellings() {
-  static const std::map<std::string, std::string> all{{"type", "type"},
-                                                      {"from", "from"},
-                                                      {"source", "source"},
-                                                      {"src", "source"},
-                                                      {"target", "target"},
-                                                      {"dst", "target"},
-                                                      {"destination", "target"},
-                                                      {"readonly", "ro"},
-                                                      {"ro", "ro"},
-                                                      {"readwrite", "rw"},
-                                                      {"rw", "rw"},
-                                                      {"required", "required"},
-                                                      {"size", "size"},
-                                                      {"id", "id"},
-                                                      {"sharing", "sharing"},
-                                                      {"mode", "mode"},
-                                                      {"uid", "uid"},
-                                                      {"gid", "gid"},
-                                                      {"env", "env"}};
-  return all;
-}
+constexpr uint16_t kDefaultSecretMode = 0400;
+constexpr uint16_t kDefaultSshSocketMode = 0600;
 
-void check_key(const dockerfile::MountField& field, const InstructionContext& here) {
-  const auto found = spellings().find(field.key);
-  if (found == spellings().end()) {
-    std::vector<std::string> keys;
-    for (const auto& spelling : spellings()) keys.push_back(spelling.first);
-    throw here.error("a mount has no option " + quote(field.key), field.key.empty() ? "--mount" : field.key)
-        .remedy(suggest(field.key, keys,
-                        "write key=value pairs, joined by commas with no blanks: " + join(keys, ", ")));
-  }
-  const std::string& key = found->second;
-  if (!field.value && key != "ro" && key != "rw" && key != "required") {
-    throw here.error("the mount option " + field.key + " needs a value", field.key)
-        .remedy("write " + field.key + "=VALUE");
-  }
-}
-
-// The expanded options of one mount. The last of a key wins.
-class MountOptions {
- public:
-  MountOptions(const dockerfile::MountFields& fields, const InstructionContext& here) : here_(here) {
-    for (const auto& field : fields) {
-      const std::string& key = spellings().at(field.key);
-      const std::string value = field.value.value_or("true");
-      values_[key] = key == "from" ? value : here.scope.word(value);
-      if (key == "ro" || key == "rw") values_.erase(key == "ro" ? "rw" : "ro");
-    }
-    type_ = choice("type", {"bind", "cache", "tmpfs", "secret", "ssh"});
-  }
-
-  const std::string& type() const { return type_; }
-  bool has(const std::string& key) const { return values_.contains(key); }
-  std::string text(const std::string& key) const { return has(key) ? values_.at(key) : ""; }
-
-  // The first choice is the default.
-  std::string choice(const std::string& key, const std::vector<std::string>& choices) const {
-    std::string value = has(key) ? lower(text(key)) : choices.front();
-    if (std::ranges::count(choices, value) == 0)
-      throw invalid(key, suggest(value, choices, "use one of " + join(choices, ", ")));
-    return value;
-  }
-
-  bool truth(const std::string& key) const {
-    const std::optional<bool> value = has(key) ? parse_bool(text(key)) : false;
-    if (!value) throw invalid(key, "use true or false");
-    return *value;
-  }
-
-  bool writable() const {
-    if (has("ro")) return !truth("ro");
-    return has("rw") ? truth("rw") : type_ != "bind";
-  }
-
-  std::optional<uint32_t> id_number(const std::string& key) const {
-    const auto number = parse_number<uint32_t>(text(key));
-    if (has(key) && !number) throw invalid(key, "give a number; names are not looked up here");
-    return number;
-  }
-
-  std::optional<uint16_t> mode() const {
-    const auto number = parse_number<uint16_t>(text("mode"), 8);
-    if (has("mode") && (!number || *number > 07777))
-      throw invalid("mode", "give an octal number, such as 0755");
-    return number;
-  }
-
-  // Every unit is a power of 1024 here, as in Docker.
-  uint64_t size() const {
-    std::string value = lower(text("size"));
-    if (value.ends_with('b') && !value.ends_with("ib")) value.pop_back();
-    const std::optional<uint64_t> bytes = has("size") ? parse_size(value) : 0;
-    if (!bytes) throw invalid("size", "give a size, such as 512m or 2g");
-    return *bytes;
-  }
-
-  void forbid(const std::vector<std::string>& keys) const {
-    for (const std::string& key : keys) {
-      if (has(key))
-        throw error("a mount of type " + type_ + " takes no " + key, key)
-            .remedy("remove it, or change the type");
-    }
-  }
-
-  Error error(std::string cause, const std::string& key) const {
-    const bool found = here_.written.text.find(key + '=') != std::string::npos;
-    return here_.error(std::move(cause), found ? key + '=' : "--mount");
-  }
-
- private:
-  Error invalid(const std::string& key, std::string remedy) const {
-    return error("the " + key + " of a mount cannot be " + quote(text(key)), key).remedy(std::move(remedy));
-  }
-
-  const InstructionContext& here_;
-  std::map<std::string, std::string> values_;
-  std::string type_;
-};
-
-RootPath target_of(const MountOptions& options, const std::string& fallback, const InstructionContext& here) {
+// The absolute path of the mount point. A relative target starts at the working directory.
+RootPath mount_target(const MountOptions& options, const InstructionContext& context,
+                      const std::string& default_target = "") {
   const std::string text = options.text("target");
-  RootPath target = RootPath(here.config.working_dir).resolve(text.empty() ? fallback : text);
-  if (target.is_root()) {
-    if (!text.starts_with('/')) here.scope.use_base();
-    throw options
-        .error(
-            text.empty() ? "the mount has no target" : "a mount cannot have the root directory as its target",
-            "target")
-        .remedy("give it target=/some/directory");
-  }
-  return target;
+  RootPath target = RootPath(context.config.working_dir).resolve(text.empty() ? default_target : text);
+  if (!target.is_root()) return target;
+
+  // A relative target such as "." is valid after all if an unknown base image sets a working directory.
+  if (!text.starts_with('/')) context.scope.note_use_of_working_directory();
+  std::string cause = "a mount cannot have the root directory as its target";
+  if (text.empty()) cause = "the mount has no target";
+  throw options.error(cause, "target").remedy("add target=/some/directory to the mount");
 }
 
-Mount bind_mount(const MountOptions& options, const InstructionContext& here) {
-  options.forbid({"required", "size", "sharing", "mode", "uid", "gid"});
-  const std::string from = options.text("from");
-  return {target_of(options, "", here),
-          BindMount{from.empty() ? Source{Source::Kind::Context} : here.find_source(from),
-                    RootPath(options.text("source")), options.writable()}};
+Mount bind_mount(const MountOptions& options, const InstructionContext& context) {
+  options.reject({"required", "size", "sharing", "mode", "uid", "gid"});
+  RootPath target = mount_target(options, context);
+
+  BindMount bind{.from = {.kind = Source::Kind::Context}};
+  if (!options.text("from").empty()) bind.from = context.find_source(options.text("from"));
+  bind.source = RootPath(options.text("source"));
+  bind.writable = options.is_writable();
+  return {.target = std::move(target), .what = std::move(bind)};
 }
 
-Mount cache_mount(const MountOptions& options, const InstructionContext& here) {
-  options.forbid({"required", "size"});
-  CacheMount cache{.id = options.text("id"),
-                   .source = RootPath(options.text("source")),
-                   .uid = options.id_number("uid"),
-                   .gid = options.id_number("gid"),
-                   .mode = options.mode(),
-                   .writable = options.writable()};
-  if (cache.id.empty()) {
-    const std::string target = options.text("target");
-    cache.id = target.starts_with('/') ? RootPath(target).str() : "./" + RootPath(target).relative();
-  }
-  const std::string space = given_argument(here.scope.planning().options, "BUILDKIT_CACHE_MOUNT_NS");
-  if (!space.empty()) cache.id = space + '/' + cache.id;
+// Without an "id" option, the id is the normalised target. The working directory is not part of the id.
+std::string default_cache_id(const std::string& target) {
+  if (target.starts_with('/')) return RootPath(target).str();
+  return "./" + RootPath(target).relative();
+}
+
+std::string cache_id(const MountOptions& options, const InstructionContext& context) {
+  std::string id = options.text("id");
+  if (id.empty()) id = default_cache_id(options.text("target"));
+
+  const std::string id_namespace = given_argument(context.scope.state().options, "BUILDKIT_CACHE_MOUNT_NS");
+  if (id_namespace.empty()) return id;
+  return id_namespace + '/' + id;
+}
+
+Sharing cache_sharing(const MountOptions& options) {
   const std::string sharing = options.choice("sharing", {"shared", "private", "locked"});
-  if (sharing != "shared") cache.sharing = sharing == "locked" ? Sharing::Locked : Sharing::Private;
-  if (const std::string from = options.text("from"); !from.empty()) cache.from = here.find_source(from);
-  return {target_of(options, "", here), std::move(cache)};
+  if (sharing == "private") return Sharing::Private;
+  if (sharing == "locked") return Sharing::Locked;
+  return Sharing::Shared;
 }
 
-Mount tmpfs_mount(const MountOptions& options, const InstructionContext& here) {
-  options.forbid({"required", "sharing", "mode", "uid", "gid", "from"});
-  return {target_of(options, "", here), TmpfsMount{options.size(), options.writable()}};
+Mount cache_mount(const MountOptions& options, const InstructionContext& context) {
+  options.reject({"required", "size"});
+  CacheMount cache{.source = RootPath(options.text("source")),
+                   .uid = options.numeric_id("uid"),
+                   .gid = options.numeric_id("gid"),
+                   .mode = options.mode(),
+                   .writable = options.is_writable()};
+  cache.id = cache_id(options, context);
+  cache.sharing = cache_sharing(options);
+  if (!options.text("from").empty()) cache.from = context.find_source(options.text("from"));
+  return {.target = mount_target(options, context), .what = std::move(cache)};
 }
 
-Mount secret_mount(const MountOptions& options, const InstructionContext& here) {
-  options.forbid({"size", "sharing", "from"});
+Mount tmpfs_mount(const MountOptions& options, const InstructionContext& context) {
+  options.reject({"required", "sharing", "mode", "uid", "gid", "from"});
+  return {.target = mount_target(options, context),
+          .what = TmpfsMount{.size = options.size(), .writable = options.is_writable()}};
+}
+
+// The secret is named by "id", or by its alias "source", or else by the file name of the target.
+std::string secret_id(const MountOptions& options) {
+  if (!options.text("id").empty()) return options.text("id");
+  if (!options.text("source").empty()) return options.text("source");
+
+  std::string file_name = RootPath(options.text("target")).name();
+  if (file_name.empty()) {
+    throw options.error("the secret mount names no secret", "id").remedy("add id=NAME to the mount");
+  }
+  return file_name;
+}
+
+Mount secret_mount(const MountOptions& options, const InstructionContext& context) {
+  options.reject({"size", "sharing", "from"});
   if (!options.text("id").empty() && !options.text("source").empty()) {
     throw options.error("a secret mount takes an id or a source, not both", "id")
         .remedy("keep the id, and name the file when you build: --secret id=NAME,src=FILE");
   }
-  SecretMount secret{.id = options.text("id") + options.text("source"),
-                     .variable = options.text("env"),
-                     .required = options.truth("required"),
-                     .uid = options.id_number("uid").value_or(0),
-                     .gid = options.id_number("gid").value_or(0),
-                     .mode = options.mode().value_or(0400)};
-  if (secret.id.empty()) secret.id = RootPath(options.text("target")).name();
-  if (secret.id.empty())
-    throw options.error("the secret mount names no secret", "id").remedy("give it id=NAME");
-  if (options.has("env") && secret.variable.empty()) secret.variable = secret.id;
-  secret.as_file = !options.has("env") || !options.text("target").empty();
-  return {target_of(options, "/run/secrets/" + RootPath(secret.id).name(), here), std::move(secret)};
+
+  SecretMount secret{.required = options.boolean("required"),
+                     .uid = options.numeric_id("uid").value_or(0),
+                     .gid = options.numeric_id("gid").value_or(0),
+                     .mode = options.mode().value_or(kDefaultSecretMode)};
+  secret.id = secret_id(options);
+
+  // With "env", the secret is also a file only if the mount has a target.
+  if (options.has("env")) {
+    secret.variable = options.text("env");
+    if (secret.variable.empty()) secret.variable = secret.id;
+    secret.as_file = !options.text("target").empty();
+  }
+
+  const std::string default_target = "/run/secrets/" + RootPath(secret.id).name();
+  return {.target = mount_target(options, context, default_target), .what = std::move(secret)};
 }
 
-Mount ssh_mount(const MountOptions& options, size_t number, const InstructionContext& here) {
-  options.forbid({"size", "sharing", "from"});
-  const std::string id = options.text("id");
-  return {
-      target_of(options, "/run/buildkit/ssh_agent." + std::to_string(number), here),
-      SshMount{id.empty() ? "default" : id, options.truth("required"), options.id_number("uid").value_or(0),
-               options.id_number("gid").value_or(0), options.mode().value_or(0600)}};
+// `ssh_index` counts the SSH mounts of one RUN, from 0.
+Mount ssh_mount(const MountOptions& options, const InstructionContext& context, size_t ssh_index) {
+  options.reject({"size", "sharing", "from"});
+  RootPath target = mount_target(options, context, "/run/buildkit/ssh_agent." + std::to_string(ssh_index));
+
+  SshMount ssh{.id = options.text("id"),
+               .required = options.boolean("required"),
+               .uid = options.numeric_id("uid").value_or(0),
+               .gid = options.numeric_id("gid").value_or(0),
+               .mode = options.mode().value_or(kDefaultSshSocketMode)};
+  if (ssh.id.empty()) ssh.id = "default";
+  return {.target = std::move(target), .what = std::move(ssh)};
 }
 
 }  // namespace
 
 std::vector<Mount> plan_mounts(const std::vector<dockerfile::MountFields>& mounts,
-                               const InstructionContext& here) {
-  for (const auto& fields : mounts) {
-    for (const auto& field : fields) check_key(field, here);
+                               const InstructionContext& context) {
+  // All names are validated before any value is expanded.
+  // An expansion can make the instruction uncertain, and a check would then only warn of a misspelt option.
+  for (const dockerfile::MountFields& fields : mounts) {
+    for (const dockerfile::MountField& field : fields) validate_mount_field(field, context);
   }
+
   std::vector<Mount> planned;
-  size_t agents = 0;
-  for (const auto& fields : mounts) {
-    const MountOptions options(fields, here);
-    const std::string& type = options.type();
-    if (type == "bind") planned.push_back(bind_mount(options, here));
-    if (type == "cache") planned.push_back(cache_mount(options, here));
-    if (type == "tmpfs") planned.push_back(tmpfs_mount(options, here));
-    if (type == "secret") planned.push_back(secret_mount(options, here));
-    if (type == "ssh") planned.push_back(ssh_mount(options, agents++, here));
-    here.scope.planning().budget.spend(sizeof(Mount) + planned.back().target.str().size());
+  size_t ssh_count = 0;
+  for (const dockerfile::MountFields& fields : mounts) {
+    const MountOptions options(fields, context);
+    if (options.type() == "bind") {
+      planned.push_back(bind_mount(options, context));
+    } else if (options.type() == "cache") {
+      planned.push_back(cache_mount(options, context));
+    } else if (options.type() == "tmpfs") {
+      planned.push_back(tmpfs_mount(options, context));
+    } else if (options.type() == "secret") {
+      planned.push_back(secret_mount(options, context));
+    } else {
+      planned.push_back(ssh_mount(options, context, ssh_count));
+      ++ssh_count;
+    }
+    context.scope.state().budget.spend(sizeof(Mount) + planned.back().target.str().size());
   }
   return planned;
 }

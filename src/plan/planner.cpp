@@ -1,44 +1,205 @@
+// Planning has three passes:
+//   1. Evaluate the ARG instructions above the first FROM.
+//   2. Walk up from the targets to find the needed stages and their bases (StageDependencies).
+//   3. Walk down the needed stages, and apply the instructions of each stage (StageBuilder).
+//
+// The graph omits unneeded stages, so a stage has two indexes: its "file index" and its "graph index".
+
 #include "plan/planner.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
 #include "dockerfile/directives.hpp"
 #include "plan/arguments.hpp"
-#include "plan/outline.hpp"
+#include "plan/size_estimates.hpp"
 #include "plan/stage_builder.hpp"
+#include "plan/stage_dependencies.hpp"
 
 namespace slipway::plan {
 namespace {
 
-// About the bytes that a copy takes.
-size_t weight_of(const image::Config& config) {
-  constexpr size_t kBytesPerItem = 80;
-  size_t bytes = config.user.size() + config.working_dir.size() + config.author.size();
-  const auto add = [&](const auto& items) {
-    for (const std::string& item : items) bytes += kBytesPerItem + item.size();
-  };
-  for (const auto* list : {&config.env, &config.entrypoint, &config.cmd, &config.shell, &config.on_build})
-    add(*list);
-  for (const auto* set : {&config.exposed_ports, &config.volumes}) add(*set);
-  if (config.healthcheck) add(config.healthcheck->test);
-  for (const auto& [key, value] : config.labels) bytes += kBytesPerItem + key.size() + value.size();
-  for (const auto& entry : config.history)
-    bytes += sizeof(entry) + entry.created_by.size() + entry.comment.size();
-  return bytes;
-}
-
-Scope read_globals(Planning& planning) {
-  Scope globals(planning);
-  for (const auto& instruction : planning.file.global_args) {
-    globals.within(instruction.written, [&] {
-      for (const auto& declaration : std::get<dockerfile::Arg>(instruction.action).declarations)
-        globals.declare(declaration);
+Scope evaluate_global_args(PlanState& state) {
+  Scope globals(state);
+  for (const dockerfile::Instruction& instruction : state.file.global_args) {
+    const auto& arg = std::get<dockerfile::Arg>(instruction.action);
+    globals.evaluate(instruction.written, [&] {
+      for (const dockerfile::Arg::Declaration& declaration : arg.declarations) {
+        globals.declare_arg(declaration);
+      }
     });
   }
   return globals;
+}
+
+void collect_arg_names(const std::vector<dockerfile::Instruction>& instructions,
+                       std::set<std::string>& names) {
+  for (const dockerfile::Instruction& instruction : instructions) {
+    const auto* arg = std::get_if<dockerfile::Arg>(&instruction.action);
+    if (arg == nullptr) continue;
+    for (const dockerfile::Arg::Declaration& declaration : arg->declarations) names.insert(declaration.name);
+  }
+}
+
+class Planner {
+ public:
+  // Runs the first two passes. `resolver` is null for validate().
+  Planner(PlanState& state, Resolver* resolver)
+      : state_(state),
+        globals_(evaluate_global_args(state)),
+        dependencies_(globals_, resolver),
+        graph_indexes_(state.file.stages.size()) {}
+
+  Graph run() {
+    for (size_t file_index = 0; file_index < state_.file.stages.size(); ++file_index) {
+      if (dependencies_.stages()[file_index].is_needed) add_stage(file_index);
+    }
+    for (const size_t target : dependencies_.targets()) graph_.targets.push_back(graph_indexes_[target]);
+
+    warn_of_bad_stage_names();
+    warn_of_unused_build_args();
+    graph_.warnings = state_.warnings.sorted_by_line();
+    return std::move(graph_);
+  }
+
+ private:
+  void add_stage(size_t file_index) {
+    const StageInfo& info = dependencies_.stages()[file_index];
+    const dockerfile::Stage& parsed = state_.file.stages[file_index];
+    Stage stage{.name = dependencies_.names().display_name(file_index),
+                .place = parsed.written.place,
+                .base = with_graph_index(info.base.source)};
+    const SourceFinder find_source = [&](const std::string& name) {
+      return with_graph_index(dependencies_.find_source(name).source);
+    };
+
+    // Errors and warnings about the base point at the FROM instruction.
+    std::optional<StageBuilder> builder;
+    globals_.evaluate(parsed.written, [&] {
+      scopes_.push_back(inherit_from_base(info, stage));
+      if (!info.is_replaced) builder.emplace(stage, scopes_.back(), info.platform, find_source);
+    });
+
+    if (builder) {
+      // The base's ONBUILD triggers run once, in this stage, and are not passed on.
+      stage.config.on_build.clear();
+      for (const dockerfile::Instruction& trigger : info.triggers) {
+        builder->add(trigger, InstructionOrigin::OnbuildTrigger);
+      }
+      for (const dockerfile::Instruction& instruction : parsed.instructions) {
+        builder->add(instruction, InstructionOrigin::Dockerfile);
+      }
+    }
+
+    graph_indexes_[file_index] = graph_.stages.size();
+    graph_.stages.push_back(std::move(stage));
+  }
+
+  Source with_graph_index(Source source) const {
+    if (source.kind == Source::Kind::Stage) source.stage = graph_indexes_[source.stage];
+    return source;
+  }
+
+  // Gives `stage` the config of its base, and returns the variables that the stage starts with.
+  Scope inherit_from_base(const StageInfo& info, Stage& stage) {
+    if (stage.base.kind == Source::Kind::Stage) {
+      const Scope& parent_scope = scopes_[stage.base.stage];
+      stage.config = graph_.stages[stage.base.stage].config;
+      state_.budget.spend(estimated_size(stage.config) + parent_scope.estimated_size());
+      return parent_scope;
+    }
+
+    Scope scope(state_, globals_);
+    if (info.base.config != nullptr) {
+      stage.config = *info.base.config;
+      stage.config.created.clear();
+      state_.budget.spend(estimated_size(stage.config));
+      warn_of_wrong_platform(info.base.config->platform, info.platform);
+      return scope;
+    }
+
+    // The base is scratch, a plain file tree, or an image that validate() has not looked up.
+    stage.config.platform = info.platform;
+    stage.config.working_dir = "/";
+    if (stage.base.kind == Source::Kind::Image) scope.mark_base_unknown();
+    return scope;
+  }
+
+  void warn_of_wrong_platform(const image::Platform& actual, const image::Platform& wanted) {
+    if (actual.os == wanted.os && actual.architecture == wanted.architecture) return;
+    globals_.warn(
+        {.rule = "InvalidBaseImagePlatform",
+         .message = fmt::format("the base image is for {}, not {}", printable(actual.str()), wanted.str()),
+         .remedy = "use an image that was built for " + wanted.str()});
+  }
+
+  void warn_of_bad_stage_names() {
+    std::set<std::string> seen_names;
+    for (const dockerfile::Stage& stage : state_.file.stages) {
+      const std::string& name = stage.from.name;
+      if (name.empty()) continue;
+      const auto warn = [&](const std::string& rule, const std::string& problem) {
+        state_.warnings.add({.message = "the stage name " + quote(name) + " " + problem,
+                             .place = stage.written.place,
+                             .remedy = "give this stage another name",
+                             .rule = rule});
+      };
+
+      if (name == "scratch" || name == "context") warn("ReservedStageName", "is reserved");
+      const bool is_duplicate = !seen_names.insert(name).second;
+      if (is_duplicate) warn("DuplicateStageName", "is used twice");
+    }
+  }
+
+  // The sorted names of all ARGs. Unneeded stages count too, because one command line may serve many targets.
+  std::vector<std::string> declared_arg_names() const {
+    std::set<std::string> names;
+    collect_arg_names(state_.file.global_args, names);
+    for (const dockerfile::Stage& stage : state_.file.stages) collect_arg_names(stage.instructions, names);
+    for (const StageInfo& info : dependencies_.stages()) collect_arg_names(info.triggers, names);
+    return {names.begin(), names.end()};
+  }
+
+  void warn_of_unused_build_args() {
+    const std::vector<std::string> declared_names = declared_arg_names();
+    for (const auto& [name, value] : state_.options.build_args) {
+      const bool has_effect = std::ranges::binary_search(declared_names, name) ||
+                              globals_.has_variable(name) || is_builder_argument(name);
+      if (has_effect) continue;
+      state_.warnings.add({.message = "--build-arg " + quote(name) + " has no effect: no ARG declares it",
+                           .place = Place{.file = state_.file.file_name},
+                           .remedy = suggest(name, declared_names,
+                                             "declare the argument with ARG in the stage that needs it"),
+                           .rule = "UnusedBuildArg"});
+    }
+  }
+
+  PlanState& state_;
+  Scope globals_;
+  StageDependencies dependencies_;
+  Graph graph_;
+  std::vector<Scope> scopes_;          // the variables at the end of each stage, by graph index
+  std::vector<size_t> graph_indexes_;  // the graph index of each planned stage, by file index
+};
+
+Graph plan_stages(const dockerfile::Dockerfile& file, const Options& options, PlanMode mode,
+                  Resolver* resolver) {
+  PlanState state{.file = file,
+                  .options = options,
+                  .mode = mode,
+                  .warnings = WarningCollector(file, effective_check_directive(file, options)),
+                  .proxy_env = proxy_variables(options)};
+  return Planner(state, resolver).run();
+}
+
+// The build argument BUILDKIT_SYNTAX chooses a front end, like the syntax directive.
+void require_supported_syntax_argument(const Options& options) {
+  const std::string syntax = given_argument(options, "BUILDKIT_SYNTAX");
+  const bool is_built_in_frontend = syntax.empty() || syntax == "dockerfile.v0";
+  if (!is_built_in_frontend) dockerfile::require_supported_syntax(syntax);
 }
 
 // Writes the options that concern every step into a stage, so that the engine needs only the graph.
@@ -58,167 +219,35 @@ void apply_options(const Options& options, Stage& stage) {
   }
 }
 
-class Planner {
- public:
-  Planner(Planning& planning, Resolver* resolver)
-      : planning_(planning),
-        globals_(read_globals(planning)),
-        outline_(globals_, resolver),
-        positions_(outline_.nodes().size()) {}
-
-  Graph run() {
-    for (size_t stage = 0; stage < outline_.nodes().size(); ++stage) {
-      if (outline_.nodes()[stage].needed) add_stage(stage);
-    }
-    for (const size_t target : outline_.targets()) graph_.targets.push_back(positions_[target]);
-    check_stage_names();
-    check_given_arguments();
-    return std::move(graph_);
-  }
-
- private:
-  Source in_graph(Source source) const {
-    if (source.kind == Source::Kind::Stage) source.stage = positions_[source.stage];
-    return source;
-  }
-
-  // Gives `stage` its base's config, and returns the variables that it starts with.
-  Scope inherit(const Outline::Node& node, Stage& stage) {
-    if (stage.base.kind == Source::Kind::Stage) {
-      const Scope& parent = scopes_[stage.base.stage];
-      stage.config = graph_.stages[stage.base.stage].config;
-      planning_.budget.spend(weight_of(stage.config) + parent.weight());
-      return parent;
-    }
-    Scope scope(planning_, globals_);
-    if (node.start.config != nullptr) {
-      stage.config = *node.start.config;
-      stage.config.created.clear();
-      planning_.budget.spend(weight_of(stage.config));
-      check_platform(node);
-    } else {
-      stage.config.platform = node.platform;
-      stage.config.working_dir = "/";
-      if (stage.base.kind == Source::Kind::Image) scope.open();
-    }
-    return scope;
-  }
-
-  void add_stage(size_t index) {
-    const Outline::Node& node = outline_.nodes()[index];
-    const dockerfile::Stage& written = planning_.file.stages[index];
-    Stage stage{
-        .name = outline_.name_of(index), .place = written.written.place, .base = in_graph(node.start.source)};
-    const SourceFinder find_source = [&](const std::string& name) {
-      return in_graph(outline_.find_source(name).source);
-    };
-    std::optional<StageBuilder> builder;
-    globals_.within(written.written, [&] {
-      scopes_.push_back(inherit(node, stage));
-      if (!node.replaced) builder.emplace(stage, scopes_.back(), node.platform, find_source);
-    });
-    if (builder) {
-      stage.config.on_build.clear();
-      for (const auto& trigger : node.triggers) builder->add(trigger, Author::Trigger);
-      for (const auto& instruction : written.instructions) builder->add(instruction, Author::File);
-    }
-    positions_[index] = graph_.stages.size();
-    graph_.stages.push_back(std::move(stage));
-  }
-
-  void check_platform(const Outline::Node& node) {
-    const image::Platform& found = node.start.config->platform;
-    if (found.os == node.platform.os && found.architecture == node.platform.architecture) return;
-    globals_.warn(
-        "InvalidBaseImagePlatform",
-        fmt::format("the base image is for {}, not {}", printable(found.str()), node.platform.str()),
-        "use an image that was built for " + node.platform.str());
-  }
-
-  void check_stage_names() {
-    std::set<std::string> names;
-    for (const auto& stage : planning_.file.stages) {
-      const std::string& name = stage.from.name;
-      const auto warn = [&](const std::string& rule, const std::string& fault) {
-        planning_.findings.add({"the stage name " + quote(name) + fault, stage.written.place,
-                                "give this stage another name", rule});
-      };
-      if (name == "scratch" || name == "context") warn("ReservedStageName", " is reserved");
-      if (!name.empty() && !names.insert(name).second) warn("DuplicateStageName", " is used twice");
-    }
-  }
-
-  std::vector<std::string> declared_arguments() const {
-    std::set<std::string> names;
-    const auto collect = [&](const std::vector<dockerfile::Instruction>& instructions) {
-      for (const auto& instruction : instructions) {
-        const auto* arg = std::get_if<dockerfile::Arg>(&instruction.action);
-        if (arg == nullptr) continue;
-        for (const auto& declaration : arg->declarations) names.insert(declaration.name);
-      }
-    };
-    collect(planning_.file.global_args);
-    for (const auto& stage : planning_.file.stages) collect(stage.instructions);
-    for (const auto& node : outline_.nodes()) collect(node.triggers);
-    return {names.begin(), names.end()};
-  }
-
-  void check_given_arguments() {
-    const std::vector<std::string> declared = declared_arguments();
-    for (const auto& given : planning_.options.build_args) {
-      const std::string& name = given.first;
-      if (std::ranges::binary_search(declared, name) || globals_.knows(name) || is_builder_argument(name))
-        continue;
-      planning_.findings.add({"--build-arg " + quote(name) + " has no effect: no ARG declares it",
-                              Place{.file = planning_.file.file_name},
-                              suggest(name, declared, "declare it with ARG in the stage that needs it"),
-                              "UnusedBuildArg"});
-    }
-  }
-
-  Planning& planning_;
-  Scope globals_;
-  Outline outline_;
-  Graph graph_;
-  std::vector<Scope> scopes_;      // as each stage of the graph ends
-  std::vector<size_t> positions_;  // in the graph, of each stage of the file
-};
-
 }  // namespace
 
-dockerfile::Checks checks_of(const dockerfile::Dockerfile& file, const Options& options) {
-  const auto given = options.build_args.find("BUILDKIT_DOCKERFILE_CHECK");
-  try {
-    return given == options.build_args.end() ? file.checks : dockerfile::read_checks(given->second);
-  } catch (Error& error) {
-    error.prefix("--build-arg " + given->first);
-    throw;
-  }
-}
-
 Graph make_graph(const dockerfile::Dockerfile& file, const Options& options, Resolver& resolver) {
-  if (const std::string syntax = given_argument(options, "BUILDKIT_SYNTAX");
-      !syntax.empty() && syntax != "dockerfile.v0") {
-    dockerfile::require_known_syntax(syntax);
-  }
-  Planning planning{file, options, Purpose::Build, Findings(file, checks_of(file, options)),
-                    proxy_variables(options)};
-  Graph graph = Planner(planning, &resolver).run();
-  graph.warnings = planning.findings.sorted();
-  enforce(checks_of(file, options), graph.warnings);
+  require_supported_syntax_argument(options);
+  Graph graph = plan_stages(file, options, PlanMode::Build, &resolver);
+  throw_if_warnings_are_errors(effective_check_directive(file, options), graph.warnings);
+
   for (Stage& stage : graph.stages) apply_options(options, stage);
-  image::Config& config = graph.stages[graph.targets.front()].config;
-  for (const auto& [key, value] : options.labels) config.labels[key] = value;
-  if (options.platform != image::Platform::host()) config.platform = options.platform;
+
+  image::Config& main_config = graph.stages[graph.targets.front()].config;
+  for (const auto& [key, value] : options.labels) main_config.labels[key] = value;
+  if (options.platform != image::Platform::host()) main_config.platform = options.platform;
   return graph;
 }
 
 Graph validate(const dockerfile::Dockerfile& file, const Options& options) {
-  Planning planning{file, options, Purpose::Check, Findings(file, checks_of(file, options)),
-                    proxy_variables(options)};
-  Graph graph = Planner(planning, nullptr).run();
-  graph.warnings = planning.findings.sorted();
-  return graph;
+  return plan_stages(file, options, PlanMode::Check, nullptr);
+}
+
+dockerfile::CheckDirective effective_check_directive(const dockerfile::Dockerfile& file,
+                                                     const Options& options) {
+  const std::string name = "BUILDKIT_DOCKERFILE_CHECK";
+  if (!options.build_args.contains(name)) return file.check_directive;
+  try {
+    return dockerfile::parse_check_directive(options.build_args.at(name));
+  } catch (Error& error) {
+    error.prefix("--build-arg " + name);
+    throw;
+  }
 }
 
 }  // namespace slipway::plan

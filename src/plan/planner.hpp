@@ -1,5 +1,8 @@
 #pragma once
 
+// The planner turns a parsed Dockerfile and the build's options into a build graph.
+// The planner does no I/O. A Resolver supplies what the planner needs to know about images and contexts.
+
 #include <functional>
 #include <map>
 #include <optional>
@@ -32,30 +35,36 @@ struct Options {
   std::string main_target() const { return targets.empty() ? "" : targets.front(); }
 };
 
-// What a name in FROM, COPY --from or a mount stands for, when it is not a stage.
+// The image or build context that a name in FROM, COPY --from or a mount refers to.
 struct ResolvedSource {
-  std::string id;                       // goes into Source::name
-  std::optional<image::Config> config;  // set for an image; unset for a plain tree of files
+  std::string id;                       // becomes Source::name in the graph
+  std::optional<image::Config> config;  // set for an image, and unset for a plain file tree
 };
 
-// The planner's only window on the world. Its errors get the place of the instruction that asked.
+// Looks up images and named contexts for the planner.
+// If a function throws an Error, the planner adds the place of the instruction that uses the name.
 class Resolver {
  public:
   virtual ~Resolver() = default;
-  // What --build-context gave for this name of a stage or an image, if anything.
+
+  // The replacement that --build-context gives for a stage or an image. Returns nullopt if there is none.
   virtual std::optional<ResolvedSource> named_context(const std::string& name,
                                                       const image::Platform& platform) = 0;
+  // Throws if the image cannot be found.
   virtual ResolvedSource image(const std::string& name, const image::Platform& platform) = 0;
 };
 
-// Asks the resolver only about what the target needs.
+// Plans the targets and the stages that they need. The resolver is not asked about any other stage.
+// Throws an input error, with a place, for an invalid instruction.
 Graph make_graph(const dockerfile::Dockerfile& file, const Options& options, Resolver& resolver);
 
-// Plans every stage with no resolver, and throws for what could never build. A fault that depends on an
-// argument with no value, or on a base image, is a warning.
+// Plans every stage without looking up any image, for `slipway check`.
+// Throws an input error for a file that could never build. If a build argument or the base image could
+// still make an instruction valid, the problem is only a warning. The graph then lacks that instruction.
 Graph validate(const dockerfile::Dockerfile& file, const Options& options);
 
-// The file's check directive, or the build argument that takes its place.
-dockerfile::Checks checks_of(const dockerfile::Dockerfile& file, const Options& options);
+// The file's check directive, unless the build argument BUILDKIT_DOCKERFILE_CHECK overrides the directive.
+dockerfile::CheckDirective effective_check_directive(const dockerfile::Dockerfile& file,
+                                                     const Options& options);
 
 }  // namespace slipway::plan

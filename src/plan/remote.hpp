@@ -1,6 +1,6 @@
 #pragma once
 
-// The sources of ADD that are not paths.
+// The addresses of remote sources: the URLs and git repositories that ADD and build contexts can name.
 
 #include <optional>
 #include <string>
@@ -11,12 +11,14 @@
 namespace slipway::plan {
 
 struct GitAddress {
-  GitInput input;  // its `keep_git_dir` is left to the caller
+  GitInput input;  // the parser does not set input.keep_git_dir
+  // Unset if the address has no such option. The caller combines this value with the --keep-git-dir flag.
   std::optional<bool> keep_git_dir;
 };
 
-// Unset unless `source` is git://, ssh://, user@host:path, or a URL whose path ends in ".git". What follows
-// "#" is ref:directory, and what follows "?" are options; a fault in them is an input error.
+// Parses "REPOSITORY[?OPTION=VALUE&...][#REF[:DIRECTORY]]".
+// REPOSITORY is git://..., ssh://..., user@host:path, or an HTTP URL whose path ends in ".git".
+// Returns nullopt for any other source. Throws an input error for an invalid option or ref.
 std::optional<GitAddress> parse_git_address(std::string_view source);
 
 // Like redacted_url(), but also replaces the query with its digest, because a query may hold a signature.

@@ -1,101 +1,132 @@
+// Plans RUN instructions.
+// The planner expands variables only in the mounts. The step's shell expands the variables in the command.
+
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdint>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "plan/size_estimates.hpp"
 #include "plan/steps.hpp"
 
 namespace slipway::plan {
 namespace {
 
-void refuse_unsupported(const dockerfile::Run& run, const InstructionContext& here) {
-  if (run.security == "insecure") {
-    throw here.error("RUN --security=insecure is not supported", "--security")
+void reject_unsupported_flags(const dockerfile::Run& instruction, const InstructionContext& context) {
+  if (instruction.security == "insecure") {
+    throw context.error("RUN --security=insecure is not supported", "--security")
         .remedy("a step never has more than a container's usual capabilities: remove the flag");
   }
-  if (!run.devices.empty()) {
-    throw here.error("RUN --device is not supported", "--device")
+  if (!instruction.devices.empty()) {
+    throw context.error("RUN --device is not supported", "--device")
         .remedy("a step sees no devices: remove the flag, and name the GPUs to compile for in the command");
   }
 }
 
-// The line for the shell. A heredoc that starts with "#!" becomes a mounted program.
-std::string script_of(const dockerfile::Run& run, const InstructionContext& here,
-                      std::vector<Mount>& mounts) {
-  if (!run.only_heredoc) {
-    std::string script = run.command.args.front();
-    for (const auto& heredoc : run.heredocs) script.append("\n").append(heredoc.content).append(heredoc.name);
-    return script;
-  }
-  const dockerfile::Heredoc& heredoc = run.heredocs.front();
-  if (!heredoc.content.starts_with("#!")) return heredoc.body();
+Network parse_network(const std::string& flag_value) {
+  if (flag_value == "none") return Network::None;
+  if (flag_value == "host") return Network::Host;
+  return Network::Default;
+}
+
+// The size in the last "# slipway: job-memory SIZE" comment. Returns 0 if that comment is missing or invalid.
+uint64_t job_memory_hint(const dockerfile::Written& written) {
+  const std::vector<std::string> hints = written.hints("job-memory");
+  if (hints.empty()) return 0;
+  return parse_size(hints.back()).value_or(0);
+}
+
+// Mounts a heredoc as an executable file, at the same path as BuildKit does.
+Mount script_mount(const dockerfile::Heredoc& heredoc, const InstructionContext& context) {
   const RootPath directory("/dev/pipes");
   const RootPath path = directory / heredoc.name;
   if (path.parent() != directory) {
-    throw here.error(quote(heredoc.name) + " cannot be the name of a script", heredoc.name)
+    throw context.error(quote(heredoc.name) + " cannot be the name of a script", heredoc.name)
         .remedy("use a plain name, such as EOF");
   }
-  mounts.push_back({path, ScriptMount{heredoc.body()}});
-  return path.str();
+  return {.target = path, .what = ScriptMount{.content = heredoc.body()}};
 }
 
-std::vector<std::string> check_scripts(const dockerfile::Run& run, const InstructionContext& here) {
-  std::string text = join(run.command.args, " ");
-  for (const auto& heredoc : run.heredocs) text.append("\n").append(heredoc.content);
-  return here.scope.check_script(text);
+// The text that the shell gets for a RUN in the shell form. May append a mount to `mounts`.
+std::string shell_script(const dockerfile::Run& instruction, const InstructionContext& context,
+                         std::vector<Mount>& mounts) {
+  // In a command such as "cat <<EOF", the shell handles the heredocs, so their lines are put back.
+  if (!instruction.is_lone_heredoc) {
+    std::string script = instruction.command.args.front();
+    for (const dockerfile::Heredoc& heredoc : instruction.heredocs) {
+      script += "\n" + heredoc.content + heredoc.name;
+    }
+    return script;
+  }
+
+  // A lone heredoc is itself the script.
+  // A script with a shebang line must become a file, which the shell then starts.
+  const dockerfile::Heredoc& heredoc = instruction.heredocs.front();
+  if (!heredoc.content.starts_with("#!")) return heredoc.body();
+  mounts.push_back(script_mount(heredoc, context));
+  return mounts.back().target.str();
 }
 
-Network network_of(const dockerfile::Run& run) {
-  if (run.network == "none") return Network::None;
-  return run.network == "host" ? Network::Host : Network::Default;
+void require_valid_command(const std::vector<std::string>& args, const InstructionContext& context) {
+  const auto contains_nul = [](const std::string& arg) { return arg.find('\0') != std::string::npos; };
+  if (args.empty() || std::ranges::any_of(args, contains_nul)) {
+    throw context.error("RUN needs a command, with no NUL character in it", "[")
+        .remedy(R"(write RUN ["program", "argument"])");
+  }
 }
 
-size_t weight_of(const std::vector<std::string>& list) {
-  size_t bytes = 0;
-  for (const std::string& item : list) bytes += sizeof(std::string) + item.size();
-  return bytes;
+// All the text in which the command may refer to variables.
+std::string command_and_heredocs(const dockerfile::Run& instruction) {
+  std::string text = join(instruction.command.args, " ");
+  for (const dockerfile::Heredoc& heredoc : instruction.heredocs) text += "\n" + heredoc.content;
+  return text;
+}
+
+// For example: "RUN |2 A=1 B= /bin/sh -c make # buildkit". The "|2" is the number of ARGs that follow.
+std::string run_history_text(const std::vector<std::string>& declared_args,
+                             const std::vector<std::string>& command) {
+  std::string text = "RUN ";
+  if (!declared_args.empty()) text += fmt::format("|{} {} ", declared_args.size(), join(declared_args, " "));
+  return text + join(command, " ") + " # buildkit";
 }
 
 }  // namespace
 
 std::vector<std::string> command_line(const dockerfile::Command& command, const image::Config& config) {
-  if (!command.shell) return command.args;
-  std::vector<std::string> args =
-      config.shell.empty() ? std::vector<std::string>{"/bin/sh", "-c"} : config.shell;
+  if (!command.is_shell_form) return command.args;
+  std::vector<std::string> args = config.shell;
+  if (args.empty()) args = {"/bin/sh", "-c"};
   args.push_back(command.args.front());
   return args;
 }
 
-Planned<Run> plan_run(const dockerfile::Run& run, const InstructionContext& here) {
-  refuse_unsupported(run, here);
-  Planning& planning = here.scope.planning();
-  Run step{.env = here.scope.environment(),
-           .directory = RootPath(here.config.working_dir),
-           .user = here.config.user,
-           .network = network_of(run)};
-  for (const auto& size : here.written.hints("job-memory")) step.job_memory = parse_size(size).value_or(0);
-  dockerfile::Command command = run.command;
-  if (command.shell) command.args = {script_of(run, here, step.mounts)};
-  step.args = command_line(command, here.config);
-  const auto has_nul = [](const std::string& arg) { return arg.find('\0') != std::string::npos; };
-  if (step.args.empty() || std::ranges::any_of(step.args, has_nul)) {
-    throw here.error("RUN needs a command, with no NUL character in it", "[")
-        .remedy(R"(write RUN ["program", "argument"])");
-  }
-  for (Mount& mount : plan_mounts(run.mounts, here)) step.mounts.push_back(std::move(mount));
-  for (const std::string& proxy : planning.proxies) {
-    if (std::ranges::count(step.env, proxy) == 0) step.proxy_env.push_back(proxy);
-  }
-  step.blank_arguments = check_scripts(run, here);
+PlannedAction<Run> plan_run(const dockerfile::Run& instruction, const InstructionContext& context) {
+  reject_unsupported_flags(instruction, context);
+  PlanState& state = context.scope.state();
+  Run run{.env = context.scope.environment(),
+          .directory = RootPath(context.config.working_dir),
+          .user = context.config.user,
+          .network = parse_network(instruction.network),
+          .job_memory = job_memory_hint(context.written)};
 
-  const std::vector<std::string> arguments = here.scope.arguments();
-  planning.budget.spend(weight_of(step.env) + weight_of(step.args) + weight_of(step.proxy_env) +
-                        weight_of(arguments));
-  const std::string prefix =
-      arguments.empty() ? "" : fmt::format("|{} {} ", arguments.size(), join(arguments, " "));
-  std::string created_by = fmt::format("RUN {}{} # buildkit", prefix, join(step.args, " "));
-  return {std::move(step), std::move(created_by)};
+  dockerfile::Command command = instruction.command;
+  if (command.is_shell_form) command.args = {shell_script(instruction, context, run.mounts)};
+  run.args = command_line(command, context.config);
+  require_valid_command(run.args, context);
+
+  for (Mount& mount : plan_mounts(instruction.mounts, context)) run.mounts.push_back(std::move(mount));
+  for (const std::string& entry : state.proxy_env) {
+    if (std::ranges::count(run.env, entry) == 0) run.proxy_env.push_back(entry);
+  }
+  run.blank_arguments = context.scope.check_script_variables(command_and_heredocs(instruction));
+
+  const std::vector<std::string> declared_args = context.scope.declared_args();
+  state.budget.spend(estimated_size(run.env) + estimated_size(run.args) + estimated_size(run.proxy_env) +
+                     estimated_size(declared_args));
+  std::string created_by = run_history_text(declared_args, run.args);
+  return {.action = std::move(run), .created_by = std::move(created_by)};
 }
 
 }  // namespace slipway::plan

@@ -2,224 +2,249 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <set>
+#include <utility>
 
 #include "base/text.hpp"
 #include "plan/arguments.hpp"
+#include "plan/script_variables.hpp"
 
 namespace slipway::plan {
 namespace {
 
 using dockerfile::Expander;
-using dockerfile::Use;
+using dockerfile::VariableUse;
 
-constexpr size_t kBytesPerVariable = 160;
+// The budget's charge for each variable besides its name and value. It stands for the node in the map.
+constexpr size_t kVariableOverhead = 160;
 
-struct ScriptNames {
-  std::set<std::string> read;
-  std::set<std::string> written;  // assigned, or named by `for` or `read`
-};
-
-ScriptNames names_of_script(std::string_view script) {
-  constexpr std::string_view kLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
-  ScriptNames names;
-  std::string_view previous;
-  for (size_t at = 0; (at = script.find_first_of(kLetters, at)) != std::string_view::npos;) {
-    const std::string_view name = script.substr(at, script.find_first_not_of(kLetters, at) - at);
-    std::string_view before = script.substr(0, at);
-    at += name.size();
-    if (before.ends_with("${")) before.remove_suffix(1);
-    if (before.ends_with('$')) {
-      if (!before.ends_with("\\$")) names.read.emplace(name);
-    } else if (previous == "for" || previous == "read") {
-      names.written.emplace(name);
-    } else if (script.substr(at).starts_with('=')) {
-      // NAME=$NAME passes a value on, and gives none.
-      std::string_view value = script.substr(at + 1);
-      consume_prefix(value, "\"");
-      const bool reads = consume_prefix(value, "${") || consume_prefix(value, "$");
-      if (!reads || value.substr(0, value.find_first_not_of(kLetters)) != name) names.written.emplace(name);
-    }
-    previous = name;
-  }
-  return names;
+// The text by which an instruction refers to a variable, so that a warning can point there.
+std::string reference_to(const std::string& name, const dockerfile::Written& instruction) {
+  std::string with_brace = "${" + name;
+  if (instruction.text.find(with_brace) != std::string::npos) return with_brace;
+  return "$" + name;
 }
 
-// "$NAME" or "${NAME", as the instruction has it.
-std::string spelling(const dockerfile::Written& written, const std::string& name) {
-  return (written.text.find("${" + name) != std::string::npos ? "${" : "$") + name;
+std::vector<std::string> values_in_key_order(std::map<size_t, std::string> entries) {
+  std::vector<std::string> values;
+  values.reserve(entries.size());
+  for (auto& [order, value] : entries) values.push_back(std::move(value));
+  return values;
 }
 
-std::vector<std::string> in_order(std::map<size_t, std::string> entries) {
-  std::vector<std::string> list;
-  list.reserve(entries.size());
-  for (auto& entry : entries) list.push_back(std::move(entry.second));
-  return list;
+// These two arguments configure BuildKit's SBOM scanner, and BuildKit hides them from the steps of a stage.
+bool is_sbom_scanner_argument(const std::string& name) {
+  return name == "BUILDKIT_SBOM_SCAN_CONTEXT" || name == "BUILDKIT_SBOM_SCAN_STAGE";
 }
 
 }  // namespace
 
-Scope::Scope(Planning& planning) : planning_(&planning) {
-  for (auto& [name, value] : predefined_arguments(planning.file, planning.options))
-    set(name, std::move(value));
-}
-
-void Scope::within(const dockerfile::Written& written, const std::function<void()>& work) {
-  written_ = &written;
-  guessed_ = false;
-  try {
-    work();
-  } catch (Error& error) {
-    error.locate(written.place);
-    if (planning_->purpose == Purpose::Build || !guessed_ || planning_->budget.exhausted()) throw;
-    planning_->findings.add(
-        {fmt::format("{}, unless an argument or the base image sets what it reads", error.what()),
-         error.place(), error.remedy(), "NeedsValue"});
+Scope::Scope(PlanState& state) : state_(&state) {
+  for (auto& [name, value] : predefined_arguments(state.file, state.options)) {
+    set_variable(name, std::move(value));
   }
 }
 
-void Scope::expand(std::string_view text, const std::function<void(const Expander&)>& work) {
+void Scope::evaluate(const dockerfile::Written& instruction, const std::function<void()>& work) {
+  instruction_ = &instruction;
+  instruction_is_uncertain_ = false;
   try {
-    work(Expander(*this, planning_->file.escape, planning_->budget));
+    work();
   } catch (Error& error) {
-    if (dynamic_cast<dockerfile::MissingValue*>(&error) == nullptr) guessed_ = false;
-    error.locate(written_->place_of(text));
+    error.locate(instruction.place);
+    const bool may_succeed_in_build =
+        state_->mode == PlanMode::Check && instruction_is_uncertain_ && !state_->budget.exhausted();
+    if (!may_succeed_in_build) throw;
+
+    state_->warnings.add(
+        {.message = fmt::format("{}, unless an argument or the base image sets what the instruction reads",
+                                error.what()),
+         .place = error.place(),
+         .remedy = error.remedy(),
+         .rule = "NeedsValue"});
+  }
+}
+
+void Scope::with_expander(std::string_view word, const std::function<void(const Expander&)>& work) {
+  try {
+    work(Expander(*this, state_->file.escape, state_->budget));
+  } catch (Error& error) {
+    // No value of any variable can fix a syntax error, so such an error is certain.
+    const bool is_missing_value = dynamic_cast<dockerfile::MissingValue*>(&error) != nullptr;
+    if (!is_missing_value) instruction_is_uncertain_ = false;
+    error.locate(instruction_->place_of(word));
     throw;
   }
 }
 
-std::string Scope::word(std::string_view text) {
-  std::string result;
-  expand(text, [&](const Expander& expander) { result = expander.word(text); });
-  return result;
+std::string Scope::expand_word(std::string_view text) {
+  std::string word;
+  with_expander(text, [&](const Expander& expander) { word = expander.expand_word(text); });
+  return word;
 }
 
-std::vector<std::string> Scope::words(std::string_view text) {
-  std::vector<std::string> result;
-  expand(text, [&](const Expander& expander) { result = expander.words(text); });
-  planning_->budget.spend(result.size() * sizeof(std::string));
-  return result;
+std::vector<std::string> Scope::expand_words(std::string_view text) {
+  std::vector<std::string> words;
+  with_expander(text, [&](const Expander& expander) { words = expander.expand_words(text); });
+  state_->budget.spend(words.size() * sizeof(std::string));
+  return words;
 }
 
-std::string Scope::document(std::string_view text) {
-  std::string result;
-  expand({}, [&](const Expander& expander) { result = expander.document(text); });
-  return result;
+std::string Scope::expand_heredoc(std::string_view text) {
+  std::string content;
+  with_expander("", [&](const Expander& expander) { content = expander.expand_heredoc(text); });
+  return content;
 }
 
-const std::string* Scope::find(const std::string& name, Use use) {
-  const auto found = variables_.find(name);
-  if (found == variables_.end()) {
-    guessed_ = true;
-    report_unknown(name, use);
+// The expander calls this function for each variable that the current instruction reads.
+const std::string* Scope::find(const std::string& name, VariableUse use) {
+  const auto entry = variables_.find(name);
+  if (entry == variables_.end()) {
+    instruction_is_uncertain_ = true;
+    warn_of_undefined_variable(name, use);
     return nullptr;
   }
-  const std::optional<std::string>& value = found->second.value;
-  const bool blank = !value || value->empty();
-  guessed_ = guessed_ || blank || found->second.guessed;
-  return value ? &*value : nullptr;
+
+  const Variable& variable = entry->second;
+  const bool is_unset_or_empty = !variable.value || variable.value->empty();
+  if (is_unset_or_empty || variable.is_uncertain) instruction_is_uncertain_ = true;
+  return variable.value ? &*variable.value : nullptr;
 }
 
-void Scope::set(const std::string& name, std::string value) {
-  planning_->budget.spend(name.size() + value.size() + kBytesPerVariable);
+void Scope::note_use_of_working_directory() {
+  if (base_is_unknown_) instruction_is_uncertain_ = true;
+}
+
+void Scope::set_variable(const std::string& name, std::string value) {
+  state_->budget.spend(name.size() + value.size() + kVariableOverhead);
   Variable& variable = variables_[name];
   variable.value = std::move(value);
-  variable.set_at = ++clock_;
-  variable.guessed = guessed_;
+  variable.assignment_order = ++sequence_number_;
+  variable.is_uncertain = instruction_is_uncertain_;
 }
 
-void Scope::inherit(const std::string& name, std::string value) {
-  guessed_ = knows(name) ? variables_.at(name).guessed : open_;
-  set(name, std::move(value));
+void Scope::inherit_variable(const std::string& name, std::string value) {
+  // A variable of the parent stage keeps its certainty. The default PATH of an unknown base is only a guess.
+  instruction_is_uncertain_ = has_variable(name) ? variables_.at(name).is_uncertain : base_is_unknown_;
+  set_variable(name, std::move(value));
 }
 
-std::optional<std::string> Scope::declare(const dockerfile::Arg::Declaration& declaration) {
+// The value comes from --build-arg, or else from the default, or else from the global argument of that name.
+std::optional<std::string> Scope::value_for_arg(const dockerfile::Arg::Declaration& declaration) {
   const std::string& name = declaration.name;
-  planning_->budget.spend(name.size() + kBytesPerVariable);
-  std::optional<std::string> value;
-  if (const auto& given = planning_->options.build_args; given.contains(name)) {
-    value = given.at(name);
-  } else if (declaration.value) {
-    value = word(*declaration.value);
-  } else if (globals_ != nullptr && globals_->knows(name)) {
-    const Variable& global = globals_->variables_.at(name);
-    value = global.value;
-    guessed_ = guessed_ || global.guessed;
-  }
+  const std::map<std::string, std::string>& build_args = state_->options.build_args;
+  if (build_args.contains(name)) return build_args.at(name);
+  if (declaration.default_value) return expand_word(*declaration.default_value);
+  if (!is_global_arg(name)) return std::nullopt;
+
+  const Variable& global = globals_->variables_.at(name);
+  if (global.is_uncertain) instruction_is_uncertain_ = true;
+  return global.value;
+}
+
+std::optional<std::string> Scope::declare_arg(const dockerfile::Arg::Declaration& declaration) {
+  const std::string& name = declaration.name;
+  state_->budget.spend(name.size() + kVariableOverhead);
+  std::optional<std::string> value = value_for_arg(declaration);
+
   Variable& variable = variables_[name];
-  if (variable.declared_at == 0) variable.declared_at = ++clock_;
-  // These two are meant for a scanner of the image, and BuildKit keeps them from its steps.
-  const bool hidden =
-      globals_ != nullptr && (name == "BUILDKIT_SBOM_SCAN_CONTEXT" || name == "BUILDKIT_SBOM_SCAN_STAGE");
-  if (value && !hidden) set(name, *value);
+  if (variable.declaration_order == 0) variable.declaration_order = ++sequence_number_;
+
+  const bool is_hidden = !is_global_scope() && is_sbom_scanner_argument(name);
+  if (value && !is_hidden) set_variable(name, *value);
   return value;
 }
 
-void Scope::warn(const std::string& rule, std::string message, std::string remedy, std::string_view word) {
-  if (planning_->findings.wants(rule, fmt::format("{} {}", written_->place.line, message))) {
-    planning_->findings.add({std::move(message), written_->place_of(word), std::move(remedy), rule});
+std::vector<std::string> Scope::check_script_variables(std::string_view script) {
+  std::vector<std::string> names_without_value;
+  for (const std::string& name : variables_needed_by(script)) {
+    if (has_variable(name)) {
+      if (variables_.at(name).value.value_or("").empty()) names_without_value.push_back(name);
+    } else if (is_global_arg(name)) {
+      names_without_value.push_back(name);
+      // A proxy argument reaches every RUN without any declaration.
+      const bool is_passed_as_proxy = is_proxy_argument(name) && !state_->proxy_env.empty();
+      if (!is_passed_as_proxy) warn_of_undeclared_global("UndeclaredGlobalArg", name);
+    }
   }
+  return names_without_value;
 }
 
-void Scope::report_global(const std::string& rule, const std::string& name) {
-  if (!planning_->findings.wants(rule, fmt::format("{} {}", written_->place.line, name))) return;
-  warn(rule,
-       "the global argument " + quote(name) + " is not declared in this stage, and so has no value here",
-       "add \"ARG " + name + "\" below the stage's FROM", spelling(*written_, name));
+bool Scope::is_global_arg(const std::string& name) const {
+  return !is_global_scope() && globals_->has_variable(name);
 }
 
-void Scope::report_unknown(const std::string& name, Use use) {
-  if (globals_ != nullptr && globals_->knows(name)) return report_global("UndefinedVar", name);
-  const std::string rule = globals_ == nullptr ? "UndefinedArgInFrom" : "UndefinedVar";
-  if (use == Use::Guarded || open_ || (globals_ == nullptr && written_->keyword != "FROM") ||
-      !planning_->findings.wants(rule, fmt::format("{} {}", written_->place.line, name))) {
+bool Scope::is_first_report(const std::string& rule, const std::string& subject) {
+  return state_->warnings.is_first_report(rule, fmt::format("{} {}", instruction_->place.line, subject));
+}
+
+void Scope::warn(InstructionWarning warning) {
+  if (!is_first_report(warning.rule, warning.message)) return;
+  state_->warnings.add({.message = std::move(warning.message),
+                        .place = instruction_->place_of(warning.word),
+                        .remedy = std::move(warning.remedy),
+                        .rule = std::move(warning.rule)});
+}
+
+void Scope::warn_of_undeclared_global(const std::string& rule, const std::string& name) {
+  if (!is_first_report(rule, name)) return;
+  warn({.rule = rule,
+        .message =
+            "the global argument " + quote(name) + " is not declared in this stage, and so has no value here",
+        .remedy = "add \"ARG " + name + "\" below the stage's FROM",
+        .word = reference_to(name, *instruction_)});
+}
+
+void Scope::warn_of_undefined_variable(const std::string& name, VariableUse use) {
+  if (is_global_arg(name)) {
+    warn_of_undeclared_global("UndefinedVar", name);
     return;
   }
-  constexpr size_t kMostChoices = 500;
-  std::vector<std::string> choices;
-  for (auto at = variables_.begin(); at != variables_.end() && choices.size() < kMostChoices; ++at)
-    choices.push_back(at->first);
-  const std::string remedy = globals_ == nullptr ? "declare it with ARG above the first FROM"
-                                                 : "declare it with ARG or ENV before this line";
-  warn(rule, "the variable " + quote(name) + " is not defined, and expands to nothing",
-       suggest(name, choices, remedy), spelling(*written_, name));
-}
+  if (use == VariableUse::Guarded || base_is_unknown_) return;
+  if (is_global_scope() && instruction_->keyword != "FROM") return;
 
-std::vector<std::string> Scope::check_script(std::string_view script) {
-  const ScriptNames names = names_of_script(script);
-  std::vector<std::string> blank;
-  for (const std::string& name : names.read) {
-    const bool is_blank =
-        knows(name) ? variables_.at(name).value.value_or("").empty() : globals_->knows(name);
-    if (is_blank && !names.written.contains(name)) blank.push_back(name);
-    if (knows(name) || !globals_->knows(name) || names.written.contains(name)) continue;
-    if (is_proxy_argument(name) && !planning_->proxies.empty()) continue;
-    report_global("UndeclaredGlobalArg", name);
+  std::string rule = "UndefinedVar";
+  std::string remedy = "declare the variable with ARG or ENV before this line";
+  if (is_global_scope()) {
+    rule = "UndefinedArgInFrom";
+    remedy = "declare the variable with ARG above the first FROM";
   }
-  return blank;
+  if (!is_first_report(rule, name)) return;
+
+  // The search for a similar name takes time for each candidate. Names beyond this count are never suggested.
+  constexpr size_t kMaxCandidates = 500;
+  std::vector<std::string> candidates;
+  for (const auto& [candidate, variable] : variables_) {
+    if (candidates.size() == kMaxCandidates) break;
+    candidates.push_back(candidate);
+  }
+  warn({.rule = rule,
+        .message = "the variable " + quote(name) + " is not defined, and expands to nothing",
+        .remedy = suggest(name, candidates, remedy),
+        .word = reference_to(name, *instruction_)});
 }
 
 std::vector<std::string> Scope::environment() const {
   std::map<size_t, std::string> entries;
   for (const auto& [name, variable] : variables_) {
-    if (variable.value) entries[variable.set_at] = name + '=' + *variable.value;
+    if (variable.value) entries[variable.assignment_order] = name + '=' + *variable.value;
   }
-  return in_order(std::move(entries));
+  return values_in_key_order(std::move(entries));
 }
 
-std::vector<std::string> Scope::arguments() const {
+std::vector<std::string> Scope::declared_args() const {
   std::map<size_t, std::string> entries;
   for (const auto& [name, variable] : variables_) {
-    if (variable.declared_at != 0) entries[variable.declared_at] = name + '=' + variable.value.value_or("");
+    if (variable.declaration_order == 0) continue;
+    entries[variable.declaration_order] = name + '=' + variable.value.value_or("");
   }
-  return in_order(std::move(entries));
+  return values_in_key_order(std::move(entries));
 }
 
-size_t Scope::weight() const {
+size_t Scope::estimated_size() const {
   size_t bytes = 0;
   for (const auto& [name, variable] : variables_) {
-    bytes += name.size() + (variable.value ? variable.value->size() : 0) + kBytesPerVariable;
+    bytes += kVariableOverhead + name.size();
+    if (variable.value) bytes += variable.value->size();
   }
   return bytes;
 }

@@ -1,57 +1,71 @@
 #pragma once
 
+// Applies the instructions of one stage, in order, to the stage's config, steps and variables.
+
 #include <map>
 #include <string>
+#include <vector>
 
 #include "plan/steps.hpp"
 
 namespace slipway::plan {
 
-enum class Author { File, Trigger };
+enum class InstructionOrigin {
+  Dockerfile,      // the stage's own instruction
+  OnbuildTrigger,  // an ONBUILD trigger of the stage's base
+};
 
-// Applies instructions, one after the other, to a stage's config, steps and variables.
 class StageBuilder {
  public:
-  // `stage` has its base and the base's config. All the arguments outlive the builder.
+  // `stage` must already have its base, and a copy of the base's config.
+  // All arguments must outlive the builder.
   StageBuilder(Stage& stage, Scope& scope, const image::Platform& platform, const SourceFinder& find_source);
 
-  void add(const dockerfile::Instruction& instruction, Author author);
+  // Throws an input error, with the instruction's place, if the instruction is invalid.
+  void add(const dockerfile::Instruction& instruction, InstructionOrigin origin);
 
  private:
+  // Instructions that add a step.
   void apply(const dockerfile::Run& run);
   void apply(const dockerfile::Copy& copy);
   void apply(const dockerfile::Workdir& workdir);
+
+  // Instructions that change only the config or the variables.
   void apply(const dockerfile::Env& env);
   void apply(const dockerfile::Label& label);
   void apply(const dockerfile::Arg& arg);
   void apply(const dockerfile::Cmd& cmd);
   void apply(const dockerfile::Entrypoint& entrypoint);
-  void apply(const dockerfile::Healthcheck& check);
+  void apply(const dockerfile::Healthcheck& healthcheck);
   void apply(const dockerfile::Expose& expose);
   void apply(const dockerfile::Volume& volume);
   void apply(const dockerfile::Shell& shell);
   void apply(const dockerfile::User& user);
-  void apply(const dockerfile::StopSignal& stop);
+  void apply(const dockerfile::StopSignal& stop_signal);
   void apply(const dockerfile::Maintainer& maintainer);
   void apply(const dockerfile::Onbuild& onbuild);
 
-  std::vector<dockerfile::Pair> expanded(const std::vector<dockerfile::Pair>& pairs);
+  // Appends a history entry that has no layer.
+  void add_history(std::string created_by);
+  // Appends a step, and a history entry for the step's layer.
+  void add_step(decltype(Step::action) action, std::string created_by);
+
+  std::vector<dockerfile::KeyValue> expand_pairs(const std::vector<dockerfile::KeyValue>& pairs);
   void set_env(const std::string& name, const std::string& value);
   void require_native_platform();
-  InstructionContext here() const { return {scope_, instruction_->written, config_, find_source_}; }
-  void record(std::string created_by);
-  void add_step(decltype(Step::action) action, std::string created_by);
+  InstructionContext context() const;
 
   Stage& stage_;
   image::Config& config_;
   Scope& scope_;
   const image::Platform& platform_;
   const SourceFinder& find_source_;
-  std::map<std::string, size_t> env_positions_;
-  bool has_own_cmd_ = false;
+  std::map<std::string, size_t> env_indexes_;  // the index of each variable in config_.env
+  bool stage_has_cmd_ = false;                 // whether this stage, and not just its base, has had a CMD
 
+  // The instruction that add() is applying.
   const dockerfile::Instruction* instruction_ = nullptr;
-  Author author_ = Author::File;
+  InstructionOrigin origin_ = InstructionOrigin::Dockerfile;
 };
 
 }  // namespace slipway::plan

@@ -1,10 +1,12 @@
 #pragma once
 
-// RUN, COPY and ADD: from an instruction to the action of a step.
+// Converts RUN, COPY and ADD instructions to the actions of steps.
+// Every function expands variables, and throws an input error for an invalid flag or argument.
 
 #include <functional>
-#include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "plan/graph.hpp"
@@ -12,34 +14,34 @@
 
 namespace slipway::plan {
 
-// What a name in --from or in a mount stands for.
+// Resolves a name in COPY --from or in a mount.
 using SourceFinder = std::function<Source(const std::string& name)>;
 
-// The stage as it is just before the instruction.
+// One instruction, with the state of its stage just before the instruction.
 struct InstructionContext {
   Scope& scope;
   const dockerfile::Written& written;
   const image::Config& config;
   const SourceFinder& find_source;
 
-  // An input error at the place of `word`.
+  // An input error that points at `word` in the instruction.
   Error error(std::string cause, std::string_view word) const {
     return Error(Fault::Input, std::move(cause)).at(written.place_of(word));
   }
 };
 
 template <class Action>
-struct Planned {
+struct PlannedAction {
   Action action;
-  std::string created_by;  // for the image's history
+  std::string created_by;  // the text for the image's history, byte for byte as BuildKit writes it
 };
 
-Planned<Run> plan_run(const dockerfile::Run& run, const InstructionContext& here);
-Planned<Copy> plan_copy(const dockerfile::Copy& copy, const InstructionContext& here);
+PlannedAction<Run> plan_run(const dockerfile::Run& instruction, const InstructionContext& context);
+PlannedAction<Copy> plan_copy(const dockerfile::Copy& instruction, const InstructionContext& context);
 std::vector<Mount> plan_mounts(const std::vector<dockerfile::MountFields>& mounts,
-                               const InstructionContext& here);
+                               const InstructionContext& context);
 
-// With the stage's shell in front, if it is in the shell form.
+// The arguments of a command. The shell form gets the stage's SHELL, or "/bin/sh -c", in front.
 std::vector<std::string> command_line(const dockerfile::Command& command, const image::Config& config);
 
 }  // namespace slipway::plan

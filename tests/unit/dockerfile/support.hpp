@@ -1,5 +1,9 @@
 #pragma once
 
+// Helpers for the tests of the parser and the expander.
+
+#include <fmt/core.h>
+
 #include <functional>
 #include <map>
 #include <string>
@@ -8,15 +12,14 @@
 
 namespace slipway::dockerfile {
 
-// "LINE:COLUMN: cause; remedy" of the input error that `work` throws.
-inline std::string refusal_of(const std::function<void()>& work) {
+// Calls `work`, and describes the input error that `work` throws as "LINE:COLUMN: cause; remedy".
+inline std::string input_error_of(const std::function<void()>& work) {
   try {
     work();
   } catch (const Error& error) {
     if (error.fault() != Fault::Input) return "not an input error";
     const Place place = error.place().value_or(Place{});
-    return std::to_string(place.line) + ":" + std::to_string(place.column) + ": " + error.what() + "; " +
-           error.remedy();
+    return fmt::format("{}:{}: {}; {}", place.line, place.column, error.what(), error.remedy());
   }
   return "accepted";
 }
@@ -27,11 +30,12 @@ inline std::string repeat(const std::string& text, size_t times) {
   return result;
 }
 
-struct Table : Variables {
+// Variables with fixed values, and an expander for them.
+struct FakeVariables : VariableLookup {
   std::map<std::string, std::string> values;
   Budget budget;
 
-  const std::string* find(const std::string& name, Use /*use*/) override {
+  const std::string* find(const std::string& name, VariableUse /*use*/) override {
     return values.contains(name) ? &values.at(name) : nullptr;
   }
   Expander expander(char escape = '\\') { return {*this, escape, budget}; }

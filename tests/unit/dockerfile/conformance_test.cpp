@@ -1,4 +1,5 @@
-// BuildKit's own test data, where a copy lies beside the checkout.
+// Runs the parser and the expander on BuildKit's own test data.
+// The data is not part of the repository, so these tests are skipped unless a copy lies beside the checkout.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -48,13 +49,14 @@ std::string go_quote(std::string_view text) {
   return result + '"';
 }
 
+// The notation in which BuildKit's "result" files describe a statement.
 std::string dump(const Statement& statement) {
   std::string text = "(" + lower(statement.written.keyword);
   std::vector<std::string> flags;
   for (const std::string& flag : statement.flags) flags.push_back(go_quote(flag));
   if (!flags.empty()) text += " [" + join(flags, " ") + "]";
   for (const std::string& arg : statement.args) text += " " + go_quote(arg);
-  for (const Pair& pair : statement.pairs) {
+  for (const KeyValue& pair : statement.pairs) {
     text += fmt::format(" {} {} {}", go_quote(pair.key), go_quote(pair.value),
                         go_quote(pair.has_equals ? "=" : ""));
   }
@@ -65,7 +67,7 @@ std::string dump(const Statement& statement) {
 std::vector<Statement> statements_of(const fs::path& path) {
   const std::string text = decode_text(read(path), path);
   Dockerfile file{.file_name = path};
-  Reader reader(text, file);
+  StatementReader reader(text, file);
   std::vector<Statement> statements;
   while (auto statement = reader.next()) statements.push_back(std::move(*statement));
   return statements;
@@ -75,8 +77,9 @@ TEST_F(Conformance, FilesParseToTheirDumps) {
   int count = 0;
   for (const auto& entry : fs::directory_iterator(directory / "parser/testfiles")) {
     std::string text;
-    for (const Statement& statement : statements_of(entry.path() / "Dockerfile"))
+    for (const Statement& statement : statements_of(entry.path() / "Dockerfile")) {
       text += dump(statement) + "\n";
+    }
     EXPECT_EQ(text, read(entry.path() / "result")) << entry.path();
     ++count;
   }
@@ -100,32 +103,34 @@ TEST_F(Conformance, StatementsKnowTheirLines) {
   EXPECT_EQ(ranges, "5-5 11-12 17-31 ");
 }
 
+// Each line of the data is "PLATFORM|input|expected". The platform A means all, and U means Unix.
 TEST_F(Conformance, WordsExpand) {
-  Table table;
-  table.values = {{"PWD", "/home"}, {"SHELL", "bash"}, {"KOREAN", "한국어"}, {"NULL", ""}};
+  FakeVariables variables;
+  variables.values = {{"PWD", "/home"}, {"SHELL", "bash"}, {"KOREAN", "한국어"}, {"NULL", ""}};
   int count = 0;
   for (const std::string& line : split(read(directory / "shell/envVarTest"), '\n')) {
     if (!line.starts_with("A|") && !line.starts_with("U|")) continue;
     const std::vector<std::string> row = split(line, '|');
     std::string result = "error";
-    refusal_of([&] { result = table.expander().word(trim(row.at(1))); });
+    input_error_of([&] { result = variables.expander().expand_word(trim(row.at(1))); });
     EXPECT_EQ(result, trim(row.at(2))) << line;
     ++count;
   }
   EXPECT_EQ(count, 228);
 }
 
+// Each line of the data is either "ENV NAME=value" or "input|expected,words".
 TEST_F(Conformance, WordsSplit) {
-  Table table;
+  FakeVariables variables;
   int count = 0;
   for (const std::string& line : split(read(directory / "shell/wordsTest"), '\n')) {
     if (line.starts_with("ENV ")) {
       const Cut variable = cut(line.substr(4), '=');
-      table.values[variable.before] = variable.after.value_or("");
+      variables.values[variable.before] = variable.after.value_or("");
     } else if (!line.empty() && !line.starts_with('#')) {
       const std::vector<std::string> row = split(line, '|');
       std::vector<std::string> words{"error"};
-      refusal_of([&] { words = table.expander().words(trim(row.at(0))); });
+      input_error_of([&] { words = variables.expander().expand_words(trim(row.at(0))); });
       EXPECT_EQ(words, split(skip_blanks(row.at(1)), ',')) << line;
       ++count;
     }

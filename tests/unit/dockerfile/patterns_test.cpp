@@ -10,8 +10,12 @@ namespace slipway::dockerfile {
 namespace {
 
 TEST(PathFilter, ExcludesAsDockerDoes) {
-  // An ignore file, the paths that it excludes, and those that it keeps.
-  const std::vector<std::vector<std::string>> cases{
+  struct Case {
+    std::string ignore_file;
+    std::string excluded_paths;  // separated by spaces
+    std::string kept_paths;
+  };
+  const std::vector<Case> cases{
       {"a", "a a/b a/b/c", "ab b/a"},
       {"/a/\n./b//c\nd/../e", "a/x b/c e", "b d"},
       {"*.md", "a.md a.md/b .md", "a/b.md amd"},
@@ -31,12 +35,14 @@ TEST(PathFilter, ExcludesAsDockerDoes) {
        "a c #d", "#b b"},
       {".\n/\n../a", "", "a"},
   };
-  for (const auto& row : cases) {
-    const PathFilter filter = PathFilter::parse_ignore_file(row[0], ".dockerignore");
-    for (const std::string& path : split(row[1], ' '))
-      EXPECT_TRUE(filter.excludes(path)) << row[0] << ": " << path;
-    for (const std::string& path : split(row[2], ' '))
-      EXPECT_FALSE(filter.excludes(path)) << row[0] << ": " << path;
+  for (const Case& test : cases) {
+    const PathFilter filter = PathFilter::parse_ignore_file(test.ignore_file, ".dockerignore");
+    for (const std::string& path : split(test.excluded_paths, ' ')) {
+      EXPECT_TRUE(filter.excludes(path)) << test.ignore_file << ": " << path;
+    }
+    for (const std::string& path : split(test.kept_paths, ' ')) {
+      EXPECT_FALSE(filter.excludes(path)) << test.ignore_file << ": " << path;
+    }
   }
   EXPECT_TRUE(PathFilter::parse_ignore_file("# none\n", "f").empty());
   EXPECT_FALSE(PathFilter().excludes("a"));
@@ -45,10 +51,12 @@ TEST(PathFilter, ExcludesAsDockerDoes) {
 
 TEST(PathFilter, TellsWhereAWalkMayStop) {
   const PathFilter filter({"*", "!a/b/*.c", "!d/**/e", "d/x"});
-  for (const char* directory : {"", "a", "a/b", "a/b/x.c", "d", "d/y/z"})
+  for (const char* directory : {"", "a", "a/b", "a/b/x.c", "d", "d/y/z"}) {
     EXPECT_TRUE(filter.may_include_below(directory)) << directory;
-  for (const char* directory : {"b", "ab", "a/c", "a/b/c", "d/x"})
+  }
+  for (const char* directory : {"b", "ab", "a/c", "a/b/c", "d/x"}) {
     EXPECT_FALSE(filter.may_include_below(directory)) << directory;
+  }
 }
 
 TEST(PathFilter, DoesNotBacktrack) {
@@ -58,7 +66,8 @@ TEST(PathFilter, DoesNotBacktrack) {
 
 TEST(PathFilter, RefusesMalformedPatterns) {
   for (const std::string pattern : {"[", "a[]", "[a-]", "[-a]", "[^", "a\\", "!"}) {
-    EXPECT_TRUE(refusal_of([&] { PathFilter::parse_ignore_file("a\n" + pattern, "f"); }).starts_with("2:"))
+    EXPECT_TRUE(
+        input_error_of([&] { PathFilter::parse_ignore_file("a\n" + pattern, "f"); }).starts_with("2:"))
         << pattern;
   }
   EXPECT_THROW(match_name("a[", "b"), Error);
@@ -92,8 +101,9 @@ TEST(FileMode, AppliesOctalAndSymbolicModes) {
                                          {"u-w+x,go=", 0644, false, 0500}}) {
     EXPECT_EQ(FileMode::parse(c.text).apply(c.before, c.is_directory), c.after) << c.text;
   }
-  for (const char* text : {"", "10000", "789", "-1", "u", "u+q", "u+x,", "0x1"})
+  for (const char* text : {"", "10000", "789", "-1", "u", "u+q", "u+x,", "0x1"}) {
     EXPECT_THROW(FileMode::parse(text), Error) << text;
+  }
 }
 
 }  // namespace

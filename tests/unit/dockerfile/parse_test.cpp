@@ -1,3 +1,5 @@
+// The parser, and the expansion of variables.
+
 #include <gtest/gtest.h>
 
 #include "base/text.hpp"
@@ -10,11 +12,13 @@ namespace {
 using namespace std::string_literals;
 using Strings = std::vector<std::string>;
 
+// Parses `text` as the first instruction of a stage.
 template <class Type>
-Type first(const std::string& text) {
+Type first_action(const std::string& text) {
   return std::get<Type>(parse("FROM a\n" + text, "Dockerfile").stages.at(0).instructions.at(0).action);
 }
 
+// Converts ASCII to UTF-16 or UTF-32, by putting NUL bytes before and after each character.
 std::string widen(std::string_view ascii, size_t before, size_t after) {
   std::string wide;
   for (const char c : ascii) wide.append(before, '\0').append(1, c).append(after, '\0');
@@ -53,8 +57,8 @@ TEST(Parse, KeepsCommentsAndRanges) {
 
 TEST(Parse, ReadsDirectives) {
   const Dockerfile file = parse("#check = skip=A, B;error=true\n# Escape=`\nFROM `\na\n", "f");
-  EXPECT_EQ(file.checks.skip, (Strings{"A", "B"}));
-  EXPECT_TRUE(file.checks.warnings_are_errors);
+  EXPECT_EQ(file.check_directive.skipped_rules, (Strings{"A", "B"}));
+  EXPECT_TRUE(file.check_directive.warnings_are_errors);
   EXPECT_EQ(file.stages.at(0).from.base, "a");
   for (const std::string name :
        {"docker/dockerfile", "docker/dockerfile:1.7-labs", "docker.io/docker/dockerfile:1@sha256:0",
@@ -65,39 +69,45 @@ TEST(Parse, ReadsDirectives) {
 }
 
 TEST(Parse, FindsHeredocs) {
-  const auto run = first<dockerfile::Run>("RUN cat <<A 3<<-'B' << \"C D\"\n# a\nA\n\t\tb\t\n\tB\n\nC D\n");
+  const auto run =
+      first_action<dockerfile::Run>("RUN cat <<A 3<<-'B' << \"C D\"\n# a\nA\n\t\tb\t\n\tB\n\nC D\n");
   ASSERT_EQ(run.heredocs.size(), 3U);
   EXPECT_EQ(run.heredocs[0].body(), "# a\n");
   EXPECT_TRUE(run.heredocs[0].expand);
   EXPECT_EQ(run.heredocs[1].body(), "b\t\n");
   EXPECT_FALSE(run.heredocs[1].expand);
   EXPECT_EQ(run.heredocs[2].name, "C D");
-  EXPECT_FALSE(run.only_heredoc);
-  EXPECT_TRUE(first<dockerfile::Run>("RUN --network=none <<A\nA").only_heredoc);
+  EXPECT_FALSE(run.is_lone_heredoc);
+  EXPECT_TRUE(first_action<dockerfile::Run>("RUN --network=none <<A\nA").is_lone_heredoc);
   for (const std::string line :
        {"cat <<<A", "echo '<<A'", "echo \"x <<A\"", "echo \\<<A", "echo $((1 << 2))", "[\"a\", \" <<A\"]"}) {
-    EXPECT_TRUE(first<dockerfile::Run>("RUN " + line).heredocs.empty()) << line;
+    EXPECT_TRUE(first_action<dockerfile::Run>("RUN " + line).heredocs.empty()) << line;
   }
 }
 
 TEST(Parse, ReadsFlags) {
   const auto run =
-      first<dockerfile::Run>(R"(RUN --mount='Type=cache,"target=/a,b",ro' --mount=target="/c d" x)");
+      first_action<dockerfile::Run>(R"(RUN --mount='Type=cache,"target=/a,b",ro' --mount=target="/c d" x)");
   EXPECT_EQ(run.mounts.at(0).at(0).key, "type");
   EXPECT_EQ(run.mounts.at(0).at(1).value, "/a,b");
   EXPECT_EQ(run.mounts.at(0).at(2).value, std::nullopt);
   EXPECT_EQ(run.mounts.at(1).at(0).value, "/c d");
-  const auto copy = first<Copy>("COPY --link --parents=FALSE --exclude=a --exclude=b x <<E y /z\nE");
+  const auto copy = first_action<Copy>("COPY --link --parents=FALSE --exclude=a --exclude=b x <<E y /z\nE");
   EXPECT_TRUE(copy.link);
   EXPECT_FALSE(copy.parents);
   EXPECT_EQ(copy.excludes, (Strings{"a", "b"}));
   EXPECT_EQ(copy.sources, (Strings{"x", "y"}));
-  EXPECT_EQ(first<Healthcheck>("HEALTHCHECK --interval=1m0.5s cmd x").interval, 60'500'000'000);
-  EXPECT_TRUE(first<Cmd>("CMD [\"a\"] # b").command.shell);
+  EXPECT_EQ(first_action<Healthcheck>("HEALTHCHECK --interval=1m0.5s cmd x").interval, 60'500'000'000);
+  EXPECT_TRUE(first_action<Cmd>("CMD [\"a\"] # b").command.is_shell_form);
 }
 
-TEST(Parse, RefusalsGivePlaceCauseAndRemedy) {
-  const std::vector<Strings> cases{
+TEST(Parse, ErrorsHaveAPlaceACauseAndARemedy) {
+  struct Case {
+    std::string text;
+    std::string place;     // "LINE:COLUMN:"
+    std::string fragment;  // of the cause or the remedy
+  };
+  const std::vector<Case> cases{
       {"", "0:0:", "empty"},
       {"ARG A", "1:0:", "no FROM"},
       {"Dockerfile for my model\nFROM a",
@@ -137,23 +147,27 @@ TEST(Parse, RefusalsGivePlaceCauseAndRemedy) {
       {"FROM a\nHEALTHCHECK NONE a", "2:0:", "NONE alone"},
       {"FROM a\nONBUILD ONBUILD RUN a", "2:9:", "trigger"},
       {"FROM a\n" + std::string(kLargestFile, '#'), "0:0:", "limit"},
-      {repeat("FROM a\n", kMostStages + 1), "1001:0:", "limit"},
-      {"FROM a\n" + repeat("USER a\n", kMostInstructions), "50001:0:", "limit"},
+      {repeat("FROM a\n", kMaxStages + 1), "1001:0:", "limit"},
+      {"FROM a\n" + repeat("USER a\n", kMaxInstructions), "50001:0:", "limit"},
       {"FROM a\nCMD " + repeat("[", 100'000) + repeat("]", 100'000), "2:5:", "only strings"},
   };
-  for (const Strings& row : cases) {
-    const std::string refusal = refusal_of([&] { parse(row[0], "f"); });
-    EXPECT_TRUE(refusal.starts_with(row[1]) && refusal.find(row[2]) != std::string::npos)
-        << row[0].substr(0, 80) << "\n"
-        << refusal;
-    EXPECT_FALSE(refusal.ends_with("; ")) << refusal;
+  for (const Case& test : cases) {
+    const std::string error = input_error_of([&] { parse(test.text, "f"); });
+    EXPECT_TRUE(error.starts_with(test.place) && error.find(test.fragment) != std::string::npos)
+        << test.text.substr(0, 80) << "\n"
+        << error;
+    EXPECT_FALSE(error.ends_with("; ")) << error;
   }
 }
 
 TEST(Expand, AppliesModifiers) {
-  Table table;
-  table.values = {{"V", "a.b.c"}, {"P", "/x/y"}, {"E", ""}, {"U", "é1"}, {"S", "a*b"}, {"DOT", "."}};
-  const std::vector<Strings> cases{
+  FakeVariables variables;
+  variables.values = {{"V", "a.b.c"}, {"P", "/x/y"}, {"E", ""}, {"U", "é1"}, {"S", "a*b"}, {"DOT", "."}};
+  struct Case {
+    std::string text;
+    std::string expected;
+  };
+  const std::vector<Case> cases{
       {"${V#*.}", "b.c"},
       {"${V##*.}", "c"},
       {"${V%.*}", "a.b"},
@@ -178,19 +192,22 @@ TEST(Expand, AppliesModifiers) {
       {"$V\u2026", "a.b.c\u2026"},
       {"$Vé", ""},
   };
-  for (const Strings& row : cases) EXPECT_EQ(table.expander().word(row[0]), row[1]) << row[0];
-  EXPECT_EQ(table.expander('`').word("C:\\`$V"), "C:\\$V");
-  EXPECT_EQ(table.expander().document("'$V' \"\\$V"), "'a.b.c' \"$V");
-  EXPECT_THROW(table.expander().word("${E:?give one}"), MissingValue);
+  for (const Case& test : cases) {
+    EXPECT_EQ(variables.expander().expand_word(test.text), test.expected) << test.text;
+  }
+  EXPECT_EQ(variables.expander('`').expand_word("C:\\`$V"), "C:\\$V");
+  EXPECT_EQ(variables.expander().expand_heredoc("'$V' \"\\$V"), "'a.b.c' \"$V");
+  EXPECT_THROW(variables.expander().expand_word("${E:?give one}"), MissingValue);
 }
 
 TEST(Expand, StopsAtItsLimits) {
-  Table table;
-  table.values = {{"V", std::string(kLargestValue / 2, 'a')}, {"S", std::string(5'000, 'a')}};
+  FakeVariables variables;
+  variables.values = {{"V", std::string(kMaxValueGrowth / 2, 'a')}, {"S", std::string(5'000, 'a')}};
   for (const std::string& text : {repeat("${A:-", 100'000), repeat("\"${A:-", 100'000), "$V$V$V"s,
                                   "${S//a/$S}"s, "${S#$S}"s, "${V#" + repeat("*a", 1'000) + "b}"}) {
-    table.budget = {};
-    EXPECT_NE(refusal_of([&] { table.expander().word(text); }).find("limit"), std::string::npos)
+    variables.budget = {};
+    EXPECT_NE(input_error_of([&] { variables.expander().expand_word(text); }).find("limit"),
+              std::string::npos)
         << text.substr(0, 20);
   }
 }

@@ -1,3 +1,5 @@
+// What each kind of instruction adds to the graph, the config and the history.
+
 #include <gtest/gtest.h>
 
 #include "support.hpp"
@@ -6,7 +8,7 @@ namespace slipway::plan {
 namespace {
 
 TEST(Metadata, FillsTheConfigAndTheHistory) {
-  const image::Config config = World().config(R"(FROM scratch
+  const image::Config config = FakeBuild().config(R"(FROM scratch
 ENV A=env Z="a b"
 ARG A=arg B
 ENV A=2 OLD=$A
@@ -26,9 +28,11 @@ USER u:$A
 MAINTAINER $A
 RUN ["env"]
 )");
+  // A "+" marks each entry that has a layer.
   Strings history;
-  for (const auto& entry : config.history)
+  for (const image::HistoryEntry& entry : config.history) {
     history.push_back((entry.empty_layer ? "" : "+") + entry.created_by);
+  }
   EXPECT_EQ(join(history, "\n"), R"(ENV A=env Z=a b
 ARG A=arg B
 ENV A=2 OLD=arg
@@ -55,60 +59,59 @@ MAINTAINER $A
 }
 
 TEST(Metadata, EntrypointDropsOnlyAnInheritedCmd) {
-  EXPECT_EQ(World().config("FROM a\nENTRYPOINT x").cmd, Strings{});
-  EXPECT_EQ(World().config("FROM a AS b\nCMD [\"c\"]\nFROM b\nENTRYPOINT x").cmd, Strings{});
-  EXPECT_EQ(World().config("FROM a\nCMD [\"c\"]\nENTRYPOINT x").cmd, Strings{"c"});
+  EXPECT_EQ(FakeBuild().config("FROM a\nENTRYPOINT x").cmd, Strings{});
+  EXPECT_EQ(FakeBuild().config("FROM a AS b\nCMD [\"c\"]\nFROM b\nENTRYPOINT x").cmd, Strings{});
+  EXPECT_EQ(FakeBuild().config("FROM a\nCMD [\"c\"]\nENTRYPOINT x").cmd, Strings{"c"});
 }
 
 TEST(Metadata, KeepsBuildKitsQuirks) {
-  EXPECT_EQ(World().config("FROM a\nWORKDIR /a/\nWORKDIR $NONE").working_dir, "/a/");
-  EXPECT_EQ(World().config("FROM --platform=linux/s390x scratch").platform, image::Platform::host());
+  EXPECT_EQ(FakeBuild().config("FROM a\nWORKDIR /a/\nWORKDIR $NONE").working_dir, "/a/");
+  EXPECT_EQ(FakeBuild().config("FROM --platform=linux/s390x scratch").platform, image::Platform::host());
 }
 
 TEST(Metadata, LabelsOfTheCommandLineWin) {
-  World world;
-  world.options.labels = {{"a", "$2"}};
-  EXPECT_EQ(world.config("FROM a\nLABEL a=1 b=1").labels,
+  FakeBuild build;
+  build.options.labels = {{"a", "$2"}};
+  EXPECT_EQ(build.config("FROM a\nLABEL a=1 b=1").labels,
             (std::map<std::string, std::string>{{"a", "$2"}, {"b", "1"}}));
 }
 
 TEST(Runs, GetBuildKitsEnvironment) {
-  World world;
-  world.options.build_args = {
+  FakeBuild build;
+  build.options.build_args = {
       {"G", "given"}, {"http_proxy", "p"}, {"NO_PROXY", "n"}, {"BUILDKIT_SANDBOX_HOSTNAME", "h"}};
   const std::string text =
       "ARG G=g H=$G-h I=i\nFROM a\nENV A=env Z=1\nARG A=arg B H\nENV Z=2\nARG TARGETSTAGE http_proxy\nRUN x";
-  const auto run = world.last<plan::Run>(text);
+  const auto run = build.last_action<plan::Run>(text);
   EXPECT_EQ(run.env,
             (Strings{"PATH=/bin", "A=arg", "H=given-h", "Z=2", "TARGETSTAGE=default", "http_proxy=p"}));
   EXPECT_EQ(run.proxy_env, (Strings{"HTTP_PROXY=p", "NO_PROXY=n", "no_proxy=n"}));
   EXPECT_EQ(run.hostname, "h");
-  EXPECT_EQ(world.last<plan::Run>("FROM a AS p\nENV A=env\nARG A=arg B=b\nFROM p\nRUN x").env,
+  EXPECT_EQ(build.last_action<plan::Run>("FROM a AS p\nENV A=env\nARG A=arg B=b\nFROM p\nRUN x").env,
             (Strings{"B=b", "PATH=/bin", "A=env"}));
 }
 
 TEST(Runs, TakeEveryHeredocForm) {
-  World world;
-  EXPECT_EQ(world.last<plan::Run>("FROM a\nRUN <<-E\n\ta $B\n\tE").args,
+  FakeBuild build;
+  EXPECT_EQ(build.last_action<plan::Run>("FROM a\nRUN <<-E\n\ta $B\n\tE").args,
             (Strings{"/bin/sh", "-c", "a $B\n"}));
-  EXPECT_EQ(world.last<plan::Run>("FROM a\nRUN cat <<A <<-B\na\nA\n\tb\n\tB").args.back(),
+  EXPECT_EQ(build.last_action<plan::Run>("FROM a\nRUN cat <<A <<-B\na\nA\n\tb\n\tB").args.back(),
             "cat <<A <<-B\na\nA\n\tb\nB");
-  const auto run = world.last<plan::Run>("FROM a\nRUN <<PY\n#!/bin/python\nx\nPY");
+  const auto run = build.last_action<plan::Run>("FROM a\nRUN <<PY\n#!/bin/python\nx\nPY");
   EXPECT_EQ(run.args.back(), "/dev/pipes/PY");
   EXPECT_EQ(run.mounts.at(0).target.str(), "/dev/pipes/PY");
   EXPECT_EQ(std::get<ScriptMount>(run.mounts.at(0).what).content, "#!/bin/python\nx\n");
 }
 
 TEST(Runs, TakeEveryMount) {
-  const std::vector<Mount> mounts = World()
-                                        .last<plan::Run>(R"(FROM a AS b
+  const std::string text = R"(FROM a AS b
 FROM a
 WORKDIR /w
 ARG T=cache
 RUN --mount=src=s,rw,from=b --mount=type=$T,dst=/c/,sharing=LOCKED,uid=1,mode=750 \
     --mount=type=tmpfs,target=t,size=64MB --mount=type=secret,id=x/y,required --mount=type=secret,id=k,env=K \
-    --mount=type=secret,target=/n/rc --mount=type=ssh --mount=type=ssh,id=o x)")
-                                        .mounts;
+    --mount=type=secret,target=/n/rc --mount=type=ssh --mount=type=ssh,id=o x)";
+  const std::vector<Mount> mounts = FakeBuild().last_action<plan::Run>(text).mounts;
   Strings targets;
   for (const Mount& mount : mounts) targets.push_back(mount.target.str());
   ASSERT_EQ(
@@ -127,8 +130,8 @@ RUN --mount=src=s,rw,from=b --mount=type=$T,dst=/c/,sharing=LOCKED,uid=1,mode=75
 }
 
 TEST(Copies, ResolveTheirPaths) {
-  World world;
-  const auto copy = world.last<Copy>(
+  FakeBuild build;
+  const auto copy = build.last_action<Copy>(
       "FROM a\nWORKDIR /w\nARG V=v\nCOPY --chown=root:$V $V* <<A <<'B' d/\n\"$V\"\nA\n$V\nB");
   EXPECT_EQ(copy.destination.str(), "/w/d");
   EXPECT_TRUE(copy.into_directory);
@@ -137,14 +140,18 @@ TEST(Copies, ResolveTheirPaths) {
   EXPECT_EQ(std::get<PathInput>(copy.inputs.at(0)).pattern, "v*");
   EXPECT_EQ(std::get<InlineInput>(copy.inputs.at(1)).content, "\"v\"\n");
   EXPECT_EQ(std::get<InlineInput>(copy.inputs.at(2)).content, "$V\n");
-  EXPECT_FALSE(world.last<Copy>("FROM a\nCOPY a b/..").into_directory);
-  EXPECT_TRUE(std::get<PathInput>(world.last<Copy>("FROM a\nADD a.tar .").inputs.at(0)).unpack);
+  EXPECT_FALSE(build.last_action<Copy>("FROM a\nCOPY a b/..").into_directory);
+  EXPECT_TRUE(std::get<PathInput>(build.last_action<Copy>("FROM a\nADD a.tar .").inputs.at(0)).unpack);
   EXPECT_FALSE(
-      std::get<PathInput>(world.last<Copy>("FROM a\nADD --unpack=false a.tar .").inputs.at(0)).unpack);
+      std::get<PathInput>(build.last_action<Copy>("FROM a\nADD --unpack=false a.tar .").inputs.at(0)).unpack);
 }
 
 TEST(Copies, TellGitFromUrlsAndPaths) {
-  const std::vector<Strings> cases{
+  struct Case {
+    std::string source;
+    std::string expected;  // "url", "path", or "remote|ref|directory|commit" for git
+  };
+  const std::vector<Case> cases{
       {"https://h.test/r.git", "https://h.test/r.git|||"},
       {"--keep-git-dir --checksum=AB12 git@h.test:r#v1:doc/", "git@h.test:r|v1|doc|ab12 .git"},
       {"ssh://h.test/r?branch=a%2Fb&subdir=s&keep-git-dir", "ssh://h.test/r|refs/heads/a/b|s| .git"},
@@ -153,21 +160,25 @@ TEST(Copies, TellGitFromUrlsAndPaths) {
       {"https://h.git", "url"},
       {"./a@b:c", "path"},
   };
-  for (const Strings& row : cases) {
-    const Input input = World().last<Copy>("FROM a\nADD " + row[0] + " /").inputs.at(0);
-    std::string found = std::holds_alternative<UrlInput>(input) ? "url" : "path";
+  for (const Case& test : cases) {
+    const Input input = FakeBuild().last_action<Copy>("FROM a\nADD " + test.source + " /").inputs.at(0);
+    std::string description = std::holds_alternative<UrlInput>(input) ? "url" : "path";
     if (const auto* git = std::get_if<GitInput>(&input)) {
-      found = join({git->remote, git->ref, git->directory, git->commit}, "|") +
-              (git->keep_git_dir ? " .git" : "");
+      description = join({git->remote, git->ref, git->directory, git->commit}, "|") +
+                    (git->keep_git_dir ? " .git" : "");
     }
-    EXPECT_EQ(found, row[1]);
+    EXPECT_EQ(description, test.expected);
   }
-  EXPECT_EQ(World().config("FROM a\nADD https://u:secret@h.test/f /").history.back().created_by,
+  EXPECT_EQ(FakeBuild().config("FROM a\nADD https://u:secret@h.test/f /").history.back().created_by,
             "ADD https://u:xxxxx@h.test/f / # buildkit");
 }
 
-TEST(Instructions, AreRefusedByNameAndLine) {
-  const std::vector<Strings> cases{
+TEST(Instructions, AreRefusedWithTheirLineAndCause) {
+  struct Case {
+    std::string instruction;
+    std::string error_fragment;
+  };
+  const std::vector<Case> cases{
       {"RUN --security=insecure x", "--security=insecure"},
       {"RUN --device=vendor/gpu=all x", "--device"},
       {"RUN []", "needs a command"},
@@ -192,10 +203,11 @@ TEST(Instructions, AreRefusedByNameAndLine) {
       {"USER ${B:?name it}", "B is not set: name it"},
       {"ENV A=${B:0:1}", "modifier"},
   };
-  for (const Strings& row : cases) {
-    const std::string refusal = World().refusal("FROM a\n" + row[0]);
-    EXPECT_TRUE(refusal.starts_with("2: ") && refusal.find(row[1]) != std::string::npos) << row[0] << "\n"
-                                                                                         << refusal;
+  for (const Case& test : cases) {
+    const std::string error = FakeBuild().error_of("FROM a\n" + test.instruction);
+    EXPECT_TRUE(error.starts_with("2: ") && error.find(test.error_fragment) != std::string::npos)
+        << test.instruction << "\n"
+        << error;
   }
 }
 

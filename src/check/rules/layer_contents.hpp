@@ -1,0 +1,39 @@
+#pragma once
+
+// Guesses which paths and packages a layer contains, from the text of the commands that make the layer.
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/root_path.hpp"
+#include "check/shell_command.hpp"
+
+namespace slipway::check {
+
+// What one or more layers are known to contain. The real layers may contain much more.
+struct LayerContents {
+  std::set<RootPath> paths;  // the destinations of COPY, and the outputs that commands name
+  std::set<std::string> packages;
+  std::set<RootPath>
+      empty_directories;  // created by WORKDIR or mkdir, with no later step that could fill them
+
+  // Ignores "/" and "/tmp", which say nothing about any particular file.
+  void add_path(const RootPath& path);
+  // Whether `path` is a known path, or lies above or below a known path.
+  bool overlaps(const RootPath& path) const;
+};
+
+// Resolves the argument of a command against the working directory.
+// The result ends before the first wildcard or unknown variable, so "/a/*.o" gives "/a".
+// Returns nullopt if even the start is unknown, as in "$DIR/a" or "~/a".
+std::optional<RootPath> resolve_argument(const std::string& argument, const RootPath& working_directory);
+
+// The unresolved paths that a command visibly creates, such as the destination of `cp` or the target of ">".
+std::vector<std::string> output_paths(const ShellCommand& command);
+
+// Whether the command is known to add no large files, as is true of `rm`, `chmod` and `apt-get clean`.
+bool is_housekeeping(const ShellCommand& command);
+
+}  // namespace slipway::check

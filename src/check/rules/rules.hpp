@@ -1,0 +1,33 @@
+#pragma once
+
+// The groups of rules. Each function has its own source file in this directory.
+//
+// A rule cannot see into the base image, the build context or any script file, and so is a heuristic.
+// To add a rule, report it from one of these files, describe it in docs/check.md,
+// and add a case to tests/unit/check/rules_test.cpp. A test fails if either of the last two is missing.
+
+#include "check/analyzed_file.hpp"
+#include "check/report.hpp"
+
+namespace slipway::check {
+
+// Instructions that do not mean what they seem to mean.
+void check_structure(const AnalyzedFile& file, Report& report);
+// The values of ENV and ARG.
+void check_variables(const AnalyzedFile& file, Report& report);
+// ARGs that are never read, or that defeat the cache.
+void check_argument_use(const AnalyzedFile& file, Report& report);
+// ARGs that are read where they have no value, or that have several defaults.
+void check_argument_scope(const AnalyzedFile& file, Report& report);
+// Images, git refs and downloads that can change while the Dockerfile stays the same.
+void check_sources(const AnalyzedFile& file, Report& report);
+// Downloads that an attacker could replace.
+void check_trust(const AnalyzedFile& file, Report& report);
+// Shell commands that fail silently, or that suit only one machine.
+void check_commands(const AnalyzedFile& file, Report& report);
+// Files that make the image larger without any benefit.
+void check_waste(const AnalyzedFile& file, Report& report);
+// Conflicting installations of PyTorch.
+void check_torch(const AnalyzedFile& file, Report& report);
+
+}  // namespace slipway::check
