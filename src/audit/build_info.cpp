@@ -10,13 +10,11 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "gpu/target.hpp"
+#include "base/kit_names.hpp"
 
 namespace slipway::audit {
 namespace {
 
-constexpr const char* kBuildInfoPath = "/usr/share/slipway/manifest.json";
-// This file has a line "COMPONENT PATH" for each path that a component installed.
-constexpr const char* kComponentFilesPath = "/usr/share/slipway/files";
 
 // The distributions in the component's `provides`, and the distributions of the wheels that it built.
 std::vector<std::string> distributions_of_component(const Json& component, const Json& wheels) {
@@ -70,7 +68,7 @@ BuildInfo parse_build_info(std::string_view text) {
 }  // namespace
 
 BuildInfo BuildInfo::read(const Inventory& inventory) {
-  const std::string_view text = inventory.text_of(RootPath(kBuildInfoPath));
+  const std::string_view text = inventory.text_of(RootPath(kit_names::kBuildInfoFile));
   if (text.empty()) return {};
 
   BuildInfo info;
@@ -81,7 +79,7 @@ BuildInfo BuildInfo::read(const Inventory& inventory) {
     return {};
   }
 
-  for (const std::string& line : split(inventory.text_of(RootPath(kComponentFilesPath)), '\n')) {
+  for (const std::string& line : split(inventory.text_of(RootPath(kit_names::kInstalledFilesList)), '\n')) {
     if (has_nul_byte(line)) continue;
     const auto [component, path] = cut(line, ' ');
     if (path) info.component_of_path[inventory.resolve(RootPath(*path)).str()] = component;

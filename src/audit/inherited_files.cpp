@@ -5,15 +5,15 @@
 #include "audit/loader.hpp"
 #include "audit/python/requirement.hpp"
 #include "base/text.hpp"
+#include "base/kit_names.hpp"
 
 namespace slipway::audit {
 namespace {
 
-constexpr const char* kStackPython = "/opt/python/bin/python3";
 
 // The paths that the stack's Python, the image's entrypoint and its command may resolve to.
 std::set<RootPath> programs_started_by_image(const Inventory& inventory) {
-  std::set<RootPath> programs{inventory.resolve(RootPath(kStackPython))};
+  std::set<RootPath> programs{inventory.resolve(RootPath(kit_names::kPythonProgram))};
   if (!inventory.config) return programs;
 
   for (const std::vector<std::string>* command : {&inventory.config->entrypoint, &inventory.config->cmd}) {

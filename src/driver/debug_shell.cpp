@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "driver/host_options.hpp"
-#include "driver/journal.hpp"
+#include "driver/past_build.hpp"
 #include "driver/run_image.hpp"
 #include "engine/run/attempt.hpp"
 #include "engine/run/launch.hpp"

@@ -11,7 +11,8 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/units.hpp"
-#include "store/gc/scan.hpp"
+#include "store/gc/history.hpp"
+#include "driver/past_build.hpp"
 
 namespace slipway::driver {
 namespace {

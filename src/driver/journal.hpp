@@ -15,7 +15,6 @@
 #include <string_view>
 
 #include "base/stopwatch.hpp"
-#include "driver/past_build.hpp"
 #include "driver/request.hpp"
 #include "driver/timeline.hpp"
 #include "store/store.hpp"

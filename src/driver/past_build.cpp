@@ -10,7 +10,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "store/gc/scan.hpp"
+#include "store/gc/history.hpp"
 
 namespace slipway::driver {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/interrupt.hpp"
 #include "store/gc/collector.hpp"
-#include "store/gc/scan.hpp"
+#include "store/gc/history.hpp"
 
 namespace slipway::driver {
 namespace {

@@ -160,9 +160,9 @@ std::vector<Warning> StackFile::warnings() const {
   if (current().kit != stack::kit_digest()) {
     warnings.push_back(
         {.message = "this Slipway builds with other scripts than the release that made the lock, "
-                    "so every step runs again and may give other files",
+                    "so the steps that use a changed script run again, and may give other files",
          .place = Place{.file = lock_path_},
-         .remedy = "use that release, or accept this release with slipway lock --update recipes",
+         .remedy = "slipway plan shows those steps; use that release, or accept this release with slipway lock --update recipes",
          .rule = "OtherKit"});
   }
   return warnings;
@@ -219,8 +219,8 @@ Place StackFile::place_in_stack(const Place& place) const {
 }
 
 Error StackFile::translated(const Error& error) const {
-  Error translation = Error(error.fault(), error.what()).remedy(error.remedy());
-  if (error.place()) translation.locate(place_in_stack(*error.place()));
+  Error translation = Error(error.fault(), error.what()).remedy(error.remedy()).kind(error.kind());
+ if (error.place()) translation.locate(place_in_stack(*error.place()));
   return translation;
 }
 

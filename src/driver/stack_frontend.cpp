@@ -8,12 +8,11 @@
 #include "engine/run/ssh.hpp"
 #include "stack/python/environments.hpp"
 #include "store/tree_files.hpp"
+#include "base/kit_names.hpp"
 
 namespace slipway::driver {
 namespace {
 
-// In this file of the image, the kit lists the requirements of built wheels that the lock lacks.
-const RootPath kUnlockedRequirements("/usr/share/slipway/unlocked");
 
 class StackFrontend final : public Frontend {
  public:
@@ -62,7 +61,8 @@ class StackFrontend final : public Frontend {
   void translate(plan::Graph& graph) const override { file_.translate(graph); }
 
   bool needs_relock(store::Store& store, const store::Snapshot& image) override {
-    const auto lines = store::read_tree_file(image.tree(store), kUnlockedRequirements, store.contents());
+    // The kit lists the built wheels' requirements that the lock lacks in a file of the image.
+    const auto lines = store::read_tree_file(image.tree(store), RootPath(kit_names::kLateRequirementsList), store.contents());
     return lines && file_.add_late_requirements(*lines);
   }
 

@@ -14,17 +14,13 @@
 #include <vector>
 
 #include "stack/stack.hpp"
+#include "base/kit_names.hpp"
 
 namespace slipway::stack::kit {
 
-// Files that the kit leaves in an image. The comment beside a list gives the format of its lines.
-constexpr const char* kBuildInfoFile = "/usr/share/slipway/manifest.json";
-constexpr const char* kInstalledFilesList = "/usr/share/slipway/files";  // COMPONENT PATH
-constexpr const char* kBuiltWheelsList = "/usr/share/slipway/wheels";    // COMPONENT FILE NAME==VERSION...
-constexpr const char* kLateRequirementsList = "/usr/share/slipway/unlocked";  // COMPONENT REQUIREMENT
-constexpr const char* kPythonDirectory = "/opt/python";
-constexpr const char* kPythonProgram = "/opt/python/bin/python3";
-constexpr const char* kWheelsDirectory = "/opt/wheels";  // in an image with `install = false`
+// The files that the kit leaves in an image, and the environment variables that are in no cache key.
+using namespace kit_names;
+
 
 // Directories that the kit fills or reads in the stages that do not ship.
 constexpr const char* kInstallersDirectory = "/opt/installers";  // uv, sccache and `build`
@@ -56,11 +52,6 @@ constexpr const char* kPackageCacheMount = "/mnt/packages";
 constexpr const char* kUvCacheMount = "/mnt/uv";
 constexpr const char* kCompileCacheMount = "/mnt/cache";
 
-// What Slipway gives a step outside its cache key. Another builder gives none of these.
-constexpr const char* kJobsVariable = "SLIPWAY_JOBS";                 // the number of parallel compile jobs
-constexpr const char* kRemoteCacheVariable = "SLIPWAY_REMOTE_CACHE";  // set if sccache has a remote bucket
-constexpr const char* kCondaForgeVariable = "SLIPWAY_CONDA_FORGE";    // the URL of a mirror
-constexpr const char* kSiteIndexesFile = "/dev/.slipway/python-indexes";
 
 // Packages that a vendor's base image often holds in a special build. Only a component may replace them.
 constexpr std::array<std::string_view, 6> kFrameworks{"torch",  "torchvision", "torchaudio",

@@ -8,20 +8,23 @@
 #include "check/matching.hpp"
 #include "check/rules/look_alike_hosts.hpp"
 #include "check/rules/rules.hpp"
+#include "base/url.hpp"
 
 namespace slipway::check {
 namespace {
 
 // The URLs here may contain unexpanded variables, so a strict URL parser would refuse them.
-std::string host_of(const std::string& url) {
-  // Captures "example.org" from "https://user@example.org:443/a" and from "git@example.org:a".
-  static const Regex kHost(R"((?:://(?:[^/@\s]*@)?|^git@)([^/:\s?#]+))");
-  return lower(kHost.capture(url));
+// Returns "example.org" for "https://user@example.org:443/a" and for "git@example.org:a".
+std::string host_of(const std::string& text) {
+  const Url url(text);
+  if (const std::optional<Url::Server> server = url.server()) return server->name;
+  // The host holds a variable, or a git path follows the colon.
+  return lower(cut(url.host, ':').before);
 }
 
 bool is_local_host(const std::string& host) {
-  // Matches "localhost", "127.0.0.1" and "0.0.0.0". Any IPv6 address, such as "[::1]", counts as local too.
-  static const Regex kLocalHost(R"(^(localhost|127\.[\d.]+|0\.0\.0\.0|\[.*)$)");
+  // Matches "localhost", "127.0.0.1", "0.0.0.0", "[::1]" and "[::]".
+  static const Regex kLocalHost(R"(^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1?\])$)");
   return kLocalHost.matches(host);
 }
 

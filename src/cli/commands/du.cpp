@@ -17,7 +17,7 @@ namespace {
 // This process is itself a running command, so that category is shown only if it takes space.
 void remove_empty_categories(store::GcResult& usage) {
   std::erase_if(usage.shares, [](const auto& share) {
-    const bool is_running_commands = share.category == "running commands";
+    const bool is_running_commands = share.kind == store::GcCategory::RunningCommands;
     return share.size == 0 && (share.items == 0 || is_running_commands);
   });
 }

@@ -17,6 +17,7 @@
 #include "engine/run/resume.hpp"
 #include "engine/run/variable_secrets.hpp"
 #include "engine/schedule/step_history.hpp"
+#include "base/kit_names.hpp"
 
 namespace slipway::engine {
 namespace {
@@ -41,7 +42,7 @@ std::vector<std::string> variables_outside_key(const plan::Run& run, const Optio
   if (run.job_memory > 0) {
     // The number of compile jobs that fit the budget, unless --build-env MAX_JOBS overrides that number.
     const std::string jobs_that_fit = std::to_string(options.budget.jobs(run.job_memory));
-    variables.push_back("SLIPWAY_JOBS=" + get_variable(options.env, "MAX_JOBS").value_or(jobs_that_fit));
+    variables.push_back(std::string(kit_names::kJobsVariable) + "=" + get_variable(options.env, "MAX_JOBS").value_or(jobs_that_fit));
   }
   variables.insert(variables.end(), options.env.begin(), options.env.end());
   return variables;

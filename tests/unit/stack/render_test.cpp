@@ -135,7 +135,7 @@ TEST(KitScripts, EachMountedFileIsInOneGroup) {
 TEST(KitInterface, TheHeaderAndThePageNameEachVariableAndMountOfTheScripts) {
   // The scripts set these variables for each other. The program knows nothing of them.
   const Names internal{"SLIPWAY_DEVICE_CACHE", "SLIPWAY_HOST_CACHE", "SLIPWAY_IN_SHIM"};
-  const std::string header = read_file(repository_path("src/stack/kit_interface.hpp"));
+  const std::string header = read_file(repository_path("src/stack/kit_interface.hpp")) + read_file(repository_path("src/base/kit_names.hpp"));
   const std::string page = read_file(repository_path("docs/kit.md"));
 
   for (const auto& [path, text] : embedded_directory("kit")) {
