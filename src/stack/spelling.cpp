@@ -2,54 +2,99 @@
 
 #include <fmt/core.h>
 
+#include <string_view>
+
 #include "base/text.hpp"
 
 namespace slipway::stack {
+namespace {
+
+// The format that an example such as "sm_80 sm_90" shows.
+struct TargetListFormat {
+  std::string prefix;  // the text before the number of an NVIDIA target
+  std::string separator;
+  bool is_dotted = false;  // "8.0", as opposed to "80"
+};
+
+std::optional<TargetListFormat> parse_target_list_example(const std::string& example) {
+  const size_t separator = example.find_first_of(",; ");
+  const size_t first_digit = example.find_first_of("0123456789");
+  if (separator == std::string::npos || first_digit > separator) return std::nullopt;
+  return TargetListFormat{.prefix = example.substr(0, first_digit),
+                          .separator = example.substr(separator, 1),
+                          .is_dotted = example.find('.') < separator};
+}
+
+std::string spell_target(const gpu::Target& target, const TargetListFormat& format) {
+  if (target.vendor == gpu::Vendor::Amd) return target.name();
+  if (!format.is_dotted) return format.prefix + std::to_string(target.sm()) + target.variant;
+
+  // The dotted format is PyTorch's, and is the only format that can ask for PTX.
+  const int major = target.sm() / 10;
+  const int minor = target.sm() % 10;
+  std::string text = fmt::format("{}{}.{}{}", format.prefix, major, minor, target.variant);
+  if (target.ptx) text += "+PTX";
+  return text;
+}
+
+// In CMake's CUDAARCHS, "90-real" asks for machine code only, and a plain "90" also asks for PTX.
+std::string cmake_cuda_architectures(const std::vector<gpu::Target>& targets) {
+  constexpr std::string_view kNvidiaPrefix = "sm_";
+  Words architectures;
+  for (const gpu::Target& target : targets) {
+    std::string architecture = target.name().substr(kNvidiaPrefix.size());
+    if (!target.ptx) architecture += "-real";
+    architectures.push_back(architecture);
+  }
+  return join(architectures, ";");
+}
+
+// The well-known variables that every build gets, each with an example of its format.
+Variables standard_spellings(gpu::Vendor vendor) {
+  if (vendor == gpu::Vendor::Nvidia) return {{"TORCH_CUDA_ARCH_LIST", "8.0;9.0"}};
+
+  const std::string example = "gfx90a;gfx942";
+  return {{"PYTORCH_ROCM_ARCH", example},
+          {"GPU_ARCHS", example},
+          {"GPU_TARGETS", example},
+          {"AMDGPU_TARGETS", example}};
+}
+
+}  // namespace
+
+std::optional<std::string> spell_targets(const std::vector<gpu::Target>& targets,
+                                         const std::string& example) {
+  const std::optional<TargetListFormat> format = parse_target_list_example(example);
+  if (!format) return std::nullopt;
+
+  Words spelled;
+  for (const gpu::Target& target : targets) spelled.push_back(spell_target(target, *format));
+  return join(spelled, format->separator);
+}
+
+Variables gpu_variables(const Component& component) {
+  const std::vector<gpu::Target>& targets = component.gpus;
+  if (targets.empty()) return {};
+  const gpu::Vendor vendor = targets.front().vendor;
+
+  // The scripts in kit/compile/ read the variables that start with SLIPWAY_.
+  Variables variables{{"SLIPWAY_VENDOR", gpu::toolkit_of(vendor)},
+                      {"SLIPWAY_GPUS", join(names_of(targets), " ")}};
+  if (vendor == gpu::Vendor::Nvidia) variables["CUDAARCHS"] = cmake_cuda_architectures(targets);
+
+  // merge() keeps existing keys, so a component can choose another format for a standard variable.
+  Variables examples = component.spelling;
+  examples.merge(standard_spellings(vendor));
+  for (const auto& [name, example] : examples) variables[name] = spell_targets(targets, example).value_or("");
+
+  if (component.own_targets) variables["SLIPWAY_OWN_TARGETS"] = "1";
+  return variables;
+}
 
 Words names_of(const std::vector<gpu::Target>& targets) {
   Words names;
   for (const gpu::Target& target : targets) names.push_back(target.str());
   return names;
-}
-
-std::optional<std::string> spell(const std::vector<gpu::Target>& targets, const std::string& example) {
-  const size_t gap = example.find_first_of(",; ");
-  const size_t digit = example.find_first_of("0123456789");
-  if (gap == std::string::npos || digit > gap) return std::nullopt;
-  const std::string prefix = example.substr(0, digit);
-  Words words;
-  for (const gpu::Target& target : targets) {
-    if (target.vendor == gpu::Vendor::Amd) {
-      words.push_back(target.name());
-    } else if (example.find('.') < gap) {
-      words.push_back(fmt::format("{}{}.{}{}{}", prefix, target.sm() / 10, target.sm() % 10, target.variant,
-                                  target.ptx ? "+PTX" : ""));
-    } else {
-      words.push_back(prefix + std::to_string(target.sm()) + target.variant);
-    }
-  }
-  return join(words, example.substr(gap, 1));
-}
-
-Variables gpu_variables(const Component& component) {
-  const std::vector<gpu::Target>& gpus = component.gpus;
-  if (gpus.empty()) return {};
-  Variables variables{{"SLIPWAY_VENDOR", gpu::toolkit_of(gpus[0].vendor)},
-                      {"SLIPWAY_GPUS", join(names_of(gpus), " ")}};
-  Variables examples = component.spelling;
-  if (gpus[0].vendor == gpu::Vendor::Nvidia) {
-    examples.emplace("TORCH_CUDA_ARCH_LIST", "8.0;9.0");
-    Words for_cmake;
-    for (const gpu::Target& target : gpus)
-      for_cmake.push_back(target.name().substr(3) + (target.ptx ? "" : "-real"));
-    variables["CUDAARCHS"] = join(for_cmake, ";");
-  } else {
-    for (const char* name : {"PYTORCH_ROCM_ARCH", "GPU_ARCHS", "GPU_TARGETS", "AMDGPU_TARGETS"})
-      examples.emplace(name, "gfx90a;gfx942");
-  }
-  for (const auto& [name, example] : examples) variables[name] = spell(gpus, example).value_or("");
-  if (component.own_targets) variables["SLIPWAY_OWN_TARGETS"] = "1";
-  return variables;
 }
 
 }  // namespace slipway::stack

@@ -1,16 +1,26 @@
 #pragma once
 
+// Every build system wants the list of GPU targets in its own format, or "spelling".
+// PyTorch reads "8.0;9.0", CMake reads "80-real;90-real", and other projects read "sm_80 sm_90".
+// A recipe selects a format by giving an example of two targets in that format.
+
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "stack/stack.hpp"
 
 namespace slipway::stack {
 
-// The targets, written as `example` writes two: "8.0;9.0", "80,90", "sm_80 sm_90", "compute_80,compute_90" or
-// "gfx90a;gfx942". Unset if the example is none of these kinds.
-std::optional<std::string> spell(const std::vector<gpu::Target>& targets, const std::string& example);
+// Formats `targets` with the prefix, number format and separator of `example`, which is a text such as
+// "8.0;9.0", "80,90", "sm_80 sm_90", "compute_80,compute_90" or "gfx90a;gfx942".
+// Returns nullopt unless the example has a digit, and after the digit a comma, a semicolon or a space.
+std::optional<std::string> spell_targets(const std::vector<gpu::Target>& targets, const std::string& example);
 
-// Every variable by which a component's build learns its GPUs.
+// The environment variables that tell a component's build which GPUs to compile for.
 Variables gpu_variables(const Component& component);
 
+// The canonical name of each target, such as "sm_90a", "sm_120+PTX" or "gfx942".
 Words names_of(const std::vector<gpu::Target>& targets);
 
 }  // namespace slipway::stack

@@ -3,123 +3,133 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
-
-#include "base/text.hpp"
+#include <set>
+#include <utility>
 
 namespace slipway::stack {
+namespace {
 
-bool Source::is_local() const {
-  if (kind == Kind::Path) return true;
-  const size_t colon = where.find(':');
-  return (kind == Kind::Git || kind == Kind::Archive) &&
-         (colon == std::string::npos || where.find('/') < colon);
-}
+// A topological sort by depth-first search. A component is emitted after all of its dependencies.
+class ComponentSorter {
+ public:
+  explicit ComponentSorter(const Stack& stack) : stack_(stack) {}
 
-std::string Source::str() const {
-  const std::string from = index.empty() ? "" : " from " + index;
-  switch (kind) {
-    case Kind::Git: return "git " + where + (ref.empty() ? "" : " at " + ref);
-    case Kind::Sdist: return "sdist " + (where.empty() ? "*" : where) + from;
-    case Kind::Wheel: return "wheel " + (where.empty() ? "*" : where) + from;
-    case Kind::Archive: return "archive " + where;
-    case Kind::AptSource: return "apt_source " + where;
-    case Kind::Path: return "path " + where;
-    case Kind::InBase: return "in_base " + where;
-    default: return "preinstalled";
+  std::vector<Component> sort() && {
+    for (const Component& component : stack_.components) visit(component);
+    return std::move(sorted_);
+  }
+
+ private:
+  void visit(const Component& component) {
+    if (contains(sorted_, component.name, &Component::name)) return;
+    refuse_cycle(component);
+
+    path_.push_back(component.name);
+    for (const std::string& dependency : component.against) visit(*stack_.find(dependency));
+    path_.pop_back();
+    sorted_.push_back(component);
+  }
+
+  void refuse_cycle(const Component& component) const {
+    const auto cycle_start = std::ranges::find(path_, component.name);
+    if (cycle_start == path_.end()) return;
+
+    Words cycle(cycle_start, path_.end());
+    cycle.push_back(component.name);
+    throw Error(Fault::Input, "components are built against each other in a cycle: " + join(cycle, " -> "))
+        .at(component.place)
+        .remedy("remove one of these components from the `against` list of the component before it");
+  }
+
+  const Stack& stack_;
+  Words path_;  // the components whose visit is in progress, outermost first
+  std::vector<Component> sorted_;
+};
+
+// `providers` maps each distribution to the component that provides it, and gains this component's entries.
+void claim_distributions(const Component& component, Variables& providers) {
+  for (const std::string& distribution : component.provides) {
+    if (const std::string* other_provider = entry_of(providers, distribution)) {
+      throw Error(Fault::Input, fmt::format("the components {} and {} conflict: both provide {}",
+                                            *other_provider, component.name, distribution))
+          .at(component.place)
+          .remedy(R"(remove one component, or move it to a variant: write without = ["NAME"] in [image], )"
+                  R"(and with = ["NAME"] in the variant)");
+    }
+    providers.emplace(distribution, component.name);
   }
 }
 
-std::string Component::distribution() const { return provides.empty() ? python_name(name) : provides[0]; }
+// A dependency that provides no Python distribution may be left out.
+void require_dependencies_in_image(const Stack& stack, const Image& image, const Component& component) {
+  for (const Component* dependency : stack.below(component)) {
+    if (dependency->provides.empty() || !image.without.contains(dependency->name)) continue;
+    throw Error(Fault::Input, fmt::format("{0} contains {1} but leaves out {2}, which {1} is built against",
+                                          image.name, component.name, dependency->name))
+        .at(image.place)
+        .remedy("leave out both components, or neither");
+  }
+}
+
+bool includes_component(const Image& image, const Component& component) {
+  if (image.wheels) return contains(*image.wheels, component.name);
+  return !image.without.contains(component.name);
+}
+
+}  // namespace
 
 const Component* Stack::find(const std::string& name) const {
-  const auto found = std::ranges::find(components, name, &Component::name);
-  return found == components.end() ? nullptr : &*found;
+  const auto component = std::ranges::find(components, name, &Component::name);
+  if (component == components.end()) return nullptr;
+  return &*component;
 }
 
 std::vector<const Component*> Stack::below(const Component& component) const {
-  std::set<std::string> wanted(component.against.begin(), component.against.end());
-  std::vector<const Component*> result;
-  for (auto one = components.rbegin(); one != components.rend(); ++one) {
-    if (!wanted.contains(one->name)) continue;
-    wanted.insert(one->against.begin(), one->against.end());
-    result.insert(result.begin(), &*one);
+  std::set<std::string> dependency_names(component.against.begin(), component.against.end());
+  std::vector<const Component*> dependencies;
+
+  // Dependencies come before their users, so one backward pass finds the indirect dependencies too.
+  for (auto candidate = components.rbegin(); candidate != components.rend(); ++candidate) {
+    if (!dependency_names.contains(candidate->name)) continue;
+    dependency_names.insert(candidate->against.begin(), candidate->against.end());
+    dependencies.push_back(&*candidate);
   }
-  return result;
+  std::ranges::reverse(dependencies);
+  return dependencies;
 }
 
 std::vector<const Component*> Stack::components_of(const Image& image) const {
-  std::vector<const Component*> result;
-  for (const Component& one : components) {
-    if (image.wheels ? std::ranges::count(*image.wheels, one.name) > 0 : !image.without.contains(one.name))
-      result.push_back(&one);
+  std::vector<const Component*> included;
+  for (const Component& component : components) {
+    if (includes_component(image, component)) included.push_back(&component);
   }
-  return result;
+  return included;
 }
 
-void sort_components(Stack& stack) {
-  std::vector<Component> sorted;
-  Words path;
-  const std::function<void(const Component&)> visit = [&](const Component& component) {
-    if (std::ranges::count(sorted, component.name, &Component::name) > 0) return;
-    if (const auto first = std::ranges::find(path, component.name); first != path.end()) {
-      throw Error(Fault::Input, "components are built against each other in a cycle: " +
-                                    join({first, path.end()}, " -> ") + " -> " + component.name)
-          .at(component.place)
-          .remedy("remove one of them from the other's against");
-    }
-    path.push_back(component.name);
-    for (const std::string& name : component.against) visit(*stack.find(name));
-    path.pop_back();
-    sorted.push_back(component);
-  };
-  for (const Component& component : stack.components) visit(component);
-  stack.components = std::move(sorted);
-}
+void sort_components(Stack& stack) { stack.components = ComponentSorter(stack).sort(); }
 
 void check_images(const Stack& stack) {
   for (const Image& image : stack.images) {
-    std::map<std::string, std::string> providers;
+    Variables providers;
     for (const Component* component : stack.components_of(image)) {
-      for (const std::string& name : component->provides) {
-        const auto [other, is_new] = providers.emplace(name, component->name);
-        if (is_new) continue;
-        throw Error(Fault::Input, fmt::format("the components {} and {} conflict: both provide {}",
-                                              other->second, component->name, name))
-            .at(component->place)
-            .remedy(
-                "remove one, or leave it out with without = [\"NAME\"] in [image] and take it in a variant");
-      }
-      for (const Component* other :
-           image.wheels ? std::vector<const Component*>() : stack.below(*component)) {
-        if (other->provides.empty() || !image.without.contains(other->name)) continue;
-        throw Error(Fault::Input, fmt::format("{} holds {}, but not the {} that it is built against",
-                                              image.name, component->name, other->name))
-            .at(image.place)
-            .remedy("leave both out, or neither");
-      }
+      claim_distributions(*component, providers);
+      // A set of wheels installs nothing, so it needs no dependencies.
+      if (!image.wheels) require_dependencies_in_image(stack, image, *component);
     }
   }
 }
 
 void check_toolkit(const Stack& stack, const std::string& version) {
   for (const gpu::Target& target : stack.gpus) {
-    const auto objection = gpu::toolkit_objection(target, version);
-    if (!objection) continue;
+    const std::optional<std::string> reason = gpu::toolkit_objection(target, version);
+    if (!reason) continue;
     throw Error(Fault::Input, fmt::format("the toolkit is version {}, which cannot compile for {}: {}",
-                                          version, target.name(), *objection))
+                                          version, target.name(), *reason))
         .at(stack.gpus_place)
-        .remedy("use another toolkit, or leave that GPU out; toolkit = { " +
-                std::string(gpu::toolkit_of(target.vendor)) + " = \"VERSION\" } says which the base has");
+        .remedy(
+            "use another toolkit, or remove that GPU; if the base has another version, write toolkit = { " +
+            std::string(gpu::toolkit_of(target.vendor)) + " = \"VERSION\" }");
   }
-}
-
-std::string required_name(std::string_view requirement) {
-  const std::string text = lower(trim(requirement));
-  const size_t end = std::min(text.size(), text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_."));
-  const bool ends_well =
-      end == text.size() || std::string_view(" \t[(<>=!~;@").find(text[end]) != std::string::npos;
-  return end > 0 && std::isalnum(text[0]) != 0 && ends_well ? python_name(text.substr(0, end)) : "";
 }
 
 }  // namespace slipway::stack

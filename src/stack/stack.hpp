@@ -1,12 +1,17 @@
 #pragma once
 
-// A stack file with its recipes laid in: plain data, checked, and read without the network, the lock's pins
-// or any source. docs/stacks.md and docs/recipes.md give the meaning of each member.
+// A stack is a TOML file that names a base image, some GPUs, and the components to compile for those GPUs.
+// It becomes a Dockerfile in three steps:
+//
+//   1. read/     parses and validates the file, and applies each component's recipe. The result is a Stack.
+//   2. lock/     pins the base, the sources and, through python/, the Python packages. The result is a Lock.
+//   3. render/   writes a Dockerfile from the Stack and the Lock.
+//
+// A Stack is plain data. Reading one needs no network, no pins of the lock, and no component's source.
+// docs/stacks.md describes the keys of the file.
 
-#include <algorithm>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -14,213 +19,112 @@
 #include "base/fd.hpp"
 #include "base/text.hpp"
 #include "gpu/target.hpp"
+#include "stack/collections.hpp"
+#include "stack/component.hpp"
 #include "stack/embedded.hpp"
+#include "stack/image.hpp"
+#include "stack/requirement_text.hpp"
 
 namespace slipway::stack {
 
-using Words = std::vector<std::string>;
-using Variables = std::map<std::string, std::string>;
-
-template <class Item>
-void append(std::vector<Item>& to, const std::vector<Item>& items) {
-  for (const Item& item : items) {
-    if (std::find(to.begin(), to.end(), item) == to.end()) to.push_back(item);
-  }
-}
-
-struct Needs {
-  Words system;  // NAME, apt:NAME or dnf:NAME
-  Words pip;
-  Words requirements;
-  Words conda;
-};
-
-struct Source {
-  enum class Kind { None, Git, Sdist, Archive, AptSource, Path, InBase, Wheel, Preinstalled };
-  Kind kind = Kind::None;
-  std::string where;  // a URL or a path; for Sdist and Wheel, a specifier such as "==1.0", or empty for any
-  std::string ref;
-  std::string sha256;
-  std::string index;
-  bool submodules = true;
-  Words submodule_paths;  // empty is all
-  Words sparse;
-  bool lfs = false;
-  bool apt_patches = false;
-  Words apt_archives;  // the further upstream archives of a source package, by their component names
-
-  // Whether `where` is on this machine. It then starts at the stack's directory, unless it is absolute.
-  bool is_local() const;
-  std::string str() const;  // for people, and for the lock to tell that it changed
-};
-
-// A file, a text or a commit.
-struct Patch {
-  std::string name;  // the file's path, or the commit as written
-  std::optional<std::string> text;
-  bool is_commit = false;
-  std::string git;
-  Words paths;
-  Place place;
-};
-
-struct Component {
-  std::string name;
-  Place place;
-  std::string recipe;
-  Source source;
-  std::string directory;
-  Words provides;  // normalised; the first is its own
-  Words extras;
-  Words against;
-  std::vector<gpu::Target> gpus;  // as it is compiled
-  bool has_gap = false;
-  std::vector<Patch> patches;
-  std::string compiler;
-  Variables env;
-  Words options;
-  Needs tools;
-  Needs run;
-  Words late_requires;  // of the lock: what only its built wheel told
-  std::string prepare;
-  std::string build;
-  Words expect;
-  bool metadata = true;
-  uint64_t job_memory = 2'000'000'000;
-  std::optional<Words> targets;
-  Words prefer;
-  Variables spelling;
-  bool own_targets = false;
-  bool editable = false;
-  bool replace = false;
-  bool jit = false;
-  Words relax;
-  Variables image_env;
-  Variables image_spelling;
-  std::string smoke;
-  bool is_pinned_package = false;  // not in the file: it stands for a pin that has no wheel
-
-  bool is_built() const {
-    return source.kind != Source::Kind::Wheel && source.kind != Source::Kind::Preinstalled;
-  }
-  // Its own distribution, as far as that is known.
-  std::string distribution() const;
-};
-
-struct ImageFile {
-  enum class Kind { Local, Text, Url };
-  Kind kind = Kind::Local;
-  std::string from;  // the path, the text or the URL
-  std::string to;
-  std::string mode;
-  std::string owner;
-  Place place;
-};
-
-// Shell, or lines of a Dockerfile.
-struct Script {
-  std::string text;
-  Place place;
-};
-
-// The image, or a variant with all that it inherits.
-struct Image {
-  std::string name;
-  Place place;
-  Words pip;
-  Words requirements;
-  std::string pylock;
-  Words indexes;
-  Words packages;
-  std::vector<ImageFile> files;
-  Variables env;
-  Variables prepend;
-  Variables append;
-  Variables labels;
-  Words ports;
-  std::string user;
-  std::string workdir;
-  std::optional<Words> entrypoint;
-  std::optional<Words> cmd;
-  Words writable;
-  std::set<std::string> without;
-  std::map<std::string, Words> relax;
-  std::vector<Script> run;
-  std::vector<Script> dockerfile;
-  std::vector<Script> smoke;
-  bool install = true;
-  std::optional<Words> wheels;
-};
-
+// A base image. Exactly one of `image` and `bootstrap` is set.
 struct Base {
-  std::string image;
-  std::string bootstrap;  // a suite, in place of an image
+  std::string image;      // an image reference, or a local image such as oci-layout://PATH
+  std::string bootstrap;  // a Debian suite, which is bootstrapped from its packages without a registry
   Place place;
 
   std::string str() const { return bootstrap.empty() ? image : "bootstrap://" + bootstrap; }
 };
 
+// The Python interpreter of the builds and the images.
 struct Python {
-  enum class From { Any, Base, Distribution, CondaForge };
-  std::string version;  // empty if the stack has no Python
+  enum class From {
+    Any,           // the first of the three below that has the version
+    Base,          // an interpreter that the base image already has
+    Distribution,  // a system package of the base image's Linux distribution
+    CondaForge,
+  };
+
+  std::string version;  // such as "3.12"; empty if the stack has no Python
   From from = From::Any;
 };
 
+// The CUDA or ROCm toolkit, which contains the GPU compiler.
 struct Toolkit {
-  enum class From { Unsaid, Base, Packages, Wheels };
+  enum class From {
+    Unsaid,    // the stack has no key `toolkit`
+    Base,      // the base image has the compiler
+    Packages,  // the compiler is installed from system packages
+    Wheels,    // the compiler is installed from NVIDIA's Python wheels
+  };
+
   From from = From::Unsaid;
   std::string version;  // empty if unknown
-  Words packages;
-  Words runtime;
+  // These two lists hold Python requirements for From::Wheels, and otherwise system packages.
+  Words packages;  // installed for builds only
+  Words runtime;   // installed in the images too
 };
 
+// An additional repository of system packages.
 struct Repository {
-  std::string family;  // apt or dnf
-  std::string address;
-  std::string key;  // empty if it is trusted, or the distribution's own
-  std::string priority;
+  std::string family;   // "apt" or "dnf"
+  std::string address;  // "URL SUITE COMPONENT..." for apt, or a URL for dnf
+  // The signing key: a path from the stack's directory, a URL, or an absolute path in the base image.
+  // Empty for a repository that is marked as trusted, or that uses the keys of the base's distribution.
+  std::string key;
+  std::string priority;  // a number for the package manager; may be empty
   Place place;
+};
+
+// The table [build], which applies to the build of every component.
+struct SharedBuildSettings {
+  Needs tools;
+  Variables env;
+  std::vector<Script> run;         // shell steps
+  std::vector<Script> dockerfile;  // raw Dockerfile lines
 };
 
 struct Stack {
   fs::path file;
   Base base;
-  std::optional<Base> runtime_base;
+  std::optional<Base> runtime_base;  // if set, the images start from this base, and only builds from `base`
   Python python;
-  std::string glibc;
-  bool glibc_is_guessed = false;  // from the base's name
-  std::string exclude_newer;      // a day or a time, as uv takes it
-  std::vector<gpu::Target> gpus;  // of one vendor
+  std::string glibc;              // the base image's version, which decides the wheels that fit
+  bool glibc_is_guessed = false;  // true if the file has no key `glibc`; locking then reads the real version
+  std::string exclude_newer;  // Python packages uploaded after this date or time are ignored; may be empty
+  std::vector<gpu::Target> gpus;  // all of one vendor
   Place gpus_place;
   Toolkit toolkit;
   std::vector<Repository> repositories;
-  struct {
-    Needs tools;
-    Variables env;
-    std::vector<Script> run;
-    std::vector<Script> dockerfile;
-  } build;
-  std::vector<Component> components;             // each after those that it is built against
-  std::map<std::string, Place> left_out;         // components that support none of the GPUs
-  std::vector<Image> images;                     // the first is [image]
-  std::map<std::string, Files> builtin_recipes;  // those in use
+  SharedBuildSettings build;
+  std::vector<Component> components;      // each comes after the components that it is built against
+  std::map<std::string, Place> left_out;  // components with gpus = "supported" that support no GPU here
+  std::vector<Image> images;              // the main image, and then the variants
+  std::map<std::string, Files> builtin_recipes;  // the files of the built-in recipes in use, by recipe name
 
+  // The directory at which the stack's relative paths start.
   fs::path directory() const { return file.has_parent_path() ? file.parent_path() : "."; }
   const Base& base_of_images() const { return runtime_base ? *runtime_base : base; }
+  const Image& main_image() const { return images.front(); }
+
+  // The component with this name, or null.
   const Component* find(const std::string& name) const;
-  // All that a component is built against, directly or not, in the stack's order.
+  // The components that `component` is built against, directly or indirectly, in the order of `components`.
   std::vector<const Component*> below(const Component& component) const;
+  // The components that an image contains, in the order of `components`.
   std::vector<const Component*> components_of(const Image& image) const;
 };
 
-// Puts each component after those that it is built against. A cycle is an input error.
+// Moves each component after the components that it is built against, and otherwise keeps the order.
+// Every name in Component::against must be a component. A cycle is an input error.
 void sort_components(Stack& stack);
-// Refuses an image in which two components provide one distribution, or one lacks what it was built against.
-void check_images(const Stack& stack);
-// Refuses a GPU that this version of the toolkit cannot target.
-void check_toolkit(const Stack& stack, const std::string& version);
 
-// The normalised name that a requirement starts with; empty if it starts with none, as a path or a URL does.
-std::string required_name(std::string_view requirement);
+// Throws an input error if two components of an image provide the same Python distribution,
+// or if an image leaves out a Python component that another of its components is built against.
+void check_images(const Stack& stack);
+
+// Throws an input error if this version of the toolkit cannot compile for one of the stack's GPUs.
+// An empty version passes.
+void check_toolkit(const Stack& stack, const std::string& version);
 
 }  // namespace slipway::stack

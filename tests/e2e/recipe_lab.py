@@ -42,7 +42,7 @@ def kept_debian(program):
 
 def kept_wheels():
     """The packages that must be real: Slipway's installers, and setuptools."""
-    pins = re.findall(r'"([\w-]+==[\d.]+)"', (REPOSITORY / "src/stack/python/resolver.cpp").read_text())
+    pins = re.findall(r'"([\w-]+==[\d.]+)"', (REPOSITORY / "src/stack/python/installers.cpp").read_text())
     pins += ["wheel==0.45.1", "--python-version=3.12"]
 
     def make(folder):

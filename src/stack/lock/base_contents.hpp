@@ -1,29 +1,39 @@
 #pragma once
 
-// What locking needs to know of a base image. It is read from the base's files; nothing of the base is run.
+// What locking needs to know about the inside of a base image: its glibc and its Python packages.
+// Both are found by reading the image's files. No program of the image is run.
 
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/root_path.hpp"
 #include "image/tree.hpp"
 #include "stack/lock/host_tools.hpp"
 #include "stack/python/resolve_request.hpp"
 
 namespace slipway::stack {
 
+// Read access to the root file system of a base image.
 struct BaseFiles {
   image::NodePtr tree;
-  std::function<std::optional<std::string>(const RootPath&)> read;  // a small file, following symlinks
-  std::string search_path;                                          // the image's PATH
+  // Reads a small file, following symlinks. Returns nullopt if there is no such file.
+  std::function<std::optional<std::string>(const RootPath&)> read;
+  std::string search_path;  // the image's PATH
 };
 
-// Such as "2.28"; empty if the base has no glibc.
+// The version of the base's glibc, such as "2.28". Empty if the base has no glibc.
 std::string glibc_of(const BaseFiles& base);
 
-// The packages of the Python that kit/system/python.sh would take from this base; none if it would take none.
-// What `components` put in their place is left out.
+// The packages of the interpreter that kit/system/python.sh would pick from this base for `python`.
+// The list is empty if the base has no such interpreter. Packages that `components` replace are left out.
 std::vector<BasePackage> python_packages_of(const BaseFiles& base, const Python& python,
                                             const std::vector<const Component*>& components,
                                             HostTools& tools);
 
-// The versions of Python packages that a base's environment variables say go with its libraries.
-Variables versions_named_by(const std::vector<std::string>& env);
+// The versions of Python packages that match the base's native libraries, by package name.
+// `env` is the base's environment variables, which announce such versions.
+Variables versions_recommended_by(const std::vector<std::string>& env);
 
 }  // namespace slipway::stack

@@ -1,158 +1,168 @@
 #include "stack/lock/complete.hpp"
 
 #include <algorithm>
+#include <optional>
 
-#include "stack/python/environments.hpp"
-#include "stack/read/read_stack.hpp"
+#include "stack/lock/source_packages.hpp"
+#include "stack/read/known_bases.hpp"
 
 namespace slipway::stack {
 namespace {
 
-bool has_tool(const Words& tools, const Words& names) {
-  return std::ranges::any_of(tools, [&](const std::string& tool) {
-    return std::ranges::count(names, required_name(tool.substr(tool.find(':') + 1))) > 0;
-  });
+// Whether any package manager is asked for one of the packages in `names`.
+bool asks_for_any_tool(const Needs& tools, const Words& names) {
+  Words packages = tools.system;
+  append(packages, tools.pip);
+  append(packages, tools.conda);
+
+  for (std::string package : packages) {
+    // Remove a prefix such as "apt:".
+    if (const size_t colon = package.find(':'); colon != std::string::npos) package.erase(0, colon + 1);
+    if (contains(names, required_name(package))) return true;
+  }
+  return false;
 }
 
-void add_usual_tools(Component& component, const std::string& kind, const Needs& shared) {
+// Adds the tools that every project of this kind needs. `project_kind` is a Project::kind.
+void add_usual_tools(Component& component, const std::string& project_kind, const Stack& stack) {
   Needs& tools = component.tools;
-  Words all = tools.system;
-  for (const Words* more : std::initializer_list<const Words*>{&tools.pip, &tools.conda, &shared.system,
-                                                               &shared.pip, &shared.conda})
-    append(all, *more);
-  if (kind == "python") append(tools.pip, {"setuptools", "wheel"});
-  if (kind == "python" && !component.against.empty()) append(tools.pip, {"ninja"});
-  if (kind == "cmake" && !has_tool(all, {"cmake"})) append(tools.system, {"cmake", "apt:ninja-build"});
-  if (kind == "autotools") append(tools.system, {"autoconf", "automake", "libtool"});
-  // A distribution's Rust is often too old to read a project's lock file.
-  if (kind == "cargo" && !has_tool(all, {"cargo", "rust", "rustup", "cargo-web"}))
-    tools.conda.emplace_back("rust");
+  const auto has_any = [&](const Words& names) {
+    return asks_for_any_tool(tools, names) || asks_for_any_tool(stack.build.tools, names);
+  };
+
+  if (project_kind == "python") {
+    append(tools.pip, {"setuptools", "wheel"});
+    // Such a project is probably an extension of PyTorch, which compiles in parallel only if it finds ninja.
+    if (!component.against.empty()) append(tools.pip, {"ninja"});
+  } else if (project_kind == "cmake") {
+    if (!has_any({"cmake"})) append(tools.system, {"cmake", "apt:ninja-build"});
+  } else if (project_kind == "autotools") {
+    append(tools.system, {"autoconf", "automake", "libtool"});
+  } else if (project_kind == "cargo") {
+    // Rust comes from conda-forge, because a distribution's Rust is often too old to read a Cargo.lock.
+    if (!has_any({"cargo", "rust", "rustup", "cargo-web"})) tools.conda.emplace_back("rust");
+  }
 }
 
-// A recipe, a script or a word on GPUs may mean that the build fetches or generates what it compiles.
-bool is_built_plainly(const Component& component) {
-  return component.recipe.empty() && component.prepare.empty() && component.build.empty() &&
-         !component.targets && !component.has_gap && !component.own_targets && component.spelling.empty();
+// A source without native code may still download or generate kernels while it builds.
+// A recipe, a custom script or any setting about GPUs is taken as a sign of that.
+bool may_generate_gpu_code(const Component& component) {
+  const bool has_custom_build =
+      !component.recipe.empty() || !component.prepare.empty() || !component.build.empty();
+  const bool has_gpu_settings =
+      component.targets || component.has_gap || component.own_targets || !component.spelling.empty();
+  return has_custom_build || has_gpu_settings;
 }
 
-void add_project(Component& component, const LockedComponent& locked, const Stack& stack) {
+void add_locked_project(Component& component, const LockedComponent& locked, const Stack& stack) {
   const Project& project = locked.project;
-  if (component.provides.empty() && project.kind == "python")
-    component.provides = {project.name.empty() ? component.distribution() : project.name};
-  if (project.pure && is_built_plainly(component)) component.gpus.clear();
+  if (component.provides.empty() && project.kind == "python") {
+    const std::string distribution = project.name.empty() ? component.distribution() : project.name;
+    component.provides = {distribution};
+  }
+  if (project.pure && !may_generate_gpu_code(component)) component.gpus.clear();
+
   append(component.tools.pip, project.build_requires);
   append(component.run.pip, project.run_requires);
   component.late_requires = locked.late_requires;
-  add_usual_tools(component, project.kind, stack.build.tools);
+  add_usual_tools(component, project.kind, stack);
 }
 
-void add_implied_against(Stack& stack) {
-  for (Component& component : stack.components) {
-    for (const std::string& tool : Words(component.tools.pip)) {
-      const auto provides = [&](const Component* other) {
-        return std::ranges::count(other->provides, required_name(tool)) > 0;
-      };
-      const std::vector<const Component*> shipped = stack.components_of(stack.images[0]);
-      const auto found = std::ranges::find_if(shipped, provides);
-      if (found == shipped.end() || provides(&component) ||
-          std::ranges::any_of(stack.below(component), provides))
-        continue;
-      if (std::ranges::count(stack.below(**found), &component) > 0) continue;
-      component.against.push_back((*found)->name);
-      append(component.tools.pip, {"ninja"});
-    }
+void complete_built_component(Component& component, const Stack& stack, const Lock& lock) {
+  if (const LockedComponent* locked = entry_of(lock.components, component.name)) {
+    add_locked_project(component, *locked, stack);
+  } else if (!stack.python.version.empty()) {
+    // The source has not been read. In a stack with Python, it is assumed to be a Python project.
+    add_usual_tools(component, "python", stack);
+  }
+
+  // The image that pinned this package has pinned the package's dependencies too.
+  if (component.is_pinned_package) {
+    component.run.pip.clear();
+    component.late_requires.clear();
   }
 }
 
-std::vector<PinnedPackage> pins_without_wheels(const Image& image, const Lock& lock) {
-  const auto environment = lock.python.find(environment_of(image));
-  return environment == lock.python.end() ? std::vector<PinnedPackage>()
-                                          : environment->second.without_wheels();
+const Component* find_provider(const std::vector<const Component*>& components,
+                               const std::string& distribution) {
+  for (const Component* component : components) {
+    if (contains(component->provides, distribution)) return component;
+  }
+  return nullptr;
 }
 
-Source source_of_pin(const PinnedPackage& pin) {
-  if (!pin.commit.empty()) return {.kind = Source::Kind::Git, .where = pin.url, .ref = pin.commit};
-  if (!pin.url.empty()) return {.kind = Source::Kind::Archive, .where = pin.url, .sha256 = pin.hashes.at(0)};
-  return {.kind = Source::Kind::Sdist, .where = "==" + pin.version};
-}
+// If a build requires torch and a component of the main image provides torch, the build must use that torch.
+void add_implied_dependencies(Component& component, const Stack& stack) {
+  const Words build_requirements = component.tools.pip;  // a copy, because the loop may extend the list
+  for (const std::string& requirement : build_requirements) {
+    const std::string distribution = required_name(requirement);
+    const Component* provider = find_provider(stack.components_of(stack.main_image()), distribution);
+    if (provider == nullptr) continue;
 
-void add_packages_without_wheels(Stack& stack, const Lock& lock) {
-  for (Component& package : packages_without_wheels(stack, lock)) {
-    for (Image& image : stack.images) {
-      if (std::ranges::count(pins_without_wheels(image, lock), package.name, component_name_of) == 0)
-        image.without.insert(package.name);
-    }
-    stack.components.push_back(std::move(package));
+    const bool is_already_available = contains(component.provides, distribution) ||
+                                      find_provider(stack.below(component), distribution) != nullptr;
+    const bool would_form_cycle = contains(stack.below(*provider), &component);
+    if (is_already_available || would_form_cycle) continue;
+
+    component.against.push_back(provider->name);
+    append(component.tools.pip, {"ninja"});
   }
 }
 
-void choose_python(Stack& stack) {
-  std::optional<Place> needed;
-  for (const Component& one : stack.components) {
-    if (!one.provides.empty() || !one.tools.pip.empty() || !one.run.pip.empty()) needed = one.place;
+// The place of some part of the stack that needs Python, or nullopt if no part does.
+std::optional<Place> place_that_needs_python(const Stack& stack) {
+  std::optional<Place> place;
+  if (stack.toolkit.from == Toolkit::From::Wheels || !stack.build.tools.pip.empty()) place = stack.base.place;
+
+  for (const Component& component : stack.components) {
+    const bool has_requirements = !component.tools.pip.empty() || !component.run.pip.empty();
+    if (has_requirements || !component.provides.empty()) place = component.place;
   }
   for (const Image& image : stack.images) {
-    if (!image.pip.empty() || !image.requirements.empty() || !image.pylock.empty()) needed = image.place;
+    if (!image.pip.empty() || !image.requirements.empty() || !image.pylock.empty()) place = image.place;
   }
-  if (!needed && (stack.toolkit.from == Toolkit::From::Wheels || !stack.build.tools.pip.empty()))
-    needed = stack.base.place;
-  if (!stack.python.version.empty() || !needed) return;
-  stack.python = {python_of_suite(stack.base.bootstrap), Python::From::Distribution};
-  if (stack.python.version.empty())
-    throw Error(Fault::Input, "this needs Python, but the stack names no version")
-        .at(*needed)
+  return place;
+}
+
+void choose_default_python(Stack& stack) {
+  if (!stack.python.version.empty()) return;
+  const std::optional<Place> place = place_that_needs_python(stack);
+  if (!place) return;
+
+  const std::string version = python_of_suite(stack.base.bootstrap);
+  if (version.empty()) {
+    throw Error(Fault::Input, "this part of the stack needs Python, but the stack names no Python version")
+        .at(*place)
         .remedy("add python = \"3.12\" above the tables");
+  }
+  stack.python = {.version = version, .from = Python::From::Distribution};
+}
+
+void take_toolkit_version_from_base(Stack& stack, const Lock& lock) {
+  const LockedBase* base = entry_of(lock.bases, stack.base.image);
+  const bool stack_names_toolkit = !stack.toolkit.version.empty() || !stack.toolkit.packages.empty();
+  if (base == nullptr || stack.gpus.empty() || stack_names_toolkit) return;
+
+  const bool is_nvidia = stack.gpus.front().vendor == gpu::Vendor::Nvidia;
+  stack.toolkit.version = is_nvidia ? base->cuda : base->rocm;
+  check_toolkit(stack, stack.toolkit.version);
 }
 
 }  // namespace
 
-std::string component_name_of(const PinnedPackage& pin) {
-  const std::string name = "pip." + pin.name + "." + python_name(pin.shown()).substr(0, 12);
-  return name.substr(0, name.find_first_of("+!"));
-}
-
-std::vector<Component> packages_without_wheels(const Stack& stack, const Lock& lock) {
-  std::vector<Component> packages;
-  for (const Image& image : stack.images) {
-    for (const PinnedPackage& pin : pins_without_wheels(image, lock)) {
-      const std::string name = component_name_of(pin);
-      if (stack.find(name) != nullptr || std::ranges::count(packages, name, &Component::name) > 0) continue;
-      packages.push_back({.name = name,
-                          .place = image.place,
-                          .source = source_of_pin(pin),
-                          .directory = pin.directory,
-                          .provides = {pin.name},
-                          .gpus = stack.gpus,
-                          .is_pinned_package = true});
-    }
-  }
-  return packages;
-}
-
 Stack completed(Stack stack, const Lock& lock) {
   add_packages_without_wheels(stack, lock);
   for (Component& component : stack.components) {
-    const auto locked = lock.components.find(component.name);
-    if (!component.is_built()) continue;
-    if (locked != lock.components.end()) {
-      add_project(component, locked->second, stack);
-    } else if (!stack.python.version.empty()) {
-      add_usual_tools(component, "python", stack.build.tools);
-    }
-    // The image's pins have what it needs.
-    if (component.is_pinned_package) component.run.pip = component.late_requires = {};
+    if (component.is_built()) complete_built_component(component, stack, lock);
   }
-  add_implied_against(stack);
+
+  // This is a second pass, because it needs the distributions of all components.
+  for (Component& component : stack.components) add_implied_dependencies(component, stack);
   sort_components(stack);
   check_images(stack);
-  choose_python(stack);
-  if (const auto base = lock.bases.find(stack.base.image); base != lock.bases.end() && !stack.gpus.empty() &&
-                                                           stack.toolkit.version.empty() &&
-                                                           stack.toolkit.packages.empty()) {
-    stack.toolkit.version =
-        stack.gpus[0].vendor == gpu::Vendor::Nvidia ? base->second.cuda : base->second.rocm;
-    check_toolkit(stack, stack.toolkit.version);
-  }
+
+  choose_default_python(stack);
+  take_toolkit_version_from_base(stack, lock);
   return stack;
 }
 

@@ -1,20 +1,20 @@
 #pragma once
 
+// A stack file leaves out whatever can be found in the components' sources. The lock records those findings.
+// This file combines the two into the full description from which a Dockerfile is rendered.
+
 #include "stack/lock/lock.hpp"
 
 namespace slipway::stack {
 
-// A component for each pinned package of an image that has no wheel, so that it too is built with pinned
-// tools.
-std::vector<Component> packages_without_wheels(const Stack& stack, const Lock& lock);
-std::string component_name_of(const PinnedPackage& pin);
-
-// The stack with all that follows from its lock:
-//   - what each project is called and needs, and the tools of its kind;
-//   - `against`, where a build requires what another component provides;
-//   - no GPUs for a project of pure Python, so that a change of them leaves it cached;
-//   - the packages without wheels;
-//   - the Python of a bootstrapped base, where one is needed and none is named.
+// Returns the stack with these additions:
+//   - each project's distribution name and requirements, and the usual tools for its kind of project;
+//   - an entry in `against` wherever a build requires a distribution that another component provides;
+//   - an empty GPU list for a pure Python project, so that its build stays cached when the GPUs change;
+//   - a component for each pinned package that has no wheel;
+//   - the Python version of a bootstrapped base, if the stack needs Python and names no version;
+//   - the toolkit version of the base image, if the stack names no version.
+// The lock may be incomplete or empty. A conflict that the additions reveal is an input error.
 Stack completed(Stack stack, const Lock& lock);
 
 }  // namespace slipway::stack

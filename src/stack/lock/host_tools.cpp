@@ -2,6 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include <system_error>
+#include <utility>
+
 #include "base/environment.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
@@ -9,87 +12,114 @@
 #include "git/remote.hpp"
 
 namespace slipway::stack {
+namespace {
 
-CommandResult run_kit_script(const std::string& path, Command command) {
-  command.args.insert(command.args.begin(), {require_program("python3", "python3-pip").string(), "-c",
-                                             embedded_directory("kit").at(path)});
-  command.directory = "/";  // so that no file of the user's is imported
+const std::string kInstallPythonRemedy =
+    "install Python 3.10 or later with pip (on Debian: apt-get install python3-pip)";
+
+// These variables are removed. A lock must depend only on the stack and the site settings,
+// because a build step must later find the locked packages without the user's environment.
+const Words kUserResolverVariables{
+    "UV_INDEX",          "UV_DEFAULT_INDEX", "UV_FIND_LINKS",    "UV_CONSTRAINT", "UV_OVERRIDE",
+    "UV_PYTHON",         "UV_TORCH_BACKEND", "UV_EXCLUDE_NEWER", "UV_PRERELEASE", "UV_RESOLUTION",
+    "UV_INDEX_STRATEGY", "UV_NO_CONFIG",     "UV_CONFIG_FILE",   "VIRTUAL_ENV",   "PYTHONPATH"};
+
+// An entry for Command::env that sets a variable, or that removes the variable if `value` is empty.
+std::string set_or_remove_variable(const std::string& name, const std::string& value) {
+  if (value.empty()) return name;
+  return name + "=" + value;
+}
+
+Words mirror_variables(const site::Settings& settings) {
+  std::string conda_forge_mirror;
+  if (const std::string* url = entry_of(settings.conda_mirrors, "conda-forge")) conda_forge_mirror = *url;
+
+  return {set_or_remove_variable("UV_INDEX_URL", settings.python_index),
+          set_or_remove_variable("UV_EXTRA_INDEX_URL", join(settings.python_extra_indexes, " ")),
+          set_or_remove_variable("CONDA_CHANNEL_ALIAS", settings.conda_channel_alias),
+          set_or_remove_variable("SLIPWAY_CONDA_FORGE", conda_forge_mirror)};
+}
+
+fs::path tools_cache_directory() {
+  const std::string home = environment_variable("HOME").value_or("/tmp");
+  const fs::path user_cache = environment_variable("XDG_CACHE_HOME").value_or(home + "/.cache");
+  return fs::absolute(user_cache / "slipway-tools");
+}
+
+}  // namespace
+
+const Words& HostTools::environment() {
+  if (!environment_.empty()) return environment_;
+  Words env = git::git_variables(settings_);
+
+  ca_directory_.emplace();
+  const std::string ca_file = ca_directory_->path() / "ca-certificates.pem";
+  write_file(ca_file, settings_.trusted_certificates());
+  append(env, {"SSL_CERT_FILE=" + ca_file, "PIP_CERT=" + ca_file, "GIT_SSL_CAINFO=" + ca_file});
+
+  // uv must use the host's Python. Its messages are parsed, so they must be neither coloured nor wrapped.
+  append(env, {"UV_PYTHON_DOWNLOADS=never", "NO_COLOR=1", "UV_NO_WRAP=1"});
+  append(env, kUserResolverVariables);
+  append(env, mirror_variables(settings_));
+
+  environment_ = std::move(env);
+  return environment_;
+}
+
+fs::path HostTools::install(const std::string& requirement) {
+  fs::path directory = tools_cache_directory() / replace_all(requirement, "==", "-");
+  if (fs::exists(directory)) return directory;
+
+  // The package is installed elsewhere and then renamed, so no process sees a half-filled directory.
+  create_private_directory(directory.parent_path());
+  const TempDir staging(directory.parent_path());
+  const fs::path staged_directory = staging.path() / "new";
+  pip_install(requirement, staged_directory);
+
+  // The rename fails if another process has installed the package meanwhile, and that copy serves as well.
+  std::error_code ignored;
+  fs::rename(staged_directory, directory, ignored);
+  return directory;
+}
+
+void HostTools::pip_install(const std::string& requirement, const fs::path& target) {
+  Command pip{.args = {require_host_python(), "-m", "pip", "install", "-q", "--no-compile",
+                       "--only-binary=:all:", "--target", target, requirement},
+              .env = environment(),
+              .directory = target.parent_path()};
+
+  // pip ignores an index with plain HTTP unless the host is marked as trusted.
+  const std::string& index = settings_.python_index;
+  if (!index.empty()) pip.env.push_back("PIP_INDEX_URL=" + index);
+  if (index.starts_with("http:")) pip.env.push_back("PIP_TRUSTED_HOST=" + Url(index).host);
+
+  const CommandResult result = run_command(pip);
+  if (result.status != 0) {
+    const std::string pip_errors = mask_credentials(std::string(trim(result.errors)));
+    throw Error(Fault::Host, "cannot install " + requirement + ", which locking needs: " + pip_errors)
+        .remedy(kInstallPythonRemedy + ", and check the network");
+  }
+}
+
+fs::path require_host_python() { return require_program("python3", "python3-pip"); }
+
+CommandResult run_kit_script(const std::string& script, Command command) {
+  const Words interpreter_args{require_host_python(), "-c", embedded_directory("kit").at(script)};
+  command.args.insert(command.args.begin(), interpreter_args.begin(), interpreter_args.end());
+
+  // With -c, Python imports modules from the working directory, which therefore must not be the user's.
+  command.directory = "/";
   return run_command(command);
 }
 
-Json ask_kit_script(const std::string& path, const Json& request, const Words& env) {
-  const CommandResult result = run_kit_script(path, {.env = env, .input = dump_json(request)});
+Json call_kit_script(const std::string& script, const Json& request, const Words& env) {
+  const CommandResult result = run_kit_script(script, {.env = env, .input = dump_json(request)});
   if (result.status != 0) {
     throw Error(Fault::Host,
-                "this machine's Python cannot run " + path + ": " + std::string(trim(result.errors)))
-        .remedy("install Python 3.10 or later with pip (on Debian: apt-get install python3-pip)");
+                "this machine's Python cannot run " + script + ": " + std::string(trim(result.errors)))
+        .remedy(kInstallPythonRemedy);
   }
-  return parse_json(result.output, "the answer of " + path);
-}
-
-const Words& HostTools::environment() {
-  if (scratch_) return env_;
-  env_ = git::git_variables(settings_);
-  const fs::path bundle = scratch_.emplace().path() / "authorities.pem";
-  write_file(bundle, settings_.trusted_certificates());
-  // What is locked must depend on the stack and the site alone, and be found again inside a step.
-  env_.insert(env_.end(), {"SSL_CERT_FILE=" + bundle.string(),
-                           "PIP_CERT=" + bundle.string(),
-                           "GIT_SSL_CAINFO=" + bundle.string(),
-                           "UV_PYTHON_DOWNLOADS=never",
-                           "NO_COLOR=1",
-                           "UV_NO_WRAP=1",
-                           "UV_INDEX",
-                           "UV_DEFAULT_INDEX",
-                           "UV_FIND_LINKS",
-                           "UV_CONSTRAINT",
-                           "UV_OVERRIDE",
-                           "UV_PYTHON",
-                           "UV_TORCH_BACKEND",
-                           "UV_EXCLUDE_NEWER",
-                           "UV_PRERELEASE",
-                           "UV_RESOLUTION",
-                           "UV_INDEX_STRATEGY",
-                           "UV_NO_CONFIG",
-                           "UV_CONFIG_FILE",
-                           "VIRTUAL_ENV",
-                           "PYTHONPATH"});
-  const auto set = [&](const std::string& name, const std::string& value) {
-    env_.push_back(value.empty() ? name : name + "=" + value);
-  };
-  set("UV_INDEX_URL", settings_.python_index);
-  set("UV_EXTRA_INDEX_URL", join(settings_.python_extra_indexes, " "));
-  set("CONDA_CHANNEL_ALIAS", settings_.conda_channel_alias);
-  set("SLIPWAY_CONDA_FORGE",
-      settings_.conda_mirrors.contains("conda-forge") ? settings_.conda_mirrors.at("conda-forge") : "");
-  return env_;
-}
-
-fs::path HostTools::directory_of(const std::string& requirement) {
-  const fs::path cache = environment_variable("XDG_CACHE_HOME")
-                             .value_or(environment_variable("HOME").value_or("/tmp") + "/.cache");
-  fs::path directory = fs::absolute(cache / "slipway-tools" / replace_all(requirement, "==", "-"));
-  if (fs::exists(directory)) return directory;
-  create_private_directory(directory.parent_path());
-  const TempDir staging(directory.parent_path());
-  Command pip{
-      .args = {require_program("python3", "python3-pip"), "-m", "pip", "install", "-q", "--no-compile",
-               "--only-binary=:all:", "--target", staging.path() / "new", requirement},
-      .env = environment(),
-      .directory = staging.path()};
-  if (!settings_.python_index.empty()) pip.env.push_back("PIP_INDEX_URL=" + settings_.python_index);
-  if (settings_.python_index.starts_with("http:"))
-    pip.env.push_back("PIP_TRUSTED_HOST=" + Url(settings_.python_index).host);
-  if (const CommandResult result = run_command(pip); result.status != 0) {
-    throw Error(Fault::Host, "cannot install " + requirement + ", which locking needs: " +
-                                 mask_credentials(std::string(trim(result.errors))))
-        .remedy(
-            "install Python 3.10 or later with pip (on Debian: apt-get install python3-pip), and check the "
-            "network");
-  }
-  std::error_code ignored;  // another process may have been first
-  fs::rename(staging.path() / "new", directory, ignored);
-  return directory;
+  return parse_json(result.output, "the output of " + script);
 }
 
 }  // namespace slipway::stack

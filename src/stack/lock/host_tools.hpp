@@ -1,6 +1,10 @@
 #pragma once
 
-// The programs that locking runs on this machine.
+// Locking runs a few programs on the host: uv, rattler, and the Python scripts in kit/.
+// This file installs those programs on demand, and gives them a controlled environment.
+
+#include <optional>
+#include <string>
 
 #include "base/files.hpp"
 #include "base/json.hpp"
@@ -14,20 +18,31 @@ class HostTools {
  public:
   explicit HostTools(const site::Settings& settings) : settings_(settings) {}
 
-  // For Command::env: the site's mirrors, proxies and CAs, and none of the user's settings of uv.
+  // Changes to the environment variables, in the form of Command::env. They apply the site's mirrors, proxies
+  // and CAs, and remove the user's own settings of uv. They are valid while this object lives.
   const Words& environment();
-  // The directory that holds a pinned Python package, which is installed on first use.
-  fs::path directory_of(const std::string& requirement);
+
+  // Installs the Python package NAME==VERSION into a directory of its own, and returns that directory.
+  // The directory is in $XDG_CACHE_HOME/slipway-tools, so each version is installed only once.
+  fs::path install(const std::string& requirement);
 
  private:
+  void pip_install(const std::string& requirement, const fs::path& target);
+
   const site::Settings& settings_;
-  std::optional<TempDir> scratch_;
-  Words env_;
+  std::optional<TempDir> ca_directory_;
+  Words environment_;  // empty until the first call of environment()
 };
 
-// Runs one of kit/'s scripts with this machine's Python.
-CommandResult run_kit_script(const std::string& path, Command command);
-// The same, for a script that reads JSON and prints JSON.
-Json ask_kit_script(const std::string& path, const Json& request, const Words& env = {});
+// The path of the host's Python. Throws if the host has no Python.
+fs::path require_host_python();
+
+// Runs a script of kit/, such as "conda/conda.py", with the host's Python.
+// `command.args` holds only the script's arguments. A non-zero exit status does not throw.
+CommandResult run_kit_script(const std::string& script, Command command);
+
+// Runs a script of kit/ that reads JSON from standard input, and returns the JSON that the script prints.
+// `env` has the form of Command::env. A failure of the script is an error of the host.
+Json call_kit_script(const std::string& script, const Json& request, const Words& env = {});
 
 }  // namespace slipway::stack

@@ -1,104 +1,117 @@
 #pragma once
 
-// The lock file, version 1: TOML that this writes and reads. Each entry holds what was asked, or a digest of
-// that, beside the answer, so that an edit of the stack makes stale only the entries that it touches.
+// The lock of a stack, which is saved as NAME.lock beside NAME.toml. docs/locks.md describes its behaviour.
+//
+// A lock "pins" what a stack leaves open: it records the commit of a branch, or the version and the hashes of
+// a package. Beside its pins, each entry records its inputs, or a digest of its inputs. An entry is "fresh"
+// while the stack still gives the same inputs, and "stale" otherwise. An edit of the stack therefore
+// invalidates only the entries that the edit concerns.
 
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/digest.hpp"
 #include "stack/stack.hpp"
 
 namespace slipway::stack {
 
-// A package of Python or of conda-forge.
+// A pinned package of a Python index or of conda-forge.
 struct PinnedPackage {
   std::string name;
-  std::string version;
-  Words hashes;           // SHA-256 of each file that fits the platform
-  std::string url;        // empty for the default index, so that a lock serves behind any mirror
-  std::string commit;     // if `url` is a repository
-  std::string directory;  // in that repository
-  bool source = false;    // there is no wheel
-  std::string build;      // conda's
-  bool in_base = false;   // the base's Python has this version, so nothing is installed
+  std::string version;    // empty if only a build of the package's source can tell the version
+  Words hashes;           // the SHA-256 of each file that fits the platform
+  std::string url;        // empty for the default index, so that the lock works with any mirror of that index
+  std::string commit;     // set if `url` is a git repository
+  std::string directory;  // where the project is in that repository
+  bool source = false;    // the package has no wheel, and must be built from source
+  std::string build;      // conda's build string
+  bool in_base = false;   // the base image's Python has this version, so nothing is installed
 
-  std::string requirement() const;  // as an installer takes it, with hashes
-  std::string shown() const;        // its commit, else its version, else its hash
+  // The package as a line of a requirements file, with its hashes.
+  std::string requirement() const;
+  // What identifies the pinned release: its commit, or else its version, or else its hashes.
+  std::string revision() const;
+
   bool operator==(const PinnedPackage&) const = default;
 };
 
+// A set of packages that were resolved together. See stack/python/environments.hpp.
 struct Environment {
-  std::string inputs;
+  std::string inputs;  // a digest of the resolve request; for conda, the request in words
   std::vector<PinnedPackage> pins;
-  // The requirements files that were read, and a digest of the inputs with those files as plain bytes.
-  // While that digest holds, no Python is needed to tell that the entry is fresh.
-  Words files;
-  std::string unparsed_inputs;
-  Words wanted_of_base;  // the base's packages that the stack itself asks for
 
+  // Parsing requirements files needs Python. These two members tell without Python that an entry is fresh.
+  Words files;                  // the requirements files that were read, from the stack's directory
+  std::string unparsed_inputs;  // a digest of the inputs, with those files taken as plain bytes
+
+  Words wanted_of_base;  // the base image's packages that the stack itself requires
+
+  // The pin of a package, or null.
   const PinnedPackage* find(const std::string& name) const;
   std::vector<PinnedPackage> without_wheels() const;
 };
 
+// A pinned base image, with the facts about the image that rendering needs.
 struct LockedBase {
-  std::string digest;
-  std::string user;
-  std::string cuda;  // versions, as the image's variables give them
-  std::string rocm;
-  std::string glibc;  // empty if it was not read
+  std::string digest;  // of the manifest; empty for a base that cannot be pinned
+  std::string user;    // the user in the image's configuration
+  std::string cuda;    // the image's CUDA_VERSION; may be empty
+  std::string rocm;    // the image's ROCM_VERSION; may be empty
+  std::string glibc;   // the version of the image's glibc; empty if the version was not read
 };
 
-// What a source says of itself.
+// What the files of a component's source, such as pyproject.toml, say about the project.
 struct Project {
-  std::string kind;  // python, cargo, cmake, autotools, make; empty if it is none of them
-  std::string name;
-  bool pure = false;  // no file of it could hold GPU code
-  Words build_requires;
-  Words run_requires;
-  std::string version;  // where it is written out; not kept in the lock
+  std::string kind;      // "python", "cargo", "cmake", "autotools" or "make"; empty if not recognised
+  std::string name;      // the normalised name of the Python distribution; may be empty
+  bool pure = false;     // the project is pure Python, so none of its files can hold GPU code
+  Words build_requires;  // Python requirements of the build
+  Words run_requires;    // Python requirements at run time
+  std::string version;   // empty unless the files state it literally; not saved in the lock
 };
 
+// The pins of a component that is built from source.
 struct LockedComponent {
-  std::string source;
-  std::string commit;
-  std::string tag;
-  std::string version;
-  std::string sha256;
-  Variables patches;   // a commit or a SHA-256, by the patch's name
-  std::string inputs;  // of `project`
+  std::string source;   // source_description_of() the component; the entry is stale if that text changes
+  std::string commit;   // for a git source
+  std::string tag;      // for a git source whose ref is a tag
+  std::string version;  // for an sdist
+  std::string sha256;   // for an sdist or an archive
+  Variables patches;    // the full commit hash or the SHA-256 of each patch, by Patch::name
+  std::string inputs;   // a digest of the settings with which `project` was read
   Project project;
-  Words late_requires;  // that only the built wheel told
+  Words late_requires;  // see stack/python/late_requirements.hpp
 
-  std::string shown() const;
+  // What identifies the pinned source: the first of commit, version, sha256 and source that is set.
+  std::string revision() const;
 };
-
-// What LockedComponent::source must be for the entry to be this component's.
-std::string source_of(const Component& component);
 
 struct Lock {
-  std::string kit;                          // the digest of the scripts that build it
-  std::map<std::string, LockedBase> bases;  // by name
-  Variables downloads;                      // SHA-256 by URL
+  std::string kit;                          // kit_digest() of the Slipway that made the lock
+  std::map<std::string, LockedBase> bases;  // by Base::image
+  Variables downloads;                      // the SHA-256 of repository keys and of images' files, by URL
   std::map<std::string, LockedComponent> components;
   std::map<std::string, Environment> python;
   std::map<std::string, Environment> conda;
-  std::map<std::string, Files> recipes;
+  std::map<std::string, Files> recipes;  // a copy of each built-in recipe that the stack uses
 
+  // A damaged file is an input error. A file with another schema throws ErrorKind::NewerFormat.
   static Lock read(const fs::path& file);
+  // The content of the file. Equal locks give equal text.
   std::string text() const;
-  // Takes the entries of `other` that this lock lacks.
-  void fill_from(const Lock& other);
+
+  // Copies the downloads, components and environments that `other` has and this lock lacks.
+  void add_missing_entries(const Lock& other);
 };
 
-// Null if there is none.
-template <class Value>
-const Value* entry_of(const std::map<std::string, Value>& entries, const std::string& name) {
-  const auto found = entries.find(name);
-  return found == entries.end() ? nullptr : &found->second;
-}
+// The text for LockedComponent::source.
+std::string source_description_of(const Component& component);
 
-// What differs, a line each, such as "moved numpy (image): 2.1.0 -> 2.2.0".
+// Finishes a digest in the form that locks store: the first 16 hexadecimal digits.
+std::string finish_lock_digest(KeyHasher& hasher);
+
+// A line for each pin that was added, moved or removed, such as "moved numpy (image): 2.1.0 -> 2.2.0".
 Words describe_changes(const Lock& before, const Lock& after);
-
-// A string as TOML writes it.
-std::string toml_string(std::string_view text);
-std::string toml_list(const Words& words);
 
 }  // namespace slipway::stack

@@ -1,46 +1,69 @@
 #pragma once
 
+// Brings a stack's lock up to date. Fresh entries of the old lock are kept, and only the stale entries are
+// looked up or resolved again. stack/lock/lock.hpp explains these words.
+
 #include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
 
 #include "git/remote.hpp"
 #include "image/image.hpp"
+#include "site/settings.hpp"
 #include "stack/lock/base_contents.hpp"
 #include "stack/lock/lock.hpp"
 
 namespace slipway::stack {
 
+// Receives a line for the user, such as "resolve the Python packages for image".
+using ProgressCallback = std::function<void(const std::string&)>;
+
 struct LockOptions {
-  // Offline, an entry that is stale is left out, and no tool is run that needs the network.
+  // Offline, nothing uses the network. A stale entry is left out of the lock, and is listed in Locked::stale.
   bool offline = false;
+  // These two members move pins to the newest versions even if the pins are fresh.
   bool update_all = false;
-  std::set<std::string> update;  // components, Python packages, "base" and "recipes"
-  std::string target;            // what is to be built; empty locks the whole stack
+  std::set<std::string> update;  // names of components or Python packages, or "base" or "recipes"
+  std::string target;            // the build target to lock for; empty locks the whole stack
   git::GitAccess git;
-  // The image of this name, afresh if the flag is set; unset for one that cannot be pinned.
-  std::function<std::optional<image::Image>(const std::string&, bool)> find_base;
+
+  // Looks up a base image. With `refresh`, asks the registry even if the local store has the image.
+  // Returns nullopt for a base that cannot be pinned, such as a base that --build-context replaces.
+  std::function<std::optional<image::Image>(const std::string& name, bool refresh)> find_base;
+  // Gives access to the files of a base image. This may download the image's layers.
   std::function<BaseFiles(const image::Image&)> open_base;
-  std::function<void(const std::string&)> say = [](const std::string& /*doing*/) {};
+  ProgressCallback say = [](const std::string& /*line*/) {};
+
+  // Whether the pins of `name` are to be moved.
+  bool updates(const std::string& name) const { return update_all || update.contains(name); }
 };
 
+// The result of locking.
 struct Locked {
-  Lock lock;
-  Words stale;                          // offline: what was left out
-  std::map<std::string, Error> absent;  // local sources that are not there, by component: they stay unlocked
-  std::vector<Error> variant_faults;    // why parts that only variants need are left out
-  Lock unchecked;                       // the old lock, if parts were left out that it may hold
+  Lock lock;    // holds only entries that are known to fit the stack
+  Words stale;  // offline: a description of each entry that was left out, such as "the component vllm"
+  // By component, the error for a local source that does not exist. Such a source is not read, and the caller
+  // decides whether the error matters.
+  std::map<std::string, Error> absent;
+  std::vector<Error> variant_faults;  // why parts that only variants need could not be locked
+  Lock fallback;                      // the old lock if any variant's part was skipped, and otherwise empty
 
-  // What is written to the file, so that no variant loses its pins.
+  // The lock to save: `lock`, completed from `fallback`, so that a skipped variant does not lose its pins.
   Lock whole() const;
 };
 
-// A lock for the stack that keeps all of `old` that still fits.
-Locked lock_stack(const Stack& stack, const Lock& old, const site::Settings& settings,
+// `stack` is the result of read_stack(). `old_lock` is empty if the stack has no lock yet.
+Locked lock_stack(const Stack& stack, const Lock& old_lock, const site::Settings& settings,
                   const LockOptions& options);
 
-// Runs `work`, whose errors get a place and the words "cannot lock SUBJECT".
-void locking(const Place& place, const std::string& subject, const std::function<void()>& work);
+// Runs `work`. An error from it gets the prefix "cannot lock SUBJECT", and `place` unless it has a place.
+void with_lock_error_context(const Place& place, const std::string& subject,
+                             const std::function<void()>& work);
 
-// Of the scripts that this program builds with.
+// A digest of the "kit": the scripts in kit/, which this program runs in the steps of a stack.
 std::string kit_digest();
 
 }  // namespace slipway::stack

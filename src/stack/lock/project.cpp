@@ -1,22 +1,42 @@
+// A Python project can state its run-time requirements in several places. The first place that has them wins:
+//
+//   1. `dependencies` in the table [project] of pyproject.toml, unless they are declared as dynamic;
+//   2. the Requires-Dist headers of PKG-INFO, a file that only an sdist has;
+//   3. the inputs of setuptools: the files that [tool.setuptools.dynamic] names, together with either
+//      the .egg-info/requires.txt of an older sdist, or the literal lists in setup.py and setup.cfg.
+//
+// A setup.py may compute further requirements. See stack/python/late_requirements.hpp for those.
+
 #include "stack/lock/project.hpp"
 
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <optional>
+#include <string_view>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/toml.hpp"
 #include "stack/lock/host_tools.hpp"
 #include "stack/read/values.hpp"
 
 namespace slipway::stack {
 namespace {
 
-bool may_lead_to_a_compiler(const std::string& path) {
+// Native source files and native build systems count. So does .gitmodules, since submodules are not listed.
+bool suggests_native_code(const std::string& path) {
   static const Words kEndings{".c",   ".cc",  ".cmake",      ".cpp",           ".cu",
                               ".cuh", ".cxx", ".h",          ".hip",           ".hpp",
                               ".pyx", ".rs",  ".gitmodules", "CMakeLists.txt", "meson.build"};
   return std::ranges::any_of(kEndings, [&](const std::string& ending) { return path.ends_with(ending); });
+}
+
+// Drops entries that are paths or bare URLs, and puts each remaining requirement on one line.
+void clean_up_requirements(Words& requirements) {
+  std::erase_if(requirements,
+                [](const std::string& requirement) { return required_name(requirement).empty(); });
+  for (std::string& requirement : requirements) requirement = trim(replace_all(requirement, "\n", " "));
 }
 
 class ProjectReader {
@@ -25,132 +45,191 @@ class ProjectReader {
       : component_(component), files_(files), depth_(depth) {}
 
   Project read() {
-    if (const auto text = text_of("pyproject.toml"))
+    if (const std::optional<std::string> text = read_project_file("pyproject.toml")) {
       pyproject_ = TomlValue::parse(*text, component_.name + ": pyproject.toml");
-    project_.kind = kind();
-    project_.pure = project_.kind == "python" && std::ranges::none_of(files_.paths, may_lead_to_a_compiler);
-    if (project_.kind == "python") read_python();
-    if (!component_.metadata) project_.build_requires = project_.run_requires = {};
-    for (const std::string& file : component_.tools.requirements) add_file(file, project_.build_requires);
-    for (const std::string& file : component_.run.requirements) add_file(file, project_.run_requires);
-    for (Words* list : {&project_.build_requires, &project_.run_requires}) {
-      std::erase_if(*list, [](const std::string& one) { return required_name(one).empty(); });
-      for (std::string& one : *list) one = trim(replace_all(one, "\n", " "));
     }
+
+    project_.kind = detect_kind();
+    if (project_.kind == "python") {
+      project_.pure = std::ranges::none_of(files_.paths, suggests_native_code);
+      read_pyproject();
+      if (has_dynamic_requirements()) read_dynamic_metadata();
+    }
+
+    // With `metadata = false`, the project's own requirements are ignored, but its name is kept.
+    if (!component_.metadata) {
+      project_.build_requires.clear();
+      project_.run_requires.clear();
+    }
+    for (const std::string& path : component_.tools.requirements) add_listed(path, project_.build_requires);
+    for (const std::string& path : component_.run.requirements) add_listed(path, project_.run_requires);
+
+    clean_up_requirements(project_.build_requires);
+    clean_up_requirements(project_.run_requires);
     return project_;
   }
 
  private:
-  std::string inside(const std::string& name) const {
+  // The project may be in a subdirectory of the source.
+  std::string path_in_source(const std::string& name) const {
     return (fs::path(component_.directory) / name).lexically_normal();
   }
-  std::optional<std::string> text_of(const std::string& name) const { return files_.read(inside(name)); }
+  std::optional<std::string> read_project_file(const std::string& name) const {
+    return files_.read(path_in_source(name));
+  }
+  bool has_project_file(const std::string& name) const { return read_project_file(name).has_value(); }
 
-  const TomlValue* setting(const Words& keys) const {
-    const TomlValue* value = pyproject_ ? &*pyproject_ : nullptr;
-    for (const std::string& key : keys)
-      value = value != nullptr && value->is_table() ? value->find(key) : nullptr;
+  // Follows a path of keys through pyproject.toml. Returns null if there is no such value.
+  const TomlValue* pyproject_value(const Words& keys) const {
+    if (!pyproject_) return nullptr;
+    const TomlValue* value = &*pyproject_;
+    for (const std::string& key : keys) {
+      if (value == nullptr || !value->is_table()) return nullptr;
+      value = value->find(key);
+    }
     return value;
   }
 
-  Words listed(const Words& keys) const {
-    Words words;
-    if (setting(keys) == nullptr) return words;
-    for (const TomlValue* item : items_of(*setting(keys))) words.push_back(item->text());
-    return words;
+  // A string or a list of strings in pyproject.toml. A missing value gives an empty list.
+  Words pyproject_strings(const Words& keys) const {
+    const TomlValue* value = pyproject_value(keys);
+    if (value == nullptr) return {};
+
+    Words strings;
+    for (const TomlValue* item : items_of(*value)) strings.push_back(item->text());
+    return strings;
   }
 
-  // kit/compile/systems.sh builds by the same order.
-  std::string kind() const {
-    if (text_of("setup.py") || setting({"project"}) != nullptr || setting({"build-system"}) != nullptr)
+  // kit/compile/systems.sh chooses the build system with the same tests, in the same order.
+  std::string detect_kind() const {
+    if (has_project_file("setup.py")) return "python";
+    if (pyproject_value({"project"}) != nullptr || pyproject_value({"build-system"}) != nullptr)
       return "python";
-    if (text_of("Cargo.toml")) return "cargo";
-    if (text_of("CMakeLists.txt")) return "cmake";
-    if (text_of("configure") || text_of("configure.ac")) return "autotools";
-    return text_of("Makefile") ? "make" : "";
+    if (has_project_file("Cargo.toml")) return "cargo";
+    if (has_project_file("CMakeLists.txt")) return "cmake";
+    if (has_project_file("configure") || has_project_file("configure.ac")) return "autotools";
+    if (has_project_file("Makefile")) return "make";
+    return "";
   }
 
-  // Its index options are passed over: where packages come from is the stack's choice.
-  void add_file(std::string path, Words& to) const {
+  // Adds the requirements that a file of the source lists. A path that ends in "?" may be missing.
+  // The file's index options are ignored, because only the stack decides where packages come from.
+  void add_listed(std::string path, Words& requirements) const {
     if (path.ends_with('?')) {
       path.pop_back();
       if (!files_.read(path)) return;
     }
-    Requirements found;
-    add_requirements_file(path, files_.read, Expansion::None, found);
-    append(to, found.wanted);
+    Requirements file_content;
+    add_requirements_file(path, files_.read, Expansion::None, file_content);
+    append(requirements, file_content.wanted);
   }
 
-  void read_python() {
-    project_.build_requires = listed({"build-system", "requires"});
-    project_.name = python_name(join(listed({"project", "name"}), ""));
-    if (const TomlValue* version = setting({"project", "version"}); version != nullptr && version->is_text())
-      project_.version = version->text();
-    project_.run_requires = listed({"project", "dependencies"});
-    for (const std::string& extra : component_.extras)
-      append(project_.run_requires, listed({"project", "optional-dependencies", extra}));
-    const bool is_dynamic = setting({"project"}) == nullptr ||
-                            std::ranges::count(listed({"project", "dynamic"}), "dependencies") > 0;
-    if (!is_dynamic) return;
-    const bool told = read_package_info();
-    if (!told && component_.metadata) {
-      for (const auto& file : listed({"tool", "setuptools", "dynamic", "dependencies", "file"}))
-        add_file(inside(file), project_.run_requires);
+  void read_pyproject() {
+    project_.build_requires = pyproject_strings({"build-system", "requires"});
+    project_.name = python_name(join(pyproject_strings({"project", "name"}), ""));
+    const TomlValue* version = pyproject_value({"project", "version"});
+    if (version != nullptr && version->is_text()) project_.version = version->text();
+
+    project_.run_requires = pyproject_strings({"project", "dependencies"});
+    for (const std::string& extra : component_.extras) {
+      append(project_.run_requires, pyproject_strings({"project", "optional-dependencies", extra}));
     }
-    if (text_of("setup.py") || text_of("setup.cfg")) read_setup(told);
   }
 
-  void add_unless_of_other_extra(std::string_view written) {
-    std::string requirement = replace_all(written, "'", "\"");
-    for (const std::string& extra : component_.extras)
-      requirement = replace_all(requirement, "extra == \"" + extra + "\"", "os_name == \"posix\"");
-    if (requirement.find("extra ==") == std::string::npos) append(project_.run_requires, {requirement});
+  // Whether pyproject.toml leaves the run-time requirements to the build back end.
+  bool has_dynamic_requirements() const {
+    if (pyproject_value({"project"}) == nullptr) return true;
+    return contains(pyproject_strings({"project", "dynamic"}), "dependencies");
   }
 
-  // An older sdist has its requirements only here. A working tree's .egg-info may be out of date.
-  std::string egg_info_requirements() const {
-    if (depth_ == ProjectDepth::TopLevel || !text_of("PKG-INFO")) return "";
+  void read_dynamic_metadata() {
+    const Words declared_requirements = read_pkg_info();
+    add_core_metadata_requirements(declared_requirements);
+
+    const bool must_search_further = declared_requirements.empty() && component_.metadata;
+    if (must_search_further) {
+      for (const std::string& file :
+           pyproject_strings({"tool", "setuptools", "dynamic", "dependencies", "file"})) {
+        add_listed(path_in_source(file), project_.run_requires);
+      }
+    }
+
+    if (!has_project_file("setup.py") && !has_project_file("setup.cfg")) return;
+    const Json setup = parse_setup_files();
+    if (project_.version.empty()) project_.version = join(strings_at(setup, "version"), "");
+    if (project_.name.empty()) project_.name = python_name(join(strings_at(setup, "name"), ""));
+    append(project_.build_requires, strings_at(setup, "setup_requires"));
+    if (must_search_further) add_setup_requirements(setup);
+  }
+
+  // Takes the name and the version from PKG-INFO, and returns the values of its Requires-Dist headers.
+  Words read_pkg_info() {
+    Words requirements;
+    for (const std::string& line : split(read_project_file("PKG-INFO").value_or(""), '\n')) {
+      // The file has the format of an email, so an empty line ends the headers.
+      if (line.empty()) break;
+
+      std::string_view header = trim(line);
+      if (consume_prefix(header, "Name: ")) {
+        project_.name = python_name(header);
+      } else if (consume_prefix(header, "Version: ")) {
+        project_.version = header;
+      } else if (consume_prefix(header, "Requires-Dist: ")) {
+        requirements.emplace_back(header);
+      }
+    }
+    return requirements;
+  }
+
+  // In PKG-INFO and .egg-info, the requirements of an extra have a marker such as `extra == "cuda"`.
+  // For the component's own extras, that test is replaced with a test that is always true on Linux.
+  // Requirements that still test for an extra belong to other extras, and are dropped.
+  void add_core_metadata_requirements(const Words& requirements) {
+    for (const std::string& original : requirements) {
+      std::string requirement = replace_all(original, "'", "\"");
+      for (const std::string& extra : component_.extras) {
+        requirement = replace_all(requirement, "extra == \"" + extra + "\"", "os_name == \"posix\"");
+      }
+      if (requirement.find("extra ==") == std::string::npos) append(project_.run_requires, {requirement});
+    }
+  }
+
+  // The text of the project's .egg-info/requires.txt, or an empty string.
+  // Only an sdist's copy is trusted, because the .egg-info in a working tree may be out of date.
+  std::string read_egg_info_requires() const {
+    if (depth_ == ProjectDepth::TopLevel) return "";
+    const bool is_sdist = has_project_file("PKG-INFO");
+    if (!is_sdist) return "";
+
     for (const fs::path path : files_.paths) {
       const fs::path directory = path.parent_path();
-      if (path.filename() == "requires.txt" && directory.extension() == ".egg-info" &&
-          python_name(directory.stem().string()) == project_.name)
-        return files_.read(path).value_or("");
+      if (path.filename() != "requires.txt" || directory.extension() != ".egg-info") continue;
+      if (python_name(directory.stem().string()) == project_.name) return files_.read(path).value_or("");
     }
     return "";
   }
 
-  // True if it lists requirements.
-  bool read_package_info() {
-    bool told = false;
-    for (const std::string& line : split(text_of("PKG-INFO").value_or(""), '\n')) {
-      std::string_view value = trim(line);
-      if (line.empty()) break;
-      if (consume_prefix(value, "Name: ")) project_.name = python_name(value);
-      if (consume_prefix(value, "Version: ")) project_.version = value;
-      if (!consume_prefix(value, "Requires-Dist: ")) continue;
-      told = true;
-      add_unless_of_other_extra(value);
-    }
-    return told;
+  // The script's documentation lists the members of the result. Each member is a list of strings.
+  Json parse_setup_files() const {
+    const Json request{{"setup.py", read_project_file("setup.py").value_or("")},
+                       {"setup.cfg", read_project_file("setup.cfg").value_or("")},
+                       {"requires.txt", read_egg_info_requires()},
+                       {"in_functions", depth_ == ProjectDepth::Full}};
+    return call_kit_script("host/setup_facts.py", request);
   }
 
-  void read_setup(bool requirements_known) {
-    const Json facts =
-        ask_kit_script("host/setup_facts.py", {{"setup.py", text_of("setup.py").value_or("")},
-                                               {"setup.cfg", text_of("setup.cfg").value_or("")},
-                                               {"requires.txt", egg_info_requirements()},
-                                               {"in_functions", depth_ == ProjectDepth::Full}});
-    if (project_.version.empty()) project_.version = join(strings_at(facts, "version"), "");
-    if (project_.name.empty()) project_.name = python_name(join(strings_at(facts, "name"), ""));
-    append(project_.build_requires, strings_at(facts, "setup_requires"));
-    if (requirements_known || !component_.metadata) return;
-    if (const Words recorded = strings_at(facts, "egg_info"); !recorded.empty()) {
-      for (const std::string& requirement : recorded) add_unless_of_other_extra(requirement);
+  // `setup` is the result of parse_setup_files().
+  void add_setup_requirements(const Json& setup) {
+    const Words egg_info_requirements = strings_at(setup, "egg_info");
+    if (!egg_info_requirements.empty()) {
+      add_core_metadata_requirements(egg_info_requirements);
       return;
     }
-    append(project_.run_requires, strings_at(facts, "install_requires"));
-    for (const std::string& file : strings_at(facts, "files")) {
-      if (text_of(file)) add_file(inside(file), project_.run_requires);
+
+    append(project_.run_requires, strings_at(setup, "install_requires"));
+    // A setup.py that computes its list often just reads a requirements file.
+    for (const std::string& file : strings_at(setup, "files")) {
+      if (has_project_file(file)) add_listed(path_in_source(file), project_.run_requires);
     }
   }
 
@@ -167,17 +246,16 @@ Project read_project(const Component& component, const SourceFiles& files, Proje
   return ProjectReader(component, files, depth).read();
 }
 
-std::string project_inputs(const Component& component, const Variables& patches) {
-  KeyHasher hash("project");
-  for (const auto& [name, pin] : patches) hash.add(name, pin);
-  hash.add("folder", component.directory)
-      .add("metadata", component.metadata ? 1 : 0)
-      .add_all("extras", component.extras);
-  return hash.add_all("tools", component.tools.requirements)
-      .add_all("run", component.run.requirements)
-      .finish()
-      .hex()
-      .substr(0, 16);
+std::string project_inputs(const Component& component, const Variables& patch_pins) {
+  // Locks store this digest, so the tags and their order must not change.
+  KeyHasher hasher("project");
+  for (const auto& [name, pin] : patch_pins) hasher.add(name, pin);
+  hasher.add("folder", component.directory);
+  hasher.add("metadata", static_cast<uint64_t>(component.metadata));
+  hasher.add_all("extras", component.extras);
+  hasher.add_all("tools", component.tools.requirements);
+  hasher.add_all("run", component.run.requirements);
+  return finish_lock_digest(hasher);
 }
 
 }  // namespace slipway::stack

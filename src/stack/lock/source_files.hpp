@@ -1,24 +1,39 @@
 #pragma once
 
+// Read access to the files of a component's source, whether that is a directory, an archive or a git commit.
+// Locking reads only a few small files, such as pyproject.toml, so no source is unpacked to disk.
+
+#include <string>
+#include <vector>
+
 #include "stack/python/requirements.hpp"
+#include "stack/stack.hpp"
 
 namespace slipway::stack {
 
-// A look into a component's source, wherever that is. Paths start at its top.
+// All paths are relative to the top directory of the source.
 struct SourceFiles {
-  Words paths;
+  Words paths;  // may include directories
   ReadFile read;
 };
 
+// `paths` omits the contents of hidden directories, and is incomplete for a very large tree.
 SourceFiles files_of_directory(const fs::path& directory);
-// Of a tar or zip archive, less a single top directory. Only small files can be read.
+
+// Opens a tar or zip archive, which must outlive the result. If the archive has a single top directory,
+// the paths start inside that directory. A large file reads as empty or truncated.
 SourceFiles files_of_archive(const fs::path& archive);
 
-// A patch without what an editor may have added: a byte order mark, and CRLF. UTF-16 is an input error.
-std::string read_patch_file(const fs::path& path);
-Error no_such_patch(const Patch& patch);
+// Wraps `files`, so that read() returns each file as the patches leave it. `paths` does not change.
+// Patches that are commits, and patch files that are missing, are skipped.
+SourceFiles with_patches(SourceFiles files, const std::vector<Patch>& patches,
+                         const fs::path& stack_directory);
 
-// Reads files as the patches leave them, apart from patches that are commits. `directory` is the stack's.
-SourceFiles patched(SourceFiles files, const std::vector<Patch>& patches, const fs::path& directory);
+// Reads a patch, and removes the byte order mark and the CRLF line endings that an editor may have added.
+// A patch in UTF-16 is an input error.
+std::string read_patch_file(const fs::path& path);
+
+// The error for a patch file that does not exist.
+Error no_such_patch(const Patch& patch);
 
 }  // namespace slipway::stack

@@ -1,199 +1,230 @@
 #include "stack/lock/source_locker.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
-#include "base/environment.hpp"
+#include <string_view>
+#include <utility>
+
+#include "base/files.hpp"
+#include "base/stream.hpp"
 #include "base/text.hpp"
-#include "base/text_file.hpp"
-#include "base/url.hpp"
-#include "base/url_masking.hpp"
-#include "image/compression.hpp"
 #include "stack/lock/project.hpp"
+#include "stack/python/resolver.hpp"
 
 namespace slipway::stack {
 namespace {
 
-std::string hash_of_file(const fs::path& path) {
+// uv needs some Python version to look for an sdist, even if the stack names none.
+constexpr const char* kDefaultPythonForSdists = "3.12";
+
+std::string sha256_of_file(const fs::path& path) {
   FileReader reader(path);
   return HashingReader(reader).finish().hex();
 }
 
-// The text of the user's .netrc file, or an empty string if there is no such file.
-std::string read_users_netrc() {
-  const std::string home = environment_variable("HOME").value_or("");
-  const std::string path = environment_variable("NETRC").value_or(home + "/.netrc");
-  if (!is_file(path)) return "";
-  return decode_text(read_file(path), path);
+// The hash that a download must have. The stack's own hash wins over the lock's. May be empty.
+std::string expected_sha256(const Source& source, const LockedComponent& entry) {
+  return source.sha256.empty() ? entry.sha256 : source.sha256;
 }
 
-// A download from the host of the site's index logs in as the index does. Other downloads use .netrc.
-net::Request request_with_login(const std::string& url, const site::Settings& settings) {
-  const Url index(settings.python_index);
-  Url target(url);
-  if (target.host == index.host && !index.credentials.empty()) {
-    target.credentials = index.credentials;
-    return {.url = target.str()};
-  }
-  return {.url = target.without_credentials(), .netrc = read_users_netrc()};
+// An empty `expected` accepts any hash.
+void verify_sha256(const Component& component, const std::string& actual, const std::string& expected) {
+  if (expected.empty() || actual == expected) return;
+  throw Error(Fault::Input,
+              fmt::format("{} has the SHA-256 {}, not {}", component.source.str(), actual, expected))
+      .remedy(
+          "if you expected this change and trust the new file, correct sha256 or run slipway lock --update " +
+          component.name);
+}
+
+// Compares the members that a lock stores.
+bool is_same_in_lock(const Project& left, const Project& right) {
+  return left.kind == right.kind && left.name == right.name && left.pure == right.pure &&
+         left.build_requires == right.build_requires && left.run_requires == right.run_requires;
 }
 
 }  // namespace
 
-std::string SourceLocker::download(const std::string& url, Encoding encoding) {
-  options_.say("download " + display_url(url));
-  net::Response response = client_.download(request_with_login(url, settings_));
-  if (!response.ok()) {
-    throw Error(
-        response.is_transient() ? Fault::Host : Fault::Input,
-        fmt::format("cannot download {}: the server says {}", display_url(url), response.status_text()))
-        .remedy("check the address");
-  }
-  FileWriter file(Fd::open(scratch_.path() / "download", O_WRONLY | O_CREAT | O_TRUNC, 0600));
-  std::unique_ptr<Reader> decoded;
-  if (encoding == Encoding::Undo && response.is_gzip_encoded()) decoded = image::decompress(*response.body);
-  HashingReader hashing(decoded ? *decoded : *response.body);
-  copy(hashing, file);
-  return hashing.finish().hex();
-}
-
-std::string SourceLocker::address_of(const std::string& repository) const {
-  const bool is_local = Source{.kind = Source::Kind::Git, .where = repository}.is_local();
-  return is_local ? "file://" + fs::absolute(stack_.directory() / repository).lexically_normal().string()
-                  : repository;
-}
-
-git::GitRevision SourceLocker::resolve(const std::string& repository, const std::string& ref) {
-  if (!revisions_.contains({repository, ref})) {
-    options_.say("look up " + (ref.empty() ? "HEAD" : ref) + " in " + repository);
-    const TempDir scratch;
-    revisions_[{repository, ref}] =
-        git::GitRemote(settings_, address_of(repository), options_.git, scratch.path()).resolve(ref);
-  }
-  return revisions_[{repository, ref}];
-}
-
-// A local source is read by every command. Where Slipway 0.1.0 saw less in it, the lock is not stale for
-// that.
-Project SourceLocker::read_source(const Component& component, const SourceFiles& files,
-                                  const Project& before) const {
-  const auto is_as_before = [&](const Project& project) {
-    return std::tie(project.kind, project.pure, project.name, project.build_requires, project.run_requires) ==
-           std::tie(before.kind, before.pure, before.name, before.build_requires, before.run_requires);
-  };
-  const SourceFiles patched_files = patched(files, component.patches, stack_.directory());
-  Project project = read_project(component, patched_files);
-  if (options_.offline && !before.kind.empty() && !is_as_before(project) &&
-      is_as_before(read_project(component, patched_files, ProjectDepth::TopLevel)))
-    return before;
-  return project;
-}
-
-Project SourceLocker::read_git(const Component& component, LockedComponent& locked) {
-  git::GitRevision revision{locked.commit};
-  if (locked.commit.empty()) {
-    revision = resolve(component.source.where, component.source.ref);
-    locked.commit = revision.commit;
-    if (std::string_view tag = revision.ref; consume_prefix(tag, "refs/tags/")) locked.tag = tag;
-  }
-  const TempDir scratch;
-  const git::GitRemote remote(settings_, address_of(component.source.where), options_.git, scratch.path());
-  SourceFiles files{remote.list(revision), {}};
-  files.read = [&](const std::string& path) {
-    return std::ranges::count(files.paths, path) > 0 ? std::optional(remote.read(revision, path))
-                                                     : std::nullopt;
-  };
-  return read_source(component, files, locked.project);
-}
-
-Project SourceLocker::read_packed(const Component& component, LockedComponent& locked) {
+std::optional<LockedComponent> SourceLocker::lock(const Component& component,
+                                                  const LockedComponent* old_entry) {
   const Source& source = component.source;
-  std::string url = source.where;
-  std::string expected = source.sha256.empty() ? locked.sha256 : source.sha256;
-  if (source.kind == Source::Kind::Sdist) {
-    const std::string name = component.distribution();
-    ResolveRequest question{
-        .requirements = {.wanted = {name + (locked.version.empty() ? source.where : "==" + locked.version)}},
-        .sdist_of = name,
-        .python = stack_.python.version.empty() ? "3.12" : stack_.python.version,
-        .glibc = stack_.glibc};
-    if (!source.index.empty()) question.index_of[name] = source.index;
-    // A version that is named is taken whatever its date.
-    if (question.requirements.wanted[0].find("==") == std::string::npos ||
-        source.where.find('*') != std::string::npos)
-      question.exclude_newer = stack_.exclude_newer;
-    const PinnedPackage pin =
-        resolver_.python(question, {}, locked.version.empty() ? Refresh::Yes : Refresh::No).at(0);
-    url = pin.url;
-    locked.version = pin.version;
-    if (expected.empty()) expected = pin.hashes.at(0);
+  LockedComponent entry{.source = source_description_of(component)};
+  if (old_entry != nullptr && can_reuse(*old_entry, component)) entry = *old_entry;
+
+  std::optional<Variables> patch_pins = pin_patches(component, entry.patches);
+  if (!patch_pins) return std::nullopt;
+  entry.patches = std::move(*patch_pins);
+
+  // A local directory or archive can change at any time, so it is read again by every command.
+  // A local git repository is pinned to a commit, like a remote repository.
+  const bool is_mutable =
+      source.is_local() && source.kind != Source::Kind::Git && fs::exists(stack_.directory() / source.where);
+  const std::string inputs = project_inputs(component, entry.patches);
+  if (entry.inputs == inputs && !is_mutable) return entry;
+  entry.inputs = inputs;
+
+  // These sources exist only inside a build, so their files cannot be read here.
+  if (source.kind == Source::Kind::InBase || source.kind == Source::Kind::AptSource) {
+    entry.sha256 = source.sha256;
+    entry.project.kind = component.provides.empty() ? "" : "python";
+    return entry;
   }
-  const fs::path file = source.is_local() ? stack_.directory() / source.where : scratch_.path() / "download";
-  const Encoding encoding = source.kind == Source::Kind::Sdist ? Encoding::Keep : Encoding::Undo;
-  locked.sha256 = source.is_local() ? hash_of_file(file) : download(url, encoding);
-  if (!expected.empty() && locked.sha256 != expected) {
-    throw Error(Fault::Input,
-                fmt::format("{} has the SHA-256 {}, not {}", source.str(), locked.sha256, expected))
-        .remedy("if it was meant to change, and you trust it, correct sha256 or run slipway lock --update " +
-                component.name);
+
+  if (options_.offline && !is_mutable) return std::nullopt;
+  switch (source.kind) {
+    case Source::Kind::Path: lock_directory(component, entry); break;
+    case Source::Kind::Git: lock_git(component, entry); break;
+    case Source::Kind::Sdist: lock_sdist(component, entry); break;
+    default: lock_archive(component, entry); break;
   }
-  return read_source(component, files_of_archive(file), locked.project);
+  return entry;
 }
 
-bool SourceLocker::lock_patches(const Component& component, const Variables& old, Variables& patches) {
+bool SourceLocker::can_reuse(const LockedComponent& old_entry, const Component& component) const {
+  const std::string& wanted_sha256 = component.source.sha256;
+  const bool hash_fits = wanted_sha256.empty() || wanted_sha256 == old_entry.sha256;
+  return hash_fits && old_entry.source == source_description_of(component) &&
+         !options_.updates(component.name);
+}
+
+std::optional<Variables> SourceLocker::pin_patches(const Component& component, const Variables& old_pins) {
+  Variables pins;
   for (const Patch& patch : component.patches) {
-    std::string& pin = patches[patch.name];
     try {
-      if (!patch.is_commit && !patch.text && is_file(stack_.directory() / patch.name)) {
-        pin = Digest::of(read_patch_file(stack_.directory() / patch.name)).hex();
-      } else if (patch.text) {
-        pin = Digest::of(*patch.text).hex();
-      } else if (old.contains(patch.name) && (patch.is_commit || options_.offline)) {
-        pin = old.at(patch.name);
-      } else if (options_.offline) {
-        return false;
-      } else if (patch.is_commit) {
-        pin = resolve(patch.git, patch.name).commit;
-      } else {
-        throw no_such_patch(patch);
-      }
+      const std::optional<std::string> pin = pin_patch(patch, old_pins);
+      if (!pin) return std::nullopt;
+      pins[patch.name] = *pin;
     } catch (Error& error) {
       error.locate(patch.place);
       throw;
     }
   }
-  return true;
+  return pins;
 }
 
-std::optional<LockedComponent> SourceLocker::lock(const Component& component, const LockedComponent* old) {
-  const Source& source = component.source;
-  const bool kept = old != nullptr && old->source == source_of(component) && !options_.update_all &&
-                    !options_.update.contains(component.name) &&
-                    (source.sha256.empty() || source.sha256 == old->sha256);
-  LockedComponent locked = kept ? *old : LockedComponent{.source = source_of(component)};
-  locked.patches.clear();
-  if (!lock_patches(component, kept ? old->patches : Variables(), locked.patches)) return std::nullopt;
+std::optional<std::string> SourceLocker::pin_patch(const Patch& patch, const Variables& old_pins) {
+  if (patch.text) return Digest::of(*patch.text).hex();
+  const fs::path file = stack_.directory() / patch.name;
+  if (patch.is_local_file() && is_file(file)) return Digest::of(read_patch_file(file)).hex();
 
-  const bool is_here =
-      source.is_local() && source.kind != Source::Kind::Git && fs::exists(stack_.directory() / source.where);
-  const std::string inputs = project_inputs(component, locked.patches);
-  if (locked.inputs == inputs && !is_here) return locked;
-  locked.inputs = inputs;
-  if (source.kind == Source::Kind::InBase || source.kind == Source::Kind::AptSource) {
-    locked.sha256 = source.sha256;
-    locked.project.kind = component.provides.empty() ? "" : "python";
-  } else if (options_.offline && !is_here) {
-    return std::nullopt;
-  } else if (source.kind == Source::Kind::Path) {
-    locked.project =
-        read_source(component, files_of_directory(stack_.directory() / source.where), locked.project);
-  } else if (source.kind == Source::Kind::Git) {
-    locked.project = read_git(component, locked);
-  } else {
-    if (is_here) locked.sha256.clear();
-    locked.project = read_packed(component, locked);
+  // What remains is a commit, or a missing file. Offline commands such as `render` tolerate a missing file.
+  const std::string* old_pin = entry_of(old_pins, patch.name);
+  if (old_pin != nullptr && (patch.is_commit || options_.offline)) return *old_pin;
+  if (options_.offline) return std::nullopt;
+  if (!patch.is_commit) throw no_such_patch(patch);
+  return resolve_ref(patch.git, patch.name).commit;
+}
+
+void SourceLocker::lock_directory(const Component& component, LockedComponent& entry) const {
+  update_project(component, files_of_directory(stack_.directory() / component.source.where), entry.project);
+}
+
+void SourceLocker::lock_git(const Component& component, LockedComponent& entry) {
+  const Source& source = component.source;
+  git::GitRevision revision{.commit = entry.commit};
+  if (entry.commit.empty()) {
+    revision = resolve_ref(source.where, source.ref);
+    entry.commit = revision.commit;
+    if (std::string_view ref = revision.ref; consume_prefix(ref, "refs/tags/")) entry.tag = ref;
   }
-  return locked;
+
+  // The commit is not checked out. Only the few files that describe the project are fetched.
+  const TempDir scratch;
+  const git::GitRemote remote(settings_, git_url_of(source.where), options_.git, scratch.path());
+  SourceFiles files{.paths = remote.list(revision)};
+  files.read = [&](const std::string& path) -> std::optional<std::string> {
+    if (!contains(files.paths, path)) return std::nullopt;
+    return remote.read(revision, path);
+  };
+  update_project(component, files, entry.project);
+}
+
+void SourceLocker::lock_sdist(const Component& component, LockedComponent& entry) {
+  const PinnedPackage sdist = find_sdist(component, entry.version);
+  std::string expected = expected_sha256(component.source, entry);
+  if (expected.empty()) expected = sdist.hashes.at(0);
+
+  const Download download = downloader_.download(sdist.url, ContentEncoding::Keep);
+  verify_sha256(component, download.sha256, expected);
+  entry.version = sdist.version;
+  entry.sha256 = download.sha256;
+  update_project(component, files_of_archive(download.file), entry.project);
+}
+
+void SourceLocker::lock_archive(const Component& component, LockedComponent& entry) {
+  const Source& source = component.source;
+  Download archive;
+  if (source.is_local()) {
+    // The user may replace a local archive, so the hash in the old lock is not enforced.
+    archive.file = stack_.directory() / source.where;
+    archive.sha256 = sha256_of_file(archive.file);
+    verify_sha256(component, archive.sha256, source.sha256);
+  } else {
+    archive = downloader_.download(source.where, ContentEncoding::Decode);
+    verify_sha256(component, archive.sha256, expected_sha256(source, entry));
+  }
+
+  entry.sha256 = archive.sha256;
+  update_project(component, files_of_archive(archive.file), entry.project);
+}
+
+// Asks the index for the URL and the hash of the component's sdist. `pinned_version` may be empty.
+PinnedPackage SourceLocker::find_sdist(const Component& component, const std::string& pinned_version) {
+  const Source& source = component.source;
+  const std::string name = component.distribution();
+  const bool is_pinned = !pinned_version.empty();
+  const std::string specifier = is_pinned ? "==" + pinned_version : source.where;
+
+  ResolveRequest request{.requirements = {.wanted = {name + specifier}},
+                         .sdist_of = name,
+                         .python = stack_.python.version,
+                         .glibc = stack_.glibc};
+  if (request.python.empty()) request.python = kDefaultPythonForSdists;
+  if (!source.index.empty()) request.index_of[name] = source.index;
+
+  // An exact version is taken whatever its upload date.
+  const bool is_exact =
+      specifier.find("==") != std::string::npos && source.where.find('*') == std::string::npos;
+  if (!is_exact) request.exclude_newer = stack_.exclude_newer;
+
+  const Refresh refresh = is_pinned ? Refresh::No : Refresh::Yes;
+  return resolve_python_packages(request, {}, refresh, tools_, options_.say).at(0);
+}
+
+// Replaces `project`, which comes from the old lock or is empty, with what the patched source says.
+void SourceLocker::update_project(const Component& component, const SourceFiles& files,
+                                  Project& project) const {
+  const SourceFiles patched_files = with_patches(files, component.patches, stack_.directory());
+  Project current = read_project(component, patched_files, ProjectDepth::Full);
+
+  // Slipway 0.1.0 found fewer requirements in a setup.py. If that explains the whole difference, an offline
+  // check keeps the old entry, so that a lock of that release does not become stale.
+  const bool differs_from_lock = !project.kind.empty() && !is_same_in_lock(current, project);
+  if (options_.offline && differs_from_lock) {
+    const Project as_in_first_release = read_project(component, patched_files, ProjectDepth::TopLevel);
+    if (is_same_in_lock(as_in_first_release, project)) return;
+  }
+  project = std::move(current);
+}
+
+// `repository` is a remote address, or a path from the stack's directory.
+std::string SourceLocker::git_url_of(const std::string& repository) const {
+  const Source source{.kind = Source::Kind::Git, .where = repository};
+  if (!source.is_local()) return repository;
+  return "file://" + fs::absolute(stack_.directory() / repository).lexically_normal().string();
+}
+
+git::GitRevision SourceLocker::resolve_ref(const std::string& repository, const std::string& ref) {
+  const RefInRepository key{.repository = repository, .ref = ref};
+  if (!resolved_refs_.contains(key)) {
+    const std::string shown_ref = ref.empty() ? "HEAD" : ref;
+    options_.say("look up " + shown_ref + " in " + repository);
+
+    const TempDir scratch;
+    const git::GitRemote remote(settings_, git_url_of(repository), options_.git, scratch.path());
+    resolved_refs_.emplace(key, remote.resolve(ref));
+  }
+  return resolved_refs_.at(key);
 }
 
 }  // namespace slipway::stack

@@ -1,41 +1,62 @@
 #pragma once
 
-#include "net/client.hpp"
+// Locks the source of a component. That means pinning the source and its patches to commits or hashes,
+// and reading the project's metadata from the pinned source.
+
+#include <compare>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "stack/lock/downloader.hpp"
+#include "stack/lock/host_tools.hpp"
 #include "stack/lock/locker.hpp"
 #include "stack/lock/source_files.hpp"
-#include "stack/python/resolver.hpp"
 
 namespace slipway::stack {
 
-// Pins components' sources and patches, and reads what the sources say of themselves.
 class SourceLocker {
  public:
+  // All arguments must outlive this object.
   SourceLocker(const Stack& stack, const site::Settings& settings, const LockOptions& options,
-               Resolver& resolver)
-      : stack_(stack), settings_(settings), options_(options), resolver_(resolver), client_(settings) {}
+               HostTools& tools, Downloader& downloader)
+      : stack_(stack), settings_(settings), options_(options), tools_(tools), downloader_(downloader) {}
 
-  // `old` may be null. Unset if that would take the network, and the options forbid it.
-  std::optional<LockedComponent> lock(const Component& component, const LockedComponent* old);
-  // Object stores send gzip's content encoding unasked. ADD undoes that encoding; Python's installers do not.
-  enum class Encoding { Undo, Keep };
-  // To a file that lasts until the next download. Returns its SHA-256.
-  std::string download(const std::string& url, Encoding encoding = Encoding::Undo);
+  // Returns the component's entry for the lock. `old_entry` may be null; its pins are kept while they fit.
+  // Returns nullopt if the entry cannot be made without the network, and LockOptions::offline is set.
+  std::optional<LockedComponent> lock(const Component& component, const LockedComponent* old_entry);
 
  private:
-  std::string address_of(const std::string& repository) const;
-  git::GitRevision resolve(const std::string& repository, const std::string& ref);
-  Project read_source(const Component& component, const SourceFiles& files, const Project& before) const;
-  Project read_git(const Component& component, LockedComponent& locked);
-  Project read_packed(const Component& component, LockedComponent& locked);
-  bool lock_patches(const Component& component, const Variables& old, Variables& patches);
+  struct RefInRepository {
+    std::string repository;
+    std::string ref;
+
+    auto operator<=>(const RefInRepository&) const = default;
+  };
+
+  bool can_reuse(const LockedComponent& old_entry, const Component& component) const;
+  // These two functions return nullopt if they would need the network while offline.
+  std::optional<Variables> pin_patches(const Component& component, const Variables& old_pins);
+  std::optional<std::string> pin_patch(const Patch& patch, const Variables& old_pins);
+
+  // Each of these functions completes the pins in `entry`, and reads entry.project from the source.
+  void lock_directory(const Component& component, LockedComponent& entry) const;
+  void lock_git(const Component& component, LockedComponent& entry);
+  void lock_sdist(const Component& component, LockedComponent& entry);
+  void lock_archive(const Component& component, LockedComponent& entry);
+
+  PinnedPackage find_sdist(const Component& component, const std::string& pinned_version);
+  void update_project(const Component& component, const SourceFiles& files, Project& project) const;
+  std::string git_url_of(const std::string& repository) const;
+  git::GitRevision resolve_ref(const std::string& repository, const std::string& ref);
 
   const Stack& stack_;
   const site::Settings& settings_;
   const LockOptions& options_;
-  Resolver& resolver_;
-  net::Client client_;
-  TempDir scratch_;
-  std::map<std::pair<std::string, std::string>, git::GitRevision> revisions_;
+  HostTools& tools_;
+  Downloader& downloader_;
+  // Components that name the same branch of one repository get the same commit, even if the branch moves.
+  std::map<RefInRepository, git::GitRevision> resolved_refs_;
 };
 
 }  // namespace slipway::stack

@@ -5,85 +5,107 @@
 
 #include <array>
 #include <memory>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "base/text.hpp"
 
 namespace slipway::stack {
 namespace {
 
+// Steps through the regular files of a zip archive with libarchive.
 class ZipReader {
  public:
   explicit ZipReader(const fs::path& file) : zip_(archive_read_new(), archive_read_free) {
-    constexpr size_t kBlockSize = 65536;
+    constexpr size_t kReadBufferSize = 64 * kKiB;
+
+    // The seekable reader uses the archive's central directory, and skips files without decompressing them.
     archive_read_support_format_zip_seekable(zip_.get());
-    if (archive_read_open_filename(zip_.get(), file.c_str(), kBlockSize) != ARCHIVE_OK) fail();
+    if (archive_read_open_filename(zip_.get(), file.c_str(), kReadBufferSize) != ARCHIVE_OK)
+      throw last_error();
   }
 
-  // The path of the next regular file; unset at the end.
+  // Advances to the next regular file, and returns its normalised path. Returns nullopt at the end.
   std::optional<std::string> next_file() {
-    for (archive_entry* entry = nullptr;;) {
+    while (true) {
+      archive_entry* entry = nullptr;
       const int status = archive_read_next_header(zip_.get(), &entry);
       if (status == ARCHIVE_EOF) return std::nullopt;
-      if (status < ARCHIVE_WARN) fail();
+      if (status < ARCHIVE_WARN) throw last_error();
+
       const char* path = archive_entry_pathname(entry);
       if (path != nullptr && archive_entry_filetype(entry) == AE_IFREG)
         return fs::path(path).lexically_normal();
     }
   }
 
-  // The start of that file. A project's descriptions of itself are far shorter.
-  std::string text() {
-    constexpr size_t kLongest = 1 << 20;
-    std::string bytes(kLongest, '\0');
-    const la_ssize_t size = archive_read_data(zip_.get(), bytes.data(), bytes.size());
-    if (size < 0) fail();
-    bytes.resize(size);
-    return bytes;
+  // Reads the current file. A longer file than the limit is truncated; metadata files are far shorter.
+  std::string read_content() {
+    constexpr size_t kMostBytes = kMiB;
+    std::string content(kMostBytes, '\0');
+    const la_ssize_t size = archive_read_data(zip_.get(), content.data(), content.size());
+    if (size < 0) throw last_error();
+    content.resize(size);
+    return content;
   }
 
  private:
-  [[noreturn]] void fail() const {
+  Error last_error() const {
     const char* reason = archive_error_string(zip_.get());
-    throw Error(Fault::Input,
-                "the zip archive cannot be read: " + printable(reason == nullptr ? "it is damaged" : reason))
-        .remedy("download or make it again");
+    if (reason == nullptr) reason = "the file is damaged";
+    return Error(Fault::Input, "the zip archive cannot be read: " + printable(reason))
+        .remedy("download or create the archive again");
   }
 
-  std::unique_ptr<archive, int (*)(archive*)> zip_;
+  std::unique_ptr<archive, decltype(&archive_read_free)> zip_;
 };
 
-// With its slash; empty unless all the paths lie in one directory.
-std::string single_top_directory(const Words& paths) {
+Words list_zip_files(const fs::path& archive) {
+  Words paths;
+  ZipReader zip(archive);
+  while (std::optional<std::string> path = zip.next_file()) {
+    // macOS adds this directory for its own metadata. kit/source/unzip.py leaves the directory out too.
+    if (!path->starts_with("__MACOSX/")) paths.push_back(std::move(*path));
+  }
+  return paths;
+}
+
+std::optional<std::string> read_zip_file(const fs::path& archive, const std::string& wanted_path) {
+  ZipReader zip(archive);
+  while (const std::optional<std::string> path = zip.next_file()) {
+    if (*path == wanted_path) return zip.read_content();
+  }
+  return std::nullopt;
+}
+
+// Returns "NAME/" if all the paths are inside the directory NAME, and otherwise an empty string.
+std::string common_top_directory(const Words& paths) {
   if (paths.empty()) return "";
-  std::string top = cut(paths[0], '/').before + "/";
-  const auto is_inside = [&](const std::string& path) { return path.starts_with(top); };
-  if (std::ranges::all_of(paths, is_inside)) return top;
-  return "";
+
+  std::string prefix = cut(paths.front(), '/').before + "/";
+  for (const std::string& path : paths) {
+    if (!path.starts_with(prefix)) return "";
+  }
+  return prefix;
 }
 
 }  // namespace
 
 bool is_zip_archive(const fs::path& file) {
-  std::array<char, 4> start{};
-  FileReader(file).fill(start);
-  return std::string_view(start.data(), start.size()) == "PK\3\4";
+  constexpr std::string_view kZipSignature = "PK\3\4";
+  std::array<char, kZipSignature.size()> first_bytes{};
+  FileReader(file).fill(first_bytes);
+  return std::string_view(first_bytes.data(), first_bytes.size()) == kZipSignature;
 }
 
 SourceFiles files_of_zip(const fs::path& archive) {
-  Words paths;
-  ZipReader listing(archive);
-  while (std::optional<std::string> path = listing.next_file()) {
-    // macOS adds this directory, which kit/source/unzip.py leaves out too.
-    if (!path->starts_with("__MACOSX/")) paths.push_back(std::move(*path));
-  }
-  const std::string top = single_top_directory(paths);
-  for (std::string& path : paths) path.erase(0, top.size());
-  const ReadFile read = [archive, top](const std::string& wanted) -> std::optional<std::string> {
-    ZipReader zip(archive);
-    while (const std::optional<std::string> path = zip.next_file()) {
-      if (*path == top + wanted) return zip.text();
-    }
-    return std::nullopt;
-  };
-  return {paths, read};
+  SourceFiles files{.paths = list_zip_files(archive)};
+  const std::string prefix = common_top_directory(files.paths);
+  for (std::string& path : files.paths) path.erase(0, prefix.size());
+
+  files.read = [archive, prefix](const std::string& path) { return read_zip_file(archive, prefix + path); };
+  return files;
 }
 
 }  // namespace slipway::stack

@@ -1,12 +1,17 @@
 #pragma once
 
+// Reads a component's source from a zip archive. Other code should call files_of_archive().
+
 #include "base/files.hpp"
 #include "stack/lock/source_files.hpp"
 
 namespace slipway::stack {
 
+// Tests the file's first bytes, and not its name.
 bool is_zip_archive(const fs::path& file);
-// Less a single top directory. The archive must outlive the result.
+
+// If the archive has a single top directory, the paths start inside that directory.
+// Each read opens the archive again, so the archive must outlive the result.
 SourceFiles files_of_zip(const fs::path& archive);
 
 }  // namespace slipway::stack

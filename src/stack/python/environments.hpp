@@ -1,39 +1,63 @@
 #pragma once
 
-// The Python environments of a stack, and what is asked of the indexes for each. They are resolved apart, so
-// that a change to the image's packages rebuilds no component, and a build may have tools of other versions
-// than the image.
+// A stack has several Python environments, and each has its own entry in the lock:
+//
+//   "image"            the packages of the main image
+//   "variant NAME"     the packages of a variant
+//   "with A B"         what the components A and B need at run time. This "dependency environment" is the
+//                      starting point of every build that is against exactly A and B.
+//   "building NAME"    the build tools of one component, together with its dependency environment
+//
+// The environments are resolved separately. So a change of the image's packages rebuilds no component,
+// and a build may use other versions of its tools than the image has.
+
+#include <string>
+#include <vector>
 
 #include "stack/lock/lock.hpp"
 #include "stack/python/resolve_request.hpp"
 
 namespace slipway::stack {
 
-// Their names in the lock.
+// The names of the environments in the lock.
 std::string environment_of(const Image& image);
 std::string environment_of(const Component& component);
-// Shared by all that are built against the same components; empty if there are none.
+// The name of a component's dependency environment. Empty if the component is built against nothing.
 std::string environment_below(const Stack& stack, const Component& component);
 
-// What these components need at run time.
+// Whether `name` is a result of environment_below().
+bool is_dependency_environment(const std::string& name);
+// Whether only builds use the environment: it is a dependency environment, or that of a component's build.
+bool is_build_environment(const std::string& name);
+
+// The requests for the three kinds of environment. `stack` must be the result of completed().
+
+// For a dependency environment: what `components` need at run time.
 ResolveRequest resolve_request_for(const Stack& stack, const std::vector<const Component*>& components);
-// Without the image's files, which the next two read.
+// For an image, without its requirements files and its pylock.toml. See stack/python/image_requirements.hpp.
 ResolveRequest resolve_request_for(const Stack& stack, const Image& image, const Lock& lock);
-void add_pylock_of(const Stack& stack, const Image& image, ResolveRequest& question);
-// Returns the files that were read, from the stack's directory; none if their bytes alone do not decide the
-// result.
-Words add_requirements_files_of(const Stack& stack, const Image& image, ResolveRequest& question);
+// For a component's build.
 ResolveRequest resolve_request_for(const Stack& stack, const Component& component, const Lock& lock);
 
-// The tools that a component which compiles at run time must have in one version, in its build and its
-// images.
-Words jit_tools_of(const Stack& stack, const Component& component);
-// Whether anything in this image accepts a distribution in any version.
-bool is_relaxed(const Stack& stack, const Image& image, const std::string& name);
-// What a component's build takes from conda-forge.
-Words conda_tools_of(const Stack& stack, const Component& component);
-// The requirement that picks a prebuilt component.
+// The requirement for a component's own distribution with its extras, such as "jax[cuda]==0.5.0".
+// Only a wheel's requirement has a version.
 std::string requirement_of(const Component& component);
+
+// A component with `jit = true` compiles more code at run time, which must be compatible with its built code.
+// So a tool such as pybind11 must have one version in the build and in the images.
+// Returns the requirements of those tools, as constraints. Returns nothing for any other component.
+Words jit_tools_of(const Stack& stack, const Component& component);
+
+// Whether the image, or a prebuilt component in the image, accepts any version of a distribution.
+bool is_relaxed(const Stack& stack, const Image& image, const std::string& distribution);
+
+// The conda-forge packages that a component's build needs.
+Words conda_tools_of(const Stack& stack, const Component& component);
+
+// Whether the stack takes its Python from conda-forge, or may have to.
 bool wants_conda_python(const Stack& stack);
+
+// Removes the requirements for the packages in `names`.
+void remove_requirements_of(const Words& names, Words& requirements);
 
 }  // namespace slipway::stack

@@ -1,16 +1,48 @@
 #include "stack/python/late_requirements.hpp"
 
-#include "stack/lock/complete.hpp"
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "base/text.hpp"
+#include "stack/lock/source_packages.hpp"
+#include "stack/python/environments.hpp"
 
 namespace slipway::stack {
 namespace {
 
-// A pinned package is no input of its environment, so the digest alone would not show the change.
-void make_users_stale(Lock& lock, const std::string& component) {
+// Groups the requirements by component. Skips malformed lines, and components that the lock does not have.
+std::map<std::string, Words> parse_late_requirements(const std::string& lines, const Lock& lock) {
+  std::map<std::string, Words> requirements_by_component;
+  for (const std::string& line : split(lines, '\n')) {
+    const auto [component, requirement] = cut(line, ' ');
+    const bool has_requirement = requirement && !required_name(*requirement).empty();
+    if (has_requirement && lock.components.contains(component)) {
+      append(requirements_by_component[component], {*requirement});
+    }
+  }
+  return requirements_by_component;
+}
+
+// Returns false if `recorded` already had all of `reported`.
+bool merge_late_requirements(const Words& reported, Words& recorded) {
+  const auto is_recorded = [&](const std::string& requirement) { return contains(recorded, requirement); };
+  if (std::ranges::all_of(reported, is_recorded)) return false;
+
+  // An earlier wheel of a local source may have required another version of the same package.
+  std::erase_if(recorded, [&](const std::string& requirement) {
+    return contains(reported, required_name(requirement), required_name);
+  });
+  append(recorded, reported);
+  return true;
+}
+
+// The late requirements of an ordinary component are in an image's digest, so the image goes stale by itself.
+// A pinned package is a result of resolving, and not an input. So its images' digests must be erased.
+void invalidate_images_that_pin(const std::string& component, Lock& lock) {
   for (auto& [name, environment] : lock.python) {
-    const bool is_build = name.starts_with("building ") || name.starts_with("with ");
-    if (is_build || std::ranges::count(environment.without_wheels(), component, component_name_of) == 0)
-      continue;
+    if (is_build_environment(name)) continue;
+    if (!contains(environment.without_wheels(), component, component_name_of)) continue;
     environment.inputs.clear();
     environment.files.clear();
   }
@@ -19,35 +51,22 @@ void make_users_stale(Lock& lock, const std::string& component) {
 }  // namespace
 
 bool add_late_requirements(Lock& lock, const std::string& lines) {
-  std::map<std::string, Words> told;
-  for (const std::string& line : split(lines, '\n')) {
-    const auto [component, requirement] = cut(line, ' ');
-    if (requirement && !required_name(*requirement).empty() && lock.components.contains(component))
-      append(told[component], {*requirement});
+  bool has_changed = false;
+  for (const auto& [component, requirements] : parse_late_requirements(lines, lock)) {
+    if (!merge_late_requirements(requirements, lock.components.at(component).late_requires)) continue;
+    invalidate_images_that_pin(component, lock);
+    has_changed = true;
   }
-  bool changed = false;
-  for (const auto& entry : told) {
-    const Words& requirements = entry.second;
-    Words& known = lock.components[entry.first].late_requires;
-    const auto is_known = [&](const std::string& one) { return std::ranges::count(known, one) > 0; };
-    if (std::ranges::all_of(requirements, is_known)) continue;
-    // An earlier wheel of a local source may have asked for another version.
-    std::erase_if(known, [&](const std::string& old) {
-      return std::ranges::count(requirements, required_name(old), required_name) > 0;
-    });
-    append(known, requirements);
-    make_users_stale(lock, entry.first);
-    changed = true;
-  }
-  return changed;
+  return has_changed;
 }
 
-std::vector<Metadata> late_requirements_of_sdists(const Lock& lock) {
-  std::vector<Metadata> sdists;
-  for (const auto& [name, component] : lock.components) {
-    const Words parts = split(name, '.');  // pip.NAME.VERSION
-    if (parts.size() == 3 && parts[0] == "pip" && !component.late_requires.empty())
-      sdists.push_back({parts[1], component.version, component.late_requires});
+std::vector<PackageMetadata> late_requirements_of_sdists(const Lock& lock) {
+  std::vector<PackageMetadata> sdists;
+  for (const auto& [component_name, component] : lock.components) {
+    const std::optional<std::string> package_name = package_name_in(component_name);
+    if (!package_name || component.late_requires.empty()) continue;
+    sdists.push_back(
+        {.name = *package_name, .version = component.version, .requirements = component.late_requires});
   }
   return sdists;
 }

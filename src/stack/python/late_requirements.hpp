@@ -1,17 +1,25 @@
 #pragma once
 
-// Requirements that a source computes, so that only its built wheel tells them.
-// kit/system/verify.sh notes them in the image, and the build locks them and installs again.
+// A "late requirement" is a requirement that a project computes in its setup.py. Locking runs no project's
+// code, so the requirement becomes known only when the project's wheel has been built.
+//
+// kit/system/verify.sh lists such requirements in a file of the image. The build then adds them to the lock,
+// resolves the image's packages again, and repeats the install. No component is compiled again.
+
+#include <string>
+#include <vector>
 
 #include "stack/lock/lock.hpp"
 #include "stack/python/resolve_request.hpp"
 
 namespace slipway::stack {
 
-// Notes lines "COMPONENT REQUIREMENT", which make the images' entries stale. False if all were known.
+// Records late requirements in the lock, which makes the entries of the affected images stale.
+// Each line of `lines` is "COMPONENT REQUIREMENT". Returns false if none of the requirements is new.
 bool add_late_requirements(Lock& lock, const std::string& lines);
 
-// Those of pinned packages without wheels. They count only while something needs that package.
-std::vector<Metadata> late_requirements_of_sdists(const Lock& lock);
+// The late requirements of the pinned packages that have no wheel.
+// The resolver adds them to a package's metadata, so they count only while something needs the package.
+std::vector<PackageMetadata> late_requirements_of_sdists(const Lock& lock);
 
 }  // namespace slipway::stack

@@ -1,270 +1,221 @@
 #include "stack/python/python_locker.hpp"
 
-#include <algorithm>
+#include <optional>
+#include <utility>
 
+#include "base/text.hpp"
 #include "image/transport.hpp"
 #include "stack/python/environments.hpp"
-#include "stack/python/first_release.hpp"
-#include "stack/python/late_requirements.hpp"
+#include "stack/python/image_requirements.hpp"
 
 namespace slipway::stack {
 namespace {
 
-// `question` lacks what the requirements files say.
-std::string unparsed_digest(const Stack& stack, const Image& image, const ResolveRequest& question,
-                            const Words& files) {
-  KeyHasher hash("unparsed question");
-  hash.add("question", question.digest()).add_all("requirements", image.requirements);
-  for (const std::string& file : files) {
-    const fs::path path = stack.directory() / file;
-    if (is_file(path)) hash.add(file, read_file(path));
-  }
-  return hash.finish().hex().substr(0, 16);
+// Extensions link against these frameworks, which have no stable binary interface.
+const Words kLinkedFrameworks{"torch", "jaxlib"};
+
+// Slipway's installers are resolved for one fixed Python and glibc, so their pins do not depend on the stack.
+constexpr const char* kInstallersPython = "3.12";
+constexpr const char* kInstallersGlibc = "2.28";
+
+// Whether the stack takes the base's interpreter if the base has the right version.
+// A base's file names reveal only a version such as 3.12, so 3.12.4 cannot be matched before the build.
+bool may_use_base_python(const Python& python) {
+  if (python.from == Python::From::Base) return true;
+  const bool is_major_and_minor = split(python.version, '.').size() == 2;
+  return python.from == Python::From::Any && is_major_and_minor;
 }
 
-// A file that the index has added to a version since would change the build, and is not taken in passing.
-void keep_old_files(std::vector<PinnedPackage>& pins, const Environment& old) {
-  for (PinnedPackage& pin : pins) {
-    const PinnedPackage* before = old.find(pin.name);
-    if (before == nullptr || before->shown() != pin.shown() || before->url != pin.url ||
-        before->in_base != pin.in_base)
-      continue;
-    const auto is_offered = [&](const std::string& hash) { return std::ranges::count(pin.hashes, hash) > 0; };
-    if (std::ranges::all_of(before->hashes, is_offered)) pin = *before;
-  }
+// The name under which LockOptions::find_base finds exactly the pinned image.
+std::string pinned_base_name(const Base& base, const LockedBase& locked) {
+  if (image::has_transport(base.image)) return base.image;
+  return cut(base.image, '@').before + "@" + locked.digest;
 }
 
-// The base's torch stays, so the other packages must agree with its version, and it with theirs.
-void hold_preinstalled(const Stack& stack, const Image& image, ResolveRequest& question) {
-  for (const BasePackage& package : question.base_packages) {
-    if (std::ranges::count(question.excluded, package.name) > 0 && !is_relaxed(stack, image, package.name))
-      question.provided_versions[package.name] = package.version;
-  }
-}
-
-// The base's packages that are named, and those that their named extras add.
-Words wanted_of_base(const ResolveRequest& question) {
-  Words names;
-  for (const std::string& requirement : question.wanted()) {
-    const auto package =
-        std::ranges::find(question.base_packages, required_name(requirement), &Metadata::name);
-    if (package == question.base_packages.end()) continue;
-    append(names, {package->name});
-    for (const std::string& extra : extras_of(requirement)) {
-      for (const std::string& need : package->needs) {
-        if (need.find("extra == \"" + extra + "\"") != std::string::npos)
-          append(names, {required_name(need)});
-      }
+// A preinstalled component, such as the base's torch, stays in the image.
+// So the other packages must accept its version, and must satisfy its requirements.
+void add_preinstalled_versions(const Stack& stack, const Image& image, ResolveRequest& request) {
+  for (const BasePackage& package : request.base_packages) {
+    const bool is_preinstalled_component = contains(request.excluded, package.name);
+    if (is_preinstalled_component && !is_relaxed(stack, image, package.name)) {
+      request.provided_versions[package.name] = package.version;
     }
   }
-  return names;
 }
 
-// Whether an entry is fresh, as far as that can be told without parsing the image's requirements files anew.
-bool is_fresh_unparsed(const Environment& old, const Stack& stack, const Image& image,
-                       const ResolveRequest& question) {
-  if (!old.files.empty()) return old.unparsed_inputs == unparsed_digest(stack, image, question, old.files);
-  std::vector<fs::path> files;
-  for (const std::string& file : image.requirements) files.push_back(stack.directory() / file);
-  return !files.empty() && matches_first_release(old.inputs, question, files);
+// Returns "NAME==VERSION", or nullopt if the environment pins no version of the package.
+std::optional<std::string> exact_constraint(const Environment& environment, const std::string& name) {
+  const PinnedPackage* pin = environment.find(name);
+  if (pin == nullptr || pin->version.empty()) return std::nullopt;
+  return pin->name + "==" + pin->version;
 }
 
 }  // namespace
 
-bool PythonLocker::moves(const PinnedPackage& pin) const { return moving_.contains(pin.name); }
-
-// The old entry, unless something in it is to be updated.
-const Environment* PythonLocker::reusable(const std::string& name) const {
-  const Environment* old = entry_of(old_.python, name);
-  if (old == nullptr || options_.update_all) return nullptr;
-  return std::ranges::any_of(old->pins, [&](const PinnedPackage& pin) { return moves(pin); }) ? nullptr : old;
-}
-
-// The first pin of each name counts.
-std::vector<PinnedPackage> PythonLocker::preferences_for(const Request& request) const {
-  std::vector<PinnedPackage> preferred;
-  const auto prefer = [&](const PinnedPackage& pin) {
-    if (std::ranges::count(preferred, pin.name, &PinnedPackage::name) == 0) preferred.push_back(pin);
-  };
-  for (const auto& [name, version] : request.question.base_preferences) prefer({name, version});
-  if (request.afresh) return preferred;
-  if (const Environment* old = entry_of(old_.python, request.name); old != nullptr && !options_.update_all) {
-    for (const PinnedPackage& pin : old->pins) {
-      if (!moves(pin)) prefer(pin);
-    }
-  }
-  if (const Environment* like = entry_of(lock_.python, request.like))
-    std::ranges::for_each(like->pins, prefer);
-  return preferred;
-}
-
-// An image prefers the base's versions to all others. uv takes one preference for a name, so a package that
-// cannot stay is resolved once more, with the version that it would have preferred otherwise.
-std::vector<PinnedPackage> PythonLocker::resolve(const Request& request) const {
-  const ResolveRequest& question = request.question;
-  const Environment otherwise{.pins = preferences_for(request)};
-  const auto resolve_without = [&](const Words& leaving, Refresh refresh) {
-    Environment preferred;
-    for (const BasePackage& package : question.base_packages) {
-      if (question.use == ResolveRequest::Use::Image && std::ranges::count(leaving, package.name) == 0)
-        preferred.pins.push_back({package.name, package.version});
-    }
-    for (const PinnedPackage& pin : otherwise.pins) {
-      if (preferred.find(pin.name) == nullptr) preferred.pins.push_back(pin);
-    }
-    return Resolver(tools_, options_.say).python(question, preferred.pins, refresh);
-  };
-  const bool updates = options_.update_all || !options_.update.empty();
-  std::vector<PinnedPackage> pins = resolve_without({}, updates ? Refresh::Yes : Refresh::No);
-  Words leaving;
-  for (const PinnedPackage& pin : pins) {
-    const PinnedPackage* other = otherwise.find(pin.name);
-    const bool left_base =
-        !pin.in_base && std::ranges::count(question.base_packages, pin.name, &Metadata::name) > 0;
-    if (left_base && other != nullptr && other->version != pin.version) leaving.push_back(pin.name);
-  }
-  if (leaving.empty() || question.use != ResolveRequest::Use::Image) return pins;
-  return resolve_without(leaving, Refresh::No);
-}
-
-bool PythonLocker::lock(Request request) {
-  const std::string& name = request.name;
-  ResolveRequest& question = request.question;
-  if (lock_.python.contains(name)) return false;
-  const std::string inputs = question.digest();
-  if (const Environment* old = reusable(name);
-      old != nullptr && !request.afresh &&
-      (old->inputs == inputs || old->inputs == question.first_release_digest())) {
-    lock_.python[name] = *old;
-    return false;
-  }
-  if (question.wanted().empty()) return false;
-  if (options_.offline) {
-    // Slipway 0.1.0 left relaxed requirements out, and wrote no entry if there were no others.
-    const bool had_none = question.wanted() == question.relaxed && !old_.python.contains(name);
-    if (!had_none) append(result_.stale, {"the Python packages for " + name});
-    return false;
-  }
-  locking(request.place, "the Python packages for " + name, [&] {
-    options_.say("resolve the Python packages for " + name);
-    request.add_base_packages(question);
-    question.late_of_sdists = late_requirements_of_sdists(old_);
-    Environment environment{inputs, resolve(request)};
-    if (const Environment* old = entry_of(old_.python, name);
-        old != nullptr && !options_.update_all && !request.afresh) {
-      Environment kept = *old;
-      std::erase_if(kept.pins, [&](const PinnedPackage& pin) { return moves(pin); });
-      keep_old_files(environment.pins, kept);
-    }
-    if (question.use == ResolveRequest::Use::Image) environment.wanted_of_base = wanted_of_base(question);
-    lock_.python[name] = std::move(environment);
-  });
-  return true;
-}
-
-// Lets the request count on the packages of the base's Python, if the stack may take that Python.
-void PythonLocker::use_base(const Stack& stack, const Base& base, const Image& image, Request& request) {
-  const LockedBase* locked = entry_of(lock_.bases, base.image);
-  const bool may_take_python =
-      stack.python.from == Python::From::Base ||
-      (stack.python.from == Python::From::Any && split(stack.python.version, '.').size() == 2);
-  if (locked == nullptr || locked->digest.empty() || !may_take_python) return;
-  request.question.base_digest = locked->digest;
-  const std::string name =
-      image::has_transport(base.image) ? base.image : cut(base.image, '@').before + "@" + locked->digest;
-  request.add_base_packages = [this, &stack, &image, name, like = request.like](ResolveRequest& question) {
-    const std::optional<image::Image> found = options_.find_base(name, false);
-    if (!found) return;
-    question.base_preferences = versions_named_by(found->config.env);
-    question.base_packages =
-        python_packages_of(options_.open_base(*found), stack.python, stack.components_of(image), tools_);
-    if (question.use == ResolveRequest::Use::Image) return hold_preinstalled(stack, image, question);
-    // A build starts from the stage of `like`, which may have installed other versions over the base's.
-    const Environment* start = like.starts_with("with ") ? entry_of(lock_.python, like) : nullptr;
-    std::erase_if(question.base_packages, [&](const BasePackage& package) {
-      const PinnedPackage* pin = start == nullptr ? nullptr : start->find(package.name);
-      return pin != nullptr && !pin->in_base;
-    });
-  };
-}
-
-// What is compiled against a framework must get the very version that the image will have.
-void PythonLocker::hold_frameworks(ResolveRequest& question) const {
-  const Environment* image = entry_of(lock_.python, "image");
-  if (image == nullptr) return;
-  for (const char* name : {"torch", "jaxlib"}) {
-    if (const PinnedPackage* pin = image->find(name); pin != nullptr && !pin->version.empty())
-      question.requirements.constraints.push_back(pin->name + "==" + pin->version);
-  }
-}
-
-// The first image that holds the component decides the versions, for its build and for later images.
-void PythonLocker::hold_jit_tools(const Stack& stack, const Component& component,
-                                  ResolveRequest& question) const {
-  for (const Image& image : stack.images) {
-    const Environment* pinned = entry_of(lock_.python, environment_of(image));
-    if (pinned == nullptr || image.without.contains(component.name)) continue;
-    for (const std::string& tool : jit_tools_of(stack, component)) {
-      const PinnedPackage* pin = pinned->find(required_name(tool));
-      if (pin != nullptr && !pin->version.empty())
-        append(question.jit_constraints, {pin->name + "==" + pin->version});
-    }
-    return;
-  }
-}
-
 void PythonLocker::lock_image(const Stack& stack, const Image& image) {
+  // A prebuilt component is pinned as an ordinary package, under the name of its distribution.
   for (const Component& component : stack.components) {
-    if (options_.update.contains(component.name) && !component.is_built())
-      moving_.insert(component.distribution());
+    if (!component.is_built() && options_.update.contains(component.name)) {
+      environments_.update_package(component.distribution());
+    }
   }
-  const std::string name = environment_of(image);
-  Request request{name, image.place, resolve_request_for(stack, image, lock_), "image"};
-  use_base(stack, stack.base_of_images(), image, request);
-  for (const Component* component : stack.components_of(image))
-    hold_jit_tools(stack, *component, request.question);
 
-  Words files;
-  std::string unparsed_inputs;
+  const std::string name = environment_of(image);
+  EnvironmentSpec spec{.name = name,
+                       .place = image.place,
+                       .request = resolve_request_for(stack, image, result_.lock),
+                       .reference_environment = environment_of(stack.main_image())};
+  use_base_packages(stack, stack.base_of_images(), image, spec);
+  for (const Component* component : stack.components_of(image))
+    constrain_jit_tools(stack, *component, spec.request);
+
+  RequirementsFingerprint fingerprint;
   try {
-    locking(image.place, name, [&] {
-      add_pylock_of(stack, image, request.question);
-      const ResolveRequest unparsed = request.question;
-      const Environment* old = reusable(name);
-      if (old != nullptr && is_fresh_unparsed(*old, stack, image, unparsed)) {
-        lock_.python[name] = *old;
-        return;
+    with_lock_error_context(image.place, name, [&] {
+      add_pylock_of(stack, image, spec.request);
+      const Environment* old_entry = environments_.old_entry_to_keep(name);
+      if (old_entry != nullptr && is_fresh_without_parsing(*old_entry, stack, image, spec.request)) {
+        result_.lock.python[name] = *old_entry;
+      } else {
+        fingerprint = add_requirements_files_of(stack, image, spec.request);
       }
-      files = add_requirements_files_of(stack, image, request.question);
-      unparsed_inputs = unparsed_digest(stack, image, unparsed, files);
     });
   } catch (const Error& error) {
+    // Offline commands such as `render` go on without the entry, even if a file is missing or invalid.
     if (!options_.offline || error.fault() == Fault::Interrupted) throw;
     result_.stale.emplace_back(error.what());
     return;
   }
-  if (!lock(std::move(request))) return;
-  lock_.python[name].files = files;
-  lock_.python[name].unparsed_inputs = unparsed_inputs;
+
+  const bool has_new_entry = environments_.lock(std::move(spec));
+  if (has_new_entry) {
+    Environment& entry = result_.lock.python.at(name);
+    entry.files = fingerprint.files;
+    entry.unparsed_inputs = fingerprint.digest;
+  }
 }
 
 void PythonLocker::lock_build(const Stack& stack, const Component& component) {
-  const auto lock_for_build = [&](Request request) {
-    if (!stack.images[0].without.contains(component.name)) hold_frameworks(request.question);
-    use_base(stack, stack.base, stack.images[0], request);
-    lock(std::move(request));
-  };
-  const std::string below = environment_below(stack, component);
-  if (!below.empty())
-    lock_for_build({below, component.place, resolve_request_for(stack, stack.below(component)), "image"});
-  ResolveRequest own = resolve_request_for(stack, component, lock_);
-  hold_jit_tools(stack, component, own);
-  lock_for_build(
-      {environment_of(component), component.place, own, below, options_.update.contains(component.name)});
+  const std::string dependency_environment = environment_below(stack, component);
+  if (!dependency_environment.empty()) {
+    lock_build_environment(stack, component,
+                           {.name = dependency_environment,
+                            .place = component.place,
+                            .request = resolve_request_for(stack, stack.below(component)),
+                            .reference_environment = environment_of(stack.main_image())});
+  }
+
+  // This request depends on the entry above, which may have pinned a CUDA version.
+  EnvironmentSpec spec{.name = environment_of(component),
+                       .place = component.place,
+                       .request = resolve_request_for(stack, component, result_.lock),
+                       .reference_environment = dependency_environment,
+                       .ignores_old_pins = options_.update.contains(component.name)};
+  constrain_jit_tools(stack, component, spec.request);
+  lock_build_environment(stack, component, std::move(spec));
 }
 
-void PythonLocker::lock_installers(const std::string& name, const Words& tools, const Place& place) {
-  lock({name, place, {.requirements = {.wanted = tools}, .python = "3.12", .glibc = "2.28"}});
+void PythonLocker::lock_installers(const std::string& name, const Words& requirements, const Place& place) {
+  // A lock keeps the installers that it was made with, until the user updates its recipes.
+  const Environment* old_entry = entry_of(old_lock_.python, name);
+  if (old_entry != nullptr && !options_.updates("recipes")) {
+    result_.lock.python[name] = *old_entry;
+    return;
+  }
+
+  const ResolveRequest request{
+      .requirements = {.wanted = requirements}, .python = kInstallersPython, .glibc = kInstallersGlibc};
+  environments_.lock({.name = name, .place = place, .request = request});
+}
+
+void PythonLocker::lock_build_environment(const Stack& stack, const Component& component,
+                                          EnvironmentSpec spec) {
+  const bool is_in_main_image = !stack.main_image().without.contains(component.name);
+  if (is_in_main_image) constrain_linked_frameworks(spec.request);
+
+  use_base_packages(stack, stack.base, stack.main_image(), spec);
+  environments_.lock(std::move(spec));
+}
+
+// Lets an environment rely on the packages in the base's Python, if the stack may use that Python.
+// `stack` and `image` must outlive `spec`.
+void PythonLocker::use_base_packages(const Stack& stack, const Base& base, const Image& image,
+                                     EnvironmentSpec& spec) {
+  const LockedBase* locked = entry_of(result_.lock.bases, base.image);
+  if (locked == nullptr || locked->digest.empty() || !may_use_base_python(stack.python)) return;
+  spec.request.base_digest = locked->digest;
+
+  const std::string base_name = pinned_base_name(base, *locked);
+  const std::string reference = spec.reference_environment;
+  spec.add_base_packages = [this, &stack, &image, base_name, reference](ResolveRequest& request) {
+    const BasePython& base_python = read_base_python(stack, base_name, image);
+    request.base_packages = base_python.packages;
+    request.base_recommendations = base_python.recommended_versions;
+
+    if (request.use == ResolveRequest::Use::Image) {
+      add_preinstalled_versions(stack, image, request);
+    } else if (is_dependency_environment(reference)) {
+      remove_overwritten_base_packages(reference, request);
+    }
+  };
+}
+
+const PythonLocker::BasePython& PythonLocker::read_base_python(const Stack& stack,
+                                                               const std::string& base_name,
+                                                               const Image& image) {
+  const BaseAndImage key{.base = base_name, .image = image.name};
+  if (base_python_cache_.contains(key)) return base_python_cache_.at(key);
+
+  BasePython base_python;
+  if (const std::optional<image::Image> base = options_.find_base(base_name, /*refresh=*/false)) {
+    base_python.recommended_versions = versions_recommended_by(base->config.env);
+    base_python.packages =
+        python_packages_of(options_.open_base(*base), stack.python, stack.components_of(image), tools_);
+  }
+  base_python_cache_[key] = std::move(base_python);
+  return base_python_cache_.at(key);
+}
+
+// A build starts from the stage of its dependency environment, which may have installed other versions of the
+// base's packages. The base's versions of those packages are no longer there.
+void PythonLocker::remove_overwritten_base_packages(const std::string& start_environment,
+                                                    ResolveRequest& request) const {
+  const Environment* installed = entry_of(result_.lock.python, start_environment);
+  if (installed == nullptr) return;
+
+  std::erase_if(request.base_packages, [&](const BasePackage& package) {
+    const PinnedPackage* pin = installed->find(package.name);
+    return pin != nullptr && !pin->in_base;
+  });
+}
+
+// Code that is compiled against a framework must get exactly the version that the main image will have.
+void PythonLocker::constrain_linked_frameworks(ResolveRequest& request) const {
+  const Environment* main_image = entry_of(result_.lock.python, kMainImageName);
+  if (main_image == nullptr) return;
+
+  for (const std::string& framework : kLinkedFrameworks) {
+    if (const std::optional<std::string> constraint = exact_constraint(*main_image, framework)) {
+      request.requirements.constraints.push_back(*constraint);
+    }
+  }
+}
+
+// The first locked image that contains the component decides the versions of the component's JIT tools,
+// both for the component's build and for later images. See jit_tools_of().
+void PythonLocker::constrain_jit_tools(const Stack& stack, const Component& component,
+                                       ResolveRequest& request) const {
+  for (const Image& image : stack.images) {
+    const Environment* image_pins = entry_of(result_.lock.python, environment_of(image));
+    if (image_pins == nullptr || image.without.contains(component.name)) continue;
+
+    for (const std::string& tool : jit_tools_of(stack, component)) {
+      if (const std::optional<std::string> constraint = exact_constraint(*image_pins, required_name(tool))) {
+        append(request.jit_constraints, {*constraint});
+      }
+    }
+    return;
+  }
 }
 
 }  // namespace slipway::stack

@@ -1,47 +1,67 @@
 #pragma once
 
+// Locks the Python environments of a stack's images and builds, and keeps their versions consistent.
+// stack/python/environments.hpp lists the environments.
+
+#include <compare>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "stack/lock/host_tools.hpp"
 #include "stack/lock/locker.hpp"
-#include "stack/python/resolver.hpp"
+#include "stack/python/environment_locker.hpp"
 
 namespace slipway::stack {
 
-// Locks the Python environments of a stack, each into `result`. The stacks that it is given are completed.
+// Every `stack` below must be the result of completed() for the same stack file.
 class PythonLocker {
  public:
-  PythonLocker(const Lock& old, const LockOptions& options, HostTools& tools, Locked& result)
-      : old_(old), options_(options), tools_(tools), result_(result) {}
+  // All arguments must outlive this object. The entries go into result.lock.python.
+  PythonLocker(const Lock& old_lock, const LockOptions& options, HostTools& tools, Locked& result)
+      : old_lock_(old_lock),
+        options_(options),
+        tools_(tools),
+        result_(result),
+        environments_(old_lock, options, tools, result) {}
 
-  // These come first, since builds prefer the images' versions.
+  // Lock the main image first, then the variants, and then the builds. Each prefers the earlier versions.
   void lock_image(const Stack& stack, const Image& image);
+  // Locks the component's dependency environment, and the environment of its build.
   void lock_build(const Stack& stack, const Component& component);
-  void lock_installers(const std::string& name, const Words& tools, const Place& place);
+  // Locks a list from stack/python/installers.hpp under `name`. `place` is for errors.
+  void lock_installers(const std::string& name, const Words& requirements, const Place& place);
 
  private:
-  struct Request {
-    std::string name;  // of the environment
-    Place place;
-    ResolveRequest question;
-    std::string like;     // an environment whose versions are preferred, after this one's own
-    bool afresh = false;  // nothing is kept or preferred
-    std::function<void(ResolveRequest&)> add_base_packages = [](ResolveRequest& /*question*/) {};
+  // What a base image's Python has to offer.
+  struct BasePython {
+    std::vector<BasePackage> packages;
+    Variables recommended_versions;
+  };
+  // The image matters too, because its components replace some of the base's packages.
+  struct BaseAndImage {
+    std::string base;
+    std::string image;
+
+    auto operator<=>(const BaseAndImage&) const = default;
   };
 
-  // True if it resolved anew.
-  bool lock(Request request);
-  std::vector<PinnedPackage> resolve(const Request& request) const;
-  const Environment* reusable(const std::string& name) const;
-  bool moves(const PinnedPackage& pin) const;
-  std::vector<PinnedPackage> preferences_for(const Request& request) const;
-  void use_base(const Stack& stack, const Base& base, const Image& image, Request& request);
-  void hold_frameworks(ResolveRequest& question) const;
-  void hold_jit_tools(const Stack& stack, const Component& component, ResolveRequest& question) const;
+  void lock_build_environment(const Stack& stack, const Component& component, EnvironmentSpec spec);
 
-  const Lock& old_;
+  void use_base_packages(const Stack& stack, const Base& base, const Image& image, EnvironmentSpec& spec);
+  const BasePython& read_base_python(const Stack& stack, const std::string& base_name, const Image& image);
+  void remove_overwritten_base_packages(const std::string& start_environment, ResolveRequest& request) const;
+
+  void constrain_linked_frameworks(ResolveRequest& request) const;
+  void constrain_jit_tools(const Stack& stack, const Component& component, ResolveRequest& request) const;
+
+  const Lock& old_lock_;
   const LockOptions& options_;
   HostTools& tools_;
   Locked& result_;
-  Lock& lock_ = result_.lock;
-  std::set<std::string> moving_ = options_.update;  // Python packages
+  EnvironmentLocker environments_;
+  // Reading a base unpacks its layers and runs Python, so the builds of all components share the result.
+  std::map<BaseAndImage, BasePython> base_python_cache_;
 };
 
 }  // namespace slipway::stack

@@ -1,40 +1,41 @@
 #pragma once
 
-// The files in which Python users list packages.
+// Reads the files in which Python users list packages: pip's requirements.txt, and PEP 751's pylock.toml.
 
 #include <functional>
+#include <map>
+#include <optional>
+#include <string>
 
 #include "stack/stack.hpp"
 
 namespace slipway::stack {
 
+// Everything that such files can say.
 struct Requirements {
-  Words wanted;
-  Words constraints;
-  Words fixed;  // the pins of a pylock.toml
-  Words indexes;
-  Words find_links;
-  Words file_urls;                      // of a pylock.toml, each ending in #sha256=HASH
-  std::map<std::string, Words> hashes;  // the only ones allowed, by name
-  Words uv_options;                     // for pip's --pre, --no-binary and the like
+  Words wanted;                         // requirements to install
+  Words constraints;                    // limits on the versions of packages, which do not cause an install
+  Words pylock_pins;                    // an exact requirement for each package of a pylock.toml
+  Words indexes;                        // URLs of indexes that are searched before the default index
+  Words find_links;                     // URLs of pages with links to package files
+  Words file_urls;                      // the package files of a pylock.toml; each URL ends in #sha256=HASH
+  std::map<std::string, Words> hashes;  // for a package that is listed here, the only acceptable file hashes
+  Words uv_options;                     // uv's equivalents of pip's options, such as --pre and --no-binary
 };
 
-// A file by its path, unset if there is none.
-using ReadFile = std::function<std::optional<std::string>(const std::string&)>;
+// Returns the content of a file, or nullopt if the file does not exist.
+using ReadFile = std::function<std::optional<std::string>(const std::string& path)>;
 
-// What ${NAME} means in a requirements file. Only the user's own files may read environment variables.
+// Whether ${NAME} in a requirements file is replaced with an environment variable.
+// Only the user's own files may do that. A downloaded source could otherwise read the user's secrets.
 enum class Expansion { None, EnvironmentVariables };
 
-// Adds a requirements.txt with all that it includes, as this machine's pip reads it.
-// A line that cannot be locked is an input error.
+// Adds a requirements file, and the files that it includes with -r and -c, to `requirements`.
+// The host's pip parses the files. A line that cannot be locked, such as a local path, is an input error.
 void add_requirements_file(const std::string& path, const ReadFile& read, Expansion expansion,
-                           Requirements& to);
-void add_pylock(const fs::path& file, Requirements& to);
+                           Requirements& requirements);
 
-// The requirement with its name, extras and marker alone.
-std::string without_version(const std::string& requirement);
-// The requirement as a constraint, which cannot have extras.
-std::string without_extras(const std::string& requirement);
-Words extras_of(const std::string& requirement);
+// Adds the packages of a pylock.toml to `requirements`. A package with only a local path is an error.
+void add_pylock(const fs::path& file, Requirements& requirements);
 
 }  // namespace slipway::stack

@@ -1,3 +1,6 @@
+// Users' locks hold the digests that this file computes. Any change of a purpose, a tag or the order of the
+// fields would make those locks stale. That includes "question", which is the stored word for a request.
+
 #include "stack/python/resolve_request.hpp"
 
 #include <fmt/core.h>
@@ -7,69 +10,84 @@
 
 #include "base/digest.hpp"
 #include "base/version.hpp"
+#include "stack/lock/lock.hpp"
 
 namespace slipway::stack {
 namespace {
 
-void add_sorted(KeyHasher& hash, const char* tag, Words words) {
-  std::ranges::sort(words);
-  hash.add_all(tag, words);
+void hash_unordered(KeyHasher& hasher, const char* tag, Words values) {
+  std::ranges::sort(values);
+  hasher.add_all(tag, values);
 }
 
-// The members that Slipway 0.1.0 had. Released locks depend on this order.
-void add_first_members(KeyHasher& hash, const ResolveRequest& question, const Words& wanted) {
-  const Requirements& requirements = question.requirements;
-  add_sorted(hash, "wanted", wanted);
-  add_sorted(hash, "constraints", requirements.constraints);
-  add_sorted(hash, "fixed", requirements.fixed);
-  add_sorted(hash, "links", requirements.find_links);
-  add_sorted(hash, "files", requirements.file_urls);
-  add_sorted(hash, "overrides", question.overrides);
-  add_sorted(hash, "excluded", question.excluded);
-  hash.add_all("indexes", requirements.indexes);
-  for (const auto& [name, hashes] : requirements.hashes) hash.add_all(name, hashes);
-  for (const auto& [name, url] : question.index_of) hash.add(name, url);
-  hash.add("python", question.python).add("platform", platform_for(question.glibc));
-  if (!question.exclude_newer.empty()) hash.add("exclude newer", question.exclude_newer);
+// The fields that both digests have. The two digests differ in what counts as `wanted`.
+void hash_common_fields(KeyHasher& hasher, const ResolveRequest& request, const Words& wanted) {
+  const Requirements& requirements = request.requirements;
+  hash_unordered(hasher, "wanted", wanted);
+  hash_unordered(hasher, "constraints", requirements.constraints);
+  hash_unordered(hasher, "fixed", requirements.pylock_pins);
+  hash_unordered(hasher, "links", requirements.find_links);
+  hash_unordered(hasher, "files", requirements.file_urls);
+  hash_unordered(hasher, "overrides", request.overrides);
+  hash_unordered(hasher, "excluded", request.excluded);
+
+  // The order of the indexes is their priority.
+  hasher.add_all("indexes", requirements.indexes);
+  for (const auto& [name, hashes] : requirements.hashes) hasher.add_all(name, hashes);
+  for (const auto& [name, url] : request.index_of) hasher.add(name, url);
+
+  hasher.add("python", request.python);
+  hasher.add("platform", uv_platform_for(request.glibc));
+  if (!request.exclude_newer.empty()) hasher.add("exclude newer", request.exclude_newer);
+}
+
+// uv knows only the platforms manylinux 2.17, 2.28, and 2.31 to 2.40.
+// Returns the minor version of the newest such platform that glibc 2.`glibc_minor` can run.
+int newest_manylinux_minor(int glibc_minor) {
+  if (glibc_minor >= 31) return std::min(glibc_minor, 40);
+  if (glibc_minor >= 28) return 28;
+  return 17;
 }
 
 }  // namespace
 
-std::string platform_for(const std::string& glibc) {
-  utsname names{};
-  ::uname(&names);
-  const int minor = parse_version(glibc + ".0").value_or(Version{2, 28})[1];
-  // uv knows manylinux 2.17, 2.28, and 2.31 to 2.40.
-  int known = 17;
-  if (minor >= 28) known = 28;
-  if (minor >= 31) known = std::min(minor, 40);
-  return fmt::format("{}-manylinux_2_{}", names.machine, known);
-}
-
-Words ResolveRequest::wanted() const {
-  Words all = requirements.wanted;
-  append(all, requirements.fixed);
-  append(all, relaxed);
-  if (use == Use::Image) append(all, late);
-  return all;
+Words ResolveRequest::all_requirements() const {
+  Words combined = requirements.wanted;
+  append(combined, requirements.pylock_pins);
+  append(combined, relaxed);
+  if (use == Use::Image) append(combined, late_requirements);
+  return combined;
 }
 
 std::string ResolveRequest::digest() const {
-  KeyHasher hash("question 2");
-  add_first_members(hash, *this, wanted());
-  add_sorted(hash, "options", requirements.uv_options);
-  add_sorted(hash, "relaxed", relaxed);
-  add_sorted(hash, "jit", jit_constraints);
-  for (const auto& [name, version] : provided_versions) hash.add(name, version);
-  return hash.add("base", base_digest).finish().hex().substr(0, 16);
+  KeyHasher hasher("question 2");
+  hash_common_fields(hasher, *this, all_requirements());
+  hash_unordered(hasher, "options", requirements.uv_options);
+  hash_unordered(hasher, "relaxed", relaxed);
+  hash_unordered(hasher, "jit", jit_constraints);
+  for (const auto& [name, version] : provided_versions) hasher.add(name, version);
+  hasher.add("base", base_digest);
+  return finish_lock_digest(hasher);
 }
 
 std::string ResolveRequest::first_release_digest() const {
-  Words with_late = requirements.wanted;
-  append(with_late, late);
-  KeyHasher hash("question");
-  add_first_members(hash, *this, with_late);
-  return hash.finish().hex().substr(0, 16);
+  // That release left relaxed requirements out, and gave late requirements to builds too.
+  Words wanted = requirements.wanted;
+  append(wanted, late_requirements);
+
+  KeyHasher hasher("question");
+  hash_common_fields(hasher, *this, wanted);
+  return finish_lock_digest(hasher);
+}
+
+std::string uv_platform_for(const std::string& glibc) {
+  utsname host{};
+  ::uname(&host);
+
+  // The added ".0" makes sure that there is a minor version.
+  const Version default_version{2, 28};
+  const int glibc_minor = parse_version(glibc + ".0").value_or(default_version).at(1);
+  return fmt::format("{}-manylinux_2_{}", host.machine, newest_manylinux_minor(glibc_minor));
 }
 
 }  // namespace slipway::stack

@@ -1,53 +1,66 @@
 #pragma once
 
+// Everything that decides how one Python environment is resolved.
+// The lock stores a digest of the request beside the resulting pins, and the pins are fresh while it matches.
+
+#include <string>
+#include <vector>
+
 #include "stack/python/requirements.hpp"
 
 namespace slipway::stack {
 
-// One version of a package, which uv is told about and does not look into.
-struct Metadata {
+// The metadata of a package, which uv is given so that uv need not download or build the package.
+struct PackageMetadata {
   std::string name;
-  std::string version;  // empty for every version
-  Words needs;
-  Words extras;
+  std::string version;  // empty means that the metadata holds for every version
+  Words requirements;
+  Words extras;  // the extras that the package offers
 };
 
-struct BasePackage : Metadata {
-  bool is_sound = false;  // the base meets all that it needs
+// A package that is installed in the base image.
+struct BasePackage : PackageMetadata {
+  bool requirements_are_met = false;  // by the base's other packages, directly and indirectly
 };
 
-// What is asked of Python's indexes for one environment.
 struct ResolveRequest {
   enum class Use { Build, Image };
 
   Requirements requirements;
-  Words overrides;       // take the place of what any package requires of their names
-  Words excluded;        // names that no index may serve
-  Variables index_of;    // names that only this index may serve
-  std::string sdist_of;  // asks for this name's source distribution, and not for what it needs
-  std::string python;
-  std::string glibc;
-  std::string exclude_newer;
+  Words overrides;       // requirements that replace whatever any package requires of the same names
+  Words excluded;        // names that components provide, which therefore must not come from an index
+  Variables index_of;    // for some names, the URL of the only index that may serve the name
+  std::string sdist_of;  // if set, asks only for the sdist of this package, without its dependencies
+
+  std::string python;         // the version of Python
+  std::string glibc;          // the version of glibc, which decides the wheels that fit
+  std::string exclude_newer;  // see Stack::exclude_newer
   Use use = Use::Build;
-  Words relaxed;  // requirements without their versions, which are left out if no version fits
-  Words late;     // what only built wheels told. A build does without, so that no compile is repeated.
-  Words jit_constraints;        // on the tools of components that compile at run time
-  Variables provided_versions;  // of the excluded names, where known: other packages must agree with these
-  std::string base_digest;      // of the base whose Python packages count, if any
 
-  // These follow from the above or from the lock. They are filled in only to resolve.
+  // Requirements from which `relax` removed the version. Such a package is left out if no version fits.
+  Words relaxed;
+  // See stack/python/late_requirements.hpp. Builds ignore these, so that finding one repeats no compile.
+  Words late_requirements;
+  Words jit_constraints;        // constraints on the tools of components that compile at run time
+  Variables provided_versions;  // the known versions of `excluded` names, which other packages must accept
+  std::string base_digest;      // of the base image whose Python packages can be used; may be empty
+
+  // The members below are not in the digest, because they follow from `base_digest` or from the lock.
+  // They are filled in only when the request is really resolved.
   std::vector<BasePackage> base_packages;
-  Variables base_preferences;  // versions that the base names, but does not hold
-  std::vector<Metadata> late_of_sdists;
+  Variables base_recommendations;  // versions that the base recommends for packages that it does not contain
+  std::vector<PackageMetadata> sdist_late_requirements;
 
-  // All that must be installed.
-  Words wanted() const;
+  // Everything that must be installed.
+  Words all_requirements() const;
+
+  // The value for Environment::inputs. It does not depend on the order of the requirements.
   std::string digest() const;
-  // The digest that Slipway 0.1.0 wrote for the same stack. An entry that has it still counts as fresh.
+  // The digest that Slipway 0.1.0 wrote for the same stack. An entry with that digest is fresh too.
   std::string first_release_digest() const;
 };
 
-// uv's name of this machine's processor with that glibc.
-std::string platform_for(const std::string& glibc);
+// uv's name for the host's processor with this version of glibc, such as "x86_64-manylinux_2_36".
+std::string uv_platform_for(const std::string& glibc);
 
 }  // namespace slipway::stack

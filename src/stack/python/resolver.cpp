@@ -1,252 +1,137 @@
+// When a request has no solution, the resolver changes the request and tries again. It uses the first of
+// these fallbacks that applies:
+//
+//   1. Take a missing dependency of a wheel from the wheel's own index.
+//   2. Leave out a relaxed requirement of which no version fits.
+//   3. Stop protecting the base image's packages that the stack does not require.
+//
+// Each fallback can be used only a limited number of times, so the retries end.
+
 #include "stack/python/resolver.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
-#include "base/url_masking.hpp"
-#include "stack/lock/project.hpp"
-#include "stack/python/uv_output.hpp"
+#include "stack/python/uv_errors.hpp"
 
 namespace slipway::stack {
-
-const Words kInstallers{"uv==0.13.15",     "sccache==0.16.0",        "build==1.6.1",
-                        "packaging==26.4", "pyproject-hooks==1.3.3", "tomli==2.5.0"};
-const Words kCondaInstaller{"py-rattler==0.30.0"};
-
 namespace {
 
-// What uv prints for a file of an index that gives no upload times.
-constexpr std::string_view kUndatedSign = "is missing an upload date";
-// What kit/host/sitecustomize.py prints before the directory of a source that uv would have built.
-constexpr std::string_view kSourceSign = "slipway-source: ";
-
-bool mentions(const std::string& message, const std::string& name) {
-  return std::ranges::any_of(split(replace_all(message, "\n", " "), ' '), [&](const std::string& word) {
-    return required_name(word.substr(0, word.find_first_of("{,'"))) == name;
-  });
+// Other input errors, such as a malformed pyproject.toml in an sdist, blame no package.
+Words suspects_of(const Error& error) {
+  if (const auto* unresolvable = dynamic_cast<const UnresolvableError*>(&error))
+    return unresolvable->suspects();
+  return {};
 }
 
-// The text between `opening` and the next `closing`; empty if there is none.
-std::string text_after(const std::string& text, std::string_view opening, char closing) {
-  const size_t start = text.find(opening);
-  if (start == std::string::npos) return "";
-  return cut(text.substr(start + opening.size()), closing).before;
-}
+class Resolution {
+ public:
+  Resolution(ResolveRequest request, HostTools& tools) : request_(std::move(request)), tools_(tools) {}
 
-// `requirement` is how uv names the source in `directory`: NAME==VERSION or NAME @ URL.
-Metadata read_sdist(const std::string& requirement, const fs::path& directory,
-                    const ResolveRequest& question) {
-  Component package{.name = required_name(requirement)};
-  for (const std::string& wanted : question.wanted()) {
-    if (required_name(wanted) == package.name) append(package.extras, extras_of(wanted));
+  std::vector<PinnedPackage> solve(const std::vector<PinnedPackage>& preferred, Refresh refresh) {
+    while (true) {
+      try {
+        return solve_with_uv(request_, preferred, refresh, adjustments_, tools_);
+      } catch (const Error& error) {
+        // A request for a single sdist has nothing that could be weakened.
+        const bool may_retry = error.fault() == Fault::Input && request_.sdist_of.empty();
+        if (!may_retry || !apply_fallback(error)) throw;
+      }
+      refresh = Refresh::No;
+    }
   }
-  const Project project = read_project(package, files_of_directory(directory));
-  Metadata metadata{package.name, project.version, project.run_requires, package.extras};
-  if (requirement.starts_with(package.name + "==")) metadata.version = text_after(requirement, "==", ' ');
-  for (const Metadata& built : question.late_of_sdists) {
-    if (built.name == metadata.name && (built.version.empty() || built.version == metadata.version))
-      append(metadata.needs, built.needs);
-  }
-  return metadata;
-}
 
-// Adds to `findings` what keeps this answer of uv from counting. False if there is nothing new.
-bool learn_from(const CommandResult& result, const ResolveRequest& question, UvFindings& findings) {
-  if (result.errors.find(kUndatedSign) != std::string::npos && findings.undated_indexes.empty()) {
-    // uv does not say which index it was.
-    findings.undated_indexes = own_indexes_of(question);
-    if (!findings.undated_indexes.empty()) return true;
+  // The ways in which the solution departs from the original request, as lines for the user.
+  Words compromises() const {
+    Words lines = compromises_;
+    if (!adjustments_.undated_indexes.empty()) {
+      const std::string indexes = join(adjustments_.undated_indexes, ", ");
+      lines.insert(lines.begin(), "exclude_newer is not applied to " + indexes + ": no upload times");
+    }
+    return lines;
   }
-  const std::string directory = text_after(result.errors, kSourceSign, '\n');
-  const std::string requirement = text_after(result.errors, " build `", '`');
-  if (result.status == 0 || directory.empty() || required_name(requirement).empty()) return false;
-  Metadata sdist = read_sdist(requirement, directory, question);
-  if (sdist.version.empty()) {
-    // uv needs some version. Its message may lack the extras that were asked for.
-    sdist.version = "0";
-    const Words wanted = question.wanted();
-    const auto own = std::ranges::find_if(wanted, [&](const std::string& one) {
-      return required_name(one) == sdist.name && one.find('@') != std::string::npos;
-    });
-    append(findings.unversioned, {own == wanted.end() ? requirement : *own});
-  }
-  const auto is_same = [&](const Metadata& known) {
-    return known.name == sdist.name && known.version == sdist.version;
-  };
-  if (std::ranges::any_of(findings.sdists, is_same)) return false;
-  findings.sdists.push_back(std::move(sdist));
-  return true;
-}
 
-Error error_for(const CommandResult& result, const ResolveRequest& question) {
-  Words lines = split(trim(mask_credentials(result.errors)), '\n');
-  std::erase_if(lines, [](const std::string& line) { return line.starts_with("warning: "); });
-  const std::string said = join(lines, "\n");
-  if (said.find("Failed to fetch") != std::string::npos || said.find("Request failed") != std::string::npos) {
-    return Error(Fault::Host, said)
-        .remedy(
-            "check the index's address and the network; the site settings can name a mirror and authorities");
+ private:
+  // Returns false if no fallback is left.
+  bool apply_fallback(const Error& error) {
+    const Words suspects = suspects_of(error);
+    return assign_dependencies_to_wheel_indexes(suspects) || drop_relaxed_requirement(suspects) ||
+           stop_protecting_base_packages(error);
   }
-  if (result.errors.find(kUndatedSign) != std::string::npos) {
-    return Error(Fault::Input, "the default index gives no upload times, which exclude_newer needs:\n" + said)
-        .remedy("lock against an index that gives them, or remove exclude_newer and name the versions");
+
+  // A wheel on its own index may depend on packages that only this index has, as a ROCm torch depends on its
+  // Triton. Such a dependency is assigned to the index only after the default index has failed to serve it.
+  // The wheel's index therefore shadows nothing.
+  bool assign_dependencies_to_wheel_indexes(const Words& suspects) {
+    bool has_assigned = false;
+    const Variables wheel_indexes = request_.index_of;  // a copy, because the loop extends the map
+    for (const auto& [wheel, index] : wheel_indexes) {
+      for (const PinnedPackage& pin : solve_wheel_alone(wheel, index)) {
+        // A pin without a URL comes from the default index.
+        if (pin.url.empty() || !contains(suspects, pin.name) || request_.index_of.contains(pin.name))
+          continue;
+
+        // uv applies an index assignment only to a direct requirement.
+        request_.index_of[pin.name] = index;
+        request_.requirements.wanted.push_back(pin.name);
+        has_assigned = true;
+      }
+    }
+    return has_assigned;
   }
-  std::string remedy = "choose versions that agree, or accept a mismatch with relax";
-  for (const std::string& requirement : question.late) {
-    if (mentions(said, required_name(requirement)))
-      remedy +=
-          "; a built wheel asked for " + requirement + ", which slipway lock --update COMPONENT forgets";
+
+  // Resolves one wheel and its dependencies, with `index` searched before the default index.
+  std::vector<PinnedPackage> solve_wheel_alone(const std::string& wheel, const std::string& index) const {
+    ResolveRequest wheel_request{.requirements = {.indexes = {index}},
+                                 .excluded = request_.excluded,
+                                 .python = request_.python,
+                                 .glibc = request_.glibc};
+    for (const std::string& requirement : request_.requirements.wanted) {
+      if (required_name(requirement) == wheel) wheel_request.requirements.wanted.push_back(requirement);
+    }
+
+    UvAdjustments wheel_adjustments;
+    return solve_with_uv(wheel_request, {}, Refresh::No, wheel_adjustments, tools_);
   }
-  return Error(Fault::Input, said).remedy(remedy);
-}
+
+  bool drop_relaxed_requirement(const Words& suspects) {
+    const auto is_suspect = [&](const std::string& requirement) {
+      return contains(suspects, required_name(requirement));
+    };
+    const auto requirement = std::ranges::find_if(request_.relaxed, is_suspect);
+    if (requirement == request_.relaxed.end()) return false;
+
+    compromises_.push_back("no version of " + required_name(*requirement) +
+                           " fits, so relax leaves the package out");
+    request_.relaxed.erase(requirement);
+    return true;
+  }
+
+  bool stop_protecting_base_packages(const Error& conflict) {
+    if (request_.base_packages.empty() || !adjustments_.protects_base_packages) return false;
+
+    adjustments_.protects_base_packages = false;
+    compromises_.push_back("packages of the base conflict with the stack's, and may stop working: " +
+                           std::string(conflict.what()));
+    return true;
+  }
+
+  ResolveRequest request_;
+  HostTools& tools_;
+  UvAdjustments adjustments_;
+  Words compromises_;
+};
 
 }  // namespace
 
-CommandResult Resolver::run_uv(const Words& arguments, const fs::path& directory) {
-  // A build back end gets as far as this module, and no further.
-  fs::create_directories(directory / "no-builds");
-  write_file(directory / "no-builds/sitecustomize.py", embedded_directory("kit").at("host/sitecustomize.py"));
-  Command command{.args = {tools_.directory_of(kInstallers[0]) / "bin/uv", "pip", "compile", "--no-header",
-                           "--no-build-isolation", "--python", require_program("python3", "python3-pip")},
-                  .env = tools_.environment(),
-                  .directory = directory};
-  command.args.insert(command.args.end(), arguments.begin(), arguments.end());
-  std::erase(command.env, "PYTHONPATH");
-  // uv takes a day to end at midnight of the local time zone.
-  append(command.env, {"PYTHONPATH=" + (directory / "no-builds").string(),
-                       "XDG_CONFIG_HOME=" + directory.string(), "TZ=UTC"});
-  return run_command(command);
-}
-
-std::vector<PinnedPackage> Resolver::attempt(const ResolveRequest& question, UvFindings& findings,
-                                             const std::vector<PinnedPackage>& preferred, Refresh refresh) {
-  if (question.wanted().empty()) return {};
-  const TempDir directory;
-  const fs::path pins_file = directory.path() / "pins.txt";
-  std::string preferences;
-  for (const PinnedPackage& pin : preferred) {
-    if (!pin.version.empty()) preferences += pin.name + "==" + pin.version + "\n";
-  }
-  const auto compile = [&](const Words& more) {
-    Words arguments = write_uv_input(question, findings, directory.path());
-    append(arguments, more);
-    return run_uv(arguments, directory.path());
-  };
-
-  // The first answer has the versions and their indexes. uv prefers the versions in its output file.
-  CommandResult versions;
-  do {
-    write_file(pins_file, preferences);
-    Words arguments{"--output-file=pins.txt", "--no-annotate", "--emit-index-annotation"};
-    if (std::exchange(refresh, Refresh::No) == Refresh::Yes) arguments.emplace_back("--refresh");
-    versions = compile(arguments);
-  } while (learn_from(versions, question, findings));
-  if (versions.status != 0) throw error_for(versions, question);
-
-  // The second answer has the files of those versions.
-  const CommandResult files =
-      compile({"--constraints=pins.txt", "--format=pylock.toml", "--generate-hashes"});
-  if (files.status != 0) throw error_for(files, question);
-  std::vector<PinnedPackage> pins = read_uv_answer(question, read_file(pins_file), files.output);
-  for (PinnedPackage& pin : pins) {
-    if (std::ranges::count(findings.unversioned, pin.name, required_name) > 0) pin.version.clear();
-  }
-  return pins;
-}
-
-// A wheel from an index of its own may need packages that only this index has, as a ROCm torch needs its
-// Triton. They are given to that index when the default one has failed to serve them, so that it shadows
-// nothing.
-bool Resolver::widen(ResolveRequest& question, const std::string& failure) {
-  bool widened = false;
-  for (const auto& [name, index] : Variables(question.index_of)) {
-    ResolveRequest alone{.requirements = {.indexes = {index}},
-                         .excluded = question.excluded,
-                         .python = question.python,
-                         .glibc = question.glibc};
-    for (const std::string& one : question.requirements.wanted) {
-      if (required_name(one) == name) alone.requirements.wanted.push_back(one);
-    }
-    UvFindings findings;
-    for (const PinnedPackage& pin : attempt(alone, findings, {}, Refresh::No)) {
-      if (pin.url.empty() || !mentions(failure, pin.name)) continue;
-      if (!question.index_of.emplace(pin.name, index).second) continue;
-      question.requirements.wanted.push_back(pin.name);
-      widened = true;
-    }
-  }
-  return widened;
-}
-
-std::vector<PinnedPackage> Resolver::python(ResolveRequest question,
-                                            const std::vector<PinnedPackage>& preferred, Refresh refresh) {
-  UvFindings findings;
-  Words concessions;
-  for (;;) {
-    try {
-      std::vector<PinnedPackage> pins =
-          attempt(question, findings, preferred, std::exchange(refresh, Refresh::No));
-      if (!findings.undated_indexes.empty())
-        say_("exclude_newer is not applied to " + join(findings.undated_indexes, ", ") + ": no upload times");
-      for (const std::string& concession : concessions) say_(concession);
-      return pins;
-    } catch (const Error& error) {
-      if (error.fault() != Fault::Input || !question.sdist_of.empty()) throw;
-      if (widen(question, error.what())) continue;
-      const auto is_at_fault = [&](const std::string& one) {
-        return mentions(error.what(), required_name(one));
-      };
-      const auto relaxed = std::ranges::find_if(question.relaxed, is_at_fault);
-      if (relaxed != question.relaxed.end()) {
-        concessions.push_back("no version of " + required_name(*relaxed) + " fits, so relax leaves it out");
-        question.relaxed.erase(relaxed);
-      } else if (!question.base_packages.empty() && std::exchange(findings.keeps_whole_base, false)) {
-        concessions.push_back("packages of the base conflict with the stack's, and may stop working: " +
-                              std::string(error.what()));
-      } else {
-        throw;
-      }
-    }
-  }
-}
-
-std::vector<PinnedPackage> Resolver::conda(const Words& specifications, const std::string& glibc) {
-  Words all;
-  Words required;
-  for (const std::string& specification : specifications) {
-    all.push_back(cut(specification, '?').before);
-    if (!specification.ends_with('?')) required.push_back(specification);
-  }
-  try {
-    return solve_conda(all, glibc);
-  } catch (const Error& error) {
-    if (error.fault() != Fault::Input || required == all) throw;
-    say_("going on without the optional tools: " + std::string(trim(error.what())));
-  }
-  if (required.empty()) return {};
-  return solve_conda(required, glibc);
-}
-
-std::vector<PinnedPackage> Resolver::solve_conda(const Words& specifications, const std::string& glibc) {
-  Command command{.args = {"solve", glibc}, .env = tools_.environment(), .input = join(specifications, "\n")};
-  command.env.push_back("PYTHONPATH=" + tools_.directory_of(kCondaInstaller[0]).string());
-  const CommandResult result = run_kit_script("conda/conda.py", command);
-  if (result.status != 0) {
-    const size_t cause = result.errors.rfind("Error: ");
-    const bool unsolvable = result.errors.find("SolverError") != std::string::npos ||
-                            result.errors.find("MatchSpec") != std::string::npos;
-    throw Error(unsolvable ? Fault::Input : Fault::Host,
-                "conda-forge cannot give " + join(specifications, ", ") + ": " +
-                    mask_credentials(result.errors.substr(cause == std::string::npos ? 0 : cause + 7)))
-        .remedy(unsolvable ? "check the names and versions"
-                           : "check the network; the site settings can name a mirror");
-  }
-  std::vector<PinnedPackage> pins;
-  for (const std::string& line : split(trim(result.output), '\n')) {
-    const Words fields = split(line + " ", ' ');
-    pins.push_back(
-        {.name = fields.at(0), .version = fields.at(1), .hashes = {fields.at(3)}, .build = fields.at(2)});
-  }
+std::vector<PinnedPackage> resolve_python_packages(ResolveRequest request,
+                                                   const std::vector<PinnedPackage>& preferred,
+                                                   Refresh refresh, HostTools& tools,
+                                                   const ProgressCallback& report) {
+  Resolution resolution(std::move(request), tools);
+  std::vector<PinnedPackage> pins = resolution.solve(preferred, refresh);
+  for (const std::string& line : resolution.compromises()) report(line);
   return pins;
 }
 

@@ -1,6 +1,10 @@
-// uv resolves only against indexes. So that it also heeds the packages that a base holds and the versions
-// that components will have, it is given a page of links to wheels of those names, and their metadata. The
-// links lead nowhere: with the metadata and a hash given, uv opens no file.
+// The request becomes the pyproject.toml of an imaginary project, whose dependencies are the stack's
+// requirements. Unlike a requirements file, that format can assign indexes and supply metadata.
+//
+// uv resolves only against indexes, and has no notion of a package that is already installed. But it must
+// take account of the base image's packages, and of the versions that components will have. So uv is given an
+// HTML page with links to wheels of those names and versions, together with their metadata.
+// The links lead nowhere. Because the metadata and a hash are supplied, uv never opens the files.
 
 #include "stack/python/uv_input.hpp"
 
@@ -10,141 +14,200 @@
 
 #include "base/digest.hpp"
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "base/url.hpp"
-#include "stack/lock/lock.hpp"
+#include "stack/lock/toml_text.hpp"
 
 namespace slipway::stack {
 namespace {
 
-std::string page_of_links(const Words& urls) {
-  if (urls.empty()) return "";
-  std::string page = "<!DOCTYPE html>\n";
-  for (const std::string& url : urls)
-    page += "<a href=\"" + replace_all(replace_all(url, "&", "&amp;"), "\"", "&quot;") + "\">file</a>\n";
-  return page;
+// A vendor's base image often has special builds of these packages. Only a component may replace them.
+const Words kFrameworks{"torch", "torchvision", "torchaudio", "triton", "jax", "jaxlib"};
+
+// The packages that the environment will have although no index serves them.
+std::vector<PackageMetadata> packages_not_from_indexes(const ResolveRequest& request) {
+  std::vector<PackageMetadata> packages(request.base_packages.begin(), request.base_packages.end());
+  for (const auto& [name, version] : request.provided_versions) {
+    if (!contains(packages, name, &PackageMetadata::name))
+      packages.push_back({.name = name, .version = version});
+  }
+  return packages;
 }
 
-// One item a line, since uv quotes the line of a requirement that it cannot read.
-std::string list_of_lines(const Words& items) {
+// An image also requires the base's packages. If one package moves, uv then moves its dependents as needed.
+Words project_dependencies(const ResolveRequest& request, const UvAdjustments& adjustments) {
+  Words dependencies = request.all_requirements();
+  if (request.use != ResolveRequest::Use::Image || !adjustments.protects_base_packages) return dependencies;
+
+  for (const BasePackage& package : request.base_packages) {
+    // A package that is already broken in the base is not worth protecting.
+    if (!package.requirements_are_met) continue;
+    if (contains(kFrameworks, package.name)) {
+      dependencies.push_back(package.name + "==" + package.version);
+    } else {
+      dependencies.push_back(package.name);
+    }
+  }
+  return dependencies;
+}
+
+Words override_dependencies(const ResolveRequest& request, const UvAdjustments& adjustments) {
+  // Whether an unknown version suits the other packages is checked after the wheel has been built.
+  Words overrides = request.overrides;
+  append(overrides, adjustments.unversioned);
+
+  // An override also replaces the stack's own requirements. An override that is a bare name would thus
+  // discard the version that a requirements file gives, so such a requirement is repeated as an override.
+  for (const std::string& requirement : request.all_requirements()) {
+    if (contains(request.overrides, required_name(requirement))) append(overrides, {requirement});
+  }
+  return overrides;
+}
+
+// Each item gets its own line, because uv quotes the whole line of a requirement that it cannot parse.
+std::string toml_list_on_lines(const Words& items) {
   std::string text = "[\n";
   for (const std::string& item : items) text += toml_string(item) + ",\n";
   return text + "]\n";
 }
 
-// The packages that are there without being installed from an index.
-std::vector<Metadata> present_packages(const ResolveRequest& question) {
-  std::vector<Metadata> packages(question.base_packages.begin(), question.base_packages.end());
-  for (const auto& [name, version] : question.provided_versions) {
-    if (std::ranges::count(packages, name, &Metadata::name) == 0) packages.push_back({name, version});
-  }
-  return packages;
-}
-
-Words wanted_with_base(const ResolveRequest& question, const UvFindings& findings) {
-  Words wanted = question.wanted();
-  if (question.use != ResolveRequest::Use::Image || !findings.keeps_whole_base) return wanted;
-  for (const BasePackage& package : question.base_packages) {
-    if (!package.is_sound) continue;
-    // kit/system/verify.py lets only a component replace these.
-    static const Words kFrameworks{"torch", "torchvision", "torchaudio", "triton", "jax", "jaxlib"};
-    const bool must_stay = std::ranges::count(kFrameworks, package.name) > 0;
-    wanted.push_back(must_stay ? package.name + "==" + package.version : package.name);
-  }
-  return wanted;
-}
-
-// An override takes the place of the stack's own requirements too, so those of its files are repeated.
-Words overrides_of(const ResolveRequest& question, const UvFindings& findings) {
-  Words overrides = question.overrides;
-  // Whether such a version suits other packages is checked once the wheel is built.
-  append(overrides, findings.unversioned);
-  for (const std::string& requirement : question.wanted()) {
-    if (std::ranges::count(question.overrides, required_name(requirement)) > 0)
-      append(overrides, {requirement});
-  }
-  return overrides;
-}
-
-std::string index_table(const std::string& url, const UvFindings& findings) {
-  std::string text = "[[tool.uv.index]]\nurl = " + toml_string(url) + "\n";
-  if (std::ranges::count(findings.undated_indexes, with_final_slash(url)) > 0)
-    text += "exclude-newer = false\n";
+std::string uv_index_table(const std::string& url, const UvAdjustments& adjustments) {
+  std::string text = "[[tool.uv.index]]\n";
+  text += "url = " + toml_string(url) + "\n";
+  if (contains(adjustments.undated_indexes, with_final_slash(url))) text += "exclude-newer = false\n";
   return text;
 }
 
-std::string metadata_table(const Metadata& package) {
-  std::string text = "[[tool.uv.dependency-metadata]]\nname = " + toml_string(package.name) + "\n";
+// An "explicit" index serves only the package that is assigned to it, and so shadows no other package.
+std::string uv_explicit_index_tables(const std::string& package, const std::string& url,
+                                     const UvAdjustments& adjustments) {
+  const std::string index_name = toml_string("for-" + package);
+
+  std::string text = uv_index_table(url, adjustments);
+  text += "name = " + index_name + "\n";
+  text += "explicit = true\n";
+  text += "[tool.uv.sources." + package + "]\n";
+  text += "index = " + index_name + "\n";
+  return text;
+}
+
+std::string uv_metadata_table(const PackageMetadata& package) {
+  std::string text = "[[tool.uv.dependency-metadata]]\n";
+  text += "name = " + toml_string(package.name) + "\n";
   if (!package.version.empty()) text += "version = " + toml_string(package.version) + "\n";
-  return text + "requires-dist = " + list_of_lines(package.needs) +
-         "provides-extra = " + toml_list(package.extras) + "\n";
+  text += "requires-dist = " + toml_list_on_lines(package.requirements);
+  text += "provides-extra = " + toml_list(package.extras) + "\n";
+  return text;
 }
 
-// The stack's indexes come before the default one. A component's index serves only the names that are given
-// to it.
-std::string project_for(const ResolveRequest& question, const UvFindings& findings) {
-  std::string text = "[project]\nname = \"the-stack\"\nversion = \"0\"\n";
-  text += "dependencies = " + list_of_lines(wanted_with_base(question, findings));
-  text += "[tool.uv]\noverride-dependencies = " + list_of_lines(overrides_of(question, findings));
-  for (const std::string& url : question.requirements.indexes) text += index_table(url, findings);
-  for (const auto& [name, url] : question.index_of) {
-    text += index_table(url, findings);
-    text += fmt::format("name = \"for-{0}\"\nexplicit = true\n[tool.uv.sources.{0}]\nindex = \"for-{0}\"\n",
-                        name);
-  }
-  if (!question.sdist_of.empty()) text += metadata_table({.name = question.sdist_of});
-  for (const Metadata& package : present_packages(question)) text += metadata_table(package);
-  for (const Metadata& package : findings.sdists) text += metadata_table(package);
+std::string uv_pyproject_text(const ResolveRequest& request, const UvAdjustments& adjustments) {
+  std::string text = "[project]\n";
+  text += "name = \"the-stack\"\n";
+  text += "version = \"0\"\n";
+  text += "dependencies = " + toml_list_on_lines(project_dependencies(request, adjustments));
+  text += "[tool.uv]\n";
+  text += "override-dependencies = " + toml_list_on_lines(override_dependencies(request, adjustments));
+
+  // uv searches the listed indexes in their order, and the default index last.
+  for (const std::string& url : request.requirements.indexes) text += uv_index_table(url, adjustments);
+  for (const auto& [package, url] : request.index_of)
+    text += uv_explicit_index_tables(package, url, adjustments);
+
+  // With empty metadata, uv neither builds the sdist nor resolves its dependencies.
+  if (!request.sdist_of.empty()) text += uv_metadata_table({.name = request.sdist_of});
+  for (const PackageMetadata& package : packages_not_from_indexes(request))
+    text += uv_metadata_table(package);
+  for (const PackageMetadata& package : adjustments.sdists) text += uv_metadata_table(package);
   return text;
+}
+
+// The links that lead nowhere. Each package gets a wheel, and also an sdist for requests with --no-binary.
+Words placeholder_links(const ResolveRequest& request) {
+  Words links;
+  for (const PackageMetadata& package : packages_not_from_indexes(request)) {
+    for (const char* ending : {"-py3-none-any.whl", ".tar.gz"}) {
+      // uv tells files apart by their hashes, so each file needs a different hash.
+      const std::string file_name = replace_all(package.name, "-", "_") + "-" + package.version + ending;
+      links.push_back(file_name + "#sha256=" + Digest::of(file_name).hex());
+    }
+  }
+  return links;
+}
+
+// A page for --find-links. Returns an empty string if there are no URLs.
+std::string html_page_of_links(const Words& urls) {
+  if (urls.empty()) return "";
+
+  std::string page = "<!DOCTYPE html>\n";
+  for (const std::string& url : urls) {
+    const std::string escaped_url = replace_all(replace_all(url, "&", "&amp;"), "\"", "&quot;");
+    page += "<a href=\"" + escaped_url + "\">file</a>\n";
+  }
+  return page;
+}
+
+// A provided package with a known version is not excluded, because its placeholder link serves it.
+Words names_to_exclude(const ResolveRequest& request) {
+  Words excluded = request.excluded;
+  for (const auto& [name, version] : request.provided_versions) std::erase(excluded, name);
+  return excluded;
+}
+
+Words all_constraints(const ResolveRequest& request) {
+  Words constraints = request.requirements.constraints;
+  append(constraints, request.jit_constraints);
+  for (const auto& [name, version] : request.provided_versions) {
+    constraints.push_back(fmt::format("{}=={}", name, version));
+  }
+  return constraints;
+}
+
+// The arguments that need no file.
+void add_uv_options(const ResolveRequest& request, Words& arguments) {
+  const Requirements& requirements = request.requirements;
+  for (const std::string& url : requirements.find_links) arguments.push_back("--find-links=" + url);
+  append(arguments, requirements.uv_options);
+
+  // By default uv uses only the first index that has a package, even if no version there fits.
+  // With this strategy it goes on to the next index.
+  const bool has_strategy = std::ranges::any_of(requirements.uv_options, [](const std::string& option) {
+    return option.starts_with("--index-strategy=");
+  });
+  if (!requirements.indexes.empty() && !has_strategy)
+    arguments.emplace_back("--index-strategy=unsafe-first-match");
+
+  if (!request.sdist_of.empty()) arguments.emplace_back("--no-binary=:all:");
+  if (!request.exclude_newer.empty()) arguments.push_back("--exclude-newer=" + request.exclude_newer);
 }
 
 }  // namespace
 
-Words own_indexes_of(const ResolveRequest& question) {
-  Words indexes = question.requirements.indexes;
-  for (const auto& entry : question.index_of) append(indexes, {entry.second});
-  for (std::string& url : indexes) url = with_final_slash(url);
-  return indexes;
+Words write_uv_input(const ResolveRequest& request, const UvAdjustments& adjustments,
+                     const fs::path& directory) {
+  write_file(directory / "pyproject.toml", uv_pyproject_text(request, adjustments));
+  Words arguments{"pyproject.toml", "--python-version=" + request.python,
+                  "--python-platform=" + uv_platform_for(request.glibc)};
+
+  const auto pass_as_file = [&](const std::string& flag, const std::string& file_name,
+                                const std::string& text) {
+    if (text.empty()) return;
+    write_file(directory / file_name, text + "\n");
+    arguments.push_back(flag + "=" + file_name);
+  };
+  pass_as_file("--excludes", "excluded.txt", join(names_to_exclude(request), "\n"));
+  pass_as_file("--constraints", "constraints.txt", join(all_constraints(request), "\n"));
+  pass_as_file("--find-links", "present.html", html_page_of_links(placeholder_links(request)));
+  pass_as_file("--find-links", "links.html", html_page_of_links(request.requirements.file_urls));
+
+  add_uv_options(request, arguments);
+  return arguments;
 }
 
-Words write_uv_input(const ResolveRequest& question, const UvFindings& findings, const fs::path& directory) {
-  const Requirements& requirements = question.requirements;
-  write_file(directory / "pyproject.toml", project_for(question, findings));
-  Words arguments{"pyproject.toml", "--python-version=" + question.python,
-                  "--python-platform=" + platform_for(question.glibc)};
-  const auto pass_file = [&](const std::string& flag, const std::string& file, const std::string& text) {
-    if (text.empty()) return;
-    write_file(directory / file, text + "\n");
-    arguments.push_back(flag + "=" + file);
-  };
-
-  Words excluded = question.excluded;
-  Words constraints = requirements.constraints;
-  append(constraints, question.jit_constraints);
-  for (const auto& [name, version] : question.provided_versions) {
-    std::erase(excluded, name);
-    constraints.push_back(fmt::format("{}=={}", name, version));
-  }
-  Words present;
-  for (const Metadata& package : present_packages(question)) {
-    // uv tells files apart by their hashes. The sdist is for --no-binary.
-    for (const char* ending : {"-py3-none-any.whl", ".tar.gz"}) {
-      const std::string file = replace_all(package.name, "-", "_") + "-" + package.version + ending;
-      present.push_back(file + "#sha256=" + Digest::of(file).hex());
-    }
-  }
-  pass_file("--excludes", "excluded.txt", join(excluded, "\n"));
-  pass_file("--constraints", "constraints.txt", join(constraints, "\n"));
-  pass_file("--find-links", "present.html", page_of_links(present));
-  pass_file("--find-links", "links.html", page_of_links(requirements.file_urls));
-  for (const std::string& url : requirements.find_links) arguments.push_back("--find-links=" + url);
-
-  append(arguments, requirements.uv_options);
-  const auto is_strategy = [](const std::string& word) { return word.starts_with("--index-strategy="); };
-  if (!requirements.indexes.empty() && std::ranges::none_of(arguments, is_strategy))
-    arguments.emplace_back("--index-strategy=unsafe-first-match");
-  if (!question.sdist_of.empty()) arguments.emplace_back("--no-binary=:all:");
-  if (!question.exclude_newer.empty()) arguments.push_back("--exclude-newer=" + question.exclude_newer);
-  return arguments;
+Words custom_indexes_of(const ResolveRequest& request) {
+  Words indexes = request.requirements.indexes;
+  for (const auto& [package, url] : request.index_of) append(indexes, {url});
+  for (std::string& url : indexes) url = with_final_slash(url);
+  return indexes;
 }
 
 }  // namespace slipway::stack

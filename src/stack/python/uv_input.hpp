@@ -1,22 +1,30 @@
 #pragma once
 
+// Translates a ResolveRequest into files and arguments for `uv pip compile`.
+
+#include <vector>
+
 #include "stack/python/resolve_request.hpp"
 
 namespace slipway::stack {
 
-// What uv's earlier answers to a question have shown.
-struct UvFindings {
-  std::vector<Metadata> sdists;  // read as text, since uv may not build them
-  Words unversioned;             // NAME @ URL, for those of them that compute their version
-  Words undated_indexes;         // without upload times, so exclude_newer cannot apply
-  bool keeps_whole_base = true;  // the base's packages must go on working, even those that nothing asks for
+// Changes to uv's input that earlier, failed runs for the same request have shown to be necessary.
+struct UvAdjustments {
+  // The metadata of packages without wheels. Slipway reads it from the sources, since uv may not build them.
+  std::vector<PackageMetadata> sdists;
+  // "NAME @ URL" for each of `sdists` that computes its version, so that the version is unknown.
+  Words unversioned;
+  // Indexes that give no upload times, to which exclude_newer therefore cannot apply.
+  Words undated_indexes;
+  // Whether all the base's packages must keep working, even those that the stack does not require.
+  bool protects_base_packages = true;
 };
 
-// Writes the question into `directory`, as files for `uv pip compile`. Returns the arguments that go with
-// them.
-Words write_uv_input(const ResolveRequest& question, const UvFindings& findings, const fs::path& directory);
+// Writes the input files into `directory`, and returns the arguments for a run of uv in that directory.
+Words write_uv_input(const ResolveRequest& request, const UvAdjustments& adjustments,
+                     const fs::path& directory);
 
-// The stack's own indexes, each with a final slash.
-Words own_indexes_of(const ResolveRequest& question);
+// The URLs of all the indexes that the request names, each with a final slash.
+Words custom_indexes_of(const ResolveRequest& request);
 
 }  // namespace slipway::stack

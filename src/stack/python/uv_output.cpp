@@ -3,97 +3,168 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <string_view>
 
+#include "base/text.hpp"
+#include "base/toml.hpp"
 #include "base/url.hpp"
+#include "stack/python/uv_errors.hpp"
 #include "stack/python/uv_input.hpp"
 #include "stack/read/values.hpp"
 
 namespace slipway::stack {
 namespace {
 
-// The index of each name, from the lines "NAME==VERSION" and "# from URL".
-Variables indexes_in(const std::string& compiled) {
-  Variables indexes;
-  std::string name;
-  for (const std::string& line : split(compiled, '\n')) {
-    if (std::string_view rest = trim(line); consume_prefix(rest, "# from ")) {
-      indexes[name] = with_final_slash(std::string(rest));
+// Returns the URL of each package's index, with a final slash. uv annotates the packages like this:
+//
+//   torch==2.11.0
+//       # from https://pypi.org/simple
+Variables parse_index_annotations(const std::string& requirements) {
+  Variables index_by_package;
+  std::string current_package;
+  for (const std::string& line : split(requirements, '\n')) {
+    std::string_view annotation = trim(line);
+    if (consume_prefix(annotation, "# from ")) {
+      index_by_package[current_package] = with_final_slash(std::string(annotation));
     } else if (!required_name(line).empty()) {
-      name = required_name(line);
+      current_package = required_name(line);
     }
   }
-  return indexes;
+  return index_by_package;
 }
 
-std::string text_at(const TomlValue& table, const char* key) {
-  return table.find(key) == nullptr ? "" : table.find(key)->text();
+// Returns an empty string if the key is absent.
+std::string optional_string(const TomlValue& table, const char* key) {
+  const TomlValue* value = table.find(key);
+  if (value == nullptr) return "";
+  return value->text();
 }
 
-// `allowed` are the only hashes that may be taken, if there are any.
-PinnedPackage pin_of(const TomlValue& package, bool by_url, const Words& allowed) {
-  PinnedPackage pin{.name = text_at(package, "name"), .version = text_at(package, "version")};
-  if (const auto* vcs = package.find("vcs")) {
-    pin.url = text_at(*vcs, "url");
-    pin.commit = text_at(*vcs, "commit-id");
-    pin.directory = text_at(*vcs, "subdirectory");
-    pin.source = true;
-    return pin;
+struct PackageFile {
+  std::string url;  // without a fragment
+  std::string sha256;
+
+  bool is_wheel() const { return cut(url, '?').before.ends_with(".whl"); }
+};
+
+// The files under one key of a package that have an HTTP URL and an acceptable hash.
+// An empty `allowed_hashes` accepts every hash.
+std::vector<PackageFile> pinnable_files(const TomlValue& package, const char* key,
+                                        const Words& allowed_hashes) {
+  const TomlValue* tables = package.find(key);
+  if (tables == nullptr) return {};
+
+  std::vector<PackageFile> files;
+  for (const TomlValue* table : items_of(*tables)) {
+    PackageFile file{.url = cut(optional_string(*table, "url"), '#').before};
+    if (const TomlValue* hashes = table->find("hashes")) file.sha256 = optional_string(*hashes, "sha256");
+
+    const bool is_allowed = allowed_hashes.empty() || contains(allowed_hashes, file.sha256);
+    if (is_url(file.url) && !file.sha256.empty() && is_allowed) files.push_back(file);
   }
+  return files;
+}
+
+Error no_pinnable_file_error(const PinnedPackage& pin, const Words& allowed_hashes) {
+  const std::string subject = fmt::format("no file of {} {} for this platform", pin.name, pin.version);
+  if (allowed_hashes.empty()) {
+    return Error(Fault::Input, subject + " has a URL and a SHA-256")
+        .remedy("if the package is on this machine, make it a component");
+  }
+  return Error(Fault::Input, subject + " has one of the hashes that are given")
+      .remedy("generate the hashes again, for Linux and this Python version");
+}
+
+// How an installer later finds a package.
+enum class PinStyle {
+  ByName,  // on the default index, whatever mirror that is; the pin lists the hashes of all fitting files
+  ByUrl,   // the pin has the URL and the hash of one file
+};
+
+void add_files_to_pin(const std::vector<PackageFile>& files, PinStyle style, PinnedPackage& pin) {
+  if (style == PinStyle::ByUrl) {
+    const PackageFile& file = files.front();
+    pin.url = Url(file.url).without_credentials();
+    pin.hashes = {file.sha256};
+    pin.source = !file.is_wheel();
+    return;
+  }
+
+  for (const PackageFile& file : files) pin.hashes.push_back(file.sha256);
+  pin.source = !files.back().is_wheel();
+}
+
+// Pins the wheels if there are any. Otherwise pins the archive of a "NAME @ URL" requirement, or the sdist.
+void pin_package_files(const TomlValue& package, PinStyle style, const Words& allowed_hashes,
+                       PinnedPackage& pin) {
   for (const char* key : {"wheels", "archive", "sdist"}) {
-    if (package.find(key) == nullptr || !pin.hashes.empty()) continue;
-    for (const TomlValue* file : items_of(*package.find(key))) {
-      const std::string hash =
-          file->find("hashes") == nullptr ? "" : text_at(*file->find("hashes"), "sha256");
-      const std::string url = cut(text_at(*file, "url"), '#').before;
-      if (hash.empty() || !is_url(url) || !pin.url.empty() ||
-          (!allowed.empty() && std::ranges::count(allowed, hash) == 0))
-        continue;
-      pin.hashes.push_back(hash);
-      pin.source = !cut(url, '?').before.ends_with(".whl");
-      if (by_url || key == std::string("archive")) pin.url = Url(url).without_credentials();
-    }
+    const std::vector<PackageFile> files = pinnable_files(package, key, allowed_hashes);
+    if (files.empty()) continue;
+
+    const bool is_direct_url = std::string_view(key) == "archive";
+    add_files_to_pin(files, is_direct_url ? PinStyle::ByUrl : style, pin);
+    return;
   }
-  if (!pin.hashes.empty()) return pin;
-  throw Error(Fault::Input,
-              fmt::format("no file of {} {} for this platform has {}", pin.name, pin.version,
-                          allowed.empty() ? "a URL and a SHA-256" : "one of the hashes that are given"))
-      .remedy(allowed.empty() ? "a package on this machine is better as a component"
-                              : "make the hashes anew, for Linux and this Python");
+  throw UnresolvableError(no_pinnable_file_error(pin, allowed_hashes), {pin.name});
 }
 
-// As for pip, an installed package meets a version, but not a URL.
-bool is_in_base(const TomlValue& package, const ResolveRequest& question) {
-  if (package.find("vcs") != nullptr || package.find("archive") != nullptr) return false;
-  return std::ranges::any_of(question.base_packages, [&](const BasePackage& installed) {
-    return installed.name == text_at(package, "name") && installed.version == text_at(package, "version");
+void pin_git_commit(const TomlValue& vcs, PinnedPackage& pin) {
+  pin.url = optional_string(vcs, "url");
+  pin.commit = optional_string(vcs, "commit-id");
+  pin.directory = optional_string(vcs, "subdirectory");
+  pin.source = true;
+}
+
+// `index` is where uv found the package. It is not a URL for a page of links that write_uv_input() made.
+PinStyle choose_pin_style(const std::string& name, const std::string& index, const ResolveRequest& request) {
+  // Locking downloads a component's sdist itself, and needs the URL for that.
+  if (name == request.sdist_of) return PinStyle::ByUrl;
+
+  const bool is_from_find_links = contains(request.requirements.find_links, index, with_final_slash);
+  const bool is_from_custom_index = contains(custom_indexes_of(request), index);
+  if (!is_url(index) || is_from_find_links || is_from_custom_index) return PinStyle::ByUrl;
+  return PinStyle::ByName;
+}
+
+bool base_has_version(const ResolveRequest& request, const PinnedPackage& pin) {
+  return std::ranges::any_of(request.base_packages, [&](const BasePackage& installed) {
+    return installed.name == pin.name && installed.version == pin.version;
   });
 }
 
-// Whether an install could not find the package by its name in the default index.
-bool needs_url(const std::string& index, const ResolveRequest& question) {
-  Words elsewhere = own_indexes_of(question);
-  for (const std::string& url : question.requirements.find_links) elsewhere.push_back(with_final_slash(url));
-  return !is_url(index) || std::ranges::count(elsewhere, index) > 0;
+PinnedPackage read_uv_package(const TomlValue& package, const std::string& index,
+                              const ResolveRequest& request) {
+  PinnedPackage pin{.name = optional_string(package, "name"), .version = optional_string(package, "version")};
+  if (const TomlValue* vcs = package.find("vcs")) {
+    pin_git_commit(*vcs, pin);
+    return pin;
+  }
+
+  // As in pip, an installed package satisfies a requirement for its version, but not a requirement for a URL.
+  if (package.find("archive") == nullptr && base_has_version(request, pin)) {
+    pin.in_base = true;
+    return pin;
+  }
+
+  Words allowed_hashes;
+  if (const Words* hashes = entry_of(request.requirements.hashes, pin.name)) allowed_hashes = *hashes;
+  pin_package_files(package, choose_pin_style(pin.name, index, request), allowed_hashes, pin);
+  return pin;
 }
 
 }  // namespace
 
-std::vector<PinnedPackage> read_uv_answer(const ResolveRequest& question, const std::string& requirements,
-                                          const std::string& pylock) {
-  Variables indexes = indexes_in(requirements);
-  std::map<std::string, Words> allowed_hashes = question.requirements.hashes;
-  const TomlValue answer = TomlValue::parse(pylock, "<uv's answer>");
+std::vector<PinnedPackage> read_uv_output(const ResolveRequest& request, const UvOutput& output) {
+  const TomlValue pylock = TomlValue::parse(output.pylock, "<uv's output>");
+  const TomlValue* packages = pylock.find("packages");
+  if (packages == nullptr) return {};
+
+  Variables index_by_package = parse_index_annotations(output.requirements);
   std::vector<PinnedPackage> pins;
-  if (answer.find("packages") == nullptr) return pins;
-  for (const TomlValue& package : answer.find("packages")->items()) {
-    const std::string name = text_at(package, "name");
-    if (question.provided_versions.contains(name)) continue;
-    if (is_in_base(package, question)) {
-      pins.push_back({.name = name, .version = text_at(package, "version"), .in_base = true});
-    } else {
-      const bool by_url = name == question.sdist_of || needs_url(indexes[name], question);
-      pins.push_back(pin_of(package, by_url, allowed_hashes[name]));
-    }
+  for (const TomlValue& package : packages->items()) {
+    const std::string name = optional_string(package, "name");
+    if (request.provided_versions.contains(name)) continue;
+    pins.push_back(read_uv_package(package, index_by_package[name], request));
   }
   return pins;
 }

@@ -5,57 +5,86 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
+#include "stack/read/values.hpp"
 
 namespace slipway::stack {
 namespace {
 
-std::string smoke_test_of(const Files& files) {
+// Joins a recipe's smoke.sh and smoke.py into one shell script. Both files are optional.
+std::string smoke_test_script(const Files& files) {
   std::string script;
-  if (files.contains("smoke.sh")) script = files.at("smoke.sh") + "\n";
-  if (files.contains("smoke.py"))
-    script += "python3 - <<'END_OF_PYTHON'\n" + files.at("smoke.py") + "\nEND_OF_PYTHON\n";
+  if (const std::string* shell = entry_of(files, "smoke.sh")) script = *shell + "\n";
+  if (const std::string* python = entry_of(files, "smoke.py")) {
+    script += "python3 - <<'END_OF_PYTHON'\n" + *python + "\nEND_OF_PYTHON\n";
+  }
   return script;
+}
+
+Recipe load_local_recipe(const std::string& name, const fs::path& directory) {
+  constexpr size_t kLargestSmokeTest = kMiB;
+  Files smoke_tests;
+  for (const char* file_name : {"smoke.sh", "smoke.py"}) {
+    const fs::path path = directory / file_name;
+    if (is_file(path)) smoke_tests[file_name] = decode_text(read_file(path, kLargestSmokeTest), path);
+  }
+
+  return {.name = name,
+          .table = TomlValue::read(directory / "recipe.toml"),
+          .smoke_test = smoke_test_script(smoke_tests)};
+}
+
+// The normalised names by which a component can select the recipe.
+Words name_and_aliases_of(const Recipe& recipe) {
+  Words names{python_name(recipe.name)};
+  if (const TomlValue* aliases = recipe.table.find("aliases")) {
+    append(names, read_list(*aliases, read_distribution));
+  }
+  return names;
 }
 
 }  // namespace
 
-std::optional<Recipe> Catalogue::open(const std::string& name) const {
-  if (const fs::path directory = (own_ / name).lexically_normal(); is_file(directory / "recipe.toml")) {
-    Files tests;
-    for (const char* test : {"smoke.sh", "smoke.py"}) {
-      if (is_file(directory / test))
-        tests[test] = decode_text(read_file(directory / test, kMiB), directory / test);
-    }
-    return Recipe{name, TomlValue::read(directory / "recipe.toml"), {}, smoke_test_of(tests)};
+std::optional<Recipe> RecipeCatalogue::find(const std::string& name) const {
+  if (std::optional<Recipe> recipe = load(name)) return recipe;
+
+  for (const std::string& candidate : names()) {
+    std::optional<Recipe> recipe = load(candidate);
+    if (recipe && contains(name_and_aliases_of(*recipe), python_name(name))) return recipe;
   }
-  const Files files = pinned_.contains(name) ? pinned_.at(name) : embedded_directory("recipes/" + name);
-  if (!files.contains("recipe.toml")) return std::nullopt;
-  return Recipe{name, TomlValue::parse(files.at("recipe.toml"), "<built in>/" + name + "/recipe.toml"), files,
-                smoke_test_of(files)};
+  return std::nullopt;
 }
 
-Words Catalogue::names() const {
+Words RecipeCatalogue::names() const {
   Words names;
-  if (fs::is_directory(own_)) {
-    for (const auto& entry : fs::directory_iterator(own_)) names.push_back(entry.path().filename());
+  if (fs::is_directory(local_directory_)) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(local_directory_)) {
+      names.push_back(entry.path().filename());
+    }
   }
+  // find() takes the first alias that matches, so the order must not depend on the file system.
   std::ranges::sort(names);
-  for (const auto& entry : pinned_) append(names, {entry.first});
+
+  for (const auto& [name, files] : locked_recipes_) append(names, {name});
   append(names, embedded_names("recipes"));
   return names;
 }
 
-std::optional<Recipe> Catalogue::find(const std::string& name) const {
-  if (auto recipe = open(name)) return recipe;
-  for (const std::string& other : names()) {
-    std::optional<Recipe> recipe = open(other);
-    if (!recipe) continue;
-    const TomlValue* aliases = recipe->table.find("aliases");
-    Words all = aliases == nullptr ? Words() : read_list(*aliases, read_distribution);
-    all.push_back(python_name(other));
-    if (std::ranges::count(all, python_name(name)) > 0) return recipe;
-  }
-  return std::nullopt;
+std::optional<Recipe> RecipeCatalogue::load(const std::string& name) const {
+  const fs::path directory = (local_directory_ / name).lexically_normal();
+  if (is_file(directory / "recipe.toml")) return load_local_recipe(name, directory);
+
+  const Files files = builtin_files_of(name);
+  const std::string* toml = entry_of(files, "recipe.toml");
+  if (toml == nullptr) return std::nullopt;
+  return Recipe{.name = name,
+                .table = TomlValue::parse(*toml, "<built in>/" + name + "/recipe.toml"),
+                .builtin_files = files,
+                .smoke_test = smoke_test_script(files)};
+}
+
+Files RecipeCatalogue::builtin_files_of(const std::string& name) const {
+  if (const Files* locked = entry_of(locked_recipes_, name)) return *locked;
+  return embedded_directory("recipes/" + name);
 }
 
 }  // namespace slipway::stack

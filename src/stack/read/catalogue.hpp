@@ -1,33 +1,48 @@
 #pragma once
 
-#include <optional>
+// Finds recipes. A recipe holds the default settings for building one project, such as PyTorch.
+// It is a directory with a recipe.toml, any patches, and perhaps a smoke test. See docs/recipes.md.
 
-#include "stack/read/values.hpp"
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "base/toml.hpp"
+#include "stack/stack.hpp"
 
 namespace slipway::stack {
 
 struct Recipe {
   std::string name;
-  TomlValue table;
-  Files built_in;  // empty for one of the stack's own, which lies in recipes/NAME
-  std::string smoke;
+  TomlValue table;  // the content of recipe.toml
+  // Every file of a built-in recipe. Empty for a local recipe, whose files stay in recipes/NAME.
+  Files builtin_files;
+  std::string smoke_test;  // one shell script that runs the recipe's smoke.sh and smoke.py; may be empty
+
+  bool is_builtin() const { return !builtin_files.empty(); }
 };
 
-// The recipes that a stack can use: its own first, then those that its lock holds, then this program's.
-class Catalogue {
+// The recipes that one stack can use. For each name, the first of these places wins:
+//   1. the directory recipes/ beside the stack;
+//   2. the copies of built-in recipes in the stack's lock, so a newer Slipway does not change a locked build;
+//   3. the recipes that are compiled into this program.
+class RecipeCatalogue {
  public:
-  Catalogue(const fs::path& stack_directory, std::map<std::string, Files> pinned)
-      : own_(stack_directory / "recipes"), pinned_(std::move(pinned)) {}
+  RecipeCatalogue(const fs::path& stack_directory, std::map<std::string, Files> locked_recipes)
+      : local_directory_(stack_directory / "recipes"), locked_recipes_(std::move(locked_recipes)) {}
 
-  // By its name or an alias.
+  // Looks for a recipe with exactly this name, and then for a recipe whose normalised name or alias matches.
   std::optional<Recipe> find(const std::string& name) const;
+  // The names of all recipes, without aliases.
   Words names() const;
 
  private:
-  std::optional<Recipe> open(const std::string& name) const;
+  std::optional<Recipe> load(const std::string& name) const;
+  Files builtin_files_of(const std::string& name) const;
 
-  fs::path own_;
-  std::map<std::string, Files> pinned_;
+  fs::path local_directory_;
+  std::map<std::string, Files> locked_recipes_;
 };
 
 }  // namespace slipway::stack

@@ -6,74 +6,104 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "stack/read/values.hpp"
 #include "stack/spelling.hpp"
 
 namespace slipway::stack {
 namespace {
 
-bool supports(const Component& component, const gpu::Target& target) {
-  return !component.targets || std::ranges::any_of(*component.targets, [&](const std::string& pattern) {
+bool supports_gpu(const Component& component, const gpu::Target& target) {
+  if (!component.targets) return true;
+  return std::ranges::any_of(*component.targets, [&](const std::string& pattern) {
     return ::fnmatch(pattern.c_str(), target.processor.c_str(), 0) == 0;
   });
 }
 
-void keep_listed(Component& component, const TomlValue& list) {
-  const std::vector<gpu::Target> some = read_gpus(list);
-  if (some.empty())
-    throw list.error("this leaves it no GPU")
-        .remedy("remove the component, or write targets = [] if it has no GPU code");
-  for (const gpu::Target& target : some) {
-    if (std::ranges::count(component.gpus, target.processor, &gpu::Target::processor) > 0) continue;
-    throw list.error(fmt::format("{} is not among the stack's GPUs", target.name()))
-        .remedy(fmt::format(R"(list a part of {}, or write gpus = "supported")",
+// Only processors are compared, so listing "sm_90" keeps the stack's "sm_90a" or "9.0+PTX".
+bool has_processor_of(const std::vector<gpu::Target>& targets, const gpu::Target& target) {
+  return contains(targets, target.processor, &gpu::Target::processor);
+}
+
+void keep_listed_gpus(Component& component, const TomlValue& gpus_key) {
+  const std::vector<gpu::Target> listed = read_gpus(gpus_key);
+  if (listed.empty()) {
+    throw gpus_key.error("this list leaves the component no GPU")
+        .remedy("remove the component, or write targets = [] if the component has no GPU code");
+  }
+  for (const gpu::Target& target : listed) {
+    if (has_processor_of(component.gpus, target)) continue;
+    throw gpus_key.error(target.name() + " is not among the stack's GPUs")
+        .remedy(fmt::format(R"(list some of {}, or write gpus = "supported")",
                             join(names_of(component.gpus), ", ")));
   }
-  component.has_gap = std::erase_if(component.gpus, [&](const gpu::Target& target) {
-                        return std::ranges::count(some, target.processor, &gpu::Target::processor) == 0;
-                      }) > 0;
+
+  const auto is_unlisted = [&](const gpu::Target& target) { return !has_processor_of(listed, target); };
+  const size_t removed_count = std::erase_if(component.gpus, is_unlisted);
+  component.has_gap = removed_count > 0;
 }
 
-void refuse_unsupported(const Component& component) {
+void keep_supported_gpus(Component& component) {
+  const auto is_unsupported = [&](const gpu::Target& target) { return !supports_gpu(component, target); };
+  const size_t removed_count = std::erase_if(component.gpus, is_unsupported);
+  component.has_gap = removed_count > 0;
+}
+
+void refuse_unsupported_gpus(const Component& component) {
   Words supported;
-  Words lacking;
-  for (const gpu::Target& target : component.gpus)
-    (supports(component, target) ? supported : lacking).push_back(target.processor);
-  if (lacking.empty()) return;
+  Words unsupported;
+  for (const gpu::Target& target : component.gpus) {
+    if (supports_gpu(component, target)) {
+      supported.push_back(target.processor);
+    } else {
+      unsupported.push_back(target.processor);
+    }
+  }
+  if (unsupported.empty()) return;
+
+  std::string remedy = "remove the component, or change the stack's gpus";
+  if (!supported.empty()) {
+    remedy = "to build for fewer GPUs, give the component gpus = [\"" + join(supported, "\", \"") + "\"]";
+  }
   throw Error(Fault::Input, fmt::format("{} does not support {}: it supports {}", component.name,
-                                        join(lacking, ", "), join(component.targets.value_or(Words()), ", ")))
+                                        join(unsupported, ", "), join(component.targets.value(), ", ")))
       .at(component.place)
-      .remedy(supported.empty()
-                  ? "remove it, or change gpus"
-                  : "declare the gap by giving it gpus = [\"" + join(supported, "\", \"") + "\"]");
+      .remedy(remedy);
 }
 
-void take_preferred_variants(Component& component) {
+// NVIDIA's "a" and "f" variants of a target enable instructions of one architecture or one family.
+// A target for which the user chose a variant or PTX stays as written.
+void use_preferred_variants(Component& component) {
   for (gpu::Target& target : component.gpus) {
-    for (const char* variant : {"a", "f"}) {
-      if (target.variant.empty() && !target.ptx &&
-          std::ranges::count(component.prefer, target.processor + variant) > 0)
-        target.variant = variant;
+    if (!target.variant.empty() || target.ptx) continue;
+    if (contains(component.prefer, target.processor + "a")) {
+      target.variant = "a";
+    } else if (contains(component.prefer, target.processor + "f")) {
+      target.variant = "f";
     }
   }
 }
 
 }  // namespace
 
-bool choose_gpus(Component& component, const TomlValue* declared, const std::vector<gpu::Target>& all) {
-  component.gpus = all;
-  const bool follows = declared != nullptr && declared->is_text() && lower(declared->text()) == "supported";
-  if (declared != nullptr && !follows) keep_listed(component, *declared);
-  if (component.targets && component.targets->empty()) component.gpus.clear();
-  if (follows) {
-    component.has_gap = std::erase_if(component.gpus, [&](const gpu::Target& target) {
-                          return !supports(component, target);
-                        }) > 0;
+bool choose_gpus(Component& component, const TomlValue* gpus_key,
+                 const std::vector<gpu::Target>& stack_gpus) {
+  const bool wants_supported =
+      gpus_key != nullptr && gpus_key->is_text() && lower(gpus_key->text()) == "supported";
+  const bool has_no_gpu_code = component.targets && component.targets->empty();
+
+  component.gpus = stack_gpus;
+  if (gpus_key != nullptr && !wants_supported) keep_listed_gpus(component, *gpus_key);
+  if (has_no_gpu_code) component.gpus.clear();
+  if (wants_supported) {
+    keep_supported_gpus(component);
     if (component.has_gap && component.gpus.empty()) return false;
   }
-  refuse_unsupported(component);
-  take_preferred_variants(component);
-  for (const auto& [name, example] : component.image_spelling)
-    component.image_env[name] = spell(component.gpus, example).value_or("");
+  refuse_unsupported_gpus(component);
+  use_preferred_variants(component);
+
+  for (const auto& [name, example] : component.image_spelling) {
+    component.image_env[name] = spell_targets(component.gpus, example).value_or("");
+  }
   return true;
 }
 

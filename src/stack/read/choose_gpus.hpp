@@ -1,12 +1,23 @@
 #pragma once
 
-#include "stack/read/values.hpp"
+// Decides which of the stack's GPUs a component is compiled for.
+//
+// By default a component gets all of the GPUs, and a GPU that the component does not support is an error.
+// An image therefore never lacks kernels by accident.
+// The user can declare a gap with the component's key `gpus`. Its value is either a part of the stack's list,
+// or "supported" for every GPU of the stack that the component supports.
+
+#include <vector>
+
+#include "base/toml.hpp"
+#include "stack/stack.hpp"
 
 namespace slipway::stack {
 
-// Gives a component its part of the stack's GPUs. `declared` is its own key `gpus`, if it has one. False if
-// that says "supported" and it supports none of them.
-[[nodiscard]] bool choose_gpus(Component& component, const TomlValue* declared,
-                               const std::vector<gpu::Target>& all);
+// Sets the component's `gpus` and `has_gap`, and adds the variables of `image_spelling` to `image_env`.
+// `gpus_key` is the component's key `gpus`, or null.
+// Returns false if the component must be left out, because its key says "supported" and no GPU is supported.
+[[nodiscard]] bool choose_gpus(Component& component, const TomlValue* gpus_key,
+                               const std::vector<gpu::Target>& stack_gpus);
 
 }  // namespace slipway::stack

@@ -1,11 +1,20 @@
 #pragma once
 
+// Reads one member of the table [components], together with the member's recipe.
+
+#include <optional>
+
+#include "base/toml.hpp"
 #include "stack/read/catalogue.hpp"
+#include "stack/stack.hpp"
 
 namespace slipway::stack {
 
-// A member of [components], laid over its recipe, which is noted in `stack`. The stack's GPUs must be read
-// already. Names in `against` stay as they are written. Unset if it is left out, which `stack` notes too.
-std::optional<Component> read_component(const TomlValue& table, const Catalogue& catalogue, Stack& stack);
+// The GPUs of `stack` must have been read. A built-in recipe that is used is added to stack.builtin_recipes.
+// The names in Component::against stay as the user wrote them; read_components() resolves the names.
+// Returns nullopt for a component that is left out for lack of a supported GPU, and adds it to
+// stack.left_out.
+std::optional<Component> read_component(const TomlValue& table, const RecipeCatalogue& catalogue,
+                                        Stack& stack);
 
 }  // namespace slipway::stack

@@ -1,10 +1,16 @@
 #pragma once
 
-#include "stack/read/values.hpp"
+// Reads the tables [image] and [variants.NAME] of a stack.
+
+#include <vector>
+
+#include "base/toml.hpp"
+#include "stack/stack.hpp"
 
 namespace slipway::stack {
 
-// [image], which may be absent, and then each of [variants]. The stack's components must be read already.
-std::vector<Image> read_images(const TomlValue& file, const Stack& stack);
+// Returns the main image, even if the file has no [image], and then the variants in the order of the file.
+// `document` is the top-level table. The components of `stack` must have been read.
+std::vector<Image> read_images(const TomlValue& document, const Stack& stack);
 
 }  // namespace slipway::stack

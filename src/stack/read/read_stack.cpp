@@ -1,83 +1,79 @@
 #include "stack/read/read_stack.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <chrono>
+#include <cstddef>
 #include <ctime>
+#include <string_view>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "base/toml.hpp"
 #include "base/version.hpp"
 #include "image/reference.hpp"
 #include "image/transport.hpp"
-#include "stack/read/read_component.hpp"
+#include "stack/read/component_list.hpp"
+#include "stack/read/known_bases.hpp"
 #include "stack/read/read_image.hpp"
+#include "stack/read/read_needs.hpp"
+#include "stack/read/read_toolkit.hpp"
+#include "stack/read/values.hpp"
 
 namespace slipway::stack {
 namespace {
 
-struct Suite {
-  std::string python;
-  std::string glibc;
-};
-const std::map<std::string, Suite> kSuites{
-    {"bullseye", {"3.9", "2.31"}},
-    {"bookworm", {"3.11", "2.36"}},
-    {"trixie", {"3.13", "2.41"}},
-    // These move on, so they have at least this glibc, and no Python that could be named here.
-    {"forky", {"", "2.41"}},
-    {"testing", {"", "2.41"}},
-    {"sid", {"", "2.41"}},
-    {"unstable", {"", "2.41"}}};
+std::string read_bootstrap_suite(const TomlValue& table) {
+  table.allow({"bootstrap"});
+  std::string suite;
+  if (const TomlValue* value = table.find("bootstrap")) suite = lower(read_word(*value));
 
-std::string guess_glibc(const Base& base) {
-  if (kSuites.contains(base.bootstrap)) return kSuites.at(base.bootstrap).glibc;
-  static const std::vector<std::pair<const char*, const char*>> kSigns{
-      {"ubi8", "2.28"},     {"linux8", "2.28"},    {"el8", "2.28"},   {"2_28", "2.28"},
-      {"20.04", "2.31"},    {"bullseye", "2.31"},  {"22.04", "2.35"}, {"jammy", "2.35"},
-      {"bookworm", "2.36"}, {"debian:12", "2.36"}, {"24.04", "2.39"}, {"noble", "2.39"},
-      {"ubi10", "2.39"},    {"trixie", "2.41"}};
-  for (const auto& [sign, version] : kSigns) {
-    // NVIDIA's images have tags such as 24.04-py3, which are dates.
-    const bool may_be_date =
-        std::string_view(sign).ends_with(".04") && base.image.find("ubuntu") == std::string::npos;
-    if (base.image.find(sign) != std::string::npos && !may_be_date) return version;
+  // The rendered Dockerfile calls the base debian:SUITE, so the suite must be valid as a tag.
+  if (suite.empty() || !image::Reference::try_parse("debian:" + suite)) {
+    throw table.error("this table names no Debian suite").remedy("write { bootstrap = \"bookworm\" }");
   }
-  return "2.34";
+  return suite;
 }
 
-// As in rocm/dev-ubuntu-22.04:7.2.3-complete and nvidia/cuda:12.4.1-devel-ubuntu22.04.
-std::string guess_toolkit_version(const Base& base, gpu::Vendor vendor) {
-  const auto name = image::Reference::try_parse(base.image);
-  const bool telling =
-      name && (vendor == gpu::Vendor::Amd ? name->repository().find("rocm/dev-") != std::string::npos
-                                          : name->repository().ends_with("nvidia/cuda"));
-  const std::string version = telling ? cut(name->tag(), '-').before : "";
-  return parse_version(version) ? version : "";
-}
+std::string read_image_name(const TomlValue& value) {
+  require_string(value);
+  std::string name = read_word(value);
+  if (image::has_transport(name)) return name;
 
-Base read_base(const TomlValue& value) {
-  Base base{.place = value.place()};
-  if (value.is_table()) {
-    value.allow({"bootstrap"});
-    if (const auto* suite = value.find("bootstrap")) base.bootstrap = lower(read_word(*suite));
-    if (!image::Reference::try_parse("debian:" + base.bootstrap) || base.bootstrap.empty())
-      throw value.error("this names no Debian suite").remedy("write { bootstrap = \"bookworm\" }");
-    return base;
-  }
-  value.text();
-  base.image = read_word(value);
-  if (image::has_transport(base.image)) return base;
   try {
-    image::Reference::parse(base.image);
+    image::Reference::parse(name);
   } catch (Error& error) {
     error.locate(value.place());
     throw;
   }
-  return base;
+  return name;
 }
 
+Base read_base(const TomlValue& value) {
+  if (value.is_table()) return {.bootstrap = read_bootstrap_suite(value), .place = value.place()};
+  return {.image = read_image_name(value), .place = value.place()};
+}
+
+std::string read_python_version(const TomlValue& value) {
+  const Version oldest_supported{3, 10};
+  constexpr size_t kMostNumbers = 3;  // as in 3.12.4
+
+  std::string text = read_version(value);
+  const Version version = parse_version(text).value();
+  const bool is_supported =
+      version >= oldest_supported && version.front() == 3 && version.size() <= kMostNumbers;
+  if (!is_supported) {
+    throw value.error("Python " + text + " is not supported").remedy("write \"3.10\" or a later version");
+  }
+  return text;
+}
+
+Python::From read_python_origin(const TomlValue& value) {
+  const std::string choice = read_choice(value, {"base", "distribution", "conda-forge"});
+  if (choice == "base") return Python::From::Base;
+  if (choice == "distribution") return Python::From::Distribution;
+  return Python::From::CondaForge;
+}
+
+// The value is a version, or a table with `version` and perhaps `from`.
 Python read_python(const TomlValue& value, const Base& base) {
   Python python;
   const TomlValue* version = &value;
@@ -85,196 +81,178 @@ Python read_python(const TomlValue& value, const Base& base) {
     value.allow({"version", "from"});
     version = value.find("version");
     if (version == nullptr) throw value.error("python has no version").remedy("add version = \"3.12\"");
-    if (const auto* from = value.find("from")) {
-      const std::string choice = read_choice(*from, {"base", "distribution", "conda-forge"});
-      python.from = choice == "base"           ? Python::From::Base
-                    : choice == "distribution" ? Python::From::Distribution
-                                               : Python::From::CondaForge;
-    }
+    if (const TomlValue* from = value.find("from")) python.from = read_python_origin(*from);
   }
-  python.version = read_version(*version);
-  if (const Version parts = parse_version(python.version).value_or(Version());
-      parts < Version{3, 10} || parts[0] != 3 || parts.size() > 3)
-    throw version->error("Python " + python.version + " is not supported")
-        .remedy("write a version from \"3.10\" on");
-  if (python.from == Python::From::Any && !python_of_suite(base.bootstrap).empty())
-    python.from = python_of_suite(base.bootstrap) == python.version ? Python::From::Distribution
-                                                                    : Python::From::CondaForge;
+  python.version = read_python_version(*version);
+
+  // For a known Debian suite, the choice need not wait until the build.
+  const std::string suite_version = python_of_suite(base.bootstrap);
+  if (python.from == Python::From::Any && !suite_version.empty()) {
+    python.from = suite_version == python.version ? Python::From::Distribution : Python::From::CondaForge;
+  }
   return python;
+}
+
+// strptime() accepts days that do not exist, such as the 30th of February.
+bool is_calendar_day(const std::tm& time) {
+  constexpr int kTmYearZero = 1900;
+  const std::chrono::year_month_day day{std::chrono::year(kTmYearZero + time.tm_year),
+                                        std::chrono::month(time.tm_mon + 1), std::chrono::day(time.tm_mday)};
+  return day.ok();
+}
+
+// Accepts "2025-04-01", and "2025-04-01T12:00:00Z" with any time zone.
+bool is_date_or_timestamp(const std::string& text) {
+  constexpr std::ptrdiff_t kDateLength = std::string_view("YYYY-MM-DD").size();
+
+  std::tm time{};
+  const char* date_end = ::strptime(text.c_str(), "%Y-%m-%d", &time);
+  const bool has_full_date = date_end != nullptr && date_end - text.c_str() == kDateLength;
+  if (!has_full_date || !is_calendar_day(time)) return false;
+  if (*date_end == '\0') return true;
+
+  const char* time_end = ::strptime(date_end, "T%H:%M:%S%z", &time);
+  return time_end != nullptr && *time_end == '\0';
 }
 
 std::string read_exclude_newer(const TomlValue& value) {
   const std::string& text = value.date_or_text();
-  std::tm parts{};
-  const char* rest = ::strptime(text.c_str(), "%Y-%m-%d", &parts);
-  const std::chrono::year_month_day day{std::chrono::year(parts.tm_year + 1900),
-                                        std::chrono::month(parts.tm_mon + 1),
-                                        std::chrono::day(parts.tm_mday)};
-  const bool has_day = rest == text.c_str() + std::string_view("2025-04-01").size() && day.ok();
-  if (has_day && *rest == 'T') rest = ::strptime(rest, "T%H:%M:%S%z", &parts);
-  if (!has_day || rest == nullptr || *rest != '\0') {
-    throw value.error(quote(text) + " is not a day, nor a time with its zone")
+  if (!is_date_or_timestamp(text)) {
+    throw value.error(quote(text) + " is neither a date nor a time with a time zone")
         .remedy(R"(write "2025-04-01" or "2025-04-01T12:00:00Z")");
   }
   return text;
 }
 
-Toolkit read_toolkit(const TomlValue& table, const Stack& stack) {
-  table.allow({"cuda", "rocm", "from", "packages", "runtime"});
-  if (stack.gpus.empty())
-    throw table.key_error("the stack has a toolkit, but no GPUs").remedy("add gpus = [...] above it");
-  const std::string vendor = gpu::toolkit_of(stack.gpus[0].vendor);
-  if (const auto* other = table.find(vendor == "cuda" ? "rocm" : "cuda"))
-    throw other->key_error("this toolkit cannot compile for " + stack.gpus[0].name())
-        .remedy("name " + vendor + ", or change gpus");
-  Toolkit toolkit;
-  if (const auto* version = table.find(vendor)) toolkit.version = read_version(*version);
-  std::string from = table.find("packages") != nullptr                   ? "packages"
-                     : vendor == "cuda" && !stack.base.bootstrap.empty() ? "wheels"
-                                                                         : "base";
-  if (const auto* said = table.find("from")) from = read_choice(*said, {"base", "packages", "wheels"});
-  toolkit.from = from == "base"     ? Toolkit::From::Base
-                 : from == "wheels" ? Toolkit::From::Wheels
-                                    : Toolkit::From::Packages;
-  if (from == "wheels" && (vendor != "cuda" || parse_version(toolkit.version) < Version{13})) {
-    throw table.error("only CUDA 13.0 and later come as wheels with a compiler")
-        .remedy("use a base that has the toolkit, or name its packages and their repository");
+std::vector<gpu::Target> read_gpus_of_one_vendor(const TomlValue& value) {
+  std::vector<gpu::Target> targets = read_gpus(value);
+  for (const gpu::Target& target : targets) {
+    if (target.vendor == targets.front().vendor) continue;
+    throw value.error("NVIDIA's and AMD's GPUs conflict: an image has only one vendor's toolkit")
+        .remedy("write a stack for each vendor");
   }
-  for (auto [key, list] :
-       {std::pair("packages", &toolkit.packages), std::pair("runtime", &toolkit.runtime)}) {
-    const TomlValue* value = table.find(key);
-    if (value != nullptr && from == "wheels") *list = read_list(*value, read_requirement);
-    if (value != nullptr && from != "wheels") read_packages(*value, *list);
-  }
-  if (toolkit.packages.empty() && (from == "packages" || (from == "base" && !stack.base.bootstrap.empty())))
-    throw table.error("nothing says where this toolkit comes from")
-        .remedy(R"(name its packages, such as packages = ["hipcc"])");
-  return toolkit;
+  return targets;
+}
+
+// In place of a URL, the word "distribution" stands for the URL and the keys of the base's own packages.
+bool uses_distribution_url(const Repository& repository) {
+  return repository.address.starts_with("distribution ");
+}
+
+// apt takes "URL SUITE COMPONENT...", and dnf takes a URL alone.
+bool has_valid_address(const Repository& repository) {
+  const size_t first_space = repository.address.find(' ');
+  const bool has_several_words = first_space != std::string::npos;
+  if (repository.family == "dnf") return !has_several_words;
+
+  const bool starts_with_url = repository.address.find(":/") < first_space;
+  return has_several_words && (starts_with_url || uses_distribution_url(repository));
+}
+
+bool is_marked_trusted(const TomlValue& table) {
+  const TomlValue* trusted = table.find("trusted");
+  return trusted != nullptr && trusted->boolean();
 }
 
 Repository read_repository(const TomlValue& table) {
   table.allow({"apt", "dnf", "key", "trusted", "priority"});
-  Repository repository{.family = table.find("apt") != nullptr ? "apt" : "dnf", .place = table.place()};
-  const TomlValue* address = table.find(repository.family);
-  if (address == nullptr || (repository.family == "apt" && table.find("dnf") != nullptr))
-    throw table.error("a repository has either apt or dnf")
+  const bool is_apt = table.find("apt") != nullptr;
+  const bool is_dnf = table.find("dnf") != nullptr;
+  if (is_apt == is_dnf) {
+    throw table.error("a repository needs exactly one of the keys apt and dnf")
         .remedy(R"(write { apt = "URL SUITE COMPONENT", key = "FILE" })");
-  repository.address = read_word(*address);
-  const bool is_the_distributions = repository.address.starts_with("distribution ");
-  if ((!is_the_distributions && repository.address.find(":/") > repository.address.find(' ')) ||
-      (repository.family == "apt") != (repository.address.find(' ') != std::string::npos))
-    throw address->error("this is not the address of a repository")
+  }
+
+  Repository repository{.family = is_apt ? "apt" : "dnf", .place = table.place()};
+  const TomlValue& address = *table.find(repository.family);
+  repository.address = read_word(address);
+  if (!has_valid_address(repository)) {
+    throw address.error("this value is not the address of a repository")
         .remedy(R"(write apt = "URL SUITE COMPONENT" or dnf = "URL")");
-  if (const auto* key = table.find("key")) repository.key = read_word(*key);
-  if (const auto* priority = table.find("priority"))
+  }
+
+  if (const TomlValue* key = table.find("key")) repository.key = read_word(*key);
+  if (const TomlValue* priority = table.find("priority"))
     repository.priority = std::to_string(priority->integer());
-  if (repository.key.empty() && !is_the_distributions &&
-      (table.find("trusted") == nullptr || !table.find("trusted")->boolean()))
+
+  const bool has_key = !repository.key.empty() || uses_distribution_url(repository);
+  if (!has_key && !is_marked_trusted(table)) {
     throw table.error("this repository has no key")
-        .remedy("give its key as a file or a URL; trusted = true turns the check off");
+        .remedy("give the signing key as a file or a URL, or turn the check off with trusted = true");
+  }
   return repository;
 }
 
-void read_build(const TomlValue& table, Stack& stack) {
+SharedBuildSettings read_shared_build_settings(const TomlValue& table) {
   table.allow({"tools", "env", "run", "dockerfile"});
-  if (const auto* tools = table.find("tools")) read_needs(*tools, stack.build.tools, {"conda"});
-  if (const auto* env = table.find("env")) read_variables(*env, stack.build.env);
-  if (const auto* run = table.find("run")) read_scripts(*run, stack.build.run);
-  if (const auto* lines = table.find("dockerfile")) read_scripts(*lines, stack.build.dockerfile);
+
+  SharedBuildSettings settings;
+  if (const TomlValue* tools = table.find("tools")) read_needs(*tools, settings.tools, {"conda"});
+  if (const TomlValue* env = table.find("env")) read_variables(*env, settings.env);
+  if (const TomlValue* run = table.find("run")) read_scripts(*run, settings.run);
+  if (const TomlValue* lines = table.find("dockerfile")) read_scripts(*lines, settings.dockerfile);
+  return settings;
 }
 
-// A name in `against` is a component's own, else its recipe's, else that of what it provides.
-void resolve_against(Component& component, const Stack& stack, const TomlValue& table) {
-  Words names;
-  for (const Component& other : stack.components) names.push_back(other.name);
-  Words resolved;
-  for (std::string name : component.against) {
-    const bool optional = name.ends_with('?');
-    name = lower(name.substr(0, name.size() - (optional ? 1 : 0)));
-    const Component* found = stack.find(name);
-    for (const Component& other : stack.components) {
-      if (found == nullptr &&
-          (other.recipe == name || std::ranges::count(other.provides, python_name(name)) > 0))
-        found = &other;
-    }
-    if (found != nullptr) append(resolved, {found->name});
-    if (found != nullptr || optional) continue;
-    if (stack.left_out.contains(name))
-      throw Error(Fault::Input, fmt::format("{} is built against {}, which supports none of the stack's GPUs",
-                                            component.name, name))
-          .at(component.place)
-          .remedy(fmt::format(R"(remove {}, or write "{}?" if it can do without)", component.name, name));
-    throw Error(Fault::Input,
-                fmt::format("{} is built against {}, which is no component", component.name, quote(name)))
-        .at(table.find("against") != nullptr ? table.find("against")->place() : component.place)
-        .remedy(suggest(
-            name, names,
-            fmt::format("add it to [components], as in {} = {{ wheel = \"VERSION\" }}", printable(name))));
+void read_bases_and_python(const TomlValue& document, Stack& stack) {
+  const TomlValue* base = document.find("base");
+  if (base == nullptr) {
+    throw Error(Fault::Input, "the stack has no base")
+        .at({.file = stack.file, .line = 1})
+        .remedy(R"(add base = "IMAGE" or base = { bootstrap = "bookworm" } above the tables)");
   }
-  component.against = std::move(resolved);
+  stack.base = read_base(*base);
+  if (const TomlValue* runtime_base = document.find("runtime_base"))
+    stack.runtime_base = read_base(*runtime_base);
+  if (const TomlValue* python = document.find("python")) stack.python = read_python(*python, stack.base);
+
+  if (const TomlValue* glibc = document.find("glibc")) {
+    stack.glibc = read_version(*glibc);
+  } else {
+    stack.glibc = guess_glibc(stack.base_of_images());
+    stack.glibc_is_guessed = true;
+  }
+  if (const TomlValue* date = document.find("exclude_newer")) stack.exclude_newer = read_exclude_newer(*date);
 }
 
-void read_components(const TomlValue& table, const Catalogue& catalogue, Stack& stack) {
-  constexpr size_t kMostComponents = 200;
-  std::vector<const TomlValue*> tables;
-  for (const TomlValue& member : table.members()) {
-    if (stack.find(lower(member.key())) != nullptr)
-      throw member.key_error("two components have this name").remedy("letter case does not tell them apart");
-    if (stack.components.size() == kMostComponents)
-      throw member.key_error("the limit is 200 components")
-          .remedy("list prebuilt packages under pip in [image]");
-    std::optional<Component> component = read_component(member, catalogue, stack);
-    if (!component) continue;
-    stack.components.push_back(std::move(*component));
-    tables.push_back(&member);
+void read_gpus_and_toolkit(const TomlValue& document, Stack& stack) {
+  if (const TomlValue* gpus = document.find("gpus")) {
+    stack.gpus = read_gpus_of_one_vendor(*gpus);
+    stack.gpus_place = gpus->place();
   }
-  for (size_t i = 0; i < tables.size(); ++i) resolve_against(stack.components[i], stack, *tables[i]);
-  sort_components(stack);
+
+  if (const TomlValue* toolkit = document.find("toolkit")) stack.toolkit = read_toolkit(*toolkit, stack);
+  if (stack.toolkit.version.empty() && !stack.gpus.empty()) {
+    stack.toolkit.version = guess_toolkit_version(stack.base, stack.gpus.front().vendor);
+  }
+  check_toolkit(stack, stack.toolkit.version);
 }
 
 }  // namespace
 
-std::string python_of_suite(const std::string& suite) {
-  return kSuites.contains(suite) ? kSuites.at(suite).python : "";
-}
+Stack read_stack(const fs::path& file, const std::map<std::string, Files>& locked_recipes) {
+  if (!is_file(file)) {
+    throw Error(Fault::Input, "there is no stack " + quote(file.string()))
+        .remedy("create a stack with slipway init");
+  }
+  const TomlValue document = TomlValue::read(file);
+  document.expect_schema(1);
+  document.allow({"schema", "base", "runtime_base", "python", "gpus", "toolkit", "glibc", "exclude_newer",
+                  "repositories", "build", "components", "image", "variants"});
 
-Stack read_stack(const fs::path& file, const std::map<std::string, Files>& pinned) {
-  if (!is_file(file))
-    throw Error(Fault::Input, "there is no stack " + quote(file.string())).remedy("slipway init writes one");
-  const TomlValue top = TomlValue::read(file);
-  top.expect_schema(1);
-  top.allow({"schema", "base", "runtime_base", "python", "gpus", "toolkit", "glibc", "exclude_newer",
-             "repositories", "build", "components", "image", "variants"});
-  if (top.find("base") == nullptr)
-    throw Error(Fault::Input, "the stack has no base")
-        .at({.file = file, .line = 1})
-        .remedy(R"(add base = "IMAGE" or base = { bootstrap = "bookworm" } above the tables)");
-  Stack stack{.file = file, .base = read_base(*top.find("base"))};
-  if (const auto* base = top.find("runtime_base")) stack.runtime_base = read_base(*base);
-  if (const auto* python = top.find("python")) stack.python = read_python(*python, stack.base);
-  stack.glibc_is_guessed = top.find("glibc") == nullptr;
-  stack.glibc =
-      stack.glibc_is_guessed ? guess_glibc(stack.base_of_images()) : read_version(*top.find("glibc"));
-  if (const auto* day = top.find("exclude_newer")) stack.exclude_newer = read_exclude_newer(*day);
-  if (const auto* gpus = top.find("gpus")) {
-    stack.gpus = read_gpus(*gpus);
-    stack.gpus_place = gpus->place();
-    if (std::ranges::any_of(stack.gpus,
-                            [&](const gpu::Target& one) { return one.vendor != stack.gpus[0].vendor; }))
-      throw gpus->error("NVIDIA's and AMD's GPUs conflict: one image has one vendor's toolkit")
-          .remedy("write a stack for each vendor");
+  // The order matters: the toolkit depends on the base, components on the GPUs, and images on the components.
+  Stack stack{.file = file};
+  read_bases_and_python(document, stack);
+  read_gpus_and_toolkit(document, stack);
+  if (const TomlValue* repositories = document.find("repositories")) {
+    for (const TomlValue& table : repositories->items()) stack.repositories.push_back(read_repository(table));
   }
-  if (const auto* toolkit = top.find("toolkit")) stack.toolkit = read_toolkit(*toolkit, stack);
-  if (stack.toolkit.version.empty() && !stack.gpus.empty())
-    stack.toolkit.version = guess_toolkit_version(stack.base, stack.gpus[0].vendor);
-  check_toolkit(stack, stack.toolkit.version);
-  if (const auto* list = top.find("repositories")) {
-    for (const TomlValue& item : list->items()) stack.repositories.push_back(read_repository(item));
+  if (const TomlValue* build = document.find("build")) stack.build = read_shared_build_settings(*build);
+  if (const TomlValue* components = document.find("components")) {
+    read_components(*components, RecipeCatalogue(stack.directory(), locked_recipes), stack);
   }
-  if (const auto* build = top.find("build")) read_build(*build, stack);
-  if (const auto* components = top.find("components"))
-    read_components(*components, Catalogue(stack.directory(), pinned), stack);
-  stack.images = read_images(top, stack);
+  stack.images = read_images(document, stack);
+
   check_images(stack);
   return stack;
 }

@@ -1,13 +1,16 @@
 #pragma once
 
+// Reads and validates a stack file. docs/stacks.md describes the format.
+
+#include <map>
+#include <string>
+
 #include "stack/stack.hpp"
 
 namespace slipway::stack {
 
-// `pinned` are the built-in recipes as a lock holds them. Whatever is wrong is an input error with a place.
-Stack read_stack(const fs::path& file, const std::map<std::string, Files>& pinned);
-
-// The Python that a bootstrapped base has; empty if that is not known.
-std::string python_of_suite(const std::string& suite);
+// `locked_recipes` are the copies of built-in recipes in the stack's lock, by name. They take precedence over
+// the recipes in this program. Any mistake in the stack or in a recipe is an input error with a place.
+Stack read_stack(const fs::path& file, const std::map<std::string, Files>& locked_recipes);
 
 }  // namespace slipway::stack

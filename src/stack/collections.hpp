@@ -1,0 +1,38 @@
+#pragma once
+
+// The lists and maps of strings that stacks and locks are made of, and a few helpers for them.
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace slipway::stack {
+
+using Words = std::vector<std::string>;
+using Variables = std::map<std::string, std::string>;
+
+// Whether an item of `list` equals `value`. With a `projection`, projection(item) is compared.
+template <class Item, class Value, class Projection = std::identity>
+bool contains(const std::vector<Item>& list, const Value& value, Projection projection = {}) {
+  return std::ranges::find(list, value, projection) != list.end();
+}
+
+// Appends the items that `list` does not hold yet, so the list works as a set that keeps its order.
+template <class Item>
+void append(std::vector<Item>& list, const std::vector<Item>& items) {
+  for (const Item& item : items) {
+    if (!contains(list, item)) list.push_back(item);
+  }
+}
+
+// The value that a map has for `name`, or null.
+template <class Value>
+const Value* entry_of(const std::map<std::string, Value>& entries, const std::string& name) {
+  const auto entry = entries.find(name);
+  if (entry == entries.end()) return nullptr;
+  return &entry->second;
+}
+
+}  // namespace slipway::stack

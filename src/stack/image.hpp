@@ -1,0 +1,75 @@
+#pragma once
+
+// An image that a stack describes: the main image in [image], or a variant in [variants.NAME].
+// Most members hold the TOML key of the same name. docs/stacks.md describes the keys.
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "stack/collections.hpp"
+
+namespace slipway::stack {
+
+// The Image::name of [image], which is also the default build target.
+constexpr const char* kMainImageName = "image";
+
+// A file that is added to an image.
+struct ImageFile {
+  enum class Kind { Local, Text, Url };
+
+  Kind kind = Kind::Local;
+  std::string from;   // by kind: a path on the host, the file's content, or a URL
+  std::string to;     // an absolute path in the image
+  std::string mode;   // octal digits; may be empty
+  std::string owner;  // USER or USER:GROUP; may be empty
+  Place place;
+};
+
+// A shell script, or raw lines of a Dockerfile.
+struct Script {
+  std::string text;
+  Place place;
+};
+
+// The members of a variant include everything that the variant inherits.
+struct Image {
+  std::string name;
+  Place place;
+
+  // What is installed.
+  Words pip;           // Python requirements
+  Words requirements;  // paths of requirements files, from the stack's directory
+  std::string pylock;  // the path of a pylock.toml; may be empty
+  Words indexes;       // Python indexes that are searched before the default index
+  Words packages;      // system packages, in the form of Needs::system
+  std::vector<ImageFile> files;
+
+  // The image's configuration.
+  Variables env;
+  Variables prepend;  // text that goes before the base image's value of an environment variable
+  Variables append;   // text that goes after the base image's value of an environment variable
+  Variables labels;
+  Words ports;
+  std::string user;                 // empty keeps the base image's user
+  std::string workdir;              // empty keeps the base image's working directory
+  std::optional<Words> entrypoint;  // unset adds no ENTRYPOINT instruction
+  std::optional<Words> cmd;         // unset adds no CMD instruction
+
+  Words writable;                      // directories that group 0 may write to
+  std::set<std::string> without;       // the components that are left out
+  std::map<std::string, Words> relax;  // for each distribution, the dependencies that may have any version
+
+  std::vector<Script> run;         // shell steps that run as root, after everything is installed
+  std::vector<Script> dockerfile;  // raw Dockerfile lines, which come last
+  std::vector<Script> smoke;       // shell scripts that must succeed in the finished image
+
+  // Only a variant can set these two members.
+  bool install = true;          // if false, wheels are copied to /opt/wheels and are not installed
+  std::optional<Words> wheels;  // if set, the result is only the wheels of these components, and no image
+};
+
+}  // namespace slipway::stack

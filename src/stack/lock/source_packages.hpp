@@ -1,0 +1,24 @@
+#pragma once
+
+// Some of an image's pinned Python packages have no wheel. pip would build such a package with whatever
+// build tools are newest that day. Slipway turns the package into a component instead, so that its tools are
+// pinned too. The component is called pip.NAME.REVISION, and has Component::is_pinned_package set.
+
+#include <optional>
+#include <string>
+
+#include "stack/lock/lock.hpp"
+
+namespace slipway::stack {
+
+// Adds a component for each such package in the lock.
+// An image that does not pin a package leaves the package's component out.
+void add_packages_without_wheels(Stack& stack, const Lock& lock);
+
+// The name of the component that builds a pinned package.
+std::string component_name_of(const PinnedPackage& pin);
+
+// The NAME in pip.NAME.REVISION, or nullopt for the name of any other component.
+std::optional<std::string> package_name_in(const std::string& component_name);
+
+}  // namespace slipway::stack

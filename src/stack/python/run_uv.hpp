@@ -1,0 +1,23 @@
+#pragma once
+
+// Runs `uv pip compile` on the host to solve one request exactly as it is.
+// stack/python/resolver.hpp adds the fallbacks for a request that has no solution.
+
+#include <vector>
+
+#include "stack/lock/host_tools.hpp"
+#include "stack/lock/lock.hpp"
+#include "stack/python/uv_input.hpp"
+
+namespace slipway::stack {
+
+// Whether uv asks the indexes again although its cache has their pages.
+enum class Refresh { No, Yes };
+
+// The versions in `preferred` are kept where they fit. `adjustments` is extended as needed, and should be
+// passed to later calls for the same request. A request without a solution throws an UnresolvableError.
+std::vector<PinnedPackage> solve_with_uv(const ResolveRequest& request,
+                                         const std::vector<PinnedPackage>& preferred, Refresh refresh,
+                                         UvAdjustments& adjustments, HostTools& tools);
+
+}  // namespace slipway::stack

@@ -1,0 +1,35 @@
+#pragma once
+
+// Interprets what uv prints on standard error. uv has no machine-readable errors, so its words are matched.
+// The version of uv is pinned in stack/python/installers.cpp, which keeps those words stable.
+
+#include <string>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/process.hpp"
+#include "stack/python/uv_input.hpp"
+
+namespace slipway::stack {
+
+// An input error for a request that has no solution. It lets the resolver try again with weaker requirements.
+class UnresolvableError : public Error {
+ public:
+  UnresolvableError(Error error, Words suspects) : Error(std::move(error)), suspects_(std::move(suspects)) {}
+
+  // The normalised names of the packages that may be at fault. The list can hold other words too.
+  const Words& suspects() const { return suspects_; }
+
+ private:
+  Words suspects_;
+};
+
+// Looks for an obstacle that another input would remove: an index without upload times, or a package that uv
+// wanted to build. Returns true if `adjustments` was extended, in which case uv must be run again.
+bool adjust_after_uv_run(const CommandResult& run, const ResolveRequest& request, UvAdjustments& adjustments);
+
+// Throws the error for a failed run: an error of the host for a network failure, or else an
+// UnresolvableError.
+[[noreturn]] void throw_uv_error(const CommandResult& run, const ResolveRequest& request);
+
+}  // namespace slipway::stack
