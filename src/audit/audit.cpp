@@ -34,7 +34,8 @@ std::string read_os_id(const Inventory& inventory) {
 
 // The key in Report::sizes under which a file is counted.
 std::string size_category(const AuditContext& context, const RootPath& path) {
-  const bool is_in_package = context.packages.owner(path) != nullptr || context.inventory.site_of(path);
+  const bool is_in_package =
+      context.packages.owner(path) != nullptr || context.inventory.site_packages_of(path);
   if (is_in_package) return context.packages.name_for(path);
 
   std::vector<std::string> directories = path.parent().parts();

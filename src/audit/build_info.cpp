@@ -8,13 +8,12 @@
 #include "audit/lines.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/kit_names.hpp"
 #include "base/text.hpp"
 #include "gpu/target.hpp"
-#include "base/kit_names.hpp"
 
 namespace slipway::audit {
 namespace {
-
 
 // The distributions in the component's `provides`, and the distributions of the wheels that it built.
 std::vector<std::string> distributions_of_component(const Json& component, const Json& wheels) {
@@ -23,7 +22,7 @@ std::vector<std::string> distributions_of_component(const Json& component, const
   for (const Json& wheel : wheels) {
     if (string_at(wheel, "component") != component_name) continue;
     // A wheel's file is named DISTRIBUTION-VERSION-TAGS.whl.
-    distributions.push_back(python_name(cut(string_at(wheel, "file"), '-').before));
+    distributions.push_back(normalize_python_name(cut(string_at(wheel, "file"), '-').before));
   }
   return distributions;
 }

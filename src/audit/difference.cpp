@@ -93,9 +93,11 @@ NamedValues config_settings(const std::optional<image::Config>& config) {
 }
 
 void redact_setting(const std::string& name, std::string& value) {
-  const bool value_has_credential = !secret_in_text(name + "=" + without_double_quotes(value)).empty();
+  const bool value_has_credential =
+      !describe_credential_in_text(name + "=" + without_double_quotes(value)).empty();
   // A name such as DB_PASSWORD is enough to hide a value, even if the value does not look like a credential.
-  const bool name_implies_credential = !value.empty() && !secret_in_text(name + "=anything").empty();
+  const bool name_implies_credential =
+      !value.empty() && !describe_credential_in_text(name + "=anything").empty();
   if (value_has_credential || name_implies_credential) value = "****";
 }
 

@@ -93,7 +93,7 @@ bool read_binary_file(const FileContent& content, FileFacts& facts) {
     gpu::read_fatbins(whole_file(), facts.code);
   } else if (is_static_library) {
     gpu::search_fatbins(whole_file(), facts.code, false);
-  } else if (gpu::starts_bundle(prefix)) {
+  } else if (gpu::is_offload_bundle(prefix)) {
     gpu::read_bundles(whole_file(), facts.code);
   } else if (prefix.starts_with("KPAK")) {
     facts.kpack_archive = gpu::read_kpack_archive(whole_file());
@@ -111,8 +111,8 @@ void read_gpu_code_file(const FileContent& content, gpu::Vendor vendor, FileFact
 }
 
 std::string find_credential_kind(std::string_view path, const FileContent& content) {
-  if (content.size > kMaxCredentialFileSize || !may_hold_secret(path)) return "";
-  return secret_in_file(path, content.read_prefix(content.size));
+  if (content.size > kMaxCredentialFileSize || !should_search_for_credentials(path)) return "";
+  return credential_kind_in_file(path, content.read_prefix(content.size));
 }
 
 }  // namespace
@@ -125,7 +125,7 @@ bool is_metadata_file(std::string_view path) {
 // The key must cover every use of `path` in examine_file().
 std::string examination_key(std::string_view path) {
   std::string key = std::to_string(static_cast<int>(kind_of_file(path)));
-  if (may_hold_secret(path)) key += "s";
+  if (should_search_for_credentials(path)) key += "s";
   if (is_credentials_file(path)) key += path;
   if (is_python_metadata(path)) key += "m";
   return key;

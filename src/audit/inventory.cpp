@@ -18,7 +18,7 @@ bool Inventory::is_system() const {
   return root->child("etc") && has_libraries && !is_python_environment;
 }
 
-std::optional<RootPath> Inventory::site_of(const RootPath& path) const {
+std::optional<RootPath> Inventory::site_packages_of(const RootPath& path) const {
   // Where such directories are nested, the outermost one counts.
   const std::string& text = path.str();
   const size_t name_start = std::min(text.find("/site-packages/"), text.find("/dist-packages/"));
@@ -31,12 +31,12 @@ std::optional<RootPath> Inventory::site_of(const RootPath& path) const {
 }
 
 std::optional<RootPath> Inventory::site_at_or_above(const RootPath& path) const {
-  return site_of(path / "child");
+  return site_packages_of(path / "child");
 }
 
 RootPath Inventory::resolve(const RootPath& path) const {
   try {
-    return image::resolve_links(root, path, image::LastLink::Follow);
+    return image::resolve_symlinks(root, path, image::FinalSymlink::Follow);
   } catch (const Error&) {
     // A symlink loop in the audited tree must not end the audit. The made-up name matches no file.
     return path / "a loop of links";
@@ -70,7 +70,7 @@ std::vector<std::string> Inventory::split_variable(const std::string& name) cons
 std::vector<std::string> steps_of(const image::Config& config) {
   std::vector<std::string> steps;
   for (const image::HistoryEntry& entry : config.history) {
-    if (!entry.empty_layer) steps.push_back(without_secrets(entry.created_by));
+    if (!entry.empty_layer) steps.push_back(redact_credentials(entry.created_by));
   }
   return steps;
 }

@@ -40,7 +40,7 @@ struct Inventory {
 
   // True if the exporter regroups the files into other layers, as under --layers packages.
   // `layers` then holds the diffs of the build steps, and only the final state of their files is shipped.
-  bool is_recut = false;
+  bool is_regrouped_on_export = false;
   // True if the audited directory is itself a site-packages directory.
   bool root_is_site_packages = false;
 
@@ -49,8 +49,8 @@ struct Inventory {
   bool is_system() const;
 
   // The site-packages or dist-packages directory that contains `path`, if there is one.
-  std::optional<RootPath> site_of(const RootPath& path) const;
-  // Like site_of(), but the result may also be `path` itself.
+  std::optional<RootPath> site_packages_of(const RootPath& path) const;
+  // Like site_packages_of(), but the result may also be `path` itself.
   std::optional<RootPath> site_at_or_above(const RootPath& path) const;
 
   // Resolves all symlinks within the tree. A symlink loop gives a path that does not exist.

@@ -165,7 +165,7 @@ std::optional<LoadedObject> Loader::find_library(const std::string& name, const 
                                                  size_t requester_index) {
   const Binary& entry_point = *process.objects.front().binary;
   const Binary& requester = *process.objects[requester_index].binary;
-  const std::optional<RootPath> site = inventory_.site_of(entry_point.path);
+  const std::optional<RootPath> site = inventory_.site_packages_of(entry_point.path);
 
   if (site && links_torch(entry_point)) {
     const Binary* library = find_in_site(name, *site, {"torch/lib", "nvidia"});

@@ -24,7 +24,7 @@ struct PackageLocations {
 
 // "Foo_Bar.egg-link" gives "foo-bar".
 std::string python_name_of_file(const std::string& file_name) {
-  return python_name(cut(file_name, '.').before);
+  return normalize_python_name(cut(file_name, '.').before);
 }
 
 // Metadata deeper inside site-packages describes a copy that another package has vendored.
@@ -42,8 +42,8 @@ PackageLocations find_package_locations(const Inventory& inventory) {
     if (text.ends_with("/rpmdb.sqlite")) {
       if (node.info.type == image::FileType::Regular) locations.rpm_databases.push_back(path);
     } else if (text.ends_with(".egg-link")) {
-      if (inventory.site_of(path)) locations.egg_links[python_name_of_file(path.name())] = path;
-    } else if (text.ends_with(".egg-info") && !inventory.site_of(path)) {
+      if (inventory.site_packages_of(path)) locations.egg_links[python_name_of_file(path.name())] = path;
+    } else if (text.ends_with(".egg-info") && !inventory.site_packages_of(path)) {
       locations.source_egg_infos[python_name_of_file(path.name())] = path;
     } else if (text.ends_with(".egg-info") || text.ends_with(".dist-info")) {
       if (holds_installed_packages(path.parent(), inventory)) locations.python_metadata.push_back(path);
@@ -209,7 +209,7 @@ bool Packages::is_owned_by_os_package(const RootPath& path) const {
 std::string Packages::name_for(const RootPath& path) const {
   if (const Package* package = owner(path)) return package->name;
 
-  const std::optional<RootPath> site = inventory_.site_of(path);
+  const std::optional<RootPath> site = inventory_.site_packages_of(path);
   if (!site) return name_for_unowned_file(path.name());
   const std::string top_level_name = path.parts().at(site->parts().size());
   return python_name_of_file(top_level_name);

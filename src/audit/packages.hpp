@@ -16,7 +16,7 @@ namespace slipway::audit {
 
 struct Package {
   std::string kind;  // "python", "deb" or "rpm"
-  std::string name;  // for Python, normalized with python_name()
+  std::string name;  // for Python, normalized with normalize_python_name()
   std::string version;
 
   // These three are set only for Python.

@@ -87,7 +87,7 @@ size_t Report::count(Severity severity) const {
   return std::ranges::count(findings, severity, &Finding::severity);
 }
 
-std::string Report::tally() const {
+std::string Report::finding_counts() const {
   std::vector<std::string> phrases;
   for (const Severity severity : {Severity::Error, Severity::Warning, Severity::Note}) {
     const size_t finding_count = count(severity);

@@ -83,7 +83,7 @@ struct Report {
   // The number of findings with this severity.
   size_t count(Severity severity) const;
   // All three counts, as in "1 error, 0 warnings, 2 notes".
-  std::string tally() const;
+  std::string finding_counts() const;
 };
 
 // Applies every rule. `gpus` may be empty.

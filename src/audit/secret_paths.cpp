@@ -44,7 +44,7 @@ bool is_credentials_file(std::string_view path) {
   return RE2::FullMatch({path.data(), path.size()}, credentials_file);
 }
 
-bool may_hold_secret(std::string_view path) {
+bool should_search_for_credentials(std::string_view path) {
   static const RE2 third_party_file(kThirdPartyFileRegex);
   // A credentials file is searched even inside an installed package, which is where direct_url.json lies.
   if (is_credentials_file(path)) return true;

@@ -187,7 +187,7 @@ void redact_matches(std::string& text, const RE2& pattern) {
 
 }  // namespace
 
-std::string secret_in_file(std::string_view path, std::string_view content) {
+std::string credential_kind_in_file(std::string_view path, std::string_view content) {
   const bool is_binary = content.substr(0, kBinaryProbeSize).find('\0') != std::string_view::npos;
   if (is_binary) return "";
 
@@ -202,7 +202,7 @@ std::string secret_in_file(std::string_view path, std::string_view content) {
   return "";
 }
 
-std::string secret_in_text(std::string_view text) {
+std::string describe_credential_in_text(std::string_view text) {
   std::string kind = find_kind_by_format(text);
   const std::optional<CredentialMatch> named_match = find_credential(text, named_credential_pattern());
   if (!named_match) return kind;
@@ -214,7 +214,7 @@ std::string secret_in_text(std::string_view text) {
   return kind + " in " + name;
 }
 
-std::string without_secrets(std::string text) {
+std::string redact_credentials(std::string text) {
   for (const CredentialFormat& format : credential_formats()) redact_matches(text, format.pattern);
 
   // Names often match harmless values, as in USE_TOKEN=false. A text with only such matches stays readable.

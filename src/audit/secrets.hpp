@@ -13,18 +13,18 @@ bool is_credentials_file(std::string_view path);
 
 // Whether the file at this path should be searched for credentials.
 // The files of installed packages are not searched, because they are full of examples and test keys.
-bool may_hold_secret(std::string_view path);
+bool should_search_for_credentials(std::string_view path);
 
 // Returns the kind of credential in a file, such as "a private key".
 // Returns an empty string if the file is binary or holds no credential.
-std::string secret_in_file(std::string_view path, std::string_view content);
+std::string credential_kind_in_file(std::string_view path, std::string_view content);
 
 // Searches a shell command, or an environment variable or label in the form "NAME=value".
 // Returns the kind of credential and, if possible, the name that it follows: "a credential in DB_PASS".
 // Returns an empty string if the text holds no credential.
-std::string secret_in_text(std::string_view text);
+std::string describe_credential_in_text(std::string_view text);
 
 // Replaces each credential in a command or other short text with "****".
-std::string without_secrets(std::string text);
+std::string redact_credentials(std::string text);
 
 }  // namespace slipway::audit

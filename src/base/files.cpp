@@ -153,7 +153,7 @@ std::vector<std::string> list_directory(const Fd& directory) {
   return names;
 }
 
-std::vector<std::string> names_in(const fs::path& directory) {
+std::vector<std::string> list_directory_if_exists(const fs::path& directory) {
   const Fd opened(::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), directory);
   if (!opened) return {};
   return list_directory(opened);
@@ -165,7 +165,7 @@ uint64_t disk_usage(const fs::path& path) {
 
   uint64_t bytes = static_cast<uint64_t>(status.st_blocks) * kStatBlockSize;
   if (!S_ISDIR(status.st_mode)) return bytes / std::max<uint64_t>(1, status.st_nlink);
-  for (const std::string& name : names_in(path)) bytes += disk_usage(path / name);
+  for (const std::string& name : list_directory_if_exists(path)) bytes += disk_usage(path / name);
   return bytes;
 }
 

@@ -27,7 +27,7 @@ Fd create_memory_file(std::string_view data, const std::string& name);
 // The names in an open directory, without "." and "..", in byte order.
 std::vector<std::string> list_directory(const Fd& directory);
 // Like list_directory(), but returns an empty list if the directory cannot be opened.
-std::vector<std::string> names_in(const fs::path& directory);
+std::vector<std::string> list_directory_if_exists(const fs::path& directory);
 
 // The bytes that a file or a directory tree occupies on disk. Hard links divide a file's size among them.
 uint64_t disk_usage(const fs::path& path);

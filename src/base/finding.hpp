@@ -30,7 +30,7 @@ struct Finding {
 };
 
 // Converts a warning to a finding with Severity::Warning.
-inline Finding finding_of(const Warning& warning) {
+inline Finding to_finding(const Warning& warning) {
   return {.rule = warning.rule,
           .severity = Severity::Warning,
           .message = warning.message,

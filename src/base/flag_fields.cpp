@@ -65,7 +65,7 @@ void FlagFields::take_all(const std::string& prefix, std::map<std::string, std::
   }
 }
 
-void FlagFields::refuse_rest(const std::string& type) const {
+void FlagFields::reject_unknown_keys(const std::string& type) const {
   if (fields_.empty()) return;
   const std::string& key = fields_.begin()->first;
   throw Error(Fault::Input, fmt::format("{} is not supported for type={}", quote(key), type))

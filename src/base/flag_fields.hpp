@@ -17,8 +17,8 @@ namespace slipway {
 Error malformed_flag(const std::string& flag, const std::string& value, const std::string& syntax);
 
 // A flag's value as one CSV row of KEY=VALUE fields. Keys are case-insensitive.
-// The caller takes each field that it supports, and then calls refuse_rest() to reject any other field.
-// All errors are input errors. Their messages do not name the flag, so the caller should add the name.
+// The caller takes each field that it supports, and then calls reject_unknown_keys() to reject any other
+// field. All errors are input errors. Their messages do not name the flag, so the caller should add the name.
 class FlagFields {
  public:
   explicit FlagFields(std::string_view csv);
@@ -31,7 +31,7 @@ class FlagFields {
   void take_all(const std::string& prefix, std::map<std::string, std::string>& destination);
 
   // Throws if a field was not taken. `type` is the value of the "type" field, for the message.
-  void refuse_rest(const std::string& type) const;
+  void reject_unknown_keys(const std::string& type) const;
 
  private:
   std::map<std::string, std::string> fields_;

@@ -76,7 +76,7 @@ bool is_real_root() {
   return result;
 }
 
-void Ownership::show_in(struct stat& status) const {
+void Ownership::apply_to(struct stat& status) const {
   status.st_uid = uid;
   status.st_gid = gid;
   status.st_mode |= set_ids & (S_ISUID | S_ISGID);

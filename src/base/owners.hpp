@@ -25,9 +25,9 @@ namespace slipway {
 bool is_real_root();
 
 // The prefix of all xattrs that Slipway uses internally. They are hidden from build steps.
-constexpr std::string_view kMarkXattrs = "user.slipway.";
+constexpr std::string_view kInternalXattrPrefix = "user.slipway.";
 // An image's xattr that only root could set is stored with this prefix before its name.
-constexpr std::string_view kStashedXattrs = "user.slipway.xattr.";
+constexpr std::string_view kStashedXattrPrefix = "user.slipway.xattr.";
 
 // The attributes of a file that only root could really set. The default value is a plain file owned by root.
 struct Ownership {
@@ -40,7 +40,7 @@ struct Ownership {
   bool operator==(const Ownership&) const = default;
 
   // Overwrites the real attributes in a stat() result with the emulated attributes.
-  void show_in(struct stat& status) const;
+  void apply_to(struct stat& status) const;
 };
 
 // Reads and writes ownership records. Safe to use from several threads and processes.

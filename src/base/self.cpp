@@ -19,13 +19,13 @@ bool runs_from_relocatable_archive() {
 
 }  // namespace
 
-std::vector<std::string> own_command() {
+std::vector<std::string> self_command() {
   if (!runs_from_relocatable_archive()) return {kProcSelfExe};
   // The loader expands $ORIGIN to the program's directory, which holds the archive's libraries.
   return {kProcSelfExe, "--library-path", "$ORIGIN", program_beside_loader()};
 }
 
-fs::path own_path() {
+fs::path self_path() {
   fs::path executable = fs::read_symlink(kProcSelfExe);
   if (!runs_from_relocatable_archive()) return executable;
 

@@ -14,9 +14,9 @@
 namespace slipway {
 
 // The start of a command line that runs this program as a child process. The caller appends the arguments.
-std::vector<std::string> own_command();
+std::vector<std::string> self_command();
 
 // The path that runs this program on another machine with the same file systems, such as a Slurm node.
-fs::path own_path();
+fs::path self_path();
 
 }  // namespace slipway

@@ -58,7 +58,7 @@ size_t display_width(std::string_view text) {
   return width;
 }
 
-std::string fit(std::string_view text, size_t columns) {
+std::string truncate_to_width(std::string_view text, size_t columns) {
   const size_t ellipsis_width = std::min(kEllipsisWidth, columns);
   std::string result;
   size_t width = 0;

@@ -16,6 +16,6 @@ size_t display_width(std::string_view text);
 
 // Expands tabs, and truncates `text` to at most `columns` terminal columns. Truncated text ends in "...".
 // `text` should be a result of clean_text().
-std::string fit(std::string_view text, size_t columns);
+std::string truncate_to_width(std::string_view text, size_t columns);
 
 }  // namespace slipway

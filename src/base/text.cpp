@@ -142,7 +142,7 @@ std::optional<std::vector<std::string>> split_csv(std::string_view text) {
 
 std::string csv_field(std::string_view text) { return "\"" + replace_all(text, "\"", "\"\"") + "\""; }
 
-std::string python_name(std::string_view name) {
+std::string normalize_python_name(std::string_view name) {
   std::string result;
   for (const char c : lower(name)) {
     const bool is_separator = c == '-' || c == '_' || c == '.';

@@ -43,7 +43,7 @@ std::string csv_field(std::string_view text);
 
 // Normalises the name of a Python package as PEP 503 does.
 // Letters become lower case, and each run of "-", "_" and "." becomes a single "-".
-std::string python_name(std::string_view name);
+std::string normalize_python_name(std::string_view name);
 
 // Whether `text` starts with "http://" or "https://".
 bool is_url(std::string_view text);

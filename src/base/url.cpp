@@ -207,6 +207,6 @@ std::string percent_decoded(std::string_view text) {
   return decoded;
 }
 
-std::string with_final_slash(const std::string& url) { return url.ends_with('/') ? url : url + "/"; }
+std::string with_trailing_slash(const std::string& url) { return url.ends_with('/') ? url : url + "/"; }
 
 }  // namespace slipway

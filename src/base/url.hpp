@@ -59,6 +59,6 @@ std::string percent_encoded(std::string_view text);
 std::string percent_decoded(std::string_view text);
 
 // Appends "/" unless `url` already ends in a slash.
-std::string with_final_slash(const std::string& url);
+std::string with_trailing_slash(const std::string& url);
 
 }  // namespace slipway

@@ -182,7 +182,7 @@ image::Descriptor Backend::upload_pack(const store::ContentList& contents) {
   const fs::path path = scratch.path() / "pack";
   image::Descriptor pack = write_pack(contents, store_.contents(), path);
 
-  image::OneBlob source([&] { return std::make_unique<FileReader>(path); });
+  image::SingleBlobSource source([&] { return std::make_unique<FileReader>(path); });
   storage_->put_blob(pack, source);
   return pack;
 }
@@ -190,7 +190,7 @@ image::Descriptor Backend::upload_pack(const store::ContentList& contents) {
 image::Descriptor Backend::upload_bytes(std::string_view media_type, const std::string& bytes) {
   image::Descriptor blob{
       .media_type = std::string(media_type), .digest = Digest::of(bytes), .size = bytes.size()};
-  image::OneBlob source(bytes);
+  image::SingleBlobSource source(bytes);
   storage_->put_blob(blob, source);
   return blob;
 }

@@ -61,7 +61,7 @@ Location parse_flag_value(const std::string& text) {
   for (const char* key : kIgnoredKeys) fields.take(key);
 
   // Unknown keys are reported first, since a misspelt key is the likely cause of a missing place.
-  fields.refuse_rest(type);
+  fields.reject_unknown_keys(type);
   if (place.empty()) throw Error(Fault::Input, "the value names no place for the cache").remedy(kSyntaxHint);
 
   if (is_local) {

@@ -28,7 +28,7 @@ class DirectoryStorage final : public Storage {
     const std::optional<Digest> digest = Digest::try_parse(trim(read_file(entry)));
     if (!digest || !is_file(blob_path(*digest))) throw Error(Fault::Input, entry.string() + " is damaged");
 
-    std::string manifest = read_file(blob_path(*digest), image::kLargestDocument);
+    std::string manifest = read_file(blob_path(*digest), image::kMaxDocumentSize);
     if (Digest::of(manifest) != *digest) {
       throw Error(Fault::Input, "the manifest " + digest->str() + " is damaged");
     }

@@ -16,7 +16,7 @@
 namespace slipway::check {
 
 struct AnalyzedInstruction {
-  const dockerfile::Written* written = nullptr;
+  const dockerfile::InstructionSource* written = nullptr;
   const dockerfile::Action* action = nullptr;  // null for FROM
   const plan::Step* step = nullptr;            // null if the instruction adds no step
   std::string text;                            // the instruction and its heredocs, without comment lines

@@ -79,7 +79,7 @@ std::vector<Finding> examine(const dockerfile::Dockerfile& file, const plan::Opt
                              const Contexts& contexts) {
   const plan::Graph all_stages = plan::validate(file, options);
   std::vector<Finding> findings = run_rules(file, all_stages, options, contexts);
-  for (const Warning& warning : all_stages.warnings) findings.push_back(finding_of(warning));
+  for (const Warning& warning : all_stages.warnings) findings.push_back(to_finding(warning));
 
   const dockerfile::CheckDirective directive = plan::effective_check_directive(file, options);
   prepare_for_output(findings, plan::SilencedRules(file, directive));

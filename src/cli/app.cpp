@@ -113,7 +113,7 @@ bool is_broken_stdout_pipe(const Error& error) {
 
 int run_program(const std::vector<std::string>& arguments, const std::string& commit) {
   // The sandbox starts this program again as the supervisor of a container. supervise() does not return.
-  const bool is_supervisor = arguments.size() == 1 && arguments.front() == sandbox::kSupervisorWord;
+  const bool is_supervisor = arguments.size() == 1 && arguments.front() == sandbox::kSupervisorFlag;
   if (is_supervisor) sandbox::supervise();
 
   try {

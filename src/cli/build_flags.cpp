@@ -52,7 +52,7 @@ std::vector<std::string> list_items(const std::vector<std::string>& values) {
 
 // The build argument SOURCE_DATE_EPOCH sets the timestamps in the image, for reproducible builds.
 std::optional<int64_t> parse_source_date_epoch(const plan::Options& options) {
-  const std::string text = plan::given_argument(options, "SOURCE_DATE_EPOCH");
+  const std::string text = plan::build_arg_value(options, "SOURCE_DATE_EPOCH");
   if (text.empty()) return std::nullopt;
 
   const std::optional<uint32_t> seconds = parse_number<uint32_t>(text);
@@ -238,11 +238,11 @@ exporter::Options BuildFlags::exporter_options() const {
     const uint64_t limit = parse_size_flag("--max-layer-size", max_layer_size);
     if (limit < kMinLayerSizeLimit)
       throw malformed_flag("--max-layer-size", max_layer_size, "SIZE, of 64KiB or more");
-    options.layering.largest = limit;
+    options.layering.max_layer_size = limit;
   }
 
   // The audit may find a credential, so with --audit no layer is uploaded until the image has passed.
-  options.sends_ahead = audit_gpus.empty();
+  options.uploads_early = audit_gpus.empty();
   return options;
 }
 

@@ -56,7 +56,7 @@ std::string displayable_source(std::string_view text) {
 // The source line with its number, and below it a caret if the column is known. May be empty.
 std::string source_excerpt(const Place& place) {
   const std::string masked_text = mask_credentials(place.text, Masking::PasswordOnly);
-  const bool has_secret = !audit::secret_in_text(masked_text).empty();
+  const bool has_secret = !audit::describe_credential_in_text(masked_text).empty();
   if (has_secret) return "";
 
   std::string_view line = masked_text;

@@ -58,7 +58,7 @@ std::string stage_text(const BuildPreview& preview, size_t stage_index) {
   for (size_t i = 0; i < stage_preview.steps.size(); ++i) {
     const plan::Step& step = stage.steps[i];
     const StepPreview& step_preview = stage_preview.steps[i];
-    const std::string title = fit(clean_text(printable(step.title)), kMaxPlanTitleWidth);
+    const std::string title = truncate_to_width(clean_text(printable(step.title)), kMaxPlanTitleWidth);
     text += fmt::format("  {:6} {:4}  {}\n", status_name(step_preview.status), step.place.line, title);
 
     const bool repeats_reasons = i > 0 && step_preview.reasons == stage_preview.steps[i - 1].reasons;
@@ -106,7 +106,7 @@ Json stage_json(const BuildPreview& preview, size_t stage_index) {
   }
 
   Json dependencies = Json::array();
-  for (const size_t index : plan::stages_needed(stage))
+  for (const size_t index : plan::direct_dependencies(stage))
     dependencies.push_back(preview.graph.stages[index].name);
 
   return {{"name", stage.name},

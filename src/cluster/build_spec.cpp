@@ -172,7 +172,7 @@ Digest publish_spec(engine::Engine& engine, const plan::Graph& graph, BuildSpec 
 
   out.number(spec.given.images.size());
   for (const auto& [id, image] : spec.given.images) {
-    engine.shared.publish_image(image_entry_name(image.manifest.digest), image);
+    engine.shared_cache.publish_image(image_entry_name(image.manifest.digest), image);
     out.text(id).digest(image.manifest.digest);
   }
 
@@ -183,7 +183,7 @@ Digest publish_spec(engine::Engine& engine, const plan::Graph& graph, BuildSpec 
   // The shared cache reads the files' content from the store, so the store is flushed first.
   const Digest name = Digest::of(out.bytes());
   engine.store.contents().flush();
-  engine.shared.publish(name, {.head = out.bytes(), .tree = tree});
+  engine.shared_cache.publish(name, {.head = out.bytes(), .tree = tree});
   return name;
 }
 

@@ -27,7 +27,7 @@ struct BuildSpec {
   // Workers mark their results with this id, and accept only results that have the mark.
   std::string run;
   // The images and files that the steps read. The caller of publish_spec() leaves this member empty.
-  engine::SourceOptions::Given given;
+  engine::SourceOptions::Resolved given;
 };
 
 // Collects the inputs of the graph's steps, and publishes the spec with those inputs.

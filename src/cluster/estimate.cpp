@@ -29,7 +29,7 @@ void find_longest_chains(const plan::Graph& graph, std::vector<StageTiming>& tim
     timing.remaining_seconds = timing.seconds;
     if (timing.next_in_chain) timing.remaining_seconds += timings[*timing.next_in_chain].remaining_seconds;
 
-    for (const size_t needed_stage : plan::stages_needed(graph.stages[stage])) {
+    for (const size_t needed_stage : plan::direct_dependencies(graph.stages[stage])) {
       std::optional<size_t>& next = timings[needed_stage].next_in_chain;
       if (!next || timing.remaining_seconds > timings[*next].remaining_seconds) next = stage;
     }
@@ -92,7 +92,7 @@ class Simulation {
   // Infinite while a needed stage has not been scheduled.
   double earliest_start_time(size_t stage, double node_free_time) const {
     double start_time = needs_node(stage) ? node_free_time : 0;
-    for (const size_t needed_stage : plan::stages_needed(graph_.stages[stage])) {
+    for (const size_t needed_stage : plan::direct_dependencies(graph_.stages[stage])) {
       start_time = std::max(start_time, stage_end_times_[needed_stage].value_or(kInfinity));
     }
     return start_time;

@@ -36,14 +36,14 @@ bool is_private_directory(const fs::path& path) {
 // The secrets must go in any case, so no error stops the removal.
 void remove_job_directory(const fs::path& directory) {
   std::error_code ignored;
-  for (const std::string& name : names_in(directory)) fs::remove(directory / name, ignored);
+  for (const std::string& name : list_directory_if_exists(directory)) fs::remove(directory / name, ignored);
   fs::remove(directory, ignored);
 }
 
 bool has_recent_file(const fs::path& directory) {
   const fs::file_time_type threshold = fs::file_time_type::clock::now() - kAbandonedAfter;
   std::error_code ignored;  // another build may be removing the files
-  for (const std::string& name : names_in(directory)) {
+  for (const std::string& name : list_directory_if_exists(directory)) {
     if (fs::last_write_time(directory / name, ignored) > threshold) return true;
   }
   return false;
@@ -129,7 +129,7 @@ void JobDirectory::remove() const { remove_job_directory(directory_); }
 
 void remove_abandoned_job_directories(const fs::path& parent, const std::set<std::string>& active_specs) {
   const std::string own_uid = std::to_string(::geteuid());
-  for (const std::string& name : names_in(parent)) {
+  for (const std::string& name : list_directory_if_exists(parent)) {
     const auto [uid, spec_id] = cut(name, '-');
     if (uid != own_uid || active_specs.contains(spec_id.value_or(""))) continue;
 

@@ -26,8 +26,8 @@ Forecast forecast_and_publish(engine::Engine& engine, const plan::Graph& graph, 
 
 }  // namespace
 
-JobList list_jobs(engine::Engine& engine, const plan::Graph& graph, size_t target, const BuildSpec& spec,
-                  Size largest) {
+JobList publish_job_list(engine::Engine& engine, const plan::Graph& graph, size_t target,
+                         const BuildSpec& spec, Size largest) {
   Forecast forecast = forecast_and_publish(engine, graph, target);
   for (size_t stage = 0; stage < graph.stages.size(); ++stage) {
     if (!uses_ssh_agent(pending_runs(graph.stages[stage], forecast[stage]), engine.options)) continue;
@@ -42,7 +42,7 @@ JobList list_jobs(engine::Engine& engine, const plan::Graph& graph, size_t targe
       "share the context and the bases",
       [&](const events::Tasks::Running& /*task*/) { return publish_spec(engine, graph, spec); });
   // Later cache keys depend on a step's files. So this host must use the same results as the workers do.
-  engine.shared.prefer_over_store();
+  engine.shared_cache.prefer_over_store();
   return list;
 }
 

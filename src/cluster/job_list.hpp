@@ -19,7 +19,7 @@ struct JobList {
 // Publishes what the workers need to the shared cache: the locally cached steps, and the build spec.
 //
 // A worker cannot reach this host's SSH agent. So stages that use an agent are built on this host first.
-JobList list_jobs(engine::Engine& engine, const plan::Graph& graph, size_t target, const BuildSpec& spec,
-                  Size largest);
+JobList publish_job_list(engine::Engine& engine, const plan::Graph& graph, size_t target,
+                         const BuildSpec& spec, Size largest);
 
 }  // namespace slipway::cluster

@@ -46,7 +46,7 @@ class HeavyStageRule {
     double seconds = 0;
     for (const PendingRun& pending : runs) {
       // The time of a step says little once the step's command has been edited.
-      const bool has_valid_record = pending.history.seconds > 0 && pending.history.is_of_this_text;
+      const bool has_valid_record = pending.history.seconds > 0 && pending.history.is_of_same_instruction;
       const bool may_compile = has_memory_hint(pending.run) || (!has_valid_record && !graph_has_hints_);
       if (may_compile) return true;
       seconds += pending.history.seconds;
@@ -130,7 +130,7 @@ std::vector<Job> choose_jobs(const plan::Graph& graph, const Forecast& forecast,
     // If the stage has steps to run, at most one job builds the stage.
     if (!building_jobs.empty()) grow_to_fit(jobs[*building_jobs.begin()].size, runs, largest);
 
-    for (const size_t needed_stage : plan::stages_needed(graph.stages[stage])) {
+    for (const size_t needed_stage : plan::direct_dependencies(graph.stages[stage])) {
       needing_jobs[needed_stage].insert(building_jobs.begin(), building_jobs.end());
     }
   }

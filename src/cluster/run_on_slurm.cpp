@@ -40,7 +40,7 @@ class EngineStepRecords final : public StepRecords {
   }
 
   double last_seconds(const plan::Stage& stage, size_t step) override {
-    return engine::StepHistory::of(engine_.store, engine::place_of(engine_.options.project, stage, step))
+    return engine::StepHistory::load(engine_.store, engine::place_of(engine_.options.project, stage, step))
         .seconds;
   }
 
@@ -89,7 +89,7 @@ std::set<std::string> specs_with_active_jobs(Scheduler& scheduler) {
 std::vector<JobRequest> make_requests(const site::SlurmSettings& settings, const plan::Graph& graph,
                                       const JobList& list, const JobDirectory& directory,
                                       const cache::Location& cache) {
-  const fs::path program = settings.program.empty() ? own_path() : settings.program;
+  const fs::path program = settings.program.empty() ? self_path() : settings.program;
 
   std::vector<JobRequest> requests;
   std::map<size_t, size_t> request_of_stage;
@@ -149,7 +149,7 @@ void run_on_slurm(engine::Engine& engine, const plan::Graph& graph, size_t targe
   remove_abandoned_job_directories(parent, specs_with_active_jobs(slurm));
 
   for (int finished_rounds = 0;; ++finished_rounds) {
-    const JobList list = list_jobs(engine, graph, target, spec, slurm.largest_job());
+    const JobList list = publish_job_list(engine, graph, target, spec, slurm.largest_job());
     if (list.jobs.empty()) return;
 
     if (finished_rounds == kMostRounds) {

@@ -52,7 +52,7 @@ Error title_line_error(const Statement& statement, const std::string& suggestion
 
 // Text inside a stage is probably a misspelt keyword, or follows a line that lacks its backslash.
 Error unknown_instruction_error(const Statement& statement, const std::string& suggestion) {
-  const Written& written = statement.written;
+  const InstructionSource& written = statement.written;
   const std::string_view first_word = skip_blanks(written.text).substr(0, written.keyword.size());
   Error error = statement.error("unknown instruction " + quote(first_word), first_word);
   if (!suggestion.empty()) return std::move(error).remedy(suggestion);
@@ -63,7 +63,7 @@ enum class Position { AboveFirstFrom, InStage };
 
 // Throws an input error, with the most likely cause, if the statement does not start with a keyword.
 void require_keyword(const Statement& statement, Position position) {
-  const Written& written = statement.written;
+  const InstructionSource& written = statement.written;
   if (is_keyword(written.keyword)) return;
 
   if (starts_with_line_number(written.place.text)) {
@@ -159,7 +159,7 @@ Instruction parse_trigger(std::string_view trigger, const Place& place) {
       throw Error(Fault::Input, "a trigger must be one instruction, and neither FROM nor ONBUILD");
     }
 
-    Written written{
+    InstructionSource written{
         .keyword = keyword, .text = statement.written.text, .place = place, .last_line = place.line};
     return {.written = std::move(written), .action = parse_action(statement)};
   } catch (Error& error) {

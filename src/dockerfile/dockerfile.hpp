@@ -25,7 +25,7 @@ struct Comment {
 };
 
 // The source text and the location of one instruction.
-struct Written {
+struct InstructionSource {
   std::string keyword;  // in upper case
   std::string text;     // all lines joined, without comments and heredocs
   Place place;          // the first line
@@ -43,12 +43,12 @@ struct Written {
 };
 
 struct Instruction {
-  Written written;
+  InstructionSource written;
   Action action;
 };
 
 struct Stage {
-  Written written;  // the FROM instruction
+  InstructionSource written;  // the FROM instruction
   From from;
   std::vector<Instruction> instructions;
 };

@@ -17,8 +17,8 @@ Error value_too_large() {
 }
 
 void require_small_file(std::string_view bytes, const std::string& file_name) {
-  if (bytes.size() <= kLargestFile) return;
-  throw limit_error("the file", kLargestFile / kMiB, "MiB",
+  if (bytes.size() <= kMaxFileSize) return;
+  throw limit_error("the file", kMaxFileSize / kMiB, "MiB",
                     "check that you named the right file; keep long scripts and data in separate files")
       .at({.file = file_name});
 }

@@ -15,7 +15,7 @@
 
 namespace slipway::dockerfile {
 
-constexpr size_t kLargestFile = 2 * kMiB;  // a Dockerfile or an ignore file
+constexpr size_t kMaxFileSize = 2 * kMiB;  // a Dockerfile or an ignore file
 constexpr size_t kMaxInstructions = 50'000;
 constexpr size_t kMaxStages = 1'000;
 constexpr size_t kMaxTriggers = 1'000;        // ONBUILD instructions of one base image or parent stage
@@ -31,7 +31,7 @@ Error limit_error(const std::string& what, size_t limit, const std::string& unit
 // The input error for a word that has grown by more than kMaxValueGrowth.
 Error value_too_large();
 
-// Throws an input error if a Dockerfile or an ignore file is larger than kLargestFile.
+// Throws an input error if a Dockerfile or an ignore file is larger than kMaxFileSize.
 void require_small_file(std::string_view bytes, const std::string& file_name);
 
 // Limits the total work of planning one Dockerfile.

@@ -57,7 +57,7 @@ std::optional<Statement> StatementReader::next() {
     const std::string_view line = next_line();
     if (collect_comment(line) || skip_blanks(line).empty()) continue;
 
-    Written written = join_lines(line);
+    InstructionSource written = join_lines(line);
     if (skip_blanks(written.text).empty()) continue;  // the lines held only escape characters
 
     ++statement_count_;
@@ -91,8 +91,8 @@ bool StatementReader::collect_comment(std::string_view line) {
   return true;
 }
 
-Written StatementReader::join_lines(std::string_view first_line) {
-  Written written{.place = place_at(file_.file_name, line_number_, first_line)};
+InstructionSource StatementReader::join_lines(std::string_view first_line) {
+  InstructionSource written{.place = place_at(file_.file_name, line_number_, first_line)};
   first_line = skip_blanks(first_line);
   bool continues = strip_continuation(first_line, file_.escape);
   written.text = first_line;

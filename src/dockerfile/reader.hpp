@@ -25,7 +25,7 @@ class StatementReader {
   // If `line` is a comment, saves the comment for the current statement and returns true.
   bool collect_comment(std::string_view line);
   // Reads the continuation lines of the instruction that starts with `first_line`.
-  Written join_lines(std::string_view first_line);
+  InstructionSource join_lines(std::string_view first_line);
   void read_heredocs(Statement& statement);
   // `opener` is the word, such as <<EOF, that an error points at.
   void read_heredoc_content(const Statement& statement, std::string_view opener, Heredoc& heredoc);

@@ -172,7 +172,7 @@ std::vector<std::string> take_flags(std::string_view& text, char escape) {
 }
 
 // Does not descend into the trigger of an ONBUILD, so a long chain of ONBUILDs causes no recursion.
-Statement split_without_trigger(Written written, char escape) {
+Statement split_without_trigger(InstructionSource written, char escape) {
   Statement statement{.written = std::move(written)};
   std::string_view text = trim_blanks(statement.written.text);
   statement.written.keyword = upper(take_field(text));
@@ -200,10 +200,10 @@ const std::vector<std::string>& keywords() {
 
 bool is_keyword(std::string_view word) { return std::ranges::count(keywords(), word) != 0; }
 
-Statement split_statement(Written written, char escape) {
+Statement split_statement(InstructionSource written, char escape) {
   Statement statement = split_without_trigger(std::move(written), escape);
   if (statement.written.keyword == "ONBUILD" && !statement.argument_text.empty()) {
-    Written trigger = statement.written;
+    InstructionSource trigger = statement.written;
     trigger.text = statement.argument_text;
     statement.trigger = std::make_unique<Statement>(split_without_trigger(std::move(trigger), escape));
   }

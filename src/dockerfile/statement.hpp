@@ -13,7 +13,7 @@
 namespace slipway::dockerfile {
 
 struct Statement {
-  Written written;
+  InstructionSource written;
   std::vector<std::string> flags;  // each "--name" or "--name=value", without quotes and escapes
   std::string argument_text;       // all text after the flags
 
@@ -35,7 +35,7 @@ const std::vector<std::string>& keywords();
 bool is_keyword(std::string_view word);
 
 // Splits the text of an instruction. If the keyword is unknown, the statement gets no flags and no arguments.
-Statement split_statement(Written written, char escape);
+Statement split_statement(InstructionSource written, char escape);
 
 // These two functions validate a statement, and throw an input error if its flags or arguments are wrong.
 // parse_from() takes a FROM statement. parse_action() takes a statement with any other known keyword.

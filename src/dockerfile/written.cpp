@@ -6,7 +6,7 @@
 
 namespace slipway::dockerfile {
 
-Place Written::place_of(std::string_view word) const {
+Place InstructionSource::place_of(std::string_view word) const {
   if (word.empty()) return place;
 
   // A long word may be continued over several lines, so only its start is searched for.
@@ -30,7 +30,7 @@ Place Written::place_of(std::string_view word) const {
   return place;
 }
 
-std::vector<std::string> Written::hints(std::string_view name) const {
+std::vector<std::string> InstructionSource::hints(std::string_view name) const {
   const std::string prefix = "slipway: " + std::string(name) + " ";
   std::vector<std::string> values;
   for (const Comment& comment : comments) {

@@ -97,7 +97,7 @@ HostCheck check_namespaces(store::Store& store) {
     return {.subject = "namespaces", .found = "you are root", .plan = "steps need no user namespace"};
   }
 
-  std::vector<std::string> command = own_command();
+  std::vector<std::string> command = self_command();
   command.emplace_back("--version");
   const std::optional<std::string> error = sandbox_setup_error(
       [&] { sandbox::run_as_root({.args = command, .on_output = discard_output}, store.owners().table()); });
@@ -114,7 +114,7 @@ HostCheck check_namespaces(store::Store& store) {
 }
 
 std::string overlay_remedy(store::Store& store) {
-  if (store::unfit_file_system(store.local())) {
+  if (store::unsuitable_file_system(store.local())) {
     return "give you a directory on a local disk, for use as SLIPWAY_SCRATCH";
   }
   if (!is_real_root() && kernel_version() < kRootlessOverlayKernel) {

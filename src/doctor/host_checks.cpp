@@ -40,7 +40,7 @@ constexpr std::array<OptionalProgram, 5> kOptionalPrograms{{
 }};
 
 const char* cgroup_version() {
-  if (sandbox::own_cgroups().empty()) return "none";
+  if (sandbox::current_process_cgroups().empty()) return "none";
   if (is_file("/sys/fs/cgroup/cgroup.controllers")) return "version 2";
   return "version 1";
 }
@@ -60,7 +60,7 @@ HostCheck check_disk(store::Store& store) {
                   .found = fmt::format("{} has {} free", store.local().string(), format_size(free_bytes)),
                   .plan = "the whole store is in that directory"};
 
-  if (const auto file_system = store::unfit_file_system(store.root())) {
+  if (const auto file_system = store::unsuitable_file_system(store.root())) {
     check.found += "; the store is on " + *file_system;
   }
   if (store.is_split()) {
@@ -120,7 +120,7 @@ std::string container_probe_key() {
 
 }  // namespace
 
-std::vector<HostCheck> examine_host(store::Store& store) {
+std::vector<HostCheck> check_host(store::Store& store) {
   std::vector<HostCheck> checks = check_containers(store);
   checks.push_back(check_cgroups());
   checks.push_back(check_disk(store));

@@ -27,7 +27,7 @@ struct HostCheck {
 };
 
 // Runs all checks: namespaces, overlay, ids, cgroups, disk and programs.
-std::vector<HostCheck> examine_host(store::Store& store);
+std::vector<HostCheck> check_host(store::Store& store);
 
 // Throws an error with a remedy unless this host can run a RUN step.
 // The store remembers a success until the machine restarts, so later calls are cheap.

@@ -51,7 +51,7 @@ class Pipeline {
     exporter::Result exported = export_image(exporter, built);
 
     // Push only an image that has passed its audit and its smoke tests.
-    audit.run(planned.definition(), built, exported.image, exporter.sends_ahead());
+    audit.run(planned.definition(), built, exported.image, exporter.uploads_early());
     if (const std::optional<size_t> tests = planned.test_target())
       build_target(planned, *builder, *tests, {});
     if (exporter.pushes()) push_image(exporter);
@@ -64,7 +64,7 @@ class Pipeline {
     options.registries = &services_.registries;
     if (layers_ == LayerMode::ByPackage) {
       store::Store& store = services_.store;
-      options.layering.find_owners = [&store](const image::NodePtr& tree) {
+      options.layering.read_package_owners = [&store](const image::NodePtr& tree) {
         return package_owners(store, tree);
       };
     }
@@ -78,7 +78,7 @@ class Pipeline {
       cluster::run_on_slurm(planned.engine(), planned.graph(), target, planned.spec(),
                             workers_cache(request_));
     }
-    engine::require_host_for(planned.engine(), planned.graph(), target);
+    engine::require_containers_if_needed(planned.engine(), planned.graph(), target);
     return builder.build(target, on_snapshot);
   }
 

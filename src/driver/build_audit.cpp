@@ -127,7 +127,7 @@ audit::Inventory BuildAudit::take_inventory(const engine::BuiltStage& built,
     const store::DiffRef& diff = chain[i]->step().diff;
     if (diff.empty) continue;
     const image::HistoryEntry& entry = built.config.history.at(built.history_of_step.at(i - 1));
-    layers.push_back({store.diffs().load(diff), audit::without_secrets(entry.created_by)});
+    layers.push_back({store.diffs().load(diff), audit::redact_credentials(entry.created_by)});
   }
 
   const bool exported_layers_match =
@@ -140,7 +140,7 @@ audit::Inventory BuildAudit::take_inventory(const engine::BuiltStage& built,
     return store.contents().open_file(file.content, file.size);
   };
   audit::Inventory inventory = audit::take_inventory(std::move(layers), built.config, open);
-  inventory.is_recut = layers_ == LayerMode::ByPackage;
+  inventory.is_regrouped_on_export = layers_ == LayerMode::ByPackage;
   return inventory;
 }
 

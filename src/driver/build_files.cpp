@@ -41,14 +41,14 @@ Error no_build_file_in(const std::string& context) {
 dockerfile::Dockerfile read_dockerfile(const std::string& file) {
   if (file == "-") {
     FileReader input(Fd::duplicate(0, "standard input"));
-    return dockerfile::parse(input.read_all(dockerfile::kLargestFile, "<stdin>"), "<stdin>");
+    return dockerfile::parse(input.read_all(dockerfile::kMaxFileSize, "<stdin>"), "<stdin>");
   }
   if (!fs::exists(file) || fs::is_directory(file)) {
     throw Error(Fault::Input, "the Dockerfile " + quote(file) + " is not a file")
         .remedy("give its path from the current directory, not from the context");
   }
   FileReader reader(Fd::open(file, O_RDONLY));
-  return dockerfile::parse(reader.read_all(dockerfile::kLargestFile, file), file);
+  return dockerfile::parse(reader.read_all(dockerfile::kMaxFileSize, file), file);
 }
 
 }  // namespace slipway::driver

@@ -51,7 +51,7 @@ engine::Options reload_credentials(const PastBuild& past, const site::Settings& 
 
 std::vector<std::string> command_for(const ShellRequest& request, const image::NodePtr& files) {
   if (!request.command.empty()) return request.command;
-  const RootPath bash = image::resolve_links(files, RootPath("/bin/bash"), image::LastLink::Follow);
+  const RootPath bash = image::resolve_symlinks(files, RootPath("/bin/bash"), image::FinalSymlink::Follow);
   const std::string shell = image::find(files, bash) ? "/bin/bash" : "/bin/sh";
   if (request.script.empty()) return {shell};
   return {shell, "-c", request.script};

@@ -45,7 +45,7 @@ class DockerfileFrontend final : public Frontend {
           .remedy("put the Dockerfile in the archive, or give . as the context");
     }
     const bool keep_git_dir =
-        parse_bool(plan::given_argument(request_.plan, "BUILDKIT_CONTEXT_KEEP_GIT_DIR")) == true;
+        parse_bool(plan::build_arg_value(request_.plan, "BUILDKIT_CONTEXT_KEEP_GIT_DIR")) == true;
     const engine::RemoteContext context =
         engine::open_remote_context(store, fetcher, request_.context, keep_git_dir);
     const std::string address_without_ref = cut(context_name(), '#').before;

@@ -11,8 +11,8 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/units.hpp"
-#include "store/gc/history.hpp"
 #include "driver/past_build.hpp"
+#include "store/gc/history.hpp"
 
 namespace slipway::driver {
 namespace {
@@ -92,7 +92,7 @@ void Journal::open(store::Store& store, const BuildRequest& request) {
   directory_.lock(LOCK_SH);
 
   // The directory keeps the list of what this build uses, so that gc can spare the latest build's steps.
-  store.lease().lend_to(directory);
+  store.lease().link_pins_into(directory);
 
   events_file_ = directory_.open_at(kJournalEventsFile, O_WRONLY | O_CREAT | O_APPEND, 0600);
   write_json_line(events_file_, build_header(request));

@@ -12,18 +12,19 @@ namespace {
 std::string owner_of_file(const audit::Inventory& inventory, const audit::Packages& packages,
                           const RootPath& file) {
   if (const audit::Package* package = packages.owner(file)) return package->name + " (" + package->kind + ")";
-  if (!inventory.site_of(file)) return "";
+  if (!inventory.site_packages_of(file)) return "";
 
   // Some installers do not list their own files in NAME-VERSION.dist-info. The owner's name must not hold the
   // version.
   const std::string directory = file.parent().name();
-  if (directory.ends_with(".dist-info")) return python_name(cut(directory, '-').before) + " (python)";
+  if (directory.ends_with(".dist-info"))
+    return normalize_python_name(cut(directory, '-').before) + " (python)";
   return packages.name_for(file) + " (python)";
 }
 
 }  // namespace
 
-exporter::OwnerOf package_owners(store::Store& store, const image::NodePtr& tree) {
+exporter::PackageOwnerLookup package_owners(store::Store& store, const image::NodePtr& tree) {
   const auto open = [&](const image::FileInfo& file) {
     return store.contents().open_file(file.content, file.size);
   };

@@ -6,6 +6,6 @@
 namespace slipway::driver {
 
 // Tells the exporter which Python, deb or rpm package each file of a tree belongs to.
-exporter::OwnerOf package_owners(store::Store& store, const image::NodePtr& tree);
+exporter::PackageOwnerLookup package_owners(store::Store& store, const image::NodePtr& tree);
 
 }  // namespace slipway::driver

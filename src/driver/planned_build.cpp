@@ -10,7 +10,7 @@ namespace {
 
 // Acts on the hints "# slipway: context NAME=SOURCE" of one instruction.
 // A file may ask for a bootstrapped base. Only the user may open a directory of this machine to the build.
-void add_hinted_contexts(const dockerfile::Written& instruction,
+void add_hinted_contexts(const dockerfile::InstructionSource& instruction,
                          std::map<std::string, std::string>& contexts) {
   for (const std::string& hint : instruction.hints("context")) {
     const auto [name, source] = cut(hint, '=');
@@ -44,11 +44,11 @@ PlannedBuild::PlannedBuild(Services& services, Frontend& frontend, const plan::O
       fetcher_(services.store, services.settings, services.options) {
   load();
   definition_.sources.dry_run = dry_run;
-  sources_.emplace(services.store, services.settings, services.registries, fetcher_, services.shared,
+  sources_.emplace(services.store, services.settings, services.registries, fetcher_, services.shared_cache,
                    services.tasks, definition_.sources);
   make_graph(options);
   engine_.emplace(services.store, services.settings, *sources_, services.tasks, services.options,
-                  services.shared);
+                  services.shared_cache);
 }
 
 void PlannedBuild::replan(const plan::Options& options) {

@@ -13,9 +13,9 @@ constexpr int kMostRepairs = 3;
 // A failure here costs only cache entries or disk space, so the failure is a warning.
 void publish_and_collect_garbage(Services& services) {
   try {
-    services.shared.finish();
+    services.shared_cache.finish();
     services.store.index().sync();
-    store::note_uses(services.store);
+    store::record_uses(services.store);
     const std::optional<uint64_t> budget = services.settings.store_budget;
     if (budget && !interrupted() && services.store.index().has_grown())
       store::collect_garbage(services.store, {budget});
@@ -41,12 +41,12 @@ void retry_after_repair(Services& services, const std::function<void()>& build) 
       const bool lost_a_file = services.store.contents().take_damage();
       // The shared cache now ignores the entries that need the lost file. Entries are finite, so these
       // retries end.
-      if (lost_a_file && services.shared.take_missing_content() && !interrupted()) continue;
+      if (lost_a_file && services.shared_cache.take_missing_content() && !interrupted()) continue;
 
       if (error.fault() == Fault::Step) publish_and_collect_garbage(services);
       const bool can_repair = lost_a_file && error.fault() == Fault::Host && repairs < kMostRepairs;
       if (!can_repair) {
-        services.shared.finish();
+        services.shared_cache.finish();
         throw;
       }
       ++repairs;

@@ -21,7 +21,7 @@ Services::Services(const HostRequest& host, const fs::path& store_path, const ca
       registries(settings),
       store(store_path),
       tasks(listener),
-      shared(store, registries, caches, tasks) {}
+      shared_cache(store, registries, caches, tasks) {}
 
 Services::Services(const BuildRequest& request, engine::DryRun dry_run, events::Listener& listener)
     : Services(request.host, store::default_store_path(), caches_for(request, dry_run), listener) {
@@ -31,7 +31,7 @@ Services::Services(const BuildRequest& request, engine::DryRun dry_run, events::
   const bool has_workers = request.executor != Executor::Local && dry_run == engine::DryRun::No;
   if (!has_workers) return;
   if (request.plan.no_cache || !request.plan.no_cache_stages.empty()) run_id = random_hex(8);
-  shared.make_required(run_id);
+  shared_cache.make_required(run_id);
 }
 
 cache::Location workers_cache(const BuildRequest& request) {

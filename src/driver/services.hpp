@@ -24,7 +24,7 @@ struct Services {
   registry::Registries registries;
   store::Store store;
   events::Tasks tasks;
-  cache::SharedCache shared;
+  cache::SharedCache shared_cache;
   // Set when --no-cache meets workers. Only results that were published with this id then count as cached.
   std::string run_id;
 };

@@ -107,9 +107,9 @@ std::string StackFile::resolve_source(const std::string& source) const {
   return source.substr(0, path_start) + path.string();
 }
 
-void StackFile::give_access_to_bases(stack::LockOptions& options, store::Store& store,
-                                     registry::Registries& registries,
-                                     std::map<std::string, std::string> named_contexts) const {
+void StackFile::set_base_image_callbacks(stack::LockOptions& options, store::Store& store,
+                                         registry::Registries& registries,
+                                         std::map<std::string, std::string> named_contexts) const {
   options.open_base = [&store](const image::Image& base) { return open_base_files(store, base); };
 
   options.find_base = [this, &store, &registries, named_contexts = std::move(named_contexts)](
@@ -124,16 +124,17 @@ void StackFile::give_access_to_bases(stack::LockOptions& options, store::Store& 
       const bool should_pull = wants_latest && is_in_a_registry(store, *local_image);
       if (!should_pull) return local_image;
     }
-    return finder.find(name, platform, importer::Pull::Always);
+    return finder.find(name, platform, importer::PullPolicy::Always);
   };
 }
 
-const stack::Locked& StackFile::lock(const site::Settings& settings, const stack::LockOptions& options) {
-  starting_lock_ = lock_result_.whole();
+const stack::LockResult& StackFile::lock(const site::Settings& settings, const stack::LockOptions& options) {
+  starting_lock_ = lock_result_.lock_to_save();
   return relock(settings, options);
 }
 
-const stack::Locked& StackFile::relock(const site::Settings& settings, const stack::LockOptions& options) {
+const stack::LockResult& StackFile::relock(const site::Settings& settings,
+                                           const stack::LockOptions& options) {
   lock_result_ = stack::lock_stack(stack_, starting_lock_, settings, options);
   return lock_result_;
 }
@@ -142,10 +143,10 @@ bool StackFile::add_late_requirements(const std::string& lines) {
   return stack::add_late_requirements(lock_result_.lock, lines);
 }
 
-bool StackFile::is_saved() const { return lock_result_.whole().text() == saved_lock_.text(); }
+bool StackFile::is_saved() const { return lock_result_.lock_to_save().text() == saved_lock_.text(); }
 
 void StackFile::save() const {
-  if (!is_saved()) write_file_atomically(lock_path_, lock_result_.whole().text());
+  if (!is_saved()) write_file_atomically(lock_path_, lock_result_.lock_to_save().text());
 }
 
 std::vector<Warning> StackFile::warnings() const {
@@ -158,19 +159,21 @@ std::vector<Warning> StackFile::warnings() const {
   }
 
   if (current().kit != stack::kit_digest()) {
-    warnings.push_back(
-        {.message = "this Slipway builds with other scripts than the release that made the lock, "
-                    "so the steps that use a changed script run again, and may give other files",
-         .place = Place{.file = lock_path_},
-         .remedy = "slipway plan shows those steps; use that release, or accept this release with slipway lock --update recipes",
-         .rule = "OtherKit"});
+    warnings.push_back({.message =
+                            "this Slipway builds with other scripts than the release that made the lock, "
+                            "so the steps that use a changed script run again, and may give other files",
+                        .place = Place{.file = lock_path_},
+                        .remedy = "slipway plan shows those steps; use that release, or accept this release "
+                                  "with slipway lock --update recipes",
+                        .rule = "OtherKit"});
   }
   return warnings;
 }
 
 std::vector<Warning> StackFile::missing_file_warnings() const {
   std::vector<Warning> warnings;
-  for (const auto& [component, error] : lock_result_.absent) warnings.push_back(missing_file_warning(error));
+  for (const auto& [component, error] : lock_result_.missing_sources)
+    warnings.push_back(missing_file_warning(error));
 
   for (const stack::Component& component : stack_.components) {
     for (const stack::Patch& patch : component.patches) {
@@ -184,7 +187,7 @@ std::vector<Warning> StackFile::missing_file_warnings() const {
 }
 
 const stack::Rendered& StackFile::render() {
-  rendered_ = stack::render(stack::completed(stack_, current()), current());
+  rendered_ = stack::render(stack::with_lock_applied(stack_, current()), current());
   return rendered_;
 }
 
@@ -204,7 +207,7 @@ std::map<std::string, std::string> StackFile::contexts() const {
 
 // The part of the stack that caused a line of the rendered Dockerfile, or null.
 // A cause applies from its line up to the line of the next cause.
-const stack::Cause* StackFile::cause_of(const Place& place) const {
+const stack::InstructionOrigin* StackFile::cause_of(const Place& place) const {
   if (place.file != kRenderedFileName) return nullptr;
 
   const auto next_cause = rendered_.causes.upper_bound(place.line);
@@ -214,13 +217,13 @@ const stack::Cause* StackFile::cause_of(const Place& place) const {
 
 Place StackFile::place_in_stack(const Place& place) const {
   if (place.file != kRenderedFileName) return place;
-  if (const stack::Cause* cause = cause_of(place)) return cause->place;
+  if (const stack::InstructionOrigin* cause = cause_of(place)) return cause->place;
   return Place{.file = stack_.file};
 }
 
 Error StackFile::translated(const Error& error) const {
   Error translation = Error(error.fault(), error.what()).remedy(error.remedy()).kind(error.kind());
- if (error.place()) translation.locate(place_in_stack(*error.place()));
+  if (error.place()) translation.locate(place_in_stack(*error.place()));
   return translation;
 }
 
@@ -229,7 +232,7 @@ void StackFile::translate(plan::Graph& graph) const {
     stage.place = place_in_stack(stage.place);
     for (plan::Step& step : stage.steps) {
       // A Dockerfile line that the user wrote in the stack has no title, and keeps its own text.
-      const stack::Cause* cause = cause_of(step.place);
+      const stack::InstructionOrigin* cause = cause_of(step.place);
       if (cause != nullptr && !cause->title.empty()) {
         step.title = cause->title;
         step.id = cause->id.empty() ? cause->title : cause->id;

@@ -30,14 +30,14 @@ fs::path stack_path(const std::string& directory, const std::string& file);
 
 // Which version of the built-in recipes a stack is read with.
 enum class RecipeVersion {
-  Locked,  // the copies in the lock file, where the lock file has a copy
-  Latest,  // the recipes of this release of Slipway
+  LockResult,  // the copies in the lock file, where the lock file has a copy
+  Latest,      // the recipes of this release of Slipway
 };
 
 class StackFile {
  public:
   // The lock file need not exist. An invalid stack or lock file is an input error.
-  explicit StackFile(const fs::path& file, RecipeVersion recipes = RecipeVersion::Locked);
+  explicit StackFile(const fs::path& file, RecipeVersion recipes = RecipeVersion::LockResult);
 
   // The stack as the user wrote it, before anything from the lock is filled in.
   const stack::Stack& written() const { return stack_; }
@@ -55,15 +55,15 @@ class StackFile {
 
   // Sets the callbacks in `options` with which lock() finds and reads base images.
   // A base image that one of the `named_contexts` replaces is not pinned.
-  void give_access_to_bases(stack::LockOptions& options, store::Store& store,
-                            registry::Registries& registries,
-                            std::map<std::string, std::string> named_contexts) const;
+  void set_base_image_callbacks(stack::LockOptions& options, store::Store& store,
+                                registry::Registries& registries,
+                                std::map<std::string, std::string> named_contexts) const;
 
   // Updates the lock in memory, and keeps every pin that still fits the stack.
-  const stack::Locked& lock(const site::Settings& settings, const stack::LockOptions& options);
+  const stack::LockResult& lock(const site::Settings& settings, const stack::LockOptions& options);
   // Repeats the latest lock() from the same starting point, with other options.
   // Use this function after an offline lock(), whose result omits pins that an online lock would keep.
-  const stack::Locked& relock(const site::Settings& settings, const stack::LockOptions& options);
+  const stack::LockResult& relock(const site::Settings& settings, const stack::LockOptions& options);
   // Records requirements that a built wheel revealed, for the next lock().
   // Each line has the form "COMPONENT REQUIREMENT". Returns false if no requirement is new.
   bool add_late_requirements(const std::string& lines);
@@ -93,14 +93,14 @@ class StackFile {
   void translate(plan::Graph& graph) const;
 
  private:
-  const stack::Cause* cause_of(const Place& place) const;
+  const stack::InstructionOrigin* cause_of(const Place& place) const;
   std::string resolve_source(const std::string& source) const;
 
   fs::path lock_path_;
   stack::Lock saved_lock_;
   stack::Stack stack_;
   stack::Lock starting_lock_;  // the input of the latest lock()
-  stack::Locked lock_result_{saved_lock_};
+  stack::LockResult lock_result_{saved_lock_};
   stack::Rendered rendered_;
 };
 

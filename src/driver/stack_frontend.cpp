@@ -2,17 +2,16 @@
 
 #include "base/environment.hpp"
 #include "base/files.hpp"
+#include "base/kit_names.hpp"
 #include "base/text.hpp"
 #include "driver/frontend.hpp"
 #include "driver/stack_file.hpp"
 #include "engine/run/ssh.hpp"
 #include "stack/python/environments.hpp"
 #include "store/tree_files.hpp"
-#include "base/kit_names.hpp"
 
 namespace slipway::driver {
 namespace {
-
 
 class StackFrontend final : public Frontend {
  public:
@@ -62,7 +61,8 @@ class StackFrontend final : public Frontend {
 
   bool needs_relock(store::Store& store, const store::Snapshot& image) override {
     // The kit lists the built wheels' requirements that the lock lacks in a file of the image.
-    const auto lines = store::read_tree_file(image.tree(store), RootPath(kit_names::kLateRequirementsList), store.contents());
+    const auto lines = store::read_tree_file(image.tree(store), RootPath(kit_names::kLateRequirementsList),
+                                             store.contents());
     return lines && file_.add_late_requirements(*lines);
   }
 
@@ -70,11 +70,11 @@ class StackFrontend final : public Frontend {
   // The lock is first checked offline, so a build with a fresh lock needs no network.
   void update_lock(Services& services) {
     stack::LockOptions options{.offline = true, .target = target_.stage};
-    file_.give_access_to_bases(options, services.store, services.registries, request_.named_contexts);
-    const stack::Locked& offline = file_.lock(services.settings, options);
+    file_.set_base_image_callbacks(options, services.store, services.registries, request_.named_contexts);
+    const stack::LockResult& offline = file_.lock(services.settings, options);
 
     const stack::Image& image = image_ != nullptr ? *image_ : file_.written().images.front();
-    for (const auto& [component, missing_source] : offline.absent) {
+    for (const auto& [component, missing_source] : offline.missing_sources) {
       if (!image.without.contains(component)) throw missing_source;
     }
     if (request_.locked) require_fresh_lock(offline);
@@ -82,21 +82,21 @@ class StackFrontend final : public Frontend {
 
     services.tasks.perform("lock " + file_.written().file.string(), [&](const events::Tasks::Running& task) {
       options.offline = false;
-      options.say = [&](const std::string& doing) { task.print(doing + "\n"); };
+      options.report_progress = [&](const std::string& doing) { task.print(doing + "\n"); };
       const auto& agents = services.options.ssh_agents;
       if (agents.contains("default")) options.git.ssh_agent = agents.at("default")->socket();
       file_.relock(services.settings, options);
     });
   }
 
-  void require_fresh_lock(const stack::Locked& offline) const {
+  void require_fresh_lock(const stack::LockResult& offline) const {
     if (offline.stale.empty() && file_.is_saved()) return;
 
     std::string message = "the stack has no lock";
     if (file_.has_lock()) {
       constexpr size_t kMostCausesShown = 3;
       std::vector<std::string> causes = offline.stale;
-      if (causes.empty()) causes = stack::describe_changes(file_.saved(), offline.whole());
+      if (causes.empty()) causes = stack::describe_changes(file_.saved(), offline.lock_to_save());
       if (causes.empty()) causes = {"what a local source requires"};
       if (causes.size() > kMostCausesShown) causes.resize(kMostCausesShown);
       message = "the lock is stale: " + join(causes, "; ");
@@ -114,7 +114,7 @@ class StackFrontend final : public Frontend {
     }
     // Only the lock knows which of the base's packages the stack's requirements files ask for.
     const stack::Environment* locked =
-        stack::entry_of(file_.current().python, stack::environment_of(*image_));
+        stack::find_entry(file_.current().python, stack::environment_of(*image_));
     if (locked != nullptr) names.insert(locked->wanted_of_base.begin(), locked->wanted_of_base.end());
     return names;
   }

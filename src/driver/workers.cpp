@@ -29,7 +29,7 @@ fs::path workers_store_path() {
 void build_stage_of_spec(Services& services, const cluster::BuildSpec& spec, const std::string& stage_name) {
   engine::RemoteFetcher fetcher(services.store, services.settings, services.options);
   engine::BuildSources sources(services.store, services.settings, services.registries, fetcher,
-                               services.shared, services.tasks,
+                               services.shared_cache, services.tasks,
                                {.named = spec.named_contexts, .given = spec.given});
   const plan::Graph graph =
       plan::make_graph(dockerfile::parse(spec.dockerfile, spec.file_name), spec.plan, sources);
@@ -40,7 +40,7 @@ void build_stage_of_spec(Services& services, const cluster::BuildSpec& spec, con
         .remedy("run a command that slipway jobs has printed");
   }
   engine::Engine engine(services.store, services.settings, sources, services.tasks, services.options,
-                        services.shared);
+                        services.shared_cache);
   engine::Builder(engine, graph).build(stage - graph.stages.begin());
 }
 
@@ -54,8 +54,8 @@ std::vector<WorkerJob> publish_jobs(const BuildRequest& request, events::Listene
   const plan::Graph& graph = planned.graph();
   const cluster::Size largest_job{services.options.budget.cpus, services.options.budget.memory};
   const cluster::JobList list =
-      cluster::list_jobs(planned.engine(), graph, planned.target(), planned.spec(), largest_job);
-  services.shared.finish();
+      cluster::publish_job_list(planned.engine(), graph, planned.target(), planned.spec(), largest_job);
+  services.shared_cache.finish();
 
   std::vector<WorkerJob> jobs;
   for (const cluster::Job& listed : list.jobs) {
@@ -74,10 +74,10 @@ void run_worker(const WorkerRequest& request, events::Listener& listener) {
   doctor::require_containers(services.store);
 
   // The run id is in the spec, so the cache is first made required without an id.
-  services.shared.make_required("");
-  cluster::BuildSpec spec = cluster::fetch_spec(services.shared, request.spec);
-  services.shared.make_required(spec.run);
-  services.shared.prefer_over_store();
+  services.shared_cache.make_required("");
+  cluster::BuildSpec spec = cluster::fetch_spec(services.shared_cache, request.spec);
+  services.shared_cache.make_required(spec.run);
+  services.shared_cache.prefer_over_store();
 
   services.options.project = spec.project;
   // Any build argument but a proxy would change the cache keys, and the submitter would not find the results.

@@ -29,19 +29,19 @@ struct Engine {
         sources(the_sources),
         tasks(the_tasks),
         options(the_options),
-        shared(the_shared_cache) {}
+        shared_cache(the_shared_cache) {}
 
   store::Store& store;
   const site::Settings& settings;
   BuildSources& sources;
   events::Tasks& tasks;
   const Options& options;
-  cache::SharedCache& shared;
+  cache::SharedCache& shared_cache;
 
   LowerDirectoryCache lower_cache{store};
   store::Trash trash{store};
   sandbox::Governor governor{options.budget};
-  CacheMountExport cache_mount_export{store, shared};
+  CacheMountExport cache_mount_export{store, shared_cache};
 
   // The steps that a worker ran and that the user has already seen, as stage name and step number.
   std::set<std::pair<std::string, size_t>> shown_steps{};

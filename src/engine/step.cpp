@@ -35,7 +35,7 @@ std::optional<Digest> find_shortcut(Engine& engine, const Digest& shortcut, cons
   }
   if (!source.image()) return std::nullopt;  // such shortcuts are never shared
 
-  const std::optional<cache::Entry> entry = engine.shared.find(shortcut);
+  const std::optional<cache::Entry> entry = engine.shared_cache.find(shortcut);
   if (!entry || entry->head.size() != Digest::kSize) return std::nullopt;
   index.put(store::RecordKind::Shortcut, shortcut.bytes(), entry->head);
   return Digest::from_bytes(entry->head);
@@ -60,7 +60,7 @@ StepInput input_from_snapshot(Engine& engine, const store::SnapshotPtr& snapshot
   // A shared shortcut lets another host compute the key without fetching any layer of the snapshot's base
   // image. A snapshot without a base image has no such layers, so its shortcuts are not shared.
   if (snapshot->image() && !snapshot->resumed()) {
-    engine.shared.publish(shortcut, {std::string(input.digest.bytes())});
+    engine.shared_cache.publish(shortcut, {std::string(input.digest.bytes())});
   }
   return input;
 }

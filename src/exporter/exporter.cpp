@@ -137,7 +137,7 @@ void Exporter::prepare(const store::SnapshotPtr& snapshot) {
 // The layer maker calls this function for each finished layer.
 void Exporter::start_early_uploads(const image::Descriptor& blob, const Encoding& encoding,
                                    const store::Snapshot& base) {
-  if (!options_.sends_ahead) return;
+  if (!options_.uploads_early) return;
 
   for (const Output& output : options_.outputs) {
     if (!output.push || output.encoding != encoding) continue;
@@ -211,7 +211,7 @@ Result Exporter::write_outputs(const store::SnapshotPtr& top, const image::Confi
     image.blobs = blob_source_for(*top);
     // A layout must contain every layer. For other outputs, the base's layers can stay in their registry.
     if (output.is_layout()) image = store::copy_into(store_, image);
-    store::keep_documents(store_, image);
+    store::copy_manifest_and_config(store_, image);
 
     // In the store, the tags name the image of the first image output.
     if (!result.image) {

@@ -34,7 +34,7 @@ struct Options {
   // Required if any output pushes.
   registry::Registries* registries = nullptr;
   // If true, each layer is uploaded as soon as it exists. If false, nothing is uploaded before push().
-  bool sends_ahead = true;
+  bool uploads_early = true;
 };
 
 struct Result {
@@ -69,7 +69,7 @@ class Exporter {
   // Whether any output pushes to a registry.
   bool pushes() const;
   // Whether layers may reach a registry before push() is called.
-  bool sends_ahead() const { return options_.sends_ahead && pushes(); }
+  bool uploads_early() const { return options_.uploads_early && pushes(); }
 
   // Pushes the images of the outputs that push. Call finish() first.
   // The images are already in the store, so a failed push loses no work.

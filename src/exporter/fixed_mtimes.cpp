@@ -77,7 +77,7 @@ bool is_pyc_file(const RootPath& path, const image::FileInfo& info) {
 std::optional<RootPath> resolve_source(const NodePtr& tree, const RootPath& pyc_path) {
   try {
     const RootPath source_path(python_source_path(pyc_path.str()));
-    return image::resolve_links(tree, source_path, image::LastLink::Follow);
+    return image::resolve_symlinks(tree, source_path, image::FinalSymlink::Follow);
   } catch (const Error&) {
     return std::nullopt;
   }

@@ -108,7 +108,7 @@ std::vector<ExportedLayer> LayerMaker::make_all_layers(const Chain& chain, const
     throw Error(
         Fault::Input,
         fmt::format("with layers of at most {}, the image has {} layers, but runtimes accept about {}",
-                    format_size(layering_.largest), layers.size(), kMaxRunnableLayers))
+                    format_size(layering_.max_layer_size), layers.size(), kMaxRunnableLayers))
         .remedy("raise --max-layer-size");
   }
   return layers;
@@ -158,13 +158,13 @@ std::vector<ExportedLayer> LayerMaker::make_single_step_layers(const Chain& chai
                                                                const Encoding& encoding) {
   const store::Snapshot& base = *chain.front();
   const store::DiffRef& diff = chain[step]->step().diff;
-  if (fits_in_layer(diff.tar_size, layering_.largest)) {
+  if (fits_in_layer(diff.tar_size, layering_.max_layer_size)) {
     store::Layer layer = layer_store_.of_diff(diff, layer_format(encoding));
     return {finish_layer(std::move(layer), base, encoding)};
   }
 
   KeyHasher key_hasher("large step");
-  key_hasher.add("diff", diff.manifest);
+  key_hasher.add("diff", diff.encoded_digest);
   const auto load_diff = [&] { return std::vector<DiffPart>{{.diff = store_.diffs().load(diff)}}; };
   return make_split_layers(std::move(key_hasher), load_diff, base, encoding);
 }
@@ -196,7 +196,7 @@ std::vector<ExportedLayer> LayerMaker::make_package_layers(const Chain& chain, c
   const auto compute_package_parts = [&] {
     const image::NodePtr base_tree = base.tree(store_);
     const image::NodePtr final_tree = top.tree(store_);
-    const OwnerOf owner_of = layering_.find_owners(final_tree);
+    const PackageOwnerLookup owner_of = layering_.read_package_owners(final_tree);
     const image::NodePtr dated_tree = with_fixed_mtimes(base_tree, final_tree, mtime, store_.contents());
     const image::NodePtr diff = image::diff_trees(base_tree, dated_tree);
     return split_by_package(diff, owner_of, available_layer_count(base, kMaxLayersByPackage));
@@ -216,7 +216,7 @@ std::vector<ExportedLayer> LayerMaker::make_split_layers(KeyHasher key_hasher,
                                                          const ComputeParts& compute_parts,
                                                          const store::Snapshot& base,
                                                          const Encoding& encoding) {
-  const Digest cache_key = key_hasher.add("largest", layering_.largest).finish();
+  const Digest cache_key = key_hasher.add("largest", layering_.max_layer_size).finish();
   Once<std::string> computed_list;
   const auto compute_list = [&] { return split_and_save(cache_key, compute_parts()); };
 
@@ -235,7 +235,8 @@ std::vector<ExportedLayer> LayerMaker::make_split_layers(KeyHasher key_hasher,
       computed_list.get(compute_list);
       return diff;
     };
-    store::Layer layer = layer_store_.of_diff(diff.manifest, ensure_diff_is_saved, layer_format(encoding));
+    store::Layer layer =
+        layer_store_.of_diff(diff.encoded_digest, ensure_diff_is_saved, layer_format(encoding));
 
     layers.push_back(finish_layer(std::move(layer), base, encoding));
     layers.back().origin.description = trim(part_name);
@@ -248,7 +249,7 @@ std::vector<ExportedLayer> LayerMaker::make_split_layers(KeyHasher key_hasher,
 std::string LayerMaker::split_and_save(const Digest& cache_key, const std::vector<DiffPart>& parts) {
   store::Encoder part_list;
   for (const DiffPart& unsplit_part : parts) {
-    for (const DiffPart& part : split_by_size(unsplit_part, layering_.largest)) {
+    for (const DiffPart& part : split_by_size(unsplit_part, layering_.max_layer_size)) {
       const store::DiffRef saved_diff = store_.diffs().save(part.diff);
       part_list.text(part.name).text(saved_diff.encode());
     }

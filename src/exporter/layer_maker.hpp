@@ -29,9 +29,9 @@ struct Layering {
 
   // Reads the package databases of a file tree.
   // If this function is set, the image is layered by package. Otherwise the image is layered by step.
-  std::function<OwnerOf(const image::NodePtr& tree)> find_owners;
+  std::function<PackageOwnerLookup(const image::NodePtr& tree)> read_package_owners;
   // The maximum size of a new layer, in bytes.
-  uint64_t largest = kDefaultMaxLayerSize;
+  uint64_t max_layer_size = kDefaultMaxLayerSize;
 };
 
 struct ExportedLayer {
@@ -68,7 +68,7 @@ class LayerMaker {
  private:
   using ComputeParts = std::function<std::vector<DiffPart>()>;
 
-  bool layers_by_package() const { return layering_.find_owners != nullptr; }
+  bool layers_by_package() const { return layering_.read_package_owners != nullptr; }
   store::LayerFormat layer_format(const Encoding& encoding) const;
 
   // All the functions below run on the background thread.

@@ -166,7 +166,7 @@ Output parse_key_value_form(std::string_view flag_value) {
 
   Output output{.type = parse_output_type(*type_name)};
   parse_type_specific_fields(fields, *type_name, output);
-  fields.refuse_rest(*type_name);
+  fields.reject_unknown_keys(*type_name);
   return output;
 }
 

@@ -48,7 +48,8 @@ std::string grouping_directory(const std::string& path) {
   return path.substr(0, length);
 }
 
-std::string package_of_leaf(const std::string& path, const image::Node& leaf, const OwnerOf& owner_of) {
+std::string package_of_leaf(const std::string& path, const image::Node& leaf,
+                            const PackageOwnerLookup& owner_of) {
   if (leaf.info.type == image::FileType::Deleted) return grouping_directory(path);
 
   // uv and Python write .pyc files that no package lists. Such a file belongs to the package of its source.
@@ -58,7 +59,8 @@ std::string package_of_leaf(const std::string& path, const image::Node& leaf, co
 }
 
 // Packages of equal size are ordered by name, so that the result is deterministic.
-std::vector<PackageSize> packages_by_descending_size(const image::NodePtr& diff, const OwnerOf& owner_of) {
+std::vector<PackageSize> packages_by_descending_size(const image::NodePtr& diff,
+                                                     const PackageOwnerLookup& owner_of) {
   std::map<std::string, uint64_t> size_by_name;
   for_each_leaf(diff, [&](const std::string& path, const image::Node& leaf) {
     size_by_name[package_of_leaf(path, leaf, owner_of)] += leaf.info.size;
@@ -98,7 +100,7 @@ PartAssignment assign_parts(const std::vector<PackageSize>& packages, size_t max
 
 }  // namespace
 
-std::vector<DiffPart> split_by_package(const image::NodePtr& diff, const OwnerOf& owner_of,
+std::vector<DiffPart> split_by_package(const image::NodePtr& diff, const PackageOwnerLookup& owner_of,
                                        size_t max_parts) {
   PartAssignment assignment = assign_parts(packages_by_descending_size(diff, owner_of), max_parts);
 

@@ -14,13 +14,14 @@
 namespace slipway::exporter {
 
 // Returns the name of the package that owns an absolute path, or an empty string if no package owns the path.
-using OwnerOf = std::function<std::string(const std::string& path)>;
+using PackageOwnerLookup = std::function<std::string(const std::string& path)>;
 
 // Splits a diff into at most `max_parts` parts, none of which is empty.
 //
 // Each of the largest packages gets its own part. The other packages share a few parts, and are assigned by a
 // hash of their names, so that a change to one package moves no other package.
 // Files that no package owns are grouped by a directory near the root, and each group counts as a package.
-std::vector<DiffPart> split_by_package(const image::NodePtr& diff, const OwnerOf& owner_of, size_t max_parts);
+std::vector<DiffPart> split_by_package(const image::NodePtr& diff, const PackageOwnerLookup& owner_of,
+                                       size_t max_parts);
 
 }  // namespace slipway::exporter

@@ -54,14 +54,14 @@ std::vector<StartedUpload> start_blob_uploads(Uploads& uploads, const image::Ima
   }
 
   const image::Descriptor& config = image.config_blob;
-  const auto config_source = std::make_shared<image::OneBlob>(image.config_json);
+  const auto config_source = std::make_shared<image::SingleBlobSource>(image.config_json);
   started.push_back({.blob = config, .outcome = uploads.start(config, config_source, name, security)});
   return started;
 }
 
-std::string_view describe_outcome(registry::Arrival outcome) {
-  if (outcome == registry::Arrival::Existed) return "exists";
-  if (outcome == registry::Arrival::Mounted) return "mounted";
+std::string_view describe_outcome(registry::BlobPushResult outcome) {
+  if (outcome == registry::BlobPushResult::Existed) return "exists";
+  if (outcome == registry::BlobPushResult::Mounted) return "mounted";
   return "uploaded";
 }
 
@@ -69,7 +69,7 @@ std::string_view describe_outcome(registry::Arrival outcome) {
 void wait_for_uploads(const std::vector<StartedUpload>& uploads, const PushLog& log) {
   constexpr size_t kShortDigestLength = 12;
   for (const StartedUpload& upload : uploads) {
-    const registry::Arrival outcome = upload.outcome.get();
+    const registry::BlobPushResult outcome = upload.outcome.get();
     const std::string short_digest = upload.blob.digest.hex().substr(0, kShortDigestLength);
     log(fmt::format("{} {:>8}  {}\n", short_digest, format_size(upload.blob.size),
                     describe_outcome(outcome)));

@@ -14,7 +14,7 @@
 namespace slipway::exporter {
 namespace {
 
-using image::LastLink;
+using image::FinalSymlink;
 
 constexpr uint16_t kDataFileMode = 0644;
 constexpr uint16_t kScriptMode = 0755;
@@ -91,14 +91,14 @@ class RootfsEditor {
 
   // Returns an empty string if the file does not exist.
   std::string read_file(const char* path) {
-    const image::NodePtr file = tree_.find(tree_.resolve(RootPath(path), LastLink::Follow));
+    const image::NodePtr file = tree_.find(tree_.resolve(RootPath(path), FinalSymlink::Follow));
     if (!file || file->info.size == 0) return "";
     return contents_.read_all(file->info.content, file->info.size);
   }
 
   // Replaces whatever is at `path`. A symlink at `path` itself is replaced too, and is not followed.
   void write_file(const char* path, const std::string& text, uint16_t mode) {
-    const RootPath resolved = tree_.resolve(RootPath(path), LastLink::Keep);
+    const RootPath resolved = tree_.resolve(RootPath(path), FinalSymlink::Keep);
     tree_.make_directories(resolved.parent(), {});
     const image::FileInfo info{
         .type = image::FileType::Regular, .mode = mode, .size = text.size(), .content = contents_.add(text)};
@@ -106,12 +106,12 @@ class RootfsEditor {
   }
 
   void create_file_if_missing(const char* path) {
-    const RootPath resolved = tree_.resolve(RootPath(path), LastLink::Keep);
+    const RootPath resolved = tree_.resolve(RootPath(path), FinalSymlink::Keep);
     if (!tree_.find(resolved)) write_file(path, "", kDataFileMode);
   }
 
   void create_directory_if_missing(const char* path, uint16_t mode) {
-    const RootPath resolved = tree_.resolve(RootPath(path), LastLink::Follow);
+    const RootPath resolved = tree_.resolve(RootPath(path), FinalSymlink::Follow);
     tree_.make_directories(resolved.parent(), {});
     if (!tree_.find(resolved)) tree_.make_directories(resolved, {.mode = mode});
   }

@@ -41,10 +41,10 @@ Uploads::Future Uploads::start(const image::Descriptor& blob, std::shared_ptr<im
 }
 
 // Runs on an upload thread.
-registry::Arrival Uploads::upload(const image::Descriptor& blob, image::BlobSource& source,
-                                  const image::Reference& name, registry::Security security) {
+registry::BlobPushResult Uploads::upload(const image::Descriptor& blob, image::BlobSource& source,
+                                         const image::Reference& name, registry::Security security) {
   // Cancellation is checked before each read of the blob, so even a huge upload stops promptly.
-  store::WatchedSource cancellable_source(source, [this] {
+  store::CancellableBlobSource cancellable_source(source, [this] {
     if (is_cancelled_) throw Error(Fault::Interrupted, "the push was cancelled");
   });
 

@@ -25,7 +25,7 @@ namespace slipway::exporter {
 class Uploads {
  public:
   // Tells whether the blob already existed, was mounted or was uploaded. Throws if the upload failed.
-  using Future = std::shared_future<registry::Arrival>;
+  using Future = std::shared_future<registry::BlobPushResult>;
 
   Uploads(store::Store& store, registry::Registries& registries) : store_(store), registries_(registries) {}
   // Aborts the uploads that are in progress.
@@ -49,8 +49,8 @@ class Uploads {
     bool needs_start() const;
   };
 
-  registry::Arrival upload(const image::Descriptor& blob, image::BlobSource& source,
-                           const image::Reference& name, registry::Security security);
+  registry::BlobPushResult upload(const image::Descriptor& blob, image::BlobSource& source,
+                                  const image::Reference& name, registry::Security security);
 
   store::Store& store_;
   registry::Registries& registries_;

@@ -138,7 +138,7 @@ std::optional<uint64_t> read_compressed_bundle(const FileBytes& data, std::strin
 
 }  // namespace
 
-bool starts_bundle(std::string_view start) {
+bool is_offload_bundle(std::string_view start) {
   if (start.starts_with(kPlainBundleMagic)) return true;
 
   // Other files may start with "CCOB" too, so the version must be a small number.

@@ -11,7 +11,7 @@
 namespace slipway::gpu {
 
 // Whether a file that starts with these bytes is an offload bundle.
-bool starts_bundle(std::string_view start);
+bool is_offload_bundle(std::string_view start);
 
 // Reads a section such as .hip_fatbin, which consists of bundles and of zero padding, and adds to `code`.
 // Reading stops at the first damaged bundle, which sets `code.unreadable`.

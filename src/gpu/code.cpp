@@ -148,7 +148,7 @@ Verdict CodeList::on(const Target& gpu) const {
   return best;
 }
 
-uint64_t CodeList::bytes_for_others(const std::vector<Target>& gpus) const {
+uint64_t CodeList::bytes_unusable_on(const std::vector<Target>& gpus) const {
   const auto runs_on_none = [&](const Code& code) {
     return std::ranges::all_of(gpus, [&](const Target& gpu) { return code.on(gpu) == Verdict::Missing; });
   };

@@ -77,7 +77,7 @@ struct CodeList {
   // because a library usually contains some kernels that were written only for other GPUs.
   Verdict on(const Target& gpu) const;
   // Returns the size of the code that runs on none of `gpus`. With no GPUs, that is the size of all code.
-  uint64_t bytes_for_others(const std::vector<Target>& gpus) const;
+  uint64_t bytes_unusable_on(const std::vector<Target>& gpus) const;
 };
 
 // Parses an AMD target as offload bundles and file names spell it: gfx90a:xnack+, gfx90a-xnack+ or

@@ -136,7 +136,7 @@ std::string first_toolkit_for(const Processor& processor, const std::string& var
 
 }  // namespace
 
-const char* toolkit_of(Vendor vendor) { return vendor == Vendor::Nvidia ? "cuda" : "rocm"; }
+const char* toolkit_name(Vendor vendor) { return vendor == Vendor::Nvidia ? "cuda" : "rocm"; }
 
 int Target::sm() const {
   const std::string_view digits = std::string_view(processor).substr(kNvidiaPrefix.size());
@@ -181,7 +181,7 @@ std::vector<Target> parse_targets(std::string_view text) {
   return targets;
 }
 
-std::optional<std::string> toolkit_objection(const Target& target, std::string_view version) {
+std::optional<std::string> why_toolkit_cannot_compile(const Target& target, std::string_view version) {
   const Processor* processor = find_processor(target.processor);
   std::optional<Version> installed = parse_version(version);
   if (processor == nullptr || !installed) return std::nullopt;

@@ -16,7 +16,7 @@ namespace slipway::gpu {
 enum class Vendor { Nvidia, Amd };
 
 // The name of the vendor's toolkit: "cuda" or "rocm".
-const char* toolkit_of(Vendor vendor);
+const char* toolkit_name(Vendor vendor);
 
 // A GPU architecture that a compiler can generate code for.
 struct Target {
@@ -49,7 +49,7 @@ std::vector<Target> parse_targets(std::string_view text);
 
 // Explains why `version` of the vendor's toolkit cannot compile for `target`, as in "it needs CUDA 12.8 or
 // later". Returns nullopt if the toolkit supports the target, or if the version or the target is unknown.
-std::optional<std::string> toolkit_objection(const Target& target, std::string_view version);
+std::optional<std::string> why_toolkit_cannot_compile(const Target& target, std::string_view version);
 
 // Returns a target for each known processor of `vendor`, from the oldest to the newest.
 std::vector<Target> known_targets(Vendor vendor);

@@ -34,7 +34,7 @@ class ContentSource {
   virtual void read(const Digest& content, uint64_t size, uint64_t offset, std::span<char> buffer) = 0;
 
   // Performs several reads. An implementation may override this function to batch the reads.
-  virtual void read_each(const std::vector<Reading>& requests) {
+  virtual void read_batch(const std::vector<Reading>& requests) {
     for (const Reading& request : requests) {
       read(request.content, request.size, request.offset, request.buffer);
     }
@@ -53,7 +53,9 @@ class ContentSink {
   virtual Digest add(Reader& data, uint64_t size) = 0;
 
   // Works like add(). A sink overrides this function if it needs the file's path in the archive.
-  virtual Digest add_named(std::string_view /*path*/, Reader& data, uint64_t size) { return add(data, size); }
+  virtual Digest add_with_path(std::string_view /*path*/, Reader& data, uint64_t size) {
+    return add(data, size);
+  }
 };
 
 }  // namespace slipway::image

@@ -48,13 +48,13 @@ class BlobSource {
 };
 
 // A source that holds a single blob. It ignores the descriptor that is passed to open().
-class OneBlob final : public BlobSource {
+class SingleBlobSource final : public BlobSource {
  public:
   using OpenFunction = std::function<std::unique_ptr<Reader>()>;
 
-  explicit OneBlob(std::string bytes)
+  explicit SingleBlobSource(std::string bytes)
       : open_blob_([bytes = std::move(bytes)] { return std::make_unique<StringReader>(bytes); }) {}
-  explicit OneBlob(OpenFunction open_blob) : open_blob_(std::move(open_blob)) {}
+  explicit SingleBlobSource(OpenFunction open_blob) : open_blob_(std::move(open_blob)) {}
 
   std::unique_ptr<Reader> open(const Descriptor& /*blob*/) override { return open_blob_(); }
 

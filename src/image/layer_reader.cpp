@@ -74,7 +74,7 @@ class TreeBuilder {
   RootPath resolve_directory(const RootPath& path) const {
     const NodePtr existing = tree_.find(path);
     if (existing && existing->is_directory()) return path;
-    return tree_.resolve(path, LastLink::Follow);
+    return tree_.resolve(path, FinalSymlink::Follow);
   }
 
   // Creates a directory and its ancestors, if the archive has had no entries for them.
@@ -88,7 +88,7 @@ class TreeBuilder {
 
     ensure_directory(path.parent());
     // A directory that takes the place of a whiteout must still hide the lower layers' files.
-    const Merge merge = existing ? Merge::Replace : Merge::Implied;
+    const Merge merge = existing ? Merge::Opaque : Merge::Implied;
     tree_.put(path, make_node({.merge = merge}));
   }
 
@@ -98,20 +98,20 @@ class TreeBuilder {
 
     // An existing directory keeps its children, and stays opaque if it was opaque.
     if (existing && existing->is_directory()) {
-      if (existing->info.merge == Merge::Replace) info.merge = Merge::Replace;
+      if (existing->info.merge == Merge::Opaque) info.merge = Merge::Opaque;
       tree_.set_directory_info(path, std::move(info));
       return;
     }
 
     // An earlier file or whiteout at this path hid the lower layers' directory, which must stay hidden.
-    if (existing && is_layer_) info.merge = Merge::Replace;
+    if (existing && is_layer_) info.merge = Merge::Opaque;
     tree_.put(path, make_node(std::move(info)));
   }
 
   // Adds a regular file, a symlink, a device or a FIFO.
   void add_file(const RootPath& path, TarEntry& entry, Reader& data) {
     if (entry.info.type == FileType::Regular) {
-      entry.info.content = contents_.add_named(entry.path, data, entry.info.size);
+      entry.info.content = contents_.add_with_path(entry.path, data, entry.info.size);
     }
     tree_.put(path, make_node(std::move(entry.info)));
   }
@@ -144,17 +144,17 @@ class TreeBuilder {
 
   void make_opaque(const RootPath& directory) {
     FileInfo info = tree_.find(directory)->info;
-    info.merge = Merge::Replace;
+    info.merge = Merge::Opaque;
     tree_.set_directory_info(directory, std::move(info));
   }
 
   void add_hard_link(const RootPath& path, const std::string& unresolved_target) {
-    const RootPath target_path = tree_.resolve(parse_entry_path(unresolved_target), LastLink::Keep);
+    const RootPath target_path = tree_.resolve(parse_entry_path(unresolved_target), FinalSymlink::Keep);
     NodePtr file = tree_.find(target_path);
 
     // The target may be in a lower layer. apply_diff() looks it up there.
     if (!file && is_layer_) {
-      tree_.put(path, make_node({.type = FileType::LowerLink, .mode = 0, .target = target_path.str()}));
+      tree_.put(path, make_node({.type = FileType::HardLinkToLower, .mode = 0, .target = target_path.str()}));
       return;
     }
     if (!file || file->is_directory() || file->info.type == FileType::Deleted) {
@@ -164,7 +164,7 @@ class TreeBuilder {
     if (target_path == path) return;
 
     // A file gets its link group when it gets its second path.
-    const bool needs_link_group = file->info.link_group == 0 && file->info.type != FileType::LowerLink;
+    const bool needs_link_group = file->info.link_group == 0 && file->info.type != FileType::HardLinkToLower;
     if (needs_link_group) {
       FileInfo info = file->info;
       info.link_group = new_link_group();

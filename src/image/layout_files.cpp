@@ -142,7 +142,7 @@ std::string blob_path(const Digest& digest) {
 }
 
 std::string LayoutFiles::read_json_text(const std::string& path) const {
-  return open(path)->read_all(kLargestDocument, path);
+  return open(path)->read_all(kMaxDocumentSize, path);
 }
 
 LayoutFilesPtr files_in_directory(const fs::path& directory) {

@@ -40,7 +40,7 @@ class LayoutFiles {
   virtual std::unique_ptr<Reader> open(const std::string& path) const = 0;
 
   bool contains(const std::string& path) const { return size_of(path).has_value(); }
-  // Reads a whole JSON file. A file larger than kLargestDocument is an input error.
+  // Reads a whole JSON file. A file larger than kMaxDocumentSize is an input error.
   std::string read_json_text(const std::string& path) const;
 };
 

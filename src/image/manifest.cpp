@@ -79,7 +79,7 @@ std::unique_ptr<Reader> open_verified(BlobSource& blobs, const Descriptor& blob)
 }
 
 std::string read_document(BlobSource& blobs, const Descriptor& blob) {
-  return open_verified(blobs, blob)->read_all(kLargestDocument, "the document " + blob.digest.str());
+  return open_verified(blobs, blob)->read_all(kMaxDocumentSize, "the document " + blob.digest.str());
 }
 
 Image make_image(std::string config_json, std::vector<Descriptor> layers, MediaTypes family,

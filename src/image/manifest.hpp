@@ -21,7 +21,7 @@ constexpr const char* kTagAnnotation = "org.opencontainers.image.ref.name";
 constexpr const char* kNameAnnotation = "io.containerd.image.name";
 
 // The size limit of a manifest, an index or a config. These blobs are read into memory whole.
-constexpr uint64_t kLargestDocument = 16 * kMiB;
+constexpr uint64_t kMaxDocumentSize = 16 * kMiB;
 
 // Whether a blob is an index or a manifest. A descriptor without a media type is assumed to be either.
 bool is_document(const Descriptor& blob);

@@ -54,7 +54,7 @@ enum class TypeFlag : char {
 
 TypeFlag type_flag_of(FileType type) {
   switch (type) {
-    case FileType::LowerLink: return TypeFlag::HardLink;
+    case FileType::HardLinkToLower: return TypeFlag::HardLink;
     case FileType::Symlink: return TypeFlag::Symlink;
     case FileType::CharDevice: return TypeFlag::CharDevice;
     case FileType::BlockDevice: return TypeFlag::BlockDevice;
@@ -219,7 +219,7 @@ void append_tar_header(std::string& out, std::string_view path, const FileInfo& 
 
   // A hard link's target is a path in the archive, so it must be relative. A symlink's target is unchanged.
   std::string_view target = info.target;
-  if (info.type == FileType::LowerLink) consume_prefix(target, "/");
+  if (info.type == FileType::HardLinkToLower) consume_prefix(target, "/");
   header.set_link_target(target);
 
   header.set_mode(info.mode);

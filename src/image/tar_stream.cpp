@@ -27,7 +27,7 @@ void append_whiteout(std::string& out, const std::string& path) {
 void append_hard_link(std::string& out, const std::string& path, const FileInfo& info,
                       const std::string& target_path) {
   FileInfo link = info;
-  link.type = FileType::LowerLink;
+  link.type = FileType::HardLinkToLower;
   link.target = target_path;
   append_tar_header(out, path, link);
 }
@@ -72,7 +72,7 @@ std::string_view TarChunk::read(ContentSource& contents, std::vector<char>& buff
   headers.copy(output, headers.size() - headers_copied, headers_copied);
 
   // All gaps are filled in one call, so that the source can batch the reads of small files.
-  contents.read_each(requests);
+  contents.read_batch(requests);
   return {buffer.data(), chunk_size};
 }
 
@@ -80,7 +80,7 @@ TarStream::TarStream(NodePtr root, Kind kind) : root_(std::move(root)), kind_(ki
   directory_stack_.push_back({.directory = root_.get(), .next_child = root_->children.begin()});
 
   // The root gets no header, but it may be opaque.
-  if (kind_ == Kind::Layer && root_->info.merge == Merge::Replace) {
+  if (kind_ == Kind::Layer && root_->info.merge == Merge::Opaque) {
     append_whiteout(next_batch_prefix_, std::string(kOpaqueMarker));
   }
 }
@@ -148,7 +148,7 @@ void TarStream::add_directory(TarChunk& chunk, const std::string& path, const No
   const bool needs_header = directory.info.merge != Merge::Implied || directory.children.empty();
   if (needs_header) append_tar_header(chunk.headers, path, directory.info);
 
-  if (directory.info.merge == Merge::Replace) {
+  if (directory.info.merge == Merge::Opaque) {
     append_whiteout(chunk.headers, path + "/" + std::string(kOpaqueMarker));
   }
   directory_stack_.push_back(

@@ -34,9 +34,9 @@ NodePtr Node::child(std::string_view name) const {
 
 void check_path_depth(const RootPath& path, size_t extra_depth) {
   const auto depth = static_cast<size_t>(std::ranges::count(path.str(), '/'));
-  if (depth + extra_depth > kDeepestPath) {
+  if (depth + extra_depth > kMaxPathDepth) {
     throw Error(Fault::Input, fmt::format("{} exceeds the limit of {} nested directories", quote(path.str()),
-                                          kDeepestPath));
+                                          kMaxPathDepth));
   }
 }
 
@@ -68,7 +68,7 @@ void walk(const NodePtr& root, const NodeVisitor& visit) { walk_directory(RootPa
 // The path is resolved one component at a time, as in the kernel.
 // When a component is a symlink, the components of the symlink's target take its place.
 // RootPath keeps a ".." from climbing above the root.
-RootPath resolve_links(const Lookup& lookup, const RootPath& path, LastLink last_link) {
+RootPath resolve_symlinks(const Lookup& lookup, const RootPath& path, FinalSymlink last_link) {
   // The unresolved components form a stack, with the next component at the back.
   std::vector<std::string> unresolved = path.parts();
   std::ranges::reverse(unresolved);
@@ -79,7 +79,7 @@ RootPath resolve_links(const Lookup& lookup, const RootPath& path, LastLink last
     RootPath candidate = resolved / unresolved.back();
     unresolved.pop_back();
     check_path_depth(candidate);
-    if (unresolved.empty() && last_link == LastLink::Keep) return candidate;
+    if (unresolved.empty() && last_link == FinalSymlink::Keep) return candidate;
 
     const NodePtr node = lookup(candidate);
     if (!node || node->info.type != FileType::Symlink) {
@@ -101,9 +101,9 @@ RootPath resolve_links(const Lookup& lookup, const RootPath& path, LastLink last
   return resolved;
 }
 
-RootPath resolve_links(const NodePtr& root, const RootPath& path, LastLink last_link) {
+RootPath resolve_symlinks(const NodePtr& root, const RootPath& path, FinalSymlink last_link) {
   const auto lookup = [&](const RootPath& node_path) { return find(root, node_path); };
-  return resolve_links(lookup, path, last_link);
+  return resolve_symlinks(lookup, path, last_link);
 }
 
 }  // namespace slipway::image

@@ -35,7 +35,7 @@ enum class FileType : uint8_t {
   // Only in a diff: the path has been deleted.
   Deleted = 7,
   // Only in the diff of a layer that another tool built: a hard link to the path `target` in a lower layer.
-  LowerLink = 8,
+  HardLinkToLower = 8,
 };
 
 // How a directory in a diff is combined with an existing directory at the same path.
@@ -44,7 +44,7 @@ enum class Merge : uint8_t {
   // The diff's children are added to the existing children. The diff's owner and mode apply.
   Merge = 0,
   // The directory is opaque: it hides all existing children.
-  Replace = 1,
+  Opaque = 1,
   // The diff's children are added, but the existing owner and mode are kept.
   // This case arises when another tool's layer has files in a directory, but no entry for the directory.
   Implied = 2,
@@ -73,7 +73,7 @@ struct FileInfo {
   uint64_t link_group = 0;
 
   Digest content;      // Set only for a regular file.
-  std::string target;  // Set only for a Symlink or a LowerLink.
+  std::string target;  // Set only for a Symlink or a HardLinkToLower.
   Xattrs xattrs;
 
   bool operator==(const FileInfo&) const = default;
@@ -95,9 +95,9 @@ struct Node {
 };
 
 // The maximum number of components in a path. The limit bounds the stack use of every recursion over a tree.
-constexpr size_t kDeepestPath = 1024;
+constexpr size_t kMaxPathDepth = 1024;
 
-// Throws an input error if `path`, with `extra_depth` further components, would exceed kDeepestPath.
+// Throws an input error if `path`, with `extra_depth` further components, would exceed kMaxPathDepth.
 void check_path_depth(const RootPath& path, size_t extra_depth = 0);
 
 // Creates a node without children.
@@ -113,22 +113,22 @@ using NodeVisitor = std::function<void(const RootPath&, const Node&)>;
 void walk(const NodePtr& root, const NodeVisitor& visit);
 
 // Returns the tree that results from applying `diff` to `tree`.
-// In the result, no node is a Deleted or a LowerLink, and every directory has Merge::Merge.
+// In the result, no node is a Deleted or a HardLinkToLower, and every directory has Merge::Merge.
 NodePtr apply_diff(const NodePtr& tree, const NodePtr& diff);
 
 // Returns the diff that turns `before` into `after`. A directory that both trees share is skipped unvisited.
 NodePtr diff_trees(const NodePtr& before, const NodePtr& after);
 
 // Whether a symlink in a path's last component is followed, as by stat(), or kept, as by lstat().
-enum class LastLink { Follow, Keep };
+enum class FinalSymlink { Follow, Keep };
 
 // Returns the node at a path, or null if there is none. A Lookup must not follow symlinks.
 using Lookup = std::function<NodePtr(const RootPath&)>;
 
 // Resolves the symlinks in `path` as if the tree were a chroot, so the result always lies inside the tree.
 // Components that do not exist are kept unchanged. A symlink loop is an input error.
-RootPath resolve_links(const Lookup& lookup, const RootPath& path, LastLink last_link);
-RootPath resolve_links(const NodePtr& root, const RootPath& path, LastLink last_link);
+RootPath resolve_symlinks(const Lookup& lookup, const RootPath& path, FinalSymlink last_link);
+RootPath resolve_symlinks(const NodePtr& root, const RootPath& path, FinalSymlink last_link);
 
 // Creates a new tree from an existing tree by copy-on-write. Only the directories on the path to a change are
 // copied, and the original tree is not modified.
@@ -139,8 +139,8 @@ class TreeEditor {
   explicit TreeEditor(NodePtr root = empty_tree()) : root_(std::move(root)) {}
 
   NodePtr find(const RootPath& path) const { return image::find(root_, path); }
-  RootPath resolve(const RootPath& path, LastLink last_link) const {
-    return resolve_links(root_, path, last_link);
+  RootPath resolve(const RootPath& path, FinalSymlink last_link) const {
+    return resolve_symlinks(root_, path, last_link);
   }
 
   // Works like `mkdir -p`, but also replaces any file that is in the way. Each new directory gets `info`.

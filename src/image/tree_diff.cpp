@@ -14,7 +14,7 @@ namespace {
 // Whether a subtree holds anything that is valid only in a diff.
 bool has_diff_markers(const Node& node) {
   const FileInfo& info = node.info;
-  if (info.type == FileType::Deleted || info.type == FileType::LowerLink) return true;
+  if (info.type == FileType::Deleted || info.type == FileType::HardLinkToLower) return true;
   if (info.merge != Merge::Merge) return true;
 
   for (const auto& [name, child] : node.children) {
@@ -24,7 +24,7 @@ bool has_diff_markers(const Node& node) {
 }
 
 NodePtr find_hard_link_target(const NodePtr& lower_root, const std::string& target) {
-  const RootPath target_path = resolve_links(lower_root, RootPath(target), LastLink::Keep);
+  const RootPath target_path = resolve_symlinks(lower_root, RootPath(target), FinalSymlink::Keep);
   NodePtr file = find(lower_root, target_path);
   if (!file || file->is_directory()) {
     throw Error(Fault::Input,
@@ -35,10 +35,11 @@ NodePtr find_hard_link_target(const NodePtr& lower_root, const std::string& targ
 
 // Returns the node that results from applying `upper` to `lower`. `lower` is null if the path is new.
 NodePtr apply_node(const NodePtr& lower_root, const NodePtr& lower, const NodePtr& upper) {
-  if (upper->info.type == FileType::LowerLink) return find_hard_link_target(lower_root, upper->info.target);
+  if (upper->info.type == FileType::HardLinkToLower)
+    return find_hard_link_target(lower_root, upper->info.target);
 
   const bool both_are_directories = upper->is_directory() && lower && lower->is_directory();
-  const bool merges_with_lower = both_are_directories && upper->info.merge != Merge::Replace;
+  const bool merges_with_lower = both_are_directories && upper->info.merge != Merge::Opaque;
   if (!merges_with_lower && !has_diff_markers(*upper)) return upper;
 
   auto result = merges_with_lower ? std::make_shared<Node>(*lower) : std::make_shared<Node>();

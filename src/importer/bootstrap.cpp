@@ -49,7 +49,7 @@ image::Image fetch_or_bootstrap(store::Store& store, const site::Settings& setti
   return bootstrap_image(store, settings, suite, log);
 }
 
-image::Image unmade_bootstrap() {
+image::Image placeholder_bootstrap_image() {
   image::Image placeholder{.config = debian_image_config()};
   placeholder.config.platform = image::Platform::host();
   placeholder.config.diff_ids = {Digest::of(random_hex(Digest::kSize))};

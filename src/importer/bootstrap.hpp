@@ -24,6 +24,6 @@ image::Image fetch_or_bootstrap(store::Store& store, const site::Settings& setti
 
 // A placeholder for a dry run, when the image has not been bootstrapped yet.
 // The placeholder has the real image's config and a random layer digest, so no step on top counts as cached.
-image::Image unmade_bootstrap();
+image::Image placeholder_bootstrap_image();
 
 }  // namespace slipway::importer

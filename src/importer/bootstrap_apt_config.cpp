@@ -17,7 +17,7 @@ namespace {
 std::vector<site::Mirror> with_archive_credentials(std::vector<site::Mirror> mirrors,
                                                    const DebianArchive& archive) {
   for (const std::string& archive_url : {archive.url, archive.security_url}) {
-    const std::string private_url = with_final_slash(archive_url);
+    const std::string private_url = with_trailing_slash(archive_url);
     const Url url(private_url);
     if (url.credentials.empty()) continue;
 

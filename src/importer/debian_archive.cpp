@@ -32,7 +32,7 @@ bool is_security_suite(const AptSource& source) { return source.suite.ends_with(
 bool has_updates_suite(const AptSource& release, const std::vector<AptSource>& sources) {
   return std::ranges::any_of(sources, [&](const AptSource& source) {
     return source.suite == release.suite + "-updates" &&
-           with_final_slash(source.url) == with_final_slash(release.url);
+           with_trailing_slash(source.url) == with_trailing_slash(release.url);
   });
 }
 
@@ -47,7 +47,7 @@ bool may_be_debian(const AptSource& source) {
 }
 
 int debian_score(const AptSource& source, const std::vector<AptSource>& sources) {
-  const std::string path = with_final_slash(Url(source.url).path);
+  const std::string path = with_trailing_slash(Url(source.url).path);
 
   int score = 0;
   if (uses_debian_keyring(source)) score += kDebianKeyringScore;

@@ -8,20 +8,20 @@
 
 namespace slipway::importer {
 
-image::Image ImageFinder::find(const std::string& name, const image::Platform& platform, Pull pull) {
+image::Image ImageFinder::find(const std::string& name, const image::Platform& platform, PullPolicy pull) {
   std::optional<image::Image> local_image = find_local(name, platform, pull);
   if (local_image) return std::move(*local_image);
   return from_registry(image::Reference::parse(name), platform);
 }
 
 std::optional<image::Image> ImageFinder::find_local(const std::string& name, const image::Platform& platform,
-                                                    Pull pull) {
+                                                    PullPolicy pull) {
   if (image::has_transport(name)) return store::require_local_image(store_, name, platform);
 
   // A digest always names the same image, so only a tag needs another pull.
   const std::optional<image::Reference> reference = image::Reference::try_parse(name);
   const bool can_pull = reference && !store::looks_like_id(name);
-  if (can_pull && pull == Pull::Always && !reference->digest()) return std::nullopt;
+  if (can_pull && pull == PullPolicy::Always && !reference->digest()) return std::nullopt;
 
   std::optional<image::Image> image = store::open_local_image(store_, name, platform);
   if (!image) {
@@ -90,7 +90,7 @@ image::Image ImageFinder::load_from_root(const image::Reference& name, const ima
 
   // Record where each layer can be downloaded from, for later commands.
   for (const image::Descriptor& layer : image.layers) store::record_repository(store_, layer.digest, name);
-  store::keep_documents(store_, image);
+  store::copy_manifest_and_config(store_, image);
   return image;
 }
 

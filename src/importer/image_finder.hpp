@@ -13,7 +13,7 @@
 namespace slipway::importer {
 
 // The pull policy.
-enum class Pull {
+enum class PullPolicy {
   Missing,  // pull only if the store lacks the image
   Always,   // ask the registry what a tag points to, even if the store has the tag
 };
@@ -28,12 +28,13 @@ class ImageFinder {
       : store_(store), registries_(registries) {}
 
   // Calls find_local(), and then from_registry() if the image must be pulled.
-  image::Image find(const std::string& name, const image::Platform& platform, Pull pull = Pull::Missing);
+  image::Image find(const std::string& name, const image::Platform& platform,
+                    PullPolicy pull = PullPolicy::Missing);
 
   // Returns nullopt if the image must be pulled, in which case `name` is a valid image::Reference.
   // Throws if the image is missing and `name` cannot be pulled, such as an image ID or a path.
   std::optional<image::Image> find_local(const std::string& name, const image::Platform& platform,
-                                         Pull pull = Pull::Missing);
+                                         PullPolicy pull = PullPolicy::Missing);
 
   // Pulls an image, and tags the image as `name` in the store.
   // `before_tagging` is called with the image first. If the callback throws, the tag stays unchanged.

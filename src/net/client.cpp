@@ -73,7 +73,7 @@ bool follow_redirect(const Response& response, Request& request) {
 struct Client::SharedState {
   site::Settings settings;
   Limits limits;
-  Trust trust = Trust::Authorities;
+  Trust trust = Trust::VerifyCertificate;
   std::shared_ptr<ConnectionPool> pool = std::make_shared<ConnectionPool>();
   PerKey<std::string, std::atomic<bool>> server_has_answered;  // by host_and_port()
 };

@@ -23,7 +23,7 @@ namespace slipway::net {
 class Client {
  public:
   explicit Client(const site::Settings& settings, const Limits& limits = Limits::from_environment(),
-                  Trust trust = Trust::Authorities);
+                  Trust trust = Trust::VerifyCertificate);
 
   // Like send() for a GET, but the body also resumes after a broken connection.
   // Reading the body throws if the file has changed on the server in the meantime.

@@ -23,8 +23,8 @@ using Seconds = std::chrono::duration<double>;
 
 // Which TLS certificates a client accepts.
 enum class Trust {
-  Authorities,  // only certificates that a CA of the host or of the site settings has signed
-  Anyone,       // any certificate, for a registry that the user has declared insecure
+  VerifyCertificate,  // only certificates that a CA of the host or of the site settings has signed
+  AnyCertificate,     // any certificate, for a registry that the user has declared insecure
 };
 
 // The body of a request. It is streamed, so a large layer is never held in memory.

@@ -123,7 +123,7 @@ class Transfer final : public Reader {
       set_option(CURLOPT_CAINFO_BLOB, &pem);
       set_option(CURLOPT_PROXY_CAINFO_BLOB, &pem);
     }
-    if (trust == Trust::Anyone) {
+    if (trust == Trust::AnyCertificate) {
       set_option(CURLOPT_SSL_VERIFYPEER, 0L);
       set_option(CURLOPT_SSL_VERIFYHOST, 0L);
     }

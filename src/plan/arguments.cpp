@@ -74,7 +74,7 @@ bool is_builder_argument(const std::string& name) {
   return name.starts_with("BUILDKIT_") || name == "SOURCE_DATE_EPOCH" || is_proxy_argument(name);
 }
 
-std::string given_argument(const Options& options, const std::string& name) {
+std::string build_arg_value(const Options& options, const std::string& name) {
   const auto argument = options.build_args.find(name);
   if (argument == options.build_args.end()) return "";
   return argument->second;

@@ -25,6 +25,6 @@ bool is_proxy_argument(const std::string& name);
 bool is_builder_argument(const std::string& name);
 
 // The value of a --build-arg. Empty if the command line has no such argument.
-std::string given_argument(const Options& options, const std::string& name);
+std::string build_arg_value(const Options& options, const std::string& name);
 
 }  // namespace slipway::plan

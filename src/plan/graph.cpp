@@ -23,7 +23,7 @@ std::vector<Source> sources_of(const Step& step) {
   return sources;
 }
 
-std::set<size_t> stages_needed(const Stage& stage) {
+std::set<size_t> direct_dependencies(const Stage& stage) {
   std::set<size_t> stages;
   if (stage.base.kind == Source::Kind::Stage) stages.insert(stage.base.stage);
   for (const Step& step : stage.steps) {
@@ -38,7 +38,7 @@ std::set<size_t> stages_for_target(const Graph& graph, size_t target) {
   std::set<size_t> stages{target};
   // A stage needs only earlier stages, so one pass from the target backwards finds every dependency.
   for (size_t index = target; index > 0; --index) {
-    if (stages.contains(index)) stages.merge(stages_needed(graph.stages[index]));
+    if (stages.contains(index)) stages.merge(direct_dependencies(graph.stages[index]));
   }
   return stages;
 }

@@ -126,7 +126,7 @@ struct Run {
   // Not part of any cache key.
   uint64_t job_memory = 0;
   // The variables that the command reads, but that have no value. They are reported if the step fails.
-  std::vector<std::string> blank_arguments;
+  std::vector<std::string> unset_variables;
 };
 
 // Files within Copy::from.
@@ -215,7 +215,7 @@ struct Graph {
 // The sources that a step copies from or mounts, without duplicates and without scratch.
 std::vector<Source> sources_of(const Step& step);
 // The direct dependencies of a stage: its parent stage, and the stages that its steps read.
-std::set<size_t> stages_needed(const Stage& stage);
+std::set<size_t> direct_dependencies(const Stage& stage);
 // The target, and every stage that the target needs directly or indirectly.
 std::set<size_t> stages_for_target(const Graph& graph, size_t target);
 

@@ -49,7 +49,7 @@ std::string cache_id(const MountOptions& options, const InstructionContext& cont
   std::string id = options.text("id");
   if (id.empty()) id = default_cache_id(options.text("target"));
 
-  const std::string id_namespace = given_argument(context.scope.state().options, "BUILDKIT_CACHE_MOUNT_NS");
+  const std::string id_namespace = build_arg_value(context.scope.state().options, "BUILDKIT_CACHE_MOUNT_NS");
   if (id_namespace.empty()) return id;
   return id_namespace + '/' + id;
 }

@@ -197,14 +197,14 @@ Graph plan_stages(const dockerfile::Dockerfile& file, const Options& options, Pl
 
 // The build argument BUILDKIT_SYNTAX chooses a front end, like the syntax directive.
 void require_supported_syntax_argument(const Options& options) {
-  const std::string syntax = given_argument(options, "BUILDKIT_SYNTAX");
+  const std::string syntax = build_arg_value(options, "BUILDKIT_SYNTAX");
   const bool is_built_in_frontend = syntax.empty() || syntax == "dockerfile.v0";
   if (!is_built_in_frontend) dockerfile::require_supported_syntax(syntax);
 }
 
 // Writes the options that concern every step into a stage, so that the engine needs only the graph.
 void apply_options(const Options& options, Stage& stage) {
-  std::string hostname = given_argument(options, "BUILDKIT_SANDBOX_HOSTNAME");
+  std::string hostname = build_arg_value(options, "BUILDKIT_SANDBOX_HOSTNAME");
   // Builds write the host name into their files, so the default is the same as BuildKit's.
   if (hostname.empty()) hostname = "buildkitsandbox";
 

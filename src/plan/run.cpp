@@ -32,7 +32,7 @@ Network parse_network(const std::string& flag_value) {
 }
 
 // The size in the last "# slipway: job-memory SIZE" comment. Returns 0 if that comment is missing or invalid.
-uint64_t job_memory_hint(const dockerfile::Written& written) {
+uint64_t job_memory_hint(const dockerfile::InstructionSource& written) {
   const std::vector<std::string> hints = written.hints("job-memory");
   if (hints.empty()) return 0;
   return parse_size(hints.back()).value_or(0);
@@ -120,7 +120,7 @@ PlannedAction<Run> plan_run(const dockerfile::Run& instruction, const Instructio
   for (const std::string& entry : state.proxy_env) {
     if (std::ranges::count(run.env, entry) == 0) run.proxy_env.push_back(entry);
   }
-  run.blank_arguments = context.scope.check_script_variables(command_and_heredocs(instruction));
+  run.unset_variables = context.scope.check_script_variables(command_and_heredocs(instruction));
 
   const std::vector<std::string> declared_args = context.scope.declared_args();
   state.budget.spend(estimated_size(run.env) + estimated_size(run.args) + estimated_size(run.proxy_env) +

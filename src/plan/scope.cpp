@@ -18,7 +18,7 @@ using dockerfile::VariableUse;
 constexpr size_t kVariableOverhead = 160;
 
 // The text by which an instruction refers to a variable, so that a warning can point there.
-std::string reference_to(const std::string& name, const dockerfile::Written& instruction) {
+std::string reference_to(const std::string& name, const dockerfile::InstructionSource& instruction) {
   std::string with_brace = "${" + name;
   if (instruction.text.find(with_brace) != std::string::npos) return with_brace;
   return "$" + name;
@@ -44,7 +44,7 @@ Scope::Scope(PlanState& state) : state_(&state) {
   }
 }
 
-void Scope::evaluate(const dockerfile::Written& instruction, const std::function<void()>& work) {
+void Scope::evaluate(const dockerfile::InstructionSource& instruction, const std::function<void()>& work) {
   instruction_ = &instruction;
   instruction_is_uncertain_ = false;
   try {

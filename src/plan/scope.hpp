@@ -39,7 +39,7 @@ class Scope : private dockerfile::VariableLookup {
 
   // Calls `work` with `instruction` as the current instruction, and gives any error the instruction's place.
   // The functions that expand text or warn may be called only from within `work`.
-  void evaluate(const dockerfile::Written& instruction, const std::function<void()>& work);
+  void evaluate(const dockerfile::InstructionSource& instruction, const std::function<void()>& work);
 
   // See dockerfile::Expander.
   std::string expand_word(std::string_view text);
@@ -107,7 +107,7 @@ class Scope : private dockerfile::VariableLookup {
   size_t sequence_number_ = 0;  // increases with each assignment and declaration
   bool base_is_unknown_ = false;
 
-  const dockerfile::Written* instruction_ = nullptr;  // the current instruction
+  const dockerfile::InstructionSource* instruction_ = nullptr;  // the current instruction
   bool instruction_is_uncertain_ = false;
 };
 

@@ -144,7 +144,7 @@ void StageDependencies::parse_triggers(size_t stage) {
 
   StageInfo& info = stages_[stage];
   const std::vector<std::string_view> triggers = triggers_of(info.base);
-  const dockerfile::Written& from = parsed_stages_[stage].written;
+  const dockerfile::InstructionSource& from = parsed_stages_[stage].written;
   globals_.evaluate(from, [&] {
     if (triggers.size() > dockerfile::kMaxTriggers) {
       throw dockerfile::limit_error("the base", dockerfile::kMaxTriggers, "ONBUILD triggers",

@@ -20,7 +20,7 @@ using SourceFinder = std::function<Source(const std::string& name)>;
 // One instruction, with the state of its stage just before the instruction.
 struct InstructionContext {
   Scope& scope;
-  const dockerfile::Written& written;
+  const dockerfile::InstructionSource& written;
   const image::Config& config;
   const SourceFinder& find_source;
 

@@ -20,7 +20,7 @@ int line_of_warning(const Warning& warning) { return warning.place ? warning.pla
 //   # check=skip=RULE,RULE
 //
 // The words of a reason are returned too, which is harmless because they name no rule.
-std::vector<std::string> rules_ignored_by(const dockerfile::Written& instruction) {
+std::vector<std::string> rules_ignored_by(const dockerfile::InstructionSource& instruction) {
   std::vector<std::string> lists = instruction.hints("ignore");
   for (const dockerfile::Comment& comment : instruction.comments) {
     std::string_view text = comment.text;
@@ -60,7 +60,7 @@ SilencedRules::SilencedRules(const dockerfile::Dockerfile& file, const dockerfil
   }
 }
 
-void SilencedRules::add_instruction(const dockerfile::Written& instruction) {
+void SilencedRules::add_instruction(const dockerfile::InstructionSource& instruction) {
   const std::vector<std::string> rules = rules_ignored_by(instruction);
   if (rules.empty()) return;
   instruction_rules_[instruction.last_line] = {.first_line = instruction.place.line,

@@ -28,7 +28,7 @@ class SilencedRules {
     std::set<std::string> rules;
   };
 
-  void add_instruction(const dockerfile::Written& instruction);
+  void add_instruction(const dockerfile::InstructionSource& instruction);
 
   std::set<std::string> file_rules_;
   // The key is an instruction's last line, so lower_bound() finds the instruction that may contain a line.

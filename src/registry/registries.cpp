@@ -17,8 +17,8 @@ constexpr net::Seconds kMaxMirrorPause{5};
 
 // The site settings may give a mirror with or without the "/v2/" that starts the API's paths.
 std::string mirror_api_url(const Url& mirror) {
-  std::string url = with_final_slash(mirror.without_credentials());
-  const bool has_api_prefix = with_final_slash(mirror.path).find("/v2/") != std::string::npos;
+  std::string url = with_trailing_slash(mirror.without_credentials());
+  const bool has_api_prefix = with_trailing_slash(mirror.path).find("/v2/") != std::string::npos;
   if (!has_api_prefix) url += "v2/";
   return url;
 }
@@ -82,8 +82,8 @@ std::shared_ptr<Server> Registries::make_upstream(const std::string& host, Secur
   Server::Scheme scheme = Server::Scheme::Fixed;
   if (!uses_http && (is_insecure || net::is_loopback(host))) scheme = Server::Scheme::FallBackToHttp;
 
-  net::Trust trust = net::Trust::Authorities;
-  if (is_insecure) trust = net::Trust::Anyone;
+  net::Trust trust = net::Trust::VerifyCertificate;
+  if (is_insecure) trust = net::Trust::AnyCertificate;
 
   net::Client client(settings_, net::Limits::from_environment(), trust);
   return std::make_shared<Server>(std::move(client), api_url, scheme, std::move(lookup));

@@ -142,7 +142,7 @@ Manifest Repository::download_manifest(const std::shared_ptr<Server>& server,
     throw Error(Fault::Host, display_url(response.url) + " is a web page, not a manifest")
         .remedy("check the registry's host name, and whether a proxy wants you to sign in");
   }
-  Manifest manifest{.json = response.body->read_all(image::kLargestDocument, "the manifest")};
+  Manifest manifest{.json = response.body->read_all(image::kMaxDocumentSize, "the manifest")};
 
   // The digest of a signed manifest in Docker's schema 1 excludes the signature, so verification would fail.
   // Parse such a manifest first, because the parser throws an error that names the unsupported schema.
@@ -208,9 +208,9 @@ bool Repository::mount_blob(const Digest& digest, const std::string& source_repo
   }
 }
 
-Arrival Repository::put_blob(const image::Descriptor& blob, image::BlobSource& source,
-                             const std::vector<image::Reference>& mount_candidates) {
-  if (has_blob(blob.digest)) return Arrival::Existed;
+BlobPushResult Repository::put_blob(const image::Descriptor& blob, image::BlobSource& source,
+                                    const std::vector<image::Reference>& mount_candidates) {
+  if (has_blob(blob.digest)) return BlobPushResult::Existed;
 
   UploadSession session(*upstream_, name_.repository(), {push_scope_});
   size_t mount_attempts = 0;
@@ -222,11 +222,11 @@ Arrival Repository::put_blob(const image::Descriptor& blob, image::BlobSource& s
     ++mount_attempts;
 
     session.cancel();  // the previous attempt may have started an upload
-    if (mount_blob(blob.digest, candidate.repository(), session)) return Arrival::Mounted;
+    if (mount_blob(blob.digest, candidate.repository(), session)) return BlobPushResult::Mounted;
   }
 
   upload_blob(session, blob, source, [&] { return has_blob(blob.digest); });
-  return Arrival::Uploaded;
+  return BlobPushResult::Uploaded;
 }
 
 void Repository::put_manifest(const std::string& version, const Manifest& manifest) {

@@ -22,7 +22,7 @@ struct Manifest {
 };
 
 // What put_blob() had to do.
-enum class Arrival {
+enum class BlobPushResult {
   Existed,   // the repository already had the blob
   Mounted,   // the registry linked the blob from another of its repositories
   Uploaded,  // the blob's bytes were sent
@@ -52,8 +52,8 @@ class Repository final : public image::BlobSource {
   bool has_blob(const Digest& digest);
   // Ensures that the repository has the blob. `source` is read only if the blob must be uploaded.
   // `mount_candidates` are repositories that probably have the blob. Those on other registries are ignored.
-  Arrival put_blob(const image::Descriptor& blob, image::BlobSource& source,
-                   const std::vector<image::Reference>& mount_candidates = {});
+  BlobPushResult put_blob(const image::Descriptor& blob, image::BlobSource& source,
+                          const std::vector<image::Reference>& mount_candidates = {});
   // The repository must already have every blob that the manifest refers to.
   void put_manifest(const std::string& version, const Manifest& manifest);
   // Throws if the registry is certain to refuse a push. Leaves nothing behind in the registry.

@@ -51,7 +51,7 @@ uint64_t slurm_memory(unsigned slurm_cpus) {
 // The limits that the kernel enforces: those of the hardware, of the CPU affinity and of cgroups.
 Budget kernel_limits() {
   Budget limits{.memory = installed_memory(), .cpus = usable_cores()};
-  for (const fs::path& directory : directories_with_ancestors(own_cgroups())) {
+  for (const fs::path& directory : directories_with_ancestors(current_process_cgroups())) {
     limits.memory = std::min(limits.memory, cgroup_memory_limit(directory));
 
     const std::optional<uint64_t> cpu_limit = cgroup_cpu_limit(directory);
@@ -85,7 +85,7 @@ uint64_t available_memory() {
   const std::optional<uint64_t> available_kib = number_for_key("/proc/meminfo", "MemAvailable:");
   uint64_t available = available_kib.value_or(installed_memory() / kKiB) * kKiB;
 
-  for (const fs::path& directory : directories_with_ancestors(own_cgroups())) {
+  for (const fs::path& directory : directories_with_ancestors(current_process_cgroups())) {
     const uint64_t limit = cgroup_memory_limit(directory);
     if (limit >= installed_memory()) continue;
     const uint64_t used = std::min(limit, cgroup_unreclaimable_memory(directory));

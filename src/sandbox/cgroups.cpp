@@ -40,7 +40,7 @@ std::optional<uint64_t> quota_in_cores(std::optional<uint64_t> quota, std::optio
 
 }  // namespace
 
-std::vector<Cgroup> own_cgroups() { return find_cgroups("/sys/fs/cgroup", "/proc/self/cgroup"); }
+std::vector<Cgroup> current_process_cgroups() { return find_cgroups("/sys/fs/cgroup", "/proc/self/cgroup"); }
 
 std::vector<Cgroup> find_cgroups(const fs::path& cgroup_root, const fs::path& membership_file) {
   const bool is_v2 = ::access((cgroup_root / "cgroup.controllers").c_str(), F_OK) == 0;

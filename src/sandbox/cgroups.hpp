@@ -21,9 +21,9 @@ struct Cgroup {
 };
 
 // Returns the single cgroup of v2, or the cgroups of v1's memory and CPU hierarchies.
-std::vector<Cgroup> own_cgroups();
+std::vector<Cgroup> current_process_cgroups();
 
-// Like own_cgroups(), with substitutes for /sys/fs/cgroup and /proc/self/cgroup.
+// Like current_process_cgroups(), with substitutes for /sys/fs/cgroup and /proc/self/cgroup.
 std::vector<Cgroup> find_cgroups(const fs::path& cgroup_root, const fs::path& membership_file);
 
 // Returns the directory of each cgroup, followed by the directories of its ancestors.

@@ -128,7 +128,7 @@ GovernedSteps::iterator Governor::admit_step(const OomRetryPolicy& retry_policy)
 
   GovernedStep& step = steps_.emplace_back();
   step.is_exclusive = retry_policy.alone;
-  step.profile.max_running = retry_policy.most_running;
+  step.profile.max_running = retry_policy.max_running;
   for (const auto& [program, peak] : retry_policy.peaks) step.profile.peaks.add(program, peak);
   return std::prev(steps_.end());
 }
@@ -193,8 +193,8 @@ void Governor::update_ceiling(double now) {
 void Governor::publish_statistics(GovernedStep& step) {
   Usage& usage = step.usage;
   usage.peak = std::max(usage.peak, step.memory);
-  usage.most_paused = std::max(usage.most_paused, step.paused_count);
-  usage.most_running = std::max(usage.most_running, step.large_running_count);
+  usage.max_paused = std::max(usage.max_paused, step.paused_count);
+  usage.max_running = std::max(usage.max_running, step.large_running_count);
 
   if (step.paused_count == step.notified_paused_count) return;
   step.notified_paused_count = step.paused_count;

@@ -35,7 +35,7 @@ struct OomRetryPolicy {
   // The peak memory of each program in the step's previous run. See Usage::peaks.
   std::map<std::string, uint64_t> peaks;
   // How many large processes may run at once. 0 means no limit.
-  unsigned most_running = 0;
+  unsigned max_running = 0;
   // Whether the step runs with no other step beside it.
   bool alone = false;
 };

@@ -81,10 +81,10 @@ pid_t start_supervisor(const InheritedDescriptors& descriptors) {
   int clone_flags = CLONE_NEWNS | CLONE_NEWPID | SIGCHLD;
   if (!setup.empty()) clone_flags |= CLONE_NEWUSER;
 
-  std::vector<std::string> args = own_command();
+  std::vector<std::string> args = self_command();
   const std::string executable = args.front();
   args.front() = "slipway";
-  args.emplace_back(kSupervisorWord);
+  args.emplace_back(kSupervisorFlag);
   const std::vector<char*> argv = c_strings(args);
 
   // The supervisor inherits a mask that blocks all signals. The terminal's signals are meant for Slipway.

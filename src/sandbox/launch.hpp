@@ -21,7 +21,7 @@
 namespace slipway::sandbox {
 
 // The command-line argument that makes this program act as a supervisor.
-constexpr const char* kSupervisorWord = "--supervise";
+constexpr const char* kSupervisorFlag = "--supervise";
 
 // Runs the container of `request` to its end. Throws the supervisor's error if the command did not start.
 // Without `hooks.output`, the command uses this process's standard streams, directly or via a pseudoterminal.

@@ -100,7 +100,7 @@ std::vector<Mirror> read_apt_mirrors(const TomlValue& table) {
   for (const TomlValue& entry : table.members()) {
     if (!is_http_url(entry.key())) throw entry.key_error(kNotHttpUrl).remedy(kHttpUrlRemedy);
     // With the final slash, ".../debian" does not match ".../debian-security".
-    mirrors.push_back({.from = with_final_slash(entry.key()), .to = with_final_slash(read_url(entry))});
+    mirrors.push_back({.from = with_trailing_slash(entry.key()), .to = with_trailing_slash(read_url(entry))});
   }
   std::ranges::stable_sort(mirrors, std::greater(), [](const Mirror& mirror) { return mirror.from.size(); });
   return mirrors;

@@ -10,7 +10,7 @@
 
 namespace slipway::stack {
 
-using Words = std::vector<std::string>;
+using Strings = std::vector<std::string>;
 using Variables = std::map<std::string, std::string>;
 
 // Whether an item of `list` equals `value`. With a `projection`, projection(item) is compared.
@@ -29,7 +29,7 @@ void append(std::vector<Item>& list, const std::vector<Item>& items) {
 
 // The value that a map has for `name`, or null.
 template <class Value>
-const Value* entry_of(const std::map<std::string, Value>& entries, const std::string& name) {
+const Value* find_entry(const std::map<std::string, Value>& entries, const std::string& name) {
   const auto entry = entries.find(name);
   if (entry == entries.end()) return nullptr;
   return &entry->second;

@@ -44,7 +44,7 @@ bool Component::is_built() const {
 }
 
 std::string Component::distribution() const {
-  if (provides.empty()) return python_name(name);
+  if (provides.empty()) return normalize_python_name(name);
   return provides.front();
 }
 

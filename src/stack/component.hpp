@@ -17,10 +17,10 @@ namespace slipway::stack {
 // The packages that a build, or a component at run time, depends on.
 // A system or conda package that ends in "?" may be unavailable, and such a requirements file may be absent.
 struct Needs {
-  Words system;        // NAME for any package manager, or apt:NAME or dnf:NAME
-  Words pip;           // Python requirements
-  Words requirements;  // paths of requirements files, from the top of the component's source
-  Words conda;         // package specifications for conda-forge
+  Strings system;        // NAME for any package manager, or apt:NAME or dnf:NAME
+  Strings pip;           // Python requirements
+  Strings requirements;  // paths of requirements files, from the top of the component's source
+  Strings conda;         // package specifications for conda-forge
 };
 
 // Where a component comes from.
@@ -45,11 +45,11 @@ struct Source {
   std::string sha256;        // Archive, AptSource: the expected hash of the archive; may be empty
   std::string index;         // Sdist, Wheel: the URL of the index; empty means the default index
   bool submodules = true;    // Git: whether submodules are fetched
-  Words submodule_paths;     // Git: the submodules to fetch; empty means all submodules
-  Words sparse;              // Git: the directories of a sparse checkout; empty means the whole tree
+  Strings submodule_paths;   // Git: the submodules to fetch; empty means all submodules
+  Strings sparse;            // Git: the directories of a sparse checkout; empty means the whole tree
   bool lfs = false;          // Git: whether Git LFS files are fetched
   bool apt_patches = false;  // AptSource: whether the distribution's patches are applied
-  Words apt_archives;        // AptSource: the NAME of each further upstream archive, orig-NAME.tar
+  Strings apt_archives;      // AptSource: the NAME of each further upstream archive, orig-NAME.tar
 
   // Whether `where` is a path on the host. A relative path starts at the stack's directory.
   bool is_local() const;
@@ -63,7 +63,7 @@ struct Patch {
   std::optional<std::string> text;  // set only for a file of a built-in recipe
   bool is_commit = false;
   std::string git;  // the repository of the commit
-  Words paths;      // the paths to take from the commit; empty means the whole commit
+  Strings paths;    // the paths to take from the commit; empty means the whole commit
   Place place;
 
   // Whether `name` is a path on the host, from the stack's directory.
@@ -77,31 +77,31 @@ struct Component {
   std::string recipe;  // the name of its recipe; empty if it has no recipe
   Source source;
   std::string directory;  // the key `folder`: where in the source the project is
-  Words provides;         // the normalised names of the Python distributions that it supplies; its own first
-  Words extras;           // the extras of its own distribution that are installed
+  Strings provides;       // the normalised names of the Python distributions that it supplies; its own first
+  Strings extras;         // the extras of its own distribution that are installed
 
   // How the component is built.
-  Words against;                  // the components that are installed for its build, and ship with it
+  Strings against;                // the components that are installed for its build, and ship with it
   std::vector<gpu::Target> gpus;  // the targets that it is compiled for
   bool has_gap = false;           // whether its key `gpus` leaves out some of the stack's GPUs
   std::vector<Patch> patches;     // in the order in which they are applied
   std::string compiler;           // such as "gcc-13"; empty means the default compiler
   Variables env;                  // environment variables of the build
-  Words options;                  // arguments for the build system
+  Strings options;                // arguments for the build system
   Needs tools;                    // needed to build
   Needs run;                      // needed at run time
-  Words late_requires;            // copied from the lock; see stack/python/late_requirements.hpp
+  Strings late_requires;          // copied from the lock; see stack/python/late_requirements.hpp
   std::string prepare;            // a Bash script that runs before `build`
   std::string build;              // a Bash script; empty means the usual build for the kind of project
-  Words expect;                   // glob patterns that must each match a result of the build
+  Strings expect;                 // glob patterns that must each match a result of the build
   bool metadata = true;           // whether requirements are also taken from the project's own metadata
   // The peak memory of one compile job in bytes, which limits the number of parallel jobs.
   uint64_t job_memory = 2'000'000'000;
 
   // Which GPUs the component supports, and how its build system is told about them.
   // `targets` holds glob patterns such as "sm_9*". Unset means every GPU, and empty means no GPU code.
-  std::optional<Words> targets;
-  Words prefer;              // targets such as "sm_90a", which are used in place of the plain "sm_90"
+  std::optional<Strings> targets;
+  Strings prefer;            // targets such as "sm_90a", which are used in place of the plain "sm_90"
   Variables spelling;        // variables that get the GPU list, each with an example of its format
   bool own_targets = false;  // whether the project's own -gencode and --offload-arch flags are kept
 
@@ -109,7 +109,7 @@ struct Component {
   bool editable = false;     // whether its source tree ships, and is installed in place
   bool replace = false;      // whether its files may overwrite files of the base image
   bool jit = false;          // whether it compiles code at run time, and so needs a compiler in the image
-  Words relax;               // the distributions that it accepts in any version, whatever it requires
+  Strings relax;             // the distributions that it accepts in any version, whatever it requires
   Variables image_env;       // environment variables of an image that contains the component
   Variables image_spelling;  // like `spelling`, but the results are added to `image_env`
   std::string smoke;         // a shell script that must succeed in the finished image

@@ -41,11 +41,11 @@ struct Image {
   Place place;
 
   // What is installed.
-  Words pip;           // Python requirements
-  Words requirements;  // paths of requirements files, from the stack's directory
-  std::string pylock;  // the path of a pylock.toml; may be empty
-  Words indexes;       // Python indexes that are searched before the default index
-  Words packages;      // system packages, in the form of Needs::system
+  Strings pip;           // Python requirements
+  Strings requirements;  // paths of requirements files, from the stack's directory
+  std::string pylock;    // the path of a pylock.toml; may be empty
+  Strings indexes;       // Python indexes that are searched before the default index
+  Strings packages;      // system packages, in the form of Needs::system
   std::vector<ImageFile> files;
 
   // The image's configuration.
@@ -53,23 +53,23 @@ struct Image {
   Variables prepend;  // text that goes before the base image's value of an environment variable
   Variables append;   // text that goes after the base image's value of an environment variable
   Variables labels;
-  Words ports;
-  std::string user;                 // empty keeps the base image's user
-  std::string workdir;              // empty keeps the base image's working directory
-  std::optional<Words> entrypoint;  // unset adds no ENTRYPOINT instruction
-  std::optional<Words> cmd;         // unset adds no CMD instruction
+  Strings ports;
+  std::string user;                   // empty keeps the base image's user
+  std::string workdir;                // empty keeps the base image's working directory
+  std::optional<Strings> entrypoint;  // unset adds no ENTRYPOINT instruction
+  std::optional<Strings> cmd;         // unset adds no CMD instruction
 
-  Words writable;                      // directories that group 0 may write to
-  std::set<std::string> without;       // the components that are left out
-  std::map<std::string, Words> relax;  // for each distribution, the dependencies that may have any version
+  Strings writable;                      // directories that group 0 may write to
+  std::set<std::string> without;         // the components that are left out
+  std::map<std::string, Strings> relax;  // for each distribution, the dependencies that may have any version
 
   std::vector<Script> run;         // shell steps that run as root, after everything is installed
   std::vector<Script> dockerfile;  // raw Dockerfile lines, which come last
   std::vector<Script> smoke;       // shell scripts that must succeed in the finished image
 
   // Only a variant can set these two members.
-  bool install = true;          // if false, wheels are copied to /opt/wheels and are not installed
-  std::optional<Words> wheels;  // if set, the result is only the wheels of these components, and no image
+  bool install = true;            // if false, wheels are copied to /opt/wheels and are not installed
+  std::optional<Strings> wheels;  // if set, the result is only the wheels of these components, and no image
 };
 
 }  // namespace slipway::stack

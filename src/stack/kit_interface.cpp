@@ -41,11 +41,11 @@ std::string installers_mount() {
 std::string mounted_packed_source() { return std::string(kPackedSourceMount) + kPackedSource; }
 
 // Unlike append(), this keeps a repeated argument.
-void add_arguments(Call& call, const Words& arguments) {
+void add_arguments(Call& call, const Strings& arguments) {
   call.command.insert(call.command.end(), arguments.begin(), arguments.end());
 }
 
-Call shell_call(const char* shell, const std::string& script, const Words& arguments = {}) {
+Call shell_call(const char* shell, const std::string& script, const Strings& arguments = {}) {
   Call call{.scripts = {script}, .command = {shell, fmt::format("{}/{}", kScriptsMount, script)}};
   add_arguments(call, arguments);
   return call;
@@ -79,7 +79,7 @@ std::string expectations_json(const PythonExpectations& expected) {
   object["base_frameworks"] = expected.base_frameworks;
   object["relax"] = expected.relax;
 
-  Words members;
+  Strings members;
   for (const auto& member : object.items()) {
     members.push_back(dump_json(member.key()) + ": " + dump_json(member.value()));
   }
@@ -112,14 +112,14 @@ Call add_repository(const RepositorySetup& setup) {
   return call;
 }
 
-Call fetch_installers(const std::string& directory, const Words& requirements) {
+Call fetch_installers(const std::string& directory, const Strings& requirements) {
   Call call = shell_call("sh", "system/installers.sh", {directory});
   call.mounts = {package_cache(), kNetrcSecret};
   call.input = join(requirements, "\n");
   return call;
 }
 
-Call install_system_packages(const Words& packages, IfInstalled if_installed) {
+Call install_system_packages(const Strings& packages, IfInstalled if_installed) {
   Call call = shell_call("sh", "system/packages.sh");
   if (if_installed == IfInstalled::Upgrade) call.command.emplace_back("--upgrade");
   append(call.command, packages);
@@ -168,7 +168,7 @@ Call fetch_git_source(const GitRemote& remote, const GitCheckout& checkout) {
 }
 
 Call fetch_git_patch(const GitRemote& remote, const std::string& commit, const std::string& file,
-                     const Words& paths) {
+                     const Strings& paths) {
   Call call = git_call("patch", remote);
   add_arguments(call, {commit, file});
   add_arguments(call, paths);
@@ -198,7 +198,7 @@ Call fetch_apt_source(const Source& source) {
   return call;
 }
 
-Call apply_patches(const std::string& directory, const std::string& patches_stage, const Words& names) {
+Call apply_patches(const std::string& directory, const std::string& patches_stage, const Strings& names) {
   Call call = shell_call("bash", "compile/patch.sh", {directory});
   add_arguments(call, names);
   call.mounts = {stage_mount(patches_stage, kPatchesMount)};
@@ -257,7 +257,7 @@ Call run_smoke_test(const std::string& script) {
   return call;
 }
 
-Call verify_python(const PythonExpectations& expected, LateRequirements late, const Words& uv_arguments) {
+Call verify_python(const PythonExpectations& expected, LateRequirements late, const Strings& uv_arguments) {
   const char* mode = late == LateRequirements::Install ? "install" : "refuse";
   Call call = shell_call("sh", "system/verify.sh", {mode});
   add_arguments(call, uv_arguments);
@@ -273,7 +273,7 @@ Call write_build_info(const std::string& json_members) {
   return call;
 }
 
-Call with_writable_directories(Call call, const Words& directories) {
+Call with_writable_directories(Call call, const Strings& directories) {
   Call wrapper = shell_call("sh", "system/writable.sh");
   append(wrapper.command, directories);
   wrapper.command.emplace_back("--");

@@ -13,14 +13,13 @@
 #include <string_view>
 #include <vector>
 
-#include "stack/stack.hpp"
 #include "base/kit_names.hpp"
+#include "stack/stack.hpp"
 
 namespace slipway::stack::kit {
 
 // The files that the kit leaves in an image, and the environment variables that are in no cache key.
 using namespace kit_names;
-
 
 // Directories that the kit fills or reads in the stages that do not ship.
 constexpr const char* kInstallersDirectory = "/opt/installers";  // uv, sccache and `build`
@@ -52,7 +51,6 @@ constexpr const char* kPackageCacheMount = "/mnt/packages";
 constexpr const char* kUvCacheMount = "/mnt/uv";
 constexpr const char* kCompileCacheMount = "/mnt/cache";
 
-
 // Packages that a vendor's base image often holds in a special build. Only a component may replace them.
 constexpr std::array<std::string_view, 6> kFrameworks{"torch",  "torchvision", "torchaudio",
                                                       "triton", "jax",         "jaxlib"};
@@ -64,12 +62,12 @@ constexpr std::array<std::string_view, 2> kLinkedFrameworks{"torch", "jaxlib"};
 // The settings of a compile step, which kit/compile/ reads from environment variables.
 struct CompileSettings {
   std::string vendor;        // SLIPWAY_VENDOR: "cuda" or "rocm"; empty for a compile without GPUs
-  Words gpus;                // SLIPWAY_GPUS: targets such as "sm_90" or "gfx942"
+  Strings gpus;              // SLIPWAY_GPUS: targets such as "sm_90" or "gfx942"
   bool own_targets = false;  // SLIPWAY_OWN_TARGETS: the compiler shims keep the project's target flags
   std::string compiler;      // SLIPWAY_COMPILER: such as "gcc-13"; empty for gcc
-  Words not_against;         // SLIPWAY_NOT_AGAINST: linked frameworks that may be installed, but are not used
+  Strings not_against;       // SLIPWAY_NOT_AGAINST: linked frameworks that may be installed, but are not used
   bool editable = false;     // SLIPWAY_EDITABLE: build an editable wheel, and ship the source tree
-  Words expected_files;      // SLIPWAY_EXPECT: glob patterns that must each match a result
+  Strings expected_files;    // SLIPWAY_EXPECT: glob patterns that must each match a result
 
   // Leaves out the settings that are empty or false.
   Variables variables() const;
@@ -77,9 +75,9 @@ struct CompileSettings {
 
 // One run of a script. Each function below returns the call of one script, with the mounts that it needs.
 struct Call {
-  Words scripts;  // the scripts that `command` names, relative to kit/; the caller mounts them
-  Words command;
-  Words mounts;  // the values of --mount flags
+  Strings scripts;  // the scripts that `command` names, relative to kit/; the caller mounts them
+  Strings command;
+  Strings mounts;  // the values of --mount flags
   std::string input;
   bool offline = false;
 };
@@ -97,11 +95,11 @@ struct RepositorySetup {
 Call add_repository(const RepositorySetup& setup);
 
 // Installs tools such as uv into `directory`, with the base's pip.
-Call fetch_installers(const std::string& directory, const Words& requirements);
+Call fetch_installers(const std::string& directory, const Strings& requirements);
 
 enum class IfInstalled { Keep, Upgrade };
 // A package is NAME, apt:NAME or dnf:NAME. A package that ends in "?" may be unavailable.
-Call install_system_packages(const Words& packages, IfInstalled if_installed);
+Call install_system_packages(const Strings& packages, IfInstalled if_installed);
 
 struct PythonSetup {
   Python python;  // must not be from conda-forge alone, since that Python is simply copied
@@ -113,7 +111,7 @@ Call add_python_headers(const std::string& version);
 
 struct CondaInstall {
   std::string prefix;
-  Words specifications;
+  Strings specifications;
   std::string unless_python;  // if the base or its distribution has this version, nothing is installed
 };
 Call install_conda_packages(const CondaInstall& install);
@@ -130,14 +128,14 @@ struct GitCheckout {
   std::string ref;
   std::string tag;
   bool all_submodules = false;
-  Words submodule_paths;
-  Words sparse_directories;
+  Strings submodule_paths;
+  Strings sparse_directories;
   bool lfs = false;
 };
 Call fetch_git_source(const GitRemote& remote, const GitCheckout& checkout);
 // Writes the commit's changes to `file`. With `paths`, writes only the changes to those paths.
 Call fetch_git_patch(const GitRemote& remote, const std::string& commit, const std::string& file,
-                     const Words& paths);
+                     const Strings& paths);
 
 struct SdistDownload {
   std::string name;
@@ -155,17 +153,17 @@ Call fetch_apt_source(const Source& source);
 // Calls that build a component.
 
 // `patches_stage` holds the patches as /1, /2 and so on. The names are for messages.
-Call apply_patches(const std::string& directory, const std::string& patches_stage, const Words& names);
+Call apply_patches(const std::string& directory, const std::string& patches_stage, const Strings& names);
 // Runs the component's `prepare` and `build` scripts. The stage must have the variables of CompileSettings.
 Call compile(const Component& component);
 
 // Calls that install into a stage, and that finish an image.
 
 struct PipInstall {
-  Words requirements;
-  Words provided;              // distributions that components provide, which no index may serve
-  Words protected_frameworks;  // the step fails if the requirements would replace one of these
-  Words uv_arguments;
+  Strings requirements;
+  Strings provided;              // distributions that components provide, which no index may serve
+  Strings protected_frameworks;  // the step fails if the requirements would replace one of these
+  Strings uv_arguments;
   std::string files_stage;  // if not empty, every file of this stage is a requirements file to install too
 };
 Call install_python_packages(const PipInstall& install);
@@ -175,7 +173,7 @@ struct ResultsInstall {
   std::string results_stage;
   bool may_replace_files = false;
   bool keep_wheels = false;  // copy the wheels to kWheelsDirectory, and do not install them
-  Words uv_arguments;
+  Strings uv_arguments;
 };
 Call install_results(const ResultsInstall& install);
 
@@ -190,20 +188,20 @@ struct PythonExpectations {
     std::string text;
   };
   std::vector<Requirement> wanted;
-  Variables provided;                  // the component that provides a distribution, by distribution
-  Words exact;                         // NAME==VERSION for each prebuilt component
-  Words base_frameworks;               // the frameworks that the image keeps from its base
-  std::map<std::string, Words> relax;  // the requirements that may have any version, by distribution
+  Variables provided;                    // the component that provides a distribution, by distribution
+  Strings exact;                         // NAME==VERSION for each prebuilt component
+  Strings base_frameworks;               // the frameworks that the image keeps from its base
+  std::map<std::string, Strings> relax;  // the requirements that may have any version, by distribution
 };
 // A late requirement is a requirement of a built wheel that the lock lacks.
 // Installed late requirements are written to kLateRequirementsList.
 enum class LateRequirements { Install, Refuse };
-Call verify_python(const PythonExpectations& expected, LateRequirements late, const Words& uv_arguments);
+Call verify_python(const PythonExpectations& expected, LateRequirements late, const Strings& uv_arguments);
 
 // Writes kBuildInfoFile. `json_members` are the members that the stack decides, each followed by a comma.
 Call write_build_info(const std::string& json_members);
 
 // Wraps a call, so that group 0 may write the directories and the files that the call puts in them.
-Call with_writable_directories(Call call, const Words& directories);
+Call with_writable_directories(Call call, const Strings& directories);
 
 }  // namespace slipway::stack::kit

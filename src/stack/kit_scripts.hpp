@@ -17,9 +17,9 @@ namespace slipway::stack::kit {
 struct ScriptGroup {
   std::string script;
   // These files lie in the script's directory.
-  Words helpers;
+  Strings helpers;
   // The scripts of the other groups that this group's files use directly.
-  Words needs;
+  Strings needs;
 };
 
 // Every file of kit/ is in exactly one group, except for kit/host/, which no step mounts.

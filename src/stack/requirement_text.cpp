@@ -46,13 +46,13 @@ std::string required_name(std::string_view requirement) {
   const bool name_ends_properly =
       name_end == text.size() || kMayFollowName.find(text[name_end]) != std::string_view::npos;
   if (!name_ends_properly) return "";
-  return python_name(text.substr(0, name_end));
+  return normalize_python_name(text.substr(0, name_end));
 }
 
-Words extras_of(const std::string& requirement) {
-  Words extras;
+Strings extras_of(const std::string& requirement) {
+  Strings extras;
   for (const std::string& extra : split(split_requirement(requirement).extras, ',')) {
-    extras.push_back(python_name(trim(extra)));
+    extras.push_back(normalize_python_name(trim(extra)));
   }
   return extras;
 }

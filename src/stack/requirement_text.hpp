@@ -19,7 +19,7 @@ namespace slipway::stack {
 std::string required_name(std::string_view requirement);
 
 // The normalised names of the extras.
-Words extras_of(const std::string& requirement);
+Strings extras_of(const std::string& requirement);
 
 // Keeps the name, the extras and the marker, so the result accepts any version.
 std::string without_version(const std::string& requirement);

@@ -40,7 +40,7 @@ std::string spell_target(const gpu::Target& target, const TargetListFormat& form
 // In CMake's CUDAARCHS, "90-real" asks for machine code only, and a plain "90" also asks for PTX.
 std::string cmake_cuda_architectures(const std::vector<gpu::Target>& targets) {
   constexpr std::string_view kNvidiaPrefix = "sm_";
-  Words architectures;
+  Strings architectures;
   for (const gpu::Target& target : targets) {
     std::string architecture = target.name().substr(kNvidiaPrefix.size());
     if (!target.ptx) architecture += "-real";
@@ -67,7 +67,7 @@ std::optional<std::string> spell_targets(const std::vector<gpu::Target>& targets
   const std::optional<TargetListFormat> format = parse_target_list_example(example);
   if (!format) return std::nullopt;
 
-  Words spelled;
+  Strings spelled;
   for (const gpu::Target& target : targets) spelled.push_back(spell_target(target, *format));
   return join(spelled, format->separator);
 }
@@ -77,9 +77,7 @@ Variables gpu_variables(const Component& component) {
   if (targets.empty()) return {};
   const gpu::Vendor vendor = targets.front().vendor;
 
-  // The scripts in kit/compile/ read the variables that start with SLIPWAY_.
-  Variables variables{{"SLIPWAY_VENDOR", gpu::toolkit_of(vendor)},
-                      {"SLIPWAY_GPUS", join(names_of(targets), " ")}};
+  Variables variables;
   if (vendor == gpu::Vendor::Nvidia) variables["CUDAARCHS"] = cmake_cuda_architectures(targets);
 
   // merge() keeps existing keys, so a component can choose another format for a standard variable.
@@ -87,12 +85,11 @@ Variables gpu_variables(const Component& component) {
   examples.merge(standard_spellings(vendor));
   for (const auto& [name, example] : examples) variables[name] = spell_targets(targets, example).value_or("");
 
-  if (component.own_targets) variables["SLIPWAY_OWN_TARGETS"] = "1";
   return variables;
 }
 
-Words names_of(const std::vector<gpu::Target>& targets) {
-  Words names;
+Strings names_of(const std::vector<gpu::Target>& targets) {
+  Strings names;
   for (const gpu::Target& target : targets) names.push_back(target.str());
   return names;
 }

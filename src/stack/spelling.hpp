@@ -21,6 +21,6 @@ std::optional<std::string> spell_targets(const std::vector<gpu::Target>& targets
 Variables gpu_variables(const Component& component);
 
 // The canonical name of each target, such as "sm_90a", "sm_120+PTX" or "gfx942".
-Words names_of(const std::vector<gpu::Target>& targets);
+Strings names_of(const std::vector<gpu::Target>& targets);
 
 }  // namespace slipway::stack

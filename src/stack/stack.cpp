@@ -34,7 +34,7 @@ class ComponentSorter {
     const auto cycle_start = std::ranges::find(path_, component.name);
     if (cycle_start == path_.end()) return;
 
-    Words cycle(cycle_start, path_.end());
+    Strings cycle(cycle_start, path_.end());
     cycle.push_back(component.name);
     throw Error(Fault::Input, "components are built against each other in a cycle: " + join(cycle, " -> "))
         .at(component.place)
@@ -42,14 +42,14 @@ class ComponentSorter {
   }
 
   const Stack& stack_;
-  Words path_;  // the components whose visit is in progress, outermost first
+  Strings path_;  // the components whose visit is in progress, outermost first
   std::vector<Component> sorted_;
 };
 
 // `providers` maps each distribution to the component that provides it, and gains this component's entries.
 void claim_distributions(const Component& component, Variables& providers) {
   for (const std::string& distribution : component.provides) {
-    if (const std::string* other_provider = entry_of(providers, distribution)) {
+    if (const std::string* other_provider = find_entry(providers, distribution)) {
       throw Error(Fault::Input, fmt::format("the components {} and {} conflict: both provide {}",
                                             *other_provider, component.name, distribution))
           .at(component.place)
@@ -62,7 +62,7 @@ void claim_distributions(const Component& component, Variables& providers) {
 
 // A dependency that provides no Python distribution may be left out.
 void require_dependencies_in_image(const Stack& stack, const Image& image, const Component& component) {
-  for (const Component* dependency : stack.below(component)) {
+  for (const Component* dependency : stack.dependencies_of(component)) {
     if (dependency->provides.empty() || !image.without.contains(dependency->name)) continue;
     throw Error(Fault::Input, fmt::format("{0} contains {1} but leaves out {2}, which {1} is built against",
                                           image.name, component.name, dependency->name))
@@ -84,7 +84,7 @@ const Component* Stack::find(const std::string& name) const {
   return &*component;
 }
 
-std::vector<const Component*> Stack::below(const Component& component) const {
+std::vector<const Component*> Stack::dependencies_of(const Component& component) const {
   std::set<std::string> dependency_names(component.against.begin(), component.against.end());
   std::vector<const Component*> dependencies;
 
@@ -121,14 +121,14 @@ void check_images(const Stack& stack) {
 
 void check_toolkit(const Stack& stack, const std::string& version) {
   for (const gpu::Target& target : stack.gpus) {
-    const std::optional<std::string> reason = gpu::toolkit_objection(target, version);
+    const std::optional<std::string> reason = gpu::why_toolkit_cannot_compile(target, version);
     if (!reason) continue;
     throw Error(Fault::Input, fmt::format("the toolkit is version {}, which cannot compile for {}: {}",
                                           version, target.name(), *reason))
         .at(stack.gpus_place)
         .remedy(
             "use another toolkit, or remove that GPU; if the base has another version, write toolkit = { " +
-            std::string(gpu::toolkit_of(target.vendor)) + " = \"VERSION\" }");
+            std::string(gpu::toolkit_name(target.vendor)) + " = \"VERSION\" }");
   }
 }
 

@@ -52,17 +52,17 @@ struct Python {
 // The CUDA or ROCm toolkit, which contains the GPU compiler.
 struct Toolkit {
   enum class From {
-    Unsaid,    // the stack has no key `toolkit`
-    Base,      // the base image has the compiler
-    Packages,  // the compiler is installed from system packages
-    Wheels,    // the compiler is installed from NVIDIA's Python wheels
+    Unspecified,  // the stack has no key `toolkit`
+    Base,         // the base image has the compiler
+    Packages,     // the compiler is installed from system packages
+    Wheels,       // the compiler is installed from NVIDIA's Python wheels
   };
 
-  From from = From::Unsaid;
+  From from = From::Unspecified;
   std::string version;  // empty if unknown
   // These two lists hold Python requirements for From::Wheels, and otherwise system packages.
-  Words packages;  // installed for builds only
-  Words runtime;   // installed in the images too
+  Strings packages;  // installed for builds only
+  Strings runtime;   // installed in the images too
 };
 
 // An additional repository of system packages.
@@ -110,7 +110,7 @@ struct Stack {
   // The component with this name, or null.
   const Component* find(const std::string& name) const;
   // The components that `component` is built against, directly or indirectly, in the order of `components`.
-  std::vector<const Component*> below(const Component& component) const;
+  std::vector<const Component*> dependencies_of(const Component& component) const;
   // The components that an image contains, in the order of `components`.
   std::vector<const Component*> components_of(const Image& image) const;
 };

@@ -90,7 +90,7 @@ class ContentStore final : public image::ContentSource, public image::ContentSin
 
   void read(const Digest& content, uint64_t size, uint64_t offset, std::span<char> buffer) override;
   // Reads all the small contents in a single transaction.
-  void read_each(const std::vector<Reading>& readings) override;
+  void read_batch(const std::vector<Reading>& readings) override;
   std::string read_all(const Digest& content, uint64_t size);
   void copy_to(const Digest& content, uint64_t size, const Fd& file) override;
   std::unique_ptr<Reader> open(const Digest& content, uint64_t size);

@@ -81,7 +81,7 @@ void ContentStore::read(const Digest& content, uint64_t size, uint64_t offset, s
   if (count != buffer.size()) throw report_damage(content);
 }
 
-void ContentStore::read_each(const std::vector<Reading>& readings) {
+void ContentStore::read_batch(const std::vector<Reading>& readings) {
   std::vector<std::string> small_keys;
   for (const Reading& reading : readings) {
     if (reading.size < kLargeSize) small_keys.emplace_back(reading.content.bytes());

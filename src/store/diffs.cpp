@@ -8,7 +8,7 @@ namespace slipway::store {
 
 std::string DiffRef::encode() const {
   Encoder out;
-  out.digest(manifest);
+  out.digest(encoded_digest);
   out.number(encoded_size);
   out.digest(files);
   out.boolean(empty);
@@ -19,7 +19,7 @@ std::string DiffRef::encode() const {
 DiffRef DiffRef::decode(std::string_view bytes) {
   Decoder in(bytes);
   DiffRef diff;
-  diff.manifest = in.digest();
+  diff.encoded_digest = in.digest();
   diff.encoded_size = in.number();
   diff.files = in.digest();
   diff.empty = in.boolean();
@@ -49,14 +49,16 @@ DiffRef DiffStore::hold(const image::NodePtr& diff) {
 
 image::NodePtr DiffStore::load(const DiffRef& diff) {
   lease_.pin(RecordKind::Diff, diff.encode());
-  const auto read_diff = [&] { return decode_tree(contents_.read_all(diff.manifest, diff.encoded_size)); };
-  return in_memory_[diff.manifest].get(read_diff);
+  const auto read_diff = [&] {
+    return decode_tree(contents_.read_all(diff.encoded_digest, diff.encoded_size));
+  };
+  return in_memory_[diff.encoded_digest].get(read_diff);
 }
 
 DiffRef DiffStore::add_to_memory(const image::NodePtr& diff, const Digest& encoded_digest,
                                  uint64_t encoded_size) {
   in_memory_[encoded_digest].get([&] { return diff; });
-  return {.manifest = encoded_digest,
+  return {.encoded_digest = encoded_digest,
           .encoded_size = encoded_size,
           .files = digest_of_files(*diff),
           .empty = diff->children.empty(),

@@ -17,7 +17,7 @@ namespace slipway::store {
 // Refers to a stored diff, and tells enough about the diff that most callers need not load it.
 struct DiffRef {
   // The digest and the size of the encoded tree.
-  Digest manifest;
+  Digest encoded_digest;
   uint64_t encoded_size = 0;
   // A digest that ignores file times. Two runs that made the same files have the same value.
   Digest files;

@@ -53,7 +53,7 @@ std::optional<image::Image> try_load_image(Store& store, const image::Descriptor
 std::optional<image::Image> find_image_by_digest(Store& store, const Digest& digest,
                                                  const image::Platform& platform = image::Platform::host()) {
   const std::optional<uint64_t> size = store.blobs().size_of(digest);
-  if (!size || *size > image::kLargestDocument) return std::nullopt;
+  if (!size || *size > image::kMaxDocumentSize) return std::nullopt;
 
   try {
     return try_load_image(store, {.digest = digest, .size = *size}, platform);
@@ -128,14 +128,14 @@ image::Image copy_into(Store& store, const image::Image& image,
     if (on_layer_copied) on_layer_copied(layers[i]);
   };
   parallel_for(layers.size(), copy_and_report, std::max(kFewestParallelCopies, usable_cores()));
-  keep_documents(store, image);
+  copy_manifest_and_config(store, image);
 
   image::Image stored = image;
   stored.blobs = store.blob_source();
   return stored;
 }
 
-void keep_documents(Store& store, const image::Image& image) {
+void copy_manifest_and_config(Store& store, const image::Image& image) {
   store.blobs().put(image.config_json);
   store.blobs().put(image.manifest_json);
 }

@@ -37,7 +37,7 @@ std::optional<image::Image> find_image_by_id(Store& store, std::string_view id);
 image::Image copy_into(Store& store, const image::Image& image,
                        const std::function<void(const image::Descriptor&)>& on_layer_copied = {});
 // Copies only the manifest and the config.
-void keep_documents(Store& store, const image::Image& image);
+void copy_manifest_and_config(Store& store, const image::Image& image);
 
 // The error for a name that the store lacks.
 Error no_such_image(Store& store, const std::string& name);

@@ -45,7 +45,7 @@ Layers::Layers(Store& store, unsigned threads)
 
 Layer Layers::of_diff(const DiffRef& diff, const LayerFormat& format) {
   const auto get_diff = [&] { return diff; };
-  return of_diff(diff.manifest, get_diff, format);
+  return of_diff(diff.encoded_digest, get_diff, format);
 }
 
 Layer Layers::of_diff(const Digest& diff_key, const std::function<DiffRef()>& compute_diff,
@@ -69,7 +69,7 @@ Layer Layers::converted(const image::Image& image, size_t index, const image::Co
 Layer Layers::copied(const image::Image& image, size_t index) {
   const image::Descriptor& blob = image.layers[index];
   if (!can_fetch_later(store_, image, blob)) {
-    WatchedSource source(*image.blobs, [this] { throw_if_cancelled(); });
+    CancellableBlobSource source(*image.blobs, [this] { throw_if_cancelled(); });
     store_.blobs().copy_from(source, blob);
   }
   return {.blob = blob, .diff_id = image.config.diff_ids[index]};

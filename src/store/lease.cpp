@@ -64,7 +64,7 @@ void Lease::pin_all(RecordKind kind, const std::vector<std::string_view>& keys) 
   throw os_error("write " + pin_file_.name(), error_code);
 }
 
-void Lease::lend_to(const fs::path& directory) const {
+void Lease::link_pins_into(const fs::path& directory) const {
   fs::create_hard_link(pin_file_.name(), directory / kFileName);
 }
 

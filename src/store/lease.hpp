@@ -43,7 +43,7 @@ class Lease {
   void pin_all(RecordKind kind, const std::vector<std::string_view>& keys);
 
   // Hard-links the pin file into `directory`, which then has all pins of this process, later pins included.
-  void lend_to(const fs::path& directory) const;
+  void link_pins_into(const fs::path& directory) const;
 
   // The pins so far, except those of the kind Content, which are only written to the file.
   std::set<ItemId> pins();

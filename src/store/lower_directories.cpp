@@ -80,7 +80,7 @@ std::vector<fs::path> LowerDirectories::of_snapshot(const SnapshotPtr& snapshot)
 }
 
 fs::path LowerDirectories::of_diff(const DiffRef& diff) {
-  return find_or_write(diff.manifest, [&] { return store_.diffs().load(diff); });
+  return find_or_write(diff.encoded_digest, [&] { return store_.diffs().load(diff); });
 }
 
 fs::path LowerDirectories::find_or_write(const Digest& id, const std::function<image::NodePtr()>& load_tree) {

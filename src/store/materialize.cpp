@@ -57,10 +57,10 @@ bool is_acl_xattr(const std::string& name) { return name.starts_with("system.");
 // A rootless process can set only ACLs and "user.*" xattrs, and some "user.*" names are reserved for Slipway
 // and for the overlay. Every other xattr is stored under a prefix.
 std::string xattr_name_in_lower_directory(const std::string& name) {
-  const bool is_reserved = name.starts_with(kMarkXattrs) || name.starts_with(kRootlessOverlayXattrs);
+  const bool is_reserved = name.starts_with(kInternalXattrPrefix) || name.starts_with(kRootlessOverlayXattrs);
   const bool anyone_can_set = (name.starts_with("user.") && !is_reserved) || is_acl_xattr(name);
   if (anyone_can_set || is_real_root()) return name;
-  return std::string(kStashedXattrs) + name;
+  return std::string(kStashedXattrPrefix) + name;
 }
 
 class TreeWriter {

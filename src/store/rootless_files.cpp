@@ -59,14 +59,14 @@ void apply_emulated_status(const EmulatedOwners& owners, const fs::path& path, s
   // A file without a recorded owner belongs to root.
   const Fd file = Fd::open(path, O_PATH | O_NOFOLLOW);
   const Ownership ownership = owners.read(file, status).value_or(Ownership());
-  ownership.show_in(status);
+  ownership.apply_to(status);
 }
 
 std::string xattr_name_under_root(std::string_view name_on_disk) {
   std::string_view name = name_on_disk;
   if (consume_prefix(name, kRootlessOverlayXattrs)) return std::string(kOverlayXattrs).append(name);
-  if (consume_prefix(name, kStashedXattrs)) return std::string(name);
-  if (name.starts_with(kMarkXattrs)) return "";
+  if (consume_prefix(name, kStashedXattrPrefix)) return std::string(name);
+  if (name.starts_with(kInternalXattrPrefix)) return "";
   return std::string(name);
 }
 

@@ -65,7 +65,7 @@ std::optional<FileInfo> file_info_of(const fs::path& path, const struct stat& st
 
 class DirectoryScanner {
  public:
-  explicit DirectoryScanner(const ScanRules& rules)
+  explicit DirectoryScanner(const ScanOptions& rules)
       : rules_(rules),
         is_emulated_(rules.owners != nullptr && !is_real_root()),
         xattr_reader_(rules.of, is_emulated_ ? XattrReader::Names::Emulated : XattrReader::Names::Literal) {}
@@ -97,27 +97,27 @@ class DirectoryScanner {
 
   // Returns null if the entry is left out of the tree.
   std::shared_ptr<Node> scan_entry(const fs::path& path, const std::string& relative, size_t depth) {
-    if (depth > image::kDeepestPath) {
+    if (depth > image::kMaxPathDepth) {
       throw Error(Fault::Input, fmt::format("{} exceeds the limit of {} nested directories", quote(relative),
-                                            image::kDeepestPath));
+                                            image::kMaxPathDepth));
     }
     const struct stat status = read_status(path, relative);
 
-    Visit decision = Visit::Take;
+    Visit decision = Visit::Include;
     if (rules_.filter && depth > 0) decision = rules_.filter(relative, S_ISDIR(status.st_mode));
     if (decision == Visit::Skip) return nullptr;
 
     std::optional<FileInfo> info = file_info_of(path, status);
     if (!info) return nullptr;
     auto node = std::make_shared<Node>(Node{.info = std::move(*info)});
-    if (rules_.of == ScanOf::Context) {
+    if (rules_.of == ScanKind::Context) {
       node->info.uid = 0;
       node->info.gid = 0;
     }
     xattr_reader_.read(path, node->info);
 
     if (node->is_directory()) scan_children(path, relative, depth, *node);
-    if (decision == Visit::Search && node->children.empty()) return nullptr;
+    if (decision == Visit::Descend && node->children.empty()) return nullptr;
     if (S_ISREG(status.st_mode)) add_regular_file(path, relative, status, node->info);
     return node;
   }
@@ -145,7 +145,7 @@ class DirectoryScanner {
 
     // No layer can hold a socket, but a step may have replaced a lower file with a socket.
     // So the socket is read as a whiteout, which is a character device 0:0.
-    if (rules_.of == ScanOf::UpperDirectory && S_ISSOCK(status.st_mode)) status = {.st_mode = S_IFCHR};
+    if (rules_.of == ScanKind::UpperDirectory && S_ISSOCK(status.st_mode)) status = {.st_mode = S_IFCHR};
 
     if (is_emulated_) apply_emulated_status(*rules_.owners, path, status);
     return status;
@@ -206,7 +206,7 @@ class DirectoryScanner {
     }
   }
 
-  const ScanRules& rules_;
+  const ScanOptions& rules_;
   bool is_emulated_;
   XattrReader xattr_reader_;
   std::vector<RegularFile> unread_files_;
@@ -216,7 +216,7 @@ class DirectoryScanner {
 
 }  // namespace
 
-image::NodePtr scan(const fs::path& path, const ScanRules& rules) {
+image::NodePtr scan(const fs::path& path, const ScanOptions& rules) {
   return DirectoryScanner(rules).run(path);
 }
 

@@ -17,23 +17,23 @@ namespace slipway::store {
 
 // A filter's decision about a file or a directory.
 enum class Visit {
-  Take,    // include the entry
-  Skip,    // exclude the entry, and everything below it
-  Search,  // descend into the directory, and include it only if something below it is included
+  Include,  // include the entry
+  Skip,     // exclude the entry, and everything below it
+  Descend,  // descend into the directory, and include it only if something below it is included
 };
 
 // `relative` is the entry's path from the start of the scan, such as "a/b".
 using Filter = std::function<Visit(const std::string& relative, bool is_directory)>;
 
 // What the scanned directory is, which decides what metadata the tree gets.
-enum class ScanOf {
+enum class ScanKind {
   RootFileSystem,  // owners are kept, and so are the xattrs that belong in an image
   Context,         // a build context: every file belongs to root, and no xattr is kept
   UpperDirectory,  // like RootFileSystem, but overlay xattrs are kept, and a metacopy file gets no digest
 };
 
-struct ScanRules {
-  ScanOf of = ScanOf::RootFileSystem;
+struct ScanOptions {
+  ScanKind of = ScanKind::RootFileSystem;
 
   // The ids of hard link groups are derived from the salt, so groups from different scans never share an id.
   Digest salt;
@@ -55,7 +55,7 @@ struct ScanRules {
 };
 
 // Returns the tree at `path`, which may be a single file. Symlinks are not followed. Sockets are left out.
-image::NodePtr scan(const fs::path& path, const ScanRules& rules);
+image::NodePtr scan(const fs::path& path, const ScanOptions& rules);
 
 // Scans a directory as a root file system, and adds the content of its files to `contents`.
 image::NodePtr scan_directory(const fs::path& directory, ContentStore& contents);

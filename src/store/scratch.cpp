@@ -53,7 +53,7 @@ fs::path create_user_directory(const fs::path& parent) {
 
 }  // namespace
 
-std::optional<std::string> unfit_file_system(const fs::path& directory) {
+std::optional<std::string> unsuitable_file_system(const fs::path& directory) {
   struct statfs status {};
   if (::statfs(directory.c_str(), &status) != 0) return std::nullopt;
 
@@ -73,7 +73,7 @@ std::optional<fs::path> node_scratch() {
                                             environment_variable("TMPDIR").value_or(""), "/var/tmp", "/tmp"};
   for (const std::string& candidate : candidates) {
     const bool is_writable = ::access(candidate.c_str(), W_OK | X_OK) == 0;
-    if (is_writable && !unfit_file_system(candidate)) return create_user_directory(candidate);
+    if (is_writable && !unsuitable_file_system(candidate)) return create_user_directory(candidate);
   }
   return std::nullopt;
 }
@@ -86,7 +86,7 @@ bool is_on_scratch(const fs::path& local) {
 }
 
 fs::path local_half_path(const fs::path& root, const std::string& creation_time) {
-  const bool wants_scratch = environment_variable("SLIPWAY_SCRATCH") || unfit_file_system(root);
+  const bool wants_scratch = environment_variable("SLIPWAY_SCRATCH") || unsuitable_file_system(root);
   if (!wants_scratch) return root / "local";
 
   // Without a scratch disk, the local half stays in the store. Everything but RUN still works there.

@@ -14,7 +14,7 @@ namespace slipway::store {
 
 // Returns the name of the directory's file system, such as "NFS", if that file system cannot hold the local
 // half. Returns nullopt for any other file system.
-std::optional<std::string> unfit_file_system(const fs::path& directory);
+std::optional<std::string> unsuitable_file_system(const fs::path& directory);
 
 // Returns ROOT/local, unless the file system of `root` is unsuitable or $SLIPWAY_SCRATCH is set. In those
 // cases, returns a path in node_scratch() that is unique to the store.

@@ -58,7 +58,7 @@ SnapshotPtr Snapshot::of_image(std::shared_ptr<const image::Image> image) {
 SnapshotPtr Snapshot::on_top(SnapshotPtr parent, StepResult step) {
   const DiffRef& diff = step.diff;
   std::shared_ptr<Snapshot> snapshot(new Snapshot);
-  snapshot->id_ = KeyHasher("snapshot").add("parent", parent->id_).add("diff", diff.manifest).finish();
+  snapshot->id_ = KeyHasher("snapshot").add("parent", parent->id_).add("diff", diff.encoded_digest).finish();
   snapshot->files_ = KeyHasher("files").add("parent", parent->files_).add("diff", diff.files).finish();
   snapshot->resumed_ = parent->resumed_ || step.resumed;
   snapshot->image_ = parent->image_;

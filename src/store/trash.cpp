@@ -75,7 +75,7 @@ void Trash::add(const TempDir& directory) {
 }
 
 void Trash::empty() {
-  for (const std::string& name : names_in(directory_)) {
+  for (const std::string& name : list_directory_if_exists(directory_)) {
     remove_tree_in_parallel(directory_ / name, stop_.get_token());
   }
 }

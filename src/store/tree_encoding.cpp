@@ -64,7 +64,7 @@ class TreeEncoder {
         out_.number(link_group_to_write(info.link_group));
         break;
       case FileType::Symlink:
-      case FileType::LowerLink: out_.text(info.target); break;
+      case FileType::HardLinkToLower: out_.text(info.target); break;
       case FileType::CharDevice:
       case FileType::BlockDevice: out_.number(info.device); break;
       default: break;
@@ -113,7 +113,7 @@ void read_type_specific_fields(Decoder& in, FileInfo& info) {
       info.link_group = in.number();
       break;
     case FileType::Symlink:
-    case FileType::LowerLink: info.target = in.text(); break;
+    case FileType::HardLinkToLower: info.target = in.text(); break;
     case FileType::CharDevice:
     case FileType::BlockDevice: info.device = in.number(); break;
     case FileType::Directory:
@@ -139,7 +139,7 @@ image::NodePtr read_node(Decoder& in, size_t depth) {
   const uint64_t child_count = in.number();
   for (uint64_t i = 0; i < child_count; ++i) {
     const std::string_view name = in.text();
-    if (!is_safe_file_name(name) || depth >= image::kDeepestPath) throw damaged_tree_error();
+    if (!is_safe_file_name(name) || depth >= image::kMaxPathDepth) throw damaged_tree_error();
     // Children are encoded in sorted order, so each child belongs at the end of the map.
     node->children.emplace_hint(node->children.end(), name, read_node(in, depth + 1));
   }

@@ -12,7 +12,7 @@ constexpr uint64_t kLargestTreeFile = 16 * kMiB;
 
 std::optional<std::string> read_tree_file(const image::NodePtr& tree, const RootPath& path,
                                           ContentStore& contents) {
-  const RootPath resolved = image::resolve_links(tree, path, image::LastLink::Follow);
+  const RootPath resolved = image::resolve_symlinks(tree, path, image::FinalSymlink::Follow);
   const image::NodePtr node = image::find(tree, resolved);
   if (!node || node->info.type != image::FileType::Regular) return std::nullopt;
   if (node->info.size > kLargestTreeFile) return std::nullopt;

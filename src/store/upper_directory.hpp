@@ -21,7 +21,7 @@ namespace slipway::store {
 
 // Returns the tree that the overlay showed when the step ended. `before` is the tree at the step's start.
 // New content is hard-linked into the store, so nothing may write to `upper` afterwards.
-// `salt` must be unique to the step (see ScanRules::salt).
+// `salt` must be unique to the step (see ScanOptions::salt).
 image::NodePtr read_upper_directory(const fs::path& upper, const image::NodePtr& before, Store& store,
                                     const Digest& salt);
 

@@ -12,9 +12,9 @@
 namespace slipway::store {
 
 // Wraps a BlobSource, and calls `before_read` before each read of a blob. The callback cancels by throwing.
-class WatchedSource final : public image::BlobSource {
+class CancellableBlobSource final : public image::BlobSource {
  public:
-  WatchedSource(image::BlobSource& source, std::function<void()> before_read)
+  CancellableBlobSource(image::BlobSource& source, std::function<void()> before_read)
       : source_(source), before_read_(std::move(before_read)) {}
 
   std::unique_ptr<Reader> open(const image::Descriptor& blob) override {

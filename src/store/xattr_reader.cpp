@@ -18,7 +18,7 @@ constexpr size_t kXattrSizeLimit = 64 * kKiB;
 
 }  // namespace
 
-XattrReader::XattrReader(ScanOf scan_of, Names names)
+XattrReader::XattrReader(ScanKind scan_of, Names names)
     : scan_of_(scan_of), is_emulated_(names == Names::Emulated), buffer_(kXattrSizeLimit) {}
 
 void XattrReader::read(const fs::path& path, image::FileInfo& info) {
@@ -45,9 +45,9 @@ void XattrReader::read(const fs::path& path, image::FileInfo& info) {
 bool XattrReader::should_keep(const std::string& name) const {
   // The xattrs in a build context describe the host, such as where a file was downloaded from.
   // BuildKit drops them too.
-  if (scan_of_ == ScanOf::Context) return false;
+  if (scan_of_ == ScanKind::Context) return false;
 
-  if (name.starts_with(kOverlayXattrs)) return scan_of_ == ScanOf::UpperDirectory;
+  if (name.starts_with(kOverlayXattrs)) return scan_of_ == ScanKind::UpperDirectory;
   if (name.starts_with(kRootlessOverlayXattrs)) return false;
 
   // Other names belong to the host, such as SELinux labels and the ACLs of a network file system.

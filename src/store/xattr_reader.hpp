@@ -19,7 +19,7 @@ class XattrReader {
     Emulated,  // a rootless step wrote the files (store/rootless_files.hpp)
   };
 
-  XattrReader(ScanOf scan_of, Names names);
+  XattrReader(ScanKind scan_of, Names names);
 
   // Fills `info.xattrs`, sorted by name. Does not follow a symlink.
   void read(const fs::path& path, image::FileInfo& info);
@@ -29,7 +29,7 @@ class XattrReader {
   std::vector<std::string> list_names(const fs::path& path);
   std::string read_value(const fs::path& path, const std::string& name);
 
-  ScanOf scan_of_;
+  ScanKind scan_of_;
   bool is_emulated_;
   std::vector<char> buffer_;
 };

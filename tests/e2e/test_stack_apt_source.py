@@ -54,7 +54,7 @@ def test_the_named_version_comes_with_its_patches_and_archives_if_asked(stack):
     write("=0.9")
     assert "have tiny_1.0.orig.tar.gz tiny_2.0.orig.tar.gz, not tiny=0.9" in stack.fail()
     write("")
-    assert "this names no version" in stack.fail(status=2)
+    assert "apt_source names no version" in stack.fail(status=2)
 
 
 def test_a_priority_holds_for_one_repository_of_a_host(stack, tmp_path):

@@ -33,7 +33,8 @@ std::vector<RootPath> checked_paths(const NodePtr& tree) {
   std::vector<RootPath> paths;
   walk(tree, [&](const RootPath& path, const Node& node) {
     const FileInfo& info = node.info;
-    if (info.type == FileType::Deleted || info.type == FileType::LowerLink || info.merge != Merge::Merge)
+    if (info.type == FileType::Deleted || info.type == FileType::HardLinkToLower ||
+        info.merge != Merge::Merge)
       std::abort();
     if (find(tree, path).get() != &node || (!node.is_directory() && !node.children.empty())) std::abort();
     paths.push_back(path);

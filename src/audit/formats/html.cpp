@@ -189,7 +189,7 @@ std::string findings_html(const Report& report) {
 std::string report_html(const Report& report) {
   std::string html = kHtmlHead;
   html += fmt::format("<title>Audit of {0}</title><h1>Audit of {0}</h1>\n", escape_html(report.subject));
-  html += "<p>" + report.tally() + "</p>\n";
+  html += "<p>" + report.finding_counts() + "</p>\n";
   html += "<h2>GPU code</h2>\n" + coverage_html(report);
   html += "<h2>Findings</h2>\n" + findings_html(report);
   html += "<h2>Size</h2>" + treemap_html(report);

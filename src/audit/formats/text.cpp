@@ -29,7 +29,7 @@ size_t package_column_width(const VerdictTable& table) {
 }
 
 std::string package_cell(const std::string& package, size_t width) {
-  return fmt::format("{:{}}", fit(clean_text(printable(package)), width), width);
+  return fmt::format("{:{}}", truncate_to_width(clean_text(printable(package)), width), width);
 }
 
 std::string gpu_cell(const std::string& text, const gpu::Target& column) {

@@ -10,7 +10,7 @@ Package parse_python_metadata(std::string_view text) {
   for_each_line(text, [&](std::string_view line) {
     // If Name or Version is repeated, the first value counts.
     if (package.name.empty() && consume_prefix(line, "Name:")) {
-      package.name = python_name(trim(line));
+      package.name = normalize_python_name(trim(line));
     } else if (package.version.empty() && consume_prefix(line, "Version:")) {
       package.version = trim(line);
     } else if (consume_prefix(line, "License-Expression:")) {

@@ -85,7 +85,7 @@ class MarkerEvaluator {
     if (version_result.has_value()) return version_result.value();
 
     // Extras must be compared as normalized names. The same comparison serves for all other strings.
-    const bool is_equal = python_name(left) == python_name(right);
+    const bool is_equal = normalize_python_name(left) == normalize_python_name(right);
     if (comparison_operator == "==") return is_equal;
     if (comparison_operator != "!=") failed_ = true;
     return !is_equal;
@@ -126,9 +126,11 @@ Requirement Requirement::parse(std::string_view text) {
   std::string marker;
   if (!RE2::FullMatch(std::string(text), pattern, &name, &extras, &specifier, &marker)) return {};
 
-  Requirement requirement{
-      .name = python_name(name), .specifier = replace_all(specifier, " ", ""), .marker = std::move(marker)};
-  for (const std::string& extra : split(extras, ',')) requirement.extras.push_back(python_name(trim(extra)));
+  Requirement requirement{.name = normalize_python_name(name),
+                          .specifier = replace_all(specifier, " ", ""),
+                          .marker = std::move(marker)};
+  for (const std::string& extra : split(extras, ','))
+    requirement.extras.push_back(normalize_python_name(trim(extra)));
   return requirement;
 }
 

@@ -13,7 +13,7 @@
 namespace slipway::audit {
 
 struct Requirement {
-  std::string name;                 // normalized with python_name()
+  std::string name;                 // normalized with normalize_python_name()
   std::vector<std::string> extras;  // also normalized
   std::string specifier;            // without spaces; empty for "NAME @ URL"
   std::string marker;               // the text after the semicolon

@@ -89,7 +89,7 @@ std::optional<PythonVersion> parse_python_version(std::string_view text) {
   if (!is_valid) return std::nullopt;
 
   // A local part is normalized like a package name: "-", "_" and "." are equivalent.
-  PythonVersion version{.numbers = {trailing_number(epoch)}, .local = python_name(local)};
+  PythonVersion version{.numbers = {trailing_number(epoch)}, .local = normalize_python_name(local)};
   for (const std::string& number : split(release, '.')) version.numbers.push_back(trailing_number(number));
 
   if (!phase.empty()) {

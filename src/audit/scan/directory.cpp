@@ -89,7 +89,7 @@ class DirectoryWalker {
     throw_if_interrupted();
     if (S_ISLNK(entry.status.st_mode)) return read_symlink(entry);
     if (S_ISREG(entry.status.st_mode)) return read_regular_file(entry);
-    if (!S_ISDIR(entry.status.st_mode) || depth >= image::kDeepestPath) return nullptr;
+    if (!S_ISDIR(entry.status.st_mode) || depth >= image::kMaxPathDepth) return nullptr;
     return walk(entry.parent.open_at(entry.name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW), entry.path, depth);
   }
 

@@ -71,10 +71,10 @@ class ExaminingSink final : public image::ContentSink {
  public:
   ExaminingSink(size_t layer_index, Hashing hashing) : layer_index_(layer_index), hashing_(hashing) {}
 
-  Digest add(Reader& data, uint64_t size) override { return add_named("", data, size); }
+  Digest add(Reader& data, uint64_t size) override { return add_with_path("", data, size); }
 
   // Returns the file's facts key, which the layer reader stores in the file's node.
-  Digest add_named(std::string_view path, Reader& data, uint64_t size) override {
+  Digest add_with_path(std::string_view path, Reader& data, uint64_t size) override {
     if (hashing_ == Hashing::Files) {
       HashingReader hashing_reader(data);
       std::unique_ptr<FileFacts> facts = examine_and_skip(path, hashing_reader, size);

@@ -28,7 +28,7 @@ void prefix_finding_paths(std::vector<Finding>& findings, const fs::path& direct
 
 std::string format_audit_report(const audit::Report& report, OutputFormat format) {
   if (format == OutputFormat::Text) {
-    return audit::coverage_text(report) + findings_text(report.findings) + report.tally() + "\n";
+    return audit::coverage_text(report) + findings_text(report.findings) + report.finding_counts() + "\n";
   }
   if (format == OutputFormat::Html) return audit::report_html(report);
   if (format == OutputFormat::Spdx) {

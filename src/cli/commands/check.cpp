@@ -92,8 +92,8 @@ class CheckCommand final : public Command {
       for (Finding& finding : findings) {
         finding.place = file.place_in_stack(finding.place.value_or(Place{.file = path}));
       }
-      for (const Warning& warning : file.missing_file_warnings()) findings.push_back(finding_of(warning));
-      for (const Warning& warning : file.warnings()) findings.push_back(finding_of(warning));
+      for (const Warning& warning : file.missing_file_warnings()) findings.push_back(to_finding(warning));
+      for (const Warning& warning : file.warnings()) findings.push_back(to_finding(warning));
       return findings;
     } catch (const Error& error) {
       throw file.translated(error);

@@ -67,7 +67,7 @@ class DoctorCommand final : public Command {
 
   int run() override {
     store::Store store(store::default_store_path());
-    const std::vector<HostCheck> checks = doctor::examine_host(store);
+    const std::vector<HostCheck> checks = doctor::check_host(store);
 
     if (format_.value() == OutputFormat::Json) {
       print_checks_json(checks);

@@ -35,7 +35,7 @@ std::vector<std::string> updatable_names(const driver::StackFile& file) {
 void require_updatable(const driver::StackFile& file, const std::string& name) {
   const std::vector<std::string> names = updatable_names(file);
   const bool is_known =
-      std::ranges::count(names, name) > 0 || std::ranges::count(names, python_name(name)) > 0;
+      std::ranges::count(names, name) > 0 || std::ranges::count(names, normalize_python_name(name)) > 0;
   if (is_known) return;
 
   throw Error(Fault::Input, "the lock has nothing named " + quote(name))
@@ -48,23 +48,23 @@ void warn_of_error(const Error& error, const std::string& consequence) {
 
 // A part that could not be locked is an error if the stack's main image needs the part.
 // If only variants need the part, the lock is still useful, so the user gets a warning.
-void report_unlocked_parts(const driver::StackFile& file, const stack::Locked& locked) {
+void report_unlocked_parts(const driver::StackFile& file, const stack::LockResult& locked) {
   const stack::Image& main_image = file.written().images.front();
-  for (const auto& [component, missing_source] : locked.absent) {
+  for (const auto& [component, missing_source] : locked.missing_sources) {
     if (!main_image.without.contains(component)) throw missing_source;
     warn_of_error(missing_source, ", so its variants are not locked");
   }
-  for (const Error& error : locked.variant_faults) {
+  for (const Error& error : locked.variant_errors) {
     warn_of_error(error, "\nThe variants that need this are not locked.");
   }
 }
 
-void report_lock_changes(const driver::StackFile& file, const stack::Locked& locked) {
+void report_lock_changes(const driver::StackFile& file, const stack::LockResult& locked) {
   for (const Warning& warning : file.warnings()) print_warning(warning);
 
   // For a new lock file, the list of changes would just repeat the file.
   if (file.has_lock()) {
-    for (const std::string& change : stack::describe_changes(file.saved(), locked.whole())) {
+    for (const std::string& change : stack::describe_changes(file.saved(), locked.lock_to_save())) {
       fmt::print("{}\n", printable(change));
     }
   }
@@ -94,7 +94,7 @@ class LockCommand final : public Command {
     const LockOperands operands = interpret_operands();
     stack::LockOptions options = lock_options(operands);
 
-    driver::RecipeVersion recipes = driver::RecipeVersion::Locked;
+    driver::RecipeVersion recipes = driver::RecipeVersion::LockResult;
     if (options.update_all || options.update.contains("recipes")) recipes = driver::RecipeVersion::Latest;
     driver::StackFile file(driver::stack_path(operands.directory, file_), recipes);
     if (file.has_lock()) {
@@ -104,8 +104,8 @@ class LockCommand final : public Command {
     const site::Settings settings = site::Settings::load();
     registry::Registries registries(settings);
     store::Store store(store::default_store_path());
-    file.give_access_to_bases(options, store, registries, /*named_contexts=*/{});
-    const stack::Locked& locked = file.lock(settings, options);
+    file.set_base_image_callbacks(options, store, registries, /*named_contexts=*/{});
+    const stack::LockResult& locked = file.lock(settings, options);
     report_unlocked_parts(file, locked);
 
     // Rendering validates the lock, so a lock that cannot be built is never saved.
@@ -139,9 +139,11 @@ class LockCommand final : public Command {
 
     // The kind of each name is unknown here, so add the normalised spellings as well.
     for (const std::string& name : operands.names_to_update) {
-      options.update.insert({name, lower(name), python_name(name)});
+      options.update.insert({name, lower(name), normalize_python_name(name)});
     }
-    options.say = [](const std::string& activity) { fmt::print(stderr, "{}\n", printable(activity)); };
+    options.report_progress = [](const std::string& activity) {
+      fmt::print(stderr, "{}\n", printable(activity));
+    };
     return options;
   }
 

@@ -23,7 +23,7 @@ using TaskEntry = driver::Timeline::Entry;
 // The label of a RUN may hold a whole script, so labels are truncated.
 std::string truncated_label(const TaskEntry& entry) {
   constexpr size_t kMaxLabelWidth = 100;
-  return fit(label(entry.task), kMaxLabelWidth);
+  return truncate_to_width(label(entry.task), kMaxLabelWidth);
 }
 
 // A task is "unfinished" if its build was killed before the task could end.

@@ -25,7 +25,7 @@ class RenderCommand final : public Command {
 
   int run() override {
     driver::StackFile file(driver::stack_path(directory_, file_));
-    const stack::Locked& locked = file.lock(site::Settings(), {.offline = true});
+    const stack::LockResult& locked = file.lock(site::Settings(), {.offline = true});
     const std::string& dockerfile = file.render().dockerfile;
 
     // A stack may contain Dockerfile lines that the user wrote. Parsing reports their syntax errors.

@@ -156,11 +156,11 @@ std::vector<std::string> BuildView::detail_rows(const RunningTask& running, size
                                                 size_t columns) const {
   std::vector<std::string> rows;
   if (!running.task.reasons.empty())
-    rows.push_back(styled(kYellow, fit(rerun_reasons(running.task), columns)));
+    rows.push_back(styled(kYellow, truncate_to_width(rerun_reasons(running.task), columns)));
 
   const size_t line_count = std::min(max_rows - rows.size(), kMaxLiveLogLines);
   for (const std::string& line : running.tail.last_lines(line_count)) {
-    rows.push_back(styled(kFaint, fit(indented_past_status(line), columns)));
+    rows.push_back(styled(kFaint, truncate_to_width(indented_past_status(line), columns)));
   }
   return rows;
 }
@@ -194,10 +194,10 @@ BuildView::Row BuildView::totals_row(const std::string& heading) const {
 std::string BuildView::format_row(const Row& row, size_t columns) const {
   const std::string timing = " " + row.timing;
   const size_t fixed_width = kStatusWidth + timing.size();
-  if (columns < fixed_width + kMinTextWidth) return fit(row.text, columns);
+  if (columns < fixed_width + kMinTextWidth) return truncate_to_width(row.text, columns);
 
   const size_t text_width = columns - fixed_width;
-  const std::string text = fit(row.text, text_width);
+  const std::string text = truncate_to_width(row.text, text_width);
   const std::string status_padding(kStatusWidth - row.status.size(), ' ');
   const std::string text_padding(text_width - display_width(text), ' ');
   return styled(row.status_style, row.status) + status_padding + text + text_padding + timing;

@@ -25,7 +25,7 @@ std::string failure_report(const std::string& task_label, const LogTail& tail) {
   std::string quoted_lines;
   for (const std::string& line : tail.last_lines(LogTail::kCapacity)) quoted_lines += "  | " + line + "\n";
   if (quoted_lines.empty()) return "";
-  return "The last output of " + fit(task_label, kMaxReportLabelWidth) + "\n" + quoted_lines;
+  return "The last output of " + truncate_to_width(task_label, kMaxReportLabelWidth) + "\n" + quoted_lines;
 }
 
 }  // namespace slipway::cli

@@ -90,7 +90,7 @@ void Placement::copy_directory(const image::Node& directory) {
 void Placement::copy_file(const std::string& name, const image::Node& file) {
   make_directories(destination_.is_directory ? destination_.path : destination_.path.parent(), parent_mode_);
 
-  RootPath path = editor_.resolve(destination_.path, image::LastLink::Follow);
+  RootPath path = editor_.resolve(destination_.path, image::FinalSymlink::Follow);
   const image::NodePtr existing = editor_.find(path);
   if (existing && existing->is_directory()) path = path / name;
 
@@ -145,7 +145,7 @@ RootPath Placement::resolve_inside(const RootPath& destination_root, const RootP
   const size_t prefix_length = destination_root.is_root() ? 0 : destination_root.str().size();
   const RootPath below_root(path.str().substr(prefix_length));
   const RootPath resolved =
-      image::resolve_links(editor_.find(destination_root), below_root, image::LastLink::Follow);
+      image::resolve_symlinks(editor_.find(destination_root), below_root, image::FinalSymlink::Follow);
   return destination_root / resolved.relative();
 }
 
@@ -190,7 +190,7 @@ image::NodePtr Placement::adjust_tree(const image::NodePtr& node, SourceKind kin
 // Works like `mkdir -p`, and returns the path with its symlinks resolved.
 RootPath Placement::make_directories(const RootPath& path, uint16_t mode) {
   RootPath current;
-  for (const std::string& component : editor_.resolve(path, image::LastLink::Follow).parts()) {
+  for (const std::string& component : editor_.resolve(path, image::FinalSymlink::Follow).parts()) {
     const image::FileInfo parent_info = editor_.find(current)->info;
     current = current / component;
     if (const image::NodePtr existing = editor_.find(current)) {

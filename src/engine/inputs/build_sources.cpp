@@ -140,7 +140,8 @@ plan::ResolvedSource BuildSources::add_remote_context(const std::string& address
 
 image::Image BuildSources::find_in_store_or_registry(const std::string& name,
                                                      const image::Platform& platform) {
-  const importer::Pull pull = options_.pull ? importer::Pull::Always : importer::Pull::Missing;
+  const importer::PullPolicy pull =
+      options_.pull ? importer::PullPolicy::Always : importer::PullPolicy::Missing;
   if (std::optional<image::Image> local = finder_.find_local(name, platform, pull)) return std::move(*local);
 
   return tasks_.perform("resolve " + name, [&](const events::Tasks::Running& task) {
@@ -161,7 +162,7 @@ image::Image BuildSources::find_or_bootstrap(const std::string& suite) {
   const bool is_in_store = base.has_value();
   if (!options_.pull && !is_in_store) base = shared_.find_image(shared_name);
 
-  if (options_.dry_run == DryRun::Yes) return base ? *base : importer::unmade_bootstrap();
+  if (options_.dry_run == DryRun::Yes) return base ? *base : importer::placeholder_bootstrap_image();
 
   if (!is_in_store) {
     const std::string action = base ? "fetch" : "bootstrap";
@@ -193,7 +194,7 @@ image::NodePtr BuildSources::tree(const store::SnapshotPtr& snapshot) {
 
 image::NodePtr BuildSources::unpack(const BaseImage& base) {
   if (store::is_unpacked(store_, *base.snapshot->image())) return base.snapshot->tree(store_);
-  if (options_.dry_run == DryRun::Yes) throw Undecided(base.name + " must be unpacked to tell");
+  if (options_.dry_run == DryRun::Yes) throw UnknownInDryRun(base.name + " must be unpacked to tell");
 
   return tasks_.perform("unpack " + base.name,
                         [&](const events::Tasks::Running& /*task*/) { return base.snapshot->tree(store_); });
@@ -214,8 +215,8 @@ StepInput BuildSources::fetch(const plan::GitInput& git) const {
   return fetcher_.check_out(git);
 }
 
-SourceOptions::Given BuildSources::given() const {
-  SourceOptions::Given resolved;
+SourceOptions::Resolved BuildSources::given() const {
+  SourceOptions::Resolved resolved;
   for (const auto& [id, base] : images_) resolved.images.emplace(id, *base.snapshot->image());
   for (const auto& [id, context] : contexts_) resolved.contexts.insert(id);
   return resolved;

@@ -35,12 +35,12 @@ struct SourceOptions {
 
   // A cluster worker has no build context, and does not look up images by itself.
   // The host that submits the job resolves all sources in advance, and passes the results in this form.
-  struct Given {
+  struct Resolved {
     std::map<std::string, image::Image> images;  // by source id
     std::set<std::string> contexts;              // the source ids
     std::map<Digest, StepInput> files;           // by the request's digest; see file_request.hpp
   };
-  std::optional<Given> given;  // set only on a worker
+  std::optional<Resolved> given;  // set only on a worker
 };
 
 // A build uses this class in two phases.
@@ -69,7 +69,7 @@ class BuildSources final : public plan::Resolver {
   StepInput fetch(const plan::GitInput& git) const;
 
   // The images and contexts that the planner has resolved, for a worker. The caller fills in Given::files.
-  SourceOptions::Given given() const;
+  SourceOptions::Resolved given() const;
 
   // The name for messages of any source other than a stage.
   std::string name_of(const plan::Source& source) const;

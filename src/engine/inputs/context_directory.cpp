@@ -50,7 +50,7 @@ ContextDirectory::ContextDirectory(store::Store& store, const fs::path& director
                                    const fs::path& ignore_file, DryRun dry_run)
     : store_(store), directory_(fs::canonical(directory)), ignore_file_(ignore_file), dry_run_(dry_run) {
   if (fs::exists(ignore_file) && !fs::is_directory(ignore_file)) {
-    const std::string text = read_file(ignore_file, dockerfile::kLargestFile);
+    const std::string text = read_file(ignore_file, dockerfile::kMaxFileSize);
     ignore_patterns_ = dockerfile::PathFilter::parse_ignore_file(text, ignore_file);
   }
   for (const fs::path& store_path : {store.root(), store.local()}) {
@@ -77,7 +77,7 @@ image::NodePtr ContextDirectory::load(const RootPath& path, const store::Filter&
     prefix = path.relative() + "/";
   }
 
-  store::ScanRules rules{.of = store::ScanOf::Context};
+  store::ScanOptions rules{.of = store::ScanKind::Context};
   rules.filter = [&](const std::string& relative_path, bool is_directory) {
     const store::Visit decision = apply_ignore_rules(prefix + relative_path, is_directory);
     return narrow_by_filter(decision, filter, relative_path, is_directory);
@@ -117,7 +117,7 @@ image::NodePtr ContextDirectory::peek_on_disk(const RootPath& path) const {
 bool ContextDirectory::is_visible(const RootPath& path, const image::Node& node) {
   if (path.is_root()) return true;
   const store::Visit decision = apply_ignore_rules(path.relative(), node.is_directory());
-  if (decision != store::Visit::Search) return decision == store::Visit::Take;
+  if (decision != store::Visit::Descend) return decision == store::Visit::Include;
 
   // An excluded directory is visible if a "!" pattern includes something inside the directory.
   const auto is_child_visible = [&](const std::string& name) { return peek(path / name) != nullptr; };

@@ -15,9 +15,9 @@ enum class DryRun { No, Yes };
 
 // Thrown in a dry run when a cache key cannot be computed without a download or an unpacked image.
 // The message becomes the reason why the step "may run".
-class Undecided : public Error {
+class UnknownInDryRun : public Error {
  public:
-  explicit Undecided(std::string reason) : Error(Fault::Host, std::move(reason)) {}
+  explicit UnknownInDryRun(std::string reason) : Error(Fault::Host, std::move(reason)) {}
 };
 
 }  // namespace slipway::engine

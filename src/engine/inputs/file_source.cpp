@@ -18,7 +18,7 @@ image::NodePtr filter_directory(const image::Node& directory, const std::string&
     if (child->is_directory()) filtered = filter_directory(*child, prefix + name + "/", filter);
 
     // A directory that was only searched is kept if the search included something.
-    if (decision == store::Visit::Take || !filtered->children.empty()) {
+    if (decision == store::Visit::Include || !filtered->children.empty()) {
       result->children.emplace(name, std::move(filtered));
     }
   }

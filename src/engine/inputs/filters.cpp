@@ -4,8 +4,8 @@ namespace slipway::engine {
 
 store::Visit apply_patterns(const dockerfile::PathFilter& patterns, const std::string& path,
                             bool is_directory) {
-  if (!patterns.excludes(path)) return store::Visit::Take;
-  if (is_directory && patterns.may_include_below(path)) return store::Visit::Search;
+  if (!patterns.excludes(path)) return store::Visit::Include;
+  if (is_directory && patterns.may_include_below(path)) return store::Visit::Descend;
   return store::Visit::Skip;
 }
 
@@ -20,7 +20,7 @@ store::Visit narrow_by_filter(store::Visit earlier, const store::Filter& filter,
                               bool is_directory) {
   if (earlier == store::Visit::Skip || !filter) return earlier;
   const store::Visit decision = filter(path, is_directory);
-  return decision == store::Visit::Take ? earlier : decision;
+  return decision == store::Visit::Include ? earlier : decision;
 }
 
 }  // namespace slipway::engine

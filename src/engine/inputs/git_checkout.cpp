@@ -110,10 +110,10 @@ image::NodePtr RemoteFetcher::clone(const plan::GitInput& input, const git::GitR
   // Each submodule has a .git entry too, so the name is excluded at every depth.
   const auto exclude_git_dirs = [&](const std::string& path, bool /*is_directory*/) {
     const bool is_excluded = !input.keep_git_dir && RootPath(path).name() == ".git";
-    return is_excluded ? store::Visit::Skip : store::Visit::Take;
+    return is_excluded ? store::Visit::Skip : store::Visit::Include;
   };
   const image::NodePtr tree = store::scan(
-      work_tree, {.of = store::ScanOf::Context, .take = add_to_store, .filter = exclude_git_dirs});
+      work_tree, {.of = store::ScanKind::Context, .take = add_to_store, .filter = exclude_git_dirs});
   return with_git_modes(*tree);
 }
 

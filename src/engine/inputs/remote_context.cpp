@@ -29,7 +29,7 @@ SelectedFile download_file(RemoteFetcher& fetcher, const std::string& url) {
 RemoteContext read_archive_or_dockerfile(store::Store& store, const ContextFileOpener& open_file) {
   if (!image::is_tar_archive(*open_file())) {
     return {.files = image::empty_tree(),
-            .dockerfile = open_file()->read_all(dockerfile::kLargestFile, "the Dockerfile")};
+            .dockerfile = open_file()->read_all(dockerfile::kMaxFileSize, "the Dockerfile")};
   }
 
   const Digest hard_link_salt = Digest::of("a context");
@@ -72,7 +72,7 @@ dockerfile::Dockerfile fetch_dockerfile(store::Store& store, RemoteFetcher& fetc
   const std::string display_name = display_url(url);
   const image::FileInfo file = download_file(fetcher, url).node->info;
   const std::unique_ptr<Reader> reader = store.contents().open(file.content, file.size);
-  return dockerfile::parse(reader->read_all(dockerfile::kLargestFile, display_name), display_name);
+  return dockerfile::parse(reader->read_all(dockerfile::kMaxFileSize, display_name), display_name);
 }
 
 image::NodePtr open_remote_files(RemoteFetcher& fetcher, const std::string& address, bool keep_git_dir) {

@@ -44,7 +44,7 @@ Error not_found_error(FileSource& source, const RootPath& requested, const RootP
 // Follows all symlinks in `path`. Throws if the result does not exist.
 RootPath resolve_existing(FileSource& source, const RootPath& path) {
   const auto look_up = [&](const RootPath& entry) { return source.peek(entry); };
-  RootPath resolved = image::resolve_links(look_up, path, image::LastLink::Follow);
+  RootPath resolved = image::resolve_symlinks(look_up, path, image::FinalSymlink::Follow);
   if (!source.peek(resolved)) throw not_found_error(source, path, resolved);
   return resolved;
 }

@@ -87,8 +87,8 @@ Error download_error(const net::Response& response, const std::string& url) {
   return Error(fault, cause).remedy(remedy_for_http_status(response, url));
 }
 
-Undecided download_needed(const std::string& url) {
-  return Undecided(display_url(url) + " must be downloaded to see whether the file has changed");
+UnknownInDryRun download_needed(const std::string& url) {
+  return UnknownInDryRun(display_url(url) + " must be downloaded to see whether the file has changed");
 }
 
 // Returns the number of bytes written.

@@ -59,7 +59,7 @@ Attempt::Attempt(store::Store& store)
   lock_.lock(LOCK_EX);
 
   // The attempt shares this process's pins, which tell gc what the attempt's files depend on.
-  store.lease().lend_to(staged);
+  store.lease().link_pins_into(staged);
   fs::rename(staged, directory_);
 }
 

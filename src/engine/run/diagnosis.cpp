@@ -170,8 +170,8 @@ std::vector<std::string> Diagnosis::advice_for(const CommandFailure& failure) co
   if (failure.exit_status == kStatusNotFound) {
     advice.emplace_back("a program was not found; install the program in an earlier step, or check PATH");
   }
-  if (!failure.blank_arguments.empty()) {
-    advice.push_back("the command reads " + join(failure.blank_arguments, ", ") +
+  if (!failure.unset_variables.empty()) {
+    advice.push_back("the command reads " + join(failure.unset_variables, ", ") +
                      ", with no value here: declare the argument with ARG in this stage, and give a default "
                      "or a --build-arg");
   }

@@ -17,7 +17,7 @@ namespace slipway::engine {
 // What is known about a failed command, apart from its output.
 struct CommandFailure {
   int exit_status = 0;
-  std::vector<std::string> blank_arguments;  // ARG names that the command reads but that have no value
+  std::vector<std::string> unset_variables;  // ARG names that the command reads but that have no value
   bool is_disk_full = false;
 };
 

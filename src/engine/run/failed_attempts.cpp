@@ -46,7 +46,7 @@ bool is_attempt_of(const Attempt& attempt, const std::string& project, const pla
 FailedAttempts::FailedAttempts(store::Store& store, const std::string& project, const plan::Stage& stage,
                                size_t step_number)
     : store_(store) {
-  for (const std::string& name : names_in(store.local() / store::kStepsDirectory)) {
+  for (const std::string& name : list_directory_if_exists(store.local() / store::kStepsDirectory)) {
     std::optional<Attempt> attempt = Attempt::open(store, name);
     if (attempt && is_attempt_of(*attempt, project, stage, step_number)) {
       attempts_.push_back(std::move(*attempt));

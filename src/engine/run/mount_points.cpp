@@ -25,7 +25,7 @@ MountPoints::MountPoints(image::NodePtr tree, store::Store& store)
 RootPath MountPoints::add_mount_point(const RootPath& target, image::FileType type, uint16_t mode) {
   // An earlier mount hides the tree's symlinks below that mount. The sandbox creates the mount point there.
   if (is_below_a_mount(target)) return target;
-  RootPath resolved = editor_.resolve(target, image::LastLink::Follow);
+  RootPath resolved = editor_.resolve(target, image::FinalSymlink::Follow);
   if (is_below_a_mount(resolved)) return resolved;
 
   RootPath path;
@@ -65,7 +65,7 @@ void MountPoints::create_if_missing(const RootPath& target, const RootPath& path
 }
 
 void MountPoints::add_working_directory(const RootPath& path, uint32_t uid, uint32_t gid) {
-  const RootPath resolved = editor_.resolve(path, image::LastLink::Follow);
+  const RootPath resolved = editor_.resolve(path, image::FinalSymlink::Follow);
   if (is_below_a_mount(resolved)) return;
 
   RootPath deepest_existing = resolved;
@@ -76,7 +76,7 @@ void MountPoints::add_working_directory(const RootPath& path, uint32_t uid, uint
 }
 
 void MountPoints::insert_lines(const site::Insertion& insertion) {
-  const RootPath path = editor_.resolve(insertion.path, image::LastLink::Follow);
+  const RootPath path = editor_.resolve(insertion.path, image::FinalSymlink::Follow);
   std::optional<std::string> content = store::read_tree_file(original_tree_, path, store_.contents());
   if (!content) return;
 

@@ -18,20 +18,20 @@ std::optional<sandbox::OomRetryPolicy> policy_for_retry(const sandbox::OomRetryP
   if (policy.alone) return std::nullopt;
 
   sandbox::OomRetryPolicy next{.peaks = usage.peaks};
-  const bool is_first_retry = policy.most_running == 0;
+  const bool is_first_retry = policy.max_running == 0;
   if (is_first_retry) {
-    next.most_running = std::max(1U, usage.most_running / 2);
+    next.max_running = std::max(1U, usage.max_running / 2);
   } else {
-    next.most_running = 1;
+    next.max_running = 1;
     next.alone = true;
   }
   return next;
 }
 
 std::string oom_retry_notice(const sandbox::Usage& usage, const sandbox::OomRetryPolicy& next_policy) {
-  const char* noun = next_policy.most_running == 1 ? "process" : "processes";
+  const char* noun = next_policy.max_running == 1 ? "process" : "processes";
   return fmt::format("slipway: out of memory at {}; running the step again, {} large {} at a time\n",
-                     format_memory(usage.peak), next_policy.most_running, noun);
+                     format_memory(usage.peak), next_policy.max_running, noun);
 }
 
 Error out_of_memory_error(const sandbox::Usage& usage, const sandbox::Budget& budget) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/environment.hpp"
+#include "base/kit_names.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "engine/run/diagnosis.hpp"
@@ -17,7 +18,6 @@
 #include "engine/run/resume.hpp"
 #include "engine/run/variable_secrets.hpp"
 #include "engine/schedule/step_history.hpp"
-#include "base/kit_names.hpp"
 
 namespace slipway::engine {
 namespace {
@@ -42,7 +42,8 @@ std::vector<std::string> variables_outside_key(const plan::Run& run, const Optio
   if (run.job_memory > 0) {
     // The number of compile jobs that fit the budget, unless --build-env MAX_JOBS overrides that number.
     const std::string jobs_that_fit = std::to_string(options.budget.jobs(run.job_memory));
-    variables.push_back(std::string(kit_names::kJobsVariable) + "=" + get_variable(options.env, "MAX_JOBS").value_or(jobs_that_fit));
+    variables.push_back(std::string(kit_names::kJobsVariable) + "=" +
+                        get_variable(options.env, "MAX_JOBS").value_or(jobs_that_fit));
   }
   variables.insert(variables.end(), options.env.begin(), options.env.end());
   return variables;
@@ -56,7 +57,7 @@ class StepRunner {
         run_(run),
         task_(task),
         place_(place_of(engine_.options.project, context.stage, context.step_number)),
-        history_(StepHistory::of(engine_.store, place_)),
+        history_(StepHistory::load(engine_.store, place_)),
         failed_attempts_(engine_.store, place_.project, context.stage, context.step_number),
         is_resuming_(engine_.options.resume && failed_attempts_.best_to_resume() != nullptr) {}
 
@@ -85,7 +86,7 @@ class StepRunner {
   // The spec is saved to disk, so a variable that holds a secret goes to secret_variables_ instead.
   void add_variables_outside_key(ProcessSpec& process) {
     for (const std::string& entry : variables_outside_key(run_, engine_.options)) {
-      if (secrets_in(entry).empty()) {
+      if (secrets_in_variable(entry).empty()) {
         const Cut variable = cut(entry, '=');
         set_variable(process.env, variable.before, variable.after.value_or(""));
       } else {
@@ -158,7 +159,7 @@ class StepRunner {
     std::vector<std::string> secrets = engine_.settings.secrets();
     for (const auto& [id, value] : engine_.options.secrets) secrets.push_back(value);
     for (const std::string& variable : secret_variables_) {
-      for (std::string& secret : secrets_in(variable)) secrets.push_back(std::move(secret));
+      for (std::string& secret : secrets_in_variable(variable)) secrets.push_back(std::move(secret));
     }
     return secrets;
   }
@@ -197,7 +198,7 @@ class StepRunner {
 
     if (usage.shortage) throw out_of_memory_error(usage, engine_.options.budget);
     throw diagnosis.explain({.exit_status = usage.ending.status,
-                             .blank_arguments = run_.blank_arguments,
+                             .unset_variables = run_.unset_variables,
                              .is_disk_full = is_disk_full});
   }
 

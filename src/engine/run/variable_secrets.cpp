@@ -16,7 +16,7 @@ bool is_credential_variable_name(const std::string& name) {
 
 }  // namespace
 
-std::vector<std::string> secrets_in(const std::string& variable) {
+std::vector<std::string> secrets_in_variable(const std::string& variable) {
   const auto [name, value] = cut(variable, '=');
   if (!value) return {};
   if (is_credential_variable_name(name)) return {*value};

@@ -12,6 +12,6 @@ namespace slipway::engine {
 // Returns the secrets in a "NAME=value" entry, or an empty list.
 //   - If the name suggests a credential, as HF_TOKEN does, the whole value is a secret.
 //   - Otherwise the value is parsed as a URL, and the result is that of Url::secrets().
-std::vector<std::string> secrets_in(const std::string& variable);
+std::vector<std::string> secrets_in_variable(const std::string& variable);
 
 }  // namespace slipway::engine

@@ -187,7 +187,7 @@ store::StepResult Builder::execute(const PreparedStep& step, const events::Tasks
 
   using Age = cache::SharedCache::Age;
   const Age acceptable_age = inputs.front().no_cache ? Age::ThisRun : Age::Any;
-  return engine_.shared.publish_or_adopt(step.key, result, acceptable_age);
+  return engine_.shared_cache.publish_or_adopt(step.key, result, acceptable_age);
 }
 
 StageState Builder::wait_for(size_t stage) const {

@@ -41,7 +41,7 @@ class Forecaster {
       StepForecast step;
       try {
         step = forecast_step(stage, number, progress);
-      } catch (const Undecided& undecided) {
+      } catch (const UnknownInDryRun& undecided) {
         step = {.status = Status::Maybe, .reasons = {undecided.what()}};
       } catch (Error& error) {
         error.locate(stage.steps[number].place);
@@ -72,7 +72,7 @@ class Forecaster {
   StepForecast forecast_step(const plan::Stage& stage, size_t number, StageProgress& progress) {
     const plan::Step& step = stage.steps[number];
     // With a run id, workers may already have built the step for this very build, despite --no-cache.
-    if (progress.state.no_cache && !engine_.shared.has_run_id()) {
+    if (progress.state.no_cache && !engine_.shared_cache.has_run_id()) {
       return {.status = Status::Run, .reasons = {"the command line rules out the cache"}};
     }
     if (progress.status != Status::Cached && !is_linked_copy(step)) {
@@ -119,7 +119,7 @@ class Forecaster {
   }
 
   void add_history(StepForecast& step, const plan::Stage& stage, size_t number) const {
-    StepHistory history = StepHistory::of(engine_.store, place_of(engine_.options.project, stage, number));
+    StepHistory history = StepHistory::load(engine_.store, place_of(engine_.options.project, stage, number));
     if (step.status == Status::Cached) history.seconds = step.last.seconds;
     step.last = std::move(history);
   }
@@ -157,7 +157,7 @@ Forecast forecast(Engine& engine, const plan::Graph& graph, size_t target) {
   return stages;
 }
 
-void require_host_for(Engine& engine, const plan::Graph& graph, size_t target) {
+void require_containers_if_needed(Engine& engine, const plan::Graph& graph, size_t target) {
   if (!has_run_steps(graph, target)) return;
   try {
     doctor::require_containers(engine.store);

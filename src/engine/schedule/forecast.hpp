@@ -34,6 +34,6 @@ Forecast forecast(Engine& engine, const plan::Graph& graph, size_t target);
 
 // Throws if the target needs a RUN that is not cached, and this host cannot run containers.
 // The build then fails before it spends time on the steps before that RUN.
-void require_host_for(Engine& engine, const plan::Graph& graph, size_t target);
+void require_containers_if_needed(Engine& engine, const plan::Graph& graph, size_t target);
 
 }  // namespace slipway::engine

@@ -28,18 +28,18 @@ std::optional<store::StepResult> find_in_store(store::Store& store, const Digest
 // The store normally goes first. When several hosts work on one build, the shared cache goes first, so that
 // all hosts continue from the same result.
 std::optional<store::StepResult> find_clean_result(Engine& engine, const Digest& key) {
-  if (engine.shared.is_preferred()) {
-    if (auto result = engine.shared.find_step(key, CacheAge::Any)) return result;
+  if (engine.shared_cache.is_preferred()) {
+    if (auto result = engine.shared_cache.find_step(key, CacheAge::Any)) return result;
     return find_in_store(engine.store, key);
   }
   if (auto result = find_in_store(engine.store, key)) return result;
-  return engine.shared.find_step(key, CacheAge::Any);
+  return engine.shared_cache.find_step(key, CacheAge::Any);
 }
 
 std::optional<store::StepResult> find_usable_result(Engine& engine, const StageState& state,
                                                     const Digest& key) {
   // Under --no-cache, only a result that a worker has produced for this very build counts.
-  if (state.no_cache) return engine.shared.find_step(key, CacheAge::ThisRun);
+  if (state.no_cache) return engine.shared_cache.find_step(key, CacheAge::ThisRun);
 
   if (auto result = find_clean_result(engine, key)) return result;
 
@@ -66,7 +66,7 @@ StageState advance(const StageState& state, const Digest& key, const store::Step
 
 std::optional<store::StepResult> find_cached(Engine& engine, const StageState& state, const Digest& key) {
   std::optional<store::StepResult> result = find_usable_result(engine, state, key);
-  if (result && !state.snapshot->resumed()) engine.shared.publish_step(key, *result);
+  if (result && !state.snapshot->resumed()) engine.shared_cache.publish_step(key, *result);
   return result;
 }
 

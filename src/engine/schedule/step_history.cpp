@@ -52,11 +52,11 @@ StepHistory decode_history(std::string_view record) {
 
 }  // namespace
 
-StepHistory StepHistory::of(store::Store& store, const StepPlace& place) {
+StepHistory StepHistory::load(store::Store& store, const StepPlace& place) {
   store::Index& index = store.index();
   if (const auto record = index.get(store::RecordKind::Usage, history_key_by_id(place).bytes())) {
     StepHistory history = decode_history(*record);
-    history.is_of_this_text = true;
+    history.is_of_same_instruction = true;
     return history;
   }
   if (const auto record = index.get(store::RecordKind::Usage, history_key_by_number(place).bytes())) {

@@ -20,11 +20,11 @@ struct StepHistory {
   uint64_t peak_memory = 0;               // of all the step's processes together
   std::map<std::string, uint64_t> peaks;  // the peak memory of each program, by the program's name
   // True if the history was recorded for the same instruction. False if only the step's number matched.
-  bool is_of_this_text = false;
+  bool is_of_same_instruction = false;
 
   // Looks the history up by the step's id, and failing that by the step's number.
   // All fields are zero for a step that has no history.
-  static StepHistory of(store::Store& store, const StepPlace& place);
+  static StepHistory load(store::Store& store, const StepPlace& place);
 
   void save(store::Store& store, const StepPlace& place) const;
 };

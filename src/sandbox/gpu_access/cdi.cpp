@@ -42,7 +42,7 @@ SpecificationsByKind load_specifications() {
   const std::string directories = environment_variable("CDI_SPEC_DIRS").value_or("/etc/cdi:/var/run/cdi");
   SpecificationsByKind specifications;
   for (const fs::path directory : split(directories, ':')) {
-    for (const std::string& name : names_in(directory)) {
+    for (const std::string& name : list_directory_if_exists(directory)) {
       if (!name.ends_with(".json") && !name.ends_with(".yaml")) continue;
 
       const fs::path file = directory / name;

@@ -56,7 +56,7 @@ bool is_nvidia_compute_library(const std::string& name, const std::string& versi
 void add_driver_library(GpuAccess& access, const fs::path& library) {
   const fs::path directory = library.parent_path();
   const std::string unversioned_name = cut(library.filename().string(), '.').before + ".so";
-  for (const std::string& name : names_in(directory)) {
+  for (const std::string& name : list_directory_if_exists(directory)) {
     std::error_code ignored;
     if (name.starts_with(unversioned_name) && fs::equivalent(directory / name, library, ignored)) {
       access.files[RootPath(GpuAccess::kLibraries) / name] = library;
@@ -73,7 +73,7 @@ void add_nvidia_driver(GpuAccess& access) {
 
   const fs::path directory = libcuda->parent_path();
   const std::string version_suffix = libcuda->filename().string().substr(std::string_view("libcuda").size());
-  for (const std::string& name : names_in(directory)) {
+  for (const std::string& name : list_directory_if_exists(directory)) {
     if (is_nvidia_compute_library(name, version_suffix)) add_driver_library(access, directory / name);
   }
   // The libcuda.so.1 symlink may be in another directory than the real file.

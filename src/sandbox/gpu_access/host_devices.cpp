@@ -20,7 +20,7 @@ struct DeviceLayout {
 
 std::map<unsigned, fs::path> gpu_nodes_by_number(const DeviceLayout& layout) {
   std::map<unsigned, fs::path> nodes;
-  for (const std::string& name : names_in(layout.directory)) {
+  for (const std::string& name : list_directory_if_exists(layout.directory)) {
     std::string_view digits = name;
     if (!consume_prefix(digits, layout.name_prefix)) continue;
     if (const std::optional<unsigned> number = parse_number<unsigned>(digits)) {

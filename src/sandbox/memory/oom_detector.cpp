@@ -25,7 +25,7 @@ constexpr uint64_t kVictimSizeTolerance = 2;
 
 OomKillCounter OomKillCounter::find() {
   // Under cgroup v2, a cgroup without the memory controller has no counter. An ancestor counts its kills.
-  for (const fs::path& directory : directories_with_ancestors(own_cgroups())) {
+  for (const fs::path& directory : directories_with_ancestors(current_process_cgroups())) {
     for (const char* name : {"memory.events", "memory.oom_control"}) {
       const fs::path candidate = directory / name;
       if (number_for_key(candidate, kOomKillKey)) return {.file = candidate, .is_for_own_cgroup = true};

@@ -28,9 +28,9 @@ struct Usage {
   // The highest peak of a single process, for each program.
   std::map<std::string, uint64_t> peaks;
   // The highest number of processes that were paused at once.
-  unsigned most_paused = 0;
+  unsigned max_paused = 0;
   // The highest number of large processes that were running at once.
-  unsigned most_running = 0;
+  unsigned max_running = 0;
   // Set if the step ran out of memory. The step has then been killed, and its exit status means nothing.
   std::optional<Shortage> shortage;
 };

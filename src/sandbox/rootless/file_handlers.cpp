@@ -68,7 +68,7 @@ bool has_owner_rights(const Caller& caller, const ContainerFile& file) {
 void remove_stashed_capabilities(const ContainerFile& file) {
   if (!S_ISREG(file.status.st_mode)) return;
 
-  const std::string xattr = std::string(kStashedXattrs) + "security.capability";
+  const std::string xattr = std::string(kStashedXattrPrefix) + "security.capability";
   const bool has_capabilities = ::getxattr(file.proc_path().c_str(), xattr.c_str(), nullptr, 0) >= 0;
   if (has_capabilities) ::removexattr(file.proc_path().c_str(), xattr.c_str());
 }

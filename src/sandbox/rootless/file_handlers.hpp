@@ -33,7 +33,8 @@ bool may_modify_directory(const Caller& caller, const ContainerFile& directory);
 bool has_owner_rights(const Caller& caller, const ContainerFile& file);
 
 // The kernel removes a file's capabilities when the file is written to or changes its owner. This function
-// does the same for capabilities that are stored under kStashedXattrs, of which the kernel knows nothing.
+// does the same for capabilities that are stored under kStashedXattrPrefix, of which the kernel knows
+// nothing.
 void remove_stashed_capabilities(const ContainerFile& file);
 
 // Three system calls that differ only in how their first argument names the file.

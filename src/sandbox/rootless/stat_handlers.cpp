@@ -31,7 +31,7 @@ std::optional<ContainerFile> find_with_emulated_status(const Caller& caller, con
   }
 
   if (!owner || *owner == Ownership()) return std::nullopt;
-  owner->show_in(status);
+  owner->apply_to(status);
   return file;
 }
 
@@ -61,7 +61,7 @@ Reply handle_statx(const Caller& caller) {
   const int mask = caller.int_argument(3);
   if (::statx(file->descriptor.get(), "", AT_EMPTY_PATH, mask, &result) != 0) return kPassToKernel;
 
-  // These are the fields that Ownership::show_in() may change.
+  // These are the fields that Ownership::apply_to() may change.
   const struct stat& emulated = file->status;
   result.stx_uid = emulated.st_uid;
   result.stx_gid = emulated.st_gid;

@@ -4,7 +4,7 @@
 //
 //   - The record of the owner. A program must not see this xattr, or `cp -a` would copy the owner with it.
 //   - "Stashed" xattrs. An image may have xattrs that only real root can set, such as trusted.*. Each is
-//     stored with kStashedXattrs before its name, and is shown to the container under its original name.
+//     stored with kStashedXattrPrefix before its name, and is shown to the container under its original name.
 
 #include <sys/xattr.h>
 
@@ -48,15 +48,15 @@ Reply handle_listxattr(const Caller& caller, const PathArgument& path) {
   const std::optional<ContainerFile> file = find_file(caller, path);
   if (!file) return kPassToKernel;
   std::string real_names = list_real_xattrs(*file);
-  if (real_names.find(kMarkXattrs) == std::string::npos) return kPassToKernel;
+  if (real_names.find(kInternalXattrPrefix) == std::string::npos) return kPassToKernel;
   real_names.pop_back();  // the last terminator
 
   // A set, because an xattr may exist both as a real xattr and as a stashed xattr.
   std::set<std::string> visible_names;
   for (const std::string& real_name : split(real_names, '\0')) {
     std::string_view name = real_name;
-    const bool is_stashed = consume_prefix(name, kStashedXattrs);
-    if (is_stashed || !name.starts_with(kMarkXattrs)) visible_names.emplace(name);
+    const bool is_stashed = consume_prefix(name, kStashedXattrPrefix);
+    if (is_stashed || !name.starts_with(kInternalXattrPrefix)) visible_names.emplace(name);
   }
 
   std::string list;
@@ -82,7 +82,7 @@ std::optional<StashedXattr> find_stashed_xattr(const Caller& caller, const PathA
   const auto has_xattr = [&](const std::string& xattr) {
     return ::getxattr(file->proc_path().c_str(), xattr.c_str(), nullptr, 0) >= 0;
   };
-  const std::string stored_name = std::string(kStashedXattrs) + name;
+  const std::string stored_name = std::string(kStashedXattrPrefix) + name;
   if (!has_xattr(stored_name) || has_xattr(name)) return std::nullopt;
   return StashedXattr{.file = std::move(*file), .stored_name = stored_name};
 }

@@ -151,7 +151,7 @@ Error exec_error(const std::string& program, int code) {
 void run_command_process(const SupervisorRequest& request, const Fd& listener_socket) {
   if (request.runs_on_host_files()) exec_on_host_files(request, listener_socket);
 
-  const std::vector<Cgroup> cgroups = own_cgroups();
+  const std::vector<Cgroup> cgroups = current_process_cgroups();
   const bool is_build_step = !request.is_attached;
   if (is_build_step) Fd::open("/proc/self/oom_score_adj", O_WRONLY).write(kBuildStepOomScoreAdjustment);
 

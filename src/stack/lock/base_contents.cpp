@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "base/environment.hpp"
+#include "base/kit_names.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "stack/python/installers.hpp"
@@ -20,7 +21,7 @@ namespace slipway::stack {
 namespace {
 
 RootPath real_path_in_base(const BaseFiles& base, const RootPath& path) {
-  return image::resolve_links(base.tree, path, image::LastLink::Follow);
+  return image::resolve_symlinks(base.tree, path, image::FinalSymlink::Follow);
 }
 
 // Follows symlinks. Returns null if the path does not exist.
@@ -50,8 +51,8 @@ class SitePackagesFinder {
  private:
   // kit/system/python.sh tries the same interpreters in the same order.
   std::vector<RootPath> candidate_interpreters() const {
-    std::vector<RootPath> interpreters{RootPath("/opt/python/bin/python3")};
-    for (const std::string& name : Words{"python3", "python", versioned_name_}) {
+    std::vector<RootPath> interpreters{RootPath(kit_names::kPythonProgram)};
+    for (const std::string& name : Strings{"python3", "python", versioned_name_}) {
       if (const std::optional<RootPath> program = find_in_search_path(name)) interpreters.push_back(*program);
     }
     interpreters.push_back(RootPath("/usr/bin") / versioned_name_);
@@ -149,7 +150,7 @@ std::string version_in_glibc_banner(const std::string& library) {
 
   const size_t version_start = label_start + kVersionLabel.size();
   const size_t version_end = library.find_first_not_of("0123456789.", version_start);
-  const Words numbers = split(library.substr(version_start, version_end - version_start), '.');
+  const Strings numbers = split(library.substr(version_start, version_end - version_start), '.');
   if (numbers.size() < 2) return "";
   return numbers[0] + "." + numbers[1];
 }
@@ -180,8 +181,8 @@ std::vector<BasePackage> python_packages_of(const BaseFiles& base, const Python&
   const Json installed = read_installed_metadata(base, python.version);
   if (installed.empty()) return {};
 
-  Words replaced;
-  Words preinstalled;
+  Strings replaced;
+  Strings preinstalled;
   for (const Component* component : components) {
     if (component->is_pinned_package) continue;
     if (component->source.kind == Source::Kind::Preinstalled) {

@@ -21,7 +21,7 @@ std::string version_in_variable(const image::Image& image, const char* variable)
 LockedBase look_up_base(const Stack& stack, const Base& base, const LockedBase* old_entry,
                         const LockOptions& options) {
   const bool is_updating = options.updates("base");
-  options.say("look up " + base.image);
+  options.report_progress("look up " + base.image);
   const std::optional<image::Image> image = options.find_base(base.image, is_updating);
   if (!image) return {};
 
@@ -34,16 +34,16 @@ LockedBase look_up_base(const Stack& stack, const Base& base, const LockedBase* 
                    .rocm = version_in_variable(*image, "ROCM_VERSION")};
   // Reading glibc's version needs the image's layers, so it is skipped if the stack states the version.
   if (stack.glibc_is_guessed) {
-    options.say("read " + base.image);
+    options.report_progress("read " + base.image);
     entry.glibc = glibc_of(options.open_base(*image));
   }
   return entry;
 }
 
 void lock_base(const Stack& stack, const Base& base, const Lock& old_lock, const LockOptions& options,
-               Locked& result) {
+               LockResult& result) {
   if (!base.bootstrap.empty()) return;
-  const LockedBase* old_entry = entry_of(old_lock.bases, base.image);
+  const LockedBase* old_entry = find_entry(old_lock.bases, base.image);
 
   // A base in local files, such as an OCI layout, needs no network. It is looked up every time.
   const bool is_local = image::has_transport(base.image) && options.find_base;
@@ -66,7 +66,7 @@ void lock_base(const Stack& stack, const Base& base, const Lock& old_lock, const
 
 }  // namespace
 
-void lock_bases(const Stack& stack, const Lock& old_lock, const LockOptions& options, Locked& result) {
+void lock_bases(const Stack& stack, const Lock& old_lock, const LockOptions& options, LockResult& result) {
   lock_base(stack, stack.base, old_lock, options, result);
   if (stack.runtime_base) lock_base(stack, *stack.runtime_base, old_lock, options, result);
 }
@@ -74,7 +74,7 @@ void lock_bases(const Stack& stack, const Lock& old_lock, const LockOptions& opt
 std::string glibc_for_wheels(const Stack& stack, const Lock& lock) {
   if (!stack.glibc_is_guessed) return stack.glibc;
 
-  Words versions;
+  Strings versions;
   for (const auto& [name, base] : lock.bases) {
     if (!base.glibc.empty()) versions.push_back(base.glibc);
   }

@@ -9,7 +9,7 @@
 namespace slipway::stack {
 
 // Adds an entry to result.lock.bases for the base, and for the runtime base if the stack has one.
-void lock_bases(const Stack& stack, const Lock& old_lock, const LockOptions& options, Locked& result);
+void lock_bases(const Stack& stack, const Lock& old_lock, const LockOptions& options, LockResult& result);
 
 // The version of glibc that wheels are chosen for. A version that the user wrote wins.
 // Otherwise the result is the oldest glibc of the locked bases, because a wheel must load on both bases.

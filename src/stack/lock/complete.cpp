@@ -10,8 +10,8 @@ namespace slipway::stack {
 namespace {
 
 // Whether any package manager is asked for one of the packages in `names`.
-bool asks_for_any_tool(const Needs& tools, const Words& names) {
-  Words packages = tools.system;
+bool asks_for_any_tool(const Needs& tools, const Strings& names) {
+  Strings packages = tools.system;
   append(packages, tools.pip);
   append(packages, tools.conda);
 
@@ -26,7 +26,7 @@ bool asks_for_any_tool(const Needs& tools, const Words& names) {
 // Adds the tools that every project of this kind needs. `project_kind` is a Project::kind.
 void add_usual_tools(Component& component, const std::string& project_kind, const Stack& stack) {
   Needs& tools = component.tools;
-  const auto has_any = [&](const Words& names) {
+  const auto has_any = [&](const Strings& names) {
     return asks_for_any_tool(tools, names) || asks_for_any_tool(stack.build.tools, names);
   };
 
@@ -69,7 +69,7 @@ void add_locked_project(Component& component, const LockedComponent& locked, con
 }
 
 void complete_built_component(Component& component, const Stack& stack, const Lock& lock) {
-  if (const LockedComponent* locked = entry_of(lock.components, component.name)) {
+  if (const LockedComponent* locked = find_entry(lock.components, component.name)) {
     add_locked_project(component, *locked, stack);
   } else if (!stack.python.version.empty()) {
     // The source has not been read. In a stack with Python, it is assumed to be a Python project.
@@ -93,15 +93,16 @@ const Component* find_provider(const std::vector<const Component*>& components,
 
 // If a build requires torch and a component of the main image provides torch, the build must use that torch.
 void add_implied_dependencies(Component& component, const Stack& stack) {
-  const Words build_requirements = component.tools.pip;  // a copy, because the loop may extend the list
+  const Strings build_requirements = component.tools.pip;  // a copy, because the loop may extend the list
   for (const std::string& requirement : build_requirements) {
     const std::string distribution = required_name(requirement);
     const Component* provider = find_provider(stack.components_of(stack.main_image()), distribution);
     if (provider == nullptr) continue;
 
-    const bool is_already_available = contains(component.provides, distribution) ||
-                                      find_provider(stack.below(component), distribution) != nullptr;
-    const bool would_form_cycle = contains(stack.below(*provider), &component);
+    const bool is_already_available =
+        contains(component.provides, distribution) ||
+        find_provider(stack.dependencies_of(component), distribution) != nullptr;
+    const bool would_form_cycle = contains(stack.dependencies_of(*provider), &component);
     if (is_already_available || would_form_cycle) continue;
 
     component.against.push_back(provider->name);
@@ -139,7 +140,7 @@ void choose_default_python(Stack& stack) {
 }
 
 void take_toolkit_version_from_base(Stack& stack, const Lock& lock) {
-  const LockedBase* base = entry_of(lock.bases, stack.base.image);
+  const LockedBase* base = find_entry(lock.bases, stack.base.image);
   const bool stack_names_toolkit = !stack.toolkit.version.empty() || !stack.toolkit.packages.empty();
   if (base == nullptr || stack.gpus.empty() || stack_names_toolkit) return;
 
@@ -150,7 +151,7 @@ void take_toolkit_version_from_base(Stack& stack, const Lock& lock) {
 
 }  // namespace
 
-Stack completed(Stack stack, const Lock& lock) {
+Stack with_lock_applied(Stack stack, const Lock& lock) {
   add_packages_without_wheels(stack, lock);
   for (Component& component : stack.components) {
     if (component.is_built()) complete_built_component(component, stack, lock);

@@ -15,6 +15,6 @@ namespace slipway::stack {
 //   - the Python version of a bootstrapped base, if the stack needs Python and names no version;
 //   - the toolkit version of the base image, if the stack names no version.
 // The lock may be incomplete or empty. A conflict that the additions reveal is an input error.
-Stack completed(Stack stack, const Lock& lock);
+Stack with_lock_applied(Stack stack, const Lock& lock);
 
 }  // namespace slipway::stack

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/environment.hpp"
+#include "base/kit_names.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
 #include "base/url_masking.hpp"
@@ -19,7 +20,7 @@ const std::string kInstallPythonRemedy =
 
 // These variables are removed. A lock must depend only on the stack and the site settings,
 // because a build step must later find the locked packages without the user's environment.
-const Words kUserResolverVariables{
+const Strings kUserResolverVariables{
     "UV_INDEX",          "UV_DEFAULT_INDEX", "UV_FIND_LINKS",    "UV_CONSTRAINT", "UV_OVERRIDE",
     "UV_PYTHON",         "UV_TORCH_BACKEND", "UV_EXCLUDE_NEWER", "UV_PRERELEASE", "UV_RESOLUTION",
     "UV_INDEX_STRATEGY", "UV_NO_CONFIG",     "UV_CONFIG_FILE",   "VIRTUAL_ENV",   "PYTHONPATH"};
@@ -30,14 +31,14 @@ std::string set_or_remove_variable(const std::string& name, const std::string& v
   return name + "=" + value;
 }
 
-Words mirror_variables(const site::Settings& settings) {
+Strings mirror_variables(const site::Settings& settings) {
   std::string conda_forge_mirror;
-  if (const std::string* url = entry_of(settings.conda_mirrors, "conda-forge")) conda_forge_mirror = *url;
+  if (const std::string* url = find_entry(settings.conda_mirrors, "conda-forge")) conda_forge_mirror = *url;
 
   return {set_or_remove_variable("UV_INDEX_URL", settings.python_index),
           set_or_remove_variable("UV_EXTRA_INDEX_URL", join(settings.python_extra_indexes, " ")),
           set_or_remove_variable("CONDA_CHANNEL_ALIAS", settings.conda_channel_alias),
-          set_or_remove_variable("SLIPWAY_CONDA_FORGE", conda_forge_mirror)};
+          set_or_remove_variable(kit_names::kCondaForgeVariable, conda_forge_mirror)};
 }
 
 fs::path tools_cache_directory() {
@@ -48,9 +49,9 @@ fs::path tools_cache_directory() {
 
 }  // namespace
 
-const Words& HostTools::environment() {
+const Strings& HostTools::environment() {
   if (!environment_.empty()) return environment_;
-  Words env = git::git_variables(settings_);
+  Strings env = git::git_variables(settings_);
 
   ca_directory_.emplace();
   const std::string ca_file = ca_directory_->path() / "ca-certificates.pem";
@@ -104,7 +105,7 @@ void HostTools::pip_install(const std::string& requirement, const fs::path& targ
 fs::path require_host_python() { return require_program("python3", "python3-pip"); }
 
 CommandResult run_kit_script(const std::string& script, Command command) {
-  const Words interpreter_args{require_host_python(), "-c", embedded_directory("kit").at(script)};
+  const Strings interpreter_args{require_host_python(), "-c", embedded_directory("kit").at(script)};
   command.args.insert(command.args.begin(), interpreter_args.begin(), interpreter_args.end());
 
   // With -c, Python imports modules from the working directory, which therefore must not be the user's.
@@ -112,7 +113,7 @@ CommandResult run_kit_script(const std::string& script, Command command) {
   return run_command(command);
 }
 
-Json call_kit_script(const std::string& script, const Json& request, const Words& env) {
+Json call_kit_script(const std::string& script, const Json& request, const Strings& env) {
   const CommandResult result = run_kit_script(script, {.env = env, .input = dump_json(request)});
   if (result.status != 0) {
     throw Error(Fault::Host,

@@ -20,7 +20,7 @@ class HostTools {
 
   // Changes to the environment variables, in the form of Command::env. They apply the site's mirrors, proxies
   // and CAs, and remove the user's own settings of uv. They are valid while this object lives.
-  const Words& environment();
+  const Strings& environment();
 
   // Installs the Python package NAME==VERSION into a directory of its own, and returns that directory.
   // The directory is in $XDG_CACHE_HOME/slipway-tools, so each version is installed only once.
@@ -31,7 +31,7 @@ class HostTools {
 
   const site::Settings& settings_;
   std::optional<TempDir> ca_directory_;
-  Words environment_;  // empty until the first call of environment()
+  Strings environment_;  // empty until the first call of environment()
 };
 
 // The path of the host's Python. Throws if the host has no Python.
@@ -43,6 +43,6 @@ CommandResult run_kit_script(const std::string& script, Command command);
 
 // Runs a script of kit/ that reads JSON from standard input, and returns the JSON that the script prints.
 // `env` has the form of Command::env. A failure of the script is an error of the host.
-Json call_kit_script(const std::string& script, const Json& request, const Words& env = {});
+Json call_kit_script(const std::string& script, const Json& request, const Strings& env = {});
 
 }  // namespace slipway::stack

@@ -20,7 +20,7 @@ namespace slipway::stack {
 struct PinnedPackage {
   std::string name;
   std::string version;    // empty if only a build of the package's source can tell the version
-  Words hashes;           // the SHA-256 of each file that fits the platform
+  Strings hashes;         // the SHA-256 of each file that fits the platform
   std::string url;        // empty for the default index, so that the lock works with any mirror of that index
   std::string commit;     // set if `url` is a git repository
   std::string directory;  // where the project is in that repository
@@ -42,10 +42,10 @@ struct Environment {
   std::vector<PinnedPackage> pins;
 
   // Parsing requirements files needs Python. These two members tell without Python that an entry is fresh.
-  Words files;                  // the requirements files that were read, from the stack's directory
+  Strings files;                // the requirements files that were read, from the stack's directory
   std::string unparsed_inputs;  // a digest of the inputs, with those files taken as plain bytes
 
-  Words wanted_of_base;  // the base image's packages that the stack itself requires
+  Strings wanted_of_base;  // the base image's packages that the stack itself requires
 
   // The pin of a package, or null.
   const PinnedPackage* find(const std::string& name) const;
@@ -63,12 +63,12 @@ struct LockedBase {
 
 // What the files of a component's source, such as pyproject.toml, say about the project.
 struct Project {
-  std::string kind;      // "python", "cargo", "cmake", "autotools" or "make"; empty if not recognised
-  std::string name;      // the normalised name of the Python distribution; may be empty
-  bool pure = false;     // the project is pure Python, so none of its files can hold GPU code
-  Words build_requires;  // Python requirements of the build
-  Words run_requires;    // Python requirements at run time
-  std::string version;   // empty unless the files state it literally; not saved in the lock
+  std::string kind;        // "python", "cargo", "cmake", "autotools" or "make"; empty if not recognised
+  std::string name;        // the normalised name of the Python distribution; may be empty
+  bool pure = false;       // the project is pure Python, so none of its files can hold GPU code
+  Strings build_requires;  // Python requirements of the build
+  Strings run_requires;    // Python requirements at run time
+  std::string version;     // empty unless the files state it literally; not saved in the lock
 };
 
 // The pins of a component that is built from source.
@@ -81,7 +81,7 @@ struct LockedComponent {
   Variables patches;    // the full commit hash or the SHA-256 of each patch, by Patch::name
   std::string inputs;   // a digest of the settings with which `project` was read
   Project project;
-  Words late_requires;  // see stack/python/late_requirements.hpp
+  Strings late_requires;  // see stack/python/late_requirements.hpp
 
   // What identifies the pinned source: the first of commit, version, sha256 and source that is set.
   std::string revision() const;
@@ -112,6 +112,6 @@ std::string source_description_of(const Component& component);
 std::string finish_lock_digest(KeyHasher& hasher);
 
 // A line for each pin that was added, moved or removed, such as "moved numpy (image): 2.1.0 -> 2.2.0".
-Words describe_changes(const Lock& before, const Lock& after);
+Strings describe_changes(const Lock& before, const Lock& after);
 
 }  // namespace slipway::stack

@@ -44,13 +44,13 @@ Variables pins_by_label(const Lock& lock) {
 
 }  // namespace
 
-Words describe_changes(const Lock& before, const Lock& after) {
+Strings describe_changes(const Lock& before, const Lock& after) {
   const Variables old_pins = pins_by_label(before);
   const Variables new_pins = pins_by_label(after);
 
-  Words lines;
+  Strings lines;
   for (const auto& [label, new_value] : new_pins) {
-    const std::string* old_value = entry_of(old_pins, label);
+    const std::string* old_value = find_entry(old_pins, label);
     if (old_value == nullptr) {
       lines.push_back(fmt::format("added {}: {}", label, new_value));
     } else if (*old_value != new_value) {

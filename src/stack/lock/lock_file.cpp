@@ -73,14 +73,14 @@ struct FieldWriter {
   void operator()(const std::string& key, bool flag) {
     if (flag) assignments.push_back(key + " = true");
   }
-  void operator()(const std::string& key, const Words& list) {
+  void operator()(const std::string& key, const Strings& list) {
     if (!list.empty()) assignments.push_back(key + " = " + toml_list(list));
   }
   void operator()(const std::string& key, const Variables& table) {
     for (const auto& [name, text] : table) (*this)(key + "." + toml_string(name), text);
   }
 
-  Words assignments;
+  Strings assignments;
 };
 
 // Sets each field whose key is in `table`.
@@ -93,13 +93,13 @@ struct FieldReader {
 
   static void read(const TomlValue& value, std::string& field) { field = read_line(value); }
   static void read(const TomlValue& value, bool& field) { field = value.boolean(); }
-  static void read(const TomlValue& value, Words& field) { field = read_list(value); }
+  static void read(const TomlValue& value, Strings& field) { field = read_list(value); }
   static void read(const TomlValue& value, Variables& field) {
     for (const TomlValue& member : value.members()) field[member.key()] = read_line(member);
   }
 
   const TomlValue& table;
-  Words known_keys;
+  Strings known_keys;
 };
 
 template <class Entry>
@@ -179,8 +179,8 @@ std::string format_entry_heading(const std::string& section, const std::string& 
 
 std::string format_lock_preamble(const std::string& kit) {
   // This list tells people what a lock does not pin. Slipway never reads the list.
-  const Words recorded_only{"system packages", "a bootstrapped base", "local sources",
-                            "what a build downloads itself"};
+  const Strings recorded_only{"system packages", "a bootstrapped base", "local sources",
+                              "what a build downloads itself"};
 
   std::string text = "# Written by slipway lock. Keep it in version control, and do not edit it.\n";
   text += "schema = 1\n";

@@ -45,12 +45,12 @@ class StackLocker {
         old_lock_(old_lock),
         options_(std::move(options)),
         tools_(settings),
-        downloader_(settings, options_.say),
+        downloader_(settings, options_.report_progress),
         sources_(stack_, settings, options_, tools_, downloader_),
         python_(old_lock_, options_, tools_, result_),
         conda_(old_lock_, options_, tools_, result_) {}
 
-  Locked run() {
+  LockResult run() {
     // The lock keeps its kit digest, so that a Slipway with other scripts can warn about the difference.
     const bool renews_kit = old_lock_.kit.empty() || options_.updates("recipes");
     lock_.kit = renews_kit ? kit_digest() : old_lock_.kit;
@@ -61,10 +61,10 @@ class StackLocker {
     lock_downloads();
     for (const Component& component : stack_.components) lock_source_if_relevant(stack_, component);
 
-    lock_images(completed(stack_, lock_));
-    lock_packages_without_wheels(completed(stack_, lock_));
+    lock_images(with_lock_applied(stack_, lock_));
+    lock_packages_without_wheels(with_lock_applied(stack_, lock_));
 
-    const Stack final_stack = completed(stack_, lock_);
+    const Stack final_stack = with_lock_applied(stack_, lock_);
     lock_builds(final_stack);
     lock_interpreter_and_installers(final_stack);
     return std::move(result_);
@@ -84,14 +84,14 @@ class StackLocker {
     // The other lockers refer to `options_`, so this change reaches them too.
     const bool was_offline = options_.offline;
     if (relevance == Relevance::Unneeded) options_.offline = true;
-    Words required_stale = std::exchange(result_.stale, {});
+    Strings required_stale = std::exchange(result_.stale, {});
 
     bool has_failed = false;
     try {
       lock_part();
     } catch (const Error& error) {
       if (error.fault() == Fault::Interrupted) throw;
-      if (relevance == Relevance::Optional) result_.variant_faults.push_back(error);
+      if (relevance == Relevance::Optional) result_.variant_errors.push_back(error);
       has_failed = true;
     }
     if (has_failed || !result_.stale.empty()) result_.fallback = old_lock_;
@@ -117,7 +117,7 @@ class StackLocker {
   void lock_download(const std::string& url, const Place& place) {
     if (lock_.downloads.contains(url)) return;
 
-    const std::string* old_sha256 = entry_of(old_lock_.downloads, url);
+    const std::string* old_sha256 = find_entry(old_lock_.downloads, url);
     if (old_sha256 != nullptr && !options_.updates(url)) {
       lock_.downloads[url] = *old_sha256;
     } else if (options_.offline) {
@@ -136,11 +136,11 @@ class StackLocker {
 
   void lock_source(const Component& component) {
     if (!component.is_built()) return;
-    const LockedComponent* old_entry = entry_of(old_lock_.components, component.name);
+    const LockedComponent* old_entry = find_entry(old_lock_.components, component.name);
 
     // A checkout may lack a local source that only a variant needs. The source then keeps its old entry.
     if (is_local_source_missing(stack_, component.source)) {
-      result_.absent.emplace(component.name, missing_source_error(component));
+      result_.missing_sources.emplace(component.name, missing_source_error(component));
       if (old_entry != nullptr && old_entry->source == source_description_of(component)) {
         lock_.components[component.name] = *old_entry;
       }
@@ -179,7 +179,8 @@ class StackLocker {
   void lock_builds(const Stack& stack) {
     for (const Component& component : stack.components) {
       if (!component.is_built()) continue;
-      if (!are_sources_locked({&component}) || !are_sources_locked(stack.below(component))) continue;
+      if (!are_sources_locked({&component}) || !are_sources_locked(stack.dependencies_of(component)))
+        continue;
       lock_with_relevance(relevance_of(stack, component, options_.target), [&] {
         python_.lock_build(stack, component);
         conda_.lock_build_tools(stack, component);
@@ -198,7 +199,7 @@ class StackLocker {
   Stack stack_;  // as read_stack() returned it, apart from the version of glibc
   const Lock& old_lock_;
   LockOptions options_;
-  Locked result_;
+  LockResult result_;
   Lock& lock_ = result_.lock;
 
   HostTools tools_;
@@ -210,14 +211,14 @@ class StackLocker {
 
 }  // namespace
 
-Lock Locked::whole() const {
+Lock LockResult::lock_to_save() const {
   Lock merged = lock;
   merged.add_missing_entries(fallback);
   return merged;
 }
 
-Locked lock_stack(const Stack& stack, const Lock& old_lock, const site::Settings& settings,
-                  const LockOptions& options) {
+LockResult lock_stack(const Stack& stack, const Lock& old_lock, const site::Settings& settings,
+                      const LockOptions& options) {
   return StackLocker(stack, old_lock, settings, options).run();
 }
 

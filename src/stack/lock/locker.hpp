@@ -35,29 +35,29 @@ struct LockOptions {
   std::function<std::optional<image::Image>(const std::string& name, bool refresh)> find_base;
   // Gives access to the files of a base image. This may download the image's layers.
   std::function<BaseFiles(const image::Image&)> open_base;
-  ProgressCallback say = [](const std::string& /*line*/) {};
+  ProgressCallback report_progress = [](const std::string& /*line*/) {};
 
   // Whether the pins of `name` are to be moved.
   bool updates(const std::string& name) const { return update_all || update.contains(name); }
 };
 
 // The result of locking.
-struct Locked {
-  Lock lock;    // holds only entries that are known to fit the stack
-  Words stale;  // offline: a description of each entry that was left out, such as "the component vllm"
+struct LockResult {
+  Lock lock;      // holds only entries that are known to fit the stack
+  Strings stale;  // offline: a description of each entry that was left out, such as "the component vllm"
   // By component, the error for a local source that does not exist. Such a source is not read, and the caller
   // decides whether the error matters.
-  std::map<std::string, Error> absent;
-  std::vector<Error> variant_faults;  // why parts that only variants need could not be locked
+  std::map<std::string, Error> missing_sources;
+  std::vector<Error> variant_errors;  // why parts that only variants need could not be locked
   Lock fallback;                      // the old lock if any variant's part was skipped, and otherwise empty
 
   // The lock to save: `lock`, completed from `fallback`, so that a skipped variant does not lose its pins.
-  Lock whole() const;
+  Lock lock_to_save() const;
 };
 
 // `stack` is the result of read_stack(). `old_lock` is empty if the stack has no lock yet.
-Locked lock_stack(const Stack& stack, const Lock& old_lock, const site::Settings& settings,
-                  const LockOptions& options);
+LockResult lock_stack(const Stack& stack, const Lock& old_lock, const site::Settings& settings,
+                      const LockOptions& options);
 
 // Runs `work`. An error from it gets the prefix "cannot lock SUBJECT", and `place` unless it has a place.
 void with_lock_error_context(const Place& place, const std::string& subject,

@@ -26,14 +26,14 @@ namespace {
 
 // Native source files and native build systems count. So does .gitmodules, since submodules are not listed.
 bool suggests_native_code(const std::string& path) {
-  static const Words kEndings{".c",   ".cc",  ".cmake",      ".cpp",           ".cu",
-                              ".cuh", ".cxx", ".h",          ".hip",           ".hpp",
-                              ".pyx", ".rs",  ".gitmodules", "CMakeLists.txt", "meson.build"};
+  static const Strings kEndings{".c",   ".cc",  ".cmake",      ".cpp",           ".cu",
+                                ".cuh", ".cxx", ".h",          ".hip",           ".hpp",
+                                ".pyx", ".rs",  ".gitmodules", "CMakeLists.txt", "meson.build"};
   return std::ranges::any_of(kEndings, [&](const std::string& ending) { return path.ends_with(ending); });
 }
 
 // Drops entries that are paths or bare URLs, and puts each remaining requirement on one line.
-void clean_up_requirements(Words& requirements) {
+void clean_up_requirements(Strings& requirements) {
   std::erase_if(requirements,
                 [](const std::string& requirement) { return required_name(requirement).empty(); });
   for (std::string& requirement : requirements) requirement = trim(replace_all(requirement, "\n", " "));
@@ -80,7 +80,7 @@ class ProjectReader {
   bool has_project_file(const std::string& name) const { return read_project_file(name).has_value(); }
 
   // Follows a path of keys through pyproject.toml. Returns null if there is no such value.
-  const TomlValue* pyproject_value(const Words& keys) const {
+  const TomlValue* pyproject_value(const Strings& keys) const {
     if (!pyproject_) return nullptr;
     const TomlValue* value = &*pyproject_;
     for (const std::string& key : keys) {
@@ -91,11 +91,11 @@ class ProjectReader {
   }
 
   // A string or a list of strings in pyproject.toml. A missing value gives an empty list.
-  Words pyproject_strings(const Words& keys) const {
+  Strings pyproject_strings(const Strings& keys) const {
     const TomlValue* value = pyproject_value(keys);
     if (value == nullptr) return {};
 
-    Words strings;
+    Strings strings;
     for (const TomlValue* item : items_of(*value)) strings.push_back(item->text());
     return strings;
   }
@@ -114,7 +114,7 @@ class ProjectReader {
 
   // Adds the requirements that a file of the source lists. A path that ends in "?" may be missing.
   // The file's index options are ignored, because only the stack decides where packages come from.
-  void add_listed(std::string path, Words& requirements) const {
+  void add_listed(std::string path, Strings& requirements) const {
     if (path.ends_with('?')) {
       path.pop_back();
       if (!files_.read(path)) return;
@@ -126,7 +126,7 @@ class ProjectReader {
 
   void read_pyproject() {
     project_.build_requires = pyproject_strings({"build-system", "requires"});
-    project_.name = python_name(join(pyproject_strings({"project", "name"}), ""));
+    project_.name = normalize_python_name(join(pyproject_strings({"project", "name"}), ""));
     const TomlValue* version = pyproject_value({"project", "version"});
     if (version != nullptr && version->is_text()) project_.version = version->text();
 
@@ -143,7 +143,7 @@ class ProjectReader {
   }
 
   void read_dynamic_metadata() {
-    const Words declared_requirements = read_pkg_info();
+    const Strings declared_requirements = read_pkg_info();
     add_core_metadata_requirements(declared_requirements);
 
     const bool must_search_further = declared_requirements.empty() && component_.metadata;
@@ -157,21 +157,21 @@ class ProjectReader {
     if (!has_project_file("setup.py") && !has_project_file("setup.cfg")) return;
     const Json setup = parse_setup_files();
     if (project_.version.empty()) project_.version = join(strings_at(setup, "version"), "");
-    if (project_.name.empty()) project_.name = python_name(join(strings_at(setup, "name"), ""));
+    if (project_.name.empty()) project_.name = normalize_python_name(join(strings_at(setup, "name"), ""));
     append(project_.build_requires, strings_at(setup, "setup_requires"));
     if (must_search_further) add_setup_requirements(setup);
   }
 
   // Takes the name and the version from PKG-INFO, and returns the values of its Requires-Dist headers.
-  Words read_pkg_info() {
-    Words requirements;
+  Strings read_pkg_info() {
+    Strings requirements;
     for (const std::string& line : split(read_project_file("PKG-INFO").value_or(""), '\n')) {
       // The file has the format of an email, so an empty line ends the headers.
       if (line.empty()) break;
 
       std::string_view header = trim(line);
       if (consume_prefix(header, "Name: ")) {
-        project_.name = python_name(header);
+        project_.name = normalize_python_name(header);
       } else if (consume_prefix(header, "Version: ")) {
         project_.version = header;
       } else if (consume_prefix(header, "Requires-Dist: ")) {
@@ -184,7 +184,7 @@ class ProjectReader {
   // In PKG-INFO and .egg-info, the requirements of an extra have a marker such as `extra == "cuda"`.
   // For the component's own extras, that test is replaced with a test that is always true on Linux.
   // Requirements that still test for an extra belong to other extras, and are dropped.
-  void add_core_metadata_requirements(const Words& requirements) {
+  void add_core_metadata_requirements(const Strings& requirements) {
     for (const std::string& original : requirements) {
       std::string requirement = replace_all(original, "'", "\"");
       for (const std::string& extra : component_.extras) {
@@ -204,7 +204,8 @@ class ProjectReader {
     for (const fs::path path : files_.paths) {
       const fs::path directory = path.parent_path();
       if (path.filename() != "requires.txt" || directory.extension() != ".egg-info") continue;
-      if (python_name(directory.stem().string()) == project_.name) return files_.read(path).value_or("");
+      if (normalize_python_name(directory.stem().string()) == project_.name)
+        return files_.read(path).value_or("");
     }
     return "";
   }
@@ -220,7 +221,7 @@ class ProjectReader {
 
   // `setup` is the result of parse_setup_files().
   void add_setup_requirements(const Json& setup) {
-    const Words egg_info_requirements = strings_at(setup, "egg_info");
+    const Strings egg_info_requirements = strings_at(setup, "egg_info");
     if (!egg_info_requirements.empty()) {
       add_core_metadata_requirements(egg_info_requirements);
       return;

@@ -40,7 +40,7 @@ Relevance relevance_of(const Image& image, const std::string& target) {
 
 Relevance relevance_of(const Stack& stack, const Component& component, const std::string& target) {
   for (const Component* used : components_used_directly(stack, target)) {
-    if (used == &component || contains(stack.below(*used), &component)) return Relevance::Required;
+    if (used == &component || contains(stack.dependencies_of(*used), &component)) return Relevance::Required;
   }
   return relevance_of_other_parts(target);
 }

@@ -77,7 +77,7 @@ SourceFiles files_of_tar(const fs::path& archive) {
     files.paths.push_back(path.relative());
   });
   files.read = [root, small_files](const std::string& path) -> std::optional<std::string> {
-    const RootPath real_path = image::resolve_links(root, RootPath(path), image::LastLink::Follow);
+    const RootPath real_path = image::resolve_symlinks(root, RootPath(path), image::FinalSymlink::Follow);
     const image::NodePtr node = image::find(root, real_path);
     if (!node || node->info.type != image::FileType::Regular) return std::nullopt;
     return small_files->content_of(node->info.content);

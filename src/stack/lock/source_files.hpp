@@ -13,7 +13,7 @@ namespace slipway::stack {
 
 // All paths are relative to the top directory of the source.
 struct SourceFiles {
-  Words paths;  // may include directories
+  Strings paths;  // may include directories
   ReadFile read;
 };
 

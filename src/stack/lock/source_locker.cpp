@@ -108,7 +108,7 @@ std::optional<std::string> SourceLocker::pin_patch(const Patch& patch, const Var
   if (patch.is_local_file() && is_file(file)) return Digest::of(read_patch_file(file)).hex();
 
   // What remains is a commit, or a missing file. Offline commands such as `render` tolerate a missing file.
-  const std::string* old_pin = entry_of(old_pins, patch.name);
+  const std::string* old_pin = find_entry(old_pins, patch.name);
   if (old_pin != nullptr && (patch.is_commit || options_.offline)) return *old_pin;
   if (options_.offline) return std::nullopt;
   if (!patch.is_commit) throw no_such_patch(patch);
@@ -188,7 +188,7 @@ PinnedPackage SourceLocker::find_sdist(const Component& component, const std::st
   if (!is_exact) request.exclude_newer = stack_.exclude_newer;
 
   const Refresh refresh = is_pinned ? Refresh::No : Refresh::Yes;
-  return resolve_python_packages(request, {}, refresh, tools_, options_.say).at(0);
+  return resolve_python_packages(request, {}, refresh, tools_, options_.report_progress).at(0);
 }
 
 // Replaces `project`, which comes from the old lock or is empty, with what the patched source says.
@@ -218,7 +218,7 @@ git::GitRevision SourceLocker::resolve_ref(const std::string& repository, const 
   const RefInRepository key{.repository = repository, .ref = ref};
   if (!resolved_refs_.contains(key)) {
     const std::string shown_ref = ref.empty() ? "HEAD" : ref;
-    options_.say("look up " + shown_ref + " in " + repository);
+    options_.report_progress("look up " + shown_ref + " in " + repository);
 
     const TempDir scratch;
     const git::GitRemote remote(settings_, git_url_of(repository), options_.git, scratch.path());

@@ -10,7 +10,7 @@ namespace slipway::stack {
 namespace {
 
 std::vector<PinnedPackage> pins_without_wheels(const Image& image, const Lock& lock) {
-  const Environment* environment = entry_of(lock.python, environment_of(image));
+  const Environment* environment = find_entry(lock.python, environment_of(image));
   if (environment == nullptr) return {};
   return environment->without_wheels();
 }
@@ -56,14 +56,15 @@ void add_packages_without_wheels(Stack& stack, const Lock& lock) {
 std::string component_name_of(const PinnedPackage& pin) {
   // The revision may be a whole commit hash. Normalising turns the dots of a version into hyphens.
   constexpr size_t kLongestRevision = 12;
-  const std::string name = "pip." + pin.name + "." + python_name(pin.revision()).substr(0, kLongestRevision);
+  const std::string name =
+      "pip." + pin.name + "." + normalize_python_name(pin.revision()).substr(0, kLongestRevision);
 
   // A version may contain "+" or "!", which are not valid in the name of a Dockerfile stage.
   return name.substr(0, name.find_first_of("+!"));
 }
 
 std::optional<std::string> package_name_in(const std::string& component_name) {
-  const Words parts = split(component_name, '.');
+  const Strings parts = split(component_name, '.');
   if (parts.size() != 3 || parts[0] != "pip") return std::nullopt;
   return parts[1];
 }

@@ -39,8 +39,8 @@ std::string toml_multiline_string(std::string_view text) {
   return quotes + "\n" + escape_for_toml(text, LineBreaks::Keep) + quotes;
 }
 
-std::string toml_list(const Words& items) {
-  Words quoted_items;
+std::string toml_list(const Strings& items) {
+  Strings quoted_items;
   for (const std::string& item : items) quoted_items.push_back(toml_string(item));
   return "[" + join(quoted_items, ", ") + "]";
 }

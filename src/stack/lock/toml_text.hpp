@@ -17,6 +17,6 @@ std::string toml_string(std::string_view text);
 std::string toml_multiline_string(std::string_view text);
 
 // An array of strings, on one line.
-std::string toml_list(const Words& items);
+std::string toml_list(const Strings& items);
 
 }  // namespace slipway::stack

@@ -61,8 +61,8 @@ class ZipReader {
   std::unique_ptr<archive, decltype(&archive_read_free)> zip_;
 };
 
-Words list_zip_files(const fs::path& archive) {
-  Words paths;
+Strings list_zip_files(const fs::path& archive) {
+  Strings paths;
   ZipReader zip(archive);
   while (std::optional<std::string> path = zip.next_file()) {
     // macOS adds this directory for its own metadata. kit/source/unzip.py leaves the directory out too.
@@ -80,7 +80,7 @@ std::optional<std::string> read_zip_file(const fs::path& archive, const std::str
 }
 
 // Returns "NAME/" if all the paths are inside the directory NAME, and otherwise an empty string.
-std::string common_top_directory(const Words& paths) {
+std::string common_top_directory(const Strings& paths) {
   if (paths.empty()) return "";
 
   std::string prefix = cut(paths.front(), '/').before + "/";

@@ -14,13 +14,13 @@ namespace {
 // kit/conda/conda.py prints a line "NAME VERSION BUILD SHA256" for each package.
 PinnedPackage parse_conda_pin(const std::string& line) {
   // The hash may be missing. The added space makes it an empty field.
-  const Words fields = split(line + " ", ' ');
+  const Strings fields = split(line + " ", ' ');
   return {.name = fields.at(0), .version = fields.at(1), .hashes = {fields.at(3)}, .build = fields.at(2)};
 }
 
 // `traceback` is Python's report of an exception from rattler.
 // Its last line has a form such as "SolverError: MESSAGE".
-Error rattler_error(const Words& specifications, const std::string& traceback) {
+Error rattler_error(const Strings& specifications, const std::string& traceback) {
   constexpr std::string_view kBeforeMessage = "Error: ";
   std::string message = traceback;
   if (const size_t start = traceback.rfind(kBeforeMessage); start != std::string::npos) {
@@ -64,7 +64,8 @@ void CondaLocker::lock_python(const Stack& stack) {
     // With From::Any, the base or its distribution may have this Python, and conda-forge is then never used.
     const bool is_only_a_fallback = stack.python.from == Python::From::Any;
     if (!is_only_a_fallback || error.fault() == Fault::Interrupted) throw;
-    options_.say("conda-forge's Python, the last resort, is not pinned: " + std::string(error.what()));
+    options_.report_progress("conda-forge's Python, the last resort, is not pinned: " +
+                             std::string(error.what()));
 
     // An entry without pins keeps the lock from being stale.
     result_.lock.conda[environment.name].inputs = environment.inputs();
@@ -75,7 +76,7 @@ void CondaLocker::lock(const CondaEnvironment& environment) {
   if (environment.specifications.empty()) return;
   is_used_ = true;
 
-  const Environment* old_entry = entry_of(old_lock_.conda, environment.name);
+  const Environment* old_entry = find_entry(old_lock_.conda, environment.name);
   if (old_entry != nullptr && old_entry->inputs == environment.inputs() && !environment.must_update) {
     result_.lock.conda[environment.name] = *old_entry;
     return;
@@ -85,7 +86,7 @@ void CondaLocker::lock(const CondaEnvironment& environment) {
     return;
   }
 
-  options_.say("resolve " + join(environment.specifications, ", ") + " from conda-forge");
+  options_.report_progress("resolve " + join(environment.specifications, ", ") + " from conda-forge");
   with_lock_error_context(environment.place, environment.name, [&] {
     const Environment entry{.inputs = environment.inputs(), .pins = resolve(environment)};
     result_.lock.conda.emplace(environment.name, entry);
@@ -94,8 +95,8 @@ void CondaLocker::lock(const CondaEnvironment& environment) {
 
 // Tries all the specifications first. If they have no solution, leaves out every optional specification.
 std::vector<PinnedPackage> CondaLocker::resolve(const CondaEnvironment& environment) {
-  Words with_optional;
-  Words required;
+  Strings with_optional;
+  Strings required;
   for (const std::string& specification : environment.specifications) {
     with_optional.push_back(cut(specification, '?').before);
     if (!specification.ends_with('?')) required.push_back(specification);
@@ -105,14 +106,14 @@ std::vector<PinnedPackage> CondaLocker::resolve(const CondaEnvironment& environm
     return run_rattler(with_optional, environment.glibc);
   } catch (const Error& error) {
     if (error.fault() != Fault::Input || required == with_optional) throw;
-    options_.say("continuing without the optional tools: " + std::string(trim(error.what())));
+    options_.report_progress("continuing without the optional tools: " + std::string(trim(error.what())));
   }
 
   if (required.empty()) return {};
   return run_rattler(required, environment.glibc);
 }
 
-std::vector<PinnedPackage> CondaLocker::run_rattler(const Words& specifications, const std::string& glibc) {
+std::vector<PinnedPackage> CondaLocker::run_rattler(const Strings& specifications, const std::string& glibc) {
   Command command{.args = {"solve", glibc}, .env = tools_.environment(), .input = join(specifications, "\n")};
   command.env.push_back("PYTHONPATH=" + tools_.install(kCondaInstaller.front()).string());
 

@@ -14,7 +14,7 @@ namespace slipway::stack {
 class CondaLocker {
  public:
   // All arguments must outlive this object.
-  CondaLocker(const Lock& old_lock, const LockOptions& options, HostTools& tools, Locked& result)
+  CondaLocker(const Lock& old_lock, const LockOptions& options, HostTools& tools, LockResult& result)
       : old_lock_(old_lock), options_(options), tools_(tools), result_(result) {}
 
   // Both functions do nothing if conda-forge is not needed. `stack` must be the result of completed().
@@ -26,8 +26,8 @@ class CondaLocker {
 
  private:
   struct CondaEnvironment {
-    std::string name;      // in the lock
-    Words specifications;  // such as "python=3.12"; a specification that ends in "?" is optional
+    std::string name;        // in the lock
+    Strings specifications;  // such as "python=3.12"; a specification that ends in "?" is optional
     std::string glibc;
     Place place;               // for errors
     bool must_update = false;  // resolve again even if the old entry is fresh
@@ -38,12 +38,12 @@ class CondaLocker {
 
   void lock(const CondaEnvironment& environment);
   std::vector<PinnedPackage> resolve(const CondaEnvironment& environment);
-  std::vector<PinnedPackage> run_rattler(const Words& specifications, const std::string& glibc);
+  std::vector<PinnedPackage> run_rattler(const Strings& specifications, const std::string& glibc);
 
   const Lock& old_lock_;
   const LockOptions& options_;
   HostTools& tools_;
-  Locked& result_;
+  LockResult& result_;
   bool is_used_ = false;
 };
 

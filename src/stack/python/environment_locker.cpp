@@ -26,7 +26,7 @@ void add_weaker_preferences(const std::vector<PinnedPackage>& pins, Environment&
 // Puts the base's installed versions before `preferences`, except for the packages in `skipped_names`.
 std::vector<PinnedPackage> with_base_versions_first(const ResolveRequest& request,
                                                     const Environment& preferences,
-                                                    const Words& skipped_names) {
+                                                    const Strings& skipped_names) {
   Environment combined;
   for (const BasePackage& package : request.base_packages) {
     if (contains(skipped_names, package.name)) continue;
@@ -37,10 +37,10 @@ std::vector<PinnedPackage> with_base_versions_first(const ResolveRequest& reques
 }
 
 // The base's packages that got neither their installed version nor the version in `second_choices`.
-Words packages_that_missed_second_choice(const ResolveRequest& request,
-                                         const std::vector<PinnedPackage>& pins,
-                                         const Environment& second_choices) {
-  Words names;
+Strings packages_that_missed_second_choice(const ResolveRequest& request,
+                                           const std::vector<PinnedPackage>& pins,
+                                           const Environment& second_choices) {
+  Strings names;
   for (const PinnedPackage& pin : pins) {
     const bool replaces_base_package =
         !pin.in_base && contains(request.base_packages, pin.name, &BasePackage::name);
@@ -67,9 +67,9 @@ void restore_old_file_lists(const Environment& old_pins, std::vector<PinnedPacka
 }
 
 // The names of the packages that one extra of a package adds.
-Words packages_of_extra(const PackageMetadata& package, const std::string& extra) {
+Strings packages_of_extra(const PackageMetadata& package, const std::string& extra) {
   const std::string marker = "extra == \"" + extra + "\"";
-  Words names;
+  Strings names;
   for (const std::string& requirement : package.requirements) {
     if (requirement.find(marker) != std::string::npos) names.push_back(required_name(requirement));
   }
@@ -77,8 +77,8 @@ Words packages_of_extra(const PackageMetadata& package, const std::string& extra
 }
 
 // The base's packages that the request names, and the packages that the requested extras of those add.
-Words required_base_packages(const ResolveRequest& request) {
-  Words names;
+Strings required_base_packages(const ResolveRequest& request) {
+  Strings names;
   for (const std::string& requirement : request.all_requirements()) {
     const auto package =
         std::ranges::find(request.base_packages, required_name(requirement), &BasePackage::name);
@@ -101,14 +101,14 @@ bool EnvironmentLocker::lock(EnvironmentSpec spec) {
   }
 
   with_lock_error_context(spec.place, "the Python packages for " + spec.name, [&] {
-    options_.say("resolve the Python packages for " + spec.name);
+    options_.report_progress("resolve the Python packages for " + spec.name);
     result_.lock.python.emplace(spec.name, make_new_entry(spec));
   });
   return true;
 }
 
 const Environment* EnvironmentLocker::old_entry_to_keep(const std::string& name) const {
-  const Environment* old_entry = entry_of(old_lock_.python, name);
+  const Environment* old_entry = find_entry(old_lock_.python, name);
   if (old_entry == nullptr || options_.update_all) return nullptr;
 
   for (const PinnedPackage& pin : old_entry->pins) {
@@ -152,7 +152,7 @@ Environment EnvironmentLocker::make_new_entry(EnvironmentSpec& spec) const {
 
 // The pins of the environment's old entry, without the pins that are to be updated.
 Environment EnvironmentLocker::old_pins_to_keep(const EnvironmentSpec& spec) const {
-  const Environment* old_entry = entry_of(old_lock_.python, spec.name);
+  const Environment* old_entry = find_entry(old_lock_.python, spec.name);
   if (old_entry == nullptr || options_.update_all || spec.ignores_old_pins) return {};
 
   Environment kept{.pins = old_entry->pins};
@@ -169,7 +169,7 @@ Environment EnvironmentLocker::preferred_pins(const EnvironmentSpec& spec) const
   if (spec.ignores_old_pins) return preferences;
 
   add_weaker_preferences(old_pins_to_keep(spec).pins, preferences);
-  if (const Environment* reference = entry_of(result_.lock.python, spec.reference_environment)) {
+  if (const Environment* reference = find_entry(result_.lock.python, spec.reference_environment)) {
     add_weaker_preferences(reference->pins, preferences);
   }
   return preferences;
@@ -178,7 +178,7 @@ Environment EnvironmentLocker::preferred_pins(const EnvironmentSpec& spec) const
 std::vector<PinnedPackage> EnvironmentLocker::resolve(const EnvironmentSpec& spec) const {
   const ResolveRequest& request = spec.request;
   const auto resolve_preferring = [&](const std::vector<PinnedPackage>& preferred, Refresh refresh) {
-    return resolve_python_packages(request, preferred, refresh, tools_, options_.say);
+    return resolve_python_packages(request, preferred, refresh, tools_, options_.report_progress);
   };
 
   const Environment preferences = preferred_pins(spec);
@@ -191,7 +191,7 @@ std::vector<PinnedPackage> EnvironmentLocker::resolve(const EnvironmentSpec& spe
 
   // A package that cannot keep the base's version gets the newest version, even if the old entry pinned
   // another. A second run gives such packages their next preference.
-  const Words moved_too_far = packages_that_missed_second_choice(request, pins, preferences);
+  const Strings moved_too_far = packages_that_missed_second_choice(request, pins, preferences);
   if (moved_too_far.empty()) return pins;
   return resolve_preferring(with_base_versions_first(request, preferences, moved_too_far), Refresh::No);
 }

@@ -32,7 +32,7 @@ struct EnvironmentSpec {
 class EnvironmentLocker {
  public:
   // All arguments must outlive this object. The entries go into result.lock.python.
-  EnvironmentLocker(const Lock& old_lock, const LockOptions& options, HostTools& tools, Locked& result)
+  EnvironmentLocker(const Lock& old_lock, const LockOptions& options, HostTools& tools, LockResult& result)
       : old_lock_(old_lock),
         options_(options),
         tools_(tools),
@@ -61,7 +61,7 @@ class EnvironmentLocker {
   const Lock& old_lock_;
   const LockOptions& options_;
   HostTools& tools_;
-  Locked& result_;
+  LockResult& result_;
   std::set<std::string> packages_to_update_;
 };
 

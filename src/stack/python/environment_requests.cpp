@@ -16,7 +16,7 @@ namespace slipway::stack {
 namespace {
 
 // Adds requirements of a component, without the versions of those that the component relaxes.
-void add_component_requirements(const Words& requirements, const Component& component,
+void add_component_requirements(const Strings& requirements, const Component& component,
                                 ResolveRequest& request) {
   for (const std::string& requirement : requirements) {
     const std::string name = required_name(requirement);
@@ -30,7 +30,7 @@ void add_component_requirements(const Words& requirements, const Component& comp
 
 // Keeps the indexes from serving other releases of the distributions that these components provide.
 void reserve_provided_names(const std::vector<const Component*>& providers, ResolveRequest& request) {
-  Words wheel_names;
+  Strings wheel_names;
   for (const Component* provider : providers) {
     if (provider->is_pinned_package) continue;
     append(request.excluded, provider->provides);
@@ -66,8 +66,8 @@ std::vector<const Component*> providers_for(const Stack& stack,
 
 // Makes uv ignore what packages require of these names.
 // The stack's own requirement for such a name applies instead. If there is none, any version fits.
-void add_overrides(const Words& names, ResolveRequest& request) {
-  const Words& wanted = request.requirements.wanted;
+void add_overrides(const Strings& names, ResolveRequest& request) {
+  const Strings& wanted = request.requirements.wanted;
   for (const std::string& name : names) {
     if (contains(request.excluded, name)) continue;
     const auto stack_requirement = std::ranges::find(wanted, name, required_name);
@@ -81,22 +81,24 @@ void add_overrides(const Words& names, ResolveRequest& request) {
 Stack stack_with_only_image(Stack stack, const Image& image) {
   stack.images = {image};
   for (Component& component : stack.components) {
-    if (const Words* names = entry_of(image.relax, component.distribution())) append(component.relax, *names);
+    if (const Strings* names = find_entry(image.relax, component.distribution()))
+      append(component.relax, *names);
   }
   return stack;
 }
 
 // The version specifier for NVIDIA's cuda-toolkit wheel, or an empty string if the build takes no such wheel.
 std::string cuda_wheel_specifier(const Stack& stack, const Component& component, const Lock& lock) {
-  const LockedComponent* locked = entry_of(lock.components, component.name);
+  const LockedComponent* locked = find_entry(lock.components, component.name);
   const bool is_pure_python = locked != nullptr && locked->project.pure;
   if (component.gpus.empty() || is_pure_python) return "";
   if (stack.toolkit.from == Toolkit::From::Wheels) return "==" + stack.toolkit.version + ".*";
 
   // A bootstrapped base without `toolkit` has no compiler. If the component is built against wheels that
   // depend on cuda-toolkit, as torch does, the compiler of that version is used.
-  const bool has_no_compiler = stack.toolkit.from == Toolkit::From::Unsaid && !stack.base.bootstrap.empty();
-  const Environment* dependencies = entry_of(lock.python, environment_below(stack, component));
+  const bool has_no_compiler =
+      stack.toolkit.from == Toolkit::From::Unspecified && !stack.base.bootstrap.empty();
+  const Environment* dependencies = find_entry(lock.python, dependency_environment_of(stack, component));
   if (!has_no_compiler || dependencies == nullptr) return "";
 
   const Version first_cuda_with_compiler_wheels{13};
@@ -122,7 +124,7 @@ ResolveRequest resolve_request_for(const Stack& stack, const std::vector<const C
   for (const Component* component : components) {
     add_component_requirements(component->run.pip, *component, request);
 
-    Words late_requirements = component->late_requires;
+    Strings late_requirements = component->late_requires;
     remove_requirements_of(component->relax, late_requirements);
     append(request.late_requirements, late_requirements);
   }
@@ -148,7 +150,7 @@ ResolveRequest resolve_request_for(const Stack& stack, const Image& image, const
     append(request.jit_constraints, jit_tools_of(stack, *component));
 
     // An sdist's version is known before the build, so a conflict with it can be reported while locking.
-    const LockedComponent* locked = entry_of(lock.components, component->name);
+    const LockedComponent* locked = find_entry(lock.components, component->name);
     const bool has_version = locked != nullptr && !locked->version.empty();
     if (has_version && !is_relaxed(stack, image, component->distribution())) {
       request.provided_versions[component->distribution()] = locked->version;
@@ -158,10 +160,10 @@ ResolveRequest resolve_request_for(const Stack& stack, const Image& image, const
 }
 
 ResolveRequest resolve_request_for(const Stack& stack, const Component& component, const Lock& lock) {
-  ResolveRequest request = resolve_request_for(stack, stack.below(component));
+  ResolveRequest request = resolve_request_for(stack, stack.dependencies_of(component));
   add_component_requirements(component.tools.pip, component, request);
 
-  Words& wanted = request.requirements.wanted;
+  Strings& wanted = request.requirements.wanted;
   append(wanted, stack.build.tools.pip);
 
   const std::string cuda_specifier = cuda_wheel_specifier(stack, component, lock);

@@ -23,9 +23,9 @@ std::string environment_of(const Image& image) {
 
 std::string environment_of(const Component& component) { return kBuildEnvironmentPrefix + component.name; }
 
-std::string environment_below(const Stack& stack, const Component& component) {
-  Words names;
-  for (const Component* dependency : stack.below(component)) names.push_back(dependency->name);
+std::string dependency_environment_of(const Stack& stack, const Component& component) {
+  Strings names;
+  for (const Component* dependency : stack.dependencies_of(component)) names.push_back(dependency->name);
   if (names.empty()) return "";
 
   // Sorting keeps the name the same when the user reorders the components.
@@ -48,10 +48,10 @@ std::string requirement_of(const Component& component) {
   return requirement;
 }
 
-Words jit_tools_of(const Stack& stack, const Component& component) {
+Strings jit_tools_of(const Stack& stack, const Component& component) {
   if (!component.jit || !component.is_built()) return {};
 
-  Words tools = component.tools.pip;
+  Strings tools = component.tools.pip;
   append(tools, stack.build.tools.pip);
   // These two tools only pack the wheel, and take no part in compiling.
   remove_requirements_of({"setuptools", "wheel"}, tools);
@@ -74,8 +74,8 @@ bool is_relaxed(const Stack& stack, const Image& image, const std::string& distr
   });
 }
 
-Words conda_tools_of(const Stack& stack, const Component& component) {
-  Words tools = stack.build.tools.conda;
+Strings conda_tools_of(const Stack& stack, const Component& component) {
+  Strings tools = stack.build.tools.conda;
   append(tools, component.tools.conda);
   return tools;
 }
@@ -85,7 +85,7 @@ bool wants_conda_python(const Stack& stack) {
   return stack.python.from == Python::From::CondaForge || stack.python.from == Python::From::Any;
 }
 
-void remove_requirements_of(const Words& names, Words& requirements) {
+void remove_requirements_of(const Strings& names, Strings& requirements) {
   std::erase_if(requirements,
                 [&](const std::string& requirement) { return contains(names, required_name(requirement)); });
 }

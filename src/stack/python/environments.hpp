@@ -23,9 +23,9 @@ namespace slipway::stack {
 std::string environment_of(const Image& image);
 std::string environment_of(const Component& component);
 // The name of a component's dependency environment. Empty if the component is built against nothing.
-std::string environment_below(const Stack& stack, const Component& component);
+std::string dependency_environment_of(const Stack& stack, const Component& component);
 
-// Whether `name` is a result of environment_below().
+// Whether `name` is a result of dependency_environment_of().
 bool is_dependency_environment(const std::string& name);
 // Whether only builds use the environment: it is a dependency environment, or that of a component's build.
 bool is_build_environment(const std::string& name);
@@ -46,18 +46,18 @@ std::string requirement_of(const Component& component);
 // A component with `jit = true` compiles more code at run time, which must be compatible with its built code.
 // So a tool such as pybind11 must have one version in the build and in the images.
 // Returns the requirements of those tools, as constraints. Returns nothing for any other component.
-Words jit_tools_of(const Stack& stack, const Component& component);
+Strings jit_tools_of(const Stack& stack, const Component& component);
 
 // Whether the image, or a prebuilt component in the image, accepts any version of a distribution.
 bool is_relaxed(const Stack& stack, const Image& image, const std::string& distribution);
 
 // The conda-forge packages that a component's build needs.
-Words conda_tools_of(const Stack& stack, const Component& component);
+Strings conda_tools_of(const Stack& stack, const Component& component);
 
 // Whether the stack takes its Python from conda-forge, or may have to.
 bool wants_conda_python(const Stack& stack);
 
 // Removes the requirements for the packages in `names`.
-void remove_requirements_of(const Words& names, Words& requirements);
+void remove_requirements_of(const Strings& names, Strings& requirements);
 
 }  // namespace slipway::stack

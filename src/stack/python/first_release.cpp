@@ -18,8 +18,8 @@ std::string_view without_comment(const std::string& line) {
 }
 
 // Removes comments and empty lines, and joins a line that ends in a backslash with the next line.
-Words logical_lines_of(const std::string& text) {
-  Words lines;
+Strings logical_lines_of(const std::string& text) {
+  Strings lines;
   std::string pending;
   for (const std::string& physical_line : split(text + "\n", '\n')) {
     pending += without_comment(physical_line);
@@ -50,7 +50,7 @@ class FirstReleaseParser {
   explicit FirstReleaseParser(Requirements& requirements) : requirements_(requirements) {}
 
   // `list` receives the file's requirements. It is Requirements::wanted or Requirements::constraints.
-  void add_file(const fs::path& path, Words& list) {
+  void add_file(const fs::path& path, Strings& list) {
     const bool is_first_visit = visited_.insert(path.lexically_normal()).second;
     if (!is_first_visit || !is_file(path)) return;
 
@@ -65,7 +65,7 @@ class FirstReleaseParser {
 
  private:
   // Accepts "-rFILE", "-r FILE", "--requirement FILE" and "--requirement=FILE". Ignores unknown options.
-  void add_option(const std::string& line, const fs::path& directory, Words& list) {
+  void add_option(const std::string& line, const fs::path& directory, Strings& list) {
     constexpr std::string_view kSeparators = " \t=";
     constexpr size_t kShortOptionLength = 2;
 
@@ -86,7 +86,7 @@ class FirstReleaseParser {
   }
 
   // The line is a requirement, perhaps followed by options such as --hash=sha256:HASH.
-  void add_requirement(const std::string& line, Words& list) {
+  void add_requirement(const std::string& line, Strings& list) {
     const size_t options_start = std::min(line.size(), line.find(" --"));
     append(list, {std::string(trim(line.substr(0, options_start)))});
 

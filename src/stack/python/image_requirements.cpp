@@ -15,7 +15,7 @@ namespace {
 // `request_digest` is the digest of the request before the requirements files were added.
 // `files` includes the files that -r and -c name. Locks store the result, so the tags must not change.
 std::string digest_with_file_bytes(const Stack& stack, const Image& image, const std::string& request_digest,
-                                   const Words& files) {
+                                   const Strings& files) {
   KeyHasher hasher("unparsed question");
   hasher.add("question", request_digest);
   hasher.add_all("requirements", image.requirements);
@@ -53,7 +53,7 @@ RequirementsFingerprint add_requirements_files_of(const Stack& stack, const Imag
                                                   ResolveRequest& request) {
   const std::string request_digest = request.digest();
 
-  Words files;
+  Strings files;
   bool may_use_variables = false;
   const ReadFile read_and_record = [&](const std::string& path) -> std::optional<std::string> {
     if (!is_file(path)) return std::nullopt;

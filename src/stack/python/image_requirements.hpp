@@ -17,7 +17,7 @@ void add_pylock_of(const Stack& stack, const Image& image, ResolveRequest& reque
 
 // The values for Environment::files and Environment::unparsed_inputs.
 struct RequirementsFingerprint {
-  Words files;  // empty if the result of parsing may also depend on environment variables
+  Strings files;  // empty if the result of parsing may also depend on environment variables
   std::string digest;
 };
 

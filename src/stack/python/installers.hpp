@@ -10,10 +10,10 @@
 namespace slipway::stack {
 
 // uv, sccache, and `build` with its dependencies.
-extern const Words kInstallers;
+extern const Strings kInstallers;
 
 // rattler, which resolves and installs packages of conda-forge.
-extern const Words kCondaInstaller;
+extern const Strings kCondaInstaller;
 
 // The entry of kInstallers for a package, which must be in that list.
 const std::string& installer_requirement(const std::string& name);

@@ -12,8 +12,8 @@ namespace slipway::stack {
 namespace {
 
 // Groups the requirements by component. Skips malformed lines, and components that the lock does not have.
-std::map<std::string, Words> parse_late_requirements(const std::string& lines, const Lock& lock) {
-  std::map<std::string, Words> requirements_by_component;
+std::map<std::string, Strings> parse_late_requirements(const std::string& lines, const Lock& lock) {
+  std::map<std::string, Strings> requirements_by_component;
   for (const std::string& line : split(lines, '\n')) {
     const auto [component, requirement] = cut(line, ' ');
     const bool has_requirement = requirement && !required_name(*requirement).empty();
@@ -25,7 +25,7 @@ std::map<std::string, Words> parse_late_requirements(const std::string& lines, c
 }
 
 // Returns false if `recorded` already had all of `reported`.
-bool merge_late_requirements(const Words& reported, Words& recorded) {
+bool merge_late_requirements(const Strings& reported, Strings& recorded) {
   const auto is_recorded = [&](const std::string& requirement) { return contains(recorded, requirement); };
   if (std::ranges::all_of(reported, is_recorded)) return false;
 

@@ -5,14 +5,12 @@
 
 #include "base/text.hpp"
 #include "image/transport.hpp"
+#include "stack/kit_interface.hpp"
 #include "stack/python/environments.hpp"
 #include "stack/python/image_requirements.hpp"
 
 namespace slipway::stack {
 namespace {
-
-// Extensions link against these frameworks, which have no stable binary interface.
-const Words kLinkedFrameworks{"torch", "jaxlib"};
 
 // Slipway's installers are resolved for one fixed Python and glibc, so their pins do not depend on the stack.
 constexpr const char* kInstallersPython = "3.12";
@@ -96,12 +94,12 @@ void PythonLocker::lock_image(const Stack& stack, const Image& image) {
 }
 
 void PythonLocker::lock_build(const Stack& stack, const Component& component) {
-  const std::string dependency_environment = environment_below(stack, component);
+  const std::string dependency_environment = dependency_environment_of(stack, component);
   if (!dependency_environment.empty()) {
     lock_build_environment(stack, component,
                            {.name = dependency_environment,
                             .place = component.place,
-                            .request = resolve_request_for(stack, stack.below(component)),
+                            .request = resolve_request_for(stack, stack.dependencies_of(component)),
                             .reference_environment = environment_of(stack.main_image())});
   }
 
@@ -115,9 +113,9 @@ void PythonLocker::lock_build(const Stack& stack, const Component& component) {
   lock_build_environment(stack, component, std::move(spec));
 }
 
-void PythonLocker::lock_installers(const std::string& name, const Words& requirements, const Place& place) {
+void PythonLocker::lock_installers(const std::string& name, const Strings& requirements, const Place& place) {
   // A lock keeps the installers that it was made with, until the user updates its recipes.
-  const Environment* old_entry = entry_of(old_lock_.python, name);
+  const Environment* old_entry = find_entry(old_lock_.python, name);
   if (old_entry != nullptr && !options_.updates("recipes")) {
     result_.lock.python[name] = *old_entry;
     return;
@@ -141,7 +139,7 @@ void PythonLocker::lock_build_environment(const Stack& stack, const Component& c
 // `stack` and `image` must outlive `spec`.
 void PythonLocker::use_base_packages(const Stack& stack, const Base& base, const Image& image,
                                      EnvironmentSpec& spec) {
-  const LockedBase* locked = entry_of(result_.lock.bases, base.image);
+  const LockedBase* locked = find_entry(result_.lock.bases, base.image);
   if (locked == nullptr || locked->digest.empty() || !may_use_base_python(stack.python)) return;
   spec.request.base_digest = locked->digest;
 
@@ -180,7 +178,7 @@ const PythonLocker::BasePython& PythonLocker::read_base_python(const Stack& stac
 // base's packages. The base's versions of those packages are no longer there.
 void PythonLocker::remove_overwritten_base_packages(const std::string& start_environment,
                                                     ResolveRequest& request) const {
-  const Environment* installed = entry_of(result_.lock.python, start_environment);
+  const Environment* installed = find_entry(result_.lock.python, start_environment);
   if (installed == nullptr) return;
 
   std::erase_if(request.base_packages, [&](const BasePackage& package) {
@@ -191,10 +189,12 @@ void PythonLocker::remove_overwritten_base_packages(const std::string& start_env
 
 // Code that is compiled against a framework must get exactly the version that the main image will have.
 void PythonLocker::constrain_linked_frameworks(ResolveRequest& request) const {
-  const Environment* main_image = entry_of(result_.lock.python, kMainImageName);
+  const Environment* main_image = find_entry(result_.lock.python, kMainImageName);
   if (main_image == nullptr) return;
 
-  for (const std::string& framework : kLinkedFrameworks) {
+  // Extensions link against these frameworks, which have no stable binary interface.
+  for (const std::string_view name : kit::kLinkedFrameworks) {
+    const std::string framework(name);
     if (const std::optional<std::string> constraint = exact_constraint(*main_image, framework)) {
       request.requirements.constraints.push_back(*constraint);
     }
@@ -206,7 +206,7 @@ void PythonLocker::constrain_linked_frameworks(ResolveRequest& request) const {
 void PythonLocker::constrain_jit_tools(const Stack& stack, const Component& component,
                                        ResolveRequest& request) const {
   for (const Image& image : stack.images) {
-    const Environment* image_pins = entry_of(result_.lock.python, environment_of(image));
+    const Environment* image_pins = find_entry(result_.lock.python, environment_of(image));
     if (image_pins == nullptr || image.without.contains(component.name)) continue;
 
     for (const std::string& tool : jit_tools_of(stack, component)) {

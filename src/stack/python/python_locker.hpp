@@ -18,7 +18,7 @@ namespace slipway::stack {
 class PythonLocker {
  public:
   // All arguments must outlive this object. The entries go into result.lock.python.
-  PythonLocker(const Lock& old_lock, const LockOptions& options, HostTools& tools, Locked& result)
+  PythonLocker(const Lock& old_lock, const LockOptions& options, HostTools& tools, LockResult& result)
       : old_lock_(old_lock),
         options_(options),
         tools_(tools),
@@ -30,7 +30,7 @@ class PythonLocker {
   // Locks the component's dependency environment, and the environment of its build.
   void lock_build(const Stack& stack, const Component& component);
   // Locks a list from stack/python/installers.hpp under `name`. `place` is for errors.
-  void lock_installers(const std::string& name, const Words& requirements, const Place& place);
+  void lock_installers(const std::string& name, const Strings& requirements, const Place& place);
 
  private:
   // What a base image's Python has to offer.
@@ -58,7 +58,7 @@ class PythonLocker {
   const Lock& old_lock_;
   const LockOptions& options_;
   HostTools& tools_;
-  Locked& result_;
+  LockResult& result_;
   EnvironmentLocker environments_;
   // Reading a base unpacks its layers and runs Python, so the builds of all components share the result.
   std::map<BaseAndImage, BasePython> base_python_cache_;

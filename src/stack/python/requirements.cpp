@@ -108,7 +108,7 @@ class RequirementsFileReader {
     for (const std::string& hash : strings_at(line, "hashes")) {
       requirements_.hashes[required_name(requirement)].push_back(hash);
     }
-    Words& list = role == FileRole::Constraints ? requirements_.constraints : requirements_.wanted;
+    Strings& list = role == FileRole::Constraints ? requirements_.constraints : requirements_.wanted;
     append(list, {requirement});
   }
 

@@ -13,14 +13,15 @@ namespace slipway::stack {
 
 // Everything that such files can say.
 struct Requirements {
-  Words wanted;                         // requirements to install
-  Words constraints;                    // limits on the versions of packages, which do not cause an install
-  Words pylock_pins;                    // an exact requirement for each package of a pylock.toml
-  Words indexes;                        // URLs of indexes that are searched before the default index
-  Words find_links;                     // URLs of pages with links to package files
-  Words file_urls;                      // the package files of a pylock.toml; each URL ends in #sha256=HASH
-  std::map<std::string, Words> hashes;  // for a package that is listed here, the only acceptable file hashes
-  Words uv_options;                     // uv's equivalents of pip's options, such as --pre and --no-binary
+  Strings wanted;       // requirements to install
+  Strings constraints;  // limits on the versions of packages, which do not cause an install
+  Strings pylock_pins;  // an exact requirement for each package of a pylock.toml
+  Strings indexes;      // URLs of indexes that are searched before the default index
+  Strings find_links;   // URLs of pages with links to package files
+  Strings file_urls;    // the package files of a pylock.toml; each URL ends in #sha256=HASH
+  std::map<std::string, Strings>
+      hashes;          // for a package that is listed here, the only acceptable file hashes
+  Strings uv_options;  // uv's equivalents of pip's options, such as --pre and --no-binary
 };
 
 // Returns the content of a file, or nullopt if the file does not exist.

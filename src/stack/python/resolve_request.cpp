@@ -15,13 +15,13 @@
 namespace slipway::stack {
 namespace {
 
-void hash_unordered(KeyHasher& hasher, const char* tag, Words values) {
+void hash_unordered(KeyHasher& hasher, const char* tag, Strings values) {
   std::ranges::sort(values);
   hasher.add_all(tag, values);
 }
 
 // The fields that both digests have. The two digests differ in what counts as `wanted`.
-void hash_common_fields(KeyHasher& hasher, const ResolveRequest& request, const Words& wanted) {
+void hash_common_fields(KeyHasher& hasher, const ResolveRequest& request, const Strings& wanted) {
   const Requirements& requirements = request.requirements;
   hash_unordered(hasher, "wanted", wanted);
   hash_unordered(hasher, "constraints", requirements.constraints);
@@ -51,8 +51,8 @@ int newest_manylinux_minor(int glibc_minor) {
 
 }  // namespace
 
-Words ResolveRequest::all_requirements() const {
-  Words combined = requirements.wanted;
+Strings ResolveRequest::all_requirements() const {
+  Strings combined = requirements.wanted;
   append(combined, requirements.pylock_pins);
   append(combined, relaxed);
   if (use == Use::Image) append(combined, late_requirements);
@@ -72,7 +72,7 @@ std::string ResolveRequest::digest() const {
 
 std::string ResolveRequest::first_release_digest() const {
   // That release left relaxed requirements out, and gave late requirements to builds too.
-  Words wanted = requirements.wanted;
+  Strings wanted = requirements.wanted;
   append(wanted, late_requirements);
 
   KeyHasher hasher("question");

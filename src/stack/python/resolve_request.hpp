@@ -14,8 +14,8 @@ namespace slipway::stack {
 struct PackageMetadata {
   std::string name;
   std::string version;  // empty means that the metadata holds for every version
-  Words requirements;
-  Words extras;  // the extras that the package offers
+  Strings requirements;
+  Strings extras;  // the extras that the package offers
 };
 
 // A package that is installed in the base image.
@@ -27,8 +27,8 @@ struct ResolveRequest {
   enum class Use { Build, Image };
 
   Requirements requirements;
-  Words overrides;       // requirements that replace whatever any package requires of the same names
-  Words excluded;        // names that components provide, which therefore must not come from an index
+  Strings overrides;     // requirements that replace whatever any package requires of the same names
+  Strings excluded;      // names that components provide, which therefore must not come from an index
   Variables index_of;    // for some names, the URL of the only index that may serve the name
   std::string sdist_of;  // if set, asks only for the sdist of this package, without its dependencies
 
@@ -38,10 +38,10 @@ struct ResolveRequest {
   Use use = Use::Build;
 
   // Requirements from which `relax` removed the version. Such a package is left out if no version fits.
-  Words relaxed;
+  Strings relaxed;
   // See stack/python/late_requirements.hpp. Builds ignore these, so that finding one repeats no compile.
-  Words late_requirements;
-  Words jit_constraints;        // constraints on the tools of components that compile at run time
+  Strings late_requirements;
+  Strings jit_constraints;      // constraints on the tools of components that compile at run time
   Variables provided_versions;  // the known versions of `excluded` names, which other packages must accept
   std::string base_digest;      // of the base image whose Python packages can be used; may be empty
 
@@ -52,7 +52,7 @@ struct ResolveRequest {
   std::vector<PackageMetadata> sdist_late_requirements;
 
   // Everything that must be installed.
-  Words all_requirements() const;
+  Strings all_requirements() const;
 
   // The value for Environment::inputs. It does not depend on the order of the requirements.
   std::string digest() const;

@@ -19,7 +19,7 @@ namespace slipway::stack {
 namespace {
 
 // Other input errors, such as a malformed pyproject.toml in an sdist, blame no package.
-Words suspects_of(const Error& error) {
+Strings suspects_of(const Error& error) {
   if (const auto* unresolvable = dynamic_cast<const UnresolvableError*>(&error))
     return unresolvable->suspects();
   return {};
@@ -43,8 +43,8 @@ class Resolution {
   }
 
   // The ways in which the solution departs from the original request, as lines for the user.
-  Words compromises() const {
-    Words lines = compromises_;
+  Strings compromises() const {
+    Strings lines = compromises_;
     if (!adjustments_.undated_indexes.empty()) {
       const std::string indexes = join(adjustments_.undated_indexes, ", ");
       lines.insert(lines.begin(), "exclude_newer is not applied to " + indexes + ": no upload times");
@@ -55,7 +55,7 @@ class Resolution {
  private:
   // Returns false if no fallback is left.
   bool apply_fallback(const Error& error) {
-    const Words suspects = suspects_of(error);
+    const Strings suspects = suspects_of(error);
     return assign_dependencies_to_wheel_indexes(suspects) || drop_relaxed_requirement(suspects) ||
            stop_protecting_base_packages(error);
   }
@@ -63,7 +63,7 @@ class Resolution {
   // A wheel on its own index may depend on packages that only this index has, as a ROCm torch depends on its
   // Triton. Such a dependency is assigned to the index only after the default index has failed to serve it.
   // The wheel's index therefore shadows nothing.
-  bool assign_dependencies_to_wheel_indexes(const Words& suspects) {
+  bool assign_dependencies_to_wheel_indexes(const Strings& suspects) {
     bool has_assigned = false;
     const Variables wheel_indexes = request_.index_of;  // a copy, because the loop extends the map
     for (const auto& [wheel, index] : wheel_indexes) {
@@ -95,7 +95,7 @@ class Resolution {
     return solve_with_uv(wheel_request, {}, Refresh::No, wheel_adjustments, tools_);
   }
 
-  bool drop_relaxed_requirement(const Words& suspects) {
+  bool drop_relaxed_requirement(const Strings& suspects) {
     const auto is_suspect = [&](const std::string& requirement) {
       return contains(suspects, required_name(requirement));
     };
@@ -120,7 +120,7 @@ class Resolution {
   ResolveRequest request_;
   HostTools& tools_;
   UvAdjustments adjustments_;
-  Words compromises_;
+  Strings compromises_;
 };
 
 }  // namespace

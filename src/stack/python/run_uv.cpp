@@ -31,7 +31,7 @@ class UvRunner {
     while (true) {
       // uv prefers the versions that it finds in an existing output file.
       write_file(directory_.path() / kVersionsFile, preferences);
-      Words arguments{"--output-file=" + kVersionsFile, "--no-annotate", "--emit-index-annotation"};
+      Strings arguments{"--output-file=" + kVersionsFile, "--no-annotate", "--emit-index-annotation"};
       if (refresh == Refresh::Yes) arguments.emplace_back("--refresh");
 
       const CommandResult run = pip_compile(arguments);
@@ -52,8 +52,8 @@ class UvRunner {
   }
 
  private:
-  CommandResult pip_compile(const Words& extra_arguments) {
-    Words arguments = write_uv_input(request_, adjustments_, directory_.path());
+  CommandResult pip_compile(const Strings& extra_arguments) {
+    Strings arguments = write_uv_input(request_, adjustments_, directory_.path());
     append(arguments, extra_arguments);
     const fs::path build_blocker = write_build_blocker();
 

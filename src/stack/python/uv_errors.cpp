@@ -38,8 +38,8 @@ std::string text_between(const std::string& text, std::string_view opening, char
 
 // Every word of uv's message that could be a package's name, normalised.
 // uv writes names as in "torch>=2", "torch{marker}", "torch," and "torch's".
-Words package_names_in(const std::string& uv_message) {
-  Words names;
+Strings package_names_in(const std::string& uv_message) {
+  Strings names;
   for (const std::string& word : split(replace_all(uv_message, "\n", " "), ' ')) {
     const std::string name = required_name(word.substr(0, word.find_first_of("{,'")));
     if (!name.empty()) append(names, {name});
@@ -110,12 +110,12 @@ bool adjust_for_sdist(const CommandResult& run, const ResolveRequest& request, U
 
 // uv's standard error without warnings and without passwords.
 std::string uv_error_message(const CommandResult& run) {
-  Words lines = split(trim(mask_credentials(run.errors)), '\n');
+  Strings lines = split(trim(mask_credentials(run.errors)), '\n');
   std::erase_if(lines, [](const std::string& line) { return line.starts_with("warning: "); });
   return join(lines, "\n");
 }
 
-std::string remedy_for_conflict(const ResolveRequest& request, const Words& suspects) {
+std::string remedy_for_conflict(const ResolveRequest& request, const Strings& suspects) {
   std::string remedy = "choose versions that agree, or accept a mismatch with relax";
 
   // A late requirement is in none of the user's files, so its origin must be explained.
@@ -141,7 +141,7 @@ void throw_uv_error(const CommandResult& run, const ResolveRequest& request) {
             "check the index's URL and the network; the site settings can name a mirror and CA certificates");
   }
 
-  const Words suspects = package_names_in(uv_message);
+  const Strings suspects = package_names_in(uv_message);
   if (has_substring(run.errors, kMissingUploadDate)) {
     const std::string cause =
         "the default index gives no upload times, which exclude_newer needs:\n" + uv_message;

@@ -15,13 +15,14 @@ namespace slipway::stack {
 // An input error for a request that has no solution. It lets the resolver try again with weaker requirements.
 class UnresolvableError : public Error {
  public:
-  UnresolvableError(Error error, Words suspects) : Error(std::move(error)), suspects_(std::move(suspects)) {}
+  UnresolvableError(Error error, Strings suspects)
+      : Error(std::move(error)), suspects_(std::move(suspects)) {}
 
   // The normalised names of the packages that may be at fault. The list can hold other words too.
-  const Words& suspects() const { return suspects_; }
+  const Strings& suspects() const { return suspects_; }
 
  private:
-  Words suspects_;
+  Strings suspects_;
 };
 
 // Looks for an obstacle that another input would remove: an index without upload times, or a package that uv

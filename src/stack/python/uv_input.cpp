@@ -16,13 +16,11 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
+#include "stack/kit_interface.hpp"
 #include "stack/lock/toml_text.hpp"
 
 namespace slipway::stack {
 namespace {
-
-// A vendor's base image often has special builds of these packages. Only a component may replace them.
-const Words kFrameworks{"torch", "torchvision", "torchaudio", "triton", "jax", "jaxlib"};
 
 // The packages that the environment will have although no index serves them.
 std::vector<PackageMetadata> packages_not_from_indexes(const ResolveRequest& request) {
@@ -35,14 +33,14 @@ std::vector<PackageMetadata> packages_not_from_indexes(const ResolveRequest& req
 }
 
 // An image also requires the base's packages. If one package moves, uv then moves its dependents as needed.
-Words project_dependencies(const ResolveRequest& request, const UvAdjustments& adjustments) {
-  Words dependencies = request.all_requirements();
+Strings project_dependencies(const ResolveRequest& request, const UvAdjustments& adjustments) {
+  Strings dependencies = request.all_requirements();
   if (request.use != ResolveRequest::Use::Image || !adjustments.protects_base_packages) return dependencies;
 
   for (const BasePackage& package : request.base_packages) {
     // A package that is already broken in the base is not worth protecting.
     if (!package.requirements_are_met) continue;
-    if (contains(kFrameworks, package.name)) {
+    if (kit::is_framework(package.name)) {
       dependencies.push_back(package.name + "==" + package.version);
     } else {
       dependencies.push_back(package.name);
@@ -51,9 +49,9 @@ Words project_dependencies(const ResolveRequest& request, const UvAdjustments& a
   return dependencies;
 }
 
-Words override_dependencies(const ResolveRequest& request, const UvAdjustments& adjustments) {
+Strings override_dependencies(const ResolveRequest& request, const UvAdjustments& adjustments) {
   // Whether an unknown version suits the other packages is checked after the wheel has been built.
-  Words overrides = request.overrides;
+  Strings overrides = request.overrides;
   append(overrides, adjustments.unversioned);
 
   // An override also replaces the stack's own requirements. An override that is a bare name would thus
@@ -65,7 +63,7 @@ Words override_dependencies(const ResolveRequest& request, const UvAdjustments& 
 }
 
 // Each item gets its own line, because uv quotes the whole line of a requirement that it cannot parse.
-std::string toml_list_on_lines(const Words& items) {
+std::string toml_list_on_lines(const Strings& items) {
   std::string text = "[\n";
   for (const std::string& item : items) text += toml_string(item) + ",\n";
   return text + "]\n";
@@ -74,7 +72,7 @@ std::string toml_list_on_lines(const Words& items) {
 std::string uv_index_table(const std::string& url, const UvAdjustments& adjustments) {
   std::string text = "[[tool.uv.index]]\n";
   text += "url = " + toml_string(url) + "\n";
-  if (contains(adjustments.undated_indexes, with_final_slash(url))) text += "exclude-newer = false\n";
+  if (contains(adjustments.undated_indexes, with_trailing_slash(url))) text += "exclude-newer = false\n";
   return text;
 }
 
@@ -122,8 +120,8 @@ std::string uv_pyproject_text(const ResolveRequest& request, const UvAdjustments
 }
 
 // The links that lead nowhere. Each package gets a wheel, and also an sdist for requests with --no-binary.
-Words placeholder_links(const ResolveRequest& request) {
-  Words links;
+Strings placeholder_links(const ResolveRequest& request) {
+  Strings links;
   for (const PackageMetadata& package : packages_not_from_indexes(request)) {
     for (const char* ending : {"-py3-none-any.whl", ".tar.gz"}) {
       // uv tells files apart by their hashes, so each file needs a different hash.
@@ -135,7 +133,7 @@ Words placeholder_links(const ResolveRequest& request) {
 }
 
 // A page for --find-links. Returns an empty string if there are no URLs.
-std::string html_page_of_links(const Words& urls) {
+std::string html_page_of_links(const Strings& urls) {
   if (urls.empty()) return "";
 
   std::string page = "<!DOCTYPE html>\n";
@@ -147,14 +145,14 @@ std::string html_page_of_links(const Words& urls) {
 }
 
 // A provided package with a known version is not excluded, because its placeholder link serves it.
-Words names_to_exclude(const ResolveRequest& request) {
-  Words excluded = request.excluded;
+Strings names_to_exclude(const ResolveRequest& request) {
+  Strings excluded = request.excluded;
   for (const auto& [name, version] : request.provided_versions) std::erase(excluded, name);
   return excluded;
 }
 
-Words all_constraints(const ResolveRequest& request) {
-  Words constraints = request.requirements.constraints;
+Strings all_constraints(const ResolveRequest& request) {
+  Strings constraints = request.requirements.constraints;
   append(constraints, request.jit_constraints);
   for (const auto& [name, version] : request.provided_versions) {
     constraints.push_back(fmt::format("{}=={}", name, version));
@@ -163,7 +161,7 @@ Words all_constraints(const ResolveRequest& request) {
 }
 
 // The arguments that need no file.
-void add_uv_options(const ResolveRequest& request, Words& arguments) {
+void add_uv_options(const ResolveRequest& request, Strings& arguments) {
   const Requirements& requirements = request.requirements;
   for (const std::string& url : requirements.find_links) arguments.push_back("--find-links=" + url);
   append(arguments, requirements.uv_options);
@@ -182,11 +180,11 @@ void add_uv_options(const ResolveRequest& request, Words& arguments) {
 
 }  // namespace
 
-Words write_uv_input(const ResolveRequest& request, const UvAdjustments& adjustments,
-                     const fs::path& directory) {
+Strings write_uv_input(const ResolveRequest& request, const UvAdjustments& adjustments,
+                       const fs::path& directory) {
   write_file(directory / "pyproject.toml", uv_pyproject_text(request, adjustments));
-  Words arguments{"pyproject.toml", "--python-version=" + request.python,
-                  "--python-platform=" + uv_platform_for(request.glibc)};
+  Strings arguments{"pyproject.toml", "--python-version=" + request.python,
+                    "--python-platform=" + uv_platform_for(request.glibc)};
 
   const auto pass_as_file = [&](const std::string& flag, const std::string& file_name,
                                 const std::string& text) {
@@ -203,10 +201,10 @@ Words write_uv_input(const ResolveRequest& request, const UvAdjustments& adjustm
   return arguments;
 }
 
-Words custom_indexes_of(const ResolveRequest& request) {
-  Words indexes = request.requirements.indexes;
+Strings custom_indexes_of(const ResolveRequest& request) {
+  Strings indexes = request.requirements.indexes;
   for (const auto& [package, url] : request.index_of) append(indexes, {url});
-  for (std::string& url : indexes) url = with_final_slash(url);
+  for (std::string& url : indexes) url = with_trailing_slash(url);
   return indexes;
 }
 

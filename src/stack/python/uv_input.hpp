@@ -13,18 +13,18 @@ struct UvAdjustments {
   // The metadata of packages without wheels. Slipway reads it from the sources, since uv may not build them.
   std::vector<PackageMetadata> sdists;
   // "NAME @ URL" for each of `sdists` that computes its version, so that the version is unknown.
-  Words unversioned;
+  Strings unversioned;
   // Indexes that give no upload times, to which exclude_newer therefore cannot apply.
-  Words undated_indexes;
+  Strings undated_indexes;
   // Whether all the base's packages must keep working, even those that the stack does not require.
   bool protects_base_packages = true;
 };
 
 // Writes the input files into `directory`, and returns the arguments for a run of uv in that directory.
-Words write_uv_input(const ResolveRequest& request, const UvAdjustments& adjustments,
-                     const fs::path& directory);
+Strings write_uv_input(const ResolveRequest& request, const UvAdjustments& adjustments,
+                       const fs::path& directory);
 
 // The URLs of all the indexes that the request names, each with a final slash.
-Words custom_indexes_of(const ResolveRequest& request);
+Strings custom_indexes_of(const ResolveRequest& request);
 
 }  // namespace slipway::stack

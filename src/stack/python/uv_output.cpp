@@ -25,7 +25,7 @@ Variables parse_index_annotations(const std::string& requirements) {
   for (const std::string& line : split(requirements, '\n')) {
     std::string_view annotation = trim(line);
     if (consume_prefix(annotation, "# from ")) {
-      index_by_package[current_package] = with_final_slash(std::string(annotation));
+      index_by_package[current_package] = with_trailing_slash(std::string(annotation));
     } else if (!required_name(line).empty()) {
       current_package = required_name(line);
     }
@@ -50,7 +50,7 @@ struct PackageFile {
 // The files under one key of a package that have an HTTP URL and an acceptable hash.
 // An empty `allowed_hashes` accepts every hash.
 std::vector<PackageFile> pinnable_files(const TomlValue& package, const char* key,
-                                        const Words& allowed_hashes) {
+                                        const Strings& allowed_hashes) {
   const TomlValue* tables = package.find(key);
   if (tables == nullptr) return {};
 
@@ -65,7 +65,7 @@ std::vector<PackageFile> pinnable_files(const TomlValue& package, const char* ke
   return files;
 }
 
-Error no_pinnable_file_error(const PinnedPackage& pin, const Words& allowed_hashes) {
+Error no_pinnable_file_error(const PinnedPackage& pin, const Strings& allowed_hashes) {
   const std::string subject = fmt::format("no file of {} {} for this platform", pin.name, pin.version);
   if (allowed_hashes.empty()) {
     return Error(Fault::Input, subject + " has a URL and a SHA-256")
@@ -95,7 +95,7 @@ void add_files_to_pin(const std::vector<PackageFile>& files, PinStyle style, Pin
 }
 
 // Pins the wheels if there are any. Otherwise pins the archive of a "NAME @ URL" requirement, or the sdist.
-void pin_package_files(const TomlValue& package, PinStyle style, const Words& allowed_hashes,
+void pin_package_files(const TomlValue& package, PinStyle style, const Strings& allowed_hashes,
                        PinnedPackage& pin) {
   for (const char* key : {"wheels", "archive", "sdist"}) {
     const std::vector<PackageFile> files = pinnable_files(package, key, allowed_hashes);
@@ -120,7 +120,7 @@ PinStyle choose_pin_style(const std::string& name, const std::string& index, con
   // Locking downloads a component's sdist itself, and needs the URL for that.
   if (name == request.sdist_of) return PinStyle::ByUrl;
 
-  const bool is_from_find_links = contains(request.requirements.find_links, index, with_final_slash);
+  const bool is_from_find_links = contains(request.requirements.find_links, index, with_trailing_slash);
   const bool is_from_custom_index = contains(custom_indexes_of(request), index);
   if (!is_url(index) || is_from_find_links || is_from_custom_index) return PinStyle::ByUrl;
   return PinStyle::ByName;
@@ -146,8 +146,8 @@ PinnedPackage read_uv_package(const TomlValue& package, const std::string& index
     return pin;
   }
 
-  Words allowed_hashes;
-  if (const Words* hashes = entry_of(request.requirements.hashes, pin.name)) allowed_hashes = *hashes;
+  Strings allowed_hashes;
+  if (const Strings* hashes = find_entry(request.requirements.hashes, pin.name)) allowed_hashes = *hashes;
   pin_package_files(package, choose_pin_style(pin.name, index, request), allowed_hashes, pin);
   return pin;
 }

@@ -13,8 +13,8 @@ namespace {
 // Joins a recipe's smoke.sh and smoke.py into one shell script. Both files are optional.
 std::string smoke_test_script(const Files& files) {
   std::string script;
-  if (const std::string* shell = entry_of(files, "smoke.sh")) script = *shell + "\n";
-  if (const std::string* python = entry_of(files, "smoke.py")) {
+  if (const std::string* shell = find_entry(files, "smoke.sh")) script = *shell + "\n";
+  if (const std::string* python = find_entry(files, "smoke.py")) {
     script += "python3 - <<'END_OF_PYTHON'\n" + *python + "\nEND_OF_PYTHON\n";
   }
   return script;
@@ -34,8 +34,8 @@ Recipe load_local_recipe(const std::string& name, const fs::path& directory) {
 }
 
 // The normalised names by which a component can select the recipe.
-Words name_and_aliases_of(const Recipe& recipe) {
-  Words names{python_name(recipe.name)};
+Strings name_and_aliases_of(const Recipe& recipe) {
+  Strings names{normalize_python_name(recipe.name)};
   if (const TomlValue* aliases = recipe.table.find("aliases")) {
     append(names, read_list(*aliases, read_distribution));
   }
@@ -49,13 +49,13 @@ std::optional<Recipe> RecipeCatalogue::find(const std::string& name) const {
 
   for (const std::string& candidate : names()) {
     std::optional<Recipe> recipe = load(candidate);
-    if (recipe && contains(name_and_aliases_of(*recipe), python_name(name))) return recipe;
+    if (recipe && contains(name_and_aliases_of(*recipe), normalize_python_name(name))) return recipe;
   }
   return std::nullopt;
 }
 
-Words RecipeCatalogue::names() const {
-  Words names;
+Strings RecipeCatalogue::names() const {
+  Strings names;
   if (fs::is_directory(local_directory_)) {
     for (const fs::directory_entry& entry : fs::directory_iterator(local_directory_)) {
       names.push_back(entry.path().filename());
@@ -74,7 +74,7 @@ std::optional<Recipe> RecipeCatalogue::load(const std::string& name) const {
   if (is_file(directory / "recipe.toml")) return load_local_recipe(name, directory);
 
   const Files files = builtin_files_of(name);
-  const std::string* toml = entry_of(files, "recipe.toml");
+  const std::string* toml = find_entry(files, "recipe.toml");
   if (toml == nullptr) return std::nullopt;
   return Recipe{.name = name,
                 .table = TomlValue::parse(*toml, "<built in>/" + name + "/recipe.toml"),
@@ -83,7 +83,7 @@ std::optional<Recipe> RecipeCatalogue::load(const std::string& name) const {
 }
 
 Files RecipeCatalogue::builtin_files_of(const std::string& name) const {
-  if (const Files* locked = entry_of(locked_recipes_, name)) return *locked;
+  if (const Files* locked = find_entry(locked_recipes_, name)) return *locked;
   return embedded_directory("recipes/" + name);
 }
 

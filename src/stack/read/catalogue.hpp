@@ -35,7 +35,7 @@ class RecipeCatalogue {
   // Looks for a recipe with exactly this name, and then for a recipe whose normalised name or alias matches.
   std::optional<Recipe> find(const std::string& name) const;
   // The names of all recipes, without aliases.
-  Words names() const;
+  Strings names() const;
 
  private:
   std::optional<Recipe> load(const std::string& name) const;

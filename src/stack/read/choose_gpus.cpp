@@ -49,8 +49,8 @@ void keep_supported_gpus(Component& component) {
 }
 
 void refuse_unsupported_gpus(const Component& component) {
-  Words supported;
-  Words unsupported;
+  Strings supported;
+  Strings unsupported;
   for (const gpu::Target& target : component.gpus) {
     if (supports_gpu(component, target)) {
       supported.push_back(target.processor);

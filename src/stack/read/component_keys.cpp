@@ -15,11 +15,11 @@ namespace slipway::stack {
 namespace {
 
 // These keys describe the project itself, so a recipe's values also hold for a prebuilt package.
-const Words kProjectKeys{"provides", "jit", "image_env", "image_spelling", "relax", "smoke"};
+const Strings kProjectKeys{"provides", "jit", "image_env", "image_spelling", "relax", "smoke"};
 // A prebuilt component may have these keys too, but inherits them only from its recipe's table [prebuilt].
-const Words kPackageKeys{"name", "index", "extras", "run", "against", "targets"};
+const Strings kPackageKeys{"name", "index", "extras", "run", "against", "targets"};
 // These keys apply only to a component that is built from source.
-const Words kSourceBuildKeys{
+const Strings kSourceBuildKeys{
     "ref",      "submodules", "sparse", "lfs",      "sha256",      "folder",      "patches",     "compiler",
     "env",      "options",    "tools",  "editable", "replace",     "prepare",     "build",       "expect",
     "metadata", "job_memory", "prefer", "spelling", "own_targets", "apt_patches", "apt_archives"};
@@ -86,7 +86,7 @@ void apply_build_key(const TomlValue& value, Component& component) {
 
   if (key == "options") {
     // Options are command-line arguments, so duplicates are kept.
-    const Words options = read_list(value, read_line);
+    const Strings options = read_list(value, read_line);
     component.options.insert(component.options.end(), options.begin(), options.end());
   }
 }
@@ -134,8 +134,8 @@ bool key_applies_to(const std::string& key, const Component& component) {
 
 }  // namespace
 
-Words component_keys_with(const Words& extra_keys) {
-  Words keys = extra_keys;
+Strings component_keys_with(const Strings& extra_keys) {
+  Strings keys = extra_keys;
   append(keys, source_kind_keys());
   append(keys, kProjectKeys);
   append(keys, kPackageKeys);

@@ -13,7 +13,7 @@
 namespace slipway::stack {
 
 // The common keys, preceded by `extra_keys`. The result is meant for TomlValue::allow().
-Words component_keys_with(const Words& extra_keys);
+Strings component_keys_with(const Strings& extra_keys);
 
 // Applies all the common keys of a table. `recipe` is the recipe that has the table, or null for the stack.
 void apply_component_table(const TomlValue& table, const Recipe* recipe, Component& component);

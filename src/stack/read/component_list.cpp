@@ -20,7 +20,8 @@ const Component* find_dependency(const Stack& stack, const std::string& name) {
   if (const Component* component = stack.find(name)) return component;
 
   for (const Component& component : stack.components) {
-    if (component.recipe == name || contains(component.provides, python_name(name))) return &component;
+    if (component.recipe == name || contains(component.provides, normalize_python_name(name)))
+      return &component;
   }
   return nullptr;
 }
@@ -40,7 +41,7 @@ Error missing_dependency_error(const Stack& stack, const Component& component, c
   Place place = component.place;
   if (const TomlValue* against_key = table.find("against")) place = against_key->place();
 
-  Words component_names;
+  Strings component_names;
   for (const Component& other : stack.components) component_names.push_back(other.name);
   const std::string remedy = fmt::format(
       R"(add the component to [components], as in {} = {{ wheel = "VERSION" }})", printable(dependency));
@@ -52,8 +53,8 @@ Error missing_dependency_error(const Stack& stack, const Component& component, c
 
 // Returns the names of the components that the `against` list refers to.
 // A name that ends in "?" is optional, and is dropped if the stack has no such component.
-Words resolve_dependencies(const Stack& stack, const Component& component, const TomlValue& table) {
-  Words resolved;
+Strings resolve_dependencies(const Stack& stack, const Component& component, const TomlValue& table) {
+  Strings resolved;
   for (const std::string& written_name : component.against) {
     std::string name = lower(written_name);
     const bool is_optional = name.ends_with('?');

@@ -61,12 +61,12 @@ bool is_toolkit_image(const image::Reference& reference, gpu::Vendor vendor) {
 }  // namespace
 
 std::string python_of_suite(const std::string& suite) {
-  if (const DebianSuite* known_suite = entry_of(kDebianSuites, suite)) return known_suite->python;
+  if (const DebianSuite* known_suite = find_entry(kDebianSuites, suite)) return known_suite->python;
   return "";
 }
 
 std::string guess_glibc(const Base& base) {
-  if (const DebianSuite* suite = entry_of(kDebianSuites, base.bootstrap)) return suite->glibc;
+  if (const DebianSuite* suite = find_entry(kDebianSuites, base.bootstrap)) return suite->glibc;
 
   for (const GlibcHint& hint : kGlibcHints) {
     if (matches_hint(base.image, hint)) return hint.glibc;

@@ -20,7 +20,7 @@ namespace {
 // The name becomes part of stage names and paths.
 void check_component_name(const TomlValue& table, const std::string& name) {
   constexpr size_t kLongestName = 80;
-  const bool is_like_package_name = !name.empty() && required_name(name) == python_name(name);
+  const bool is_like_package_name = !name.empty() && required_name(name) == normalize_python_name(name);
   if (is_like_package_name && name.size() <= kLongestName) return;
   throw table.key_error(quote(table.key()) + " is not a valid name for a component")
       .remedy(fmt::format("use up to {} letters, digits, -, _ and .", kLongestName));
@@ -51,7 +51,7 @@ void check_recipe_keys(const Recipe& recipe) {
 // The recipe's [cuda] or [rocm] for the stack's GPUs, or null.
 const TomlValue* find_vendor_section(const Recipe& recipe, const Stack& stack) {
   if (stack.gpus.empty()) return nullptr;
-  return recipe.table.find(gpu::toolkit_of(stack.gpus.front().vendor));
+  return recipe.table.find(gpu::toolkit_name(stack.gpus.front().vendor));
 }
 
 // A recipe with [cuda] or [rocm] can be built only for the vendors whose sections it has.

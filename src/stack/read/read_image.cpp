@@ -16,11 +16,11 @@
 namespace slipway::stack {
 namespace {
 
-const Words kImageKeys{"pip",     "requirements", "pylock",     "indexes",  "packages", "files",
-                       "env",     "prepend",      "append",     "labels",   "ports",    "user",
-                       "workdir", "entrypoint",   "cmd",        "writable", "without",  "with",
-                       "relax",   "run",          "dockerfile", "smoke"};
-const Words kVariantOnlyKeys{"extends", "install", "wheels"};
+const Strings kImageKeys{"pip",     "requirements", "pylock",     "indexes",  "packages", "files",
+                         "env",     "prepend",      "append",     "labels",   "ports",    "user",
+                         "workdir", "entrypoint",   "cmd",        "writable", "without",  "with",
+                         "relax",   "run",          "dockerfile", "smoke"};
+const Strings kVariantOnlyKeys{"extends", "install", "wheels"};
 
 bool is_port_number(const std::string& text) { return parse_number<uint16_t>(text).value_or(0) > 0; }
 
@@ -56,15 +56,15 @@ void read_labels(const TomlValue& table, const std::string& prefix, Variables& l
 }
 
 Error unknown_component_error(const TomlValue& name, const Stack& stack) {
-  Words known_names;
+  Strings known_names;
   for (const Component& component : stack.components) known_names.push_back(component.name);
   return name.error("there is no component " + quote(name.text()))
       .remedy(suggest(name.text(), known_names, "the components are " + join(known_names, ", ")));
 }
 
 // A component that was left out may still be named, so a change of the stack's GPUs needs no other edit.
-Words read_component_names(const TomlValue& value, const Stack& stack) {
-  Words names;
+Strings read_component_names(const TomlValue& value, const Stack& stack) {
+  Strings names;
   for (const TomlValue* item : items_of(value)) {
     const std::string name = lower(item->text());
     const bool is_known = stack.find(name) != nullptr || stack.left_out.contains(name);
@@ -75,15 +75,15 @@ Words read_component_names(const TomlValue& value, const Stack& stack) {
 }
 
 // Unlike the items of other lists, arguments may be empty, repeat, or start with "-".
-Words read_command_arguments(const TomlValue& list) {
-  Words arguments;
+Strings read_command_arguments(const TomlValue& list) {
+  Strings arguments;
   for (const TomlValue& item : list.items()) arguments.push_back(item.word());
   return arguments;
 }
 
 void read_relaxed_dependencies(const TomlValue& table, Image& image) {
   for (const TomlValue& member : table.members()) {
-    const std::string distribution = python_name(member.key());
+    const std::string distribution = normalize_python_name(member.key());
     append(image.relax[distribution], read_list(member, read_distribution));
   }
 }
@@ -184,7 +184,7 @@ const Image& find_parent_image(const TomlValue& table, const std::vector<Image>&
   const auto parent = std::ranges::find(earlier_images, extends->text(), &Image::name);
   if (parent != earlier_images.end()) return *parent;
 
-  Words earlier_names;
+  Strings earlier_names;
   for (const Image& image : earlier_images) earlier_names.push_back(image.name);
   throw extends->error("no variant " + quote(extends->text()) + " is defined before this variant")
       .remedy(
@@ -203,7 +203,7 @@ Image read_variant(const TomlValue& table, const std::vector<Image>& earlier_ima
   check_variant_name(table);
   Image variant = find_parent_image(table, earlier_images);
 
-  Words allowed_keys = kImageKeys;
+  Strings allowed_keys = kImageKeys;
   append(allowed_keys, kVariantOnlyKeys);
   table.allow(allowed_keys);
 

@@ -8,7 +8,7 @@
 namespace slipway::stack {
 namespace {
 
-void add_system_packages_of_table(const TomlValue& table, Words& packages) {
+void add_system_packages_of_table(const TomlValue& table, Strings& packages) {
   if (const TomlValue* list = table.find("system")) append(packages, read_list(*list));
 
   for (const char* package_manager : {"apt", "dnf"}) {
@@ -27,7 +27,7 @@ void remove_need(const std::string& name, Needs& needs) {
     return package == name || package == name + "?";
   };
   const auto is_requirement = [&](const std::string& requirement) {
-    return required_name(requirement) == python_name(name);
+    return required_name(requirement) == normalize_python_name(name);
   };
 
   std::erase_if(needs.system, is_system_package);
@@ -38,7 +38,7 @@ void remove_need(const std::string& name, Needs& needs) {
 
 }  // namespace
 
-void read_system_packages(const TomlValue& value, Words& packages) {
+void read_system_packages(const TomlValue& value, Strings& packages) {
   if (!value.is_table()) {
     append(packages, read_list(value));
     return;
@@ -47,13 +47,13 @@ void read_system_packages(const TomlValue& value, Words& packages) {
   add_system_packages_of_table(value, packages);
 }
 
-void read_needs(const TomlValue& value, Needs& needs, const Words& extra_keys) {
+void read_needs(const TomlValue& value, Needs& needs, const Strings& extra_keys) {
   if (!value.is_table()) {
     append(needs.system, read_list(value));
     return;
   }
 
-  Words allowed_keys{"system", "apt", "dnf", "pip"};
+  Strings allowed_keys{"system", "apt", "dnf", "pip"};
   append(allowed_keys, extra_keys);
   value.allow(allowed_keys);
 

@@ -119,7 +119,7 @@ Patch read_commit_patch(const TomlValue& table) {
 // A built-in recipe has no directory on the host, so the patch carries its own text.
 Patch read_builtin_patch(const TomlValue& value, const Recipe& recipe) {
   const std::string name = recipe.name + "/" + read_word(value);
-  const std::string* text = entry_of(recipe.builtin_files, value.text());
+  const std::string* text = find_entry(recipe.builtin_files, value.text());
   if (text == nullptr) throw value.error("the recipe has no such file");
   return {.name = name, .text = *text, .place = value.place()};
 }
@@ -132,8 +132,8 @@ Patch read_patch(const TomlValue& value, const Recipe* recipe) {
 
 }  // namespace
 
-Words source_kind_keys() {
-  Words keys;
+Strings source_kind_keys() {
+  Strings keys;
   for (const auto& [key, kind] : kSourceKindByKey) keys.push_back(key);
   return keys;
 }

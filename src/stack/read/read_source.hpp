@@ -12,7 +12,7 @@
 namespace slipway::stack {
 
 // The keys that each select one kind of source, such as `git` and `wheel`.
-Words source_kind_keys();
+Strings source_kind_keys();
 
 // If the table has one of those keys, replaces the component's source. Two such keys are an input error.
 void apply_source_kind(const TomlValue& table, const Recipe* recipe, Component& component);

@@ -10,7 +10,7 @@ namespace {
 // The key `cuda` or `rocm` holds the version, and must match the vendor of the stack's GPUs.
 // Returns an empty string if the table has neither key.
 std::string read_toolkit_version(const TomlValue& table, const gpu::Target& first_gpu) {
-  const std::string version_key = gpu::toolkit_of(first_gpu.vendor);
+  const std::string version_key = gpu::toolkit_name(first_gpu.vendor);
   const std::string other_vendors_key = first_gpu.vendor == gpu::Vendor::Nvidia ? "rocm" : "cuda";
   if (const TomlValue* mismatch = table.find(other_vendors_key)) {
     throw mismatch->key_error("this toolkit cannot compile for " + first_gpu.name())
@@ -45,11 +45,11 @@ void check_toolkit_has_wheels(const TomlValue& table, gpu::Vendor vendor, const 
 }
 
 // Reads `packages` or `runtime`. `value` is null if the key is absent.
-Words read_toolkit_packages(const TomlValue* value, Toolkit::From from) {
+Strings read_toolkit_packages(const TomlValue* value, Toolkit::From from) {
   if (value == nullptr) return {};
   if (from == Toolkit::From::Wheels) return read_list(*value, read_requirement);
 
-  Words packages;
+  Strings packages;
   read_system_packages(*value, packages);
   return packages;
 }

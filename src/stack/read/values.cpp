@@ -103,7 +103,7 @@ std::string read_requirement(const TomlValue& value) {
 }
 
 std::string read_distribution(const TomlValue& value) {
-  std::string name = python_name(read_word(value));
+  std::string name = normalize_python_name(read_word(value));
   if (required_name(name) != name) {
     throw value.error(quote(name) + " is not the name of a Python package")
         .remedy("write only the name, without a version or extras");
@@ -128,7 +128,7 @@ std::string read_path_in_source(const TomlValue& value) {
   return path;
 }
 
-std::string read_choice(const TomlValue& value, const Words& choices) {
+std::string read_choice(const TomlValue& value, const Strings& choices) {
   if (!contains(choices, value.text())) {
     throw value.error(value.name() + " cannot be " + quote(value.text()))
         .remedy(suggest(value.text(), choices, "write one of " + join(choices, ", ")));
@@ -146,17 +146,17 @@ std::vector<const TomlValue*> items_of(const TomlValue& value) {
   return items;
 }
 
-Words read_list(const TomlValue& value, ItemReader read_item) {
+Strings read_list(const TomlValue& value, ItemReader read_item) {
   if (value.is_text()) return {read_item(value)};
 
-  Words items;
+  Strings items;
   for (const TomlValue& item : value.items()) items.push_back(read_item(item));
   return items;
 }
 
 std::vector<gpu::Target> read_gpus(const TomlValue& value) {
   // Each item is parsed on its own, so that an error can point at the item.
-  Words names;
+  Strings names;
   for (const TomlValue* item : items_of(value)) {
     try {
       for (const gpu::Target& target : gpu::parse_targets(item->word())) names.push_back(target.str());

@@ -34,7 +34,7 @@ std::string read_absolute_path(const TomlValue& value);
 // A relative path that stays inside a component's source. The result is normalised.
 std::string read_path_in_source(const TomlValue& value);
 // A string that must be one of `choices`.
-std::string read_choice(const TomlValue& value, const Words& choices);
+std::string read_choice(const TomlValue& value, const Strings& choices);
 // A string that may have several lines. CRLF becomes LF.
 std::string read_script(const TomlValue& value);
 
@@ -43,7 +43,7 @@ std::vector<const TomlValue*> items_of(const TomlValue& value);
 
 // A list, or a single string, whose items are read with `read_item`.
 using ItemReader = std::string (*)(const TomlValue&);
-Words read_list(const TomlValue& value, ItemReader read_item = read_word);
+Strings read_list(const TomlValue& value, ItemReader read_item = read_word);
 
 // GPU products or targets, without duplicates. One string may name several GPUs.
 std::vector<gpu::Target> read_gpus(const TomlValue& value);

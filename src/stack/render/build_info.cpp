@@ -20,7 +20,7 @@ void set_unless_empty(Json& object, const char* key, const std::string& value) {
 
 Json patch_build_info(const Patch& patch, const LockedComponent& locked) {
   Json info{{"name", patch.name}};
-  if (const std::string* hash = entry_of(locked.patches, patch.name)) {
+  if (const std::string* hash = find_entry(locked.patches, patch.name)) {
     set_unless_empty(info, patch.is_commit ? "commit" : "sha256", *hash);
   }
   if (!patch.paths.empty()) info["paths"] = patch.paths;
@@ -30,7 +30,7 @@ Json patch_build_info(const Patch& patch, const LockedComponent& locked) {
 // `pins` is null if the image's packages are not locked.
 Json component_build_info(const Component& component, const Lock& lock, const Environment* pins) {
   LockedComponent locked;
-  if (const LockedComponent* entry = entry_of(lock.components, component.name)) locked = *entry;
+  if (const LockedComponent* entry = find_entry(lock.components, component.name)) locked = *entry;
 
   // The version of a prebuilt component is among the image's pins.
   std::string version = locked.version;
@@ -66,11 +66,11 @@ Json build_info_without_components(const Stack& stack, const Lock& lock, const I
 
   const Base& base = stack.base_of_images();
   info["base"]["name"] = base.str();
-  if (const LockedBase* locked = entry_of(lock.bases, base.image)) {
+  if (const LockedBase* locked = find_entry(lock.bases, base.image)) {
     set_unless_empty(info["base"], "digest", locked->digest);
   }
   if (!stack.toolkit.version.empty()) {
-    info["toolkit"][gpu::toolkit_of(stack.gpus.at(0).vendor)] = stack.toolkit.version;
+    info["toolkit"][gpu::toolkit_name(stack.gpus.at(0).vendor)] = stack.toolkit.version;
   }
   return info;
 }
@@ -85,8 +85,8 @@ std::string build_info_members(const Stack& stack, const Lock& lock, const Image
     text += dump_json(member.key()) + ": " + dump_json(member.value()) + ",\n";
   }
 
-  const Environment* pins = entry_of(lock.python, environment_of(image));
-  Words component_lines;
+  const Environment* pins = find_entry(lock.python, environment_of(image));
+  Strings component_lines;
   for (const Component* component : stack.components_of(image)) {
     component_lines.push_back("\n  " + dump_json(component_build_info(*component, lock, pins)));
   }

@@ -27,14 +27,14 @@ class ComponentWriter {
         steps_(context),
         component_(component),
         name_(component.name),
-        dependencies_(context.stack.below(component)) {}
+        dependencies_(context.stack.dependencies_of(component)) {}
 
   void write() {
     out_.set_place(component_.place);
     const std::string start_stage = write_dependencies_stage();
     write_source_stages(context_, component_);
 
-    const Words conda_tools = available_conda_tools();
+    const Strings conda_tools = available_conda_tools();
     if (!conda_tools.empty()) {
       write_conda_stage(context_, conda_tools_stage(), environment_of(component_),
                         {.prefix = kit::kCondaToolsDirectory, .specifications = conda_tools});
@@ -58,14 +58,14 @@ class ComponentWriter {
   // Returns the stage that the build starts from: the toolchain, with the component's dependencies installed.
   // Components with the same dependencies share the stage.
   std::string write_dependencies_stage() {
-    const std::string environment = environment_below(stack_, component_);
+    const std::string environment = dependency_environment_of(stack_, component_);
     if (environment.empty()) return kToolchainStage;
     std::string stage = replace_all(environment, " ", ".");
     if (context_.shared_stages.contains(stage)) return stage;
     context_.shared_stages.insert(stage);
 
     out_.begin_stage({.name = stage, .from = kToolchainStage});
-    Words system_packages;
+    Strings system_packages;
     for (const Component* dependency : dependencies_) append(system_packages, dependency->run.system);
     steps_.install_system_packages("dependencies", system_packages);
     steps_.install_python_packages(
@@ -76,12 +76,12 @@ class ComponentWriter {
   }
 
   // Returns the specifications of the tools from conda-forge, without the "?" that marks an optional tool.
-  Words available_conda_tools() const {
+  Strings available_conda_tools() const {
     // An empty entry in the lock means that all tools were optional, and that conda-forge had none of them.
-    const Environment* pins = entry_of(lock_.conda, environment_of(component_));
+    const Environment* pins = find_entry(lock_.conda, environment_of(component_));
     if (pins != nullptr && pins->pins.empty()) return {};
 
-    Words tools = conda_tools_of(stack_, component_);
+    Strings tools = conda_tools_of(stack_, component_);
     for (std::string& tool : tools) tool = cut(tool, '?').before;
     return tools;
   }
@@ -96,7 +96,7 @@ class ComponentWriter {
   }
 
   // The packages for a `compiler` such as gcc-13. They are optional, since the base may have the compiler.
-  Words compiler_packages() const {
+  Strings compiler_packages() const {
     const auto [family, version] = cut(component_.compiler, '-');
     if (family == "clang") return {"apt:" + component_.compiler + "?", "dnf:clang?"};
     if (family == "gcc" && version)
@@ -105,14 +105,15 @@ class ComponentWriter {
   }
 
   void install_tools() {
-    Words system_packages = component_.tools.system;
+    Strings system_packages = component_.tools.system;
     append(system_packages, compiler_packages());
     steps_.install_system_packages("tools", system_packages);
 
     PythonInstall install{.environment = environment_of(component_),
                           .request = resolve_request_for(stack_, component_, lock_)};
     // The stage that the build starts from has already installed the dependencies' packages.
-    if (const Environment* installed = entry_of(lock_.python, environment_below(stack_, component_))) {
+    if (const Environment* installed =
+            find_entry(lock_.python, dependency_environment_of(stack_, component_))) {
       install.skipped_pins = installed->pins;
     }
     steps_.install_python_packages(install);
@@ -126,8 +127,8 @@ class ComponentWriter {
 
   // Returns the frameworks that the stack provides, but that this component is not built against.
   // The base may hold an older version of such a framework, which must not be recorded for the wheel.
-  Words unused_frameworks() const {
-    Words frameworks;
+  Strings unused_frameworks() const {
+    Strings frameworks;
     for (const std::string_view framework : kit::kLinkedFrameworks) {
       const auto provides_framework = [&](const Component& component) {
         return std::ranges::count(component.provides, framework) > 0;
@@ -146,7 +147,7 @@ class ComponentWriter {
                                   .editable = component_.editable,
                                   .expected_files = component_.expect};
     if (!component_.gpus.empty()) {
-      settings.vendor = gpu::toolkit_of(component_.gpus[0].vendor);
+      settings.vendor = gpu::toolkit_name(component_.gpus[0].vendor);
       settings.gpus = names_of(component_.gpus);
       settings.own_targets = component_.own_targets;
     }

@@ -47,7 +47,7 @@ class FoundationWriter {
     std::string name;
     std::string from;
     std::string environment;  // the name of the lock's entry
-    Words requirements;       // used if the lock lacks the entry
+    Strings requirements;     // used if the lock lacks the entry
     std::string directory;
   };
 
@@ -70,7 +70,7 @@ class FoundationWriter {
       if (!has_mounted_key(repository)) continue;
       out_.set_place(repository.place);
       if (is_url(repository.key)) {
-        const std::string* sha256 = entry_of(lock_.downloads, repository.key);
+        const std::string* sha256 = find_entry(lock_.downloads, repository.key);
         out_.download(repository.key, sha256 == nullptr ? "" : *sha256, key_path(i));
       } else {
         out_.copy_local(repository.key, key_path(i));
@@ -86,7 +86,7 @@ class FoundationWriter {
       return "debian:" + base.bootstrap;
     }
 
-    const LockedBase* locked = entry_of(lock_.bases, base.image);
+    const LockedBase* locked = find_entry(lock_.bases, base.image);
     if (locked == nullptr) out_.comment("not locked: the base " + base.image);
     if (image::has_transport(base.image)) {
       out_.add_context(local_context, base.image);
@@ -150,8 +150,8 @@ class FoundationWriter {
     out_.begin_stage({.name = stage.name,
                       .from = stage.from,
                       .comment = "Later steps mount these tools, so that they are in no image"});
-    Words requirements;
-    if (const Environment* pins = entry_of(lock_.python, stage.environment)) {
+    Strings requirements;
+    if (const Environment* pins = find_entry(lock_.python, stage.environment)) {
       for (const PinnedPackage& pin : pins->pins) requirements.push_back(pin.requirement());
     } else {
       out_.comment("not locked: the hashes of the " + stage.environment);
@@ -179,7 +179,7 @@ class FoundationWriter {
   void set_up_python() {
     // A preinstalled component, such as a distribution's torch, may come in system packages.
     // The stack's Python must see those packages.
-    Words preinstalled_packages;
+    Strings preinstalled_packages;
     for (const Component& component : stack_.components) {
       if (component.source.kind == Source::Kind::Preinstalled)
         append(preinstalled_packages, component.run.system);
@@ -231,7 +231,7 @@ void write_conda_stage(RenderContext& context, const std::string& stage, const s
   context.out.begin_stage(
       {.name = stage, .from = kCondaInstallerStage, .comment = "From conda-forge: " + summary});
 
-  const Environment* pins = entry_of(context.lock.conda, environment);
+  const Environment* pins = find_entry(context.lock.conda, environment);
   if (pins == nullptr || pins->pins.empty()) {
     context.out.comment("not locked: the conda-forge packages for " + environment);
   } else {

@@ -31,7 +31,7 @@ class ImageWriter {
                          .keep_wheels = !image.install}),
         image_(image),
         components_(stack_.components_of(image)),
-        pins_(entry_of(lock_.python, environment_of(image))) {}
+        pins_(find_entry(lock_.python, environment_of(image))) {}
 
   // For a target that holds nothing but wheel files.
   void write_wheels_stage() {
@@ -138,7 +138,7 @@ class ImageWriter {
       steps_.install_system_packages("run-time-compiler", {"gcc", "apt:libc6-dev"});
       steps_.add_python_headers();
     }
-    Words packages;
+    Strings packages;
     for (const Component* component : components_) append(packages, component->run.system);
     append(packages, image_.packages);
     steps_.install_system_packages("image", packages);
@@ -171,7 +171,7 @@ class ImageWriter {
     if (stack_.python.version.empty() || !image_.install) return;
 
     // These arguments matter only if the step installs late requirements.
-    Words uv_arguments;
+    Strings uv_arguments;
     if (!stack_.exclude_newer.empty()) uv_arguments.push_back("--exclude-newer=" + stack_.exclude_newer);
     if (!image_.indexes.empty()) uv_arguments.emplace_back("--index-strategy=unsafe-first-match");
     for (const std::string& url : image_.indexes) append(uv_arguments, {"--index=" + url});
@@ -194,7 +194,7 @@ class ImageWriter {
   }
 
   void add_file(const ImageFile& file) {
-    Words flags;
+    Strings flags;
     const std::string mode = mode_of(file);
     if (!mode.empty()) flags.push_back("--chmod=" + mode);
     if (!file.owner.empty()) flags.push_back("--chown=" + file.owner);
@@ -205,7 +205,7 @@ class ImageWriter {
     } else if (file.kind == ImageFile::Kind::Text) {
       out_.copy_text(file.from, file.to, flags);
     } else {
-      const std::string* sha256 = entry_of(lock_.downloads, file.from);
+      const std::string* sha256 = find_entry(lock_.downloads, file.from);
       out_.download(file.from, sha256 == nullptr ? "" : *sha256, file.to, flags);
     }
   }
@@ -230,7 +230,7 @@ class ImageWriter {
 
   // The user's own labels win over the generated labels.
   Variables labels(const LockedBase& locked_base) const {
-    Words component_names;
+    Strings component_names;
     for (const Component* component : components_) {
       if (!component->is_pinned_package) component_names.push_back(component->name);
     }
@@ -247,7 +247,8 @@ class ImageWriter {
 
   void set_image_config() {
     LockedBase locked_base;
-    if (const LockedBase* entry = entry_of(lock_.bases, stack_.base_of_images().image)) locked_base = *entry;
+    if (const LockedBase* entry = find_entry(lock_.bases, stack_.base_of_images().image))
+      locked_base = *entry;
     out_.set_labels(labels(locked_base));
     if (!image_.ports.empty()) out_.instruction("EXPOSE " + join(image_.ports, " "));
 

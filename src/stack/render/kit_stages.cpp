@@ -11,7 +11,7 @@ namespace slipway::stack {
 namespace {
 
 // Returns "kit.pip" for system/pip.sh, and "kit.pip.writable" for that script with system/writable.sh.
-std::string kit_stage_name(const Words& scripts) {
+std::string kit_stage_name(const Strings& scripts) {
   std::string name = "kit";
   for (const std::string& script : scripts) name += "." + fs::path(script).stem().string();
   return name;
@@ -19,7 +19,7 @@ std::string kit_stage_name(const Words& scripts) {
 
 }  // namespace
 
-std::string KitStages::mount_for(const Words& scripts) {
+std::string KitStages::mount_for(const Strings& scripts) {
   const std::string stage =
       scripts.size() == 1 ? write_group_stage(scripts[0]) : write_combined_stage(scripts);
   return fmt::format("from={},target={}", stage, kit::kScriptsMount);
@@ -42,15 +42,15 @@ std::string KitStages::write_group_stage(const std::string& script) {
   return name;
 }
 
-std::string KitStages::write_combined_stage(const Words& scripts) {
+std::string KitStages::write_combined_stage(const Strings& scripts) {
   std::string name = kit_stage_name(scripts);
   if (!written_stages_.contains(name)) begin_stage_with(name, scripts);
   return name;
 }
 
 // Begins a stage that holds the files of the given scripts' stages.
-void KitStages::begin_stage_with(const std::string& name, const Words& scripts) {
-  Words source_stages;
+void KitStages::begin_stage_with(const std::string& name, const Strings& scripts) {
+  Strings source_stages;
   for (const std::string& script : scripts) source_stages.push_back(write_group_stage(script));
 
   written_stages_.insert(name);

@@ -23,15 +23,15 @@ class KitStages {
 
   // Returns the value of a --mount flag that provides the scripts, such as "system/pip.sh", and all that they
   // need. Writes the stages that do not exist yet.
-  std::string mount_for(const Words& scripts);
+  std::string mount_for(const Strings& scripts);
 
   Rendered finish() &&;
 
  private:
   // These two return the stage's name.
   std::string write_group_stage(const std::string& script);
-  std::string write_combined_stage(const Words& scripts);
-  void begin_stage_with(const std::string& name, const Words& scripts);
+  std::string write_combined_stage(const Strings& scripts);
+  void begin_stage_with(const std::string& name, const Strings& scripts);
 
   DockerfileWriter out_;
   const Files kit_files_ = embedded_directory("kit");

@@ -43,7 +43,7 @@ kit::PythonExpectations python_expectations_for(const Stack& stack, const Lock& 
     expected.wanted.push_back({.requirer = "the stack", .text = requirement});
   }
 
-  const Environment* pins = entry_of(lock.python, environment_of(image));
+  const Environment* pins = find_entry(lock.python, environment_of(image));
   if (pins != nullptr) expect_locked_packages(expected, *pins);
   for (const Component* component : stack.components_of(image)) expect_component(expected, *component, pins);
   return expected;

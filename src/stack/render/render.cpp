@@ -9,7 +9,7 @@ namespace {
 
 // The target "wheels" holds the wheels of the built components that the stack file lists.
 Image wheels_target_of(const Stack& stack) {
-  Words components;
+  Strings components;
   for (const Component& component : stack.components) {
     if (component.is_built() && !component.is_pinned_package) components.push_back(component.name);
   }

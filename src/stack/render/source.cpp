@@ -26,7 +26,7 @@ class SourceWriter {
         component_(component),
         source_(component.source),
         name_(component.name),
-        locked_(entry_of(context.lock.components, component.name)) {}
+        locked_(find_entry(context.lock.components, component.name)) {}
 
   void write_stages() {
     if (is_fetched() || has_commit_patches()) {
@@ -44,7 +44,7 @@ class SourceWriter {
     copy_source_to(directory);
     if (component_.patches.empty()) return;
 
-    Words patch_names;
+    Strings patch_names;
     for (const Patch& patch : component_.patches) patch_names.push_back(patch.name);
     steps_.run({.id = "patch", .title = "patch " + name_},
                kit::apply_patches(directory, patches_stage(), patch_names));
@@ -178,8 +178,8 @@ class SourceWriter {
       out_.copy_from_stage(source_stage(), kit::kFetchedSourceDirectory, directory, title);
     } else if (source_.kind == Source::Kind::InBase) {
       // The word "copy" becomes the shell's $0.
-      const Words command{"sh",   "-c",          R"(mkdir -p "$2" && cp -a "$1/." "$2")",
-                          "copy", source_.where, directory};
+      const Strings command{"sh",   "-c",          R"(mkdir -p "$2" && cp -a "$1/." "$2")",
+                            "copy", source_.where, directory};
       out_.run({.name = {.id = "copy-source", .title = title}, .command = command});
     } else {
       out_.copy_local(source_.where + "/", directory, flags_to_exclude_stack_files());
@@ -188,7 +188,7 @@ class SourceWriter {
 
   // A local source directory may hold the stack file and its lock. Those two files change for reasons that do
   // not concern this component, and must not make it compile again.
-  Words flags_to_exclude_stack_files() const {
+  Strings flags_to_exclude_stack_files() const {
     const Stack& stack = context_.stack;
     const fs::path stack_directory = fs::absolute(stack.directory());
     const fs::path source_directory = (stack_directory / source_.where).lexically_normal();

@@ -9,8 +9,8 @@ namespace {
 
 // Returns the frameworks that an install must not replace.
 // A component with a `wheel` source may replace its framework. `pins` is null if the install is not locked.
-Words frameworks_to_protect(const Stack& stack, const Environment* pins) {
-  Words frameworks(kit::kFrameworks.begin(), kit::kFrameworks.end());
+Strings frameworks_to_protect(const Stack& stack, const Environment* pins) {
+  Strings frameworks(kit::kFrameworks.begin(), kit::kFrameworks.end());
   for (const Component& component : stack.components) {
     const bool is_in_install = pins == nullptr || pins->find(component.distribution()) != nullptr;
     if (component.source.kind == Source::Kind::Wheel && is_in_install) {
@@ -52,14 +52,14 @@ void StepWriter::run(const StepName& name, kit::Call call) {
                     .offline = call.offline});
 }
 
-void StepWriter::install_system_packages(const std::string& purpose, const Words& packages,
+void StepWriter::install_system_packages(const std::string& purpose, const Strings& packages,
                                          kit::IfInstalled if_installed) {
   if (packages.empty()) return;
   run({.id = "system-packages " + purpose, .title = "install system packages"},
       kit::install_system_packages(packages, if_installed));
 }
 
-void StepWriter::install_toolkit(const Words& packages) {
+void StepWriter::install_toolkit(const Strings& packages) {
   const Stack& stack = context_.stack;
   // A toolkit from wheels lists Python requirements, which the Python installs include.
   if (stack.toolkit.from == Toolkit::From::Wheels) return;
@@ -76,7 +76,7 @@ void StepWriter::add_python_headers() {
 }
 
 void StepWriter::install_python_packages(const PythonInstall& install) {
-  const Environment* pins = entry_of(context_.lock.python, install.environment);
+  const Environment* pins = find_entry(context_.lock.python, install.environment);
   kit::PipInstall pip{.protected_frameworks = frameworks_to_protect(context_.stack, pins),
                       .uv_arguments = uv_arguments(),
                       .files_stage = install.files_stage};
@@ -110,7 +110,7 @@ void StepWriter::run_user_scripts(const std::vector<Script>& scripts) {
   }
 }
 
-Words StepWriter::uv_arguments() const {
+Strings StepWriter::uv_arguments() const {
   if (options_.compile_bytecode) return {"--compile-bytecode"};
   return {};
 }

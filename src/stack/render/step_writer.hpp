@@ -13,7 +13,7 @@ namespace slipway::stack {
 
 // Settings that apply to all steps of a stage. The defaults suit the stages that do not ship.
 struct StepOptions {
-  Words writable_directories;  // group 0 may write what the steps put in these directories
+  Strings writable_directories;  // group 0 may write what the steps put in these directories
   bool compile_bytecode = false;
   bool keep_wheels = false;  // built wheels are copied into the image, and are not installed
 };
@@ -36,10 +36,10 @@ class StepWriter {
   void run(const StepName& name, kit::Call call);
 
   // `purpose` is a word for the step's id, which tells the step from the stage's other package installs.
-  void install_system_packages(const std::string& purpose, const Words& packages,
+  void install_system_packages(const std::string& purpose, const Strings& packages,
                                kit::IfInstalled if_installed = kit::IfInstalled::Keep);
   // Installs system packages of the CUDA or ROCm toolkit.
-  void install_toolkit(const Words& packages);
+  void install_toolkit(const Strings& packages);
   void add_python_headers();
   void install_python_packages(const PythonInstall& install);
   // Installs what the component's compile left.
@@ -48,7 +48,7 @@ class StepWriter {
   void run_user_scripts(const std::vector<Script>& scripts);
 
  private:
-  Words uv_arguments() const;
+  Strings uv_arguments() const;
 
   RenderContext& context_;
   StepOptions options_;

@@ -67,9 +67,9 @@ std::string shell_quoted_if_needed(const std::string& word) {
 }
 
 // Breaks a shell command into lines of a readable width. The lines after the first are indented.
-Words wrapped_command_lines(const Words& command) {
+Strings wrapped_command_lines(const Strings& command) {
   constexpr size_t kLineWidth = 110;
-  Words lines{""};
+  Strings lines{""};
   for (const std::string& word : command) {
     const bool is_line_full = !lines.back().empty() && lines.back().size() + word.size() > kLineWidth;
     if (is_line_full) lines.emplace_back(" ");
@@ -79,16 +79,16 @@ Words wrapped_command_lines(const Words& command) {
   return lines;
 }
 
-std::string json_list_of(const Words& words) {
-  Words items;
+std::string json_list_of(const Strings& words) {
+  Strings items;
   for (const std::string& word : words) items.push_back(dump_json(word));
   return "[" + join(items, ", ") + "]";
 }
 
 // Returns a whole COPY or ADD instruction.
-std::string copy_instruction(const std::string& keyword, const Words& flags, const std::string& source,
+std::string copy_instruction(const std::string& keyword, const Strings& flags, const std::string& source,
                              const std::string& destination) {
-  Words parts{keyword};
+  Strings parts{keyword};
   parts.insert(parts.end(), flags.begin(), flags.end());
   parts.push_back(json_list_of(
       {backslash_escaped(source, kSpecialInCopyPath), backslash_escaped(destination, kSpecialInCopyPath)}));
@@ -107,7 +107,7 @@ HeredocText heredoc_with_delimiter(const std::string& text, const std::string& d
 // Picks a delimiter that is not a line of the text. The text gets a final newline if it lacks one.
 HeredocText heredoc_for(std::string text) {
   if (!text.empty() && !text.ends_with('\n')) text += '\n';
-  const Words lines = split(text, '\n');
+  const Strings lines = split(text, '\n');
   std::string delimiter = "END";
   const auto is_delimiter = [&](const std::string& line) { return trim(line) == delimiter; };
   while (std::ranges::any_of(lines, is_delimiter)) delimiter += "_";
@@ -134,7 +134,7 @@ void DockerfileWriter::add_instruction(const std::string& text, const StepName& 
   add_lines(text);
 }
 
-void DockerfileWriter::add_assignments(const std::string& keyword, const Words& assignments) {
+void DockerfileWriter::add_assignments(const std::string& keyword, const Strings& assignments) {
   if (!assignments.empty()) instruction(keyword + " " + join(assignments, kLineContinuation));
 }
 
@@ -159,7 +159,7 @@ void DockerfileWriter::raw_lines(const Script& lines) {
 }
 
 void DockerfileWriter::run(const RunStep& step) {
-  Words lines;
+  Strings lines;
   if (step.offline) lines.emplace_back("--network=none");
   for (const std::string& mount : step.mounts) lines.push_back("--mount=" + mount);
   for (const std::string& line : wrapped_command_lines(step.command)) lines.push_back(line);
@@ -177,7 +177,7 @@ void DockerfileWriter::run(const RunStep& step) {
 }
 
 void DockerfileWriter::set_env(const Variables& variables) {
-  Words assignments;
+  Strings assignments;
   for (const auto& [name, value] : variables) assignments.push_back(name + "=" + dockerfile_quoted(value));
   add_assignments("ENV", assignments);
 }
@@ -193,7 +193,7 @@ void DockerfileWriter::append_to_env(const std::string& variable, const std::str
 }
 
 void DockerfileWriter::set_labels(const Variables& labels) {
-  Words assignments;
+  Strings assignments;
   for (const auto& [name, value] : labels) {
     assignments.push_back(dockerfile_quoted(name) + "=" + dockerfile_quoted(value));
   }
@@ -204,7 +204,7 @@ void DockerfileWriter::quoted_instruction(const std::string& keyword, const std:
   instruction(keyword + " " + dockerfile_quoted(argument));
 }
 
-void DockerfileWriter::exec_form(const std::string& keyword, const Words& words) {
+void DockerfileWriter::exec_form(const std::string& keyword, const Strings& words) {
   instruction(keyword + " " + json_list_of(words));
 }
 
@@ -214,7 +214,7 @@ void DockerfileWriter::copy_from_stage(const std::string& stage, const std::stri
 }
 
 void DockerfileWriter::copy_text(const std::string& text, const std::string& destination,
-                                 const Words& flags) {
+                                 const Strings& flags) {
   // Only the JSON form of COPY can hold whitespace in a path, and that form cannot have a heredoc.
   if (destination.find_first_of(" \t") != std::string::npos) {
     throw Error(Fault::Input, "the path of a file given as text cannot hold a blank")
@@ -223,7 +223,7 @@ void DockerfileWriter::copy_text(const std::string& text, const std::string& des
   }
 
   const HeredocText heredoc = heredoc_for(text);
-  Words parts{"COPY"};
+  Strings parts{"COPY"};
   parts.insert(parts.end(), flags.begin(), flags.end());
   parts.push_back(heredoc.opening);
   parts.push_back(backslash_escaped(destination, kSpecialInHeredocDestination));
@@ -244,9 +244,9 @@ void DockerfileWriter::copy_texts(const Files& files, const std::string& directo
 }
 
 void DockerfileWriter::copy_local(const std::string& path, const std::string& destination,
-                                  const Words& flags) {
+                                  const Strings& flags) {
   fs::path source = fs::path(path).lexically_normal();
-  Words all_flags = flags;
+  Strings all_flags = flags;
 
   const bool is_outside_context = source.is_absolute() || *source.begin() == "..";
   if (is_outside_context) {
@@ -263,8 +263,8 @@ void DockerfileWriter::copy_local(const std::string& path, const std::string& de
 }
 
 void DockerfileWriter::download(const std::string& url, const std::string& sha256,
-                                const std::string& destination, const Words& flags) {
-  Words all_flags = flags;
+                                const std::string& destination, const Strings& flags) {
+  Strings all_flags = flags;
   if (sha256.empty()) {
     comment("not locked: " + url);
     hint("ignore UnverifiedDownload,MovingRef the lock adds its checksum");

@@ -13,7 +13,7 @@ namespace slipway::stack {
 
 // The origin of an instruction in a rendered Dockerfile.
 // Progress and errors show the origin, since the user has never seen the instruction.
-struct Cause {
+struct InstructionOrigin {
   Place place;        // in the stack file or in a recipe
   std::string title;  // shown to the user; if empty, the instruction's own text is shown
   std::string id;     // becomes plan::Step::id; if empty, the title is used
@@ -22,7 +22,7 @@ struct Cause {
 struct Rendered {
   std::string dockerfile;
   // The key is a line number. A cause applies from that line up to the line of the next cause.
-  std::map<int, Cause> causes;
+  std::map<int, InstructionOrigin> causes;
   // The source of each named build context. A relative path starts at the stack's directory.
   Variables contexts;
   // The names of the images that have a stage test-NAME.
@@ -44,9 +44,9 @@ struct StepName {
 
 struct RunStep {
   StepName name;
-  Words command;
+  Strings command;
   // The values of --mount flags. They are not escaped, so they must hold no free text from the user.
-  Words mounts;
+  Strings mounts;
   std::string input;  // the command's standard input
   bool offline = false;
 };
@@ -78,21 +78,21 @@ class DockerfileWriter {
   // Writes an instruction with one argument, such as USER or WORKDIR.
   void quoted_instruction(const std::string& keyword, const std::string& argument);
   // Writes an instruction with a JSON list, such as ENTRYPOINT or CMD.
-  void exec_form(const std::string& keyword, const Words& words);
+  void exec_form(const std::string& keyword, const Strings& words);
 
   // The paths are not escaped.
   void copy_from_stage(const std::string& stage, const std::string& source, const std::string& destination,
                        const std::string& title);
   // Throws an input error if `destination` has a space or a tab.
-  void copy_text(const std::string& text, const std::string& destination, const Words& flags = {});
+  void copy_text(const std::string& text, const std::string& destination, const Strings& flags = {});
   // Writes several files into one directory, in one step. The names and the directory are not escaped.
   // Each text must end with a newline, and must not have its file's name as a line.
   void copy_texts(const Files& files, const std::string& directory, const std::string& title);
   // `path` starts at the stack's directory. A path that leaves the directory is read through a named context.
-  void copy_local(const std::string& path, const std::string& destination, const Words& flags = {});
+  void copy_local(const std::string& path, const std::string& destination, const Strings& flags = {});
   // `sha256` is empty if the download is not locked.
   void download(const std::string& url, const std::string& sha256, const std::string& destination,
-                const Words& flags = {});
+                const Strings& flags = {});
 
   // Declares a named build context. A repeated name is ignored.
   void add_context(const std::string& name, const std::string& source);
@@ -106,7 +106,7 @@ class DockerfileWriter {
  private:
   void add_lines(const std::string& text);
   void add_instruction(const std::string& text, const StepName& name);
-  void add_assignments(const std::string& keyword, const Words& assignments);
+  void add_assignments(const std::string& keyword, const Strings& assignments);
 
   Rendered result_;
   Place place_;

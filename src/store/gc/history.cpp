@@ -20,14 +20,14 @@ int64_t current_hour() { return now() / kNanosecondsPerHour; }
 
 std::vector<uint64_t> build_numbers(const Store& store) {
   std::vector<uint64_t> numbers;
-  for (const std::string& name : names_in(store.local() / kBuildsDirectory)) {
+  for (const std::string& name : list_directory_if_exists(store.local() / kBuildsDirectory)) {
     if (const auto number = parse_number<uint64_t>(name)) numbers.push_back(*number);
   }
   std::ranges::sort(numbers, std::greater());
   return numbers;
 }
 
-void note_uses(Store& store) {
+void record_uses(Store& store) {
   const std::string hour = std::to_string(current_hour());
   std::vector<Index::Record> uses;
   for (const ItemId& pin : store.lease().pins()) {

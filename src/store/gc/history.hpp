@@ -16,7 +16,7 @@ std::vector<uint64_t> build_numbers(const Store& store);
 
 // Records the current time as the last use of every record that this process has pinned.
 // gc keeps recently used records longer.
-void note_uses(Store& store);
+void record_uses(Store& store);
 
 // When a record was last used, in nanoseconds since 1970, rounded down to the hour.
 // A record with no noted use counts as used in the current hour.

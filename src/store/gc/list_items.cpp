@@ -154,7 +154,7 @@ class ItemLister {
   // A crash can leave a lower directory without a record.
   void list_unrecorded_lower_directories() {
     const fs::path parent = store_.local() / kTreesDirectory;
-    for (const std::string& name : names_in(parent)) {
+    for (const std::string& name : list_directory_if_exists(parent)) {
       if (store_.index().has(RecordKind::Directory, name)) continue;
       add_item({.category = GcCategory::LowerDirectories,
                 .id = ItemId{RecordKind::Directory, name},
@@ -165,7 +165,7 @@ class ItemLister {
 
   void list_cache_mounts() {
     const fs::path parent = store_.local() / kCachesDirectory;
-    for (const std::string& name : names_in(parent)) {
+    for (const std::string& name : list_directory_if_exists(parent)) {
       GcItem& item = add_directory_item(GcCategory::CacheMounts, parent / name, kCacheMountSpeed);
       item.id = ItemId{RecordKind::CacheMount, name};
     }
@@ -173,7 +173,7 @@ class ItemLister {
 
   void list_running_commands() {
     const fs::path parent = store_.local() / kWorkDirectory;
-    for (const std::string& name : names_in(parent)) {
+    for (const std::string& name : list_directory_if_exists(parent)) {
       GcItem& item = add_item({.category = GcCategory::RunningCommands, .is_protected = true});
       for (ItemId& pin : read_pins(parent / name)) tracer_.add_pin(item, std::move(pin));
     }
@@ -220,7 +220,7 @@ class ItemLister {
 
   void list_trash() {
     const fs::path parent = store_.local() / kTrashDirectory;
-    for (const std::string& name : names_in(parent)) {
+    for (const std::string& name : list_directory_if_exists(parent)) {
       GcItem& item = add_directory_item(GcCategory::Trash, parent / name, kLeftoverSpeed);
       item.is_broken = true;  // so that trash is removed whatever the budget
     }
@@ -229,7 +229,7 @@ class ItemLister {
   // A step's directory is locked while the step runs. An unlocked directory belongs to a failed step.
   void list_step_directories(const std::set<ino_t>& latest_builds) {
     const fs::path parent = store_.local() / kStepsDirectory;
-    for (const std::string& name : names_in(parent)) {
+    for (const std::string& name : list_directory_if_exists(parent)) {
       const fs::path directory = parent / name;
       if (is_locked(directory)) {
         GcItem& item = add_item({.category = GcCategory::RunningCommands, .is_protected = true});

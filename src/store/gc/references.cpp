@@ -59,7 +59,7 @@ void ReferenceTracer::add_document(GcItem& item, const Digest& digest, int level
     missing.push_back(digest);
     return;
   }
-  if (levels_to_follow == 0 || scan_.blobs.at(digest).size > image::kLargestDocument) return;
+  if (levels_to_follow == 0 || scan_.blobs.at(digest).size > image::kMaxDocumentSize) return;
 
   const Json document = try_parse_json_blob(store_.blobs().path_of(digest));
   if (!document.is_object()) return;
@@ -73,11 +73,11 @@ void ReferenceTracer::add_document(GcItem& item, const Digest& digest, int level
 }
 
 bool ReferenceTracer::add_diff(GcItem& item, const DiffRef& diff) {
-  if (!add_reference(item, scan_.contents, diff.manifest)) return false;
-  if (!store_.contents().verify(diff.manifest, diff.encoded_size)) return false;
+  if (!add_reference(item, scan_.contents, diff.encoded_digest)) return false;
+  if (!store_.contents().verify(diff.encoded_digest, diff.encoded_size)) return false;
 
   // DiffStore::load() would keep the tree in memory, and all trees of the store together may not fit.
-  const image::NodePtr tree = decode_tree(store_.contents().read_all(diff.manifest, diff.encoded_size));
+  const image::NodePtr tree = decode_tree(store_.contents().read_all(diff.encoded_digest, diff.encoded_size));
   return add_file_contents(item, *tree);
 }
 

@@ -19,7 +19,7 @@ namespace {
 void list_data_files(const fs::path& directory, const std::string& digest_prefix, SharedData::Form form,
                      GcScan& scan) {
   SharedDataMap& listed = form == SharedData::Form::Blob ? scan.blobs : scan.contents;
-  for (const std::string& name : names_in(directory)) {
+  for (const std::string& name : list_directory_if_exists(directory)) {
     const fs::path path = directory / name;
     std::error_code has_vanished;
     const uint64_t size = fs::file_size(path, has_vanished);
@@ -42,7 +42,7 @@ void list_shared_data(Store& store, GcScan& scan) {
   store.index().for_each(RecordKind::Content, /*value_limit=*/0, add_row);
 
   const fs::path objects = store.contents().directory() / ContentStore::kObjects;
-  for (const std::string& digest_prefix : names_in(objects)) {
+  for (const std::string& digest_prefix : list_directory_if_exists(objects)) {
     list_data_files(objects / digest_prefix, digest_prefix, SharedData::Form::Object, scan);
   }
   list_data_files(store.blobs().directory(), "", SharedData::Form::Blob, scan);

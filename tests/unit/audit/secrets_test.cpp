@@ -22,27 +22,27 @@ TEST(Secrets, AreFoundAndRedactedInCommands) {
       {"login --token Zq8hunter2", "a credential in --token", "login --token ****"},
   };
   for (const auto& [command, kind, redacted] : secrets) {
-    EXPECT_EQ(secret_in_text(command), kind);
-    EXPECT_EQ(without_secrets(command), redacted);
+    EXPECT_EQ(describe_credential_in_text(command), kind);
+    EXPECT_EQ(redact_credentials(command), redacted);
   }
 
   for (const std::string command : {"TOKEN=$TOKEN run", "USE_TOKEN=false", "EOS_TOKEN=endoftext",
                                     "API_KEY=/run/secrets/key", "pip install pytest-token==1.2.3"}) {
-    EXPECT_EQ(secret_in_text(command), "") << command;
-    EXPECT_EQ(without_secrets(command), command);
+    EXPECT_EQ(describe_credential_in_text(command), "") << command;
+    EXPECT_EQ(redact_credentials(command), command);
   }
 }
 
 TEST(Secrets, AreFoundInFilesByContentAndPath) {
-  EXPECT_EQ(secret_in_file("/key", "-----BEGIN RSA PRIVATE KEY-----\n" + std::string(64, 'A')),
+  EXPECT_EQ(credential_kind_in_file("/key", "-----BEGIN RSA PRIVATE KEY-----\n" + std::string(64, 'A')),
             "a private key");
-  EXPECT_EQ(secret_in_file("/root/.pypirc", "password = Zq8hunter2"), "a password or a token");
-  EXPECT_EQ(secret_in_file("/app/notes.txt", "password = Zq8hunter2"), "");
-  EXPECT_EQ(secret_in_file("/app/binary", std::string(1, '\0') + kMadeUpToken), "");
+  EXPECT_EQ(credential_kind_in_file("/root/.pypirc", "password = Zq8hunter2"), "a password or a token");
+  EXPECT_EQ(credential_kind_in_file("/app/notes.txt", "password = Zq8hunter2"), "");
+  EXPECT_EQ(credential_kind_in_file("/app/binary", std::string(1, '\0') + kMadeUpToken), "");
 
-  EXPECT_TRUE(may_hold_secret("/app/settings.py"));
-  EXPECT_FALSE(may_hold_secret("/venv/site-packages/a/key.pem"));
-  EXPECT_TRUE(may_hold_secret("/venv/site-packages/a-1.dist-info/direct_url.json"));
+  EXPECT_TRUE(should_search_for_credentials("/app/settings.py"));
+  EXPECT_FALSE(should_search_for_credentials("/venv/site-packages/a/key.pem"));
+  EXPECT_TRUE(should_search_for_credentials("/venv/site-packages/a-1.dist-info/direct_url.json"));
 }
 
 }  // namespace

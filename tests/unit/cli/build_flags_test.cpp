@@ -40,7 +40,7 @@ TEST_F(BuildFlagsTest, WithoutFlagsTheFrontEndChoosesTheDefaults) {
   EXPECT_EQ(request.context, ".");
   EXPECT_TRUE(request.plan.targets.empty());
   EXPECT_TRUE(request.outputs.outputs.empty());
-  EXPECT_TRUE(request.outputs.sends_ahead);
+  EXPECT_TRUE(request.outputs.uploads_early);
   EXPECT_EQ(request.executor, driver::Executor::Local);
   EXPECT_FALSE(request.layers);
   EXPECT_FALSE(request.audit_gpus);
@@ -116,9 +116,9 @@ TEST_F(BuildFlagsTest, ParsesCachesAndTheTreatmentOfTheResult) {
   EXPECT_EQ(request.executor, driver::Executor::Slurm);
   EXPECT_EQ(request.outputs.tags.at(0).familiar(), "app:1");
   EXPECT_EQ(request.layers, driver::LayerMode::ByPackage);
-  EXPECT_EQ(request.outputs.layering.largest, 1'000'000'000U);
+  EXPECT_EQ(request.outputs.layering.max_layer_size, 1'000'000'000U);
   EXPECT_EQ(request.audit_gpus.value().at(0).str(), "sm_90");
-  EXPECT_FALSE(request.outputs.sends_ahead) << "no layer may be uploaded before the audit";
+  EXPECT_FALSE(request.outputs.uploads_early) << "no layer may be uploaded before the audit";
 }
 
 TEST_F(BuildFlagsTest, PushAddsAnOutputUnlessThereIsAnImageOutput) {

@@ -69,12 +69,12 @@ TEST(LogTail, RemembersTheLatestProgressCounter) {
 }
 
 TEST(Fit, CountsTerminalColumns) {
-  EXPECT_EQ(fit("abcdef", 6), "abcdef");
-  EXPECT_EQ(fit("abcdefg", 6), "abc...");
-  EXPECT_EQ(fit("日本語です", 8), "日本...");
-  EXPECT_EQ(fit("e\u0301e\u0301", 2), "e\u0301e\u0301");
-  EXPECT_EQ(fit("a\tb", 9), "a       b");
-  EXPECT_EQ(fit("abc", 0), "");
+  EXPECT_EQ(truncate_to_width("abcdef", 6), "abcdef");
+  EXPECT_EQ(truncate_to_width("abcdefg", 6), "abc...");
+  EXPECT_EQ(truncate_to_width("日本語です", 8), "日本...");
+  EXPECT_EQ(truncate_to_width("e\u0301e\u0301", 2), "e\u0301e\u0301");
+  EXPECT_EQ(truncate_to_width("a\tb", 9), "a       b");
+  EXPECT_EQ(truncate_to_width("abc", 0), "");
 }
 
 TEST(BuildView, TheLiveRowsFitEveryScreen) {

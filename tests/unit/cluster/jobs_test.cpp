@@ -44,7 +44,7 @@ TestGraph make_test_graph(const std::vector<TestStage>& stages) {
     engine::StepForecast step{.last = {.seconds = stage.seconds,
                                        .cpu_seconds = stage.cpu_seconds,
                                        .peak_memory = stage.peak_memory,
-                                       .is_of_this_text = !stage.is_edited}};
+                                       .is_of_same_instruction = !stage.is_edited}};
     if (stage.is_cached) step.status = engine::StepForecast::Status::Cached;
     result.forecast.push_back({step});
   }

@@ -45,7 +45,7 @@ TEST(Parse, AFileReadsTheSameHoweverItWasSaved) {
 
 TEST(Parse, KeepsCommentsAndRanges) {
   const Dockerfile file = parse("FROM a\n# above\nRUN x \\\n  # y inside\n  y <<E\nz\nE\n# last\n", "f");
-  const Written& written = file.stages.at(0).instructions.at(0).written;
+  const InstructionSource& written = file.stages.at(0).instructions.at(0).written;
   ASSERT_EQ(written.comments.size(), 2U);
   EXPECT_EQ(written.comments[0].text, "above");
   EXPECT_EQ(written.comments[1].line, 4);
@@ -146,7 +146,7 @@ TEST(Parse, ErrorsHaveAPlaceACauseAndARemedy) {
       {"FROM a\nHEALTHCHECK --timeout=3 CMD a", "2:13:", "unit"},
       {"FROM a\nHEALTHCHECK NONE a", "2:0:", "NONE alone"},
       {"FROM a\nONBUILD ONBUILD RUN a", "2:9:", "trigger"},
-      {"FROM a\n" + std::string(kLargestFile, '#'), "0:0:", "limit"},
+      {"FROM a\n" + std::string(kMaxFileSize, '#'), "0:0:", "limit"},
       {repeat("FROM a\n", kMaxStages + 1), "1001:0:", "limit"},
       {"FROM a\n" + repeat("USER a\n", kMaxInstructions), "50001:0:", "limit"},
       {"FROM a\nCMD " + repeat("[", 100'000) + repeat("]", 100'000), "2:5:", "only strings"},

@@ -47,7 +47,7 @@ TEST(Diagnosis, AdvisesOnTheLikeliestCause) {
       {"", {.exit_status = 126}, "executable"},
       {"", {.exit_status = 127}, "PATH"},
       {"", {.exit_status = 137}, "--memory"},
-      {"", {.exit_status = 1, .blank_arguments = {"A", "B"}}, "reads A, B,"},
+      {"", {.exit_status = 1, .unset_variables = {"A", "B"}}, "reads A, B,"},
       {"Could not resolve host: a\n", {.exit_status = 1}, "proxy"},
       {"certificate verify failed\nConnection reset\n", {.exit_status = 1}, "ca_certificates"},
       {"Connection refused\nstd::bad_alloc\n", {.exit_status = 127}, "--memory"},
@@ -64,15 +64,14 @@ TEST(Diagnosis, AdvisesOnTheLikeliestCause) {
 }
 
 TEST(OomRetry, HalvesTheProcessesThenRunsAloneThenGivesUp) {
-  sandbox::Usage usage{
-      .peaks = {{"cc1plus", 900}}, .most_running = 9, .shortage = sandbox::Usage::Shortage()};
+  sandbox::Usage usage{.peaks = {{"cc1plus", 900}}, .max_running = 9, .shortage = sandbox::Usage::Shortage()};
   const sandbox::OomRetryPolicy second = policy_for_retry({}, usage).value();
-  EXPECT_EQ(second.most_running, 4U);
+  EXPECT_EQ(second.max_running, 4U);
   EXPECT_FALSE(second.alone);
   EXPECT_EQ(second.peaks.at("cc1plus"), 900U);
 
   const sandbox::OomRetryPolicy third = policy_for_retry(second, usage).value();
-  EXPECT_EQ(third.most_running, 1U);
+  EXPECT_EQ(third.max_running, 1U);
   EXPECT_TRUE(third.alone);
   EXPECT_FALSE(policy_for_retry(third, usage));
 

@@ -23,7 +23,7 @@ TEST(VariableSecrets, AreWholeValuesOrThePasswordsOfUrls) {
       {"HF_TOKEN", {}},
   };
   for (const auto& [variable, expected] : cases) {
-    const std::vector<std::string> secrets = secrets_in(variable);
+    const std::vector<std::string> secrets = secrets_in_variable(variable);
     EXPECT_EQ(std::set<std::string>(secrets.begin(), secrets.end()), expected) << variable;
   }
 }

@@ -66,9 +66,9 @@ TEST(CodeList, GivesTheBestVerdictAndCountsUnusableBytes) {
   EXPECT_STREQ(name_of(list.on(Target::parse("a100"))), "native");
   EXPECT_STREQ(name_of(list.on(Target::parse("h100"))), "ptx");
   EXPECT_STREQ(name_of(list.on(Target::parse("t4"))), "missing");
-  EXPECT_EQ(list.bytes_for_others(parse_targets("h100")), 153U);
-  EXPECT_EQ(list.bytes_for_others(parse_targets("h100,a100")), 3U);
-  EXPECT_EQ(list.bytes_for_others({}), 173U);
+  EXPECT_EQ(list.bytes_unusable_on(parse_targets("h100")), 153U);
+  EXPECT_EQ(list.bytes_unusable_on(parse_targets("h100,a100")), 3U);
+  EXPECT_EQ(list.bytes_unusable_on({}), 173U);
 
   list.unreadable = Vendor::Nvidia;
   EXPECT_STREQ(name_of(list.on(Target::parse("t4"))), "unknown");

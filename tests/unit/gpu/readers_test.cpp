@@ -208,8 +208,8 @@ TEST(Bundle, ReadsPlainBundles) {
       {"a huge id length", with_field(gfx942, 48, 8, UINT64_MAX), "unreadable"},
   };
   expect_summaries(read_bundles, cases);
-  EXPECT_TRUE(starts_bundle(gfx942));
-  EXPECT_FALSE(starts_bundle("CCOBOL source text"));
+  EXPECT_TRUE(is_offload_bundle(gfx942));
+  EXPECT_FALSE(is_offload_bundle("CCOBOL source text"));
 }
 
 TEST(Bundle, ReadsCompressedBundles) {
@@ -217,7 +217,7 @@ TEST(Bundle, ReadsCompressedBundles) {
     for (const uint64_t method : {kZlibMethod, kZstdMethod}) {
       SCOPED_TRACE("version " + std::to_string(version) + ", method " + std::to_string(method));
       const std::string bundle = compressed_bundle(version, method);
-      EXPECT_TRUE(starts_bundle(bundle));
+      EXPECT_TRUE(is_offload_bundle(bundle));
 
       // The payload is half of the plain bundle, and so gets half of the compressed size.
       const std::string share = "gfx942=" + std::to_string(bundle.size() / 2);

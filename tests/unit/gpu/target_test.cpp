@@ -75,7 +75,7 @@ TEST(Target, SaysWhyAToolkitCannotCompileForIt) {
       {"b200", "latest", ""},
   };
   for (const auto& [target, version, objection] : cases) {
-    EXPECT_EQ(toolkit_objection(Target::parse(target), version).value_or(""), objection)
+    EXPECT_EQ(why_toolkit_cannot_compile(Target::parse(target), version).value_or(""), objection)
         << target << " with " << version;
   }
 }

@@ -17,7 +17,7 @@ namespace {
 void append_test_entry(std::string& tar, const std::string& entry) {
   const size_t arrow_tip = entry.find('>');
   if (arrow_tip != std::string::npos) {
-    const FileType type = entry[arrow_tip - 1] == '-' ? FileType::Symlink : FileType::LowerLink;
+    const FileType type = entry[arrow_tip - 1] == '-' ? FileType::Symlink : FileType::HardLinkToLower;
     const std::string target = entry.substr(arrow_tip + 1);
     append_tar_header(tar, entry.substr(0, arrow_tip - 1), {.type = type, .target = target});
   } else if (entry.ends_with('/')) {
@@ -77,7 +77,7 @@ TEST(Layer, AppliesEntriesAndWhiteoutsToTheLowerLayers) {
 
 TEST(Layer, RejectsInvalidEntries) {
   std::string too_deep_path;
-  for (size_t i = 0; i <= kDeepestPath; ++i) too_deep_path += "a/";
+  for (size_t i = 0; i <= kMaxPathDepth; ++i) too_deep_path += "a/";
   const std::string too_long_path(5000, 'n');
 
   const std::vector<std::string> invalid_layers{"d/.wh..",     "d/.wh...",     ".wh.",          "f f/g",

@@ -106,7 +106,7 @@ COPY --from=copied a b
 FROM parent AS child
 COPY --from=image a b
 )");
-  EXPECT_EQ(names_of_stages(graph, stages_needed(graph.stages.back())), "parent");
+  EXPECT_EQ(names_of_stages(graph, direct_dependencies(graph.stages.back())), "parent");
   EXPECT_EQ(names_of_stages(graph, stages_for_target(graph, graph.targets.at(0))),
             "seed bound copied parent child");
 }

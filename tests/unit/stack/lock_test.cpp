@@ -97,15 +97,15 @@ TEST(LockFile, TellsADamagedFileFromANewerFormat) {
 
 TEST(LockFile, DescribesChanges) {
   const Lock before = parse_lock(kLockText);
-  EXPECT_EQ(describe_changes(before, before), Words());
+  EXPECT_EQ(describe_changes(before, before), Strings());
 
   Lock after = before;
   after.python.at("image").pins.at(0).version = "2.2.0";
   after.components["new"].sha256 = "99";
   after.conda.clear();
   EXPECT_EQ(describe_changes(before, after),
-            (Words{"moved numpy (image): 2.1.0 -> 2.2.0", "added the component new: 99",
-                   "removed python (conda, python): 3.12.8"}));
+            (Strings{"moved numpy (image): 2.1.0 -> 2.2.0", "added the component new: 99",
+                     "removed python (conda, python): 3.12.8"}));
 }
 
 TEST(Relevance, DependsOnTheTarget) {
@@ -148,14 +148,14 @@ TEST(Project, TakesRequirementsFromPkgInfoOnlyIfTheyAreDynamic) {
   const Component component{.extras = {"cuda"}};
 
   const Project fixed = read_project(component, {{"lib.py"}, read}, ProjectDepth::Full);
-  EXPECT_EQ(fixed.build_requires, Words{"flit"});
-  EXPECT_EQ(fixed.run_requires, Words{"static"});
+  EXPECT_EQ(fixed.build_requires, Strings{"flit"});
+  EXPECT_EQ(fixed.run_requires, Strings{"static"});
   EXPECT_TRUE(fixed.pure);
 
   sdist["pyproject.toml"] = "project.dynamic = ['dependencies']";
   const Project dynamic = read_project(component, {{"kernel.cu"}, read}, ProjectDepth::Full);
   EXPECT_EQ(dynamic.name, "my-lib");
-  EXPECT_EQ(dynamic.run_requires, (Words{"six", "cupy; os_name == \"posix\""}));
+  EXPECT_EQ(dynamic.run_requires, (Strings{"six", "cupy; os_name == \"posix\""}));
   EXPECT_FALSE(dynamic.pure);
 }
 
@@ -164,21 +164,21 @@ TEST(Completed, AddsWhatTheLockKnows) {
   lock.components["ext"].project = {.kind = "python", .name = "my-ext", .build_requires = {"core>=1"}};
   lock.components["pure"].project = {.kind = "python", .pure = true};
   lock.python["variant old"].pins = {{.name = "legacy", .version = "1.0+local", .source = true}};
-  const Stack stack = completed(parse_stack(R"(
+  const Stack stack = with_lock_applied(parse_stack(R"(
     gpus = ['h100']
     components = { ext.path = 'ext', pure.path = 'pure', core.wheel = '1' }
     variants.old.pip = ['legacy']
   )"),
-                                lock);
+                                        lock);
 
   EXPECT_EQ(stack.python.version, "3.11");
-  EXPECT_EQ(stack.find("ext")->provides, Words{"my-ext"});
-  EXPECT_EQ(stack.find("ext")->against, Words{"core"});
+  EXPECT_EQ(stack.find("ext")->provides, Strings{"my-ext"});
+  EXPECT_EQ(stack.find("ext")->against, Strings{"core"});
   EXPECT_FALSE(stack.find("ext")->gpus.empty());
   EXPECT_TRUE(stack.find("pure")->gpus.empty());
-  EXPECT_EQ(component_names(stack.components_of(stack.images.at(0))), (Words{"core", "ext", "pure"}));
+  EXPECT_EQ(component_names(stack.components_of(stack.images.at(0))), (Strings{"core", "ext", "pure"}));
   EXPECT_EQ(component_names(stack.components_of(stack.images.at(1))),
-            (Words{"core", "ext", "pure", "pip.legacy.1-0"}));
+            (Strings{"core", "ext", "pure", "pip.legacy.1-0"}));
 }
 
 TEST(Staleness, AnEditInvalidatesOnlyTheEntriesThatItConcerns) {
@@ -193,7 +193,7 @@ TEST(Staleness, AnEditInvalidatesOnlyTheEntriesThatItConcerns) {
   struct Case {
     std::string text;
     std::string target;
-    Words stale;
+    Strings stale;
   };
   const std::string image = "the Python packages for image";
   const std::string debug = "the Python packages for variant debug";
@@ -208,11 +208,11 @@ TEST(Staleness, AnEditInvalidatesOnlyTheEntriesThatItConcerns) {
   };
   for (const auto& [text, target, stale] : cases) {
     SCOPED_TRACE(text);
-    const Locked locked = lock_stack(parse_stack(text), lock, {}, {.offline = true, .target = target});
+    const LockResult locked = lock_stack(parse_stack(text), lock, {}, {.offline = true, .target = target});
     EXPECT_EQ(locked.stale, stale);
     // A variant that the target does not need keeps its pins in the file, even if they are stale.
     if (target == "image") {
-      EXPECT_TRUE(locked.whole().python.contains("variant debug"));
+      EXPECT_TRUE(locked.lock_to_save().python.contains("variant debug"));
     }
   }
 }
@@ -226,8 +226,8 @@ TEST(Staleness, DigestsMatchThoseOfReleasedLocks) {
 
   if (!uv_platform_for("2.28").starts_with("x86_64"))
     GTEST_SKIP() << "the digests below include the processor";
-  const Words installers{"uv==0.13.15",     "sccache==0.16.0",        "build==1.6.1",
-                         "packaging==26.4", "pyproject-hooks==1.3.3", "tomli==2.5.0"};
+  const Strings installers{"uv==0.13.15",     "sccache==0.16.0",        "build==1.6.1",
+                           "packaging==26.4", "pyproject-hooks==1.3.3", "tomli==2.5.0"};
   const ResolveRequest request{.requirements = {.wanted = installers}, .python = "3.12", .glibc = "2.28"};
   EXPECT_EQ(request.first_release_digest(), "e848cf254f834798");
   EXPECT_EQ(request.digest(), "4969a7bffee902f2");

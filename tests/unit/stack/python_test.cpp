@@ -16,7 +16,7 @@ TEST(RequirementText, IsTakenApart) {
   struct Case {
     std::string requirement;
     std::string name;
-    Words extras;
+    Strings extras;
     std::string unversioned;
     std::string constraint;
   };
@@ -59,15 +59,15 @@ TEST(ResolveRequests, ReserveWhatComponentsProvide) {
   lock.components["ext"].version = "1";
 
   const ResolveRequest image = resolve_request_for(stack, stack.main_image(), lock);
-  EXPECT_EQ(image.all_requirements(), (Words{"core==2.0", "attrs>1", "app", "six"}));
-  EXPECT_EQ(image.excluded, Words{"ext"});
-  EXPECT_EQ(image.overrides, Words{"numpy"});
+  EXPECT_EQ(image.all_requirements(), (Strings{"core==2.0", "attrs>1", "app", "six"}));
+  EXPECT_EQ(image.excluded, Strings{"ext"});
+  EXPECT_EQ(image.overrides, Strings{"numpy"});
   EXPECT_EQ(image.index_of, (Variables{{"core", "https://index.test"}}));
   EXPECT_EQ(image.provided_versions, (Variables{{"ext", "1"}}));
 
   const Component& ext = *stack.find("ext");
-  EXPECT_EQ(resolve_request_for(stack, ext, lock).all_requirements(), (Words{"core==2.0", "ninja"}));
-  EXPECT_EQ(environment_below(stack, ext), "with core");
+  EXPECT_EQ(resolve_request_for(stack, ext, lock).all_requirements(), (Strings{"core==2.0", "ninja"}));
+  EXPECT_EQ(dependency_environment_of(stack, ext), "with core");
   EXPECT_TRUE(is_build_environment(environment_of(ext)));
   EXPECT_FALSE(is_dependency_environment(environment_of(ext)));
   EXPECT_FALSE(is_build_environment(environment_of(stack.main_image())));
@@ -100,7 +100,7 @@ TEST(LateRequirements, AreRecordedOnceAndMakeImagesStale) {
 
   EXPECT_FALSE(add_late_requirements(lock, "lib attrs\nunknown six\nlib ./path\nlib\n"));
   EXPECT_TRUE(add_late_requirements(lock, "lib six==2\npip.old.1-0 zipp >= 3\n"));
-  EXPECT_EQ(lock.components.at("lib").late_requires, (Words{"attrs", "six==2"}));
+  EXPECT_EQ(lock.components.at("lib").late_requires, (Strings{"attrs", "six==2"}));
   EXPECT_EQ(lock.python.at("image").inputs, "");
   EXPECT_EQ(lock.python.at("building lib").inputs, "fresh");
   EXPECT_EQ(lock.python.at("variant other").inputs, "fresh");
@@ -108,7 +108,7 @@ TEST(LateRequirements, AreRecordedOnceAndMakeImagesStale) {
   const std::vector<PackageMetadata> sdists = late_requirements_of_sdists(lock);
   ASSERT_EQ(sdists.size(), 1U);
   EXPECT_EQ(sdists[0].name, "old");
-  EXPECT_EQ(sdists[0].requirements, Words{"zipp >= 3"});
+  EXPECT_EQ(sdists[0].requirements, Strings{"zipp >= 3"});
 
   // A build ignores late requirements, so that finding one repeats no compile.
   EXPECT_EQ(ResolveRequest{.late_requirements = {"six"}}.digest(), ResolveRequest().digest());
@@ -149,17 +149,17 @@ TEST(UvOutput, BecomesPins) {
   request.base_packages.push_back({{.name = "installed", .version = "4"}});
 
   const Environment environment{.pins = read_uv_output(request, output)};
-  Words lines;
+  Strings lines;
   for (const PinnedPackage& pin : environment.pins) lines.push_back(pin.requirement());
-  EXPECT_EQ(lines, (Words{"numpy==2 --hash=sha256:n1 --hash=sha256:n2", "old==1 --hash=sha256:o0",
-                          "torch @ https://rocm.test/torch.whl --hash=sha256:t1",
-                          "tool @ git+https://git.test/tool@beef", "installed==4"}));
+  EXPECT_EQ(lines, (Strings{"numpy==2 --hash=sha256:n1 --hash=sha256:n2", "old==1 --hash=sha256:o0",
+                            "torch @ https://rocm.test/torch.whl --hash=sha256:t1",
+                            "tool @ git+https://git.test/tool@beef", "installed==4"}));
   EXPECT_FALSE(environment.find("numpy")->source);
   EXPECT_TRUE(environment.find("old")->source);
   EXPECT_TRUE(environment.find("installed")->in_base);
 
   request.requirements.hashes["numpy"] = {"n2"};
-  EXPECT_EQ(read_uv_output(request, output).at(0).hashes, Words{"n2"});
+  EXPECT_EQ(read_uv_output(request, output).at(0).hashes, Strings{"n2"});
   request.requirements.hashes["numpy"] = {"another"};
   EXPECT_THROW(read_uv_output(request, output), UnresolvableError);
 }
@@ -187,7 +187,7 @@ TEST(UvErrors, LeadToReadingAnSdistOnce) {
   UvAdjustments adjustments;
   ASSERT_TRUE(adjust_after_uv_run(run, {}, adjustments));
   EXPECT_EQ(adjustments.sdists.at(0).version, "1.0");
-  EXPECT_EQ(adjustments.sdists.at(0).requirements, Words{"six"});
+  EXPECT_EQ(adjustments.sdists.at(0).requirements, Strings{"six"});
   EXPECT_FALSE(adjust_after_uv_run(run, {}, adjustments));
 }
 

@@ -105,13 +105,13 @@ TEST(ReadStack, AppliesTheStacksTableOverTheRecipe) {
   EXPECT_EQ(built.source.ref, "");
   EXPECT_EQ(built.patches.at(0).name, "recipes/kernels/fix.patch");
   EXPECT_EQ(built.env, (Variables{{"A", "recipe"}, {"B", "stack"}}));
-  EXPECT_EQ(built.options, (Words{"-DCUDA=ON", "-DFAST=ON"}));
-  EXPECT_EQ(built.tools.pip, (Words{"cmake", "ninja>=2"}));
-  EXPECT_EQ(built.tools.system, Words());
+  EXPECT_EQ(built.options, (Strings{"-DCUDA=ON", "-DFAST=ON"}));
+  EXPECT_EQ(built.tools.pip, (Strings{"cmake", "ninja>=2"}));
+  EXPECT_EQ(built.tools.system, Strings());
 
   const Component wheel = directory.read("components.kernels.wheel = '2.0'").components.at(0);
   EXPECT_EQ(wheel.source.str(), "wheel ==2.0");
-  EXPECT_EQ(wheel.provides, Words{"kernels"});
+  EXPECT_EQ(wheel.provides, Strings{"kernels"});
   EXPECT_EQ(wheel.env, Variables());
 }
 
@@ -143,12 +143,12 @@ TEST(ReadStack, VariantsInheritFromTheirParent) {
   const Image& debug = stack.images.at(1);
   const Image& shell = stack.images.at(2);
 
-  EXPECT_EQ(component_names(stack.components_of(stack.main_image())), Words{"a"});
-  EXPECT_EQ(component_names(stack.components_of(shell)), (Words{"a", "b"}));
-  EXPECT_EQ(shell.pip, (Words{"numpy", "pytest"}));
+  EXPECT_EQ(component_names(stack.components_of(stack.main_image())), Strings{"a"});
+  EXPECT_EQ(component_names(stack.components_of(shell)), (Strings{"a", "b"}));
+  EXPECT_EQ(shell.pip, (Strings{"numpy", "pytest"}));
   EXPECT_EQ(shell.env, (Variables{{"A", "image"}, {"B", "debug"}}));
   EXPECT_EQ(shell.labels, (Variables{{"org.example.name", "main"}}));
-  EXPECT_EQ(debug.cmd.value(), Words{"-V"});
+  EXPECT_EQ(debug.cmd.value(), Strings{"-V"});
   EXPECT_FALSE(shell.cmd.has_value());
 }
 
@@ -161,8 +161,8 @@ TEST(ReadStack, SortsComponentsAfterTheirDependencies) {
     bottom = { wheel = '1', name = 'core-lib' }
   )");
   EXPECT_EQ(component_names(stack.components_of(stack.main_image())),
-            (Words{"bottom", "middle", "top", "apart"}));
-  EXPECT_EQ(component_names(stack.below(*stack.find("top"))), (Words{"bottom", "middle"}));
+            (Strings{"bottom", "middle", "top", "apart"}));
+  EXPECT_EQ(component_names(stack.dependencies_of(*stack.find("top"))), (Strings{"bottom", "middle"}));
 }
 
 TEST(ChooseGpus, GivesAComponentItsPartOfTheGpus) {

@@ -27,7 +27,7 @@ fs::path repository_path(const std::string& path) { return fs::path(SLIPWAY_SOUR
 
 Rendered render_stack_in(const fs::path& directory) {
   const Lock lock = Lock::read(directory / "stack.lock");
-  return render(completed(read_stack(directory / "stack.toml", lock.recipes), lock), lock);
+  return render(with_lock_applied(read_stack(directory / "stack.toml", lock.recipes), lock), lock);
 }
 
 // The Dockerfile without the text of the kit's scripts, and with the cause of each RUN in a comment.
@@ -135,7 +135,8 @@ TEST(KitScripts, EachMountedFileIsInOneGroup) {
 TEST(KitInterface, TheHeaderAndThePageNameEachVariableAndMountOfTheScripts) {
   // The scripts set these variables for each other. The program knows nothing of them.
   const Names internal{"SLIPWAY_DEVICE_CACHE", "SLIPWAY_HOST_CACHE", "SLIPWAY_IN_SHIM"};
-  const std::string header = read_file(repository_path("src/stack/kit_interface.hpp")) + read_file(repository_path("src/base/kit_names.hpp"));
+  const std::string header = read_file(repository_path("src/stack/kit_interface.hpp")) +
+                             read_file(repository_path("src/base/kit_names.hpp"));
   const std::string page = read_file(repository_path("docs/kit.md"));
 
   for (const auto& [path, text] : embedded_directory("kit")) {

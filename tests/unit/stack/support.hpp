@@ -31,8 +31,8 @@ class StackDirectory {
 
 inline Stack parse_stack(const std::string& text) { return StackDirectory().read(text); }
 
-inline Words component_names(const std::vector<const Component*>& components) {
-  Words names;
+inline Strings component_names(const std::vector<const Component*>& components) {
+  Strings names;
   for (const Component* component : components) names.push_back(component->name);
   return names;
 }

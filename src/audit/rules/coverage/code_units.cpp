@@ -143,7 +143,7 @@ class CodeUnitCollector {
   // A kernel directory outside any package or component is named after its library.
   std::string package_of_kernel_file(const RootPath& path, const std::string& library) const {
     std::string package = package_or_component_of(path);
-    const bool is_in_package = packages_.owner(path) != nullptr || inventory_.site_of(path);
+    const bool is_in_package = packages_.owner(path) != nullptr || inventory_.site_packages_of(path);
     const bool is_in_component = package != packages_.name_for(path);
     if (is_in_package || is_in_component) return package;
     return lower(library);
@@ -152,7 +152,7 @@ class CodeUnitCollector {
   // See CodeUnit::group. The result only serves as a key.
   std::string group_of(const CodeUnit& unit) const {
     const RootPath path(unit.path);
-    if (const std::optional<RootPath> site = inventory_.site_of(path)) {
+    if (const std::optional<RootPath> site = inventory_.site_packages_of(path)) {
       return unit.kernel_library + site->str();
     }
 

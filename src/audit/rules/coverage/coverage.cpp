@@ -22,7 +22,7 @@ using gpu::Verdict;
 using UnitList = std::vector<const CodeUnit*>;
 
 // With no GPUs given, all code counts as code for other GPUs.
-uint64_t code_size(const CodeUnit& unit) { return unit.code.bytes_for_others({}); }
+uint64_t code_size(const CodeUnit& unit) { return unit.code.bytes_unusable_on({}); }
 
 // A package is useless without its core library: the extension module _C, or torch's GPU back end.
 bool is_core_library(const CodeUnit& unit) {
@@ -54,7 +54,7 @@ std::string describe_targets(const UnitList& units) {
   }
   if (targets.empty()) {
     const std::optional<gpu::Vendor> jit_vendor = units.front()->jit_vendor;
-    if (jit_vendor) return upper(gpu::toolkit_of(*jit_vendor));
+    if (jit_vendor) return upper(gpu::toolkit_name(*jit_vendor));
     return "no GPU";
   }
 
@@ -201,7 +201,7 @@ void check_requested_gpus(AuditContext& context) {
 void add_up_code_sizes(Report& report) {
   for (const CodeUnit& unit : report.units) {
     report.gpu_code_bytes += code_size(unit);
-    if (!report.gpus.empty()) report.bytes_for_other_gpus += unit.code.bytes_for_others(report.gpus);
+    if (!report.gpus.empty()) report.bytes_for_other_gpus += unit.code.bytes_unusable_on(report.gpus);
   }
 }
 

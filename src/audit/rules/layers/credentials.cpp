@@ -48,7 +48,7 @@ void CredentialCheck::check_config(const image::Config& config) {
     check_config_text(variable, "the config's variable " + cut(variable, '=').before);
   }
   for (const auto& [name, value] : config.labels) {
-    check_config_text(name + "=" + value, "the config's label " + without_secrets(name));
+    check_config_text(name + "=" + value, "the config's label " + redact_credentials(name));
   }
   check_config_text(join(config.entrypoint, " ") + " " + join(config.cmd, " "), "the config's command");
   for (size_t i = 0; i < config.history.size(); ++i) {
@@ -57,7 +57,7 @@ void CredentialCheck::check_config(const image::Config& config) {
 }
 
 void CredentialCheck::check_config_text(const std::string& text, const std::string& place) {
-  const std::string credential = secret_in_text(text);
+  const std::string credential = describe_credential_in_text(text);
   if (credential.empty()) return;
 
   // A variable appears in the history too, and a build argument appears in every later RUN entry.

@@ -34,7 +34,7 @@ class CredentialCheck {
 
   AuditContext& context_;
   std::set<RootPath> reported_paths_;
-  std::set<std::string> reported_config_credentials_;  // the results of secret_in_text()
+  std::set<std::string> reported_config_credentials_;  // the results of describe_credential_in_text()
 };
 
 }  // namespace slipway::audit

@@ -56,7 +56,7 @@ class LayerWalker {
 
     // If the exporter regroups the files, the steps' layers are never shipped. Such a layer has no blob, and
     // so has no size. The base image's layers are shipped in any case.
-    const bool is_shipped_as_is = !context_.inventory.is_recut || layer.size != 0;
+    const bool is_shipped_as_is = !context_.inventory.is_regrouped_on_export || layer.size != 0;
     const image::NodePtr tree_with_layer = image::apply_diff(tree_, layer.diff);
     if (is_shipped_as_is) count_hidden_bytes(*tree_, tree_with_layer, waste);
     tree_ = tree_with_layer;

@@ -50,7 +50,7 @@ void TorchReplacementCheck::check_file(const RootPath& path, const FileFacts& fa
 
 void TorchReplacementCheck::check_for_other_version(const RootPath& metadata_path, const Package& package) {
   if (package.name != "torch") return;
-  const std::optional<RootPath> site = context_.inventory.site_of(metadata_path);
+  const std::optional<RootPath> site = context_.inventory.site_packages_of(metadata_path);
   const bool is_vendored_copy = site && *site != metadata_path.parent();
   if (is_vendored_copy) return;
 

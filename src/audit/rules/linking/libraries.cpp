@@ -38,7 +38,7 @@ bool is_x11_library_for_tk(const Binary& binary, const std::string& library) {
 }
 
 bool is_optional_dependency(const Binary& binary, const std::string& library, const Inventory& inventory) {
-  const bool is_in_python_package = !binary.dynamic->is_program && inventory.site_of(binary.path);
+  const bool is_in_python_package = !binary.dynamic->is_program && inventory.site_packages_of(binary.path);
   if (is_in_python_package && is_library_of_optional_backend(library)) return true;
   return is_cupy_extra(binary, library) || is_x11_library_for_tk(binary, library);
 }

@@ -142,7 +142,7 @@ class LinkingCheck {
 
   // Whether a Python package can probably do without a binary that has this problem.
   bool is_optional_in_package(const Binary& binary, const LinkProblem& problem) const {
-    if (!context_.inventory.site_of(binary.path)) return false;
+    if (!context_.inventory.site_packages_of(binary.path)) return false;
     // Programs inside a Python package are mostly its developers' tests and tools.
     if (binary.dynamic->is_program) return true;
 
