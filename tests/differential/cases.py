@@ -1,4 +1,4 @@
-"""The cases of the TOML files in this folder, and what BuildKit made of them.
+"""The cases of the TOML files in this directory, and what BuildKit made of them.
 
 A file's tables are its cases. A key above the first table is the default of them all.
   dockerfile   `FROM base`, which is BusyBox, is put in front if it has no FROM
@@ -6,6 +6,7 @@ A file's tables are its cases. A key above the first table is the default of the
   flags        of the build command, which runs in the context; `{base}` is the base's layout
   env          of the build command
   output       the start of --output, if not `type=oci`
+  failure      for a case that must fail: the exit `status`, the `line` that the error names, and what Slipway `says`
   differs      why Slipway differs on purpose, with `ours`, the description that it must give
 """
 
@@ -34,6 +35,7 @@ class Case:
     flags: str = ""
     env: dict = field(default_factory=dict)
     output: str = "type=oci"
+    failure: dict = field(default_factory=dict)
     differs: str = ""
     ours: str = ""
 

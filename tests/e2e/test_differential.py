@@ -1,5 +1,6 @@
 """Each case of tests/differential gives the image that BuildKit gave, or fails as it did."""
 
+import re
 import subprocess
 
 import pytest
@@ -23,7 +24,16 @@ def test_as_buildkit(slipway, describe, case):
     result = subprocess.run(
         command, cwd=slipway.context, env=environment, capture_output=True, errors="replace", timeout=300, check=False
     )
-    assert result.returncode in (0, 1, 2), result.stderr
     assert "Sanitizer" not in result.stderr
-    got = describe(slipway.folder / "image") if result.returncode == 0 else "fails"
-    assert got == expected, result.stderr
+    if expected == "fails":
+        assert_fails_for_its_reason(result, case.failure)
+    else:
+        assert result.returncode == 0, result.stderr
+        assert describe(slipway.folder / "image") == expected, result.stderr
+
+
+def assert_fails_for_its_reason(result, failure):
+    assert result.returncode == failure["status"], result.stderr
+    assert failure["says"] in result.stderr
+    if "line" in failure:
+        assert re.search(rf"^\S+:{failure['line']}(:\d+)?: error: ", result.stderr, re.M), result.stderr
