@@ -2,8 +2,8 @@
 
 // How to start another instance of this program.
 //
-// Usually /proc/self/exe is the program. The relocatable archive is different: it ships its own dynamic
-// loader, so /proc/self/exe is that loader, and the program is an argument of the loader.
+// Usually /proc/self/exe is the program. Slipway's self-contained release archive is different: it has its
+// own dynamic loader, so /proc/self/exe is that loader, and the program is an argument of the loader.
 // cmake/relocate.cmake describes the layout of the archive.
 
 #include <string>

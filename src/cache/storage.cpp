@@ -110,7 +110,7 @@ class RegistryStorage final : public Storage {
     try {
       return repository_->get_manifest(tag_of(name)).json;
     } catch (const Error& error) {
-      // An unknown tag is an input error. An input error with a place is about a configuration file.
+      // An unknown tag is an input error. An error with a source location is about a configuration file.
       const bool is_unknown_tag = error.fault() == Fault::Input && !error.place();
       if (!is_unknown_tag) throw;
       return std::nullopt;

@@ -7,7 +7,7 @@
 //         |             ^
 //     hint: did you mean "build"?
 //
-// A diagnostic without a place starts with "slipway: ".
+// A diagnostic without a source location starts with "slipway: ".
 
 #include <string>
 

@@ -1,4 +1,6 @@
-// A build spec is one entry of the shared cache. An entry has a head of bytes, and a tree of files.
+// Writes and reads a build spec: the description of a build that workers on other machines build from.
+//
+// A build spec is one entry of the shared cache. An entry has a byte string (its "head") and a tree of files.
 //
 // The head holds these fields, in the encoding of store/encoding.hpp. Each list starts with its length.
 //   1. The format, the Dockerfile, the Dockerfile's name, the project and the run id.

@@ -235,7 +235,8 @@ void Dispatcher::fail(TrackedJob& job, const Error& error) {
     first_failure_ = error;
   }
 
-  // An error with a place belongs to a step. The build's summary should then show the step, and not the job.
+  // An error with a source location belongs to a step. The build's summary should then show the step, and
+  // not the job.
   const events::Outcome outcome = error.place() ? events::Outcome::Interrupted : events::Outcome::Failed;
   finish(job, Phase::Failed, outcome);
 }

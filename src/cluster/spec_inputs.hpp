@@ -15,7 +15,7 @@ namespace slipway::cluster {
 using InputsByRequest = std::map<Digest, engine::StepInput>;
 
 // Reads every context file that the graph's steps use, and downloads every remote source of ADD.
-// An error has the place of the step that asked for the file.
+// An error has the source location of the step that asked for the file.
 InputsByRequest collect_inputs(const engine::BuildSources& sources, const plan::Graph& graph);
 
 }  // namespace slipway::cluster

@@ -74,7 +74,7 @@ struct Dockerfile {
 };
 
 // Parses a Dockerfile in UTF-8, UTF-16 or UTF-32, with any line endings.
-// Throws an input error, with a place, for an invalid file.
+// Throws an input error, with a source location, for an invalid file.
 Dockerfile parse(std::string_view bytes, const std::string& file_name);
 
 // Parses one ONBUILD trigger from an image's config.

@@ -33,7 +33,8 @@ class MissingValue : public Error {
   explicit MissingValue(Error error) : Error(std::move(error)) {}
 };
 
-// Every function throws an input error, without a place, if the text is malformed or exceeds a limit.
+// Every function throws an input error if the text is malformed or exceeds a limit.
+// The error has no source location, because only the caller knows where the text comes from.
 class Expander {
  public:
   // `escape` is the Dockerfile's escape character. `variables` and `budget` must outlive the expander.

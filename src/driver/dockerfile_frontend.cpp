@@ -1,3 +1,5 @@
+// The front end for a plain Dockerfile: reads the file, or fetches it and its context. See frontend.hpp.
+
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "driver/build_files.hpp"

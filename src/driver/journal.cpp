@@ -91,7 +91,8 @@ void Journal::open(store::Store& store, const BuildRequest& request) {
   directory_ = Fd::open(directory, O_RDONLY | O_DIRECTORY);
   directory_.lock(LOCK_SH);
 
-  // The directory keeps the list of what this build uses, so that gc can spare the latest build's steps.
+  // The "pins" list the items of the store that this build uses (store/lease.hpp). The directory keeps that
+  // list, so that gc can spare the latest build's steps.
   store.lease().link_pins_into(directory);
 
   events_file_ = directory_.open_at(kJournalEventsFile, O_WRONLY | O_CREAT | O_APPEND, 0600);

@@ -25,7 +25,8 @@ struct Services {
   store::Store store;
   events::Tasks tasks;
   cache::SharedCache shared_cache;
-  // Set when --no-cache meets workers. Only results that were published with this id then count as cached.
+  // A random id, set only if a build with cluster workers has --no-cache or --no-cache-filter.
+  // Only results that were published with this id then count as cached.
   std::string run_id;
 };
 

@@ -1,3 +1,5 @@
+// The front end for a stack: locks the stack, and renders it as a Dockerfile. See frontend.hpp.
+
 #include <algorithm>
 
 #include "base/environment.hpp"

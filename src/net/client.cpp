@@ -59,7 +59,7 @@ bool follow_redirect(const Response& response, Request& request) {
   }
 
   if (Origin::of(next_url) != Origin::of(request.url)) {
-    // The form of a token request holds a password, which must not go to another origin either.
+    // The POST body of a request for a registry token holds a password, which must not go to another origin.
     const bool has_form = request.method == "POST" && request.body.size > 0;
     if (has_form) return false;
     drop_credentials(request);

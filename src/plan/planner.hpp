@@ -42,7 +42,7 @@ struct ResolvedSource {
 };
 
 // Looks up images and named contexts for the planner.
-// If a function throws an Error, the planner adds the place of the instruction that uses the name.
+// If a function throws an Error, the planner adds the location of the instruction that uses the name.
 class Resolver {
  public:
   virtual ~Resolver() = default;
@@ -55,7 +55,7 @@ class Resolver {
 };
 
 // Plans the targets and the stages that they need. The resolver is not asked about any other stage.
-// Throws an input error, with a place, for an invalid instruction.
+// Throws an input error, with a source location, for an invalid instruction.
 Graph make_graph(const dockerfile::Dockerfile& file, const Options& options, Resolver& resolver);
 
 // Plans every stage without looking up any image, for `slipway check`.

@@ -37,7 +37,7 @@ class Scope : private dockerfile::VariableLookup {
   // Creates the empty scope of a stage that has no parent stage. A child stage copies its parent's scope.
   Scope(PlanState& state, const Scope& globals) : state_(&state), globals_(&globals) {}
 
-  // Calls `work` with `instruction` as the current instruction, and gives any error the instruction's place.
+  // Calls `work` with `instruction` as the current instruction. Any error gets the instruction's location.
   // The functions that expand text or warn may be called only from within `work`.
   void evaluate(const dockerfile::InstructionSource& instruction, const std::function<void()>& work);
 

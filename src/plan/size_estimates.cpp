@@ -3,7 +3,7 @@
 namespace slipway::plan {
 namespace {
 
-// An allowance for what a container spends on each item besides the text: the string object and a tree node.
+// The bytes that a vector, set or map needs for each item besides the text: a string object and a tree node.
 // Without the allowance, many tiny items would cost almost nothing.
 constexpr size_t kConfigItemOverhead = 80;
 

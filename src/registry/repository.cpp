@@ -88,7 +88,7 @@ auto Repository::pull_from_any_server(const Pull& pull) {
   try {
     return pull(upstream_);
   } catch (const Error& error) {
-    // An error with a place concerns a local file, such as an auth file, so the mirrors are irrelevant.
+    // An error with a source location concerns a local file, such as an auth file, and not the mirrors.
     if (mirror_errors.empty() || error.place()) throw;
     throw Error(error.fault(), error.what() + mirror_errors).remedy(error.remedy());
   }
@@ -118,7 +118,7 @@ std::optional<Digest> Repository::resolve(const std::string& version) {
   try {
     return pull_from_any_server(resolve_on);
   } catch (const Error& error) {
-    // Status 404 gives an input error without a place. An invalid auth file gives an error with a place.
+    // Status 404 gives an input error without a source location. An invalid auth file's error has a location.
     const bool is_not_found = error.fault() == Fault::Input && !error.place();
     if (!is_not_found) throw;
     return std::nullopt;

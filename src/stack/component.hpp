@@ -81,7 +81,7 @@ struct Component {
   Strings extras;         // the extras of its own distribution that are installed
 
   // How the component is built.
-  Strings against;                // the components that are installed for its build, and ship with it
+  Strings against;                // components that are installed for its build, and join it in the image
   std::vector<gpu::Target> gpus;  // the targets that it is compiled for
   bool has_gap = false;           // whether its key `gpus` leaves out some of the stack's GPUs
   std::vector<Patch> patches;     // in the order in which they are applied
@@ -106,7 +106,7 @@ struct Component {
   bool own_targets = false;  // whether the project's own -gencode and --offload-arch flags are kept
 
   // How the component goes into an image.
-  bool editable = false;     // whether its source tree ships, and is installed in place
+  bool editable = false;     // whether its source tree goes into the image, and is installed in place
   bool replace = false;      // whether its files may overwrite files of the base image
   bool jit = false;          // whether it compiles code at run time, and so needs a compiler in the image
   Strings relax;             // the distributions that it accepts in any version, whatever it requires

@@ -21,7 +21,7 @@ namespace slipway::stack::kit {
 // The files that the kit leaves in an image, and the environment variables that are in no cache key.
 using namespace kit_names;
 
-// Directories that the kit fills or reads in the stages that do not ship.
+// Directories that the kit fills or reads in stages that are not part of the final image.
 constexpr const char* kInstallersDirectory = "/opt/installers";  // uv, sccache and `build`
 constexpr const char* kCondaInstallerDirectory = "/opt/rattler";
 constexpr const char* kCondaToolsDirectory = "/opt/tools";
@@ -66,7 +66,7 @@ struct CompileSettings {
   bool own_targets = false;  // SLIPWAY_OWN_TARGETS: the compiler shims keep the project's target flags
   std::string compiler;      // SLIPWAY_COMPILER: such as "gcc-13"; empty for gcc
   Strings not_against;       // SLIPWAY_NOT_AGAINST: linked frameworks that may be installed, but are not used
-  bool editable = false;     // SLIPWAY_EDITABLE: build an editable wheel, and ship the source tree
+  bool editable = false;     // SLIPWAY_EDITABLE: build an editable wheel, and put the source in the image
   Strings expected_files;    // SLIPWAY_EXPECT: glob patterns that must each match a result
 
   // Leaves out the settings that are empty or false.

@@ -56,7 +56,7 @@ class ElfReader {
       DynamicInfo& dynamic = facts_.dynamic.emplace(read_dynamic_tables(elf_.get(), sections_));
       dynamic.machine = file_header_.e_machine;
       dynamic.build_id = std::move(build_id_);
-      // A library such as libc has an interpreter too. Its SONAME tells it from a program.
+      // A library such as libc has an interpreter too. The SONAME distinguishes a library from a program.
       dynamic.is_program = has_interpreter_ && dynamic.soname.empty();
     }
     return std::move(facts_);

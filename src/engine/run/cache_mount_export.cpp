@@ -38,8 +38,8 @@ void CacheMountExport::fetch_mount(const plan::CacheMount& mount, const Digest& 
   if (!entry) return;
   store_.contents().gather(*entry->tree);
 
-  // Acquiring the cache creates its primary directory, with the fetched files as the seed.
-  // A shared mount takes no lock, and so never waits.
+  // Acquiring the cache creates its directory, with the fetched files as the first content (the "seed").
+  // A mount with sharing=shared takes no lock, and so never waits.
   plan::CacheMount shared_mount = mount;
   shared_mount.sharing = plan::Sharing::Shared;
   const auto load_seed = [&] { return entry->tree; };

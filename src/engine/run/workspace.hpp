@@ -1,7 +1,7 @@
 #pragma once
 
 // Assembles the description of one container: its root overlay, mounts, user and environment variables.
-// This class is a part of Launch. All other code starts containers through launch.hpp.
+// Workspace is a helper of the class Launch. Code outside engine/run/ starts containers through launch.hpp.
 
 #include <string>
 #include <vector>
@@ -16,7 +16,7 @@ namespace slipway::engine {
 
 class Workspace {
  public:
-  // `tree` is the tree of `snapshot`.
+  // `snapshot` becomes the container's root file system, and `tree` is the file tree of that snapshot.
   // `directory` is an empty directory under Store::local(), and must outlive the container.
   Workspace(LowerDirectoryCache& lower_cache, store::SnapshotPtr snapshot, image::NodePtr tree,
             const ProcessSpec& process, fs::path directory);

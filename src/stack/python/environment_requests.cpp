@@ -1,6 +1,6 @@
 // Turns a stack into a ResolveRequest for each of its environments.
 //
-// A stack promises that the torch which a component was compiled against is the torch that ships.
+// A stack promises that the torch which a component was compiled against is the torch in the final image.
 // So a distribution that a component provides never comes from an index: its name is excluded from resolving.
 // The one exception is a component that is itself a wheel, whose version and index are fixed instead.
 //

@@ -42,7 +42,7 @@ Rendered render(const Stack& stack, const Lock& lock) {
   }
   write_all_targets(context);
 
-  // Only now is it known which scripts the steps mount. Their stages must come before those steps.
+  // Only now is it known which scripts the steps mount. The stages that hold the scripts must come first.
   DockerfileWriter dockerfile;
   dockerfile.comment("Rendered by Slipway from " + stack.file.filename().string() +
                      ". Build it with that file's directory as the context.");

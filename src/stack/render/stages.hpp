@@ -11,7 +11,7 @@
 //   source.C          the source of the component C
 //   build.C           the compile of C
 //   out-C             only the results of C, so that later steps depend on nothing else of the compile
-//   image, VARIANT    the images that ship
+//   image, VARIANT    the final images
 //   test-NAME         the smoke tests of the image NAME
 //
 // A stage with a dot in its name is internal. Users name the other stages with --target.

@@ -1,6 +1,7 @@
 #pragma once
 
-// Writes the RUN steps that call the kit's scripts, including the steps that several kinds of stage have.
+// Writes the RUN steps of a stack's Dockerfile that call the scripts in kit/ (see docs/kit.md).
+// Steps that several kinds of stage need, such as package installs, each have a function here.
 
 #include <string>
 #include <utility>
@@ -11,7 +12,7 @@
 
 namespace slipway::stack {
 
-// Settings that apply to all steps of a stage. The defaults suit the stages that do not ship.
+// Settings that apply to all steps of a stage. The defaults suit stages outside the final image.
 struct StepOptions {
   Strings writable_directories;  // group 0 may write what the steps put in these directories
   bool compile_bytecode = false;
@@ -23,7 +24,7 @@ struct PythonInstall {
   std::string environment;                  // the name of the lock's entry
   ResolveRequest request;                   // resolved by the step, if the lock lacks the entry
   std::vector<PinnedPackage> skipped_pins;  // pins of the entry that other steps install
-  std::string files_stage;                  // see kit::PipInstall
+  std::string files_stage;                  // a stage with more requirements files; may be empty
 };
 
 // Each function adds steps to the current stage. A function that has nothing to install adds no step.
@@ -35,14 +36,14 @@ class StepWriter {
   // Writes a step that mounts the call's scripts, and runs the call.
   void run(const StepName& name, kit::Call call);
 
-  // `purpose` is a word for the step's id, which tells the step from the stage's other package installs.
+  // `purpose` goes into the step's id, to distinguish the step from the stage's other package installs.
   void install_system_packages(const std::string& purpose, const Strings& packages,
                                kit::IfInstalled if_installed = kit::IfInstalled::Keep);
   // Installs system packages of the CUDA or ROCm toolkit.
   void install_toolkit(const Strings& packages);
   void add_python_headers();
   void install_python_packages(const PythonInstall& install);
-  // Installs what the component's compile left.
+  // Installs the wheels, packages and files that the component's build produced.
   void install_results(const Component& component);
   // Runs the user's shell scripts, each in its own step.
   void run_user_scripts(const std::vector<Script>& scripts);

@@ -1,3 +1,5 @@
+// The last phase of garbage collection: deletes what was evicted, and what nothing refers to any more.
+//
 // Records are erased, and the erasures flushed, before the blobs and objects that they refer to are deleted.
 // So a gc that is killed at any moment leaves a consistent store.
 
@@ -84,8 +86,8 @@ void keep_only_records(Index& index, RecordKind kind, size_t value_limit,
   index.erase_all(kind, keys_to_erase);
 }
 
-// The inputs of a step's most recent key stay even after the step is evicted. A later build compares its own
-// inputs with them, to explain why the step runs again.
+// The inputs of a step's most recent cache key stay even after the step is evicted. A later build compares
+// its own inputs with them, to explain why the step runs again.
 void erase_orphaned_key_inputs(Index& index, const GcScan& scan) {
   std::set<std::string, std::less<>> most_recent_keys;
   const auto add_key = [&](std::string_view /*key*/, std::string_view value, uint64_t /*size*/) {
@@ -106,7 +108,8 @@ void erase_orphaned_uses(Index& index, const GcScan& scan) {
   keep_only_records(index, RecordKind::Used, /*value_limit=*/0, record_survives);
 }
 
-// The value of a piece's record starts with the digest of the piece's blob.
+// A piece is a separately compressed range of a large file (store/pieces.hpp). The value of a piece's record
+// starts with the digest of the blob that holds the piece.
 void erase_orphaned_pieces(Index& index, const GcScan& scan) {
   const auto blob_survives = [&](std::string_view /*key*/, std::string_view value) {
     const std::optional<Digest> blob = Digest::try_parse(cut(value, ' ').before);
