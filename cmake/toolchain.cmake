@@ -24,10 +24,14 @@ if(MOLD)
 endif()
 add_link_options(-Wl,--as-needed)
 
-# Designated initializers leave out the members whose default is right. GCC 12 reports overlapping copies
-# inside std::string that do not exist (GCC bug 105329).
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
-                    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# Designated initializers leave out the members whose default is right, so missing initializers are allowed.
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers)
+# GCC 12 reports overlapping and out-of-bounds copies inside std::string that do not exist (see GCC bug 105329).
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict -Wno-array-bounds -Wno-stringop-overflow -Wno-stringop-overread)
+endif()
+# Some libraries add this option. A precompiled header is usable only if every file has the option.
+add_compile_options(-pthread)
 # For a compiler that warns of more than Debian 12's, configure with --compile-no-warning-as-error.
 set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
 

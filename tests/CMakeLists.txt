@@ -4,6 +4,7 @@ if(SLIPWAY_TESTS)
 
   # Tests are not optimised, which halves the time that they take to compile.
   slipway_precompiled_header(test_headers <gmock/gmock.h> <gtest/gtest.h>)
+  target_link_libraries(test_headers PRIVATE GTest::gmock GTest::gtest_main)
   target_compile_options(test_headers PRIVATE -O0)
   add_custom_target(unit_tests)
 

@@ -31,7 +31,7 @@ class Waivers {
     std::string message_substring;
 
     std::string reason;
-    Place place;  // in the waivers file
+    SourceLocation place;  // in the waivers file
 
     bool matches(const Finding& finding) const;
   };

@@ -22,7 +22,7 @@ std::string remedy_for_errno(int error_number) {
 
 }  // namespace
 
-Error Error::at(Place place) && {
+Error Error::at(SourceLocation place) && {
   place_ = std::move(place);
   return std::move(*this);
 }
@@ -37,7 +37,7 @@ Error Error::kind(ErrorKind kind) && {
   return std::move(*this);
 }
 
-void Error::locate(const Place& place) {
+void Error::locate(const SourceLocation& place) {
   if (!place_) place_ = place;
 }
 

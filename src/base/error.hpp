@@ -27,7 +27,7 @@ enum class ErrorKind {
 };
 
 // A source location in a file that a user wrote.
-struct Place {
+struct SourceLocation {
   std::string file;
   int line = 0;      // counted from 1; 0 means the whole file
   int column = 0;    // counted from 1, in bytes of `text`; 0 means the whole line
@@ -42,13 +42,13 @@ class Error : public std::exception {
   Error(Fault fault, std::string cause) : fault_(fault), cause_(std::move(cause)) {}
 
   // These setters are chained in a throw expression, as in the example above.
-  Error at(Place place) &&;
+  Error at(SourceLocation place) &&;
   Error remedy(std::string what_to_do) &&;
   Error kind(ErrorKind kind) &&;
 
   // A handler that rethrows can add context with these two functions.
   // locate() sets the place only if the error has none, so the innermost place wins.
-  void locate(const Place& place);
+  void locate(const SourceLocation& place);
   // Changes the cause to "CONTEXT: CAUSE".
   void prefix(const std::string& context);
 
@@ -56,14 +56,14 @@ class Error : public std::exception {
   const char* what() const noexcept override { return cause_.c_str(); }
   Fault fault() const { return fault_; }
   ErrorKind kind() const { return kind_; }
-  const std::optional<Place>& place() const { return place_; }
+  const std::optional<SourceLocation>& place() const { return place_; }
   const std::string& remedy() const { return remedy_; }
 
  private:
   Fault fault_;
   ErrorKind kind_ = ErrorKind::Other;
   std::string cause_;
-  std::optional<Place> place_;
+  std::optional<SourceLocation> place_;
   std::string remedy_;
 };
 
@@ -78,7 +78,7 @@ Error to_error(const std::exception& exception);
 // A problem that is reported to the user, but does not stop the work.
 struct Warning {
   std::string message;
-  std::optional<Place> place;
+  std::optional<SourceLocation> place;
   std::string remedy;
   std::string rule;       // a stable name such as "UndefinedVar"; may be empty
   bool is_error = false;  // whether `slipway check` reports the warning as an error

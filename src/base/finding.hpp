@@ -24,9 +24,9 @@ struct Finding {
   Severity severity = Severity::Warning;
   std::string message;
   std::string remedy;
-  std::optional<Place> place;  // set if the problem is in a file that a user wrote
-  std::string path;            // set if the problem is in a file of an image
-  std::string package;         // the installed package that has the problem, if known
+  std::optional<SourceLocation> place;  // set if the problem is in a file that a user wrote
+  std::string path;                     // set if the problem is in a file of an image
+  std::string package;                  // the installed package that has the problem, if known
 };
 
 // Converts a warning to a finding with Severity::Warning.

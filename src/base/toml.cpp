@@ -22,8 +22,8 @@ int byte_column(std::string_view line, size_t character_column) {
 
 }  // namespace
 
-Place TomlValue::Source::place(Position position) const {
-  Place result{.file = file.string(), .line = static_cast<int>(position.line)};
+SourceLocation TomlValue::Source::place(Position position) const {
+  SourceLocation result{.file = file.string(), .line = static_cast<int>(position.line)};
   if (position.line == 0 || position.line > lines.size()) return result;
 
   result.text = lines[position.line - 1];

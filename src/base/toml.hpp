@@ -58,8 +58,8 @@ class TomlValue {
   // The name of the value in messages, such as "proxy.http" or "an item of ca_certificates".
   const std::string& name() const { return name_; }
 
-  Place place() const { return source_->place(position_); }
-  Place key_place() const { return source_->place(key_position_); }
+  SourceLocation place() const { return source_->place(position_); }
+  SourceLocation key_place() const { return source_->place(key_position_); }
   // An input error that points at the value.
   Error error(std::string cause) const;
   // An input error that points at the key of the value.
@@ -83,7 +83,7 @@ class TomlValue {
     fs::path file;
     std::vector<std::string> lines;
 
-    Place place(Position position) const;
+    SourceLocation place(Position position) const;
   };
 
   static const char* describe(Type type);

@@ -57,7 +57,7 @@ class TomlParser {
 
   // Reads a number or a boolean from the file as it is written.
   static std::string spelling_of(const TomlValue& value) {
-    const Place place = value.place();
+    const SourceLocation place = value.place();
     const size_t start = std::min<size_t>(place.text.size(), std::max(1, place.column) - 1);
     const size_t end = place.text.find_first_of(" \t,]}#", start);
     return place.text.substr(start, end - start);

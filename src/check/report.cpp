@@ -13,8 +13,8 @@ namespace {
 constexpr size_t kMaxFindings = 1000;
 
 // Searches for `word` in the instruction's own lines, and then in its heredocs.
-Place locate_word(const AnalyzedInstruction& instruction, std::string_view word) {
-  Place place = instruction.written->place_of(word);
+SourceLocation locate_word(const AnalyzedInstruction& instruction, std::string_view word) {
+  SourceLocation place = instruction.written->place_of(word);
   if (word.empty() || place.column > 0) return place;
 
   for (const dockerfile::Heredoc& heredoc : instruction.heredocs()) {

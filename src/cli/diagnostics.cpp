@@ -31,7 +31,7 @@ std::string with_hanging_indent(std::string_view text) {
 }
 
 // "FILE:LINE:COLUMN", without the parts that are unknown.
-std::string format_place(const std::optional<Place>& place) {
+std::string format_place(const std::optional<SourceLocation>& place) {
   if (!place || place->file.empty()) return "slipway";
 
   std::string text = terminal_safe(place->file);
@@ -54,7 +54,7 @@ std::string displayable_source(std::string_view text) {
 }
 
 // The source line with its number, and below it a caret if the column is known. May be empty.
-std::string source_excerpt(const Place& place) {
+std::string source_excerpt(const SourceLocation& place) {
   const std::string masked_text = mask_credentials(place.text, Masking::PasswordOnly);
   const bool has_secret = !audit::describe_credential_in_text(masked_text).empty();
   if (has_secret) return "";
@@ -85,7 +85,7 @@ std::string source_excerpt(const Place& place) {
 }
 
 std::string assemble_diagnostic(Severity severity, std::string_view message,
-                                const std::optional<Place>& place, const std::string& remedy) {
+                                const std::optional<SourceLocation>& place, const std::string& remedy) {
   std::string text =
       fmt::format("{}: {}: {}", format_place(place), name_of(severity), with_hanging_indent(message));
   if (place) text += source_excerpt(*place);
@@ -109,8 +109,8 @@ std::string format_diagnostic(const Warning& warning) {
 
 std::string format_diagnostic(const Finding& finding) {
   // An audit's finding has a path in the image. The path "/" stands for the whole image, and is not shown.
-  std::optional<Place> place = finding.place;
-  if (finding.path.size() > 1) place = Place{.file = finding.path};
+  std::optional<SourceLocation> place = finding.place;
+  if (finding.path.size() > 1) place = SourceLocation{.file = finding.path};
 
   const std::string message = finding.message + " [" + finding.rule + "]";
   return assemble_diagnostic(finding.severity, message, place, finding.remedy);

@@ -13,7 +13,7 @@ namespace slipway::cli {
 namespace {
 
 // A finding about a whole file has line 0, but tools that annotate source code need a real line.
-int reported_line(const Place& place) { return std::max(1, place.line); }
+int reported_line(const SourceLocation& place) { return std::max(1, place.line); }
 
 Json finding_json(const Finding& finding) {
   Json object{{"rule", finding.rule},
@@ -38,7 +38,7 @@ std::string file_uri(const std::string& path) {
   return scheme + join(segments, "/");
 }
 
-Json sarif_location(const Place& place) {
+Json sarif_location(const SourceLocation& place) {
   Json location;
   location["physicalLocation"]["artifactLocation"]["uri"] = file_uri(place.file);
   location["physicalLocation"]["region"]["startLine"] = reported_line(place);

@@ -56,10 +56,10 @@ void remove_credentials(BuildSpec& spec) {
   for (auto& [name, location] : spec.named_contexts) {
     // The id of a remote context is its URL, with the password and the query masked.
     const std::string id = plan::public_name(location);
-    if (spec.given.contexts.contains(id)) location = id;
+    if (spec.resolved_inputs.contexts.contains(id)) location = id;
 
     // A worker never opens a context that the target does not use.
-    const bool is_unused = !spec.given.contexts.contains(location);
+    const bool is_unused = !spec.resolved_inputs.contexts.contains(location);
     if (is_unused && is_url(location)) location = "unused";
   }
 }
@@ -160,26 +160,26 @@ void require_known_format(std::string_view format) {
 }  // namespace
 
 Digest publish_spec(engine::Engine& engine, const plan::Graph& graph, BuildSpec spec) {
-  spec.given = engine.sources.given();
-  spec.given.files = collect_inputs(engine.sources, graph);
+  spec.resolved_inputs = engine.sources.given();
+  spec.resolved_inputs.files = collect_inputs(engine.sources, graph);
   remove_credentials(spec);
 
   store::Encoder out;
-  out.text(kSpecFormat).text(spec.dockerfile).text(spec.file_name).text(spec.project).text(spec.run);
+  out.text(kSpecFormat).text(spec.dockerfile).text(spec.file_name).text(spec.project).text(spec.run_id);
   encode_plan_options(out, spec.plan);
   encode_string_map(out, spec.named_contexts);
 
-  out.number(spec.given.contexts.size());
-  for (const std::string& id : spec.given.contexts) out.text(id);
+  out.number(spec.resolved_inputs.contexts.size());
+  for (const std::string& id : spec.resolved_inputs.contexts) out.text(id);
 
-  out.number(spec.given.images.size());
-  for (const auto& [id, image] : spec.given.images) {
+  out.number(spec.resolved_inputs.images.size());
+  for (const auto& [id, image] : spec.resolved_inputs.images) {
     engine.shared_cache.publish_image(image_entry_name(image.manifest.digest), image);
     out.text(id).digest(image.manifest.digest);
   }
 
   const auto tree = std::make_shared<image::Node>();
-  encode_inputs(out, spec.given.files, *tree);
+  encode_inputs(out, spec.resolved_inputs.files, *tree);
   out.digest(store::digest_of_files(*tree));
 
   // The shared cache reads the files' content from the store, so the store is flushed first.
@@ -200,12 +200,12 @@ BuildSpec fetch_spec(cache::SharedCache& shared, const Digest& name) {
   spec.dockerfile = in.text();
   spec.file_name = in.text();
   spec.project = in.text();
-  spec.run = in.text();
+  spec.run_id = in.text();
   spec.plan = decode_plan_options(in);
   spec.named_contexts = decode_string_map(in);
 
   const uint64_t context_count = in.number();
-  for (uint64_t i = 0; i < context_count; ++i) spec.given.contexts.emplace(in.text());
+  for (uint64_t i = 0; i < context_count; ++i) spec.resolved_inputs.contexts.emplace(in.text());
 
   const uint64_t image_count = in.number();
   for (uint64_t i = 0; i < image_count; ++i) {
@@ -213,10 +213,10 @@ BuildSpec fetch_spec(cache::SharedCache& shared, const Digest& name) {
     const Digest manifest = in.digest();
     std::optional<image::Image> image = shared.find_image(image_entry_name(manifest));
     if (!image) throw incomplete_spec_error(name);
-    spec.given.images.emplace(id, std::move(*image));
+    spec.resolved_inputs.images.emplace(id, std::move(*image));
   }
 
-  spec.given.files = decode_inputs(in, *entry, name);
+  spec.resolved_inputs.files = decode_inputs(in, *entry, name);
   return spec;
 }
 

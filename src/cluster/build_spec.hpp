@@ -25,9 +25,9 @@ struct BuildSpec {
   std::string project;                                // see engine::Options::project
   // The run id, which is set if the build rules out cached results, as --no-cache does.
   // Workers mark their results with this id, and accept only results that have the mark.
-  std::string run;
+  std::string run_id;
   // The images and files that the steps read. The caller of publish_spec() leaves this member empty.
-  engine::SourceOptions::Resolved given;
+  engine::SourceOptions::Resolved resolved_inputs;
 };
 
 // Collects the inputs of the graph's steps, and publishes the spec with those inputs.

@@ -26,7 +26,7 @@ struct JobRequest {
   std::string stage;  // the stage's name, for messages
   std::string script;
   fs::path log;
-  Size size;
+  JobSize size;
   std::vector<size_t> dependencies;  // indexes of earlier requests
 };
 

@@ -27,7 +27,7 @@ Forecast forecast_and_publish(engine::Engine& engine, const plan::Graph& graph, 
 }  // namespace
 
 JobList publish_job_list(engine::Engine& engine, const plan::Graph& graph, size_t target,
-                         const BuildSpec& spec, Size largest) {
+                         const BuildSpec& spec, JobSize largest) {
   Forecast forecast = forecast_and_publish(engine, graph, target);
   for (size_t stage = 0; stage < graph.stages.size(); ++stage) {
     if (!uses_ssh_agent(pending_runs(graph.stages[stage], forecast[stage]), engine.options)) continue;

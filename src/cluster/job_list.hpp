@@ -20,6 +20,6 @@ struct JobList {
 //
 // A worker cannot reach this host's SSH agent. So stages that use an agent are built on this host first.
 JobList publish_job_list(engine::Engine& engine, const plan::Graph& graph, size_t target,
-                         const BuildSpec& spec, Size largest);
+                         const BuildSpec& spec, JobSize largest);
 
 }  // namespace slipway::cluster

@@ -5,7 +5,7 @@
 namespace slipway::cluster {
 
 // The resources that a job asks for, all on one node.
-struct Size {
+struct JobSize {
   unsigned cpus = 1;
   uint64_t memory = 0;  // in bytes
 };

@@ -59,7 +59,7 @@ class HeavyStageRule {
   bool graph_has_hints_;
 };
 
-unsigned wanted_cpus(const PendingRun& pending, Size largest) {
+unsigned wanted_cpus(const PendingRun& pending, JobSize largest) {
   if (has_memory_hint(pending.run)) {
     const uint64_t compilers_that_fit = largest.memory / pending.run.job_memory;
     return static_cast<unsigned>(std::min<uint64_t>(compilers_that_fit, largest.cpus));
@@ -85,7 +85,7 @@ uint64_t wanted_memory(const PendingRun& pending, unsigned cpus) {
 }
 
 // Enlarges a job until each of the steps fits, as far as `largest` allows.
-void grow_to_fit(Size& size, const std::vector<PendingRun>& runs, Size largest) {
+void grow_to_fit(JobSize& size, const std::vector<PendingRun>& runs, JobSize largest) {
   for (const PendingRun& pending : runs) {
     const unsigned cpus = std::clamp(wanted_cpus(pending, largest), 1U, largest.cpus);
     const uint64_t memory = std::min(wanted_memory(pending, cpus), largest.memory);
@@ -110,7 +110,7 @@ std::vector<PendingRun> pending_runs(const plan::Stage& stage,
 // The stages are visited from last to first, so the jobs that need a stage are known before that stage is
 // visited. Throughout, a job is identified by the index of its stage.
 std::vector<Job> choose_jobs(const plan::Graph& graph, const Forecast& forecast, double min_seconds,
-                             Size largest) {
+                             JobSize largest) {
   const HeavyStageRule rule(graph, min_seconds);
   std::map<size_t, Job> jobs;
   // For each stage, the jobs that need the stage directly, or through stages that have no job.

@@ -25,13 +25,13 @@ using engine::Forecast;
 struct Job {
   size_t stage = 0;           // an index into Graph::stages
   std::vector<size_t> after;  // the stages of the jobs that must succeed first
-  Size size;
+  JobSize size;
 };
 
 // Returns the jobs in the order of their stages, so each job comes after the jobs that it needs.
 // No job is larger than `largest`.
 std::vector<Job> choose_jobs(const plan::Graph& graph, const Forecast& forecast, double min_seconds,
-                             Size largest);
+                             JobSize largest);
 
 // A RUN step that is not known to be cached. Refers to the graph and to the forecast.
 struct PendingRun {

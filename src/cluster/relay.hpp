@@ -87,7 +87,7 @@ class Relay {
 
   // The state of the latest run.
   std::map<int, RemoteTask> remote_tasks_;  // by the worker's task id
-  std::optional<Place> first_failed_step_;
+  std::optional<SourceLocation> first_failed_step_;
   std::optional<Error> failure_;
   bool has_succeeded_ = false;
   size_t finished_steps_ = 0;

@@ -56,7 +56,7 @@ struct Submission {
   std::string name;
   std::string script;
   fs::path log;  // the script's stdout and stderr are appended to this file
-  Size size;
+  JobSize size;
   std::vector<JobId> dependencies;  // the job starts only when all of these jobs have succeeded
 };
 

@@ -91,7 +91,7 @@ std::string effective_option(const site::SlurmSettings& settings, const std::set
 
 // Reads sinfo's lines "CPUS MEGABYTES|PARTITION", in which a "*" follows the name of the default partition.
 // Jobs are sized for the most common node, because a cluster's few large nodes have the longest queue.
-Size most_common_node(const std::string& sinfo_output, const std::string& partition) {
+JobSize most_common_node(const std::string& sinfo_output, const std::string& partition) {
   // Both maps count nodes by the text "CPUS MEGABYTES".
   std::map<std::string, size_t> counts;
   std::map<std::string, size_t> default_partition_counts;
@@ -206,7 +206,7 @@ void Slurm::measure_nodes() {
   const std::string partition = effective_option(settings_, {"--partition"}, {"SBATCH_PARTITION"});
   Command sinfo{.args = {"sinfo", "--noheader", "--Node", "--format=%c %m|%P"}, .env = environment_changes_};
   if (!partition.empty()) sinfo.args.push_back("--partition=" + partition);
-  const Size node = most_common_node(run_slurm_command(sinfo), partition);
+  const JobSize node = most_common_node(run_slurm_command(sinfo), partition);
 
   const bool knows_memory = node.memory > kUnconfiguredNodeMemory;
   const uint64_t usable_memory = knows_memory ? node.memory / 10 * kUsableMemoryTenths : kUnlimitedMemory;

@@ -26,7 +26,7 @@ class Slurm final : public Scheduler {
   Slurm(site::SlurmSettings settings, const PrivateVariables& private_variables);
 
   // The most that one job may ask for: the partition's most common node, limited by the site settings.
-  Size largest_job() const { return largest_job_; }
+  JobSize largest_job() const { return largest_job_; }
   // The environment variable in which a running job finds the name of its node.
   static std::string node_name_variable();
 
@@ -44,7 +44,7 @@ class Slurm final : public Scheduler {
 
   site::SlurmSettings settings_;
   std::vector<std::string> environment_changes_;  // for every Slurm command, in the form of Command::env
-  Size largest_job_;
+  JobSize largest_job_;
   bool requests_memory_ = false;  // false on a cluster that does not know the memory of its nodes
 };
 

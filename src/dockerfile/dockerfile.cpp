@@ -146,7 +146,7 @@ Dockerfile parse(std::string_view bytes, const std::string& file_name) {
   return file;
 }
 
-Instruction parse_trigger(std::string_view trigger, const Place& place) {
+Instruction parse_trigger(std::string_view trigger, const SourceLocation& place) {
   try {
     Dockerfile unused_file;  // receives the reader's directives and warnings
     const std::string text = decode_text(trigger, place.file);

@@ -26,10 +26,10 @@ struct Comment {
 
 // The source text and the location of one instruction.
 struct InstructionSource {
-  std::string keyword;  // in upper case
-  std::string text;     // all lines joined, without comments and heredocs
-  Place place;          // the first line
-  int last_line = 0;    // the last line, which may be the end of a heredoc
+  std::string keyword;   // in upper case
+  std::string text;      // all lines joined, without comments and heredocs
+  SourceLocation place;  // the first line
+  int last_line = 0;     // the last line, which may be the end of a heredoc
 
   // The lines after the first, unchanged. Heredocs are not included.
   std::vector<std::string> continuation_lines;
@@ -37,7 +37,7 @@ struct InstructionSource {
   std::vector<Comment> comments;
 
   // The line and column where `word` first occurs. Returns `place` if `word` is empty or does not occur.
-  Place place_of(std::string_view word) const;
+  SourceLocation place_of(std::string_view word) const;
   // The VALUE of each comment of the form "# slipway: NAME VALUE".
   std::vector<std::string> hints(std::string_view name) const;
 };
@@ -79,6 +79,6 @@ Dockerfile parse(std::string_view bytes, const std::string& file_name);
 
 // Parses one ONBUILD trigger from an image's config.
 // A trigger has no location of its own, so the instruction and any error get `place`.
-Instruction parse_trigger(std::string_view trigger, const Place& place);
+Instruction parse_trigger(std::string_view trigger, const SourceLocation& place);
 
 }  // namespace slipway::dockerfile

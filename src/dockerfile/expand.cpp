@@ -83,7 +83,8 @@ class Scanner {
     bool is_quoted = false;  // blanks in a quoted or escaped piece do not separate words
   };
 
-  Scanner(std::string_view text, VariableLookup& variables, char escape, Quotes quotes, Budget& budget)
+  Scanner(std::string_view text, VariableLookup& variables, char escape, Quotes quotes,
+          PlanSizeBudget& budget)
       : input_(text),
         unread_(text),
         variables_(variables),
@@ -259,7 +260,7 @@ class Scanner {
   VariableLookup& variables_;
   char escape_;
   Quotes quotes_;
-  Budget& budget_;
+  PlanSizeBudget& budget_;
   size_t depth_ = 0;
 };
 

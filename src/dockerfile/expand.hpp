@@ -38,7 +38,7 @@ class MissingValue : public Error {
 class Expander {
  public:
   // `escape` is the Dockerfile's escape character. `variables` and `budget` must outlive the expander.
-  Expander(VariableLookup& variables, char escape, Budget& budget)
+  Expander(VariableLookup& variables, char escape, PlanSizeBudget& budget)
       : variables_(variables), escape_(escape), budget_(budget) {}
 
   // Expands `text` to a single string.
@@ -52,7 +52,7 @@ class Expander {
  private:
   VariableLookup& variables_;
   char escape_;
-  Budget& budget_;
+  PlanSizeBudget& budget_;
 };
 
 }  // namespace slipway::dockerfile

@@ -23,7 +23,7 @@ void require_small_file(std::string_view bytes, const std::string& file_name) {
       .at({.file = file_name});
 }
 
-void Budget::spend(size_t bytes) {
+void PlanSizeBudget::spend(size_t bytes) {
   spent_ += bytes;
   if (exhausted()) {
     throw limit_error("the expanded Dockerfile", kMaxPlanSize / kMiB, "MiB",

@@ -36,7 +36,7 @@ void require_small_file(std::string_view bytes, const std::string& file_name);
 
 // Limits the total work of planning one Dockerfile.
 // The planner charges the budget for the bytes that it reads from variables, and stores in steps and configs.
-class Budget {
+class PlanSizeBudget {
  public:
   // Throws an input error once the total exceeds kMaxPlanSize.
   void spend(size_t bytes);

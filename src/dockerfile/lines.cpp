@@ -24,7 +24,7 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-Place place_at(const std::string& file_name, int line_number, std::string_view line) {
+SourceLocation place_at(const std::string& file_name, int line_number, std::string_view line) {
   // Every instruction, step and warning keeps a copy of its line. An error can show no text beyond this size.
   constexpr size_t kMaxStoredLineSize = 2'000;
   return {.file = file_name, .line = line_number, .text = std::string(line.substr(0, kMaxStoredLineSize))};

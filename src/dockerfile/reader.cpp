@@ -28,7 +28,7 @@ bool strip_continuation(std::string_view& line, char escape) {
 }
 
 // An instruction that continues past an empty line usually has a stray backslash.
-Warning empty_continuation_warning(const Place& instruction, int next_line_number) {
+Warning empty_continuation_warning(const SourceLocation& instruction, int next_line_number) {
   return {
       .message = fmt::format("this instruction continues past an empty line, to line {}", next_line_number),
       .place = instruction,

@@ -39,7 +39,7 @@ RE2::Options bytewise_options() {
 
 // Matching takes time in proportion to the size of the value times the size of the pattern.
 // The two constants add a charge for compiling the expression, so that many tiny matches are not free.
-void charge_for_matching(const std::string& value, std::string_view pattern, Budget& budget) {
+void charge_for_matching(const std::string& value, std::string_view pattern, PlanSizeBudget& budget) {
   constexpr size_t kValueOverhead = 1'000;
   constexpr size_t kPatternOverhead = 4;
   if (pattern.size() > kMaxPatternSize) {
@@ -63,7 +63,7 @@ std::string removal_regex(std::string_view pattern, Affix affix, MatchLength len
 }  // namespace
 
 std::string remove_affix(const std::string& value, std::string_view pattern, Affix affix, MatchLength length,
-                         Budget& budget) {
+                         PlanSizeBudget& budget) {
   charge_for_matching(value, pattern, budget);
   const RE2 regex(removal_regex(pattern, affix, length), bytewise_options());
   std::string remainder;
@@ -72,7 +72,7 @@ std::string remove_affix(const std::string& value, std::string_view pattern, Aff
 }
 
 std::string replace_matches(const std::string& value, std::string_view pattern, std::string_view replacement,
-                            Occurrences occurrences, Budget& budget) {
+                            Occurrences occurrences, PlanSizeBudget& budget) {
   charge_for_matching(value, pattern, budget);
   const RE2 regex(pattern_to_regex(pattern, MatchLength::Longest), bytewise_options());
 

@@ -19,10 +19,10 @@ enum class Occurrences { First, All };
 // Implements ${NAME#pattern}, ${NAME##pattern}, ${NAME%pattern} and ${NAME%%pattern}.
 // Returns `value` unchanged if the pattern does not match.
 std::string remove_affix(const std::string& value, std::string_view pattern, Affix affix, MatchLength length,
-                         Budget& budget);
+                         PlanSizeBudget& budget);
 
 // Implements ${NAME/pattern/replacement} and ${NAME//pattern/replacement}. The replacement is literal text.
 std::string replace_matches(const std::string& value, std::string_view pattern, std::string_view replacement,
-                            Occurrences occurrences, Budget& budget);
+                            Occurrences occurrences, PlanSizeBudget& budget);
 
 }  // namespace slipway::dockerfile

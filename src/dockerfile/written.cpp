@@ -6,7 +6,7 @@
 
 namespace slipway::dockerfile {
 
-Place InstructionSource::place_of(std::string_view word) const {
+SourceLocation InstructionSource::place_of(std::string_view word) const {
   if (word.empty()) return place;
 
   // A long word may be continued over several lines, so only its start is searched for.
@@ -23,7 +23,7 @@ Place InstructionSource::place_of(std::string_view word) const {
     if (position == std::string::npos) continue;
 
     // place_at() truncates a very long line, and a column must lie within the stored text.
-    Place word_place = place_at(place.file, place.line + static_cast<int>(offset), line);
+    SourceLocation word_place = place_at(place.file, place.line + static_cast<int>(offset), line);
     if (position < word_place.text.size()) word_place.column = static_cast<int>(position) + 1;
     return word_place;
   }

@@ -94,7 +94,7 @@ std::string namespaces_remedy() {
 // Runs `slipway --version` in new namespaces.
 HostCheck check_namespaces(store::Store& store) {
   if (is_real_root()) {
-    return {.subject = "namespaces", .found = "you are root", .plan = "steps need no user namespace"};
+    return {.subject = "namespaces", .found = "you are root", .consequence = "steps need no user namespace"};
   }
 
   std::vector<std::string> command = self_command();
@@ -105,12 +105,12 @@ HostCheck check_namespaces(store::Store& store) {
     return {.subject = "namespaces",
             .status = HostCheck::Status::Blocked,
             .found = *error,
-            .plan = kNoRunWorks,
-            .ask = namespaces_remedy()};
+            .consequence = kNoRunWorks,
+            .admin_request = namespaces_remedy()};
   }
   return {.subject = "namespaces",
           .found = "you may create user, mount and PID namespaces",
-          .plan = "each step runs as root of its own user namespace"};
+          .consequence = "each step runs as root of its own user namespace"};
 }
 
 std::string overlay_remedy(store::Store& store) {
@@ -140,12 +140,12 @@ HostCheck check_overlay(store::Store& store) {
     return {.subject = "overlay",
             .status = HostCheck::Status::Blocked,
             .found = *error,
-            .plan = kNoRunWorks,
-            .ask = overlay_remedy(store)};
+            .consequence = kNoRunWorks,
+            .admin_request = overlay_remedy(store)};
   }
   return {.subject = "overlay",
           .found = "a container's root can be mounted",
-          .plan = "a step's changes are read from the overlay's upper directory"};
+          .consequence = "a step's changes are read from the overlay's upper directory"};
 }
 
 // Each line of /etc/subuid starts with a uid or a user name, and a colon.
@@ -162,8 +162,9 @@ bool has_subordinate_ids() {
 
 HostCheck check_ids(store::Store& store) {
   if (is_real_root()) {
-    return {
-        .subject = "ids", .found = "you may use every uid and gid", .plan = "file owners need no emulation"};
+    return {.subject = "ids",
+            .found = "you may use every uid and gid",
+            .consequence = "file owners need no emulation"};
   }
 
   const TempDir scratch = store.scratch();
@@ -172,8 +173,8 @@ HostCheck check_ids(store::Store& store) {
     return {.subject = "ids",
             .status = HostCheck::Status::Blocked,
             .found = store.local().string() + " does not support user xattrs",
-            .plan = kNoOwnerEmulation,
-            .ask =
+            .consequence = kNoOwnerEmulation,
+            .admin_request =
                 "mount that file system with user_xattr, or give you another local directory for use as "
                 "SLIPWAY_SCRATCH"};
   }
@@ -181,16 +182,17 @@ HostCheck check_ids(store::Store& store) {
     return {.subject = "ids",
             .status = HostCheck::Status::Blocked,
             .found = "no process may read the memory of another process",
-            .plan = kNoOwnerEmulation,
-            .ask = "set the sysctl kernel.yama.ptrace_scope to 2 or less"};
+            .consequence = kNoOwnerEmulation,
+            .admin_request = "set the sysctl kernel.yama.ptrace_scope to 2 or less"};
   }
 
-  HostCheck check{.subject = "ids", .found = "you have a single id", .plan = "other users are emulated"};
+  HostCheck check{
+      .subject = "ids", .found = "you have a single id", .consequence = "other users are emulated"};
   if (has_subordinate_ids()) check.found = "you have subordinate ids, which are not needed";
   if (kernel_version() < kReliableEmulationKernel) {
     check.status = HostCheck::Status::Limited;
-    check.plan += "; on this kernel a signal can disturb the emulation";
-    check.ask = "install Linux 5.19 or later";
+    check.consequence += "; on this kernel a signal can disturb the emulation";
+    check.admin_request = "install Linux 5.19 or later";
   }
   return check;
 }

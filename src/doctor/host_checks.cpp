@@ -51,25 +51,26 @@ HostCheck check_cgroups() {
   return {.subject = "cgroups",
           .found = fmt::format("{}; you have {} and {} cores", cgroup_version(), format_memory(budget.memory),
                                budget.cpus),
-          .plan = "compilers are paused to keep within those limits; no cgroup is created"};
+          .consequence = "compilers are paused to keep within those limits; no cgroup is created"};
 }
 
 HostCheck check_disk(store::Store& store) {
   const uint64_t free_bytes = free_space(store.local());
   HostCheck check{.subject = "disk",
                   .found = fmt::format("{} has {} free", store.local().string(), format_size(free_bytes)),
-                  .plan = "the whole store is in that directory"};
+                  .consequence = "the whole store is in that directory"};
 
   if (const auto file_system = store::unsuitable_file_system(store.root())) {
     check.found += "; the store is on " + *file_system;
   }
   if (store.is_split()) {
-    check.plan =
+    check.consequence =
         "working files go to that directory, and only blobs and names go to " + store.root().string();
   }
   if (free_bytes < kRecommendedFreeBytes) {
     check.status = HostCheck::Status::Limited;
-    check.ask = "give you a local disk with 50 GB or more for a PyTorch image, for use as SLIPWAY_SCRATCH";
+    check.admin_request =
+        "give you a local disk with 50 GB or more for a PyTorch image, for use as SLIPWAY_SCRATCH";
   }
   return check;
 }
@@ -99,13 +100,14 @@ HostCheck check_programs() {
     }
   }
 
-  HostCheck check{
-      .subject = "programs", .found = "no optional program is installed", .plan = "nothing else is needed"};
+  HostCheck check{.subject = "programs",
+                  .found = "no optional program is installed",
+                  .consequence = "nothing else is needed"};
   if (!installed_programs.empty()) check.found = "you have " + join(installed_programs, ", ");
   if (!missing_features.empty()) {
     check.status = HostCheck::Status::Limited;
-    check.plan = "everything works except " + join(missing_features, ", ");
-    check.ask = "install " + join(missing_packages, ", ");
+    check.consequence = "everything works except " + join(missing_features, ", ");
+    check.admin_request = "install " + join(missing_packages, ", ");
   }
   return check;
 }
@@ -135,7 +137,7 @@ void require_containers(store::Store& store) {
   for (const HostCheck& check : check_containers(store)) {
     if (check.status != HostCheck::Status::Blocked) continue;
     throw Error(Fault::Host, "this host cannot run a step: " + check.found)
-        .remedy("ask an administrator to " + check.ask + "; slipway doctor says more");
+        .remedy("ask an administrator to " + check.admin_request + "; slipway doctor says more");
   }
   store.index().put(store::RecordKind::Probe, probe_key, "yes");
 }

@@ -21,9 +21,9 @@ struct HostCheck {
 
   std::string subject;  // the check's name, such as "overlay"
   Status status = Status::Ok;
-  std::string found;  // what the check has found
-  std::string plan;   // what that means for builds; completes the sentence "so ..."
-  std::string ask;    // the remedy, if any; completes the sentence "ask an administrator to ..."
+  std::string found;          // what the check has found
+  std::string consequence;    // what that means for builds; completes the sentence "so ..."
+  std::string admin_request;  // the remedy, if any; completes the sentence "ask an administrator to ..."
 };
 
 // Runs all checks: namespaces, overlay, ids, cgroups, disk and programs.

@@ -48,6 +48,7 @@ class Pipeline {
 
     // Write the image to the store and to the outputs. A failed audit or test then leaves an image to
     // examine.
+    planned.engine().trash.wait_if_disk_is_low();
     exporter::Result exported = export_image(exporter, built);
 
     // Push only an image that has passed its audit and its smoke tests.

@@ -86,7 +86,8 @@ void PlannedBuild::make_graph(const plan::Options& options) {
   frontend_.translate(graph_);
 
   for (const Warning& warning : graph_.warnings) services_.tasks.warn(warning);
-  warn_of_unknown_filters(graph_, options_, services_.tasks);
+  // Without the smoke tests, the graph lacks stages that the filter may rightly name.
+  if (smoke_tests_ == SmokeTests::Include) warn_of_unknown_filters(graph_, options_, services_.tasks);
 }
 
 std::optional<size_t> PlannedBuild::test_target() const {
@@ -100,7 +101,7 @@ cluster::BuildSpec PlannedBuild::spec() const {
           .plan = options_,
           .named_contexts = definition_.sources.named,
           .project = definition_.project,
-          .run = services_.run_id};
+          .run_id = services_.run_id};
 }
 
 }  // namespace slipway::driver

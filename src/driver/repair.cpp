@@ -25,6 +25,15 @@ void publish_and_collect_garbage(Services& services) {
   }
 }
 
+// Ctrl-C ends a slow upload. The step's error must still be the error that the user sees.
+void publish_after_failed_step(Services& services) {
+  try {
+    publish_and_collect_garbage(services);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::Interrupted) throw;
+  }
+}
+
 }  // namespace
 
 void retry_after_repair(Services& services, const std::function<void()>& build) {
@@ -43,7 +52,7 @@ void retry_after_repair(Services& services, const std::function<void()>& build) 
       // retries end.
       if (lost_a_file && services.shared_cache.take_missing_content() && !interrupted()) continue;
 
-      if (error.fault() == Fault::Step) publish_and_collect_garbage(services);
+      if (error.fault() == Fault::Step) publish_after_failed_step(services);
       const bool can_repair = lost_a_file && error.fault() == Fault::Host && repairs < kMostRepairs;
       if (!can_repair) {
         services.shared_cache.finish();

@@ -36,8 +36,9 @@ Services::Services(const BuildRequest& request, engine::DryRun dry_run, events::
 
 cache::Location workers_cache(const BuildRequest& request) {
   if (request.resume) {
-    throw Error(Fault::Input,
-                "--resume cannot be used with jobs, since a resumed step enters no shared cache")
+    throw Error(
+        Fault::Input,
+        "--resume cannot be used with jobs, since resumed steps are never published to a shared cache")
         .remedy("leave --resume out: finished steps are kept in any case");
   }
   if (request.caches.to.empty()) {

@@ -162,7 +162,7 @@ std::vector<Warning> StackFile::warnings() const {
     warnings.push_back({.message =
                             "this Slipway builds with other scripts than the release that made the lock, "
                             "so the steps that use a changed script run again, and may give other files",
-                        .place = Place{.file = lock_path_},
+                        .place = SourceLocation{.file = lock_path_},
                         .remedy = "slipway plan shows those steps; use that release, or accept this release "
                                   "with slipway lock --update recipes",
                         .rule = "OtherKit"});
@@ -207,7 +207,7 @@ std::map<std::string, std::string> StackFile::contexts() const {
 
 // The part of the stack that caused a line of the rendered Dockerfile, or null.
 // A cause applies from its line up to the line of the next cause.
-const stack::InstructionOrigin* StackFile::cause_of(const Place& place) const {
+const stack::InstructionOrigin* StackFile::cause_of(const SourceLocation& place) const {
   if (place.file != kRenderedFileName) return nullptr;
 
   const auto next_cause = rendered_.causes.upper_bound(place.line);
@@ -215,10 +215,10 @@ const stack::InstructionOrigin* StackFile::cause_of(const Place& place) const {
   return &std::prev(next_cause)->second;
 }
 
-Place StackFile::place_in_stack(const Place& place) const {
+SourceLocation StackFile::place_in_stack(const SourceLocation& place) const {
   if (place.file != kRenderedFileName) return place;
   if (const stack::InstructionOrigin* cause = cause_of(place)) return cause->place;
-  return Place{.file = stack_.file};
+  return SourceLocation{.file = stack_.file};
 }
 
 Error StackFile::translated(const Error& error) const {

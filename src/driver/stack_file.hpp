@@ -87,13 +87,13 @@ class StackFile {
 
   // The user never sees the rendered Dockerfile, so these functions replace each place in that Dockerfile
   // with the place in the stack that caused the line. A place in any other file stays unchanged.
-  Place place_in_stack(const Place& place) const;
+  SourceLocation place_in_stack(const SourceLocation& place) const;
   Error translated(const Error& error) const;
   // Also replaces the titles and IDs of steps with those that the renderer chose.
   void translate(plan::Graph& graph) const;
 
  private:
-  const stack::InstructionOrigin* cause_of(const Place& place) const;
+  const stack::InstructionOrigin* cause_of(const SourceLocation& place) const;
   std::string resolve_source(const std::string& source) const;
 
   fs::path lock_path_;

@@ -30,7 +30,7 @@ void build_stage_of_spec(Services& services, const cluster::BuildSpec& spec, con
   engine::RemoteFetcher fetcher(services.store, services.settings, services.options);
   engine::BuildSources sources(services.store, services.settings, services.registries, fetcher,
                                services.shared_cache, services.tasks,
-                               {.named = spec.named_contexts, .given = spec.given});
+                               {.named = spec.named_contexts, .given = spec.resolved_inputs});
   const plan::Graph graph =
       plan::make_graph(dockerfile::parse(spec.dockerfile, spec.file_name), spec.plan, sources);
 
@@ -52,7 +52,7 @@ std::vector<WorkerJob> publish_jobs(const BuildRequest& request, events::Listene
   PlannedBuild planned(services, *frontend, request.plan, SmokeTests::Skip, engine::DryRun::No);
 
   const plan::Graph& graph = planned.graph();
-  const cluster::Size largest_job{services.options.budget.cpus, services.options.budget.memory};
+  const cluster::JobSize largest_job{services.options.budget.cpus, services.options.budget.memory};
   const cluster::JobList list =
       cluster::publish_job_list(planned.engine(), graph, planned.target(), planned.spec(), largest_job);
   services.shared_cache.finish();
@@ -76,7 +76,7 @@ void run_worker(const WorkerRequest& request, events::Listener& listener) {
   // The run id is in the spec, so the cache is first made required without an id.
   services.shared_cache.make_required("");
   cluster::BuildSpec spec = cluster::fetch_spec(services.shared_cache, request.spec);
-  services.shared_cache.make_required(spec.run);
+  services.shared_cache.make_required(spec.run_id);
   services.shared_cache.prefer_over_store();
 
   services.options.project = spec.project;

@@ -96,7 +96,7 @@ Response Client::download(const Request& request) const {
     retry.headers.insert(retry.headers.end(), range_headers.begin(), range_headers.end());
     return client.send(retry);
   };
-  return resuming(send(request), request_again, Content::MayChange, limits());
+  return resuming(send(request), request_again, ContentStability::MayChange, limits());
 }
 
 Response Client::get(const std::string& url, const Headers& headers) const {

@@ -47,13 +47,14 @@ std::optional<uint64_t> body_offset(const Response& response) {
 class ResumingReader final : public Reader {
  public:
   // Takes the body out of `response`.
-  ResumingReader(Response& response, RequestAgain request_again, Content content, const Limits& limits)
+  ResumingReader(Response& response, RequestAgain request_again, ContentStability content,
+                 const Limits& limits)
       : request_again_(std::move(request_again)),
         backoff_(limits),
         shown_url_(display_url(response.url)),
         file_size_(response.content_length()),
         body_(std::move(response.body)) {
-    if (content == Content::MayChange) {
+    if (content == ContentStability::MayChange) {
       validator_ = validator_of(response);
       compares_hashes_ = validator_.empty();
     }
@@ -173,7 +174,8 @@ class ResumingReader final : public Reader {
 
 }  // namespace
 
-Response resuming(Response response, RequestAgain request_again, Content content, const Limits& limits) {
+Response resuming(Response response, RequestAgain request_again, ContentStability content,
+                  const Limits& limits) {
   if (response.status != kStatusOk) return response;
   auto resuming_body = std::make_unique<ResumingReader>(response, std::move(request_again), content, limits);
   response.body = std::move(resuming_body);

@@ -10,7 +10,7 @@
 namespace slipway::net {
 
 // Whether the file at a URL can change during a download.
-enum class Content {
+enum class ContentStability {
   MayChange,  // resuming must check that it does not join parts of two versions
   Fixed,      // the URL names a digest, which the consumer verifies, so resuming needs no check
 };
@@ -20,6 +20,7 @@ using RequestAgain = std::function<Response(const Headers& range_headers)>;
 
 // Returns `response` with a body that resumes where its connection broke. A status other than 200 is
 // returned unchanged. The body gives up after `limits.retries` failures in a row that deliver no new byte.
-Response resuming(Response response, RequestAgain request_again, Content content, const Limits& limits);
+Response resuming(Response response, RequestAgain request_again, ContentStability content,
+                  const Limits& limits);
 
 }  // namespace slipway::net

@@ -183,7 +183,7 @@ struct MakeDirectory {
 // An instruction that may change files. Other instructions change only the stage's config.
 struct Step {
   std::variant<Run, Copy, MakeDirectory> action;
-  Place place;
+  SourceLocation place;
   std::string title;   // the instruction on one line, for progress output
   size_t history = 0;  // the index of the step's entry in the stage's config.history
 
@@ -193,8 +193,8 @@ struct Step {
 };
 
 struct Stage {
-  std::string name;  // the name after AS, in lower case, or else "stage-N"
-  Place place;       // the FROM instruction
+  std::string name;      // the name after AS, in lower case, or else "stage-N"
+  SourceLocation place;  // the FROM instruction
   Source base;
   std::vector<Step> steps;
 

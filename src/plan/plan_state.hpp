@@ -22,7 +22,7 @@ struct PlanState {
   PlanMode mode;
   WarningCollector warnings;
   std::vector<std::string> proxy_env;  // the result of proxy_variables(), for every RUN
-  dockerfile::Budget budget;
+  dockerfile::PlanSizeBudget budget;
 };
 
 }  // namespace slipway::plan

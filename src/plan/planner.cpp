@@ -170,7 +170,7 @@ class Planner {
                               globals_.has_variable(name) || is_builder_argument(name);
       if (has_effect) continue;
       state_.warnings.add({.message = "--build-arg " + quote(name) + " has no effect: no ARG declares it",
-                           .place = Place{.file = state_.file.file_name},
+                           .place = SourceLocation{.file = state_.file.file_name},
                            .remedy = suggest(name, declared_names,
                                              "declare the argument with ARG in the stage that needs it"),
                            .rule = "UnusedBuildArg"});

@@ -1,7 +1,8 @@
 #pragma once
 
 // Rough sizes in bytes of the data that the planner copies into every step and stage.
-// The planner charges these sizes to its dockerfile::Budget, which refuses a file that would exhaust memory.
+// The planner charges these sizes to its dockerfile::PlanSizeBudget, which refuses a file that would exhaust
+// memory.
 
 #include <cstddef>
 #include <string>

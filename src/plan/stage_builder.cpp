@@ -92,7 +92,7 @@ void StageBuilder::add_history(std::string created_by) {
 }
 
 void StageBuilder::add_step(decltype(Step::action) action, std::string created_by) {
-  const Place& place = instruction_->written.place;
+  const SourceLocation& place = instruction_->written.place;
   scope_.state().budget.spend(sizeof(Step) + place.text.size() + config_.working_dir.size() +
                               config_.user.size());
 

@@ -134,7 +134,7 @@ Manifest Repository::download_manifest(const std::shared_ptr<Server>& server,
                                        const std::string& version) const {
   const net::Request request{.url = pull_url(*server, "/manifests/" + version),
                              .headers = manifest_request_headers()};
-  net::Response response = Server::download(server, request, {pull_scope_}, net::Content::MayChange);
+  net::Response response = Server::download(server, request, {pull_scope_}, net::ContentStability::MayChange);
   if (!response.ok()) throw server->error_for(response);
 
   const std::string content_type = lower(response.header("Content-Type").value_or(""));
@@ -163,7 +163,7 @@ std::unique_ptr<Reader> Repository::open(const image::Descriptor& blob) {
 
   return pull_from_any_server([&](const std::shared_ptr<Server>& server) {
     const net::Request request{.url = pull_url(*server, "/blobs/" + digest)};
-    net::Response response = Server::download(server, request, {pull_scope_}, net::Content::Fixed);
+    net::Response response = Server::download(server, request, {pull_scope_}, net::ContentStability::Fixed);
     if (response.ok()) return std::move(response.body);
 
     // The digest comes from a manifest, so a missing blob is the registry's fault and not the user's.

@@ -90,7 +90,7 @@ net::Response Server::send(const net::Request& request, const Scopes& scopes) {
 }
 
 net::Response Server::download(const std::shared_ptr<Server>& server, const net::Request& request,
-                               const Scopes& scopes, net::Content content) {
+                               const Scopes& scopes, net::ContentStability content) {
   // A download resumes at the registry's URL. The target of a redirect may be a signed URL that has expired.
   const auto send_with_range = [server, request, scopes](const net::Headers& range_headers) {
     net::Request range_request = request;

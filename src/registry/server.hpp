@@ -36,7 +36,7 @@ class Server {
   net::Response send_once(const net::Request& request, const Scopes& scopes);
   // Sends a GET request whose body resumes after a broken connection. The body keeps `server` alive.
   static net::Response download(const std::shared_ptr<Server>& server, const net::Request& request,
-                                const Scopes& scopes, net::Content content);
+                                const Scopes& scopes, net::ContentStability content);
 
   // See Authenticator::error_for().
   Error error_for(net::Response& response) { return authenticator_.error_for(response); }

@@ -99,7 +99,7 @@ Settings Settings::load(const fs::path& file) {
     return read_settings(TomlValue::read(file));
   } catch (const Error& error) {
     // The faulty line is shown under the message, and may hold a password.
-    Place place = error.place().value_or(Place{.file = file.string()});
+    SourceLocation place = error.place().value_or(SourceLocation{.file = file.string()});
     place.text = mask_credentials(place.text);
     throw Error(error.fault(), mask_credentials(error.what())).at(place).remedy(error.remedy());
   }

@@ -64,7 +64,7 @@ struct Patch {
   bool is_commit = false;
   std::string git;  // the repository of the commit
   Strings paths;    // the paths to take from the commit; empty means the whole commit
-  Place place;
+  SourceLocation place;
 
   // Whether `name` is a path on the host, from the stack's directory.
   bool is_local_file() const { return !is_commit && !text; }
@@ -72,9 +72,9 @@ struct Patch {
 
 struct Component {
   // What the component is.
-  std::string name;    // in lower case
-  Place place;         // of its key in [components]
-  std::string recipe;  // the name of its recipe; empty if it has no recipe
+  std::string name;      // in lower case
+  SourceLocation place;  // of its key in [components]
+  std::string recipe;    // the name of its recipe; empty if it has no recipe
   Source source;
   std::string directory;  // the key `folder`: where in the source the project is
   Strings provides;       // the normalised names of the Python distributions that it supplies; its own first
@@ -115,7 +115,7 @@ struct Component {
   std::string smoke;         // a shell script that must succeed in the finished image
 
   // Set for a component that is not in the stack file, but builds a pinned package that has no wheel.
-  bool is_pinned_package = false;
+  bool is_wheelless_dependency = false;
 
   // Whether the component is built from source.
   bool is_built() const;

@@ -26,19 +26,19 @@ struct ImageFile {
   std::string to;     // an absolute path in the image
   std::string mode;   // octal digits; may be empty
   std::string owner;  // USER or USER:GROUP; may be empty
-  Place place;
+  SourceLocation place;
 };
 
 // A shell script, or raw lines of a Dockerfile.
 struct Script {
   std::string text;
-  Place place;
+  SourceLocation place;
 };
 
 // The members of a variant include everything that the variant inherits.
 struct Image {
   std::string name;
-  Place place;
+  SourceLocation place;
 
   // What is installed.
   Strings pip;           // Python requirements

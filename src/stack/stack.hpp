@@ -31,7 +31,7 @@ namespace slipway::stack {
 struct Base {
   std::string image;      // an image reference, or a local image such as oci-layout://PATH
   std::string bootstrap;  // a Debian suite, which is bootstrapped from its packages without a registry
-  Place place;
+  SourceLocation place;
 
   std::string str() const { return bootstrap.empty() ? image : "bootstrap://" + bootstrap; }
 };
@@ -73,7 +73,7 @@ struct Repository {
   // Empty for a repository that is marked as trusted, or that uses the keys of the base's distribution.
   std::string key;
   std::string priority;  // a number for the package manager; may be empty
-  Place place;
+  SourceLocation place;
 };
 
 // The table [build], which applies to the build of every component.
@@ -93,13 +93,14 @@ struct Stack {
   bool glibc_is_guessed = false;  // true if the file has no key `glibc`; locking then reads the real version
   std::string exclude_newer;  // Python packages uploaded after this date or time are ignored; may be empty
   std::vector<gpu::Target> gpus;  // all of one vendor
-  Place gpus_place;
+  SourceLocation gpus_place;
   Toolkit toolkit;
   std::vector<Repository> repositories;
   SharedBuildSettings build;
-  std::vector<Component> components;      // each comes after the components that it is built against
-  std::map<std::string, Place> left_out;  // components with gpus = "supported" that support no GPU here
-  std::vector<Image> images;              // the main image, and then the variants
+  std::vector<Component> components;  // each comes after the components that it is built against
+  std::map<std::string, SourceLocation>
+      left_out;               // components with gpus = "supported" that support no GPU here
+  std::vector<Image> images;  // the main image, and then the variants
   std::map<std::string, Files> builtin_recipes;  // the files of the built-in recipes in use, by recipe name
 
   // The directory at which the stack's relative paths start.

@@ -53,15 +53,15 @@ void remove_tree_in_parallel(const fs::path& root, const std::stop_token& stop) 
 }  // namespace
 
 Trash::~Trash() {
-  if (last_removal_.valid()) {
-    const bool must_finish = free_space(directory_) < kLowFreeSpace && !interrupted();
-    if (must_finish) {
-      last_removal_.wait();
-    } else {
-      last_removal_.wait_for(kRemovalGracePeriod);
-    }
-  }
+  wait_if_disk_is_low();
+  if (last_removal_.valid()) last_removal_.wait_for(kRemovalGracePeriod);
   stop_.request_stop();
+}
+
+void Trash::wait_if_disk_is_low() {
+  const std::lock_guard lock(mutex_);
+  if (!last_removal_.valid() || interrupted()) return;
+  if (free_space(directory_) < kLowFreeSpace) last_removal_.wait();
 }
 
 void Trash::add(const TempDir& directory) {

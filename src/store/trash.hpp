@@ -26,6 +26,8 @@ class Trash {
 
   // Moves `directory` into the trash, and starts emptying the trash.
   void add(const TempDir& directory);
+  // If the disk is low on space, waits until the trash is empty. Call this before writing much data.
+  void wait_if_disk_is_low();
 
  private:
   void empty();

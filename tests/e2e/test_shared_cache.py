@@ -47,10 +47,11 @@ def test_an_empty_store_runs_nothing_and_fetches_only_what_ships(slipway, flags)
     assert ran(slipway.build(STAGES, "--progress=json")) == []
 
 
-def test_a_step_is_published_though_the_build_fails(slipway, flags):
+@pytest.mark.parametrize("more_flags", [[], ["--fail-fast"]], ids=["plain", "fail-fast"])
+def test_a_step_is_published_though_the_build_fails(slipway, flags, more_flags):
     """A CI job that dies late must not start from nothing."""
     text = f"FROM base\nRUN {TOKEN} | tee /token\nRUN "
-    told = slipway.fail(text + "false\n", flags[0])
+    told = slipway.fail(text + "false\n", flags[0], *more_flags)
     slipway.empty_store()
     assert slipway.build(text + "true\n", flags[1]).text("/token") in told
 

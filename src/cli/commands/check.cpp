@@ -90,7 +90,7 @@ class CheckCommand final : public Command {
     try {
       std::vector<Finding> findings = check_dockerfile(file.parse());
       for (Finding& finding : findings) {
-        finding.place = file.place_in_stack(finding.place.value_or(Place{.file = path}));
+        finding.place = file.place_in_stack(finding.place.value_or(SourceLocation{.file = path}));
       }
       for (const Warning& warning : file.missing_file_warnings()) findings.push_back(to_finding(warning));
       for (const Warning& warning : file.warnings()) findings.push_back(to_finding(warning));

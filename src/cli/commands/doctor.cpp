@@ -32,8 +32,9 @@ void print_checks_text(const std::vector<HostCheck>& checks) {
   constexpr const char* kRowFormat = "{:11} {:8} {}\n";
   for (const HostCheck& check : checks) {
     fmt::print(kRowFormat, check.subject, check_status_name(check.status), printable(check.found));
-    if (!check.plan.empty()) fmt::print(kRowFormat, "", "", "so " + printable(check.plan));
-    if (!check.ask.empty()) fmt::print(kRowFormat, "", "", "ask an administrator to " + check.ask);
+    if (!check.consequence.empty()) fmt::print(kRowFormat, "", "", "so " + printable(check.consequence));
+    if (!check.admin_request.empty())
+      fmt::print(kRowFormat, "", "", "ask an administrator to " + check.admin_request);
   }
 
   if (host_can_build(checks)) {
@@ -49,8 +50,8 @@ void print_checks_json(const std::vector<HostCheck>& checks) {
     objects.push_back({{"name", check.subject},
                        {"status", check_status_name(check.status)},
                        {"found", check.found},
-                       {"plan", check.plan},
-                       {"ask", check.ask}});
+                       {"plan", check.consequence},
+                       {"ask", check.admin_request}});
   }
   fmt::print("{}\n", dump_json({{"schema", 1}, {"can_build", host_can_build(checks)}, {"checks", objects}}));
 }

@@ -34,7 +34,7 @@ class RenderCommand final : public Command {
     for (const Warning& warning : file.warnings()) print_warning(warning);
     if (file.has_lock() && !locked.stale.empty()) {
       print_warning({.message = "the lock is stale for " + locked.stale.front(),
-                     .place = Place{.file = file.lock_path()},
+                     .place = SourceLocation{.file = file.lock_path()},
                      .remedy = "run slipway lock"});
     }
 

@@ -23,7 +23,7 @@ using OrderedJson = nlohmann::ordered_json;
 double rounded_seconds(const Stopwatch& stopwatch) { return std::round(stopwatch.seconds() * 1000) / 1000; }
 
 // The members that the events "warning" and "error" share.
-OrderedJson diagnostic_members(const std::string& message, const std::optional<Place>& place,
+OrderedJson diagnostic_members(const std::string& message, const std::optional<SourceLocation>& place,
                                const std::string& remedy) {
   OrderedJson members = {{"message", message}};
   if (place) {

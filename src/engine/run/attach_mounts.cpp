@@ -4,8 +4,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "engine/run/container_builder.hpp"
 #include "engine/run/mount_files.hpp"
-#include "engine/run/workspace.hpp"
 
 namespace slipway::engine {
 namespace {
@@ -41,7 +41,7 @@ std::map<Digest, CacheDirectory> acquire_caches(const RunSpec& spec, store::Stor
 }
 
 // An optional secret that was not given yields an empty variable and no file.
-void attach_secret(Workspace& workspace, const RootPath& target, const plan::SecretMount& secret,
+void attach_secret(ContainerBuilder& builder, const RootPath& target, const plan::SecretMount& secret,
                    const Options& options) {
   const auto entry = options.secrets.find(secret.id);
   if (entry == options.secrets.end()) {
@@ -49,16 +49,16 @@ void attach_secret(Workspace& workspace, const RootPath& target, const plan::Sec
       throw Error(Fault::Step, "the secret " + quote(secret.id) + " is required, but was not given")
           .remedy("add --secret id=" + printable(secret.id) + ",src=FILE");
     }
-    if (!secret.variable.empty()) workspace.set_variable(secret.variable, "");
+    if (!secret.variable.empty()) builder.set_variable(secret.variable, "");
     return;
   }
 
   const std::string& value = entry->second;
-  if (!secret.variable.empty()) workspace.set_variable(secret.variable, value);
+  if (!secret.variable.empty()) builder.set_variable(secret.variable, value);
   if (secret.as_file) {
     const sandbox::MemoryFile file{
         .content = value, .mode = secret.mode, .uid = secret.uid, .gid = secret.gid};
-    workspace.mount({.target = target, .source = file});
+    builder.mount({.target = target, .source = file});
   }
 }
 
@@ -70,20 +70,20 @@ const SshAgent* find_ssh_agent(const plan::SshMount& ssh, const Options& options
       .remedy("add --ssh " + printable(ssh.id));
 }
 
-void attach_ssh_agent(Workspace& workspace, const RootPath& target, const plan::SshMount& ssh,
+void attach_ssh_agent(ContainerBuilder& builder, const RootPath& target, const plan::SshMount& ssh,
                       store::Store& store, const Options& options, HeldMounts& held) {
-  workspace.set_variable_if_unset("SSH_AUTH_SOCK", target.str());
+  builder.set_variable_if_unset("SSH_AUTH_SOCK", target.str());
   const SshAgent* agent = find_ssh_agent(ssh, options);
   if (agent == nullptr) return;
 
   held.ssh_relays.push_back(std::make_unique<SshRelay>(agent->socket(), ssh, store.scratch()));
   const sandbox::HostPath relay_socket{.path = held.ssh_relays.back()->socket(), .writable = true};
-  workspace.mount({.target = target, .source = relay_socket});
+  builder.mount({.target = target, .source = relay_socket});
 }
 
 }  // namespace
 
-HeldMounts attach_mounts(const RunSpec& spec, Workspace& workspace, store::Store& store,
+HeldMounts attach_mounts(const RunSpec& spec, ContainerBuilder& builder, store::Store& store,
                          const Options& options, const std::function<void(std::string_view)>& print) {
   HeldMounts held{.caches = acquire_caches(spec, store, print)};
 
@@ -91,19 +91,19 @@ HeldMounts attach_mounts(const RunSpec& spec, Workspace& workspace, store::Store
     const RootPath& target = mount.definition.target;
     const auto& kind = mount.definition.what;
     if (const auto* bind = std::get_if<plan::BindMount>(&kind)) {
-      workspace.mount_files(target, mount.files, *bind);
+      builder.mount_files(target, mount.files, *bind);
     } else if (const auto* cache = std::get_if<plan::CacheMount>(&kind)) {
       const fs::path& directory = held.caches.at(mount.identity).path;
-      workspace.mount({target, sandbox::HostPath{.path = directory, .writable = cache->writable}});
+      builder.mount({target, sandbox::HostPath{.path = directory, .writable = cache->writable}});
     } else if (const auto* tmpfs = std::get_if<plan::TmpfsMount>(&kind)) {
-      workspace.mount({target, sandbox::Tmpfs{.size = tmpfs->size, .writable = tmpfs->writable}});
+      builder.mount({target, sandbox::Tmpfs{.size = tmpfs->size, .writable = tmpfs->writable}});
     } else if (const auto* secret = std::get_if<plan::SecretMount>(&kind)) {
-      attach_secret(workspace, target, *secret, options);
+      attach_secret(builder, target, *secret, options);
     } else if (const auto* ssh = std::get_if<plan::SshMount>(&kind)) {
-      attach_ssh_agent(workspace, target, *ssh, store, options, held);
+      attach_ssh_agent(builder, target, *ssh, store, options, held);
     } else {
       const auto& script = std::get<plan::ScriptMount>(kind);
-      workspace.mount({target, sandbox::MemoryFile{.content = script.content, .mode = kScriptFileMode}});
+      builder.mount({target, sandbox::MemoryFile{.content = script.content, .mode = kScriptFileMode}});
     }
   }
   return held;

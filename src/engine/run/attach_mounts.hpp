@@ -15,7 +15,7 @@
 
 namespace slipway::engine {
 
-class Workspace;
+class ContainerBuilder;
 
 // The resources behind the mounts, which must stay alive while the command runs.
 struct HeldMounts {
@@ -23,9 +23,9 @@ struct HeldMounts {
   std::vector<std::unique_ptr<SshRelay>> ssh_relays;
 };
 
-// Adds the spec's mounts to the workspace. Throws if a required secret or SSH agent is not in `options`.
+// Adds the spec's mounts to the builder. Throws if a required secret or SSH agent is not in `options`.
 // The function may have to wait for a locked cache mount, and then says so through `print`.
-HeldMounts attach_mounts(const RunSpec& spec, Workspace& workspace, store::Store& store,
+HeldMounts attach_mounts(const RunSpec& spec, ContainerBuilder& builder, store::Store& store,
                          const Options& options, const std::function<void(std::string_view)>& print);
 
 }  // namespace slipway::engine

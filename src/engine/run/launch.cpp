@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "engine/run/workspace.hpp"
+#include "engine/run/container_builder.hpp"
 
 namespace slipway::engine {
 
@@ -11,14 +11,14 @@ Launch::Launch(LowerDirectoryCache& lower_cache, const site::Settings& settings,
     : directory_(directory) {
   store::Store& store = lower_cache.store();
   const image::NodePtr tree = spec.snapshot->tree(store);
-  workspace_ = std::make_unique<Workspace>(lower_cache, spec.snapshot, tree, spec.process, directory);
+  builder_ = std::make_unique<ContainerBuilder>(lower_cache, spec.snapshot, tree, spec.process, directory);
 
-  workspace_->set_variables(extras.env);
-  workspace_->apply_site_settings(settings);
-  held_mounts_ = attach_mounts(spec, *workspace_, store, options, print);
-  for (const sandbox::Mount& mount : extras.mounts) workspace_->mount(mount);
+  builder_->set_variables(extras.env);
+  builder_->apply_site_settings(settings);
+  held_mounts_ = attach_mounts(spec, *builder_, store, options, print);
+  for (const sandbox::Mount& mount : extras.mounts) builder_->mount(mount);
 
-  container_ = workspace_->finish();
+  container_ = builder_->finish();
   for (const uint32_t group : extras.groups) container_.user.groups.push_back(group);
 }
 
@@ -37,6 +37,6 @@ image::NodePtr Launch::read_result(const Digest& salt) {
   return mount_points().read_result(directory_ / kUpperDirectory, salt);
 }
 
-MountPoints& Launch::mount_points() { return workspace_->mount_points(); }
+MountPoints& Launch::mount_points() { return builder_->mount_points(); }
 
 }  // namespace slipway::engine

@@ -19,7 +19,7 @@
 
 namespace slipway::engine {
 
-class Workspace;
+class ContainerBuilder;
 
 // What a container gets in addition to its RunSpec. A RunSpec is saved to disk, and these extras are not.
 struct LaunchExtras {
@@ -52,7 +52,7 @@ class Launch {
 
  private:
   fs::path directory_;
-  std::unique_ptr<Workspace> workspace_;
+  std::unique_ptr<ContainerBuilder> builder_;
   HeldMounts held_mounts_;
   sandbox::Container container_;
 };

@@ -57,7 +57,8 @@ BuiltStage Builder::build(size_t target, const SnapshotListener& on_snapshot) {
   }
   for (std::jthread& thread : threads) thread.join();
 
-  engine_.cache_mount_export.publish();
+  // Cache mounts can be large, so --fail-fast does not wait for their upload.
+  if (!stop_source_.stop_requested()) engine_.cache_mount_export.publish();
   throw_if_interrupted();
   if (first_failure_) std::rethrow_exception(first_failure_);
   return describe(target);

@@ -19,7 +19,9 @@ size_t steps_apart(size_t first, size_t second) { return std::max(first, second)
 std::optional<size_t> find_unedited_step(const StepPlace& place, const plan::Stage& stage) {
   std::optional<size_t> nearest;
   for (size_t number = 0; number < stage.steps.size(); ++number) {
-    if (stage.steps[number].id != place.id) continue;
+    // In a record of Slipway 0.1.0, the step's title stands in for the id.
+    const plan::Step& step = stage.steps[number];
+    if (step.id != place.id && step.title != place.id) continue;
     if (!nearest || steps_apart(number, place.number) < steps_apart(*nearest, place.number)) nearest = number;
   }
   return nearest;

@@ -184,7 +184,7 @@ std::vector<BasePackage> python_packages_of(const BaseFiles& base, const Python&
   Strings replaced;
   Strings preinstalled;
   for (const Component* component : components) {
-    if (component->is_pinned_package) continue;
+    if (component->is_wheelless_dependency) continue;
     if (component->source.kind == Source::Kind::Preinstalled) {
       append(preinstalled, component->provides);
     } else {

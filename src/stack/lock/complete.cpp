@@ -77,7 +77,7 @@ void complete_built_component(Component& component, const Stack& stack, const Lo
   }
 
   // The image that pinned this package has pinned the package's dependencies too.
-  if (component.is_pinned_package) {
+  if (component.is_wheelless_dependency) {
     component.run.pip.clear();
     component.late_requires.clear();
   }
@@ -111,8 +111,8 @@ void add_implied_dependencies(Component& component, const Stack& stack) {
 }
 
 // The place of some part of the stack that needs Python, or nullopt if no part does.
-std::optional<Place> place_that_needs_python(const Stack& stack) {
-  std::optional<Place> place;
+std::optional<SourceLocation> place_that_needs_python(const Stack& stack) {
+  std::optional<SourceLocation> place;
   if (stack.toolkit.from == Toolkit::From::Wheels || !stack.build.tools.pip.empty()) place = stack.base.place;
 
   for (const Component& component : stack.components) {
@@ -127,7 +127,7 @@ std::optional<Place> place_that_needs_python(const Stack& stack) {
 
 void choose_default_python(Stack& stack) {
   if (!stack.python.version.empty()) return;
-  const std::optional<Place> place = place_that_needs_python(stack);
+  const std::optional<SourceLocation> place = place_that_needs_python(stack);
   if (!place) return;
 
   const std::string version = python_of_suite(stack.base.bootstrap);

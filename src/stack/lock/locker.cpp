@@ -114,7 +114,7 @@ class StackLocker {
     }
   }
 
-  void lock_download(const std::string& url, const Place& place) {
+  void lock_download(const std::string& url, const SourceLocation& place) {
     if (lock_.downloads.contains(url)) return;
 
     const std::string* old_sha256 = find_entry(old_lock_.downloads, url);
@@ -172,7 +172,7 @@ class StackLocker {
 
   void lock_packages_without_wheels(const Stack& stack) {
     for (const Component& component : stack.components) {
-      if (component.is_pinned_package) lock_source_if_relevant(stack, component);
+      if (component.is_wheelless_dependency) lock_source_if_relevant(stack, component);
     }
   }
 
@@ -222,7 +222,7 @@ LockResult lock_stack(const Stack& stack, const Lock& old_lock, const site::Sett
   return StackLocker(stack, old_lock, settings, options).run();
 }
 
-void with_lock_error_context(const Place& place, const std::string& subject,
+void with_lock_error_context(const SourceLocation& place, const std::string& subject,
                              const std::function<void()>& work) {
   try {
     work();

@@ -60,7 +60,7 @@ LockResult lock_stack(const Stack& stack, const Lock& old_lock, const site::Sett
                       const LockOptions& options);
 
 // Runs `work`. An error from it gets the prefix "cannot lock SUBJECT", and `place` unless it has a place.
-void with_lock_error_context(const Place& place, const std::string& subject,
+void with_lock_error_context(const SourceLocation& place, const std::string& subject,
                              const std::function<void()>& work);
 
 // A digest of the "kit": the scripts in kit/, which this program runs in the steps of a stack.

@@ -24,7 +24,7 @@ std::vector<const Component*> components_used_directly(const Stack& stack, const
   }
 
   for (const Component& component : stack.components) {
-    const bool is_in_all_wheels = target == "wheels" && !component.is_pinned_package;
+    const bool is_in_all_wheels = target == "wheels" && !component.is_wheelless_dependency;
     if (is_in_all_wheels || target == "out-" + component.name) used.push_back(&component);
   }
   return used;

@@ -34,7 +34,7 @@ std::vector<Component> components_for_pins_without_wheels(const Stack& stack, co
                             .directory = pin.directory,
                             .provides = {pin.name},
                             .gpus = stack.gpus,
-                            .is_pinned_package = true});
+                            .is_wheelless_dependency = true});
     }
   }
   return components;

@@ -29,7 +29,7 @@ class CondaLocker {
     std::string name;        // in the lock
     Strings specifications;  // such as "python=3.12"; a specification that ends in "?" is optional
     std::string glibc;
-    Place place;               // for errors
+    SourceLocation place;      // for errors
     bool must_update = false;  // resolve again even if the old entry is fresh
 
     // The value for Environment::inputs.

@@ -17,8 +17,8 @@ namespace slipway::stack {
 
 // An environment that is to be locked.
 struct EnvironmentSpec {
-  std::string name;  // in the lock
-  Place place;       // for errors
+  std::string name;      // in the lock
+  SourceLocation place;  // for errors
   ResolveRequest request;
   // The name of an environment that is already locked; may be empty.
   // Its versions are preferred for packages that this environment's old entry does not pin.

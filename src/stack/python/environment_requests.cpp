@@ -32,7 +32,7 @@ void add_component_requirements(const Strings& requirements, const Component& co
 void reserve_provided_names(const std::vector<const Component*>& providers, ResolveRequest& request) {
   Strings wheel_names;
   for (const Component* provider : providers) {
-    if (provider->is_pinned_package) continue;
+    if (provider->is_wheelless_dependency) continue;
     append(request.excluded, provider->provides);
 
     const Source& source = provider->source;
@@ -146,7 +146,7 @@ ResolveRequest resolve_request_for(const Stack& stack, const Image& image, const
   for (const auto& [requirer, relaxed_names] : image.relax) add_overrides(relaxed_names, request);
 
   for (const Component* component : stack.components_of(image)) {
-    if (component->is_pinned_package) continue;
+    if (component->is_wheelless_dependency) continue;
     append(request.jit_constraints, jit_tools_of(stack, *component));
 
     // An sdist's version is known before the build, so a conflict with it can be reported while locking.

@@ -43,7 +43,7 @@ void add_pylock_of(const Stack& stack, const Image& image, ResolveRequest& reque
   add_pylock(path, request.requirements);
 
   for (const Component* component : stack.components_of(image)) {
-    if (component->is_pinned_package) continue;
+    if (component->is_wheelless_dependency) continue;
     remove_requirements_of(component->provides, request.requirements.pylock_pins);
     for (const std::string& name : component->provides) request.requirements.hashes.erase(name);
   }

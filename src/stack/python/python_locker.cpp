@@ -113,7 +113,8 @@ void PythonLocker::lock_build(const Stack& stack, const Component& component) {
   lock_build_environment(stack, component, std::move(spec));
 }
 
-void PythonLocker::lock_installers(const std::string& name, const Strings& requirements, const Place& place) {
+void PythonLocker::lock_installers(const std::string& name, const Strings& requirements,
+                                   const SourceLocation& place) {
   // A lock keeps the installers that it was made with, until the user updates its recipes.
   const Environment* old_entry = find_entry(old_lock_.python, name);
   if (old_entry != nullptr && !options_.updates("recipes")) {

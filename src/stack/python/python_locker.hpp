@@ -30,7 +30,7 @@ class PythonLocker {
   // Locks the component's dependency environment, and the environment of its build.
   void lock_build(const Stack& stack, const Component& component);
   // Locks a list from stack/python/installers.hpp under `name`. `place` is for errors.
-  void lock_installers(const std::string& name, const Strings& requirements, const Place& place);
+  void lock_installers(const std::string& name, const Strings& requirements, const SourceLocation& place);
 
  private:
   // What a base image's Python has to offer.

@@ -38,7 +38,7 @@ Error missing_dependency_error(const Stack& stack, const Component& component, c
   }
 
   // If the stack's table has no such key, the name came from the recipe.
-  Place place = component.place;
+  SourceLocation place = component.place;
   if (const TomlValue* against_key = table.find("against")) place = against_key->place();
 
   Strings component_names;

@@ -31,7 +31,7 @@ void refuse_url_credentials(const TomlValue& value) {
   if (!is_http || url.credentials.empty()) return;
 
   // An error shows the line of the file, which must not reveal the password.
-  Place place = value.place();
+  SourceLocation place = value.place();
   place.text = mask_credentials(place.text);
   throw Error(Fault::Input, "a password in a URL would end up in the lock and the image")
       .at(place)

@@ -232,7 +232,7 @@ class ImageWriter {
   Variables labels(const LockedBase& locked_base) const {
     Strings component_names;
     for (const Component* component : components_) {
-      if (!component->is_pinned_package) component_names.push_back(component->name);
+      if (!component->is_wheelless_dependency) component_names.push_back(component->name);
     }
     const std::string title = component_names.empty() ? image_.name : join(component_names, ", ");
 

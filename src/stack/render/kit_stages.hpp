@@ -19,7 +19,7 @@ namespace slipway::stack {
 class KitStages {
  public:
   // Errors in these stages are reported at `place`.
-  explicit KitStages(const Place& place) { out_.set_place(place); }
+  explicit KitStages(const SourceLocation& place) { out_.set_place(place); }
 
   // Returns the value of a --mount flag that provides the scripts, such as "system/pip.sh", and all that they
   // need. Writes the stages that do not exist yet.

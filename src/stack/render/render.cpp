@@ -11,7 +11,7 @@ namespace {
 Image wheels_target_of(const Stack& stack) {
   Strings components;
   for (const Component& component : stack.components) {
-    if (component.is_built() && !component.is_pinned_package) components.push_back(component.name);
+    if (component.is_built() && !component.is_wheelless_dependency) components.push_back(component.name);
   }
   return {.name = "wheels", .place = stack.base.place, .wheels = components};
 }

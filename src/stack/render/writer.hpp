@@ -14,9 +14,9 @@ namespace slipway::stack {
 // The origin of an instruction in a rendered Dockerfile.
 // Progress and errors show the origin, since the user has never seen the instruction.
 struct InstructionOrigin {
-  Place place;        // in the stack file or in a recipe
-  std::string title;  // shown to the user; if empty, the instruction's own text is shown
-  std::string id;     // becomes plan::Step::id; if empty, the title is used
+  SourceLocation place;  // in the stack file or in a recipe
+  std::string title;     // shown to the user; if empty, the instruction's own text is shown
+  std::string id;        // becomes plan::Step::id; if empty, the title is used
 };
 
 struct Rendered {
@@ -56,7 +56,7 @@ struct RunStep {
 class DockerfileWriter {
  public:
   // Sets the place in the stack that the following instructions come from.
-  void set_place(const Place& place) { place_ = place; }
+  void set_place(const SourceLocation& place) { place_ = place; }
 
   void comment(const std::string& text);
   // Writes a comment that only Slipway interprets, and that applies to the next instruction.
@@ -109,7 +109,7 @@ class DockerfileWriter {
   void add_assignments(const std::string& keyword, const Strings& assignments);
 
   Rendered result_;
-  Place place_;
+  SourceLocation place_;
   int line_count_ = 0;
   std::map<std::string, int> id_counts_;  // of the current stage
 };

@@ -53,7 +53,7 @@ TEST(DecodeText, NamesTheCauseForDamagedAndBinaryFiles) {
     } catch (const Error& error) {
       EXPECT_NE(std::string(error.what()).find(cause), std::string::npos) << error.what();
       EXPECT_EQ(error.fault(), Fault::Input);
-      EXPECT_EQ(error.place().value_or(Place()).line, line);
+      EXPECT_EQ(error.place().value_or(SourceLocation()).line, line);
     }
   }
 }

@@ -40,8 +40,8 @@ TEST(Toml, ErrorsHavePlaceCauseAndRemedy) {
       ADD_FAILURE() << "no error";
     } catch (const Error& error) {
       EXPECT_EQ(error.fault(), Fault::Input);
-      EXPECT_EQ(error.place().value_or(Place()).line, line);
-      EXPECT_EQ(error.place().value_or(Place()).column, column);
+      EXPECT_EQ(error.place().value_or(SourceLocation()).line, line);
+      EXPECT_EQ(error.place().value_or(SourceLocation()).column, column);
       EXPECT_NE(std::string(error.what()).find(cause), std::string::npos) << error.what();
       EXPECT_NE(error.remedy(), "");
     }

@@ -20,7 +20,7 @@ template <class Item>
 std::string rules_and_lines(const std::vector<Item>& items) {
   std::vector<std::string> words;
   for (const Item& item : items) {
-    words.push_back(item.rule + "@" + std::to_string(item.place.value_or(Place{}).line));
+    words.push_back(item.rule + "@" + std::to_string(item.place.value_or(SourceLocation{}).line));
   }
   return join(words, " ");
 }

@@ -8,7 +8,7 @@ namespace slipway::cli {
 namespace {
 
 TEST(Diagnostics, ShowThePlaceTheCauseTheSourceAndTheRemedy) {
-  const Place place{.file = "Dockerfile", .line = 7, .column = 9, .text = "\tA 日本biuld"};
+  const SourceLocation place{.file = "Dockerfile", .line = 7, .column = 9, .text = "\tA 日本biuld"};
   EXPECT_EQ(format_diagnostic(Error(Fault::Input, "no such stage").at(place).remedy("fix it")),
             "Dockerfile:7:9: error: no such stage\n"
             "    7 |     A 日本biuld\n"
@@ -17,7 +17,8 @@ TEST(Diagnostics, ShowThePlaceTheCauseTheSourceAndTheRemedy) {
 }
 
 TEST(Diagnostics, EscapeControlCharacters) {
-  const Warning warning{.message = "odd", .place = Place{.file = "a\x1b[2J", .line = 1, .text = "x\x1b"}};
+  const Warning warning{.message = "odd",
+                        .place = SourceLocation{.file = "a\x1b[2J", .line = 1, .text = "x\x1b"}};
   EXPECT_EQ(format_diagnostic(warning), "a\\x1b[2J:1: warning: odd\n    1 | x\\x1b\n");
 }
 
@@ -26,7 +27,7 @@ TEST(Diagnostics, IndentTheLaterLinesOfAMessage) {
 }
 
 TEST(Diagnostics, PutTheCaretAtTheEndOfALineThatIsShorterThanTheColumn) {
-  const Place place{.file = "f", .line = 1, .column = 99, .text = "ab"};
+  const SourceLocation place{.file = "f", .line = 1, .column = 99, .text = "ab"};
   EXPECT_EQ(format_diagnostic(Error(Fault::Input, "short").at(place)),
             "f:1:99: error: short\n"
             "    1 | ab\n"
@@ -35,7 +36,7 @@ TEST(Diagnostics, PutTheCaretAtTheEndOfALineThatIsShorterThanTheColumn) {
 
 TEST(Diagnostics, ShowOnlyThePartOfALongLineAroundTheColumn) {
   const std::string padding(5000, 'x');
-  const Place place{.file = "f", .line = 1, .column = 5001, .text = padding + "!" + padding};
+  const SourceLocation place{.file = "f", .line = 1, .column = 5001, .text = padding + "!" + padding};
 
   const std::vector<std::string> lines =
       split(format_diagnostic(Error(Fault::Input, "here").at(place)), '\n');

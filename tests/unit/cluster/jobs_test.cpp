@@ -51,7 +51,7 @@ TestGraph make_test_graph(const std::vector<TestStage>& stages) {
   return result;
 }
 
-constexpr Size kLargestJob{.cpus = 32, .memory = 64 * kGiB};
+constexpr JobSize kLargestJob{.cpus = 32, .memory = 64 * kGiB};
 
 std::vector<Job> jobs_for(const std::vector<TestStage>& stages, double min_seconds = 60) {
   const TestGraph input = make_test_graph(stages);

@@ -18,7 +18,7 @@ inline std::string input_error_of(const std::function<void()>& work) {
     work();
   } catch (const Error& error) {
     if (error.fault() != Fault::Input) return "not an input error";
-    const Place place = error.place().value_or(Place{});
+    const SourceLocation place = error.place().value_or(SourceLocation{});
     return fmt::format("{}:{}: {}; {}", place.line, place.column, error.what(), error.remedy());
   }
   return "accepted";
@@ -33,7 +33,7 @@ inline std::string repeat(const std::string& text, size_t times) {
 // Variables with fixed values, and an expander for them.
 struct FakeVariables : VariableLookup {
   std::map<std::string, std::string> values;
-  Budget budget;
+  PlanSizeBudget budget;
 
   const std::string* find(const std::string& name, VariableUse /*use*/) override {
     return values.contains(name) ? &values.at(name) : nullptr;

@@ -53,7 +53,7 @@ struct FakeBuild : Resolver {
     try {
       graph(text);
     } catch (const Error& error) {
-      const int line = error.place().value_or(Place{}).line;
+      const int line = error.place().value_or(SourceLocation{}).line;
       return std::to_string(line) + ": " + error.what() + "; " + error.remedy();
     }
     return "accepted";
@@ -71,7 +71,7 @@ inline std::string stage_names_of(const Graph& graph) {
 inline std::string rules_and_lines(const std::vector<Warning>& warnings) {
   Strings items;
   for (const Warning& warning : warnings) {
-    items.push_back(warning.rule + "@" + std::to_string(warning.place.value_or(Place{}).line));
+    items.push_back(warning.rule + "@" + std::to_string(warning.place.value_or(SourceLocation{}).line));
   }
   return join(items, " ");
 }

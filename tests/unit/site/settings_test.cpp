@@ -89,8 +89,8 @@ TEST(Settings, FaultsHavePlaceCauseAndRemedy) {
     SCOPED_TRACE(test.text.substr(0, 80));
     const Error error = error_of([&] { load(test.text); });
     EXPECT_EQ(error.fault(), Fault::Input);
-    EXPECT_EQ(error.place().value_or(Place()).line, test.line);
-    EXPECT_EQ(error.place().value_or(Place()).column, test.column);
+    EXPECT_EQ(error.place().value_or(SourceLocation()).line, test.line);
+    EXPECT_EQ(error.place().value_or(SourceLocation()).column, test.column);
     EXPECT_NE(error.remedy(), "");
     EXPECT_NE((error.what() + error.remedy()).find(test.said), std::string::npos) << error.what();
   }
@@ -98,7 +98,7 @@ TEST(Settings, FaultsHavePlaceCauseAndRemedy) {
 
 TEST(Settings, AFaultyLineIsShownWithoutItsPassword) {
   const Error error = error_of([] { load("[proxy]\nhtp = \"http://me:a/b c@proxy.test\""); });
-  EXPECT_EQ(error.place().value_or(Place()).text, "htp = \"http://********@proxy.test\"");
+  EXPECT_EQ(error.place().value_or(SourceLocation()).text, "htp = \"http://********@proxy.test\"");
 }
 
 TEST(Certificates, MergingKeepsEachCertificateOnceAndNothingElse) {

@@ -54,7 +54,7 @@ TEST(ReadStack, ErrorsHaveLineCauseAndRemedy) {
       directory.read(text);
       ADD_FAILURE() << "no error";
     } catch (const Error& error) {
-      const Place place = error.place().value_or(Place());
+      const SourceLocation place = error.place().value_or(SourceLocation());
       EXPECT_EQ(error.fault(), Fault::Input);
       EXPECT_EQ(place.line, line);
       EXPECT_EQ(place.text.find("hunter2"), std::string::npos);

@@ -1,7 +1,8 @@
 #pragma once
 
 // Assembles the description of one container: its root overlay, mounts, user and environment variables.
-// Workspace is a helper of the class Launch. Code outside engine/run/ starts containers through launch.hpp.
+// ContainerBuilder is a helper of the class Launch. Code outside engine/run/ starts containers through
+// launch.hpp.
 
 #include <string>
 #include <vector>
@@ -14,12 +15,12 @@
 
 namespace slipway::engine {
 
-class Workspace {
+class ContainerBuilder {
  public:
   // `snapshot` becomes the container's root file system, and `tree` is the file tree of that snapshot.
   // `directory` is an empty directory under Store::local(), and must outlive the container.
-  Workspace(LowerDirectoryCache& lower_cache, store::SnapshotPtr snapshot, image::NodePtr tree,
-            const ProcessSpec& process, fs::path directory);
+  ContainerBuilder(LowerDirectoryCache& lower_cache, store::SnapshotPtr snapshot, image::NodePtr tree,
+                   const ProcessSpec& process, fs::path directory);
 
   // The container mounts everything in the order of the calls to these two functions.
   void mount(sandbox::Mount mount);

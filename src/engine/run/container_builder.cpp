@@ -6,7 +6,7 @@
 //
 // A bind mount is a small overlay of its own, so that writes to the mount never reach the store.
 
-#include "engine/run/workspace.hpp"
+#include "engine/run/container_builder.hpp"
 
 #include <memory>
 #include <utility>
@@ -65,8 +65,8 @@ image::NodePtr find_files_with_long_paths(const image::NodePtr& node, size_t pat
 
 }  // namespace
 
-Workspace::Workspace(LowerDirectoryCache& lower_cache, store::SnapshotPtr snapshot, image::NodePtr tree,
-                     const ProcessSpec& process, fs::path directory)
+ContainerBuilder::ContainerBuilder(LowerDirectoryCache& lower_cache, store::SnapshotPtr snapshot,
+                                   image::NodePtr tree, const ProcessSpec& process, fs::path directory)
     : store_(lower_cache.store()),
       lower_directories_(lower_cache.directories()),
       snapshot_(std::move(snapshot)),
@@ -92,7 +92,7 @@ Workspace::Workspace(LowerDirectoryCache& lower_cache, store::SnapshotPtr snapsh
   }
 }
 
-void Workspace::mount(sandbox::Mount mount) {
+void ContainerBuilder::mount(sandbox::Mount mount) {
   image::FileType type = image::FileType::Regular;
   uint16_t mode = MountPoints::kDefaultMode;
   if (const auto* host = std::get_if<sandbox::HostPath>(&mount.source)) {
@@ -106,8 +106,8 @@ void Workspace::mount(sandbox::Mount mount) {
   container_.mounts.push_back(std::move(mount));
 }
 
-void Workspace::mount_files(const RootPath& target, const store::DiffRef& files,
-                            const plan::BindMount& bind) {
+void ContainerBuilder::mount_files(const RootPath& target, const store::DiffRef& files,
+                                   const plan::BindMount& bind) {
   const bool is_directory = load_mount_files(store_, files)->is_directory();
   const fs::path lower = lower_directories_.of_diff(files);
   const std::string overlay_name = "mount" + std::to_string(container_.mounts.size());
@@ -119,7 +119,7 @@ void Workspace::mount_files(const RootPath& target, const store::DiffRef& files,
   container_.mounts.push_back({.target = mount_points_.add_mount_point(target, type), .source = source});
 }
 
-void Workspace::apply_site_settings(const site::Settings& settings) {
+void ContainerBuilder::apply_site_settings(const site::Settings& settings) {
   if (container_.network == sandbox::Network::None) return;
 
   const auto read_step_file = [&](const RootPath& path) {
@@ -136,22 +136,22 @@ void Workspace::apply_site_settings(const site::Settings& settings) {
   for (const site::Insertion& insertion : step_settings.insertions) mount_points_.insert_lines(insertion);
 }
 
-void Workspace::set_variable(const std::string& name, const std::string& value) {
+void ContainerBuilder::set_variable(const std::string& name, const std::string& value) {
   slipway::set_variable(container_.env, name, value);
 }
 
-void Workspace::set_variable_if_unset(const std::string& name, const std::string& value) {
+void ContainerBuilder::set_variable_if_unset(const std::string& name, const std::string& value) {
   if (!get_variable(container_.env, name)) set_variable(name, value);
 }
 
-void Workspace::set_variables(const std::vector<std::string>& entries) {
+void ContainerBuilder::set_variables(const std::vector<std::string>& entries) {
   for (const std::string& entry : entries) {
     const Cut variable = cut(entry, '=');
     set_variable(variable.before, variable.after.value_or(""));
   }
 }
 
-const sandbox::Container& Workspace::finish() {
+const sandbox::Container& ContainerBuilder::finish() {
   mount_points_.add_working_directory(container_.directory, container_.user.uid, container_.user.gid);
   const fs::path mount_point_layer = write_mount_point_layer();
 
@@ -164,7 +164,7 @@ const sandbox::Container& Workspace::finish() {
 }
 
 // Creates the overlay's upper directory, called `name`, and its work directory. `lowers` starts with the top.
-sandbox::Overlay Workspace::make_overlay(const std::string& name, std::vector<fs::path> lowers) {
+sandbox::Overlay ContainerBuilder::make_overlay(const std::string& name, std::vector<fs::path> lowers) {
   const fs::path upper = directory_ / name;
   const fs::path work = directory_ / (name + "-work");
   create_private_directory(upper);
@@ -182,7 +182,7 @@ sandbox::Overlay Workspace::make_overlay(const std::string& name, std::vector<fs
 }
 
 // Returns the path of the new directory.
-fs::path Workspace::write_mount_point_layer() {
+fs::path ContainerBuilder::write_mount_point_layer() {
   const fs::path layer = directory_ / kMountPointLayerDirectory;
   create_private_directory(layer);
 
@@ -194,7 +194,7 @@ fs::path Workspace::write_mount_point_layer() {
   return layer;
 }
 
-void Workspace::copy_up_files_with_long_paths() {
+void ContainerBuilder::copy_up_files_with_long_paths() {
   uint64_t budget = kCopyUpBudget;
   const image::NodePtr files = find_files_with_long_paths(tree_, 0, budget);
   if (!files) return;
