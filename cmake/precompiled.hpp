@@ -2,7 +2,6 @@
 // Each file must still include what it uses: scripts/lint compiles without this header.
 
 #include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
 #include <algorithm>

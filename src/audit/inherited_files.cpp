@@ -4,12 +4,11 @@
 
 #include "audit/loader.hpp"
 #include "audit/python/requirement.hpp"
-#include "base/text.hpp"
 #include "base/kit_names.hpp"
+#include "base/text.hpp"
 
 namespace slipway::audit {
 namespace {
-
 
 // The paths that the stack's Python, the image's entrypoint and its command may resolve to.
 std::set<RootPath> programs_started_by_image(const Inventory& inventory) {

@@ -73,7 +73,7 @@ class TomlValue {
   // Both numbers are counted from 1, and 0 means unknown.
   struct Position {
     size_t line = 0;
-    size_t column = 0;  // in characters, whereas the column of a Place is in bytes
+    size_t column = 0;  // in characters, whereas the column of a SourceLocation is in bytes
 
     auto operator<=>(const Position&) const = default;
   };

@@ -13,11 +13,11 @@
 #include <map>
 #include <set>
 
+#include "base/kit_names.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
 #include "site/apt_config.hpp"
 #include "site/certificates.hpp"
-#include "base/kit_names.hpp"
 
 namespace slipway::site {
 namespace {
@@ -253,7 +253,8 @@ class StepSettingsBuilder {
 
     // A stack is locked against the site's indexes, so its installs must use them even if the base image
     // configures other indexes. The stack's scripts read this file for that purpose.
-    if (step_configures_pip_or_uv()) add_file(RootPath(kit_names::kSiteIndexesFile).name(), index + "\n" + extra_indexes + "\n");
+    if (step_configures_pip_or_uv())
+      add_file(RootPath(kit_names::kSiteIndexesFile).name(), index + "\n" + extra_indexes + "\n");
   }
 
   // pip ignores an index without TLS unless the index's host is declared as trusted.
@@ -281,7 +282,8 @@ class StepSettingsBuilder {
 
     // The conda installer of stacks reads this variable.
     const std::map<std::string, std::string>& mirrors = settings_.conda_mirrors;
-    if (mirrors.contains("conda-forge")) set_default(kit_names::kCondaForgeVariable, mirrors.at("conda-forge"));
+    if (mirrors.contains("conda-forge"))
+      set_default(kit_names::kCondaForgeVariable, mirrors.at("conda-forge"));
 
     if (mirrors.empty() || step_sets("CONDARC")) return;
     std::string condarc = "custom_multichannels:\n";

@@ -5,10 +5,10 @@
 #include <span>
 
 #include "base/text.hpp"
+#include "base/url.hpp"
 #include "check/matching.hpp"
 #include "check/rules/look_alike_hosts.hpp"
 #include "check/rules/rules.hpp"
-#include "base/url.hpp"
 
 namespace slipway::check {
 namespace {

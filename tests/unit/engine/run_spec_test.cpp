@@ -9,7 +9,8 @@ namespace {
 
 const Digest kLayer = Digest::of("layer");
 const Digest kIdentity = Digest::of("identity");
-const store::DiffRef kDiff{.manifest = Digest::of("tree"), .encoded_size = 4, .files = Digest::of("files")};
+const store::DiffRef kDiff{
+    .encoded_digest = Digest::of("tree"), .encoded_size = 4, .files = Digest::of("files")};
 
 RunSpec spec_with_every_mount() {
   auto base = std::make_shared<image::Image>();

@@ -34,7 +34,8 @@ std::string download(Response first, Later... later) {
   std::array<Response, sizeof...(later)> responses{std::move(later)...};
   size_t next = 0;
   const auto again = [&](const Headers& /*range*/) { return std::move(responses.at(next++)); };
-  return resuming(std::move(first), again, Content::MayChange, {.retries = 2, .first_pause = Seconds(0)})
+  return resuming(std::move(first), again, ContentStability::MayChange,
+                  {.retries = 2, .first_pause = Seconds(0)})
       .body->read_all(100, "the file");
 }
 
