@@ -39,7 +39,8 @@ struct Inventory {
   std::vector<std::string> unreadable_paths;  // files and directories that could not be opened
 
   // True if the exporter regroups the files into other layers, as under --layers packages.
-  // `layers` then holds the diffs of the build steps, and only the final state of their files is shipped.
+  // `layers` then holds the diffs of the build steps, and only the final state of their files goes into the
+  // image.
   bool is_regrouped_on_export = false;
   // True if the audited directory is itself a site-packages directory.
   bool root_is_site_packages = false;

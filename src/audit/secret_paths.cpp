@@ -1,4 +1,5 @@
 // Decides from a file's path whether the file is searched for credentials. secrets.cpp does the search.
+// The functions are declared in audit/secrets.hpp.
 
 #include <re2/re2.h>
 

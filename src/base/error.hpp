@@ -1,6 +1,6 @@
 #pragma once
 
-// Errors and warnings. Each gives the user a cause and, where they are known, a place in a file and a remedy.
+// Errors and warnings. Each gives the user a cause and, where they are known, a source location and a remedy.
 
 #include <exception>
 #include <optional>
@@ -47,12 +47,12 @@ class Error : public std::exception {
   Error kind(ErrorKind kind) &&;
 
   // A handler that rethrows can add context with these two functions.
-  // locate() sets the place only if the error has none, so the innermost place wins.
+  // locate() sets the source location only if the error has none, so the innermost location wins.
   void locate(const SourceLocation& place);
   // Changes the cause to "CONTEXT: CAUSE".
   void prefix(const std::string& context);
 
-  // The cause alone, without the place or the remedy.
+  // The cause alone, without the source location or the remedy.
   const char* what() const noexcept override { return cause_.c_str(); }
   Fault fault() const { return fault_; }
   ErrorKind kind() const { return kind_; }

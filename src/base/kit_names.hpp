@@ -2,7 +2,7 @@
 
 // The paths and environment variables of the "kit" that libraries other than `stack` use too.
 // The kit is the set of scripts that a stack's steps run. stack/kit_interface.hpp declares the rest of its
-// interface, and docs/kit.md describes all of it. These names are released, and must not change.
+// interface, and docs/kit.md describes all of it. These names are a public interface, and must not change.
 
 namespace slipway::kit_names {
 
@@ -15,7 +15,7 @@ constexpr const char* kPythonDirectory = "/opt/python";
 constexpr const char* kPythonProgram = "/opt/python/bin/python3";
 constexpr const char* kWheelsDirectory = "/opt/wheels";  // in an image with `install = false`
 
-// What Slipway gives a step outside its cache key. Another builder gives none of these.
+// What Slipway gives a step outside its cache key. Other builders set none of these variables.
 constexpr const char* kJobsVariable = "SLIPWAY_JOBS";                 // the number of parallel compile jobs
 constexpr const char* kRemoteCacheVariable = "SLIPWAY_REMOTE_CACHE";  // set if sccache has a remote bucket
 constexpr const char* kCondaForgeVariable = "SLIPWAY_CONDA_FORGE";    // the URL of a mirror

@@ -21,7 +21,7 @@
 namespace slipway {
 
 // Whether this process is root in the host's initial user namespace, and has CAP_SYS_ADMIN for mounting.
-// Ownership is emulated if it is not.
+// Otherwise ownership is emulated.
 bool is_real_root();
 
 // The prefix of all xattrs that Slipway uses internally. They are hidden from build steps.

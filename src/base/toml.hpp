@@ -17,7 +17,7 @@
 
 namespace slipway {
 
-// A TOML value that knows its place in the file.
+// A TOML value that knows its location in the file.
 // Asking for a type that the value does not have throws an input error that points at the value.
 class TomlValue {
  public:

@@ -1,4 +1,5 @@
 // Builds a tree of TomlValue from the result of toml++.
+// TomlValue is declared in base/toml.hpp.
 //
 // The copy keeps toml++ out of all other source files. It also records two things that toml++ does not keep:
 // the order of a table's members, and the spelling of a number.

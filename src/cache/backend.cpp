@@ -4,7 +4,8 @@
 //   text      the encoded tree
 //   numbers   a pack number for each content, in the order of store::contents_of()
 //
-// Packs are numbered from 0, in the order in which the manifest lists them.
+// The head is the caller's own bytes. A pack is a compressed blob of file contents (cache/pack.hpp). Packs
+// are numbered from 0, in the order in which the manifest lists them.
 
 #include "cache/backend.hpp"
 

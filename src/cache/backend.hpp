@@ -4,12 +4,12 @@
 //
 // An entry is stored as an OCI manifest, with these layers:
 //
-//   the record    the entry's head, its encoded file tree, and which pack has each content of the tree
-//   packs         the content of the tree's files (cache/pack.hpp)
+//   the record    the caller's own bytes (the "head"), the encoded file tree, and which pack has each file
+//   packs         compressed blobs that hold the content of the tree's files (cache/pack.hpp)
 //   other blobs   such as the layers of an image
 //
-// An entry lists any pack that is already known to have a content. So a large library such as PyTorch is
-// uploaded once, however many steps install it.
+// If an existing pack is known to hold a file's content, a new entry lists that pack again.
+// So a large library such as PyTorch is uploaded once, however many steps install it.
 
 #include <atomic>
 #include <functional>

@@ -1,4 +1,6 @@
 // The part of SharedCache that downloads file content, when the store asks for content that it lacks.
+// Content travels in "packs": compressed blobs that each hold one or more files (cache/pack.hpp). The class
+// is declared in cache/shared_cache.hpp.
 //
 // A failed download usually throws nothing here. The content just stays missing, and the store reports that
 // as damage. The driver then starts the build over, and the entries that list the lost pack are misses.

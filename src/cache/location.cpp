@@ -1,3 +1,5 @@
+// Parses and formats the values of --cache-from and --cache-to, in the syntax of buildx.
+
 #include "cache/location.hpp"
 
 #include "base/error.hpp"
@@ -60,7 +62,8 @@ Location parse_flag_value(const std::string& text) {
   const std::string place = is_local ? take_directory(fields) : fields.take("ref").value_or("");
   for (const char* key : kIgnoredKeys) fields.take(key);
 
-  // Unknown keys are reported first, since a misspelt key is the likely cause of a missing place.
+  // Unknown keys are reported first, since a misspelt key is the likely cause of a missing directory or image
+  // name.
   fields.reject_unknown_keys(type);
   if (place.empty()) throw Error(Fault::Input, "the value names no place for the cache").remedy(kSyntaxHint);
 

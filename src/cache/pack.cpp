@@ -1,3 +1,6 @@
+// Groups file contents into "packs", which are the compressed blobs of a shared cache, and writes and reads
+// those packs. cache/pack.hpp gives the format.
+
 #include "cache/pack.hpp"
 
 #include <fcntl.h>

@@ -1,4 +1,5 @@
 // The part of SharedCache that uploads entries.
+// The class is declared in cache/shared_cache.hpp.
 
 #include <algorithm>
 #include <utility>
@@ -32,7 +33,8 @@ store::StepResult SharedCache::publish_or_adopt(const Digest& key, const store::
     return result;
   }
 
-  // Uploading the packs can take long, so the check for another host's result comes after that upload.
+  // Uploading the files' content can take long, so the check for another host's result comes after that
+  // upload.
   Publication publication = step_publication(key, result);
   publication.should_commit = [&] { return !find_step(key, age); };
   upload(publication);

@@ -54,7 +54,7 @@ SharedCache::SharedCache(store::Store& store, registry::Registries& registries, 
 }
 
 SharedCache::~SharedCache() {
-  // A running upload may call the supplier, so the thread must end first.
+  // A running upload may fetch content through the store's supplier callback, so the thread must end first.
   upload_thread_.reset();
   store_.contents().set_supplier({});
 }

@@ -3,7 +3,8 @@
 // All the shared caches of a build, as named by --cache-from and --cache-to. See docs/shared-cache.md.
 //
 // Fetching is lazy. A hit downloads only a file tree. The store asks for content when something is about to
-// read it, so a stage that is only copied from needs just the packs of the copied files.
+// read it, so a stage that is only copied from needs just the "packs" (compressed blobs of file content) that
+// hold the copied files.
 // A hit whose content has all arrived by the end of the build is recorded as a step of the local store.
 //
 // Publishing runs on a background thread, while the next step runs.
@@ -31,7 +32,7 @@ namespace slipway::cache {
 // Thread-safe, except where noted.
 class SharedCache {
  public:
-  // While the SharedCache lives, it is the supplier of the store's content (store/contents.hpp).
+  // While the SharedCache lives, the store asks it for missing file content (see ContentStore::Supplier).
   SharedCache(store::Store& store, registry::Registries& registries, const Locations& locations,
               events::Tasks& tasks);
   SharedCache(const SharedCache&) = delete;

@@ -1,7 +1,8 @@
 #pragma once
 
-// The head of a step's cache entry has two texts, in the format of store/encoding.hpp: the encoded
-// StepResult, and the id of the run that published the step. The run id may be empty.
+// An entry of a shared cache has a byte string, its "head", beside its files. The head of a step's entry has
+// two texts, in the format of store/encoding.hpp: the encoded StepResult, and the id of the run that
+// published the step. The run id may be empty.
 
 #include <string>
 #include <string_view>

@@ -1,3 +1,6 @@
+// Picks the subcommand from the program's arguments, runs the subcommand, and turns any error into a message
+// and an exit status.
+
 #include "cli/app.hpp"
 
 #include <fcntl.h>

@@ -177,7 +177,7 @@ void Dispatcher::update(TrackedJob& job, const JobStatus& status) {
   }
 
   // The scheduler drops a job whose dependency has not succeeded. Such an end says nothing about the job
-  // itself, and withdraw_blocked_jobs() treats the job as the dependency is treated.
+  // itself, and withdraw_blocked_jobs() fails the job or submits the job again, together with the dependency.
   const bool dependencies_succeeded = std::ranges::all_of(
       job.request.dependencies, [this](size_t index) { return jobs_[index].phase == Phase::Succeeded; });
   if (dependencies_succeeded) handle_ended_run(job, status);

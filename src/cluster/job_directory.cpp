@@ -1,3 +1,6 @@
+// Creates the private directory of a build's jobs, writes the secrets and each job's shell script, and
+// removes the directories that dead builds have left.
+
 #include "cluster/job_directory.hpp"
 
 #include <fmt/format.h>

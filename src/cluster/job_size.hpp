@@ -1,5 +1,7 @@
 #pragma once
 
+// The size of a cluster job, in cores and memory.
+
 #include <cstdint>
 
 namespace slipway::cluster {

@@ -1,3 +1,6 @@
+// Chooses the stages that get a cluster job, and sizes each job from its steps' recorded usage and memory
+// hints. A hint is a comment "# slipway: job-memory SIZE" in the Dockerfile.
+
 #include "cluster/jobs.hpp"
 
 #include <algorithm>

@@ -5,7 +5,7 @@
 // A job costs a wait in the queue and a transfer of files, so only a "heavy" stage is worth a job.
 // A stage is heavy if any of these holds for its RUN steps that are not cached:
 //   - Together, the steps took at least `min_seconds` last time.
-//   - A step has a memory hint, which marks the step as a compile.
+//   - A step has a memory hint (a comment "# slipway: job-memory SIZE"), which marks the step as a compile.
 //   - A step has no recorded time, and the build file has no hints that would tell the compiles apart.
 //
 // Any other stage is "light". A light stage is built by the job that needs the stage, or else by the

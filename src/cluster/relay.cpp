@@ -109,7 +109,7 @@ void Relay::record_error(const nlohmann::json& event) {
 }
 
 // A worker has only the rendered Dockerfile, and not the stack file that the user wrote.
-// So a step's title and place are taken from this build's own graph.
+// So a step's title and source location are taken from this build's own graph.
 Relay::RemoteTask Relay::describe_task(const nlohmann::json& event) const {
   RemoteTask task{.description = {.title = event.value("title", "")}, .started_at = services_.clock.now()};
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// `slipway build --executor slurm`: builds the heavy stages as Slurm jobs.
+// `slipway build --executor slurm`: builds the expensive ("heavy") stages as Slurm jobs. cluster/jobs.hpp
+// says which stages are heavy.
 
 #include "cache/location.hpp"
 #include "cluster/build_spec.hpp"

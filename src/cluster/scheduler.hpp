@@ -84,7 +84,7 @@ class Scheduler {
   virtual void cancel(const JobId& id) = 0;
   virtual void cancel_by_name(const std::string& name) = 0;
 
-  // Passes the bytes of a log, from `offset` to the present end, to `receive` in pieces of any size.
+  // Passes the bytes of a log, from `offset` to the present end, to `receive` in chunks of any size.
   // A log that does not exist counts as empty.
   using LogReceiver = std::function<void(std::string_view)>;
   virtual void read_log(const fs::path& log, uint64_t offset, const LogReceiver& receive) = 0;

@@ -1,4 +1,4 @@
-// Everything that the running of jobs must know of Slurm: its commands, job states and environment variables.
+// Translates the Scheduler interface into Slurm's commands, job states and environment variables.
 //
 // Slurm's commands read options from environment variables as well as from arguments. For example, a user's
 // SQUEUE_NAMES would hide this build's jobs from squeue. So every command runs in a cleaned environment.

@@ -1,3 +1,5 @@
+// Parses and validates the comments "# syntax=", "# escape=" and "# check=" at the top of a Dockerfile.
+
 #include "dockerfile/directives.hpp"
 
 #include <optional>

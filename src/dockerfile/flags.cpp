@@ -1,3 +1,6 @@
+// Converts the flags of an instruction to typed values, such as booleans, durations and the fields of
+// --mount.
+
 #include "dockerfile/flags.hpp"
 
 #include <algorithm>

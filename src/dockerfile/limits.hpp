@@ -21,7 +21,7 @@ constexpr size_t kMaxStages = 1'000;
 constexpr size_t kMaxTriggers = 1'000;        // ONBUILD instructions of one base image or parent stage
 constexpr size_t kMaxExpansionDepth = 100;    // levels of ${...} inside ${...}
 constexpr size_t kMaxValueGrowth = 1 * kMiB;  // bytes that expansion may add to one word
-constexpr size_t kMaxPlanSize = 128 * kMiB;   // see Budget
+constexpr size_t kMaxPlanSize = 128 * kMiB;   // see PlanSizeBudget
 constexpr size_t kMaxPatternSize = 4'096;     // bytes of a wildcard pattern
 constexpr size_t kMaxPatterns = 20'000;       // patterns of one ignore file, or of one COPY
 

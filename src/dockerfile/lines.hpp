@@ -20,7 +20,7 @@ std::string_view take_until(std::string_view& text, std::string_view characters)
 // Removes the first line from `text`, and returns the line without its "\n".
 std::string_view take_line(std::string_view& text);
 
-// The place of a whole line, for an error message. A very long line is truncated.
+// The source location of a whole line, for an error message. A very long line is truncated.
 SourceLocation place_at(const std::string& file_name, int line_number, std::string_view line);
 
 // The size in bytes of the blank at the start of `text`, or 0 if `text` does not start with a blank.

@@ -1,4 +1,5 @@
 // Searches in the source text of an instruction.
+// InstructionSource is declared in dockerfile/dockerfile.hpp.
 
 #include "base/text.hpp"
 #include "dockerfile/dockerfile.hpp"

@@ -11,7 +11,8 @@
 namespace slipway::driver {
 namespace {
 
-// A relock may add a package that has no wheel. That package's built wheel may then need further packages.
+// A "relock" updates a stack's lock during the build, to add packages that a built wheel requires. A relock
+// may add a package that has no wheel. That package's built wheel may then need further packages.
 constexpr int kMostRelocks = 5;
 
 class Pipeline {
@@ -74,7 +75,8 @@ class Pipeline {
 
   engine::BuiltStage build_target(PlannedBuild& planned, engine::Builder& builder, size_t target,
                                   const engine::Builder::SnapshotListener& on_snapshot) const {
-    // Workers put the heavy stages into the shared cache, where the local builder then finds them.
+    // Workers on other nodes build the expensive stages into the shared cache, where the local builder then
+    // finds the results.
     if (request_.executor == Executor::Slurm) {
       cluster::run_on_slurm(planned.engine(), planned.graph(), target, planned.spec(),
                             workers_cache(request_));

@@ -1,6 +1,6 @@
 #pragma once
 
-// `slipway build`, from the request to the pushed image. docs/architecture.md walks through these passes.
+// `slipway build`, from the request to the pushed image. docs/architecture.md describes the phases.
 
 #include "driver/journal.hpp"
 #include "driver/request.hpp"
@@ -8,7 +8,7 @@
 
 namespace slipway::driver {
 
-// Builds, exports, audits, tests and pushes the requested image. The journal hears of all progress.
+// Builds, exports, audits, tests and pushes the requested image. All progress is reported to the journal.
 exporter::Result build(const BuildRequest& request, Journal& journal);
 
 }  // namespace slipway::driver

@@ -1,4 +1,5 @@
-// The front end for a plain Dockerfile: reads the file, or fetches it and its context. See frontend.hpp.
+// The front end for a plain Dockerfile: reads the file, or fetches it and its context.
+// The Frontend interface and the factory function are declared in driver/frontend.hpp.
 
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -28,8 +29,8 @@ class DockerfileFrontend final : public Frontend {
     if (definition_) return *definition_;
     Definition fetched = services.tasks.perform(
         "fetch the context", [&](const auto& /*task*/) { return fetch(services.store, fetcher); });
-    // Standard input can be read only once. Anything else is fetched again, since a repair may have dropped
-    // files.
+    // Standard input can be read only once.
+    // Anything else is fetched again, since a repair of the store may have dropped files.
     if (request_.context == "-" || request_.file == "-") definition_ = fetched;
     return fetched;
   }

@@ -38,10 +38,12 @@ class Frontend {
   // Known without the network, so that a bad request is refused before any long work.
   virtual const Target& target() const = 0;
 
-  // May use the network. Is called again after a relock, and after a repair of the store.
+  // May use the network.
+  // Is called again when needs_relock() has returned true, and after a repair of the store.
   virtual Definition load(Services& services, engine::RemoteFetcher& fetcher) = 0;
 
-  // These point an error or a graph at the user's own file, in place of the generated Dockerfile.
+  // These functions make an error or a graph refer to the user's own file, and not to the generated
+  // Dockerfile.
   virtual Error translate(const Error& error) const { return error; }
   virtual void translate(plan::Graph& /*graph*/) const {}
 

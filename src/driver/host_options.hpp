@@ -6,8 +6,9 @@
 
 namespace slipway::driver {
 
-// Acts on a HostRequest: claims the budget, reads the secrets and starts the SSH agents.
-// From this call on, the process keeps to the budget's cores.
+// Prepares this host for running steps: works out the budget of memory and cores, reads the secrets and
+// starts the SSH agents.
+// From this call on, the process uses only as many cores as the budget allows.
 engine::Options prepare_host(const HostRequest& request, const site::Settings& settings);
 
 }  // namespace slipway::driver

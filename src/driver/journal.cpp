@@ -84,7 +84,7 @@ void Journal::open(store::Store& store, const BuildRequest& request) {
   const std::vector<uint64_t> old_numbers = store::build_numbers(store);
   const std::lock_guard lock(mutex_);
 
-  // Prepare the directory in a temporary place, so that other processes never see the directory unlocked.
+  // Prepare the directory under a temporary path, so that other processes never see the directory unlocked.
   const TempDir temporary = store.scratch();
   const fs::path directory = temporary.path() / "build";
   create_private_directory(directory);

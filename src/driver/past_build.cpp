@@ -1,3 +1,5 @@
+// Parses the journals of builds, and picks the task that best explains why a build ended.
+
 #include "driver/past_build.hpp"
 
 #include <nlohmann/json.hpp>

@@ -8,7 +8,7 @@
 namespace slipway::driver {
 namespace {
 
-// Acts on the hints "# slipway: context NAME=SOURCE" of one instruction.
+// Acts on the comments "# slipway: context NAME=SOURCE" of one instruction.
 // A file may ask for a bootstrapped base. Only the user may open a directory of this machine to the build.
 void add_hinted_contexts(const dockerfile::InstructionSource& instruction,
                          std::map<std::string, std::string>& contexts) {
@@ -86,7 +86,7 @@ void PlannedBuild::make_graph(const plan::Options& options) {
   frontend_.translate(graph_);
 
   for (const Warning& warning : graph_.warnings) services_.tasks.warn(warning);
-  // Without the smoke tests, the graph lacks stages that the filter may rightly name.
+  // Without the smoke tests, the graph lacks stages that --no-cache-filter may rightly name.
   if (smoke_tests_ == SmokeTests::Include) warn_of_unknown_filters(graph_, options_, services_.tasks);
 }
 

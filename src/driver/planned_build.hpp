@@ -1,5 +1,7 @@
 #pragma once
 
+// The first phase of a build: loads the build file, and plans the graph of stages and steps.
+
 #include <optional>
 
 #include "cluster/build_spec.hpp"
@@ -11,14 +13,16 @@ namespace slipway::driver {
 enum class SmokeTests { Skip, Include };
 
 // A build file that is loaded and planned, with an engine that can run the graph.
-// A PlannedBuild remembers which files the store has, so a new one is needed after a repair of the store.
+// A PlannedBuild remembers which files the store has, so a new PlannedBuild is needed after a repair of the
+// store.
 class PlannedBuild {
  public:
   // Loads the build file, and asks registries for the base images that the store lacks.
   PlannedBuild(Services& services, Frontend& frontend, const plan::Options& options, SmokeTests smoke_tests,
                engine::DryRun dry_run);
 
-  // Loads and plans again after a relock. Base images and contexts are not resolved again.
+  // Loads and plans again after a stack's lock has gained packages.
+  // Base images and contexts are not resolved again.
   void replan(const plan::Options& options);
 
   const Definition& definition() const { return definition_; }

@@ -48,8 +48,8 @@ void retry_after_repair(Services& services, const std::function<void()>& build) 
       if (error.fault() != Fault::Host) services.store.index().sync();
 
       const bool lost_a_file = services.store.contents().take_damage();
-      // The shared cache now ignores the entries that need the lost file. Entries are finite, so these
-      // retries end.
+      // The shared cache now ignores the entries that need the lost file.
+      // The cache has a finite number of entries, so these retries end.
       if (lost_a_file && services.shared_cache.take_missing_content() && !interrupted()) continue;
 
       if (error.fault() == Fault::Step) publish_after_failed_step(services);

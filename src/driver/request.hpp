@@ -16,7 +16,7 @@
 
 namespace slipway::driver {
 
-// What concerns the host that runs steps, and not the image. None of this is in a cache key.
+// The settings that concern the host that runs steps, and not the image. None of them is in a cache key.
 // A worker gets these values from its own command line.
 struct HostRequest {
   std::optional<uint64_t> memory;  // in bytes
@@ -26,7 +26,7 @@ struct HostRequest {
   std::vector<SshSource> ssh;
 };
 
-// Where the heavy stages run.
+// Where the expensive ("heavy") stages run. cluster/jobs.hpp says which stages those are.
 enum class Executor {
   Local,
   Slurm,

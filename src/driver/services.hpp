@@ -11,8 +11,8 @@
 
 namespace slipway::driver {
 
-// The objects that live as long as one command. `build`, `plan`, `jobs` and `worker` all start by making
-// these.
+// The objects that live as long as one command.
+// `build`, `plan`, `jobs` and `worker` all start by making these objects.
 struct Services {
   Services(const HostRequest& host, const fs::path& store_path, const cache::Locations& caches,
            events::Listener& listener);

@@ -21,7 +21,7 @@
 namespace slipway::driver {
 namespace {
 
-// The file name in the places of the rendered Dockerfile, which exists only in memory.
+// The file name in the source locations of the rendered Dockerfile, which exists only in memory.
 constexpr const char* kRenderedFileName = "<rendered>";
 
 // Returns an empty lock if there is no lock file. A stack that is itself named NAME.lock has no lock file.
@@ -206,7 +206,7 @@ std::map<std::string, std::string> StackFile::contexts() const {
 }
 
 // The part of the stack that caused a line of the rendered Dockerfile, or null.
-// A cause applies from its line up to the line of the next cause.
+// An InstructionOrigin applies from its line up to the line of the next origin.
 const stack::InstructionOrigin* StackFile::cause_of(const SourceLocation& place) const {
   if (place.file != kRenderedFileName) return nullptr;
 

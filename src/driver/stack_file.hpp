@@ -54,12 +54,13 @@ class StackFile {
   const stack::Lock& current() const { return lock_result_.lock; }
 
   // Sets the callbacks in `options` with which lock() finds and reads base images.
-  // A base image that one of the `named_contexts` replaces is not pinned.
+  // A base image that one of the `named_contexts` replaces gets no digest in the lock.
   void set_base_image_callbacks(stack::LockOptions& options, store::Store& store,
                                 registry::Registries& registries,
                                 std::map<std::string, std::string> named_contexts) const;
 
-  // Updates the lock in memory, and keeps every pin that still fits the stack.
+  // Updates the lock in memory, and keeps every pin (a recorded version, commit or digest) that still fits
+  // the stack.
   const stack::LockResult& lock(const site::Settings& settings, const stack::LockOptions& options);
   // Repeats the latest lock() from the same starting point, with other options.
   // Use this function after an offline lock(), whose result omits pins that an online lock would keep.
@@ -85,8 +86,9 @@ class StackFile {
   // The named build contexts that the Dockerfile needs, in the syntax of --build-context.
   std::map<std::string, std::string> contexts() const;
 
-  // The user never sees the rendered Dockerfile, so these functions replace each place in that Dockerfile
-  // with the place in the stack that caused the line. A place in any other file stays unchanged.
+  // The user never sees the rendered Dockerfile, so these functions replace each source location in that
+  // Dockerfile with the location in the stack that caused the line.
+  // A location in any other file stays unchanged.
   SourceLocation place_in_stack(const SourceLocation& place) const;
   Error translated(const Error& error) const;
   // Also replaces the titles and IDs of steps with those that the renderer chose.

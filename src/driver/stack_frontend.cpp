@@ -1,4 +1,5 @@
-// The front end for a stack: locks the stack, and renders it as a Dockerfile. See frontend.hpp.
+// The front end for a stack: locks the stack, and renders it as a Dockerfile.
+// The Frontend interface and the factory function are declared in driver/frontend.hpp.
 
 #include <algorithm>
 
@@ -62,7 +63,8 @@ class StackFrontend final : public Frontend {
   void translate(plan::Graph& graph) const override { file_.translate(graph); }
 
   bool needs_relock(store::Store& store, const store::Snapshot& image) override {
-    // The kit lists the built wheels' requirements that the lock lacks in a file of the image.
+    // kit/system/verify.sh leaves a file in the image, which lists the built wheels' requirements that the
+    // lock lacks.
     const auto lines = store::read_tree_file(image.tree(store), RootPath(kit_names::kLateRequirementsList),
                                              store.contents());
     return lines && file_.add_late_requirements(*lines);

@@ -73,14 +73,15 @@ void run_worker(const WorkerRequest& request, events::Listener& listener) {
   Services services(request.host, workers_store_path(), caches, listener);
   doctor::require_containers(services.store);
 
-  // The run id is in the spec, so the cache is first made required without an id.
+  // The run id is in the build spec, which must be fetched from the cache. So this first call has no id.
   services.shared_cache.make_required("");
   cluster::BuildSpec spec = cluster::fetch_spec(services.shared_cache, request.spec);
   services.shared_cache.make_required(spec.run_id);
   services.shared_cache.prefer_over_store();
 
   services.options.project = spec.project;
-  // Any build argument but a proxy would change the cache keys, and the submitter would not find the results.
+  // Any build argument other than a proxy setting would change the cache keys, and the submitter would not
+  // find the results.
   for (const auto& [name, value] : request.build_args) {
     if (plan::is_proxy_argument(name)) spec.plan.build_args.emplace(name, value);
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-// A build's heavy stages as jobs of any scheduler: `slipway jobs` lists the jobs, and `slipway worker` is one
-// job.
+// Runs a build's expensive stages as jobs of any batch scheduler.
+// `slipway jobs` lists the jobs, and `slipway worker` is one job.
 
 #include <string>
 #include <vector>
@@ -19,7 +19,8 @@ struct WorkerJob {
   std::vector<std::string> command;
 };
 
-// Publishes the build's spec in the shared cache. Returns the jobs, each after the jobs that it needs.
+// Publishes the build spec, from which a worker plans the same build, in the shared cache.
+// Returns the jobs, each after the jobs that it needs.
 std::vector<WorkerJob> publish_jobs(const BuildRequest& request, events::Listener& listener);
 
 struct WorkerRequest {

@@ -1,3 +1,6 @@
+// Assembles an image for each output from the layers that the LayerMaker makes, and passes the result to the
+// store, to files or to a registry. exporter.hpp describes the three phases.
+
 #include "exporter/exporter.hpp"
 
 #include <algorithm>
@@ -124,7 +127,7 @@ std::shared_ptr<image::BlobSource> Exporter::blob_source_for(const store::Snapsh
 }
 
 void Exporter::prepare(const store::SnapshotPtr& snapshot) {
-  // With a supplier, such as a shared cache, the content of a cached step may not be in the store yet.
+  // With a shared cache, the content of a cached step may not be in the store yet.
   const auto needs_content = [](const Output& output) { return output.type != OutputType::CacheOnly; };
   if (store_.contents().has_supplier() && std::ranges::any_of(options_.outputs, needs_content)) {
     const image::NodePtr diff = store_.diffs().load(snapshot->step().diff);

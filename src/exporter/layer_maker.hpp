@@ -41,7 +41,7 @@ struct ExportedLayer {
 };
 
 // Layers are made one at a time, and each layer is compressed on all cores.
-// Because of that order, a layer can reuse the compressed pieces of large files from all earlier layers.
+// Because of that order, a layer can reuse the compressed ranges of large files from all earlier layers.
 class LayerMaker {
  public:
   // The snapshots of a build, from the base up.

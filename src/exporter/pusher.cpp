@@ -1,3 +1,5 @@
+// Pushes an image: uploads the blobs in parallel, and then puts the manifest.
+
 #include "exporter/pusher.hpp"
 
 #include <fmt/core.h>

@@ -1,3 +1,6 @@
+// Generates the scripts and files from which Apptainer and enroot read an image's environment and command,
+// and writes them into a file tree.
+
 #include "exporter/runtime_files.hpp"
 
 #include <fmt/core.h>

@@ -1,3 +1,6 @@
+// Distributes the files of a diff over several parts, either as the caller chooses or by size. All paths of a
+// hard-linked file stay in one part.
+
 #include "exporter/split_diff.hpp"
 
 #include <fmt/core.h>

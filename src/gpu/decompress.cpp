@@ -1,3 +1,5 @@
+// Decompresses the start of a zlib or zstd stream chunk by chunk, with limits on memory and on output.
+
 #include "gpu/decompress.hpp"
 
 #include <zlib.h>

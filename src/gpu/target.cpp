@@ -1,3 +1,6 @@
+// Parses the names of GPUs in all the accepted spellings, and checks a target against the versions of CUDA
+// and ROCm. processors.cpp has the table of known GPUs.
+
 #include "gpu/target.hpp"
 
 #include <algorithm>

@@ -1,4 +1,5 @@
 // Compresses one chunk of a layer.
+// The functions are declared in image/compression.hpp.
 //
 // Three libraries do the work:
 //   - ISA-L writes gzip very fast. It is the first choice when the user sets no gzip level.

@@ -1,4 +1,5 @@
 // Streaming decompression of gzip and zstd.
+// The functions are declared in image/compression.hpp.
 //
 // A gzip stream (RFC 1952) is a series of members. Each member has this layout:
 //

@@ -1,3 +1,6 @@
+// The two implementations of LayoutFiles: one for a directory, and one for an uncompressed tar archive, whose
+// members are read by offset.
+
 #include "image/layout_files.hpp"
 
 #include <fmt/core.h>

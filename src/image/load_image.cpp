@@ -1,4 +1,5 @@
 // Finds the image for a platform, starting from a manifest or an index.
+// load_image() and load_best_image() are declared in image/manifest.hpp.
 //
 // An index lists manifests and further indexes, so the search is a depth-first walk. An entry normally
 // declares its platform, and entries for other platforms are skipped unread. For an entry that declares no

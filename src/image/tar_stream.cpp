@@ -1,7 +1,7 @@
 // TarStream walks the tree with an explicit stack, because the walk must pause whenever a chunk is full.
 //
-// A large file interrupts the current batch. The file's header ends that batch, the file's data follows as
-// pieces, and the file's padding starts the next batch:
+// A large file interrupts the current batch. The file's header ends that batch, the file's data follows in
+// chunks of its own ("pieces"), and the file's padding starts the next batch:
 //
 //   [header, small file, header] [piece] [piece] [piece] [padding, header, small file, ...]
 

@@ -1,4 +1,5 @@
 // Applies a diff to a tree, and computes the diff between two trees.
+// apply_diff() and diff_trees() are declared in image/tree.hpp.
 //
 // As in overlayfs, "upper" refers to the diff, and "lower" to the tree that the diff is applied to.
 // Both operations reuse existing nodes wherever possible. Their cost therefore depends on the directories

@@ -1,4 +1,5 @@
 // Copy-on-write editing of a file tree.
+// TreeEditor is declared in image/tree.hpp.
 //
 // Shared nodes are immutable. To change /a/b/file, the editor copies the directories /, /a and /a/b, and
 // modifies the copies. A copy is shallow, so it still shares all its other children with the original.

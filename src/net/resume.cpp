@@ -164,7 +164,8 @@ class ResumingReader final : public Reader {
   uint64_t position_ = 0;         // the number of bytes delivered to the consumer
   uint64_t bytes_to_skip_ = 0;    // bytes at the start of `body_` that were already delivered
 
-  // A change of the file is detected by the validator, or else by hashes. Content::Fixed uses neither.
+  // A change of the file is detected by the validator, or else by hashes.
+  // ContentStability::Fixed uses neither.
   std::string validator_;
   bool compares_hashes_ = false;
   Sha256 running_hash_;                     // of all bytes read from the current `body_`

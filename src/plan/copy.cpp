@@ -1,5 +1,6 @@
 // Plans COPY and ADD instructions.
 // Both copy paths and heredocs. ADD also fetches URLs and git repositories, and unpacks local archives.
+// plan_copy() is declared in plan/steps.hpp.
 
 #include <algorithm>
 #include <cstdint>

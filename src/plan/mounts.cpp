@@ -1,4 +1,5 @@
 // Plans the --mount flags of a RUN. The default ids, targets and modes are the same as BuildKit's.
+// plan_mounts() is declared in plan/steps.hpp.
 
 #include <cstdint>
 #include <string>
@@ -135,7 +136,8 @@ Mount ssh_mount(const MountOptions& options, const InstructionContext& context, 
 std::vector<Mount> plan_mounts(const std::vector<dockerfile::MountFields>& mounts,
                                const InstructionContext& context) {
   // All names are validated before any value is expanded.
-  // An expansion can make the instruction uncertain, and a check would then only warn of a misspelt option.
+  // An expansion can make the instruction uncertain, and `slipway check` would then only warn of a misspelt
+  // option.
   for (const dockerfile::MountFields& fields : mounts) {
     for (const dockerfile::MountField& field : fields) validate_mount_field(field, context);
   }

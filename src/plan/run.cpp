@@ -1,5 +1,6 @@
 // Plans RUN instructions.
 // The planner expands variables only in the mounts. The step's shell expands the variables in the command.
+// The functions are declared in plan/steps.hpp.
 
 #include <fmt/core.h>
 

@@ -73,7 +73,7 @@ void StageBuilder::add(const dockerfile::Instruction& instruction, InstructionOr
     scope_.evaluate(instruction.written,
                     [&] { std::visit([&](const auto& action) { apply(action); }, instruction.action); });
   } catch (Error& error) {
-    // The place of a trigger is the stage's FROM, so the message must show the trigger itself.
+    // The source location of a trigger is the stage's FROM, so the message must show the trigger itself.
     if (origin == InstructionOrigin::OnbuildTrigger) {
       error.prefix("in the ONBUILD trigger " + quote(step_title(instruction)));
     }
@@ -117,7 +117,8 @@ void StageBuilder::require_native_platform() {
       "or cross-compile in a stage with FROM --platform=$BUILDPLATFORM";
   if (scope_.state().mode == PlanMode::Build) throw Error(Fault::Input, cause).remedy(remedy);
 
-  // The file may be meant for another machine, so a check only warns, and does so once for each stage.
+  // The file may be meant for another machine, so `slipway check` only warns, and does so once for each
+  // stage.
   if (scope_.state().warnings.is_first_report("ForeignPlatform", stage_.name)) {
     scope_.warn({.rule = "ForeignPlatform", .message = cause, .remedy = remedy});
   }

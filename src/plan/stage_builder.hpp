@@ -21,7 +21,7 @@ class StageBuilder {
   // All arguments must outlive the builder.
   StageBuilder(Stage& stage, Scope& scope, const image::Platform& platform, const SourceFinder& find_source);
 
-  // Throws an input error, with the instruction's place, if the instruction is invalid.
+  // Throws an input error, with the instruction's source location, if the instruction is invalid.
   void add(const dockerfile::Instruction& instruction, InstructionOrigin origin);
 
  private:

@@ -89,7 +89,7 @@ void StageDependencies::resolve_base(size_t stage) {
   const dockerfile::Stage& parsed = parsed_stages_[stage];
   info.platform = requested_platform(stage);
 
-  // If a check turns an error below into a warning, the stage continues from an unknown image.
+  // If `slipway check` turns an error below into a warning, the stage continues from an unknown image.
   info.base = {.source = {.kind = Source::Kind::Image}};
   globals_.evaluate(parsed.written, [&] {
     if (const std::optional<SourceWithConfig> context = find_named_context(parsed.from.name, info.platform)) {

@@ -25,7 +25,7 @@ std::vector<fs::path> auth_file_paths() {
 }
 
 // Loads an auth file, and returns the result of `action(file)`.
-// An input error, such as a JSON member of the wrong type, gets the file as its place.
+// An input error, such as a JSON member of the wrong type, gets the file as its source location.
 template <class Action>
 auto with_auth_file(const fs::path& path, const Action& action) {
   try {

@@ -11,7 +11,8 @@
 namespace slipway::sandbox {
 namespace {
 
-// Marks `file` as a stub whose data is at `data_path` in a deeper layer. Only root may set these xattrs.
+// Marks `file` as a "stub": an overlayfs metacopy file whose data is at `data_path` in a deeper layer.
+// Only root may set these xattrs.
 bool mark_as_stub(const fs::path& file, std::string_view data_path) {
   return ::setxattr(file.c_str(), "trusted.overlay.metacopy", "", 0, 0) == 0 &&
          ::setxattr(file.c_str(), "trusted.overlay.redirect", data_path.data(), data_path.size(), 0) == 0;

@@ -1,3 +1,6 @@
+// Finds and loads the site settings, reads the proxy variables, and lists the secrets that the settings hold.
+// settings_file.cpp parses the file's tables.
+
 #include "site/settings.hpp"
 
 #include <algorithm>

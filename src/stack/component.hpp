@@ -77,7 +77,7 @@ struct Component {
   std::string recipe;    // the name of its recipe; empty if it has no recipe
   Source source;
   std::string directory;  // the key `folder`: where in the source the project is
-  Strings provides;       // the normalised names of the Python distributions that it supplies; its own first
+  Strings provides;       // the normalised names of its Python distributions, its own name first
   Strings extras;         // the extras of its own distribution that are installed
 
   // How the component is built.
@@ -114,7 +114,7 @@ struct Component {
   Variables image_spelling;  // like `spelling`, but the results are added to `image_env`
   std::string smoke;         // a shell script that must succeed in the finished image
 
-  // Set for a component that is not in the stack file, but builds a pinned package that has no wheel.
+  // Set for a component that is not in the stack file, but builds a package of the lock that has no wheel.
   bool is_wheelless_dependency = false;
 
   // Whether the component is built from source.

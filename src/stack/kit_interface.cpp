@@ -1,4 +1,4 @@
-// Spells out the command line, the input and the mounts of each script.
+// Spells out the command line, the input and the mounts of each script in kit/.
 // The comment at the top of a script describes the same arguments from the script's side.
 
 #include "stack/kit_interface.hpp"
@@ -31,7 +31,7 @@ std::string locked_cache(const std::string& name, const char* target) {
 
 std::string package_cache() { return locked_cache("packages", kPackageCacheMount); }
 
-// Without the lock, two runs of uv at once would each download and keep every wheel.
+// Without sharing=locked, two runs of uv at once would each download and keep every wheel.
 std::string uv_cache() { return locked_cache("uv", kUvCacheMount); }
 
 std::string installers_mount() {

@@ -63,7 +63,7 @@ constexpr std::array<std::string_view, 2> kLinkedFrameworks{"torch", "jaxlib"};
 struct CompileSettings {
   std::string vendor;        // SLIPWAY_VENDOR: "cuda" or "rocm"; empty for a compile without GPUs
   Strings gpus;              // SLIPWAY_GPUS: targets such as "sm_90" or "gfx942"
-  bool own_targets = false;  // SLIPWAY_OWN_TARGETS: the compiler shims keep the project's target flags
+  bool own_targets = false;  // SLIPWAY_OWN_TARGETS: the compiler wrappers keep the project's target flags
   std::string compiler;      // SLIPWAY_COMPILER: such as "gcc-13"; empty for gcc
   Strings not_against;       // SLIPWAY_NOT_AGAINST: linked frameworks that may be installed, but are not used
   bool editable = false;     // SLIPWAY_EDITABLE: build an editable wheel, and put the source in the image
@@ -115,7 +115,7 @@ struct CondaInstall {
   std::string unless_python;  // if the base or its distribution has this version, nothing is installed
 };
 Call install_conda_packages(const CondaInstall& install);
-// Where that call leaves the installed prefix, such as /result/tools for /opt/tools.
+// Where the call above leaves the installed prefix, such as /result/tools for /opt/tools.
 std::string conda_result_of(const std::string& prefix);
 
 // Calls that fetch a source to kFetchedSourceDirectory.

@@ -4,10 +4,10 @@
 // It becomes a Dockerfile in three steps:
 //
 //   1. read/     parses and validates the file, and applies each component's recipe. The result is a Stack.
-//   2. lock/     pins the base, the sources and, through python/, the Python packages. The result is a Lock.
+//   2. lock/     fixes the exact versions of the base, the sources and the Python packages in a Lock.
 //   3. render/   writes a Dockerfile from the Stack and the Lock.
 //
-// A Stack is plain data. Reading one needs no network, no pins of the lock, and no component's source.
+// A Stack is plain data. Reading a Stack needs no network, no locked version, and no component's source.
 // docs/stacks.md describes the keys of the file.
 
 #include <map>

@@ -1,3 +1,6 @@
+// Stores and verifies OCI blobs. An intact blob is "sealed": its file is read-only and has a fixed
+// modification time, so a changed time shows that the blob must be hashed again.
+
 #include "store/blobs.hpp"
 
 #include <fcntl.h>

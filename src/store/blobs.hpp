@@ -17,7 +17,8 @@
 namespace slipway::store {
 
 // Thread-safe. Several processes, on several hosts, may share the directory.
-// A blob that is looked up or added is pinned, so gc leaves the blob alone while this process lives.
+// A blob that is looked up or added is pinned (marked as in use), so gc leaves the blob alone while this
+// process lives.
 class BlobStore final : public image::BlobSource {
  public:
   BlobStore(const fs::path& directory, Lease& lease);

@@ -60,7 +60,7 @@ class ContentStore final : public image::ContentSource, public image::ContentSin
 
   // Checking content.
 
-  // Whether the content is present and intact. Pins the content.
+  // Whether the content is present and intact. Marks the content as in use, so that gc keeps it.
   bool has(const Digest& content, uint64_t size);
   // Like has(), but faster for many contents. May miss content that has not been flushed.
   std::vector<bool> has_all(const ContentList& contents);

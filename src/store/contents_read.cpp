@@ -1,4 +1,6 @@
-// Reading from a ContentStore, and fetching missing content through the supplier.
+// Reading from a ContentStore, and fetching missing content through the "supplier", a callback that downloads
+// content from a shared cache.
+// The class is declared in store/contents.hpp.
 
 #include <fcntl.h>
 #include <sys/mman.h>

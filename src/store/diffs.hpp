@@ -37,7 +37,7 @@ class DiffStore {
   DiffStore(ContentStore& contents, Lease& lease) : contents_(contents), lease_(lease) {}
 
   // Stores a diff. The content of its files must have been added, or be available from the ContentStore's
-  // supplier. The content is fetched and flushed here.
+  // supplier, which fetches from a shared cache. The content is fetched and flushed here.
   DiffRef save(const image::NodePtr& diff);
   // Stores a diff, but leaves the content of its files with the supplier.
   // No record of the index may refer to the diff until that content has arrived.

@@ -1,4 +1,5 @@
 // Opening images in local files: OCI layouts, image archives, and root file systems.
+// The functions are declared in store/images.hpp.
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,3 +1,6 @@
+// The SQL behind the store's index: the schema, reads and writes of records, and the serial numbers that make
+// records safe against a power cut.
+
 #include "store/index.hpp"
 
 #include <fcntl.h>
@@ -48,7 +51,8 @@ constexpr const char* kDeleteRecord = "DELETE FROM records WHERE kind = ? AND ke
 
 int64_t kind_number(RecordKind kind) { return static_cast<int64_t>(kind); }
 
-// Whether gc evicts records of this kind to free space. Such records must be pinned while they are in use.
+// Whether gc evicts records of this kind to free space.
+// Such records must be pinned, so that gc spares them while they are in use (store/lease.hpp).
 bool is_evictable(RecordKind kind) {
   switch (kind) {
     case RecordKind::Step:

@@ -37,8 +37,8 @@ class Index {
     std::string value;
   };
 
-  // `boot` is the current boot id. With a `lease`, the records that gc can evict are pinned whenever they are
-  // looked up or written.
+  // `boot` is the current boot id. With a `lease`, the records that gc can evict are pinned (marked as in
+  // use) whenever they are looked up or written.
   Index(const fs::path& file, const std::string& boot, Lease* lease = nullptr);
   ~Index();
 

@@ -22,8 +22,8 @@ enum class RecordKind {
   Usage = 14,      // a step's position in a project -> the time and memory that the step took
   Used = 15,       // another record's kind and key -> the hour in which that record was last used
 
-  // The index has no records of the kinds below. They exist so that a process can pin such things
-  // (store/lease.hpp).
+  // The index has no records of the kinds below.
+  // They exist so that a process can "pin" such things, which keeps gc from removing them (store/lease.hpp).
   Blob = 100,        // the key is the blob's digest
   Diff = 101,        // the key is an encoded DiffRef; the pin also keeps the content of the diff's files
   CacheMount = 102,  // the key is the name of the mount's directory

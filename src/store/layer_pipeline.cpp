@@ -38,7 +38,7 @@ struct ChunkSlot {
   std::vector<char> compressed_buffer;
   std::string_view uncompressed;
   std::string_view compressed;
-  uint32_t compressed_crc = 0;  // set only if the chunk is a piece of a large file
+  uint32_t compressed_crc = 0;  // set only if the chunk is a range of a large file
   std::future<void> hashed;     // ready after stage 3
 };
 

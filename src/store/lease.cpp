@@ -1,3 +1,4 @@
+// A pin marks an item of the store as in use, so that gc keeps the item.
 // A pin file is a sequence of pins in the format of store/encoding.hpp.
 // Each pin is its kind, as a number, and its key, as a text.
 

@@ -35,7 +35,7 @@ class Lease {
  public:
   static constexpr const char* kFileName = "pins";
 
-  // `local` is the store's local half. The pin file is created in `work_directory`.
+  // `local` is Store::local(). The pin file is created in `work_directory`.
   Lease(const fs::path& local, const fs::path& work_directory);
 
   // Blocks while another process collects garbage.

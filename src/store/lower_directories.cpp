@@ -90,7 +90,8 @@ fs::path LowerDirectories::find_or_write(const Digest& id, const std::function<i
 
     const image::NodePtr tree = load_tree();
     store_.contents().gather(*tree);
-    // The kernel follows a stub without any check, and would not notice that the object is damaged.
+    // A "stub" is a sparse file that redirects the overlay to the file's content in the store.
+    // The kernel follows a stub without any check, and would not notice that the content is damaged.
     if (large_files_ == LargeFiles::Stubs) store_.contents().require_objects(*tree);
 
     const bool is_complete =

@@ -1,3 +1,6 @@
+// Records and finds "pieces": separately compressed ranges of large files, which a new layer can copy from an
+// earlier layer's blob.
+
 #include "store/pieces.hpp"
 
 #include <fcntl.h>
@@ -45,7 +48,7 @@ std::optional<std::string_view> Pieces::find(const image::Extent& file_range,
   const std::optional<PieceRecord> piece = parse_piece_record(value);
   if (!piece) return std::nullopt;
 
-  // The blob is neither pinned nor verified. The CRC detects damage in the part that is read.
+  // The blob is neither protected from gc nor verified. The CRC detects damage in the part that is read.
   const fs::path path = blobs_.path_of(piece->blob);
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC), path.string());
   if (!file) return std::nullopt;

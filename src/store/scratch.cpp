@@ -1,3 +1,6 @@
+// Finds a disk for the store's "local half", which holds the index and the overlay directories, and so cannot
+// be on a network file system.
+
 #include "store/scratch.hpp"
 
 #include <sys/stat.h>

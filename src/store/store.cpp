@@ -1,4 +1,5 @@
-// Opening a store: checking its format, preparing its local half, and creating a work directory.
+// Opening a store: checking its format, preparing the part that needs a local disk (the "local half"), and
+// creating a work directory.
 
 #include "store/store.hpp"
 

@@ -59,7 +59,7 @@ struct ParsedLayer {
 };
 
 ParsedLayer parse_layer(Store& store, Reader& blob, const Digest& diff_id) {
-  // With the two ReadAheads, fetching, decompressing and storing each run on a thread of their own.
+  // With the two ReadAhead objects, fetching, decompressing and storing each run on a thread of their own.
   ReadAhead compressed(blob);
   const std::unique_ptr<Reader> decompressor = image::decompress(compressed);
   ReadAhead uncompressed(*decompressor);

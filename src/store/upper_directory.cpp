@@ -1,3 +1,6 @@
+// Scans an overlay's upper directory, and merges the result with the lower tree in memory.
+// store/upper_directory.hpp lists the kernel's markers that the merge interprets.
+
 #include "store/upper_directory.hpp"
 
 #include <memory>

@@ -11,8 +11,9 @@
 //   the "redirect" xattr     The file or directory was renamed or linked. The value is the old name in the
 //                            same lower directory, or an absolute path in the lower layers.
 //
-// The last two appear only if the overlay uses stubs (store/materialize.hpp). They are resolved in the lower
-// file tree in memory, so `chmod -R` or `mv` of a 20 GB directory copies and hashes nothing.
+// The last two markers appear only if the overlay has metacopy on (see store/materialize.hpp).
+// They are resolved in the lower file tree in memory, so `chmod -R` or `mv` of a 20 GB directory copies and
+// hashes nothing.
 
 #include "image/tree.hpp"
 #include "store/store.hpp"

@@ -1,4 +1,5 @@
 // The HTML report: the coverage table, the findings, and a treemap of sizes.
+// report_html() is declared in audit/formats.hpp.
 //
 // A treemap shows each package as a rectangle whose area is proportional to the package's size. The layout is
 // recursive: split the list of tiles into two parts of about equal size, split the rectangle in the same

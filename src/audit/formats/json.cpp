@@ -1,4 +1,5 @@
 // The JSON report. Users' scripts depend on its keys, which docs/audit.md lists.
+// report_json() is declared in audit/formats.hpp.
 
 #include <nlohmann/json.hpp>
 

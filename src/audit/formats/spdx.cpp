@@ -1,6 +1,7 @@
 // SPDX is a standard format for a software bill of materials. A document lists packages, and relationships
 // between them. In this document, the audited image is a package that CONTAINS every installed package.
 // Each installed package is identified by a package URL ("purl"), such as pkg:pypi/torch@2.5.0.
+// report_spdx() is declared in audit/formats.hpp.
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

@@ -3,6 +3,8 @@
 //   PACKAGE  sm_80    sm_90
 //   torch    native   native
 //   triton   jit      jit
+//
+// coverage_text() is declared in audit/formats.hpp.
 
 #include "base/text.hpp"
 

@@ -1,5 +1,6 @@
 // Takes the inventory of a directory of the host.
 // One thread walks the directory and builds the file tree. All cores then examine the regular files.
+// take_inventory() is declared in audit/inventory.hpp.
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,4 +1,5 @@
 // Takes the inventory of an image without unpacking the image.
+// take_inventory() is declared in audit/inventory.hpp.
 //
 // A layer is a compressed tar archive, which can only be read from start to end. So each file is examined as
 // its bytes stream past. Most files are recognized or dismissed by their first bytes. A binary needs random

@@ -1,4 +1,5 @@
 // Takes the inventory of trees whose files can be opened one by one, such as the store's trees in a build.
+// The functions are declared in audit/inventory.hpp.
 
 #include <fmt/core.h>
 

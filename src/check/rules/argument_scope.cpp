@@ -1,4 +1,5 @@
 // Rules for the scope of an ARG: ArgOutOfScope and RepeatedDefault.
+// check_argument_scope() is declared in check/rules/rules.hpp.
 //
 // An ARG in a stage is visible from its own line to the end of that stage, and in the stage's descendants.
 // A read of a global argument that the stage has not declared is reported by the planner, and not here.

@@ -1,4 +1,5 @@
 // Rules for ARGs that cost more than they give: UnusedArg and EarlyVolatileArg.
+// check_argument_use() is declared in check/rules/rules.hpp.
 //
 // Every ARG of a stage is in the environment, and so in the cache key, of each later RUN.
 // A new value therefore reruns those steps, even if no step reads the argument.

@@ -1,5 +1,6 @@
 // Rules for shell commands that fail silently, or that suit only one machine:
 // VersionRedirect, FixedJobCount, IgnoredFailure and RetryLoopSucceeds.
+// check_commands() is declared in check/rules/rules.hpp.
 
 #include <fmt/core.h>
 

@@ -1,5 +1,6 @@
 // Rules for sources that can change while the Dockerfile stays the same:
 // MovingTag, MovingRef and UnpinnedTool.
+// check_sources() is declared in check/rules/rules.hpp.
 
 #include <optional>
 
@@ -98,7 +99,7 @@ void check_url_is_pinned(const AnalyzedInstruction& instruction, const std::stri
 }
 
 void check_urls_are_pinned(const AnalyzedInstruction& instruction, Report& report) {
-  // A URL in a LABEL is never fetched, and ADD --checksum pins any URL.
+  // A URL in a LABEL is never fetched, and ADD --checksum fixes the content of any URL.
   const auto* copy = instruction.parsed<dockerfile::Copy>();
   const bool has_checksum = copy != nullptr && !copy->checksum.empty();
   if (instruction.keyword() == "LABEL" || has_checksum) return;

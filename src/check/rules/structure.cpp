@@ -1,5 +1,6 @@
 // Rules for instructions that do not mean what they seem to mean: TrailingComment, JSONArgsRecommended,
 // MultipleInstructionsDisallowed, WorkdirRelativePath, FromPlatformFlagConstDisallowed and LostLabel.
+// check_structure() is declared in check/rules/rules.hpp.
 
 #include <fmt/core.h>
 

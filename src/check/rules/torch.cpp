@@ -1,4 +1,5 @@
 // Rules for PyTorch: TorchMismatch, TorchInstalledTwice and TorchFromAnyIndex.
+// check_torch() is declared in check/rules/rules.hpp.
 //
 // PyTorch has no stable C++ ABI, so an extension works only with the build of torch that it was compiled
 // with. A mismatch shows only at run time, typically as an undefined symbol. These rules simulate each stage.

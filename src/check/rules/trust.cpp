@@ -1,5 +1,6 @@
 // Rules for downloads that an attacker could replace:
 // DisabledVerification, PlainHttp, PipedDownload and UnverifiedDownload. LookAlikeHost has its own file.
+// check_trust() is declared in check/rules/rules.hpp.
 
 #include <algorithm>
 #include <span>

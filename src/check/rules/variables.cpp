@@ -1,5 +1,6 @@
 // Rules for the values of ARG and ENV: CommandSubstitution, SecretsUsedInArgOrEnv, EmptyPathEntry,
 // DuplicateKey, SameInstruction, LegacyKeyValueFormat, ErasedVariable and BuildSettingShips.
+// check_variables() is declared in check/rules/rules.hpp.
 
 #include <fmt/core.h>
 

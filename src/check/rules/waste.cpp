@@ -1,5 +1,6 @@
 // Rules for files that make the image larger without any benefit:
 // LateRemoval, RecursiveChange, ShippedPackageFile and MissingMetadata.
+// check_waste() is declared in check/rules/rules.hpp.
 //
 // A layer never changes once its step has ended. Removing a file in a later step only hides the file.
 // Changing a file's owner or mode in a later step stores a second copy of the whole file.

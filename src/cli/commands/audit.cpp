@@ -1,5 +1,6 @@
 // `slipway audit`: checks whether an image has code for the given GPUs, and looks for other problems.
 // src/audit does the analysis. docs/audit.md describes the rules and the reports.
+// make_audit_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

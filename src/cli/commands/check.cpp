@@ -1,5 +1,6 @@
 // `slipway check`: lints a Dockerfile or a stack, without the network and without running any step.
 // src/check has the rules. docs/check.md describes them.
+// make_check_command() is declared in cli/commands.hpp.
 
 #include "check/check.hpp"
 

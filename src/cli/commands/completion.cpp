@@ -1,4 +1,5 @@
 // `slipway completion`: prints the script for tab completion in bash or zsh.
+// make_completion_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>
 

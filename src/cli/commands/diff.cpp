@@ -1,4 +1,5 @@
 // `slipway diff`: compares two images or directories. audit::compare() finds the differences.
+// make_diff_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

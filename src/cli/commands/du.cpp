@@ -1,5 +1,6 @@
 // `slipway du`: shows the store's disk usage by category.
 // The numbers come from a dry run of the garbage collector, so they agree with what `slipway gc` would do.
+// make_du_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

@@ -1,5 +1,6 @@
 // `slipway export`: writes an existing image to the same kinds of outputs as `slipway build --output`.
 // The command takes the place of `docker save`.
+// make_export_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>
 

@@ -1,4 +1,5 @@
 // `slipway images`: lists the tagged images in the store.
+// make_images_command() is declared in cli/commands.hpp.
 
 #include "store/images.hpp"
 

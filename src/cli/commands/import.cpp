@@ -1,5 +1,6 @@
 // `slipway import`: copies an image into the store, tags the image, and prints the digest of its manifest.
 // Depending on its source, the command takes the place of `docker load`, `docker import` or `docker tag`.
+// make_import_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>
 

@@ -1,5 +1,6 @@
 // `slipway init`: copies a preset, which is a ready-made stack, into a directory.
 // The presets are the subdirectories of presets/ in the source tree, and are compiled into the program.
+// make_init_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>
 

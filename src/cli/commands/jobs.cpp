@@ -1,6 +1,7 @@
 // `slipway jobs`: prepares a build for a batch scheduler that Slipway does not drive itself.
-// The command prints a `slipway worker` command line for each heavy stage, with the stage's dependencies and
-// resource needs. The user submits those commands as jobs. See docs/clusters.md.
+// The command prints a `slipway worker` command line for each expensive stage, with the stage's dependencies
+// and resource needs. The user submits those commands as jobs. See docs/clusters.md.
+// make_jobs_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

@@ -1,5 +1,7 @@
 // `slipway lock`: writes or updates a stack's lock file. src/stack/lock resolves the versions.
-// Without --update, every pin that still fits the stack is kept. See docs/locks.md.
+// Without --update, every pin (a recorded version, commit or digest) that still fits the stack is kept.
+// See docs/locks.md.
+// make_lock_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>
 

@@ -1,4 +1,5 @@
 // `slipway login`: verifies credentials with a registry, and saves them where `docker login` would.
+// make_login_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>
 #include <unistd.h>

@@ -1,5 +1,6 @@
 // `slipway logout`: removes the credentials that `slipway login` or `docker login` saved.
 // The registry is not contacted, and having no credentials is not an error.
+// make_logout_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>
 

@@ -1,5 +1,6 @@
 // `slipway logs`: prints the output of steps from the journal of an earlier or a running build.
 // The logs go to standard output unchanged. The heading of each log goes to standard error.
+// make_logs_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>
 #include <unistd.h>

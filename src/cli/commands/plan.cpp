@@ -1,5 +1,6 @@
 // `slipway plan`: a dry run of `slipway build`.
 // The command shows the cache status of each step, and estimates the duration of the build.
+// make_plan_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>
 

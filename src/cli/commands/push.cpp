@@ -1,5 +1,6 @@
 // `slipway push`: uploads an image to a registry, and prints the digest of its manifest.
 // Unlike `docker push`, the command takes a destination, so the image needs no tag with that name.
+// make_push_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>
 

@@ -1,5 +1,6 @@
 // `slipway run`: runs a command in a temporary container, like `docker run --rm`.
 // The exit status is that of the command.
+// make_run_command() is declared in cli/commands.hpp.
 
 #include "base/flag_fields.hpp"
 #include "base/text.hpp"

@@ -1,5 +1,6 @@
 // `slipway shell`: opens a shell in the files that a failed step left, for debugging. See docs/failures.md.
 // The exit status is that of the shell or of the given command.
+// make_shell_command() is declared in cli/commands.hpp.
 
 #include "cli/commands.hpp"
 #include "cli/diagnostics.hpp"

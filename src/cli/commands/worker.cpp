@@ -1,6 +1,7 @@
 // `slipway worker`: builds one stage of a distributed build, as a job of a batch scheduler.
 // The worker reads the build spec and the inputs from a shared cache, and writes its results to that cache.
 // `slipway jobs` and `slipway build --executor slurm` generate the command line. See docs/clusters.md.
+// make_worker_command() is declared in cli/commands.hpp.
 
 #include <optional>
 

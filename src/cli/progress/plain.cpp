@@ -4,6 +4,8 @@
 //   #3 [builder 2/5] RUN make
 //   #3 0.4s cc -c main.c
 //   #3 DONE 1.2s
+//
+// make_plain_progress() is declared in cli/progress/displays.hpp.
 
 #include <fmt/core.h>
 

@@ -1,5 +1,6 @@
 // --progress quiet and --progress none: a successful build shows no progress.
 // The last lines of each task are still kept, so that a failure can be explained.
+// make_quiet_progress() is declared in cli/progress/displays.hpp.
 
 #include <map>
 #include <mutex>

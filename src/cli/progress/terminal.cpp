@@ -1,4 +1,5 @@
 // --progress tty: a background thread redraws the display at a fixed rate. BuildView lays out the rows.
+// make_terminal_progress() is declared in cli/progress/displays.hpp.
 //
 // A frame prints the new permanent rows and then the live rows, over the live rows of the previous frame.
 // Between frames, the cursor rests on the first live row, and not below the last live row.

@@ -1,5 +1,7 @@
 // The cache keys and the work of COPY, ADD and WORKDIR.
-// These steps start no container. They edit the stage's tree in memory, through a Placement.
+// These steps start no container.
+// They edit the stage's tree in memory, through the class Placement (placement.hpp).
+// The prepare() functions are declared in engine/step.hpp.
 //
 // The purposes and tags given to KeyHasher, such as "folder", are in stored keys and must not change.
 
@@ -105,7 +107,7 @@ void unpack_archive_file(store::ContentStore& contents, const SelectedFile& arch
 
 StepOutput execute_copy(const StepContext& context, const plan::Copy& copy,
                         const std::vector<CopySource>& sources, const Digest& key) {
-  // With --link the files are placed into an empty tree, so the diff is valid on top of any snapshot.
+  // With --link the files are copied into an empty tree, so the diff is valid on top of any snapshot.
   const image::NodePtr before = copy.link ? image::empty_tree() : context.tree();
   const Destination destination{.path = copy.destination,
                                 .is_directory = copy.into_directory,

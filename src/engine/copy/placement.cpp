@@ -131,7 +131,8 @@ void Placement::put_archive_entry(const RootPath& path, const image::NodePtr& no
   const RootPath parent = make_directories(path.parent(), kDefaultDirectoryMode);
   const image::FileInfo parent_info = editor_.find(parent)->info;
 
-  // An archive's tree has the form of a diff. Applying the diff to nothing clears marks such as Implied.
+  // An archive's tree has the form of a diff.
+  // Applying the diff to nothing clears the diff's markers, such as Merge::Implied.
   put(path, node->is_directory() ? image::apply_diff(image::empty_tree(), node) : node);
 
   if (is_implied(*node) && is_setgid(parent_info)) {

@@ -68,7 +68,7 @@ class BuildSources final : public plan::Resolver {
   StepInput fetch(const plan::UrlInput& url) const;
   StepInput fetch(const plan::GitInput& git) const;
 
-  // The images and contexts that the planner has resolved, for a worker. The caller fills in Given::files.
+  // The images and contexts that the planner has resolved, for a worker. The caller fills in Resolved::files.
   SourceOptions::Resolved given() const;
 
   // The name for messages of any source other than a stage.

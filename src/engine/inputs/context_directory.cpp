@@ -154,7 +154,7 @@ std::vector<std::optional<Digest>> ContextDirectory::find_cached_digests(
 
 // Hashes a regular file and, except in a dry run, adds the content to the store. Thread-safe.
 Digest ContextDirectory::read_content(const fs::path& path, const struct stat& status) {
-  // The age of the stamp counts before the read, however long the read takes.
+  // The stamp's age is checked before the read, so that a slow read cannot make the stamp look old enough.
   const bool can_cache_digest = has_reliable_stamp(status);
 
   // The flags guard against a file that has been replaced by a symlink or a FIFO since the scan.

@@ -20,7 +20,7 @@ store::Visit apply_patterns(const dockerfile::PathFilter& patterns, const std::s
 store::Filter exclude_filter(const std::vector<std::string>& patterns);
 
 // Combines an earlier decision about an entry with the decision of `filter`, which may be unset.
-// The stricter decision wins: Skip over Search, and Search over Take.
+// The stricter decision wins: Skip over Descend, and Descend over Include.
 store::Visit narrow_by_filter(store::Visit earlier, const store::Filter& filter, const std::string& path,
                               bool is_directory);
 

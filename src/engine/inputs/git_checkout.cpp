@@ -1,4 +1,5 @@
 // The part of RemoteFetcher that checks out a git repository.
+// The class is declared in engine/inputs/remote_fetcher.hpp.
 //
 // A checkout has two phases:
 //   1. The ref is resolved to a commit. The commit hash is enough to compute the step's cache key.

@@ -4,7 +4,7 @@
 //
 // Everything fetched is cached in the store.
 // A checksum or a full commit hash identifies an input without any network access.
-// Such a pinned input is fetched only when StepInput::load() is called, so a cached step never fetches it.
+// Such an input is fetched only when StepInput::load() is called, so a cached step never fetches it.
 
 #include <functional>
 #include <optional>
@@ -32,7 +32,7 @@ class RemoteFetcher {
       : store_(store), settings_(settings), options_(options), client_(settings) {}
 
   // Returns an input with one file, which is named after the last component of the URL's path.
-  // A dry run downloads no content, and throws Undecided if the content would be needed.
+  // A dry run downloads no content, and throws UnknownInDryRun if the content would be needed.
   StepInput download(const plan::UrlInput& input, DryRun dry_run);
 
   // Returns an input with one directory, which is the repository's root or the requested subdirectory.

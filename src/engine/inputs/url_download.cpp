@@ -1,4 +1,5 @@
 // The part of RemoteFetcher that downloads a file from a URL.
+// The class is declared in engine/inputs/remote_fetcher.hpp.
 //
 // A download is cached in one of two ways:
 //   - With --checksum, the checksum is the key. A cached file is used without asking the server.

@@ -1,3 +1,6 @@
+// Acquires what each --mount flag of a RUN needs, such as a cache directory, a secret or an SSH relay, and
+// adds the mount to the container.
+
 #include "engine/run/attach_mounts.hpp"
 
 #include <variant>

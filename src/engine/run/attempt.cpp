@@ -58,7 +58,8 @@ Attempt::Attempt(store::Store& store)
   lock_ = Fd::open(staged, O_RDONLY | O_DIRECTORY);
   lock_.lock(LOCK_EX);
 
-  // The attempt shares this process's pins, which tell gc what the attempt's files depend on.
+  // The attempt's directory gets this process's "pins": the list of store items that the process uses.
+  // The list tells gc what the attempt's files depend on.
   store.lease().link_pins_into(staged);
   fs::rename(staged, directory_);
 }

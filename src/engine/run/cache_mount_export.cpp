@@ -46,7 +46,7 @@ void CacheMountExport::fetch_mount(const plan::CacheMount& mount, const Digest& 
   acquire_cache(store_, shared_mount, identity, load_seed, /*print=*/{});
 }
 
-// Returns false if the cache was marked already.
+// Adds the cache to `used_`. Returns false if the cache was already there.
 bool CacheMountExport::mark_used(const Digest& identity) {
   const std::lock_guard lock(mutex_);
   return used_.insert(identity).second;

@@ -33,7 +33,8 @@ constexpr std::chrono::milliseconds kCacheLockPollInterval{20};
 // In a cache's identity, a mount without mode= counts as a mount with this mode.
 constexpr uint16_t kDefaultCacheMode = 0755;
 
-// Fills a temporary directory and then renames it, so no step sees a partly seeded cache.
+// Fills a temporary directory and then renames it, so no step sees a cache with only a part of its initial
+// files.
 void create_cache_directory(store::Store& store, const plan::CacheMount& mount, const image::NodePtr& seed,
                             const fs::path& path) {
   const TempDir scratch = store.scratch();
@@ -95,7 +96,7 @@ CacheDirectory acquire_cache(store::Store& store, const plan::CacheMount& mount,
                              const std::function<image::NodePtr()>& load_seed,
                              const std::function<void(std::string_view)>& print) {
   const fs::path cache_root = primary_cache_directory(store, identity).parent_path();
-  // The pin keeps gc from removing the cache while this process lives.
+  // Marks the cache as in use, so that gc does not remove the cache while this process lives.
   store.lease().pin(store::RecordKind::CacheMount, identity.hex());
   create_private_directory(cache_root);
 

@@ -2,9 +2,11 @@
 //   upper/           what the command writes
 //   scaffold/        the mount points that the snapshot lacks; see mount_points.hpp
 //   the snapshot     one or more directories from the LowerDirectoryCache
-//   local/objects/   the content of large files, if the snapshot's directories hold stubs
+//   local/objects/   the content of large files, if the snapshot's directories hold only "stubs" for them
 //
 // A bind mount is a small overlay of its own, so that writes to the mount never reach the store.
+//
+// A stub is a sparse file whose overlayfs xattrs point at the file's content in the store.
 
 #include "engine/run/container_builder.hpp"
 

@@ -130,7 +130,7 @@ void Diagnosis::note_first_error(const std::string& line) {
   }
 
   if (context_lines_wanted_ == 0) return;
-  // The lines that show the place of a compiler error are indented.
+  // The lines that show the location of a compiler error are indented.
   const bool is_context = line.starts_with(' ') && !RE2::PartialMatch(line, patterns.compiler_error);
   if (is_context) {
     first_error_ += "\n" + quoted;

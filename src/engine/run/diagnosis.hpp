@@ -24,10 +24,10 @@ struct CommandFailure {
 // Takes a bounded amount of memory, however long the output is.
 class Diagnosis {
  public:
-  // Takes the next piece of the command's output. A piece may end in the middle of a line.
+  // Takes the next chunk of the command's output. A chunk may end in the middle of a line.
   void feed(std::string_view output);
 
-  // Call after the last piece. The error quotes the first error in the output, and its remedy has the advice.
+  // Call after the last chunk. The error quotes the first error in the output, and its remedy has the advice.
   Error explain(const CommandFailure& failure);
 
  private:

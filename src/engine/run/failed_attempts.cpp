@@ -53,7 +53,8 @@ FailedAttempts::FailedAttempts(store::Store& store, const std::string& project, 
     }
   }
 
-  // The attempt to resume goes first. That is the latest attempt, unless the one before holds much more work.
+  // The attempt to resume goes first.
+  // That is the latest attempt, unless the previous attempt holds much more work.
   std::ranges::sort(attempts_, std::greater(), &Attempt::start_time);
   if (attempts_.size() > 1 && holds_much_more_work(attempts_[1], attempts_[0])) {
     std::swap(attempts_[0], attempts_[1]);

@@ -1,6 +1,7 @@
 #pragma once
 
 // Decides which failed attempts of one RUN stay on the disk, and which attempt --resume continues from.
+// An attempt is one execution of the RUN's command (see attempt.hpp).
 //
 // A failed attempt may hold hours of compiled objects, and may also take much disk space. Normally only the
 // latest attempt is kept. But a user who forgets --resume and then presses Ctrl-C must not lose those hours.

@@ -1,3 +1,6 @@
+// Adds mount points and the site's configuration lines to a snapshot's tree before a command runs, and
+// removes those additions from the tree that the command leaves.
+
 #include "engine/run/mount_points.hpp"
 
 #include <algorithm>
@@ -107,7 +110,7 @@ image::NodePtr MountPoints::read_result(const fs::path& upper, const Digest& sal
 void MountPoints::remove_moved_mount_points(image::TreeEditor& result) const {
   std::unordered_set<const image::Node*> moved;
   for (const RootPath& path : created_paths_) {
-    // If the parent was created too, removing the parent takes the path along.
+    // If the parent was also created, removing the parent removes this path too.
     const bool is_topmost_created = image::find(original_tree_, path.parent()) != nullptr;
     if (is_topmost_created && !result.find(path)) moved.insert(editor_.find(path).get());
   }

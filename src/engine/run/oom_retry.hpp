@@ -2,7 +2,7 @@
 
 // What to do when a RUN runs out of memory (OOM).
 //
-// The governor pauses processes to keep a build within its memory budget.
+// The memory governor (sandbox/governor.hpp) pauses processes to keep a build within its memory budget.
 // If a step exceeds the budget anyway, the step is ended and runs again from its start, at most twice:
 //   1. with half as many large processes running at a time;
 //   2. with one large process at a time, and with no other step beside it.

@@ -23,7 +23,7 @@ class RunMounts {
  private:
   struct Entry {
     const plan::Mount* mount;
-    StepInput files;  // the files of a bind mount, or the seed of a cache mount; empty for other mounts
+    StepInput files;  // a bind mount's files, or a cache mount's initial files; empty for other mounts
   };
 
   store::Store& store_;

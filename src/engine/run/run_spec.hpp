@@ -16,7 +16,7 @@ namespace slipway::engine {
 struct RunSpec {
   struct Mount {
     plan::Mount definition;  // its `from` and `source` are unused here, since `files` replaces them
-    store::DiffRef files;    // the files of a bind mount, or the seed of a cache mount; see mount_files.hpp
+    store::DiffRef files;    // a bind mount's files, or a cache mount's initial files; see mount_files.hpp
     Digest identity;         // of a cache mount; see cache_identity()
   };
 

@@ -1,4 +1,5 @@
 // The cache key of a RUN. If the key misses the cache, step_runner.cpp runs the command.
+// prepare() is declared in engine/step.hpp.
 //
 // The tags given to KeyHasher and the subjects given to KeyInputs are stored. Their words, such as "folder",
 // must not change.

@@ -14,7 +14,7 @@ namespace {
 using Kind = plan::Source::Kind;
 
 // After a step that took this long, the store is flushed at once, and not only at the end of the build.
-// A power cut then cannot cost the step.
+// A power cut then cannot lose the step's result.
 constexpr double kFlushAfterSeconds = 30;
 
 // The stages whose layers the target's image holds: the target and its chain of FROM stages, bottom first.

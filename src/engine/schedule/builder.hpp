@@ -1,5 +1,7 @@
 #pragma once
 
+// Runs the stages of a build graph in parallel, and takes each step from a cache where possible.
+
 #include <atomic>
 #include <functional>
 #include <future>

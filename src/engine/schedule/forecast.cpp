@@ -71,7 +71,8 @@ class Forecaster {
   // Advances progress.state if the step is cached.
   StepForecast forecast_step(const plan::Stage& stage, size_t number, StageProgress& progress) {
     const plan::Step& step = stage.steps[number];
-    // With a run id, workers may already have built the step for this very build, despite --no-cache.
+    // In a cluster build with a run id, workers may already have built the step for this very build, despite
+    // --no-cache.
     if (progress.state.no_cache && !engine_.shared_cache.has_run_id()) {
       return {.status = Status::Run, .reasons = {"the command line rules out the cache"}};
     }

@@ -7,7 +7,7 @@
 namespace slipway::engine {
 namespace {
 
-// The purpose "slot" is part of the store's format.
+// The word "slot" is hashed into the names of stored records, and must not change.
 Digest last_key_record_name(const std::string& project, const std::string& stage, size_t step_number) {
   return KeyHasher("slot").add("project", project).add("stage", stage).add("step", step_number).finish();
 }

@@ -20,7 +20,8 @@ StageState advance(const StageState& state, const Digest& key, const store::Step
 std::optional<store::StepResult> find_cached(Engine& engine, const StageState& state, const Digest& key);
 
 // The key under which a resumed result of the step with cache key `key` is stored.
-// A resumed result may hold files that a clean run would not produce, so the two are cached apart.
+// A resumed result may hold files that a clean run would not produce, so resumed and clean results have
+// different keys.
 Digest resumed_key(const Digest& key);
 
 }  // namespace slipway::engine

@@ -2,8 +2,9 @@
 
 // The time and memory that a RUN used when it last ran, whether it succeeded or not.
 //
-// The history gives the time left in the progress display, the size of a Slurm job, and the memory that the
-// governor expects of each compiler. The history never decides what is cached.
+// The history gives the time left in the progress display, the size of a Slurm job, and the memory that
+// sandbox::Governor, which pauses processes when memory is short, expects of each compiler.
+// The history never decides what is cached.
 
 #include <cstdint>
 #include <map>

@@ -19,7 +19,7 @@ struct StepPlace {
   std::string id;         // plan::Step::id
 };
 
-// The place of stage.steps[number].
+// The StepPlace of stage.steps[number].
 StepPlace place_of(const std::string& project, const plan::Stage& stage, size_t number);
 
 // Guesses which step of `stage` corresponds to a RUN that stood at `place` in an earlier version of the

@@ -1,4 +1,5 @@
 // pausing.hpp describes the policy, and pausing_constants.hpp explains its numbers.
+// A "claim" is a growing process's request for the additional memory that it is expected to need.
 
 #include "sandbox/memory/pausing.hpp"
 

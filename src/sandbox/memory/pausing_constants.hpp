@@ -1,6 +1,7 @@
 #pragma once
 
 // The tuned numbers of the pausing policy, which pausing.hpp describes.
+// A "claim" is a growing process's request for the additional memory that it is expected to need.
 //
 // Most of the numbers make the same trade. Pausing early leaves cores idle. Pausing late lets the step run
 // out of memory, and the step must then start again.

@@ -18,7 +18,8 @@ constexpr double kIdleSeconds = 1;
 // Idle processes are measured only this often, which saves reads of /proc but notices their changes later.
 constexpr double kIdleReadIntervalSeconds = 0.05;
 
-// A process counts as having grown once it has added this much. Smaller changes do not renew its claim.
+// A process counts as having grown once it has added this much.
+// Smaller changes do not renew its "claim", which is its request for more memory (see pausing.hpp).
 constexpr uint64_t kMinGrowth = 256 * kKiB;
 
 // A step remembers its largest exited process for this long, even if smaller processes exit later.
@@ -199,7 +200,7 @@ void ProcessMonitor::wake_self_stopped_parents() {
   for (const auto& [pid, process] : processes_) {
     if (process.is_stopped_by_monitor) parents_of_stopped.insert(process.parent_pid);
 
-    // This mark climbs at least one generation in each poll.
+    // `had_stopped_descendant` spreads to the ancestors, by at least one generation in each poll.
     Process* parent = find_process(process.parent_pid);
     if (parent != nullptr && (process.is_stopped_by_monitor || process.had_stopped_descendant)) {
       parent->had_stopped_descendant = true;

@@ -1,6 +1,7 @@
 #pragma once
 
-// The result of running a step under the memory governor.
+// The result of running a step under the memory governor (sandbox/governor.hpp), which keeps a build within
+// its memory budget.
 
 #include <cstdint>
 #include <map>

@@ -1,4 +1,5 @@
 // Emulates the system calls that change the owner, the mode or the times of a file.
+// attribute_handlers() is declared in sandbox/rootless/handlers.hpp.
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,4 +1,5 @@
 // Emulates the system calls that can create a file: open, mkdir, symlink and mknod.
+// creation_handlers() is declared in sandbox/rootless/handlers.hpp.
 //
 // A new file needs its owner recorded, but seccomp does not tell the supervisor when the kernel has finished
 // a call. The supervisor therefore creates the file itself, records the owner, and only then replies.

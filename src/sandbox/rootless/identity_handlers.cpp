@@ -1,5 +1,6 @@
 // Emulates the system calls that read or change the uids and gids of a process.
 // The rules are in identity.cpp. This file only moves arguments and results.
+// identity_handlers() is declared in sandbox/rootless/handlers.hpp.
 
 #include <sys/prctl.h>
 

@@ -1,5 +1,6 @@
 // Handles the system calls that need only a permission check: access, unlink, rmdir and rename.
 // Each handler either refuses the call, or passes the call on to the kernel.
+// permission_handlers() is declared in sandbox/rootless/handlers.hpp.
 
 #include <unistd.h>
 

@@ -1,5 +1,6 @@
 // Makes stat and its relatives report the emulated owner of a file.
 // An empty file that stands in for a device node is reported as that device node.
+// stat_handlers() is declared in sandbox/rootless/handlers.hpp.
 
 #include <sys/stat.h>
 #include <sys/sysmacros.h>

@@ -1,5 +1,6 @@
 // Workarounds that keep particular programs working in a rootless container.
 // Each handler patches an argument in the caller's memory, and then passes the call on to the kernel.
+// workaround_handlers() is declared in sandbox/rootless/handlers.hpp.
 
 #include <csignal>
 #include <string>

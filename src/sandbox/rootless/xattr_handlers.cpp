@@ -1,4 +1,5 @@
 // Hides Slipway's own extended attributes (xattrs) from a container.
+// xattr_handlers() is declared in sandbox/rootless/handlers.hpp.
 //
 // Slipway keeps two kinds of xattrs on the files of a rootless container. See base/owners.hpp.
 //

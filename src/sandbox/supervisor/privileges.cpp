@@ -1,3 +1,6 @@
+// Reduces a container's first process to Docker's default privileges, with a seccomp deny list, a smaller set
+// of capabilities, and a change of user.
+
 #include "sandbox/supervisor/privileges.hpp"
 
 #include <grp.h>

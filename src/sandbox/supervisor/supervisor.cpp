@@ -1,4 +1,4 @@
-// The supervisor process of a container. launch.hpp explains its purpose.
+// The supervisor process of a container. sandbox/launch.hpp explains its purpose, and declares supervise().
 //
 // The supervisor is a fresh execution of this program. It has a single thread until it has forked the
 // command's process, so that child may allocate memory and throw exceptions.

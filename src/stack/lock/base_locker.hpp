@@ -1,6 +1,7 @@
 #pragma once
 
-// Pins a stack's base images by their digests. A bootstrapped base has no digest, and is not pinned.
+// Records the digests of a stack's base images in the lock.
+// A bootstrapped base, which is built from Debian's packages, has no digest to record.
 
 #include <string>
 

@@ -1,3 +1,6 @@
+// Adds what the lock knows about each component's project to a stack: names, requirements, build tools and
+// dependencies between components.
+
 #include "stack/lock/complete.hpp"
 
 #include <algorithm>
@@ -45,7 +48,7 @@ void add_usual_tools(Component& component, const std::string& project_kind, cons
 }
 
 // A source without native code may still download or generate kernels while it builds.
-// A recipe, a custom script or any setting about GPUs is taken as a sign of that.
+// A recipe, a custom script or any setting about GPUs is taken as a sign of such kernels.
 bool may_generate_gpu_code(const Component& component) {
   const bool has_custom_build =
       !component.recipe.empty() || !component.prepare.empty() || !component.build.empty();
@@ -76,7 +79,7 @@ void complete_built_component(Component& component, const Stack& stack, const Lo
     add_usual_tools(component, "python", stack);
   }
 
-  // The image that pinned this package has pinned the package's dependencies too.
+  // The lock's entry for the image that needs this package already has the package's dependencies.
   if (component.is_wheelless_dependency) {
     component.run.pip.clear();
     component.late_requires.clear();
@@ -110,7 +113,7 @@ void add_implied_dependencies(Component& component, const Stack& stack) {
   }
 }
 
-// The place of some part of the stack that needs Python, or nullopt if no part does.
+// The source location of some part of the stack that needs Python, or nullopt if no part does.
 std::optional<SourceLocation> place_that_needs_python(const Stack& stack) {
   std::optional<SourceLocation> place;
   if (stack.toolkit.from == Toolkit::From::Wheels || !stack.build.tools.pip.empty()) place = stack.base.place;

@@ -1,6 +1,7 @@
 #pragma once
 
-// Downloads a file in order to pin its SHA-256: a source archive, a repository's key, or a file of an image.
+// Downloads a file in order to record its SHA-256 in the lock: a source archive, a repository's key, or a
+// file of an image.
 
 #include <string>
 #include <utility>
@@ -12,7 +13,7 @@
 namespace slipway::stack {
 
 // Object stores may send "Content-Encoding: gzip" even though the client did not ask for it.
-// The pinned hash must be the hash of the bytes that the build will see, and that depends on who downloads.
+// The recorded hash must be the hash of the bytes that the build will see, and that depends on who downloads.
 enum class ContentEncoding {
   Decode,  // as a Dockerfile's ADD does
   Keep,    // as Python's installers do

@@ -1,3 +1,6 @@
+// Installs the tools that locking runs on the host, builds their environment from the site settings, and runs
+// the Python scripts of kit/.
+
 #include "stack/lock/host_tools.hpp"
 
 #include <nlohmann/json.hpp>

@@ -88,7 +88,7 @@ struct LockedComponent {
 };
 
 struct Lock {
-  std::string kit;                          // kit_digest() of the Slipway that made the lock
+  std::string kit;                          // a digest of the scripts in kit/ when the lock was made
   std::map<std::string, LockedBase> bases;  // by Base::image
   Variables downloads;                      // the SHA-256 of repository keys and of images' files, by URL
   std::map<std::string, LockedComponent> components;

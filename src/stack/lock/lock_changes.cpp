@@ -1,5 +1,7 @@
 // Describes the differences between two locks, for `slipway lock` and for the error of --locked.
 // Each lock is flattened into a map from a pin's label to the pinned value, and the two maps are compared.
+// A pin is a version, commit or hash that a lock records. describe_changes() is declared in
+// stack/lock/lock.hpp.
 
 #include <fmt/core.h>
 

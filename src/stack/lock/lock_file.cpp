@@ -11,6 +11,8 @@
 //   [recipes."NAME"]      "FILE" = """TEXT"""
 //
 // Users keep the file in version control, so every release must write the same text for the same lock.
+//
+// Lock::read() and Lock::text() are declared in stack/lock/lock.hpp.
 
 #include <concepts>
 #include <type_traits>
@@ -178,7 +180,7 @@ std::string format_entry_heading(const std::string& section, const std::string& 
 }
 
 std::string format_lock_preamble(const std::string& kit) {
-  // This list tells people what a lock does not pin. Slipway never reads the list.
+  // This list tells people which versions a lock does not fix. Slipway never reads the list.
   const Strings recorded_only{"system packages", "a bootstrapped base", "local sources",
                               "what a build downloads itself"};
 

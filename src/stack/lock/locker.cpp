@@ -4,7 +4,7 @@
 //   - An image's resolved packages may include packages without wheels, which become further components.
 //   - A component's build tools can be resolved only when its source has been read.
 //
-// Between the passes, completed() adds what the lock has learnt so far to a copy of the stack.
+// Between the passes, with_lock_applied() adds what the lock has learnt so far to a copy of the stack.
 
 #include "stack/lock/locker.hpp"
 
@@ -51,7 +51,8 @@ class StackLocker {
         conda_(old_lock_, options_, tools_, result_) {}
 
   LockResult run() {
-    // The lock keeps its kit digest, so that a Slipway with other scripts can warn about the difference.
+    // The lock keeps its digest of the scripts in kit/, so that a Slipway with other scripts can warn about
+    // the difference.
     const bool renews_kit = old_lock_.kit.empty() || options_.updates("recipes");
     lock_.kit = renews_kit ? kit_digest() : old_lock_.kit;
     lock_.recipes = stack_.builtin_recipes;
@@ -71,7 +72,8 @@ class StackLocker {
   }
 
  private:
-  // Runs `lock_part`, which locks one image or component. `relevance` decides how strict that is.
+  // Runs `lock_part`, which locks one image or component.
+  // `relevance` decides whether the network may be used, and whether an error ends the command.
   void lock_with_relevance(Relevance relevance, const std::function<void()>& lock_part) {
     // An offline check of the whole stack must also report the stale entries of variants.
     const bool is_strict =

@@ -1,7 +1,8 @@
 #pragma once
 
-// Brings a stack's lock up to date. Fresh entries of the old lock are kept, and only the stale entries are
-// looked up or resolved again. stack/lock/lock.hpp explains these words.
+// Brings a stack's lock up to date. An entry of the old lock that still fits the stack is "fresh", and is
+// kept. Only the other, "stale" entries are looked up or resolved again. A "pin" is a version, commit or hash
+// that an entry records.
 
 #include <functional>
 #include <map>
@@ -22,7 +23,8 @@ namespace slipway::stack {
 using ProgressCallback = std::function<void(const std::string&)>;
 
 struct LockOptions {
-  // Offline, nothing uses the network. A stale entry is left out of the lock, and is listed in Locked::stale.
+  // Offline, nothing uses the network.
+  // A stale entry is left out of the lock, and is listed in LockResult::stale.
   bool offline = false;
   // These two members move pins to the newest versions even if the pins are fresh.
   bool update_all = false;
@@ -59,7 +61,8 @@ struct LockResult {
 LockResult lock_stack(const Stack& stack, const Lock& old_lock, const site::Settings& settings,
                       const LockOptions& options);
 
-// Runs `work`. An error from it gets the prefix "cannot lock SUBJECT", and `place` unless it has a place.
+// Runs `work`. An error from `work` gets the prefix "cannot lock SUBJECT". An error without a source location
+// also gets `place`.
 void with_lock_error_context(const SourceLocation& place, const std::string& subject,
                              const std::function<void()>& work);
 

@@ -5,7 +5,7 @@
 //   3. the inputs of setuptools: the files that [tool.setuptools.dynamic] names, together with either
 //      the .egg-info/requires.txt of an older sdist, or the literal lists in setup.py and setup.cfg.
 //
-// A setup.py may compute further requirements. See stack/python/late_requirements.hpp for those.
+// A setup.py may compute further requirements. See stack/python/late_requirements.hpp for such requirements.
 
 #include "stack/lock/project.hpp"
 

@@ -1,3 +1,6 @@
+// Finds the exact commit, version or hash (the "pin") of each kind of source and of its patches, and reads
+// the project's metadata from that source.
+
 #include "stack/lock/source_locker.hpp"
 
 #include <fmt/core.h>

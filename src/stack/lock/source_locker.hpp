@@ -1,7 +1,7 @@
 #pragma once
 
-// Locks the source of a component. That means pinning the source and its patches to commits or hashes,
-// and reading the project's metadata from the pinned source.
+// Locks the source of a component. That means recording the exact commits or hashes ("pins") of the source
+// and its patches, and reading the project's metadata from the pinned source.
 
 #include <compare>
 #include <map>

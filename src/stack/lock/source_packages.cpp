@@ -21,7 +21,7 @@ Source source_of_pin(const PinnedPackage& pin) {
   return {.kind = Source::Kind::Sdist, .where = "==" + pin.version};
 }
 
-// Images that pin the same revision of a package share one component.
+// Images that are locked to the same revision of a package share one component.
 std::vector<Component> components_for_pins_without_wheels(const Stack& stack, const Lock& lock) {
   std::vector<Component> components;
   for (const Image& image : stack.images) {

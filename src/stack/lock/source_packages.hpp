@@ -1,8 +1,9 @@
 #pragma once
 
-// Some of an image's pinned Python packages have no wheel. pip would build such a package with whatever
-// build tools are newest that day. Slipway turns the package into a component instead, so that its tools are
-// pinned too. The component is called pip.NAME.REVISION, and has Component::is_wheelless_dependency set.
+// Some of the Python packages that the lock pins (fixes to one version) for an image have no wheel. pip would
+// build such a package with whatever build tools are newest that day.
+// Slipway turns the package into a component instead, so that its tools are pinned too.
+// The component is called pip.NAME.REVISION, and has Component::is_wheelless_dependency set.
 
 #include <optional>
 #include <string>

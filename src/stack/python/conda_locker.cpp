@@ -67,7 +67,7 @@ void CondaLocker::lock_python(const Stack& stack) {
     options_.report_progress("conda-forge's Python, the last resort, is not pinned: " +
                              std::string(error.what()));
 
-    // An entry without pins keeps the lock from being stale.
+    // An entry without packages keeps the lock from being stale.
     result_.lock.conda[environment.name].inputs = environment.inputs();
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-// Pins the packages that a stack takes from conda-forge: build tools, and perhaps Python itself.
+// Locks the exact versions of the packages that a stack takes from conda-forge: build tools, and perhaps
+// Python itself.
 // They are resolved on the host with rattler, and the entries go into Lock::conda.
 
 #include <string>
@@ -17,7 +18,8 @@ class CondaLocker {
   CondaLocker(const Lock& old_lock, const LockOptions& options, HostTools& tools, LockResult& result)
       : old_lock_(old_lock), options_(options), tools_(tools), result_(result) {}
 
-  // Both functions do nothing if conda-forge is not needed. `stack` must be the result of completed().
+  // Both functions do nothing if conda-forge is not needed.
+  // `stack` must be the result of with_lock_applied().
   void lock_build_tools(const Stack& stack, const Component& component);
   void lock_python(const Stack& stack);
 

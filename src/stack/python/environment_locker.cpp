@@ -16,7 +16,7 @@
 namespace slipway::stack {
 namespace {
 
-// Adds the pins of the packages that `preferences` does not have yet.
+// Adds the pins (the locked versions) of the packages that `preferences` does not have yet.
 void add_weaker_preferences(const std::vector<PinnedPackage>& pins, Environment& preferences) {
   for (const PinnedPackage& pin : pins) {
     if (preferences.find(pin.name) == nullptr) preferences.pins.push_back(pin);
@@ -76,7 +76,8 @@ Strings packages_of_extra(const PackageMetadata& package, const std::string& ext
   return names;
 }
 
-// The base's packages that the request names, and the packages that the requested extras of those add.
+// The base's packages that the request names, and the packages that the requested extras of those packages
+// add.
 Strings required_base_packages(const ResolveRequest& request) {
   Strings names;
   for (const std::string& requirement : request.all_requirements()) {

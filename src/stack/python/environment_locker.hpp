@@ -2,6 +2,8 @@
 
 // Makes the lock's entry for one Python environment: keeps the old entry if it is fresh, and otherwise
 // resolves the environment while moving as few pins as possible.
+// A pin is a package's locked version. An entry is fresh while the inputs that it was resolved from are
+// unchanged.
 
 #include <functional>
 #include <set>

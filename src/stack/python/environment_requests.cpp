@@ -1,4 +1,5 @@
 // Turns a stack into a ResolveRequest for each of its environments.
+// The resolve_request_for() functions are declared in stack/python/environments.hpp.
 //
 // A stack promises that the torch which a component was compiled against is the torch in the final image.
 // So a distribution that a component provides never comes from an index: its name is excluded from resolving.

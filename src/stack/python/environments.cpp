@@ -53,7 +53,7 @@ Strings jit_tools_of(const Stack& stack, const Component& component) {
 
   Strings tools = component.tools.pip;
   append(tools, stack.build.tools.pip);
-  // These two tools only pack the wheel, and take no part in compiling.
+  // These two tools only assemble the wheel file, and take no part in compiling.
   remove_requirements_of({"setuptools", "wheel"}, tools);
 
   for (std::string& tool : tools) {

@@ -30,7 +30,7 @@ bool is_dependency_environment(const std::string& name);
 // Whether only builds use the environment: it is a dependency environment, or that of a component's build.
 bool is_build_environment(const std::string& name);
 
-// The requests for the three kinds of environment. `stack` must be the result of completed().
+// The requests for the three kinds of environment. `stack` must be the result of with_lock_applied().
 
 // For a dependency environment: what `components` need at run time.
 ResolveRequest resolve_request_for(const Stack& stack, const std::vector<const Component*>& components);

@@ -38,7 +38,8 @@ bool merge_late_requirements(const Strings& reported, Strings& recorded) {
 }
 
 // The late requirements of an ordinary component are in an image's digest, so the image goes stale by itself.
-// A pinned package is a result of resolving, and not an input. So its images' digests must be erased.
+// A locked package without a wheel is a result of resolving, and not an input.
+// So its images' digests must be erased.
 void invalidate_images_that_pin(const std::string& component, Lock& lock) {
   for (auto& [name, environment] : lock.python) {
     if (is_build_environment(name)) continue;

@@ -18,7 +18,7 @@ namespace slipway::stack {
 // Each line of `lines` is "COMPONENT REQUIREMENT". Returns false if none of the requirements is new.
 bool add_late_requirements(Lock& lock, const std::string& lines);
 
-// The late requirements of the pinned packages that have no wheel.
+// The late requirements of the locked packages that have no wheel.
 // The resolver adds them to a package's metadata, so they count only while something needs the package.
 std::vector<PackageMetadata> late_requirements_of_sdists(const Lock& lock);
 

@@ -1,3 +1,7 @@
+// Builds the resolve request of each image and build, and passes the request to the EnvironmentLocker. The
+// requests are constrained by the base image's packages, and by the pins (the locked versions) of the
+// environments that were locked earlier.
+
 #include "stack/python/python_locker.hpp"
 
 #include <optional>

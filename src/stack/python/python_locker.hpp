@@ -14,7 +14,7 @@
 
 namespace slipway::stack {
 
-// Every `stack` below must be the result of completed() for the same stack file.
+// Every `stack` below must be the result of with_lock_applied() for the same stack file.
 class PythonLocker {
  public:
   // All arguments must outlive this object. The entries go into result.lock.python.

@@ -1,3 +1,6 @@
+// Reads requirements.txt files through pip's own parser, and pylock.toml files as TOML.
+// Both readers add to the struct Requirements.
+
 #include "stack/python/requirements.hpp"
 
 #include <nlohmann/json.hpp>

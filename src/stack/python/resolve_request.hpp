@@ -1,7 +1,8 @@
 #pragma once
 
 // Everything that decides how one Python environment is resolved.
-// The lock stores a digest of the request beside the resulting pins, and the pins are fresh while it matches.
+// The lock stores a digest of the request beside the resolved versions (the "pins").
+// The pins are "fresh", and are kept, while that digest matches.
 
 #include <string>
 #include <vector>
@@ -39,7 +40,8 @@ struct ResolveRequest {
 
   // Requirements from which `relax` removed the version. Such a package is left out if no version fits.
   Strings relaxed;
-  // See stack/python/late_requirements.hpp. Builds ignore these, so that finding one repeats no compile.
+  // See stack/python/late_requirements.hpp.
+  // Builds ignore this list, so that a new late requirement repeats no compile.
   Strings late_requirements;
   Strings jit_constraints;      // constraints on the tools of components that compile at run time
   Variables provided_versions;  // the known versions of `excluded` names, which other packages must accept

@@ -68,7 +68,7 @@ class Resolution {
     const Variables wheel_indexes = request_.index_of;  // a copy, because the loop extends the map
     for (const auto& [wheel, index] : wheel_indexes) {
       for (const PinnedPackage& pin : solve_wheel_alone(wheel, index)) {
-        // A pin without a URL comes from the default index.
+        // A resolved package without a URL comes from the default index.
         if (pin.url.empty() || !contains(suspects, pin.name) || request_.index_of.contains(pin.name))
           continue;
 

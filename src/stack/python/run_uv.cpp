@@ -1,4 +1,5 @@
-// A solution takes at least two runs of uv, because no single output format has everything that a pin needs.
+// A solution takes at least two runs of uv, because no single output format has everything that the lock
+// records of a package (its "pin").
 // The first run chooses the versions, and tells which index each package comes from.
 // The second run is constrained to those versions, and tells the URLs and hashes of their files.
 

@@ -94,7 +94,7 @@ bool adjust_for_sdist(const CommandResult& run, const ResolveRequest& request, U
 
   PackageMetadata sdist = read_sdist_metadata(requirement, directory, request);
   if (sdist.version.empty()) {
-    // uv insists on a version. The stand-in is removed from the pin afterwards.
+    // uv insists on a version. This stand-in version is removed before the package goes into the lock.
     sdist.version = "0";
     append(adjustments.unversioned, {url_requirement_for(requirement, request)});
   }

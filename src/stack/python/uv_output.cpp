@@ -1,3 +1,6 @@
+// Combines uv's two output files into a "pin" for each package: the exact version, with the hashes and
+// perhaps the URL of the package's files.
+
 #include "stack/python/uv_output.hpp"
 
 #include <fmt/core.h>

@@ -1,6 +1,7 @@
 #pragma once
 
-// Turns the output of `uv pip compile` into pins for the lock.
+// Turns the output of `uv pip compile` into "pins" for the lock: each package's exact version and file
+// hashes.
 
 #include <string>
 #include <vector>

@@ -1,3 +1,6 @@
+// Narrows the stack's GPUs to those of one component, refuses the GPUs that the component does not support,
+// and applies the component's preferred variants of targets.
+
 #include "stack/read/choose_gpus.hpp"
 
 #include <fmt/core.h>

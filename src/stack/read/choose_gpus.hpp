@@ -4,8 +4,8 @@
 //
 // By default a component gets all of the GPUs, and a GPU that the component does not support is an error.
 // An image therefore never lacks kernels by accident.
-// The user can declare a gap with the component's key `gpus`. Its value is either a part of the stack's list,
-// or "supported" for every GPU of the stack that the component supports.
+// The user can leave GPUs out on purpose with the component's key `gpus`. Its value is either a part of the
+// stack's list, or "supported" for every GPU of the stack that the component supports.
 
 #include <vector>
 

@@ -8,7 +8,7 @@
 
 namespace slipway::stack {
 
-// The version of Python that a Debian suite ships, such as "3.11". Empty if the version is not known.
+// The version of Python that a Debian suite provides, such as "3.11". Empty if the version is not known.
 std::string python_of_suite(const std::string& suite);
 
 // The likely version of the base's glibc. Locking replaces the guess if it can read the base's files.

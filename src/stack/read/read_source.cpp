@@ -1,3 +1,6 @@
+// Reads and validates the TOML keys for a component's source and patches, and makes their paths relative to
+// the stack's directory.
+
 #include "stack/read/read_source.hpp"
 
 #include <fmt/core.h>

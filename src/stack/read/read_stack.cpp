@@ -1,3 +1,6 @@
+// Reads the top-level keys of a stack file, such as the base, Python and the package repositories. The
+// toolkit, the components and the images have their own readers in this directory.
+
 #include "stack/read/read_stack.hpp"
 
 #include <chrono>

@@ -1,3 +1,6 @@
+// Validates single TOML values. Many of the values end up in a Dockerfile or on a command line, so the
+// readers refuse control characters, leading hyphens and URLs with credentials.
+
 #include "stack/read/values.hpp"
 
 #include <algorithm>

@@ -1,5 +1,7 @@
 // Writes the part of an image's build info (kit::kBuildInfoFile) that the stack and its lock decide.
-// kit/system/build_info.sh adds the installed packages. docs/stacks.md lists the keys, which are released.
+// kit/system/build_info.sh adds the installed packages. docs/stacks.md lists the keys, which are a public
+// interface.
+// build_info_members() is declared in stack/render/stages.hpp.
 
 #include <nlohmann/json.hpp>
 
@@ -32,7 +34,7 @@ Json component_build_info(const Component& component, const Lock& lock, const En
   LockedComponent locked;
   if (const LockedComponent* entry = find_entry(lock.components, component.name)) locked = *entry;
 
-  // The version of a prebuilt component is among the image's pins.
+  // The version of a prebuilt component is among the image's locked packages.
   std::string version = locked.version;
   if (pins != nullptr) {
     if (const PinnedPackage* pin = pins->find(component.distribution())) version = pin->version;

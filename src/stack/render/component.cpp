@@ -1,4 +1,5 @@
 // Writes the stages that compile one component. source.cpp writes the stages that fetch its source.
+// write_component_stages() is declared in stack/render/stages.hpp.
 //
 // The build stage installs the component's tools before it copies the source.
 // An edit to the source then leaves the installs cached.
@@ -161,7 +162,8 @@ class ComponentWriter {
     for (const auto& [name, value] : component_.env) env[name] = value;
     out_.set_env(env);
 
-    // A hint is a comment, so a change of job_memory leaves the compile cached.
+    // The value goes into a "# slipway:" comment of the Dockerfile, so a change of job_memory leaves the
+    // compile cached.
     constexpr uint64_t kMegabyte = 1'000'000;
     out_.hint(fmt::format("job-memory {}MB", component_.job_memory / kMegabyte));
     steps_.run({.id = "compile " + name_, .title = "compile " + name_}, kit::compile(component_));

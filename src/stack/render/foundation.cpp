@@ -1,5 +1,6 @@
 // Writes the stages that all components and images of a stack start from: the base with its repositories,
-// the installers, Python and the toolchain. stages.hpp lists the stages.
+// the installers, Python and the toolchain. stack/render/stages.hpp lists the stages, and declares the
+// functions.
 
 #include <fmt/core.h>
 
@@ -80,7 +81,7 @@ class FoundationWriter {
 
   // Returns the name that follows FROM. A base that comes from no registry is declared as a named context.
   std::string declare_base(const Base& base, const std::string& local_context) {
-    // Another builder ignores the context, and pulls the Debian image of the same name.
+    // A builder other than Slipway ignores this named context, and pulls the Debian image of the same name.
     if (!base.bootstrap.empty()) {
       out_.add_context("debian:" + base.bootstrap, base.str());
       return "debian:" + base.bootstrap;

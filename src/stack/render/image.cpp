@@ -1,4 +1,5 @@
 // Writes the stage of an image or a variant, and the stage that runs its smoke tests.
+// write_image_stages() is declared in stack/render/stages.hpp.
 
 #include <fmt/core.h>
 
@@ -101,7 +102,7 @@ class ImageWriter {
     PythonInstall install{.environment = environment_of(image_),
                           .request = resolve_request_for(stack_, image_, lock_)};
     if (pins_ != nullptr) {
-      // A pinned package without a wheel is built and installed as a component.
+      // A locked package without a wheel is built and installed as a component.
       install.skipped_pins = pins_->without_wheels();
     } else if (!image_.requirements.empty() || !image_.pylock.empty()) {
       install.files_stage = write_requirements_stage();

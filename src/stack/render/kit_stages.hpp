@@ -7,7 +7,7 @@
 //
 // A step thus has one mount for its scripts, and the build graph has no path from any other script to the
 // step. Slipway and BuildKit both keep the step cached when another script changes.
-// `slipway plan` can tell that without running anything.
+// `slipway plan` can tell that the step is cached without running anything.
 
 #include <set>
 #include <string>

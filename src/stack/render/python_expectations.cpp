@@ -1,4 +1,5 @@
 // Collects what kit/system/verify.py checks the Python packages of a finished image against.
+// python_expectations_for() is declared in stack/render/stages.hpp.
 
 #include "stack/python/environments.hpp"
 #include "stack/render/stages.hpp"

@@ -1,4 +1,5 @@
 // Writes the stages and steps that bring a component's patched source into its build stage.
+// The functions are declared in stack/render/stages.hpp.
 //
 //   packed.C   holds only an archive or a local git repository, for source.C to mount
 //   source.C   fetches or unpacks the source, and fetches the patches that are upstream commits

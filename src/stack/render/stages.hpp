@@ -45,7 +45,8 @@ struct RenderContext {
 void write_foundation_stages(RenderContext& context);
 
 // Writes a stage that installs packages from conda-forge.
-// If the lock has the entry `environment`, its pins replace the specifications in `install`.
+// If the lock has the entry `environment`, the entry's exact versions replace the specifications in
+// `install`.
 void write_conda_stage(RenderContext& context, const std::string& stage, const std::string& environment,
                        kit::CondaInstall install);
 

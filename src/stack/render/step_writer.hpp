@@ -23,7 +23,7 @@ struct StepOptions {
 struct PythonInstall {
   std::string environment;                  // the name of the lock's entry
   ResolveRequest request;                   // resolved by the step, if the lock lacks the entry
-  std::vector<PinnedPackage> skipped_pins;  // pins of the entry that other steps install
+  std::vector<PinnedPackage> skipped_pins;  // the entry's packages that other steps install
   std::string files_stage;                  // a stage with more requirements files; may be empty
 };
 

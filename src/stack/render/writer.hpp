@@ -21,7 +21,7 @@ struct InstructionOrigin {
 
 struct Rendered {
   std::string dockerfile;
-  // The key is a line number. A cause applies from that line up to the line of the next cause.
+  // The key is a line number. An origin applies from that line up to the line of the next origin.
   std::map<int, InstructionOrigin> causes;
   // The source of each named build context. A relative path starts at the stack's directory.
   Variables contexts;
@@ -55,7 +55,7 @@ struct RunStep {
 // A parameter `flags` has options such as "--chmod=644", which are not escaped.
 class DockerfileWriter {
  public:
-  // Sets the place in the stack that the following instructions come from.
+  // Sets the source location in the stack that the following instructions come from.
   void set_place(const SourceLocation& place) { place_ = place; }
 
   void comment(const std::string& text);

@@ -51,7 +51,8 @@ struct GcResult {
 // Removes data that nothing refers to, and items that are broken. Then evicts items until the store fits the
 // budget, starting with the items that save the least time for their size and age.
 //
-// Never evicts a tagged image, anything that a running command has pinned, or the steps of the latest build.
+// Never evicts a tagged image, anything that a running command has pinned (marked as in use; see
+// store/lease.hpp), or the steps of the latest build.
 // Other processes block at their next pin until the collection ends.
 GcResult collect_garbage(Store& store, const GcOptions& options);
 

@@ -31,7 +31,7 @@ void record_uses(Store& store) {
   const std::string hour = std::to_string(current_hour());
   std::vector<Index::Record> uses;
   for (const ItemId& pin : store.lease().pins()) {
-    // The kinds from Blob onwards can be pinned, but are not records.
+    // The kinds from Blob onwards can be marked as in use (store/lease.hpp), but are not records.
     const bool is_record = pin.kind < RecordKind::Blob;
     if (is_record) uses.push_back({.key = use_key_of(pin), .value = hour});
   }

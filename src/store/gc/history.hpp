@@ -14,7 +14,7 @@ namespace slipway::store {
 // The numbers of the builds whose logs the store has, the newest first.
 std::vector<uint64_t> build_numbers(const Store& store);
 
-// Records the current time as the last use of every record that this process has pinned.
+// Records the current time as the last use of every record that this process has pinned (marked as in use).
 // gc keeps recently used records longer.
 void record_uses(Store& store);
 

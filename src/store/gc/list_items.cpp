@@ -1,3 +1,6 @@
+// Lists everything that gc can keep or evict: images, index records, directories and the logs of builds. A
+// "pin" says that a process uses an item, and each process appends its pins to a pin file (store/lease.hpp).
+
 #include "store/gc/list_items.hpp"
 
 #include <sys/stat.h>

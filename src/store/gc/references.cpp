@@ -25,7 +25,8 @@ bool add_reference(GcItem& item, SharedDataMap& listed, const Digest& digest) {
   return true;
 }
 
-// A pin does not say what kind of blob it keeps, so any blob may get here, such as a small layer.
+// A process's "pin", which marks a blob as in use, does not say what kind of blob it keeps, so any blob may
+// get here, such as a small layer.
 // The result is an object only if the blob is a JSON object.
 Json try_parse_json_blob(const fs::path& path) {
   char first_byte = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 // Finds the blobs and the content that a gc item refers to.
+// A "pin" is a process's note that it uses a blob, some content or another item (store/lease.hpp).
 
 #include <vector>
 

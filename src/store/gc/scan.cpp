@@ -88,7 +88,8 @@ void index_items_by_id(GcScan& scan) {
 }
 
 // A protected item without an id is a running command, a build's log or a failed step, and its dependencies
-// are its pins. The pinned items are protected too, but not the earlier steps that they were built on.
+// are its "pins": the items that it has marked as in use.
+// The pinned items are protected too, but not the earlier steps that they were built on.
 void protect_pinned_items(GcScan& scan) {
   for (const GcItem& item : scan.items) {
     if (!item.is_protected || item.id) continue;

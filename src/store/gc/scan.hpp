@@ -35,7 +35,7 @@ using SharedDataMap = std::map<Digest, SharedData>;
 
 struct GcItem {
   GcCategory category;
-  // Set if the item is a record of the index, or can be pinned.
+  // Set if the item is a record of the index, or if a process can mark the item as in use (store/lease.hpp).
   std::optional<ItemId> id;
   // Empty if the item has no directory of its own.
   fs::path directory;
@@ -76,7 +76,8 @@ struct GcScan {
   std::vector<fs::path> stray_files;
   // A message for the user about each damaged file or image.
   std::vector<std::string> damage;
-  // The disk usage of the index and the reserve file, less the rows that `contents` counts.
+  // The disk usage of the index and the reserve file (see kReserveFile), less the rows that `contents`
+  // counts.
   uint64_t index_overhead = 0;
 
   // The position in `items`, or nullopt if the store has no such item.

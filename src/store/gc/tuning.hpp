@@ -49,8 +49,8 @@ constexpr double kDependencyWorthFactor = 1.0001;
 // An item's worth is divided by 1 + age / kAgeUnit. So an item that has been unused for a day is worth half
 // as much as a fresh item, and after nine days it is worth a tenth.
 constexpr int64_t kAgeUnit = kNanosecondsPerDay;
-// gc cannot see the pins of builds on other hosts. If other hosts may share the store, blobs stay for at
-// least this long, since such a build may have just written them.
+// gc cannot see which blobs the builds on other hosts are using. If other hosts may share the store, blobs
+// stay for at least this long, since such a build may have just written them.
 constexpr int64_t kSharedBlobGracePeriod = kNanosecondsPerDay;
 // A file among the blobs or objects that is not named by a digest is removed once it is this old.
 // A younger file may be the temporary file of a writer that is still running.

@@ -1,4 +1,5 @@
 // The rules about GPU coverage: MissingCode, DeclaredGap, UnknownCode, PartialCode and OnlyPtx.
+// check_gpu_coverage() is declared in audit/rules/rules.hpp.
 //
 // Each group of a package's code units (see CodeUnit::group) is checked against each requested GPU, and gives
 // at most one finding for that GPU.

@@ -1,3 +1,6 @@
+// Recognises the kernel directories of AMD's libraries by their paths, and finds the kpack archives (ROCm's
+// separate files of GPU code) that a library refers to.
+
 #include "audit/rules/coverage/external_kernels.hpp"
 
 #include <re2/re2.h>

@@ -1,7 +1,7 @@
 #pragma once
 
 // The rule Credential: reports tokens, passwords and keys in files, in an image's config and in its history.
-// A finding names the kind of credential and its place, and never the credential's value.
+// A finding names the kind of credential and its location, and never the credential's value.
 // audit/secrets.hpp does the detection.
 
 #include <set>

@@ -8,7 +8,7 @@ const Binary* find_shadowed_copy(const Loader& loader, const std::string& librar
                                  const std::function<bool(const Binary*)>& has_what_is_needed) {
   for (const Binary* copy : loader.binaries_named(library)) {
     if (!has_what_is_needed(copy)) continue;
-    // A stub defines every symbol, but loading the stub would not help.
+    // A link-time stub library defines every symbol, but loading the stub would not help.
     if (copy->is_stub()) return nullptr;
     return copy;
   }

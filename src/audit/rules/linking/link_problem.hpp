@@ -22,7 +22,8 @@ struct LinkProblem {
 
 // The loader takes the first library of a name that it finds, which "shadows" all other copies.
 // Returns the first copy of `library` in the inventory for which `has_what_is_needed` is true.
-// Returns null if there is no such copy, or if that copy is only a stub.
+// Returns null if there is no such copy, or if that copy is only a stub (one of CUDA's link-time stand-ins,
+// which implement nothing).
 const Binary* find_shadowed_copy(const Loader& loader, const std::string& library,
                                  const std::function<bool(const Binary*)>& has_what_is_needed);
 

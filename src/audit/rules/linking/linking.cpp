@@ -1,4 +1,5 @@
 // Checks whether the programs, Python modules and libraries of an inventory would load.
+// check_linking() is declared in audit/rules/rules.hpp.
 //
 // Whether a library loads depends on the process. A library may rely on an RPATH that it inherits, or on
 // symbols that its user has already loaded. So a process is simulated for each entry point: each Python
@@ -64,7 +65,7 @@ std::vector<const Binary*> find_entry_points(const std::vector<Binary>& binaries
   return entry_points;
 }
 
-// Some packages ship one build of a library for each toolkit version, and load the build that fits.
+// Some packages contain one build of a library for each toolkit version, and load the build that fits.
 // Such "sibling builds" have the same name without versions: libbitsandbytes_cuda128.so and
 // libbitsandbytes_cpu.so both give "libbitsandbytes_.so".
 std::string name_without_versions(const Binary& binary) {

@@ -20,7 +20,8 @@ bool is_in_ld_library_path(const RootPath& directory, const Inventory& inventory
                              [&](const RootPath& entry) { return inventory.resolve(entry) == directory; });
 }
 
-// A stub is needed for linking, and does harm only if programs find it under its SONAME.
+// A stub of the driver library implements nothing.
+// It is needed for linking, and does harm only if programs find it under its SONAME.
 void check_driver_stub(AuditContext& context, const Loader& loader, const Binary& stub) {
   const std::string& soname = stub.dynamic->soname;
   if (loader.find_on_default_path(soname) != stub.path) return;

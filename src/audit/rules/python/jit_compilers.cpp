@@ -1,4 +1,5 @@
 // The rule MissingCompiler.
+// check_jit_compilers() is declared in audit/rules/python/checks.hpp.
 //
 // Triton, AITER and FlashInfer call a compiler when a kernel is first used. In an image without that
 // compiler, these packages can be imported, but fail later on the GPU machine.

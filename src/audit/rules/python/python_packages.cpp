@@ -1,4 +1,5 @@
 // Runs the rules about Python packages. DuplicateDistribution and FileConflict are implemented here.
+// check_python_packages() is declared in audit/rules/rules.hpp, and its helpers in checks.hpp.
 
 #include <fmt/core.h>
 #include <re2/re2.h>

@@ -1,4 +1,5 @@
 // The rule UnmetRequirement, which does for each site-packages directory what `pip check` does.
+// check_requirements() is declared in audit/rules/python/checks.hpp.
 //
 // A package's metadata does not record which of its extras were installed. So the requirements of an extra
 // are checked only if another package asks for that extra, as in "jax[cuda12]".

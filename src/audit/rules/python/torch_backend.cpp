@@ -1,4 +1,5 @@
 // The rule WrongTorch.
+// check_torch_backend() is declared in audit/rules/python/checks.hpp.
 //
 // torch is built for CUDA, for ROCm or for the CPU only, and all three builds have the package name "torch".
 // So an installer can easily pick the wrong build, for example from a second index.
