@@ -55,8 +55,9 @@ Json parse_json(std::string_view text, std::string_view description) {
                 fmt::format("{} exceeds the limit of {} nested values", description, kMaxJsonDepth));
   }
   Json value = Json::parse(text, /*cb=*/nullptr, /*allow_exceptions=*/false);
-  if (!value.is_structured())
+  if (!value.is_structured()) {
     throw Error(Fault::Input, fmt::format("{} is not a JSON document", description));
+  }
   return value;
 }
 

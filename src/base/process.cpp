@@ -168,8 +168,9 @@ CommandResult run_command(const Command& command) {
   const OutputCallback on_errors = [&](std::string_view data) {
     if (command.on_errors) command.on_errors(data);
     result.errors += data;
-    if (result.errors.size() > kMaxErrorOutput)
+    if (result.errors.size() > kMaxErrorOutput) {
       result.errors.erase(0, result.errors.size() - kMaxErrorOutput);
+    }
   };
 
   try {

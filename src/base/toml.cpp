@@ -15,8 +15,9 @@ namespace {
 // Converts a column in characters to a column in bytes. Both are counted from 1.
 int byte_column(std::string_view line, size_t character_column) {
   std::string_view remaining = line;
-  for (size_t column = 1; column < character_column && !remaining.empty(); ++column)
+  for (size_t column = 1; column < character_column && !remaining.empty(); ++column) {
     take_character(remaining);
+  }
   return static_cast<int>(line.size() - remaining.size()) + 1;
 }
 

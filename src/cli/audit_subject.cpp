@@ -84,8 +84,9 @@ audit::Inventory inventory_of(const std::string& subject, audit::Hashing hashing
 
   if (!is_directory && !is_file(subject)) {
     const bool must_be_path = has_dir_prefix || subject.starts_with('/') || subject.starts_with('.');
-    if (must_be_path)
+    if (must_be_path) {
       throw Error(Fault::Input, "there is no directory " + quote(path)).remedy("check the path");
+    }
     return inventory_of_image(subject, hashing);
   }
 

@@ -210,10 +210,12 @@ plan::Options BuildFlags::plan_options() const {
   if (!target.empty()) options.targets = {target};
   if (network == "none") options.network = plan::Network::None;
 
-  for (const std::string& stage : list_items(no_cache_filters))
+  for (const std::string& stage : list_items(no_cache_filters)) {
     options.no_cache_stages.insert(lower(trim(stage)));
-  for (const std::string& text : list_items(extra_hosts))
+  }
+  for (const std::string& text : list_items(extra_hosts)) {
     options.extra_hosts.push_back(parse_add_host_flag(text));
+  }
   options.build_args = parse_build_arg_flags(build_args);
   options.labels = parse_label_flags(labels);
 
@@ -236,8 +238,9 @@ exporter::Options BuildFlags::exporter_options() const {
 
   if (!max_layer_size.empty()) {
     const uint64_t limit = parse_size_flag("--max-layer-size", max_layer_size);
-    if (limit < kMinLayerSizeLimit)
+    if (limit < kMinLayerSizeLimit) {
       throw malformed_flag("--max-layer-size", max_layer_size, "SIZE, of 64KiB or more");
+    }
     options.layering.max_layer_size = limit;
   }
 

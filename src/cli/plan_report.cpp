@@ -106,8 +106,9 @@ Json stage_json(const BuildPreview& preview, size_t stage_index) {
   }
 
   Json dependencies = Json::array();
-  for (const size_t index : plan::direct_dependencies(stage))
+  for (const size_t index : plan::direct_dependencies(stage)) {
     dependencies.push_back(preview.graph.stages[index].name);
+  }
 
   return {{"name", stage.name},
           {"line", stage.place.line},

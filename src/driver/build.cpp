@@ -47,15 +47,16 @@ class Pipeline {
       built = build_target(planned, *builder, planned.target(), start_layer);
     }
 
-    // Write the image to the store and to the outputs. A failed audit or test then leaves an image to
-    // examine.
+    // Write the image to the store and to the outputs.
+    // After a failed audit or smoke test, the user can then examine the image.
     planned.engine().trash.wait_if_disk_is_low();
     exporter::Result exported = export_image(exporter, built);
 
     // Push only an image that has passed its audit and its smoke tests.
     audit.run(planned.definition(), built, exported.image, exporter.uploads_early());
-    if (const std::optional<size_t> tests = planned.test_target())
+    if (const std::optional<size_t> tests = planned.test_target()) {
       build_target(planned, *builder, *tests, {});
+    }
     if (exporter.pushes()) push_image(exporter);
     return exported;
   }

@@ -21,8 +21,9 @@ std::unique_ptr<Frontend> make_frontend(const BuildRequest& request, engine::Dry
 fs::path require_context_directory(const BuildRequest& request) {
   if (fs::is_directory(request.context)) return request.context;
   std::string remedy = "check the path";
-  if (fs::exists(request.context))
+  if (fs::exists(request.context)) {
     remedy = "name a Dockerfile with -f, and then the directory that COPY reads";
+  }
   throw Error(Fault::Input, "the context " + quote(request.context) + " is not a directory").remedy(remedy);
 }
 

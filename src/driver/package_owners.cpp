@@ -17,8 +17,9 @@ std::string owner_of_file(const audit::Inventory& inventory, const audit::Packag
   // Some installers do not list their own files in NAME-VERSION.dist-info. The owner's name must not hold the
   // version.
   const std::string directory = file.parent().name();
-  if (directory.ends_with(".dist-info"))
+  if (directory.ends_with(".dist-info")) {
     return normalize_python_name(cut(directory, '-').before) + " (python)";
+  }
   return packages.name_for(file) + " (python)";
 }
 

@@ -72,8 +72,9 @@ void PlannedBuild::make_graph(const plan::Options& options) {
   options_ = options;
   options_.targets.clear();
   if (!frontend_.target().stage.empty()) options_.targets.push_back(frontend_.target().stage);
-  if (smoke_tests_ == SmokeTests::Include && definition_.test_stage)
+  if (smoke_tests_ == SmokeTests::Include && definition_.test_stage) {
     options_.targets.push_back(*definition_.test_stage);
+  }
 
   try {
     graph_ = plan::make_graph(definition_.dockerfile, options_, *sources_);

@@ -17,8 +17,9 @@ void publish_and_collect_garbage(Services& services) {
     services.store.index().sync();
     store::record_uses(services.store);
     const std::optional<uint64_t> budget = services.settings.store_budget;
-    if (budget && !interrupted() && services.store.index().has_grown())
+    if (budget && !interrupted() && services.store.index().has_grown()) {
       store::collect_garbage(services.store, {budget});
+    }
   } catch (const Error& error) {
     if (error.fault() == Fault::Interrupted) throw;
     services.tasks.warn({.message = error.what(), .remedy = error.remedy()});

@@ -26,8 +26,9 @@ std::vector<std::string> arguments_for(const RunRequest& request, const image::C
   if (!request.command.empty()) command = request.command;
 
   arguments.insert(arguments.end(), command.begin(), command.end());
-  if (arguments.empty())
+  if (arguments.empty()) {
     throw Error(Fault::Input, "the image has no command").remedy("give one after its name");
+  }
   return arguments;
 }
 
@@ -74,8 +75,9 @@ engine::LaunchExtras extras_for(const RunRequest& request, const sandbox::GpuAcc
     extras.mounts.push_back({target, sandbox::HostPath{.path = source, .is_user_volume = true}});
     // A device such as /dev/kfd is open only to its group. Rootless containers keep the user's own groups.
     const struct stat status = Fd::open(source, O_PATH).status();
-    if (S_ISCHR(status.st_mode) && status.st_gid != 0 && is_real_root())
+    if (S_ISCHR(status.st_mode) && status.st_gid != 0 && is_real_root()) {
       extras.groups.push_back(status.st_gid);
+    }
   }
   return extras;
 }

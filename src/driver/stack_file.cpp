@@ -172,8 +172,9 @@ std::vector<Warning> StackFile::warnings() const {
 
 std::vector<Warning> StackFile::missing_file_warnings() const {
   std::vector<Warning> warnings;
-  for (const auto& [component, error] : lock_result_.missing_sources)
+  for (const auto& [component, error] : lock_result_.missing_sources) {
     warnings.push_back(missing_file_warning(error));
+  }
 
   for (const stack::Component& component : stack_.components) {
     for (const stack::Patch& patch : component.patches) {

@@ -30,14 +30,14 @@ fs::path stack_path(const std::string& directory, const std::string& file);
 
 // Which version of the built-in recipes a stack is read with.
 enum class RecipeVersion {
-  LockResult,  // the copies in the lock file, where the lock file has a copy
-  Latest,      // the recipes of this release of Slipway
+  FromLock,  // the copies in the lock file, where the lock file has a copy
+  Latest,    // the recipes of this release of Slipway
 };
 
 class StackFile {
  public:
   // The lock file need not exist. An invalid stack or lock file is an input error.
-  explicit StackFile(const fs::path& file, RecipeVersion recipes = RecipeVersion::LockResult);
+  explicit StackFile(const fs::path& file, RecipeVersion recipes = RecipeVersion::FromLock);
 
   // The stack as the user wrote it, before anything from the lock is filled in.
   const stack::Stack& written() const { return stack_; }

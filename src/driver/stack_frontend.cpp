@@ -126,8 +126,9 @@ class StackFrontend final : public Frontend {
   // A step that clones over SSH checks the server's key against the user's known_hosts file.
   static void offer_known_hosts(engine::Options& options) {
     const fs::path known_hosts = environment_variable("HOME").value_or("") + "/.ssh/known_hosts";
-    if (!options.ssh_agents.empty() && is_file(known_hosts))
+    if (!options.ssh_agents.empty() && is_file(known_hosts)) {
       options.secrets.emplace("known_hosts", read_file(known_hosts));
+    }
   }
 
   const BuildRequest& request_;

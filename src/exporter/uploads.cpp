@@ -2,8 +2,8 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "store/cancellable_blob_source.hpp"
 #include "store/remote_blobs.hpp"
-#include "store/watched_source.hpp"
 
 namespace slipway::exporter {
 namespace {

@@ -197,8 +197,9 @@ GitRevision GitRemote::resolve(const std::string& ref) const {
   }
 
   if (as_hash.size() >= kMinAbbreviationLength && is_lower_case_hex(as_hash)) {
-    if (const std::optional<std::string> commit = expand_abbreviated_hash(as_hash))
+    if (const std::optional<std::string> commit = expand_abbreviated_hash(as_hash)) {
       return {.commit = *commit};
+    }
   }
   throw Error(Fault::Input, fmt::format("{} has no branch, tag or commit {}", quote(url_), quote(name)))
       .remedy("git ls-remote lists the repository's branches and tags");
@@ -236,8 +237,9 @@ void GitRemote::update_submodules(const fs::path& directory) const {
   if (!fs::exists(directory / ".gitmodules")) return;
   const CommandResult shallow_update =
       try_git({"submodule", "update", "--quiet", "--init", "--recursive", "--depth=1"}, directory);
-  if (shallow_update.status != 0)
+  if (shallow_update.status != 0) {
     run_git({"submodule", "update", "--quiet", "--init", "--recursive"}, directory);
+  }
 }
 
 void GitRemote::check_out(const GitRevision& revision, const fs::path& directory,

@@ -33,8 +33,9 @@ Curl load_curl() {
   SLIPWAY_CURL_FUNCTIONS(SLIPWAY_CURL_LOAD)
 #undef SLIPWAY_CURL_LOAD
 
-  if (functions.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+  if (functions.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
     throw Error(Fault::Host, "cannot start libcurl");
+  }
   return functions;
 }
 

@@ -72,8 +72,9 @@ class Transfer final : public Reader {
 
     check_multi_result(curl().multi_add_handle(multi_.get(), easy_.get()));
     run_until([this] { return headers_complete_; });
-    if (!headers_complete_)
+    if (!headers_complete_) {
       throw translate_curl_error(CURLE_GOT_NOTHING, "the answer ended early", request_.url);
+    }
     response_.url = request_.url;
     return std::move(response_);
   }

@@ -60,8 +60,9 @@ Insertion insert_into_main_section(const RootPath& path, const std::string& ini_
   }
 
   const size_t header_end = ini_text.find('\n', header_start);
-  if (header_end == std::string::npos)
+  if (header_end == std::string::npos) {
     return {.path = path, .offset = ini_text.size(), .addition = "\n" + line};
+  }
   return {.path = path, .offset = header_end + 1, .addition = line};
 }
 
@@ -253,8 +254,9 @@ class StepSettingsBuilder {
 
     // A stack is locked against the site's indexes, so its installs must use them even if the base image
     // configures other indexes. The stack's scripts read this file for that purpose.
-    if (step_configures_pip_or_uv())
+    if (step_configures_pip_or_uv()) {
       add_file(RootPath(kit_names::kSiteIndexesFile).name(), index + "\n" + extra_indexes + "\n");
+    }
   }
 
   // pip ignores an index without TLS unless the index's host is declared as trusted.
@@ -282,8 +284,9 @@ class StepSettingsBuilder {
 
     // The conda installer of stacks reads this variable.
     const std::map<std::string, std::string>& mirrors = settings_.conda_mirrors;
-    if (mirrors.contains("conda-forge"))
+    if (mirrors.contains("conda-forge")) {
       set_default(kit_names::kCondaForgeVariable, mirrors.at("conda-forge"));
+    }
 
     if (mirrors.empty() || step_sets("CONDARC")) return;
     std::string condarc = "custom_multichannels:\n";

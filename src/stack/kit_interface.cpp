@@ -224,8 +224,9 @@ Call install_python_packages(const PipInstall& install) {
   Call call = shell_call("sh", "system/pip.sh", {join(install.protected_frameworks, " ")});
   add_arguments(call, install.uv_arguments);
   call.mounts = {installers_mount(), uv_cache(), kNetrcSecret};
-  if (!install.files_stage.empty())
+  if (!install.files_stage.empty()) {
     call.mounts.push_back(stage_mount(install.files_stage, kRequirementsMount));
+  }
 
   for (const std::string& name : install.provided) call.input += "# provided: " + name + "\n";
   call.input += join(install.requirements, "\n");

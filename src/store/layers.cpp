@@ -10,9 +10,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "image/manifest.hpp"
+#include "store/cancellable_blob_source.hpp"
 #include "store/remote_blobs.hpp"
 #include "store/store.hpp"
-#include "store/watched_source.hpp"
 
 namespace slipway::store {
 namespace {

@@ -129,8 +129,9 @@ Requirement Requirement::parse(std::string_view text) {
   Requirement requirement{.name = normalize_python_name(name),
                           .specifier = replace_all(specifier, " ", ""),
                           .marker = std::move(marker)};
-  for (const std::string& extra : split(extras, ','))
+  for (const std::string& extra : split(extras, ',')) {
     requirement.extras.push_back(normalize_python_name(trim(extra)));
+  }
   return requirement;
 }
 

@@ -19,8 +19,9 @@ namespace slipway::cli {
 namespace {
 
 std::string format_check_report(const std::vector<Finding>& findings, OutputFormat format) {
-  if (format == OutputFormat::Json)
+  if (format == OutputFormat::Json) {
     return dump_json({{"schema", 1}, {"findings", findings_json(findings)}}) + "\n";
+  }
   if (format == OutputFormat::Sarif) return dump_json(findings_sarif(findings)) + "\n";
   return findings_text(findings);
 }

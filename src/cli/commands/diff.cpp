@@ -35,8 +35,9 @@ void print_diff_section(const char* heading, const std::vector<audit::Change>& c
 
   fmt::print("{}\n", heading);
   const size_t row_count = std::min(changes.size(), max_rows);
-  for (size_t i = 0; i < row_count; ++i)
+  for (size_t i = 0; i < row_count; ++i) {
     fmt::print("  {}\n", clean_text(printable(describe_change(changes[i]))));
+  }
 
   const size_t omitted_count = changes.size() - row_count;
   if (omitted_count > 0) fmt::print("  and {} more; --format json has all\n", omitted_count);
@@ -61,8 +62,9 @@ void print_diff_text(const audit::Difference& difference) {
   print_diff_section("Bytes", readable_size_changes(difference.sizes), kMaxDiffRows);
   print_diff_section("Files", difference.paths, kMaxDiffRows);
 
-  if (difference.paths.empty() && difference.config.empty())
+  if (difference.paths.empty() && difference.config.empty()) {
     fmt::print("The files and the config are the same.\n");
+  }
   fmt::print("Files: {} -> {}. Layers: {} -> {}, of which {} is new.\n", format_size(difference.files.before),
              format_size(difference.files.after), format_size(difference.layers.before),
              format_size(difference.layers.after), format_size(difference.new_layer_bytes));

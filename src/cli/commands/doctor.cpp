@@ -34,8 +34,9 @@ void print_checks_text(const std::vector<HostCheck>& checks) {
   for (const HostCheck& check : checks) {
     fmt::print(kRowFormat, check.subject, check_status_name(check.status), printable(check.found));
     if (!check.consequence.empty()) fmt::print(kRowFormat, "", "", "so " + printable(check.consequence));
-    if (!check.admin_request.empty())
+    if (!check.admin_request.empty()) {
       fmt::print(kRowFormat, "", "", "ask an administrator to " + check.admin_request);
+    }
   }
 
   if (host_can_build(checks)) {

@@ -96,7 +96,7 @@ class LockCommand final : public Command {
     const LockOperands operands = interpret_operands();
     stack::LockOptions options = lock_options(operands);
 
-    driver::RecipeVersion recipes = driver::RecipeVersion::LockResult;
+    driver::RecipeVersion recipes = driver::RecipeVersion::FromLock;
     if (options.update_all || options.update.contains("recipes")) recipes = driver::RecipeVersion::Latest;
     driver::StackFile file(driver::stack_path(operands.directory, file_), recipes);
     if (file.has_lock()) {

@@ -51,8 +51,9 @@ class WorkerCommand final : public Command {
   driver::WorkerRequest worker_request() const {
     const std::string remedy = "run a command that slipway jobs has printed";
     const std::optional<Digest> spec = Digest::try_parse("sha256:" + spec_hex_);
-    if (!spec)
+    if (!spec) {
       throw Error(Fault::Input, quote(spec_hex_) + " is not the name of a build spec").remedy(remedy);
+    }
     if (cache_.empty()) throw Error(Fault::Input, "--cache is missing").remedy(remedy);
 
     return {.cache = cache::Location::parse("--cache", cache_),

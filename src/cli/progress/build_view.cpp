@@ -155,8 +155,9 @@ std::vector<std::string> BuildView::live_rows(ScreenSize size) const {
 std::vector<std::string> BuildView::detail_rows(const RunningTask& running, size_t max_rows,
                                                 size_t columns) const {
   std::vector<std::string> rows;
-  if (!running.task.reasons.empty())
+  if (!running.task.reasons.empty()) {
     rows.push_back(styled(kYellow, truncate_to_width(rerun_reasons(running.task), columns)));
+  }
 
   const size_t line_count = std::min(max_rows - rows.size(), kMaxLiveLogLines);
   for (const std::string& line : running.tail.last_lines(line_count)) {

@@ -88,8 +88,9 @@ class PlainProgress final : public Progress {
     text += task_line(task, plain_outcome(outcome, running.stopwatch.seconds()));
     write_to_stderr(text);
 
-    if (outcome == events::Outcome::Failed)
+    if (outcome == events::Outcome::Failed) {
       failure_reports_ += failure_report(label(running.task), running.tail);
+    }
     running_.erase(task);
   }
 

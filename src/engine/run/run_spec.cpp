@@ -103,8 +103,9 @@ class FieldReader {
     const std::vector<MountVariant> kinds{plan::BindMount(),   plan::CacheMount(), plan::TmpfsMount(),
                                           plan::SecretMount(), plan::SshMount(),   plan::ScriptMount()};
     const uint64_t kind = in_.number();
-    if (kind >= kinds.size())
+    if (kind >= kinds.size()) {
       throw damaged_run_spec("the mount kind " + std::to_string(kind) + " is unknown");
+    }
     mount = kinds[kind];
   }
 

@@ -20,8 +20,9 @@ bool is_busy(const WatchedProcess& process, double now) {
 
 bool has_grown_recently(const WatchedProcess& process, double now) {
   const double elapsed = now - process.last_grew;
-  if (process.profile->is_oom_retry() && process.child_count == 0)
+  if (process.profile->is_oom_retry() && process.child_count == 0) {
     return elapsed < pausing::kRetryClaimSeconds;
+  }
   if (is_busy(process, now)) return elapsed < pausing::kBusyClaimSeconds;
   return elapsed < pausing::kSleepingClaimSeconds;
 }

@@ -88,8 +88,9 @@ Reply handle_setgroups(const Caller& caller) {
 
   Identity identity = caller.identity();
   identity.groups.resize(count);
-  if (!caller.read_memory(caller.argument(1), identity.groups.data(), count * sizeof(uint32_t)))
+  if (!caller.read_memory(caller.argument(1), identity.groups.data(), count * sizeof(uint32_t))) {
     return -EFAULT;
+  }
   std::ranges::sort(identity.groups);
   caller.set_identity(identity);
   return 0;

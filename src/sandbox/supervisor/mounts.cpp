@@ -113,8 +113,9 @@ void mount_dev(const ContainerRoot& root, const SupervisorRequest& request) {
 
 void mount_sys(const ContainerRoot& root, const std::vector<Cgroup>& cgroups) {
   // The kernel refuses a new sysfs to a rootless container that shares the host's network.
-  if (!root.try_mount("sysfs", "/sys", MS_RDONLY | kDataOnly))
+  if (!root.try_mount("sysfs", "/sys", MS_RDONLY | kDataOnly)) {
     root.bind("/sys", "/sys", MS_RDONLY | kDataOnly);
+  }
 
   // Java and Bazel choose their memory and thread limits from what they find in /sys/fs/cgroup.
   const std::string cgroup_root = "/sys/fs/cgroup";

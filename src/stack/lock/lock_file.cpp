@@ -123,8 +123,9 @@ Environment read_environment(const TomlValue& table) {
   if (const TomlValue* names = table.find("wanted_of_base")) environment.wanted_of_base = read_list(*names);
 
   if (const TomlValue* pins = table.find("packages")) {
-    for (const TomlValue& pin : pins->items())
+    for (const TomlValue& pin : pins->items()) {
       environment.pins.push_back(read_lock_entry<PinnedPackage>(pin));
+    }
   }
   if (const TomlValue* base_versions = table.find("in_base")) {
     for (const TomlValue& version : base_versions->members()) {

@@ -181,8 +181,9 @@ class StackLocker {
   void lock_builds(const Stack& stack) {
     for (const Component& component : stack.components) {
       if (!component.is_built()) continue;
-      if (!are_sources_locked({&component}) || !are_sources_locked(stack.dependencies_of(component)))
+      if (!are_sources_locked({&component}) || !are_sources_locked(stack.dependencies_of(component))) {
         continue;
+      }
       lock_with_relevance(relevance_of(stack, component, options_.target), [&] {
         python_.lock_build(stack, component);
         conda_.lock_build_tools(stack, component);

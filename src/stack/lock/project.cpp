@@ -103,8 +103,9 @@ class ProjectReader {
   // kit/compile/systems.sh chooses the build system with the same tests, in the same order.
   std::string detect_kind() const {
     if (has_project_file("setup.py")) return "python";
-    if (pyproject_value({"project"}) != nullptr || pyproject_value({"build-system"}) != nullptr)
+    if (pyproject_value({"project"}) != nullptr || pyproject_value({"build-system"}) != nullptr) {
       return "python";
+    }
     if (has_project_file("Cargo.toml")) return "cargo";
     if (has_project_file("CMakeLists.txt")) return "cmake";
     if (has_project_file("configure") || has_project_file("configure.ac")) return "autotools";
@@ -204,8 +205,9 @@ class ProjectReader {
     for (const fs::path path : files_.paths) {
       const fs::path directory = path.parent_path();
       if (path.filename() != "requires.txt" || directory.extension() != ".egg-info") continue;
-      if (normalize_python_name(directory.stem().string()) == project_.name)
+      if (normalize_python_name(directory.stem().string()) == project_.name) {
         return files_.read(path).value_or("");
+      }
     }
     return "";
   }

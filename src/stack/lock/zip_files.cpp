@@ -22,8 +22,9 @@ class ZipReader {
 
     // The seekable reader uses the archive's central directory, and skips files without decompressing them.
     archive_read_support_format_zip_seekable(zip_.get());
-    if (archive_read_open_filename(zip_.get(), file.c_str(), kReadBufferSize) != ARCHIVE_OK)
+    if (archive_read_open_filename(zip_.get(), file.c_str(), kReadBufferSize) != ARCHIVE_OK) {
       throw last_error();
+    }
   }
 
   // Advances to the next regular file, and returns its normalised path. Returns nullopt at the end.
@@ -35,8 +36,9 @@ class ZipReader {
       if (status < ARCHIVE_WARN) throw last_error();
 
       const char* path = archive_entry_pathname(entry);
-      if (path != nullptr && archive_entry_filetype(entry) == AE_IFREG)
+      if (path != nullptr && archive_entry_filetype(entry) == AE_IFREG) {
         return fs::path(path).lexically_normal();
+      }
     }
   }
 

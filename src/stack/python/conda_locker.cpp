@@ -31,8 +31,9 @@ Error rattler_error(const Strings& specifications, const std::string& traceback)
 
   const bool has_no_solution = traceback.find("SolverError") != std::string::npos;
   const bool has_bad_specification = traceback.find("MatchSpec") != std::string::npos;
-  if (has_no_solution || has_bad_specification)
+  if (has_no_solution || has_bad_specification) {
     return Error(Fault::Input, cause).remedy("check the names and versions");
+  }
   return Error(Fault::Host, cause).remedy("check the network; the site settings can name a mirror");
 }
 

@@ -82,8 +82,9 @@ void add_overrides(const Strings& names, ResolveRequest& request) {
 Stack stack_with_only_image(Stack stack, const Image& image) {
   stack.images = {image};
   for (Component& component : stack.components) {
-    if (const Strings* names = find_entry(image.relax, component.distribution()))
+    if (const Strings* names = find_entry(image.relax, component.distribution())) {
       append(component.relax, *names);
+    }
   }
   return stack;
 }

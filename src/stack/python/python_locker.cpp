@@ -68,8 +68,9 @@ void PythonLocker::lock_image(const Stack& stack, const Image& image) {
                        .request = resolve_request_for(stack, image, result_.lock),
                        .reference_environment = environment_of(stack.main_image())};
   use_base_packages(stack, stack.base_of_images(), image, spec);
-  for (const Component* component : stack.components_of(image))
+  for (const Component* component : stack.components_of(image)) {
     constrain_jit_tools(stack, *component, spec.request);
+  }
 
   RequirementsFingerprint fingerprint;
   try {

@@ -20,8 +20,9 @@ namespace {
 
 // Other input errors, such as a malformed pyproject.toml in an sdist, blame no package.
 Strings suspects_of(const Error& error) {
-  if (const auto* unresolvable = dynamic_cast<const UnresolvableError*>(&error))
+  if (const auto* unresolvable = dynamic_cast<const UnresolvableError*>(&error)) {
     return unresolvable->suspects();
+  }
   return {};
 }
 
@@ -69,8 +70,9 @@ class Resolution {
     for (const auto& [wheel, index] : wheel_indexes) {
       for (const PinnedPackage& pin : solve_wheel_alone(wheel, index)) {
         // A resolved package without a URL comes from the default index.
-        if (pin.url.empty() || !contains(suspects, pin.name) || request_.index_of.contains(pin.name))
+        if (pin.url.empty() || !contains(suspects, pin.name) || request_.index_of.contains(pin.name)) {
           continue;
+        }
 
         // uv applies an index assignment only to a direct requirement.
         request_.index_of[pin.name] = index;

@@ -26,8 +26,9 @@ namespace {
 std::vector<PackageMetadata> packages_not_from_indexes(const ResolveRequest& request) {
   std::vector<PackageMetadata> packages(request.base_packages.begin(), request.base_packages.end());
   for (const auto& [name, version] : request.provided_versions) {
-    if (!contains(packages, name, &PackageMetadata::name))
+    if (!contains(packages, name, &PackageMetadata::name)) {
       packages.push_back({.name = name, .version = version});
+    }
   }
   return packages;
 }
@@ -108,13 +109,15 @@ std::string uv_pyproject_text(const ResolveRequest& request, const UvAdjustments
 
   // uv searches the listed indexes in their order, and the default index last.
   for (const std::string& url : request.requirements.indexes) text += uv_index_table(url, adjustments);
-  for (const auto& [package, url] : request.index_of)
+  for (const auto& [package, url] : request.index_of) {
     text += uv_explicit_index_tables(package, url, adjustments);
+  }
 
   // With empty metadata, uv neither builds the sdist nor resolves its dependencies.
   if (!request.sdist_of.empty()) text += uv_metadata_table({.name = request.sdist_of});
-  for (const PackageMetadata& package : packages_not_from_indexes(request))
+  for (const PackageMetadata& package : packages_not_from_indexes(request)) {
     text += uv_metadata_table(package);
+  }
   for (const PackageMetadata& package : adjustments.sdists) text += uv_metadata_table(package);
   return text;
 }
@@ -171,8 +174,9 @@ void add_uv_options(const ResolveRequest& request, Strings& arguments) {
   const bool has_strategy = std::ranges::any_of(requirements.uv_options, [](const std::string& option) {
     return option.starts_with("--index-strategy=");
   });
-  if (!requirements.indexes.empty() && !has_strategy)
+  if (!requirements.indexes.empty() && !has_strategy) {
     arguments.emplace_back("--index-strategy=unsafe-first-match");
+  }
 
   if (!request.sdist_of.empty()) arguments.emplace_back("--no-binary=:all:");
   if (!request.exclude_newer.empty()) arguments.push_back("--exclude-newer=" + request.exclude_newer);

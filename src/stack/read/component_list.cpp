@@ -20,8 +20,9 @@ const Component* find_dependency(const Stack& stack, const std::string& name) {
   if (const Component* component = stack.find(name)) return component;
 
   for (const Component& component : stack.components) {
-    if (component.recipe == name || contains(component.provides, normalize_python_name(name)))
+    if (component.recipe == name || contains(component.provides, normalize_python_name(name))) {
       return &component;
+    }
   }
   return nullptr;
 }

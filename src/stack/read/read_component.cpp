@@ -82,8 +82,9 @@ void apply_recipe_for_source_build(const Recipe& recipe, const Stack& stack, Com
 
 void apply_recipe_for_prebuilt(const Recipe& recipe, const Stack& stack, Component& component) {
   apply_keys_for_prebuilt(recipe.table, component);
-  if (const TomlValue* section = find_vendor_section(recipe, stack))
+  if (const TomlValue* section = find_vendor_section(recipe, stack)) {
     apply_keys_for_prebuilt(*section, component);
+  }
 
   if (const TomlValue* section = recipe.table.find("prebuilt")) {
     // A wheel may provide fewer distributions than a build from source, so this list is a replacement.

@@ -175,8 +175,9 @@ Repository read_repository(const TomlValue& table) {
   }
 
   if (const TomlValue* key = table.find("key")) repository.key = read_word(*key);
-  if (const TomlValue* priority = table.find("priority"))
+  if (const TomlValue* priority = table.find("priority")) {
     repository.priority = std::to_string(priority->integer());
+  }
 
   const bool has_key = !repository.key.empty() || uses_distribution_url(repository);
   if (!has_key && !is_marked_trusted(table)) {
@@ -205,8 +206,9 @@ void read_bases_and_python(const TomlValue& document, Stack& stack) {
         .remedy(R"(add base = "IMAGE" or base = { bootstrap = "bookworm" } above the tables)");
   }
   stack.base = read_base(*base);
-  if (const TomlValue* runtime_base = document.find("runtime_base"))
+  if (const TomlValue* runtime_base = document.find("runtime_base")) {
     stack.runtime_base = read_base(*runtime_base);
+  }
   if (const TomlValue* python = document.find("python")) stack.python = read_python(*python, stack.base);
 
   if (const TomlValue* glibc = document.find("glibc")) {

@@ -67,8 +67,9 @@ Toolkit read_toolkit(const TomlValue& table, const Stack& stack) {
   Toolkit toolkit;
   toolkit.version = read_toolkit_version(table, first_gpu);
   toolkit.from = read_toolkit_origin(table, stack);
-  if (toolkit.from == Toolkit::From::Wheels)
+  if (toolkit.from == Toolkit::From::Wheels) {
     check_toolkit_has_wheels(table, first_gpu.vendor, toolkit.version);
+  }
 
   toolkit.packages = read_toolkit_packages(table.find("packages"), toolkit.from);
   toolkit.runtime = read_toolkit_packages(table.find("runtime"), toolkit.from);

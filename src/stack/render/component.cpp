@@ -100,8 +100,9 @@ class ComponentWriter {
   Strings compiler_packages() const {
     const auto [family, version] = cut(component_.compiler, '-');
     if (family == "clang") return {"apt:" + component_.compiler + "?", "dnf:clang?"};
-    if (family == "gcc" && version)
+    if (family == "gcc" && version) {
       return {"apt:g++-" + *version + "?", "dnf:gcc-toolset-" + *version + "-gcc-c++?"};
+    }
     return {};
   }
 

@@ -182,8 +182,9 @@ class FoundationWriter {
     // The stack's Python must see those packages.
     Strings preinstalled_packages;
     for (const Component& component : stack_.components) {
-      if (component.source.kind == Source::Kind::Preinstalled)
+      if (component.source.kind == Source::Kind::Preinstalled) {
         append(preinstalled_packages, component.run.system);
+      }
     }
     steps_.install_system_packages("preinstalled", preinstalled_packages);
 

@@ -240,16 +240,18 @@ class ImageWriter {
     Variables labels = image_.labels;
     labels.emplace("org.opencontainers.image.title", title);
     labels.emplace("org.opencontainers.image.base.name", stack_.base_of_images().str());
-    if (!locked_base.digest.empty())
+    if (!locked_base.digest.empty()) {
       labels.emplace("org.opencontainers.image.base.digest", locked_base.digest);
+    }
     if (!stack_.gpus.empty()) labels.emplace("slipway.gpus", join(names_of(stack_.gpus), ","));
     return labels;
   }
 
   void set_image_config() {
     LockedBase locked_base;
-    if (const LockedBase* entry = find_entry(lock_.bases, stack_.base_of_images().image))
+    if (const LockedBase* entry = find_entry(lock_.bases, stack_.base_of_images().image)) {
       locked_base = *entry;
+    }
     out_.set_labels(labels(locked_base));
     if (!image_.ports.empty()) out_.instruction("EXPOSE " + join(image_.ports, " "));
 

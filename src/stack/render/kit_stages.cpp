@@ -36,8 +36,9 @@ std::string KitStages::write_group_stage(const std::string& script) {
 
   begin_stage_with(name, group.needs);
   // `slipway check` would otherwise warn about the settings that this script can write.
-  if (script == "system/repository.sh")
+  if (script == "system/repository.sh") {
     out_.hint("ignore DisabledVerification it is for a repository with no key");
+  }
   out_.copy_texts(files, "/" + fs::path(script).parent_path().string(), "write kit/" + script);
   return name;
 }

@@ -74,8 +74,9 @@ class SourceWriter {
     out_.begin_stage({.name = stage, .from = kit::kInstallersStage});
     steps_.install_system_packages(
         "archivers", {"ca-certificates", "tar", "gzip", "bzip2", "apt:xz-utils", "dnf:xz", "patch", "zstd?"});
-    if (needs_git)
+    if (needs_git) {
       steps_.install_system_packages("git", {"git", "apt:openssh-client", "dnf:openssh-clients"});
+    }
     return stage;
   }
 

@@ -105,8 +105,9 @@ void StepWriter::install_results(const Component& component) {
 void StepWriter::run_user_scripts(const std::vector<Script>& scripts) {
   for (const Script& script : scripts) {
     context_.out.set_place(script.place);
-    if (!trim(script.text).empty())
+    if (!trim(script.text).empty()) {
       run(name_of_user_script("run", script.text), kit::run_script(script.text));
+    }
   }
 }
 
