@@ -48,3 +48,16 @@ phase() {
 configure() {
   cmake -S . -B "$1" -G Ninja --log-level=WARNING "${@:2}" >/dev/null
 }
+
+# compile_with_tests BUILD_DIR [TARGET]: compiles the program and the unit tests.
+# The directory's name chooses the sanitizers. Sanitized builds are for whole runs, so their units are whole libraries.
+compile_with_tests() {
+  local options=(-DSLIPWAY_TESTS=ON)
+  [[ $1 == build ]] || options+=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
+  case $1 in
+    build-sanitize) options+=("-DSLIPWAY_SANITIZE=address,undefined") ;;
+    build-threads) options+=(-DSLIPWAY_SANITIZE=thread) ;;
+  esac
+  configure "$1" "${options[@]}"
+  phase "compile $1" cmake --build "$1" --target "${2:-all}" --parallel "$(nproc)"
+}

@@ -61,7 +61,7 @@ void write_url_record(store::Index& index, const Digest& key, const UrlRecord& r
 
 // "https://host/a/my%20file.txt?x=1" gives "my file.txt".
 std::string file_name_in_url(const std::string& url) {
-  const std::string name = RootPath(percent_decoded(Url(url).path)).name();
+  std::string name = RootPath(percent_decoded(Url(url).path)).name();
   if (name.empty()) return "__unnamed__";
   return name;
 }

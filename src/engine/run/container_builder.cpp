@@ -185,7 +185,7 @@ sandbox::Overlay ContainerBuilder::make_overlay(const std::string& name, std::ve
 
 // Returns the path of the new directory.
 fs::path ContainerBuilder::write_mount_point_layer() {
-  const fs::path layer = directory_ / kMountPointLayerDirectory;
+  fs::path layer = directory_ / kMountPointLayerDirectory;
   create_private_directory(layer);
 
   // A whiteout hides the store's objects from the command. Stubs still find their content, since the kernel

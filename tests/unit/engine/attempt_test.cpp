@@ -11,7 +11,7 @@ TEST(Attempt, IsRemovedOnlyIfItsRecordIsAbsentOrDamaged) {
   const TempDir root;
   store::Store store(root.path() / "store");
   const auto create_attempt = [&](const std::string& name) {
-    const fs::path directory = store.local() / store::kStepsDirectory / name;
+    fs::path directory = store.local() / store::kStepsDirectory / name;
     fs::create_directories(directory);
     return directory;
   };
