@@ -1,3 +1,5 @@
+// Compares two images or directories, for `slipway diff`.
+//
 // Packages, GPU targets and the config are compared in the same way: each side is flattened into a map from
 // names to printable values, and the two maps are compared.
 

@@ -1,3 +1,5 @@
+// Reads and writes the records that hold the emulated owner of a file in a rootless build.
+//
 // A record is the text "UID GID DEVICE_TYPE DEVICE SET_IDS", in decimal.
 //
 // A table entry is a symlink whose name is the entry's number and whose target is the record.

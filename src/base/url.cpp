@@ -1,3 +1,5 @@
+// Parses and resolves URLs.
+//
 // liburiparser validates hosts, resolves references, and does the percent-encoding.
 //
 // The library rejects a whole URL for a single forbidden byte, while servers, git and pip accept many such

@@ -1,3 +1,5 @@
+// Reads and writes the entries of one shared cache.
+//
 // An entry's record is compressed with zstd, and has these fields, in the format of store/encoding.hpp:
 //
 //   text      the head

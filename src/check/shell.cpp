@@ -1,3 +1,5 @@
+// An approximate reader of shell scripts, for the rules that look at what a RUN does.
+//
 // The reader builds no syntax tree. It collects words and redirections until a control operator such as "&&"
 // or ";" ends the current command, and then appends that command to a flat list.
 // Reserved words such as "if" are attached to the command that follows, and parentheses merely end a command.

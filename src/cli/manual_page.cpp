@@ -1,3 +1,5 @@
+// Generates Slipway's manual page, in the roff format.
+//
 // In roff, a line that starts with a full stop is a command. This page mainly uses these commands:
 //
 //   .SH, .SS   a section heading, and a subsection heading

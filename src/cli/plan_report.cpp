@@ -1,3 +1,5 @@
+// Formats the output of `slipway plan`.
+//
 // A BuildPreview holds two parallel lists: graph.stages has the names and titles, and stages has the cache
 // status. Their steps are parallel too. The functions here therefore take a stage by its index.
 

@@ -1,3 +1,5 @@
+// Generates the shell scripts for tab completion.
+//
 // Each script is a template with markers such as @CASES@, which are replaced by generated text.
 // The main generated part is a `case` statement with a branch for each command.
 

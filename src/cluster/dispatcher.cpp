@@ -1,3 +1,5 @@
+// Submits a build's jobs to a cluster's scheduler, and follows the jobs until they end.
+//
 // Each job moves through these phases:
 //
 //   Unsubmitted --> Submitted --> Succeeded or Failed

@@ -1,3 +1,5 @@
+// Estimates how long a build will take on a number of nodes.
+//
 // The estimate simulates list scheduling. Whenever a node becomes free, the node takes the stage that can
 // start first. Among stages that can start equally early, the node takes the stage with the longest chain of
 // work after it. The result is not always the best possible schedule.

@@ -1,3 +1,5 @@
+// Reads the log of a job on another node, and shows the job's steps as if they ran in this process.
+//
 // The events in a job's log, by the value of their key "event":
 //
 //   job                        from the job's script: a run begins, on the node "node"

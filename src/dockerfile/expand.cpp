@@ -1,3 +1,5 @@
+// Expands the variables in the arguments of an instruction, and removes quotes and escapes.
+//
 // A recursive-descent scanner that expands as it reads. The grammar is:
 //
 //   text      = piece*

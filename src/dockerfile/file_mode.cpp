@@ -1,3 +1,5 @@
+// Handles the value of the --chmod flag of COPY and ADD.
+//
 // A symbolic mode is a comma-separated list of clauses. A clause names classes of users, and then operations:
 //
 //   classes       u (owner), g (group), o (others) or a (all); no class means all

@@ -1,3 +1,5 @@
+// Matches paths against a wildcard pattern, as used in COPY and .dockerignore.
+//
 // The pattern is run as a nondeterministic finite automaton (NFA).
 //
 // State N means "the first N tokens have matched the text so far". The state after the last token accepts.

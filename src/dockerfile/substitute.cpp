@@ -1,3 +1,5 @@
+// The modifiers of ${...} that take a pattern, such as ${A#pattern} and ${A/pattern/word}.
+//
 // A pattern is translated to a regular expression for RE2, which never backtracks.
 // The expression works on bytes (RE2's Latin-1 mode), so that a value which is not valid UTF-8 matches too.
 

@@ -40,7 +40,7 @@ struct Timeline {
 
   // A part of the critical path.
   struct PathSegment {
-    std::string name;  // a stage, or the first word of the title of a task outside the stages
+    std::string name;  // a stage, or the first word of the title of a task that belongs to no stage
     double seconds = 0;
 
     bool operator==(const PathSegment&) const = default;

@@ -1,3 +1,5 @@
+// Computes the parts of a cache key that all kinds of step share, such as the digests of a step's inputs.
+//
 // The cache key of `COPY --from` needs the digest of the copied files. Selecting those files from a snapshot
 // means loading the snapshot's tree, and perhaps fetching and unpacking a base image.
 // A cached build should do none of that work. The store's index therefore has "shortcut" records, which map
@@ -65,7 +67,8 @@ StepInput input_from_snapshot(Engine& engine, const store::SnapshotPtr& snapshot
   return input;
 }
 
-// Records what the step runs on, so that a later build can name a change there as the reason to run.
+// Records the earlier steps and the base image that the step runs on. If either has changed in a later build,
+// that build can tell the user why the step is not cached.
 void add_starting_point(KeyInputs& key_inputs, const StepContext& context) {
   key_inputs.add(kEarlierStepsSubject, context.begin_key("start").finish().bytes());
 

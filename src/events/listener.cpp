@@ -8,7 +8,7 @@
 namespace slipway::events {
 namespace {
 
-// Such as "builder 2/5". Empty for work outside the stages.
+// Such as "builder 2/5". Empty for a task that belongs to no Dockerfile stage.
 std::string position_in_build(const Task& task) {
   if (task.step <= 0) return task.stage;
   if (task.stage.empty()) return fmt::format("{}/{}", task.step, task.steps);

@@ -26,7 +26,7 @@ struct Task {
   // These members are known when the task starts.
   int id = 0;  // unique within a build; tasks are numbered from 1 as they start
   TaskKind kind = TaskKind::Other;
-  std::string stage;  // empty for work outside the stages
+  std::string stage;  // the Dockerfile stage; empty for work that belongs to no stage, such as the export
   int step = 0;       // the step's number in its stage, from 1; 0 if the task is not a step
   int steps = 0;      // the number of steps in the stage
   std::string title;

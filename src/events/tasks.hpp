@@ -56,7 +56,7 @@ class Tasks {
 
   void warn(const Warning& warning) { listener_.warning(warning); }
 
-  // Calls `work(running)` as a task outside the stages, and returns the result of the call.
+  // Calls `work(running)` as a task that belongs to no Dockerfile stage, and returns the call's result.
   // The task succeeds unless `work` throws.
   template <class Work>
   auto perform(std::string title, const Work& work) {

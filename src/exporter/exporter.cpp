@@ -98,7 +98,7 @@ void Exporter::check_push_output(const Output& output) const {
         .remedy("add -t REGISTRY/NAME:TAG, or name=REGISTRY/NAME:TAG to the output");
   }
 
-  // A name without a tag is parsed as NAME:latest, so only the other tags can be detected.
+  // push-by-digest forbids a tag. A name without a tag is parsed as NAME:latest, so "latest" must pass.
   for (const image::Reference& name : names) {
     if (output.by_digest && name.tag() != "latest") {
       throw Error(Fault::Input, "push-by-digest sets no tag, but " + name.familiar() + " has a tag")

@@ -1,6 +1,7 @@
 #pragma once
 
 // Splits a diff into several smaller diffs, called parts, each of which can become a layer.
+// A diff is a file tree that holds the changes of one build step or one layer (image/tree.hpp).
 //
 // Applying all parts, in any order, gives the same tree as applying the original diff.
 // The diff must not contain an opaque directory, because each part's copy of that directory would hide the

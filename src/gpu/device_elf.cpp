@@ -1,3 +1,5 @@
+// Reads the target of a standalone GPU ELF file: an NVIDIA cubin, or an AMD code object.
+//
 // Both vendors store the target in the e_flags field of the ELF header.
 // The layout of e_flags depends on the vendor and on the header's ABI version:
 //

@@ -1,3 +1,5 @@
+// Lists the GPU code in NVIDIA's fat binaries ("fatbins"), which hold code for several GPU targets.
+//
 // The layout of a fatbin. All integers are little-endian.
 //
 //   header     16 bytes: kFatbinMagic, and the size of the body

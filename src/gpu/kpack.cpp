@@ -1,3 +1,5 @@
+// Reads ROCm's kpack archives of GPU code, and the section of a library that refers to those archives.
+//
 // A reference section is a MessagePack map:
 //
 //   {"kernel_name": NAME, "kpack_search_paths": [PATH, ...]}

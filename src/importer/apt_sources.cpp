@@ -1,9 +1,12 @@
+// Parses apt's lists of package sources, which come in two formats.
+//
 // The one-line format has one entry on each line:
 //
 //   deb [arch=amd64 signed-by=KEYRING] URL SUITE COMPONENT...
 //
 // The deb822 format has paragraphs of fields, like the headers of an email. Blank lines separate the
-// paragraphs, and an indented line continues a field. A paragraph stands for each pair of URL and suite.
+// paragraphs, and an indented line continues a field. A paragraph gives one source for each combination of
+// its URLs and suites.
 //
 //   Types: deb
 //   URIs: URL...

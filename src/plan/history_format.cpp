@@ -1,3 +1,5 @@
+// Formats CMD, ENTRYPOINT and HEALTHCHECK for an image's history as BuildKit does, with Go's "%q".
+//
 // Go's "%q" formats each kind of value in its own way:
 //   - A string gets double quotes, and its unprintable characters are escaped.
 //   - A list is its items in square brackets, separated by spaces.

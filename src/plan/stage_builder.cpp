@@ -1,3 +1,5 @@
+// Applies the instructions of one stage to the stage's image config, steps and variables.
+//
 // The config and the history text must equal BuildKit's byte for byte, including its quirks.
 // The tests in tests/differential compare both with recordings of BuildKit.
 

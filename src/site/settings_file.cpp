@@ -1,3 +1,5 @@
+// Parses the site settings file, which is Slipway's configuration file.
+//
 // Each table of the file has one function here. An unknown key is an error, so that a typo cannot silently
 // send traffic past a proxy or a mirror.
 

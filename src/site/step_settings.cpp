@@ -1,3 +1,5 @@
+// Passes the site settings to the programs inside a RUN step, such as apt, git and pip.
+//
 // Every program has its own way to learn about CAs, proxies and mirrors, so each gets a function here.
 //
 // The difficulty is precedence. An environment variable usually wins over a program's configuration files and

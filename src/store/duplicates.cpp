@@ -1,3 +1,5 @@
+// Detects large files that reach the store more than once, as they do in the layer of a `chmod -R`.
+//
 // A file arrives as a stream, which can be read only once. A likely duplicate is compared, block by block,
 // with the stored first copy, and nothing is written. If a block differs, the file must be stored after all.
 // The bytes that the comparison has consumed are then read back from the first copy, since they were equal.

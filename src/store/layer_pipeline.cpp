@@ -1,3 +1,5 @@
+// Compresses a tar archive into a layer blob, chunk by chunk and on many threads.
+//
 // Each chunk passes through four stages:
 //
 //   1. The calling thread gets the chunk from the tar stream.

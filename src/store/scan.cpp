@@ -1,3 +1,5 @@
+// Scans a directory on the disk into a file tree in memory.
+//
 // A scan has two phases. First, a single thread walks the directories, builds the tree, and lists the inodes
 // of regular files. Then all cores read those files, and fill in the content digests.
 

@@ -1,3 +1,5 @@
+// Parses Python requirements, and evaluates their environment markers (PEP 508).
+//
 // Markers are evaluated by recursive descent, with this grammar:
 //
 //   or_expression    and_expression ("or" and_expression)*

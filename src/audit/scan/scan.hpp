@@ -1,6 +1,7 @@
 #pragma once
 
-// What the three ways of taking an inventory share. The ways are:
+// Helpers for taking an inventory: an audit's list of files, with the facts that the audit's rules need about
+// each file (audit/inventory.hpp). Three files use these helpers, one for each kind of input:
 //   directory.cpp        a directory of the host
 //   image_layers.cpp     an image's compressed layers, which can only be streamed
 //   unpacked_trees.cpp   trees whose files can be opened one by one, as in the store

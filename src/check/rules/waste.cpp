@@ -69,7 +69,8 @@ class RunWasteChecker {
                                [&](const plan::Mount& mount) { return mount.target.contains(path); });
   }
 
-  // A housekeeping step adds no files, so any file that the step touches must be in an earlier layer.
+  // A "housekeeping" step has only commands such as `rm`, `chmod` and `apt-get clean`. Such a step adds no
+  // files, so any file that the step touches must be in an earlier layer.
   bool is_in_earlier_layer(const ShellWord& argument) const {
     const std::optional<RootPath> path = resolve_argument(argument.text, working_directory_);
     if (!path) return is_housekeeping_step_;

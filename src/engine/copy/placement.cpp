@@ -1,3 +1,5 @@
+// Puts files into a tree in memory, by the rules of COPY, ADD and WORKDIR.
+//
 // Two properties of image::FileInfo matter here.
 //
 // Hard links: the names of one file share a nonzero `link_group`. Each copied source gets new groups, so that

@@ -1,3 +1,5 @@
+// Looks up users and groups in the /etc/passwd and /etc/group of a root file system.
+//
 // The lines of the two files have these columns:
 //   /etc/passwd   name:password:uid:primary gid:comment:home:shell
 //   /etc/group    name:password:gid:member,member,...

@@ -1,3 +1,5 @@
+// An "attempt" is one execution of a RUN's command.
+//
 // Beside the directories of the container's overlays, an attempt's directory holds two files:
 //   record    Written just before the command starts. Has all that is needed to read the upper directory, and
 //             to run the command again, in another process.

@@ -1,3 +1,5 @@
+// Manages the directories behind RUN --mount=type=cache.
+//
 // A cache has this layout in the store:
 //   local/caches/IDENTITY/0         the primary directory
 //   local/caches/IDENTITY/0.lock    the file that steps flock in order to own that directory

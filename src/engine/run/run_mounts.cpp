@@ -1,3 +1,5 @@
+// Adds the --mount flags of a RUN to the cache key, and provides the mounts' files if the step has to run.
+//
 // The tags given to KeyHasher, and their order, are part of every stored key of a RUN and must not change.
 
 #include "engine/run/run_mounts.hpp"

@@ -1,3 +1,5 @@
+// Forwards an SSH agent through a relay, for `RUN --mount=type=ssh` and for git sources.
+//
 // The relay does not parse the agent protocol. For each client, the relay opens a separate connection to the
 // agent, and copies bytes in both directions. A single thread serves all connections with poll().
 

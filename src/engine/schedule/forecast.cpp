@@ -1,3 +1,5 @@
+// Makes a "forecast": which steps a build would take from the cache, and which steps it would run.
+//
 // A step's cache key depends on the files that the earlier steps produce. A forecast can therefore compute
 // keys only as far as a stage's steps are cached. The steps after the first miss inherit that miss's status.
 // The exception is COPY --link, whose key does not depend on earlier steps.

@@ -1,3 +1,8 @@
+// Looks up the cached result of each step of a stage, in the store and in the shared cache.
+//
+// A "resumed" result comes from a step that continued from the files of a failed attempt (--resume).
+// Any other result is "clean".
+
 #include "engine/schedule/step_cache.hpp"
 
 namespace slipway::engine {

@@ -1,3 +1,5 @@
+// Decides which processes to pause, so that all of them finish within the available memory.
+//
 // pausing.hpp describes the policy, and pausing_constants.hpp explains its numbers.
 // A "claim" is a growing process's request for the additional memory that it is expected to need.
 

@@ -1,3 +1,5 @@
+// Sets up a container's first process, and executes the command in that process.
+//
 // The order of the steps in this file matters:
 //
 //   - The cgroups are looked up before the new cgroup namespace hides their paths.

@@ -1,3 +1,5 @@
+// Encodes and decodes the messages between Slipway and a container's supervisor process.
+//
 // The messages are encoded as CBOR. JSON would not do, because arguments, paths and secrets need not be
 // valid UTF-8.
 

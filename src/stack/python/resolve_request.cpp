@@ -1,3 +1,5 @@
+// Computes the digest of a ResolveRequest, which a lock stores beside the resolved versions.
+//
 // Users' locks hold the digests that this file computes. Any change of a purpose, a tag or the order of the
 // fields would make those locks stale. That includes "question", which is the stored word for a request.
 

@@ -14,8 +14,9 @@
 namespace slipway::stack {
 
 // The versions in `preferred` are kept where they still fit.
-// A request that can only be met in part, in a way that the stack permits, is explained through `report`.
-// Any other conflict is an input error in uv's own words.
+// If the request has no solution, the resolver may weaken the request, for example by leaving out a package
+// that the stack lists under `relax`. resolver.cpp lists the fallbacks. `report` is told what was given up.
+// A conflict that no fallback solves is an input error in uv's own words.
 std::vector<PinnedPackage> resolve_python_packages(ResolveRequest request,
                                                    const std::vector<PinnedPackage>& preferred,
                                                    Refresh refresh, HostTools& tools,

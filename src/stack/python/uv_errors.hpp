@@ -25,8 +25,9 @@ class UnresolvableError : public Error {
   Strings suspects_;
 };
 
-// Looks for an obstacle that another input would remove: an index without upload times, or a package that uv
-// wanted to build. Returns true if `adjustments` was extended, in which case uv must be run again.
+// Looks in uv's messages for a problem that a change to uv's input would solve: an index that lacks the
+// upload times which exclude_newer needs, or a package that uv wanted to build to learn its requirements.
+// Returns true if such a change was added to `adjustments`, in which case uv must be run again.
 bool adjust_after_uv_run(const CommandResult& run, const ResolveRequest& request, UvAdjustments& adjustments);
 
 // Throws the error for a failed run: an error of the host for a network failure, or else an

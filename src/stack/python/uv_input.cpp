@@ -1,3 +1,5 @@
+// Translates a ResolveRequest into files and arguments for `uv pip compile`.
+//
 // The request becomes the pyproject.toml of an imaginary project, whose dependencies are the stack's
 // requirements. Unlike a requirements file, that format can assign indexes and supply metadata.
 //

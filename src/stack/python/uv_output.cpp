@@ -118,7 +118,8 @@ void pin_git_commit(const TomlValue& vcs, PinnedPackage& pin) {
   pin.source = true;
 }
 
-// `index` is where uv found the package. It is not a URL for a page of links that write_uv_input() made.
+// `index` is where uv found the package. If uv found the package in one of the local pages of links that
+// write_uv_input() makes, `index` is not a URL.
 PinStyle choose_pin_style(const std::string& name, const std::string& index, const ResolveRequest& request) {
   // Locking downloads a component's sdist itself, and needs the URL for that.
   if (name == request.sdist_of) return PinStyle::ByUrl;

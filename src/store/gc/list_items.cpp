@@ -32,7 +32,8 @@ ino_t pin_file_inode(const fs::path& directory) {
   return status.st_ino;
 }
 
-// The directory of a step has the pins of its whole build, but needs only what the step's files consist of.
+// A step's directory has the pin file of the whole build. Only the pins of these kinds are kept for that
+// directory, because they cover the data that the step's files are made from.
 bool is_needed_by_step_directory(RecordKind kind) {
   return kind == RecordKind::Diff || kind == RecordKind::Unpacked || kind == RecordKind::Step ||
          kind == RecordKind::Content;
@@ -42,7 +43,8 @@ class ItemLister {
  public:
   ItemLister(Store& store, GcScan& scan) : store_(store), scan_(scan), tracer_(store, scan) {}
 
-  // The order shows in reports: shared data is counted for the first item that refers to it.
+  // The order of these calls affects the reported sizes: shared data is counted for the first item that
+  // refers to it.
   void run() {
     if (store_.is_split()) list_recent_blobs();
     list_images();
@@ -76,6 +78,7 @@ class ItemLister {
                      .last_used = mtime_or_zero(directory)});
   }
 
+  // Protects newly written blobs, which a build on another host that shares the store may be using.
   // A blob's mtime is fixed (store/blobs.hpp), so the ctime tells when the blob was written.
   void list_recent_blobs() {
     GcItem& item = add_item({.category = GcCategory::CompressedLayers, .is_protected = true});

@@ -1,3 +1,5 @@
+// Takes the inventory of the store with which garbage collection starts. scan.hpp defines the terms.
+//
 // The scan lists the shared data here, and the items in list_items.cpp. It then counts references, and works
 // out what is protected.
 
