@@ -1,4 +1,6 @@
-// The steps of an audit. audit() and survey(), at the end of this file, are declared in report.hpp.
+// Audits an image or a directory: runs the rules about GPU code, linking, Python packages and layers on its
+// inventory (its file tree, with facts about the files), and gathers their findings in a Report. audit() and
+// survey(), at the end of this file, are declared in report.hpp.
 
 #include <algorithm>
 
@@ -52,9 +54,11 @@ void record_packages_and_sizes(AuditContext& context) {
   });
 }
 
+// Whether a code unit (a file or directory with GPU code) comes from the base image, and is unused by the
+// stack, which is the TOML description that the image was built from.
 bool is_unused_base_unit(const CodeUnit& unit, const InheritedFiles& inherited) {
   if (!inherited.is_unused_base_path(RootPath(unit.path))) return false;
-  // A kernel directory is in use whenever its library is loaded.
+  // A directory of GPU kernels, such as rocblas/library, is in use whenever its library is loaded.
   return unit.kernel_library.empty() || !inherited.stack_loads_library(unit.kernel_library);
 }
 

@@ -1,3 +1,7 @@
+// Parses the "build info": the JSON manifest and the list of installed files that Slipway leaves in an image
+// that it builds from a stack. A stack is a TOML description of an image, and its components are the projects
+// that the build compiles or installs.
+
 #include "audit/build_info.hpp"
 
 #include <nlohmann/json.hpp>
@@ -53,7 +57,7 @@ BuildInfo parse_build_info(std::string_view text) {
     read_component(component, array_at(document, "wheels"), info);
   }
 
-  // The top-level `relax` maps a distribution to a list of requirements.
+  // The top-level `relax` maps a distribution to those of its requirements that may stay unmet.
   const Json& relax = object_at(document, "relax");
   for (const auto& entry : relax.items()) {
     const std::string& distribution = entry.key();

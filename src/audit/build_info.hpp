@@ -1,7 +1,8 @@
 #pragma once
 
-// Reads the build info, which a stack's build records under /usr/share/slipway in the image.
-// The build info tells the audit which apparent faults the stack's author has chosen on purpose.
+// Reads the build info, which Slipway records under /usr/share/slipway in an image that it builds from a
+// stack (a TOML file that lists the image's GPUs and its components, the projects to compile or install). The
+// build info tells the audit which apparent faults the stack's author has chosen on purpose.
 
 #include <map>
 #include <set>

@@ -1,6 +1,7 @@
 #pragma once
 
-// Compares two images or directories, for `slipway diff`.
+// Compares two images or directories, for `slipway diff`. Each side is given as an Inventory: its file tree,
+// with the facts that were extracted from its files.
 
 #include <cstdint>
 #include <string>

@@ -1,3 +1,6 @@
+// Examines one file for an image audit. Depending on the file's path and magic number, the result is the text
+// of package metadata, the linking tables and GPU code of a binary, or the kind of a leaked credential.
+
 #include "audit/file_facts.hpp"
 
 #include <re2/re2.h>
@@ -76,7 +79,7 @@ void read_ptx_file(const FileContent& content, gpu::CodeList& code) {
   }
 }
 
-// Detects the format by its magic number. Returns false if the format is none that can hold code.
+// Detects the format by its magic number. Returns false if the file is in no known format of CPU or GPU code.
 bool read_binary_file(const FileContent& content, FileFacts& facts) {
   const std::string prefix = content.read_prefix(kFormatProbeSize);
   if (gpu::read_device_elf(prefix, content.size, facts.code)) return true;
@@ -122,7 +125,8 @@ bool is_metadata_file(std::string_view path) {
   return kind == FileKind::MetadataText || kind == FileKind::RpmDatabase;
 }
 
-// The key must cover every use of `path` in examine_file().
+// Paths with equal keys are examined in the same way, so files with equal content can share one result. The
+// key must therefore cover every use of `path` in examine_file().
 std::string examination_key(std::string_view path) {
   std::string key = std::to_string(static_cast<int>(kind_of_file(path)));
   if (should_search_for_credentials(path)) key += "s";

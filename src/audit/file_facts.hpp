@@ -1,6 +1,7 @@
 #pragma once
 
-// Extracts from one file everything that the audit's rules need.
+// Extracts from one file of an audited image everything that the audit's rules need: linking tables, GPU
+// code, package metadata and signs of credentials.
 //
 // An image's layers are streamed, so a file's bytes are available only once. The rules run later, and see
 // only the FileFacts.
@@ -18,7 +19,7 @@
 namespace slipway::audit {
 
 struct FileFacts : BinaryFacts {
-  std::optional<gpu::KpackArchive> kpack_archive;  // set if the file is a kpack archive
+  std::optional<gpu::KpackArchive> kpack_archive;  // set for a .kpack archive of AMD GPU code
   std::string text;                                // kept only if is_metadata_file()
   std::string credential_kind;                     // such as "a private key"; empty if the file holds none
 };

@@ -1,6 +1,7 @@
 #pragma once
 
-// Renders a Report as text, JSON, SPDX or HTML. The functions are implemented in formats/.
+// Renders the report of an image audit as text, JSON, SPDX or HTML. The functions are
+// implemented in formats/.
 //
 // Names, paths and commands come from the audited image and are untrusted. Every format escapes them, so
 // that they cannot act as markup or as terminal control sequences.
@@ -13,7 +14,7 @@
 
 namespace slipway::audit {
 
-// For a terminal: the table of verdicts by package and GPU, followed by the coverage summary.
+// For a terminal: a table that shows whether each package has code for each GPU, followed by a summary.
 std::string coverage_text(const Report& report);
 
 // Everything except the findings. The caller adds those, in the form that `slipway check` also uses.

@@ -1,3 +1,7 @@
+// Works out which files of a base image are used by the stack (a TOML description of an image) that is built
+// on top. Starting from the stack's own layers, its Python packages and the image's entrypoint, the search
+// follows Python requirements and shared-library dependencies.
+
 #include "audit/inherited_files.hpp"
 
 #include <algorithm>
@@ -26,8 +30,9 @@ std::set<RootPath> programs_started_by_image(const Inventory& inventory) {
   return programs;
 }
 
-// Only the variable "extra" is defined here. So a requirement of an extra is ruled out, while a marker with
-// any other variable cannot be evaluated, and is assumed to hold.
+// Evaluates the requirement's environment marker (PEP 508) with only the variable "extra" defined. So a
+// requirement of an extra is ruled out, while a marker with any other variable cannot be evaluated, and is
+// assumed to hold.
 bool may_apply_without_extras(const Requirement& requirement) {
   return evaluate_marker(requirement.marker, {{"extra", ""}}).value_or(true);
 }

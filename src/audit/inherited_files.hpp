@@ -1,6 +1,7 @@
 #pragma once
 
-// Tells which files of a stack's base image the stack does not use.
+// Tells which files of a base image go unused in an image that is built from a stack, which is a TOML file
+// that names a base image and the software to add.
 //
 // A base image often has faults in files that the stack never loads. Such faults should not fail the stack's
 // build, so the audit lowers their findings to notes.
@@ -31,7 +32,7 @@ class InheritedFiles {
 
   // Whether this file or directory comes unchanged from the base image, and the stack does not use it.
   bool is_unused_base_path(const RootPath& path) const;
-  // Whether the stack loads a library. The name "rocBLAS" matches any file librocblas*.
+  // Whether the stack loads the library `name`. The name "rocBLAS" matches any file librocblas*.
   bool stack_loads_library(const std::string& name) const;
 
  private:

@@ -1,3 +1,6 @@
+// Queries on an Inventory, which is the file tree of an audited image or directory together with facts about
+// its files. The queries resolve paths, find site-packages directories, and read the image's config.
+
 #include "audit/inventory.hpp"
 
 #include <algorithm>
@@ -19,7 +22,7 @@ bool Inventory::is_system() const {
 }
 
 std::optional<RootPath> Inventory::site_packages_of(const RootPath& path) const {
-  // Where such directories are nested, the outermost one counts.
+  // Where site-packages or dist-packages directories are nested, the outermost one counts.
   const std::string& text = path.str();
   const size_t name_start = std::min(text.find("/site-packages/"), text.find("/dist-packages/"));
   if (name_start != std::string::npos) {

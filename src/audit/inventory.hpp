@@ -20,6 +20,7 @@
 namespace slipway::audit {
 
 struct Layer {
+  // The files that the layer adds, changes or deletes.
   image::NodePtr diff;
   std::string step;   // the command that created the layer, with credentials redacted
   uint64_t size = 0;  // of the layer's blob, as pushed; 0 if unknown
@@ -78,7 +79,8 @@ using OpenFile = std::function<Fd(const image::FileInfo&)>;
 // They write nothing, except for a temporary copy of one binary per thread while a layer is streamed.
 Inventory take_inventory(const fs::path& directory, Hashing hashing);
 Inventory take_inventory(const image::Image& image, Hashing hashing);
-// For layers that are already unpacked, as in the store.
+// For layers that are already unpacked, as in the store (Slipway's local directory of images
+// and cached steps).
 Inventory take_inventory(std::vector<Layer> layers, image::Config config, const OpenFile& open);
 
 // Examines only metadata files, which is enough to tell which package owns each file.

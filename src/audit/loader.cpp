@@ -1,3 +1,6 @@
+// Simulates the library search of glibc's dynamic loader on the file tree of an audited image or directory,
+// to find what a program or a Python module would load.
+//
 // glibc's loader loads libraries breadth first, and loads each name only once per process.
 // When an object needs a library, the loader searches these directories in order:
 //
@@ -130,7 +133,7 @@ std::vector<RootPath> Loader::parse_search_path(const std::string& search_path,
   return directories;
 }
 
-// The directories of steps 1 to 5 above.
+// The directories to search for `name`, in the order of steps 1 to 5 at the top of this file.
 std::vector<RootPath> Loader::search_directories(const std::string& name, const Process& process,
                                                  size_t requester_index) const {
   const LoadedObject& requester = process.objects[requester_index];
@@ -188,7 +191,8 @@ std::optional<LoadedObject> Loader::find_library(const std::string& name, const 
   return std::nullopt;
 }
 
-// Searches each of the subdirectories of `site` in turn, at any depth. Stubs are skipped.
+// Searches each of the subdirectories of `site` in turn, at any depth. CUDA's link-time stub
+// libraries are skipped.
 const Binary* Loader::find_in_site(const std::string& name, const RootPath& site,
                                    const std::vector<std::string>& subdirectories) const {
   const std::vector<const Binary*> candidates = binaries_named(name);

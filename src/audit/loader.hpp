@@ -1,7 +1,7 @@
 #pragma once
 
-// Simulates glibc's dynamic loader on an inventory: finds the libraries that a program or a Python module
-// would load. Nothing is executed.
+// Simulates glibc's dynamic loader on an inventory (the scanned file tree of an image or a directory): finds
+// the libraries that a program or a Python module would load. Nothing is executed.
 
 #include <map>
 #include <optional>

@@ -1,3 +1,6 @@
+// Finds the installed packages of an audited image or directory, and the files that each package owns. The
+// sources are dpkg's status file and file lists, RPM's database, and Python's .dist-info and .egg-info.
+
 #include "audit/packages.hpp"
 
 #include <re2/re2.h>
@@ -61,7 +64,7 @@ std::string_view python_metadata_text(const Inventory& inventory, const RootPath
   return inventory.text_of(metadata_path);
 }
 
-// Conflicts are reported only for code.
+// Two packages that list the same file are reported as a conflict only if the file is code.
 bool is_module_or_library(const std::string& path) {
   if (path.ends_with(".pyc")) return false;
   return path.ends_with(".py") || path.find(".so") != std::string::npos;
@@ -128,7 +131,7 @@ void Packages::add_debian_package(std::map<std::string, std::string>& fields) {
   }
 }
 
-// `listing` is the result of list_rpm_packages().
+// `listing` has a line "NAME VERSION-RELEASE" for each package, followed by a line for each of its paths.
 void Packages::add_rpm_packages(std::string_view listing) {
   for_each_line(listing, [&](std::string_view line) {
     if (line.starts_with('/') && !packages_.empty()) {

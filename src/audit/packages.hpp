@@ -1,6 +1,7 @@
 #pragma once
 
-// Lists the Python, Debian and RPM packages of an inventory, and tells which package owns each file.
+// Lists the Python, Debian and RPM packages of an inventory (the scanned file tree of an image or a
+// directory), and tells which package owns each file.
 
 #include <compare>
 #include <cstdint>

@@ -1,3 +1,7 @@
+// Summarises the report of an image audit: gives each package a verdict for each GPU (native, ptx, jit,
+// unknown or missing), and counts the findings. A package's verdict combines those of its code units, which
+// are mostly its files with GPU code.
+
 #include "audit/report.hpp"
 
 #include <algorithm>
@@ -57,7 +61,8 @@ VerdictTable Report::verdicts_by_package(const std::vector<gpu::Target>& targets
     for (size_t i = 0; i < targets.size(); ++i) best[i] = std::min(best[i], unit.verdict_for(targets[i]));
   }
 
-  // The worst group decides. For example, librocblas.so is useless without its kernel directory.
+  // The worst group of a package's units decides. For example, librocblas.so is useless without its separate
+  // directory of GPU kernels.
   VerdictTable table;
   for (const auto& [package, groups] : groups_by_package) {
     std::vector<gpu::Verdict> worst(targets.size(), gpu::Verdict::Native);

@@ -1,7 +1,8 @@
 #pragma once
 
-// The audit's entry points, and the Report that they return. docs/audit.md describes the rules.
-// audit.cpp lists the steps of an audit.
+// The entry points of the audit, which inspects an image or a directory for missing GPU code, linking
+// problems, wasted space and credentials, and the Report that they return. Their input is an Inventory: the
+// file tree, with facts about its files. docs/audit.md describes the rules.
 
 #include <cstdint>
 #include <map>
@@ -15,7 +16,7 @@
 
 namespace slipway::audit {
 
-// The smallest thing that gets a verdict for a GPU. A code unit is one of:
+// The smallest thing that gets a verdict, which says whether and how it runs on a GPU. A code unit is one of:
 //   - a file with GPU code;
 //   - a kernel directory, from which a library such as rocBLAS loads separate files for each GPU;
 //   - a Python package that has no GPU code, but compiles its kernels at run time.
@@ -87,7 +88,8 @@ struct Report {
 };
 
 // Applies every rule. `gpus` may be empty.
-// `origin` is set during a stack's build. Findings about unused files of the base image then become notes.
+// `origin` is set while an image is built from a stack, which is a TOML description of the image. Findings
+// about unused files of the base image then become notes.
 Report audit(const Inventory& inventory, const std::vector<gpu::Target>& gpus,
              const std::optional<StackOrigin>& origin = {});
 

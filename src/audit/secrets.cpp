@@ -1,3 +1,5 @@
+// Finds and redacts credentials in an image's files, commands and config, with regular expressions.
+//
 // A credential is recognised in one of two ways:
 //   - By its format, such as a token that starts with "ghp_". Formats are searched for in every text.
 //   - By the name that precedes it, as in "DB_PASSWORD=...". Source code has too many such names, so names
@@ -107,7 +109,7 @@ constexpr size_t kBinaryProbeSize = 512;
 struct CredentialFormat {
   CredentialFormat(const char* kind_name, const char* regex) : kind(kind_name), pattern(regex, RE2::Latin1) {}
 
-  const char* kind;  // appears in the messages of findings, which users' waivers match
+  const char* kind;  // appears in the messages of findings, on which users' waiver files match
   RE2 pattern;
 };
 

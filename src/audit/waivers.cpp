@@ -1,3 +1,6 @@
+// Reads a TOML file of waivers, each of which accepts some audit findings and gives a reason, and lowers the
+// matching findings to notes.
+
 #include "audit/waivers.hpp"
 
 #include <fnmatch.h>

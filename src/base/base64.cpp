@@ -1,3 +1,5 @@
+// Encodes and decodes Base64 with OpenSSL.
+
 #include "base/base64.hpp"
 
 #include <openssl/evp.h>

@@ -1,3 +1,6 @@
+// Computes SHA-256 digests with OpenSSL, and converts them to and from the text "sha256:HEX". Also hashes the
+// fields of cache keys, and makes random hexadecimal names.
+
 #include "base/digest.hpp"
 
 #include <fmt/core.h>
@@ -92,7 +95,7 @@ Digest Sha256::finish() {
   return digest;
 }
 
-// A change to this framing would invalidate every existing cache.
+// A field is hashed as "TAG SIZE:VALUE". A change to this format would invalidate every existing cache.
 KeyHasher& KeyHasher::add(std::string_view tag, std::string_view value) {
   hash_.update(fmt::format("{} {}:", tag, value.size()));
   hash_.update(value);

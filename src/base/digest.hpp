@@ -1,6 +1,7 @@
 #pragma once
 
-// SHA-256, which names every blob, file and cache key.
+// SHA-256 digests, which identify blobs, file contents and cached build steps, and the classes
+// that compute them.
 
 #include <array>
 #include <compare>

@@ -1,3 +1,6 @@
+// Reads and writes large files with O_DIRECT, which bypasses the page cache. Falls back to buffered I/O if
+// the file system refuses.
+//
 // With O_DIRECT, the kernel requires the memory address, the file offset and the length of a transfer to be
 // multiples of the device's block size. fcntl() can set and clear the flag on an open descriptor.
 // So only the unaligned end of a large file has to go through the page cache.

@@ -1,3 +1,5 @@
+// Reads this process's environment variables, and gets and sets variables in a list of "NAME=value" entries.
+
 #include "base/environment.hpp"
 
 #include <algorithm>
@@ -17,7 +19,7 @@ std::optional<std::string> environment_variable(const std::string& name) {
 }
 
 std::optional<std::string> get_variable(const std::vector<std::string>& env, std::string_view name) {
-  // Search backwards, because a step's process sees the last of several entries.
+  // Search backwards, because a build step's process sees the last of several entries with the same name.
   for (auto entry = env.rbegin(); entry != env.rend(); ++entry) {
     if (variable_name(*entry) != name) continue;
     // An entry without "=" has an empty value.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Environment variables of this process, and lists of "NAME=value" entries such as an image or a step has.
+// Environment variables of this process, and lists of "NAME=value" entries such as an image's ENV.
 
 #include <optional>
 #include <string>

@@ -1,3 +1,6 @@
+// Adds details to an Error, Slipway's exception type, and converts errno values and the exceptions of
+// libraries to an Error with a message for the user.
+
 #include "base/error.hpp"
 
 #include <cerrno>

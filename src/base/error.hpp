@@ -1,6 +1,7 @@
 #pragma once
 
-// Errors and warnings. Each gives the user a cause and, where they are known, a source location and a remedy.
+// Errors and warnings. Each gives the user a cause and, where they are known, a source location and a remedy,
+// which is a suggested fix.
 
 #include <exception>
 #include <optional>
@@ -22,7 +23,7 @@ enum class Fault {
 enum class ErrorKind {
   Other,
   BrokenPipe,   // the reader of a pipe has exited
-  DamagedData,  // a record or a file of the store is missing, or cannot be decoded
+  DamagedData,  // data in the store (the local image and build cache) is missing or cannot be decoded
   NewerFormat,  // a later release of Slipway wrote the file
 };
 

@@ -1,3 +1,5 @@
+// Wraps the system calls on a file descriptor, so that a failure throws an Error that names the file.
+
 #include "base/fd.hpp"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-// File descriptors with an owner, and the system calls on them.
+// An RAII wrapper for a file descriptor, with the common system calls as its member functions.
 
 #include <sys/file.h>
 #include <sys/stat.h>

@@ -1,3 +1,6 @@
+// Reads, lists, copies and removes files and directory trees on the host. Also implements temporary
+// directories, and files that get their final name only when they are complete.
+
 #include "base/files.hpp"
 
 #include <dirent.h>
@@ -228,7 +231,7 @@ TempDir::~TempDir() {
     if (!path_.empty()) remove_tree(path_);
   } catch (const std::exception&) {
     // A failed cleanup must not hide the result or the error of the real work.
-    // Leftovers inside a store are removed when the store is next opened.
+    // Leftovers inside the store, Slipway's cache directory, are removed when the store is next opened.
   }
 }
 

@@ -1,3 +1,6 @@
+// Splits the value of a command-line flag, such as "type=oci,dest=image.tar", into KEY=VALUE fields, and
+// reports malformed or unsupported fields.
+
 #include "base/flag_fields.hpp"
 
 #include <fmt/core.h>

@@ -1,10 +1,12 @@
 #pragma once
 
+// An extra line for the /etc/hosts file of a build step.
+
 #include <string>
 
 namespace slipway {
 
-// A host name and its IP address, as --add-host gives them for the /etc/hosts file of a step.
+// A host name and its IP address, as --add-host gives them.
 struct HostEntry {
   std::string name;
   std::string address;

@@ -1,3 +1,6 @@
+// Turns SIGINT, SIGTERM, SIGHUP and stop requests from other threads into a flag that loops can test, and a
+// descriptor that poll() can wait for.
+
 #include "base/interrupt.hpp"
 
 #include <sys/epoll.h>

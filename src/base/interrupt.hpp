@@ -1,10 +1,10 @@
 #pragma once
 
-// How work is stopped early.
+// Cooperative cancellation: lets a signal or another thread stop running work early.
 //
 // Work is "interrupted" for one of two reasons:
 //   - A signal arrived. That stops every thread of the process.
-//   - The thread works for a StopSource, and a stop was requested there.
+//   - A StopScope has attached the thread to a StopSource, whose request_stop() was called.
 //     That stops only the threads of one build.
 //
 // Interrupted work throws an Error with Fault::Interrupted, so that destructors clean up.
@@ -46,7 +46,7 @@ class StopSource {
   Fd either_event_;
 };
 
-// While a StopScope lives, the thread that created the scope works for a StopSource.
+// While a StopScope lives, the thread that created the scope is attached to a StopSource.
 class StopScope {
  public:
   // With a null `source`, only signals interrupt the thread.
@@ -55,7 +55,7 @@ class StopScope {
   StopScope& operator=(const StopScope&) = delete;
   ~StopScope();
 
-  // The source that the calling thread works for, or null. Pass the source on to helper threads.
+  // The source that the calling thread is attached to, or null. Pass the source on to helper threads.
   static const StopSource* current();
 
  private:

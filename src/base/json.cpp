@@ -1,3 +1,5 @@
+// Parses untrusted JSON with a limit on nesting, and reads the members of objects with checks of their types.
+
 #include "base/json.hpp"
 
 #include <fmt/core.h>

@@ -1,4 +1,6 @@
-// Reads and writes the records that hold the emulated owner of a file in a rootless build.
+// Reads and writes the records that hold the emulated owner of a file in a rootless build, which cannot call
+// chown(). A regular file or a directory has its record in an xattr. For other files, the record is an entry
+// in a table directory, and the nanoseconds of the file's mtime hold the entry's number.
 //
 // A record is the text "UID GID DEVICE_TYPE DEVICE SET_IDS", in decimal.
 //

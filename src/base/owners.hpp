@@ -3,11 +3,12 @@
 // Emulated file ownership for rootless builds.
 //
 // A rootless user with a single uid cannot chown a file, so the intended owner is recorded with the file.
-// The store and the sandbox both read and write these records. A file without a record belongs to root.
+// The build cache and the sandbox that runs steps both use these records. A file without a record
+// belongs to root.
 //
 //   - A regular file or a directory has its record in an xattr, which overlayfs copies up with the file.
 //   - A symlink, FIFO or socket cannot have user xattrs. Its record is an entry in a table on disk, and the
-//     nanoseconds of its mtime are the entry's number. An mtime too survives copy-up, rename and a crash.
+//     nanoseconds of its mtime are the entry's number. The mtime also survives copy-up, rename and a crash.
 
 #include <sys/stat.h>
 

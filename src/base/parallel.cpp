@@ -1,3 +1,5 @@
+// Spreads work over threads: a parallel loop that stops at the first exception, and a fixed-size thread pool.
+
 #include "base/parallel.hpp"
 
 #include <sched.h>

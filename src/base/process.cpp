@@ -1,3 +1,6 @@
+// Finds programs in the host's PATH, starts them with fork() and execve(), and collects their output
+// and exit status.
+
 #include "base/process.hpp"
 
 #include <fcntl.h>

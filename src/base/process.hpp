@@ -51,7 +51,7 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings);
 // Searches PATH, /usr/sbin and /sbin, and returns an absolute path. A name with a slash is taken as a path.
 std::optional<fs::path> find_program(const std::string& name);
 // Like find_program(), but throws if the program is missing.
-// The remedy names the Debian `package`, unless that is empty.
+// The remedy names the Debian `package`, unless `package` is empty.
 fs::path require_program(const std::string& name, const std::string& package);
 
 // A program to run. No shell is involved.

@@ -1,3 +1,6 @@
+// Prefetches a byte stream. A background thread reads blocks from the source into a bounded queue, from which
+// read() takes them.
+
 #include "base/read_ahead.hpp"
 
 #include "base/interrupt.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
-// Pipelining for streams. With a ReadAhead between two stages, such as a download and its decompression,
-// the stages run on different cores.
+// Pipelining for byte streams. With a ReadAhead between a producer and a consumer, such as a download and its
+// decompression, the two run on different cores.
 
 #include <condition_variable>
 #include <deque>

@@ -1,3 +1,6 @@
+// Normalises and combines absolute paths inside a container's root file system. Only the text of a path is
+// examined, and ".." never leads above "/".
+
 #include "base/root_path.hpp"
 
 #include <algorithm>

@@ -1,3 +1,8 @@
+// Finds the command line and the path that start this program again.
+//
+// The "relocatable archive" is Slipway's self-contained release. Its launcher script executes a bundled
+// dynamic loader with the program as an argument, so /proc/self/exe is then the loader.
+
 #include "base/self.hpp"
 
 #include <sys/auxv.h>

@@ -1,5 +1,7 @@
 #pragma once
 
+// A timer for the durations that Slipway reports.
+
 #include <chrono>
 
 namespace slipway {

@@ -1,3 +1,5 @@
+// Basic operations on byte streams: filling a buffer, reading to the end, copying, and hashing while reading.
+
 #include "base/stream.hpp"
 
 #include <fcntl.h>

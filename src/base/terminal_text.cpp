@@ -1,3 +1,5 @@
+// Removes control characters from UTF-8 text, and measures and truncates text in terminal columns.
+
 #include "base/terminal_text.hpp"
 
 #include <utf8proc.h>
@@ -12,7 +14,7 @@ namespace {
 constexpr size_t kTabWidth = 8;
 constexpr size_t kEllipsisWidth = 3;
 
-// Covers the C0 controls, DEL and the C1 controls. Terminals take some of each group as commands.
+// Covers the C0 controls, DEL and the C1 controls. Terminals interpret characters of each group as commands.
 bool is_control_character(char32_t code_point) {
   return code_point < 0x20 || (code_point >= 0x7f && code_point < 0xa0);
 }

@@ -1,3 +1,6 @@
+// Byte-oriented string helpers: trimming, splitting, CSV fields, quoting for messages and for shells, and
+// "did you mean" suggestions for misspelt words.
+
 #include "base/text.hpp"
 
 #include <fmt/core.h>
@@ -194,7 +197,8 @@ std::string shell_quote(std::string_view text) { return "'" + replace_all(text, 
 std::string suggest(std::string_view word, const std::vector<std::string>& choices, std::string fallback) {
   // The edit distance takes quadratic time, so very long words are not compared.
   constexpr size_t kMaxWordSize = 100;
-  // People abbreviate a word more often than they misspell it, so a completion ranks higher.
+  // People abbreviate a word more often than they misspell it, so the edit distance is multiplied by this
+  // factor for a choice that does not start with the word.
   constexpr size_t kMisspellingPenalty = 3;
   if (word.size() > kMaxWordSize) return fallback;
 

@@ -1,4 +1,7 @@
-// The first bytes of a file reveal its encoding. A BOM is the character U+FEFF in the file's own encoding.
+// Converts a text file in UTF-8, UTF-16 or UTF-32 to UTF-8 with "\n" line endings.
+//
+// The first bytes of a file reveal its encoding. A byte order mark (BOM) is the character U+FEFF in the
+// file's own encoding.
 // UTF-16 without a BOM is recognised because each ASCII character has a zero byte.
 
 #include "base/text_file.hpp"
@@ -31,7 +34,7 @@ std::optional<std::string> transcode_to_utf8(std::string_view bytes) {
   }
 
   // The path class is the standard library's only converter between Unicode encodings that is not deprecated.
-  // iconv() would need glibc's gconv modules, which a host of the relocatable archive may lack.
+  // iconv() would need glibc's gconv modules, which Slipway's self-contained release may not find on a host.
   try {
     return std::filesystem::path(units).string();
   } catch (const std::filesystem::filesystem_error&) {

@@ -1,4 +1,5 @@
-// The accessors of TomlValue, and their error messages. toml_parser.cpp builds the values.
+// Reads typed values from a parsed TOML file. A wrong type or an unknown key throws an error that points at
+// the line and column in the file.
 
 #include "base/toml.hpp"
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// Strict reading of the TOML files that users write: stacks, recipes, locks and site settings.
+// Strict reading of the TOML files that users write, such as image descriptions and Slipway's configuration.
+// An error points at the offending line and column.
 //
 //   const TomlValue file = TomlValue::read(path);
 //   file.allow({"name", "ports"});

@@ -1,5 +1,5 @@
-// Builds a tree of TomlValue from the result of toml++.
-// TomlValue is declared in base/toml.hpp.
+// Parses a TOML file with the toml++ library, and copies the result into a tree of TomlValue, Slipway's own
+// type for a value with its source location. TomlValue is declared in base/toml.hpp.
 //
 // The copy keeps toml++ out of all other source files. It also records two things that toml++ does not keep:
 // the order of a table's members, and the spelling of a number.
@@ -38,7 +38,7 @@ class TomlParser {
  private:
   using Type = TomlValue::Type;
 
-  // Both limits protect the stack from recursion. Real files stay far below them.
+  // Both limits keep recursion from overflowing the call stack. Real files stay far below them.
   static constexpr int kMaxDepth = 32;
   static constexpr ptrdiff_t kMaxDotsPerLine = 1000;
 

@@ -1,3 +1,6 @@
+// Decodes, repairs and classifies UTF-8 characters with the utf8proc library. Invalid bytes are
+// never an error.
+
 #include "base/unicode.hpp"
 
 #include <utf8proc.h>

@@ -1,3 +1,5 @@
+// Parses sizes such as "2GiB", and formats sizes, durations and timestamps for people to read.
+
 #include "base/units.hpp"
 
 #include <fmt/core.h>

@@ -20,7 +20,7 @@ namespace {
 
 constexpr std::string_view kSchemeSeparator = "://";
 
-// liburiparser recurses once for each character, so very long text could overflow the stack.
+// liburiparser recurses once for each character, so very long text could overflow the call stack.
 // This limit is still several times the size of a long signed URL.
 constexpr size_t kMaxParsedUriSize = 32 * 1024;
 
@@ -99,7 +99,8 @@ size_t find_credentials_end(std::string_view text) {
   return text.substr(0, text.find('/', later_at_sign)).rfind('@');
 }
 
-// Turns any URL or reference into a valid one with the same structure, which percent_decoded() turns back.
+// Turns any URL or reference into a valid one with the same structure, from which percent_decoded()
+// restores the original.
 // Every byte is encoded, including "%", except for the delimiters between the parts.
 std::string encode_all_but_delimiters(std::string_view text) {
   const auto [before_fragment, fragment] = cut(text, '#');
@@ -112,7 +113,8 @@ std::string encode_all_but_delimiters(std::string_view text) {
 }
 
 // libcurl accepts two kinds of host that liburiparser rejects: an international domain name, and an IPv6
-// address with a zone, such as "[fe80::1%25eth0]". This function returns a stand-in for validation.
+// address with a zone, such as "[fe80::1%25eth0]". This function rewrites such a host into a form that
+// liburiparser can validate.
 std::string host_for_validation(std::string host) {
   const size_t zone_start = host.find('%');
   const size_t zone_end = host.find(']', zone_start);

@@ -1,3 +1,5 @@
+// Finds the passwords and tokens in URLs, and overwrites or removes them so that the text is safe to show.
+
 #include "base/url_masking.hpp"
 
 #include <optional>

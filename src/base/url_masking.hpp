@@ -27,7 +27,8 @@ std::string mask_credentials(std::string text, Masking masking = Masking::Everyt
 // The result goes into image history and stored names, so it does not reveal the length of the password.
 std::string redacted_url(std::string_view url);
 
-// A URL for a message. It is printable, and has no credentials, fragment or query, which may be a signature.
+// A URL for a message. Control characters are escaped. The credentials and the fragment are removed, and so
+// is the query, which may hold an access signature.
 std::string display_url(std::string_view url);
 
 }  // namespace slipway

@@ -1,13 +1,16 @@
-// Reads and writes the entries of one shared cache.
+// Reads and writes the entries of one shared cache, which is a build cache in a directory or a registry that
+// several machines use. An entry is an OCI manifest that lists a metadata blob (the "record") and the blobs
+// that hold the bytes of the entry's files.
 //
 // An entry's record is compressed with zstd, and has these fields, in the format of store/encoding.hpp:
 //
 //   text      the head
-//   text      the encoded tree
+//   text      the encoded tree: the files' paths, metadata and digests
 //   numbers   a pack number for each content, in the order of store::contents_of()
 //
-// The head is the caller's own bytes. A pack is a compressed blob of file contents (cache/pack.hpp). Packs
-// are numbered from 0, in the order in which the manifest lists them.
+// The head is a byte string that the caller of put() chooses. A content is the bytes of one file. A pack is a
+// compressed blob of file contents (cache/pack.hpp). Packs are numbered from 0, in the order in which the
+// manifest lists them.
 
 #include "cache/backend.hpp"
 

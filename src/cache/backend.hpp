@@ -1,6 +1,8 @@
 #pragma once
 
-// A Backend is a single shared cache. It reads and writes cache entries, on top of a Storage.
+// A Backend reads and writes the entries of one shared cache, which is a build cache in a directory or a
+// registry that several machines use. The bytes of an entry's files come from, and are downloaded to, the
+// "store", Slipway's local directory of images and cached steps.
 //
 // An entry is stored as an OCI manifest, with these layers:
 //
@@ -63,7 +65,8 @@ class Backend {
   void put(const Digest& name, const Entry& entry, image::BlobSource* blob_source,
            const std::function<bool()>& should_commit);
 
-  // The pack that has a content. Only the packs that find() and put() have come across are known.
+  // The pack that holds the file bytes with the digest `content`. Only the packs that find() and put() have
+  // come across are known.
   std::optional<image::Descriptor> pack_of(const Digest& content);
   // Downloads a pack, and adds all its content to the store.
   void fetch_pack(const image::Descriptor& pack);

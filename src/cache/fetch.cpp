@@ -1,9 +1,10 @@
-// The part of SharedCache that downloads file content, when the store asks for content that it lacks.
-// Content travels in "packs": compressed blobs that each hold one or more files (cache/pack.hpp). The class
-// is declared in cache/shared_cache.hpp.
+// Downloads file content from the shared caches (--cache-from) when the store, Slipway's local build
+// cache, asks for content that it lacks. Content travels in "packs": compressed blobs that each hold one
+// or more files.
 //
 // A failed download usually throws nothing here. The content just stays missing, and the store reports that
-// as damage. The driver then starts the build over, and the entries that list the lost pack are misses.
+// as damage. The build then starts over (driver/repair.cpp), and treats the cache entries that list the lost
+// pack as misses.
 
 #include <fmt/core.h>
 
@@ -45,7 +46,7 @@ void SharedCache::fetch_contents(const store::ContentList& contents) {
   }
 }
 
-// The distinct packs that have the contents that the store lacks.
+// Returns the packs to download, each listed once, so that the store gets all of `contents`.
 std::vector<SharedCache::PackToFetch> SharedCache::packs_to_fetch(const store::ContentList& contents) {
   const std::vector<bool> is_present = store_.contents().has_all(contents);
   std::vector<PackToFetch> packs;

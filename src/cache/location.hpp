@@ -1,6 +1,7 @@
 #pragma once
 
-// The values of --cache-from and --cache-to. docs/shared-cache.md lists their keys.
+// Parses the values of --cache-from and --cache-to. Each value names a "shared cache": a build cache in a
+// directory or a registry, which several machines can use. docs/shared-cache.md lists the keys.
 
 #include <optional>
 #include <string>
@@ -19,12 +20,13 @@ struct Location {
 
   bool insecure = false;  // registry.insecure=true: accept any TLS certificate, or plain HTTP
   bool mounts = false;    // mounts=true: also publish the directories of RUN --mount=type=cache
-  bool is_first = false;  // first=true: ask the shared caches before the local store
+  bool is_first = false;  // first=true: ask the shared caches before the local build cache
 
   // Parses the syntax of buildx. Keys that only matter to BuildKit are accepted and ignored.
   // `flag` is the name of the flag, for error messages.
   static Location parse(const std::string& flag, const std::string& text);
-  // A text that parse() accepts, for the command line of a worker. `is_first` is left out.
+  // A text that parse() accepts, for the command line of `slipway worker`, which builds a stage on another
+  // host. `is_first` is left out.
   std::string flag_value() const;
 
   // The directory or the repository, for messages.

@@ -1,5 +1,5 @@
-// Groups file contents into "packs", which are the compressed blobs of a shared cache, and writes and reads
-// those packs. cache/pack.hpp gives the format.
+// Groups file contents into "packs", and writes and reads those packs. A pack is a zstd blob that carries the
+// bytes of one or more files, each preceded by its size, to or from a build cache that machines share.
 
 #include "cache/pack.hpp"
 
@@ -18,7 +18,8 @@ namespace {
 // Content of at least this size gets a pack of its own.
 // A lower limit stores fewer bytes twice, but makes more blobs, and each blob costs a request.
 constexpr uint64_t kSmallestSoloContent = 4 * kMiB;
-// The most content in a shared pack. A reader that needs a single small file fetches the whole pack.
+// The most bytes in a pack that several small files share. A reader that needs a single small file fetches
+// the whole pack.
 constexpr uint64_t kLargestSharedPack = 32 * kMiB;
 // A pack is compressed in zstd frames of about this size, which bounds the writer's memory.
 constexpr size_t kFrameSize = 4 * kMiB;

@@ -1,6 +1,7 @@
 #pragma once
 
-// Packs: the blobs in which file content travels to and from a shared cache.
+// Writes and reads "packs": the blobs in which file content travels to and from a shared cache (--cache-from
+// and --cache-to). A "content" is the bytes of one file.
 //
 // A pack is a zstd stream. Decompressed, it is a sequence of contents, each written as its size (8 bytes,
 // little-endian) and then its bytes. A pack has no names and no digests: the reader hashes each content.
@@ -16,7 +17,8 @@ namespace slipway::cache {
 
 constexpr std::string_view kPackMediaType = "application/vnd.slipway.cache.pack.v1+zstd";
 
-// The compression of packs and of entries' records. zstd's level 1 favours speed over size.
+// The compression of packs and of the blob that holds a cache entry's metadata. zstd's level 1 favours
+// speed over size.
 constexpr image::Codec kCacheCodec{.compression = image::Compression::Zstd, .level = 1};
 
 // Divides contents into packs. A large content gets a pack of its own, so it is stored only once, however

@@ -1,5 +1,6 @@
-// The part of SharedCache that uploads entries.
-// The class is declared in cache/shared_cache.hpp.
+// Uploads ("publishes") the results of steps, images and other entries to the shared caches, which are the
+// directories and registries that --cache-to names. An entry is a file tree plus a byte string of metadata,
+// called the "head". Uploads run on a background thread, unless other hosts of this build need them at once.
 
 #include <algorithm>
 #include <utility>
@@ -33,8 +34,7 @@ store::StepResult SharedCache::publish_or_adopt(const Digest& key, const store::
     return result;
   }
 
-  // Uploading the files' content can take long, so the check for another host's result comes after that
-  // upload.
+  // Uploading the files' content can take long, so the check for another host's result comes afterwards.
   Publication publication = step_publication(key, result);
   publication.should_commit = [&] { return !find_step(key, age); };
   upload(publication);
@@ -75,7 +75,8 @@ const Backend* SharedCache::origin_of_step(const Digest& key, const store::StepR
   const StepHit& hit = entry->second;
   if (hit.result.encode() == result.encode()) return hit.backend;
 
-  // The step has run despite the hit. finish() must not replace the new result with the hit's result.
+  // The step has run although a cache had a result for it. Forget that cached result, or finish() would
+  // record it locally in place of the new result.
   step_hits_.erase(entry);
   return nullptr;
 }
@@ -113,9 +114,9 @@ void SharedCache::upload(const Publication& publication) {
   }
 }
 
-// A hit that is passed on to another cache may still have its content in the cache that it came from.
-// Returns false if that cache has lost the content. Throwing would disable the destination, which is not at
-// fault.
+// An entry that was found in one cache may be uploaded to another cache before its files were downloaded.
+// Downloads those files, and returns false if the source cache has lost them. Throwing would disable the
+// destination cache, which is not at fault.
 bool SharedCache::fetch_content_to_upload(const Publication& publication, const Entry& entry) {
   try {
     store_.contents().gather(*entry.tree);

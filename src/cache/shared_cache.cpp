@@ -1,5 +1,6 @@
-// Setting up a SharedCache, looking up entries, and finishing a build.
-// publish.cpp uploads entries, and fetch.cpp downloads the content of files.
+// Opens the shared caches of a build (--cache-from and --cache-to), and looks up steps and images in them. At
+// the end of the build, waits for the uploads, and records the fully downloaded hits in the "store",
+// Slipway's local directory of images and cached steps.
 
 #include "cache/shared_cache.hpp"
 
@@ -47,7 +48,8 @@ SharedCache::SharedCache(store::Store& store, registry::Registries& registries, 
   is_preferred_ = std::ranges::any_of(locations.from, &Location::is_first);
   if (!locations.to.empty()) upload_thread_.emplace(1);
 
-  // Only a hit leaves content behind in a cache, so there is nothing to fetch before the first hit.
+  // The store calls this "supplier" when it lacks file content. A cache can supply only the files of entries
+  // that were found in it, so there is nothing to fetch before the first hit.
   store.contents().set_supplier([this](const image::Node& tree) {
     if (has_hits_) fetch_contents(store::contents_of(tree));
   });
@@ -129,7 +131,8 @@ std::optional<store::StepResult> SharedCache::find_step(const Digest& key, Age a
   return result;
 }
 
-// The head of an image's entry is the image's manifest. The config and the layers are the entry's blobs.
+// The head (the metadata string) of an image's entry is the image's manifest. The config and the layers are
+// the entry's blobs.
 std::optional<image::Image> SharedCache::find_image(const Digest& name) {
   const std::optional<FoundEntry> hit = find_in_any_cache(name);
   if (!hit) return std::nullopt;
@@ -163,7 +166,8 @@ void SharedCache::finish() {
   record_complete_hits(hits);
 }
 
-// A step of the local store must have all its content, since a later build may have no shared cache.
+// Records a hit in the local store only if all its files were downloaded, since a later build may have
+// no shared cache.
 void SharedCache::record_complete_hits(const std::map<Digest, StepHit>& hits) {
   store_.contents().flush();
   for (const auto& [key, hit] : hits) {

@@ -1,10 +1,12 @@
 #pragma once
 
-// All the shared caches of a build, as named by --cache-from and --cache-to. See docs/shared-cache.md.
+// Looks up and uploads ("publishes") build results in the shared caches: the directories and registries that
+// --cache-from and --cache-to name. These caches supplement the "store", Slipway's local directory of images
+// and cached steps. See docs/shared-cache.md.
 //
-// Fetching is lazy. A hit downloads only a file tree. The store asks for content when something is about to
-// read it, so a stage that is only copied from needs just the "packs" (compressed blobs of file content) that
-// hold the copied files.
+// Fetching is lazy. A hit downloads only the list of files, with their metadata and digests. The store asks
+// for content when something is about to read it, so a stage that is only copied from needs just the "packs"
+// (compressed blobs of file content) that hold the copied files.
 // A hit whose content has all arrived by the end of the build is recorded as a step of the local store.
 //
 // Publishing runs on a background thread, while the next step runs.
@@ -41,7 +43,8 @@ class SharedCache {
 
   // For a build that runs on several hosts, which exchange their results through the first cache.
   // After this call, a failure of that cache is an error, and publishing ends before its call returns.
-  // Published steps carry `run_id`, which may be empty. Not thread-safe.
+  // Published steps carry `run_id`, a random id that all hosts of a --no-cache build share. The id is empty
+  // in other builds. Not thread-safe.
   void make_required(std::string run_id);
   // Lets a shared cache's result for a key win over the local store's, so that all hosts use the same files.
   void prefer_over_store() { is_preferred_ = true; }
@@ -59,11 +62,11 @@ class SharedCache {
     ThisRun,  // only results that carry this build's run id, as --no-cache needs on several hosts
   };
   std::optional<store::StepResult> find_step(const Digest& key, Age age);
-  // Does nothing for a resumed step.
+  // Does nothing for a resumed step, which is a step that continued from the files of a failed run.
   void publish_step(const Digest& key, const store::StepResult& result);
   // Publishes a step that has just run, and returns the result that the build must continue with.
-  // Two hosts may run the same step at once, if their stages begin alike. So if the cache is both required
-  // and preferred, a result that another host has already published wins over `result`.
+  // Two hosts may run the same step at once, if their stages begin alike. So after both make_required() and
+  // prefer_over_store(), a result that another host has already published wins over `result`.
   store::StepResult publish_or_adopt(const Digest& key, const store::StepResult& result, Age age);
 
   // Other entries. They share a namespace with steps, so `name` must never equal a step's cache key.

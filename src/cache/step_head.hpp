@@ -1,8 +1,9 @@
 #pragma once
 
-// An entry of a shared cache has a byte string, its "head", beside its files. The head of a step's entry has
-// two texts, in the format of store/encoding.hpp: the encoded StepResult, and the id of the run that
-// published the step. The run id may be empty.
+// Encodes and decodes the "head" of a build step's entry in a shared cache (--cache-from and --cache-to). The
+// head is the metadata that the entry has beside its files: the encoded StepResult and then a run id, each
+// with a length prefix. The run id lets the hosts of a --no-cache build recognise that build's own results,
+// and is empty in other builds.
 
 #include <string>
 #include <string_view>

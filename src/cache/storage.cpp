@@ -1,3 +1,6 @@
+// Implements the two places in which machines can share a build cache: a directory, and a repository in a
+// registry. Both hold blobs, and an OCI manifest for each cache entry. An entry's name is a digest.
+
 #include "cache/storage.hpp"
 
 #include <mutex>

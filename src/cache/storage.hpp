@@ -1,6 +1,7 @@
 #pragma once
 
-// The lowest level of a shared cache: a directory, or a repository in a registry.
+// Reads and writes the raw data of a build cache that machines share, whether the cache is a directory or a
+// repository in a registry.
 //
 // A Storage has blobs, which are found by their digests, and OCI manifests, which are found by the names of
 // cache entries. Each blob and each manifest appears atomically, and blobs are written before the manifest

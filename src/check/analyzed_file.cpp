@@ -1,3 +1,7 @@
+// Prepares a Dockerfile for the linter. Pairs each parsed instruction with the build step that the planner
+// made from it, in which variables are expanded. Also splits each RUN into shell commands, and marks the
+// stages whose layers are in the final image.
+
 #include "check/analyzed_file.hpp"
 
 #include <utility>

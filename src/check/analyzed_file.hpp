@@ -1,6 +1,7 @@
 #pragma once
 
-// The input of the rules: a Dockerfile in which each instruction is paired with the planner's result.
+// The input of the linter's rules: a Dockerfile in which each instruction is paired with its "step", if any.
+// A step is the planner's form of a RUN, COPY, ADD or WORKDIR, with variables and stage names resolved.
 // A rule reads the parsed form to see what the user wrote, and the planned form to see expanded values.
 // These structs point into the Dockerfile and the graph, which must outlive them.
 
@@ -67,7 +68,8 @@ struct AnalyzedFile {
   std::vector<const AnalyzedInstruction*> all_instructions() const;
 };
 
-// `all_stages` must be the result of plan::validate() for `file`. An empty `target` means the last stage.
+// `all_stages` must be the result of plan::validate() for `file`, which plans every stage.
+// `target` names the stage that becomes the final image. An empty `target` means the last stage.
 AnalyzedFile analyze(const dockerfile::Dockerfile& file, const plan::Graph& all_stages,
                      const std::string& target);
 

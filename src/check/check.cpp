@@ -1,3 +1,6 @@
+// Runs all lint rules on a Dockerfile, and prepares their findings (the reported problems) for output.
+// Hides source lines that hold secrets, and drops the findings that the file's comments silence.
+
 #include "check/check.hpp"
 
 #include <algorithm>
@@ -15,7 +18,8 @@ namespace {
 // Returns 0 for a finding about the file as a whole.
 int line_of_finding(const Finding& finding) { return finding.place ? finding.place->line : 0; }
 
-// `all_stages` is the result of plan::validate(). Findings on the same line stay in the order of these calls.
+// `all_stages` is the build graph of every stage in the file, from plan::validate().
+// Findings on the same line stay in the order of the calls below.
 std::vector<Finding> run_rules(const dockerfile::Dockerfile& file, const plan::Graph& all_stages,
                                const plan::Options& options, const Contexts& contexts) {
   AnalyzedFile analyzed = analyze(file, all_stages, options.main_target());
@@ -55,7 +59,7 @@ void prepare_for_output(std::vector<Finding>& findings, const plan::SilencedRule
   std::ranges::stable_sort(findings, {}, line_of_finding);
 }
 
-// Tells which lines of a Dockerfile belong to a build.
+// Tells whether a line of a Dockerfile is in a stage that the build needs.
 class LinesInBuild {
  public:
   LinesInBuild(const dockerfile::Dockerfile& file, const plan::Graph& graph) {

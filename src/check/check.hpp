@@ -1,7 +1,7 @@
 #pragma once
 
 // A linter for Dockerfiles. docs/check.md lists the rules, and rules/ implements them.
-// The linter reads only the parsed file. It needs no network, no store and no build context.
+// The linter reads only the parsed file. It needs no network, no local images and no build context.
 
 #include <map>
 #include <string>
@@ -12,7 +12,8 @@
 
 namespace slipway::check {
 
-// The --build-context flags, by name. The rules do not take such a name for the name of an image.
+// The location of each --build-context flag, by the context's name.
+// The rules need the names so that they do not mistake a context for an image.
 using Contexts = std::map<std::string, std::string>;
 
 // For `slipway check`. Returns the planner's warnings and the rules' findings for all stages, sorted by line.

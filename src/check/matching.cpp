@@ -1,3 +1,5 @@
+// Regular expressions, on top of RE2, and two small string tests for the Dockerfile linter.
+
 #include "check/matching.hpp"
 
 #include <algorithm>

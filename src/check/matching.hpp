@@ -1,6 +1,6 @@
 #pragma once
 
-// Text matching for the rules.
+// Text matching for the rules of the Dockerfile linter: regular expressions, and two small string tests.
 
 #include <re2/re2.h>
 
@@ -15,7 +15,7 @@ namespace slipway::check {
 
 // A regular expression in RE2's syntax, meant for a named constant. Thread-safe.
 //
-// The expression is compiled at its first use, so a rule costs nothing until the rule is needed.
+// The expression is compiled at its first use, so an unused expression costs nothing.
 // It matches bytes rather than UTF-8, so that invalid text matches too.
 // Unless the expression has "^" or "$", a match may start and end anywhere in the text.
 class Regex {

@@ -1,3 +1,6 @@
+// Records the problems that the Dockerfile linter finds. Drops duplicates, and gives each problem the line
+// and column of the word at fault.
+
 #include "check/report.hpp"
 
 #include <fmt/core.h>

@@ -1,6 +1,7 @@
 #pragma once
 
-// Collects the findings of the rules.
+// Collects the problems that the rules of the Dockerfile linter find. Each problem becomes a Finding, which
+// adds the position in the file.
 
 #include <set>
 #include <string>

@@ -1,4 +1,5 @@
-// An approximate reader of shell scripts, for the rules that look at what a RUN does.
+// Splits the shell script of a RUN into simple commands, which the Dockerfile linter then inspects.
+// The result is approximate, because nothing is executed.
 //
 // The reader builds no syntax tree. It collects words and redirections until a control operator such as "&&"
 // or ";" ends the current command, and then appends that command to a flat list.

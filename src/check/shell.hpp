@@ -1,6 +1,6 @@
 #pragma once
 
-// An approximate reader of POSIX shell scripts, for the rules that look at what a RUN does.
+// An approximate reader of POSIX shell scripts, with which the Dockerfile linter sees what a RUN does.
 
 #include <map>
 #include <string>

@@ -1,3 +1,6 @@
+// Answers the Dockerfile linter's questions about one parsed shell command: which program it runs, which
+// options and operands it has, and whether it installs packages.
+
 #include "check/shell_command.hpp"
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 #pragma once
 
-// One simple command of a shell script, such as `sudo pip install torch >log`, with queries for the rules.
+// One simple command of a shell script, such as `sudo pip install torch >log`, with the queries that the
+// Dockerfile linter needs. A "finding" is a problem that the linter reports.
 
 #include <initializer_list>
 #include <string>
@@ -43,7 +44,8 @@ struct ShellCommand {
   Terminator terminator = Terminator::Sequence;
 
   // For a command inside $(...), `...` or <(...), the program that receives the output.
-  // That is "=" if the substitution is in a command's first word, as in A=$(date). Empty for other commands.
+  // The value is "=" if the substitution is in a command's first word, as in A=$(date).
+  // Empty for a command that is not inside a substitution.
   std::string enclosing_program;
 
   // The program's name without its directory. "pip3.12" counts as "pip", and "python3" as "python".

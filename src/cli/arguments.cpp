@@ -1,3 +1,6 @@
+// Records the options and positional arguments that a subcommand declares, each with its help text and the
+// variable that receives its value. Nothing is parsed here.
+
 #include "cli/arguments.hpp"
 
 #include "base/text.hpp"

@@ -1,3 +1,6 @@
+// Decides whether an argument of `slipway audit` or `slipway diff` names an image, an archive or a directory,
+// and returns its inventory: the list of its files, on which those commands work.
+
 #include "cli/audit_subject.hpp"
 
 #include <fmt/core.h>
@@ -20,8 +23,8 @@
 namespace slipway::cli {
 namespace {
 
-// Auditing a directory must work without a store. So this function does not create the store, and treats a
-// store that cannot be opened as empty.
+// Auditing a directory must work without a store, the local directory of images and cached steps. So this
+// function does not create the store, and treats a store that cannot be opened as empty.
 bool is_image_in_store(const std::string& name) {
   const std::optional<image::Reference> reference = image::Reference::try_parse(name);
   if (!reference || image::has_transport(name)) return false;

@@ -9,7 +9,7 @@
 namespace slipway::cli {
 
 // Lists the files of `subject`, which may be:
-//   - an image name, which is looked up in the store and then in its registry
+//   - an image name, which is looked up in the store (Slipway's local images) and then in its registry
 //   - an image with a transport, such as oci:DIR, or the path of an image archive or OCI layout
 //   - any other directory, such as a root file system or a Python virtual environment
 //

@@ -1,3 +1,9 @@
+// Declares the flags of `slipway build` with their help texts, and converts their values to a build request.
+//
+// In the help texts, a "stack" is a TOML file that describes an image, as an alternative to a Dockerfile. The
+// "store" is the local directory of images and cached steps, and a "shared cache" is a build cache that
+// several machines use.
+
 #include "cli/build_flags.hpp"
 
 #include <algorithm>
@@ -16,7 +22,7 @@ namespace {
 // The smallest value of --max-layer-size that is accepted.
 constexpr uint64_t kMinLayerSizeLimit = 64 * kKiB;
 
-// The flags of buildx that Slipway does not support, each with its remedy.
+// The flags of buildx that Slipway does not support, each with its remedy: what the user can do instead.
 // The flags are declared all the same, so that the user gets the remedy instead of "no such option".
 const std::map<std::string, std::string> kUnsupportedFlags{
     {"--allow", "steps always have the host's network, and never more privileges"},

@@ -15,7 +15,8 @@ namespace slipway::cli {
 // The data members hold the flags as the user wrote them. An empty string means that a flag is absent.
 struct BuildFlags {
   void declare(Arguments& arguments);
-  // Declares only the flags that a worker takes. A worker gets everything else from the build spec.
+  // Declares only the flags of `slipway worker`, which builds one stage as a cluster job. A worker reads
+  // everything else from a description of the build that the submitting process has saved.
   void declare_worker_flags(Arguments& arguments);
 
   // These functions convert the flags to typed values. A malformed or unsupported flag is an input error.

@@ -1,3 +1,5 @@
+// Creates every subcommand of slipway, in the order in which --help lists the subcommands.
+
 #include "cli/commands.hpp"
 
 #include <array>
@@ -12,7 +14,7 @@ constexpr std::array kCommandFactories{
     // Inspecting and debugging
     make_check_command, make_audit_command, make_diff_command, make_run_command, make_shell_command,
     make_logs_command,
-    // Managing images and the store
+    // Managing local images and the build cache
     make_images_command, make_pull_command, make_push_command, make_import_command, make_export_command,
     make_rm_command, make_du_command, make_gc_command,
     // Setting up hosts and clusters

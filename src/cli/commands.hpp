@@ -1,7 +1,8 @@
 #pragma once
 
 // The list of all subcommands.
-// To add a command, write commands/NAME.cpp, declare its factory here, and add the factory to all_commands().
+// To add a command, write commands/NAME.cpp, declare its factory here, and add the factory to
+// kCommandFactories in commands.cpp.
 
 #include <memory>
 #include <string>

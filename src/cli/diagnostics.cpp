@@ -1,3 +1,7 @@
+// Formats errors, warnings and the findings of checks as a compiler does: the location and the message,
+// the source line with a caret, and a hint. Control characters are escaped, and secrets in the source
+// line are hidden.
+
 #include "cli/diagnostics.hpp"
 
 #include <fmt/core.h>

@@ -1,6 +1,7 @@
 #pragma once
 
-// Formats errors, warnings and findings in the style of a compiler:
+// Formats errors, warnings and the findings of `slipway check` and `slipway audit` in the style
+// of a compiler:
 //
 //   Dockerfile:7:13: error: no stage is named "biuld"
 //       7 | COPY --from=biuld /out /

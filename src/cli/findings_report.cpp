@@ -1,3 +1,6 @@
+// Formats the problems that `slipway check` and `slipway audit` find as text, as JSON, or as SARIF, the
+// format that code review tools read.
+
 #include "cli/findings_report.hpp"
 
 #include <nlohmann/json.hpp>

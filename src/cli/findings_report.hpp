@@ -1,6 +1,6 @@
 #pragma once
 
-// Formats the findings of `slipway check` and `slipway audit`.
+// Formats the problems that `slipway check` finds in build files and that `slipway audit` finds in images.
 
 #include <string>
 #include <vector>
@@ -10,11 +10,11 @@
 
 namespace slipway::cli {
 
-// A diagnostic for each finding, as cli/diagnostics.hpp formats it.
+// A compiler-style message for each finding, with its location, its rule and a hint.
 std::string findings_text(const std::vector<Finding>& findings);
 
 // An array with an object for each finding.
-// A finding in a Dockerfile or a stack has "file" and "line". A finding in an image has "path" instead.
+// A finding in a build file has "file" and "line". A finding in an image has "path" instead.
 Json findings_json(const std::vector<Finding>& findings);
 
 // A complete log in the format SARIF 2.1.0, which code review tools show as annotations on the source.

@@ -1,3 +1,5 @@
+// Parses and validates the values of command-line flags such as --memory, --cpus, --add-host and --build-arg.
+
 #include "cli/flag_values.hpp"
 
 #include <arpa/inet.h>

@@ -1,3 +1,5 @@
+// Declares a command's --format option, and maps a name such as "json" to an OutputFormat.
+
 #include "cli/format_flag.hpp"
 
 #include <algorithm>

@@ -9,7 +9,7 @@
 
 namespace slipway::cli {
 
-// The help for a positional argument that importer::ImageFinder resolves.
+// The help for a positional argument that names an existing image.
 constexpr const char* kImageHelp =
     "An image name, oci:DIR[:TAG], oci-archive:FILE, docker-archive:FILE or dir:DIR";
 

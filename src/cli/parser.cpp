@@ -1,10 +1,12 @@
-// CLI11 does the parsing and formats the help. Only this file includes CLI11, which is slow to compile.
+// Parses the command line of one subcommand into the variables that the subcommand has declared.
+//
+// The CLI11 library parses and formats the help. Only this file includes CLI11, which is slow to compile.
 //
 // Docker's users expect three conventions that CLI11 lacks, so the words are normalised before parsing:
 //
 //   --target=           gives the option an empty value, and does not take the next word
 //   -f=FILE             gives the option the value "FILE", and not "=FILE"
-//   run IMAGE ls -l     passes every word after the last positional argument on, without parsing the word
+//   run IMAGE ls -l     leaves the words after the last positional argument unparsed, here "ls -l"
 
 #include "cli/parser.hpp"
 
@@ -193,7 +195,7 @@ class Parser {
   CLI::App app_;
   size_t positional_count_ = 0;                         // excludes the trailing words
   std::vector<std::string>* trailing_words_ = nullptr;  // null if the command takes no trailing words
-  std::string flag_with_positional_;                    // the name of that flag, or empty
+  std::string flag_with_positional_;                    // the flag that accepts =WORD, or empty
 };
 
 }  // namespace

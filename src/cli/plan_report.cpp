@@ -1,7 +1,9 @@
-// Formats the output of `slipway plan`.
+// Formats the output of `slipway plan`, which predicts the steps that a build would run, as text, as JSON or
+// as a Graphviz graph.
 //
 // A BuildPreview holds two parallel lists: graph.stages has the names and titles, and stages has the cache
-// status. Their steps are parallel too. The functions here therefore take a stage by its index.
+// status. The steps of a stage are paired by index too. The functions here therefore take a stage
+// by its index.
 
 #include "cli/plan_report.hpp"
 

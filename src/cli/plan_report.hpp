@@ -1,6 +1,7 @@
 #pragma once
 
-// The three output formats of `slipway plan`. Each result ends in a newline.
+// The three output formats of `slipway plan`, which predicts the steps that a build would run. Each result
+// ends in a newline.
 
 #include <string>
 
@@ -16,7 +17,7 @@ namespace slipway::cli {
 //                    "src/kernel.cu" changed
 std::string plan_text(const driver::BuildPreview& preview);
 
-// docs/commands.md describes the members.
+// One JSON object with the target, the stages with their steps, and the time estimate. See docs/commands.md.
 std::string plan_json(const driver::BuildPreview& preview);
 
 // A graph of the stages for Graphviz. The colour of a stage shows its status.

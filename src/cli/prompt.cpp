@@ -1,3 +1,5 @@
+// Reads a user name or a password from standard input, with the terminal's echo turned off for a password.
+
 #include "cli/prompt.hpp"
 
 #include <fmt/core.h>
@@ -16,7 +18,7 @@
 namespace slipway::cli {
 namespace {
 
-// Stops the reading if standard input is a wrong, large file.
+// Bounds the read if a large file is redirected to standard input by mistake.
 constexpr size_t kMaxPasswordSize = 64 * kKiB;
 
 enum class ReadUntil { EndOfLine, EndOfInput };

@@ -1,7 +1,8 @@
 #pragma once
 
 // Generates the scripts for tab completion from the declarations of the commands.
-// The scripts complete commands, options, the choices of an option, presets, files, and the store's images.
+// The scripts complete commands, options, the choices of an option, files, the names of local images, and the
+// presets (project templates) of `slipway init`.
 
 #include <string>
 #include <vector>

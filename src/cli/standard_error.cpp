@@ -1,3 +1,5 @@
+// Writes to standard error, retrying after EINTR and EAGAIN, and silently giving up after any other error.
+
 #include "cli/standard_error.hpp"
 
 #include <poll.h>

@@ -1,6 +1,7 @@
 // Writes and reads a build spec: the description of a build that workers on other machines build from.
 //
-// A build spec is one entry of the shared cache. An entry has a byte string (its "head") and a tree of files.
+// A build spec is one entry of the shared cache, which is a build cache in a directory or a registry that all
+// the machines use. An entry has a byte string (its "head") and a tree of files.
 //
 // The head holds these fields, in the encoding of store/encoding.hpp. Each list starts with its length.
 //   1. The format, the Dockerfile, the Dockerfile's name, the project and the run id.
@@ -182,7 +183,8 @@ Digest publish_spec(engine::Engine& engine, const plan::Graph& graph, BuildSpec 
   encode_inputs(out, spec.resolved_inputs.files, *tree);
   out.digest(store::digest_of_files(*tree));
 
-  // The shared cache reads the files' content from the store, so the store is flushed first.
+  // Publishing reads the files' content from the store, which is this host's local cache directory. So the
+  // store's pending writes are flushed first.
   const Digest name = Digest::of(out.bytes());
   engine.store.contents().flush();
   engine.shared_cache.publish(name, {.head = out.bytes(), .tree = tree});

@@ -1,13 +1,14 @@
 #pragma once
 
-// A build spec is everything that a worker needs to plan a build exactly as the submitting host did, and so
-// to compute the same cache keys.
+// Declares the build spec, which describes a build to the workers: the processes that build its stages on
+// other machines. The spec holds everything that a worker needs to plan the build exactly as the submitting
+// host did, and so to compute the same cache keys.
 //
-// The spec is published to the shared cache. So are the base images, the downloads of ADD, and the context
-// files that the steps read. A worker therefore needs neither the context nor a registry, and an edit of the
-// context does not affect a job that is already queued.
+// The spec is published to the shared cache, a build cache that all the machines use. So are the base images,
+// the downloads of ADD, and the context files that the steps read. A worker therefore needs neither the
+// context nor a registry, and an edit of the context does not affect a job that is already queued.
 //
-// A published spec holds no secret, no proxy argument and no --build-env.
+// A published spec holds no secret, no proxy build argument (such as HTTP_PROXY) and no --build-env value.
 
 #include <map>
 #include <string>
@@ -22,7 +23,7 @@ struct BuildSpec {
   std::string file_name;   // of the Dockerfile, for messages
   plan::Options plan;
   std::map<std::string, std::string> named_contexts;  // --build-context
-  std::string project;                                // see engine::Options::project
+  std::string project;                                // identifies the Dockerfile across builds
   // The run id, which is set if the build rules out cached results, as --no-cache does.
   // Workers mark their results with this id, and accept only results that have the mark.
   std::string run_id;

@@ -1,3 +1,5 @@
+// The real clock for code that waits for cluster jobs. A sleep ends early when the build is interrupted.
+
 #include "cluster/clock.hpp"
 
 #include <poll.h>

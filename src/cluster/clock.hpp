@@ -1,6 +1,7 @@
 #pragma once
 
-// The time, as the dispatcher sees it. Tests supply a clock whose sleep() returns at once.
+// A replaceable clock for the code that waits for cluster jobs. Tests supply a clock whose sleep()
+// returns at once.
 
 #include <cstdint>
 

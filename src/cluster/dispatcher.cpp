@@ -9,10 +9,10 @@
 // All jobs are submitted at the start, with their dependencies. So the scheduler can run the whole build even
 // if this process dies.
 //
-// Two sources tell how a run has ended. The job's log says whether the worker succeeded, or which step
-// failed. The scheduler's list says whether the job still exists, and whether the job was stopped from
-// outside. A log is cheap to read, so logs are read often. The scheduler is polled ever more rarely, until a
-// log shows that a run is ending.
+// A "run" is one execution of a job, and two sources tell how a run has ended. The job's log says whether the
+// worker (the Slipway process in the job) succeeded, or which step failed. The scheduler's list says whether
+// the job still exists, and whether the job was stopped from outside. A log is cheap to read, so logs are
+// read often. The scheduler is polled ever more rarely, until a log shows that a run is ending.
 
 #include "cluster/dispatcher.hpp"
 

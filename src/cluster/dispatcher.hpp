@@ -1,7 +1,7 @@
 #pragma once
 
-// Runs a build's jobs on a Scheduler: submits the jobs, shows their progress, and submits a job again if the
-// job ends early.
+// Runs a build's jobs on a cluster's batch scheduler: submits the jobs and shows their progress. A job that
+// ends early, as after pre-emption or a time limit, is submitted again.
 //
 // The dispatcher saves no state. A job's name identifies its work, so a build that is run again finds the
 // jobs of a dead build in the scheduler's list, and attaches to those jobs.

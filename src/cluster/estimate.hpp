@@ -22,7 +22,7 @@ struct Estimate {
   size_t unknown_steps = 0;
 };
 
-// `nodes` must be at least 1.
+// `forecast` says which steps are cached, and how long each step took last time. `nodes` must be at least 1.
 Estimate estimate(const plan::Graph& graph, const Forecast& forecast, unsigned nodes);
 
 }  // namespace slipway::cluster

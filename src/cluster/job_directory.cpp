@@ -1,5 +1,9 @@
-// Creates the private directory of a build's jobs, writes the secrets and each job's shell script, and
-// removes the directories that dead builds have left.
+// Manages the private directory through which a build passes secrets and variables to its cluster jobs, and
+// removes the directories that dead builds have left. Also generates each job's shell script, which starts a
+// worker: the Slipway process that builds one stage.
+//
+// A directory is named after the user and the "spec", which is the description of the build
+// that workers read.
 
 #include "cluster/job_directory.hpp"
 
@@ -24,8 +28,8 @@ constexpr size_t kSpecIdDigits = 12;
 constexpr size_t kSecretIdDigits = 16;
 
 // A live build has no job for a moment between two submissions. So a directory counts as abandoned only after
-// this time without a change. A longer time is safer for live builds, but keeps a dead build's secrets
-// longer.
+// this time without a change. A longer time is safer for live builds, but leaves the secrets of a dead
+// build on disk for longer.
 constexpr std::chrono::minutes kAbandonedAfter(2);
 
 bool is_private_directory(const fs::path& path) {
@@ -115,7 +119,7 @@ std::string JobDirectory::script(std::vector<std::string> command,
   for (std::string& word : command) word = shell_quote(word);
 
   // The first event starts with a newline, because an earlier run may have been killed in the middle of a
-  // line. SLIPWAY_STORE is unset so that the worker uses a store on its own node.
+  // line. SLIPWAY_STORE is unset so that the worker keeps its local cache (the "store") on its own node.
   return fmt::format(R"(#!/bin/sh
 printf '\n{{"event":"job","node":"%s"}}\n' "${node_name}"
 . {variables}

@@ -1,9 +1,12 @@
 #pragma once
 
-// The files and the command with which a job starts a worker.
+// Provides the files and the command with which a cluster job starts a worker, the Slipway process that
+// builds one stage. The worker reads a description of the build, the "build spec", from a cache that
+// all nodes share.
 //
-// A scheduler keeps the scripts of jobs, and administrators can read the scripts. So secrets, proxy arguments
-// and --build-env must be in no script. Those values go into a private "job directory", which all nodes see:
+// A scheduler keeps the scripts of jobs, and administrators can read the scripts. So no script may hold a
+// secret, a proxy build argument or a --build-env value. Those values go into a private "job directory",
+// which all nodes see:
 //
 //   UID-SPEC/variables   a shell script that exports the proxy arguments and --build-env
 //   UID-SPEC/secret-ID   the value of one secret
@@ -37,9 +40,10 @@ class JobDirectory {
 
   fs::path log_path(const std::string& job_name) const { return directory_ / (job_name + ".log"); }
 
-  // A shell script that runs a worker_command() with the private values.
-  // The script also logs the events "job" and "done", which Relay reads. The scheduler must put the name of
-  // the node into the environment variable `node_name_variable`.
+  // A shell script that runs a worker_command() with the private values. The script also logs
+  // the events "job" and "done", which tell the submitting host that the job has started and
+  // that the worker has succeeded. The scheduler must put the name of the node into the
+  // environment variable `node_name_variable`.
   std::string script(std::vector<std::string> command, const std::string& node_name_variable) const;
 
   // Call when no job needs the directory any more. Errors are ignored.

@@ -1,3 +1,6 @@
+// Decides which stages of a build become cluster jobs, and uploads the jobs' inputs to the shared cache, a
+// build cache that all nodes use. Stages that need this host's SSH agent are first built locally.
+
 #include "cluster/job_list.hpp"
 
 #include <variant>
@@ -17,7 +20,8 @@ bool uses_ssh_agent(const std::vector<PendingRun>& runs, const engine::Options& 
   return false;
 }
 
-// A forecast also publishes every step that it finds in the local store.
+// Predicts which steps are cached and which must run. As a side effect, every step that is found in this
+// host's local cache is uploaded to the shared cache.
 Forecast forecast_and_publish(engine::Engine& engine, const plan::Graph& graph, size_t target) {
   return engine.tasks.perform("share what is cached", [&](const events::Tasks::Running& /*task*/) {
     return engine::forecast(engine, graph, target);

@@ -1,6 +1,8 @@
 #pragma once
 
-// Prepares a build for workers on other nodes, whichever scheduler will start the workers.
+// Prepares a build for workers, the Slipway processes that build stages on other nodes, whichever scheduler
+// will start them. Lists the jobs, and uploads a description of the build (the "build spec") to the shared
+// cache, a build cache that all nodes use.
 
 #include <vector>
 

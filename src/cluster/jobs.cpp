@@ -1,5 +1,6 @@
 // Chooses the stages that get a cluster job, and sizes each job from its steps' recorded usage and memory
-// hints. A hint is a comment "# slipway: job-memory SIZE" in the Dockerfile.
+// hints. A hint is a comment "# slipway: job-memory SIZE" in the Dockerfile, which gives the memory that one
+// compiler process of a RUN step needs.
 
 #include "cluster/jobs.hpp"
 
@@ -15,8 +16,8 @@
 namespace slipway::cluster {
 namespace {
 
-// A larger job waits longer in the queue. A job that is too small runs slowly, or runs out of memory.
-// These two numbers size a step that has neither a hint nor a record.
+// A larger job waits longer in the queue. A job that is too small runs slowly, or runs out of memory. These
+// two numbers size a step that has neither a hint nor a recorded earlier run.
 constexpr unsigned kDefaultCpus = 8;
 constexpr uint64_t kDefaultMemoryPerCpu = 2 * kGiB;
 // The memory for the worker process itself, on top of the memory for the step.
@@ -39,7 +40,8 @@ bool has_any_memory_hint(const plan::Graph& graph) {
   return false;
 }
 
-// Applies the rules at the top of jobs.hpp.
+// Decides whether a stage is "heavy", which means worth a job of its own: its uncached RUN steps may compile
+// something, or together took at least `min_seconds` last time.
 class HeavyStageRule {
  public:
   HeavyStageRule(const plan::Graph& graph, double min_seconds)

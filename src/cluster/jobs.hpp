@@ -1,6 +1,7 @@
 #pragma once
 
-// Decides which stages get a job of their own, and how large each job is.
+// Decides which stages of a build get a cluster job of their own, and how many cores and how much memory each
+// job asks for. The input is a "forecast": which steps are cached, and what each step used in its last run.
 //
 // A job costs a wait in the queue and a transfer of files, so only a "heavy" stage is worth a job.
 // A stage is heavy if any of these holds for its RUN steps that are not cached:

@@ -1,4 +1,6 @@
-// Reads the log of a job on another node, and shows the job's steps as if they ran in this process.
+// Reads the log of a job on another node, and shows the job's steps as if they ran in this process. The log
+// is written by the job's script and by its worker, the Slipway process that builds a stage. A "task" is one
+// item of the progress display, such as a step or a download.
 //
 // The events in a job's log, by the value of their key "event":
 //
@@ -25,7 +27,8 @@
 namespace slipway::cluster {
 namespace {
 
-// A shorter time shows a silent step sooner, but also shows more of the slow cache hits.
+// A task that has run for longer than this is shown, even if it has printed nothing. A shorter time shows a
+// silent step sooner, but also shows more of the slow cache hits.
 constexpr int64_t kLongestCacheHit = kNanosecondsPerSecond;
 // A recorded time of 0 would mean that the step has no record.
 constexpr double kShortestRecordedSeconds = 0.001;
@@ -110,8 +113,9 @@ void Relay::record_error(const nlohmann::json& event) {
   if (first_failed_step_) failure_->locate(*first_failed_step_);
 }
 
-// A worker has only the rendered Dockerfile, and not the stack file that the user wrote.
-// So a step's title and source location are taken from this build's own graph.
+// The user may have written a stack file, a TOML description of the image from which the Dockerfile is
+// generated. A worker has only that Dockerfile. So a step's title and source location are taken from this
+// build's own graph.
 Relay::RemoteTask Relay::describe_task(const nlohmann::json& event) const {
   RemoteTask task{.description = {.title = event.value("title", "")}, .started_at = services_.clock.now()};
 

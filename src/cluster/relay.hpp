@@ -1,9 +1,11 @@
 #pragma once
 
-// Shows the steps that a worker runs on another node as if the steps ran in this process.
+// Shows the steps of a cluster job as if the steps ran in this process. They really run in a worker, which is
+// a Slipway process on another node.
 //
 // A worker prints its progress as JSON events, one on each line, into its job's log. A Relay parses the log,
-// and repeats the events to this build's listener. The Relay also notes how the worker's run has ended.
+// and repeats the events to this build's progress display, in which each item is called a task. The Relay
+// also notes how the worker's run has ended.
 //
 // A job that is requeued or submitted again appends to the same log, so a log may hold several runs.
 

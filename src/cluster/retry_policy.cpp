@@ -1,3 +1,6 @@
+// Decides whether to resubmit a cluster job that ended although none of its build steps failed, as after
+// pre-emption. Words the error for each case in which another run would be futile.
+
 #include "cluster/retry_policy.hpp"
 
 #include <fmt/format.h>
@@ -33,7 +36,8 @@ std::optional<Error> RetryPolicy::record(const EarlyEnd& end, const SchedulerWor
     return Error(Fault::Step, job + " ran out of memory").remedy(wording.how_to_raise_memory);
   }
 
-  // A worker logs every error. So a failure without an error suggests that the worker never started.
+  // The worker, which is the Slipway process in the job, logs every error. So a failure without an error
+  // suggests that the worker never started.
   if (state == JobState::Failed && !end.worker_reported_stop) {
     return Error(Fault::Host, job + " failed, and its log holds no error from a worker")
         .remedy(fmt::format("check that the nodes see this program and {}; {}",

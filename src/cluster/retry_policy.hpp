@@ -1,9 +1,11 @@
 #pragma once
 
-// Decides whether a job is submitted again after the job has ended early.
+// Decides whether a cluster job is submitted again after it has ended early, as after pre-emption or
+// a time limit.
 //
-// A worker publishes every finished step to the shared cache, so the next run of a job continues from there.
-// Another run is therefore worthwhile as long as the runs finish steps.
+// The job's Slipway process (the "worker") uploads every finished step to a cache that all nodes share,
+// so the next run of a job continues from there. Another run is therefore worthwhile as long as the
+// runs finish steps.
 
 #include <cstddef>
 #include <optional>

@@ -1,4 +1,9 @@
-// Connects the parts of this directory: the job list, the job directory, Slurm and the dispatcher.
+// Builds the expensive stages of a build as Slurm jobs. Each "round" chooses the stages that are not yet
+// cached, submits a job for each, and waits for the jobs.
+//
+// A job runs a worker, which is a Slipway process that builds one stage. The worker reads a description
+// of the build (the "build spec") from the shared cache, a build cache that all nodes use, and writes
+// its results there.
 
 #include "cluster/run_on_slurm.hpp"
 
@@ -30,7 +35,7 @@ namespace {
 // workers' keys.
 constexpr int kMostRounds = 3;
 
-// Keeps the records of remote steps where the engine keeps the records of local steps.
+// Records the time and memory of remote steps in the same history that the engine keeps for local steps.
 class EngineStepRecords final : public StepRecords {
  public:
   explicit EngineStepRecords(engine::Engine& engine) : engine_(engine) {}
@@ -63,7 +68,8 @@ PrivateVariables private_variables_of(const engine::Options& options, const plan
   return variables;
 }
 
-// The nodes must see this directory. A cache in a registry has no directory, so the store is used instead.
+// The nodes must see this directory. A cache in a registry has no directory, so the store, which is this
+// host's own cache directory, is used instead.
 fs::path parent_of_job_directories(const engine::Engine& engine, const cache::Location& cache) {
   if (!engine.settings.slurm.directory.empty()) return engine.settings.slurm.directory;
   const bool is_registry = cache.name.has_value();

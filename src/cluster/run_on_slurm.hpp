@@ -1,7 +1,8 @@
 #pragma once
 
-// `slipway build --executor slurm`: builds the expensive ("heavy") stages as Slurm jobs. cluster/jobs.hpp
-// says which stages are heavy.
+// Implements `slipway build --executor slurm`: builds the "heavy" stages, which compile something or
+// were slow last time, as Slurm jobs. The jobs leave their results in the shared cache, a build cache
+// that all nodes use.
 
 #include "cache/location.hpp"
 #include "cluster/build_spec.hpp"

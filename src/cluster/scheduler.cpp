@@ -1,3 +1,5 @@
+// Classifies the states of a batch job: waiting, ended, or stopped by the scheduler.
+
 #include "cluster/scheduler.hpp"
 
 namespace slipway::cluster {

@@ -2,8 +2,8 @@
 
 // The interface to a batch scheduler, such as Slurm.
 //
-// The Dispatcher runs a build's jobs through this interface alone. An implementation translates its
-// scheduler's commands and state names. The unit tests have a fake implementation.
+// The dispatcher, which submits and follows a build's jobs, uses this interface alone. An implementation
+// translates its scheduler's commands and state names. The unit tests have a fake implementation.
 
 #include <cstdint>
 #include <functional>

@@ -1,4 +1,6 @@
-// Translates the Scheduler interface into Slurm's commands, job states and environment variables.
+// Submits, lists and cancels a build's cluster jobs with Slurm's commands, and translates Slurm's job
+// states. The "site settings" are Slipway's configuration file for the cluster, whose [slurm] table
+// adds sbatch options.
 //
 // Slurm's commands read options from environment variables as well as from arguments. For example, a user's
 // SQUEUE_NAMES would hide this build's jobs from squeue. So every command runs in a cleaned environment.

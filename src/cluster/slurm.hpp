@@ -1,6 +1,6 @@
 #pragma once
 
-// Slurm as a Scheduler, through the commands sinfo, sbatch, squeue and scancel.
+// Implements the batch scheduler interface for Slurm, through the commands sinfo, sbatch, squeue and scancel.
 // None of these commands needs Slurm's accounting database, which some clusters lack.
 
 #include <map>
@@ -25,7 +25,8 @@ class Slurm final : public Scheduler {
   // or if the settings name several clusters.
   Slurm(site::SlurmSettings settings, const PrivateVariables& private_variables);
 
-  // The most that one job may ask for: the partition's most common node, limited by the site settings.
+  // The most that one job may ask for: the partition's most common node, limited by the [slurm] table of
+  // Slipway's configuration file.
   JobSize largest_job() const { return largest_job_; }
   // The environment variable in which a running job finds the name of its node.
   static std::string node_name_variable();

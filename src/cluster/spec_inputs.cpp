@@ -1,3 +1,6 @@
+// Walks a build's steps, and gathers the build context files and the downloads of ADD that the steps read.
+// These files are then sent to workers, the Slipway processes that build stages on other machines.
+
 #include "cluster/spec_inputs.hpp"
 
 #include <utility>
@@ -64,7 +67,8 @@ class InputCollector {
     }
   }
 
-  // Other kinds of source are skipped. A worker gets the files of stages and images from the shared cache.
+  // Other kinds of source are skipped. A worker gets the files of stages and images from the build cache that
+  // all machines share.
   void add_context_files(const plan::Source& source, const engine::FileRequest& request) {
     if (source.kind != plan::Source::Kind::Context) return;
     engine::StepInput& input = inputs_[engine::digest_of(source.name, request)];

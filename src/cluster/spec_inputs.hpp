@@ -1,6 +1,7 @@
 #pragma once
 
-// Collects the files that a worker cannot get by itself, for the build spec.
+// Collects the build context files and the downloads that a build's steps read. The files travel with the
+// description of the build to workers, the Slipway processes that build stages on other machines.
 
 #include <map>
 

@@ -8,8 +8,8 @@
 
 namespace slipway::dockerfile {
 
-// Reads the directives at the start of `text` into `file`. The first line that is no directive ends the
-// search. Throws an input error for a directive that is invalid or repeated.
+// Reads the directives at the start of `text` into `file`. Stops at the first line of any other kind.
+// Throws an input error for a directive that is invalid or repeated.
 void read_directives(std::string_view text, Dockerfile& file);
 
 // Parses the value of a check directive, such as "skip=A,B;error=true".

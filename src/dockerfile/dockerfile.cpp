@@ -1,4 +1,6 @@
-// The top layer of the parser: groups statements into stages, and explains lines that are not instructions.
+// Parses a whole Dockerfile, or one ONBUILD trigger, into a syntax tree. Takes "statements", which are
+// instructions split into keyword, flags and arguments, and groups them into stages. For a line that is not
+// an instruction, the error names the likely cause.
 
 #include "dockerfile/dockerfile.hpp"
 

@@ -38,7 +38,7 @@ struct InstructionSource {
 
   // The line and column where `word` first occurs. Returns `place` if `word` is empty or does not occur.
   SourceLocation place_of(std::string_view word) const;
-  // The VALUE of each comment of the form "# slipway: NAME VALUE".
+  // A hint is a comment of the form "# slipway: NAME VALUE". Returns the VALUE of each hint named `name`.
   std::vector<std::string> hints(std::string_view name) const;
 };
 
@@ -55,7 +55,7 @@ struct Stage {
 
 // The options of the parser directive "# check=...".
 struct CheckDirective {
-  std::vector<std::string> skipped_rules;  // rule names, or "all"
+  std::vector<std::string> skipped_rules;  // names of lint rules, or "all"
   bool warnings_are_errors = false;
 };
 

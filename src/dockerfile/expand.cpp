@@ -1,4 +1,4 @@
-// Expands the variables in the arguments of an instruction, and removes quotes and escapes.
+// Expands the variables in the arguments of a Dockerfile instruction, and removes quotes and escapes.
 //
 // A recursive-descent scanner that expands as it reads. The grammar is:
 //

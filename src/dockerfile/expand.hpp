@@ -1,6 +1,6 @@
 #pragma once
 
-// Expands the variables in the arguments of an instruction, and removes quotes and escapes.
+// Expands the variables in the arguments of a Dockerfile instruction, and removes quotes and escapes.
 // The syntax is a subset of the shell's. docs/dockerfile.md lists the supported forms of ${...}.
 
 #include <string>
@@ -12,7 +12,7 @@
 
 namespace slipway::dockerfile {
 
-// How the text refers to a variable. The planner uses this to decide whether to warn of an unset variable.
+// How the text refers to a variable. A VariableLookup may warn of an unset variable in a plain use.
 enum class VariableUse {
   Plain,    // such as $NAME or ${NAME%suffix}
   Guarded,  // such as ${NAME:-default}, which says what to do if the variable is unset
@@ -37,7 +37,8 @@ class MissingValue : public Error {
 // The error has no source location, because only the caller knows where the text comes from.
 class Expander {
  public:
-  // `escape` is the Dockerfile's escape character. `variables` and `budget` must outlive the expander.
+  // `escape` is the Dockerfile's escape character. `budget` limits the total bytes that expansions may use.
+  // `variables` and `budget` must outlive the expander.
   Expander(VariableLookup& variables, char escape, PlanSizeBudget& budget)
       : variables_(variables), escape_(escape), budget_(budget) {}
 

@@ -1,4 +1,4 @@
-// Handles the value of the --chmod flag of COPY and ADD.
+// Parses the octal or symbolic mode in the --chmod flag of COPY and ADD, and applies it to permission bits.
 //
 // A symbolic mode is a comma-separated list of clauses. A clause names classes of users, and then operations:
 //

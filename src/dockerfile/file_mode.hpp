@@ -1,6 +1,6 @@
 #pragma once
 
-// The value of the --chmod flag of COPY and ADD.
+// Parses the value of the --chmod flag of COPY and ADD, and computes the permissions that a copied file gets.
 
 #include <cstdint>
 #include <string>

@@ -1,5 +1,5 @@
-// Converts the flags of an instruction to typed values, such as booleans, durations and the fields of
-// --mount.
+// Validates the flags of a Dockerfile instruction, and converts them to typed values, such as booleans,
+// durations and the fields of --mount.
 
 #include "dockerfile/flags.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Typed access to the flags of an instruction, such as --from=build or --link.
+// Typed access to the flags of a Dockerfile instruction, such as --from=build or --link.
 
 #include <cstdint>
 #include <optional>
@@ -28,7 +28,7 @@ class Flags {
   std::optional<bool> boolean(const std::string& name) const;
   // A duration such as "1m30s", in nanoseconds. Returns 0 if the flag is absent.
   int64_t duration(const std::string& name) const;
-  // The fields of each --mount flag. The planner validates the fields.
+  // The fields of each --mount flag. The fields are only split here, and are validated in src/plan.
   std::vector<MountFields> mounts() const;
 
   // The error "--NAME cannot be VALUE". The caller adds the remedy.

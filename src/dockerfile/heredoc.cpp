@@ -1,3 +1,5 @@
+// Finds the words, such as <<EOF, that open heredocs in a Dockerfile instruction, and reads their names.
+//
 // The parser must know where a heredoc starts, because the following lines are then not instructions.
 // That takes a little shell syntax: "<<" opens no heredoc inside quotes, after a backslash,
 // in the here-string "<<<word", or in arithmetic such as $((1 << 2)), where it is a shift.

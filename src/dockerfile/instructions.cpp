@@ -1,4 +1,6 @@
-// Validates statements, and converts them to typed instructions.
+// Validates the flags and arguments of each kind of Dockerfile instruction, and converts the instruction to
+// its struct, such as Run or Copy. The input is a "statement": an instruction that is already split into its
+// keyword, flags and arguments.
 
 #include <algorithm>
 #include <optional>

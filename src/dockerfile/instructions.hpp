@@ -3,7 +3,7 @@
 // One struct for each kind of Dockerfile instruction.
 //
 // The strings are as the user wrote them, with their quotes, escapes and $VARIABLES.
-// The planner expands the strings, because only the planner knows the values of the variables.
+// The planner (src/plan) expands the strings later, because only the planner knows the variables' values.
 
 #include <cstdint>
 #include <optional>

@@ -1,3 +1,5 @@
+// Enforces the limits on a Dockerfile's size before and after variable expansion, and words their errors.
+
 #include "dockerfile/limits.hpp"
 
 #include <fmt/core.h>

@@ -1,3 +1,6 @@
+// Small helpers that scan the UTF-8 text of a Dockerfile or .dockerignore: they split off prefixes and lines,
+// and trim "blanks", which are any Unicode white space.
+
 #include "dockerfile/lines.hpp"
 
 #include <algorithm>

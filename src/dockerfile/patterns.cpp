@@ -1,3 +1,6 @@
+// Parses the wildcard patterns of .dockerignore and COPY --exclude, and decides which paths they exclude.
+// Also matches single file names, for the wildcards in the sources of a COPY.
+
 #include "dockerfile/patterns.hpp"
 
 #include <utility>

@@ -1,3 +1,6 @@
+// Reads the text of a Dockerfile one instruction at a time, with the instruction's comments and heredocs.
+// The result is a "statement": an instruction that is split into its parts, but not yet validated.
+//
 // An instruction continues on the next line if its line ends with the escape character, normally a backslash.
 // Comment lines and empty lines inside a continued instruction are skipped, and do not end the instruction.
 // The contents of the heredocs follow the instruction's last line, in the order of the "<<NAME" words.

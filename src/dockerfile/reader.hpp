@@ -1,6 +1,7 @@
 #pragma once
 
-// The lowest layer of the parser: finds where each instruction starts and ends.
+// The lowest layer of the Dockerfile parser: finds where each instruction starts and ends. The result is a
+// "statement": an instruction that is split into keyword, flags and arguments, but not yet validated.
 
 #include <optional>
 #include <string_view>

@@ -1,3 +1,6 @@
+// Splits the text of one Dockerfile instruction into its keyword, flags and arguments. The result is
+// called a statement.
+//
 // Each keyword splits its arguments in its own way:
 //
 //   RUN, CMD, ENTRYPOINT, SHELL   a JSON array, or else one string
@@ -41,7 +44,7 @@ std::vector<std::string> split_fields(std::string_view text) {
 
 // What happens to the quotes and escape characters of a word.
 enum class Quoting {
-  Keep,    // for arguments, which the planner unquotes when it expands their variables
+  Keep,    // for arguments, which are unquoted later, when their variables are expanded
   Remove,  // for flags, where the escape character works even inside single quotes
 };
 

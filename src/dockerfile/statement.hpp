@@ -1,7 +1,8 @@
 #pragma once
 
-// The middle layer of the parser. A statement is an instruction that is split into its parts, but whose flags
-// and arguments are not yet validated. BuildKit's parser has the same layer, so its test data applies here.
+// Splits a Dockerfile instruction into a "statement", and converts a statement to a typed instruction.
+// A statement holds the keyword, flags and arguments, which are not yet validated. BuildKit's parser has the
+// same intermediate form, so BuildKit's test data applies here.
 
 #include <memory>
 #include <string>

@@ -1,4 +1,5 @@
-// The modifiers of ${...} that take a pattern, such as ${A#pattern} and ${A/pattern/word}.
+// Removes or replaces the text that matches a wildcard pattern, for the Dockerfile expansions such as
+// ${A#pattern} and ${A/pattern/word}.
 //
 // A pattern is translated to a regular expression for RE2, which never backtracks.
 // The expression works on bytes (RE2's Latin-1 mode), so that a value which is not valid UTF-8 matches too.
@@ -39,6 +40,7 @@ RE2::Options bytewise_options() {
   return options;
 }
 
+// Charges one match to `budget`, which limits the total work of expanding a Dockerfile.
 // Matching takes time in proportion to the size of the value times the size of the pattern.
 // The two constants add a charge for compiling the expression, so that many tiny matches are not free.
 void charge_for_matching(const std::string& value, std::string_view pattern, PlanSizeBudget& budget) {

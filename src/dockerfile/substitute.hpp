@@ -1,9 +1,10 @@
 #pragma once
 
-// The modifiers of ${...} that take a pattern.
+// Removes or replaces the part of a variable's value that matches a pattern, for ${...} in a Dockerfile.
 //
 // In a pattern, "*" matches any text, "?" matches any character, and a backslash makes the next character
-// literal. Both functions charge `budget` for their work, and throw an input error if a limit is exceeded.
+// literal. Both functions charge their work to `budget`, which limits the total work for one Dockerfile.
+// They throw an input error if a size limit or the budget is exceeded.
 
 #include <string>
 #include <string_view>

@@ -1,4 +1,5 @@
-// Searches in the source text of an instruction.
+// Searches the source text of a Dockerfile instruction: for the line and column of a word, so that an error
+// can point there, and for "hints", which are comments of the form "# slipway: NAME VALUE".
 // InstructionSource is declared in dockerfile/dockerfile.hpp.
 
 #include "base/text.hpp"

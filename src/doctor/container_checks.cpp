@@ -1,3 +1,6 @@
+// Tests whether this host can run a Dockerfile's RUN steps, and words a request to an administrator for
+// whatever is missing.
+//
 // A RUN step needs three things from the host:
 //   - Namespaces. In a rootless build, the step runs as root of a user namespace.
 //   - An overlay mount for the step's root. Rootless overlay mounts need Linux 5.11.

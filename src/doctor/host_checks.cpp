@@ -1,3 +1,7 @@
+// Runs the checks of `slipway doctor`, and implements those for cgroup limits, free disk space and optional
+// programs. Also stops a build early if the host cannot run containers. The "store" is Slipway's local
+// directory of images and cached steps.
+
 #include "doctor/host_checks.hpp"
 
 #include <fmt/format.h>
@@ -75,6 +79,7 @@ HostCheck check_disk(store::Store& store) {
   return check;
 }
 
+// Whether Python is fit to "lock a stack": to resolve exact package versions for an image's TOML description.
 // Python imports modules from its working directory, so the test runs in "/" and not in the user's project.
 bool python_can_lock_stacks() {
   const Command test{.args = {"python3", "-c", "import pip, sys; sys.exit(sys.version_info < (3, 10))"},

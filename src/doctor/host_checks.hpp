@@ -30,7 +30,8 @@ struct HostCheck {
 std::vector<HostCheck> check_host(store::Store& store);
 
 // Throws an error with a remedy unless this host can run a RUN step.
-// The store remembers a success until the machine restarts, so later calls are cheap.
+// The store (Slipway's local data directory) remembers a success until the machine restarts, so later
+// calls are cheap.
 void require_containers(store::Store& store);
 
 }  // namespace slipway::doctor

@@ -1,3 +1,6 @@
+// Carries out `slipway build`: plans the Dockerfile or stack (a TOML description of an image), runs the
+// steps, and then exports, audits, tests and pushes the image.
+
 #include "driver/build.hpp"
 
 #include "cluster/run_on_slurm.hpp"
@@ -11,8 +14,8 @@
 namespace slipway::driver {
 namespace {
 
-// A "relock" updates a stack's lock during the build, to add packages that a built wheel requires. A relock
-// may add a package that has no wheel. That package's built wheel may then need further packages.
+// A "relock" updates a stack's lock file during the build, to add packages that a built wheel requires. A
+// relock may add a package that has no wheel. That package's built wheel may then need further packages.
 constexpr int kMostRelocks = 5;
 
 class Pipeline {
@@ -24,13 +27,15 @@ class Pipeline {
         layers_(request.layers.value_or(frontend.target().layers)),
         plan_options_(request.plan) {}
 
-  // May be called again after a repair of the store.
+  // May be called again after a repair of the store, the local directory of images and cached steps.
   exporter::Result run() {
-    // These two constructors refuse bad waivers and outputs, before any time is spent on steps.
+    // These two constructors refuse bad outputs and waivers (accepted audit findings), before any time is
+    // spent on steps.
     const BuildAudit audit(request_, frontend_.target(), layers_, services_);
     exporter::Exporter exporter(services_.store, exporter_options());
 
-    // Load the Dockerfile, or lock and render the stack. Plan the image and its smoke tests as one graph.
+    // Load the Dockerfile, or generate a Dockerfile from the stack.
+    // Plan the image and its smoke tests as one graph.
     PlannedBuild planned(services_, frontend_, plan_options_, SmokeTests::Include, engine::DryRun::No);
     std::optional<engine::Builder> builder(std::in_place, planned.engine(), planned.graph());
 
@@ -76,8 +81,8 @@ class Pipeline {
 
   engine::BuiltStage build_target(PlannedBuild& planned, engine::Builder& builder, size_t target,
                                   const engine::Builder::SnapshotListener& on_snapshot) const {
-    // Workers on other nodes build the expensive stages into the shared cache, where the local builder then
-    // finds the results.
+    // Workers on other nodes build the expensive stages into a cache that all nodes share, where the local
+    // builder then finds the results.
     if (request_.executor == Executor::Slurm) {
       cluster::run_on_slurm(planned.engine(), planned.graph(), target, planned.spec(),
                             workers_cache(request_));
@@ -86,8 +91,8 @@ class Pipeline {
     return builder.build(target, on_snapshot);
   }
 
-  // --no-cache has had its effect once the steps have run. After a relock, hours of compiles must not run
-  // again.
+  // --no-cache has had its effect once the steps have run.
+  // After a relock, hours of compiles must not run again.
   void allow_cached_steps() {
     plan_options_.no_cache = false;
     plan_options_.no_cache_stages.clear();

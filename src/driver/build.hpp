@@ -1,6 +1,7 @@
 #pragma once
 
-// `slipway build`, from the request to the pushed image. docs/architecture.md describes the phases.
+// The entry point of `slipway build`, which turns a Dockerfile or a stack (a TOML description of an image)
+// into a container image.
 
 #include "driver/journal.hpp"
 #include "driver/request.hpp"
@@ -8,7 +9,8 @@
 
 namespace slipway::driver {
 
-// Builds, exports, audits, tests and pushes the requested image. All progress is reported to the journal.
+// Builds, exports, audits, tests and pushes the requested image.
+// All progress is reported to `journal`, which records the build for `slipway logs`.
 exporter::Result build(const BuildRequest& request, Journal& journal);
 
 }  // namespace slipway::driver

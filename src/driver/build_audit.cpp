@@ -1,3 +1,6 @@
+// Audits a newly built image for problems such as missing GPU code. Warnings are reported, and errors fail
+// the build unless a waiver (an entry in the user's file of accepted findings) covers them.
+
 #include "driver/build_audit.hpp"
 
 #include "audit/formats.hpp"
@@ -9,8 +12,9 @@
 namespace slipway::driver {
 namespace {
 
-// The store caches findings, so that a build that changed nothing reads no file.
-// Raise this number when a rule changes.
+// Findings are cached in the store, Slipway's local data directory, so that a build that changed nothing
+// reads no file.
+// Raise this number when an audit rule changes, so that older cached findings are not used.
 constexpr uint64_t kRulesVersion = 4;
 
 std::string encode_findings(const std::vector<Finding>& findings) {
@@ -114,8 +118,8 @@ std::vector<Finding> BuildAudit::examine(const Definition& definition, const eng
   return report.findings;
 }
 
-// Reads the store's uncompressed files, and not the exported layers. Each step that changed files counts as a
-// layer.
+// Collects the facts about the image's files that the audit's rules examine. Reads the store's uncompressed
+// files, and not the exported layers. Each step that changed files counts as a layer.
 audit::Inventory BuildAudit::take_inventory(const engine::BuiltStage& built,
                                             const std::optional<image::Image>& image) const {
   store::Store& store = services_.store;

@@ -1,5 +1,8 @@
 #pragma once
 
+// The audit at the end of a build, which checks the image for missing GPU code, linking problems, wasted
+// space and credentials.
+
 #include "audit/inventory.hpp"
 #include "audit/waivers.hpp"
 #include "driver/frontend.hpp"
@@ -7,14 +10,17 @@
 
 namespace slipway::driver {
 
-// The audit at the end of a build. A stack's image is always audited, and a Dockerfile's image under --audit.
+// An image from a stack (a TOML description of an image) is audited by default.
+// An image from a Dockerfile is audited only with --audit.
 class BuildAudit {
  public:
-  // Reads the waivers, so that a malformed file is refused before any step runs.
+  // Reads the file of waivers (findings that the user accepts), so that a malformed file is refused before
+  // any step runs.
   BuildAudit(const BuildRequest& request, const Target& target, LayerMode layers, Services& services);
 
   // Reports the findings that are warnings. Throws one Error with Fault::Step for all findings that are
-  // errors. `image` is unset if no output is an image.
+  // errors. `image` is unset if no output is an image. `has_uploaded_layers` makes the error mention that
+  // layers may already be in the registry.
   void run(const Definition& definition, const engine::BuiltStage& built,
            const std::optional<image::Image>& image, bool has_uploaded_layers) const;
 

@@ -1,3 +1,6 @@
+// Looks for stack.toml (a TOML description of an image) or a Dockerfile in a directory, and reads a
+// Dockerfile from a path or from standard input.
+
 #include "driver/build_files.hpp"
 
 #include <fcntl.h>

@@ -1,3 +1,5 @@
+// Parses the values of --secret and --ssh, and reads a secret from its file or environment variable.
+
 #include "driver/credentials.hpp"
 
 #include <unistd.h>
@@ -16,7 +18,8 @@ namespace {
 const std::string kSecretShape = "id=ID,src=FILE or id=ID,env=VARIABLE";
 constexpr size_t kLargestSecret = 16 * kMiB;
 
-// FlagFields is not used here, because its errors quote the flag.
+// Splits "KEY=value,..." into its fields. The usual parser, FlagFields, is not used, because its errors quote
+// the flag, in which the user may have put the secret itself by mistake.
 std::map<std::string, std::string> secret_fields(const std::string& flag_value) {
   const auto unknown_field = [] {
     return Error(Fault::Input, "--secret takes only id, src, env and type")
@@ -46,7 +49,7 @@ SecretSource SecretSource::parse(const std::string& flag_value) {
   const bool is_known_type = type.empty() || type == "file" || type == "env";
   if (id.empty() || !is_known_type) throw malformed_flag("--secret", flag_value, kSecretShape);
 
-  // As in buildx, a lone id names an environment variable if one is set, and otherwise a file.
+  // As in buildx, a lone id names an environment variable if that variable is set, and otherwise a file.
   const bool id_names_a_variable = type.empty() && src.empty() && std::getenv(id.c_str()) != nullptr;
   const std::string& source = src.empty() ? id : src;
   SecretSource secret{.id = id, .flag_value = flag_value};

@@ -18,7 +18,7 @@ struct SecretSource {
   std::string id;
   std::string variable;  // the environment variable that holds the secret; empty if `file` holds it
   fs::path file;
-  std::string flag_value;  // as written; the journal keeps it for `slipway shell`
+  std::string flag_value;  // as written; saved in the build's record for `slipway shell`
 };
 
 // One --ssh flag.

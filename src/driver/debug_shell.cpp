@@ -1,3 +1,6 @@
+// Implements `slipway shell`: finds a RUN that failed in a recorded build, and starts a shell or a command in
+// a container with the files that the RUN left.
+
 #include "driver/debug_shell.hpp"
 
 #include <fmt/core.h>
@@ -13,7 +16,8 @@
 namespace slipway::driver {
 namespace {
 
-// The failed run of the step that ended the build, else of any step that did not finish.
+// Opens the attempt (one execution of a RUN, with the files that it left) of the step that ended the build,
+// or else of any step that did not finish. If `stage` is not empty, only that stage's steps count.
 std::optional<engine::Attempt> find_attempt(store::Store& store, const PastBuild& past,
                                             const std::string& stage) {
   std::vector<const Timeline::Entry*> candidates;
@@ -30,8 +34,8 @@ std::optional<engine::Attempt> find_attempt(store::Store& store, const PastBuild
   return std::nullopt;
 }
 
-// The journal has the build's --secret and --ssh flags. Their paths start at the directory where the build
-// started.
+// Loads the secrets and SSH agents again, from the --secret and --ssh flags that the build recorded.
+// Relative paths in those flags are resolved against the build's working directory.
 engine::Options reload_credentials(const PastBuild& past, const site::Settings& settings,
                                    const ShellMessages& messages) {
   std::error_code ignored;

@@ -1,6 +1,7 @@
 #pragma once
 
-// `slipway shell`: a command in the files that a failed step left, with the step's variables and mounts.
+// `slipway shell`: runs a shell or a command in a container with the files that a failed step left, and with
+// the step's variables and mounts.
 // What the command changes is dropped.
 
 #include <functional>
@@ -18,7 +19,7 @@ struct ShellRequest {
   std::string script;                // for the shell's -c
 };
 
-// Where the messages before the command go.
+// Receives the notices and warnings that Slipway prints before the command starts.
 struct ShellMessages {
   std::function<void(std::string_view)> print;
   std::function<void(const Warning&)> warn;

@@ -30,7 +30,8 @@ class DockerfileFrontend final : public Frontend {
     Definition fetched = services.tasks.perform(
         "fetch the context", [&](const auto& /*task*/) { return fetch(services.store, fetcher); });
     // Standard input can be read only once.
-    // Anything else is fetched again, since a repair of the store may have dropped files.
+    // Anything else is fetched again, since a repair of the store (Slipway's local cache directory) may have
+    // dropped the fetched files.
     if (request_.context == "-" || request_.file == "-") definition_ = fetched;
     return fetched;
   }

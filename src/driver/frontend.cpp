@@ -1,3 +1,6 @@
+// Chooses the front end, which loads the build file: one kind reads a Dockerfile, and the other kind reads a
+// stack (a TOML description of an image). Also holds the helpers that both kinds use for a local context.
+
 #include "driver/frontend.hpp"
 
 #include "base/text.hpp"

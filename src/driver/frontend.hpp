@@ -1,7 +1,8 @@
 #pragma once
 
 // A front end turns the user's build file into a Dockerfile, which is the engine's only input.
-// The Dockerfile front end reads or fetches the file. The stack front end locks the stack, and renders it.
+// The Dockerfile front end reads or fetches the file. The stack front end reads a stack (a TOML description
+// of an image), records exact versions in the stack's lock file, and generates the Dockerfile.
 
 #include <memory>
 #include <optional>
@@ -25,7 +26,7 @@ struct Target {
 struct Definition {
   dockerfile::Dockerfile dockerfile;
   engine::SourceOptions sources;          // the contexts
-  std::string project;                    // engine::Options::project
+  std::string project;                    // identifies the build file across builds
   std::optional<std::string> test_stage;  // the stage that runs the target's smoke tests
   // The Python distributions that a stack asks for. Unset for a Dockerfile.
   std::optional<std::set<std::string>> wanted_distributions;
@@ -39,11 +40,12 @@ class Frontend {
   virtual const Target& target() const = 0;
 
   // May use the network.
-  // Is called again when needs_relock() has returned true, and after a repair of the store.
+  // Is called again when needs_relock() has returned true, and after a repair of the store (Slipway's
+  // local cache directory).
   virtual Definition load(Services& services, engine::RemoteFetcher& fetcher) = 0;
 
-  // These functions make an error or a graph refer to the user's own file, and not to the generated
-  // Dockerfile.
+  // These functions make an error or a graph refer to the user's own file, and not to
+  // the generated Dockerfile.
   virtual Error translate(const Error& error) const { return error; }
   virtual void translate(plan::Graph& /*graph*/) const {}
 

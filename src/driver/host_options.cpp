@@ -1,3 +1,6 @@
+// Turns the flags that concern this host (--memory, --cpus, --build-env, --secret and --ssh) into the
+// engine's options. Refuses a --build-env variable that might change a step's files.
+
 #include "driver/host_options.hpp"
 
 #include <fnmatch.h>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns the flags that concern this host, such as --memory and --secret, into the options for running steps.
+
 #include "driver/request.hpp"
 #include "engine/options.hpp"
 #include "site/settings.hpp"

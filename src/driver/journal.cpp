@@ -1,3 +1,6 @@
+// Records a build's tasks and their output in a "journal": a numbered directory in the store (Slipway's local
+// data directory), which `slipway logs` and `slipway shell` read. Also removes the oldest journals.
+
 #include "driver/journal.hpp"
 
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 
 // Writes the journal of a build, which `slipway logs` and `slipway shell` later read through PastBuild.
 //
-// Each build has a directory builds/NUMBER in the store, with these files:
+// Each build has a directory builds/NUMBER in the store (Slipway's local data directory), with these files:
 //
 //   events   One JSON object on each line. The first line describes the build. Each further line holds the
 //            whole state of one task, and replaces any earlier line for that task.

@@ -1,3 +1,6 @@
+// Finds the package that installed each file of an image, so that the exporter can divide the files into
+// layers by package.
+
 #include "driver/package_owners.hpp"
 
 #include <memory>
@@ -14,8 +17,8 @@ std::string owner_of_file(const audit::Inventory& inventory, const audit::Packag
   if (const audit::Package* package = packages.owner(file)) return package->name + " (" + package->kind + ")";
   if (!inventory.site_packages_of(file)) return "";
 
-  // Some installers do not list their own files in NAME-VERSION.dist-info. The owner's name must not hold the
-  // version.
+  // Some installers do not list their own files in NAME-VERSION.dist-info.
+  // The owner of such a file is NAME, without the version.
   const std::string directory = file.parent().name();
   if (directory.ends_with(".dist-info")) {
     return normalize_python_name(cut(directory, '-').before) + " (python)";

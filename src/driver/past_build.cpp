@@ -1,4 +1,5 @@
-// Parses the journals of builds, and picks the task that best explains why a build ended.
+// Parses the journals of builds (the records of their tasks, as lines of JSON), and picks the task that best
+// explains why a build ended.
 
 #include "driver/past_build.hpp"
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// Reads the journals of earlier and running builds. driver/journal.hpp describes the files.
+// Reads the journals of earlier and running builds. A journal is a directory in the store (Slipway's local
+// data directory), with a file of task events and a log for each task that printed anything.
 
 #include <string>
 #include <vector>

@@ -1,3 +1,6 @@
+// Loads the build file, resolves its base images and contexts, and plans the graph of stages and steps.
+// Also reports the planner's warnings, and sets up the engine that will run the graph.
+
 #include "driver/planned_build.hpp"
 
 #include <algorithm>
@@ -9,7 +12,9 @@ namespace slipway::driver {
 namespace {
 
 // Acts on the comments "# slipway: context NAME=SOURCE" of one instruction.
-// A file may ask for a bootstrapped base. Only the user may open a directory of this machine to the build.
+// Such a comment may name only a bootstrap:// source, a Debian base that Slipway creates from an apt
+// repository. Any other source could expose this machine's files, so the user must give
+// it with --build-context.
 void add_hinted_contexts(const dockerfile::InstructionSource& instruction,
                          std::map<std::string, std::string>& contexts) {
   for (const std::string& hint : instruction.hints("context")) {

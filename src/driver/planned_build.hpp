@@ -13,15 +13,16 @@ namespace slipway::driver {
 enum class SmokeTests { Skip, Include };
 
 // A build file that is loaded and planned, with an engine that can run the graph.
-// A PlannedBuild remembers which files the store has, so a new PlannedBuild is needed after a repair of the
-// store.
+// A PlannedBuild remembers which files the store (Slipway's local cache directory) has, so a new PlannedBuild
+// is needed after a repair of the store.
 class PlannedBuild {
  public:
   // Loads the build file, and asks registries for the base images that the store lacks.
   PlannedBuild(Services& services, Frontend& frontend, const plan::Options& options, SmokeTests smoke_tests,
                engine::DryRun dry_run);
 
-  // Loads and plans again after a stack's lock has gained packages.
+  // Loads and plans again after packages have been added to the lock file of a stack (a TOML description
+  // of an image).
   // Base images and contexts are not resolved again.
   void replan(const plan::Options& options);
 
@@ -33,7 +34,7 @@ class PlannedBuild {
   size_t target() const { return graph_.targets.front(); }
   std::optional<size_t> test_target() const;
 
-  // What a worker needs in order to plan the same graph.
+  // What a worker (a Slipway process on another cluster node) needs in order to plan the same graph.
   cluster::BuildSpec spec() const;
 
  private:

@@ -1,3 +1,6 @@
+// Computes the report of `slipway plan`: which steps are cached, why the other steps would run, and how long
+// the build would take.
+
 #include "driver/preview.hpp"
 
 #include "cluster/estimate.hpp"

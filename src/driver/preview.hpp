@@ -1,6 +1,6 @@
 #pragma once
 
-// `slipway plan`: what a build would do. No step runs, no layer is fetched, and no lock is written.
+// `slipway plan`: what a build would do. No step runs, no layer is fetched, and no lock file is written.
 
 #include <string>
 #include <vector>
@@ -21,12 +21,12 @@ enum class StepStatus {
 struct StepPreview {
   StepStatus status = StepStatus::Run;
   std::vector<std::string> reasons;  // why the step is not cached
-  double seconds = 0;                // when the step last ran; 0 if unknown
+  double seconds = 0;                // the duration of the step's last run; 0 if unknown
   uint64_t peak_memory = 0;
 };
 
 struct StagePreview {
-  std::string base;  // what the stage starts from, for people
+  std::string base;  // the display name of the image, stage or context that the stage starts from
   std::vector<StepPreview> steps;
 };
 

@@ -1,3 +1,7 @@
+// Runs a build again if a cached file turns out to be lost from the store (Slipway's local cache directory)
+// or from a shared cache (a cache that several machines use).
+// At the end, finishes the uploads to the shared cache and collects the store's garbage.
+
 #include "driver/repair.hpp"
 
 #include "base/interrupt.hpp"
@@ -44,8 +48,8 @@ void retry_after_repair(Services& services, const std::function<void()>& build) 
       build();
       break;
     } catch (const Error& error) {
-      // Flush the steps that did finish. After a fault of the host, such as a full disk, a flush would fail
-      // too.
+      // Flush the steps that did finish.
+      // After a fault of the host, such as a full disk, a flush would fail too.
       if (error.fault() != Fault::Host) services.store.index().sync();
 
       const bool lost_a_file = services.store.contents().take_damage();

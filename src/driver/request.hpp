@@ -1,6 +1,6 @@
 #pragma once
 
-// What the user asked for, as typed values.
+// The options of a build command, as typed values.
 // The command line is parsed into a request once. Making a request reads no file and starts no process.
 
 #include <map>
@@ -17,7 +17,7 @@
 namespace slipway::driver {
 
 // The settings that concern the host that runs steps, and not the image. None of them is in a cache key.
-// A worker gets these values from its own command line.
+// A worker (a process that builds one stage on a cluster node) gets these values from its own command line.
 struct HostRequest {
   std::optional<uint64_t> memory;  // in bytes
   std::optional<unsigned> cpus;
@@ -26,7 +26,7 @@ struct HostRequest {
   std::vector<SshSource> ssh;
 };
 
-// Where the expensive ("heavy") stages run. cluster/jobs.hpp says which stages those are.
+// Where the expensive stages run: on this host, or each as a job on a cluster.
 enum class Executor {
   Local,
   Slurm,
@@ -36,12 +36,13 @@ enum class Executor {
 // How the image's files are divided into layers.
 enum class LayerMode { ByStep, ByPackage };
 
+// A "front end" loads the build file, which is a Dockerfile or a stack (a TOML description of an image).
 struct BuildRequest {
   std::string context = ".";  // a directory, a git address, a URL, or "-" for standard input
   std::string file;           // empty: the stack or Dockerfile in the context
   std::map<std::string, std::string> named_contexts;
   bool pull = false;
-  bool locked = false;
+  bool locked = false;  // --locked: fail if the stack's lock file is missing or stale
   plan::Options plan;
 
   HostRequest host;
@@ -53,7 +54,8 @@ struct BuildRequest {
   exporter::Options outputs;
   std::optional<LayerMode> layers;                     // unset: the front end's default
   std::optional<std::vector<gpu::Target>> audit_gpus;  // unset: the front end's default
-  fs::path waivers;                                    // empty: the front end's default
+  // The file of audit findings that the user accepts.
+  fs::path waivers;  // empty: the front end's default
 };
 
 }  // namespace slipway::driver

@@ -1,3 +1,6 @@
+// Implements `slipway run`: finds the image, combines its config with the flags and the requested GPUs, and
+// runs the command in a container.
+
 #include "driver/run_image.hpp"
 
 #include <fcntl.h>

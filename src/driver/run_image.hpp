@@ -1,6 +1,7 @@
 #pragma once
 
-// `slipway run`: a command in an image. What the command changes in the image is dropped.
+// `slipway run`: runs a command in a container that is made from an image.
+// What the command changes in the image is dropped.
 
 #include <optional>
 #include <string>

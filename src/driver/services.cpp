@@ -1,3 +1,6 @@
+// Creates the objects that a command uses throughout, and chooses the shared caches (build caches that
+// several machines use). Cluster jobs pass their results through the first --cache-to location.
+
 #include "driver/services.hpp"
 
 #include "driver/host_options.hpp"

@@ -1,5 +1,9 @@
 #pragma once
 
+// Bundles what a building command needs throughout: the settings, the registry clients, progress reporting,
+// the store (the local directory of images and cached steps) and the cache that is shared
+// with other machines.
+
 #include "cache/shared_cache.hpp"
 #include "driver/request.hpp"
 #include "engine/inputs/context_directory.hpp"
@@ -30,7 +34,8 @@ struct Services {
   std::string run_id;
 };
 
-// The shared cache through which workers pass their results. A request that names none is an input error.
+// The shared cache through which workers (the jobs of a cluster build) pass their results.
+// A request without --cache-to, or with --resume, is an input error.
 cache::Location workers_cache(const BuildRequest& request);
 
 }  // namespace slipway::driver

@@ -1,3 +1,7 @@
+// Takes a stack (a TOML description of an image) to a Dockerfile: reads the stack, records exact versions in
+// its lock file, and renders (generates) the Dockerfile.
+// Also maps locations in that Dockerfile back to the stack, for messages.
+
 #include "driver/stack_file.hpp"
 
 #include <algorithm>
@@ -43,7 +47,8 @@ size_t transport_prefix_size(const std::string& source) {
   return 0;
 }
 
-// Unpacks a base image, so that the locker can see which Python and which packages the image has.
+// Unpacks a base image, so that the code that resolves versions can see which Python and which packages
+// the image has.
 stack::BaseFiles open_base_files(store::Store& store, const image::Image& base) {
   const image::NodePtr tree = store::unpack(store, base);
   const auto read = [&store, tree](const RootPath& path) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// A stack's TOML file together with its lock file, on the way to a Dockerfile.
+// Turns a stack (a TOML description of an image) and its lock file (the exact versions of the stack's inputs)
+// into a Dockerfile.
 // `build`, `lock`, `render` and `check` all use a StackFile in this order:
 //
 //   StackFile file(path);           // reads stack.toml and stack.lock
@@ -28,7 +29,7 @@ bool is_stack_file(const fs::path& file);
 // `directory` may also be the path of a stack file.
 fs::path stack_path(const std::string& directory, const std::string& file);
 
-// Which version of the built-in recipes a stack is read with.
+// Which version of the built-in recipes (instructions for building one project each) a stack is read with.
 enum class RecipeVersion {
   FromLock,  // the copies in the lock file, where the lock file has a copy
   Latest,    // the recipes of this release of Slipway
@@ -74,7 +75,8 @@ class StackFile {
   // Writes the lock file, unless is_saved() is true.
   void save() const;
 
-  // Warns of components that are left out, and of a lock file from a release with other build scripts.
+  // Warns of components (the stack's projects) that support none of its GPUs and are left out, and of a lock
+  // file from a release with other build scripts.
   std::vector<Warning> warnings() const;
   // Warns of the local sources and patches that do not exist. An offline lock() tolerates their absence.
   std::vector<Warning> missing_file_warnings() const;

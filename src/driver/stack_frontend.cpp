@@ -1,4 +1,5 @@
-// The front end for a stack: locks the stack, and renders it as a Dockerfile.
+// Loads a stack (a TOML description of an image) for a build: brings the stack's lock file of exact versions
+// up to date, and renders (generates) a Dockerfile from the stack and the lock.
 // The Frontend interface and the factory function are declared in driver/frontend.hpp.
 
 #include <algorithm>
@@ -63,8 +64,8 @@ class StackFrontend final : public Frontend {
   void translate(plan::Graph& graph) const override { file_.translate(graph); }
 
   bool needs_relock(store::Store& store, const store::Snapshot& image) override {
-    // kit/system/verify.sh leaves a file in the image, which lists the built wheels' requirements that the
-    // lock lacks.
+    // The build script kit/system/verify.sh leaves a file in the image, which lists the built wheels'
+    // requirements that the lock lacks.
     const auto lines = store::read_tree_file(image.tree(store), RootPath(kit_names::kLateRequirementsList),
                                              store.contents());
     return lines && file_.add_late_requirements(*lines);
@@ -116,7 +117,7 @@ class StackFrontend final : public Frontend {
     for (const stack::Component* component : file_.written().components_of(*image_)) {
       names.insert(component->provides.begin(), component->provides.end());
     }
-    // Only the lock knows which of the base's packages the stack's requirements files ask for.
+    // Only the lock knows which of the base image's packages the stack's requirements files ask for.
     const stack::Environment* locked =
         stack::find_entry(file_.current().python, stack::environment_of(*image_));
     if (locked != nullptr) names.insert(locked->wanted_of_base.begin(), locked->wanted_of_base.end());

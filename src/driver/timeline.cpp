@@ -1,3 +1,6 @@
+// Derives reports from the start and end times of a build's tasks: the totals of each stage, the critical
+// path, the summary table, and a trace for Perfetto or chrome://tracing.
+
 #include "driver/timeline.hpp"
 
 #include <fmt/core.h>
@@ -29,7 +32,7 @@ bool depends_on(const Timeline::Entry& later, const Timeline::Entry& earlier) {
     return is_same_stage || std::ranges::count(later.task.after, earlier.task.stage) > 0;
   }
 
-  // A stack's smoke tests run after the export and the audit.
+  // The stages that smoke-test the finished image run after the export and the audit.
   const events::TaskKind kind = earlier.task.kind;
   if (kind == events::TaskKind::Export || kind == events::TaskKind::Audit) return true;
 

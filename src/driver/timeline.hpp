@@ -59,7 +59,7 @@ struct Timeline {
   // JSON in the Trace Event Format, which Perfetto and chrome://tracing display.
   std::string trace_json() const;
 
-  uint64_t build = 0;            // the build's number in the store
+  uint64_t build = 0;            // the build's number, as `slipway logs` shows it
   double seconds = 0;            // the duration of the whole build
   std::map<int, Entry> entries;  // by task ID
 };

@@ -1,3 +1,7 @@
+// Implements `slipway jobs` and `slipway worker`, which spread a build over a cluster. The first command
+// uploads a "build spec" (the Dockerfile with its options and resolved inputs) to a cache that all nodes
+// share. Each worker fetches the spec, and builds one stage into that shared cache.
+
 #include "driver/workers.hpp"
 
 #include <algorithm>
@@ -17,7 +21,8 @@
 namespace slipway::driver {
 namespace {
 
-// A worker's results go to the shared cache. So the worker's whole store can be on the node's local disk.
+// A worker's results go to the shared cache.
+// So the worker's whole store (its own directory of images and cached steps) can be on the node's local disk.
 fs::path workers_store_path() {
   if (environment_variable("SLIPWAY_STORE")) return store::default_store_path();
   const std::optional<fs::path> scratch = store::node_scratch();
@@ -73,15 +78,16 @@ void run_worker(const WorkerRequest& request, events::Listener& listener) {
   Services services(request.host, workers_store_path(), caches, listener);
   doctor::require_containers(services.store);
 
-  // The run id is in the build spec, which must be fetched from the cache. So this first call has no id.
+  // The run id, which marks the results of one --no-cache build, is in the build spec. The spec must be
+  // fetched from the cache. So this first call has no id.
   services.shared_cache.make_required("");
   cluster::BuildSpec spec = cluster::fetch_spec(services.shared_cache, request.spec);
   services.shared_cache.make_required(spec.run_id);
   services.shared_cache.prefer_over_store();
 
   services.options.project = spec.project;
-  // Any build argument other than a proxy setting would change the cache keys, and the submitter would not
-  // find the results.
+  // Any build argument other than a proxy setting would change the cache keys, and the host that submitted
+  // the job would not find the results.
   for (const auto& [name, value] : request.build_args) {
     if (plan::is_proxy_argument(name)) spec.plan.build_args.emplace(name, value);
   }

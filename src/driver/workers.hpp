@@ -19,7 +19,8 @@ struct WorkerJob {
   std::vector<std::string> command;
 };
 
-// Publishes the build spec, from which a worker plans the same build, in the shared cache.
+// Uploads the "build spec", a description from which a worker plans the same build, to the cache that
+// all nodes share.
 // Returns the jobs, each after the jobs that it needs.
 std::vector<WorkerJob> publish_jobs(const BuildRequest& request, events::Listener& listener);
 
@@ -31,7 +32,7 @@ struct WorkerRequest {
   std::map<std::string, std::string> build_args;  // only the proxy arguments are used
 };
 
-// Builds one stage of a published build, and publishes each finished step.
+// Builds one stage of an uploaded build spec, and uploads each finished step to the shared cache.
 void run_worker(const WorkerRequest& request, events::Listener& listener);
 
 }  // namespace slipway::driver

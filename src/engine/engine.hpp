@@ -31,19 +31,19 @@ struct Engine {
         options(the_options),
         shared_cache(the_shared_cache) {}
 
-  store::Store& store;
+  store::Store& store;  // the local directory of images and cached steps
   const site::Settings& settings;
   BuildSources& sources;
   events::Tasks& tasks;
   const Options& options;
-  cache::SharedCache& shared_cache;
+  cache::SharedCache& shared_cache;  // the build cache that several machines use
 
   LowerDirectoryCache lower_cache{store};
   store::Trash trash{store};
-  sandbox::Governor governor{options.budget};
+  sandbox::Governor governor{options.budget};  // pauses processes to stay within the memory limit
   CacheMountExport cache_mount_export{store, shared_cache};
 
-  // The steps that a worker ran and that the user has already seen, as stage name and step number.
+  // The steps that a cluster job ran and that the user has already seen, as stage name and step number.
   std::set<std::pair<std::string, size_t>> shown_steps{};
   // One thread for work that no step should wait for, such as flushing the store.
   ThreadPool background{1};

@@ -22,8 +22,8 @@ struct Options {
   std::map<std::string, std::string> secrets;                   // --secret: the values, by id
   std::map<std::string, std::shared_ptr<SshAgent>> ssh_agents;  // --ssh: the agents, by id
 
-  // Identifies the Dockerfile or stack across builds. A build is compared with the project's previous build,
-  // to say why a step runs and to find the step to resume.
+  // Identifies the Dockerfile or stack (a TOML description of an image) across builds. A build is compared
+  // with the project's previous build, to say why a step runs and to find the step to resume.
   std::string project;
 };
 

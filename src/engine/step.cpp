@@ -1,9 +1,10 @@
 // Computes the parts of a cache key that all kinds of step share, such as the digests of a step's inputs.
 //
-// The cache key of `COPY --from` needs the digest of the copied files. Selecting those files from a snapshot
-// means loading the snapshot's tree, and perhaps fetching and unpacking a base image.
-// A cached build should do none of that work. The store's index therefore has "shortcut" records, which map
-// a snapshot and a request straight to the digest of the selected files.
+// The cache key of `COPY --from` needs the digest of the copied files.
+// Selecting those files from a snapshot (the file system of a stage or an image) means loading the snapshot's
+// tree, and perhaps fetching and unpacking a base image.
+// A cached build should do none of that work. The database of the store, Slipway's local cache, therefore has
+// "shortcut" records, which map a snapshot and a request straight to the digest of the selected files.
 
 #include "engine/step.hpp"
 
@@ -29,7 +30,8 @@ StepInput input_from_selection(const std::vector<SelectedFile>& selection) {
   return {.digest = digest_of(selection), .load = [selection] { return selection; }};
 }
 
-// Looks in the store, and then in the shared cache. A shortcut from the shared cache is copied to the store.
+// Looks in the store, and then in the cache that is shared with other machines.
+// A shortcut from the shared cache is copied to the store.
 std::optional<Digest> find_shortcut(Engine& engine, const Digest& shortcut, const store::Snapshot& source) {
   store::Index& index = engine.store.index();
   if (const auto record = index.get(store::RecordKind::Shortcut, shortcut.bytes())) {

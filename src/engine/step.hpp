@@ -28,6 +28,7 @@ namespace slipway::engine {
 
 // The state of a stage between two steps.
 struct StageState {
+  // The stage's file system at this point.
   store::SnapshotPtr snapshot;
   // A hash of the base's files and of the keys of all steps so far.
   Digest lineage;
@@ -60,8 +61,8 @@ StepInput resolve_input(const StepContext& context, const plan::Source& source, 
 
 // What running a step has produced.
 struct StepOutput {
-  image::NodePtr diff;
-  bool resumed = false;            // the step continued from the files of a failed attempt
+  image::NodePtr diff;             // the files that the step added, changed or deleted
+  bool resumed = false;            // the step continued from the files of a failed run
   std::function<void()> clean_up;  // if set, must be called once the result is in the cache
 };
 
@@ -70,7 +71,7 @@ struct PreparedStep {
   Digest key;
   // Does the work, and prints to the task. The second argument is `key`.
   std::function<StepOutput(const events::Tasks::Running&, const Digest&)> run;
-  KeyInputs key_inputs;
+  KeyInputs key_inputs;  // what went into the key, for explaining a later cache miss
 };
 
 // Computes a step's cache key. The result refers to both arguments, which must outlive it.

@@ -1,3 +1,5 @@
+// Formats a build task's one-line label and the name of its outcome, for progress displays and logs.
+
 #include "events/listener.hpp"
 
 #include <fmt/core.h>

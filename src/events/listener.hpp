@@ -3,7 +3,8 @@
 // How a build reports its progress.
 //
 // A build is a series of tasks, several of which may run at once. The code that does the work reports each
-// task through events::Tasks. A Listener receives the reports, and draws a display or writes a journal.
+// task through events::Tasks. A Listener receives the reports, and draws a display or writes a journal (the
+// build's record for `slipway logs`).
 
 #include <cstdint>
 #include <string>

@@ -1,3 +1,5 @@
+// Numbers a build's tasks, and reports each task's start, changes and end to the progress listener.
+
 #include "events/tasks.hpp"
 
 #include "base/interrupt.hpp"

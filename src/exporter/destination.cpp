@@ -1,3 +1,6 @@
+// Checks, before a build starts, that the path of each output (-o dest=PATH) can be written. Also writes an
+// archive to such a path, which may be a regular file, a pipe, a device or standard output.
+
 #include "exporter/destination.hpp"
 
 #include <fcntl.h>

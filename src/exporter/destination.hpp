@@ -1,6 +1,6 @@
 #pragma once
 
-// The files and directories that outputs are written to, as given by `dest=`.
+// Checks and opens the destinations of a build's outputs: the files and directories given by `-o dest=PATH`.
 
 #include <functional>
 #include <vector>

@@ -1,5 +1,6 @@
-// Assembles an image for each output from the layers that the LayerMaker makes, and passes the result to the
-// store, to files or to a registry. exporter.hpp describes the three phases.
+// Writes each output (-o) of a finished build: to the store (Slipway's local directory of images and cached
+// steps), to files or to a registry. The build's result arrives as a chain of snapshots, which are the states
+// of the file system in the base image and after each step.
 
 #include "exporter/exporter.hpp"
 
@@ -117,7 +118,7 @@ std::vector<image::Reference> Exporter::names_of(const Output& output) const {
   return names;
 }
 
-// The base image's layers may never have been downloaded. The base's own source then serves those layers from
+// The base image's layers may never have been downloaded. The base's BlobSource then serves those layers from
 // their registry on demand, and serves all other blobs from the store.
 std::shared_ptr<image::BlobSource> Exporter::blob_source_for(const store::Snapshot& snapshot) const {
   const std::shared_ptr<const image::Image>& base = snapshot.image();
@@ -127,7 +128,8 @@ std::shared_ptr<image::BlobSource> Exporter::blob_source_for(const store::Snapsh
 }
 
 void Exporter::prepare(const store::SnapshotPtr& snapshot) {
-  // With a shared cache, the content of a cached step may not be in the store yet.
+  // A step that came from a shared cache (a build cache for several machines) may lack its file content in
+  // the local store. gather() downloads that content for the step's diff, the files that the step changed.
   const auto needs_content = [](const Output& output) { return output.type != OutputType::CacheOnly; };
   if (store_.contents().has_supplier() && std::ranges::any_of(options_.outputs, needs_content)) {
     const image::NodePtr diff = store_.diffs().load(snapshot->step().diff);

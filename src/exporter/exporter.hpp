@@ -2,7 +2,8 @@
 
 // Turns the result of a build into layers and an image, and writes the outputs that the user asked for.
 //
-// A build's result is a chain of snapshots: the base image, and one snapshot for each step above the base.
+// A build's result is a chain of snapshots (states of the file system): the base image, and one snapshot for
+// each step above the base. The store is Slipway's local directory of images and cached steps.
 // The Exporter is used in three phases:
 //   1. prepare() is called after each step. It compresses and uploads layers while later steps run.
 //   2. finish() creates the config and the manifest, and writes to the store and to files.
@@ -101,7 +102,7 @@ class Exporter {
   Options options_;
   // SOURCE_DATE_EPOCH, in nanoseconds.
   std::optional<int64_t> source_date_;
-  // The distinct encodings of the image outputs.
+  // The distinct encodings (compression, media types and mtime policy) of the image outputs.
   std::vector<Encoding> encodings_;
   // The layer maker's thread starts uploads, so uploads_ is declared first and outlives layer_maker_.
   std::optional<Uploads> uploads_;

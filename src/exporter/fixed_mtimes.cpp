@@ -1,3 +1,6 @@
+// Sets the mtime of every file that a build added or changed to one fixed time, which makes layers
+// reproducible. Also patches Python's .pyc files, which record the mtime of their source file.
+//
 // A .pyc file starts with four little-endian 32-bit words (PEP 552):
 //
 //   offset 0    a magic number, which identifies the Python version

@@ -1,3 +1,7 @@
+// Rewrites the history in an image's config (what `docker history` shows), so that its entries match the
+// image's layers and have reproducible times. Throughout, `chain` holds the base image and then the result of
+// each build step, and history_of_step[i] is the position in the history of the step chain[i + 1].
+
 #include "exporter/history.hpp"
 
 #include <algorithm>
@@ -86,7 +90,8 @@ void complete_history(image::Config& config, const std::vector<store::SnapshotPt
     history.insert(history.end(), copies, entry);
   }
 
-  // Layers of packages belong to no instruction, so each gets an additional entry.
+  // With `--layers packages`, a layer holds packages and belongs to no instruction, so it
+  // gets an extra entry.
   for (const LayerOrigin& layer : new_layers) {
     if (layer.step) continue;
     history.push_back({.created = current_time, .created_by = "slipway: " + layer.description});

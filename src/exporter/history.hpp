@@ -15,18 +15,20 @@
 
 namespace slipway::exporter {
 
-// Where a new layer's files came from: either from build steps, or from packages.
+// Where a new layer's files came from: from build steps or, with `--layers packages`, from packages.
 struct LayerOrigin {
-  // The position in the chain of snapshots of the layer's last step. Unset for a layer of packages.
+  // The number of the layer's last step, counted from 1 above the base. Unset for a layer of packages.
   std::optional<size_t> step;
   // For a layer of packages, the description to show in the history.
   std::string description;
 };
 
 // Makes `config.history` match the base image's layers and `new_layers`, and sets all creation times.
-// `config` and `history_of_step` are as described for Exporter::finish().
+// `chain` holds the base image and then the result of each step. `config.history` must start with the base
+// image's entries, and history_of_step[i] is the position in that history of the step chain[i + 1].
 //
-// The times are `source_date` if it is set, and otherwise the times at which the steps ran.
+// The times are `source_date` (SOURCE_DATE_EPOCH, in nanoseconds) if it is set, and otherwise the times at
+// which the steps ran.
 // The clock is never read, so a fully cached build produces an identical config.
 void complete_history(image::Config& config, const std::vector<store::SnapshotPtr>& chain,
                       const std::vector<size_t>& history_of_step, const std::vector<LayerOrigin>& new_layers,

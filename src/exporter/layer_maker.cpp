@@ -1,3 +1,8 @@
+// Divides a build's changes into layers, by step or by package, and compresses the layers on a
+// background thread. The input is a chain of snapshots: the file system of the base image, and its
+// state after each step. Layers are made from diffs (trees of changed files), and are cached in the
+// store, Slipway's local cache.
+
 #include "exporter/layer_maker.hpp"
 
 #include <fmt/core.h>
@@ -25,8 +30,8 @@ constexpr int64_t kPackageFileMtime = 315'619'200 * kNanosecondsPerSecond;
 // Container runtimes cannot run an image with many more layers than this number.
 constexpr size_t kMaxRunnableLayers = 125;
 
-// The limit for layering by package is lower. The difference is left for large packages that must be split,
-// and for images that are built on this image.
+// Layering by package stays below kMaxRunnableLayers. The difference is left for large packages that must be
+// split, and for images that are built on this image.
 constexpr size_t kMaxLayersByPackage = 100;
 
 void append_layers(std::vector<ExportedLayer>& layers, const std::vector<ExportedLayer>& new_layers) {
@@ -207,9 +212,10 @@ std::vector<ExportedLayer> LayerMaker::make_package_layers(const Chain& chain, c
   return make_split_layers(std::move(key_hasher), compute_package_parts, base, encoding);
 }
 
-// Makes a layer from each part that `compute_parts` returns, after splitting the parts that are too large.
+// Makes a layer from each part (a named diff) that `compute_parts` returns, after splitting oversized parts.
 //
-// Computing the parts requires loading whole file trees, so the list of parts is cached in the store's index.
+// Computing the parts requires loading whole file trees, so the list of parts is cached
+// in the store's database.
 // `key_hasher` must cover everything that `compute_parts` depends on.
 // If the list and all its layers are cached, `compute_parts` is never called.
 std::vector<ExportedLayer> LayerMaker::make_split_layers(KeyHasher key_hasher,

@@ -41,10 +41,10 @@ struct ExportedLayer {
 };
 
 // Layers are made one at a time, and each layer is compressed on all cores.
-// Because of that order, a layer can reuse the compressed ranges of large files from all earlier layers.
+// A large file that an earlier layer also holds is therefore not compressed again: its bytes are reused.
 class LayerMaker {
  public:
-  // The snapshots of a build, from the base up.
+  // The snapshots (states of the file system) of a build: the base image, then the result of each step.
   using Chain = std::vector<store::SnapshotPtr>;
 
   // Called on the background thread as soon as a layer exists. May be called repeatedly for one layer.
@@ -62,7 +62,7 @@ class LayerMaker {
   void prepare(const store::SnapshotPtr& top, const Encoding& encoding);
 
   // Returns all layers of the image, with their media types set. The base image's layers come first.
-  // The store caches layers, so the layers that prepare() has made are not compressed again.
+  // The store, Slipway's local cache, keeps layers, so those that prepare() made are not compressed again.
   std::vector<ExportedLayer> make_layers(const Chain& chain, const Encoding& encoding);
 
  private:

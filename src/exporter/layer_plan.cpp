@@ -1,3 +1,7 @@
+// Assigns build steps to image layers. Each step that changed files gets its own layer, unless the image
+// would have too many layers, in which case the last steps share layers. `chain` holds the snapshots (states
+// of the file system) of a build: the base image, then the result of each step.
+
 #include "exporter/layer_plan.hpp"
 
 #include <algorithm>

@@ -1,9 +1,9 @@
 #pragma once
 
-// Decides which build steps share a layer, when an image is layered by step.
+// Decides which build steps share a layer, so that an image stays within Docker's limit on layers.
 //
-// A "chain" is the list of a build's snapshots. chain[0] is the base image or scratch, and chain[i] is the
-// result of the i-th step.
+// A "chain" is the list of a build's snapshots, the states of its file system. chain[0] is the base image or
+// scratch, and chain[i] is the result of the i-th step.
 
 #include <cstddef>
 #include <vector>

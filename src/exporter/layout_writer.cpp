@@ -1,3 +1,6 @@
+// Writes an image as an OCI layout, either into a tar archive or into a directory that may already hold other
+// images. For type=docker, the layout also gets the manifest.json that `docker load` reads.
+
 #include "exporter/layout_writer.hpp"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-// Writes the outputs type=oci and type=docker. Both are OCI layouts (see image/layout_files.hpp).
+// Writes a built image to disk as an OCI image layout, for `--output type=oci` and `--output type=docker`.
 // type=docker adds the manifest.json file that `docker load` needs.
 
 #include <vector>
@@ -13,7 +13,8 @@ namespace slipway::exporter {
 // Writes `image` as a tar archive or as a directory, and lists the image under `names`.
 //
 // In an existing directory, images with other tags are kept. A blob is hard-linked into the directory if the
-// image's BlobSource offers a trusted file and the file system allows the link. Otherwise the blob is copied.
+// image's BlobSource has the blob as an intact, immutable local file, and the file system allows the link.
+// Otherwise the blob is copied.
 void write_layout(const Output& output, const image::Image& image,
                   const std::vector<image::Reference>& names);
 

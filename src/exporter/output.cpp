@@ -1,4 +1,5 @@
-// The value of --output is one row of CSV, whose fields are KEY=VALUE pairs:
+// Parses the --output flag, which says where a build's result goes and in which format. The flag's value is
+// one row of CSV, whose fields are KEY=VALUE pairs:
 //
 //   type=oci,dest=image.tar,compression=zstd
 //
@@ -104,7 +105,8 @@ void parse_push_fields(FlagFields& fields, const std::string& type_name, Output&
   output.by_digest = fields.take_bool("push-by-digest").value_or(false);
   output.insecure = fields.take_bool("registry.insecure").value_or(false);
 
-  // This key of buildx is accepted and ignored, because NAME@DIGEST always finds an image in the store.
+  // This key of buildx is accepted and ignored, because NAME@DIGEST always finds an image in the store,
+  // Slipway's local directory of images.
   fields.take_bool("name-canonical");
 }
 
@@ -128,7 +130,8 @@ void parse_destination(FlagFields& fields, Output& output) {
 }
 
 // Without a dest, an archive goes to standard output.
-// The exception is type=docker, which buildx would load into the Docker daemon. Slipway uses its store.
+// The exception is type=docker, which buildx would load into the Docker daemon. Slipway puts the image
+// into its store instead.
 void apply_default_destination(Output& output) {
   if (!output.dest.empty()) return;
 

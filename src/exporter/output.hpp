@@ -13,7 +13,8 @@
 namespace slipway::exporter {
 
 enum class OutputType {
-  // An image in the store. type=docker without a dest is parsed as this type.
+  // An image in the store, Slipway's local directory of images. type=docker without a dest is
+  // parsed as this type.
   // type=registry is parsed as this type too, with `push` set.
   Image,
   // An OCI layout.

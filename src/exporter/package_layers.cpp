@@ -1,3 +1,7 @@
+// Divides a build's diff (the tree of files that it added, changed or deleted) into parts, each of which
+// becomes a layer. A large package gets a part of its own, and the small packages share a few parts. A "leaf"
+// is a node of the diff without children: a file, a deletion or an empty directory.
+
 #include "exporter/package_layers.hpp"
 
 #include <fmt/core.h>
@@ -12,7 +16,8 @@
 namespace slipway::exporter {
 namespace {
 
-// A smaller package always shares a part. A lower threshold gives more reuse, but also more tiny layers.
+// A package below this size always shares a part. A lower threshold leaves more layers unchanged by an
+// update, but gives more tiny layers.
 constexpr uint64_t kMinSizeForOwnPart = 128 * kKiB;
 
 // The small packages get a quarter of the available parts, up to this number.

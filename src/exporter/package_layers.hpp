@@ -16,7 +16,7 @@ namespace slipway::exporter {
 // Returns the name of the package that owns an absolute path, or an empty string if no package owns the path.
 using PackageOwnerLookup = std::function<std::string(const std::string& path)>;
 
-// Splits a diff into at most `max_parts` parts, none of which is empty.
+// Splits a diff (a tree of changed files) into at most `max_parts` non-empty parts, one for each layer.
 //
 // Each of the largest packages gets its own part. The other packages share a few parts, and are assigned by a
 // hash of their names, so that a change to one package moves no other package.

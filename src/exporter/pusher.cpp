@@ -1,4 +1,4 @@
-// Pushes an image: uploads the blobs in parallel, and then puts the manifest.
+// Pushes an image to a registry: uploads the blobs in parallel, and then the manifest.
 
 #include "exporter/pusher.hpp"
 

@@ -20,8 +20,9 @@ void check_push(registry::Registries& registries, const image::Reference& name, 
 
 // Uploads the image's blobs, and then its manifest. `name` must have a tag, or the image's own digest.
 //
-// The store records which repositories hold each blob. The push uses those records to mount blobs in place of
-// uploading them, and afterwards records that the repository of `name` holds the image's layers.
+// The store, Slipway's local cache, records which repositories hold each blob. With those records, the push
+// asks the registry to mount (link) a blob from another repository, which saves the upload. Afterwards the
+// push records that the repository of `name` holds the image's layers.
 void push(store::Store& store, registry::Registries& registries, Uploads& uploads, const image::Image& image,
           const image::Reference& name, registry::Security security, const PushLog& log);
 

@@ -1,5 +1,5 @@
-// Generates the scripts and files from which Apptainer and enroot read an image's environment and command,
-// and writes them into a file tree.
+// Generates the files from which Apptainer and enroot, two container runtimes for HPC clusters, read an
+// image's environment and command. The files are added to the in-memory tree of the image's root file system.
 
 #include "exporter/runtime_files.hpp"
 

@@ -1,5 +1,6 @@
-// Distributes the files of a diff over several parts, either as the caller chooses or by size. All paths of a
-// hard-linked file stay in one part.
+// Splits a diff (a tree of added, changed and deleted files) into parts that can each become a layer, either
+// as the caller chooses or by size. The unit of splitting is the leaf: a file, a deletion or an empty
+// directory. All paths of a hard-linked file, which share a `link_group` number, stay in one part.
 
 #include "exporter/split_diff.hpp"
 

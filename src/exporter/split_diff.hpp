@@ -4,8 +4,8 @@
 // A diff is a file tree that holds the changes of one build step or one layer (image/tree.hpp).
 //
 // Applying all parts, in any order, gives the same tree as applying the original diff.
-// The diff must not contain an opaque directory, because each part's copy of that directory would hide the
-// files of the other parts. The diff of a build step never has an opaque directory.
+// The diff must not contain an opaque directory (one that hides the contents of lower layers), because each
+// part's copy of that directory would hide the files of the other parts. A build step's diff never has one.
 
 #include <cstdint>
 #include <functional>

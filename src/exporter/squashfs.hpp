@@ -14,7 +14,8 @@ namespace slipway::exporter {
 // Throws unless the mksquashfs program is installed.
 void require_mksquashfs();
 
-// Writes `tree` to `output.dest`, with the files of add_runtime_files(). The output appears atomically.
+// Writes `tree` to `output.dest`, and adds the files from which those two runtimes read the environment and
+// the command of `config`. The output appears atomically.
 // `source_date` is the file system's creation time, in nanoseconds. If it is unset, the current time is used.
 void write_squashfs(const Output& output, const image::NodePtr& tree, const image::Config& config,
                     store::ContentStore& contents, std::optional<int64_t> source_date);

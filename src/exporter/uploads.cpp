@@ -1,3 +1,6 @@
+// Runs blob uploads to registries on a pool of threads. Each blob is sent to each repository only once,
+// however often it is requested, unless the upload fails.
+
 #include "exporter/uploads.hpp"
 
 #include "base/error.hpp"

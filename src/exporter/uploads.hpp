@@ -24,7 +24,8 @@ namespace slipway::exporter {
 // Thread-safe.
 class Uploads {
  public:
-  // Tells whether the blob already existed, was mounted or was uploaded. Throws if the upload failed.
+  // Tells whether the blob already existed, was mounted from another repository, or was uploaded. Its get()
+  // throws if the upload failed.
   using Future = std::shared_future<registry::BlobPushResult>;
 
   Uploads(store::Store& store, registry::Registries& registries) : store_(store), registries_(registries) {}

@@ -1,3 +1,5 @@
+// Resolves refs, checks out commits and reads single files of a remote repository, by running the host's git.
+//
 // All configuration reaches git through the variables GIT_CONFIG_COUNT, GIT_CONFIG_KEY_n and
 // GIT_CONFIG_VALUE_n. Other users of the host can read a process's arguments but not its environment, and the
 // variables leave no trace in a clone's .git/config.
@@ -26,7 +28,7 @@ constexpr size_t kMinAbbreviationLength = 7;
 // `git ls-remote` lists the commit of an annotated tag under the tag's name with this suffix.
 constexpr const char* kPeeledSuffix = "^{}";
 
-// Repositories in the scratch directory, for list() and read().
+// Repositories that list() and read() create in `scratch_`, a temporary directory.
 constexpr const char* kPartialClone = "partial";
 constexpr const char* kCloneWithBlobs = "with-blobs";
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// Fetches from git repositories by running the host's git, for ADD, git contexts and `slipway lock`.
+// Fetches from git repositories by running the host's git, for ADD, for build contexts that are git URLs, and
+// for `slipway lock`, which records the exact commits of an image's sources.
 
 #include <map>
 #include <optional>
@@ -34,8 +35,10 @@ struct GitSetting {
   std::string value;
 };
 
-// The environment changes for running git, or a program that runs git, in the form of Command::env.
-// They apply the site's proxies and mirrors, make checkouts reproducible, and finally apply `extra_settings`.
+// The environment changes for running git, or a program that runs git, as entries that set a variable
+// ("NAME=value") or remove a variable ("NAME").
+// They apply the proxies and mirrors of the site settings (Slipway's configuration file), make checkouts
+// reproducible, and finally apply `extra_settings`.
 std::vector<std::string> git_variables(const site::Settings& settings,
                                        const std::vector<GitSetting>& extra_settings = {});
 

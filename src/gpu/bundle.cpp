@@ -1,4 +1,5 @@
-// The layout of an offload bundle. All integers are little-endian.
+// Lists the AMD GPU code in clang's offload bundles, which hold code objects for several GPU targets. All
+// integers in a bundle are little-endian.
 //
 // A plain bundle:
 //

@@ -1,4 +1,4 @@
-// Which code runs on which GPU.
+// Decides which compiled GPU code runs on which GPU, and keeps the list of the code that was found in a file.
 //
 // NVIDIA numbers a processor as 10 * major + minor. Processors with equal major versions form a family.
 //

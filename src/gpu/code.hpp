@@ -33,7 +33,8 @@ struct Code {
     Lto,      // NVIDIA's intermediate code for link-time optimisation
   };
 
-  // The variant of a standalone cubin, whose ELF header does not tell sm_100 from sm_100a.
+  // The Target::variant (the suffix) of a standalone cubin, whose ELF header does not tell
+  // sm_100 from sm_100a.
   static constexpr const char* kUnknownVariant = "?";
 
   // An AMD processor may be a generic target (gfx11-generic) or a family with wildcards (gfx11xx).

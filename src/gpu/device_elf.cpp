@@ -43,7 +43,8 @@ bool is_complete_elf(std::string_view header, uint64_t file_size) {
 // The processor of the result is empty if the flags cannot be understood.
 Target cubin_target(uint64_t abi_version, uint64_t flags) {
   constexpr uint64_t kLowestSm = 10;
-  // From this processor on, the code may be for an "a" target although the header does not say so.
+  // From this processor on, the code may be for an architecture-specific target such as sm_100a, although the
+  // header does not say so.
   // The doubt does not matter for sm_90, whose family has no later member.
   constexpr uint64_t kFirstAmbiguousSm = 100;
 

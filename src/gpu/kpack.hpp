@@ -1,6 +1,6 @@
 #pragma once
 
-// Reads ROCm's kpack format.
+// Reads ROCm's kpack archives of GPU code, and the references to them in libraries.
 //
 // Newer releases of ROCm move a library's GPU code out of the library, into .kpack archives that are
 // installed nearby. The library's .rocm_kpack_ref section says where to look for the archives.

@@ -1,3 +1,6 @@
+// The table of known NVIDIA and AMD GPU architectures, with the CUDA or ROCm versions that can compile for
+// each architecture and the products that contain it.
+
 #include "gpu/processors.hpp"
 
 namespace slipway::gpu {

@@ -1,4 +1,4 @@
-// Compresses one chunk of a layer.
+// Compresses one chunk of an image layer into a self-contained gzip member or zstd frame.
 // The functions are declared in image/compression.hpp.
 //
 // Three libraries do the work:
@@ -40,7 +40,7 @@ void grow_buffer(std::vector<char>& buffer, size_t minimum_size) {
   if (buffer.size() < minimum_size) buffer.resize(minimum_size);
 }
 
-// Room for ISA-L's output, which is larger than the input if the input is incompressible.
+// Room for ISA-L's output. The extra eighth and 1 KiB are a margin for incompressible input, which grows.
 size_t isal_output_bound(size_t input_size) { return input_size + input_size / 8 + 1024; }
 
 size_t compress_with_isal(std::string_view input, std::vector<char>& buffer) {
@@ -124,7 +124,7 @@ std::string Codec::str() const {
   if (compression == Compression::None) return "uncompressed";
   if (compression == Compression::Zstd) return fmt::format("zstd-{}", level.value_or(kDefaultZstdLevel));
   if (level) return fmt::format("gzip-{}", *level);
-  // The default gzip mixes two libraries, so its bytes match those of no explicit level.
+  // The default gzip mixes two libraries, so its output differs from that of every explicit level.
   return "gzip";
 }
 

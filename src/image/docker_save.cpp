@@ -1,3 +1,6 @@
+// Opens an image in the older format of `docker save`, and builds the OCI manifest that this format lacks. A
+// `selector` is the tag or name with which the user chose among the saved images, and may be empty.
+
 #include "image/docker_save.hpp"
 
 #include <array>

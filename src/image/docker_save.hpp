@@ -12,7 +12,8 @@
 
 namespace slipway::image {
 
-// Opens the image that `selector` chooses (see selector.hpp), and creates an OCI manifest for the image.
+// Opens the image whose tag or full name is `selector`, and creates an OCI manifest for the image. An empty
+// selector chooses the only image, or else the image tagged "latest".
 Image open_docker_save(const LayoutFilesPtr& files, const std::string& selector);
 
 }  // namespace slipway::image

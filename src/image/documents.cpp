@@ -1,3 +1,6 @@
+// Parses, validates and writes the JSON of image manifests and indexes (both called "documents" here), and of
+// the manifest.json file in a `docker save` archive.
+
 #include "image/documents.hpp"
 
 #include <nlohmann/json.hpp>

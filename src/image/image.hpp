@@ -33,7 +33,7 @@ struct Descriptor {
   std::string artifact_type;
 };
 
-// A place that holds blobs: an OCI layout, an archive, the store or a registry.
+// A place that holds blobs: an OCI layout, an archive, Slipway's local image store or a registry.
 // Implementations must be thread-safe.
 class BlobSource {
  public:

@@ -5,7 +5,7 @@
 //   - A path may occur twice. The later entry wins, except that two directories are merged.
 //   - A path may pass through a symlink that an earlier entry created.
 //   - A hard link is an entry that names an earlier entry. In a layer, it may name a file of a lower layer.
-//   - In a layer, whiteouts (see whiteout.hpp) delete files from the lower layers.
+//   - In a layer, whiteouts (empty files named ".wh.NAME") delete files from the lower layers.
 
 #include "image/layer_reader.hpp"
 
@@ -77,7 +77,8 @@ class TreeBuilder {
     return tree_.resolve(path, FinalSymlink::Follow);
   }
 
-  // Creates a directory and its ancestors, if the archive has had no entries for them.
+  // Creates a directory and its ancestors, if the archive has had no entries for them. Such a directory is
+  // marked Merge::Implied, so that it keeps the owner and mode that it has in the lower layers.
   void ensure_directory(const RootPath& path) {
     const NodePtr existing = tree_.find(path);
     if (existing && existing->is_directory()) return;
@@ -163,7 +164,8 @@ class TreeBuilder {
     }
     if (target_path == path) return;
 
-    // A file gets its link group when it gets its second path.
+    // A link group is the number that all hard links to one file share, like an inode number. A file gets its
+    // group when it gets its second path.
     const bool needs_link_group = file->info.link_group == 0 && file->info.type != FileType::HardLinkToLower;
     if (needs_link_group) {
       FileInfo info = file->info;

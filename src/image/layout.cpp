@@ -1,3 +1,7 @@
+// Finds and opens an image in a directory or tar archive that holds an OCI layout or the output
+// of `docker save`. A `selector` is the tag, name or digest that the user wrote after the path,
+// and may be empty.
+
 #include "image/layout.hpp"
 
 #include <algorithm>
@@ -15,7 +19,7 @@
 namespace slipway::image {
 namespace {
 
-// Opens a directory or an archive. Its errors are handled together with the errors of reading the layout.
+// Opens a directory or an archive. Opening is deferred, so that one try block covers opening and reading.
 using OpenFiles = std::function<LayoutFilesPtr()>;
 
 ImageNames names_of_entry(const Descriptor& entry) {
@@ -56,8 +60,8 @@ Image open_oci_layout(const LayoutFilesPtr& files, std::vector<Descriptor> entri
     return open_by_digest(files, *digest, platform);
   }
 
-  // Artifacts are ignored, unless the layout has nothing else. Loading an artifact then fails with an error
-  // that tells the user what the layout holds.
+  // Artifacts, such as signatures, are ignored unless the layout has nothing else. Loading an artifact then
+  // fails with an error that tells the user what the layout holds.
   if (std::ranges::any_of(entries, is_image_entry)) std::erase_if(entries, std::not_fn(is_image_entry));
 
   const bool needs_selection = !selector.empty() || !refer_to_single_digest(entries);

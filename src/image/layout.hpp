@@ -3,7 +3,7 @@
 // Opens images that are stored as files: OCI layouts and the output of `docker save`.
 // Either may be a directory or a tar archive. The files are read in place, and nothing is extracted.
 //
-// A layout can hold several images, and a `selector` chooses among them. It is a tag, a full image name, or a
+// A layout can hold several images, and a `selector` chooses among them by tag, by full image name or by
 // digest ("sha256:..."). An empty selector chooses the only image, or else the image tagged "latest".
 // In the resulting Image, the manifest's descriptor keeps the annotations that hold the image's name.
 

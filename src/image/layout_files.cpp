@@ -1,5 +1,5 @@
-// The two implementations of LayoutFiles: one for a directory, and one for an uncompressed tar archive, whose
-// members are read by offset.
+// Reads the files of an OCI layout or of `docker save` output, either from a directory or from an
+// uncompressed tar archive. An archive is never extracted: its members are read by offset.
 
 #include "image/layout_files.hpp"
 

@@ -1,4 +1,5 @@
-// Classifies descriptors, verifies blobs against their descriptors, and creates manifests.
+// Tells images from signatures and attestations in an OCI index, verifies the size and digest of a blob while
+// it is read, and creates the manifest of a new image.
 // The search of an index for an image is in load_image.cpp.
 
 #include "image/manifest.hpp"

@@ -48,7 +48,7 @@ Image load_best_image(const std::shared_ptr<BlobSource>& blobs, const std::vecto
                       const Platform& platform);
 
 // Creates an image, with a new manifest, from a config and layers. The caller must set the result's `blobs`.
-// Docker's format has no annotations, so with that family both the manifest and the layers lose theirs.
+// Docker's format has no annotations, so MediaTypes::Docker drops those of the manifest and the layers.
 Image make_image(std::string config_json, std::vector<Descriptor> layers, MediaTypes family,
                  Annotations annotations = {});
 

@@ -1,3 +1,5 @@
+// Recognises and composes the media types of an image's blobs, in both OCI's and Docker's spelling.
+
 #include "image/media_types.hpp"
 
 #include <fmt/core.h>

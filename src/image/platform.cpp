@@ -1,3 +1,5 @@
+// Parses, normalises and compares image platforms such as "linux/arm64/v8", and detects the host's platform.
+
 #include "image/platform.hpp"
 
 #include <nlohmann/json.hpp>

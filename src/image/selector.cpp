@@ -1,3 +1,6 @@
+// Finds the images in an OCI layout or `docker save` archive that match a selector: the tag or image name
+// that the user wrote after the path, such as "v2" in oci:DIR:v2.
+
 #include "image/selector.hpp"
 
 #include <algorithm>

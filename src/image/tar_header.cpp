@@ -1,4 +1,4 @@
-// The ustar and pax header formats, as POSIX defines them.
+// Encodes a file's metadata as a tar header, in the ustar and pax formats that POSIX defines.
 //
 // A ustar header is one block of fixed-size fields. Text is padded with NUL bytes. A number is written as
 // octal digits and a NUL, so a uid must be below 2^21, and a size below 8 GiB. The format has no xattrs.

@@ -25,7 +25,7 @@ constexpr size_t tar_padding(uint64_t data_size) {
 // The bytes depend only on the arguments, so archives are reproducible.
 //
 // `path` must be relative. The mtime is rounded down to whole seconds.
-// A file of the type HardLinkToLower is written as a hard link to `info.target`.
+// To write a hard link, pass the type FileType::HardLinkToLower, with the linked path in `info.target`.
 void append_tar_header(std::string& out, std::string_view path, const FileInfo& info);
 
 }  // namespace slipway::image

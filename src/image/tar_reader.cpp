@@ -1,3 +1,5 @@
+// Reads the entries of a tar archive, and their data, from a stream.
+//
 // libarchive parses the tar dialects (ustar, pax and GNU). This file adapts it in three ways:
 //   - libarchive pulls its input through C callbacks, which are connected to a Reader here.
 //   - An archive is untrusted, so each header is validated as it is converted to a FileInfo.
@@ -23,7 +25,7 @@
 namespace slipway::image {
 namespace {
 
-// The holes of sparse files are stored as zeros. Without a limit, a tiny archive could fill any disk.
+// Slipway stores the holes of a sparse file as zeros, so without a limit a tiny archive could fill any disk.
 constexpr uint64_t kMaxFileSize = 256 * kGiB;
 
 // A caller that can skip data wants little more than the headers, so a large read would be wasted.

@@ -21,7 +21,7 @@ namespace slipway::image {
 struct TarEntry {
   // The path exactly as the archive has it. It may be absolute, or contain "..".
   std::string path;
-  // The file's metadata. The content digest and the link group are not set.
+  // The file's metadata. The fields `content` (the data's digest) and `link_group` are not set.
   FileInfo info;
   // For a hard link, the path of an earlier entry. `info` then has no meaning.
   std::optional<std::string> hard_link_target;
@@ -31,7 +31,8 @@ struct TarEntry {
 // A corrupt or truncated archive is an input error.
 class TarReader final : public Reader {
  public:
-  // The compression formats that libarchive should detect and decode. For gzip and zstd, see decompress().
+  // The compression formats that libarchive should detect and decode. The caller must decode gzip and
+  // zstd beforehand, with decompress().
   enum class Filters { None, Bzip2AndXz };
 
   // Advances the source by the given number of bytes without reading them.

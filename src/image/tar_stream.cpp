@@ -1,3 +1,6 @@
+// Turns an in-memory file tree into a tar archive, as a series of chunks that can be compressed in parallel.
+// Headers and small files are collected into chunks called "batches".
+//
 // TarStream walks the tree with an explicit stack, because the walk must pause whenever a chunk is full.
 //
 // A large file interrupts the current batch. The file's header ends that batch, the file's data follows in
@@ -182,7 +185,8 @@ void TarStream::add_file_data(TarChunk& chunk, const FileInfo& info) {
   batch_data_size_ += info.size;
 }
 
-// The paths of one link group can have different metadata, for example after COPY --chmod.
+// The paths of one link group (originally hard links to one file) can have different metadata, for
+// example after COPY --chmod.
 // Hard links share all their metadata, so such paths must be written as separate files.
 const TarStream::LinkTarget* TarStream::find_link_target(const FileInfo& info) const {
   const auto [begin, end] = link_targets_.equal_range(info.link_group);

@@ -7,7 +7,7 @@
 //   - A "piece" holds a part of one large file's data, and nothing else.
 //
 // The boundaries between chunks depend only on the tree, so a layer's digest does not depend on the number of
-// threads. A large file always gives identical pieces, whatever its path, owner or mode. The store can
+// threads. A large file always gives identical pieces, whatever its path, owner or mode. The layer cache can
 // therefore reuse the compressed pieces of an earlier layer.
 
 #include <cstdint>
@@ -68,7 +68,8 @@ class TarStream {
   static constexpr uint64_t kBatchSize = 1 * kMiB;        // A batch ends once it has reached this size.
 
   enum class Kind {
-    // A layer, written from a diff. Deletions become whiteouts, so a file named like a whiteout is an error.
+    // A layer, written from a tree of changes. Deletions become whiteouts (".wh.NAME" files), so a file named
+    // like a whiteout is an error.
     Layer,
     // An ordinary archive, written from a complete tree.
     Files,
@@ -107,7 +108,7 @@ class TarStream {
   Kind kind_;
   // The directories from the root down to the current directory. Empty once the walk has ended.
   std::vector<DirectoryCursor> directory_stack_;
-  // Keyed by link group.
+  // Keyed by FileInfo::link_group, the number that all hard links to one file share.
   std::multimap<uint64_t, LinkTarget> link_targets_;
   // The bytes with which the next batch must start, such as the padding after a large file.
   std::string next_batch_prefix_;

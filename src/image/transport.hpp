@@ -10,7 +10,7 @@
 namespace slipway::image {
 
 // Whether an image name starts with a transport. Every supported transport refers to files on this machine.
-// A name without a transport refers to the store or to a registry.
+// A name without a transport refers to Slipway's local image store or to a registry.
 inline bool has_transport(std::string_view name) {
   constexpr std::array kTransports{"oci:", "oci-layout://", "oci-archive:", "docker-archive:", "dir:"};
   return std::ranges::any_of(kTransports, [&](const char* prefix) { return name.starts_with(prefix); });

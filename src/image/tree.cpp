@@ -1,5 +1,5 @@
-// Lookups, walks and symlink resolution in a file tree.
-// Diffs are implemented in tree_diff.cpp, and TreeEditor in tree_editor.cpp.
+// Looks up paths, visits nodes and resolves symlinks in the in-memory tree of a file system's metadata.
+// Comparing and merging trees is in tree_diff.cpp, and editing them is in tree_editor.cpp.
 
 #include "image/tree.hpp"
 

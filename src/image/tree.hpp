@@ -24,7 +24,7 @@
 
 namespace slipway::image {
 
-// The store writes these numbers into encoded trees, so they must not change.
+// These numbers are written to disk when a tree is cached, so they must not change.
 enum class FileType : uint8_t {
   Regular = 1,
   Directory = 2,
@@ -39,7 +39,7 @@ enum class FileType : uint8_t {
 };
 
 // How a directory in a diff is combined with an existing directory at the same path.
-// The store writes these numbers into encoded trees, so they must not change.
+// These numbers are written to disk when a tree is cached, so they must not change.
 enum class Merge : uint8_t {
   // The diff's children are added to the existing children. The diff's owner and mode apply.
   Merge = 0,

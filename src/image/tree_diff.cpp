@@ -1,4 +1,5 @@
-// Applies a diff to a tree, and computes the diff between two trees.
+// Applies a diff to an in-memory file tree, and computes the diff between two trees. A diff is itself a tree,
+// which holds the added and changed files, and a marker for each deletion.
 // apply_diff() and diff_trees() are declared in image/tree.hpp.
 //
 // As in overlayfs, "upper" refers to the diff, and "lower" to the tree that the diff is applied to.

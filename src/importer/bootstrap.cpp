@@ -1,3 +1,6 @@
+// Provides the base image bootstrap://SUITE, a minimal Debian, in the store (Slipway's local directory of
+// images). The image is copied from a build cache that several machines share, or else built with mmdebstrap.
+
 #include "importer/bootstrap.hpp"
 
 #include "base/environment.hpp"

@@ -14,10 +14,12 @@
 
 namespace slipway::importer {
 
-// Puts the image for `suite` into the store, without a tag, and returns the image.
+// Puts the image for `suite` into the store (Slipway's local directory of images), without a tag, and
+// returns the image.
 //
-// `cached_image` is the image that a shared cache has for this suite, if any. The function copies that image,
-// and runs mmdebstrap only if there is no such image or the copy fails. `log` receives the progress output.
+// `cached_image` is the image that a shared cache (a build cache that several machines use) has for this
+// suite, if any. The function copies that image, and runs mmdebstrap only if there is no such image or the
+// copy fails. `log` receives the progress output.
 image::Image fetch_or_bootstrap(store::Store& store, const site::Settings& settings, const std::string& suite,
                                 const std::optional<image::Image>& cached_image,
                                 const std::function<void(std::string_view)>& log);

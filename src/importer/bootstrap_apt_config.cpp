@@ -1,3 +1,7 @@
+// Writes the apt.conf with which mmdebstrap downloads a Debian base image's packages. The file combines the
+// host's own apt network settings with the mirrors and CA certificates of the "site", which is the user's
+// organisation or cluster.
+
 #include "importer/bootstrap_apt_config.hpp"
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 #pragma once
 
-// Configures the apt that mmdebstrap runs, so that apt can reach the Debian archive from this site.
+// Configures the apt that mmdebstrap runs to build a Debian base image. The site settings, which describe the
+// local network's mirrors, proxies and CA certificates, tell apt how to reach the Debian archive.
 
 #include "base/fd.hpp"
 #include "importer/debian_archive.hpp"

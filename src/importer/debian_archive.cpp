@@ -1,3 +1,6 @@
+// Guesses which of a host's apt sources is Debian's own archive or a mirror of it, by scoring each source's
+// keyring, suites and URL path.
+
 #include "importer/debian_archive.hpp"
 
 #include <algorithm>

@@ -20,7 +20,8 @@ struct DebianArchive {
 // Returns nullopt if no source looks like Debian.
 //
 // A mirror can have any host name, so the function guesses from keyrings, suites and paths.
-// A wrong guess is safe. The bootstrap trusts only Debian's keys, so another repository fails verification.
+// A wrong guess is safe. A base image is built from the archive with only Debian's keys trusted, so another
+// repository fails verification.
 std::optional<DebianArchive> find_debian_archive(const std::vector<AptSource>& sources);
 
 }  // namespace slipway::importer

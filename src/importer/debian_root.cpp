@@ -1,3 +1,6 @@
+// Builds the root file system of a minimal Debian base image. "Site settings" are the user's configuration of
+// the local network's mirrors, proxies and CA certificates.
+//
 // mmdebstrap installs Debian's essential packages into a new directory, and packs the directory as a tar
 // archive. This file writes mmdebstrap's three inputs into a temporary directory, and then runs mmdebstrap:
 //
@@ -116,7 +119,8 @@ std::vector<std::string> mmdebstrap_environment(const site::Settings& settings, 
 
   // An ordinary user's PATH lacks the sbin directories.
   env.push_back("PATH=" + environment_variable("PATH").value_or("/usr/bin:/bin") + ":/usr/sbin:/sbin");
-  // Recent versions of mount(8) prefer the kernel's new mount API, which bypasses the rootless emulation.
+  // Recent versions of mount(8) prefer the kernel's new mount API, which bypasses the sandbox's emulation of
+  // root for an unprivileged user.
   env.emplace_back("LIBMOUNT_FORCE_MOUNT2=always");
   return env;
 }

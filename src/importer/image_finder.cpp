@@ -1,5 +1,6 @@
-// Looks an image up in local files and in the store, and otherwise pulls its manifest and config. The "root"
-// of a name is the manifest or the multi-platform index that the name points to.
+// Looks an image up in local files and in the store (Slipway's local directory of images), and otherwise
+// pulls its manifest and config. The "root" of a name is the manifest or the multi-platform index that the
+// name points to.
 
 #include "importer/image_finder.hpp"
 

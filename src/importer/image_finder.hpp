@@ -1,6 +1,7 @@
 #pragma once
 
-// Resolves an image name, as FROM or a command line gives the name, to an image.
+// Resolves an image name from a FROM instruction or a command line. The image may be in a local file, in the
+// store (Slipway's local directory of images) or in a registry.
 
 #include <functional>
 #include <memory>
@@ -12,7 +13,7 @@
 
 namespace slipway::importer {
 
-// The pull policy.
+// When an image is pulled from its registry.
 enum class PullPolicy {
   Missing,  // pull only if the store lacks the image
   Always,   // ask the registry what a tag points to, even if the store has the tag

@@ -1,3 +1,6 @@
+// Validates, resolves and encodes the http and https URLs that the HTTP client requests,
+// and recognises loopback hosts.
+
 #include "net/address.hpp"
 
 #include <arpa/inet.h>

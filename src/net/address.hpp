@@ -1,6 +1,6 @@
 #pragma once
 
-// The HTTP client's rules for URLs, on top of base/url.hpp.
+// Validates and prepares the URLs that the HTTP client requests.
 // Origin::of(), resolve_url() and url_for_libcurl() throw an input error for a URL that is malformed, or
 // whose scheme is not http or https.
 

@@ -1,3 +1,6 @@
+// The HTTP client's policy on top of single libcurl transfers: follows redirects without passing credentials
+// to another origin, retries transient failures with backoff, and makes downloads resumable.
+
 #include "net/client.hpp"
 
 #include <fmt/core.h>

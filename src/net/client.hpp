@@ -12,14 +12,15 @@
 
 namespace slipway::net {
 
-// An HTTP client that uses the proxies and CA certificates of the site settings. Thread-safe.
+// Uses the proxies and CA certificates of the site settings (the user's config.toml). Thread-safe.
 // Construction is cheap, and libcurl is loaded only for the first request.
 // Copies share their connections. A response may outlive every copy of its client.
 //
 // Redirects are followed. When a redirect changes the origin, the Authorization and Cookie headers and the
 // .netrc logins are dropped, and stay dropped even if a later redirect leads back.
 //
-// A network failure throws NetworkError. An interruption throws at once, even in the middle of a transfer.
+// A network failure throws NetworkError. An interruption, such as Ctrl-C, throws at once, even in the
+// middle of a transfer.
 class Client {
  public:
   explicit Client(const site::Settings& settings, const Limits& limits = Limits::from_environment(),

@@ -1,3 +1,6 @@
+// Loads libcurl with dlopen() on first use, and fills the table of function pointers through
+// which it is called.
+
 #include "net/curl.hpp"
 
 #include <dlfcn.h>

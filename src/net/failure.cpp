@@ -1,3 +1,6 @@
+// Turns a failed libcurl request into a NetworkError, with a message, a suggested fix, and a kind that
+// decides whether the request is retried. The "site settings" in the messages are the user's config.toml.
+
 #include "net/failure.hpp"
 
 #include <string>

@@ -1,6 +1,7 @@
 #pragma once
 
-// Translates libcurl's error codes into messages for the user, and into the kinds that decide on a retry.
+// Translates a libcurl error code into a NetworkError, which has a message for the user, and a kind (such as
+// "unreachable" or "connection lost") that decides whether the request is retried.
 
 #include <string_view>
 

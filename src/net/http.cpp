@@ -1,3 +1,5 @@
+// Interprets the status and the headers of an HTTP response, and makes a request body from a string.
+
 #include "net/http.hpp"
 
 #include <algorithm>

@@ -23,7 +23,7 @@ using Seconds = std::chrono::duration<double>;
 
 // Which TLS certificates a client accepts.
 enum class Trust {
-  VerifyCertificate,  // only certificates that a CA of the host or of the site settings has signed
+  VerifyCertificate,  // only certificates signed by a CA of this host or of the user's config.toml
   AnyCertificate,     // any certificate, for a registry that the user has declared insecure
 };
 
@@ -70,7 +70,7 @@ struct Response {
   std::optional<Seconds> retry_after() const;
 };
 
-// A failure to get a complete response. Its Fault is Fault::Host.
+// A failure to get a complete response. It has Fault::Host: the host or a server is to blame, not the user.
 class NetworkError : public Error {
  public:
   enum class Kind {

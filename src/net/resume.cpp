@@ -1,4 +1,5 @@
-// How a download resumes.
+// Wraps the body of an HTTP response in a reader that sends a new request when the connection breaks, and
+// continues the download where it stopped.
 //
 // The new request asks for the missing bytes with "Range: bytes=N-". A server that supports ranges answers
 // 206 and sends only those bytes. Another server answers 200 and sends the whole file, and the reader skips

@@ -18,8 +18,9 @@ enum class ContentStability {
 // Repeats the original GET request with `range_headers` added.
 using RequestAgain = std::function<Response(const Headers& range_headers)>;
 
-// Returns `response` with a body that resumes where its connection broke. A status other than 200 is
-// returned unchanged. The body gives up after `limits.retries` failures in a row that deliver no new byte.
+// Returns `response` with a body that resumes where its connection broke. A response whose status is not
+// 200 is returned unchanged. Reading the body throws after `limits.retries` retries in a row have
+// delivered no new byte.
 Response resuming(Response response, RequestAgain request_again, ContentStability content,
                   const Limits& limits);
 

@@ -1,3 +1,6 @@
+// Pauses between the retries of an HTTP request, with exponential backoff and jitter, and reads the timeout
+// and the number of retries from environment variables.
+
 #include "net/retry.hpp"
 
 #include <poll.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-// Timeouts, and retries with exponential backoff.
+// The timeouts and retry limits of HTTP requests, and the exponential backoff between retries.
 
 #include <optional>
 

@@ -1,3 +1,5 @@
+// Performs one HTTP request with libcurl, and offers the response's body as a stream (a Reader).
+//
 // libcurl pushes received data into callbacks, but the consumer of a Reader pulls data.
 //
 // libcurl's "multi" interface bridges the two: a transfer advances only inside curl_multi_perform().

@@ -28,7 +28,7 @@ class ConnectionPool {
 
 // Sends the request, and returns as soon as the response headers have arrived.
 // The body is downloaded as the caller reads it. This call and those reads throw NetworkError on failure.
-// The transfer fails after `timeout` without any data. See Limits::timeout in net/retry.hpp.
+// The transfer fails after `timeout` without any data, and connecting may take half as long.
 Response start_transfer(const Request& request, const site::Settings& settings, Trust trust, Seconds timeout,
                         std::shared_ptr<ConnectionPool> pool);
 

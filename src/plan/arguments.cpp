@@ -1,3 +1,6 @@
+// Computes the build arguments that a Dockerfile gets without declaring them: the platform arguments such as
+// TARGETARCH, TARGETSTAGE, and the proxy variables such as HTTP_PROXY.
+
 #include "plan/arguments.hpp"
 
 #include <algorithm>

@@ -1,5 +1,6 @@
-// Plans COPY and ADD instructions.
-// Both copy paths and heredocs. ADD also fetches URLs and git repositories, and unpacks local archives.
+// Turns a parsed COPY or ADD into a build step: expands its variables, and validates its flags and sources.
+// Both instructions copy paths and heredocs. ADD also fetches URLs and git repositories, and
+// unpacks local archives.
 // plan_copy() is declared in plan/steps.hpp.
 
 #include <algorithm>
@@ -29,7 +30,7 @@ void locate_errors_at(std::string_view word, const InstructionContext& context,
 
 // Validates the flags that need no expansion.
 void validate_copy_flags(const dockerfile::Copy& instruction, const InstructionContext& context) {
-  // The engine compiles the patterns again. This filter only reports a malformed pattern before the build.
+  // The filter is discarded. It is constructed only to report a malformed pattern before the build starts.
   locate_errors_at("--exclude", context, [&] { const dockerfile::PathFilter filter(instruction.excludes); });
 
   if (!instruction.checksum.empty() && instruction.sources.size() != 1) {

@@ -1,4 +1,4 @@
-// Queries about the dependencies in a build graph.
+// Finds what a build step reads from, and which other stages a Dockerfile stage needs.
 
 #include "plan/graph.hpp"
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// The build graph: the planner's output, and all that the engine knows about a Dockerfile.
+// The build graph: a Dockerfile in the form that is ready to run. The planner produces the graph from the
+// parsed file. The engine, which runs the steps, knows nothing else about the Dockerfile.
 //
 // A graph is a list of stages, and a stage is a list of steps. Variables are expanded, names are resolved,
 // and the stages that no target needs are left out. A graph is plain data, and is the same on every host.
@@ -32,7 +33,7 @@ struct Source {
 
   Kind kind = Kind::Scratch;
   size_t stage = 0;  // for a stage, the index into Graph::stages
-  std::string name;  // for an image or a context, the ResolvedSource::id; empty for the main context
+  std::string name;  // the id that the image's or context's name resolved to; empty for the main context
 
   bool operator==(const Source&) const = default;
 };
@@ -187,8 +188,9 @@ struct Step {
   std::string title;   // the instruction on one line, for progress output
   size_t history = 0;  // the index of the step's entry in the stage's config.history
 
-  // Identifies the step from one build to the next, for --resume and for recorded times.
-  // The planner sets the id to the title. A front end that generates instructions may give a more stable id.
+  // Identifies the step from one build to the next, so that a build can find the step's earlier duration, and
+  // --resume can find the files that the step left when it failed.
+  // The planner sets the id to the title. Code that generates a Dockerfile may give a more stable id.
   std::string id;
 };
 

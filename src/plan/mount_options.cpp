@@ -1,3 +1,5 @@
+// Validates the options of one RUN --mount flag, expands their variables, and converts them to typed values.
+
 #include "plan/mount_options.hpp"
 
 #include <algorithm>
@@ -63,7 +65,7 @@ MountOptions::MountOptions(const dockerfile::MountFields& fields, const Instruct
   for (const dockerfile::MountField& field : fields) {
     const std::string& key = canonical_names().at(field.key);
     std::string value = field.value.value_or("true");
-    // StageDependencies has already resolved "from" as it is written, so that value must stay unchanged.
+    // The dependencies between stages were found from the unexpanded "from", so that value must not change.
     if (key != "from") value = context.scope.expand_word(value);
     values_[key] = std::move(value);
 

@@ -1,4 +1,5 @@
-// Plans the --mount flags of a RUN. The default ids, targets and modes are the same as BuildKit's.
+// Turns the --mount flags of a RUN into validated descriptions of bind, cache, tmpfs, secret and ssh mounts.
+// The default ids, targets and modes are the same as BuildKit's.
 // plan_mounts() is declared in plan/steps.hpp.
 
 #include <cstdint>
@@ -22,7 +23,8 @@ RootPath mount_target(const MountOptions& options, const InstructionContext& con
   RootPath target = RootPath(context.config.working_dir).resolve(text.empty() ? default_target : text);
   if (!target.is_root()) return target;
 
-  // A relative target such as "." is valid after all if an unknown base image sets a working directory.
+  // `slipway check` does not look up the base image, whose working directory could make a relative target
+  // such as "." valid. This call lets the check report the error below as a warning.
   if (!text.starts_with('/')) context.scope.note_use_of_working_directory();
   std::string cause = "a mount cannot have the root directory as its target";
   if (text.empty()) cause = "the mount has no target";
@@ -135,9 +137,8 @@ Mount ssh_mount(const MountOptions& options, const InstructionContext& context, 
 
 std::vector<Mount> plan_mounts(const std::vector<dockerfile::MountFields>& mounts,
                                const InstructionContext& context) {
-  // All names are validated before any value is expanded.
-  // An expansion can make the instruction uncertain, and `slipway check` would then only warn of a misspelt
-  // option.
+  // All option names are validated before any value is expanded. Once an instruction has read a variable
+  // without a value, `slipway check` reports its errors only as warnings. A misspelt name must stay an error.
   for (const dockerfile::MountFields& fields : mounts) {
     for (const dockerfile::MountField& field : fields) validate_mount_field(field, context);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
-// The inputs and the mutable state that all stages of one plan share.
+// The inputs and the mutable state that all stages share while a Dockerfile is planned, that is, turned into
+// a graph of build steps.
 
 #include <string>
 #include <vector>
@@ -21,7 +22,7 @@ struct PlanState {
   const Options& options;
   PlanMode mode;
   WarningCollector warnings;
-  std::vector<std::string> proxy_env;  // the result of proxy_variables(), for every RUN
+  std::vector<std::string> proxy_env;  // "NAME=value" for HTTP_PROXY and the like, given to every RUN
   dockerfile::PlanSizeBudget budget;
 };
 

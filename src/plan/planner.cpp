@@ -1,3 +1,6 @@
+// Turns a parsed Dockerfile into a build graph: the stages that the targets need, each with its image config
+// and its steps, and with all variables expanded. This work is called planning.
+//
 // Planning has three passes:
 //   1. Evaluate the ARG instructions above the first FROM.
 //   2. Walk up from the targets to find the needed stages and their bases (StageDependencies).
@@ -46,7 +49,7 @@ void collect_arg_names(const std::vector<dockerfile::Instruction>& instructions,
 
 class Planner {
  public:
-  // Runs the first two passes. `resolver` is null for validate().
+  // Runs the first two passes. `resolver` looks up images and named contexts, and is null for validate().
   Planner(PlanState& state, Resolver* resolver)
       : state_(state),
         globals_(evaluate_global_args(state)),
@@ -202,7 +205,7 @@ void require_supported_syntax_argument(const Options& options) {
   if (!is_built_in_frontend) dockerfile::require_supported_syntax(syntax);
 }
 
-// Writes the options that concern every step into a stage, so that the engine needs only the graph.
+// Writes the options that concern every step into a stage, so that the graph alone suffices to build.
 void apply_options(const Options& options, Stage& stage) {
   std::string hostname = build_arg_value(options, "BUILDKIT_SANDBOX_HOSTNAME");
   // Builds write the host name into their files, so the default is the same as BuildKit's.

@@ -1,6 +1,7 @@
 #pragma once
 
-// The planner turns a parsed Dockerfile and the build's options into a build graph.
+// The planner turns a parsed Dockerfile and the build's options into a build graph: a list of stages, each
+// with its steps, in which variables are expanded and names are resolved.
 // The planner does no I/O. A Resolver supplies what the planner needs to know about images and contexts.
 
 #include <functional>
@@ -18,7 +19,7 @@
 namespace slipway::plan {
 
 // Everything on the command line that decides which steps a build has, and what their cache keys are.
-// A worker on another machine gets exactly these options, and therefore plans the same graph.
+// A process that builds one stage on another machine gets exactly these options, and so plans the same graph.
 struct Options {
   // The names of the stages to build. With no name, the file's last stage is built.
   // The first target is the main target: TARGETSTAGE names it, and it gets `labels` and `platform`.
@@ -63,7 +64,8 @@ Graph make_graph(const dockerfile::Dockerfile& file, const Options& options, Res
 // still make an instruction valid, the problem is only a warning. The graph then lacks that instruction.
 Graph validate(const dockerfile::Dockerfile& file, const Options& options);
 
-// The file's check directive, unless the build argument BUILDKIT_DOCKERFILE_CHECK overrides the directive.
+// The options of the file's "# check=" line, unless the build argument BUILDKIT_DOCKERFILE_CHECK is given,
+// whose value then replaces them.
 dockerfile::CheckDirective effective_check_directive(const dockerfile::Dockerfile& file,
                                                      const Options& options);
 

@@ -1,3 +1,6 @@
+// Parses the git addresses that ADD and build contexts accept, such as "https://host/a.git#ref:directory".
+// Also derives from a remote source's URL a name without credentials, which is safe to show to others.
+
 #include "plan/remote.hpp"
 
 #include <algorithm>

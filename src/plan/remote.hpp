@@ -11,7 +11,7 @@
 namespace slipway::plan {
 
 struct GitAddress {
-  GitInput input;  // the parser does not set input.keep_git_dir
+  GitInput input;  // parse_git_address() does not set input.keep_git_dir
   // Unset if the address has no such option. The caller combines this value with the --keep-git-dir flag.
   std::optional<bool> keep_git_dir;
 };
@@ -21,7 +21,7 @@ struct GitAddress {
 // Returns nullopt for any other source. Throws an input error for an invalid option or ref.
 std::optional<GitAddress> parse_git_address(std::string_view source);
 
-// Like redacted_url(), but also replaces the query with its digest, because a query may hold a signature.
+// Hides the credentials in a URL, and replaces the query with its digest, since a query may hold a signature.
 // The result identifies a source and is safe to publish, but cannot be fetched.
 std::string public_name(std::string_view source);
 

@@ -1,5 +1,5 @@
-// Plans RUN instructions.
-// The planner expands variables only in the mounts. The step's shell expands the variables in the command.
+// Turns a parsed RUN instruction into a build step, with its command line, environment and mounts.
+// Variables are expanded here only in the mounts. The step's shell expands the variables in the command.
 // The functions are declared in plan/steps.hpp.
 
 #include <fmt/core.h>

@@ -1,3 +1,10 @@
+// Tracks the ARG and ENV variables of a Dockerfile stage, expands text with them, and warns
+// of undefined names.
+//
+// An instruction is "uncertain" if it depends on a variable that is unset or empty, or on a base image that
+// was not looked up. A real build may supply the missing value, so `slipway check` reports an error in such
+// an instruction only as a warning. The "budget" limits the memory that expanding one Dockerfile may use.
+
 #include "plan/scope.hpp"
 
 #include <fmt/core.h>
@@ -14,7 +21,7 @@ namespace {
 using dockerfile::Expander;
 using dockerfile::VariableUse;
 
-// The budget's charge for each variable besides its name and value. It stands for the node in the map.
+// The budget's charge for each variable besides its name and value. These bytes cover the map's node.
 constexpr size_t kVariableOverhead = 160;
 
 // The text by which an instruction refers to a variable, so that a warning can point there.

@@ -1,3 +1,5 @@
+// Scans a shell script for the variables that it reads but never sets, and so expects in its environment.
+
 #include "plan/script_variables.hpp"
 
 #include "base/text.hpp"

@@ -1,3 +1,6 @@
+// Estimates the memory that a list of strings or an image config takes. The estimates count towards a limit
+// that stops a small Dockerfile from expanding until memory runs out.
+
 #include "plan/size_estimates.hpp"
 
 namespace slipway::plan {

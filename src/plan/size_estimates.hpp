@@ -1,8 +1,8 @@
 #pragma once
 
-// Rough sizes in bytes of the data that the planner copies into every step and stage.
-// The planner charges these sizes to its dockerfile::PlanSizeBudget, which refuses a file that would exhaust
-// memory.
+// Rough sizes in bytes of the data that is copied into every step and stage when a Dockerfile is expanded.
+// The sizes count towards a limit (dockerfile::PlanSizeBudget), which refuses a file before the file
+// can exhaust memory.
 
 #include <cstddef>
 #include <string>

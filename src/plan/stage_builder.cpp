@@ -1,4 +1,5 @@
-// Applies the instructions of one stage to the stage's image config, steps and variables.
+// Applies the instructions of one Dockerfile stage to the stage's image config, list of steps and variables.
+// Nothing is run here. The "budget" is a limit on the memory that these results may take.
 //
 // The config and the history text must equal BuildKit's byte for byte, including its quirks.
 // The tests in tests/differential compare both with recordings of BuildKit.
@@ -119,8 +120,7 @@ void StageBuilder::require_native_platform() {
       "or cross-compile in a stage with FROM --platform=$BUILDPLATFORM";
   if (scope_.state().mode == PlanMode::Build) throw Error(Fault::Input, cause).remedy(remedy);
 
-  // The file may be meant for another machine, so `slipway check` only warns, and does so once for each
-  // stage.
+  // The file may be meant for another machine, so `slipway check` only warns, once for each stage.
   if (scope_.state().warnings.is_first_report("ForeignPlatform", stage_.name)) {
     scope_.warn({.rule = "ForeignPlatform", .message = cause, .remedy = remedy});
   }

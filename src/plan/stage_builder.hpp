@@ -1,6 +1,7 @@
 #pragma once
 
-// Applies the instructions of one stage, in order, to the stage's config, steps and variables.
+// Applies the instructions of one Dockerfile stage, in order, to the stage's image config, steps and
+// variables. A step is an instruction that may change files. Steps are only recorded here, and are run later.
 
 #include <map>
 #include <string>

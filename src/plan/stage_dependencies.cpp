@@ -1,3 +1,7 @@
+// Works out which stages of a Dockerfile the build's targets need, by following FROM, COPY --from and mounts
+// from the last stage to the first. Resolves each name to a stage, an image or a named context (a source
+// given with --build-context), and explains cycles and uses of a later stage.
+
 #include "plan/stage_dependencies.hpp"
 
 #include <fmt/core.h>
@@ -139,7 +143,8 @@ std::vector<std::string_view> StageDependencies::triggers_of(const SourceWithCon
 }
 
 void StageDependencies::parse_triggers(size_t stage) {
-  // The budget's charge for each byte of a trigger. At worst, every short word becomes a string object.
+  // The bytes of memory that each byte of a trigger counts for, towards the limit on a Dockerfile's expanded
+  // size. At worst, every short word becomes a string object.
   constexpr size_t kParsedSizeFactor = 32;
 
   StageInfo& info = stages_[stage];

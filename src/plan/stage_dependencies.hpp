@@ -1,6 +1,7 @@
 #pragma once
 
-// Finds the stages that the targets need, and the base of each such stage.
+// Finds the stages of a Dockerfile that the build's targets need, and what each such stage starts from.
+// A stage starts from an image, another stage, or a "named context", which is given with --build-context.
 //
 // A stage may use only the stages above it in the file. One pass from the last stage to the first therefore
 // finds every dependency, including those of ONBUILD triggers, and the file's order is a valid build order.

@@ -1,3 +1,5 @@
+// Finds the Dockerfile stage that a name or number in --target, FROM, COPY --from or a mount refers to.
+
 #include "plan/stage_names.hpp"
 
 #include <fmt/core.h>

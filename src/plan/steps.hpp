@@ -1,7 +1,7 @@
 #pragma once
 
-// Converts RUN, COPY and ADD instructions to the actions of steps.
-// Every function expands variables, and throws an input error for an invalid flag or argument.
+// Converts parsed RUN, COPY and ADD instructions to "actions", which describe exactly what a build step does.
+// The plan_ functions expand variables, and throw an input error for an invalid flag or argument.
 
 #include <functional>
 #include <string>

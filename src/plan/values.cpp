@@ -1,3 +1,5 @@
+// Validates the ports of a Dockerfile's EXPOSE and the signal of its STOPSIGNAL, and expands port ranges.
+
 #include "plan/values.hpp"
 
 #include <fmt/core.h>

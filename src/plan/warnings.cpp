@@ -1,3 +1,6 @@
+// Collects the warnings about a Dockerfile, each of which belongs to a named rule such as UndefinedVar.
+// Drops the warnings that the file's comments silence, and fails the build under "# check=error=true".
+
 #include "plan/warnings.hpp"
 
 #include <algorithm>

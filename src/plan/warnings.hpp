@@ -1,6 +1,7 @@
 #pragma once
 
-// Collects the planner's warnings, and applies the comments that silence warnings or turn them into errors.
+// Collects the warnings about a Dockerfile, each of which belongs to a named rule such as UndefinedVar.
+// Applies the Dockerfile's comments that silence warnings or turn them into errors.
 // docs/check.md describes those comments for users.
 
 #include <map>
@@ -13,7 +14,7 @@
 namespace slipway::plan {
 
 // The rules that a Dockerfile turns off.
-// The check directive silences a rule everywhere.
+// The check directive, "# check=skip=RULE" at the top of the file, silences a rule everywhere.
 // The comment "# slipway: ignore RULE" silences a rule for one instruction.
 class SilencedRules {
  public:
@@ -40,7 +41,7 @@ class SilencedRules {
 void throw_if_warnings_are_errors(const dockerfile::CheckDirective& directive,
                                   const std::vector<Warning>& warnings);
 
-// The warnings of one plan.
+// The warnings from parsing one Dockerfile and turning it into a build graph.
 class WarningCollector {
  public:
   // Starts with the parser's warnings.

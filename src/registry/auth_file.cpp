@@ -1,3 +1,6 @@
+// Looks up, saves and erases registry credentials in Docker's config.json or Podman's auth.json. The secrets
+// are either in the file's "auths" object, or with a credential helper program that the file names.
+
 #include "registry/auth_file.hpp"
 
 #include <utility>

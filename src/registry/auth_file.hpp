@@ -1,6 +1,7 @@
 #pragma once
 
-// One auth file: Docker's config.json, or Podman's auth.json, which has the same format.
+// Reads and edits a file of registry credentials: Docker's config.json or Podman's auth.json. Both
+// files have this format:
 //
 //   {
 //     "credsStore": "pass",                                 the credential helper for all registries
@@ -23,7 +24,7 @@
 
 namespace slipway::registry {
 
-// In all functions, `host` is a result of canonical_host().
+// In all functions, `host` comes from canonical_host(): it is in lower case, and Docker Hub is "docker.io".
 class AuthFile {
  public:
   // A missing or blank file has no entries. Any other file that is not a JSON object is an input error.

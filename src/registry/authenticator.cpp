@@ -1,4 +1,5 @@
-// How a client authenticates to a registry:
+// Produces the Authorization header for requests to a registry, and turns the registry's refusals into errors
+// that show no secrets. Authentication works as follows:
 //
 //   1. The client sends its first request without credentials.
 //   2. The registry answers 401, with a challenge in the WWW-Authenticate header.
@@ -47,7 +48,7 @@ std::string basic_auth_value(const Credentials& credentials) {
   return to_base64(credentials.user + ":" + credentials.password);
 }
 
-// How long after its request the token in `token_response` is used.
+// How long the token in `token_response` may be used before renewal, counted from when it was requested.
 std::chrono::milliseconds renewal_interval(const Json& token_response) {
   double lifetime = kDefaultTokenSeconds;
   if (token_response.contains("expires_in") && token_response["expires_in"].is_number()) {
@@ -164,7 +165,7 @@ void Authenticator::renew_token(Token& token, Scopes scopes) {
 net::Response Authenticator::request_token(const Scopes& scopes) {
   const std::optional<Credentials>& account = credentials();
 
-  // Only OAuth2 can redeem an identity token.
+  // An identity token is an OAuth2 refresh token that a login saved, so only OAuth2 can redeem it.
   if (account && !account->identity_token.empty()) {
     const std::string refresh_token = percent_encoded(account->identity_token);
     return post_oauth2_grant("grant_type=refresh_token&refresh_token=" + refresh_token, scopes);

@@ -41,7 +41,7 @@ class Authenticator {
 
   // The error for a response whose status is not 2xx. Consumes the body.
   // The message quotes the server's explanation, with all passwords and tokens masked.
-  // Status 404 gives Fault::Input, and any other status gives Fault::Host.
+  // Status 404 blames the user's input (Fault::Input), and any other status blames the server (Fault::Host).
   Error error_for(net::Response& response);
 
   // The OAuth2 refresh token that the token server issued at login, or an empty string.

@@ -1,3 +1,6 @@
+// Serves byte ranges of a blob as the request bodies of a chunked upload. The blob's stream cannot seek, so
+// reaching a range means skipping forward, or reopening the blob if the stream has passed the range's start.
+
 #include "registry/blob_ranges.hpp"
 
 #include <algorithm>

@@ -1,3 +1,6 @@
+// Parses the WWW-Authenticate headers of a registry's 401 response, to learn how
+// the client must authenticate.
+//
 // A WWW-Authenticate header may hold several challenges. Commas separate both the challenges and the
 // parameters within a challenge, and a quoted value may contain commas too:
 //

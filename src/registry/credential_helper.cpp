@@ -1,4 +1,6 @@
-// The protocol of a credential helper. The only argument is the action.
+// Runs a Docker credential helper (the program docker-credential-NAME) to get, store or erase a registry's
+// credentials. The helper's only argument is the action. The "server's key" is the registry's host, or a
+// fixed URL for Docker Hub.
 //
 //   Action   Standard input                                     Standard output
 //   get      the server's key                                   {"Username": ..., "Secret": ...}
@@ -19,7 +21,7 @@
 namespace slipway::registry {
 namespace {
 
-// This user name marks the secret as an identity token.
+// This user name marks the secret as an identity token (an OAuth2 refresh token), and not a password.
 constexpr const char* kIdentityTokenUser = "<token>";
 
 fs::path find_helper_program(const std::string& program) {

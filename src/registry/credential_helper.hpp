@@ -12,7 +12,7 @@
 namespace slipway::registry {
 
 // Each function runs the helper program, and throws if the program is missing or fails.
-// `host` is a result of canonical_host().
+// `host` comes from canonical_host(): it is in lower case, and Docker Hub is "docker.io".
 class CredentialHelper {
  public:
   // `name` is the value of "credsStore" or of an entry of "credHelpers", such as "pass".

@@ -1,3 +1,6 @@
+// Finds, saves and erases registry credentials across the user's auth files: the file that
+// $REGISTRY_AUTH_FILE names, and Docker's config.json.
+
 #include "registry/credentials.hpp"
 
 #include <vector>

@@ -1,3 +1,6 @@
+// Reads the JSON body of a response from a registry or token server, and extracts the server's error message.
+// A body in an unexpected format gives an empty result, and not an error.
+
 #include "registry/json_response.hpp"
 
 #include <nlohmann/json.hpp>

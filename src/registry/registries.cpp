@@ -1,3 +1,7 @@
+// Sets up the client for each registry repository, with its mirrors, its credentials and the choice of HTTPS
+// or HTTP, as the site settings (the user's config.toml) say. Also checks the credentials for
+// `slipway login`. The "upstream" is the registry that an image name refers to, as opposed to its mirrors.
+
 #include "registry/registries.hpp"
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 #pragma once
 
-// The entry point of the registry client. Applies the site's mirrors, proxies and TLS settings.
+// The entry point of the registry client: gives access to the repository of an image name, and checks logins.
+// Mirrors, proxies and TLS options come from the site settings, which are the user's config.toml.
 
 #include <map>
 #include <memory>
@@ -31,8 +32,8 @@ class Registries {
                                          Security security = Security::Verified);
 
   // Checks the credentials with the registry, and throws if the registry rejects them.
-  // Returns the credentials to save: an identity token if the registry issued such a token, and otherwise
-  // `credentials` unchanged.
+  // Returns the credentials to save: an identity token (an OAuth2 refresh token) if the registry issued one,
+  // and otherwise `credentials` unchanged.
   Credentials log_in(const std::string& host, const Credentials& credentials) const;
 
  private:

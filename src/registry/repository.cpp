@@ -1,3 +1,6 @@
+// Pulls and pushes the manifests and blobs of one registry repository. A pull tries the configured mirrors
+// first, and then the "upstream" registry that the image name refers to. A `version` is a tag or a digest.
+//
 // The endpoints of the OCI distribution specification that this file uses, relative to /v2/REPOSITORY:
 //
 //   HEAD, GET, PUT  /manifests/TAG_OR_DIGEST

@@ -1,3 +1,6 @@
+// Sends HTTP requests to one registry or mirror, and answers the server's authentication challenges (status
+// 401). Where plain HTTP is allowed, a first probe finds out whether the server speaks TLS.
+
 #include "registry/server.hpp"
 
 #include <utility>

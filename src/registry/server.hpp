@@ -38,7 +38,7 @@ class Server {
   static net::Response download(const std::shared_ptr<Server>& server, const net::Request& request,
                                 const Scopes& scopes, net::ContentStability content);
 
-  // See Authenticator::error_for().
+  // The error for a response whose status is not 2xx. Consumes the body, and quotes it with secrets masked.
   Error error_for(net::Response& response) { return authenticator_.error_for(response); }
 
   const net::Client& client() const { return client_; }

@@ -1,3 +1,5 @@
+// Uploads one blob to a registry, and retries or resumes the upload after a failure.
+//
 // The OCI distribution specification offers two ways to upload a blob. Both start with a POST, which
 // returns the URL of an upload session.
 //

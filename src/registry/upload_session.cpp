@@ -1,3 +1,5 @@
+// Starts and cancels a blob upload on a registry, and tracks the URL to which the upload's data must be sent.
+
 #include "registry/upload_session.hpp"
 
 #include "base/text.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
-// The registry's side of a blob upload. The registry identifies an upload in progress by a URL, which the
-// registry may change with every response.
+// Starts, tracks and cancels the session that a registry keeps for one blob upload. The registry identifies
+// the session by a URL, which may change with every response.
 
 #include <cstdint>
 #include <string>

@@ -1,3 +1,6 @@
+// Computes a build's memory and CPU limits (its "budget") from the command line, the hardware, cgroups and
+// Slurm's environment variables. Also measures how much memory is still free.
+
 #include "sandbox/budget.hpp"
 
 #include <sched.h>

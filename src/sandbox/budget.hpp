@@ -11,8 +11,8 @@ namespace slipway::sandbox {
 struct Budget {
   uint64_t memory = 0;  // in bytes
   unsigned cpus = 1;
-  // True if `memory` is lower than any limit that the kernel enforces. The OOM killer will then not act
-  // when the build exceeds `memory`, so Slipway's memory governor (governor.hpp) must enforce the limit.
+  // True if `memory` is lower than any limit that the kernel enforces. The OOM killer will then not act when
+  // the build exceeds `memory`, so Slipway must enforce the limit itself, by killing a step.
   bool needs_enforcement = false;
 
   // Computes the budget from the values of --memory and --cpus. An unset value defaults to the lowest limit

@@ -1,3 +1,6 @@
+// Locates this process's cgroups under /sys/fs/cgroup, and reads their memory limits, memory use
+// and CPU quotas.
+//
 // /proc/self/cgroup has a line for each hierarchy, in the form ID:CONTROLLERS:PATH.
 //
 //   v1:  4:cpu,cpuacct:/slurm/job_7    in /sys/fs/cgroup/cpu,cpuacct/slurm/job_7

@@ -1,4 +1,5 @@
-// Translates a Container into the lower-level request that the supervisor process carries out.
+// Runs containers, by translating each Container into a request for its supervisor: the helper process that
+// makes the mounts and starts the command.
 
 #include "sandbox/container.hpp"
 
@@ -24,7 +25,8 @@ std::string overlay_mount_options(const Overlay& overlay) {
   return options + ",metacopy=off,redirect_dir=off";
 }
 
-// An overlay or an in-memory file is first created in the staging directory, and is bind-mounted from there.
+// An overlay or an in-memory file is first created in the staging directory, a tmpfs that is private to the
+// container, and is bind-mounted from there.
 void add_mount(SupervisorRequest& request, const Mount& mount) {
   const fs::path staged_path = fs::path(request.staging_directory) / std::to_string(request.mounts.size());
   SupervisorRequest::Mount entry{.target = mount.target.str()};

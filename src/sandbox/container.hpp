@@ -1,7 +1,7 @@
 #pragma once
 
-// Describes a container, and runs it. Slipway starts containers itself, without a runtime such as runc.
-// launch.hpp explains the processes that are involved.
+// Describes a container, and runs it. Slipway starts containers itself, without a runtime such as runc. Each
+// container has a supervisor: a helper process that makes the mounts and starts the command.
 
 #include <sys/types.h>
 
@@ -35,7 +35,8 @@ struct Overlay {
 struct HostPath {
   fs::path path;
   bool writable = false;
-  // True if the files are the user's and not the store's. A rootless container records no owners on them.
+  // True if the files are the user's own, and not in Slipway's cache. A rootless container emulates chown by
+  // recording the owner with the file, but leaves no such records on the user's files.
   bool is_user_volume = false;
 };
 
@@ -93,7 +94,8 @@ struct Container {
   User user;
   std::string hostname;
   Network network = Network::Host;
-  // The table directory of EmulatedOwners, for a rootless container.
+  // For a rootless container: the directory that records the emulated owners of files that cannot hold an
+  // xattr, such as symlinks.
   fs::path owners;
 };
 
@@ -129,8 +131,8 @@ int run_attached(const Container& container);
 
 // Runs a program of the host, on the host's file system, as root.
 //
-// If this process is not root, then root is emulated, with `owners` as the table of EmulatedOwners. In that
-// case the program's mounts are private, and both of its output streams go to `command.on_output`.
+// If this process is not root, then root is emulated, and `owners` has the meaning of Container::owners. In
+// that case the program's mounts are private, and both of its output streams go to `command.on_output`.
 CommandResult run_as_root(const Command& command, const fs::path& owners);
 
 // Mounts the container's root, and returns the content of `file` in that root. No command is run.

@@ -1,3 +1,9 @@
+// Runs the containers of build steps within the build's memory limit (its "budget"). A background thread
+// measures the steps' processes, pauses some when memory is short, and kills a step as a last resort.
+//
+// The "ceiling" is the memory that the steps may use at present: the budget, or less if other
+// programs leave less.
+
 #include "sandbox/governor.hpp"
 
 #include <sys/resource.h>
@@ -25,8 +31,8 @@ struct PollingPace {
   double min_seconds;
 };
 constexpr PollingPace kSteadyPace{.unseen_fraction = 1.0 / 4, .min_seconds = 0.003};
-// Polls are more frequent while processes are starting. Whatever a new process allocates before it is paused
-// is of no use to the build.
+// Polls are more frequent while processes are starting. A new process should be paused while it is still
+// small, because a paused process keeps its memory.
 constexpr PollingPace kStartupPace{.unseen_fraction = 1.0 / 32, .min_seconds = 0.001};
 // The startup pace applies for this long after the start of a container, or of a process.
 constexpr double kContainerStartupSeconds = 0.2;

@@ -32,7 +32,7 @@ namespace slipway::sandbox {
 
 // How cautiously to run a step. The caller tightens the limits each time that the step runs out of memory.
 struct OomRetryPolicy {
-  // The peak memory of each program in the step's previous run. See Usage::peaks.
+  // For each program name, the peak memory of its largest process in the step's previous run, in bytes.
   std::map<std::string, uint64_t> peaks;
   // How many large processes may run at once. 0 means no limit.
   unsigned max_running = 0;

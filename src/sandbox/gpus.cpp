@@ -1,3 +1,6 @@
+// Works out the devices, driver files and environment variables that give a container the GPUs that --gpus
+// asks for. The host's Container Device Interface (CDI) files are tried first, and then a scan of /dev.
+
 #include "sandbox/gpus.hpp"
 
 #include "base/environment.hpp"

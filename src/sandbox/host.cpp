@@ -1,3 +1,6 @@
+// Probes whether the host's overlayfs follows metacopy redirects, and generates a container's
+// /etc/hosts and /etc/resolv.conf.
+
 #include "sandbox/host.hpp"
 
 #include <sys/xattr.h>

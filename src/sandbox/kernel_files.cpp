@@ -1,3 +1,5 @@
+// Reads small files of /proc and /sys, and extracts numbers from them. An unreadable file counts as empty.
+
 #include "sandbox/kernel_files.hpp"
 
 #include <fcntl.h>

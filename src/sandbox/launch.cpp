@@ -1,4 +1,6 @@
-// Slipway's side of a launch. launch.hpp gives the overview.
+// Starts a container's supervisor, relays the container's output, and collects its exit status. The
+// supervisor is a helper process in new namespaces, which makes the mounts and starts the command. It exits,
+// and so kills the container, when the "lifeline" pipe from this process closes.
 //
 // Slipway has many threads, and a cloned child has only a copy of the calling thread. Any lock that another
 // thread held, such as malloc's, stays locked in the child forever. The child therefore only makes system

@@ -1,6 +1,7 @@
 #pragma once
 
-// Starts a container's supervisor process, and waits for the container to end.
+// Starts a container's supervisor, the helper process that sets the container up, and waits for the
+// container to end.
 //
 // A running container involves these processes:
 //

@@ -1,3 +1,6 @@
+// Creates the pseudoterminal of an interactive container, and relays keystrokes, output and the window size
+// between that pseudoterminal and the user's terminal.
+
 #include "sandbox/terminal.hpp"
 
 #include <fcntl.h>

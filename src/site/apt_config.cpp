@@ -1,3 +1,6 @@
+// Generates the apt configuration and a helper script that make apt use the mirrors and CA certificates from
+// Slipway's configuration file. Also reads whether the host's apt accepts expired indexes.
+//
 // apt has no setting that rewrites URLs, and editing its sources is no substitute. apt names the files in
 // /var/lib/apt/lists after the sources, so the mirror's name would end up in the image, and those lists would
 // be useless without the mirror.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Configures apt to use the site's CA certificates and mirrors.
+// Configures apt to use the CA certificates and mirrors of the site, which is the user's company or cluster.
 // apt's sources and package lists keep the original URLs, so an image does not depend on the site.
 
 #include <string>

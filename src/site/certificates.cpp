@@ -1,3 +1,6 @@
+// Reads CA certificates from PEM files and from the host's trust store, validates them with OpenSSL, and
+// merges them into one bundle without duplicates.
+//
 // A PEM file is a sequence of Base64 blocks, each between a BEGIN line and an END line that name its type.
 // Any other text may stand between the blocks.
 

@@ -1,5 +1,6 @@
-// Finds and loads the site settings, reads the proxy variables, and lists the secrets that the settings hold.
-// settings_file.cpp parses the file's tables.
+// Finds and loads the site settings: the configuration file that names the proxies, mirrors and CA
+// certificates of the user's network. Also reads the proxy variables, and lists the passwords that the
+// settings hold. settings_file.cpp parses the file's tables.
 
 #include "site/settings.hpp"
 

@@ -66,7 +66,7 @@ struct Settings {
   std::string ca_certificates;  // the site's own CAs, in PEM form
   Proxies proxies;
   std::vector<Mirror> apt_mirrors;  // sorted with the longest `from` first; both URLs end in a slash
-  fs::path bootstrap_sources;       // if set, bootstrap:// reads this file in place of the host's apt sources
+  fs::path bootstrap_sources;       // apt sources for creating a Debian base image; empty means the host's
   std::vector<Mirror> git_mirrors;
   std::string python_index;
   std::vector<std::string> python_extra_indexes;
@@ -74,7 +74,7 @@ struct Settings {
   std::map<std::string, std::string> conda_mirrors;    // from a channel's name to its URL
   std::map<std::string, std::string> sccache;          // SCCACHE_* variables for a remote compiler cache
   std::vector<std::string> build_env;                  // further names or patterns that --build-env may set
-  std::optional<uint64_t> store_budget;                // the size in bytes to which the store is pruned
+  std::optional<uint64_t> store_budget;                // the size limit in bytes for local images and caches
   std::map<std::string, RegistrySettings> registries;  // by "host" or "host:port", in lower case
   SlurmSettings slurm;
 

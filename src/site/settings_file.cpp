@@ -1,4 +1,5 @@
-// Parses the site settings file, which is Slipway's configuration file.
+// Parses the site settings file, Slipway's TOML configuration of proxies, mirrors, CA certificates, cache
+// size and Slurm jobs.
 //
 // Each table of the file has one function here. An unknown key is an error, so that a typo cannot silently
 // send traffic past a proxy or a mirror.

@@ -1,6 +1,7 @@
 #pragma once
 
-// The format of the site settings file. docs/site-settings.md describes each key.
+// Parses the site settings file, Slipway's TOML configuration of proxies, mirrors, CA certificates, cache
+// size and Slurm jobs. docs/site-settings.md describes each key.
 
 #include "base/toml.hpp"
 #include "site/settings.hpp"

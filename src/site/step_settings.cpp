@@ -1,10 +1,11 @@
-// Passes the site settings to the programs inside a RUN step, such as apt, git and pip.
+// Passes the site settings, which are the proxies, mirrors and CA certificates in Slipway's configuration
+// file, to the programs inside a RUN step, such as apt, git and pip.
 //
 // Every program has its own way to learn about CAs, proxies and mirrors, so each gets a function here.
 //
 // The difficulty is precedence. An environment variable usually wins over a program's configuration files and
 // over more general variables. So before a variable is set, the code checks that the variable would not hide
-// a choice of the step.
+// a setting that the Dockerfile or the image has made.
 
 #include "site/step_settings.hpp"
 
@@ -196,7 +197,8 @@ class StepSettingsBuilder {
   // apt reads $APT_CONFIG before /etc/apt, so the image's own configuration wins.
   void configure_apt() {
     AptConfig config = apt_config(settings_.apt_mirrors, ca_bundle_path_, kSiteDirectory);
-    // A bootstrapped base uses the host's mirror, which may be a snapshot with expired indexes.
+    // A Debian base image that Slipway created itself uses the host's apt mirror. That mirror may be a frozen
+    // copy with expired indexes, so the host's settings for date checks are passed on.
     if (step_file("/etc/apt/sources.list.d/debian.sources")) config.text += host_apt_date_checks();
     if (config.text.empty()) return;
 
@@ -254,8 +256,9 @@ class StepSettingsBuilder {
     if (!step_sets("UV_DEFAULT_INDEX")) set_default("UV_INDEX_URL", index);
     set_default("UV_EXTRA_INDEX_URL", extra_indexes);
 
-    // A stack is locked against the site's indexes, so its installs must use them even if the base image
-    // configures other indexes. The stack's scripts read this file for that purpose.
+    // A stack is a TOML description of an image. Its package versions were resolved against the site's
+    // indexes, so its installs must use them even if the base image configures other indexes. The stack's
+    // scripts read this file for that purpose.
     if (step_configures_pip_or_uv()) {
       add_file(RootPath(kit_names::kSiteIndexesFile).name(), index + "\n" + extra_indexes + "\n");
     }
@@ -284,7 +287,7 @@ class StepSettingsBuilder {
       set_default("MAMBA_CHANNEL_ALIAS", settings_.conda_channel_alias);
     }
 
-    // The conda installer of stacks reads this variable.
+    // The script that installs conda packages for a stack reads this variable.
     const std::map<std::string, std::string>& mirrors = settings_.conda_mirrors;
     if (mirrors.contains("conda-forge")) {
       set_default(kit_names::kCondaForgeVariable, mirrors.at("conda-forge"));

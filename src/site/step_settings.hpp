@@ -1,7 +1,8 @@
 #pragma once
 
-// Passes the site settings to the programs inside a RUN step: apt, dnf, git, pip, uv, conda, curl and others.
-// They get environment variables and temporary files, none of which is in a cache key or a layer.
+// Passes the site settings, which are the proxies, mirrors and CA certificates in Slipway's configuration
+// file, to the programs inside a RUN step: apt, dnf, git, pip, uv, conda, curl and others. The programs get
+// environment variables and temporary files, none of which is in a cache key or a layer.
 
 #include <functional>
 #include <optional>
@@ -25,7 +26,7 @@ struct SiteFile {
 };
 
 // Text that is temporarily inserted into a file of the image, for a program that reads no variable.
-// If the step modifies that file, the engine removes the text again before it stores the result.
+// If the step modifies that file, Slipway removes the text again before it stores the result.
 struct Insertion {
   RootPath path;
   size_t offset = 0;  // in bytes

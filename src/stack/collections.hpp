@@ -1,6 +1,6 @@
 #pragma once
 
-// The lists and maps of strings that stacks and locks are made of, and a few helpers for them.
+// Short names for a list and a map of strings, and helpers that search and extend lists and maps.
 
 #include <algorithm>
 #include <functional>

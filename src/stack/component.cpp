@@ -1,3 +1,6 @@
+// Answers small questions about a component, which is one project that is compiled or installed into an
+// image: where its source is, whether it is built from source, and what its Python package is called.
+
 #include "stack/component.hpp"
 
 #include "base/text.hpp"

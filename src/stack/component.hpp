@@ -1,7 +1,9 @@
 #pragma once
 
-// A component of a stack: a project that is compiled from source, or a prebuilt Python package.
-// Most members hold the TOML key of the same name. docs/stacks.md and docs/recipes.md describe the keys.
+// The settings of a component: one project that is compiled from source for an image, or one prebuilt Python
+// package. Most members hold the key of the same name from the stack (the TOML file that describes the
+// image), or from the component's recipe (reusable default settings for one project). docs/stacks.md and
+// docs/recipes.md describe the keys.
 
 #include <cstdint>
 #include <optional>
@@ -90,7 +92,7 @@ struct Component {
   Strings options;                // arguments for the build system
   Needs tools;                    // needed to build
   Needs run;                      // needed at run time
-  Strings late_requires;          // copied from the lock; see stack/python/late_requirements.hpp
+  Strings late_requires;          // from the lock: requirements that only the built wheel revealed
   std::string prepare;            // a Bash script that runs before `build`
   std::string build;              // a Bash script; empty means the usual build for the kind of project
   Strings expect;                 // glob patterns that must each match a result of the build

@@ -1,3 +1,5 @@
+// Holds the table of the files that are compiled into the program, and lists those files by directory.
+
 #include "stack/embedded.hpp"
 
 #include <string_view>

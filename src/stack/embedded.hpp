@@ -1,6 +1,7 @@
 #pragma once
 
-// Reads the directories kit/, presets/ and recipes/ of the source tree, which are compiled into the program.
+// Reads the files that are compiled into the program: the build scripts in kit/, the example image
+// descriptions in presets/, and the build settings for well-known projects in recipes/.
 
 #include <map>
 #include <string>

@@ -1,7 +1,8 @@
 #pragma once
 
-// An image that a stack describes: the main image in [image], or a variant in [variants.NAME].
-// Most members hold the TOML key of the same name. docs/stacks.md describes the keys.
+// The settings of one image in a stack, the TOML file that describes what to build. The image is either the
+// main image in [image], or a variant in [variants.NAME], which is written as changes to another image. Most
+// members hold the TOML key of the same name, which docs/stacks.md describes.
 
 #include <map>
 #include <optional>
@@ -45,7 +46,7 @@ struct Image {
   Strings requirements;  // paths of requirements files, from the stack's directory
   std::string pylock;    // the path of a pylock.toml; may be empty
   Strings indexes;       // Python indexes that are searched before the default index
-  Strings packages;      // system packages, in the form of Needs::system
+  Strings packages;      // system packages, as NAME, apt:NAME or dnf:NAME; a final "?" means optional
   std::vector<ImageFile> files;
 
   // The image's configuration.
@@ -60,7 +61,7 @@ struct Image {
   std::optional<Strings> cmd;         // unset adds no CMD instruction
 
   Strings writable;                      // directories that group 0 may write to
-  std::set<std::string> without;         // the components that are left out
+  std::set<std::string> without;         // the components (the stack's projects) that are left out
   std::map<std::string, Strings> relax;  // for each distribution, the dependencies that may have any version
 
   std::vector<Script> run;         // shell steps that run as root, after everything is installed

@@ -1,5 +1,6 @@
-// Spells out the command line, the input and the mounts of each script in kit/.
-// The comment at the top of a script describes the same arguments from the script's side.
+// Builds the command line, the standard input and the mounts for each script in kit/. The RUN steps of a
+// generated Dockerfile call those scripts to fetch, compile and install software. The comment at the top of a
+// script describes the same arguments from the script's side.
 
 #include "stack/kit_interface.hpp"
 

@@ -1,10 +1,11 @@
 #pragma once
 
-// Declares everything that passes between the program and the "kit": the scripts in kit/, which the steps of
-// a stack mount and run. docs/kit.md has the same facts as tables, and says who writes and reads each item.
+// Declares the paths, variables and calls that connect this program to the "kit": the scripts in kit/, which
+// a generated Dockerfile runs to fetch, compile and install projects ("components"). That Dockerfile is
+// generated from a stack, the TOML description of an image. docs/kit.md says who writes and reads each item.
 //
-// The scripts spell these paths and names out, so a change here needs the same change in kit/.
-// The files in images, and the variables that recipes see, are a released interface: their names must stay.
+// The scripts spell these paths and names out, so a change here needs the same change in kit/. The files in
+// images, and the variables that users' build scripts see, are a released interface: their names must stay.
 
 #include <array>
 #include <map>
@@ -51,7 +52,8 @@ constexpr const char* kPackageCacheMount = "/mnt/packages";
 constexpr const char* kUvCacheMount = "/mnt/uv";
 constexpr const char* kCompileCacheMount = "/mnt/cache";
 
-// Packages that a vendor's base image often holds in a special build. Only a component may replace them.
+// Packages that a vendor's base image often holds in a special build. These "frameworks" are protected: only
+// a component may replace them.
 constexpr std::array<std::string_view, 6> kFrameworks{"torch",  "torchvision", "torchaudio",
                                                       "triton", "jax",         "jaxlib"};
 bool is_framework(std::string_view distribution);

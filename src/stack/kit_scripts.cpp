@@ -1,3 +1,6 @@
+// The table of the build scripts in kit/, with the other files that each script uses. A RUN step of a
+// generated Dockerfile mounts only the files that this table gives for the step's script.
+
 #include "stack/kit_scripts.hpp"
 
 #include "base/error.hpp"

@@ -1,6 +1,7 @@
 #pragma once
 
-// Lists which script of kit/ needs which other scripts.
+// Lists the dependencies among the scripts in kit/, which the RUN steps of a generated Dockerfile call to
+// fetch, compile and install software.
 //
 // A mounted file is part of a step's cache key. So a step mounts only the script that it runs, and the
 // scripts that this script sources, imports or calls. An edit to any other script leaves the step cached.

@@ -1,3 +1,5 @@
+// Splits a Python requirement (PEP 508) into its name, extras, version and marker, and drops single parts.
+
 #include "stack/requirement_text.hpp"
 
 #include <algorithm>

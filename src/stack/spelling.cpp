@@ -1,3 +1,6 @@
+// Formats a list of GPU targets in the way that a build system expects (its "spelling"), such as "8.0;9.0" or
+// "80-real;90-real", and fills the environment variables that pass the list to a build.
+
 #include "stack/spelling.hpp"
 
 #include <fmt/core.h>

@@ -1,8 +1,8 @@
 #pragma once
 
-// Every build system wants the list of GPU targets in its own format, or "spelling".
-// PyTorch reads "8.0;9.0", CMake reads "80-real;90-real", and other projects read "sm_80 sm_90".
-// A recipe selects a format by giving an example of two targets in that format.
+// Formats a list of GPU targets for a build system, since each has its own format, or "spelling". PyTorch
+// reads "8.0;9.0", CMake reads "80-real;90-real", and other projects read "sm_80 sm_90". A project's build
+// settings select a format by giving an example of two targets in that format.
 
 #include <optional>
 #include <string>
@@ -17,7 +17,7 @@ namespace slipway::stack {
 // Returns nullopt unless the example has a digit, and after the digit a comma, a semicolon or a space.
 std::optional<std::string> spell_targets(const std::vector<gpu::Target>& targets, const std::string& example);
 
-// The environment variables that tell a component's build which GPUs to compile for.
+// The environment variables that tell the build of a project (a "component") which GPUs to compile for.
 Variables gpu_variables(const Component& component);
 
 // The canonical name of each target, such as "sm_90a", "sm_120+PTX" or "gfx942".

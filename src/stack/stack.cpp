@@ -1,3 +1,7 @@
+// Sorts, queries and validates the components of a stack. A stack is the TOML description of an image, and a
+// component is a project that is compiled or installed into the image. A component's `against` list names the
+// other components that must be installed for its build.
+
 #include "stack/stack.hpp"
 
 #include <fmt/core.h>

@@ -1,9 +1,10 @@
 #pragma once
 
-// A stack is a TOML file that names a base image, some GPUs, and the components to compile for those GPUs.
-// It becomes a Dockerfile in three steps:
+// A stack is a TOML file that names a base image, some GPUs, and the components (projects such as
+// PyTorch) to compile for those GPUs. This header holds the parsed form of that file.
+// A stack becomes a Dockerfile in three steps:
 //
-//   1. read/     parses and validates the file, and applies each component's recipe. The result is a Stack.
+//   1. read/     parses the file into a Stack, and applies each component's recipe (its default settings).
 //   2. lock/     fixes the exact versions of the base, the sources and the Python packages in a Lock.
 //   3. render/   writes a Dockerfile from the Stack and the Lock.
 //
@@ -98,9 +99,9 @@ struct Stack {
   std::vector<Repository> repositories;
   SharedBuildSettings build;
   std::vector<Component> components;  // each comes after the components that it is built against
-  std::map<std::string, SourceLocation>
-      left_out;               // components with gpus = "supported" that support no GPU here
-  std::vector<Image> images;  // the main image, and then the variants
+  // The components that were dropped, because they have gpus = "supported" and support none of `gpus`.
+  std::map<std::string, SourceLocation> left_out;
+  std::vector<Image> images;                     // the main image, and then the variants
   std::map<std::string, Files> builtin_recipes;  // the files of the built-in recipes in use, by recipe name
 
   // The directory at which the stack's relative paths start.

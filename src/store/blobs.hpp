@@ -1,10 +1,11 @@
 #pragma once
 
-// The store's OCI blobs: manifests, configs and compressed layers. Each blob is a file named by its digest.
+// Keeps OCI blobs (manifests, configs and compressed layers) in the store, Slipway's local data directory.
+// Each blob is a file named by its digest.
 //
-// Outputs hard-link these files, so a user can change a blob by accident. Each file is therefore "sealed": it
-// is read-only, and has a fixed modification time, which any write changes. A blob whose seal is broken is
-// hashed again before use, and is removed if the digest is wrong.
+// A build's outputs (-o) may be hard links to these files, so a user can change a blob by accident. Each file
+// is therefore "sealed": it is read-only, and has a fixed modification time, which any write changes. A blob
+// whose seal is broken is hashed again before use, and is removed if the digest is wrong.
 
 #include <memory>
 #include <optional>

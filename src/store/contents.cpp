@@ -1,7 +1,9 @@
-// Adding content to a ContentStore, and checking that content is present. contents_read.cpp reads content.
+// Adds file content to Slipway's local content-addressed storage, and checks that content is present and
+// intact. A "content" is the bytes of one file. Small content is kept in the "index", an SQLite key-value
+// table, and large content in a file of its own, called an "object".
 //
-// Each content has a record of the kind Content. The record's value is the bytes of a small content, or the
-// modification time of a large content's object.
+// Each content has a record in the index, of the kind Content. The record's value is the bytes of a small
+// content, or the modification time of a large content's object.
 
 #include "store/contents.hpp"
 

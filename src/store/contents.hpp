@@ -3,7 +3,7 @@
 // Content-addressed storage for the bytes of regular files. A "content" is the bytes of a file, and is stored
 // once, under its digest, however many files have those bytes.
 //
-//   small content   is a row of the index, where it costs no inode and no flush of its own
+//   small content   is a row of the "index", an SQLite table, where it costs no inode and no fsync
 //   large content   is an "object": a file that an overlay can read in place
 //
 // The index records the modification time of each object. An object whose time has changed is hashed again
@@ -74,7 +74,8 @@ class ContentStore final : public image::ContentSource, public image::ContentSin
   // Returns found_damage(), and resets it.
   bool take_damage() { return found_damage_.exchange(false); }
 
-  // Fetching content lazily. Content may stay in a shared cache until a caller needs the bytes.
+  // Fetching content lazily. Content may stay in a shared cache (--cache-from) until a caller
+  // needs the bytes.
 
   // Adds to the store as much of a tree's missing content as it can fetch.
   using Supplier = std::function<void(const image::Node& tree)>;

@@ -1,6 +1,6 @@
-// Reading from a ContentStore, and fetching missing content through the "supplier", a callback that downloads
-// content from a shared cache.
-// The class is declared in store/contents.hpp.
+// Reads file content, by digest, from Slipway's local storage. Small content is a row of the "index", an
+// SQLite table, and large content is a file, called an "object". Missing content is requested from the
+// "supplier", a callback that downloads from the caches of --cache-from.
 
 #include <fcntl.h>
 #include <sys/mman.h>

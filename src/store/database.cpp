@@ -1,3 +1,6 @@
+// Runs SQL on an SQLite connection, caches the prepared statements, and turns SQLite's failures into Errors.
+// A corrupt database gets a marker file, FILE-damaged, so that it can be deleted once no process has it open.
+
 #include "store/database.hpp"
 
 #include <fcntl.h>

@@ -1,9 +1,11 @@
 #pragma once
 
-// A thin wrapper of an SQLite connection, for the store's index. Failures become Errors.
+// A thin wrapper of an SQLite connection, for the database in Slipway's local data directory (the "store").
+// Failures become Errors.
 //
 // A damaged database cannot be deleted while other processes have it open. So the process that finds damage
-// only creates a marker file, FILE-damaged. The next process that is alone in the store deletes the database.
+// only creates a marker file, FILE-damaged. The database is deleted by the next process that opens the store
+// while no other process is using it.
 
 #include <cstdint>
 #include <functional>

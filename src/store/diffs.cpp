@@ -1,3 +1,7 @@
+// Saves and loads "diffs": trees of the files that a build step or a layer added, changed or deleted. A diff
+// is serialised, and stored under its digest like the content of a file. Saving or loading a diff also "pins"
+// it, which keeps the garbage collector from removing it while this process lives.
+
 #include "store/diffs.hpp"
 
 #include "image/tar_stream.hpp"

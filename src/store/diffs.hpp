@@ -1,7 +1,8 @@
 #pragma once
 
-// Stored diffs. A diff is a tree of the files that a step or a layer changed (image/tree.hpp).
-// A diff is stored as an encoded tree (store/tree_encoding.hpp) in the ContentStore.
+// Saves and loads "diffs": trees of the files that a build step or a layer added, changed or deleted. A
+// diff is kept in the ContentStore as an "encoded tree", a serialised list of paths with their metadata
+// and content digests.
 
 #include <cstdint>
 #include <mutex>
@@ -26,7 +27,7 @@ struct DiffRef {
   // An upper bound on the size of the diff as an uncompressed layer.
   uint64_t tar_size = 0;
 
-  // The form that records of the index use.
+  // The form in which the index, Slipway's SQLite key-value table, holds a DiffRef.
   std::string encode() const;
   static DiffRef decode(std::string_view bytes);
 };
@@ -37,7 +38,8 @@ class DiffStore {
   DiffStore(ContentStore& contents, Lease& lease) : contents_(contents), lease_(lease) {}
 
   // Stores a diff. The content of its files must have been added, or be available from the ContentStore's
-  // supplier, which fetches from a shared cache. The content is fetched and flushed here.
+  // supplier, a callback that downloads from the caches of --cache-from. The content is fetched
+  // and flushed here.
   DiffRef save(const image::NodePtr& diff);
   // Stores a diff, but leaves the content of its files with the supplier.
   // No record of the index may refer to the diff until that content has arrived.

@@ -1,4 +1,4 @@
-// Detects large files that reach the store more than once, as they do in the layer of a `chmod -R`.
+// Avoids hashing and writing a large file that has been stored already, as in the layer of a `chmod -R`.
 //
 // A file arrives as a stream, which can be read only once. A likely duplicate is compared, block by block,
 // with the stored first copy, and nothing is written. If a block differs, the file must be stored after all.
@@ -18,7 +18,8 @@ namespace {
 
 // Smaller files are stored without a search for duplicates.
 constexpr uint64_t kSmallestComparedFile = kMiB;
-// Files are compared in blocks of this size. The first block is part of a file's fingerprint.
+// Files are compared in blocks of this size. Files of equal size and with equal first blocks
+// are likely duplicates.
 constexpr size_t kComparedBlockSize = 64 * kKiB;
 
 // Reads a partly consumed stream again from its start. The stream is put together from three parts: the
@@ -91,7 +92,7 @@ class IncomingFile {
   uint64_t matched_ = 0;
 };
 
-// Stores a file, and tells the threads that wait for the file how that went.
+// Stores a file, and gives the waiting threads the file's digest, or nullopt if storing fails.
 Digest store_first_copy(IncomingFile& file, const DuplicateDetector::StoreFile& store_file,
                         std::promise<std::optional<Digest>>& outcome) {
   try {

@@ -1,7 +1,8 @@
 #pragma once
 
-// Detects large files that arrive more than once, as they do in the layer of a `chmod -R`.
-// Comparing a file with its first copy costs a fraction of hashing the file and writing it.
+// Avoids storing a large file twice while layers are unpacked: the layer of a `chmod -R`, for example,
+// repeats the files of a lower layer. Comparing a file with its first copy costs a fraction of hashing
+// and writing it.
 
 #include <functional>
 #include <future>

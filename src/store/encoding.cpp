@@ -1,3 +1,5 @@
+// Writes and reads the fields of a compact binary format: LEB128 numbers, length-prefixed texts and digests.
+
 #include "store/encoding.hpp"
 
 #include "base/error.hpp"

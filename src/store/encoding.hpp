@@ -1,6 +1,7 @@
 #pragma once
 
-// The binary format of encoded trees and of the index's values.
+// Writes and reads the compact binary format in which Slipway stores file trees and the values in its
+// database. The format has four types of field:
 //
 //   number    unsigned LEB128: seven bits in each byte, the lowest bits first
 //   boolean   the number 0 or 1

@@ -1,5 +1,5 @@
-// Opening images in local files: OCI layouts, image archives, and root file systems.
-// The functions are declared in store/images.hpp.
+// Opens images in local files: OCI layouts, image archives, and root file systems. A root file system is
+// imported as a single-layer image into the store, Slipway's local directory of images.
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,4 +1,5 @@
-// Finding images in the store, and copying images into the store.
+// Finds images by name, digest or id in the store, Slipway's local directory of images, and copies images
+// into the store.
 
 #include "store/images.hpp"
 

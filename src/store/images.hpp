@@ -1,7 +1,8 @@
 #pragma once
 
-// Whole images: finding images in the store, copying images into the store, and opening images in local
-// files. Nothing here contacts a registry, except through the blob source of an image that the caller passes.
+// Finds images in the store (Slipway's local directory of images), copies images into the store, and opens
+// images in local files. Nothing here contacts a registry, except through the blob source of an image that
+// the caller passes.
 
 #include <functional>
 #include <optional>
@@ -25,8 +26,8 @@ class Store;
 std::optional<image::Image> find_image(Store& store, const image::Reference& name,
                                        const image::Platform& platform = image::Platform::host());
 
-// Whether `name` is a digest, or at least 12 hex digits of a digest. No registry should be asked for such a
-// name.
+// Whether `name` is a digest, or at least 12 hex digits of a digest. Such a name is the id of a local image,
+// and no registry should be asked for it.
 bool looks_like_id(std::string_view name);
 // Any image can be found by the full digest of its manifest. A tagged image can also be found by the digest
 // of its config, or by a prefix of either digest.

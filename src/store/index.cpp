@@ -1,5 +1,6 @@
-// The SQL behind the store's index: the schema, reads and writes of records, and the serial numbers that make
-// records safe against a power cut.
+// Implements the "index", the SQLite key-value table in which Slipway records cached steps, layers and small
+// files. Each record has a serial number. After a reboot, records newer than the last sync() are dropped,
+// since a power cut may have lost the files that they refer to.
 
 #include "store/index.hpp"
 
@@ -52,7 +53,7 @@ constexpr const char* kDeleteRecord = "DELETE FROM records WHERE kind = ? AND ke
 int64_t kind_number(RecordKind kind) { return static_cast<int64_t>(kind); }
 
 // Whether gc evicts records of this kind to free space.
-// Such records must be pinned, so that gc spares them while they are in use (store/lease.hpp).
+// Such records must be "pinned" (marked as in use by this process), so that gc spares them (store/lease.hpp).
 bool is_evictable(RecordKind kind) {
   switch (kind) {
     case RecordKind::Step:

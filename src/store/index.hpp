@@ -1,7 +1,8 @@
 #pragma once
 
-// The store's index: a key-value table in SQLite. A record is a small value under a kind and a key.
-// store/kind.hpp lists the kinds.
+// The "index": the SQLite key-value table in which the store, Slipway's local data directory, records
+// cached steps, layers and small files. A record is a small value under a kind and a key. store/kind.hpp
+// lists the kinds.
 //
 // Crash safety. A record may refer to files that were written just before the record, and that are still only
 // in the page cache. An fsync for each record would cost more than a small step does. Instead, each record
@@ -72,7 +73,7 @@ class Index {
   void shrink();
 
   // Runs SQLite's integrity check. Returns false if the index is damaged, in which case the next process that
-  // is alone in the store starts with an empty index.
+  // opens the store while no other process uses it starts with an empty index.
   bool check_integrity();
 
  private:

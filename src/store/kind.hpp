@@ -1,6 +1,8 @@
 #pragma once
 
-// The kinds of record in the store's index (store/index.hpp).
+// The kinds of record in the "index", the SQLite key-value table of Slipway's local build cache. Below, a
+// "diff" is the tree of files that a step or a layer changed, and a DiffRef refers to a stored diff. An
+// "object" is the file in which a large file's content is kept.
 
 namespace slipway::store {
 
@@ -8,12 +10,12 @@ namespace slipway::store {
 enum class RecordKind {
   Content = 1,     // content digest -> the bytes of a small file, or the mtime of a large file's object
   Step = 2,        // cache key -> the step's StepResult
-  Shortcut = 3,    // a key that is cheap to compute -> the digest of the files that the key stands for
+  Shortcut = 3,    // hash of a file selection or a layer split -> the files' digest, or the split's parts
   FileDigest = 4,  // a context file's device and inode -> the file's times, size and content digest
   Unpacked = 5,    // a layer's diff id -> the layer's DiffRef
   Layer = 6,       // a diff and a codec -> the blob and diff id of the compressed layer
   Piece = 7,       // a range of a large file and a codec -> where a blob has that range, compressed
-  Directory = 8,   // the name of a completely written directory in trees/ -> the directory's size
+  Directory = 8,   // the name of a completely written overlay lower directory -> the directory's size
   Probe = 9,       // a feature test of the running kernel -> the result
   Download = 10,   // a URL or a git commit -> the downloaded diff, and perhaps an ETag
   KeyInputs = 11,  // cache key -> the separate inputs that the key was computed from

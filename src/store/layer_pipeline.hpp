@@ -15,7 +15,7 @@ namespace slipway::store {
 
 class Store;
 
-// A compressed layer in the store.
+// A compressed layer whose blob is in the store, Slipway's local data directory.
 struct Layer {
   image::Descriptor blob;  // the media type is left for the caller to set
   Digest diff_id;          // the digest of the uncompressed tar archive

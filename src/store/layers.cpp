@@ -1,3 +1,7 @@
+// Makes the compressed layers of an image, either from a "diff" (the tree of files that a step changed) or by
+// copying or recompressing a layer of another image. The layers are cached in the store, Slipway's local data
+// directory, so that a later export compresses nothing again.
+
 #include "store/layers.hpp"
 
 #include <fmt/core.h>
@@ -19,7 +23,8 @@ namespace {
 
 // Part of every layer's cache key. Change the number whenever the same diff would give other bytes.
 constexpr std::string_view kLayerKeyVersion = "layer 1";
-// Hashing is sequential, so more workers would only wait for it. Each worker also costs two chunks of memory.
+// Hashing is sequential, so more threads would only wait for it. Each thread also buffers two chunks of
+// the tar archive.
 constexpr unsigned kMostCompressionThreads = 32;
 
 // A layer's record is the text "BLOB_DIGEST BLOB_SIZE DIFF_ID".

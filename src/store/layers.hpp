@@ -1,6 +1,7 @@
 #pragma once
 
-// Makes the compressed layers of an image, from the diffs of steps or from the layers of a base image.
+// Makes the compressed layers of an image, either from the "diff" of a step (the tree of files that the step
+// changed) or from the layers of a base image.
 
 #include <atomic>
 #include <cstdint>
@@ -20,7 +21,8 @@ struct LayerFormat {
   std::optional<int64_t> latest_time;
 };
 
-// Layers are cached in the store. A second request for a layer loads no diff and reads no file content.
+// Layers are cached in the store, Slipway's local data directory. A second request for a layer loads no diff
+// and reads no file content.
 class Layers {
  public:
   explicit Layers(Store& store, unsigned threads = usable_cores());

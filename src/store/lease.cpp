@@ -1,6 +1,6 @@
-// A pin marks an item of the store as in use, so that gc keeps the item.
-// A pin file is a sequence of pins in the format of store/encoding.hpp.
-// Each pin is its kind, as a number, and its key, as a text.
+// Writes and reads "pins", with which a process marks cached items as in use so that the garbage collector
+// keeps them, and takes the lock that holds off new pins during a collection. A process's pin file is a
+// sequence of pins, each a kind (a LEB128 number) and a key (a length-prefixed text).
 
 #include "store/lease.hpp"
 
@@ -55,8 +55,8 @@ void Lease::pin_all(RecordKind kind, const std::vector<std::string_view>& keys) 
     return;
   }
 
-  // A short write means that the disk is full. Undo the write, since a partial pin would make all later pins
-  // unreadable.
+  // A short write means that the disk is full. Undo the write, since no pin after a partial pin
+  // could be read.
   const int error_code = written < 0 ? errno : ENOSPC;
   if (::ftruncate(pin_file_.get(), old_size) == 0) {
     for (const std::string_view key : keys) pinned_.erase({kind, std::string(key)});

@@ -1,6 +1,7 @@
 #pragma once
 
-// Pins: how a process tells the garbage collector what it is using, so that gc can run beside builds.
+// Lets a process "pin" cached items such as blobs and steps. A pin tells the garbage collector (gc) that the
+// item is in use, so gc can run beside builds.
 //
 // Each process has a pin file in its work directory. The process pins an item before it looks the item up or
 // adds it, by appending to the pin file under a shared lock on gc.lock.
@@ -22,7 +23,7 @@
 
 namespace slipway::store {
 
-// Identifies a record of the index, or another item that can be pinned.
+// Identifies a record of the index (Slipway's SQLite key-value table), or another item that can be pinned.
 struct ItemId {
   RecordKind kind{};
   std::string key;
@@ -35,7 +36,8 @@ class Lease {
  public:
   static constexpr const char* kFileName = "pins";
 
-  // `local` is Store::local(). The pin file is created in `work_directory`.
+  // `local` is the directory that has gc.lock, which is Store::local(). The pin file is
+  // created in `work_directory`.
   Lease(const fs::path& local, const fs::path& work_directory);
 
   // Blocks while another process collects garbage.

@@ -1,3 +1,7 @@
+// Writes, and reuses, the overlayfs lower directories from which a build step's root file system is mounted.
+// A "snapshot" is that file system after a step: a base image plus a chain of steps, each with a "diff" of
+// the files that it changed. The directories are in the store, Slipway's local data directory.
+//
 // A snapshot is mounted from up to three kinds of lower directory. From top to bottom, they are:
 //
 //   - a directory for each recent step
@@ -22,7 +26,8 @@ namespace {
 // merged into a single directory.
 constexpr size_t kStepsPerMerge = 64;
 
-// Sites delete old files from scratch disks, and nothing would notice that a lower directory had lost files.
+// Clusters purge old files from their nodes' scratch disks, and nothing would notice that a lower directory
+// had lost files.
 // So on a scratch disk the names of directories change at this interval, and the directories are rewritten.
 constexpr int64_t kDirectoryLifetimeOnScratch = kNanosecondsPerSecond * 3 * 24 * 3600;
 
@@ -127,7 +132,8 @@ void LowerDirectories::write(const std::string& name, const image::NodePtr& tree
     fs::rename(destination, scratch.path() / "old");
   }
 
-  // An old record is erased, so that the new record gets a new serial number (see store/index.hpp).
+  // An old record is erased, so that the new record counts as not yet synced, and a reboot drops it together
+  // with any files that were lost (see store/index.hpp).
   store_.index().erase(RecordKind::Directory, name);
   fs::rename(temporary, destination);
   store_.index().put(RecordKind::Directory, name, std::to_string(estimate_disk_usage(*tree, large_files_)));

@@ -1,10 +1,11 @@
 #pragma once
 
-// The lower directories of the overlays in which steps run.
+// Provides the overlayfs lower directories from which a build step's root file system is mounted.
 //
-// The store keeps a snapshot as encoded trees, which the kernel cannot mount. A directory is written to
-// trees/ when a step first needs to mount a snapshot. The directories are only a cache: the store has all
-// their data elsewhere, and writes them again if they are removed.
+// A "snapshot" is the file system after a step. The store, Slipway's local data directory, keeps a snapshot
+// as serialised lists of files, which the kernel cannot mount. A directory is written to trees/ when a step
+// first needs to mount a snapshot. The directories are only a cache: the store has all their data elsewhere,
+// and writes them again if they are removed.
 
 #include <functional>
 #include <string>
@@ -26,7 +27,7 @@ class LowerDirectories {
   // The directories that, stacked in an overlay, show the snapshot. The top directory comes first.
   // The list is short even for a long chain of steps.
   std::vector<fs::path> of_snapshot(const SnapshotPtr& snapshot);
-  // The directory that has a single diff.
+  // The directory that has a single diff: the files that one step or layer changed.
   fs::path of_diff(const DiffRef& diff);
 
   LargeFiles large_files() const { return large_files_; }

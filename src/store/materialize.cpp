@@ -1,3 +1,7 @@
+// Writes a file tree from memory to the disk, either into a user's output directory or as an overlayfs lower
+// directory. In a lower directory, a large file may be a "stub": a sparse file whose xattrs redirect the
+// overlay to the real content, an "object" in Slipway's local storage (the "store").
+//
 // A tree is written in four passes:
 //
 //   1. Create the directories, private and writable, and sort all other files into batches.
@@ -243,7 +247,7 @@ class TreeWriter {
 
   void set_xattr(const std::string& path, const std::string& name, const std::string& value) const {
     if (!overlay_ && !name.starts_with("user.")) return;
-    // The tree may come from a shared cache, and must not control the overlay.
+    // The tree may come from another machine's build cache, and must not control the overlay.
     // A forged redirect could show any object of the store to a step.
     if (name.starts_with(kOverlayXattrs)) return;
 

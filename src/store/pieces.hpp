@@ -1,10 +1,11 @@
 #pragma once
 
-// Reuse of compressed data between layers.
+// Lets a new layer reuse compressed data from the blobs of earlier layers.
 //
 // A "piece" is a range of a large file that is compressed as a chunk of its own (image/tar_stream.hpp). The
-// compressed bytes do not depend on the file's name, owner or mode. The index records where each piece is in
-// a layer's blob, so a file that a later step only moves, copies or chmods is not compressed again.
+// compressed bytes do not depend on the file's name, owner or mode. The index, Slipway's SQLite key-value
+// table, records where each piece is in a layer's blob, so a file that a later step only moves, copies or
+// chmods is not compressed again.
 //
 // No data is stored twice for this purpose. If a layer's blob is removed, its pieces are no longer found.
 

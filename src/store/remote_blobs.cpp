@@ -1,3 +1,6 @@
+// Records which registry repositories have each blob, and fetches from those repositories a blob that is
+// missing from the store, Slipway's local directory of images.
+//
 // The file holders/DIGEST lists the repositories that hold a blob. The first line names the format, and each
 // further line is a repository.
 //

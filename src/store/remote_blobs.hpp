@@ -1,6 +1,7 @@
 #pragma once
 
-// Lazy pulls: an image's manifest and config can be in the store while its layers are still in a registry.
+// Supports lazy pulls: an image's manifest and config can be in the store, Slipway's local directory of
+// images, while the image's layers are still in a registry.
 //
 // For each blob that was pulled or pushed, the store records the repositories that have the blob. A missing
 // layer can then be fetched by its digest, under any name of the image, and for any image built on top.

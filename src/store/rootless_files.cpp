@@ -1,3 +1,7 @@
+// Works out the owner, mode and xattrs that a file written by a rootless build step would have if real root
+// had run the step. What a rootless process cannot set on a file is recorded in "user.slipway.*" xattrs,
+// which this file translates back.
+
 #include "store/rootless_files.hpp"
 
 #include <fcntl.h>

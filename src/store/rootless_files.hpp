@@ -2,9 +2,8 @@
 
 // Reads the files of a rootless step as if root had run the step.
 //
-// A rootless process cannot chown files, create devices or set most xattrs. The sandbox and the store record
-// such metadata in xattrs named "user.slipway.*" instead (base/owners.hpp). The functions here translate
-// those records back.
+// A rootless process cannot chown files, create devices or set most xattrs. Slipway records such metadata in
+// xattrs named "user.slipway.*" instead (base/owners.hpp). The functions here translate those records back.
 
 #include <sys/stat.h>
 

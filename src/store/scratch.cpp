@@ -1,5 +1,6 @@
-// Finds a disk for the store's "local half", which holds the index and the overlay directories, and so cannot
-// be on a network file system.
+// Finds a disk for the "local half" of the store, Slipway's data directory. The local half holds an SQLite
+// database and overlayfs directories, and so cannot be on a network file system. If the store is on such a
+// file system, the local half goes to a "scratch" directory on the node's own disk, such as /var/tmp.
 
 #include "store/scratch.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Chooses the directory of a store's "local half": the index, the file content, the overlay directories and
-// the cache mounts.
+// Chooses the directory for the "local half" of the store, Slipway's data directory. The local half has the
+// index (an SQLite database), the file content, the overlay directories and the cache mounts.
 //
 // On a cluster, the store is often in a home directory on a network file system, which supports neither an
 // overlay's upper directory nor the index. The local half then moves to the node's scratch disk.

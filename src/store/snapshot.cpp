@@ -1,3 +1,7 @@
+// Implements "snapshots": a snapshot is a stage's root file system after a step, kept as a base image plus a
+// chain of "diffs", the files that each step changed. Computes a snapshot's ids and its whole file tree, and
+// serialises a step's result for the build cache.
+
 #include "store/snapshot.hpp"
 
 #include <algorithm>
@@ -48,7 +52,8 @@ SnapshotPtr Snapshot::of_image(std::shared_ptr<const image::Image> image) {
 
   std::shared_ptr<Snapshot> snapshot(new Snapshot);
   snapshot->id_ = hasher.finish();
-  // An image's layers have the same times on every host, so a single digest serves both purposes.
+  // An image's layers have the same times on every host, so the digest that covers file times (id_) can also
+  // serve as the digest that ignores them (files_).
   snapshot->files_ = snapshot->id_;
   snapshot->resumed_ = image && image->config.labels.contains(kResumedLabel);
   snapshot->image_ = std::move(image);
@@ -78,8 +83,8 @@ Snapshot::~Snapshot() {
 }
 
 image::NodePtr Snapshot::tree(Store& store) const {
-  // compute_tree() also locks ancestors. A child is always locked before its ancestors, so no deadlock is
-  // possible.
+  // compute_tree() also locks ancestors. A child is always locked before its ancestors, which
+  // rules out deadlock.
   const std::lock_guard lock(mutex_);
   if (!tree_) tree_ = compute_tree(store);
   return tree_;

@@ -1,9 +1,9 @@
 #pragma once
 
-// Snapshots: the root file system after each step of a stage.
+// Defines the "snapshot", which is a stage's root file system after a step, and the cached result of a step.
 //
 // A snapshot is a link in a chain. The bottom of the chain is a base image, or the empty "scratch". Every
-// other snapshot is its parent plus the diff of a step.
+// other snapshot is its parent plus the "diff" of a step: the files that the step added, changed or deleted.
 
 #include <cstdint>
 #include <memory>
@@ -23,7 +23,7 @@ class Store;
 class Snapshot;
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
 
-// An image has this label if any of its steps was resumed.
+// An image has this label if any of its steps was "resumed": continued from the files of a failed run.
 constexpr const char* kResumedLabel = "slipway.resumed";
 
 // The result of a step, as the build cache stores it.

@@ -1,5 +1,6 @@
-// Opening a store: checking its format, preparing the part that needs a local disk (the "local half"), and
-// creating a work directory.
+// Opens or creates the "store", the directory in which Slipway keeps images and its build cache. Checks the
+// store's format, prepares the part that needs a local disk (the "local half"), and creates a work directory
+// for this process.
 
 #include "store/store.hpp"
 
@@ -25,7 +26,8 @@ namespace {
 constexpr const char* kFormatFile = "format";
 constexpr std::string_view kStoreFormat = "slipway store 1";
 
-// On a full disk, deleting the reserve file makes the room that opening the store and running gc need.
+// The reserve file only occupies space. On a full disk it is deleted, which leaves enough room to open the
+// store and collect garbage.
 constexpr uint64_t kReserveSize = 512 * kKiB;
 // The reserve file is created again only when the disk has this much room.
 constexpr uint64_t kFreeSpaceToCreateReserve = 8 * kReserveSize;

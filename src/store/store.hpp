@@ -5,8 +5,8 @@
 // The store has two halves.
 //   - The shared half has blobs and image names. It needs only immutable files and atomic renames, and no
 //     locks, so it can be on NFS.
-//   - The local half has the index, file content, overlay directories and cache mounts. It needs a local
-//     disk, and moves to one if necessary (store/scratch.hpp).
+//   - The local half has the index (an SQLite database), file content, overlay directories and cache mounts.
+//     It needs a local disk, and is placed outside the store's directory if necessary (store/scratch.hpp).
 
 #include <memory>
 

@@ -1,10 +1,12 @@
+// Keeps the names (tags) of local images, as one small text file for each name.
+//
 // An image's name may be too long for a file name, so a tag's file is named by the SHA-256 of the name.
 // The file has one value on each line:
 //
 //   slipway-tag 1
 //   the image's name
 //   the manifest's media type, digest and size   (three lines)
-//   the index's media type, digest and size      (three lines, optional)
+//   the OCI index's media type, digest and size  (three lines, optional)
 
 #include "store/tags.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// The names of the store's images. Each name is a small file that is replaced atomically, so readers and
-// writers need no lock.
+// Keeps the names of the images in the store, Slipway's local data directory. Each name is a small file that
+// is replaced atomically, so readers and writers need no lock.
 
 #include <optional>
 #include <vector>

@@ -1,3 +1,6 @@
+// Deletes the directories of finished build steps in the background. Each directory is renamed into a trash
+// directory, which several threads then empty.
+
 #include "store/trash.hpp"
 
 #include <chrono>

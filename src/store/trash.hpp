@@ -21,7 +21,7 @@ class Trash {
   explicit Trash(Store& store) : directory_(store.local() / kTrashDirectory) {}
   Trash(const Trash&) = delete;
   Trash& operator=(const Trash&) = delete;
-  // Waits briefly for the removal, and then stops it. Waits until the end if the disk is low on space.
+  // Waits briefly for the removal, and then stops it. If the disk is low on space, lets the removal finish.
   ~Trash();
 
   // Moves `directory` into the trash, and starts emptying the trash.

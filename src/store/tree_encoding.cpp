@@ -1,3 +1,6 @@
+// Serialises a file tree (names, metadata and content digests, but no file data) to bytes, and parses such an
+// "encoded tree" back. Also computes a digest of a tree that ignores file times.
+
 #include "store/tree_encoding.hpp"
 
 #include <memory>
@@ -13,7 +16,7 @@ using image::FileInfo;
 using image::FileType;
 using image::Node;
 
-// The text is part of the store's format. An encoded tree has nothing to do with an OCI manifest.
+// The text is stored on disk, and must not change. Despite its wording, an encoded tree is no OCI manifest.
 constexpr std::string_view kEncodedTreeMagic = "slipway manifest 1";
 
 class TreeEncoder {
@@ -88,7 +91,7 @@ Error damaged_tree_error() {
   return Error(Fault::Host, "a stored file tree is damaged").kind(ErrorKind::DamagedData);
 }
 
-// An encoded tree may come from a shared cache, and its names become paths on the disk.
+// An encoded tree may come from another machine's build cache, and its names become paths on the disk.
 // A name must therefore be a single path component, which cannot lead out of its directory.
 bool is_safe_file_name(std::string_view name) {
   if (name.empty() || name == "." || name == "..") return false;

@@ -1,9 +1,12 @@
 #pragma once
 
-// An "encoded tree" is a file tree, or a diff, serialised with store/encoding.hpp. An encoded tree has the
-// metadata of every file, but only the digests of the files' content.
+// Serialises a file tree to bytes, and parses it back. Such an "encoded tree" has the metadata of
+// every file, but only the digests of the files' content. The tree may be a whole file system, or just
+// one step's changes.
 //
-// The bytes are a magic text and then the root node. A node is:
+// The bytes are a magic text and then the root node, in the fields of store/encoding.hpp. `merge` says how a
+// directory combines with an existing directory at its path, and all hard links to one file share a `link
+// group` number. A node is:
 //
 //   type, merge, mode, uid, gid, mtime
 //   for a regular file:   size, content digest, link group
@@ -20,7 +23,7 @@
 namespace slipway::store {
 
 std::string encode_tree(const image::Node& root);
-// Throws ErrorKind::DamagedData if the bytes are malformed. Safe for bytes from a shared cache.
+// Throws ErrorKind::DamagedData if the bytes are malformed. Safe for bytes from another machine.
 image::NodePtr decode_tree(std::string_view bytes);
 
 // A digest of everything in a tree except file times. The digest covers which paths are hard links to each

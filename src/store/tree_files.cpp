@@ -1,3 +1,5 @@
+// Reads a small file, such as /etc/passwd, from an image's file tree without writing the tree to the disk.
+
 #include "store/tree_files.hpp"
 
 #include "base/units.hpp"

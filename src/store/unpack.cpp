@@ -1,3 +1,6 @@
+// Unpacks an image's layers into the store, Slipway's local data directory. Each layer's tar archive becomes
+// a "diff", a tree of the files that the layer changes, and the files' content is stored by digest.
+//
 // A layer has two digests. The manifest gives the digest of the compressed blob, and the config gives the
 // "diff id", which is the digest of the uncompressed tar archive. Both are computed while the layer streams
 // by, so a wrong digest shows only at the end. A layer is recorded as unpacked only after the checks.

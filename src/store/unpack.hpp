@@ -1,7 +1,8 @@
 #pragma once
 
-// Unpacks an image's layers into the store. Unpacking turns a layer's tar archive into a diff, and adds the
-// content of the files to the ContentStore. No directory tree is written to the disk.
+// Unpacks an image's layers into the store, Slipway's local data directory. Unpacking turns a layer's tar
+// archive into a "diff", a tree of the files that the layer changes, and stores the files' content by digest.
+// No directory tree is written to the disk.
 
 #include <vector>
 
@@ -17,7 +18,7 @@ class Store;
 // decompressed and parsed in a single pass, and its blob is kept for a later export.
 std::vector<image::NodePtr> unpack_layers(Store& store, const image::Image& image);
 
-// Like unpack_layers(), but applies the diffs to each other, and returns the image's root file system.
+// Like unpack_layers(), but applies the diffs in order, and returns the image's root file system.
 image::NodePtr unpack(Store& store, const image::Image& image);
 
 // Whether every layer has been unpacked before, so that unpack() would read no blob.

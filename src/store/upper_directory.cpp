@@ -1,5 +1,6 @@
-// Scans an overlay's upper directory, and merges the result with the lower tree in memory.
-// store/upper_directory.hpp lists the kernel's markers that the merge interprets.
+// Computes the file tree that a build step left, by scanning its overlay's upper directory and merging the
+// result with the lower tree in memory. The merge interprets overlayfs's whiteouts, and its xattrs "opaque"
+// (hides the lower directory), "metacopy" (the data is in the lower file) and "redirect" (the lower name).
 
 #include "store/upper_directory.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Finds out what a step changed by reading its overlay's upper directory. The whole root file system is never
-// walked.
+// Finds out what a step changed by reading its overlay's upper directory. The rest of the root file system
+// is never walked.
 //
 // Besides new and changed files, the kernel leaves four kinds of marker in an upper directory:
 //
@@ -21,8 +21,9 @@
 namespace slipway::store {
 
 // Returns the tree that the overlay showed when the step ended. `before` is the tree at the step's start.
-// New content is hard-linked into the store, so nothing may write to `upper` afterwards.
-// `salt` must be unique to the step (see ScanOptions::salt).
+// New content is hard-linked into the store, Slipway's local data directory, so nothing may write
+// to `upper` afterwards.
+// `salt` must be unique to the step, since the ids that group hard links are derived from it.
 image::NodePtr read_upper_directory(const fs::path& upper, const image::NodePtr& before, Store& store,
                                     const Digest& salt);
 

@@ -1,3 +1,6 @@
+// Reads a file's xattrs, and keeps only those that belong in an image or that describe an overlay's upper
+// directory. For a file that a rootless step wrote, reports the names and values that root would have set.
+
 #include "store/xattr_reader.hpp"
 
 #include <sys/xattr.h>
@@ -29,8 +32,8 @@ void XattrReader::read(const fs::path& path, image::FileInfo& info) {
     std::string value = read_value(path, name_on_disk);
     if (is_emulated_) value = xattr_value_under_root(name, std::move(value));
 
-    // A file can have an xattr twice: under the prefixed name from the lower directory, and under the real
-    // name because the step has set the xattr. The step's value wins.
+    // An image's xattr that only root may set is kept under a "user.slipway.xattr." prefix in a rootless
+    // build. If the step sets that xattr too, the file has both names. The step's value wins.
     const auto has_this_name = [&](const auto& xattr) { return xattr.first == name; };
     const auto duplicate = std::ranges::find_if(info.xattrs, has_this_name);
     if (duplicate == info.xattrs.end()) {

@@ -1,12 +1,14 @@
 #pragma once
 
-// The names of the xattrs that the store treats specially.
+// The names of the xattrs that get special treatment when Slipway reads or writes a build step's files.
 
 #include <string_view>
 
 namespace slipway::store {
 
-// Overlayfs keeps its own state in xattrs with this prefix. store/upper_directory.hpp explains each of them.
+// Overlayfs keeps its own state in xattrs with this prefix. "metacopy" marks a file whose data is still in a
+// lower layer, "opaque" a directory that hides the lower directory, and "redirect" gives the path of a
+// renamed entry in the lower layers.
 constexpr std::string_view kOverlayXattrs = "trusted.overlay.";
 constexpr const char* kMetacopyXattr = "trusted.overlay.metacopy";
 constexpr const char* kOpaqueXattr = "trusted.overlay.opaque";

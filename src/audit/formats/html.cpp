@@ -1,5 +1,5 @@
-// The HTML report: the coverage table, the findings, and a treemap of sizes.
-// report_html() is declared in audit/formats.hpp.
+// Renders the report of an image audit as an HTML page, with a table of which package has code for which GPU,
+// the findings, and a treemap of sizes. report_html() is declared in audit/formats.hpp.
 //
 // A treemap shows each package as a rectangle whose area is proportional to the package's size. The layout is
 // recursive: split the list of tiles into two parts of about equal size, split the rectangle in the same
@@ -37,7 +37,8 @@ td p { margin: 0; overflow-wrap: anywhere } .quiet { color: #5b6675; font-size: 
 </style>
 )";
 
-// More tiles show more packages, but make each tile smaller. The last tile stands for all the others.
+// More tiles show more packages, but make each tile smaller. If there are more packages than tiles, the last
+// tile stands for all the remaining packages.
 constexpr size_t kMaxTiles = 40;
 // The treemap is twice as wide as it is high. This value must match the aspect-ratio of .map above.
 constexpr double kTreemapAspectRatio = 2;

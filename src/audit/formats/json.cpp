@@ -1,4 +1,4 @@
-// The JSON report. Users' scripts depend on its keys, which docs/audit.md lists.
+// Renders the report of an image audit as JSON. Users' scripts depend on the keys, which docs/audit.md lists.
 // report_json() is declared in audit/formats.hpp.
 
 #include <nlohmann/json.hpp>
@@ -32,7 +32,7 @@ Json code_entries_json(const gpu::CodeList& code_list) {
   return entries;
 }
 
-// An element for each code unit.
+// An element for each code unit: a file or directory with GPU code, or a package that compiles at run time.
 Json gpu_code_json(const Report& report) {
   Json units = Json::array();
   for (const CodeUnit& unit : report.units) {

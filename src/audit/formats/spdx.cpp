@@ -1,3 +1,5 @@
+// Renders the packages that an audit found in an image as an SPDX 2.3 document in JSON.
+//
 // SPDX is a standard format for a software bill of materials. A document lists packages, and relationships
 // between them. In this document, the audited image is a package that CONTAINS every installed package.
 // Each installed package is identified by a package URL ("purl"), such as pkg:pypi/torch@2.5.0.

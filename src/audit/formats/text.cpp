@@ -1,4 +1,5 @@
-// The coverage table for a terminal. The table has a row for each package and a column for each GPU:
+// Renders, for a terminal, the audit's table of GPU support. The table has a row for each package and a
+// column for each GPU, and each cell is a verdict that says whether and how the package runs on the GPU:
 //
 //   PACKAGE  sm_80    sm_90
 //   torch    native   native

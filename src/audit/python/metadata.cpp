@@ -1,3 +1,5 @@
+// Parses the metadata files of an installed Python package: METADATA or PKG-INFO, requires.txt and RECORD.
+
 #include "audit/python/metadata.hpp"
 
 #include "audit/lines.hpp"

@@ -1,3 +1,5 @@
+// Parses Python version numbers, and tests them against specifiers such as ">=2.5,!=2.6.*".
+//
 // A PEP 440 version has the form
 //
 //   [EPOCH!]RELEASE[{a|b|rc}N][.postN][.devN][+LOCAL]

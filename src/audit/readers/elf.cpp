@@ -1,4 +1,5 @@
-// An ELF file is divided into sections, which its section table lists by name and type.
+// Reads an untrusted ELF file for the CPU section by section, with libelf, to find its embedded GPU code and
+// its dynamic linking tables.
 //
 // GPU compilers put device code into sections of the host binary:
 //   .nv_fatbin, __nv_relfatbin   NVIDIA fat binaries

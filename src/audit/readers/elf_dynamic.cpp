@@ -1,3 +1,5 @@
+// Reads from an untrusted ELF file, with libelf, the libraries and symbols that the file needs and defines.
+//
 // Dynamic linking uses five tables of an ELF file:
 //   SHT_DYNAMIC       tagged entries: the needed libraries, the SONAME and the search paths
 //   SHT_DYNSYM        the symbols that the file defines, and the undefined symbols that it imports

@@ -1,3 +1,5 @@
+// Lists the installed RPM packages and their files by reading rpm's SQLite database directly, without librpm.
+//
 // The table Packages of rpmdb.sqlite has a row for each package, whose column `blob` is an RPM header:
 //
 //   number of index entries, size of the data

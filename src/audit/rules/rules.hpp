@@ -1,9 +1,11 @@
 #pragma once
 
-// The four families of audit rules, and the context that they share. Each family has a subdirectory here.
+// The four families of rules that an audit applies to an image or a directory, and the context that they
+// share. Each family has a subdirectory here.
 //
-// Users' waivers match on a finding's rule name and on the text of its message, so neither may change.
-// Builds cache findings in the store. When a rule changes, raise kRulesVersion in driver/build_audit.cpp.
+// Users' waivers (entries in a file that accept known findings) match on a finding's rule name and on the
+// text of its message, so neither may change.
+// Builds cache their findings, so when a rule changes, raise kRulesVersion in driver/build_audit.cpp.
 
 #include <optional>
 #include <string>
@@ -36,12 +38,12 @@ struct AuditContext {
   const Inventory& inventory;
   const Packages packages;
   const BuildInfo build_info;
-  std::optional<InheritedFiles> inherited_files;  // set only during a stack's build
+  std::optional<InheritedFiles> inherited_files;  // set only while building from a stack (TOML) file
   Report report;
 };
 
 // Checks that every package has code for each GPU in `report.gpus`.
-// Also fills in the report's code units, supported GPUs and sizes of GPU code.
+// Also fills in the report's list of GPU code (`units`), its supported GPUs and its sizes of GPU code.
 void check_gpu_coverage(AuditContext& context);
 
 // Checks that programs and Python modules would find their libraries and symbols.

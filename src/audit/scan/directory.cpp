@@ -1,5 +1,5 @@
-// Takes the inventory of a directory of the host.
-// One thread walks the directory and builds the file tree. All cores then examine the regular files.
+// Scans a directory of the host into an Inventory: the file tree, and the facts about each file that an audit
+// needs. One thread walks the directory and builds the tree, and all cores then examine the regular files.
 // take_inventory() is declared in audit/inventory.hpp.
 
 #include <fcntl.h>
@@ -55,7 +55,8 @@ class DirectoryWalker {
     return node;
   }
 
-  // The regular files that the walk has seen. Files with the same facts key are listed once.
+  // The regular files that the walk has seen. Files with the same facts key (the hash or inode under which
+  // the inventory keeps a file's facts) are listed once.
   std::vector<FileToExamine> take_files() { return std::move(files_); }
 
  private:

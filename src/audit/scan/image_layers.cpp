@@ -1,5 +1,5 @@
-// Takes the inventory of an image without unpacking the image.
-// take_inventory() is declared in audit/inventory.hpp.
+// Scans an image, without unpacking it, into an Inventory: the file tree, and the facts about each file that
+// an audit needs. take_inventory() is declared in audit/inventory.hpp.
 //
 // A layer is a compressed tar archive, which can only be read from start to end. So each file is examined as
 // its bytes stream past. Most files are recognized or dismissed by their first bytes. A binary needs random
@@ -74,7 +74,8 @@ class ExaminingSink final : public image::ContentSink {
 
   Digest add(Reader& data, uint64_t size) override { return add_with_path("", data, size); }
 
-  // Returns the file's facts key, which the layer reader stores in the file's node.
+  // Returns the key under which the file's facts are kept. The layer reader stores the key in
+  // the file's node.
   Digest add_with_path(std::string_view path, Reader& data, uint64_t size) override {
     if (hashing_ == Hashing::Files) {
       HashingReader hashing_reader(data);
@@ -123,7 +124,8 @@ image::NodePtr decompress_and_read(Reader& blob, const Digest& digest, Examining
   return image::read_layer(tar, sink, digest);
 }
 
-// Returns the layer's diff. Throws if the blob does not match its digest.
+// Returns the tree of files that the layer adds, changes or deletes. Throws if the blob does not
+// match its digest.
 image::NodePtr read_and_verify_layer(const image::Image& image, const image::Descriptor& blob,
                                      ExaminingSink& sink) {
   try {

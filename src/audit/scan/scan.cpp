@@ -1,3 +1,6 @@
+// Steps that the audit's scanners share: examining files in parallel to fill an Inventory (a file tree with
+// facts about its files), and stacking an image's layers into one tree.
+
 #include "audit/scan/scan.hpp"
 
 #include <algorithm>

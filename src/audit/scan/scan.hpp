@@ -4,7 +4,7 @@
 // each file (audit/inventory.hpp). Three files use these helpers, one for each kind of input:
 //   directory.cpp        a directory of the host
 //   image_layers.cpp     an image's compressed layers, which can only be streamed
-//   unpacked_trees.cpp   trees whose files can be opened one by one, as in the store
+//   unpacked_trees.cpp   trees whose files can be opened one by one, as during a build
 
 #include <functional>
 #include <string>
@@ -17,7 +17,7 @@ namespace slipway::audit {
 struct FileToExamine {
   std::string path;  // in the audited tree
   image::FileInfo info;
-  Digest facts_key;  // under which the result goes into Inventory::facts
+  Digest facts_key;  // the key of the file's entry in Inventory::facts
 };
 
 // Examines the files on all cores, and adds their facts to `inventory`.

@@ -1,5 +1,5 @@
-// Takes the inventory of trees whose files can be opened one by one, such as the store's trees in a build.
-// The functions are declared in audit/inventory.hpp.
+// Scans unpacked file trees, such as the results of a build's steps, into an Inventory: the tree, and the
+// facts about each file that an audit needs. The functions are declared in audit/inventory.hpp.
 
 #include <fmt/core.h>
 
@@ -12,9 +12,10 @@ namespace {
 
 using FilesByFactsKey = std::map<Digest, FileToExamine>;
 
-// Returns a copy of the tree in which each regular file's `content` is its facts key, and adds the files to
-// `files`. The key covers the content's hash and the path's examination key. So content that occurs at many
-// paths or in many layers is examined once, unless its paths call for different examinations.
+// Returns a copy of the tree in which each regular file's `content` is its key in Inventory::facts, and adds
+// the files to `files`. The key covers the content's hash, and the way in which a file at that path is
+// examined. So content that occurs at many paths or in many layers is examined once, unless its paths call
+// for different examinations.
 image::NodePtr assign_facts_keys(const image::NodePtr& node, const std::string& path,
                                  FilesByFactsKey& files) {
   auto keyed_node = std::make_shared<image::Node>();

@@ -1,8 +1,9 @@
-// Rules for the scope of an ARG: ArgOutOfScope and RepeatedDefault.
-// check_argument_scope() is declared in check/rules/rules.hpp.
+// Lint rules for the scope of a Dockerfile's ARGs. They report an argument that is read where it has no value
+// (ArgOutOfScope), and an argument that is given a default in several places (RepeatedDefault).
 //
 // An ARG in a stage is visible from its own line to the end of that stage, and in the stage's descendants.
-// A read of a global argument that the stage has not declared is reported by the planner, and not here.
+// If a stage reads an ARG from above the first FROM without declaring it again, the warning comes from
+// src/plan, and not from these rules.
 
 #include <fmt/core.h>
 

@@ -1,5 +1,5 @@
-// Rules for ARGs that cost more than they give: UnusedArg and EarlyVolatileArg.
-// check_argument_use() is declared in check/rules/rules.hpp.
+// Lint rules for a Dockerfile's ARGs. They report an argument that nothing reads (UnusedArg), and an argument
+// such as BUILD_DATE that changes in every build but is declared before a RUN (EarlyVolatileArg).
 //
 // Every ARG of a stage is in the environment, and so in the cache key, of each later RUN.
 // A new value therefore reruns those steps, even if no step reads the argument.
@@ -97,7 +97,7 @@ void check_arg_is_used(const AnalyzedInstruction& instruction, const std::string
   }
 }
 
-// Walks the file backwards, so that each ARG is checked against a summary of all that can see the ARG.
+// Walks the file backwards, so that each ARG is checked against a summary of the instructions in its scope.
 void check_unused_stage_args(const AnalyzedFile& file, Report& report) {
   std::vector<LaterInstructions> descendants_by_stage(file.stages.size());
   for (size_t remaining = file.stages.size(); remaining > 0; --remaining) {

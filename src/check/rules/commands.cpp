@@ -1,6 +1,8 @@
-// Rules for shell commands that fail silently, or that suit only one machine:
-// VersionRedirect, FixedJobCount, IgnoredFailure and RetryLoopSucceeds.
-// check_commands() is declared in check/rules/rules.hpp.
+// Lint rules for shell commands in a Dockerfile that fail silently, or that suit only one machine:
+//   VersionRedirect     an unquoted requirement such as torch>2.6, which the shell takes for a redirection
+//   FixedJobCount       a constant or unlimited number of parallel compile jobs
+//   IgnoredFailure      a command such as `make install || true`
+//   RetryLoopSucceeds   a retry loop that succeeds even if every try fails
 
 #include <fmt/core.h>
 

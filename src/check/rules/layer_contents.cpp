@@ -1,3 +1,6 @@
+// Guesses from the words of a shell command which paths the command creates, and whether it can add large
+// files. The Dockerfile linter uses these guesses to tell which image layer holds a file.
+
 #include "check/rules/layer_contents.hpp"
 
 #include <algorithm>

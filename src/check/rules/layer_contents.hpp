@@ -1,6 +1,7 @@
 #pragma once
 
 // Guesses which paths and packages a layer contains, from the text of the commands that make the layer.
+// The Dockerfile linter uses the guess to report steps that remove or change the files of an earlier layer.
 
 #include <optional>
 #include <set>
@@ -16,8 +17,8 @@ namespace slipway::check {
 struct LayerContents {
   std::set<RootPath> paths;  // the destinations of COPY, and the outputs that commands name
   std::set<std::string> packages;
-  std::set<RootPath>
-      empty_directories;  // created by WORKDIR or mkdir, with no later step that could fill them
+  // The directories that WORKDIR or mkdir created, and that no later step could have filled.
+  std::set<RootPath> empty_directories;
 
   // Ignores "/" and "/tmp", which say nothing about any particular file.
   void add_path(const RootPath& path);

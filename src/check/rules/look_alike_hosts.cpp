@@ -1,3 +1,6 @@
+// The lint rule LookAlikeHost, which reports a host name in a Dockerfile that imitates a well-known source of
+// code or images.
+//
 // A host belongs to whoever owns its domain, which is taken to be the last two labels of the name.
 // A host can imitate a well-known domain such as github.com in four ways:
 //

@@ -1,10 +1,11 @@
 #pragma once
 
-// The groups of rules. Each function has its own source file in this directory.
+// The rules of the Dockerfile linter. Each function runs one group of rules on the whole file, adds the
+// problems to `report`, and has its own source file in this directory.
 //
 // A rule cannot see into the base image, the build context or any script file, and so is a heuristic.
 // To add a rule, report it from one of these files, describe it in docs/check.md,
-// and add a case to tests/unit/check/rules_test.cpp. A test fails if either of the last two is missing.
+// and add a case to tests/unit/check/rules_test.cpp. A test fails if the description or case is missing.
 
 #include "check/analyzed_file.hpp"
 #include "check/report.hpp"

@@ -1,6 +1,6 @@
-// Rules for sources that can change while the Dockerfile stays the same:
-// MovingTag, MovingRef and UnpinnedTool.
-// check_sources() is declared in check/rules/rules.hpp.
+// Lint rules for sources that can change while the Dockerfile stays the same: an image tag such as "latest"
+// (MovingTag), a git branch or a URL that follows one (MovingRef), and a cmake without a version
+// (UnpinnedTool). A source is "pinned" if it names one fixed version.
 
 #include <optional>
 
@@ -57,10 +57,11 @@ void check_image_tag(const AnalyzedFile& file, const AnalyzedInstruction& instru
                                              "name a version, or better a digest")});
 }
 
-// If `url` downloads a file from a branch or from the latest release, returns the word that shows so.
+// If `url` downloads a file from a branch or from the latest release, returns the telltale word, such as
+// "main" or "latest". Otherwise returns empty text.
 std::string moving_part_of_download(const std::string& url) {
-  // Captures "latest" from "https://example.org/tool-latest.sh", and "main" from
-  // "https://example.org/main/a.py".
+  // Captures "latest" from "https://example.org/tool-latest.sh".
+  // Captures "main" from "https://example.org/main/a.py".
   static const Regex kMovingPathPart(R"(://[^/]+/(?:.*?[-/_.])??(latest|main|master|HEAD)(?:[-/_.].*)?$)");
   // Matches the URL of a file, such as ".../install.sh" or ".../releases/latest/download/tool".
   static const Regex kFileDownload(R"(\.(sh|py|gz|tgz|xz|zip|whl|deb|rpm|run|txt|patch)$|latest/download)");
@@ -166,7 +167,8 @@ class GitCommandChecker {
     if (subcommand.text == "clone") {
       ref =
           command.option_value("-b") + command.option_value("--branch") + command.option_value("--revision");
-      // One step may clone several repositories before their checkouts, so only a later step ends the wait.
+      // One RUN may clone several repositories before it checks any of them out. Clones that still lack a
+      // checkout are therefore reported only when a later RUN clones again, or when the stage ends.
       if (cloning_instruction_ != &instruction) report_unpinned_clones();
       if (ref.empty() && !command.has_word("--no-checkout")) {
         cloning_instruction_ = &instruction;

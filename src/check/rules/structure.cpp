@@ -1,6 +1,10 @@
-// Rules for instructions that do not mean what they seem to mean: TrailingComment, JSONArgsRecommended,
-// MultipleInstructionsDisallowed, WorkdirRelativePath, FromPlatformFlagConstDisallowed and LostLabel.
-// check_structure() is declared in check/rules/rules.hpp.
+// Lint rules for Dockerfile instructions that do not mean what they seem to mean:
+//   TrailingComment                   a "#" after the arguments, where it starts no comment
+//   JSONArgsRecommended               a CMD or ENTRYPOINT that runs under a shell
+//   MultipleInstructionsDisallowed    a CMD, ENTRYPOINT or HEALTHCHECK that a later line replaces
+//   WorkdirRelativePath               a WORKDIR that depends on the base image's working directory
+//   FromPlatformFlagConstDisallowed   a FROM with a constant --platform
+//   LostLabel                         a LABEL that does not reach the final image
 
 #include <fmt/core.h>
 

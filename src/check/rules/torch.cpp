@@ -1,5 +1,7 @@
-// Rules for PyTorch: TorchMismatch, TorchInstalledTwice and TorchFromAnyIndex.
-// check_torch() is declared in check/rules/rules.hpp.
+// Lint rules for how a Dockerfile installs PyTorch:
+//   TorchMismatch         a package is compiled against one build of torch, but runs with another
+//   TorchInstalledTwice   a second torch replaces the first, which still takes space in its layer
+//   TorchFromAnyIndex     an extra package index lets pip choose a torch for the wrong GPU toolkit
 //
 // PyTorch has no stable C++ ABI, so an extension works only with the build of torch that it was compiled
 // with. A mismatch shows only at run time, typically as an undefined symbol. These rules simulate each stage.
@@ -80,8 +82,7 @@ std::optional<TorchBuild> requested_torch(const ShellCommand& command,
   static const Regex kTorchRequirement(R"((?i)^(py)?torch(\[\w+\])?($|[ =<>~!]))");
   // Captures "2.6.0" from "torch==2.6.0+cu124", and from conda's "pytorch=2.6.0".
   static const Regex kExactVersion(R"(^[\w\[\] ]+==? ?([^+,;]+))");
-  // Captures "cu124" from "torch==2.6.0+cu124", and "rocm6.2" from
-  // "https://download.pytorch.org/whl/rocm6.2".
+  // Captures "cu124" from "torch==2.6.0+cu124", and "rocm6.2" from an index URL that ends in "/whl/rocm6.2".
   static const Regex kVariant(R"([/+](cu\d+|rocm[\d.]*\d|cpu)\b)");
 
   for (const ShellWord& requirement : command.operands()) {
@@ -152,8 +153,8 @@ class TorchTracker {
 
  private:
   void start_stage(const AnalyzedStage& stage) {
-    // Captures "2.6.0" from "pytorch/pytorch:2.6.0-cuda12.4" and
-    // "rocm/pytorch:rocm6.4_pytorch_release_2.6.0".
+    // Captures "2.6.0" from "pytorch/pytorch:2.6.0-cuda12.4".
+    // Also captures "2.6.0" from "rocm/pytorch:rocm6.4_pytorch_release_2.6.0".
     static const Regex kVersionInImageName(R"(pytorch(?:/pytorch:|.*_(?:release_)?)(\d+\.\d+\.\d+))");
 
     state_ = stage.parent ? final_states_[*stage.parent] : TorchState();

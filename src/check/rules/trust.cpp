@@ -1,6 +1,9 @@
-// Rules for downloads that an attacker could replace:
-// DisabledVerification, PlainHttp, PipedDownload and UnverifiedDownload. LookAlikeHost has its own file.
-// check_trust() is declared in check/rules/rules.hpp.
+// Lint rules for downloads in a Dockerfile that an attacker could replace:
+//   DisabledVerification   a setting turns off the check of signatures, certificates or host keys
+//   PlainHttp              a source is fetched without TLS
+//   PipedDownload          a download is run directly, as in `curl URL | sh`
+//   UnverifiedDownload     a download is saved, and no checksum or signature is checked
+// This file also passes host names to the rule LookAlikeHost, which detects imitations such as githbu.com.
 
 #include <algorithm>
 #include <span>

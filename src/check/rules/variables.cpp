@@ -1,6 +1,12 @@
-// Rules for the values of ARG and ENV: CommandSubstitution, SecretsUsedInArgOrEnv, EmptyPathEntry,
-// DuplicateKey, SameInstruction, LegacyKeyValueFormat, ErasedVariable and BuildSettingShips.
-// check_variables() is declared in check/rules/rules.hpp.
+// Lint rules for the values of a Dockerfile's ARG and ENV instructions:
+//   CommandSubstitution     a $(command), which these instructions never run
+//   SecretsUsedInArgOrEnv   a secret that ends up in the image's config or history
+//   EmptyPathEntry          an empty entry in a search path, which means the current directory
+//   DuplicateKey            one ENV sets a variable twice
+//   SameInstruction         a value reads a variable that the same ENV sets
+//   LegacyKeyValueFormat    a line such as "ENV A = 1", which gives A the value "= 1"
+//   ErasedVariable          an empty value replaces the base image's flags or search path
+//   BuildSettingShips       a setting such as MAX_JOBS stays in the final image
 
 #include <fmt/core.h>
 

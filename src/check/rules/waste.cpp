@@ -1,10 +1,12 @@
-// Rules for files that make the image larger without any benefit:
-// LateRemoval, RecursiveChange, ShippedPackageFile and MissingMetadata.
-// check_waste() is declared in check/rules/rules.hpp.
+// Lint rules for Dockerfile steps that waste space in the image:
+//   LateRemoval          files are removed in a later step than the step that added them
+//   RecursiveChange      a command such as `chown -R` changes the files of an earlier layer
+//   ShippedPackageFile   a copied .whl, .deb or .rpm file stays in the final image
+// One more rule, MissingMetadata, reports a Python package that is copied into place without its .dist-info.
 //
 // A layer never changes once its step has ended. Removing a file in a later step only hides the file.
 // Changing a file's owner or mode in a later step stores a second copy of the whole file.
-// To report either mistake, these rules must guess which files come from an earlier layer.
+// To report these two mistakes, the rules must guess which files come from an earlier layer.
 
 #include <fmt/core.h>
 
@@ -265,7 +267,7 @@ void check_waste(const AnalyzedFile& file, Report& report) {
       }
     }
 
-    // Only a child stage reads this entry, so a stage without children saves the memory.
+    // Only a child stage reads `layers_by_stage`, so a stage without children gets an empty entry.
     if (!stage.has_children) layers = {};
     layers_by_stage.push_back(std::move(layers));
   }

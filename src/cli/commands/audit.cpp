@@ -1,4 +1,5 @@
-// `slipway audit`: checks whether an image has code for the given GPUs, and looks for other problems.
+// `slipway audit`: checks whether an image has code for the given GPUs, and looks for linking problems,
+// wasted space and credentials.
 // src/audit does the analysis. docs/audit.md describes the rules and the reports.
 // make_audit_command() is declared in cli/commands.hpp.
 

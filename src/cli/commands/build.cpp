@@ -1,5 +1,6 @@
-// `slipway build`. driver::build() does the work.
-// This file shows the progress, and writes the files that --iidfile, --metadata-file and --trace ask for.
+// `slipway build`: builds an image from a Dockerfile or from a stack, a TOML description of an image.
+// This file calls driver::build(), shows the progress, and writes the files that --iidfile, --metadata-file
+// and --trace ask for.
 // make_build_command() is declared in cli/commands.hpp.
 
 #include "driver/build.hpp"

@@ -1,4 +1,5 @@
-// `slipway check`: lints a Dockerfile or a stack, without the network and without running any step.
+// `slipway check`: lints a Dockerfile or a stack (a TOML description of an image), without the network and
+// without running any step.
 // src/check has the rules. docs/check.md describes them.
 // make_check_command() is declared in cli/commands.hpp.
 
@@ -83,7 +84,8 @@ class CheckCommand final : public Command {
     return check::examine(file, flags_.plan_options());
   }
 
-  // Checks the Dockerfile that the stack renders to, and points the findings at the lines of the stack.
+  // Checks the Dockerfile that is generated from the stack, and points the findings at the lines
+  // of the stack.
   std::vector<Finding> check_stack(const fs::path& path) const {
     driver::StackFile file(path);
     file.lock(site::Settings(), {.offline = true});

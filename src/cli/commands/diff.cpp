@@ -1,4 +1,5 @@
-// `slipway diff`: compares two images or directories. audit::compare() finds the differences.
+// `slipway diff`: prints how the packages, GPU targets, config and files of two images or directories differ.
+// audit::compare() finds the differences.
 // make_diff_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>

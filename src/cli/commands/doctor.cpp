@@ -1,5 +1,5 @@
 // `slipway doctor`: tests whether this host can run build steps. src/doctor has the checks.
-// The exit status is that of Fault::Host if the host cannot run any step.
+// The exit status is 3 (Fault::Host) if the host cannot run any step.
 // make_doctor_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>

@@ -1,4 +1,5 @@
-// `slipway du`: shows the store's disk usage by category.
+// `slipway du`: shows by category the disk usage of the store, the local directory of images
+// and cached steps.
 // The numbers come from a dry run of the garbage collector, so they agree with what `slipway gc` would do.
 // make_du_command() is declared in cli/commands.hpp.
 
@@ -15,7 +16,8 @@
 namespace slipway::cli {
 namespace {
 
-// This process is itself a running command, so that category is shown only if it takes space.
+// Drops the categories with no items and no bytes. "Running commands" always has an item, this process, so
+// that category is kept only if it takes space.
 void remove_empty_categories(store::GcResult& usage) {
   std::erase_if(usage.shares, [](const auto& share) {
     const bool is_running_commands = share.kind == store::GcCategory::RunningCommands;

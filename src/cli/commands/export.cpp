@@ -1,4 +1,4 @@
-// `slipway export`: writes an existing image to the same kinds of outputs as `slipway build --output`.
+// `slipway export`: writes an existing image as an OCI layout, an archive or plain files, or to a registry.
 // The command takes the place of `docker save`.
 // make_export_command() is declared in cli/commands.hpp.
 
@@ -27,7 +27,8 @@ std::optional<image::Reference> tag_in_argument(const std::string& argument) {
   return name;
 }
 
-// An output of type=image only puts the image into the store, so without a name or a push it does nothing.
+// An output of type=image only puts the image into the local image store, so without a name or a push
+// it does nothing.
 void require_destination(const exporter::Output& output) {
   const bool has_no_effect =
       output.type == exporter::OutputType::Image && output.names.empty() && !output.push;

@@ -1,4 +1,5 @@
-// `slipway gc`: frees disk space in the store. store::collect_garbage() decides what is removed.
+// `slipway gc`: frees disk space in the store, the local directory of images and cached build steps.
+// store::collect_garbage() decides what is removed.
 // make_gc_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>

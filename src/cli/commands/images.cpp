@@ -1,4 +1,4 @@
-// `slipway images`: lists the tagged images in the store.
+// `slipway images`: lists the tagged images in the store, Slipway's local directory of images.
 // make_images_command() is declared in cli/commands.hpp.
 
 #include "store/images.hpp"

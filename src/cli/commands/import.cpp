@@ -1,5 +1,7 @@
-// `slipway import`: copies an image into the store, tags the image, and prints the digest of its manifest.
+// `slipway import`: copies an image into the store (Slipway's local directory of images), tags the image,
+// and prints the digest of its manifest.
 // Depending on its source, the command takes the place of `docker load`, `docker import` or `docker tag`.
+// The source "bootstrap:SUITE" creates a minimal Debian image from an apt repository.
 // make_import_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>

@@ -1,4 +1,5 @@
-// `slipway init`: copies a preset, which is a ready-made stack, into a directory.
+// `slipway init`: copies a preset into a directory, for the user to edit. A preset is a ready-made stack: a
+// TOML file that describes an image by its base image, its GPUs and the software to compile.
 // The presets are the subdirectories of presets/ in the source tree, and are compiled into the program.
 // make_init_command() is declared in cli/commands.hpp.
 

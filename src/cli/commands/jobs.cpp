@@ -1,4 +1,5 @@
-// `slipway jobs`: prepares a build for a batch scheduler that Slipway does not drive itself.
+// `slipway jobs`: prepares a build for a batch scheduler that Slipway does not drive itself, by saving a
+// description of the build in a shared cache, which is a directory or a registry that all nodes can reach.
 // The command prints a `slipway worker` command line for each expensive stage, with the stage's dependencies
 // and resource needs. The user submits those commands as jobs. See docs/clusters.md.
 // make_jobs_command() is declared in cli/commands.hpp.

@@ -1,6 +1,8 @@
-// `slipway lock`: writes or updates a stack's lock file. src/stack/lock resolves the versions.
-// Without --update, every pin (a recorded version, commit or digest) that still fits the stack is kept.
-// See docs/locks.md.
+// `slipway lock`: writes or updates the lock file of a stack, which is a TOML description of an image. The
+// lock file "pins" each input of the stack to an exact version, commit or digest. Without --update, every pin
+// that still fits the stack is kept.
+//
+// src/stack/lock resolves the versions. See docs/locks.md.
 // make_lock_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>
@@ -22,7 +24,9 @@ struct LockOperands {
   std::vector<std::string> names_to_update;
 };
 
-// Everything that --update can name: groups of pins, components, the URLs of downloads, and Python packages.
+// Everything that --update can name: components (the projects that the stack builds), the URLs of downloads,
+// Python packages, and three groups of pins: the base image, the recipes (reusable build instructions for
+// components) and all Python packages.
 std::vector<std::string> updatable_names(const driver::StackFile& file) {
   std::vector<std::string> names{"base", "recipes", "python"};
   for (const stack::Component& component : file.written().components) names.push_back(component.name);
@@ -49,7 +53,8 @@ void warn_of_error(const Error& error, const std::string& consequence) {
 }
 
 // A part that could not be locked is an error if the stack's main image needs the part.
-// If only variants need the part, the lock is still useful, so the user gets a warning.
+// If only variants, the stack's additional images, need the part, the lock is still useful, so the user
+// gets a warning.
 void report_unlocked_parts(const driver::StackFile& file, const stack::LockResult& locked) {
   const stack::Image& main_image = file.written().images.front();
   for (const auto& [component, missing_source] : locked.missing_sources) {
@@ -110,7 +115,7 @@ class LockCommand final : public Command {
     const stack::LockResult& locked = file.lock(settings, options);
     report_unlocked_parts(file, locked);
 
-    // Rendering validates the lock, so a lock that cannot be built is never saved.
+    // render() generates the Dockerfile, which validates the lock. So an unusable lock is never saved.
     file.render();
     file.save();
     report_lock_changes(file, locked);

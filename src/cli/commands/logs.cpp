@@ -1,4 +1,5 @@
-// `slipway logs`: prints the output of steps from the journal of an earlier or a running build.
+// `slipway logs`: prints the saved output of the tasks of an earlier or a running build. A task is a numbered
+// item of the progress display, such as a step, a download or an export.
 // The logs go to standard output unchanged. The heading of each log goes to standard error.
 // make_logs_command() is declared in cli/commands.hpp.
 
@@ -87,7 +88,8 @@ std::vector<const TaskEntry*> select_tasks(const PastBuild& build, const std::st
       .remedy(fmt::format("slipway logs --build {} --list shows its steps", number));
 }
 
-// A cached step printed nothing in this build. Its log is in the earlier build that ran the same cache key.
+// A cached step printed nothing in this build. Its log is in the earlier build that ran a step with the
+// same cache key.
 fs::path find_log(const std::vector<PastBuild>& all_builds, const PastBuild& build, const TaskEntry& entry) {
   if (entry.outcome != events::Outcome::Cached) return build.log_path(entry);
 

@@ -1,5 +1,6 @@
-// `slipway pull`: downloads an image into the store, and prints the digest of its manifest.
-// A build downloads a layer only when a step needs it. This command downloads every layer, for offline use.
+// `slipway pull`: downloads an image into the local image store, and prints the digest of its manifest.
+// A build downloads a layer only when a step needs the layer. This command downloads every layer,
+// for offline use.
 // make_pull_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>

@@ -63,7 +63,7 @@ class PushCommand final : public Command {
     return image::Reference::parse(image_);
   }
 
-  // Without --platform, a tag in the store is pushed as it is, even if the image is for another platform.
+  // Without --platform, a locally stored image is pushed as it is, even if the image is for another platform.
   image::Platform source_platform(store::Store& store) const {
     const std::optional<image::Reference> name = image::Reference::try_parse(image_);
     if (name && !platform_.is_set()) {

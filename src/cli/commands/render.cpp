@@ -1,5 +1,6 @@
-// `slipway render`: prints the Dockerfile that Slipway generates for a stack.
-// The command uses the lock file if there is one, but never writes that file and never uses the network.
+// `slipway render`: prints the Dockerfile that Slipway generates for a stack, a TOML description of an image.
+// The command uses the exact versions in the stack's lock file if that file exists, but never writes that
+// file and never uses the network.
 // make_render_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>

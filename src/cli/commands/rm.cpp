@@ -1,4 +1,5 @@
-// `slipway rm`: removes tags from the store. The images' data stays until `slipway gc` removes it.
+// `slipway rm`: removes tags from the store, Slipway's local directory of images. The images' data stays
+// until `slipway gc` removes it.
 // make_rm_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>

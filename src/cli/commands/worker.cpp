@@ -1,5 +1,6 @@
 // `slipway worker`: builds one stage of a distributed build, as a job of a batch scheduler.
-// The worker reads the build spec and the inputs from a shared cache, and writes its results to that cache.
+// The worker reads its inputs and the "build spec", a description of the whole build, from a shared cache: a
+// directory or a registry that all nodes can reach. The results go to the same cache.
 // `slipway jobs` and `slipway build --executor slurm` generate the command line. See docs/clusters.md.
 // make_worker_command() is declared in cli/commands.hpp.
 

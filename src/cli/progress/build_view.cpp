@@ -1,3 +1,7 @@
+// Lays out the rows of the terminal's progress display. A task, such as a step or a download, has "live" rows
+// that are redrawn while the task runs, and then a "permanent" row that is printed once. This file only
+// produces strings, and does no I/O.
+
 #include "cli/progress/build_view.hpp"
 
 #include <fmt/core.h>

@@ -1,7 +1,8 @@
 #pragma once
 
-// The layout of --progress tty. The display has permanent rows, which are printed once and scroll away like
-// any other output, and below them live rows, which are redrawn in every frame:
+// Lays out the tasks of a build, such as steps and downloads, for --progress tty. The display has permanent
+// rows, which are printed once and scroll away like any other output, and below them live rows, which are
+// redrawn in every frame:
 //
 //   cached  [builder 1/3] COPY . /src                                 0.1s     permanent
 //   running [builder 2/3] RUN ninja      812/7000, about 5m00s left, 41.0s     live
@@ -31,7 +32,7 @@ class BuildView {
  public:
   explicit BuildView(Colour colour) : colour_(colour) {}
 
-  // The events of events::Listener.
+  // Call these when a task starts, changes its state, prints output and ends.
   void started(const events::Task& task);
   void changed(const events::Task& task);
   void output(int task, std::string_view data);
@@ -66,7 +67,8 @@ class BuildView {
     Stopwatch stopwatch;
     LogTail tail;
 
-    // Such as "812/7000, 2 paused, about 5m00s left, 41.0s".
+    // Such as "812/7000, 2 paused, about 5m00s left, 41.0s": the build tool's counter, the processes that are
+    // paused to stay within the memory limit, the estimate, and the elapsed time.
     std::string timing() const;
   };
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// The implementations of Progress, from which make_progress() chooses.
+// Creates the displays that --progress can select. Each shows the tasks of a build, such as steps and
+// downloads, on standard error.
 
 #include <memory>
 

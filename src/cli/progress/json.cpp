@@ -1,4 +1,5 @@
-// --progress json: one JSON object on each line. docs/commands.md lists the events and their members.
+// --progress json: writes each event of a build to standard error, as one JSON object on a line.
+// docs/commands.md lists the events and their members.
 // make_json_progress() is declared in cli/progress/displays.hpp.
 //
 //   {"schema":1,"event":"output","time":1.25,"task":3,"text":"compiling\n"}

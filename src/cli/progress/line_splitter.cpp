@@ -1,3 +1,6 @@
+// Splits a program's raw terminal output into plain lines. A state machine drops escape sequences, and
+// applies carriage returns and backspaces.
+//
 // ECMA-48 defines three kinds of escape sequences, which end in different ways:
 //
 //   Kind               Starts with                   Ends with              Example

@@ -1,3 +1,6 @@
+// Keeps the last lines of a build step's output, and picks out progress counters such
+// as Ninja's "[812/7000]".
+
 #include "cli/progress/log_tail.hpp"
 
 #include <re2/re2.h>

@@ -1,6 +1,7 @@
 #pragma once
 
-// Keeps the last lines of a task's output, for the live display and for the report of a failure.
+// Keeps the last lines that a task of a build, such as a RUN step, has printed. The progress display shows
+// the lines while the task runs and after a failure.
 
 #include <deque>
 #include <string>
@@ -16,7 +17,7 @@ class LogTail {
   // More lines are more likely to include the cause of a failure, but push other output off the screen.
   static constexpr size_t kCapacity = 30;
 
-  // Takes raw output, as LineSplitter::feed() does.
+  // Takes a chunk of raw output, which may end in the middle of a line or an escape sequence.
   void feed(std::string_view data);
 
   // Up to `count` lines, oldest first. A partial last line counts as a line.

@@ -1,5 +1,6 @@
-// --progress plain: the complete output, for log files and pipes.
-// The lines of concurrent tasks are interleaved, so each line starts with the ID of its task:
+// --progress plain: prints the complete output of a build to standard error, for log files and pipes.
+// The lines of concurrent tasks, such as steps and downloads, are interleaved, so each line starts with the
+// ID of its task:
 //
 //   #3 [builder 2/5] RUN make
 //   #3 0.4s cc -c main.c

@@ -1,3 +1,5 @@
+// Chooses a build's progress display from the value of --progress and the abilities of the terminal.
+
 #include "cli/progress/progress.hpp"
 
 #include <unistd.h>

@@ -1,5 +1,5 @@
-// --progress quiet and --progress none: a successful build shows no progress.
-// The last lines of each task are still kept, so that a failure can be explained.
+// --progress quiet and --progress none: show no progress, only failures and, with quiet, warnings.
+// The last lines of each task, such as a RUN step, are still kept, so that a failure can be explained.
 // make_quiet_progress() is declared in cli/progress/displays.hpp.
 
 #include <map>

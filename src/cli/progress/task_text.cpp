@@ -1,3 +1,6 @@
+// Formats two messages about a task of a build, such as a RUN step: the estimated time left, and the last
+// lines of output after a failure.
+
 #include "cli/progress/task_text.hpp"
 
 #include "base/terminal_text.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-// Descriptions of a task that several progress displays share.
+// Messages about a task of a build, such as a RUN step, that several progress displays share.
 
 #include <string>
 

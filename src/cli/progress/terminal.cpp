@@ -1,4 +1,6 @@
-// --progress tty: a background thread redraws the display at a fixed rate. BuildView lays out the rows.
+// --progress tty: a background thread redraws a build's progress on the terminal at a fixed rate. BuildView
+// lays out the rows: "permanent" rows, which are printed once, and "live" rows for the running work, which
+// every frame replaces.
 // make_terminal_progress() is declared in cli/progress/displays.hpp.
 //
 // A frame prints the new permanent rows and then the live rows, over the live rows of the previous frame.

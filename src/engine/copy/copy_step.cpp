@@ -1,9 +1,9 @@
-// The cache keys and the work of COPY, ADD and WORKDIR.
+// Computes the cache keys of COPY, ADD and WORKDIR, and carries these steps out.
 // These steps start no container.
 // They edit the stage's tree in memory, through the class Placement (placement.hpp).
 // The prepare() functions are declared in engine/step.hpp.
 //
-// The purposes and tags given to KeyHasher, such as "folder", are in stored keys and must not change.
+// The strings given to KeyHasher, such as "folder", are in stored keys and must not change.
 
 #include <fmt/core.h>
 
@@ -107,7 +107,8 @@ void unpack_archive_file(store::ContentStore& contents, const SelectedFile& arch
 
 StepOutput execute_copy(const StepContext& context, const plan::Copy& copy,
                         const std::vector<CopySource>& sources, const Digest& key) {
-  // With --link the files are copied into an empty tree, so the diff is valid on top of any snapshot.
+  // With --link the files are copied into an empty tree, so the step's changes are valid on top of
+  // any earlier files.
   const image::NodePtr before = copy.link ? image::empty_tree() : context.tree();
   const Destination destination{.path = copy.destination,
                                 .is_directory = copy.into_directory,

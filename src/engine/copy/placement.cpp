@@ -133,7 +133,7 @@ void Placement::put_archive_entry(const RootPath& path, const image::NodePtr& no
   const RootPath parent = make_directories(path.parent(), kDefaultDirectoryMode);
   const image::FileInfo parent_info = editor_.find(parent)->info;
 
-  // An archive's tree has the form of a diff.
+  // An archive's tree has the form of a diff: a set of changes to another tree.
   // Applying the diff to nothing clears the diff's markers, such as Merge::Implied.
   put(path, node->is_directory() ? image::apply_diff(image::empty_tree(), node) : node);
 
@@ -152,7 +152,8 @@ RootPath Placement::resolve_inside(const RootPath& destination_root, const RootP
   return destination_root / resolved.relative();
 }
 
-// Each source of the instruction gets a salt of its own, and so gets link groups of its own.
+// Each source of the instruction gets its own salt, a value that is mixed into the numbers of the
+// source's link groups.
 void Placement::renew_salt() { salt_ = Digest::of(salt_.bytes()); }
 
 // A node's metadata with --chown and --chmod applied, and with a new link group.

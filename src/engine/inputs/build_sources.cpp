@@ -1,3 +1,7 @@
+// Resolves the names in FROM, --from and --build-context to images and contexts, and serves their files to
+// the steps. Images are kept in the store, Slipway's local cache directory. A worker, which builds one stage
+// on a cluster node, resolves nothing: the submitting host's results are in SourceOptions::given.
+
 #include "engine/inputs/build_sources.hpp"
 
 #include "base/text.hpp"
@@ -26,7 +30,7 @@ bool names_same_source(const std::string& flag_name, const std::string& name) {
   return canonical_name(flag_name) == canonical_name(name) || lower(flag_name) == name;
 }
 
-// The name under which the store keeps a bootstrapped Debian base.
+// The name under which the store keeps a "bootstrapped" base: a Debian image made from an apt repository.
 image::Reference bootstrap_tag(const std::string& suite) {
   const std::optional<image::Reference> tag =
       image::Reference::try_parse("slipway.localhost/bootstrap:" + suite);
@@ -37,7 +41,7 @@ image::Reference bootstrap_tag(const std::string& suite) {
   return *tag;
 }
 
-// The name under which a shared cache keeps a bootstrapped Debian base.
+// The name under which a shared cache (a build cache for several machines) keeps a bootstrapped Debian base.
 // No two bootstraps produce the same files, so hosts can share cached steps only if they share the base too.
 Digest shared_bootstrap_name(const std::string& suite) {
   return KeyHasher("bootstrap").add("suite", suite).add("platform", image::Platform::host().str()).finish();
@@ -183,6 +187,7 @@ store::SnapshotPtr BuildSources::snapshot(const plan::Source& source) const {
 }
 
 image::NodePtr BuildSources::tree(const store::SnapshotPtr& snapshot) {
+  // A snapshot is a stage's file system after some step.
   // Snapshot::tree would unpack the base image too, but without a task that the user can see.
   for (auto& entry : images_) {
     BaseImage& base = entry.second;

@@ -26,7 +26,8 @@
 namespace slipway::engine {
 
 struct SourceOptions {
-  // The main context: a directory of the host, or a tree whose content is in the store.
+  // The main context: a directory of the host, or a tree whose content is in the store (Slipway's
+  // local cache directory).
   std::variant<fs::path, image::NodePtr> context;
   fs::path ignore_file;                      // of the main context; the file need not exist
   std::map<std::string, std::string> named;  // --build-context NAME=LOCATION
@@ -52,12 +53,13 @@ class BuildSources final : public plan::Resolver {
                RemoteFetcher& fetcher, cache::SharedCache& shared, events::Tasks& tasks,
                SourceOptions options);
 
-  // The planner's phase. See plan::Resolver.
+  // The planner's phase: these functions look up a --build-context name and an image name.
   std::optional<plan::ResolvedSource> named_context(const std::string& name,
                                                     const image::Platform& platform) override;
   plan::ResolvedSource image(const std::string& name, const image::Platform& platform) override;
 
-  // The snapshot of scratch or of an image. Null for a context or a stage.
+  // The snapshot (the state of a file system, on which steps build) of scratch or of an image.
+  // Null for a context or a stage.
   store::SnapshotPtr snapshot(const plan::Source& source) const;
   // A snapshot's files. If the base image must be unpacked first, the unpacking is shown as a task.
   image::NodePtr tree(const store::SnapshotPtr& snapshot);
@@ -71,7 +73,7 @@ class BuildSources final : public plan::Resolver {
   // The images and contexts that the planner has resolved, for a worker. The caller fills in Resolved::files.
   SourceOptions::Resolved given() const;
 
-  // The name for messages of any source other than a stage.
+  // How messages name `source`, which must not be a stage.
   std::string name_of(const plan::Source& source) const;
 
   DryRun dry_run() const { return options_.dry_run; }

@@ -1,4 +1,7 @@
-// Hashing a large context on every build would be slow, so the store's index caches the digest of each file.
+// Reads the files of a local build context into the store (Slipway's local cache directory), except those
+// that .dockerignore excludes.
+//
+// Hashing a large context on every build would be slow, so the store's database caches each file's digest.
 // A record's key is the file's device and inode. The value is a "stamp" followed by the digest.
 // The stamp holds the file's size, modification time and change time. A program can set the modification time
 // back but not the change time, so a file with an unchanged stamp has unchanged content.

@@ -17,7 +17,8 @@
 
 namespace slipway::engine {
 
-// Hides the entries that the ignore file excludes. Also hides the store, if the store lies in the directory.
+// Hides the entries that the ignore file excludes.
+// Also hides the store (Slipway's local cache directory), if the store lies in the directory.
 // A file is read only if its inode, size or times have changed since a build last read the file. Thread-safe.
 class ContextDirectory final : public FileSource {
  public:

@@ -9,7 +9,8 @@
 
 namespace slipway::engine {
 
-// A dry run only hashes the files of a build context, and adds no file content to the store.
+// A dry run only hashes the files of a build context, and adds no file content to the store (Slipway's
+// local cache directory).
 // The trees of a dry run therefore serve only for cache keys.
 enum class DryRun { No, Yes };
 

@@ -1,6 +1,7 @@
 // Computes the digests that identify what a step asks for: a path or pattern, a URL or a git repository.
 //
-// These digests name records in the store and in shared caches, so the tags and their order must not change.
+// These digests name records in local and shared caches, so the strings given to KeyHasher and their order
+// must not change.
 
 #include "engine/inputs/file_request.hpp"
 

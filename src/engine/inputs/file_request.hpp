@@ -29,7 +29,8 @@ FileRequest request_of(const plan::Copy& copy, const plan::PathInput& path);
 // The request for exactly one path: the source of a mount, or the root of a context that a stage starts from.
 FileRequest request_of(const RootPath& path);
 
-// Equal requests have equal digests. `source` is any text that identifies the context or the snapshot.
+// Equal requests have equal digests. `source` is any text that identifies the context, or the files of the
+// stage or image, that the request reads.
 Digest digest_of(std::string_view source, const FileRequest& request);
 Digest digest_of(const plan::UrlInput& url);
 Digest digest_of(const plan::GitInput& git);

@@ -1,3 +1,5 @@
+// Implements TreeSource, which lists and filters the files of a directory tree that is already in memory.
+
 #include "engine/inputs/file_source.hpp"
 
 #include <memory>

@@ -1,6 +1,6 @@
 #pragma once
 
-// The interface through which steps read files from a build context or from a snapshot.
+// The interface through which steps read files from a build context, an image or another stage.
 
 #include <string>
 #include <utility>
@@ -25,7 +25,7 @@ class FileSource {
   virtual std::vector<std::string> list(const RootPath& directory) = 0;
 
   // Loads an existing entry, with everything below the entry that passes `filter`. The filter may be unset.
-  // Afterwards the store has the content of the loaded files.
+  // Afterwards the store (Slipway's local cache directory) has the content of the loaded files.
   virtual image::NodePtr load(const RootPath& path, const store::Filter& filter) = 0;
 
   // If peek() returns null for an entry that does exist, returns the reason for the user. Otherwise empty.

@@ -1,3 +1,5 @@
+// Decides from exclusion patterns whether a directory walk includes, skips or only searches an entry.
+
 #include "engine/inputs/filters.hpp"
 
 namespace slipway::engine {

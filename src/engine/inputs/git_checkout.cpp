@@ -4,7 +4,8 @@
 // A checkout has two phases:
 //   1. The ref is resolved to a commit. The commit hash is enough to compute the step's cache key.
 //   2. When a step needs the files, the commit is cloned and scanned into a tree.
-// The store caches the tree of the whole repository by its commit, so all subdirectories share one clone.
+// The store (Slipway's local cache directory) keeps the tree of the whole repository by its commit, so all
+// subdirectories share one clone.
 
 #include <fmt/core.h>
 #include <sys/stat.h>

@@ -1,3 +1,5 @@
+// Fetches a build context or a Dockerfile from a git repository, an HTTP URL or standard input.
+
 #include "engine/inputs/remote_context.hpp"
 
 #include <fcntl.h>

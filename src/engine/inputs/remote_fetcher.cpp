@@ -1,4 +1,5 @@
-// The parts of RemoteFetcher that url_download.cpp and git_checkout.cpp share.
+// The parts of RemoteFetcher that downloads and git checkouts share: caching a fetched file tree on the local
+// disk, and looking up the --secret that holds a credential.
 
 #include "engine/inputs/remote_fetcher.hpp"
 

@@ -2,7 +2,7 @@
 
 // Fetches files from URLs and from git repositories, for ADD and for remote build contexts.
 //
-// Everything fetched is cached in the store.
+// Everything fetched is cached in the store, Slipway's local data directory.
 // A checksum or a full commit hash identifies an input without any network access.
 // Such an input is fetched only when StepInput::load() is called, so a cached step never fetches it.
 

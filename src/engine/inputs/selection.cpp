@@ -1,4 +1,7 @@
-// The rules for the source paths of COPY:
+// Finds and loads the files that a source path of a COPY, an ADD or a mount matches in a context, an image or
+// a stage (the "source").
+//
+// Symlinks follow these rules:
 //   - Symlinks are resolved as if the source were the root file system, so no path can leave the source.
 //   - In a pattern, symlinks are followed up to the first wildcard. The search descends through no symlink
 //     after that wildcard.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds the files that a COPY, an ADD or a mount reads from a source.
+// Finds the files that a COPY, an ADD or a mount reads from a source: a context, an image or a stage.
 
 #include <functional>
 #include <string>
@@ -22,7 +22,7 @@ struct StepInput {
   Digest digest;
   std::function<std::vector<SelectedFile>()> load;
   std::string subject;     // names the input in messages, such as `"src" of the context`
-  bool is_loaded = false;  // load() costs nothing, so KeyInputs may record the single files
+  bool is_loaded = false;  // load() costs nothing, so a cache miss can name the changed files
 };
 
 // Returns the matches, sorted by path. A pattern with wildcards may match nothing.

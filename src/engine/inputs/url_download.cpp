@@ -35,9 +35,9 @@ constexpr int kHttpNotModified = 304;
 constexpr int kHttpUnauthorized = 401;
 constexpr int kHttpForbidden = 403;
 
-// The index's record of the latest download from a URL.
+// The record of the latest download from a URL, in the database of the store (Slipway's local cache).
 struct UrlRecord {
-  std::string encoded_diff;  // a store::DiffRef
+  std::string encoded_diff;  // a store::DiffRef, which refers to the stored tree with the file
   std::string etag;          // empty if the server sent no ETag
 };
 

@@ -23,6 +23,7 @@ image::NodePtr load_cache_seed(store::Store& store, const RunSpec::Mount& mount)
   return seed;
 }
 
+// A cache mount's "identity" is the digest that names the cache.
 // All steps acquire their caches in the order of the identities, so two steps cannot deadlock.
 // A cache that a step mounts twice is acquired once.
 std::map<Digest, CacheDirectory> acquire_caches(const RunSpec& spec, store::Store& store,

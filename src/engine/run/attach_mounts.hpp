@@ -1,6 +1,7 @@
 #pragma once
 
-// Turns the --mount flags of a RUN into the mounts of its container. Only Launch uses this file.
+// Turns the --mount flags of a RUN into the mounts of its container.
+// Only the class Launch, which starts containers, uses this file.
 
 #include <functional>
 #include <map>
@@ -19,7 +20,7 @@ class ContainerBuilder;
 
 // The resources behind the mounts, which must stay alive while the command runs.
 struct HeldMounts {
-  std::map<Digest, CacheDirectory> caches;  // by cache identity
+  std::map<Digest, CacheDirectory> caches;  // by the digest that names each cache mount
   std::vector<std::unique_ptr<SshRelay>> ssh_relays;
 };
 

@@ -1,4 +1,5 @@
-// An "attempt" is one execution of a RUN's command.
+// Creates, reopens and removes the directory of an "attempt": one execution of a RUN's command.
+// The directory outlives a failure, so that `slipway shell` and --resume can use the command's files.
 //
 // Beside the directories of the container's overlays, an attempt's directory holds two files:
 //   record    Written just before the command starts. Has all that is needed to read the upper directory, and
@@ -60,7 +61,8 @@ Attempt::Attempt(store::Store& store)
   lock_ = Fd::open(staged, O_RDONLY | O_DIRECTORY);
   lock_.lock(LOCK_EX);
 
-  // The attempt's directory gets this process's "pins": the list of store items that the process uses.
+  // The attempt's directory gets this process's "pins": the list of the items in the store (Slipway's local
+  // cache) that the process uses.
   // The list tells gc what the attempt's files depend on.
   store.lease().link_pins_into(staged);
   fs::rename(staged, directory_);

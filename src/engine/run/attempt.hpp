@@ -1,9 +1,10 @@
 #pragma once
 
-// An attempt is one execution of a RUN's command.
+// Keeps the files and the description of an "attempt", which is one execution of a RUN's command.
 //
-// Each attempt has a directory under the store's local/steps/, which holds the upper directory of the
-// container's overlay. The directory is removed only after the command has succeeded.
+// Each attempt has a directory under local/steps/ in the store (Slipway's data directory).
+// That directory holds the upper directory of the container's overlay.
+// The directory is removed only after the command has succeeded.
 // After any failure, even `kill -9` or a full disk, the command's files are therefore already in place for
 // `slipway shell` and --resume.
 
@@ -59,7 +60,8 @@ class Attempt {
   // How long the command ran. Unset if the build was killed before record_failure().
   std::optional<double> seconds() const;
 
-  // The snapshot that the earlier steps produced: spec().snapshot without the files of any resumed attempt.
+  // The snapshot (state of the file system) that the earlier steps produced: spec().snapshot without the
+  // files of any resumed attempt.
   const store::SnapshotPtr& clean_start() const;
 
   // The root file system as the command left it. The attempt stays intact, and can be read again.

@@ -1,3 +1,7 @@
+// Downloads the content of cache mounts (RUN --mount=type=cache) from the shared cache, a build cache that
+// several machines use, and uploads the content after a build.
+// A mount's "identity" is the digest that names its cache on every host.
+
 #include "engine/run/cache_mount_export.hpp"
 
 #include <fcntl.h>

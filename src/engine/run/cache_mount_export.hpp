@@ -1,6 +1,7 @@
 #pragma once
 
-// Carries the content of cache mounts, such as a compiler cache, from host to host through the shared cache.
+// Carries the content of cache mounts, such as a compiler cache, from host to host through the shared cache:
+// a directory or registry that several machines use.
 
 #include <mutex>
 #include <set>
@@ -16,11 +17,11 @@ class CacheMountExport {
  public:
   CacheMountExport(store::Store& store, cache::SharedCache& shared) : store_(store), shared_(shared) {}
 
-  // Call before a RUN starts. Each cache mount that the store lacks is filled from the shared cache, if the
+  // Call before a RUN starts. Each cache mount that this host lacks is filled from the shared cache, if the
   // shared cache has that mount.
   void fetch(const RunSpec& spec);
 
-  // Publishes the cache mounts that steps have used, if the build exports cache mounts.
+  // Uploads the cache mounts that steps have used, if the build exports cache mounts.
   // Content is not merged: the last host to publish a cache mount wins.
   void publish();
 
@@ -31,7 +32,7 @@ class CacheMountExport {
 
   store::Store& store_;
   cache::SharedCache& shared_;
-  PerKey<Digest, std::mutex> fetch_mutexes_;  // by cache identity
+  PerKey<Digest, std::mutex> fetch_mutexes_;  // by identity: the digest that names a cache mount
 
   std::mutex mutex_;
   std::set<Digest> used_;  // the identities used since the last publish(); guarded by mutex_

@@ -1,6 +1,7 @@
 // Manages the directories behind RUN --mount=type=cache.
 //
-// A cache has this layout in the store:
+// A cache's IDENTITY is a hash of the mount's id, owner, mode and "seed" (the files that a new cache starts
+// with). A cache has this layout in the store, Slipway's local data directory:
 //   local/caches/IDENTITY/0         the primary directory
 //   local/caches/IDENTITY/0.lock    the file that steps flock in order to own that directory
 //   local/caches/IDENTITY/1 ...     further directories and lock files, for private mounts
@@ -35,8 +36,8 @@ constexpr std::chrono::milliseconds kCacheLockPollInterval{20};
 // In a cache's identity, a mount without mode= counts as a mount with this mode.
 constexpr uint16_t kDefaultCacheMode = 0755;
 
-// Fills a temporary directory and then renames it, so no step sees a cache with only a part of its initial
-// files.
+// Fills a temporary directory and then renames it, so no step sees a cache with only a part of
+// its initial files.
 void create_cache_directory(store::Store& store, const plan::CacheMount& mount, const image::NodePtr& seed,
                             const fs::path& path) {
   const TempDir scratch = store.scratch();

@@ -1,3 +1,6 @@
+// Prepares the overlays, mounts, user and variables of a container that runs on a "snapshot": a stage's file
+// system after some step. File content comes from the store, Slipway's local data directory.
+//
 // A container's root is an overlay of these directories, from top to bottom:
 //   upper/           what the command writes
 //   scaffold/        the mount points that the snapshot lacks; see mount_points.hpp

@@ -1,8 +1,8 @@
 #pragma once
 
 // Assembles the description of one container: its root overlay, mounts, user and environment variables.
-// ContainerBuilder is a helper of the class Launch. Code outside engine/run/ starts containers through
-// launch.hpp.
+// ContainerBuilder is a helper of the class Launch.
+// Code outside engine/run/ starts containers through launch.hpp.
 
 #include <string>
 #include <vector>
@@ -17,7 +17,8 @@ namespace slipway::engine {
 
 class ContainerBuilder {
  public:
-  // `snapshot` becomes the container's root file system, and `tree` is the file tree of that snapshot.
+  // `snapshot`, a stored state of a stage's files, becomes the container's root file system, and `tree` is
+  // the file tree of that snapshot.
   // `directory` is an empty directory under Store::local(), and must outlive the container.
   ContainerBuilder(LowerDirectoryCache& lower_cache, store::SnapshotPtr snapshot, image::NodePtr tree,
                    const ProcessSpec& process, fs::path directory);
@@ -27,7 +28,8 @@ class ContainerBuilder {
   // `files` comes from save_mount_files(). Whatever the command writes to the mount is dropped afterwards.
   void mount_files(const RootPath& target, const store::DiffRef& files, const plan::BindMount& bind);
 
-  // Gives the command the site's CAs, proxies and mirrors, unless the command has no network.
+  // Gives the command the CAs, proxies and mirrors of the organisation's network (the "site"), unless the
+  // command has no network.
   void apply_site_settings(const site::Settings& settings);
 
   void set_variable(const std::string& name, const std::string& value);

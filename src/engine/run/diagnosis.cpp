@@ -1,3 +1,6 @@
+// Searches a RUN's output, line by line, for the first error and for signs of common causes of failure.
+// If the command fails, turns those findings into an error message with advice.
+
 #include "engine/run/diagnosis.hpp"
 
 #include <fmt/core.h>

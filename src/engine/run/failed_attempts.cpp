@@ -1,3 +1,7 @@
+// Finds, ranks and removes the failed "attempts" of one RUN.
+// An attempt is one execution of the command, whose files stay on the disk for --resume.
+// The latest attempt is kept, and so is an earlier attempt that ran much longer.
+
 #include "engine/run/failed_attempts.hpp"
 
 #include <algorithm>

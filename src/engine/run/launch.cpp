@@ -1,3 +1,5 @@
+// Sets up one container from the description of a command, runs it, and reads the files that it left.
+
 #include "engine/run/launch.hpp"
 
 #include <utility>

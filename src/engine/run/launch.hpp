@@ -1,7 +1,7 @@
 #pragma once
 
 // The one place where a container is set up and started.
-// A RUN of a build or of a worker, `slipway shell` and `slipway run` all go through a Launch.
+// Every RUN, `slipway shell` and `slipway run` all go through a Launch.
 
 #include <functional>
 #include <memory>
@@ -39,15 +39,18 @@ class Launch {
          const RunSpec& spec, const fs::path& directory, const LaunchExtras& extras, const Print& print);
   ~Launch();
 
-  // Runs the command within the build's memory budget. The last three arguments are those of Governor::run.
+  // Runs the command within the build's memory budget. `governor` pauses processes when memory is short, and
+  // `paused` is told how many are paused. `retry_policy` limits how many large processes run at a time.
+  // `output` receives what the command prints.
   sandbox::Usage run(sandbox::Governor& governor, const sandbox::OomRetryPolicy& retry_policy,
                      const Print& output, const std::function<void(unsigned)>& paused);
   // Runs the command on this process's standard streams, and returns the exit status.
   int run_attached();
 
-  // The root file system as the command left it. `salt` is unique to the step.
+  // The root file system as the command left it. `salt` must be unique to the step, and keeps the ids of the
+  // step's hard links apart from those of other steps.
   image::NodePtr read_result(const Digest& salt);
-  // What another process needs in order to read the command's files. See Attempt.
+  // What another process needs in order to read the command's files after a failure.
   MountPoints& mount_points();
 
  private:

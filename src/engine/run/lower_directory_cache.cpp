@@ -1,5 +1,8 @@
-// A lower directory holds a large file either as a copy or as a "stub". A stub is a sparse file whose
-// overlayfs xattrs (metacopy and redirect) point at the file's content in the store.
+// Decides, on first use, how the lower directories of this process's overlays hold large files.
+//
+// A lower directory holds a large file either as a copy or as a "stub".
+// A stub is a sparse file whose overlayfs xattrs (metacopy and redirect) point at the file's content in the
+// store, Slipway's local data directory.
 // Stubs need real root, and a kernel that follows them.
 
 #include "engine/run/lower_directory_cache.hpp"
@@ -15,7 +18,7 @@
 namespace slipway::engine {
 namespace {
 
-// The probe mounts an overlay, so its result is cached in the index until the next boot.
+// The probe mounts an overlay, so its result is cached in the store's database until the next boot.
 bool kernel_follows_stubs(store::Store& store) {
   const std::string probe = "stubs " + store::current_boot();
   if (const std::optional<std::string> cached = store.index().get(store::RecordKind::Probe, probe)) {

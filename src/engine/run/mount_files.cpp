@@ -1,3 +1,5 @@
+// Saves and loads the file or directory behind a mount, wrapped in a stored file tree (a "diff").
+
 #include "engine/run/mount_files.hpp"
 
 namespace slipway::engine {

@@ -1,6 +1,7 @@
 #pragma once
 
-// Stores the files of a bind mount, or the initial files of a cache mount, as a diff.
+// Stores the files of a bind mount, or the initial files of a cache mount, as a diff: the form in which
+// Slipway stores the files of a layer.
 //
 // The root of a diff is always a directory, but the source of a bind mount may be a single file.
 // The source is therefore stored one level down, where a directory also keeps its own owner and mode.

@@ -1,5 +1,6 @@
-// Adds mount points and the site's configuration lines to a snapshot's tree before a command runs, and
-// removes those additions from the tree that the command leaves.
+// Adds mount points and the site's configuration lines (an organisation's settings, such as a proxy) to a
+// stage's file tree before a command runs.
+// Afterwards removes those additions from the tree that the command leaves.
 
 #include "engine/run/mount_points.hpp"
 
@@ -150,7 +151,8 @@ void MountPoints::remove_inserted_lines(const site::Insertion& insertion, const 
   }
 }
 
-// The encoding has the additions as a diff, then the created paths, and then the insertions.
+// The encoding has the additions as a tree of changes (a diff), then the created paths, and
+// then the insertions.
 std::string MountPoints::encode() {
   // The diff names the content of the files with inserted lines, so that content must be recorded first.
   store_.contents().flush();

@@ -3,8 +3,8 @@
 // Temporary additions to a container's root file system, which must not end up in the image.
 //
 // There are two kinds of addition:
-//   - Mount points that the snapshot lacks, such as /proc or the target of a cache mount.
-//   - Lines that the site settings insert into a client's configuration file, such as a proxy.
+//   - Mount points that the stage's files lack, such as /proc or the target of a cache mount.
+//   - Lines that the organisation's ("site") settings add to a tool's configuration file, such as a proxy.
 // The additions go into a lower directory of their own. When the command has ended, whatever remains of the
 // additions is removed from the command's result.
 
@@ -26,7 +26,8 @@ class MountPoints {
  public:
   static constexpr uint16_t kDefaultMode = 0755;
 
-  // `tree` is the snapshot that the command runs on. /proc, /dev and /sys are added at once.
+  // `tree` is the snapshot: the stage's files that the command runs on. /proc, /dev and /sys are
+  // added at once.
   MountPoints(image::NodePtr tree, store::Store& store);
 
   // Creates the mount point and its parents where they are missing. A new mount point gets `mode`.
@@ -44,7 +45,8 @@ class MountPoints {
   image::NodePtr tree() { return editor_.finish(); }
 
   // Reads the overlay's upper directory, and returns the tree that the command left, without the additions.
-  // New file content is added to the store. `salt` must be unique to the step.
+  // New file content is added to the store, Slipway's local cache. `salt` must be unique to the step, and
+  // keeps the ids of the step's hard links apart from those of other steps.
   image::NodePtr read_result(const fs::path& upper, const Digest& salt);
 
   // Serialises what read_result() needs, so that another process can read the files of a failed command.

@@ -1,3 +1,6 @@
+// Chooses a stricter limit on parallel processes for a RUN that has run out of memory, and words the messages
+// for a retry and for the final failure.
+
 #include "engine/run/oom_retry.hpp"
 
 #include <fmt/core.h>

@@ -1,3 +1,5 @@
+// Converts a planned RUN into the settings of the process that its container runs.
+
 #include "engine/run/process_spec.hpp"
 
 namespace slipway::engine {

@@ -1,3 +1,5 @@
+// Masks secrets in a stream of output, and holds back any tail that may be the start of a secret.
+
 #include "engine/run/redactor.hpp"
 
 #include <algorithm>

@@ -1,3 +1,7 @@
+// Merges the files for `build --resume`. A failed attempt (one execution of a RUN) turned the tree
+// `old_start` into `attempt_end`, and the earlier steps now produce `new_start`. The merge applies the
+// changes between the two starts to `attempt_end`.
+
 #include "engine/run/resume.hpp"
 
 #include <memory>

@@ -4,7 +4,7 @@
 //
 // Between the failure and the resume, the user has often fixed a source file, so the earlier steps produce
 // different files. Resuming is therefore a three-way merge of:
-//   old_start    what the earlier steps produced when the attempt ran (the common ancestor)
+//   old_start    what the earlier steps produced before the failed run, or "attempt" (the common ancestor)
 //   attempt_end  what the failed command made of old_start
 //   new_start    what the earlier steps produce in this build
 

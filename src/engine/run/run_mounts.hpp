@@ -15,9 +15,11 @@ class RunMounts {
   RunMounts(const StepContext& context, const std::vector<plan::Mount>& mounts);
 
   void add_to_key(KeyHasher& hash) const;
+  // Records the mounts' files and scripts, so that a later build can say which of them changed.
   void add_to_key_inputs(KeyInputs& key_inputs) const;
 
-  // Loads each mount's files, and saves them in the store. A cached step never needs this function.
+  // Loads each mount's files, and saves them in the store (Slipway's local cache directory).
+  // A cached step never needs this function.
   std::vector<RunSpec::Mount> load() const;
 
  private:

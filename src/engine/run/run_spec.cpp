@@ -1,8 +1,11 @@
+// Serialises a RunSpec: the root file system, process and mounts of a RUN. The spec is saved with each
+// execution of the RUN, so that `slipway shell` can start the same container after a failure.
+//
 // The encoding of a RunSpec is a sequence of fields without tags, so the order of the fields is the format.
 // That order is written down once, in the transfer_* functions. Each function encodes when it is given a
 // FieldWriter, and decodes when it is given a FieldReader. The two directions thus cannot disagree.
 //
-// Attempts that earlier releases saved must stay readable, so the order must not change.
+// Specs that earlier releases saved must stay readable, so the order must not change.
 
 #include "engine/run/run_spec.hpp"
 
@@ -113,7 +116,7 @@ class FieldReader {
   store::Decoder& in_;
 };
 
-// A snapshot in the form in which it is stored.
+// A snapshot (a base image with the results of steps on top) in the form in which it is stored.
 struct StoredSnapshot {
   std::vector<Digest> base_layers;       // the diff ids of the base image
   std::vector<store::StepResult> steps;  // from the bottom up

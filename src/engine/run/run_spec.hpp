@@ -1,7 +1,8 @@
 #pragma once
 
-// A complete description of a RUN, which refers only to data in the store.
-// An Attempt saves its RunSpec, so that `slipway shell` can start the same container without the Dockerfile.
+// A complete description of a RUN, which refers only to data in the store (Slipway's local cache).
+// Each execution of a RUN saves its RunSpec, so that `slipway shell` can start the same container
+// without the Dockerfile.
 // A RunSpec has the ids of secrets, but never their values.
 
 #include <vector>
@@ -17,7 +18,7 @@ struct RunSpec {
   struct Mount {
     plan::Mount definition;  // its `from` and `source` are unused here, since `files` replaces them
     store::DiffRef files;    // a bind mount's files, or a cache mount's initial files; see mount_files.hpp
-    Digest identity;         // of a cache mount; see cache_identity()
+    Digest identity;         // names a cache mount's directory; see cache_identity()
   };
 
   store::SnapshotPtr snapshot;  // the root file system

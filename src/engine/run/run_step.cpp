@@ -1,8 +1,8 @@
-// The cache key of a RUN. If the key misses the cache, step_runner.cpp runs the command.
+// Computes the cache key of a RUN. If the key misses the cache, step_runner.cpp runs the command.
 // prepare() is declared in engine/step.hpp.
 //
-// The tags given to KeyHasher and the subjects given to KeyInputs are stored. Their words, such as "folder",
-// must not change.
+// The strings given to KeyHasher, and the phrases given to KeyInputs (which explains cache misses), end up in
+// stored records. Their words, such as "folder", must not change.
 
 #include <string>
 #include <utility>

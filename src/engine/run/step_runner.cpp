@@ -1,3 +1,7 @@
+// Executes a RUN in a container, with retries if memory runs out.
+// Each execution is an "attempt", whose files are kept after a failure for --resume.
+// The step's time and memory use are saved as its "history", from which later builds make estimates.
+
 #include "engine/run/step_runner.hpp"
 
 #include <algorithm>
@@ -22,7 +26,8 @@
 namespace slipway::engine {
 namespace {
 
-// If a command fails while the store has less free space than this, the error says that the disk is full.
+// If a command fails while the store (Slipway's data directory) has less free space than this, the error says
+// that the disk is full.
 // The limit is above zero, since a file system may refuse writes while a few blocks are still free.
 constexpr uint64_t kDiskFullBelow = 64 * kKiB;
 
@@ -31,7 +36,7 @@ constexpr uint64_t kDiskFullBelow = 64 * kKiB;
 constexpr double kShortestStepWithHistory = 0.5;  // seconds
 
 // With no more free space than this, the history is not saved.
-// A failed write to the index would hide the command's own error.
+// A failed write to the store's database would hide the command's own error.
 constexpr uint64_t kFreeSpaceForHistory = kMiB;
 
 bool has_succeeded(const sandbox::Usage& usage) { return !usage.shortage && usage.ending.status == 0; }
@@ -40,7 +45,8 @@ bool has_succeeded(const sandbox::Usage& usage) { return !usage.shortage && usag
 std::vector<std::string> variables_outside_key(const plan::Run& run, const Options& options) {
   std::vector<std::string> variables = run.proxy_env;
   if (run.job_memory > 0) {
-    // The number of compile jobs that fit the budget, unless --build-env MAX_JOBS overrides that number.
+    // The number of compile jobs that fit the memory and CPU budget, unless --build-env MAX_JOBS
+    // overrides that number.
     const std::string jobs_that_fit = std::to_string(options.budget.jobs(run.job_memory));
     variables.push_back(std::string(kit_names::kJobsVariable) + "=" +
                         get_variable(options.env, "MAX_JOBS").value_or(jobs_that_fit));
@@ -95,7 +101,7 @@ class StepRunner {
     }
   }
 
-  // Every attempt starts from the spec's snapshot, and not from the files of the attempt before.
+  // Every attempt starts from the files in spec.snapshot, and not from the files of the attempt before.
   StepOutput run_until_memory_suffices(const RunSpec& spec, const image::NodePtr& tree_before,
                                        const Digest& key) {
     const auto print = [this](std::string_view text) { task_.print(text); };

@@ -8,7 +8,8 @@
 namespace slipway::engine {
 
 // Runs the command in a container, and prints the command's output to `task` with all secrets redacted.
-// Under --resume, the command starts on the files of an earlier failed attempt, if there is such an attempt.
+// Under --resume, the command starts on the files that an earlier, failed run of the step left, if
+// there are any.
 // A command that runs out of memory is retried with fewer processes at a time.
 //
 // If the command fails, the function throws an Error with Fault::Step, and the command's files are kept for

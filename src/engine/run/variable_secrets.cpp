@@ -1,3 +1,5 @@
+// Finds the secrets in an environment variable, by the variable's name or by credentials in a URL.
+
 #include "engine/run/variable_secrets.hpp"
 
 #include <re2/re2.h>

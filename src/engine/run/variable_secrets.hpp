@@ -1,8 +1,8 @@
 #pragma once
 
-// Finds secrets in the environment variables that are not part of any cache key, such as proxy arguments
-// and --build-env. A variable that holds a secret is never written to the store, and the secret is redacted
-// from the step's log.
+// Finds secrets in the environment variables that are not part of any cache key, such as proxy arguments and
+// --build-env. A variable that holds a secret is never saved with the record of a step, and the secret is
+// redacted from the step's log.
 
 #include <string>
 #include <vector>
@@ -11,7 +11,7 @@ namespace slipway::engine {
 
 // Returns the secrets in a "NAME=value" entry, or an empty list.
 //   - If the name suggests a credential, as HF_TOKEN does, the whole value is a secret.
-//   - Otherwise the value is parsed as a URL, and the result is that of Url::secrets().
+//   - Otherwise the value is parsed as a URL, and the secrets are the URL's credentials.
 std::vector<std::string> secrets_in_variable(const std::string& variable);
 
 }  // namespace slipway::engine

@@ -1,3 +1,7 @@
+// Builds each stage on a thread of its own. A step's result comes from a cache, or else the step runs and its
+// result is saved in the store (Slipway's local cache directory). Each result extends the stage's "snapshot":
+// the state of its file system.
+
 #include "engine/schedule/builder.hpp"
 
 #include <algorithm>
@@ -27,7 +31,8 @@ std::vector<size_t> from_chain(const plan::Graph& graph, size_t target) {
   return chain;
 }
 
-// Labels the image, and each resumed step in the image's history.
+// Labels the image, and each resumed step (a step that continued from a failed run's files) in
+// the image's history.
 void mark_resumed(BuiltStage& built) {
   built.config.labels[store::kResumedLabel] = "true";
   const std::vector<store::SnapshotPtr> chain = store::chain_of(built.snapshot);
@@ -79,8 +84,8 @@ void Builder::run_stage_thread(size_t index, std::promise<StageState>& promise,
 void Builder::record_failure() {
   if (has_failed_.exchange(true)) return;
   first_failure_ = std::current_exception();
-  // After damage to the store, the driver repairs the store and builds again.
-  // The other stages' work still counts.
+  // After damage to the store, the caller repairs the store and builds again.
+  // The other stages then keep running, since the next build can reuse their results.
   const bool will_be_retried = engine_.store.contents().found_damage();
   if (engine_.options.fail_fast && !will_be_retried) stop_source_.request_stop();
 }
@@ -131,7 +136,8 @@ StageState Builder::build_step(const plan::Stage& stage, size_t number, const St
                             .step_number = number,
                             .snapshot_of_stage = snapshot_of};
 
-  // A step that a worker ran has been shown already, so its cached result is taken without a second task.
+  // A step that a cluster job ran has been shown already, so its cached result is taken without
+  // a second task.
   if (engine_.shown_steps.contains({stage.name, number})) {
     const Digest key = prepare(context, step).key;
     if (const auto result = find_cached(engine_, state, key)) return advance(state, key, *result);

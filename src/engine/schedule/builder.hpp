@@ -18,6 +18,7 @@ namespace slipway::engine {
 struct BuiltStage {
   store::SnapshotPtr snapshot;
   image::Config config;
+  // A snapshot is the state of the file system after a step.
   // For each snapshot above the base image, the index of the snapshot's entry in config.history.
   std::vector<size_t> history_of_step;
 };

@@ -73,8 +73,8 @@ class Forecaster {
   // Advances progress.state if the step is cached.
   StepForecast forecast_step(const plan::Stage& stage, size_t number, StageProgress& progress) {
     const plan::Step& step = stage.steps[number];
-    // In a cluster build with a run id, workers may already have built the step for this very build, despite
-    // --no-cache.
+    // Under --no-cache, a cluster build marks its own results with a "run id".
+    // Those results count as cached, and another node may already have built this step.
     if (progress.state.no_cache && !engine_.shared_cache.has_run_id()) {
       return {.status = Status::Run, .reasons = {"the command line rules out the cache"}};
     }

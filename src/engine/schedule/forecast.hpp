@@ -29,7 +29,8 @@ struct StepForecast {
 using Forecast = std::vector<std::vector<StepForecast>>;
 
 // Forecasts every step that graph.stages[target] needs. No step runs, and a dry run fetches no layer.
-// Results that the store has cached are published, if the build writes to a shared cache.
+// As a side effect, locally cached results are uploaded if the build writes to a cache that is shared
+// with other machines.
 Forecast forecast(Engine& engine, const plan::Graph& graph, size_t target);
 
 // Throws if the target needs a RUN that is not cached, and this host cannot run containers.

@@ -1,3 +1,6 @@
+// Saves the inputs of a step's cache key, and compares them with an earlier build's inputs to tell the user
+// why the step runs. Each input has a "subject": its name in messages, such as "the variable CC".
+
 #include "engine/schedule/key_inputs.hpp"
 
 #include <fmt/core.h>

@@ -31,7 +31,7 @@ class KeyInputs {
   // If the files are already loaded, their tree is kept too, so that messages can name the changed files.
   void add(const StepInput& files);
 
-  // Records these inputs in the store, under the step's cache key.
+  // Records these inputs in the store (Slipway's local cache), under the step's cache key.
   void save(store::Store& store, const Digest& key) const;
 
   // Describes how these inputs differ from the inputs that were saved under `old_key`.

@@ -1,3 +1,5 @@
+// Records each step's latest cache key, and compares that key with the current key to explain a cache miss.
+
 #include "engine/schedule/last_key.hpp"
 
 #include <optional>

@@ -1,6 +1,7 @@
 #pragma once
 
-// Remembers which cache key a step had in the project's previous build, in order to say why the step runs.
+// Remembers which cache key a step had in the previous build of the same build file (the "project"), in order
+// to say why the step runs.
 
 #include <string>
 #include <vector>
@@ -12,7 +13,7 @@ namespace slipway::engine {
 
 constexpr const char* kNeverBuiltReason = "the step has not been built before";
 
-// The store's record for one step, which is identified by project, stage and step number.
+// The saved record for one step, which is identified by project, stage and step number.
 class LastKey {
  public:
   LastKey(store::Store& store, const std::string& project, const std::string& stage, size_t step_number);

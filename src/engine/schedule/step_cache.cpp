@@ -1,6 +1,7 @@
-// Looks up the cached result of each step of a stage, in the store and in the shared cache.
+// Looks up the cached result of each step of a stage, in the store (the local cache) and in the shared cache
+// (a cache that several machines use).
 //
-// A "resumed" result comes from a step that continued from the files of a failed attempt (--resume).
+// A "resumed" result comes from a step that continued from the files of a failed run (--resume).
 // Any other result is "clean".
 
 #include "engine/schedule/step_cache.hpp"
@@ -10,7 +11,7 @@ namespace {
 
 using CacheAge = cache::SharedCache::Age;
 
-// A snapshot with one diff, which holds all files of a build context.
+// A snapshot (a stage's file system) with a single layer, which holds all files of a build context.
 store::SnapshotPtr snapshot_of_context(Engine& engine, const plan::Source& context) {
   const std::vector<SelectedFile> selection = engine.sources.select(context, request_of(RootPath()));
   image::TreeEditor editor(selection.at(0).node);
@@ -43,7 +44,7 @@ std::optional<store::StepResult> find_clean_result(Engine& engine, const Digest&
 
 std::optional<store::StepResult> find_usable_result(Engine& engine, const StageState& state,
                                                     const Digest& key) {
-  // Under --no-cache, only a result that a worker has produced for this very build counts.
+  // Under --no-cache, only a result that a cluster job has produced for this very build counts.
   if (state.no_cache) return engine.shared_cache.find_step(key, CacheAge::ThisRun);
 
   if (auto result = find_clean_result(engine, key)) return result;

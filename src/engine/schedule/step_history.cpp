@@ -1,6 +1,7 @@
 // Saves and loads a step's "history": the time and memory that a RUN used when it last ran.
 //
-// A history is saved under two keys. The key with the step's id still matches after the step has moved.
+// A history is saved under two keys. The key with the step's id, which does not depend on the step's
+// position, still matches after the step has moved.
 // The key with the step's number still matches after the step has been edited.
 
 #include "engine/schedule/step_history.hpp"

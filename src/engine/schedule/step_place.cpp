@@ -1,3 +1,6 @@
+// Finds a RUN of an earlier build in the current version of its stage. A step with the same id (normally the
+// instruction's text) matches. Otherwise the match is the nearby RUN that has the most words in common.
+
 #include "engine/schedule/step_place.hpp"
 
 #include <algorithm>
@@ -10,7 +13,7 @@
 namespace slipway::engine {
 namespace {
 
-// Below the similarity of any RUN, even of a RUN that has no word in common.
+// The similarity score of a step that is not a RUN. Any RUN scores higher, even with no word in common.
 constexpr ptrdiff_t kNotARun = -1;
 
 size_t steps_apart(size_t first, size_t second) { return std::max(first, second) - std::min(first, second); }

@@ -11,12 +11,12 @@ namespace slipway::engine {
 
 // Where a step stood in one version of a Dockerfile.
 struct StepPlace {
-  std::string project;  // Options::project
+  std::string project;  // identifies the build file across builds
   std::string stage;
   size_t number = 0;      // the step's index in the stage, from 0
   size_t step_count = 0;  // how many steps the stage had
-  std::string title;      // plan::Step::title
-  std::string id;         // plan::Step::id
+  std::string title;      // the step's text in the progress display
+  std::string id;         // names the step wherever the step stands in its stage
 };
 
 // The StepPlace of stage.steps[number].

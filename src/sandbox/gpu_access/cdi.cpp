@@ -1,3 +1,6 @@
+// Reads the host's Container Device Interface (CDI) specifications, and collects the device nodes, mounts and
+// environment variables that a container needs for the selected GPUs.
+//
 // A CDI specification is a YAML or JSON file that a vendor's tool generates on the host:
 //
 //   kind: nvidia.com/gpu

@@ -1,3 +1,6 @@
+// Locates the libraries of the host's GPU driver, such as libcuda, and lists them for mounting
+// into a container.
+
 #include "sandbox/gpu_access/driver_libraries.hpp"
 
 #include <optional>

@@ -1,7 +1,7 @@
 #pragma once
 
-// The user-space half of a GPU driver must match the host's kernel module, so an image cannot contain that
-// half. These functions mount the host's driver libraries into the container.
+// Adds the host's GPU driver libraries to the files that are mounted into a container. An image cannot
+// contain these libraries, because they must match the host's kernel module.
 
 #include "sandbox/gpus.hpp"
 

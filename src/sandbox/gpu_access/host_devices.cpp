@@ -1,3 +1,6 @@
+// Scans /dev for the device nodes of NVIDIA and AMD GPUs, and lists the selected nodes for mounting
+// into a container.
+
 #include "sandbox/gpu_access/host_devices.hpp"
 
 #include <map>

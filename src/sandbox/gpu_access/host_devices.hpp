@@ -1,6 +1,7 @@
 #pragma once
 
-// Finds GPUs by looking in /dev. This is the fallback for a host without CDI specifications.
+// Finds GPUs by looking in /dev. This is the fallback for a host without Container Device Interface (CDI)
+// files that describe its GPUs.
 
 #include "sandbox/gpu_access/selection.hpp"
 #include "sandbox/gpus.hpp"

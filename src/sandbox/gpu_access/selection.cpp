@@ -1,3 +1,5 @@
+// Parses the value of --gpus, which has Docker's syntax, and tests whether a given GPU is selected.
+
 #include "sandbox/gpu_access/selection.hpp"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #pragma once
 
-// The parsed value of the --gpus flag.
+// The parsed value of `slipway run --gpus`, which says which of the host's GPUs a container gets.
 
 #include <optional>
 #include <string>

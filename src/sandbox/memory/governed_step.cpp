@@ -1,3 +1,5 @@
+// Kills the container of a build step that has run out of memory, and records which process was the largest.
+
 #include "sandbox/memory/governed_step.hpp"
 
 #include <csignal>
@@ -16,7 +18,8 @@ void GovernedStep::kill_for_lack_of_memory(const ProcessSize& largest_process, u
                                    .memory = largest_process.memory,
                                    .was_alone = memory_of_others < total_memory / kNegligibleDivisor};
 
-  // The supervisor is the init process of a PID namespace, so the kernel then kills the whole container.
+  // The supervisor, which started the container's command, is the init process of a PID namespace, so the
+  // kernel then kills the whole container.
   if (supervisor != 0) ::kill(supervisor, SIGKILL);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// The memory governor's record of one running step. The Governor's mutex protects every record.
+// The record of one running build step that is kept by the Governor, the class that holds a build within its
+// memory limit by polling and pausing processes. The Governor's mutex protects every record.
 
 #include <sys/types.h>
 

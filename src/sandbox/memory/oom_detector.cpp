@@ -1,3 +1,6 @@
+// Watches the kernel's count of OOM kills. When the count rises, kills the build steps that have just lost a
+// large process, and marks those steps as out of memory.
+
 #include "sandbox/memory/oom_detector.hpp"
 
 #include <algorithm>
@@ -15,7 +18,8 @@ constexpr const char* kOomKillKey = "oom_kill";
 constexpr double kVictimLookBackSeconds = 2 * kOomVictimExitSeconds;
 
 // The machine's counter also counts the victims among other programs. With that counter, the largest lost
-// process is assumed to have had at least 1/10 of the budget, so that the exit of a small process is ignored.
+// process is assumed to have had at least 1/10 of the build's memory limit, so that the exit of a small
+// process is ignored.
 constexpr uint64_t kMachineWideVictimDivisor = 10;
 
 // The sizes are slightly out of date, so a process with half the size of the largest may be the victim too.

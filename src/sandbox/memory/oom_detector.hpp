@@ -1,6 +1,6 @@
 #pragma once
 
-// Notices when the kernel's OOM killer has killed a process of a step.
+// Notices when the kernel's OOM killer has killed a process of a build step.
 //
 // The exit status of a step does not reveal such a kill, because a shell may outlive its killed child and
 // exit with 0. The kernel counts its OOM kills, but does not say which process was the victim. The kernel

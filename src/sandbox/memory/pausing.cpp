@@ -1,7 +1,9 @@
-// Decides which processes to pause, so that all of them finish within the available memory.
+// Decides which processes of a build to pause, so that all of them finish within the available
+// memory (the "ceiling").
 //
-// pausing.hpp describes the policy, and pausing_constants.hpp explains its numbers.
-// A "claim" is a growing process's request for the additional memory that it is expected to need.
+// A "claim" is a growing process's request for the additional memory that it is expected to need. The claims
+// form a queue, with the largest process first, and are granted while they fit. A "launcher" is a process
+// such as make, which runs several children at once.
 
 #include "sandbox/memory/pausing.hpp"
 

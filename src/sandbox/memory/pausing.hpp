@@ -1,7 +1,7 @@
 #pragma once
 
-// The pausing policy decides which processes may run, so that all of them finish within the available memory.
-// The policy only computes. The Governor measures the processes and sends the signals.
+// The pausing policy decides which processes of a build may run, so that all of them finish within the
+// available memory. The policy only computes. Its caller measures the processes and sends the signals.
 //
 // Slipway cannot change the job count of a step's build tool, and a paused process keeps its memory.
 // The aim is therefore to pause compilers while they are still small:
@@ -37,7 +37,7 @@ struct StepProfile {
   bool is_oom_retry() const { return max_running > 0; }
 };
 
-// A process that the memory governor watches. Times are seconds on a monotonic clock.
+// A process of a running build step. Times are seconds on a monotonic clock.
 struct WatchedProcess {
   // The inputs of the policy.
   const StepProfile* profile = nullptr;

@@ -1,7 +1,10 @@
 #pragma once
 
-// The tuned numbers of the pausing policy, which pausing.hpp describes.
-// A "claim" is a growing process's request for the additional memory that it is expected to need.
+// The tuned numbers of the policy that pauses a build's processes when memory is short.
+//
+// A "claim" is a growing process's request for the additional memory that it is expected to need. Claims form
+// a queue, and a process whose claim does not fit is paused. The "budget" is the build's memory limit. The
+// "ceiling" is the budget, or less if other programs leave less.
 //
 // Most of the numbers make the same trade. Pausing early leaves cores idle. Pausing late lets the step run
 // out of memory, and the step must then start again.
@@ -29,7 +32,8 @@ constexpr uint64_t kLargeProcessFactor = 4;
 constexpr uint64_t kEarlyClaimFactor = 8;
 constexpr uint64_t kMinEarlyClaimSize = 1 * kMiB;
 
-// When the history gives no estimate, a process is expected to reach this multiple of a current size.
+// When earlier processes of its program give no estimate, a process is expected to reach this multiple of its
+// own size. If the program has no history at all, the size of its largest live process is used instead.
 constexpr uint64_t kUnknownGrowthFactor = 2;
 
 // How long a claim lasts.
@@ -73,7 +77,8 @@ constexpr double kWaitForSleepingSeconds = 20;
 constexpr unsigned kMinLauncherChildren = 2;
 // A launcher is paused only if at least this many of the processes that it started are paused.
 constexpr unsigned kMinPausedPerLauncher = 2;
-// Outside a retry, the paused processes of all launchers must also take up over 1/16 of the ceiling.
+// Unless the step has already run out of memory, the paused processes of all launchers must also take up over
+// 1/16 of the ceiling.
 constexpr uint64_t kPausedMemoryDivisor = 16;
 // A compiler that has not run for this long, although it is not paused, may be waiting for its launcher.
 constexpr double kStalledSeconds = 3;

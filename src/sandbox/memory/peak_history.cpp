@@ -1,3 +1,6 @@
+// Keeps the peak memory of each program's latest processes, and predicts the peak of a running process from a
+// percentile of those peaks.
+
 #include "sandbox/memory/peak_history.hpp"
 
 #include <algorithm>

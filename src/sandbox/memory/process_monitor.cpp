@@ -1,3 +1,8 @@
+// Tracks the memory and the activity of every process in the running build steps, by reading /proc. Sends
+// SIGSTOP and SIGCONT as the pausing policy decides, to keep the build within its memory limit.
+//
+// A step's processes are the descendants of its supervisor, the helper process that started the container.
+
 #include "sandbox/memory/process_monitor.hpp"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #pragma once
 
-// Connects the pausing policy to real processes. The monitor measures the processes of all running steps,
-// lets the policy decide, and stops and continues the processes with signals.
+// Measures the processes of all running build steps, and stops and continues them with signals. A
+// PausingPolicy chooses the processes to stop, so that the build stays within its memory limit.
 
 #include <sys/types.h>
 
@@ -19,7 +19,7 @@ class ProcessMonitor {
  public:
   explicit ProcessMonitor(PausingPolicy policy) : policy_(policy) {}
 
-  // Starts to watch the descendants of a container's supervisor.
+  // Starts to watch the descendants of a supervisor, the helper process that starts a container's command.
   void add_supervisor(pid_t supervisor) { table_.add_root(supervisor); }
   // Forgets the processes of a step that has ended, and records their peaks in the step.
   void remove_step(const GovernedStep& step, double now);

@@ -1,3 +1,6 @@
+// Reads the state and the memory of processes from /proc, and works out from which "root" each process
+// descends. A root is a child of this process that has been registered with add_root().
+//
 // /proc/PID/stat is a single line: "PID (NAME) STATE PPID ...". NAME may contain spaces and parentheses, so
 // the fields are counted from the last ") ". /proc/PID/statm is a line of sizes, in pages.
 

@@ -1,5 +1,6 @@
-// Emulates the system calls that change the owner, the mode or the times of a file.
-// attribute_handlers() is declared in sandbox/rootless/handlers.hpp.
+// Emulates the system calls that change the owner, the mode or the times of a file in a rootless
+// container. The kernel knows only one user there, so seccomp hands these calls to Slipway, which records
+// each file's owner itself.
 
 #include <sys/stat.h>
 #include <unistd.h>

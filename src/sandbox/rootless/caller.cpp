@@ -1,3 +1,7 @@
+// Reads and writes the memory, descriptors and /proc status of a "caller": a process of a rootless container
+// that is blocked in a system call that seccomp has handed to Slipway. Also reads and records the emulated
+// owners of the container's files.
+
 #include "sandbox/rootless/caller.hpp"
 
 #include <fcntl.h>
@@ -17,8 +21,8 @@ namespace {
 
 // Describes a range of the caller's memory. The pointer is never dereferenced in this process.
 iovec remote_range(uint64_t address, size_t size) {
-  return {.iov_base = reinterpret_cast<void*>(address),
-          .iov_len = size};  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return {.iov_base = reinterpret_cast<void*>(address), .iov_len = size};
 }
 
 }  // namespace
@@ -107,7 +111,8 @@ int64_t Caller::install_descriptor(const Fd& file, int open_flags) const {
 }
 
 std::optional<Ownership> Caller::owner_of(const ContainerFile& file) const {
-  // The first test saves a system call in the usual case.
+  // No owner is recorded on a volume of the user's own files. The test for emptiness saves a system call in
+  // the usual case.
   const bool is_on_user_volume =
       !state_.user_volumes.empty() && state_.user_volumes.contains(mount_id_of(file.descriptor));
   if (is_on_user_volume) return std::nullopt;

@@ -1,7 +1,9 @@
 #pragma once
 
-// The supervisor's access to a process that is blocked in an intercepted system call: the call's arguments,
-// the process's memory and emulated identity, and the emulated owners of the container's files.
+// Gives access to a process of a rootless container that is blocked in a system call that seccomp has
+// intercepted: the call's arguments, the process's memory, its emulated uids and gids (its "identity"), and
+// the emulated owners of files. This code runs in the supervisor, the helper process outside the container
+// that answers such calls.
 
 #include <linux/seccomp.h>
 #include <sys/stat.h>

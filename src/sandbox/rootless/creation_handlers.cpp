@@ -1,5 +1,6 @@
-// Emulates the system calls that can create a file: open, mkdir, symlink and mknod.
-// creation_handlers() is declared in sandbox/rootless/handlers.hpp.
+// Emulates the system calls that can create a file in a rootless container: open, mkdir, symlink and mknod.
+// The kernel knows only one user there, so seccomp hands these calls to the supervisor, a Slipway process
+// outside the container, which records each file's emulated owner.
 //
 // A new file needs its owner recorded, but seccomp does not tell the supervisor when the kernel has finished
 // a call. The supervisor therefore creates the file itself, records the owner, and only then replies.
@@ -125,7 +126,7 @@ Reply create_regular_file(const Caller& caller, PathArgument path, int flags, mo
   // Opening a dangling symlink creates the symlink's target, unless either of these flags is set.
   path.flags = (flags & (O_EXCL | O_NOFOLLOW)) == 0 ? AT_SYMLINK_FOLLOW : 0;
 
-  // See preserve_set_id_bits().
+  // The first write would clear the setuid and setgid bits, so root's bits are recorded with the owner.
   Ownership attributes;
   if (acts_as_root(caller)) attributes.set_ids = mode & kSetIdBits;
 

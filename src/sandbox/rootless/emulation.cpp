@@ -1,4 +1,6 @@
-// Builds the seccomp filter from the lists of handlers, and dispatches intercepted calls to those handlers.
+// Emulates several users in a rootless container. Builds the seccomp filter that intercepts the relevant
+// system calls, and dispatches each call to its handler. The handlers run in the supervisor, the helper
+// process that started the container.
 
 #include "sandbox/rootless/emulation.hpp"
 
@@ -54,7 +56,8 @@ HandlersByNumber handlers_for(const SupervisorRequest& request) {
   HandlersByNumber handlers;
   for (const SyscallHandlers& list : lists) {
     for (const SyscallHandler& handler : list) {
-      // A program on the host's files should find that mknod fails. The program then binds the real devices.
+      // A host program that runs as emulated root, outside any image, should find that mknod fails. The
+      // program then bind-mounts the real devices.
       if (request.runs_on_host_files() && std::string_view(handler.name).starts_with("mknod")) continue;
 
       // The number is negative if this architecture lacks the call.
@@ -80,8 +83,9 @@ void add_filter_rules(SeccompFilter& filter, const SupervisorRequest& request) {
   // A filter cannot see the flags of openat2, which are in memory. ENOSYS makes programs use openat.
   filter.add_rule(SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(openat2));
 
-  // su resets every resource limit, and would thereby change its emulated identity.
-  // An attempt to set the limit that holds the identity therefore reports success, and does nothing.
+  // A process's emulated uids and gids (its "identity") are tracked through an unused resource limit. su
+  // resets every limit, and would thereby change its identity. An attempt to set the limit that holds the
+  // identity therefore reports success, and does nothing.
   const uint32_t pretend_success = SCMP_ACT_ERRNO(0);
   const scmp_arg_cmp has_new_limit{.arg = 2, .op = SCMP_CMP_NE, .datum_a = 0};
   filter.add_rule(pretend_success, SCMP_SYS(setrlimit), {int_argument_equals(0, kIdentityRlimit)});

@@ -3,9 +3,10 @@
 // Emulates many users in a rootless container, for a host user who has only a single uid.
 // docs/without-root.md describes what users see.
 //
-// To the kernel, every process and every file of such a container belongs to root of a user namespace.
-// A seccomp filter intercepts each system call that reads or changes a uid or gid. The calling process then
-// waits, while a handler in the supervisor decides the result (see seccomp_unotify(2)):
+// To the kernel, every process and every file of such a container belongs to root of a user namespace. A
+// seccomp filter intercepts each system call that reads or changes a uid or gid. The calling process then
+// waits, while a handler in the supervisor (the helper process that started the container) decides the
+// result (see seccomp_unotify(2)):
 //
 //   - The owner of a file is recorded with the file. See base/owners.hpp.
 //   - The ids of a process are recorded in a table. See identity_table.hpp.

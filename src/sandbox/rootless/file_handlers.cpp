@@ -1,3 +1,7 @@
+// Checks file permissions for the emulated users of a rootless container, in which the kernel sees only root.
+// Also holds small helpers for the handlers of intercepted file system calls. The "caller" is the process
+// that made the call.
+
 #include "sandbox/rootless/file_handlers.hpp"
 
 #include <sys/xattr.h>

@@ -1,6 +1,7 @@
 #pragma once
 
-// Helpers that the handlers of file-related system calls share.
+// Helpers for the handlers of file-related system calls, which seccomp intercepts in a rootless container in
+// order to emulate several users. The "caller" is the process that made the call.
 //
 // The kernel sees only root, and so allows everything. The permission checks of this header make the
 // refusals that the emulated user would get. They look at one file, and not at the directories that lead to
@@ -33,8 +34,8 @@ bool may_modify_directory(const Caller& caller, const ContainerFile& directory);
 bool has_owner_rights(const Caller& caller, const ContainerFile& file);
 
 // The kernel removes a file's capabilities when the file is written to or changes its owner. This function
-// does the same for capabilities that are stored under kStashedXattrPrefix, of which the kernel knows
-// nothing.
+// does the same for "stashed" capabilities: those that Slipway keeps in a user xattr, because only real root
+// could set the real xattr.
 void remove_stashed_capabilities(const ContainerFile& file);
 
 // Three system calls that differ only in how their first argument names the file.

@@ -1,6 +1,7 @@
 #pragma once
 
-// The handlers of intercepted system calls. emulation.hpp explains the mechanism.
+// Declares the handlers that emulate several users in a rootless container. Seccomp blocks a process (the
+// "caller") in a system call, and the call's handler, which runs outside the container, decides the result.
 //
 // A handler passes a call on to the kernel whenever the kernel's own result is right. That includes most
 // errors: if an argument cannot be read or a file cannot be found, the kernel knows the exact error code.
@@ -20,7 +21,8 @@ using Reply = std::optional<int64_t>;
 // Lets the kernel carry out the call, as if the call had not been intercepted.
 constexpr Reply kPassToKernel = std::nullopt;
 
-// Holds if `(value of the argument & mask) == value`. Arguments are counted from 0.
+// A condition on a call's argument, which is met if `(the argument & mask) == value`. Arguments are
+// counted from 0.
 struct ArgumentCondition {
   unsigned argument;
   uint64_t mask = UINT32_MAX;  // by default, all the bits of an int

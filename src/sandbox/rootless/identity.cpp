@@ -1,3 +1,6 @@
+// Applies Linux's rules for setuid, its relatives and execve to the emulated uids and gids of a process in
+// a rootless container.
+
 #include "sandbox/rootless/identity.hpp"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #pragma once
 
-// The emulated uids and gids of a process, and the rules by which a process may change them.
-// The rules are those of Linux. See credentials(7), and the manual page of each call.
+// The emulated uids and gids of a process in a rootless container, and the rules by which a process may
+// change them. The rules are those of Linux. See credentials(7), and the manual page of each call.
 
 #include <cstdint>
 #include <optional>

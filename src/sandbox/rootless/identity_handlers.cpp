@@ -1,6 +1,7 @@
-// Emulates the system calls that read or change the uids and gids of a process.
-// The rules are in identity.cpp. This file only moves arguments and results.
-// identity_handlers() is declared in sandbox/rootless/handlers.hpp.
+// Emulates the system calls that read or change the uids and gids of a process in a rootless container.
+// Seccomp hands these calls to the supervisor, a Slipway process outside the container. Each handler decodes
+// the arguments, and reads or updates the calling process's Identity, which holds the emulated ids and
+// applies Linux's rules.
 
 #include <sys/prctl.h>
 

@@ -1,3 +1,7 @@
+// Tracks the emulated uids and gids (the "identity") of each process in a rootless container. A
+// process carries the index of its identity as the soft value of an unused resource limit, which
+// its children inherit.
+
 #include "sandbox/rootless/identity_table.hpp"
 
 #include <algorithm>

@@ -1,11 +1,11 @@
 #pragma once
 
-// Remembers the emulated identity of each process in a rootless container.
+// Remembers the emulated uids and gids (the "identity") of each process in a rootless container.
 //
-// A child must inherit its parent's identity, but the supervisor is not told about forks. So the kernel is
-// made to carry the identity. The table lists each distinct identity once, and a process stores the index of
-// its identity as its RLIMIT_LOCKS soft limit. That limit survives fork and exec, and has no other effect,
-// because Linux has not enforced the limit since version 2.4.
+// A child must inherit its parent's identity, but the Slipway process that holds this table is not told about
+// forks. So the kernel is made to carry the identity. The table lists each distinct identity once, and a
+// process stores the index of its identity as its RLIMIT_LOCKS soft limit. That limit survives fork and exec,
+// and has no other effect, because Linux has not enforced the limit since version 2.4.
 
 #include <sys/resource.h>
 #include <sys/types.h>

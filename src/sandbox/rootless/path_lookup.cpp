@@ -1,4 +1,6 @@
-// The supervisor is outside the container's root, but must resolve a path exactly as the caller would.
+// Opens the file that a container's process (the "caller") has named in a system call that seccomp
+// intercepted. This code runs in the supervisor, a Slipway process outside the container's root, but must
+// resolve a path exactly as the caller would.
 //
 // /proc/PID/root, /proc/PID/cwd and /proc/PID/fd/N lead to the caller's starting points. From there,
 // openat2 resolves the path in a confined way, so that neither ".." nor an absolute symlink can lead to the

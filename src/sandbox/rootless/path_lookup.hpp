@@ -1,6 +1,8 @@
 #pragma once
 
-// Opens, in the supervisor, the file that a path argument of an intercepted call refers to.
+// Opens the file that a container's process (the "caller") has named in a system call that seccomp
+// intercepted. The path is resolved as the caller would resolve it, although this code runs outside
+// the container's root.
 
 #include <fcntl.h>
 

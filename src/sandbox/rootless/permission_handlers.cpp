@@ -1,6 +1,6 @@
-// Handles the system calls that need only a permission check: access, unlink, rmdir and rename.
-// Each handler either refuses the call, or passes the call on to the kernel.
-// permission_handlers() is declared in sandbox/rootless/handlers.hpp.
+// Checks access, unlink, rmdir and rename against the permissions of a rootless container's emulated user,
+// since the kernel sees only root there. Seccomp intercepts the calls, and each handler either refuses its
+// call or passes the call on to the kernel.
 
 #include <unistd.h>
 

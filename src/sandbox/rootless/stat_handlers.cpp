@@ -1,6 +1,6 @@
-// Makes stat and its relatives report the emulated owner of a file.
-// An empty file that stands in for a device node is reported as that device node.
-// stat_handlers() is declared in sandbox/rootless/handlers.hpp.
+// Makes stat and its relatives, which seccomp intercepts in a rootless container, report the owner that
+// Slipway has recorded for a file. Such a container cannot create device nodes, so an empty file stands in
+// for a node, and is reported as that node.
 
 #include <sys/stat.h>
 #include <sys/sysmacros.h>

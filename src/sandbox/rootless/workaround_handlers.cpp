@@ -1,6 +1,6 @@
-// Workarounds that keep particular programs working in a rootless container.
-// Each handler patches an argument in the caller's memory, and then passes the call on to the kernel.
-// workaround_handlers() is declared in sandbox/rootless/handlers.hpp.
+// Workarounds that keep particular programs working in a rootless container, where seccomp hands some system
+// calls to the supervisor, a Slipway process outside the container. Each handler patches an argument in the
+// calling process's memory, and then passes the call on to the kernel.
 
 #include <csignal>
 #include <string>

@@ -1,9 +1,9 @@
-// Hides Slipway's own extended attributes (xattrs) from a container.
-// xattr_handlers() is declared in sandbox/rootless/handlers.hpp.
+// Hides Slipway's own extended attributes (xattrs) from a rootless container, by handling the listxattr,
+// getxattr and removexattr calls that seccomp intercepts.
 //
 // Slipway keeps two kinds of xattrs on the files of a rootless container. See base/owners.hpp.
 //
-//   - The record of the owner. A program must not see this xattr, or `cp -a` would copy the owner with it.
+//   - The file's emulated owner. A program must not see this xattr, or `cp -a` would copy the owner with it.
 //   - "Stashed" xattrs. An image may have xattrs that only real root can set, such as trusted.*. Each is
 //     stored with kStashedXattrPrefix before its name, and is shown to the container under its original name.
 

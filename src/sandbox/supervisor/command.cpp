@@ -1,11 +1,13 @@
-// Sets up a container's first process, and executes the command in that process.
+// Sets up a container's first process, and executes the command in that process. The process is a fork of the
+// supervisor, the helper process that Slipway starts for each container. An "attached" container runs the
+// user's own command, as for `slipway run`, and not a build step.
 //
 // The order of the steps in this file matters:
 //
 //   - The cgroups are looked up before the new cgroup namespace hides their paths.
 //   - The mounts are made before the capabilities are dropped.
-//   - The emulation's seccomp filter is installed after the mounts, because the supervisor cannot handle an
-//     intercepted call until the listener has been sent.
+//   - The rootless mode's seccomp filter is installed after the mounts, because the supervisor cannot handle
+//     an intercepted call until the listener has been sent.
 
 #include "sandbox/supervisor/command.hpp"
 
@@ -140,7 +142,8 @@ Error exec_error(const std::string& program, int code) {
   throw exec_error(program, error_code);
 }
 
-// For run_as_root(). The program keeps the host's files, and all capabilities of the user namespace.
+// Runs a program of the host as emulated root. The program keeps the host's files, and all capabilities of
+// the user namespace.
 [[noreturn]] void exec_on_host_files(const SupervisorRequest& request, const Fd& listener_socket) {
   if (::unshare(CLONE_NEWNS) != 0) throw os_error("create a program's namespace");
   mount_proc_for_own_namespace();

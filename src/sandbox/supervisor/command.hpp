@@ -1,6 +1,7 @@
 #pragma once
 
-// The life of a container's first process, between the supervisor's fork and the exec of the command.
+// Sets up a container's first process, and executes the command. The process is a fork of the supervisor, the
+// helper process that Slipway starts for each container.
 
 #include "base/fd.hpp"
 #include "sandbox/supervisor/protocol.hpp"
@@ -10,8 +11,9 @@ namespace slipway::sandbox {
 // Creates the remaining namespaces, enters the container's root, drops privileges, and executes the command.
 // Must be called in PID 1 of the command's PID namespace. Throws if any of these steps fails.
 //
-// For a rootless container, the process installs the seccomp filter of rootless/emulation.hpp, and sends the
-// filter's listener to the supervisor through `listener_socket`. For real root, `listener_socket` is closed.
+// For a rootless container, the process installs the seccomp filter through which users are emulated, and
+// sends the filter's listener to the supervisor through `listener_socket`. For real root,
+// `listener_socket` is closed.
 [[noreturn]] void run_command_process(const SupervisorRequest& request, const Fd& listener_socket);
 
 }  // namespace slipway::sandbox

@@ -1,3 +1,6 @@
+// Makes mounts inside a container's root directory, and pivots into that root. Each target path is resolved
+// one component at a time, so that a symlink in the image cannot redirect a mount to the host.
+
 #include "sandbox/supervisor/container_root.hpp"
 
 #include <fcntl.h>

@@ -1,3 +1,5 @@
+// Sends and receives one open file descriptor over a Unix socket, with SCM_RIGHTS.
+
 #include "sandbox/supervisor/descriptor_passing.hpp"
 
 #include <sys/socket.h>

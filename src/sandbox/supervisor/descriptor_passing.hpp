@@ -1,7 +1,8 @@
 #pragma once
 
-// Passes an open file descriptor to another process, as an SCM_RIGHTS message on a Unix socket.
-// A rootless container's first process uses these functions to give its seccomp listener to the supervisor.
+// Passes an open file descriptor to another process, as an SCM_RIGHTS message on a Unix socket. A rootless
+// container's first process uses these functions to give its seccomp listener to the supervisor, the helper
+// process that started the container.
 
 #include <string>
 

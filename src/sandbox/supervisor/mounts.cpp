@@ -1,3 +1,7 @@
+// Assembles a container's file system: the overlay root, /proc, /dev, /sys and the requested mounts, with the
+// kernel paths masked as in Docker. Overlays and in-memory files are first created in the "staging
+// directory", a tmpfs that is private to the container.
+
 #include "sandbox/supervisor/mounts.hpp"
 
 #include <fcntl.h>
@@ -38,7 +42,7 @@ void mount_overlay(const SupervisorRequest::Overlay& overlay) {
     return ::mount("overlay", overlay.mount_point.c_str(), "overlay", MS_NODEV, options.c_str()) == 0;
   };
 
-  // With "volatile", a step's fsync calls do nothing. The store later flushes the files that it keeps.
+  // With "volatile", a step's fsync calls do nothing. Slipway later flushes the files that it caches.
   if (try_mount(overlay.options + ",volatile")) return;
   // Kernels before Linux 5.10 reject that option.
   if (errno == EINVAL && try_mount(overlay.options)) return;
@@ -166,7 +170,7 @@ void add_requested_mount(const ContainerRoot& root, const SupervisorRequest& req
     return;
   }
 
-  // Only an attached container may use further devices of the host, such as GPUs.
+  // Only an attached container, as for `slipway run`, may use further devices of the host, such as GPUs.
   const bool is_usable_device = request.is_attached && RootPath("/dev").contains(RootPath(mount.source));
   if (!is_usable_device) flags |= MS_NODEV;
   root.bind(mount.source, mount.target, flags);

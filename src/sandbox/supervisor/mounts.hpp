@@ -2,8 +2,9 @@
 
 // Builds the file system of a container, in two phases.
 //
-// First the supervisor mounts the overlays in a staging directory. Then the command's process, which is in
-// the container's namespaces, adds the other mounts and enters the root.
+// First the supervisor, the helper process that Slipway starts for each container, mounts the overlays in a
+// private staging directory. Then the command's process, which is in the container's namespaces, adds the
+// other mounts and enters the root.
 
 #include <vector>
 

@@ -1,4 +1,5 @@
-// Encodes and decodes the messages between Slipway and a container's supervisor process.
+// Encodes and decodes the messages between Slipway and a container's supervisor, the helper process that
+// makes the mounts and starts the command.
 //
 // The messages are encoded as CBOR. JSON would not do, because arguments, paths and secrets need not be
 // valid UTF-8.

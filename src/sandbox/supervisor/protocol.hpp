@@ -1,7 +1,7 @@
 #pragma once
 
-// The messages between Slipway and a container's supervisor process. See launch.hpp for the overview.
-// Both sides are the same executable, so the encoding needs no version.
+// The messages between Slipway and a container's supervisor, the helper process that makes the mounts, starts
+// the command and waits for it. Both sides are the same executable, so the encoding needs no version.
 
 #include <cstdint>
 #include <string>
@@ -48,7 +48,7 @@ struct SupervisorRequest {
     std::string source;       // the host's path to bind-mount; empty for a tmpfs
     uint64_t tmpfs_size = 0;  // in bytes; 0 selects the kernel's default
     bool writable = false;
-    bool is_user_volume = false;  // see HostPath
+    bool is_user_volume = false;  // the user's own files, on which no emulated owner is recorded
   };
 
   // The supervisor's working directory. Paths of the host may be relative to this directory.
@@ -76,7 +76,8 @@ struct SupervisorRequest {
   bool is_attached = false;
   // Whether the standard streams are a pseudoterminal that belongs to the container.
   bool has_terminal = false;
-  // The table directory of EmulatedOwners.
+  // For a rootless container: the directory that records the emulated owners of files that cannot hold an
+  // xattr, such as symlinks.
   std::string owner_table;
 
   bool runs_on_host_files() const { return overlays.empty(); }

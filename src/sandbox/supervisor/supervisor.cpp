@@ -1,4 +1,6 @@
-// The supervisor process of a container. sandbox/launch.hpp explains its purpose, and declares supervise().
+// The main function of the supervisor, the helper process that Slipway starts for each container. The
+// supervisor mounts the overlays, forks the command, and reports how the command ended. It exits early, which
+// kills the container, if the "lifeline" pipe from Slipway closes.
 //
 // The supervisor is a fresh execution of this program. It has a single thread until it has forked the
 // command's process, so that child may allocate memory and throw exceptions.
@@ -72,7 +74,8 @@ void reset_inherited_state() {
   ::_exit(0);
 }
 
-// Starts the command as PID 1 of a new PID namespace. See run_command_process() for `listener_socket`.
+// Starts the command as PID 1 of a new PID namespace. In a rootless container, the child sends its seccomp
+// listener through `listener_socket`. For real root, that Fd is closed.
 pid_t fork_command(const SupervisorRequest& request, const Fd& listener_socket) {
   // unshare() affects only the future children of this process.
   if (::unshare(CLONE_NEWPID) != 0) throw os_error("start a container's process");

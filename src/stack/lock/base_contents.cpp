@@ -1,3 +1,5 @@
+// Finds a base image's glibc version and installed Python packages by reading the image's files.
+//
 // Finding a base's Python packages without running its Python means repeating what the interpreter does at
 // start-up. The interpreter derives a prefix from its own path, and searches
 // PREFIX/lib/pythonX.Y/site-packages. In a virtual environment, a file pyvenv.cfg marks a second prefix,

@@ -1,7 +1,7 @@
 #pragma once
 
-// What locking needs to know about the inside of a base image: its glibc and its Python packages.
-// Both are found by reading the image's files. No program of the image is run.
+// Finds the glibc version and the Python packages of a base image, which decide the package versions that can
+// be locked for that base. Only the image's files are read, and no program of the image is run.
 
 #include <functional>
 #include <optional>
@@ -26,8 +26,9 @@ struct BaseFiles {
 // The version of the base's glibc, such as "2.28". Empty if the base has no glibc.
 std::string glibc_of(const BaseFiles& base);
 
-// The packages of the interpreter that kit/system/python.sh would pick from this base for `python`.
-// The list is empty if the base has no such interpreter. Packages that `components` replace are left out.
+// The packages of the interpreter that kit/system/python.sh would pick from this base for `python`. The list
+// is empty if the base has no such interpreter. Packages that `components` (the projects that go into the
+// image) replace are left out.
 std::vector<BasePackage> python_packages_of(const BaseFiles& base, const Python& python,
                                             const std::vector<const Component*>& components,
                                             HostTools& tools);

@@ -1,3 +1,7 @@
+// Looks up the digest, user, CUDA or ROCm version and glibc version of each base image that a stack (the TOML
+// description of an image) names, and records them in the lock file. An entry of the old lock is kept unless
+// the user asks for an update, or the base is in local files and has changed.
+
 #include "stack/lock/base_locker.hpp"
 
 #include <algorithm>

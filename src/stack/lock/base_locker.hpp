@@ -1,7 +1,7 @@
 #pragma once
 
-// Records the digests of a stack's base images in the lock.
-// A bootstrapped base, which is built from Debian's packages, has no digest to record.
+// Records in the lock file the digests of the base images that a stack (the TOML description of an image)
+// names. A bootstrapped base, which is built from Debian's packages, has no digest to record.
 
 #include <string>
 

@@ -1,5 +1,6 @@
-// Adds what the lock knows about each component's project to a stack: names, requirements, build tools and
-// dependencies between components.
+// Completes a stack (the TOML description of an image) with what its lock file records about each component
+// (a project to compile or install): package names, requirements, build tools and dependencies on other
+// components. Also fills in the Python and the CUDA or ROCm version if the stack names none.
 
 #include "stack/lock/complete.hpp"
 
@@ -47,8 +48,8 @@ void add_usual_tools(Component& component, const std::string& project_kind, cons
   }
 }
 
-// A source without native code may still download or generate kernels while it builds.
-// A recipe, a custom script or any setting about GPUs is taken as a sign of such kernels.
+// A source without native code may still download or generate kernels while it builds. A recipe (ready-made
+// settings for the project), a custom script or any setting about GPUs is taken as a sign of such kernels.
 bool may_generate_gpu_code(const Component& component) {
   const bool has_custom_build =
       !component.recipe.empty() || !component.prepare.empty() || !component.build.empty();

@@ -1,7 +1,8 @@
 #pragma once
 
-// A stack file leaves out whatever can be found in the components' sources. The lock records those findings.
-// This file combines the two into the full description from which a Dockerfile is rendered.
+// Combines a stack (the TOML description of an image) with its lock file into the full description from which
+// a Dockerfile is generated. The stack leaves out whatever can be found in the sources of its components (the
+// projects to build), and the lock records those findings.
 
 #include "stack/lock/lock.hpp"
 
@@ -9,11 +10,11 @@ namespace slipway::stack {
 
 // Returns the stack with these additions:
 //   - each project's distribution name and requirements, and the usual tools for its kind of project;
-//   - an entry in `against` wherever a build requires a distribution that another component provides;
+//   - a build dependency (in `against`) on each other component whose distribution a build requires;
 //   - an empty GPU list for a pure Python project, so that its build stays cached when the GPUs change;
 //   - a component for each package of the lock that has no wheel;
-//   - the Python version of a bootstrapped base, if the stack needs Python and names no version;
-//   - the toolkit version of the base image, if the stack names no version.
+//   - the Python version of a base that is bootstrapped from Debian, if the stack needs but names none;
+//   - the CUDA or ROCm version of the base image, if the stack names no version.
 // The lock may be incomplete or empty. A conflict that the additions reveal is an input error.
 Stack with_lock_applied(Stack stack, const Lock& lock);
 

@@ -1,3 +1,6 @@
+// Downloads a URL to a temporary file and computes its SHA-256, for the lock file. The login comes from the
+// URL of the configured Python index or from the user's .netrc.
+
 #include "stack/lock/downloader.hpp"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-// Downloads a file in order to record its SHA-256 in the lock: a source archive, a repository's key, or a
-// file of an image.
+// Downloads a file in order to record its SHA-256 in the lock file. The file is a source archive, the signing
+// key of a package repository, or a file that is to be added to an image.
 
 #include <string>
 #include <utility>

@@ -1,5 +1,6 @@
-// Installs the tools that locking runs on the host, builds their environment from the site settings, and runs
-// the Python scripts of kit/.
+// Installs and runs the host-side helpers that resolve exact versions for a lock file: Python packages such
+// as uv, and the scripts in kit/, which are compiled into this program. The helpers' environment variables
+// come from the site settings, which configure an organisation's mirrors, proxies and CAs.
 
 #include "stack/lock/host_tools.hpp"
 

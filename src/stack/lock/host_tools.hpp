@@ -1,7 +1,8 @@
 #pragma once
 
-// Locking runs a few programs on the host: uv, rattler, and the Python scripts in kit/.
-// This file installs those programs on demand, and gives them a controlled environment.
+// Provides the programs that run on the host to resolve exact versions for a lock file: uv, the conda
+// resolver rattler, and this project's Python scripts in kit/. uv and rattler are installed on demand, and
+// get a controlled environment.
 
 #include <optional>
 #include <string>

@@ -1,5 +1,6 @@
-// The small operations on a lock.
-// lock_file.cpp reads and writes the file, and lock_changes.cpp compares two locks.
+// Small operations on the contents of a lock file, such as finding a package, formatting the package as a pip
+// requirement, and merging two locks. A "pin" is the exact version, commit or hash that a lock records for a
+// package or for a component (a project that is built for an image).
 
 #include "stack/lock/lock.hpp"
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// The lock of a stack, which is saved as NAME.lock beside NAME.toml. docs/locks.md describes its behaviour.
+// The contents of a lock file, which is saved as NAME.lock beside the stack NAME.toml. A stack describes
+// images and their components, the projects to compile or install. docs/locks.md describes how locks behave.
 //
 // A lock "pins" what a stack leaves open: it records the commit of a branch, or the version and the hashes of
 // a package. Beside its pins, each entry records its inputs, or a digest of its inputs. An entry is "fresh"
@@ -36,7 +37,7 @@ struct PinnedPackage {
   bool operator==(const PinnedPackage&) const = default;
 };
 
-// A set of packages that were resolved together. See stack/python/environments.hpp.
+// A set of packages that were resolved together, such as those of one image or of one component's build.
 struct Environment {
   std::string inputs;  // a digest of the resolve request; for conda, the request in words
   std::vector<PinnedPackage> pins;
@@ -52,7 +53,7 @@ struct Environment {
   std::vector<PinnedPackage> without_wheels() const;
 };
 
-// A pinned base image, with the facts about the image that rendering needs.
+// A pinned base image, with the facts about the image that generating the Dockerfile needs.
 struct LockedBase {
   std::string digest;  // of the manifest; empty for a base that cannot be pinned
   std::string user;    // the user in the image's configuration
@@ -81,20 +82,20 @@ struct LockedComponent {
   Variables patches;    // the full commit hash or the SHA-256 of each patch, by Patch::name
   std::string inputs;   // a digest of the settings with which `project` was read
   Project project;
-  Strings late_requires;  // see stack/python/late_requirements.hpp
+  Strings late_requires;  // requirements that setup.py computes, which only the built wheel revealed
 
   // What identifies the pinned source: the first of commit, version, sha256 and source that is set.
   std::string revision() const;
 };
 
 struct Lock {
-  std::string kit;                          // a digest of the scripts in kit/ when the lock was made
+  std::string kit;                          // a digest of the build scripts in kit/ at the time of locking
   std::map<std::string, LockedBase> bases;  // by Base::image
   Variables downloads;                      // the SHA-256 of repository keys and of images' files, by URL
   std::map<std::string, LockedComponent> components;
   std::map<std::string, Environment> python;
   std::map<std::string, Environment> conda;
-  std::map<std::string, Files> recipes;  // a copy of each built-in recipe that the stack uses
+  std::map<std::string, Files> recipes;  // copies of the built-in recipes (per-project defaults) in use
 
   // A damaged file is an input error. A file with another schema throws ErrorKind::NewerFormat.
   static Lock read(const fs::path& file);

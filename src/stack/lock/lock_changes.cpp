@@ -1,7 +1,6 @@
-// Describes the differences between two locks, for `slipway lock` and for the error of --locked.
-// Each lock is flattened into a map from a pin's label to the pinned value, and the two maps are compared.
-// A pin is a version, commit or hash that a lock records. describe_changes() is declared in
-// stack/lock/lock.hpp.
+// Describes the differences between two lock files, for `slipway lock` and for the error of --locked. Each
+// lock is flattened into a map from a label to a "pin" (a recorded version, commit or hash), and the two
+// maps are compared.
 
 #include <fmt/core.h>
 
@@ -11,7 +10,8 @@
 namespace slipway::stack {
 namespace {
 
-// A recipe has no version, so a short digest of its files stands in for a version.
+// A recipe (a project's default build settings) has no version, so a short digest of its files stands in
+// for a version.
 std::string short_recipe_digest(const Files& files) {
   constexpr size_t kDigits = 12;
   KeyHasher hasher("recipe");

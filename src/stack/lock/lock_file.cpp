@@ -1,4 +1,6 @@
-// Reads and writes the lock file, which is TOML:
+// Reads and writes the lock file, which records the exact versions and hashes of an image's inputs. `kit` is
+// a digest of Slipway's build scripts, a component is a project that is built from source, and a recipe holds
+// a project's default settings. The file is TOML:
 //
 //   schema = 1
 //   kit = "a9c9bc21a2681c0e"

@@ -1,3 +1,6 @@
+// Makes the lock file of a stack (the TOML description of an image), by fixing the exact versions of its base
+// images, downloads, components (the projects to build) and packages.
+//
 // Locking runs in passes, because each pass discovers inputs of the next pass:
 //
 //   - A component's source says which Python packages the component requires.
@@ -75,7 +78,8 @@ class StackLocker {
   // Runs `lock_part`, which locks one image or component.
   // `relevance` decides whether the network may be used, and whether an error ends the command.
   void lock_with_relevance(Relevance relevance, const std::function<void()>& lock_part) {
-    // An offline check of the whole stack must also report the stale entries of variants.
+    // An offline check of the whole stack must also report the stale entries of variants (the images besides
+    // the main image). An entry is stale if it no longer fits the stack.
     const bool is_strict =
         relevance == Relevance::Required || (relevance == Relevance::Optional && options_.offline);
     if (is_strict) {

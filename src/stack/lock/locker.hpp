@@ -1,8 +1,8 @@
 #pragma once
 
-// Brings a stack's lock up to date. An entry of the old lock that still fits the stack is "fresh", and is
-// kept. Only the other, "stale" entries are looked up or resolved again. A "pin" is a version, commit or hash
-// that an entry records.
+// Brings the lock file of a stack (the TOML description of an image) up to date. An entry of the old lock
+// that still fits the stack is "fresh" and is kept, and only the other, "stale" entries are resolved again. A
+// "pin" is a version, commit or hash that an entry records.
 
 #include <functional>
 #include <map>

@@ -1,3 +1,6 @@
+// Reads the source of a component (a project that is built for an image) as text, to find its build system,
+// its Python package name and its Python requirements.
+//
 // A Python project can state its run-time requirements in several places. The first place that has them wins:
 //
 //   1. `dependencies` in the table [project] of pyproject.toml, unless they are declared as dynamic;
@@ -5,7 +8,7 @@
 //   3. the inputs of setuptools: the files that [tool.setuptools.dynamic] names, together with either
 //      the .egg-info/requires.txt of an older sdist, or the literal lists in setup.py and setup.cfg.
 //
-// A setup.py may compute further requirements. See stack/python/late_requirements.hpp for such requirements.
+// A setup.py may compute further requirements. Those become known only when the wheel has been built.
 
 #include "stack/lock/project.hpp"
 
@@ -24,7 +27,8 @@
 namespace slipway::stack {
 namespace {
 
-// Native source files and native build systems count. So does .gitmodules, since submodules are not listed.
+// Whether a file is a native source file, or belongs to a native build system. .gitmodules counts too,
+// because the files of submodules are not listed, and may be native code.
 bool suggests_native_code(const std::string& path) {
   static const Strings kEndings{".c",   ".cc",  ".cmake",      ".cpp",           ".cu",
                                 ".cuh", ".cxx", ".h",          ".hip",           ".hpp",
@@ -212,7 +216,8 @@ class ProjectReader {
     return "";
   }
 
-  // The script's documentation lists the members of the result. Each member is a list of strings.
+  // Extracts the literal values of setup.py and setup.cfg. The result is an object with members such as
+  // "name" and "install_requires", each of which is a list of strings.
   Json parse_setup_files() const {
     const Json request{{"setup.py", read_project_file("setup.py").value_or("")},
                        {"setup.cfg", read_project_file("setup.cfg").value_or("")},

@@ -1,7 +1,7 @@
 #pragma once
 
-// Finds out from a component's source what kind of project it is, and which Python packages it requires.
-// The files are only read as text. None of the project's code is run.
+// Finds out which build system a component (a project that is built for an image) uses, and which Python
+// packages it requires. The source files are only read as text. None of the project's code is run.
 
 #include <string>
 

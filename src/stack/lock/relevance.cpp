@@ -1,3 +1,6 @@
+// Decides whether a build target needs a given image or component (a project that is built for an image). The
+// answer says whether a failure to lock the versions of that part must end the command.
+
 #include "stack/lock/relevance.hpp"
 
 #include <vector>

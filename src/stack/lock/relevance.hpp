@@ -1,7 +1,8 @@
 #pragma once
 
-// How much an image or a component matters to the command that is locking the stack.
-// A variant's downloads and errors should concern only the users of that variant.
+// Rates how much one part of a stack (the TOML description of several images) matters to the command that is
+// locking the stack's versions. A part is an image, or a component (a project to build). The downloads and
+// errors of a variant, which is any image but the main image, should concern only that variant's users.
 
 #include <string>
 

@@ -1,3 +1,6 @@
+// Lists and reads the files of a project's source in a directory or an archive, without unpacking the archive
+// to disk. Patches are applied to single files, as those files are read.
+
 #include "stack/lock/source_files.hpp"
 
 #include <algorithm>
@@ -123,8 +126,9 @@ std::optional<std::string> text_of_patch(const Patch& patch, const fs::path& sta
 }  // namespace
 
 SourceFiles files_of_directory(const fs::path& directory) {
-  // Every command lists the local sources. Beyond this number of paths, no further directory is entered.
-  // The limit bounds the time for a huge tree, at the risk of overlooking files.
+  // Local sources are listed again each time that Slipway checks a lock file, so listing must be fast. Beyond
+  // this number of paths, no further directory is entered. The limit bounds the time for a huge tree, at the
+  // risk of overlooking files.
   constexpr size_t kMostPaths = 20'000;
 
   SourceFiles files;

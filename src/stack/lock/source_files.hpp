@@ -1,7 +1,7 @@
 #pragma once
 
-// Read access to the files of a component's source, whether that is a directory, an archive or a git commit.
-// Locking reads only a few small files, such as pyproject.toml, so no source is unpacked to disk.
+// Read access to a project's source files, whether they are in a directory, an archive or a git commit.
+// Making a lock file needs only a few small files, such as pyproject.toml, so no source is unpacked to disk.
 
 #include <string>
 #include <vector>

@@ -1,5 +1,6 @@
-// Finds the exact commit, version or hash (the "pin") of each kind of source and of its patches, and reads
-// the project's metadata from that source.
+// Makes the lock file's entry for a component, which is a project that the stack (the TOML description of an
+// image) builds. Finds the exact commit, version or hash (the "pin") of the source and of its patches, and
+// reads the project's metadata from that source.
 
 #include "stack/lock/source_locker.hpp"
 

@@ -1,7 +1,8 @@
 #pragma once
 
-// Locks the source of a component. That means recording the exact commits or hashes ("pins") of the source
-// and its patches, and reading the project's metadata from the pinned source.
+// Locks the source of a component, which is a project that is built for an image. That means recording the
+// exact commits or hashes ("pins") of the source and its patches in the lock file, and reading the project's
+// metadata from the pinned source.
 
 #include <compare>
 #include <map>

@@ -1,3 +1,7 @@
+// Turns each locked Python package that has no wheel into a component (a project that is built from source in
+// its own stage), and adds the component to the images that need the package. A "pin" is a package's exact
+// version or commit in the lock file.
+
 #include "stack/lock/source_packages.hpp"
 
 #include <utility>

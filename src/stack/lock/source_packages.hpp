@@ -1,9 +1,9 @@
 #pragma once
 
-// Some of the Python packages that the lock pins (fixes to one version) for an image have no wheel. pip would
-// build such a package with whatever build tools are newest that day.
-// Slipway turns the package into a component instead, so that its tools are pinned too.
-// The component is called pip.NAME.REVISION, and has Component::is_wheelless_dependency set.
+// Turns each Python package that the lock file pins (fixes to one version) but that has no wheel
+// into a component: a project that is built from source with pinned tools. pip would instead build
+// the package with whatever tools are newest that day. The component is called pip.NAME.REVISION,
+// and has Component::is_wheelless_dependency set.
 
 #include <optional>
 #include <string>

@@ -1,3 +1,5 @@
+// Quotes and escapes strings, and lists of strings, as TOML values.
+
 #include "stack/lock/toml_text.hpp"
 
 #include <fmt/core.h>

@@ -1,3 +1,5 @@
+// Lists and reads the files of a zip archive with libarchive, without unpacking the archive to disk.
+
 #include "stack/lock/zip_files.hpp"
 
 #include <archive.h>

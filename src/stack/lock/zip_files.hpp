@@ -1,6 +1,7 @@
 #pragma once
 
-// Reads a component's source from a zip archive. Other code should call files_of_archive().
+// Lists and reads a project's source files in a zip archive, without unpacking the archive. Most code should
+// call files_of_archive(), which accepts tar archives too.
 
 #include "base/files.hpp"
 #include "stack/lock/source_files.hpp"

@@ -1,3 +1,6 @@
+// Resolves build tools and Python from conda-forge by running the conda resolver rattler on the host. The
+// exact versions and hashes (the "pins") go into the lock file, unless the old lock's entry still fits.
+
 #include "stack/python/conda_locker.hpp"
 
 #include <string_view>

@@ -1,8 +1,8 @@
 #pragma once
 
-// Locks the exact versions of the packages that a stack takes from conda-forge: build tools, and perhaps
-// Python itself.
-// They are resolved on the host with rattler, and the entries go into Lock::conda.
+// Locks the exact versions of the packages that a stack (the TOML description of an image) takes from
+// conda-forge: the tools that build its projects ("components"), and perhaps Python itself. The conda
+// resolver rattler runs on the host, and the entries go into Lock::conda.
 
 #include <string>
 #include <vector>

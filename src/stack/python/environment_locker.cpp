@@ -1,3 +1,7 @@
+// Makes the lock file's entry for one Python environment, such as the packages of an image or of a build. The
+// old entry is kept if it is "fresh", which means that its inputs are unchanged. Otherwise uv resolves the
+// environment again, and changes as few versions as possible.
+//
 // uv picks the newest version of a package, unless it is given a preferred version that still fits.
 // It accepts one preference for each package. The first of these sources that has the package wins:
 //
@@ -76,8 +80,7 @@ Strings packages_of_extra(const PackageMetadata& package, const std::string& ext
   return names;
 }
 
-// The base's packages that the request names, and the packages that the requested extras of those packages
-// add.
+// The base's packages that the request names, and the packages that their requested extras add.
 Strings required_base_packages(const ResolveRequest& request) {
   Strings names;
   for (const std::string& requirement : request.all_requirements()) {

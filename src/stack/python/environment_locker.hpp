@@ -1,9 +1,8 @@
 #pragma once
 
-// Makes the lock's entry for one Python environment: keeps the old entry if it is fresh, and otherwise
-// resolves the environment while moving as few pins as possible.
-// A pin is a package's locked version. An entry is fresh while the inputs that it was resolved from are
-// unchanged.
+// Makes the lock file's entry for one Python environment, such as the packages of an image or of a build. The
+// old entry is kept while it is "fresh", which means that its inputs are unchanged. Otherwise the environment
+// is resolved again, changing as few pins (locked versions) as possible.
 
 #include <functional>
 #include <set>

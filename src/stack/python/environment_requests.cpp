@@ -1,12 +1,14 @@
-// Turns a stack into a ResolveRequest for each of its environments.
-// The resolve_request_for() functions are declared in stack/python/environments.hpp.
+// Collects the resolver's input (a ResolveRequest) for the Python packages of each image and each build
+// in a stack. A stack is the TOML description of images and of their components, the projects to
+// compile or install.
 //
 // A stack promises that the torch which a component was compiled against is the torch in the final image.
 // So a distribution that a component provides never comes from an index: its name is excluded from resolving.
 // The one exception is a component that is itself a wheel, whose version and index are fixed instead.
 //
-// `relax` works in two ways. A built component's requirements pass through this file, which simply removes
-// the version. A wheel's requirements are read by uv, so they must be replaced with an override.
+// The key `relax` names dependencies whose required version is to be ignored, and works in two ways. A built
+// component's requirements pass through this file, which simply removes the version. A wheel's requirements
+// are read by uv, so they must be replaced with an override.
 
 #include <algorithm>
 
@@ -96,8 +98,9 @@ std::string cuda_wheel_specifier(const Stack& stack, const Component& component,
   if (component.gpus.empty() || is_pure_python) return "";
   if (stack.toolkit.from == Toolkit::From::Wheels) return "==" + stack.toolkit.version + ".*";
 
-  // A bootstrapped base without `toolkit` has no compiler. If the component is built against wheels that
-  // depend on cuda-toolkit, as torch does, the compiler of that version is used.
+  // A bootstrapped base (a minimal Debian) has no GPU compiler unless the stack has the key `toolkit`. If the
+  // component is built against wheels that depend on cuda-toolkit, as torch does, the compiler of that
+  // version is used.
   const bool has_no_compiler =
       stack.toolkit.from == Toolkit::From::Unspecified && !stack.base.bootstrap.empty();
   const Environment* dependencies = find_entry(lock.python, dependency_environment_of(stack, component));

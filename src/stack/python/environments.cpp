@@ -1,4 +1,6 @@
-// The names of the environments, and small queries about them. environment_requests.cpp builds the requests.
+// Names the Python environments in a lock file: one for each image, one for the build of each component (a
+// project that is compiled for an image), and one for each set of components that builds depend on. Also
+// lists the tools and requirements that a component brings into an environment.
 
 #include "stack/python/environments.hpp"
 

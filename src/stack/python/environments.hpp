@@ -1,5 +1,9 @@
 #pragma once
 
+// Names the Python environments of a stack, and collects the requirements of each environment. A stack is the
+// TOML description of a main image, its variants, and its components (the projects to compile or install). A
+// component is built "against" the components that are installed for its build.
+//
 // A stack has several Python environments, and each has its own entry in the lock:
 //
 //   "image"            the packages of the main image

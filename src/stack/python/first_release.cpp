@@ -1,3 +1,6 @@
+// Recomputes the digest that Slipway 0.1.0 stored in a lock file for an image's pip requirements files, so
+// that such a lock is still recognised as up to date. The files are parsed just as that release parsed them.
+
 #include "stack/python/first_release.hpp"
 
 #include <algorithm>

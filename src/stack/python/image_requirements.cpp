@@ -1,3 +1,7 @@
+// Reads an image's pylock.toml and pip requirements files into the input for the package resolver. Also
+// hashes the bytes of the requirements files, to tell without parsing them that the lock file's entry is
+// "fresh" (up to date). Paths start at the directory of the stack, the TOML file that describes the image.
+
 #include "stack/python/image_requirements.hpp"
 
 #include <optional>

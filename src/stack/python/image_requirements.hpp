@@ -1,6 +1,8 @@
 #pragma once
 
-// Adds the files under an image's keys `pylock` and `requirements` to the image's resolve request.
+// Adds the pylock.toml and the pip requirements files that an image's description names to the input
+// for the package resolver. The resolved versions go into a lock file, which is "fresh" while that
+// input is unchanged.
 //
 // Parsing requirements files needs the host's Python, but a build from a fresh lock must work without Python.
 // So the lock also has a digest over the files' bytes. While that digest matches, the files are not parsed.

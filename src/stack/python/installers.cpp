@@ -1,3 +1,5 @@
+// The exact versions of the Python tools that Slipway uses to resolve, build and install packages.
+
 #include "stack/python/installers.hpp"
 
 #include <algorithm>

@@ -1,3 +1,7 @@
+// Records "late requirements" in the lock file: Python requirements that a setup.py computes, and that are
+// therefore known only after its wheel is built. They are stored for each component (a project that is built
+// from source), and the affected images' packages are then resolved again.
+
 #include "stack/python/late_requirements.hpp"
 
 #include <algorithm>
@@ -37,9 +41,9 @@ bool merge_late_requirements(const Strings& reported, Strings& recorded) {
   return true;
 }
 
-// The late requirements of an ordinary component are in an image's digest, so the image goes stale by itself.
-// A locked package without a wheel is a result of resolving, and not an input.
-// So its images' digests must be erased.
+// The late requirements of an ordinary component are in an image's digest, so a new requirement already makes
+// the image's entry out of date. A locked package without a wheel is a result of resolving, and not an input.
+// So the digests of the images that have such a package must be erased.
 void invalidate_images_that_pin(const std::string& component, Lock& lock) {
   for (auto& [name, environment] : lock.python) {
     if (is_build_environment(name)) continue;

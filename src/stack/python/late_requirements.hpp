@@ -1,7 +1,8 @@
 #pragma once
 
-// A "late requirement" is a requirement that a project computes in its setup.py. Locking runs no project's
-// code, so the requirement becomes known only when the project's wheel has been built.
+// Records "late requirements" in the lock file. A late requirement is one that a project (a "component" of an
+// image) computes in its setup.py. Locking runs no project's code, so the requirement becomes known only when
+// the project's wheel has been built.
 //
 // kit/system/verify.sh lists such requirements in a file of the image. The build then adds them to the lock,
 // resolves the image's packages again, and repeats the install. No component is compiled again.

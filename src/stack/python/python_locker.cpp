@@ -1,6 +1,7 @@
-// Builds the resolve request of each image and build, and passes the request to the EnvironmentLocker. The
-// requests are constrained by the base image's packages, and by the pins (the locked versions) of the
-// environments that were locked earlier.
+// Locks the Python packages of each image in a stack (the TOML description of images), and of the build
+// of each component (a project that is compiled for an image). Each request to the resolver is
+// constrained by the base image's packages, and by the pins (the locked versions) of the environments
+// that were locked earlier.
 
 #include "stack/python/python_locker.hpp"
 
@@ -120,7 +121,7 @@ void PythonLocker::lock_build(const Stack& stack, const Component& component) {
 
 void PythonLocker::lock_installers(const std::string& name, const Strings& requirements,
                                    const SourceLocation& place) {
-  // A lock keeps the installers that it was made with, until the user updates its recipes.
+  // A lock keeps the installers that it was made with, until the user asks for an update of "recipes".
   const Environment* old_entry = find_entry(old_lock_.python, name);
   if (old_entry != nullptr && !options_.updates("recipes")) {
     result_.lock.python[name] = *old_entry;
@@ -207,8 +208,8 @@ void PythonLocker::constrain_linked_frameworks(ResolveRequest& request) const {
   }
 }
 
-// The first locked image that contains the component decides the versions of the component's JIT tools,
-// both for the component's build and for later images. See jit_tools_of().
+// The first locked image that contains the component decides the versions of the tools with which the
+// component compiles code at run time, both for the component's build and for later images.
 void PythonLocker::constrain_jit_tools(const Stack& stack, const Component& component,
                                        ResolveRequest& request) const {
   for (const Image& image : stack.images) {

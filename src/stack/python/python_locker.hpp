@@ -1,7 +1,8 @@
 #pragma once
 
-// Locks the Python environments of a stack's images and builds, and keeps their versions consistent.
-// stack/python/environments.hpp lists the environments.
+// Records exact versions of Python packages in the lock file of a stack (the TOML description of images).
+// Each image, and the build of each component (a project that is compiled for an image), has its own set of
+// packages, or "environment". The versions are kept consistent among the environments.
 
 #include <compare>
 #include <map>
@@ -25,11 +26,12 @@ class PythonLocker {
         result_(result),
         environments_(old_lock, options, tools, result) {}
 
-  // Lock the main image first, then the variants, and then the builds. Each prefers the earlier versions.
+  // Lock the main image first, then the variants, and then the builds. Each environment prefers the versions
+  // that were locked before it.
   void lock_image(const Stack& stack, const Image& image);
-  // Locks the component's dependency environment, and the environment of its build.
+  // Locks the packages that the component's dependencies need at run time, and then the tools of its build.
   void lock_build(const Stack& stack, const Component& component);
-  // Locks a list from stack/python/installers.hpp under `name`. `place` is for errors.
+  // Locks Slipway's own tools, such as uv, under `name`. `place` is for errors.
   void lock_installers(const std::string& name, const Strings& requirements, const SourceLocation& place);
 
  private:

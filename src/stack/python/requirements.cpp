@@ -1,5 +1,5 @@
-// Reads requirements.txt files through pip's own parser, and pylock.toml files as TOML.
-// Both readers add to the struct Requirements.
+// Reads requirements.txt files through pip's own parser, and pylock.toml files as TOML. Both readers collect
+// the packages, indexes and hashes in a Requirements, and refuse entries that a lock file cannot record.
 
 #include "stack/python/requirements.hpp"
 

@@ -19,8 +19,8 @@ struct Requirements {
   Strings indexes;      // URLs of indexes that are searched before the default index
   Strings find_links;   // URLs of pages with links to package files
   Strings file_urls;    // the package files of a pylock.toml; each URL ends in #sha256=HASH
-  std::map<std::string, Strings>
-      hashes;          // for a package that is listed here, the only acceptable file hashes
+  // For a package that is listed here, the only acceptable file hashes.
+  std::map<std::string, Strings> hashes;
   Strings uv_options;  // uv's equivalents of pip's options, such as --pre and --no-binary
 };
 

@@ -1,7 +1,10 @@
-// Computes the digest of a ResolveRequest, which a lock stores beside the resolved versions.
+// Computes the digest of a ResolveRequest, the input for resolving one set of Python packages. A lock
+// file stores the digest beside the resolved versions, and those versions are out of date ("stale") once
+// the digest differs.
 //
-// Users' locks hold the digests that this file computes. Any change of a purpose, a tag or the order of the
-// fields would make those locks stale. That includes "question", which is the stored word for a request.
+// Users' locks hold the digests that this file computes. Any change of a string that names a KeyHasher or
+// tags a field, or of the order of the fields, would make those locks stale. That includes "question", which
+// is the stored word for a request.
 
 #include "stack/python/resolve_request.hpp"
 
@@ -73,7 +76,8 @@ std::string ResolveRequest::digest() const {
 }
 
 std::string ResolveRequest::first_release_digest() const {
-  // That release left relaxed requirements out, and gave late requirements to builds too.
+  // Slipway 0.1.0 left out relaxed requirements (those whose version is ignored). It counted late
+  // requirements (those that only a built wheel revealed) for builds as well as for images.
   Strings wanted = requirements.wanted;
   append(wanted, late_requirements);
 

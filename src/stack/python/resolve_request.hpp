@@ -29,19 +29,20 @@ struct ResolveRequest {
 
   Requirements requirements;
   Strings overrides;     // requirements that replace whatever any package requires of the same names
-  Strings excluded;      // names that components provide, which therefore must not come from an index
+  Strings excluded;      // packages that the image's own projects provide, and no index may serve
   Variables index_of;    // for some names, the URL of the only index that may serve the name
   std::string sdist_of;  // if set, asks only for the sdist of this package, without its dependencies
 
   std::string python;         // the version of Python
   std::string glibc;          // the version of glibc, which decides the wheels that fit
-  std::string exclude_newer;  // see Stack::exclude_newer
+  std::string exclude_newer;  // files uploaded after this date or time are ignored; may be empty
   Use use = Use::Build;
 
-  // Requirements from which `relax` removed the version. Such a package is left out if no version fits.
+  // Requirements whose version the user told Slipway to ignore, with the key `relax`. Such a package is left
+  // out if no version fits.
   Strings relaxed;
-  // See stack/python/late_requirements.hpp.
-  // Builds ignore this list, so that a new late requirement repeats no compile.
+  // Requirements that a setup.py computes, which only the project's built wheel revealed. Builds ignore this
+  // list, so that a new late requirement repeats no compile.
   Strings late_requirements;
   Strings jit_constraints;      // constraints on the tools of components that compile at run time
   Variables provided_versions;  // the known versions of `excluded` names, which other packages must accept
@@ -58,7 +59,7 @@ struct ResolveRequest {
 
   // The value for Environment::inputs. It does not depend on the order of the requirements.
   std::string digest() const;
-  // The digest that Slipway 0.1.0 wrote for the same stack. An entry with that digest is fresh too.
+  // The digest that Slipway 0.1.0 wrote for the same request. An entry with that digest is fresh too.
   std::string first_release_digest() const;
 };
 

@@ -1,3 +1,6 @@
+// Resolves a request for Python packages to exact versions with uv. The request comes from a stack, the TOML
+// description of an image. A "relaxed" requirement is one whose version the stack says to ignore.
+//
 // When a request has no solution, the resolver changes the request and tries again. It uses the first of
 // these fallbacks that applies:
 //

@@ -1,7 +1,7 @@
 #pragma once
 
-// Resolves the packages of one Python environment, with uv on the host and through the site's mirrors.
-// No code of any package is run.
+// Resolves the packages of one Python environment to exact versions, with uv on the host and through any
+// configured mirrors. No code of any package is run.
 
 #include <vector>
 
@@ -13,10 +13,10 @@
 
 namespace slipway::stack {
 
-// The versions in `preferred` are kept where they still fit.
-// If the request has no solution, the resolver may weaken the request, for example by leaving out a package
-// that the stack lists under `relax`. resolver.cpp lists the fallbacks. `report` is told what was given up.
-// A conflict that no fallback solves is an input error in uv's own words.
+// The versions in `preferred` are kept where they still fit. If the request has no solution, the resolver
+// may weaken the request, for example by leaving out a package whose version the user has said to ignore
+// (with the key `relax`). `report` is told what was given up. A conflict that remains is an input error in
+// uv's own words.
 std::vector<PinnedPackage> resolve_python_packages(ResolveRequest request,
                                                    const std::vector<PinnedPackage>& preferred,
                                                    Refresh refresh, HostTools& tools,

@@ -1,3 +1,6 @@
+// Runs `uv pip compile` on the host, to resolve Python requirements to exact versions and hashes for
+// a lock file.
+//
 // A solution takes at least two runs of uv, because no single output format has everything that the lock
 // records of a package (its "pin").
 // The first run chooses the versions, and tells which index each package comes from.
@@ -75,7 +78,8 @@ class UvRunner {
   }
 
   // Writes the module that ends Python before any package's code runs, and returns the module's directory.
-  // stack/python/uv_errors.cpp explains what happens next.
+  // The module prints where uv unpacked the package, so that Slipway can read the metadata as text, and
+  // run uv again.
   fs::path write_build_blocker() const {
     fs::path module_directory = directory_.path() / "no-builds";
     fs::create_directories(module_directory);

@@ -1,7 +1,7 @@
 #pragma once
 
-// Runs `uv pip compile` on the host to solve one request exactly as it is.
-// stack/python/resolver.hpp adds the fallbacks for a request that has no solution.
+// Runs `uv pip compile` on the host to resolve a request for Python packages to exact versions and hashes.
+// The request is never weakened here. stack/python/resolver.hpp does that for a request without a solution.
 
 #include <vector>
 

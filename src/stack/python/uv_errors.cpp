@@ -1,9 +1,12 @@
+// Interprets the messages of `uv pip compile`, which resolves Python packages for a lock file. A failure
+// becomes either an error for the user, or a change to uv's input for another run.
+//
 // To learn the requirements of a package without a wheel, uv would run the package's build back end.
 // Locking must run no package's code, so that attempt is made to fail in a useful way:
 //
 //   1. uv unpacks the source, and starts Python in the source's directory.
 //   2. Python first imports kit/host/sitecustomize.py, which prints that directory and exits.
-//   3. uv fails, and quotes the printed line. Slipway reads the source as text, like a component's source.
+//   3. uv fails, and quotes the printed line. Slipway reads the source as text, to find its metadata.
 //   4. uv runs again, and is given the package's metadata.
 
 #include "stack/python/uv_errors.hpp"
@@ -118,7 +121,8 @@ std::string uv_error_message(const CommandResult& run) {
 std::string remedy_for_conflict(const ResolveRequest& request, const Strings& suspects) {
   std::string remedy = "choose versions that agree, or accept a mismatch with relax";
 
-  // A late requirement is in none of the user's files, so its origin must be explained.
+  // A late requirement, which only a built wheel revealed, is in none of the user's files, so its origin
+  // must be explained.
   for (const std::string& requirement : request.late_requirements) {
     if (!contains(suspects, required_name(requirement))) continue;
     remedy += "; a built wheel asked for " + requirement + ", which slipway lock --update COMPONENT forgets";

@@ -30,8 +30,8 @@ class UnresolvableError : public Error {
 // Returns true if such a change was added to `adjustments`, in which case uv must be run again.
 bool adjust_after_uv_run(const CommandResult& run, const ResolveRequest& request, UvAdjustments& adjustments);
 
-// Throws the error for a failed run: an error of the host for a network failure, or else an
-// UnresolvableError.
+// Throws for a failed run. A network failure is an error of the host, and any other failure
+// is an UnresolvableError.
 [[noreturn]] void throw_uv_error(const CommandResult& run, const ResolveRequest& request);
 
 }  // namespace slipway::stack

@@ -1,4 +1,6 @@
-// Translates a ResolveRequest into files and arguments for `uv pip compile`.
+// Writes the files and arguments with which `uv pip compile` resolves one set of Python packages. The
+// requirements (a ResolveRequest) come from a stack, the TOML description of an image and of its components
+// (the projects that are compiled or installed into the image).
 //
 // The request becomes the pyproject.toml of an imaginary project, whose dependencies are the stack's
 // requirements. Unlike a requirements file, that format can assign indexes and supply metadata.

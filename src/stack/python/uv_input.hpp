@@ -1,6 +1,7 @@
 #pragma once
 
-// Translates a ResolveRequest into files and arguments for `uv pip compile`.
+// Translates a ResolveRequest, which holds the requirements and constraints for one set of Python packages,
+// into files and arguments for `uv pip compile`.
 
 #include <vector>
 

@@ -1,5 +1,5 @@
-// Combines uv's two output files into a "pin" for each package: the exact version, with the hashes and
-// perhaps the URL of the package's files.
+// Combines the requirements.txt and the pylock.toml from `uv pip compile` into the lock file's "pin" for each
+// package: the exact version, with the hashes and perhaps the URL of the package's files.
 
 #include "stack/python/uv_output.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Turns the output of `uv pip compile` into "pins" for the lock: each package's exact version and file
-// hashes.
+// Turns the output of `uv pip compile` into "pins" for the lock file: the exact version and the file hashes
+// of each Python package.
 
 #include <string>
 #include <vector>
@@ -17,8 +17,8 @@ struct UvOutput {
   std::string pylock;        // a pylock.toml, with the URL and the hash of each file
 };
 
-// Leaves out the packages that components provide.
-// Throws an UnresolvableError if a package has no file that can be pinned.
+// Leaves out the packages that the image's own projects provide (request.provided_versions). Throws an
+// UnresolvableError if a package has no file that can be pinned.
 std::vector<PinnedPackage> read_uv_output(const ResolveRequest& request, const UvOutput& output);
 
 }  // namespace slipway::stack

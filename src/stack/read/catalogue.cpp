@@ -1,3 +1,6 @@
+// Loads a recipe, which is a directory with the default settings for building one project, by its name or an
+// alias. The user's own recipes come first, then the copies in the lock file, then the built-in recipes.
+
 #include "stack/read/catalogue.hpp"
 
 #include <algorithm>

@@ -1,7 +1,8 @@
 #pragma once
 
-// Finds recipes. A recipe holds the default settings for building one project, such as PyTorch.
-// It is a directory with a recipe.toml, any patches, and perhaps a smoke test. See docs/recipes.md.
+// Finds recipes, each of which holds the default settings for building one project, such as PyTorch. A recipe
+// is a directory with a recipe.toml, any patches, and perhaps a smoke test (see docs/recipes.md). A stack,
+// the TOML description of an image, uses recipes for the projects that it builds.
 
 #include <map>
 #include <optional>

@@ -1,5 +1,6 @@
-// Narrows the stack's GPUs to those of one component, refuses the GPUs that the component does not support,
-// and applies the component's preferred variants of targets.
+// Narrows the GPUs of a stack (the TOML description of an image) to those that one component (a project in
+// the image) is compiled for. Refuses GPUs that the component does not support, and substitutes the targets
+// that the component prefers, such as sm_90a for sm_90.
 
 #include "stack/read/choose_gpus.hpp"
 

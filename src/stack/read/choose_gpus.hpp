@@ -1,6 +1,7 @@
 #pragma once
 
-// Decides which of the stack's GPUs a component is compiled for.
+// Decides which GPUs a component (a project in an image) is compiled for, out of the GPUs that the stack (the
+// TOML description of the image) lists.
 //
 // By default a component gets all of the GPUs, and a GPU that the component does not support is an error.
 // An image therefore never lacks kernels by accident.

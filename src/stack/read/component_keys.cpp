@@ -1,3 +1,7 @@
+// Validates the TOML keys of a component (a project that is compiled or installed into an image), and stores
+// their values in a Component. The keys come from the stack, which is the file that describes the image, or
+// from a recipe, which holds reusable default settings for one project.
+
 #include "stack/read/component_keys.hpp"
 
 #include <fmt/core.h>
@@ -41,7 +45,8 @@ std::string read_target_pattern(const TomlValue& value) {
   }
 }
 
-// See stack/spelling.hpp for the examples.
+// Reads variables that are to receive the GPU list. Each value is an example of the format ("spelling") that
+// the variable needs, such as "8.0;9.0".
 void read_spelling_examples(const TomlValue& table, Variables& examples) {
   read_variables(table, examples);
   for (const TomlValue& example : table.members()) {

@@ -1,6 +1,8 @@
 #pragma once
 
-// The keys that a component and a recipe have in common, and how a table of those keys changes a Component.
+// Applies a table of TOML keys to a component, which is a project that is compiled or installed into an
+// image. The table comes from the stack (the file that describes the image), or from a recipe (reusable
+// default settings for one project). The "common keys" are those that both may have.
 //
 // Several tables are applied to one component in turn: first the recipe's tables, and then the stack's table.
 // A later list adds to an earlier list, a later table is merged with an earlier table, and any other value

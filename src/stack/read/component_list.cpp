@@ -1,3 +1,7 @@
+// Reads the components (the projects to compile or install) of a stack, the TOML description of an image.
+// Then resolves each component's `against` list, which names the components that its build needs, and sorts
+// the components into build order.
+
 #include "stack/read/component_list.hpp"
 
 #include <fmt/core.h>

@@ -1,6 +1,7 @@
 #pragma once
 
-// Reads the whole table [components], and connects the components through their `against` lists.
+// Reads the table [components] of a stack (the TOML description of an image), which lists the projects to
+// compile or install. A component's `against` list names the other components that its build needs.
 
 #include "base/toml.hpp"
 #include "stack/read/catalogue.hpp"

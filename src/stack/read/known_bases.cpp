@@ -1,3 +1,5 @@
+// Guesses a base image's versions of Python, glibc and CUDA or ROCm from its name or its Debian suite.
+
 #include "stack/read/known_bases.hpp"
 
 #include <map>

@@ -1,3 +1,6 @@
+// Reads one component (a project to compile or install) of a stack, the TOML description of an image. The
+// component's recipe, if there is one, supplies default settings for the project.
+//
 // A component is assembled from up to four tables. Each table overrides or extends the tables before it:
 //
 //   1. the top level of the recipe;

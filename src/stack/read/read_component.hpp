@@ -1,6 +1,8 @@
 #pragma once
 
-// Reads one member of the table [components], together with the member's recipe.
+// Reads one component (a project to compile or install) from the table [components] of a stack, the
+// TOML description of an image. The component's recipe, if there is one, supplies default settings
+// for the project.
 
 #include <optional>
 
@@ -10,10 +12,10 @@
 
 namespace slipway::stack {
 
-// The GPUs of `stack` must have been read. A built-in recipe that is used is added to stack.builtin_recipes.
-// The names in Component::against stay as the user wrote them; read_components() resolves the names.
-// Returns nullopt for a component that is left out for lack of a supported GPU, and adds it to
-// stack.left_out.
+// The GPUs of `stack` must have been read. A built-in recipe that is used is added to
+// stack.builtin_recipes. The names in Component::against stay as the user wrote them; read_components()
+// resolves the names. Returns nullopt for a component that is left out for lack of a supported GPU, and
+// adds the component's name to stack.left_out.
 std::optional<Component> read_component(const TomlValue& table, const RecipeCatalogue& catalogue,
                                         Stack& stack);
 

@@ -1,3 +1,7 @@
+// Reads and validates the images that a stack (a TOML file) describes: the main image in [image], and further
+// images in [variants.NAME]. Each image can leave out some of the stack's components, the projects that are
+// compiled or installed.
+//
 // A variant starts as a copy of its parent, which is the main image unless `extends` names another variant.
 // The variant's table is then applied to the copy.
 // Lists grow, tables are merged, and any other value is replaced.

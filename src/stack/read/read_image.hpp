@@ -1,6 +1,7 @@
 #pragma once
 
-// Reads the tables [image] and [variants.NAME] of a stack.
+// Reads the images that a stack (a TOML file) describes: the main image in [image], and the variants in
+// [variants.NAME], which are written as changes to another image.
 
 #include <vector>
 

@@ -1,3 +1,7 @@
+// Reads and validates the TOML key `files`, which lists the files to add to an image. The short form is a
+// table of "SOURCE" = "/PATH". The long form is a list of tables, which can also give a text or a URL as the
+// content, a mode and an owner.
+
 #include "stack/read/read_image_files.hpp"
 
 #include <cstdint>

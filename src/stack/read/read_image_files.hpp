@@ -1,6 +1,6 @@
 #pragma once
 
-// Reads the key `files` of an image, which has a short form and a long form:
+// Reads the TOML key `files`, which lists the files to add to an image. The key has a short and a long form:
 //
 //   files = { "start.sh" = "/usr/bin/start" }
 //   files = [{ text = "hello", to = "/etc/motd", mode = "644", owner = "root" }]

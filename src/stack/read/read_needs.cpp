@@ -1,3 +1,6 @@
+// Reads the TOML lists of system, pip and conda packages that a build or an image needs. The key `without`
+// removes packages that a recipe (a project's reusable default settings) has asked for.
+
 #include "stack/read/read_needs.hpp"
 
 #include <string_view>

@@ -1,7 +1,8 @@
 #pragma once
 
-// Reads lists of packages, such as a component's `tools` and `run`, or an image's `packages`.
-// A plain list names system packages. A table has a list for each package manager:
+// Reads the TOML lists of packages that a project needs to build (`tools`) or to run (`run`), or
+// that an image installs (`packages`). A plain list names system packages. A table has a list for
+// each package manager:
 //
 //   tools = ["cmake"]
 //   tools = { system = ["cmake"], apt = ["libnuma-dev"], dnf = ["numactl-devel"], pip = ["ninja"] }

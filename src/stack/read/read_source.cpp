@@ -1,5 +1,6 @@
-// Reads and validates the TOML keys for a component's source and patches, and makes their paths relative to
-// the stack's directory.
+// Reads and validates the TOML keys for the source and the patches of a component (a project to build). The
+// keys come from the stack, which is the file that describes an image, or from a recipe, which holds a
+// project's default settings. Local paths are made relative to the stack's directory.
 
 #include "stack/read/read_source.hpp"
 

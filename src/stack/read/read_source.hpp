@@ -1,9 +1,11 @@
 #pragma once
 
-// Reads the keys that say where a component's source comes from, and how the source is patched.
+// Reads the TOML keys that say where the source of a component (a project to build) comes from, and
+// how the source is patched. A stack is the file that describes an image, and a recipe holds one
+// project's default settings.
 //
 // Both a recipe and the stack can have these keys. `recipe` is the recipe that a table belongs to, or null
-// for a table of the stack file. It decides where relative paths start.
+// for a table of the stack file. That argument decides where relative paths start.
 
 #include "base/toml.hpp"
 #include "stack/read/catalogue.hpp"

@@ -1,5 +1,6 @@
-// Reads the top-level keys of a stack file, such as the base, Python and the package repositories. The
-// toolkit, the components and the images have their own readers in this directory.
+// Reads a stack, the TOML file that describes an image, and validates its top-level keys, such as the base
+// image, Python and the package repositories. The CUDA or ROCm toolkit, the components (the projects to
+// build) and the images have their own readers in this directory.
 
 #include "stack/read/read_stack.hpp"
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// Reads and validates a stack file. docs/stacks.md describes the format.
+// Reads and validates a stack: the TOML file that describes an image by its base, its GPUs and the projects
+// to build. A recipe supplies the default settings for one such project. docs/stacks.md describes the format.
 
 #include <map>
 #include <string>
@@ -10,8 +11,8 @@
 namespace slipway::stack {
 
 // `locked_recipes` are the copies of built-in recipes in the stack's lock, by name. They take precedence over
-// the recipes in this program. Any mistake in the stack or in a recipe is an input error with a
-// source location.
+// the recipes in this program. Any mistake in the stack or in a recipe is an input error, which points at the
+// file and the line.
 Stack read_stack(const fs::path& file, const std::map<std::string, Files>& locked_recipes);
 
 }  // namespace slipway::stack

@@ -1,3 +1,7 @@
+// Reads and validates the table `toolkit` of a stack (the TOML description of an image). The table
+// gives the version of CUDA or ROCm, and says whether the compiler comes from the base image, system
+// packages or wheels.
+
 #include "stack/read/read_toolkit.hpp"
 
 #include "base/version.hpp"
@@ -31,7 +35,8 @@ Toolkit::From read_toolkit_origin(const TomlValue& table, const Stack& stack) {
 
   if (table.find("packages") != nullptr) return Toolkit::From::Packages;
 
-  // A bootstrapped Debian contains no toolkit, but NVIDIA publishes its compiler as wheels.
+  // A bootstrapped base, which is a minimal Debian, contains no toolkit, but NVIDIA publishes its
+  // compiler as wheels.
   const bool is_cuda = stack.gpus.front().vendor == gpu::Vendor::Nvidia;
   if (is_cuda && !stack.base.bootstrap.empty()) return Toolkit::From::Wheels;
   return Toolkit::From::Base;

@@ -1,6 +1,7 @@
 #pragma once
 
-// Reads the key `toolkit` of a stack, which says where the CUDA or ROCm compiler comes from.
+// Reads the key `toolkit` of a stack (the TOML description of an image), which says where the CUDA or ROCm
+// compiler comes from.
 
 #include "base/toml.hpp"
 #include "stack/stack.hpp"

@@ -1,5 +1,6 @@
-// Validates single TOML values. Many of the values end up in a Dockerfile or on a command line, so the
-// readers refuse control characters, leading hyphens and URLs with credentials.
+// Reads and validates single TOML values, such as versions, URLs and paths. Many of the values end up
+// in a Dockerfile or on a command line, so the readers refuse control characters, leading hyphens and
+// URLs with credentials.
 
 #include "stack/read/values.hpp"
 
@@ -41,7 +42,7 @@ void refuse_url_credentials(const TomlValue& value) {
       .remedy("put the password in ~/.netrc, and build with --secret id=netrc,src=$HOME/.netrc");
 }
 
-// PATH = "/opt/bin:$PATH" is a habit from Dockerfiles. A stack would store the dollar sign literally.
+// PATH = "/opt/bin:$PATH" is a habit from Dockerfiles. Slipway would store the dollar sign literally.
 void refuse_self_reference(const TomlValue& variable, const std::string& text) {
   const std::string& name = variable.key();
   const bool refers_to_itself =

@@ -1,7 +1,7 @@
 #pragma once
 
-// Readers for the kinds of TOML value that stacks, recipes and locks share.
-// Each reader validates its value, and throws an input error that points at an invalid value.
+// Readers for the kinds of TOML value that occur in image descriptions, per-project build settings and lock
+// files. Each reader validates its value, and throws an input error that points at an invalid value.
 
 #include <string>
 #include <vector>
@@ -31,7 +31,7 @@ std::string read_requirement(const TomlValue& value);
 // The name of a Python distribution. The result is normalised.
 std::string read_distribution(const TomlValue& value);
 std::string read_absolute_path(const TomlValue& value);
-// A relative path that stays inside a component's source. The result is normalised.
+// A relative path that stays inside a project's source tree. The result is normalised.
 std::string read_path_in_source(const TomlValue& value);
 // A string that must be one of `choices`.
 std::string read_choice(const TomlValue& value, const Strings& choices);

@@ -1,7 +1,7 @@
-// Writes the part of an image's build info (kit::kBuildInfoFile) that the stack and its lock decide.
-// kit/system/build_info.sh adds the installed packages. docs/stacks.md lists the keys, which are a public
-// interface.
-// build_info_members() is declared in stack/render/stages.hpp.
+// Writes the start of an image's "build info": a JSON file in the image (kit::kBuildInfoFile) that
+// records its base, its GPUs and its components (the projects that were compiled or installed). During
+// the build, kit/system/build_info.sh adds the installed packages. The keys are a public interface, and
+// are listed in docs/stacks.md.
 
 #include <nlohmann/json.hpp>
 

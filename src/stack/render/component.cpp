@@ -1,5 +1,6 @@
-// Writes the stages that compile one component. source.cpp writes the stages that fetch its source.
-// write_component_stages() is declared in stack/render/stages.hpp.
+// Writes the Dockerfile stages that compile one component, which is a project in a stack (the TOML
+// description of an image). The steps run the build scripts in kit/, and install the exact versions ("pins")
+// from the lock file. source.cpp writes the stages that fetch the component's source.
 //
 // The build stage installs the component's tools before it copies the source.
 // An edit to the source then leaves the installs cached.
@@ -127,8 +128,9 @@ class ComponentWriter {
     out_.prepend_to_env("PATH", fmt::format("{}/bin", kit::kCondaToolsDirectory));
   }
 
-  // Returns the frameworks that the stack provides, but that this component is not built against.
-  // The base may hold an older version of such a framework, which must not be recorded for the wheel.
+  // Returns the frameworks (torch and jaxlib) that the stack provides, but that this component is not
+  // built against. The base may hold an older version of such a framework, which must not be recorded
+  // for the wheel.
   Strings unused_frameworks() const {
     Strings frameworks;
     for (const std::string_view framework : kit::kLinkedFrameworks) {

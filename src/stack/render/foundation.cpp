@@ -1,6 +1,7 @@
-// Writes the stages that all components and images of a stack start from: the base with its repositories,
-// the installers, Python and the toolchain. stack/render/stages.hpp lists the stages, and declares the
-// functions.
+// Writes the first stages of the Dockerfile for a stack (the TOML description of an image): the base with its
+// package repositories, installer tools such as uv, Python and the compilers. All images, and the builds of
+// all components (the projects to compile), start from these stages. The steps run the scripts in kit/, and
+// use the exact versions ("pins") from the lock file.
 
 #include <fmt/core.h>
 

@@ -1,5 +1,7 @@
-// Writes the stage of an image or a variant, and the stage that runs its smoke tests.
-// write_image_stages() is declared in stack/render/stages.hpp.
+// Writes the Dockerfile stage of one final image that a stack (a TOML file) describes, and the stage that
+// runs the image's smoke tests. The image gets its system packages, its Python packages at the lock
+// file's versions ("pins"), its components (the projects that the stack compiles or installs), and its
+// own files and settings.
 
 #include <fmt/core.h>
 
@@ -171,7 +173,8 @@ class ImageWriter {
   void check_python_packages(StepWriter& steps, kit::LateRequirements late) {
     if (stack_.python.version.empty() || !image_.install) return;
 
-    // These arguments matter only if the step installs late requirements.
+    // These arguments matter only if the step installs late requirements: those of a built wheel that
+    // the lock lacks.
     Strings uv_arguments;
     if (!stack_.exclude_newer.empty()) uv_arguments.push_back("--exclude-newer=" + stack_.exclude_newer);
     if (!image_.indexes.empty()) uv_arguments.emplace_back("--index-strategy=unsafe-first-match");

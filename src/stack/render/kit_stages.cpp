@@ -1,3 +1,6 @@
+// Embeds the build scripts of kit/ in a generated Dockerfile as heredocs, in stages called kit.*. A script's
+// stage holds only the files that the script needs, and RUN steps mount that stage.
+
 #include "stack/render/kit_stages.hpp"
 
 #include <fmt/core.h>

@@ -1,6 +1,7 @@
 #pragma once
 
-// Writes the stages kit.*, which carry the scripts of kit/ inside the Dockerfile.
+// Writes the stages kit.* of a generated Dockerfile. They hold the "kit": the scripts in kit/, which RUN
+// steps mount in order to fetch, compile and install software.
 //
 // Each group of scripts (see stack/kit_scripts.hpp) gets a stage with only its own files and the files that
 // it needs. The stage takes the needed files from their groups' stages, so each script's text appears once.

@@ -1,5 +1,6 @@
-// Collects what kit/system/verify.py checks the Python packages of a finished image against.
-// python_expectations_for() is declared in stack/render/stages.hpp.
+// Lists the Python packages and versions that a finished image must have, for kit/system/verify.py to check
+// during the build. They come from the stack (the TOML description of the image), from its components (the
+// projects to compile or install), and from the exact versions ("pins") in its lock file.
 
 #include "stack/python/environments.hpp"
 #include "stack/render/stages.hpp"

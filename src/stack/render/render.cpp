@@ -1,3 +1,7 @@
+// Assembles the whole Dockerfile for a stack (the TOML description of an image) and its lock file. The stages
+// come in this order: the build scripts of kit/, the base and the compilers, the builds of the components
+// (the projects to compile), and the images.
+
 #include "stack/render/render.hpp"
 
 #include <utility>

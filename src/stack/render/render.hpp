@@ -1,6 +1,7 @@
 #pragma once
 
-// Turns a stack and its lock into a Dockerfile.
+// Generates a Dockerfile from a stack (the TOML description of an image) and from the exact versions in the
+// stack's lock file.
 
 #include "stack/lock/lock.hpp"
 #include "stack/render/writer.hpp"

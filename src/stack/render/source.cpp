@@ -1,5 +1,5 @@
-// Writes the stages and steps that bring a component's patched source into its build stage.
-// The functions are declared in stack/render/stages.hpp.
+// Writes the Dockerfile stages and steps that fetch and patch the source of a component, which is a project
+// that a stack (the TOML description of an image) compiles. For a component C, the stages are:
 //
 //   packed.C   holds only an archive or a local git repository, for source.C to mount
 //   source.C   fetches or unpacks the source, and fetches the patches that are upstream commits

@@ -1,6 +1,8 @@
 #pragma once
 
-// The functions that write the stages of a rendered Dockerfile, and the state that they share.
+// The functions that write the Dockerfile for a stack, and the state that they share. A stack is the TOML
+// description of an image, its variants, and its components (the projects to compile or install). The
+// Dockerfile has these stages:
 //
 //   kit.*             scripts from kit/, which steps mount
 //   stack.base        the base image, with the stack's package repositories
@@ -44,9 +46,8 @@ struct RenderContext {
 // Writes the stages stack.*, which all components and images start from.
 void write_foundation_stages(RenderContext& context);
 
-// Writes a stage that installs packages from conda-forge.
-// If the lock has the entry `environment`, the entry's exact versions replace the specifications in
-// `install`.
+// Writes a stage that installs packages from conda-forge. If the lock has the entry `environment`, the stage
+// installs the entry's exact versions in place of the specifications in `install`.
 void write_conda_stage(RenderContext& context, const std::string& stage, const std::string& environment,
                        kit::CondaInstall install);
 
@@ -63,7 +64,8 @@ void write_image_stages(RenderContext& context, const Image& image);
 // What the Python packages of the finished image must satisfy.
 kit::PythonExpectations python_expectations_for(const Stack& stack, const Lock& lock, const Image& image);
 
-// The JSON members of the image's build info that are known before the build, each followed by a comma.
+// The JSON members of the image's build info (its record of its sources, GPUs and packages) that are known
+// before the build, each followed by a comma.
 std::string build_info_members(const Stack& stack, const Lock& lock, const Image& image);
 
 }  // namespace slipway::stack

@@ -1,3 +1,8 @@
+// Writes the RUN steps that install packages and compiled projects, or run the user's scripts, in the
+// Dockerfile for a stack (the TOML description of an image). Each step mounts and calls a script of kit/.
+// Python packages are installed at the lock file's exact versions ("pins"), or are resolved by the step if
+// they are not locked.
+
 #include "stack/render/step_writer.hpp"
 
 #include <algorithm>
@@ -7,8 +12,9 @@
 namespace slipway::stack {
 namespace {
 
-// Returns the frameworks that an install must not replace.
-// A component with a `wheel` source may replace its framework. `pins` is null if the install is not locked.
+// Returns the frameworks (packages such as torch, of which the base may hold a special build) that an install
+// must not replace. A component with a `wheel` source may replace its framework. `pins` is null if the
+// install is not locked.
 Strings frameworks_to_protect(const Stack& stack, const Environment* pins) {
   Strings frameworks(kit::kFrameworks.begin(), kit::kFrameworks.end());
   for (const Component& component : stack.components) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Writes the RUN steps of a stack's Dockerfile that call the scripts in kit/ (see docs/kit.md).
+// Writes the RUN steps of a generated Dockerfile that call Slipway's build scripts in kit/ (see docs/kit.md).
 // Steps that several kinds of stage need, such as package installs, each have a function here.
 
 #include <string>
@@ -43,7 +43,7 @@ class StepWriter {
   void install_toolkit(const Strings& packages);
   void add_python_headers();
   void install_python_packages(const PythonInstall& install);
-  // Installs the wheels, packages and files that the component's build produced.
+  // Installs the wheels, packages and files that the build of a component (a project in the image) produced.
   void install_results(const Component& component);
   // Runs the user's shell scripts, each in its own step.
   void run_user_scripts(const std::vector<Script>& scripts);

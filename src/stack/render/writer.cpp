@@ -1,3 +1,5 @@
+// Formats the instructions of a generated Dockerfile, and escapes their arguments.
+//
 // A Dockerfile has no single way to quote text. Each kind of instruction has its own rules:
 //   - RUN passes its line to a shell, so its words get shell quotes.
 //   - ENV, LABEL, USER and WORKDIR expand variables, even inside double quotes. A backslash escapes a "$".

@@ -1,6 +1,7 @@
 #pragma once
 
-// Writes the text of a Dockerfile, and records which part of the stack each instruction comes from.
+// Writes the text of a Dockerfile that is generated ("rendered") from a stack, the TOML description of an
+// image. Also records which part of the stack each instruction comes from.
 
 #include <map>
 #include <set>

@@ -1,3 +1,5 @@
+// Gives the name under which `slipway du` and `slipway gc` print each category of disk usage.
+
 #include "store/gc/category.hpp"
 
 namespace slipway::store {

@@ -1,6 +1,7 @@
 #pragma once
 
-// The categories by which `slipway du` and `slipway gc` report the store's space.
+// The categories by which `slipway du` and `slipway gc` report the disk usage of the store, Slipway's local
+// directory of images, cached steps and logs.
 
 namespace slipway::store {
 
@@ -16,7 +17,7 @@ enum class GcCategory {
   Logs,              // the events and output of builds
   Trash,             // the files of finished steps that are not removed yet
   FailedSteps,       // the files that failed steps left, for `slipway shell` and --resume
-  Index,             // the index itself, apart from the file content in its rows
+  Index,             // the store's SQLite database, less the file content in its rows
   Garbage,           // blobs and content that nothing refers to
 };
 

@@ -1,3 +1,7 @@
+// Runs a garbage collection of the store, Slipway's local directory of images and cached steps. Lists the
+// store's "items" (what is kept or evicted as a whole, such as a step or a cache mount), chooses the items to
+// evict so that the store fits a size budget, and deletes those items and all unreferenced data.
+
 #include "store/gc/collector.hpp"
 
 #include <algorithm>
@@ -10,8 +14,8 @@
 namespace slipway::store {
 namespace {
 
-// Whether a broken item counts in GcResult::broken. Trash is no loss, and lower directories and compressed
-// layers are made again from what the store still has.
+// Whether a broken item counts in GcResult::broken. Leftover files of finished steps are no loss, and overlay
+// lower directories and compressed layers are made again from what the store still has.
 bool is_lost_result(const GcItem& item) {
   return item.directory.empty() && item.category != GcCategory::CompressedLayers;
 }
@@ -36,7 +40,8 @@ class EvictionPlanner {
   }
 
  private:
-  // Adds the share if it is new. The reference is valid until the next share is added.
+  // Returns the category's totals in the result, adding them if they are new. The reference is valid until
+  // another category is added.
   GcResult::Share& share_of(GcCategory category) {
     const auto share = std::ranges::find(result_.shares, category, &GcResult::Share::kind);
     if (share != result_.shares.end()) return *share;
@@ -130,7 +135,8 @@ GcResult collect_garbage(Store& store, const GcOptions& options) {
   GcScan scan = scan_store(store, options.verify_mode);
   GcResult result = EvictionPlanner(scan).plan(options.budget);
 
-  // The scan has queued a new record for each object that it hashed and found intact.
+  // The scan has queued a database record with the current mtime of each large file that it hashed
+  // and found intact.
   store.contents().flush();
   if (!options.dry_run) sweep(store, scan, holding_directory.path());
   return result;

@@ -1,8 +1,10 @@
 #pragma once
 
-// Garbage collection, for `slipway gc`, `slipway du`, and the end of a build that has a size budget.
+// Garbage collection of the store, Slipway's local directory of images and cached steps. A collection runs
+// for `slipway gc`, for `slipway du`, and at the end of a build that has a size budget.
 //
-// gc scans the store (scan.hpp), chooses items to evict (eviction_order.hpp), and removes them (sweep.hpp).
+// An "item" is what gc keeps or evicts as a whole, such as a step or a cache mount. gc scans the store
+// (scan.hpp), chooses items to evict (eviction_order.hpp), and removes them (sweep.hpp).
 
 #include <optional>
 #include <string>

@@ -1,3 +1,7 @@
+// Ranks cached items, such as steps and layers, for eviction by the garbage collector. An item's "worth" is
+// the rebuild time that each of its bytes saves, discounted by how long the item has been unused. An item
+// that a more valuable item depends on is raised to just above that item's worth.
+
 #include "store/gc/eviction_order.hpp"
 
 #include <algorithm>

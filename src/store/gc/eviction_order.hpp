@@ -1,6 +1,7 @@
 #pragma once
 
-// Decides which items gc evicts first. store/gc/tuning.hpp has the numbers.
+// Decides which cached items, such as steps, layers and cache mounts, the garbage collector evicts first.
+// store/gc/tuning.hpp has the numbers.
 //
 // An item's worth is the time that each of its bytes saves, discounted by how long the item has been unused:
 //
@@ -18,7 +19,7 @@
 namespace slipway::store {
 
 // The positions of all items in `scan.items`, from the lowest worth to the highest.
-// Protected items are in the list too, and the caller must skip them.
+// Protected items, which must not be evicted, are in the list too, and the caller must skip them.
 std::vector<size_t> eviction_order(const GcScan& scan);
 
 }  // namespace slipway::store

@@ -1,7 +1,7 @@
 #pragma once
 
-// File times for the gc scan, in nanoseconds since 1970. A file may vanish during the scan, and a missing
-// file has the time 0.
+// Reads file times for the garbage collector, in nanoseconds since 1970. A file may vanish while the
+// collector lists a directory, so a missing file is no error, and has the time 0.
 
 #include <sys/stat.h>
 

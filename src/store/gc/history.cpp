@@ -1,3 +1,6 @@
+// Lists the builds whose logs are kept, and notes when each record in Slipway's database, such as a cached
+// step, was last used. The garbage collector keeps recently used records longer.
+//
 // The last use of a record is a separate record, of the kind Used. Its key is the used record's kind, as one
 // byte, followed by that record's key. Its value is the hour since 1970, in decimal.
 
@@ -31,7 +34,8 @@ void record_uses(Store& store) {
   const std::string hour = std::to_string(current_hour());
   std::vector<Index::Record> uses;
   for (const ItemId& pin : store.lease().pins()) {
-    // The kinds from Blob onwards can be marked as in use (store/lease.hpp), but are not records.
+    // A "pin" marks something as in use by this process. Pins of the kinds from Blob onwards name things that
+    // are not records.
     const bool is_record = pin.kind < RecordKind::Blob;
     if (is_record) uses.push_back({.key = use_key_of(pin), .value = hour});
   }

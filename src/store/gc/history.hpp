@@ -1,6 +1,7 @@
 #pragma once
 
-// What the store remembers of past builds: their logs, and when each record was last used.
+// What the store, Slipway's local data directory, remembers of past builds: their logs, and when each record
+// in its database, such as a cached step, was last used.
 
 #include <cstdint>
 #include <optional>
@@ -22,7 +23,8 @@ void record_uses(Store& store);
 // A record with no noted use counts as used in the current hour.
 int64_t last_use_of(Store& store, const ItemId& record);
 
-// The record whose last use is stored under `key`, which is the key of a record of the kind Used.
+// Each last use is itself stored as a record, of the kind Used. Given the key of a Used record, returns the
+// record whose use it describes.
 ItemId record_of_use_key(std::string_view key);
 
 }  // namespace slipway::store

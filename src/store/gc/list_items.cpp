@@ -1,5 +1,6 @@
-// Lists everything that gc can keep or evict: images, index records, directories and the logs of builds. A
-// "pin" says that a process uses an item, and each process appends its pins to a pin file (store/lease.hpp).
+// Lists the "items" that the garbage collector can keep or evict: images, records of the index (Slipway's
+// SQLite key-value table), directories and the logs of builds. A "pin" says that a process uses an item, and
+// each process appends its pins to a pin file (store/lease.hpp).
 
 #include "store/gc/list_items.hpp"
 

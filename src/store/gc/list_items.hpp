@@ -1,13 +1,14 @@
 #pragma once
 
-// The part of the gc scan that knows each kind of item: where the items are, what they refer to, what they
-// cost to make again, and which are protected.
+// Lists the "items" that the garbage collector keeps or evicts as a whole, such as images, cached steps and
+// cache mounts. For each item, notes the data that it refers to, its cost to make again, and whether it is
+// protected from eviction.
 
 #include "store/gc/scan.hpp"
 
 namespace slipway::store {
 
-// Fills `scan.items`. The scan's blobs and contents must have been listed.
+// Fills `scan.items`. The caller must have filled `scan.blobs` and `scan.contents`.
 void list_items(Store& store, GcScan& scan);
 
 }  // namespace slipway::store

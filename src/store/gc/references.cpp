@@ -1,3 +1,7 @@
+// Finds the blobs and the file content that an image, a cached step or a running command refers to, so that
+// the garbage collector keeps that data. Follows OCI indexes and manifests, and walks "diffs", the stored
+// trees of the files that a step or a layer changed.
+
 #include "store/gc/references.hpp"
 
 #include <fcntl.h>
@@ -25,9 +29,8 @@ bool add_reference(GcItem& item, SharedDataMap& listed, const Digest& digest) {
   return true;
 }
 
-// A process's "pin", which marks a blob as in use, does not say what kind of blob it keeps, so any blob may
-// get here, such as a small layer.
-// The result is an object only if the blob is a JSON object.
+// Parses a blob that may be a manifest. The result is an object only if the blob is a JSON object. The blob
+// may also be a small layer, because a "pin" (a process's mark that it uses a blob) gives no media type.
 Json try_parse_json_blob(const fs::path& path) {
   char first_byte = 0;
   const size_t count = Fd::open(path, O_RDONLY).read({&first_byte, 1});
@@ -77,7 +80,7 @@ bool ReferenceTracer::add_diff(GcItem& item, const DiffRef& diff) {
   if (!add_reference(item, scan_.contents, diff.encoded_digest)) return false;
   if (!store_.contents().verify(diff.encoded_digest, diff.encoded_size)) return false;
 
-  // DiffStore::load() would keep the tree in memory, and all trees of the store together may not fit.
+  // DiffStore::load() would keep the tree in memory, and all stored trees together may not fit.
   const image::NodePtr tree = decode_tree(store_.contents().read_all(diff.encoded_digest, diff.encoded_size));
   return add_file_contents(item, *tree);
 }
@@ -88,7 +91,7 @@ bool ReferenceTracer::add_file_contents(GcItem& item, const image::Node& node) {
   bool is_complete = true;
   if (info.size > 0) is_complete = add_reference(item, scan_.contents, info.content);
   if (is_complete && info.size >= ContentStore::kLargeSize) {
-    // has() notices an object that has changed since it was stored.
+    // Large content is a file of its own, and has() notices if that file has changed since it was stored.
     is_complete = store_.contents().has(info.content, info.size);
   }
 
@@ -98,7 +101,7 @@ bool ReferenceTracer::add_file_contents(GcItem& item, const image::Node& node) {
   return is_complete;
 }
 
-// Missing data does not make the pin's owner broken. A process that needs the data finds that out itself.
+// Missing data does not mark `item` as broken. A process that needs the data notices the loss itself.
 void ReferenceTracer::add_pin(GcItem& item, ItemId pin) {
   switch (pin.kind) {
     case RecordKind::Content: add_reference(item, scan_.contents, Digest::from_bytes(pin.key)); break;

@@ -1,7 +1,8 @@
 #pragma once
 
-// Finds the blobs and the content that a gc item refers to.
-// A "pin" is a process's note that it uses a blob, some content or another item (store/lease.hpp).
+// Finds the blobs and the file content that an item refers to, so that the garbage collector keeps that data.
+// An "item" is what the collector keeps or evicts as a whole, such as an image or a cached step. A "pin" is a
+// process's note that it uses a blob, some content or another item (store/lease.hpp).
 
 #include <vector>
 
@@ -9,7 +10,7 @@
 
 namespace slipway::store {
 
-// Each function appends to `item.data`. Data that the scan has not listed is left out.
+// Each function appends to `item.data`. Data that is in neither `scan.blobs` nor `scan.contents` is left out.
 class ReferenceTracer {
  public:
   ReferenceTracer(Store& store, GcScan& scan) : store_(store), scan_(scan) {}
@@ -21,7 +22,7 @@ class ReferenceTracer {
   // Returns the digests of the blobs that the store lacks.
   std::vector<Digest> add_blob_and_children(GcItem& item, const Digest& digest);
 
-  // Adds a diff's encoded tree, and the content of the diff's files.
+  // Adds a diff (the stored list of the files that a step or a layer changed), and the content of its files.
   // Returns false if any of that content is missing or damaged.
   bool add_diff(GcItem& item, const DiffRef& diff);
 

@@ -1,7 +1,9 @@
-// Takes the inventory of the store with which garbage collection starts. scan.hpp defines the terms.
+// The first phase of garbage collection: lists what is in the store, Slipway's local data directory, counts
+// the references to each blob and file content, and works out what is protected from eviction.
 //
-// The scan lists the shared data here, and the items in list_items.cpp. It then counts references, and works
-// out what is protected.
+// An "item" is kept or evicted as a whole, such as a step or an image, and "shared data" is a blob or a
+// file's content that items refer to. Small content is a "row" of the index, the store's SQLite database.
+// Large content is a file, called an "object".
 
 #include "store/gc/scan.hpp"
 
@@ -108,8 +110,8 @@ void protect_data_of_protected_items(GcScan& scan) {
   }
 }
 
-// The files in a lower directory are copies, which may be damaged too. They are not hashed, because the
-// directory costs little to write again.
+// The files in an overlay's lower directory are copies of stored content, which may be damaged too. They are
+// not hashed, because the directory costs little to write again.
 void mark_lower_directories_broken(GcScan& scan) {
   for (GcItem& item : scan.items) {
     if (item.category == GcCategory::LowerDirectories && !item.is_protected) item.is_broken = true;

@@ -1,8 +1,9 @@
 #pragma once
 
-// The first phase of garbage collection: an inventory of the store.
+// The first phase of garbage collection: lists everything in the store, Slipway's local directory of images
+// and cached steps.
 //
-// The inventory has two levels.
+// The listing has two levels.
 //   - An item is something that gc keeps or evicts as a whole, such as a step, an image or a cache mount.
 //   - Shared data is a blob or a file's content. Many items may refer to the same data, which is freed when
 //     the last of those items is evicted.
@@ -21,8 +22,8 @@ namespace slipway::store {
 struct SharedData {
   enum class Form {
     Blob,
-    Object,  // large content
-    Row,     // small content
+    Object,  // large content, which is a file of its own
+    Row,     // small content, which is a row of the "index", the store's SQLite database
   };
 
   Form form = Form::Row;
@@ -76,15 +77,16 @@ struct GcScan {
   std::vector<fs::path> stray_files;
   // A message for the user about each damaged file or image.
   std::vector<std::string> damage;
-  // The disk usage of the index and the reserve file (see kReserveFile), less the rows that `contents`
-  // counts.
+  // The disk usage of the index and the reserve file (space that is given up when the disk is full), less the
+  // rows that `contents` counts.
   uint64_t index_overhead = 0;
 
   // The position in `items`, or nullopt if the store has no such item.
   std::optional<size_t> find(const ItemId& id) const;
 };
 
-// The caller must hold a Lease::Exclusive. Removes the blobs and content that it finds damaged.
+// The caller must hold a Lease::Exclusive, the lock that keeps other processes from starting to use stored
+// data. Removes the blobs and content that it finds damaged.
 GcScan scan_store(Store& store, VerifyMode verify_mode);
 
 }  // namespace slipway::store

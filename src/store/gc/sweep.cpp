@@ -1,7 +1,8 @@
 // The last phase of garbage collection: deletes what was evicted, and what nothing refers to any more.
 //
-// Records are erased, and the erasures flushed, before the blobs and objects that they refer to are deleted.
-// So a gc that is killed at any moment leaves a consistent store.
+// The records of evicted items are erased from the index (Slipway's SQLite key-value table), and the erasures
+// flushed, before the blobs and content files that they refer to are deleted. So a gc that is killed at any
+// moment leaves no cached step or layer without its data.
 
 #include "store/gc/sweep.hpp"
 
@@ -118,7 +119,8 @@ void erase_orphaned_pieces(Index& index, const GcScan& scan) {
   keep_only_records(index, RecordKind::Piece, kShortValueLimit, blob_survives);
 }
 
-// The value of a context file's record ends with the digest of the file's content.
+// A FileDigest record caches the hash of a file in a build context. Its value ends with the digest of
+// the file's content.
 void erase_orphaned_file_digests(Index& index, const GcScan& scan) {
   const auto content_survives = [&](std::string_view /*key*/, std::string_view value) {
     if (value.size() <= Digest::kSize) return false;

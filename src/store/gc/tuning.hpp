@@ -1,6 +1,8 @@
 #pragma once
 
-// The tuned numbers of garbage collection. store/gc/eviction_order.hpp explains how they are used.
+// The numbers with which the garbage collector ranks cached items, such as steps and layers, and its grace
+// periods. The item of the lowest "worth" is evicted first. Worth is the rebuild time that each of an item's
+// bytes saves, discounted by how long the item has been unused.
 
 #include <cstdint>
 
@@ -17,9 +19,10 @@ constexpr int64_t kNanosecondsPerDay = 24 * kNanosecondsPerHour;
 // made again. The speeds serve only to rank items: of two items of the same age, the item with the higher
 // speed is evicted first. So the list below is in the order of eviction.
 
-// Trash, and lower directories that have no record. Nobody needs these files again.
+// The leftover files of finished steps, and overlay lower directories that a crash left unrecorded. Nobody
+// needs these files again.
 constexpr double kLeftoverSpeed = 1e12;
-// A lower directory is written again from content that the store already has.
+// A lower directory is written again from content that is already in the store, Slipway's data directory.
 constexpr double kLowerDirectorySpeed = 1e9;
 // A compressed layer has to be compressed again.
 constexpr double kCompressedLayerSpeed = 200e6;
@@ -52,7 +55,7 @@ constexpr int64_t kAgeUnit = kNanosecondsPerDay;
 // gc cannot see which blobs the builds on other hosts are using. If other hosts may share the store, blobs
 // stay for at least this long, since such a build may have just written them.
 constexpr int64_t kSharedBlobGracePeriod = kNanosecondsPerDay;
-// A file among the blobs or objects that is not named by a digest is removed once it is this old.
+// A file among the stored blobs or file content that is not named by a digest is removed once it is this old.
 // A younger file may be the temporary file of a writer that is still running.
 constexpr int64_t kStrayFileGracePeriod = kNanosecondsPerDay;
 

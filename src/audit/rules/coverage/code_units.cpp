@@ -1,3 +1,7 @@
+// Walks an audited image or directory and collects its "code units", the things whose GPU support is checked.
+// A unit is a file with GPU code, a kernel directory (from which a library such as rocBLAS loads separate
+// files for each GPU), or a Python package that compiles its kernels at run time.
+
 #include "audit/rules/coverage/code_units.hpp"
 
 #include <re2/re2.h>
@@ -83,8 +87,8 @@ class CodeUnitCollector {
       });
     }
 
-    // A library that refers to kpack archives is a unit even if the archives are gone, so that its code is
-    // reported as missing.
+    // A library that refers to kpack archives (ROCm's separate files of GPU code) is a unit even if the
+    // archives are gone, so that its code is reported as missing.
     if (facts->code.empty() && !facts->kpack_reference) return;
     CodeUnit unit{.path = path.str(), .package = package_or_component_of(path), .code = facts->code};
     if (facts->kpack_reference) add_kpack_code(inventory_, path, *facts->kpack_reference, unit.code);
@@ -128,7 +132,8 @@ class CodeUnitCollector {
     }
   }
 
-  // A file that no package owns is attributed to the stack component that installed it, if there is one.
+  // A file that no package owns is attributed to the component that installed the file, if any did. A
+  // component is one of the projects in a stack, the TOML description that the image was built from.
   std::string package_or_component_of(const RootPath& path) const {
     if (const Package* owner = packages_.owner(path)) return owner->name;
 
@@ -149,7 +154,8 @@ class CodeUnitCollector {
     return lower(library);
   }
 
-  // See CodeUnit::group. The result only serves as a key.
+  // A key that is equal for the units of a package that are judged together: one of them with code for a GPU
+  // is enough. Each Python environment, and each library's kernel directories, get a separate key.
   std::string group_of(const CodeUnit& unit) const {
     const RootPath path(unit.path);
     if (const std::optional<RootPath> site = inventory_.site_packages_of(path)) {

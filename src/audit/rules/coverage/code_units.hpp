@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds the GPU code of an inventory, and assigns the code to packages.
+// Finds the GPU code in an audited image or directory, and assigns the code to packages.
 
 #include <vector>
 
@@ -8,8 +8,9 @@
 
 namespace slipway::audit {
 
-// Returns the code units: first the files, then the kernel directories, then the packages that only compile
-// at run time. Adds a DamagedBinary finding for each damaged file on the way.
+// Returns the things whose GPU support is checked: first the files with GPU code, then the directories of
+// kernels such as rocblas/library, then the packages that only compile at run time. Adds a DamagedBinary
+// finding for each damaged file on the way.
 std::vector<CodeUnit> collect_code_units(AuditContext& context);
 
 }  // namespace slipway::audit

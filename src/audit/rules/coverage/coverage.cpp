@@ -1,8 +1,10 @@
-// The rules about GPU coverage: MissingCode, DeclaredGap, UnknownCode, PartialCode and OnlyPtx.
-// check_gpu_coverage() is declared in audit/rules/rules.hpp.
+// Checks that every package of an audited image has code for each requested GPU. The rules are
+// MissingCode, DeclaredGap, UnknownCode, PartialCode and OnlyPtx. check_gpu_coverage() is
+// declared in audit/rules/rules.hpp.
 //
-// Each group of a package's code units (see CodeUnit::group) is checked against each requested GPU, and gives
-// at most one finding for that GPU.
+// A code unit is a file or directory with GPU code, or a package that compiles at run time. A package's units
+// form groups that must each support a GPU, such as the package's copies in two Python environments. Each
+// group gives at most one finding for each requested GPU.
 
 #include <fmt/core.h>
 #include <re2/re2.h>
@@ -22,7 +24,7 @@ namespace {
 using gpu::Verdict;
 using UnitList = std::vector<const CodeUnit*>;
 
-// With no GPUs given, all code counts as code for other GPUs.
+// The size of all the unit's GPU code: with an empty list of GPUs, bytes_unusable_on() counts everything.
 uint64_t code_size(const CodeUnit& unit) { return unit.code.bytes_unusable_on({}); }
 
 // A package is useless without its core library: the extension module _C, or torch's GPU back end.
@@ -75,7 +77,8 @@ class GroupCheck {
     Verdict best = Verdict::Missing;
     for (const CodeUnit* unit : units_) best = std::min(best, unit->verdict_for(target_));
 
-    // A stack may build a component for fewer GPUs on purpose.
+    // A stack (the TOML description of an image) may declare that one of its packages is built
+    // for fewer GPUs.
     const auto& declarations = context_.build_info.declared_processors;
     const auto declaration = declarations.find(largest_.package);
     const bool has_declaration = declaration != declarations.end();

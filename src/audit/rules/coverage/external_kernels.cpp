@@ -1,5 +1,6 @@
-// Recognises the kernel directories of AMD's libraries by their paths, and finds the kpack archives (ROCm's
-// separate files of GPU code) that a library refers to.
+// Finds the GPU code that AMD's libraries keep in separate files. Kernel directories, such as
+// rocblas/library, are recognised by their paths. ROCm's kpack archives are found through the search paths
+// that a library records.
 
 #include "audit/rules/coverage/external_kernels.hpp"
 
@@ -34,7 +35,8 @@ std::span<const KernelDirectoryLayout> kernel_directory_layouts() {
 }
 
 // MIOpen may append the number of compute units to the GPU's name: gfx942130.kdb is for gfx942.
-// So the first digit decides the name's length. An "x" stands for any digit, as in gfx11xx.
+// So the first digit decides where the name ends: gfx1... has four characters after "gfx", and the others
+// have three. An "x" stands for any digit, as in gfx11xx.
 std::optional<gpu::Target> amd_target_in_path(const std::string& path) {
   static const RE2 pattern(R"((gfx(?:\d+(?:-\d)?-generic|1[0-9a-fx]{3}|[6-9][0-9a-fx]{2}))"  // processor
                            R"((?:[-:](?:xnack|sramecc)[+-])*))");                            // features

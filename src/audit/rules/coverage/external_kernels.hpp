@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds, for an image audit, the GPU code that AMD's libraries load from separate files.
+//
 // AMD libraries can keep their GPU code outside the shared library, in one of two ways:
 //   - In a kernel directory, such as rocblas/library. The paths of its files name the GPUs.
 //   - In kpack archives, which a section of the library refers to.
@@ -13,9 +15,9 @@ namespace slipway::audit {
 
 // A file in a kernel directory.
 struct KernelFile {
-  std::string directory;                      // the kernel directory's path in the inventory
-  std::string library;                        // that loads the file, such as "rocBLAS"
-  bool library_compiles_at_run_time = false;  // if the directory lacks a kernel
+  std::string directory;                      // the kernel directory's path in the audited tree
+  std::string library;                        // the library that loads the file, such as "rocBLAS"
+  bool library_compiles_at_run_time = false;  // whether the library can compile a missing kernel
   // The GPU that the file's path names. A file without a target is a helper for several GPUs, and does not
   // show that the kernels of any GPU are present.
   std::optional<gpu::Target> target;

@@ -1,3 +1,6 @@
+// The audit rule Credential: reports the tokens, passwords and keys in an image's files, config and history.
+// Each file and each credential of the config is reported only once.
+
 #include "audit/rules/layers/credentials.hpp"
 
 #include <fmt/core.h>

@@ -23,7 +23,7 @@ class CredentialCheck {
   void check_file(const RootPath& path, const FileFacts& facts, const std::string& layer_label,
                   FileVisibility visibility);
 
-  // Checks every file of an inventory that has no layers.
+  // Checks every file of an audited directory, which unlike an image has no layers.
   void check_directory();
 
   // Checks the environment variables, the labels, the command and the history.

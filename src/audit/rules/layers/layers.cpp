@@ -1,5 +1,6 @@
-// Runs the rules that need an image's individual layers, and not just its final tree.
-// check_layers() is declared in audit/rules/rules.hpp.
+// Runs the audit rules that need an image's individual layers, and not just its final tree: wasted
+// space, credentials, a replaced torch, and too large or too many layers. check_layers() is
+// declared in audit/rules/rules.hpp.
 //
 // A layer cannot remove anything from earlier layers. A deleted or overwritten file is only hidden, and is
 // still downloaded with the image. Hidden files therefore waste space, and can leak credentials.
@@ -55,8 +56,9 @@ class LayerWalker {
                      .size = total_file_size(*layer.diff)};
     const std::string label = layer_label(waste.layer_number, waste.step);
 
-    // If the exporter regroups the files, the steps' layers never go into the image. Such a layer has no
-    // blob, and so has no size. The base image's layers go into the image in any case.
+    // With `--layers packages`, the export regroups the files into new layers, and the build steps' own
+    // layers never go into the image. Such a layer has no blob, and so has no size. The base image's layers
+    // go into the image in any case.
     const bool is_shipped_as_is = !context_.inventory.is_regrouped_on_export || layer.size != 0;
     const image::NodePtr tree_with_layer = image::apply_diff(tree_, layer.diff);
     if (is_shipped_as_is) count_hidden_bytes(*tree_, tree_with_layer, waste);

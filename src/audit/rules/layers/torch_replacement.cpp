@@ -1,3 +1,6 @@
+// The audit rule TorchReplaced: follows torch's package metadata and version.py from layer to layer, and
+// reports a layer that installs another version or another build of torch over an earlier one.
+
 #include "audit/rules/layers/torch_replacement.hpp"
 
 #include <fmt/core.h>
@@ -18,7 +21,7 @@ bool may_be_torch_metadata(const RootPath& path) {
   return lower(path.parent().name()).starts_with("torch-");
 }
 
-// A key for the interpreter that imports from `site`.
+// A key for the interpreter that imports from the site-packages directory `site`.
 // The site directories under /usr, /usr/local and ~/.local serve one interpreter, and get a key such as
 // "python3.12". Any other site directory is its own key.
 std::string interpreter_of_site(const RootPath& site) {
@@ -67,7 +70,8 @@ void TorchReplacementCheck::check_for_other_version(const RootPath& metadata_pat
           "give pip the earlier version as a constraint",
       .path = metadata_path.str(),
   };
-  // The replacement is intended if the stack provides torch, and this torch is the image's final one.
+  // The replacement is intended if the image's stack (its TOML description) builds or provides torch, and
+  // this torch is the image's final one.
   const bool is_intended = context_.build_info.provided_distributions.contains("torch") &&
                            image::find(context_.inventory.root, metadata_path);
   // A local version, as in 2.5.0a0+rocm, marks a custom build.

@@ -1,3 +1,6 @@
+// Counts and reports the bytes that an image layer wastes: files of earlier layers that it overwrites or
+// deletes, and the caches, package archives and build tools that it leaves behind.
+
 #include "audit/rules/layers/waste.hpp"
 
 #include <fmt/core.h>

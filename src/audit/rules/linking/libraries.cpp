@@ -1,3 +1,6 @@
+// Finds, for an image audit, the shared libraries and symbol versions that a binary needs but would not get
+// from the dynamic loader. A missing library that is known to be optional is only a note.
+
 #include "audit/rules/linking/libraries.hpp"
 
 #include <fmt/core.h>

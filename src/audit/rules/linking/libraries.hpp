@@ -14,7 +14,8 @@ namespace slipway::audit {
 // `binary` must be one of the objects of `process`.
 std::vector<std::string> find_missing_libraries(const Binary& binary, const Process& process, Loader& loader);
 
-// The MissingLibrary problem for one such library. For an optional library, the problem is only a note.
+// The MissingLibrary problem for a library that find_missing_libraries() returned. For an optional library,
+// the problem is only a note.
 LinkProblem missing_library_problem(const Binary& binary, const std::string& library, const Loader& loader,
                                     const Inventory& inventory);
 

@@ -1,3 +1,6 @@
+// Finds and describes a "shadowed" library: a copy that has the symbol or version that a binary needs, but
+// that the dynamic loader passes over because it finds another copy first.
+
 #include "audit/rules/linking/link_problem.hpp"
 
 #include <fmt/core.h>

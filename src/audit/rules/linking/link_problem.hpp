@@ -1,7 +1,7 @@
 #pragma once
 
-// A LinkProblem is a reason why one binary would fail to load in one process.
-// linking.cpp decides which problems become findings.
+// A LinkProblem is a reason why one binary of an audited image would fail to load in one simulated process.
+// linking.cpp decides which problems become findings in the audit's report.
 
 #include <functional>
 #include <string>
@@ -21,7 +21,7 @@ struct LinkProblem {
 };
 
 // The loader takes the first library of a name that it finds, which "shadows" all other copies.
-// Returns the first copy of `library` in the inventory for which `has_what_is_needed` is true.
+// Returns the first copy of `library` in the audited files for which `has_what_is_needed` is true.
 // Returns null if there is no such copy, or if that copy is only a stub (one of CUDA's link-time stand-ins,
 // which implement nothing).
 const Binary* find_shadowed_copy(const Loader& loader, const std::string& library,

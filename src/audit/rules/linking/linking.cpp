@@ -1,4 +1,4 @@
-// Checks whether the programs, Python modules and libraries of an inventory would load.
+// Checks whether the programs, Python modules and libraries of an audited image or directory would load.
 // check_linking() is declared in audit/rules/rules.hpp.
 //
 // Whether a library loads depends on the process. A library may rely on an RPATH that it inherits, or on
@@ -24,7 +24,8 @@
 namespace slipway::audit {
 namespace {
 
-// With this many sibling builds, a library's problems are notes even if none of the builds loads.
+// A library with this many sibling builds (the same library, built for other CUDA or ROCm versions) counts as
+// optional. Its problems are then notes, even if none of the builds loads.
 constexpr size_t kSiblingsOfOptionalLibrary = 2;
 
 // The CPU architecture that most binaries have, as an ELF e_machine value.
@@ -81,7 +82,8 @@ struct ProblemKey {
   std::string rule;
   std::string library;  // empty for notes, which are merged across libraries
   Severity severity = Severity::Error;
-  // Such findings later become notes, and must not swallow the problem of a file that the stack does use.
+  // Whether the file comes from the base image, and nothing that the build added uses it. Findings about such
+  // files later become notes, so they must not be merged with the problem of a file that is used.
   bool is_unused_base_file = false;
 
   auto operator<=>(const ProblemKey&) const = default;

@@ -1,3 +1,6 @@
+// Two audit rules about an image's GPU libraries. DriverLibrary reports libraries of NVIDIA's driver, which
+// must come from the host. TwoRuntimes reports differing copies of the CUDA, HIP or HSA runtime.
+
 #include "audit/rules/linking/runtimes.hpp"
 
 #include <fmt/core.h>

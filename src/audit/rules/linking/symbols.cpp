@@ -1,3 +1,6 @@
+// Checks that the symbols that a binary imports would be defined when the binary is loaded. The "inventory"
+// is the set of files in the audited image or directory.
+//
 // A symbol that no object of a process defines is not always an error. The symbol may come from a library of
 // the host, or from the program that opens the binary with dlopen(). So each such symbol is classified:
 //
@@ -153,7 +156,8 @@ bool SymbolChecker::may_be_loaded_beforehand(const std::string& symbol, const Bi
 
 // For a symbol that nothing in the inventory defines: whether that is sure to be a fault of the binary.
 bool SymbolChecker::is_certainly_undefined(const std::string& symbol, const Binary& binary) const {
-  // An inventory without a C library runs on the host's, whose symbols may be imported with no version.
+  // An inventory without a C library uses the host's C library, whose symbols may be imported
+  // with no version.
   if (!has_binary_named("libc.so.6") && is_defined_by_host_libc(symbol)) return false;
 
   // If torch is not in the inventory, the torch that the binary will run with is unknown.

@@ -1,6 +1,7 @@
 #pragma once
 
-// Checks that the symbols that a binary imports are defined.
+// Checks, for an image audit, that the symbols that a binary imports are defined in the simulated process
+// that loads the binary.
 
 #include <cstdint>
 #include <optional>
@@ -30,7 +31,7 @@ class SymbolChecker {
 
   const AuditContext& context_;
   const Loader& loader_;
-  std::vector<uint64_t> inventory_exports_;  // the export hashes of every binary, sorted
+  std::vector<uint64_t> inventory_exports_;  // hashes of all binaries' exported symbols, sorted
 };
 
 }  // namespace slipway::audit

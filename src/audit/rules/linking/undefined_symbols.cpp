@@ -1,3 +1,5 @@
+// Guesses from the names of a binary's undefined symbols why they are undefined, and words the explanation.
+//
 // Two causes of undefined symbols are common in machine-learning images:
 //
 //   - libstdc++ has two ABIs for std::string, and the macro _GLIBCXX_USE_CXX11_ABI selects between them.

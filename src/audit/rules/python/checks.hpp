@@ -1,6 +1,7 @@
 #pragma once
 
-// The parts of check_python_packages(), and their helpers.
+// The audit's checks of installed Python packages, which check_python_packages() runs, and their helpers. The
+// comment on each check starts with the name of the rule that the check reports.
 
 #include <map>
 #include <string>
@@ -13,7 +14,7 @@ namespace slipway::audit {
 using PackagesByName = std::map<std::string, const Package*>;
 
 // UnmetRequirement: checks the requirements of `site_packages`, which are installed in the directory `site`.
-// `packages_anywhere` holds the Python packages of the whole inventory.
+// `packages_anywhere` holds the Python packages of the whole audited image or directory.
 void check_requirements(AuditContext& context, const RootPath& site, const PackagesByName& site_packages,
                         const PackagesByName& packages_anywhere);
 

@@ -1,5 +1,5 @@
-// The rule MissingCompiler.
-// check_jit_compilers() is declared in audit/rules/python/checks.hpp.
+// The audit rule MissingCompiler: reports a Python package that compiles code at run time, in an image that
+// lacks the tools for that. check_jit_compilers() is declared in audit/rules/python/checks.hpp.
 //
 // Triton, AITER and FlashInfer call a compiler when a kernel is first used. In an image without that
 // compiler, these packages can be imported, but fail later on the GPU machine.
@@ -34,7 +34,8 @@ bool has_c_compiler(const Inventory& inventory) {
   return false;
 }
 
-// Looks anywhere for a file such as python3.12/Python.h that matches the site's Python version.
+// Looks anywhere for a file such as python3.12/Python.h that matches the Python version in the
+// site-packages path `site`.
 bool has_python_headers(const Inventory& inventory, const RootPath& site) {
   const std::string directory_prefix = "python" + python_version_of_site(site);
   bool has_headers = false;

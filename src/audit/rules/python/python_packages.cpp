@@ -1,4 +1,5 @@
-// Runs the rules about Python packages. DuplicateDistribution and FileConflict are implemented here.
+// Runs the audit's rules about Python packages. Two rules are implemented here: DuplicateDistribution (two
+// versions of a package in one directory) and FileConflict (two packages that install the same file).
 // check_python_packages() is declared in audit/rules/rules.hpp, and its helpers in checks.hpp.
 
 #include <fmt/core.h>

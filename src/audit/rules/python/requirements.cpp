@@ -1,4 +1,5 @@
-// The rule UnmetRequirement, which does for each site-packages directory what `pip check` does.
+// The audit rule UnmetRequirement, which does for each site-packages directory ("site") what
+// `pip check` does.
 // check_requirements() is declared in audit/rules/python/checks.hpp.
 //
 // A package's metadata does not record which of its extras were installed. So the requirements of an extra
@@ -112,7 +113,8 @@ class RequirementsCheck {
     return inventory.root_is_site_packages || !inventory.site_at_or_above(site_);
   }
 
-  // A stack can relax a requirement, and a component can stand in for a distribution that is not installed.
+  // The image's stack (its TOML description) can allow a requirement to be unmet. The stack can also declare
+  // that a project that it builds takes the place of a distribution that is not installed.
   bool is_accepted_by_stack(const Package& package, const Requirement& requirement,
                             const Package* installed) const {
     const BuildInfo& build_info = context_.build_info;

@@ -1,4 +1,4 @@
-// The rule WrongTorch.
+// The audit rule WrongTorch: reports an installed torch that is not built for the vendor of a requested GPU.
 // check_torch_backend() is declared in audit/rules/python/checks.hpp.
 //
 // torch is built for CUDA, for ROCm or for the CPU only, and all three builds have the package name "torch".
@@ -82,7 +82,8 @@ void check_torch_backend(AuditContext& context, const Package& torch) {
           "install torch from the index for that GPU's vendor, and keep other indexes from serving torch",
       .path = torch.metadata_path.str(),
   };
-  // A torch that the stack itself provides gets the benefit of the doubt.
+  // A torch of unknown kind is only a warning if the image's stack (its TOML description)
+  // provides that torch.
   const bool is_provided_by_stack = context.build_info.provided_distributions.contains("torch");
   if (backend == TorchBackend::Unknown && is_provided_by_stack) finding.severity = Severity::Warning;
   context.add_package_finding(torch.name, std::move(finding));
