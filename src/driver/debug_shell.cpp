@@ -27,7 +27,7 @@ std::optional<engine::Attempt> find_attempt(store::Store& store, const PastBuild
   }
   for (const Timeline::Entry* entry : candidates) {
     if (!stage.empty() && lower(stage) != entry->task.stage) continue;
-    if (std::optional<engine::Attempt> attempt = engine::Attempt::open(store, entry->task.kept)) {
+    if (std::optional<engine::Attempt> attempt = engine::Attempt::open(store, entry->task.attempt_name)) {
       return attempt;
     }
   }

@@ -127,7 +127,7 @@ void Journal::changed(const events::Task& task) {
 
   const std::lock_guard lock(mutex_);
   Timeline::Entry& entry = timeline_.entries[task.id];
-  const bool kept_directory_changed = entry.task.kept != task.kept;
+  const bool kept_directory_changed = entry.task.attempt_name != task.attempt_name;
   entry.task = task;
 
   // `slipway shell` must find a step's files even if the build is killed, so write their location at once.
@@ -172,7 +172,7 @@ void Journal::write_task(const Timeline::Entry& entry) const {
                                  {"title", task.title},
                                  {"line", task.line},
                                  {"key", task.key},
-                                 {"kept", task.kept},
+                                 {"kept", task.attempt_name},
                                  {"start", entry.start},
                                  {"end", entry.end},
                                  {"outcome", outcome}});

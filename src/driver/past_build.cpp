@@ -38,7 +38,7 @@ Timeline::Entry parse_task(const Json& line) {
                    .title = line.value("title", ""),
                    .line = line.value("line", 0),
                    .key = line.value("key", ""),
-                   .kept = line.value("kept", "")},
+                   .attempt_name = line.value("kept", "")},
           .start = line.value("start", 0.0),
           .end = line.value("end", 0.0),
           .outcome = parse_outcome(line.value("outcome", ""))};
@@ -84,8 +84,8 @@ bool is_better_explanation(const Timeline::Entry& a, const Timeline::Entry& b) {
   if (a.is_step() != b.is_step()) return a.is_step();
 
   // `slipway shell` can enter only a step that has left its files.
-  const bool a_left_files = !a.task.kept.empty();
-  const bool b_left_files = !b.task.kept.empty();
+  const bool a_left_files = !a.task.attempt_name.empty();
+  const bool b_left_files = !b.task.attempt_name.empty();
   if (a_left_files != b_left_files) return a_left_files;
 
   return a.end < b.end;

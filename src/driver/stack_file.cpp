@@ -216,14 +216,14 @@ std::map<std::string, std::string> StackFile::contexts() const {
 const stack::InstructionOrigin* StackFile::cause_of(const SourceLocation& place) const {
   if (place.file != kRenderedFileName) return nullptr;
 
-  const auto next_cause = rendered_.causes.upper_bound(place.line);
-  if (next_cause == rendered_.causes.begin()) return nullptr;
-  return &std::prev(next_cause)->second;
+  const auto next_origin = rendered_.origins.upper_bound(place.line);
+  if (next_origin == rendered_.origins.begin()) return nullptr;
+  return &std::prev(next_origin)->second;
 }
 
 SourceLocation StackFile::place_in_stack(const SourceLocation& place) const {
   if (place.file != kRenderedFileName) return place;
-  if (const stack::InstructionOrigin* cause = cause_of(place)) return cause->place;
+  if (const stack::InstructionOrigin* origin = cause_of(place)) return origin->place;
   return SourceLocation{.file = stack_.file};
 }
 
@@ -238,10 +238,10 @@ void StackFile::translate(plan::Graph& graph) const {
     stage.place = place_in_stack(stage.place);
     for (plan::Step& step : stage.steps) {
       // A Dockerfile line that the user wrote in the stack has no title, and keeps its own text.
-      const stack::InstructionOrigin* cause = cause_of(step.place);
-      if (cause != nullptr && !cause->title.empty()) {
-        step.title = cause->title;
-        step.id = cause->id.empty() ? cause->title : cause->id;
+      const stack::InstructionOrigin* origin = cause_of(step.place);
+      if (origin != nullptr && !origin->title.empty()) {
+        step.title = origin->title;
+        step.id = origin->id.empty() ? origin->title : origin->id;
       }
       step.place = place_in_stack(step.place);
     }

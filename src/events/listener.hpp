@@ -41,7 +41,7 @@ struct Task {
   // not run in this build.
   std::vector<std::string> reasons;
   double expected_seconds = 0;  // the time in an earlier build; 0 if there is no record
-  std::string kept;             // the directory that keeps the step's files if the step does not finish
+  std::string attempt_name;     // the directory that keeps the step's files if the step does not finish
   unsigned paused = 0;          // how many of the step's processes are paused at this moment
   double cpu_seconds = 0;
   uint64_t peak_memory = 0;  // in bytes

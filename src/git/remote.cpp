@@ -106,8 +106,8 @@ std::vector<std::string> git_variables(const site::Settings& settings,
   config.insert(config.end(), extra_settings.begin(), extra_settings.end());
 
   // The user may already pass settings in these variables, so the numbering continues from there.
-  const std::string users_count = environment_variable("GIT_CONFIG_COUNT").value_or("");
-  uint64_t count = parse_number<uint32_t>(users_count).value_or(0);
+  const std::string inherited_count = environment_variable("GIT_CONFIG_COUNT").value_or("");
+  uint64_t count = parse_number<uint32_t>(inherited_count).value_or(0);
   for (const GitSetting& setting : config) {
     env.push_back(fmt::format("GIT_CONFIG_KEY_{}={}", count, setting.key));
     env.push_back(fmt::format("GIT_CONFIG_VALUE_{}={}", count, setting.value));

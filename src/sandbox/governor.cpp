@@ -212,7 +212,7 @@ void Governor::publish_statistics(GovernedStep& step) {
 // Does the OOM killer's job for a budget that the kernel does not know about.
 void Governor::kill_step_to_meet_budget() {
   // A step that has just been killed is about to free its memory.
-  const auto is_dying = [](const GovernedStep& step) { return step.usage.shortage && step.memory > 0; };
+  const auto is_dying = [](const GovernedStep& step) { return step.usage.oom && step.memory > 0; };
   if (std::ranges::any_of(steps_, is_dying)) return;
 
   const uint64_t average_step_memory = monitor_.total_memory() / steps_.size();

@@ -105,7 +105,10 @@ Settings Settings::load(const fs::path& file) {
     // The faulty line is shown under the message, and may hold a password.
     SourceLocation place = error.place().value_or(SourceLocation{.file = file.string()});
     place.text = mask_credentials(place.text);
-    throw Error(error.fault(), mask_credentials(error.what())).at(place).remedy(error.remedy());
+    throw Error(error.fault(), mask_credentials(error.what()))
+        .at(place)
+        .remedy(error.remedy())
+        .kind(error.kind());
   }
 }
 

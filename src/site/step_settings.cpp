@@ -130,7 +130,7 @@ class StepSettingsBuilder {
     return fmt::format("{}/{}", kSiteDirectory, name);
   }
 
-  std::string images_system_bundle() const {
+  std::string system_bundle_of_image() const {
     for (const std::string_view path : kSystemBundles) {
       if (std::optional<std::string> pem = step_file(path)) return std::move(*pem);
     }
@@ -142,7 +142,7 @@ class StepSettingsBuilder {
   // Any other value, such as "false" or the path of a secret mount, is left alone.
   // The variables that fall back on such a value then stay unset, so that they do not hide the value.
   void add_ca_bundle() {
-    std::vector<std::string> step_bundles{images_system_bundle()};
+    std::vector<std::string> step_bundles{system_bundle_of_image()};
     std::set<std::string> left_alone;
     for (const auto& [name, fallback] : kCaBundleVariables) {
       if (!step_sets(name)) {
@@ -202,9 +202,9 @@ class StepSettingsBuilder {
     if (step_file("/etc/apt/sources.list.d/debian.sources")) config.text += host_apt_date_checks();
     if (config.text.empty()) return;
 
-    const std::string steps_config_path = step_variable("APT_CONFIG");
-    if (!steps_config_path.empty()) {
-      const std::optional<std::string> steps_config = step_file(steps_config_path);
+    const std::string apt_config_of_step = step_variable("APT_CONFIG");
+    if (!apt_config_of_step.empty()) {
+      const std::optional<std::string> steps_config = step_file(apt_config_of_step);
       if (!steps_config) return;
       config.text += *steps_config;
     }

@@ -67,14 +67,15 @@ std::optional<FileInfo> file_info_of(const fs::path& path, const struct stat& st
 
 class DirectoryScanner {
  public:
-  explicit DirectoryScanner(const ScanOptions& rules)
-      : rules_(rules),
-        is_emulated_(rules.owners != nullptr && !is_real_root()),
-        xattr_reader_(rules.of, is_emulated_ ? XattrReader::Names::Emulated : XattrReader::Names::Literal) {}
+  explicit DirectoryScanner(const ScanOptions& options)
+      : options_(options),
+        is_emulated_(options.owners != nullptr && !is_real_root()),
+        xattr_reader_(options.kind,
+                      is_emulated_ ? XattrReader::Names::Emulated : XattrReader::Names::Literal) {}
 
   image::NodePtr run(const fs::path& start) {
     image::NodePtr root = scan_entry(start, "", 0);
-    if (rules_.recall) use_cached_digests();
+    if (options_.find_cached_digests) use_cached_digests();
 
     // The largest files go first, so that no thread is left alone with a large file at the end.
     const auto size_of = [](const RegularFile& file) { return file.status.st_size; };
@@ -106,13 +107,13 @@ class DirectoryScanner {
     const struct stat status = read_status(path, relative);
 
     Visit decision = Visit::Include;
-    if (rules_.filter && depth > 0) decision = rules_.filter(relative, S_ISDIR(status.st_mode));
+    if (options_.filter && depth > 0) decision = options_.filter(relative, S_ISDIR(status.st_mode));
     if (decision == Visit::Skip) return nullptr;
 
     std::optional<FileInfo> info = file_info_of(path, status);
     if (!info) return nullptr;
     auto node = std::make_shared<Node>(Node{.info = std::move(*info)});
-    if (rules_.of == ScanKind::Context) {
+    if (options_.kind == ScanKind::Context) {
       node->info.uid = 0;
       node->info.gid = 0;
     }
@@ -147,9 +148,9 @@ class DirectoryScanner {
 
     // No layer can hold a socket, but a step may have replaced a lower file with a socket.
     // So the socket is read as a whiteout, which is a character device 0:0.
-    if (rules_.of == ScanKind::UpperDirectory && S_ISSOCK(status.st_mode)) status = {.st_mode = S_IFCHR};
+    if (options_.kind == ScanKind::UpperDirectory && S_ISSOCK(status.st_mode)) status = {.st_mode = S_IFCHR};
 
-    if (is_emulated_) apply_emulated_status(*rules_.owners, path, status);
+    if (is_emulated_) apply_emulated_status(*options_.owners, path, status);
     return status;
   }
 
@@ -163,7 +164,7 @@ class DirectoryScanner {
         unread_files_[entry->second].links.push_back(&info);
         return;
       }
-      link_group = KeyHasher("link group").add("salt", rules_.salt).add("path", relative).finish().prefix();
+      link_group = KeyHasher("link group").add("salt", options_.salt).add("path", relative).finish().prefix();
     }
     unread_files_.push_back({.path = path, .status = status, .link_group = link_group, .links = {&info}});
   }
@@ -176,7 +177,7 @@ class DirectoryScanner {
       std::vector<struct stat> batch;
       for (size_t i = begin; i < end; ++i) batch.push_back(unread_files_[i].status);
 
-      const std::vector<std::optional<Digest>> digests = rules_.recall(batch);
+      const std::vector<std::optional<Digest>> digests = options_.find_cached_digests(batch);
       for (size_t i = 0; i < digests.size(); ++i) {
         RegularFile& file = unread_files_[begin + i];
         if (digests[i]) {
@@ -195,7 +196,7 @@ class DirectoryScanner {
     if (std::ranges::any_of(file.links.front()->xattrs, is_metacopy)) {
       set_content(file, Digest());
     } else {
-      set_content(file, rules_.take(file.path, file.status));
+      set_content(file, options_.read_content(file.path, file.status));
     }
   }
 
@@ -208,7 +209,7 @@ class DirectoryScanner {
     }
   }
 
-  const ScanOptions& rules_;
+  const ScanOptions& options_;
   bool is_emulated_;
   XattrReader xattr_reader_;
   std::vector<RegularFile> unread_files_;
@@ -218,8 +219,8 @@ class DirectoryScanner {
 
 }  // namespace
 
-image::NodePtr scan(const fs::path& path, const ScanOptions& rules) {
-  return DirectoryScanner(rules).run(path);
+image::NodePtr scan(const fs::path& path, const ScanOptions& options) {
+  return DirectoryScanner(options).run(path);
 }
 
 image::NodePtr scan_directory(const fs::path& directory, ContentStore& contents) {
@@ -228,7 +229,7 @@ image::NodePtr scan_directory(const fs::path& directory, ContentStore& contents)
     return contents.add(reader, status.st_size);
   };
   // The salt's text ends up in stored link groups, so the text must not change.
-  return scan(fs::canonical(directory), {.salt = Digest::of("folder"), .take = add_content});
+  return scan(fs::canonical(directory), {.salt = Digest::of("folder"), .read_content = add_content});
 }
 
 image::NodePtr peek(const fs::path& path) {

@@ -33,21 +33,21 @@ enum class ScanKind {
 };
 
 struct ScanOptions {
-  ScanKind of = ScanKind::RootFileSystem;
+  ScanKind kind = ScanKind::RootFileSystem;
 
   // The ids of hard link groups are derived from the salt, so groups from different scans never share an id.
   Digest salt;
 
   // Reads a regular file, and returns the digest of its content.
   // Called once for each inode, from several threads.
-  std::function<Digest(const fs::path&, const struct stat&)> take;
+  std::function<Digest(const fs::path&, const struct stat&)> read_content;
 
   // Optional. Without a filter, every entry is included.
   Filter filter;
 
   // Optional. Looks up a batch of files in a cache of digests, and returns a result for each file.
-  // Only the files without a cached digest are passed to `take`.
-  std::function<std::vector<std::optional<Digest>>(const std::vector<struct stat>&)> recall;
+  // Only the files without a cached digest are passed to `read_content`.
+  std::function<std::vector<std::optional<Digest>>(const std::vector<struct stat>&)> find_cached_digests;
 
   // Set this for a directory that steps have written to. A rootless process then reports the emulated owners,
   // modes and xattrs (store/rootless_files.hpp).
@@ -55,7 +55,7 @@ struct ScanOptions {
 };
 
 // Returns the tree at `path`, which may be a single file. Symlinks are not followed. Sockets are left out.
-image::NodePtr scan(const fs::path& path, const ScanOptions& rules);
+image::NodePtr scan(const fs::path& path, const ScanOptions& options);
 
 // Scans a directory as a root file system, and adds the content of its files to `contents`.
 image::NodePtr scan_directory(const fs::path& directory, ContentStore& contents);

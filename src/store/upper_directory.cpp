@@ -97,9 +97,11 @@ NodePtr read_upper_directory(const fs::path& upper, const NodePtr& before, Store
   const auto adopt_content = [&](const fs::path& path, const struct stat& status) {
     return store.contents().adopt(path, status.st_size);
   };
-  const ScanOptions rules{
-      .of = ScanKind::UpperDirectory, .salt = salt, .take = adopt_content, .owners = &store.owners()};
-  const NodePtr upper_tree = scan(upper, rules);
+  const ScanOptions options{.kind = ScanKind::UpperDirectory,
+                            .salt = salt,
+                            .read_content = adopt_content,
+                            .owners = &store.owners()};
+  const NodePtr upper_tree = scan(upper, options);
 
   // No layer can change the metadata of the root directory, so the root keeps its old metadata.
   auto after = std::make_shared<Node>(Node{.info = before->info});

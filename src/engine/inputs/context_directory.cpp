@@ -80,15 +80,19 @@ image::NodePtr ContextDirectory::load(const RootPath& path, const store::Filter&
     prefix = path.relative() + "/";
   }
 
-  store::ScanOptions rules{.of = store::ScanKind::Context};
-  rules.filter = [&](const std::string& relative_path, bool is_directory) {
+  store::ScanOptions options{.kind = store::ScanKind::Context};
+  options.filter = [&](const std::string& relative_path, bool is_directory) {
     const store::Visit decision = apply_ignore_rules(prefix + relative_path, is_directory);
     return narrow_by_filter(decision, filter, relative_path, is_directory);
   };
-  rules.recall = [this](const std::vector<struct stat>& files) { return find_cached_digests(files); };
-  rules.take = [this](const fs::path& file, const struct stat& status) { return read_content(file, status); };
+  options.find_cached_digests = [this](const std::vector<struct stat>& files) {
+    return find_cached_digests(files);
+  };
+  options.read_content = [this](const fs::path& file, const struct stat& status) {
+    return read_content(file, status);
+  };
 
-  image::NodePtr node = store::scan(scan_root, rules);
+  image::NodePtr node = store::scan(scan_root, options);
   save_new_digests();
   return node;
 }

@@ -115,7 +115,8 @@ image::NodePtr RemoteFetcher::clone(const plan::GitInput& input, const git::GitR
     return is_excluded ? store::Visit::Skip : store::Visit::Include;
   };
   const image::NodePtr tree = store::scan(
-      work_tree, {.of = store::ScanKind::Context, .take = add_to_store, .filter = exclude_git_dirs});
+      work_tree,
+      {.kind = store::ScanKind::Context, .read_content = add_to_store, .filter = exclude_git_dirs});
   return with_git_modes(*tree);
 }
 

@@ -75,7 +75,7 @@ void CacheMountExport::publish_mount(const Digest& identity) {
   image::NodePtr tree;
   try {
     tree = store::scan(primary_cache_directory(store_, identity),
-                       {.salt = name, .take = add_to_store, .owners = &store_.owners()});
+                       {.salt = name, .read_content = add_to_store, .owners = &store_.owners()});
   } catch (const Error& error) {
     if (error.fault() == Fault::Interrupted) throw;
     // Another build is changing the cache during the scan. That build will publish the cache.

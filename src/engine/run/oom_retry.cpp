@@ -14,9 +14,9 @@ namespace slipway::engine {
 
 std::optional<sandbox::OomRetryPolicy> policy_for_retry(const sandbox::OomRetryPolicy& policy,
                                                         const sandbox::Usage& usage) {
-  if (!usage.shortage) return std::nullopt;
+  if (!usage.oom) return std::nullopt;
   // If a single process exceeded the budget, running fewer processes cannot help.
-  if (usage.shortage->was_alone) return std::nullopt;
+  if (usage.oom->was_alone) return std::nullopt;
   // The strictest policy has been tried already.
   if (policy.alone) return std::nullopt;
 
@@ -41,7 +41,7 @@ Error out_of_memory_error(const sandbox::Usage& usage, const sandbox::Budget& bu
   std::string cause = fmt::format("out of memory: the step reached a peak of {}, and the limit is {}",
                                   format_memory(usage.peak), format_memory(budget.memory));
 
-  const sandbox::Usage::Shortage& largest = *usage.shortage;
+  const sandbox::Usage::OutOfMemory& largest = *usage.oom;
   if (!largest.program.empty()) {
     cause += "; " + printable(largest.program);
     if (largest.was_alone) cause += " alone";

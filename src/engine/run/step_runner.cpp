@@ -39,7 +39,7 @@ constexpr double kShortestStepWithHistory = 0.5;  // seconds
 // A failed write to the store's database would hide the command's own error.
 constexpr uint64_t kFreeSpaceForHistory = kMiB;
 
-bool has_succeeded(const sandbox::Usage& usage) { return !usage.shortage && usage.ending.status == 0; }
+bool has_succeeded(const sandbox::Usage& usage) { return !usage.oom && usage.ending.status == 0; }
 
 // The variables that a RUN gets but that are not in its cache key. A later entry wins over an earlier entry.
 std::vector<std::string> variables_outside_key(const plan::Run& run, const Options& options) {
@@ -143,7 +143,7 @@ class StepRunner {
 
     const Attempt::Start start = is_resuming_ ? Attempt::Start::Resumed : Attempt::Start::Clean;
     attempt.begin(place_, spec, launch.mount_points(), start);
-    task_.change([&](events::Task& task) { task.kept = attempt.name(); });
+    task_.change([&](events::Task& task) { task.attempt_name = attempt.name(); });
 
     const int64_t start_time = now();
     sandbox::Usage usage;
@@ -202,7 +202,7 @@ class StepRunner {
     const bool is_disk_full = free_space(engine_.store.local()) < kDiskFullBelow;
     failed_attempts_.add(std::move(attempt));
 
-    if (usage.shortage) throw out_of_memory_error(usage, engine_.options.budget);
+    if (usage.oom) throw out_of_memory_error(usage, engine_.options.budget);
     throw diagnosis.explain({.exit_status = usage.ending.status,
                              .unset_variables = run_.unset_variables,
                              .is_disk_full = is_disk_full});

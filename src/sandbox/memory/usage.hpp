@@ -15,7 +15,7 @@ namespace slipway::sandbox {
 // How a step ended, and how much memory the step used. All amounts are in bytes.
 struct Usage {
   // Describes the moment at which a step ran out of memory.
-  struct Shortage {
+  struct OutOfMemory {
     // The name and the size of the largest process.
     std::string program;
     uint64_t memory = 0;
@@ -33,7 +33,7 @@ struct Usage {
   // The highest number of large processes that were running at once.
   unsigned max_running = 0;
   // Set if the step ran out of memory. The step has then been killed, and its exit status means nothing.
-  std::optional<Shortage> shortage;
+  std::optional<OutOfMemory> oom;
 };
 
 }  // namespace slipway::sandbox

@@ -132,7 +132,7 @@ void DockerfileWriter::add_lines(const std::string& text) {
 }
 
 void DockerfileWriter::add_instruction(const std::string& text, const StepName& name) {
-  result_.causes[line_count_ + 1] = {.place = place_, .title = name.title, .id = name.id};
+  result_.origins[line_count_ + 1] = {.place = place_, .title = name.title, .id = name.id};
   add_lines(text);
 }
 
@@ -283,7 +283,7 @@ void DockerfileWriter::add_context(const std::string& name, const std::string& s
 }
 
 void DockerfileWriter::add_stages(const Rendered& stages) {
-  for (const auto& [line, cause] : stages.causes) result_.causes[line_count_ + line] = cause;
+  for (const auto& [line, origin] : stages.origins) result_.origins[line_count_ + line] = origin;
   result_.contexts.insert(stages.contexts.begin(), stages.contexts.end());
   result_.tested.insert(stages.tested.begin(), stages.tested.end());
   result_.dockerfile += stages.dockerfile;

@@ -23,7 +23,7 @@ struct InstructionOrigin {
 struct Rendered {
   std::string dockerfile;
   // The key is a line number. An origin applies from that line up to the line of the next origin.
-  std::map<int, InstructionOrigin> causes;
+  std::map<int, InstructionOrigin> origins;
   // The source of each named build context. A relative path starts at the stack's directory.
   Variables contexts;
   // The names of the images that have a stage test-NAME.

@@ -64,7 +64,7 @@ TEST(Diagnosis, AdvisesOnTheLikeliestCause) {
 }
 
 TEST(OomRetry, HalvesTheProcessesThenRunsAloneThenGivesUp) {
-  sandbox::Usage usage{.peaks = {{"cc1plus", 900}}, .max_running = 9, .shortage = sandbox::Usage::Shortage()};
+  sandbox::Usage usage{.peaks = {{"cc1plus", 900}}, .max_running = 9, .oom = sandbox::Usage::OutOfMemory()};
   const sandbox::OomRetryPolicy second = policy_for_retry({}, usage).value();
   EXPECT_EQ(second.max_running, 4U);
   EXPECT_FALSE(second.alone);
@@ -75,9 +75,9 @@ TEST(OomRetry, HalvesTheProcessesThenRunsAloneThenGivesUp) {
   EXPECT_TRUE(third.alone);
   EXPECT_FALSE(policy_for_retry(third, usage));
 
-  usage.shortage->was_alone = true;
+  usage.oom->was_alone = true;
   EXPECT_FALSE(policy_for_retry({}, usage));
-  usage.shortage.reset();
+  usage.oom.reset();
   EXPECT_FALSE(policy_for_retry({}, usage));
 }
 

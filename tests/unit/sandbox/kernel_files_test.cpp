@@ -96,13 +96,13 @@ TEST_F(KernelFiles, BlamesAnOomKillOnTheStepThatLostALargeProcess) {
 
   write("events", "oom_kill 4\n");
   detector.check(steps, /*total_memory=*/100, /*now=*/10.0);
-  EXPECT_TRUE(detector.has_pending_kill() && !victim.shortage);
+  EXPECT_TRUE(detector.has_pending_kill() && !victim.oom);
 
   detector.check(steps, /*total_memory=*/100, /*now=*/10.3);
-  EXPECT_FALSE(detector.has_pending_kill() || small_exit.shortage || old_exit.shortage);
-  ASSERT_TRUE(victim.shortage);
-  EXPECT_EQ(victim.shortage->memory, 900U);
-  EXPECT_TRUE(victim.shortage->was_alone);
+  EXPECT_FALSE(detector.has_pending_kill() || small_exit.oom || old_exit.oom);
+  ASSERT_TRUE(victim.oom);
+  EXPECT_EQ(victim.oom->memory, 900U);
+  EXPECT_TRUE(victim.oom->was_alone);
 }
 
 TEST(ProcessStatus, ParsesStatAndStatm) {

@@ -35,10 +35,10 @@ std::string golden_text(const Rendered& rendered) {
   std::string text;
   int line_number = 0;
   for (const std::string& line : split(rendered.dockerfile, '\n')) {
-    const auto cause = rendered.causes.find(++line_number);
-    if (cause != rendered.causes.end() && line.starts_with("RUN ")) {
-      text += fmt::format("#> id [{}], title [{}], line {}\n", printable(cause->second.id),
-                          cause->second.title, cause->second.place.line);
+    const auto origin = rendered.origins.find(++line_number);
+    if (origin != rendered.origins.end() && line.starts_with("RUN ")) {
+      text += fmt::format("#> id [{}], title [{}], line {}\n", printable(origin->second.id),
+                          origin->second.title, origin->second.place.line);
     }
     text += line + "\n";
   }
@@ -60,9 +60,9 @@ TEST(Render, MatchesTheGoldenFiles) {
     EXPECT_EQ(golden_text(rendered), read_file(golden_file));
 
     // The writer adds a suffix to a repeated id. Only a script that the user repeats may need the suffix.
-    for (const auto& [line, cause] : rendered.causes) {
-      const bool is_repeated = cause.id.find(" #") != std::string::npos;
-      EXPECT_FALSE(is_repeated && !cause.id.starts_with("run ")) << cause.id;
+    for (const auto& [line, origin] : rendered.origins) {
+      const bool is_repeated = origin.id.find(" #") != std::string::npos;
+      EXPECT_FALSE(is_repeated && !origin.id.starts_with("run ")) << origin.id;
     }
   }
 }
