@@ -55,7 +55,12 @@ void retry_after_repair(Services& services, const std::function<void()>& build) 
       const bool lost_a_file = services.store.contents().take_damage();
       // The shared cache now ignores the entries that need the lost file.
       // The cache has a finite number of entries, so these retries end.
-      if (lost_a_file && services.shared_cache.take_missing_content() && !interrupted()) continue;
+      if (lost_a_file && services.shared_cache.take_missing_content() && !interrupted()) {
+        // A pending upload may find more lost files. The next build should know of those losses from its
+        // start.
+        services.shared_cache.finish();
+        continue;
+      }
 
       if (error.fault() == Fault::Step) publish_after_failed_step(services);
       const bool can_repair = lost_a_file && error.fault() == Fault::Host && repairs < kMostRepairs;
