@@ -7,37 +7,20 @@ Git hosts are mirrored to loopback, and all else goes to a proxy that refuses it
 import json
 import re
 import sys
-import tempfile
 import tomllib
-from pathlib import Path
 
 import pytest
+from debian_lab import debian_with_compilers
 from harness import Image, Slipway, tool
 from kept import kept
 from standin_lab import REPOSITORY, STANDINS, Index, Upstreams, make_wheel, standins
 
-DEBIAN = """
-FROM debian
-RUN apt-get update && apt-get install -y --no-install-recommends ccache cmake g++ git git-lfs make patch pkg-config \\
-    python3-dev python3-pip python3-venv
-"""
 # Versions that the presets and the stand-ins pin.
 OTHER_TOOLS = [
     ["setuptools==69.5.1", "packaging==24.0"],
     ["setuptools==79.0.1"],
     ["setuptools==80.9.0", "packaging==25.0"],
 ]
-
-
-def kept_debian(program):
-    def make(folder):
-        with tempfile.TemporaryDirectory() as scratch:
-            slipway = Slipway(program, Path(scratch), None)
-            slipway.write("Dockerfile", DEBIAN)
-            output = f"--output=type=oci,tar=false,compression=uncompressed,dest={folder}"
-            slipway("build", "--build-context=debian=bootstrap://bookworm", output, slipway.context, timeout=900)
-
-    return kept("rehearsal-debian", DEBIAN, make)
 
 
 def kept_wheels():
@@ -123,7 +106,7 @@ class Rehearsal:
         }
         slipway.env |= {"SLIPWAY_CONFIG": str(folder / "site.toml"), "XDG_CACHE_HOME": str(folder / "cache")}
         self.write(folder / "site.toml", settings)
-        debian = f"--build-context=debian=oci-layout://{kept_debian(program)}"
+        debian = f"--build-context=debian=oci-layout://{debian_with_compilers(program)}"
         for manager in ("apt", "dnf", "microdnf"):
             output = "--output=type=image,compression=uncompressed"
             slipway("build", debian, "--target", manager, "-t", f"standin:{manager}", output, STANDINS / "_base")

@@ -7,36 +7,15 @@ import textwrap
 import tomllib
 
 import pytest
+from debian_lab import debian_with_build_tools, debian_with_python
 from git_lab import GitServer
 from harness import Slipway, tool
 from kept import kept
-from recipe_lab import kept_debian, kept_wheels
+from recipe_lab import kept_wheels
 from standin_lab import Index, make_wheel
 
 CUDA = ["cuda-toolkit[cccl,crt,cudart,nvcc,nvvm]==13.0.2", "nvidia-cuda-cuobjdump==13.2.51"]
 PYTHON = 'python = { version = "3.11", from = "base" }\n'
-BASES = """
-FROM debian AS builder
-RUN apt-get update && apt-get install -y --no-install-recommends autoconf automake bzip2 cargo libtool ninja-build \\
-    openssh-client xz-utils zstd libzstd-dev libyaml-dev
-FROM bootstrap AS runtime
-RUN apt-get update && apt-get install -y --no-install-recommends python3-venv
-"""
-
-
-def kept_bases(program):
-    def make(folder):
-        folder.mkdir()
-        slipway = Slipway(program, folder, None)
-        slipway.write("Dockerfile", BASES)
-        contexts = [f"debian=oci-layout://{kept_debian(program)}", "bootstrap=bootstrap://bookworm"]
-        for target in ("builder", "runtime"):
-            output = f"--output=type=oci,tar=false,compression=uncompressed,dest={folder / target}"
-            flags = [f"--build-context={one}" for one in contexts]
-            slipway("build", *flags, "--target", target, output, slipway.context, timeout=900)
-        tool("rm", "-rf", slipway.store)
-
-    return kept("stack-bases", BASES, make)
 
 
 def kept_cuda():
@@ -131,8 +110,8 @@ class Stack:
 def stack_site(program, tmp_path_factory):
     folder = tmp_path_factory.mktemp("stacks")
     slipway = Slipway(program, folder, None)
-    for name in ("builder", "runtime"):
-        slipway("import", f"oci:{kept_bases(program) / name}", name)
+    slipway("import", f"oci:{debian_with_build_tools(program)}", "builder")
+    slipway("import", f"oci:{debian_with_python(program)}", "runtime")
     with ClosedIndex(kept_wheels() + kept_cuda()) as index:
         index.publish("ninja", "0.1", code="pass")
         (folder / "site.toml").write_text(f'[python]\nindex = "{index.url}/simple"\n')

@@ -5,8 +5,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from debian_lab import debian_with_compilers
 from gpu_lab import fatbin, put, with_sections
-from recipe_lab import kept_debian
 from registry_lab import lab, registries  # noqa: F401 - fixtures
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -64,7 +64,7 @@ def test_commands_in_the_pages_and_the_help_use_flags_that_exist(slipway, flags)
 def test_sessions_run(page, lab, program):  # noqa: F811
     slipway, host = lab.slipway, lab.front().host
     for name in ("debian:12", "gcc:12"):
-        slipway("import", f"oci:{kept_debian(program)}", name)
+        slipway("import", f"oci:{debian_with_compilers(program)}", name)
     packages = slipway.folder / "their-venv/lib/python3.12/site-packages"
     with_sections(packages / "kernels/_C.so", nv_fatbin=fatbin("sm_80"))
     put(packages / "kernels-1.0.dist-info/METADATA", "Name: kernels\nVersion: 1.0\n")

@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 import pytest
+from debian_lab import EXCLUDES, debian_with_compilers
 from harness import Image, tool
-from recipe_lab import kept_debian
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 
@@ -96,11 +96,11 @@ def test_the_tab_key_completes(shell, prefix, slipway):
 
 def test_the_debian_package_brings_what_it_needs(program, slipway):
     shutil.copy(package(program, "DEB", slipway.folder), slipway.context / "slipway.deb")
-    slipway("import", f"oci:{kept_debian(program)}", "debian")
-    dockerfile = """
+    slipway("import", f"oci:{debian_with_compilers(program)}", "debian")
+    dockerfile = f"""
         FROM debian
         COPY slipway.deb /
-        RUN apt-get update && apt-get install -y --no-install-recommends /slipway.deb
+        RUN rm {EXCLUDES} && apt-get update && apt-get install -y --no-install-recommends /slipway.deb
         RUN slipway init pytorch-cuda /stack && slipway check /stack && slipway audit /usr/share/slipway
         RUN cd /usr/share && ls man/man1/slipway.1* bash-completion/completions/slipway zsh/vendor-completions/_slipway
         RUN ! slipway pull 127.0.0.1:1/absent 2>/said && grep -i connect /said

@@ -5,8 +5,8 @@ import os
 import shutil
 
 import pytest
+from debian_lab import debian_with_python
 from harness import Image, busybox_entries, entry, steps, tool, write_layout
-from recipe_lab import kept_debian
 
 CASES = {
     "owners": """
@@ -94,7 +94,7 @@ def test_debian_packages_and_accounts(program, slipway, user):
         USER root
         RUN rm -rf /var/log/* /var/cache/* /var/lib/apt/lists/* /var/lib/sudo /run/sudo
     """
-    base = shutil.copytree(kept_debian(program), user.folder / "debian")
+    base = shutil.copytree(debian_with_python(program), user.folder / "debian")
     tool("chmod", "-R", "a+rX", base)
     flags = [
         f"--build-context=debian=oci-layout://{base}",

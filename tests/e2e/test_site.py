@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from debian_lab import debian_with_python, install, kept_image
 from harness import Slipway, tool
 from kept import kept
 from site_lab import Lab, put
@@ -16,12 +17,11 @@ from site_lab import Lab, put
 UV = "uv==0.13.15"
 
 # cargo is unpacked by hand, since installing it would bring a compiler.
-CLIENTS = """
-FROM debian
-RUN apt-get update && apt-get install -y --no-install-recommends curl dnf git libgit2-1.5 python3-pip wget \\
-    && cd /tmp && apt-get download cargo && dpkg -x cargo_*.deb cargo && mv cargo/usr/bin/cargo /usr/local/bin \\
-    && rm -rf /tmp/* /var/lib/apt/lists/*_* /etc/apt/sources.list.d/* /usr/share/doc /usr/share/locale
-"""
+INSTALL_CLIENTS = (
+    install("curl dnf git libgit2-1.5 python3-pip wget")
+    + " && cd /tmp && apt-get download cargo && dpkg -x cargo_*.deb cargo && mv cargo/usr/bin/cargo /usr/local/bin"
+    + " && rm -rf /tmp/* /var/lib/apt/lists/*_* /etc/apt/sources.list.d/*"
+)
 
 # Each succeeds only if it fetched from $URL.
 FETCHES = {
@@ -50,15 +50,9 @@ def lab(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def clients(program, busybox, tmp_path_factory):
-    """An OCI layout of Debian with the clients, kept between runs."""
-
-    def make(layout):
-        maker = Slipway(program, tmp_path_factory.mktemp("clients"), busybox)
-        shutil.move(maker.build(CLIENTS, "--build-context=debian=bootstrap://bookworm").layout, layout)
-        shutil.rmtree(maker.store)
-
-    return kept("clients", CLIENTS, make)
+def clients(program):
+    """An OCI layout of Debian with the clients."""
+    return kept_image(program, "debian-clients", debian_with_python(program), INSTALL_CLIENTS)
 
 
 @pytest.fixture(scope="session")

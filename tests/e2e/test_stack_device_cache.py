@@ -3,12 +3,9 @@
 import re
 
 import pytest
-from harness import Slipway, tool
-from kept import kept
-from stack_lab import PYTHON, kept_bases
+from debian_lab import debian_with_build_tools, install, kept_image
+from stack_lab import PYTHON
 
-PACKAGES = "clang-19 clang-tools-19 lld-19 llvm-19"
-CLANG = f"FROM builder\nRUN apt-get update && apt-get install -y --no-install-recommends {PACKAGES}\n"
 # Each part of the file has a text of its own, which shows in the object.
 KERNEL = """
     #include "mark.h"
@@ -46,17 +43,9 @@ HIP = """
 """
 
 
-def kept_clang(program):
-    def make(folder):
-        folder.mkdir()
-        slipway = Slipway(program, folder, None)
-        slipway.write("Dockerfile", CLANG)
-        builder = f"--build-context=builder=oci-layout://{kept_bases(program) / 'builder'}"
-        output = f"--output=type=oci,tar=false,compression=uncompressed,dest={folder / 'base'}"
-        slipway("build", builder, output, slipway.context, timeout=900)
-        tool("rm", "-rf", slipway.store)
-
-    return kept("clang-base", CLANG, make) / "base"
+def debian_with_clang(program):
+    packages = "clang-19 clang-tools-19 lld-19 llvm-19"
+    return kept_image(program, "debian-clang", debian_with_build_tools(program), install(packages))
 
 
 @pytest.mark.parametrize("compiler", ["nvcc", "clang"])
@@ -64,7 +53,7 @@ def test_an_edit_to_a_branch_the_host_code_or_a_header_reaches_the_object(stack,
     if compiler == "nvcc":
         stack.write(NVCC)
     else:
-        stack.write(HIP, f'base = "oci:{kept_clang(program)}"\n{PYTHON}')
+        stack.write(HIP, f'base = "oci:{debian_with_clang(program)}"\n{PYTHON}')
 
     def marks_after(branch, host, header, note=""):
         files = {
