@@ -28,7 +28,7 @@ add_link_options(-Wl,--as-needed)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers)
 # GCC 12 reports overlapping and out-of-bounds copies inside std::string that do not exist (see GCC bug 105329).
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options(-Wno-restrict -Wno-array-bounds -Wno-stringop-overflow -Wno-stringop-overread)
+  add_compile_options(-Wno-restrict -Wno-array-bounds)
 endif()
 # Some libraries add this option. A precompiled header is usable only if every file has the option.
 add_compile_options(-pthread)

@@ -40,10 +40,10 @@ bool is_url_with_scheme(const std::string& text, const std::vector<std::string>&
   return is_allowed_scheme && !url.host.empty() && needs_no_escaping(text);
 }
 
-bool is_http_url(const std::string& text) { return is_url_with_scheme(text, {"http", "https"}); }
+bool is_valid_http_url(const std::string& text) { return is_url_with_scheme(text, {"http", "https"}); }
 
 std::string read_url(const TomlValue& value) {
-  if (!is_http_url(value.text())) throw value.error(kNotHttpUrl).remedy(kHttpUrlRemedy);
+  if (!is_valid_http_url(value.text())) throw value.error(kNotHttpUrl).remedy(kHttpUrlRemedy);
   return value.text();
 }
 
@@ -101,7 +101,7 @@ Proxies read_proxies(const TomlValue& table) {
 std::vector<Mirror> read_apt_mirrors(const TomlValue& table) {
   std::vector<Mirror> mirrors;
   for (const TomlValue& entry : table.members()) {
-    if (!is_http_url(entry.key())) throw entry.key_error(kNotHttpUrl).remedy(kHttpUrlRemedy);
+    if (!is_valid_http_url(entry.key())) throw entry.key_error(kNotHttpUrl).remedy(kHttpUrlRemedy);
     // With the final slash, ".../debian" does not match ".../debian-security".
     mirrors.push_back({.from = with_trailing_slash(entry.key()), .to = with_trailing_slash(read_url(entry))});
   }
