@@ -39,6 +39,8 @@ if(SLIPWAY_SANITIZE)
   add_compile_options(-fsanitize=${SLIPWAY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${SLIPWAY_SANITIZE})
+  # The sanitizers add some 80 MB of data with pointers, which a position-independent program relocates at every start.
+  add_link_options(-no-pie)
 endif()
 if(SLIPWAY_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
