@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "engine/run/launch.hpp"
 #include "importer/image_finder.hpp"
+#include "sandbox/gpu_access/forward_compatibility.hpp"
 #include "sandbox/gpus.hpp"
 
 namespace slipway::driver {
@@ -43,19 +44,47 @@ void set_variables(std::vector<std::string>& env, const std::vector<std::string>
   }
 }
 
-void add_driver_libraries_to_search_path(std::vector<std::string>& env, const sandbox::GpuAccess& gpus) {
+// `store` must outlive the result.
+sandbox::ImageReader reader_of(store::Store& store, const image::NodePtr& tree) {
+  const auto find = [tree](const RootPath& path) {
+    return image::find(tree, image::resolve_symlinks(tree, path, image::FinalSymlink::Follow));
+  };
+  const auto list = [find](const RootPath& path) {
+    std::vector<std::string> names;
+    if (const image::NodePtr directory = find(path)) {
+      for (const auto& [name, child] : directory->children) names.push_back(name);
+    }
+    return names;
+  };
+  const auto open = [find, &store](const RootPath& path) -> std::optional<Fd> {
+    const image::NodePtr file = find(path);
+    if (!file || file->info.type != image::FileType::Regular) return std::nullopt;
+    return store.contents().open_file(file->info.content, file->info.size);
+  };
+  return {.list = list, .open = open};
+}
+
+// Puts the driver's libraries first in LD_LIBRARY_PATH. If the image has a newer libcuda that works on this
+// host, that library comes before the host's libraries.
+void add_driver_libraries_to_search_path(std::vector<std::string>& env, const sandbox::GpuAccess& gpus,
+                                         store::Store& store, const store::Snapshot& snapshot) {
   const RootPath libraries(sandbox::GpuAccess::kLibraries);
   const auto is_library = [&](const auto& file) { return libraries.contains(file.first); };
   if (std::ranges::none_of(gpus.files, is_library)) return;
 
-  std::string search_path = libraries.str();
   const std::string images_own = get_variable(env, "LD_LIBRARY_PATH").value_or("");
+  const std::optional<RootPath> compat_directory =
+      sandbox::choose_compat_directory(gpus, reader_of(store, snapshot.tree(store)), images_own);
+
+  std::string search_path = libraries.str();
+  if (compat_directory) search_path = compat_directory->str() + ":" + search_path;
   if (!images_own.empty()) search_path += ":" + images_own;
   set_variable(env, "LD_LIBRARY_PATH", search_path);
 }
 
-engine::ProcessSpec process_for(const RunRequest& request, const image::Config& config,
-                                const sandbox::GpuAccess& gpus) {
+engine::ProcessSpec process_for(const RunRequest& request, const sandbox::GpuAccess& gpus,
+                                store::Store& store, const store::Snapshot& snapshot) {
+  const image::Config& config = snapshot.image()->config;
   engine::ProcessSpec process{.args = arguments_for(request, config),
                               .env = config.env,
                               .directory = RootPath(config.working_dir),
@@ -67,7 +96,7 @@ engine::ProcessSpec process_for(const RunRequest& request, const image::Config& 
   if (!get_variable(process.env, "PATH")) set_variable(process.env, "PATH", image::kDefaultPath);
   pass_terminal_type(process.env);
   set_variables(process.env, gpus.env);
-  add_driver_libraries_to_search_path(process.env, gpus);
+  add_driver_libraries_to_search_path(process.env, gpus, store, snapshot);
   set_variables(process.env, request.env);
   return process;
 }
@@ -87,16 +116,17 @@ engine::LaunchExtras extras_for(const RunRequest& request, const sandbox::GpuAcc
 
 }  // namespace
 
-int run_image(const RunRequest& request) {
+int run_image(const RunRequest& request, const sandbox::WarningCallback& warn) {
   sandbox::GpuAccess gpus;
-  if (!request.gpus.empty()) gpus = sandbox::find_gpus(request.gpus);
+  if (!request.gpus.empty()) gpus = sandbox::find_gpus(request.gpus, warn);
 
   const site::Settings settings = site::Settings::load();
   registry::Registries registries(settings);
   store::Store store(store::default_store_path());
   const auto image = std::make_shared<image::Image>(
       importer::ImageFinder(store, registries).find(request.image, image::Platform::host()));
-  const engine::RunSpec spec{store::Snapshot::of_image(image), process_for(request, image->config, gpus)};
+  const store::SnapshotPtr snapshot = store::Snapshot::of_image(image);
+  const engine::RunSpec spec{snapshot, process_for(request, gpus, store, *snapshot)};
 
   engine::LowerDirectoryCache lower_cache(store);
   const TempDir scratch = store.scratch();

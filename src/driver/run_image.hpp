@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sandbox/container.hpp"
+#include "sandbox/gpus.hpp"
 
 namespace slipway::driver {
 
@@ -24,7 +25,7 @@ struct RunRequest {
 };
 
 // Runs on this process's standard streams. Returns the command's exit status.
-int run_image(const RunRequest& request);
+int run_image(const RunRequest& request, const sandbox::WarningCallback& warn);
 
 // Copies this process's TERM into a container's variables, if standard output is a terminal.
 void pass_terminal_type(std::vector<std::string>& env);

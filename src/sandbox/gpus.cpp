@@ -39,7 +39,7 @@ std::vector<std::string> visible_devices_variables(const GpuSelection& selection
 
 }  // namespace
 
-GpuAccess find_gpus(const std::string& gpus_flag) {
+GpuAccess find_gpus(const std::string& gpus_flag, const WarningCallback& warn) {
   GpuSelection selection = GpuSelection::parse(gpus_flag);
   GpuAccess access;
 
@@ -48,7 +48,7 @@ GpuAccess find_gpus(const std::string& gpus_flag) {
   if (selection.names.empty()) access.env = visible_devices_variables(selection, gpus_flag);
   if (!access.env.empty()) selection = GpuSelection::all();
 
-  size_t gpu_count = add_cdi_gpus(access, selection);
+  size_t gpu_count = add_cdi_gpus(access, selection, load_cdi_specifications(selection, warn));
   if (gpu_count == 0) gpu_count = add_host_gpus(access, selection);
 
   if (gpu_count < selection.minimum_count()) throw too_few_gpus(gpus_flag, gpu_count);

@@ -3,10 +3,12 @@
 // Implements `slipway run --gpus`: finds the devices and driver files that a container needs from the host.
 // No NVIDIA Container Toolkit is required. The parts are in gpu_access/.
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
 #include "sandbox/container.hpp"
 
 namespace slipway::sandbox {
@@ -23,11 +25,14 @@ struct GpuAccess {
   std::vector<std::string> env;
 };
 
+using WarningCallback = std::function<void(const Warning&)>;
+
 // `gpus_flag` has the syntax of Docker's --gpus: "all", a count, or "device=" followed by a list of indexes,
 // UUIDs or CDI names.
 //
 // If the host has CDI specifications for the GPUs, they are followed, except that their hooks are not run.
 // Otherwise the devices and the driver are searched for. Throws if the host has too few GPUs.
-GpuAccess find_gpus(const std::string& gpus_flag);
+// `warn` hears of each CDI specification that cannot be used.
+GpuAccess find_gpus(const std::string& gpus_flag, const WarningCallback& warn);
 
 }  // namespace slipway::sandbox

@@ -5,6 +5,7 @@
 #include "base/flag_fields.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/diagnostics.hpp"
 #include "cli/image_arguments.hpp"
 #include "driver/run_image.hpp"
 
@@ -73,7 +74,7 @@ class RunCommand final : public Command {
     if (!entrypoints_.empty()) request.entrypoint = entrypoints_.back();
     if (network_ == "none") request.network = sandbox::Network::None;
     for (const std::string& text : volumes_) request.volumes.push_back(parse_volume_flag(text));
-    return driver::run_image(request);
+    return driver::run_image(request, print_warning);
   }
 
  private:

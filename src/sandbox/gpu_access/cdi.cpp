@@ -1,129 +1,138 @@
-// Reads the host's Container Device Interface (CDI) specifications, and collects the device nodes, mounts and
-// environment variables that a container needs for the selected GPUs.
+// Selects devices from the host's Container Device Interface (CDI) specifications, and collects the device
+// nodes, mounts and environment variables that a container needs for those devices.
 //
-// A CDI specification is a YAML or JSON file that a vendor's tool generates on the host:
-//
-//   kind: nvidia.com/gpu
-//   devices:
-//   - name: "0"
-//     containerEdits: ...    what this device needs
-//   containerEdits: ...      what every device needs, such as the driver's libraries
-//
-// A containerEdits map lists environment variables, device nodes, mounts and hooks. The hooks are not run.
+// A specification may list one GPU several times: under its index, under its UUID, and as part of a device
+// that is named "all".
 
 #include "sandbox/gpu_access/cdi.hpp"
 
-#include <yaml-cpp/yaml.h>
-
-#include <exception>
-#include <map>
+#include <algorithm>
+#include <limits>
+#include <set>
 
 #include "base/environment.hpp"
-#include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "sandbox/gpu_access/driver_libraries.hpp"
 
 namespace slipway::sandbox {
 namespace {
 
-struct CdiSpecification {
-  fs::path file;
-  YAML::Node document;
+constexpr const char* kAllDevices = "all";
+
+struct DeviceInFile {
+  const CdiSpecification* specification;
+  const CdiDevice* device;
 };
+using DeviceList = std::vector<DeviceInFile>;
 
-using SpecificationsByKind = std::map<std::string, CdiSpecification>;
-
-Error unusable_specification(const fs::path& file, const std::exception& cause) {
-  return Error(Fault::Host, std::string("this CDI specification cannot be used: ") + cause.what())
-      .at({.file = file})
-      .remedy("generate the specification again, or set CDI_SPEC_DIRS to an empty directory to ignore CDI");
+// Whether `device` is another name for a device of the list.
+bool is_alias_in(const DeviceList& devices, const CdiDevice& device) {
+  const auto& nodes = device.edits.device_nodes;
+  const auto has_same_nodes = [&](const DeviceInFile& listed) {
+    return listed.device->edits.device_nodes == nodes;
+  };
+  return !nodes.empty() && std::ranges::any_of(devices, has_same_nodes);
 }
 
-// If several files describe the same kind of device, the last file wins.
-SpecificationsByKind load_specifications() {
-  const std::string directories = environment_variable("CDI_SPEC_DIRS").value_or("/etc/cdi:/var/run/cdi");
-  SpecificationsByKind specifications;
-  for (const fs::path directory : split(directories, ':')) {
-    for (const std::string& name : list_directory_if_exists(directory)) {
-      if (!name.ends_with(".json") && !name.ends_with(".yaml")) continue;
-
-      const fs::path file = directory / name;
-      try {
-        const YAML::Node document = YAML::Load(read_file(file));
-        const auto kind = document["kind"].as<std::string>();
-        // Assigning to a YAML::Node would modify the old document, so the entry is replaced instead.
-        specifications.erase(kind);
-        specifications.emplace(kind, CdiSpecification{.file = file, .document = document});
-      } catch (const std::exception& exception) {
-        throw unusable_specification(file, exception);
-      }
-    }
+// If no device has the name "all", that name selects every device of the file.
+std::vector<const CdiDevice*> devices_named(const CdiSpecification& specification, const std::string& name) {
+  std::vector<const CdiDevice*> all_devices;
+  for (const CdiDevice& device : specification.devices) {
+    if (device.name == name) return {&device};
+    all_devices.push_back(&device);
   }
-  return specifications;
+  if (name == kAllDevices) return all_devices;
+  return {};
 }
 
-void apply_container_edits(GpuAccess& access, const YAML::Node& edits) {
-  if (!edits) return;
-
-  for (const YAML::Node& variable : edits["env"]) access.env.push_back(variable.as<std::string>());
-
-  for (const YAML::Node& device : edits["deviceNodes"]) {
-    const auto container_path = device["path"].as<std::string>();
-    const auto host_path = device["hostPath"].as<std::string>(/*fallback=*/container_path);
-    access.files[RootPath(container_path)] = host_path;
-  }
-
-  for (const YAML::Node& mount : edits["mounts"]) {
-    const fs::path host_path = mount["hostPath"].as<std::string>();
-    if (!fs::exists(host_path)) {
-      throw Error(Fault::Host, "the hostPath " + quote(host_path.string()) + " does not exist");
+// `name` may be qualified with a kind, as in "nvidia.com/gpu=0". Any other name is the name of a GPU.
+DeviceList find_devices(const std::vector<CdiSpecification>& specifications, const std::string& name) {
+  const auto [kind, unqualified_name] = cut(name, '=');
+  DeviceList devices;
+  for (const CdiSpecification& specification : specifications) {
+    const bool has_right_kind = unqualified_name ? specification.kind == kind : specification.is_for_gpus();
+    if (!has_right_kind) continue;
+    for (const CdiDevice* device : devices_named(specification, unqualified_name.value_or(name))) {
+      devices.push_back({.specification = &specification, .device = device});
     }
-    access.files[RootPath(mount["containerPath"].as<std::string>())] = host_path;
+  }
+  return devices;
+}
 
+// Returns up to `count` GPUs, in the order of their indexes.
+DeviceList first_gpus(const std::vector<CdiSpecification>& specifications, size_t count) {
+  static constexpr unsigned kNoIndex = std::numeric_limits<unsigned>::max();
+  const auto index_of = [](const DeviceInFile& gpu) {
+    return parse_number<unsigned>(gpu.device->name).value_or(kNoIndex);
+  };
+
+  DeviceList candidates;
+  for (const CdiSpecification& specification : specifications) {
+    for (const CdiDevice& device : specification.devices) {
+      if (device.name != kAllDevices)
+        candidates.push_back({.specification = &specification, .device = &device});
+    }
+  }
+  std::ranges::stable_sort(candidates, {}, index_of);
+
+  // Where a kind has indexes, its other names are UUIDs of the same GPUs, or parts of those GPUs.
+  std::set<std::string> kinds_with_indexes;
+  DeviceList gpus;
+  for (const DeviceInFile& candidate : candidates) {
+    const std::string& kind = candidate.specification->kind;
+    const bool has_index = index_of(candidate) != kNoIndex;
+    if (has_index) kinds_with_indexes.insert(kind);
+    if (!has_index && kinds_with_indexes.contains(kind)) continue;
+    if (gpus.size() < count && !is_alias_in(gpus, *candidate.device)) gpus.push_back(candidate);
+  }
+  return gpus;
+}
+
+void apply_edits(GpuAccess& access, const CdiEdits& edits) {
+  for (const std::string& variable : edits.env) {
+    const auto [name, value] = cut(variable, '=');
+    if (value) set_variable(access.env, name, *value);
+  }
+  for (const auto& [container_path, host_path] : edits.device_nodes) access.files[container_path] = host_path;
+  for (const auto& [container_path, host_path] : edits.mounts) {
+    access.files[container_path] = host_path;
     const bool is_shared_library = host_path.filename().string().find(".so") != std::string::npos;
     if (is_shared_library) add_driver_library(access, host_path);
   }
 }
 
-// Returns the number of devices that were selected.
-size_t apply_specification(GpuAccess& access, const std::string& kind, const YAML::Node& document,
-                           const GpuSelection& selection) {
-  size_t gpu_index = 0;
-  size_t selected_count = 0;
-  for (const YAML::Node& device : document["devices"]) {
-    const auto name = device["name"].as<std::string>();
-
-    // A qualified name can select a device of any kind.
-    bool is_selected = selection.has_name(kind + "=" + name);
-    // A GPU is listed under its index, under its UUID, and as part of "all". A count considers only indexes.
-    const bool is_alias = selection.count && !parse_number<unsigned>(name);
-    if (!is_selected && kind.ends_with("/gpu") && !is_alias) {
-      is_selected = selection.includes(gpu_index, name);
-      ++gpu_index;
-    }
-    if (!is_selected) continue;
-
-    apply_container_edits(access, device["containerEdits"]);
-    ++selected_count;
+// As CDI prescribes, a file's common edits are applied once, before the edits of its devices.
+void apply_devices(GpuAccess& access, const DeviceList& devices) {
+  std::set<const CdiSpecification*> applied_specifications;
+  for (const auto& [specification, device] : devices) {
+    const bool is_first_device = applied_specifications.insert(specification).second;
+    if (is_first_device) apply_edits(access, specification->common_edits);
+    apply_edits(access, device->edits);
   }
-
-  if (selected_count > 0) apply_container_edits(access, document["containerEdits"]);
-  return selected_count;
 }
 
 }  // namespace
 
-size_t add_cdi_gpus(GpuAccess& access, const GpuSelection& selection) {
-  size_t gpu_count = 0;
-  for (const auto& [kind, specification] : load_specifications()) {
-    try {
-      gpu_count += apply_specification(access, kind, specification.document, selection);
-    } catch (const std::exception& exception) {
-      throw unusable_specification(specification.file, exception);
-    }
+size_t add_cdi_gpus(GpuAccess& access, const GpuSelection& selection,
+                    const std::vector<CdiSpecification>& specifications) {
+  if (selection.count) {
+    const DeviceList gpus = first_gpus(specifications, *selection.count);
+    apply_devices(access, gpus);
+    return gpus.size();
   }
-  return gpu_count;
+
+  std::vector<std::string> names = selection.names;
+  if (names.empty()) names = {kAllDevices};
+
+  DeviceList devices;
+  size_t found_count = 0;
+  for (const std::string& name : names) {
+    const DeviceList named_devices = find_devices(specifications, name);
+    if (!named_devices.empty()) ++found_count;
+    devices.insert(devices.end(), named_devices.begin(), named_devices.end());
+  }
+  apply_devices(access, devices);
+  return found_count;
 }
 
 }  // namespace slipway::sandbox

@@ -2,14 +2,17 @@
 
 // Finds GPUs through the Container Device Interface (CDI).
 
+#include <vector>
+
+#include "sandbox/gpu_access/cdi_files.hpp"
 #include "sandbox/gpu_access/selection.hpp"
 #include "sandbox/gpus.hpp"
 
 namespace slipway::sandbox {
 
-// Adds the selected devices of the host's CDI specifications to `access`, and returns their number.
-// The specifications are read from $CDI_SPEC_DIRS, or else from /etc/cdi and /var/run/cdi.
-// Throws if a specification is invalid, or names a file that does not exist.
-size_t add_cdi_gpus(GpuAccess& access, const GpuSelection& selection);
+// Adds the selected devices of `specifications` to `access`.
+// Returns how many of the requested GPUs or names were found. A selection of all GPUs counts as one name.
+size_t add_cdi_gpus(GpuAccess& access, const GpuSelection& selection,
+                    const std::vector<CdiSpecification>& specifications);
 
 }  // namespace slipway::sandbox
