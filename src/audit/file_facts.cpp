@@ -5,6 +5,8 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
+
 #include "audit/readers/rpm_database.hpp"
 #include "audit/secrets.hpp"
 #include "base/units.hpp"
@@ -62,7 +64,7 @@ std::string read_metadata_text(std::string_view path, const FileContent& content
   std::string text = content.read_prefix(kMaxMetadataSize);
   if (is_python_metadata(path)) {
     // A blank line ends the headers. The package's description follows, which no rule needs.
-    const size_t end_of_headers = text.find("\n\n");
+    const size_t end_of_headers = std::min(text.find("\n\n"), text.find("\n\r\n"));
     if (end_of_headers != std::string::npos) text.resize(end_of_headers);
   }
   text.shrink_to_fit();

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 namespace slipway::stack {
@@ -24,6 +25,21 @@ template <class Item>
 void append(std::vector<Item>& list, const std::vector<Item>& items) {
   for (const Item& item : items) {
     if (!contains(list, item)) list.push_back(item);
+  }
+}
+
+// The same for lists of strings, such as requirements, which can be too long to scan for each item.
+inline void append(Strings& list, const Strings& items) {
+  // A few items are found faster by scanning than by building a set.
+  constexpr size_t kMostScans = 16;
+  if (items.size() <= kMostScans) {
+    append<std::string>(list, items);
+    return;
+  }
+
+  std::unordered_set<std::string> present(list.begin(), list.end());
+  for (const std::string& item : items) {
+    if (present.insert(item).second) list.push_back(item);
   }
 }
 

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -20,7 +21,7 @@ namespace {
 
 // The meaning of the command's positional arguments.
 struct LockOperands {
-  std::string directory = ".";
+  std::optional<std::string> directory;
   std::vector<std::string> names_to_update;
 };
 
@@ -103,7 +104,7 @@ class LockCommand final : public Command {
 
     driver::RecipeVersion recipes = driver::RecipeVersion::FromLock;
     if (options.update_all || options.update.contains("recipes")) recipes = driver::RecipeVersion::Latest;
-    driver::StackFile file(driver::stack_path(operands.directory, file_), recipes);
+    driver::StackFile file(driver::stack_path(operands.directory.value_or("."), file_), recipes);
     if (file.has_lock()) {
       for (const std::string& name : operands.names_to_update) require_updatable(file, name);
     }
@@ -131,6 +132,11 @@ class LockCommand final : public Command {
       if (operand.empty()) continue;
 
       const bool is_directory = !update_ || is_file(driver::stack_path(operand, /*file=*/""));
+      if (is_directory && operands.directory) {
+        throw Error(Fault::Input, fmt::format("one stack is locked at a time, but both {} and {} are given",
+                                              quote(*operands.directory), quote(operand)))
+            .remedy("run slipway lock once for each stack; to update a pin, write --update NAME");
+      }
       if (is_directory) {
         operands.directory = operand;
       } else {

@@ -11,13 +11,10 @@
 namespace slipway::stack {
 
 std::string PinnedPackage::requirement() const {
-  if (!commit.empty()) {
-    std::string line = name + " @ git+" + url + "@" + commit;
-    if (!directory.empty()) line += "#subdirectory=" + directory;
-    return line;
-  }
+  const std::string fragment = directory.empty() ? "" : "#subdirectory=" + directory;
+  if (!commit.empty()) return name + " @ git+" + url + "@" + commit + fragment;
 
-  std::string line = url.empty() ? name + "==" + version : name + " @ " + url;
+  std::string line = url.empty() ? name + "==" + version : name + " @ " + url + fragment;
   for (const std::string& hash : hashes) line += " --hash=sha256:" + hash;
   return line;
 }

@@ -24,7 +24,7 @@ struct PinnedPackage {
   Strings hashes;         // the SHA-256 of each file that fits the platform
   std::string url;        // empty for the default index, so that the lock works with any mirror of that index
   std::string commit;     // set if `url` is a git repository
-  std::string directory;  // where the project is in that repository
+  std::string directory;  // where the project is in that repository or archive
   bool source = false;    // the package has no wheel, and must be built from source
   std::string build;      // conda's build string
   bool in_base = false;   // the base image's Python has this version, so nothing is installed
@@ -70,6 +70,8 @@ struct Project {
   Strings build_requires;  // Python requirements of the build
   Strings run_requires;    // Python requirements at run time
   std::string version;     // empty unless the files state it literally; not saved in the lock
+  // What the project's requirements files say in vain; not saved in the lock.
+  std::vector<Warning> warnings;
 };
 
 // The pins of a component that is built from source.

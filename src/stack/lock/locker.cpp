@@ -156,6 +156,8 @@ class StackLocker {
     with_lock_error_context(component.place, component.name, [&] {
       if (const std::optional<LockedComponent> entry = sources_.lock(component, old_entry)) {
         lock_.components[component.name] = *entry;
+        // Every build reads a local source again, offline, and should not repeat these warnings.
+        if (!options_.offline) result_.warn(entry->project.warnings);
       } else {
         result_.stale.push_back("the component " + component.name);
       }
@@ -217,6 +219,16 @@ class StackLocker {
 };
 
 }  // namespace
+
+void LockResult::warn(const std::vector<Warning>& more_warnings) {
+  const auto identity_of = [](const Warning& warning) {
+    const SourceLocation place = warning.place.value_or(SourceLocation());
+    return place.file + ":" + std::to_string(place.line) + ": " + warning.message;
+  };
+  for (const Warning& warning : more_warnings) {
+    if (!contains(warnings, identity_of(warning), identity_of)) warnings.push_back(warning);
+  }
+}
 
 Lock LockResult::lock_to_save() const {
   Lock merged = lock;

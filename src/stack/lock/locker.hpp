@@ -52,7 +52,11 @@ struct LockResult {
   std::map<std::string, Error> missing_sources;
   std::vector<Error> variant_errors;  // why parts that only variants need could not be locked
   Lock fallback;                      // the old lock if any variant's part was skipped, and otherwise empty
+  // What requirements files say, and the lock does not honour. Only the files that were parsed count.
+  std::vector<Warning> warnings;
 
+  // Adds the warnings that are new. Several images may read the same file.
+  void warn(const std::vector<Warning>& more_warnings);
   // The lock to save: `lock`, completed from `fallback`, so that a skipped variant does not lose its pins.
   Lock lock_to_save() const;
 };

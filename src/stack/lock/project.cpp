@@ -15,8 +15,10 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -43,6 +45,24 @@ void clean_up_requirements(Strings& requirements) {
   for (std::string& requirement : requirements) requirement = trim(replace_all(requirement, "\n", " "));
 }
 
+// PKG-INFO has the format of an email. An empty line ends the headers, and an indented line continues the
+// header before it. Lines may end in CRLF.
+Strings email_headers_of(const std::string& text) {
+  Strings headers;
+  for (std::string& line : split(text, '\n')) {
+    while (line.ends_with('\r')) line.pop_back();
+    if (line.empty()) break;
+
+    const bool is_continuation = !headers.empty() && (line.starts_with(' ') || line.starts_with('\t'));
+    if (is_continuation) {
+      headers.back() += line;
+    } else {
+      headers.push_back(std::move(line));
+    }
+  }
+  return headers;
+}
+
 class ProjectReader {
  public:
   ProjectReader(const Component& component, const SourceFiles& files, ProjectDepth depth)
@@ -55,7 +75,7 @@ class ProjectReader {
 
     project_.kind = detect_kind();
     if (project_.kind == "python") {
-      project_.pure = std::ranges::none_of(files_.paths, suggests_native_code);
+      project_.pure = files_.every_path(std::not_fn(suggests_native_code));
       read_pyproject();
       if (has_dynamic_requirements()) read_dynamic_metadata();
     }
@@ -119,13 +139,16 @@ class ProjectReader {
 
   // Adds the requirements that a file of the source lists. A path that ends in "?" may be missing.
   // The file's index options are ignored, because only the stack decides where packages come from.
-  void add_listed(std::string path, Strings& requirements) const {
+  void add_listed(std::string path, Strings& requirements) {
     if (path.ends_with('?')) {
       path.pop_back();
       if (!files_.read(path)) return;
     }
     Requirements file_content;
-    add_requirements_file(path, files_.read, Expansion::None, file_content);
+    for (Warning& warning : add_requirements_file(path, files_.read, FileOrigin::Source, file_content)) {
+      warning.place->file = component_.name + ": " + warning.place->file;
+      project_.warnings.push_back(std::move(warning));
+    }
     append(requirements, file_content.wanted);
   }
 
@@ -170,17 +193,15 @@ class ProjectReader {
   // Takes the name and the version from PKG-INFO, and returns the values of its Requires-Dist headers.
   Strings read_pkg_info() {
     Strings requirements;
-    for (const std::string& line : split(read_project_file("PKG-INFO").value_or(""), '\n')) {
-      // The file has the format of an email, so an empty line ends the headers.
-      if (line.empty()) break;
-
-      std::string_view header = trim(line);
-      if (consume_prefix(header, "Name: ")) {
-        project_.name = normalize_python_name(header);
-      } else if (consume_prefix(header, "Version: ")) {
-        project_.version = header;
-      } else if (consume_prefix(header, "Requires-Dist: ")) {
-        requirements.emplace_back(header);
+    for (const std::string& header : email_headers_of(read_project_file("PKG-INFO").value_or(""))) {
+      const auto [name, text] = cut(header, ':');
+      const std::string value(trim(text.value_or("")));
+      if (lower(name) == "name") {
+        project_.name = normalize_python_name(value);
+      } else if (lower(name) == "version") {
+        project_.version = value;
+      } else if (lower(name) == "requires-dist") {
+        requirements.push_back(value);
       }
     }
     return requirements;
@@ -190,13 +211,15 @@ class ProjectReader {
   // For the component's own extras, that test is replaced with a test that is always true on Linux.
   // Requirements that still test for an extra belong to other extras, and are dropped.
   void add_core_metadata_requirements(const Strings& requirements) {
+    Strings kept;
     for (const std::string& original : requirements) {
       std::string requirement = replace_all(original, "'", "\"");
       for (const std::string& extra : component_.extras) {
         requirement = replace_all(requirement, "extra == \"" + extra + "\"", "os_name == \"posix\"");
       }
-      if (requirement.find("extra ==") == std::string::npos) append(project_.run_requires, {requirement});
+      if (requirement.find("extra ==") == std::string::npos) kept.push_back(requirement);
     }
+    append(project_.run_requires, kept);
   }
 
   // The text of the project's .egg-info/requires.txt, or an empty string.
@@ -206,14 +229,15 @@ class ProjectReader {
     const bool is_sdist = has_project_file("PKG-INFO");
     if (!is_sdist) return "";
 
-    for (const fs::path path : files_.paths) {
+    std::optional<std::string> text;
+    files_.every_path([&](const fs::path& path) {
       const fs::path directory = path.parent_path();
-      if (path.filename() != "requires.txt" || directory.extension() != ".egg-info") continue;
-      if (normalize_python_name(directory.stem().string()) == project_.name) {
-        return files_.read(path).value_or("");
-      }
-    }
-    return "";
+      const bool is_wanted = path.filename() == "requires.txt" && directory.extension() == ".egg-info" &&
+                             normalize_python_name(directory.stem().string()) == project_.name;
+      if (is_wanted) text = files_.read(path);
+      return !is_wanted;
+    });
+    return text.value_or("");
   }
 
   // Extracts the literal values of setup.py and setup.cfg. The result is an object with members such as

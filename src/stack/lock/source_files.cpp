@@ -21,43 +21,57 @@ namespace slipway::stack {
 namespace {
 
 // A compressed tar archive can only be read from start to end, and which files are wanted is known only
-// later. So this sink keeps all the small files in memory, and discards the other files.
+// later. So this sink keeps the small files in memory. Any other file takes another pass over the archive.
 class SmallFileSink final : public image::ContentSink {
  public:
+  // With `wanted_file`, the sink keeps only that file, whatever its size.
+  explicit SmallFileSink(std::optional<Digest> wanted_file = std::nullopt) : wanted_file_(wanted_file) {}
+
+  // The result identifies the file by its position in the archive, which saves hashing the content.
   Digest add(Reader& data, uint64_t size) override {
-    std::string buffer(std::min(size, kLargestKeptFile), '\0');
+    const Digest id = Digest::of(std::to_string(file_count_++));
+    const bool is_small = size <= kLargestKeptFile && kept_bytes_ + size <= kMostKeptBytes;
+    const bool is_kept = wanted_file_ ? id == *wanted_file_ : is_small;
+
+    std::string buffer(is_kept ? size : std::min(size, kLargestKeptFile), '\0');
     uint64_t remaining = size;
     while (remaining > 0) {
-      const uint64_t chunk_size = std::min(remaining, kLargestKeptFile);
+      const uint64_t chunk_size = std::min<uint64_t>(remaining, buffer.size());
       if (data.fill({buffer.data(), chunk_size}) == 0) throw Error(Fault::Input, "the archive is truncated");
       remaining -= chunk_size;
     }
 
-    // Discarded files all get one placeholder digest, which saves hashing them.
-    const bool is_small = size <= kLargestKeptFile;
-    if (is_small) small_file_bytes_ += size;
-    if (!is_small || small_file_bytes_ > kMostKeptBytes) return Digest::of("not kept");
-
-    const Digest digest = Digest::of(buffer);
-    contents_.emplace(digest, std::move(buffer));
-    return digest;
+    if (is_kept) {
+      kept_bytes_ += size;
+      contents_.emplace(id, std::move(buffer));
+    }
+    return id;
   }
 
-  // Returns an empty string for a discarded file.
-  std::string content_of(const Digest& digest) const {
-    const auto content = contents_.find(digest);
-    if (content == contents_.end()) return "";
+  // Returns nullopt for a file that was not kept.
+  std::optional<std::string> content_of(const Digest& id) const {
+    const auto content = contents_.find(id);
+    if (content == contents_.end()) return std::nullopt;
     return content->second;
   }
 
  private:
-  // These limits bound the memory for one archive. A project's metadata files are far below the first limit.
+  // These limits bound the memory for one archive. A project's metadata files rarely exceed the first limit.
   static constexpr uint64_t kLargestKeptFile = 512 * kKiB;
   static constexpr uint64_t kMostKeptBytes = 512 * kMiB;
 
+  std::optional<Digest> wanted_file_;
   std::map<Digest, std::string> contents_;
-  uint64_t small_file_bytes_ = 0;
+  uint64_t file_count_ = 0;
+  uint64_t kept_bytes_ = 0;
 };
+
+std::optional<std::string> read_tar_file_again(const fs::path& archive, const Digest& id) {
+  SmallFileSink sink(id);
+  FileReader reader(archive);
+  image::read_archive(reader, sink, {});
+  return sink.content_of(id);
+}
 
 bool is_tar_file(const fs::path& path) {
   FileReader reader(path);
@@ -75,17 +89,46 @@ SourceFiles files_of_tar(const fs::path& archive) {
   FileReader reader(archive);
   const image::NodePtr root = strip_single_top_directory(image::read_archive(reader, *small_files, {}));
 
-  SourceFiles files;
-  image::walk(root, [&](const RootPath& path, const image::Node& /*node*/) {
-    files.paths.push_back(path.relative());
-  });
-  files.read = [root, small_files](const std::string& path) -> std::optional<std::string> {
+  Strings paths;
+  image::walk(root,
+              [&](const RootPath& path, const image::Node& /*node*/) { paths.push_back(path.relative()); });
+  const ReadFile read = [archive, root, small_files](const std::string& path) -> std::optional<std::string> {
     const RootPath real_path = image::resolve_symlinks(root, RootPath(path), image::FinalSymlink::Follow);
     const image::NodePtr node = image::find(root, real_path);
     if (!node || node->info.type != image::FileType::Regular) return std::nullopt;
-    return small_files->content_of(node->info.content);
+    if (node->info.size == 0) return "";
+    if (std::optional<std::string> content = small_files->content_of(node->info.content)) return content;
+
+    refuse_oversized_source_file(path, node->info.size);
+    return read_tar_file_again(archive, node->info.content);
   };
-  return files;
+  return files_of_list(std::move(paths), read);
+}
+
+bool holds_for_every_path_in(const fs::path& directory, const PathTest& test) {
+  // Every build lists its local sources again, and a data set may lie among them. This limit bounds the
+  // time for that, at the price of treating a larger tree as if it had native code.
+  constexpr size_t kMostPaths = 200'000;
+
+  const size_t prefix_length = (directory / "").native().size();
+  size_t path_count = 0;
+  fs::recursive_directory_iterator entry(directory, fs::directory_options::skip_permission_denied);
+  for (; entry != fs::recursive_directory_iterator(); ++entry) {
+    if (entry->path().filename().native().starts_with('.')) entry.disable_recursion_pending();
+    if (++path_count > kMostPaths || !test(entry->path().native().substr(prefix_length))) return false;
+  }
+  return true;
+}
+
+// The paths that a patch writes, from its lines such as "+++ b/csrc/kernel.cu".
+Strings paths_written_by(const std::string& patch) {
+  Strings paths;
+  for (const std::string& line : split(patch, '\n')) {
+    if (!line.starts_with("+++ ") || line.starts_with("+++ /dev/null")) continue;
+    const std::string path = cut(line, '/').after.value_or("");
+    paths.emplace_back(trim(cut(path, '\t').before));
+  }
+  return paths;
 }
 
 // Applies the part of a patch that concerns one file.
@@ -125,20 +168,16 @@ std::optional<std::string> text_of_patch(const Patch& patch, const fs::path& sta
 
 }  // namespace
 
+SourceFiles files_of_list(Strings paths, ReadFile read) {
+  const auto shared_paths = std::make_shared<const Strings>(std::move(paths));
+  return {
+      .every_path = [shared_paths](const PathTest& test) { return std::ranges::all_of(*shared_paths, test); },
+      .read = std::move(read)};
+}
+
 SourceFiles files_of_directory(const fs::path& directory) {
-  // Local sources are listed again each time that Slipway checks a lock file, so listing must be fast. Beyond
-  // this number of paths, no further directory is entered. The limit bounds the time for a huge tree, at the
-  // risk of overlooking files.
-  constexpr size_t kMostPaths = 20'000;
-
   SourceFiles files;
-  fs::recursive_directory_iterator entry(directory, fs::directory_options::skip_permission_denied);
-  for (; entry != fs::recursive_directory_iterator(); ++entry) {
-    const bool is_hidden = entry->path().filename().string().starts_with('.');
-    if (is_hidden || files.paths.size() > kMostPaths) entry.disable_recursion_pending();
-    files.paths.push_back(entry->path().lexically_relative(directory));
-  }
-
+  files.every_path = [directory](const PathTest& test) { return holds_for_every_path_in(directory, test); };
   files.read = [directory](const std::string& path) -> std::optional<std::string> {
     if (!is_file(directory / path)) return std::nullopt;
     return read_file(directory / path);
@@ -153,6 +192,12 @@ SourceFiles files_of_archive(const fs::path& archive) {
       .remedy("give a .tar.gz, .tar.xz, .tar.bz2, .tar.zst or .zip");
 }
 
+void refuse_oversized_source_file(const std::string& path, uint64_t size) {
+  if (size <= kLargestSourceFile) return;
+  throw Error(Fault::Input, quote(path) + " is larger than " + format_size(kLargestSourceFile))
+      .remedy("locking must read this file, so make the file smaller");
+}
+
 SourceFiles with_patches(SourceFiles files, const std::vector<Patch>& patches,
                          const fs::path& stack_directory) {
   // Each patch wraps the previous read function.
@@ -162,6 +207,10 @@ SourceFiles with_patches(SourceFiles files, const std::vector<Patch>& patches,
     if (!text) continue;
     files.read = [read_unpatched = files.read, patch_text = *text](const std::string& path) {
       return apply_patch_to_file(patch_text, path, read_unpatched(path));
+    };
+    files.every_path = [every_old_path = files.every_path,
+                        written = paths_written_by(*text)](const PathTest& test) {
+      return std::ranges::all_of(written, test) && every_old_path(test);
     };
   }
   return files;

@@ -135,12 +135,12 @@ void SourceLocker::lock_git(const Component& component, LockedComponent& entry) 
   // The commit is not checked out. Only the few files that describe the project are fetched.
   const TempDir scratch;
   const git::GitRemote remote(settings_, git_url_of(source.where), options_.git, scratch.path());
-  SourceFiles files{.paths = remote.list(revision)};
-  files.read = [&](const std::string& path) -> std::optional<std::string> {
-    if (!contains(files.paths, path)) return std::nullopt;
+  const Strings paths = remote.list(revision);
+  const ReadFile read = [&](const std::string& path) -> std::optional<std::string> {
+    if (!contains(paths, path)) return std::nullopt;
     return remote.read(revision, path);
   };
-  update_project(component, files, entry.project);
+  update_project(component, files_of_list(paths, read), entry.project);
 }
 
 void SourceLocker::lock_sdist(const Component& component, LockedComponent& entry) {

@@ -39,15 +39,16 @@ class ZipReader {
 
       const char* path = archive_entry_pathname(entry);
       if (path != nullptr && archive_entry_filetype(entry) == AE_IFREG) {
+        current_size_ = archive_entry_size(entry);
         return fs::path(path).lexically_normal();
       }
     }
   }
 
-  // Reads the current file. A longer file than the limit is truncated; metadata files are far shorter.
-  std::string read_content() {
-    constexpr size_t kMostBytes = kMiB;
-    std::string content(kMostBytes, '\0');
+  // Reads the current file, whose name is `path`.
+  std::string read_content(const std::string& path) {
+    refuse_oversized_source_file(path, current_size_);
+    std::string content(current_size_, '\0');
     const la_ssize_t size = archive_read_data(zip_.get(), content.data(), content.size());
     if (size < 0) throw last_error();
     content.resize(size);
@@ -63,6 +64,7 @@ class ZipReader {
   }
 
   std::unique_ptr<archive, decltype(&archive_read_free)> zip_;
+  uint64_t current_size_ = 0;
 };
 
 Strings list_zip_files(const fs::path& archive) {
@@ -78,7 +80,7 @@ Strings list_zip_files(const fs::path& archive) {
 std::optional<std::string> read_zip_file(const fs::path& archive, const std::string& wanted_path) {
   ZipReader zip(archive);
   while (const std::optional<std::string> path = zip.next_file()) {
-    if (*path == wanted_path) return zip.read_content();
+    if (*path == wanted_path) return zip.read_content(wanted_path);
   }
   return std::nullopt;
 }
@@ -104,12 +106,14 @@ bool is_zip_archive(const fs::path& file) {
 }
 
 SourceFiles files_of_zip(const fs::path& archive) {
-  SourceFiles files{.paths = list_zip_files(archive)};
-  const std::string prefix = common_top_directory(files.paths);
-  for (std::string& path : files.paths) path.erase(0, prefix.size());
+  Strings paths = list_zip_files(archive);
+  const std::string prefix = common_top_directory(paths);
+  for (std::string& path : paths) path.erase(0, prefix.size());
 
-  files.read = [archive, prefix](const std::string& path) { return read_zip_file(archive, prefix + path); };
-  return files;
+  const ReadFile read = [archive, prefix](const std::string& path) {
+    return read_zip_file(archive, prefix + path);
+  };
+  return files_of_list(std::move(paths), read);
 }
 
 }  // namespace slipway::stack

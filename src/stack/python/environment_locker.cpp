@@ -12,6 +12,8 @@
 
 #include "stack/python/environment_locker.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "stack/python/late_requirements.hpp"
@@ -63,8 +65,8 @@ void restore_old_file_lists(const Environment& old_pins, std::vector<PinnedPacka
     const PinnedPackage* old_pin = old_pins.find(pin.name);
     if (old_pin == nullptr) continue;
 
-    const bool is_same_release =
-        old_pin->revision() == pin.revision() && old_pin->url == pin.url && old_pin->in_base == pin.in_base;
+    const bool is_same_release = old_pin->revision() == pin.revision() && old_pin->url == pin.url &&
+                                 old_pin->directory == pin.directory && old_pin->in_base == pin.in_base;
     const auto is_on_index = [&](const std::string& hash) { return contains(pin.hashes, hash); };
     if (is_same_release && std::ranges::all_of(old_pin->hashes, is_on_index)) pin = *old_pin;
   }
@@ -94,6 +96,17 @@ Strings required_base_packages(const ResolveRequest& request) {
   return names;
 }
 
+// uv asks an index about every requirement at once, so a runaway list would flood the index for minutes.
+// The largest real environments have fewer than 2,000 packages.
+void refuse_oversized_request(const ResolveRequest& request) {
+  constexpr size_t kMostRequirements = 5000;
+  const size_t count = request.all_requirements().size();
+  if (count <= kMostRequirements) return;
+  throw Error(Fault::Input, fmt::format("there are {} requirements, and at most {} can be resolved together",
+                                        count, kMostRequirements))
+      .remedy("list only the packages to install, and move the other versions to a constraints file (-c)");
+}
+
 }  // namespace
 
 bool EnvironmentLocker::lock(EnvironmentSpec spec) {
@@ -105,6 +118,7 @@ bool EnvironmentLocker::lock(EnvironmentSpec spec) {
   }
 
   with_lock_error_context(spec.place, "the Python packages for " + spec.name, [&] {
+    refuse_oversized_request(spec.request);
     options_.report_progress("resolve the Python packages for " + spec.name);
     result_.lock.python.emplace(spec.name, make_new_entry(spec));
   });

@@ -21,14 +21,16 @@ namespace {
 // Adds requirements of a component, without the versions of those that the component relaxes.
 void add_component_requirements(const Strings& requirements, const Component& component,
                                 ResolveRequest& request) {
+  Strings wanted;
   for (const std::string& requirement : requirements) {
     const std::string name = required_name(requirement);
     if (!contains(component.relax, name)) {
-      append(request.requirements.wanted, {requirement});
+      wanted.push_back(requirement);
     } else if (!contains(request.excluded, name)) {
       append(request.relaxed, {without_version(requirement)});
     }
   }
+  append(request.requirements.wanted, wanted);
 }
 
 // Keeps the indexes from serving other releases of the distributions that these components provide.

@@ -73,15 +73,20 @@ void PythonLocker::lock_image(const Stack& stack, const Image& image) {
     constrain_jit_tools(stack, *component, spec.request);
   }
 
-  RequirementsFingerprint fingerprint;
+  ParsedRequirementsFiles parsed_files;
   try {
     with_lock_error_context(image.place, name, [&] {
       add_pylock_of(stack, image, spec.request);
       const Environment* old_entry = environments_.old_entry_to_keep(name);
       if (old_entry != nullptr && is_fresh_without_parsing(*old_entry, stack, image, spec.request)) {
         result_.lock.python[name] = *old_entry;
+        if (options_.offline) return;
+        if (const auto warning = first_release_warning(*old_entry, stack, image, spec.request)) {
+          result_.warn({*warning});
+        }
       } else {
-        fingerprint = add_requirements_files_of(stack, image, spec.request);
+        parsed_files = add_requirements_files_of(stack, image, spec.request);
+        result_.warn(parsed_files.warnings);
       }
     });
   } catch (const Error& error) {
@@ -94,8 +99,8 @@ void PythonLocker::lock_image(const Stack& stack, const Image& image) {
   const bool has_new_entry = environments_.lock(std::move(spec));
   if (has_new_entry) {
     Environment& entry = result_.lock.python.at(name);
-    entry.files = fingerprint.files;
-    entry.unparsed_inputs = fingerprint.digest;
+    entry.files = parsed_files.files;
+    entry.unparsed_inputs = parsed_files.digest;
   }
 }
 

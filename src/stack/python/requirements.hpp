@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "stack/stack.hpp"
 
@@ -27,14 +28,22 @@ struct Requirements {
 // Returns the content of a file, or nullopt if the file does not exist.
 using ReadFile = std::function<std::optional<std::string>(const std::string& path)>;
 
-// Whether ${NAME} in a requirements file is replaced with an environment variable.
-// Only the user's own files may do that. A downloaded source could otherwise read the user's secrets.
-enum class Expansion { None, EnvironmentVariables };
+// Where a requirements file comes from.
+enum class FileOrigin {
+  Stack,  // the user's own file: options apply, and ${NAME} stands for an environment variable
+  // A component's source, which must neither choose the indexes nor read the user's secrets.
+  // Only the requirements and -r count.
+  Source,
+};
+
+// The Warning::rule for a part of a requirements file that a lock does not honour.
+constexpr const char* kIgnoredRequirementRule = "IgnoredRequirement";
 
 // Adds a requirements file, and the files that it includes with -r and -c, to `requirements`.
 // The host's pip parses the files. A line that cannot be locked, such as a local path, is an input error.
-void add_requirements_file(const std::string& path, const ReadFile& read, Expansion expansion,
-                           Requirements& requirements);
+// Returns warnings for the options and the other parts of lines that have no effect.
+std::vector<Warning> add_requirements_file(const std::string& path, const ReadFile& read, FileOrigin origin,
+                                           Requirements& requirements);
 
 // Adds the packages of a pylock.toml to `requirements`. A package with only a local path is an error.
 void add_pylock(const fs::path& file, Requirements& requirements);

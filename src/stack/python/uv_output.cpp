@@ -105,6 +105,7 @@ void pin_package_files(const TomlValue& package, PinStyle style, const Strings& 
     if (files.empty()) continue;
 
     const bool is_direct_url = std::string_view(key) == "archive";
+    if (is_direct_url) pin.directory = optional_string(*package.find(key), "subdirectory");
     add_files_to_pin(files, is_direct_url ? PinStyle::ByUrl : style, pin);
     return;
   }

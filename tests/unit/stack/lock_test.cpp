@@ -147,13 +147,13 @@ TEST(Project, TakesRequirementsFromPkgInfoOnlyIfTheyAreDynamic) {
   };
   const Component component{.extras = {"cuda"}};
 
-  const Project fixed = read_project(component, {{"lib.py"}, read}, ProjectDepth::Full);
+  const Project fixed = read_project(component, files_of_list({"lib.py"}, read), ProjectDepth::Full);
   EXPECT_EQ(fixed.build_requires, Strings{"flit"});
   EXPECT_EQ(fixed.run_requires, Strings{"static"});
   EXPECT_TRUE(fixed.pure);
 
   sdist["pyproject.toml"] = "project.dynamic = ['dependencies']";
-  const Project dynamic = read_project(component, {{"kernel.cu"}, read}, ProjectDepth::Full);
+  const Project dynamic = read_project(component, files_of_list({"kernel.cu"}, read), ProjectDepth::Full);
   EXPECT_EQ(dynamic.name, "my-lib");
   EXPECT_EQ(dynamic.run_requires, (Strings{"six", "cupy; os_name == \"posix\""}));
   EXPECT_FALSE(dynamic.pure);
