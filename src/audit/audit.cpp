@@ -63,6 +63,8 @@ bool is_unused_base_unit(const CodeUnit& unit, const InheritedFiles& inherited) 
 }
 
 bool concerns_only_unused_base_files(const Finding& finding, const AuditContext& context) {
+  if (finding.rule == "UnknownGpu") return false;
+
   const InheritedFiles& inherited = *context.inherited_files;
   const bool is_about_gpu_code =
       finding.rule == "MissingCode" || finding.rule == "UnknownCode" || finding.rule == "PartialCode";

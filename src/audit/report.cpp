@@ -5,9 +5,11 @@
 #include "audit/report.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "gpu/processor_names.hpp"
 
 namespace slipway::audit {
 namespace {
@@ -39,12 +41,29 @@ gpu::Verdict CodeUnit::verdict_for(const gpu::Target& gpu) const {
   return verdict;
 }
 
+std::vector<gpu::Target> Report::candidate_gpus(gpu::Vendor vendor) const {
+  std::set<gpu::Target> unknown_targets;
+  for (const CodeUnit& unit : units) {
+    for (const auto& [code, amount] : unit.code.entries) {
+      if (code.target.vendor != vendor || code.target.is_known()) continue;
+      const std::string& name = code.target.processor;
+      if (gpu::is_nvidia_processor_name(name) || gpu::parse_amd_processor_name(name)) {
+        unknown_targets.insert({.vendor = vendor, .processor = name});
+      }
+    }
+  }
+
+  std::vector<gpu::Target> targets = gpu::known_targets(vendor);
+  targets.insert(targets.end(), unknown_targets.begin(), unknown_targets.end());
+  return targets;
+}
+
 std::vector<gpu::Target> Report::displayed_gpus() const {
   if (!gpus.empty()) return gpus;
 
   std::vector<gpu::Target> targets;
   for (const gpu::Vendor vendor : {gpu::Vendor::Nvidia, gpu::Vendor::Amd}) {
-    for (const gpu::Target& target : gpu::known_targets(vendor)) {
+    for (const gpu::Target& target : candidate_gpus(vendor)) {
       if (any_unit_is_compiled_for(units, target)) targets.push_back(target);
     }
   }

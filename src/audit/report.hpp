@@ -65,7 +65,7 @@ struct Report {
   std::vector<gpu::Target> gpus;  // the GPUs that the user asked about
 
   std::vector<CodeUnit> units;
-  std::vector<gpu::Target> supported_gpus;  // the known GPUs that every package with GPU code supports
+  std::vector<gpu::Target> supported_gpus;  // the GPUs that every package with GPU code supports
   uint64_t gpu_code_bytes = 0;
   uint64_t bytes_for_other_gpus = 0;  // the part of gpu_code_bytes that none of `gpus` can use
 
@@ -74,7 +74,9 @@ struct Report {
   std::vector<LayerWaste> layer_waste;
   std::vector<Finding> findings;  // sorted by severity, errors first
 
-  // The GPUs that a report shows: `gpus`, or if that list is empty, the known GPUs that some unit targets.
+  // The vendor's known GPUs, and then the unknown processors that some unit has code for.
+  std::vector<gpu::Target> candidate_gpus(gpu::Vendor vendor) const;
+  // The GPUs that a report shows: `gpus`, or if that list is empty, the GPUs that some unit targets.
   std::vector<gpu::Target> displayed_gpus() const;
   // A package's verdict is the verdict of its worst group, and a group's is the verdict of its best unit.
   VerdictTable verdicts_by_package(const std::vector<gpu::Target>& targets) const;

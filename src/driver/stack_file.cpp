@@ -155,7 +155,13 @@ void StackFile::save() const {
 }
 
 std::vector<Warning> StackFile::warnings() const {
-  std::vector<Warning> warnings;
+  std::vector<Warning> warnings = lock_result_.warnings;
+  for (const gpu::Target& target : stack_.gpus) {
+    if (target.is_known()) continue;
+    warnings.push_back(gpu::unknown_target_warning(target, "so the compiler gets the name unchecked"));
+    warnings.back().place = stack_.gpus_place;
+  }
+
   for (const auto& [component, place] : stack_.left_out) {
     warnings.push_back({.message = component + " supports none of the stack's GPUs, and is left out",
                         .place = place,

@@ -75,8 +75,8 @@ class StackFile {
   // Writes the lock file, unless is_saved() is true.
   void save() const;
 
-  // Warns of components (the stack's projects) that support none of its GPUs and are left out, and of a lock
-  // file from a release with other build scripts.
+  // Warns of what locking did not honour, of unknown GPUs, of components (the stack's projects) that support
+  // none of its GPUs and are left out, and of a lock file from a release with other build scripts.
   std::vector<Warning> warnings() const;
   // Warns of the local sources and patches that do not exist. An offline lock() tolerates their absence.
   std::vector<Warning> missing_file_warnings() const;

@@ -8,7 +8,7 @@
 //   cubin for plain sm_80        that processor, and the later members of its family
 //   PTX for plain sm_80          that processor, and every later processor
 //
-// LTO code follows the rules for PTX.
+// LTO code follows the rules for PTX. A Tegra processor, as in a Jetson board, is a family of its own.
 //
 // AMD code runs only on the processor that it was compiled for, unless its target is generic. The code may
 // also require a feature to be on or off, as in gfx90a:xnack+. A feature that is not named may be either.
@@ -16,8 +16,11 @@
 #include "gpu/code.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/text.hpp"
+#include "gpu/processor_names.hpp"
+#include "gpu/processors.hpp"
 
 namespace slipway::gpu {
 namespace {
@@ -25,55 +28,67 @@ namespace {
 // Bounds the memory that a crafted file can make a CodeList use.
 constexpr size_t kMaxCodeListEntries = 1000;
 
-int nvidia_family(const Target& target) { return target.sm() / 10; }
+int nvidia_major(const Target& target) { return target.sm() / 10; }
 
 Verdict verdict_for_form(Code::Form form) {
   return form == Code::Form::Machine ? Verdict::Native : Verdict::Ptx;
 }
 
-bool is_nvidia_compatible(const Code& code, const Target& gpu) {
-  if (code.target.variant == "a") return gpu.sm() == code.target.sm();
-  if (gpu.sm() < code.target.sm()) return false;
-
-  const bool is_portable = code.form != Code::Form::Machine && code.target.variant.empty();
-  return is_portable || nvidia_family(gpu) == nvidia_family(code.target);
+// `gpu` has the major version of `code`, and a higher minor version. One of the two is a Tegra processor.
+Verdict verdict_across_tegra(const Target& gpu) {
+  // From CUDA 13.2 on, Orin runs the code for other Arm systems. Older releases need code for Orin itself.
+  if (gpu.processor == "sm_87") return Verdict::Unknown;
+  return Verdict::Missing;
 }
 
 Verdict nvidia_verdict(const Code& code, const Target& gpu) {
-  if (!is_nvidia_compatible(code, gpu)) return Verdict::Missing;
+  if (gpu.sm() == code.target.sm()) return verdict_for_form(code.form);
+  if (gpu.sm() < code.target.sm() || code.target.variant == "a") return Verdict::Missing;
+
+  const bool is_portable = code.form != Code::Form::Machine && code.target.variant.empty();
+  if (is_portable) return Verdict::Ptx;
+  if (nvidia_major(gpu) != nvidia_major(code.target)) return Verdict::Missing;
+  if (is_tegra(gpu.processor) || is_tegra(code.target.processor)) return verdict_across_tegra(gpu);
 
   // If the code is really for an "a" target, a later member of the family cannot run the code.
-  const bool may_be_too_specific = code.target.variant == Code::kUnknownVariant;
-  if (may_be_too_specific && gpu.sm() != code.target.sm()) return Verdict::Unknown;
+  if (code.target.variant == Code::kUnknownVariant) return Verdict::Unknown;
   return verdict_for_form(code.form);
 }
 
-bool amd_processor_matches(const std::string& code_processor, const std::string& gpu_processor) {
-  static const std::map<std::string, std::string> kMembersOfGenericTargets{
-      {"gfx9-generic", "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c"},
-      {"gfx9-4-generic", "gfx940 gfx941 gfx942 gfx950"},
-      {"gfx10-1-generic", "gfx1010 gfx1011 gfx1012 gfx1013"},
-      {"gfx10-3-generic", "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036"},
-      {"gfx11-generic", "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153"},
-      {"gfx12-generic", "gfx1200 gfx1201"}};
-  const auto generic = kMembersOfGenericTargets.find(code_processor);
-  if (generic != kMembersOfGenericTargets.end()) {
-    const std::vector<std::string> members = split(generic->second, ' ');
-    return std::ranges::count(members, gpu_processor) > 0;
+// Returns Verdict::Native if code for a generic target runs on `gpu`.
+Verdict generic_target_verdict(const Target& generic, const AmdVersion& generic_version, const Target& gpu) {
+  const GenericTarget* known_generic = find_generic_target(generic.processor);
+  if (known_generic != nullptr && gpu.is_known()) {
+    const bool is_member = std::ranges::count(split(known_generic->members, ' '), gpu.processor) > 0;
+    return is_member ? Verdict::Native : Verdict::Missing;
   }
 
+  // The numbers only hint at the members: gfx11-generic leaves out gfx1170, and gfx9-4-generic has gfx950.
+  const std::optional<AmdVersion> gpu_version = parse_amd_processor_name(gpu.processor);
+  const bool may_be_member = gpu_version && gpu_version->major == generic_version.major &&
+                             gpu_version->minor >= generic_version.minor;
+  return may_be_member ? Verdict::Unknown : Verdict::Missing;
+}
+
+// Returns Verdict::Native if code for the processor of `target` runs on `gpu`. Features are not compared.
+Verdict amd_processor_verdict(const Target& target, const Target& gpu) {
   // In a family name such as gfx11xx, an "x" stands for any character.
   const auto matches = [](char pattern, char actual) { return pattern == actual || pattern == 'x'; };
-  return std::ranges::equal(code_processor, gpu_processor, matches);
+  if (std::ranges::equal(target.processor, gpu.processor, matches)) return Verdict::Native;
+
+  const std::optional<AmdVersion> generic_version = parse_amd_generic_name(target.processor);
+  if (!generic_version) return Verdict::Missing;
+  return generic_target_verdict(target, *generic_version, gpu);
 }
 
 Verdict amd_verdict(const Code& code, const Target& gpu) {
   // SPIR-V is AMD's counterpart of PTX, and is compiled at load time for any processor.
   if (code.target.processor == "amdgcnspirv") return Verdict::Ptx;
-  if (!amd_processor_matches(code.target.processor, gpu.processor)) return Verdict::Missing;
+  const Verdict processor_verdict = amd_processor_verdict(code.target, gpu);
+  if (processor_verdict == Verdict::Missing) return Verdict::Missing;
 
   const auto gpu_names = [&](const std::string& text) { return gpu.variant.find(text) != std::string::npos; };
-  Verdict verdict = verdict_for_form(code.form);
+  Verdict verdict = std::max(processor_verdict, verdict_for_form(code.form));
   // A setting is the name of a feature and a sign, such as "xnack+".
   for (const std::string& setting : split(code.target.variant, ':')) {
     if (setting.empty() || gpu_names(setting)) continue;
@@ -109,7 +124,10 @@ std::string Code::target_name() const {
 Verdict Code::on(const Target& gpu) const {
   if (gpu.vendor != target.vendor) return Verdict::Missing;
   if (gpu.vendor == Vendor::Nvidia) return nvidia_verdict(*this, gpu);
-  return amd_verdict(*this, gpu);
+
+  Verdict worst = Verdict::Native;
+  for (const Target& member : members_of(gpu)) worst = std::max(worst, amd_verdict(*this, member));
+  return worst;
 }
 
 void CodeList::add(const Code& code, uint64_t bytes, uint64_t count) {
@@ -142,15 +160,21 @@ bool CodeList::has(Vendor vendor) const {
 }
 
 Verdict CodeList::on(const Target& gpu) const {
-  Verdict best = Verdict::Missing;
-  if (unreadable == gpu.vendor) best = Verdict::Unknown;
-  for (const auto& [code, amount] : entries) best = std::min(best, code.on(gpu));
-  return best;
+  Verdict worst = Verdict::Native;
+  for (const Target& member : members_of(gpu)) {
+    Verdict best = Verdict::Missing;
+    if (unreadable == member.vendor) best = Verdict::Unknown;
+    for (const auto& [code, amount] : entries) best = std::min(best, code.on(member));
+    worst = std::max(worst, best);
+  }
+  return worst;
 }
 
 uint64_t CodeList::bytes_unusable_on(const std::vector<Target>& gpus) const {
+  std::vector<Target> members;
+  for (const Target& gpu : gpus) std::ranges::copy(members_of(gpu), std::back_inserter(members));
   const auto runs_on_none = [&](const Code& code) {
-    return std::ranges::all_of(gpus, [&](const Target& gpu) { return code.on(gpu) == Verdict::Missing; });
+    return std::ranges::all_of(members, [&](const Target& gpu) { return code.on(gpu) == Verdict::Missing; });
   };
 
   uint64_t bytes = 0;

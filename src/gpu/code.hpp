@@ -47,7 +47,7 @@ struct Code {
   std::string target_name() const;
   // The target's name, with "+PTX" for any form other than machine code.
   std::string str() const { return target_name() + (form == Form::Machine ? "" : "+PTX"); }
-  // Decides whether and how this code runs on `gpu`.
+  // Decides whether and how this code runs on `gpu`. A generic target gets the verdict of its worst member.
   Verdict on(const Target& gpu) const;
 
   auto operator<=>(const Code&) const = default;
@@ -76,13 +76,14 @@ struct CodeList {
   bool has(Vendor vendor) const;
   // Returns the best verdict of any entry. Requiring every entry to run would reject most libraries,
   // because a library usually contains some kernels that were written only for other GPUs.
+  // A generic target gets the verdict of its worst member.
   Verdict on(const Target& gpu) const;
   // Returns the size of the code that runs on none of `gpus`. With no GPUs, that is the size of all code.
   uint64_t bytes_unusable_on(const std::vector<Target>& gpus) const;
 };
 
 // Parses an AMD target as offload bundles and file names spell it: gfx90a:xnack+, gfx90a-xnack+ or
-// gfx11-generic. Unlike Target::parse, this function accepts unknown processors.
+// gfx11-generic. Unlike Target::parse, this function accepts any name.
 Target amd_target(std::string_view text);
 
 }  // namespace slipway::gpu

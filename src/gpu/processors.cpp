@@ -1,7 +1,9 @@
 // The table of known NVIDIA and AMD GPU architectures, with the CUDA or ROCm versions that can compile for
-// each architecture and the products that contain it.
+// each architecture and the products that contain it. Also lists AMD's generic targets.
 
 #include "gpu/processors.hpp"
+
+#include <set>
 
 namespace slipway::gpu {
 
@@ -27,11 +29,12 @@ const std::vector<Processor>& known_processors() {
       {"sm_100", "12.8", "", "b100 b200 gb200"},
       {"sm_101", "12.8", "13.0", ""},
       {"sm_103", "12.9", "", "b300 gb300"},
+      {"sm_107", "13.4", "", "rubin"},
       {"sm_110", "13.0", "", "thor"},
       {"sm_120", "12.8", "", "rtx5060 rtx5070 rtx5080 rtx5090 rtxpro6000"},
       {"sm_121", "12.9", "", "gb10 dgxspark"},
 
-      // AMD. The versions are ROCm's.
+      // AMD. The versions are ROCm's. For gfx1154 to gfx1172, and from gfx1250, they are only lower bounds.
       {"gfx803", "1.0", "", ""},
       {"gfx900", "1.6", "", "mi25"},
       {"gfx902", "2.0", "", ""},
@@ -64,8 +67,15 @@ const std::vector<Processor>& known_processors() {
       {"gfx1151", "5.7", "", "strixhalo"},
       {"gfx1152", "6.2", "", ""},
       {"gfx1153", "6.3", "", ""},
+      {"gfx1154", "7.0", "", ""},
+      {"gfx1170", "7.0", "", ""},
+      {"gfx1171", "7.0", "", ""},
+      {"gfx1172", "7.0", "", ""},
       {"gfx1200", "6.1", "", "rx9060 rx9060xt"},
-      {"gfx1201", "6.1", "", "r9700 rx9070 rx9070xt"}};
+      {"gfx1201", "6.1", "", "r9700 rx9070 rx9070xt"},
+      {"gfx1250", "7.0", "", ""},
+      {"gfx1251", "7.0", "", ""},
+      {"gfx1310", "7.0", "", ""}};
   return table;
 }
 
@@ -74,6 +84,32 @@ const Processor* find_processor(std::string_view name) {
     if (processor.name == name) return &processor;
   }
   return nullptr;
+}
+
+const std::vector<GenericTarget>& known_generic_targets() {
+  static const std::vector<GenericTarget> table{
+      {"gfx9-generic", "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c"},
+      {"gfx9-4-generic", "gfx940 gfx941 gfx942 gfx950"},
+      {"gfx10-1-generic", "gfx1010 gfx1011 gfx1012 gfx1013"},
+      {"gfx10-3-generic", "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036"},
+      {"gfx11-generic", "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153 gfx1154"},
+      {"gfx11-7-generic", "gfx1170 gfx1171 gfx1172"},
+      {"gfx12-generic", "gfx1200 gfx1201"},
+      {"gfx12-5-generic", "gfx1250 gfx1251"},
+      {"gfx13-generic", "gfx1310"}};
+  return table;
+}
+
+const GenericTarget* find_generic_target(std::string_view name) {
+  for (const GenericTarget& target : known_generic_targets()) {
+    if (target.name == name) return &target;
+  }
+  return nullptr;
+}
+
+bool is_tegra(std::string_view name) {
+  static const std::set<std::string_view> names{"sm_53", "sm_62", "sm_72", "sm_87", "sm_101", "sm_110"};
+  return names.contains(name);
 }
 
 }  // namespace slipway::gpu

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "gpu/processor_names.hpp"
 #include "gpu/processors.hpp"
 
 namespace slipway::gpu {
@@ -53,7 +54,8 @@ std::optional<Target> parse_product(std::string name) {
 // Parses "gfx90a" or "gfx90a:xnack-:sramecc+". The features are sorted, so that equal targets compare equal.
 std::optional<Target> parse_amd_target(const std::string& text) {
   const std::vector<std::string> parts = split(text, ':');
-  if (!text.starts_with("gfx") || find_processor(parts.front()) == nullptr) return std::nullopt;
+  if (parts.empty()) return std::nullopt;
+  if (!parse_amd_processor_name(parts.front()) && !parse_amd_generic_name(parts.front())) return std::nullopt;
 
   Target target{.vendor = Vendor::Amd, .processor = parts.front()};
   size_t parsed_parts = 1;
@@ -72,6 +74,9 @@ std::optional<Target> parse_amd_target(const std::string& text) {
 
 // Parses "sm_90", "sm-90", "sm90", "90", "9.0" or "compute_90", each with an optional "a" or "f" at the end.
 std::optional<Target> parse_nvidia_target(std::string_view text) {
+  // A number such as 200 is more likely a product that has lost its letter than a new processor.
+  const bool is_bare_number = text.find_first_not_of("0123456789af") == std::string_view::npos;
+
   Target target{.vendor = Vendor::Nvidia};
   for (const std::string_view prefix : {"compute_", "sm_", "sm-", "sm"}) {
     if (!consume_prefix(text, prefix)) continue;
@@ -88,7 +93,8 @@ std::optional<Target> parse_nvidia_target(std::string_view text) {
   const size_t dot = text.find('.');
   if (dot != std::string_view::npos && text.substr(dot + 1).size() != 1) return std::nullopt;
   target.processor = std::string(kNvidiaPrefix) + replace_all(text, ".", "");
-  if (find_processor(target.processor) == nullptr) return std::nullopt;
+  if (!is_nvidia_processor_name(target.processor)) return std::nullopt;
+  if (is_bare_number && !target.is_known()) return std::nullopt;
 
   const NvidiaVariant* variant = find_nvidia_variant(target.variant);
   if (variant != nullptr && target.sm() < variant->first_sm) return std::nullopt;
@@ -109,13 +115,14 @@ std::optional<std::string> find_product_in(std::string_view full_name) {
   return std::nullopt;
 }
 
-std::string suggest_gpu_name(const std::string& unknown_name) {
+std::string suggest_gpu_name(const std::string& unknown_name, const std::string& fallback) {
   std::vector<std::string> known_names;
   for (const Processor& processor : known_processors()) {
     for (std::string& product : split(processor.products, ' ')) known_names.push_back(std::move(product));
     known_names.push_back(processor.name);
   }
-  return suggest(find_product_in(unknown_name).value_or(unknown_name), known_names, kHowToNameAGpu);
+  for (const GenericTarget& generic : known_generic_targets()) known_names.push_back(generic.name);
+  return suggest(find_product_in(unknown_name).value_or(unknown_name), known_names, fallback);
 }
 
 // A name that was copied from nvidia-smi, such as "Tesla V100", has spaces and so looks like a list.
@@ -146,6 +153,10 @@ int Target::sm() const {
   return parse_number<int>(digits).value_or(0);
 }
 
+bool Target::is_known() const {
+  return find_processor(processor) != nullptr || find_generic_target(processor) != nullptr;
+}
+
 Target Target::parse(std::string_view text) {
   std::string name = lower(text);
   const bool wants_ptx = name.ends_with(kPtxSuffix);
@@ -157,7 +168,9 @@ Target Target::parse(std::string_view text) {
 
   // AMD has no PTX.
   const bool is_valid = target && (!wants_ptx || target->vendor == Vendor::Nvidia);
-  if (!is_valid) throw Error(Fault::Input, "unknown GPU " + quote(text)).remedy(suggest_gpu_name(name));
+  if (!is_valid) {
+    throw Error(Fault::Input, "unknown GPU " + quote(text)).remedy(suggest_gpu_name(name, kHowToNameAGpu));
+  }
 
   if (wants_ptx) target->ptx = true;
   return *target;
@@ -182,6 +195,25 @@ std::vector<Target> parse_targets(std::string_view text) {
     }
   }
   return targets;
+}
+
+Warning unknown_target_warning(const Target& target, const std::string& consequence) {
+  return {.message = target.processor + " is not a GPU that this Slipway knows, " + consequence,
+          .remedy = "if the GPU is new, nothing needs to change; otherwise, " +
+                    suggest_gpu_name(target.processor, kHowToNameAGpu),
+          .rule = "UnknownGpu"};
+}
+
+std::vector<Target> members_of(const Target& target) {
+  const GenericTarget* generic = find_generic_target(target.processor);
+  if (generic == nullptr) return {target};
+
+  std::vector<Target> members;
+  for (const std::string& name : split(generic->members, ' ')) {
+    if (!find_processor(name)->removed_in.empty()) continue;
+    members.push_back({.vendor = target.vendor, .processor = name, .variant = target.variant});
+  }
+  return members;
 }
 
 std::optional<std::string> why_toolkit_cannot_compile(const Target& target, std::string_view version) {

@@ -12,6 +12,8 @@
 namespace slipway::stack {
 namespace {
 
+constexpr const char* kTorchVariable = "TORCH_CUDA_ARCH_LIST";
+
 // The format that an example such as "sm_80 sm_90" shows.
 struct TargetListFormat {
   std::string prefix;  // the text before the number of an NVIDIA target
@@ -54,7 +56,7 @@ std::string cmake_cuda_architectures(const std::vector<gpu::Target>& targets) {
 
 // The well-known variables that every build gets, each with an example of its format.
 Variables standard_spellings(gpu::Vendor vendor) {
-  if (vendor == gpu::Vendor::Nvidia) return {{"TORCH_CUDA_ARCH_LIST", "8.0;9.0"}};
+  if (vendor == gpu::Vendor::Nvidia) return {{kTorchVariable, "8.0;9.0"}};
 
   const std::string example = "gfx90a;gfx942";
   return {{"PYTORCH_ROCM_ARCH", example},
@@ -71,8 +73,18 @@ std::optional<std::string> spell_targets(const std::vector<gpu::Target>& targets
   if (!format) return std::nullopt;
 
   Strings spelled;
-  for (const gpu::Target& target : targets) spelled.push_back(spell_target(target, *format));
+  for (const gpu::Target& target : targets) append(spelled, {spell_target(target, *format)});
   return join(spelled, format->separator);
+}
+
+std::string spell_variable(const std::string& name, std::vector<gpu::Target> targets,
+                           const std::string& example) {
+  // PyTorch's extension builder refuses 10.0f. Plain 10.0 serves the same GPUs, and kit/compile/shim.sh gives
+  // nvcc the family target all the same.
+  for (gpu::Target& target : targets) {
+    if (name == kTorchVariable && target.variant == "f") target.variant.clear();
+  }
+  return spell_targets(targets, example).value_or("");
 }
 
 Variables gpu_variables(const Component& component) {
@@ -86,7 +98,7 @@ Variables gpu_variables(const Component& component) {
   // merge() keeps existing keys, so a component can choose another format for a standard variable.
   Variables examples = component.spelling;
   examples.merge(standard_spellings(vendor));
-  for (const auto& [name, example] : examples) variables[name] = spell_targets(targets, example).value_or("");
+  for (const auto& [name, example] : examples) variables[name] = spell_variable(name, targets, example);
 
   return variables;
 }

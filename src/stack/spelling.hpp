@@ -17,6 +17,10 @@ namespace slipway::stack {
 // Returns nullopt unless the example has a digit, and after the digit a comma, a semicolon or a space.
 std::optional<std::string> spell_targets(const std::vector<gpu::Target>& targets, const std::string& example);
 
+// Like spell_targets(), but in a form that the program which reads the environment variable `name` accepts.
+std::string spell_variable(const std::string& name, std::vector<gpu::Target> targets,
+                           const std::string& example);
+
 // The environment variables that tell the build of a project (a "component") which GPUs to compile for.
 Variables gpu_variables(const Component& component);
 

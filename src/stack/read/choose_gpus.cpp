@@ -106,7 +106,7 @@ bool choose_gpus(Component& component, const TomlValue* gpus_key,
   use_preferred_variants(component);
 
   for (const auto& [name, example] : component.image_spelling) {
-    component.image_env[name] = spell_targets(component.gpus, example).value_or("");
+    component.image_env[name] = spell_variable(name, component.gpus, example);
   }
   return true;
 }

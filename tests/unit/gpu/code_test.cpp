@@ -30,6 +30,17 @@ TEST(Code, RunsOnlyOnCompatibleGpus) {
       {standalone_cubin, "sm_103", "unknown"},
       {standalone_cubin, "sm_120", "missing"},
 
+      {cubin("sm_70"), "xavier", "missing"},
+      {cubin("sm_80"), "orin", "unknown"},
+      {cubin("sm_87"), "orin", "native"},
+      {cubin("sm_87"), "sm_89", "missing"},
+      {cubin("sm_100f"), "sm_101", "missing"},
+      {ptx("sm_100f"), "sm_101", "missing"},
+      {ptx("sm_80"), "orin", "ptx"},
+      {cubin("sm_100f"), "sm_107", "native"},
+      {cubin("sm_130"), "sm_131", "native"},
+      {ptx("sm_120"), "sm_130", "ptx"},
+
       {ptx("sm_80"), "sm_120", "ptx"},
       {ptx("sm_90"), "sm_89", "missing"},
       {ptx("sm_90a"), "sm_90", "ptx"},
@@ -48,6 +59,18 @@ TEST(Code, RunsOnlyOnCompatibleGpus) {
       {amd_code("gfx9-generic"), "gfx906", "native"},
       {amd_code("gfx9-generic"), "gfx90a", "missing"},
       {amd_code("gfx9-4-generic"), "gfx950", "native"},
+      {amd_code("gfx11-generic"), "gfx1154", "native"},
+      {amd_code("gfx11-generic"), "gfx1170", "missing"},
+      {amd_code("gfx11-7-generic"), "gfx1172", "native"},
+      {amd_code("gfx12-generic"), "gfx1250", "missing"},
+      {amd_code("gfx12-5-generic"), "gfx1251", "native"},
+      {amd_code("gfx11-generic"), "gfx1155", "unknown"},
+      {amd_code("gfx11-generic"), "gfx1400", "missing"},
+      {amd_code("gfx14-generic"), "gfx1400", "unknown"},
+      {amd_code("gfx14-generic"), "gfx14-generic", "native"},
+      {amd_code("gfx1400"), "gfx1400", "native"},
+      {amd_code("gfx12-generic"), "gfx12-generic", "native"},
+      {amd_code("gfx1200"), "gfx12-generic", "missing"},
       {amd_code("gfx11xx"), "gfx1151", "native"},
       {amd_code("gfx110x"), "gfx1151", "missing"},
       {amd_code("amdgcnspirv"), "gfx1201", "ptx"},
@@ -74,6 +97,16 @@ TEST(CodeList, GivesTheBestVerdictAndCountsUnusableBytes) {
   EXPECT_STREQ(name_of(list.on(Target::parse("t4"))), "unknown");
   EXPECT_STREQ(name_of(list.on(Target::parse("mi300x"))), "missing");
   EXPECT_FALSE(list.has(Vendor::Amd));
+}
+
+TEST(CodeList, ServesAGenericTargetOnlyWithCodeForEveryMember) {
+  const Target generic = Target::parse("gfx9-4-generic");
+  CodeList list;
+  list.add(amd_code("gfx942"), 10);
+  EXPECT_STREQ(name_of(list.on(generic)), "missing");
+  EXPECT_EQ(list.bytes_unusable_on({generic}), 0U);
+  list.add(amd_code("gfx950"), 10);
+  EXPECT_STREQ(name_of(list.on(generic)), "native");
 }
 
 TEST(CodeList, BoundsTheNumberOfEntries) {

@@ -215,5 +215,13 @@ TEST(Spelling, FollowsTheExample) {
   EXPECT_EQ(rocm.at("GPU_ARCHS"), "gfx90a:xnack-,gfx942");
 }
 
+TEST(Spelling, GivesTorchNoFamilyTarget) {
+  const Variables variables = gpu_variables({.gpus = gpu::parse_targets("sm_90a sm_100 sm_100f sm_120f+PTX"),
+                                             .spelling = {{"OTHER_LIST", "8.0 9.0"}}});
+  EXPECT_EQ(variables.at("TORCH_CUDA_ARCH_LIST"), "9.0a;10.0;12.0+PTX");
+  EXPECT_EQ(variables.at("OTHER_LIST"), "9.0a 10.0 10.0f 12.0f+PTX");
+  EXPECT_EQ(variables.at("CUDAARCHS"), "90a-real;100-real;100f-real;120f");
+}
+
 }  // namespace
 }  // namespace slipway::stack

@@ -1,5 +1,5 @@
 // Checks that every package of an audited image has code for each requested GPU. The rules are
-// MissingCode, DeclaredGap, UnknownCode, PartialCode and OnlyPtx. check_gpu_coverage() is
+// MissingCode, DeclaredGap, UnknownCode, PartialCode, OnlyPtx and UnknownGpu. check_gpu_coverage() is
 // declared in audit/rules/rules.hpp.
 //
 // A code unit is a file or directory with GPU code, or a package that compiles at run time. A package's units
@@ -17,6 +17,7 @@
 #include "audit/rules/coverage/code_units.hpp"
 #include "audit/rules/rules.hpp"
 #include "base/text.hpp"
+#include "gpu/processors.hpp"
 
 namespace slipway::audit {
 namespace {
@@ -142,13 +143,18 @@ class GroupCheck {
   }
 
   void report_unknown_code() {
+    std::string remedy =
+        "if the package is damaged, install it again; if its code needs a mode such as xnack+, "
+        "name the mode in --gpu";
+    if (gpu::is_tegra(target_.processor) || !target_.is_known()) {
+      remedy = "build the package for exactly that GPU, or test the package on the GPU";
+    }
     add_finding({
         .rule = "UnknownCode",
         .severity = Severity::Warning,
         .message = fmt::format("whether {} runs on {} cannot be told; what can be read is for {}", subject(),
                                target_.name(), describe_targets(units_)),
-        .remedy = "if the package is damaged, install it again; if its code needs a mode such as xnack+, "
-                  "name the mode in --gpu",
+        .remedy = remedy,
         .path = largest_.path,
     });
   }
@@ -202,6 +208,20 @@ void check_requested_gpus(AuditContext& context) {
   }
 }
 
+void warn_about_unknown_gpus(AuditContext& context) {
+  for (const gpu::Target& target : context.report.gpus) {
+    if (target.is_known()) continue;
+    const Warning warning = gpu::unknown_target_warning(target, "so its verdicts follow from its name alone");
+    context.add_finding({
+        .rule = warning.rule,
+        .severity = Severity::Warning,
+        .message = warning.message,
+        .remedy = warning.remedy,
+        .path = "/",
+    });
+  }
+}
+
 void add_up_code_sizes(Report& report) {
   for (const CodeUnit& unit : report.units) {
     report.gpu_code_bytes += code_size(unit);
@@ -223,7 +243,7 @@ void find_supported_gpus(Report& report) {
     const auto has_vendor_code = [&](const CodeUnit& unit) { return unit.code.has(vendor); };
     if (std::ranges::none_of(report.units, has_vendor_code)) continue;
 
-    const std::vector<gpu::Target> targets = gpu::known_targets(vendor);
+    const std::vector<gpu::Target> targets = report.candidate_gpus(vendor);
     const VerdictTable table = report.verdicts_by_package(targets);
     for (size_t i = 0; i < targets.size(); ++i) {
       if (every_package_runs(table, i)) report.supported_gpus.push_back(targets[i]);
@@ -260,6 +280,7 @@ void check_gpu_coverage(AuditContext& context) {
   context.report.units = collect_code_units(context);
   add_up_code_sizes(context.report);
   find_supported_gpus(context.report);
+  warn_about_unknown_gpus(context);
   check_requested_gpus(context);
   warn_about_unread_wheels(context);
 }

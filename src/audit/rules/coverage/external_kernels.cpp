@@ -46,13 +46,27 @@ std::optional<gpu::Target> amd_target_in_path(const std::string& path) {
 }
 
 // Every path that a kpack search path can stand for. The placeholder @GFXARCH@ stands for a GPU.
-std::set<RootPath> possible_archive_paths(const RootPath& library_directory, const std::string& search_path) {
+// The GPUs are taken from the names in the image, so that the archives of unknown GPUs are found too.
+std::set<RootPath> possible_archive_paths(const Inventory& inventory, const RootPath& library_directory,
+                                          const std::string& search_path) {
+  constexpr std::string_view kPlaceholder = "@GFXARCH@";
+  const size_t placeholder_start = search_path.find(kPlaceholder);
+  if (placeholder_start == std::string::npos) return {library_directory.resolve(search_path)};
+
+  // The placeholder is in the middle of a name: PARENT/PREFIX@GFXARCH@SUFFIX/REST.
+  const fs::path head = search_path.substr(0, placeholder_start);
+  const std::string prefix = head.filename();
+  const std::string suffix = cut(search_path.substr(placeholder_start + kPlaceholder.size()), '/').before;
+  const image::NodePtr parent = inventory.find(library_directory.resolve(head.parent_path().string()));
+  if (!parent) return {};
+
   std::set<RootPath> paths;
-  for (const gpu::Target& target : gpu::known_targets(gpu::Vendor::Amd)) {
-    for (const char* feature : {"", ":xnack-", ":xnack+"}) {
-      const std::string path = replace_all(search_path, "@GFXARCH@", target.processor + feature);
-      paths.insert(library_directory.resolve(path));
-    }
+  for (const auto& [name, child] : parent->children) {
+    std::string_view target = name;
+    if (!consume_prefix(target, prefix) || !target.ends_with(suffix)) continue;
+    target.remove_suffix(suffix.size());
+    if (!target.starts_with("gfx")) continue;
+    paths.insert(library_directory.resolve(replace_all(search_path, kPlaceholder, target)));
   }
   return paths;
 }
@@ -123,7 +137,7 @@ void add_kpack_code(const Inventory& inventory, const RootPath& library_path,
   // KpackArchive lists kernel names without their "#NUMBER" suffix.
   const std::string kernel_name = cut(reference.kernel_name, '#').before;
   for (const std::string& search_path : search_paths) {
-    for (const RootPath& path : possible_archive_paths(library_path.parent(), search_path)) {
+    for (const RootPath& path : possible_archive_paths(inventory, library_path.parent(), search_path)) {
       const image::NodePtr file = inventory.find(path);
       if (file) add_archive_code(inventory, *file, kernel_name, code);
     }
