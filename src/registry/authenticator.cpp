@@ -38,6 +38,10 @@ constexpr double kMaxTokenSeconds = 24 * 60 * 60;
 // A larger part saves token requests, but more requests then arrive with a token that has just expired.
 constexpr double kRenewalFraction = 0.8;
 
+// Credentials are looked up again after this long. A shorter time runs a slow helper more often, and a longer
+// time lets more uploads start with a password that is about to expire.
+constexpr std::chrono::minutes kCredentialsLifetime{5};
+
 // A token response that is not JSON may have been truncated, so the request is retried this many times.
 constexpr unsigned kMaxTokenRetries = 2;
 
@@ -110,15 +114,46 @@ std::string Authenticator::issued_identity_token() {
   return issued_identity_token_;
 }
 
+unsigned Authenticator::credentials_version() {
+  const std::lock_guard lock(mutex_);
+  return credentials_version_;
+}
+
+bool Authenticator::replace_denied_credentials(unsigned denied_version) {
+  // The first lookup happened during the denied request, so another lookup would find nothing newer.
+  if (denied_version == 0) return false;
+
+  // Another thread may have replaced the credentials in the meantime.
+  const std::lock_guard lock(mutex_);
+  if (credentials_version_ == denied_version) look_up_credentials();
+  return credentials_version_ != denied_version;
+}
+
 const std::optional<Credentials>& Authenticator::credentials() {
-  return credentials_.get([this] {
-    std::optional<Credentials> account = lookup_();
-    if (account) {
-      secrets_.insert(
-          {account->password, account->identity_token, account->registry_token, basic_auth_value(*account)});
-    }
-    return account;
-  });
+  if (credentials_version_ == 0) look_up_credentials();
+  if (std::chrono::steady_clock::now() - looked_up_at_ < kCredentialsLifetime) return credentials_;
+
+  try {
+    look_up_credentials();
+  } catch (const Error& error) {
+    // The old credentials may still be valid. If they are denied, the next lookup reports the helper's error.
+    if (error.fault() == Fault::Interrupted) throw;
+  }
+  return credentials_;
+}
+
+void Authenticator::look_up_credentials() {
+  looked_up_at_ = std::chrono::steady_clock::now();
+  const std::optional<Credentials> account = lookup_();
+  if (credentials_version_ > 0 && account == credentials_) return;
+
+  credentials_ = account;
+  ++credentials_version_;
+  for (auto& [scopes, token] : tokens_) token.value.clear();
+  if (account) {
+    secrets_.insert(
+        {account->password, account->identity_token, account->registry_token, basic_auth_value(*account)});
+  }
 }
 
 // The password goes to the token server, so a remote registry with TLS must not name a server without TLS.
@@ -203,14 +238,15 @@ net::Response Authenticator::post_oauth2_grant(const std::string& grant, const S
                        .body = net::Body::of(form)});
 }
 
-Error Authenticator::token_request_error(net::Response& response) {
+ResponseError Authenticator::token_request_error(net::Response& response) {
   // OAuth2 rejects wrong credentials with status 400, but the user needs the remedy for status 401.
   if (response.status == kBadRequest) response.status = kUnauthorized;
   const Error error = error_for(response);
-  return Error(Fault::Host, std::string("cannot get a token: ") + error.what()).remedy(error.remedy());
+  const std::string cause = std::string("cannot get a token: ") + error.what();
+  return {response.status, Error(Fault::Host, cause).remedy(error.remedy())};
 }
 
-Error Authenticator::error_for(net::Response& response) {
+ResponseError Authenticator::error_for(net::Response& response) {
   std::string explanation = error_explanation(read_json_body(response));
 
   const std::lock_guard lock(mutex_);
@@ -222,12 +258,12 @@ Error Authenticator::error_for(net::Response& response) {
   if (!explanation.empty()) message += ": " + printable(explanation.substr(0, kMaxExplanationSize));
 
   const Fault fault = response.status == kNotFound ? Fault::Input : Fault::Host;
-  return Error(fault, message).remedy(remedy_for(response));
+  return {response.status, Error(fault, message).remedy(remedy_for(response))};
 }
 
 std::string Authenticator::remedy_for(const net::Response& response) {
   const int status = response.status;
-  if (status == kUnauthorized || status == kForbidden) {
+  if (is_denial(status)) {
     const std::string login = "slipway login " + host_;
     if (credentials()) return "check the image name and the account's rights, or renew with " + login;
     return "check the image name; if the repository is private, run " + login;

@@ -10,10 +10,10 @@
 #include <string>
 #include <utility>
 
-#include "base/once.hpp"
 #include "net/client.hpp"
 #include "registry/challenge.hpp"
 #include "registry/credentials.hpp"
+#include "registry/errors.hpp"
 
 namespace slipway::registry {
 
@@ -22,7 +22,8 @@ using Scopes = std::set<std::string>;
 
 // Provides the Authorization header for the requests to one server. Thread-safe.
 //
-// Credentials are looked up only after the server has asked for authentication.
+// Credentials are looked up only after the server has asked for authentication. A credential helper may hand
+// out a password that expires, so the lookup is repeated every few minutes, and after a denial.
 // A bearer token is cached for each set of scopes, and is renewed shortly before the token expires.
 class Authenticator {
  public:
@@ -39,10 +40,16 @@ class Authenticator {
   bool handle_challenge(const net::Response& response, const Scopes& scopes,
                         const std::string& rejected_authorization);
 
+  // A number that grows whenever a lookup gives other credentials. The number is 0 before the first lookup.
+  unsigned credentials_version();
+  // Looks the credentials up again, after a denial of a request that began at `denied_version`.
+  // Returns true if there are other credentials to try.
+  bool replace_denied_credentials(unsigned denied_version);
+
   // The error for a response whose status is not 2xx. Consumes the body.
   // The message quotes the server's explanation, with all passwords and tokens masked.
   // Status 404 blames the user's input (Fault::Input), and any other status blames the server (Fault::Host).
-  Error error_for(net::Response& response);
+  ResponseError error_for(net::Response& response);
 
   // The OAuth2 refresh token that the token server issued at login, or an empty string.
   std::string issued_identity_token();
@@ -55,12 +62,13 @@ class Authenticator {
   };
 
   const std::optional<Credentials>& credentials();
+  void look_up_credentials();
   void check_token_server(const Challenge& challenge, const std::string& registry_url) const;
 
   void renew_token(Token& token, Scopes scopes);
   net::Response request_token(const Scopes& scopes);
   net::Response post_oauth2_grant(const std::string& grant, const Scopes& scopes) const;
-  Error token_request_error(net::Response& response);
+  ResponseError token_request_error(net::Response& response);
 
   std::string remedy_for(const net::Response& response);
 
@@ -70,7 +78,9 @@ class Authenticator {
 
   // Guards the members below. The mutex is recursive because the public functions call each other.
   std::recursive_mutex mutex_;
-  Once<std::optional<Credentials>> credentials_;
+  std::optional<Credentials> credentials_;
+  unsigned credentials_version_ = 0;
+  std::chrono::steady_clock::time_point looked_up_at_;
   std::optional<Challenge> challenge_;  // unset until the server asks for authentication
   std::map<Scopes, Token> tokens_;
   std::string issued_identity_token_;

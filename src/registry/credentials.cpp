@@ -1,7 +1,9 @@
-// Finds, saves and erases registry credentials across the user's auth files: the file that
-// $REGISTRY_AUTH_FILE names, and Docker's config.json.
+// Finds, saves and erases registry credentials across the user's auth files: Podman's auth.json files, and
+// Docker's config.json.
 
 #include "registry/credentials.hpp"
+
+#include <unistd.h>
 
 #include <vector>
 
@@ -14,16 +16,31 @@
 namespace slipway::registry {
 namespace {
 
+std::optional<fs::path> dockers_auth_file() {
+  if (const auto directory = environment_variable("DOCKER_CONFIG"))
+    return fs::path(*directory) / "config.json";
+  if (const auto home = environment_variable("HOME")) return fs::path(*home) / ".docker/config.json";
+  return std::nullopt;
+}
+
+// The file that `podman login` writes.
+fs::path podmans_auth_file() {
+  if (const auto file = environment_variable("REGISTRY_AUTH_FILE")) return *file;
+  if (const auto directory = environment_variable("XDG_RUNTIME_DIR")) {
+    return fs::path(*directory) / "containers/auth.json";
+  }
+  return fs::path("/run/containers") / std::to_string(::getuid()) / "auth.json";
+}
+
 // The auth files in the order of precedence. The files need not exist.
 std::vector<fs::path> auth_file_paths() {
-  std::vector<fs::path> paths;
-  if (const auto file = environment_variable("REGISTRY_AUTH_FILE")) paths.emplace_back(*file);
-
-  if (const auto directory = environment_variable("DOCKER_CONFIG")) {
-    paths.push_back(fs::path(*directory) / "config.json");
+  std::vector<fs::path> paths{podmans_auth_file()};
+  if (const auto directory = environment_variable("XDG_CONFIG_HOME")) {
+    paths.push_back(fs::path(*directory) / "containers/auth.json");
   } else if (const auto home = environment_variable("HOME")) {
-    paths.push_back(fs::path(*home) / ".docker/config.json");
+    paths.push_back(fs::path(*home) / ".config/containers/auth.json");
   }
+  if (const std::optional<fs::path> file = dockers_auth_file()) paths.push_back(*file);
   return paths;
 }
 
@@ -40,6 +57,20 @@ auto with_auth_file(const fs::path& path, const Action& action) {
   }
 }
 
+fs::path auth_file_for_login(const std::string& host) {
+  if (const auto file = environment_variable("REGISTRY_AUTH_FILE")) return *file;
+
+  // An old login in one of Podman's files would hide a new login in Docker's file.
+  const std::optional<fs::path> dockers_file = dockers_auth_file();
+  const auto has_login = [&](const AuthFile& file) {
+    return file.find(canonical_host(host), "").has_value();
+  };
+  for (const fs::path& path : auth_file_paths()) {
+    if (path == dockers_file || with_auth_file(path, has_login)) return path;
+  }
+  throw Error(Fault::Host, "there is no home directory for credentials").remedy("set DOCKER_CONFIG");
+}
+
 }  // namespace
 
 std::optional<Credentials> find_credentials(const std::string& host, const std::string& repository) {
@@ -52,13 +83,8 @@ std::optional<Credentials> find_credentials(const std::string& host, const std::
 }
 
 std::string save_credentials(const std::string& host, const Credentials& credentials) {
-  const std::vector<fs::path> paths = auth_file_paths();
-  if (paths.empty()) {
-    throw Error(Fault::Host, "there is no home directory for credentials").remedy("set DOCKER_CONFIG");
-  }
-
   const auto save = [&](AuthFile& file) { return file.save(canonical_host(host), credentials); };
-  return with_auth_file(paths.front(), save);
+  return with_auth_file(auth_file_for_login(host), save);
 }
 
 bool erase_credentials(const std::string& host) {

@@ -1,13 +1,10 @@
-// Pulls and pushes the manifests and blobs of one registry repository. A pull tries the configured mirrors
-// first, and then the "upstream" registry that the image name refers to. A `version` is a tag or a digest.
+// Pulls the manifests and blobs of one registry repository. A pull tries the configured mirrors first, and
+// then the "upstream" registry that the image name refers to. A `version` is a tag or a digest.
 //
 // The endpoints of the OCI distribution specification that this file uses, relative to /v2/REPOSITORY:
 //
-//   HEAD, GET, PUT  /manifests/TAG_OR_DIGEST
-//   HEAD, GET       /blobs/DIGEST
-//   POST            /blobs/uploads/?mount=DIGEST&from=OTHER_REPOSITORY
-//
-// upload.cpp describes the endpoints for uploading a blob.
+//   HEAD, GET  /manifests/TAG_OR_DIGEST
+//   GET        /blobs/DIGEST
 
 #include "registry/repository.hpp"
 
@@ -20,31 +17,11 @@
 #include "image/documents.hpp"
 #include "image/manifest.hpp"
 #include "net/address.hpp"
-#include "registry/http_status.hpp"
-#include "registry/server.hpp"
-#include "registry/upload.hpp"
+#include "registry/errors.hpp"
+#include "registry/repository_requests.hpp"
 
 namespace slipway::registry {
 namespace {
-
-// How many other repositories are tried for mounting one blob.
-// Each attempt costs a request and perhaps a token, while a success saves the whole upload.
-constexpr size_t kMaxMountAttempts = 3;
-
-net::Headers manifest_request_headers() {
-  const std::string media_types = fmt::format("{}, {}, {}, {}", image::kOciIndex, image::kOciManifest,
-                                              image::kDockerIndex, image::kDockerManifest);
-  return {{"Accept", media_types}};
-}
-
-// The digest that the server claims for a manifest, if the server sent that header.
-std::optional<Digest> digest_header(const net::Response& response) {
-  return Digest::try_parse(response.header("Docker-Content-Digest").value_or(""));
-}
-
-bool is_network_error(const Error& error) {
-  return dynamic_cast<const net::NetworkError*>(&error) != nullptr;
-}
 
 // A manifest that was requested by digest must match that digest.
 // A manifest that was requested by tag must match the digest that the server claims.
@@ -53,8 +30,9 @@ void verify_manifest_digest(const Digest& actual, const std::string& version, co
   if (!expected) expected = digest_header(response);
   if (!expected || *expected == actual) return;
 
-  throw Error(Fault::Host, "the downloaded manifest does not match its digest " + expected->str())
-      .remedy("the registry or a proxy has corrupted the manifest");
+  throw CorruptManifestError(
+      Error(Fault::Host, "the downloaded manifest does not match its digest " + expected->str())
+          .remedy("the registry or a proxy has corrupted the manifest"));
 }
 
 }  // namespace
@@ -71,31 +49,6 @@ Repository::Repository(image::Reference name, std::shared_ptr<Server> upstream,
       mirrors_(std::move(mirrors)),
       pull_scope_("repository:" + name_.repository() + ":pull"),
       push_scope_(pull_scope_ + ",push") {}
-
-// Returns the result of `pull(server)` for the first server where `pull` does not throw.
-// If every server fails, throws the upstream registry's error with the mirrors' errors appended.
-template <class Pull>
-auto Repository::pull_from_any_server(const Pull& pull) {
-  std::string mirror_errors;
-  for (const std::shared_ptr<Server>& mirror : mirrors_) {
-    if (mirror->is_down()) continue;
-    try {
-      return pull(mirror);
-    } catch (const Error& error) {
-      if (error.fault() == Fault::Interrupted) throw;
-      if (is_network_error(error)) mirror->mark_down();
-      mirror_errors += fmt::format(" (from a mirror: {})", error.what());
-    }
-  }
-
-  try {
-    return pull(upstream_);
-  } catch (const Error& error) {
-    // An error with a source location concerns a local file, such as an auth file, and not the mirrors.
-    if (mirror_errors.empty() || error.place()) throw;
-    throw Error(error.fault(), error.what() + mirror_errors).remedy(error.remedy());
-  }
-}
 
 std::string Repository::pull_url(Server& server, const std::string& path) const {
   std::string url = server.url(name_.repository() + path);
@@ -173,96 +126,9 @@ std::unique_ptr<Reader> Repository::open(const image::Descriptor& blob) {
     const Error error = server->error_for(response);
     std::string remedy = error.remedy();
     if (response.status == kNotFound) remedy = "the registry no longer has all of this image; pull it again";
-    throw Error(Fault::Host, fmt::format("cannot get the blob {}: {}", digest, error.what())).remedy(remedy);
+    const std::string cause = fmt::format("cannot get the blob {}: {}", digest, error.what());
+    throw ResponseError(response.status, Error(Fault::Host, cause).remedy(remedy));
   });
-}
-
-std::string Repository::push_url(const std::string& path) const {
-  return upstream_->url(name_.repository() + path);
-}
-
-bool Repository::has_blob(const Digest& digest) {
-  const net::Request request{.method = "HEAD", .url = push_url("/blobs/" + digest.str())};
-  net::Response response = upstream_->send(request, {push_scope_});
-  if (response.is_transient()) throw upstream_->error_for(response);
-
-  // A refusal counts as a missing blob. The upload that follows then fails with the server's explanation,
-  // which a response to HEAD cannot carry.
-  return response.ok();
-}
-
-// Asks the registry to link a blob from another repository, and returns whether the registry did so.
-// A registry that declines starts an upload instead, which `session` takes over.
-bool Repository::mount_blob(const Digest& digest, const std::string& source_repository,
-                            UploadSession& session) {
-  std::string url = push_url("/blobs/uploads/");
-  url = net::with_parameter(url, "mount", digest.str());
-  url = net::with_parameter(url, "from", source_repository);
-  const Scopes scopes{push_scope_, "repository:" + source_repository + ":pull"};
-
-  try {
-    const net::Response response = upstream_->send({.method = "POST", .url = url}, scopes);
-    const bool started_upload = response.status == kAccepted && response.header("Location");
-    if (started_upload) session.adopt(response);
-    return response.status == kCreated;
-  } catch (const Error& error) {
-    if (error.fault() == Fault::Interrupted || is_network_error(error)) throw;
-    return false;  // the token server refused access to the source repository
-  }
-}
-
-BlobPushResult Repository::put_blob(const image::Descriptor& blob, image::BlobSource& source,
-                                    const std::vector<image::Reference>& mount_candidates) {
-  if (has_blob(blob.digest)) return BlobPushResult::Existed;
-
-  UploadSession session(*upstream_, name_.repository(), {push_scope_});
-  size_t mount_attempts = 0;
-  for (const image::Reference& candidate : mount_candidates) {
-    const bool is_sibling =
-        candidate.registry() == name_.registry() && candidate.repository() != name_.repository();
-    if (!is_sibling) continue;
-    if (mount_attempts == kMaxMountAttempts) break;
-    ++mount_attempts;
-
-    session.cancel();  // the previous attempt may have started an upload
-    if (mount_blob(blob.digest, candidate.repository(), session)) return BlobPushResult::Mounted;
-  }
-
-  upload_blob(session, blob, source, [&] { return has_blob(blob.digest); });
-  return BlobPushResult::Uploaded;
-}
-
-void Repository::put_manifest(const std::string& version, const Manifest& manifest) {
-  const image::Descriptor& descriptor = manifest.descriptor;
-  const net::Request request{.method = "PUT",
-                             .url = push_url("/manifests/" + version),
-                             .headers = {{"Content-Type", descriptor.media_type}},
-                             .body = net::Body::of(manifest.json)};
-  net::Response response = upstream_->send(request, {push_scope_});
-
-  if (!response.ok()) {
-    const Error error = upstream_->error_for(response);
-    std::string remedy = error.remedy();
-    if (response.status == kUnsupportedMediaType && descriptor.media_type == image::kOciManifest) {
-      remedy = "for Docker's media types, write -o type=registry,oci-mediatypes=false";
-    }
-    throw Error(Fault::Host, std::string("the manifest was refused: ") + error.what()).remedy(remedy);
-  }
-
-  // If the registry rewrote the manifest, the digest that this push reports could not be pulled.
-  const std::optional<Digest> stored_digest = digest_header(response);
-  if (stored_digest && *stored_digest != descriptor.digest) {
-    throw Error(Fault::Host, fmt::format("the registry stored the manifest {} as {}", descriptor.digest.str(),
-                                         stored_digest->str()));
-  }
-}
-
-void Repository::check_push() {
-  // The protocol cannot query permissions, so start an upload and cancel the upload again.
-  UploadSession session(*upstream_, name_.repository(), {push_scope_});
-  net::Response response = session.start();
-  if (!response.ok() && !response.is_transient()) throw upstream_->error_for(response);
-  session.cancel();
 }
 
 }  // namespace slipway::registry

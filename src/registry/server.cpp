@@ -64,6 +64,21 @@ net::Response Server::send_once(const net::Request& request, const Scopes& scope
   const net::Origin origin = net::Origin::of(url(""));
   if (net::Origin::of(request.url) != origin) return client_.send_once(request);
 
+  // An expired password is denied either by the registry, or by the token server, which gives an exception.
+  const unsigned credentials_version = authenticator_.credentials_version();
+  try {
+    net::Response response = send_authorized(request, scopes);
+    const bool is_denied = is_denial(response.status) && net::Origin::of(response.url) == origin;
+    if (!is_denied || !authenticator_.replace_denied_credentials(credentials_version)) return response;
+  } catch (const ResponseError& error) {
+    if (!is_denial(error.status()) || !authenticator_.replace_denied_credentials(credentials_version)) throw;
+  }
+  return send_authorized(request, scopes);
+}
+
+// Sends a request for this server's own origin, and answers the challenges with the current credentials.
+net::Response Server::send_authorized(const net::Request& request, const Scopes& scopes) {
+  const net::Origin origin = net::Origin::of(request.url);
   for (int challenges = 0;; ++challenges) {
     net::Request authorized_request = request;
     const std::string authorization = authenticator_.authorization(scopes);
@@ -80,8 +95,12 @@ net::Response Server::send_once(const net::Request& request, const Scopes& scope
 }
 
 net::Response Server::send(const net::Request& request, const Scopes& scopes) {
+  return with_retries([&] { return send_once(request, scopes); });
+}
+
+net::Response Server::with_retries(const std::function<net::Response()>& attempt) {
   try {
-    return client_.with_retries(request.url, [&] { return send_once(request, scopes); });
+    return client_.with_retries(url(""), attempt);
   } catch (const net::NetworkError& error) {
     if (error.kind() != net::NetworkError::Kind::NotTls) throw;
 

@@ -7,11 +7,7 @@
 //   Chunked:     PATCH URL                with a Content-Range, for each chunk in order
 //                PUT URL?digest=DIGEST    with no body
 //
-// The first attempt is monolithic, because that is the fastest way, and the only way that every registry
-// supports. After a failure, a large blob is sent in chunks, which has two advantages:
-//   - A GET of the session's URL tells how many bytes have arrived, so the upload can resume there.
-//   - Each chunk is a new request, which starts with a valid token however long the whole upload takes.
-// If the registry refuses chunks, the remaining attempts are monolithic again.
+// An UploadPlan (upload_plan.hpp) chooses between the two ways, and chooses the size of the chunks.
 
 #include "registry/upload.hpp"
 
@@ -22,25 +18,17 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "net/address.hpp"
 #include "registry/blob_ranges.hpp"
-#include "registry/http_status.hpp"
+#include "registry/errors.hpp"
+#include "registry/upload_plan.hpp"
 
 namespace slipway::registry {
 namespace {
 
-// A blob is divided into about this many chunks, within the size limits below.
-// Larger chunks need fewer requests, but a failure may lose more of the transferred data.
-constexpr uint64_t kPreferredChunkCount = 16;
-constexpr uint64_t kMinChunkSize = 8 * kMiB;  // registries that use an object store need at least 5 MiB
-constexpr uint64_t kMaxChunkSize = 128 * kMiB;
-
 // A registry verifies or copies the data before it responds. The timeout allows for this speed of that work.
 // A lower speed tolerates slower registries, but delays the detection of a dead connection.
 constexpr double kSlowestCommitBytesPerSecond = 20e6;
-
-enum class UploadMode { Monolithic, Chunked };
 
 net::Seconds commit_time(uint64_t bytes) {
   return net::Seconds(static_cast<double>(bytes) / kSlowestCommitBytesPerSecond);
@@ -60,29 +48,26 @@ class BlobUploader {
         blob_(blob),
         ranges_(source, blob),
         backoff_(server_.client().limits()),
-        chunk_size_(std::clamp(blob.size / kPreferredChunkCount, kMinChunkSize, kMaxChunkSize)) {}
+        plan_(blob.size, server_.chunk_limit()) {}
 
   void run(const std::function<bool()>& registry_has_blob) {
     while (true) {
       if (!session_.is_open()) start_session();
-      chunk_size_ = std::max(chunk_size_, session_.min_chunk_size());
-
-      UploadMode mode = UploadMode::Monolithic;
-      if (has_failed_ && can_use_chunks()) mode = UploadMode::Chunked;
-      if (try_upload(mode)) return;
-
-      has_failed_ = true;
-      if (registry_has_blob()) return;
+      plan_.require_chunks_of(session_.min_chunk_size());
+      if (try_upload() || registry_has_blob()) return;
 
       // The next attempt resumes this session if possible, and otherwise starts a new session.
-      if (!find_resume_offset()) session_.cancel();
+      std::optional<uint64_t> received;
+      if (plan_.uses_chunks()) received = ask_received_size();
+      if (received) {
+        offset_ = *received;
+      } else {
+        session_.cancel();
+      }
     }
   }
 
  private:
-  bool has_several_chunks() const { return blob_.size > chunk_size_; }
-  bool can_use_chunks() const { return server_accepts_chunks_ && has_several_chunks(); }
-
   void start_session() {
     net::Response response = session_.start();
     if (!response.ok()) throw server_.error_for(response);
@@ -90,14 +75,15 @@ class BlobUploader {
   }
 
   // Returns true on success. After a failure, pauses and returns false, or throws if a retry is not possible.
-  bool try_upload(UploadMode mode) {
+  bool try_upload() {
     try {
-      net::Response response = mode == UploadMode::Chunked ? send_chunks() : send_whole_blob();
+      net::Response response = plan_.uses_chunks() ? send_chunks() : send_whole_blob();
       if (response.ok()) return true;
-      pause_or_throw(response, mode);
+      if (!prepare_retry(response)) give_up(response);
     } catch (const net::NetworkError& error) {
       const bool should_retry = server_.client().recover(error, session_.url(), backoff_);
       if (!should_retry) throw;
+      plan_.on_failure();
     }
     return false;
   }
@@ -107,7 +93,7 @@ class BlobUploader {
   // Sends the chunks from `offset_` on, and then the commit. Returns the last response.
   net::Response send_chunks() {
     while (offset_ < blob_.size) {
-      const uint64_t end = offset_ + std::min(chunk_size_, blob_.size - offset_);
+      const uint64_t end = offset_ + std::min(plan_.chunk_size(), blob_.size - offset_);
       net::Response response =
           send_data({.method = "PATCH",
                      .url = session_.url(),
@@ -122,6 +108,7 @@ class BlobUploader {
       if (offset_ > highest_offset_) {
         highest_offset_ = offset_;
         backoff_.reset();
+        plan_.on_progress();
       }
     }
     return commit(net::Body());
@@ -141,48 +128,66 @@ class BlobUploader {
     return server_.send_once(request, session_.scopes());
   }
 
-  // Handles an unsuccessful response. Pauses before a retry, or throws if the refusal is final.
-  void pause_or_throw(net::Response& response, UploadMode mode) {
+  // Adapts the plan to an unsuccessful response, and pauses. Returns false if the refusal is final.
+  bool prepare_retry(const net::Response& response) {
     const int status = response.status;
+    const bool sent_chunks = plan_.uses_chunks();
+
+    // Finding a limit on the size takes several tries, which need no pause and do not count as retries.
+    if (is_refused_for_size(response)) {
+      const bool can_retry = plan_.on_too_large();
+      if (sent_chunks) server_.set_chunk_limit(plan_.chunk_size());
+      return can_retry;
+    }
 
     const bool is_unsupported =
         status == kBadRequest || status == kMethodNotAllowed || status == kNotImplemented;
-    const bool refused_chunks = mode == UploadMode::Chunked && is_unsupported;
-    if (refused_chunks) server_accepts_chunks_ = false;
+    if (sent_chunks && is_unsupported) {
+      plan_.on_chunks_unsupported();
+    } else if (status == kNotFound) {
+      plan_.on_session_lost();
+    } else {
+      plan_.on_failure();
+      // A monolithic request may have outlasted its token, which chunks do not.
+      const bool chunks_may_help = status == kUnauthorized && !sent_chunks && plan_.uses_chunks();
+      if (!chunks_may_help && status != kRangeNotSatisfiable && !response.is_transient()) return false;
+    }
+    return backoff_.wait(response.retry_after());
+  }
 
-    // The session has expired, or the registry expects another offset.
-    const bool lost_session = status == kNotFound || status == kRangeNotSatisfiable;
-    // The first, monolithic request outlasted its token, or exceeded the size limit of a proxy.
-    const bool exceeded_limit = status == kUnauthorized || status == kContentTooLarge;
-    const bool chunks_may_help = exceeded_limit && !has_failed_ && has_several_chunks();
+  // Status 416 should mean that a chunk starts at the wrong offset, but some registries answer so to a body
+  // that is too large. The size is to blame unless the registry names another offset.
+  bool is_refused_for_size(const net::Response& response) {
+    if (response.status == kContentTooLarge) return true;
+    if (response.status != kRangeNotSatisfiable) return false;
+    if (!plan_.uses_chunks()) return blob_.size > kSmallestChunkSize;
+    return ask_received_size().value_or(offset_) == offset_;
+  }
 
-    const bool is_retryable = refused_chunks || lost_session || chunks_may_help || response.is_transient();
-    if (is_retryable && backoff_.wait(response.retry_after())) return;
-
+  [[noreturn]] void give_up(net::Response& response) {
     const Error error = server_.error_for(response);
     session_.cancel();
 
     // Here status 404 means a lost session, so the usual advice to check the image name would mislead.
-    const std::string remedy = status == kNotFound ? "try again" : error.remedy();
-    throw Error(Fault::Host, error.what()).remedy(remedy);
+    std::string remedy = error.remedy();
+    if (response.status == kNotFound) {
+      remedy = "try again; if the registry limits the time of an upload, use a faster network";
+    }
+    throw ResponseError(response.status, Error(Fault::Host, error.what()).remedy(remedy));
   }
 
-  // Asks the registry how many bytes have arrived, and sets `offset_`.
-  // Returns false if the upload cannot resume.
-  bool find_resume_offset() {
-    if (!can_use_chunks()) return false;
-
+  // Asks the registry how many bytes have arrived. Returns nullopt if the upload cannot resume.
+  std::optional<uint64_t> ask_received_size() {
     const net::Response response = server_.send({.url = session_.url()}, session_.scopes());
     const std::optional<uint64_t> last_byte = last_received_byte(response);
-    if (!response.ok() || !last_byte) return false;
+    if (!response.ok() || !last_byte) return std::nullopt;
 
     // Registries report the range "0-0" both for an empty upload and for a single byte.
     const bool is_ambiguous = *last_byte == 0;
-    if (is_ambiguous || *last_byte >= blob_.size) return false;
+    if (is_ambiguous || *last_byte >= blob_.size) return std::nullopt;
 
     session_.update_url(response);
-    offset_ = *last_byte + 1;
-    return true;
+    return *last_byte + 1;
   }
 
   UploadSession& session_;
@@ -190,11 +195,9 @@ class BlobUploader {
   const image::Descriptor& blob_;
   BlobRanges ranges_;
   net::Backoff backoff_;
-  uint64_t chunk_size_;
+  UploadPlan plan_;
   uint64_t offset_ = 0;          // the number of bytes that the current session has received
   uint64_t highest_offset_ = 0;  // the furthest that a chunk has reached in any session
-  bool has_failed_ = false;
-  bool server_accepts_chunks_ = true;  // assumed until the registry refuses a chunk
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 """Debian's docker-registry on loopback, a token server for it, and a front that records requests and injects faults.
 
+registry_habits.py has the modes in which the front behaves like a hosted registry.
 A test module gets the fixtures with `from registry_lab import lab, registries  # noqa: F401`.
 """
 
@@ -14,7 +15,7 @@ import subprocess
 import threading
 import time
 import uuid
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
@@ -33,6 +34,7 @@ IDENTITY_TOKEN = "refresh+token/1"
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    peeked = None
 
     def handle(self):
         with suppress(OSError):  # clients hang up, on a certificate for example
@@ -41,8 +43,14 @@ class Handler(BaseHTTPRequestHandler):
     def log_message(self, *args):
         pass
 
+    def peek_body(self):
+        """The body, which `read_body` then returns again."""
+        self.peeked = self.read_body()
+        return self.peeked
+
     def read_body(self):
-        return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        peeked, self.peeked = self.peeked, None
+        return self.rfile.read(int(self.headers.get("Content-Length", 0))) if peeked is None else peeked
 
     def reply(self, status, body=b"", headers=None, cut_at=None):
         self.send_response_only(status)
@@ -119,7 +127,7 @@ def running_registry(folder, keys, auth):
     config = {
         "version": "0.1",
         "log": {"accesslog": {"disabled": True}},
-        "storage": {"filesystem": {"rootdirectory": str(folder / "data")}},
+        "storage": {"filesystem": {"rootdirectory": str(folder / "data")}, "delete": {"enabled": True}},
         "http": {"addr": "127.0.0.1:0", "tls": {"certificate": f"{keys}/server.pem", "key": f"{keys}/server.key"}},
     }
     (folder / "config.yml").write_text(json.dumps(config | ({"auth": auth} if auth else {})))
@@ -176,11 +184,17 @@ class Front:
         self.host = None
         self.log = []
         self.rules = []
+        self.habits = []
         self.lock = threading.Lock()
 
     def on(self, pattern, action, times=1):
         """Has `action(front, request)` answer the next requests whose line matches."""
         self.rules.append([pattern, action, times])
+
+    def adopt(self, habit):
+        """Shows every request to `habit`, before any rule."""
+        self.habits.append(habit)
+        return habit
 
     def seen(self, pattern):
         return [request for request in self.log if re.search(pattern, request.line)]
@@ -189,6 +203,12 @@ class Front:
         line = f"{request.command} {request.path}"
         with self.lock:
             self.log.append(Seen(line, request.headers, request.client_address[1]))
+        for habit in self.habits:
+            if response := habit(self, request):
+                request.read_body()
+                request.reply(*response)
+                return
+        with self.lock:
             rule = next((rule for rule in self.rules if rule[2] > 0 and re.search(rule[0], line)), None)
             if rule:
                 rule[2] -= 1
@@ -250,6 +270,7 @@ class Lab:
         self.docker_config = slipway.folder / "docker/config.json"
         self.docker_config.parent.mkdir()
         slipway.env.pop("REGISTRY_AUTH_FILE", None)
+        slipway.env["XDG_RUNTIME_DIR"] = str(slipway.folder / "runtime")
         slipway.env["SLIPWAY_CONFIG"] = str(slipway.folder / "site.toml")
         self.settings("")
 
@@ -264,6 +285,17 @@ class Lab:
             config["auths"][front.host] = {"auth": BASIC}
             self.docker_config.write_text(json.dumps(config))
         return front
+
+    def call(self, front, method, path, body=None, **headers):
+        """Sends a request for this test's repository past the front of an `open` registry, and returns the body."""
+        with closing(http.client.HTTPSConnection(front.backend, context=front.trust)) as connection:
+            connection.request(method, f"/v2/{self.repository}/{path}", body, headers)
+            response = connection.getresponse()
+            assert response.status < 300, response.read()
+            return response.read()
+
+    def tags(self, front):
+        return sorted(json.loads(self.call(front, "GET", "tags/list"))["tags"] or [])
 
     def skopeo(self, *args):
         return tool("skopeo", "--insecure-policy", *args, env={"PATH": os.environ["PATH"], "HOME": str(self.keys)})

@@ -64,6 +64,7 @@ TEST(Credentials, AllAliasesOfDockerHubShareDockersLegacyKey) {
   const TempDir directory;
   ::setenv("DOCKER_CONFIG", (directory.path() / "new").c_str(), 1);
   ::unsetenv("REGISTRY_AUTH_FILE");
+  for (const char* name : {"XDG_RUNTIME_DIR", "XDG_CONFIG_HOME"}) ::setenv(name, directory.path().c_str(), 1);
 
   // The file holds USER:PASSWORD, so colons in the password must survive.
   for (const std::string password : {"p", "p:", "p:q"}) {
