@@ -1,4 +1,4 @@
-// Reads and writes the entries of one shared cache, which is a build cache in a directory or a registry that
+// Reads and checks the entries of one shared cache, which is a build cache in a directory or a registry that
 // several machines use. An entry is an OCI manifest that lists a metadata blob (the "record") and the blobs
 // that hold the bytes of the entry's files.
 //
@@ -7,6 +7,7 @@
 //   text      the head
 //   text      the encoded tree: the files' paths, metadata and digests
 //   numbers   a pack number for each content, in the order of store::contents_of()
+//   the rest  is ignored
 //
 // The head is a byte string that the caller of put() chooses. A content is the bytes of one file. A pack is a
 // compressed blob of file contents (cache/pack.hpp). Packs are numbered from 0, in the order in which the
@@ -20,34 +21,25 @@
 
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
+#include "cache/entry_manifest.hpp"
 #include "cache/pack.hpp"
 #include "image/compression.hpp"
 #include "image/documents.hpp"
 #include "image/manifest.hpp"
 #include "net/http.hpp"
+#include "registry/errors.hpp"
 #include "store/encoding.hpp"
 #include "store/tree_encoding.hpp"
 
 namespace slipway::cache {
 namespace {
 
-constexpr std::string_view kRecordMediaType = "application/vnd.slipway.cache.record.v1+zstd";
-// An OCI manifest must have a config. Every entry has this same config.
-constexpr std::string_view kConfigMediaType = "application/vnd.slipway.cache.config.v1+json";
-constexpr const char* kConfigJson = R"({"schema":1})";
-
-// An annotation on the record's descriptor, whose value is a hash of the entry's name and head.
-// With the hash, the manifest alone tells whether an entry is the expected entry.
-constexpr const char* kHeadHashAnnotation = "slipway.cache.head";
-
 // Bounds the memory that decompressing a damaged or hostile record can take.
 constexpr uint64_t kLargestRecord = kGiB;
 // How many hex digits of an entry's name a message shows.
 constexpr size_t kShortNameLength = 12;
-
-std::string head_hash(const Digest& name, std::string_view head) {
-  return KeyHasher("entry").add("name", name).add("head", head).finish().hex();
-}
+// More checks at once hide more of a registry's latency, but are more likely to meet its rate limit.
+constexpr unsigned kParallelBlobChecks = 8;
 
 bool has_head_hash(const image::Descriptor& record, const Digest& name, std::string_view head) {
   const auto annotation = record.annotations.find(kHeadHashAnnotation);
@@ -57,6 +49,7 @@ bool has_head_hash(const image::Descriptor& record, const Digest& name, std::str
 }  // namespace
 
 bool Backend::set_enabled(Access access, bool enabled) {
+  if (access == Access::Write && enabled) storage_->expect_writes();
   std::atomic<bool>& setting = access == Access::Read ? is_readable_ : is_writable_;
   return setting.exchange(enabled);
 }
@@ -65,6 +58,8 @@ std::optional<Entry> Backend::find(const Digest& name) {
   const std::optional<std::string> manifest = storage_->find_manifest(name);
   if (!manifest) return std::nullopt;
 
+  // The use is noted first, so that pruning leaves the entry alone while the entry is read.
+  storage_->note_use(name);
   const std::vector<image::Descriptor> layers = image::Document::parse(*manifest).parts;
   try {
     return read_entry(name, layers);
@@ -112,93 +107,49 @@ std::optional<Entry> Backend::read_entry(const Digest& name, const std::vector<i
 }
 
 bool Backend::contains(const Digest& name, std::string_view head) {
+  std::vector<image::Descriptor> layers;
   try {
     const std::optional<std::string> manifest = storage_->find_manifest(name);
     if (!manifest) return false;
-
-    const std::vector<image::Descriptor> layers = image::Document::parse(*manifest).parts;
-    for (const image::Descriptor& layer : layers) {
-      if (!storage_->still_has(layer)) mark_lost(layer);
-    }
-    if (layers.empty() || !has_head_hash(layers.front(), name, head)) return false;
-
-    const std::lock_guard lock(mutex_);
-    const auto is_lost = [&](const image::Descriptor& layer) { return lost_blobs_.contains(layer.digest); };
-    return std::ranges::none_of(layers, is_lost);
+    layers = image::Document::parse(*manifest).parts;
+  } catch (const registry::ResponseError& error) {
+    // A registry that allows no more pulls still accepts pushes.
+    if (error.status() != registry::kTooManyRequests) throw;
+    return false;
   } catch (const Error& error) {
     if (error.fault() != Fault::Input) throw;
     return false;  // the entry is damaged, and the caller should overwrite it
   }
-}
 
-void Backend::put(const Digest& name, const Entry& entry, image::BlobSource* blob_source,
-                  const std::function<bool()>& should_commit) {
-  const store::ContentList contents = store::contents_of(*entry.tree);
-  upload_missing_packs(contents);
-  image::Document manifest{.media_type = std::string(image::kOciManifest),
-                           .config = upload_bytes(kConfigMediaType, kConfigJson)};
-
-  // Encode the record, and number the packs in the order of their first use.
-  store::Encoder record;
-  record.text(entry.head);
-  record.text(store::encode_tree(*entry.tree));
-  std::vector<image::Descriptor> packs;
-  std::map<Digest, size_t> pack_numbers;
-  for (const auto& [content, size] : contents) {
-    const image::Descriptor pack = pack_of(content).value();
-    const auto [numbered, is_new] = pack_numbers.emplace(pack.digest, packs.size());
-    if (is_new) packs.push_back(pack);
-    record.number(numbered->second);
+  if (!check_blobs(layers)) {
+    // The replacement would list the same blobs again, and whatever damaged one blob may have damaged more.
+    const auto verify_nth = [&](size_t i) {
+      if (!is_lost(layers[i]) && !storage_->verify(layers[i])) mark_lost(layers[i]);
+    };
+    parallel_for(layers.size(), verify_nth, kParallelBlobChecks);
+    return false;
   }
+  if (layers.empty()) return false;
+  if (!has_immutable_tags_ && !has_head_hash(layers.front(), name, head)) return false;
 
-  parallel_for(entry.blobs.size(), [&](size_t i) { storage_->put_blob(entry.blobs[i], *blob_source); });
-
-  std::vector<char> buffer;
-  const std::string compressed_record(image::compress(kCacheCodec, record.bytes(), buffer));
-  image::Descriptor record_blob = upload_bytes(kRecordMediaType, compressed_record);
-  record_blob.annotations[kHeadHashAnnotation] = head_hash(name, entry.head);
-
-  // The manifest goes last, so a reader never finds an entry whose blobs are still on their way.
-  manifest.parts.push_back(std::move(record_blob));
-  manifest.parts.insert(manifest.parts.end(), packs.begin(), packs.end());
-  manifest.parts.insert(manifest.parts.end(), entry.blobs.begin(), entry.blobs.end());
-  unmark_lost(manifest.parts);
-  if (!should_commit || should_commit()) storage_->put_manifest(name, manifest.to_json());
+  storage_->note_use(name);
+  return true;
 }
 
-// `contents` is in the order of the files' paths. So the files of a directory are fetched together, and equal
-// trees give equal packs.
-void Backend::upload_missing_packs(const store::ContentList& contents) {
-  store::ContentList without_pack;
-  for (const auto& [content, size] : contents) {
-    if (!pack_of(content)) without_pack.emplace_back(content, size);
-  }
-
-  const std::vector<store::ContentList> groups = group_into_packs(without_pack);
-  parallel_for(groups.size(), [&](size_t i) {
-    const PackPtr pack = std::make_shared<const image::Descriptor>(upload_pack(groups[i]));
-    const std::lock_guard lock(mutex_);
-    for (const auto& [content, size] : groups[i]) pack_by_content_[content] = pack;
-  });
+// Marks the blobs that the cache no longer has as lost. Returns false if any of the blobs is lost.
+bool Backend::check_blobs(const std::vector<image::Descriptor>& blobs) {
+  const auto check_nth = [&](size_t i) {
+    if (!is_lost(blobs[i]) && !storage_->still_has(blobs[i])) mark_lost(blobs[i]);
+  };
+  // A check of a file takes less time than the start of a thread.
+  const unsigned threads = location_.name ? kParallelBlobChecks : 1;
+  parallel_for(blobs.size(), check_nth, threads);
+  return std::ranges::none_of(blobs, [&](const image::Descriptor& blob) { return is_lost(blob); });
 }
 
-// An upload needs the blob's digest in advance, so the pack is first written to a temporary file.
-image::Descriptor Backend::upload_pack(const store::ContentList& contents) {
-  const TempDir scratch = store_.scratch();
-  const fs::path path = scratch.path() / "pack";
-  image::Descriptor pack = write_pack(contents, store_.contents(), path);
-
-  image::SingleBlobSource source([&] { return std::make_unique<FileReader>(path); });
-  storage_->put_blob(pack, source);
-  return pack;
-}
-
-image::Descriptor Backend::upload_bytes(std::string_view media_type, const std::string& bytes) {
-  image::Descriptor blob{
-      .media_type = std::string(media_type), .digest = Digest::of(bytes), .size = bytes.size()};
-  image::SingleBlobSource source(bytes);
-  storage_->put_blob(blob, source);
-  return blob;
+bool Backend::is_lost(const image::Descriptor& blob) {
+  const std::lock_guard lock(mutex_);
+  return lost_blobs_.contains(blob.digest);
 }
 
 std::optional<image::Descriptor> Backend::pack_of(const Digest& content) {

@@ -96,12 +96,17 @@ std::vector<store::ContentList> group_into_packs(const store::ContentList& conte
 }
 
 image::Descriptor write_pack(const store::ContentList& contents, store::ContentStore& content_store,
-                             const fs::path& path) {
+                             const fs::path& path, std::string_view salt) {
   PackFileWriter writer(path);
   for (const auto& [content, size] : contents) {
     const SizeHeader header = encode_size(size);
     writer.write({header.data(), header.size()});
     copy(*content_store.open(content, size), writer);
+  }
+  if (!salt.empty()) {
+    const SizeHeader header = encode_size(salt.size());
+    writer.write({header.data(), header.size()});
+    writer.write(salt);
   }
   return writer.finish();
 }

@@ -26,8 +26,9 @@ constexpr image::Codec kCacheCodec{.compression = image::Compression::Zstd, .lev
 std::vector<store::ContentList> group_into_packs(const store::ContentList& contents);
 
 // Writes a pack of `contents` to a new file at `path`, and returns the pack's descriptor.
+// A `salt` that is not empty becomes one more content, which gives the pack another digest.
 image::Descriptor write_pack(const store::ContentList& contents, store::ContentStore& content_store,
-                             const fs::path& path);
+                             const fs::path& path, std::string_view salt = {});
 
 // Adds every content of a pack to `content_store`.
 void read_pack(Reader& pack, store::ContentStore& content_store);

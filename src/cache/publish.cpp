@@ -2,13 +2,23 @@
 // directories and registries that --cache-to names. An entry is a file tree plus a byte string of metadata,
 // called the "head". Uploads run on a background thread, unless other hosts of this build need them at once.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "base/interrupt.hpp"
 #include "cache/shared_cache.hpp"
 #include "cache/step_head.hpp"
 
 namespace slipway::cache {
+namespace {
+
+// After this many refused entries, a cache is taken to refuse all entries. A higher number gives up on fewer
+// caches that would accept a later entry, but uploads more blobs in vain.
+constexpr unsigned kMostRefusalsInARow = 10;
+
+}  // namespace
 
 bool SharedCache::has_writable_cache() const {
   const auto is_writable = [](const auto& backend) { return backend->is_enabled(Access::Write); };
@@ -61,8 +71,8 @@ void SharedCache::publish_image(const Digest& name, const image::Image& image) {
 SharedCache::Publication SharedCache::step_publication(const Digest& key, const store::StepResult& result) {
   const std::string head = encode_step_head(result, run_id_);
   Publication publication{.name = key, .head = head, .origin = origin_of_step(key, result)};
-  publication.load_entry = [this, head, diff = result.diff] {
-    return Entry{.head = head, .tree = store_.diffs().load(diff)};
+  publication.load_entry = [this, head, diff = result.diff, needs = result.needs] {
+    return Entry{.head = head, .tree = store_.diffs().load(diff), .needs = needs};
   };
   return publication;
 }
@@ -108,8 +118,51 @@ void SharedCache::upload(const Publication& publication) {
       std::function<bool()> should_commit;
       if (is_first_backend(*backend)) should_commit = publication.should_commit;
       backend->put(publication.name, entry, publication.blob_source.get(), should_commit);
+    } catch (const EntryRefused& refusal) {
+      handle_refusal(*backend, refusal);
     } catch (const std::exception& exception) {
       handle_failure(*backend, Access::Write, to_error(exception));
+    }
+  }
+}
+
+// The refusal of one entry does not end the publishing of the other entries.
+void SharedCache::handle_refusal(Backend& backend, const EntryRefused& refusal) {
+  const std::string cache_name = backend.location().display_name();
+  if (refusal.reason() == EntryRefused::Reason::ImmutableTag) {
+    warn_once({.message = fmt::format("the shared cache {} keeps its older results, because the registry "
+                                      "refuses to replace a tag",
+                                      cache_name),
+               .remedy = "exempt the cache's tags from the registry's rule on immutable tags"});
+    return;
+  }
+
+  const bool is_required = is_required_ && is_first_backend(backend);
+  if (is_required || backend.count_refusal() >= kMostRefusalsInARow) {
+    handle_failure(backend, Access::Write, refusal);
+    return;
+  }
+  warn_once({.message = fmt::format("the shared cache {} lacks one result: {}", cache_name, refusal.what()),
+             .remedy = refusal.remedy()});
+}
+
+void SharedCache::warn_once(const Warning& warning) {
+  std::unique_lock lock(mutex_);
+  const bool is_new = shown_warnings_.insert(warning.message).second;
+  lock.unlock();
+  if (is_new) tasks_.warn(warning);
+}
+
+// A failure only lets pruning remove the entries sooner, so even a required cache gets just a warning.
+void SharedCache::save_uses() {
+  for (const std::unique_ptr<Backend>& backend : backends_) {
+    if (!backend->is_enabled(Access::Write) || interrupted()) continue;
+    try {
+      backend->storage()->save_uses();
+    } catch (const Error& error) {
+      if (error.fault() == Fault::Interrupted) return;
+      warn_once({.message = fmt::format("the shared cache {} cannot record which entries were used: {}",
+                                        backend->location().display_name(), error.what())});
     }
   }
 }

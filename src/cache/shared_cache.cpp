@@ -164,6 +164,7 @@ void SharedCache::finish() {
     });
   }
   record_complete_hits(hits);
+  save_uses();
 }
 
 // Records a hit in the local store only if all its files were downloaded, since a later build may have

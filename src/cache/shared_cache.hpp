@@ -124,6 +124,9 @@ class SharedCache {
   void schedule_upload(Publication publication);
   void upload(const Publication& publication);
   bool fetch_content_to_upload(const Publication& publication, const Entry& entry);
+  void handle_refusal(Backend& backend, const EntryRefused& refusal);
+  void warn_once(const Warning& warning);
+  void save_uses();
 
   // fetch.cpp
   void fetch_contents(const store::ContentList& contents);
@@ -145,7 +148,8 @@ class SharedCache {
 
   PerKey<Digest, std::mutex> pack_mutexes_;  // each is held while its pack is fetched
 
-  std::mutex mutex_;  // guards the three members below
+  std::mutex mutex_;  // guards the four members below
+  std::set<std::string> shown_warnings_;
   std::set<Digest> fetched_packs_;
   std::map<Digest, StepHit> step_hits_;  // by cache key
   std::vector<std::future<void>> pending_uploads_;
