@@ -9,6 +9,7 @@
 
 #include "base/json.hpp"
 #include "base/units.hpp"
+#include "cli/cache_pruning.hpp"
 #include "cli/commands.hpp"
 #include "cli/flag_values.hpp"
 #include "cli/format_flag.hpp"
@@ -68,10 +69,16 @@ class GcCommand final : public Command {
         "The size limit; by default the limit in the site settings; with no limit, nothing is evicted");
     arguments.flag("--verify", verify_, "Check the hash of every file, and remove damaged data");
     arguments.flag("--dry-run", dry_run_, "Show what would be removed, but remove nothing");
+    cache_pruning_.declare(arguments);
     format_.declare(arguments);
   }
 
   int run() override {
+    if (cache_pruning_.is_requested()) {
+      return cache_pruning_.run(
+          {.max_size = max_size_, .verify = verify_, .dry_run = dry_run_, .format = format_.value()});
+    }
+
     const store::GcOptions options = gc_options();
     store::Store store(store::default_store_path());
     const store::GcResult result = store::collect_garbage(store, options);
@@ -104,6 +111,7 @@ class GcCommand final : public Command {
   std::string max_size_;
   bool verify_ = false;
   bool dry_run_ = false;
+  CachePruning cache_pruning_;
   FormatFlag format_;
 };
 
