@@ -73,9 +73,9 @@ Budget Budget::claim(std::optional<uint64_t> memory, std::optional<unsigned> cpu
   if (cpus) budget.cpus = *cpus;
 
   const uint64_t requested_memory = memory.value_or(slurm_memory(slurm_cpus));
-  if (requested_memory > 0 && requested_memory < budget.memory) {
-    budget.memory = requested_memory;
-    budget.needs_enforcement = true;
+  if (requested_memory > 0) {
+    budget.memory = std::min(budget.memory, requested_memory);
+    budget.requested_memory = requested_memory;
   }
   return budget;
 }

@@ -11,9 +11,9 @@ namespace slipway::sandbox {
 struct Budget {
   uint64_t memory = 0;  // in bytes
   unsigned cpus = 1;
-  // True if `memory` is lower than any limit that the kernel enforces. The OOM killer will then not act when
-  // the build exceeds `memory`, so Slipway must enforce the limit itself, by killing a step.
-  bool needs_enforcement = false;
+  // The limit that the user or Slurm has asked for, if any. The kernel may not know this limit, or may let
+  // the build pass the limit by swapping. So Slipway enforces the limit itself, by killing a step.
+  std::optional<uint64_t> requested_memory;
 
   // Computes the budget from the values of --memory and --cpus. An unset value defaults to the lowest limit
   // of the machine, of this process's cgroups, and of its Slurm job.

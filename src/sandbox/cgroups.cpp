@@ -80,16 +80,30 @@ uint64_t cgroup_memory_limit(const fs::path& directory) {
 }
 
 uint64_t cgroup_unreclaimable_memory(const fs::path& directory) {
-  const fs::path statistics = directory / "memory.stat";
-  const bool is_v1 = number_for_key(statistics, "total_rss").has_value();
-  const char* anonymous_key = is_v1 ? "total_rss" : "anon";
-  const char* shared_key = is_v1 ? "total_shmem" : "shmem";
+  const std::string statistics = read_kernel_file(directory / "memory.stat");
+  const auto bytes_of = [&](const char* key) { return number_after_key(statistics, key).value_or(0); };
+  const bool is_v1 = number_after_key(statistics, "total_rss").has_value();
+  if (is_v1) return bytes_of("total_rss") + bytes_of("total_shmem");
 
-  uint64_t bytes = 0;
-  for (const char* key : {anonymous_key, shared_key, "pagetables"}) {
-    bytes += number_for_key(statistics, key).value_or(0);
-  }
-  return bytes;
+  const uint64_t kernel_memory =
+      bytes_of("pagetables") + bytes_of("kernel_stack") + bytes_of("slab_unreclaimable") + bytes_of("sock");
+  return bytes_of("anon") + bytes_of("shmem") + kernel_memory;
+}
+
+bool cgroup_is_killed_whole(const fs::path& directory) {
+  return number_in(directory / "memory.oom.group").value_or(0) != 0;
+}
+
+bool cgroup_stalls_at_limit(const fs::path& directory) {
+  const std::optional<uint64_t> high = number_in(directory / "memory.high");
+  if (high) return *high < number_in(directory / "memory.max").value_or(UINT64_MAX);
+  return number_for_key(directory / "memory.oom_control", "oom_kill_disable").value_or(0) != 0;
+}
+
+uint64_t cgroup_swap_left(const fs::path& directory) {
+  const std::optional<uint64_t> limit = number_in(directory / "memory.swap.max");
+  if (!limit) return UINT64_MAX;
+  return *limit - std::min(*limit, number_in(directory / "memory.swap.current").value_or(0));
 }
 
 std::optional<uint64_t> cgroup_cpu_limit(const fs::path& directory) {

@@ -36,6 +36,15 @@ uint64_t cgroup_memory_limit(const fs::path& directory);
 // The cgroup's memory that the kernel cannot simply drop, in bytes. The page cache is not included.
 uint64_t cgroup_unreclaimable_memory(const fs::path& directory);
 
+// Whether the OOM killer kills all the processes of the cgroup together, as in a Kubernetes container.
+bool cgroup_is_killed_whole(const fs::path& directory);
+
+// Whether the kernel slows or freezes a process at the cgroup's memory limit, and kills nothing.
+bool cgroup_stalls_at_limit(const fs::path& directory);
+
+// How many more bytes the cgroup may swap out. UINT64_MAX if the cgroup's directory sets no such limit.
+uint64_t cgroup_swap_left(const fs::path& directory);
+
 // The CPU quota that is set in a cgroup's directory, rounded up to whole cores.
 std::optional<uint64_t> cgroup_cpu_limit(const fs::path& directory);
 

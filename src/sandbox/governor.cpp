@@ -10,12 +10,14 @@
 
 #include <algorithm>
 #include <chrono>
-#include <compare>
 #include <iterator>
 #include <utility>
 
 #include "base/interrupt.hpp"
+#include "sandbox/cgroups.hpp"
 #include "sandbox/memory/arithmetic.hpp"
+#include "sandbox/memory/victim.hpp"
+#include "sandbox/memory/work_meter.hpp"
 
 namespace slipway::sandbox {
 namespace {
@@ -51,41 +53,27 @@ constexpr double kInterruptCheckSeconds = 0.1;
 // How often a step that has ended checks whether a pending OOM kill has been resolved.
 constexpr double kPendingKillCheckSeconds = kOomVictimExitSeconds / 4;
 
+// A container that is just starting cannot be stopped yet. Ctrl-Z waits for such a container at most this
+// long.
+constexpr double kMaxSuspensionDelaySeconds = 1;
+
 using Seconds = std::chrono::duration<double>;
 
 double monotonic_seconds() { return Seconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
-
-// Ranks the steps when the budget is exceeded. The step with the lowest rank is killed.
-struct SurvivalRank {
-  // A step that takes 9/10 of the budget by itself is killed first.
-  bool fits_in_budget;
-  // A step with under half the average memory is killed last, since killing that step would free little.
-  bool is_small;
-  // Among the other steps, the step with the least work to lose is killed.
-  uint64_t cpu_ticks;
-
-  auto operator<=>(const SurvivalRank&) const = default;
-};
-
-SurvivalRank survival_rank(const GovernedStep& step, uint64_t memory_budget, uint64_t average_step_memory) {
-  return {.fits_in_budget = step.memory < memory_budget / 10 * 9,
-          .is_small = step.memory < average_step_memory / 2,
-          .cpu_ticks = step.cpu_ticks};
-}
 
 }  // namespace
 
 Usage Governor::run(const Container& container, const OomRetryPolicy& retry_policy,
                     const std::function<void(std::string_view)>& on_output,
                     const std::function<void(unsigned)>& on_paused_count) {
-  const auto step = admit_step(retry_policy);
+  const auto step = admit_step(container, retry_policy);
 
   const auto start_watching = [&](pid_t supervisor) {
     const std::lock_guard lock(mutex_);
     step->supervisor = supervisor;
     step->on_paused_count = on_paused_count;
     monitor_.add_supervisor(supervisor);
-    step->started_at = monotonic_seconds();
+    step->started_at = clock();
     has_new_container_ = true;
     steps_changed_.notify_all();
   };
@@ -104,11 +92,17 @@ Usage Governor::run(const Container& container, const OomRetryPolicy& retry_poli
   }
 
   Usage usage = remove_step(step);
+  const double polled_cpu_seconds = usage.ending.cpu_seconds;
   usage.ending = exit_result;
+  // The kernel's figure lacks the processes that die with the container, such as a daemon, and their
+  // children.
+  usage.ending.cpu_seconds = std::max(exit_result.cpu_seconds, polled_cpu_seconds);
   // A very short step may end before the first poll.
   if (usage.peak == 0) usage.peak = exit_result.largest_process_peak;
   return usage;
 }
+
+double Governor::clock() const { return monotonic_seconds() - suspended_seconds_; }
 
 bool Governor::may_start(const OomRetryPolicy& retry_policy) const {
   if (retry_policy.alone) return steps_.empty();
@@ -116,7 +110,7 @@ bool Governor::may_start(const OomRetryPolicy& retry_policy) const {
   return waiting_exclusive_steps_ == 0 && std::ranges::none_of(steps_, &GovernedStep::is_exclusive);
 }
 
-GovernedSteps::iterator Governor::admit_step(const OomRetryPolicy& retry_policy) {
+GovernedSteps::iterator Governor::admit_step(const Container& container, const OomRetryPolicy& retry_policy) {
   std::unique_lock lock(mutex_);
   if (retry_policy.alone) ++waiting_exclusive_steps_;
   while (!may_start(retry_policy) && !interrupted()) {
@@ -127,13 +121,19 @@ GovernedSteps::iterator Governor::admit_step(const OomRetryPolicy& retry_policy)
 
   // A build whose steps are all cached never gets here, and so pays for neither the detector nor the thread.
   if (!oom_detector_) oom_detector_.emplace(OomKillCounter::find(), budget_.memory);
-  if (steps_.empty()) oom_detector_->ignore_earlier_kills();
+  if (!limit_guard_)
+    limit_guard_.emplace(directories_with_ancestors(current_process_cgroups()), "/proc/meminfo");
+  if (steps_.empty()) {
+    oom_detector_->ignore_earlier_kills();
+    suspension_.emplace();
+  }
   if (!polling_thread_.joinable()) {
     polling_thread_ = std::jthread([this](const std::stop_token& stop) { poll_until_stopped(stop); });
   }
 
   GovernedStep& step = steps_.emplace_back();
   step.is_exclusive = retry_policy.alone;
+  step.shared_memory = SharedMemory(container);
   step.profile.max_running = retry_policy.max_running;
   for (const auto& [program, peak] : retry_policy.peaks) step.profile.peaks.add(program, peak);
   return std::prev(steps_.end());
@@ -141,16 +141,18 @@ GovernedSteps::iterator Governor::admit_step(const OomRetryPolicy& retry_policy)
 
 Usage Governor::remove_step(GovernedSteps::iterator step) {
   std::unique_lock lock(mutex_);
-  monitor_.remove_step(*step, monotonic_seconds());
+  monitor_.remove_step(*step, clock());
 
   // The step may have ended because of an OOM kill, even if the exit status is 0. Wait until that is known.
-  oom_detector_->check(steps_, monitor_.total_memory(), monotonic_seconds());
+  oom_detector_->check(steps_, monitor_.total_memory(), clock());
   while (oom_detector_->has_pending_kill()) steps_changed_.wait_for(lock, Seconds(kPendingKillCheckSeconds));
 
   Usage usage = std::move(step->usage);
   usage.peaks = step->profile.peaks.highest_peaks();
+  usage.ending.cpu_seconds = ticks_to_seconds(step->cpu_ticks);
   const std::future<void> last_notification = std::move(step->last_notification);
   steps_.erase(step);
+  if (steps_.empty()) suspension_.reset();
   steps_changed_.notify_all();
   lock.unlock();
 
@@ -168,32 +170,49 @@ void Governor::poll_until_stopped(const std::stop_token& stop) {
   while (steps_changed_.wait(lock, stop, [&] { return !steps_.empty(); })) {
     steps_changed_.wait_for(lock, stop, Seconds(interval), [&] { return has_new_container_; });
     has_new_container_ = false;
+    if (steps_.empty()) continue;
 
     try {
-      const double now = monotonic_seconds();
+      const double now = clock();
       poll(now);
       interval = seconds_until_next_poll(now);
     } catch (const std::exception&) {
       interval = kFailedPollSeconds;
     }
+    suspend_if_requested();
   }
 }
 
 void Governor::poll(double now) {
-  monitor_.measure(steps_, now);
-  update_ceiling(now);
+  monitor_.measure(steps_, ceiling_, Precision::Affordable, now);
+  // No step is killed on the strength of an old measurement.
+  if (exceeds_enforced_limit()) monitor_.measure(steps_, ceiling_, Precision::Exact, now);
+
+  const std::optional<int64_t> headroom = limit_guard_->headroom();
+  if (exceeds_enforced_limit() || has_crossed_guard(headroom)) {
+    if (GovernedStep* victim = choose_victim(steps_, budget_.memory))
+      monitor_.kill_for_lack_of_memory(*victim);
+  }
+
+  update_ceiling(headroom, now);
   monitor_.apply_policy(steps_, ceiling_, now);
   for (GovernedStep& step : steps_) publish_statistics(step);
-
   oom_detector_->check(steps_, monitor_.total_memory(), now);
-  if (budget_.needs_enforcement && monitor_.total_memory() > budget_.memory) kill_step_to_meet_budget();
 }
 
 // The memory that other programs use, on the machine or in our cgroup, is not available to the build.
-void Governor::update_ceiling(double now) {
-  if (ceiling_updated_at_ && now - *ceiling_updated_at_ <= kCeilingUpdateSeconds) return;
-  ceiling_ = std::min(budget_.memory, monitor_.total_memory() + available_memory());
-  ceiling_updated_at_ = now;
+void Governor::update_ceiling(std::optional<int64_t> guard_headroom, double now) {
+  const uint64_t total_memory = monitor_.total_memory();
+  if (!obtainable_memory_read_at_ || now - *obtainable_memory_read_at_ > kCeilingUpdateSeconds) {
+    obtainable_memory_ = total_memory + available_memory();
+    obtainable_memory_read_at_ = now;
+  }
+
+  ceiling_ = std::min(budget_.memory, obtainable_memory_);
+  if (guard_headroom) {
+    ceiling_ =
+        std::min(ceiling_, total_memory + static_cast<uint64_t>(std::max<int64_t>(*guard_headroom, 0)));
+  }
 }
 
 void Governor::publish_statistics(GovernedStep& step) {
@@ -209,18 +228,46 @@ void Governor::publish_statistics(GovernedStep& step) {
       notifier_.submit([callback = step.on_paused_count, count = step.paused_count] { callback(count); });
 }
 
-// Does the OOM killer's job for a budget that the kernel does not know about.
-void Governor::kill_step_to_meet_budget() {
-  // A step that has just been killed is about to free its memory.
-  const auto is_dying = [](const GovernedStep& step) { return step.usage.oom && step.memory > 0; };
-  if (std::ranges::any_of(steps_, is_dying)) return;
+// The kernel does not know a requested limit, and lets a build pass a guarded limit by swapping.
+// The steps that have been killed already do not count, because their memory is about to become free.
+bool Governor::exceeds_enforced_limit() const {
+  uint64_t memory = 0;
+  for (const GovernedStep& step : steps_) {
+    if (!step.usage.oom) memory += step.memory;
+  }
+  return memory > budget_.requested_memory.value_or(UINT64_MAX) ||
+         memory > limit_guard_->lowest_limit().value_or(UINT64_MAX);
+}
 
-  const uint64_t average_step_memory = monitor_.total_memory() / steps_.size();
-  const auto rank = [&](const GovernedStep& step) {
-    return survival_rank(step, budget_.memory, average_step_memory);
-  };
-  GovernedStep& victim = *std::ranges::min_element(steps_, {}, rank);
-  victim.kill_for_lack_of_memory(monitor_.largest_process_of(victim), monitor_.total_memory());
+bool Governor::has_crossed_guard(std::optional<int64_t> guard_headroom) const {
+  if (!guard_headroom || *guard_headroom >= 0) return false;
+
+  uint64_t memory_being_freed = 0;
+  for (const GovernedStep& step : steps_) memory_being_freed += step.memory_when_killed;
+  return static_cast<uint64_t>(-*guard_headroom) > memory_being_freed;
+}
+
+// The mutex stays locked throughout, so no step starts between the stopping of the steps and that of Slipway.
+void Governor::suspend_if_requested() {
+  if (!suspension_->is_requested()) {
+    suspension_requested_at_.reset();
+    return;
+  }
+
+  const double now = clock();
+  if (!suspension_requested_at_) suspension_requested_at_ = now;
+  const bool is_container_starting = std::ranges::count(steps_, 0U, &GovernedStep::process_count) > 0;
+  if (is_container_starting && now - *suspension_requested_at_ < kMaxSuspensionDelaySeconds) return;
+
+  try {
+    monitor_.suspend_all(steps_, now);
+  } catch (const std::exception&) {
+    // Slipway lacks descriptors or memory. The user gets the terminal back all the same.
+  }
+  suspension_->suspend_if_requested();
+  monitor_.resume_all();
+  suspended_seconds_ += clock() - now;
+  suspension_requested_at_.reset();
 }
 
 double Governor::seconds_until_next_poll(double now) const {

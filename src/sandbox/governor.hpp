@@ -6,6 +6,7 @@
 // A background thread polls /proc, and pauses the processes for which there is no memory, with SIGSTOP.
 // No cgroup and no privilege is needed. A paused process cannot be left behind, because every process dies
 // with its container. If memory runs out all the same, the governor kills a step, and the caller may retry.
+// When Ctrl-Z suspends Slipway, the governor first stops all the steps.
 //
 // The parts are in memory/. Start with memory/pausing.hpp, which describes the policy.
 
@@ -24,6 +25,8 @@
 #include "sandbox/budget.hpp"
 #include "sandbox/container.hpp"
 #include "sandbox/memory/governed_step.hpp"
+#include "sandbox/memory/job_control.hpp"
+#include "sandbox/memory/limit_guard.hpp"
 #include "sandbox/memory/oom_detector.hpp"
 #include "sandbox/memory/process_monitor.hpp"
 #include "sandbox/memory/usage.hpp"
@@ -55,18 +58,22 @@ class Governor {
 
  private:
   // These functions are called on the thread of a step, and take the mutex.
-  GovernedSteps::iterator admit_step(const OomRetryPolicy& retry_policy);
+  GovernedSteps::iterator admit_step(const Container& container, const OomRetryPolicy& retry_policy);
   Usage remove_step(GovernedSteps::iterator step);
 
   // The main function of the polling thread.
   void poll_until_stopped(const std::stop_token& stop);
 
   // These functions are called with the mutex held.
+  // Returns seconds on a monotonic clock, which stands still while Slipway is suspended.
+  double clock() const;
   bool may_start(const OomRetryPolicy& retry_policy) const;
   void poll(double now);
-  void update_ceiling(double now);
+  void update_ceiling(std::optional<int64_t> guard_headroom, double now);
   void publish_statistics(GovernedStep& step);
-  void kill_step_to_meet_budget();
+  bool exceeds_enforced_limit() const;
+  bool has_crossed_guard(std::optional<int64_t> guard_headroom) const;
+  void suspend_if_requested();
   double seconds_until_next_poll(double now) const;
 
   Budget budget_;
@@ -79,9 +86,16 @@ class Governor {
 
   ProcessMonitor monitor_;
   std::optional<OomDetector> oom_detector_;  // created when the first step starts
+  std::optional<LimitGuard> limit_guard_;    // likewise
   // The memory that all steps together may use at present. Other programs may push it below the budget.
   uint64_t ceiling_ = 0;
-  std::optional<double> ceiling_updated_at_;
+  // The memory that the steps held and that was still available, at the last reading.
+  uint64_t obtainable_memory_ = 0;
+  std::optional<double> obtainable_memory_read_at_;
+
+  std::optional<DeferredSuspension> suspension_;  // set while any step is running
+  std::optional<double> suspension_requested_at_;
+  double suspended_seconds_ = 0;
 
   // Calls on_paused_count, because a terminal that blocks must not delay the polls.
   ThreadPool notifier_{1};

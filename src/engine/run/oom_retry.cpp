@@ -11,6 +11,12 @@
 #include "base/units.hpp"
 
 namespace slipway::engine {
+namespace {
+
+// If a step's peak is over 1/4 below the limit, the message explains the gap.
+constexpr uint64_t kLargeGapDivisor = 4;
+
+}  // namespace
 
 std::optional<sandbox::OomRetryPolicy> policy_for_retry(const sandbox::OomRetryPolicy& policy,
                                                         const sandbox::Usage& usage) {
@@ -46,6 +52,9 @@ Error out_of_memory_error(const sandbox::Usage& usage, const sandbox::Budget& bu
     cause += "; " + printable(largest.program);
     if (largest.was_alone) cause += " alone";
     cause += " held " + format_memory(largest.memory);
+  }
+  if (usage.peak < budget.memory - budget.memory / kLargeGapDivisor) {
+    cause += "; Slipway, other steps and other programs used the rest";
   }
   return Error(Fault::Step, cause)
       .remedy(

@@ -24,7 +24,7 @@ std::optional<sandbox::OomRetryPolicy> policy_for_retry(const sandbox::OomRetryP
 // The line for the step's log that announces a retry under `next_policy`.
 std::string oom_retry_notice(const sandbox::Usage& usage, const sandbox::OomRetryPolicy& next_policy);
 
-// The error for an OOM that is not retried. usage.shortage must be set.
+// The error for an OOM that is not retried. usage.oom must be set.
 Error out_of_memory_error(const sandbox::Usage& usage, const sandbox::Budget& budget);
 
 }  // namespace slipway::engine

@@ -11,8 +11,9 @@
 #include <list>
 #include <string>
 
-#include "sandbox/memory/pausing.hpp"
+#include "sandbox/memory/shared_memory.hpp"
 #include "sandbox/memory/usage.hpp"
+#include "sandbox/memory/watched_process.hpp"
 
 namespace slipway::sandbox {
 
@@ -31,14 +32,24 @@ struct GovernedStep {
   pid_t supervisor = 0;
   double started_at = 0;
 
-  // The totals over the step's processes, as of the last poll.
+  SharedMemory shared_memory;
+
+  // The totals over the step's processes, as of the last poll. `memory` includes the shared memory.
   uint64_t memory = 0;
+  unsigned process_count = 0;
   unsigned paused_count = 0;
   unsigned large_running_count = 0;
-  // The processor time that the step has used so far.
+  // The processor time that the step has used so far: the higher of the two counts below.
   uint64_t cpu_ticks = 0;
-  // When the step's idle processes were last measured.
-  double idle_processes_read_at = 0;
+  // This count lacks the processes that lived only between two polls.
+  uint64_t cpu_ticks_of_seen_processes = 0;
+  // This count is over the live processes and the children that they have waited for. Other children are
+  // lost.
+  uint64_t cpu_ticks_of_process_tree = 0;
+  // The step's memory when the step was killed. That memory is about to become free.
+  uint64_t memory_when_killed = 0;
+  // When any of the step's processes last used a processor.
+  double last_ran = 0;
 
   // The largest process that has exited recently. The OOM killer may have killed that process.
   ProcessSize recent_exit;
@@ -50,6 +61,9 @@ struct GovernedStep {
   std::future<void> last_notification;
 
   Usage usage;
+
+  // Updates `cpu_ticks`. To be called once in each poll.
+  void record_process_tree_time(uint64_t ticks);
 
   // Records in `usage` that the step ran out of memory, and kills the container. Only the first call counts.
   // `total_memory` is what the processes of all steps were using at the time.

@@ -2,17 +2,17 @@
 // memory (the "ceiling").
 //
 // A "claim" is a growing process's request for the additional memory that it is expected to need. The claims
-// form a queue, with the largest process first, and are granted while they fit. A "launcher" is a process
-// such as make, which runs several children at once.
+// form a queue, with the largest process first, and are granted while they fit. The "reserve" is the
+// memory that is kept free for the first process. Nothing is paused before the reserve is touched.
 
 #include "sandbox/memory/pausing.hpp"
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <string_view>
 
 #include "sandbox/memory/arithmetic.hpp"
+#include "sandbox/memory/launchers.hpp"
 #include "sandbox/memory/pausing_constants.hpp"
 
 namespace slipway::sandbox {
@@ -23,21 +23,14 @@ bool is_busy(const WatchedProcess& process, double now) {
 }
 
 bool has_grown_recently(const WatchedProcess& process, double now) {
+  if (process.is_daemon) return false;
+
   const double elapsed = now - process.last_grew;
   if (process.profile->is_oom_retry() && process.child_count == 0) {
     return elapsed < pausing::kRetryClaimSeconds;
   }
   if (is_busy(process, now)) return elapsed < pausing::kBusyClaimSeconds;
   return elapsed < pausing::kSleepingClaimSeconds;
-}
-
-// Whether the process has no child, and is not paused. Such a process is usually a running compiler.
-bool is_running_leaf(const WatchedProcess& process) { return !process.is_paused && process.child_count == 0; }
-
-uint64_t total_memory_of(const std::vector<WatchedProcess*>& processes) {
-  uint64_t total = 0;
-  for (const WatchedProcess* process : processes) total += process->memory;
-  return total;
 }
 
 // `largest_of_program` is the memory of the largest live process that runs the same program.
@@ -51,15 +44,6 @@ uint64_t estimate_peak(const WatchedProcess& process, uint64_t largest_of_progra
 
   // Without any history, processes of the same program are assumed to be alike.
   return pausing::kUnknownGrowthFactor * largest_of_program;
-}
-
-// Returns the nearest ancestor that runs several children at once, or null.
-WatchedProcess* find_launcher(const WatchedProcess& process) {
-  WatchedProcess* ancestor = process.parent;
-  while (ancestor != nullptr && ancestor->child_count < pausing::kMinLauncherChildren) {
-    ancestor = ancestor->parent;
-  }
-  return ancestor;
 }
 
 // Keeps account of the memory and the cores that one decision has granted so far.
@@ -112,22 +96,26 @@ uint64_t PausingPolicy::large_process_size() const {
   return pausing::kLargeProcessFactor * small_process_limit_;
 }
 
-void PausingPolicy::decide(const std::vector<WatchedProcess*>& processes, uint64_t ceiling, double now) {
+void PausingPolicy::decide(const WatchedProcesses& processes, uint64_t ceiling, double now) {
+  mark_daemons(processes, now);
   std::vector<Claim> queue = collect_claims(processes, now);
-  put_in_queue_order(queue);
+  put_in_queue_order(queue, ceiling);
 
-  const uint64_t usable_memory = fraction_of(ceiling, pausing::kUsableFraction);
-  const uint64_t free_memory = subtract_or_zero(usable_memory, total_memory_of(processes));
-  uint64_t claimed_memory = 0;
-  for (const Claim& claim : queue) claimed_memory += claim.growth;
+  const uint64_t total_memory = total_memory_of(processes);
+  update_shortage(queue, total_memory, ceiling);
+  wait_at_limit_.update(total_memory, ceiling, now);
 
-  GrantLedger ledger(free_memory, claimed_memory, cpus_);
+  const uint64_t free_memory = subtract_or_zero(fraction_of(ceiling, pausing::kUsableFraction), total_memory);
+  GrantLedger ledger(free_memory, total_growth_of(queue), cpus_);
   for (const Claim& claim : queue) {
     WatchedProcess& process = *claim.process;
     const bool is_first = &claim == &queue.front();
-    const bool may_run = is_first ? !must_first_process_wait(process, processes, ceiling, now)
+    const bool may_run = is_first ? !wait_at_limit_.must_wait(process, processes, ceiling, now)
                                   : ledger.can_grant(process, claim.growth, now);
-    if (may_run) {
+    if (!is_memory_short_) {
+      process.allowed_memory = process.memory;
+      process.is_paused = false;
+    } else if (may_run) {
       ledger.grant(process, claim.growth, now);
       const uint64_t share = free_memory / pausing::kAllowanceFreeMemoryDivisor / queue.size();
       const uint64_t allowance = std::min(process.memory / pausing::kAllowanceSizeDivisor, share);
@@ -139,10 +127,10 @@ void PausingPolicy::decide(const std::vector<WatchedProcess*>& processes, uint64
     }
   }
 
-  pause_launchers(processes, ceiling, now);
+  pause_launchers(processes, ceiling, small_process_limit_, now);
 }
 
-std::vector<PausingPolicy::Claim> PausingPolicy::collect_claims(const std::vector<WatchedProcess*>& processes,
+std::vector<PausingPolicy::Claim> PausingPolicy::collect_claims(const WatchedProcesses& processes,
                                                                 double now) const {
   std::map<std::string_view, uint64_t> largest_by_program;
   for (const WatchedProcess* process : processes) {
@@ -166,7 +154,7 @@ std::vector<PausingPolicy::Claim> PausingPolicy::collect_claims(const std::vecto
 }
 
 // Sorts the claims, and raises the first claim to the worst case.
-void PausingPolicy::put_in_queue_order(std::vector<Claim>& claims) const {
+void PausingPolicy::put_in_queue_order(std::vector<Claim>& claims, uint64_t ceiling) const {
   if (claims.empty()) return;
 
   // Processes that are not large count as equal in size, so the oldest of them goes first.
@@ -180,60 +168,60 @@ void PausingPolicy::put_in_queue_order(std::vector<Claim>& claims) const {
 
   // The first process must be able to finish, so memory is reserved for the highest peak of its program.
   Claim& first = claims.front();
-  const uint64_t highest_peak = first.process->profile->peaks.highest_peak(first.process->program);
-  first.growth = std::max(first.growth, subtract_or_zero(highest_peak, first.process->memory));
+  uint64_t worst_case = first.process->profile->peaks.highest_peak(first.process->program);
+  if (worst_case == 0) {
+    worst_case = std::min(pausing::kFirstUnknownGrowthFactor * first.process->memory,
+                          fraction_of(ceiling, pausing::kFirstProcessShare));
+  }
+  first.growth = std::max(first.growth, subtract_or_zero(worst_case, first.process->memory));
 }
 
-// When memory is nearly full, even the first process waits, provided that another process may exit and free
-// its memory. The wait is bounded, because that other process may depend on the first process.
-bool PausingPolicy::must_first_process_wait(const WatchedProcess& first,
-                                            const std::vector<WatchedProcess*>& processes, uint64_t ceiling,
-                                            double now) {
-  if (total_memory_of(processes) < fraction_of(ceiling, pausing::kNearlyFullFraction)) {
-    nearly_full_since_.reset();
-    return false;
-  }
-  if (!nearly_full_since_) nearly_full_since_ = now;
-
-  double timeout = 0;
-  for (const WatchedProcess* process : processes) {
-    const bool is_worth_waiting_for = process != &first && is_running_leaf(*process) &&
-                                      process->memory >= ceiling / pausing::kWorthWaitingDivisor;
-    if (!is_worth_waiting_for) continue;
-    timeout = std::max(timeout, pausing::kWaitForSleepingSeconds);
-    if (is_busy(*process, now)) timeout = std::max(timeout, pausing::kWaitForBusySeconds);
-  }
-  return now - *nearly_full_since_ < timeout;
+uint64_t PausingPolicy::total_growth_of(const std::vector<Claim>& claims) {
+  uint64_t total = 0;
+  for (const Claim& claim : claims) total += claim.growth;
+  return total;
 }
 
-// Each new process allocates a little memory before it is seen and paused. With a high job count that memory
-// adds up, so the launcher of those processes is paused too.
-//
-// A launcher keeps running if a compiler of its step has stalled. That compiler may be waiting for the
-// launcher, for example to read the compiler's output.
-void PausingPolicy::pause_launchers(const std::vector<WatchedProcess*>& processes, uint64_t ceiling,
-                                    double now) const {
-  std::set<const StepProfile*> stalled_steps;
-  std::map<WatchedProcess*, unsigned> paused_by_launcher;
-  uint64_t paused_memory = 0;
-  for (WatchedProcess* process : processes) {
-    process->is_paused_launcher = false;
+// Returns the memory that must stay free, so that the first process can still finish if all others are
+// paused.
+uint64_t PausingPolicy::reserve_for(const std::vector<Claim>& queue, uint64_t total_memory,
+                                    uint64_t ceiling) const {
+  // The "pool" is the memory that the growing processes have to share.
+  uint64_t pool = subtract_or_zero(ceiling, total_memory);
+  for (const Claim& claim : queue) pool += claim.process->memory;
 
-    const bool is_stalled = is_running_leaf(*process) && process->memory >= small_process_limit_ &&
-                            now - process->last_ran > pausing::kStalledSeconds;
-    if (is_stalled) stalled_steps.insert(process->profile);
+  const WatchedProcess& first = *queue.front().process;
+  const uint64_t to_fair_size =
+      subtract_or_zero(fraction_of(pool, pausing::kFirstProcessShare), first.memory);
+  const uint64_t to_known_peak =
+      subtract_or_zero(first.profile->peaks.highest_peak(first.program), first.memory);
+  const uint64_t unusable = ceiling - fraction_of(ceiling, pausing::kUsableFraction);
+  const uint64_t reserve =
+      std::max({to_fair_size, to_known_peak + unusable, fraction_of(pool, pausing::kMinReserveShare)});
 
-    if (!process->is_paused) continue;
-    if (WatchedProcess* launcher = find_launcher(*process)) {
-      ++paused_by_launcher[launcher];
-      paused_memory += process->memory;
-    }
+  // With more processes than cores, a pause leaves no core idle, so more caution costs no time.
+  if (queue.size() > cpus_) return std::max(reserve, (pausing::kUnknownGrowthFactor - 1) * first.memory);
+  return reserve;
+}
+
+// A shortage lasts until the claims fit again, so that the later compilers of a large step are paused early.
+void PausingPolicy::update_shortage(const std::vector<Claim>& queue, uint64_t total_memory,
+                                    uint64_t ceiling) {
+  bool has_paused_process = false;
+  bool has_oom_retry = false;
+  for (const Claim& claim : queue) {
+    has_paused_process |= claim.process->is_paused;
+    has_oom_retry |= claim.process->profile->is_oom_retry();
   }
 
-  const bool wastes_much_memory = paused_memory > ceiling / pausing::kPausedMemoryDivisor;
-  for (const auto& [launcher, paused_count] : paused_by_launcher) {
-    if (paused_count < pausing::kMinPausedPerLauncher || stalled_steps.contains(launcher->profile)) continue;
-    launcher->is_paused_launcher = wastes_much_memory || launcher->profile->is_oom_retry();
+  const uint64_t usable_memory = fraction_of(ceiling, pausing::kUsableFraction);
+  const bool do_claims_fit = queue.empty() || total_memory + total_growth_of(queue) <= usable_memory;
+  if (has_oom_retry) {
+    is_memory_short_ = true;
+  } else if (do_claims_fit && !has_paused_process) {
+    is_memory_short_ = false;
+  } else if (total_memory + reserve_for(queue, total_memory, ceiling) > ceiling) {
+    is_memory_short_ = true;
   }
 }
 

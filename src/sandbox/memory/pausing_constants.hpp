@@ -35,6 +35,24 @@ constexpr uint64_t kMinEarlyClaimSize = 1 * kMiB;
 // When earlier processes of its program give no estimate, a process is expected to reach this multiple of its
 // own size. If the program has no history at all, the size of its largest live process is used instead.
 constexpr uint64_t kUnknownGrowthFactor = 2;
+// The first process of the queue must be able to finish, so its guess is more generous.
+constexpr uint64_t kFirstUnknownGrowthFactor = 6;
+
+// When pausing begins. Both numbers are parts of the memory that the growing processes have to share.
+// With higher numbers, more builds that would have fitted are paused. With lower numbers, more steps whose
+// programs have no history run out of memory once.
+
+// The first process of the queue can always reach this part.
+constexpr double kFirstProcessShare = 0.45;
+// At least this part is kept free for the first process.
+constexpr double kMinReserveShare = 0.2;
+
+// Which processes are daemons.
+
+// A process may be a daemon once it has not worked for this long.
+constexpr double kDaemonIdleSeconds = 2;
+// In a step that has already run out of memory, a process that merely rests gets more time to prove that.
+constexpr double kRetryDaemonIdleSeconds = 10;
 
 // How long a claim lasts.
 
@@ -62,14 +80,14 @@ constexpr uint64_t kAllowanceFreeMemoryDivisor = 4;
 
 // When the first process of the queue waits.
 
-// Memory is nearly full from this part of the ceiling.
-constexpr double kNearlyFullFraction = 0.85;
+// Memory is nearly full from this part of the ceiling. The remainder is for growth between two polls.
+constexpr double kNearlyFullFraction = 0.95;
 // The first process waits only for a process whose exit would free at least 1/20 of the ceiling.
 constexpr uint64_t kWorthWaitingDivisor = 20;
-// A busy process will exit eventually, so the wait for such a process is long.
-constexpr double kWaitForBusySeconds = 600;
-// A sleeping process may itself be waiting for the first process, so the wait for such a process is short.
-constexpr double kWaitForSleepingSeconds = 20;
+// A resting process may itself be waiting for the first process, so the wait for such a process is short.
+constexpr double kShortWaitSeconds = 20;
+// The wait for a working process may last as long as the work that a retry would lose, up to this time.
+constexpr double kLongestWaitSeconds = 600;
 
 // When a launcher, such as make or ninja, is paused.
 

@@ -7,6 +7,7 @@
 #include "sandbox/memory/process_table.hpp"
 
 #include <fcntl.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include <utility>
@@ -24,10 +25,16 @@ namespace {
 constexpr size_t kStatState = 3;  // the first field after the name
 constexpr size_t kStatParent = 4;
 constexpr size_t kStatFlags = 9;
+constexpr size_t kStatMinorFaults = 10;
+constexpr size_t kStatMajorFaults = 12;
 constexpr size_t kStatUserTicks = 14;
 constexpr size_t kStatSystemTicks = 15;
+constexpr size_t kStatChildrenUserTicks = 16;
+constexpr size_t kStatChildrenSystemTicks = 17;
+constexpr size_t kStatThreads = 20;
+constexpr size_t kStatStackStart = 28;
 // The fields above lie within this many characters after the name. The later fields need not be split.
-constexpr size_t kStatPrefixLength = 200;
+constexpr size_t kStatPrefixLength = 300;
 
 constexpr uint64_t kFlagForkWithoutExec = 0x40;  // the kernel's PF_FORKNOEXEC
 
@@ -39,13 +46,40 @@ constexpr pid_t kInitPid = 1;
 
 uint64_t number_or_zero(const std::string& text) { return parse_number<uint64_t>(text).value_or(0); }
 
-}  // namespace
+bool machine_has_swap() {
+  struct sysinfo machine {};
+  return ::sysinfo(&machine) == 0 && machine.totalswap > 0;
+}
 
-std::optional<ProcessStatus> ProcessStatus::read(pid_t pid) {
-  const fs::path directory = "/proc/" + std::to_string(pid);
+// `directory` is that of a process, or of a thread. Both describe the whole process.
+std::optional<ProcessStatus> read_status_in(const fs::path& directory) {
   const std::string stat = read_kernel_file(directory / "stat");
   if (stat.empty()) return std::nullopt;
-  return parse(stat, read_kernel_file(directory / "statm"));
+
+  std::optional<ProcessStatus> status = ProcessStatus::parse(stat, read_kernel_file(directory / "statm"));
+  if (!status || !machine_has_swap()) return status;
+
+  // Both sizes come from one read, so that a page on its way to swap is counted once.
+  const std::string details = read_kernel_file(directory / "status");
+  status->memory = bytes_after_key(details, "RssAnon:") + bytes_after_key(details, "VmSwap:");
+  return status;
+}
+
+}  // namespace
+
+fs::path process_directory(pid_t pid) { return "/proc/" + std::to_string(pid); }
+
+std::optional<ProcessStatus> ProcessStatus::read(pid_t pid) {
+  std::optional<ProcessStatus> status = read_status_in(process_directory(pid));
+  const bool has_lost_main_thread = status && status->state == 'Z' && status->thread_count > 1;
+  if (!has_lost_main_thread) return status;
+
+  // Such a process looks like a zombie without memory, although its other threads go on.
+  for (const std::string& thread : list_directory_if_exists(process_directory(pid) / "task")) {
+    std::optional<ProcessStatus> thread_status = read_status_in("/proc/" + thread);
+    if (thread_status && thread_status->memory > 0) return thread_status;
+  }
+  return status;
 }
 
 std::optional<ProcessStatus> ProcessStatus::parse(std::string_view stat, std::string_view statm) {
@@ -61,7 +95,10 @@ std::optional<ProcessStatus> ProcessStatus::parse(std::string_view stat, std::st
       fields.size() > kStatSystemTicks - kStatState && page_counts.size() > kStatmFileBacked;
   if (!is_complete) return std::nullopt;
 
-  const auto field = [&](size_t number) { return number_or_zero(fields[number - kStatState]); };
+  const auto field = [&](size_t number) -> uint64_t {
+    if (number - kStatState >= fields.size()) return 0;
+    return number_or_zero(fields[number - kStatState]);
+  };
   const uint64_t resident_pages = number_or_zero(page_counts[kStatmResident]);
   const uint64_t file_backed_pages = number_or_zero(page_counts[kStatmFileBacked]);
   return ProcessStatus{
@@ -69,7 +106,11 @@ std::optional<ProcessStatus> ProcessStatus::parse(std::string_view stat, std::st
       .state = fields.front()[0],
       .parent = static_cast<pid_t>(field(kStatParent)),
       .is_fork_without_exec = (field(kStatFlags) & kFlagForkWithoutExec) != 0,
+      .stack_start = field(kStatStackStart),
+      .thread_count = field(kStatThreads),
       .cpu_ticks = field(kStatUserTicks) + field(kStatSystemTicks),
+      .children_cpu_ticks = field(kStatChildrenUserTicks) + field(kStatChildrenSystemTicks),
+      .page_faults = field(kStatMinorFaults) + field(kStatMajorFaults),
       .memory = subtract_or_zero(resident_pages, file_backed_pages) * ::sysconf(_SC_PAGESIZE)};
 }
 

@@ -10,7 +10,12 @@
 #include <string>
 #include <string_view>
 
+#include "base/fd.hpp"
+
 namespace slipway::sandbox {
+
+// Returns /proc/PID.
+fs::path process_directory(pid_t pid);
 
 // A snapshot of one process.
 struct ProcessStatus {
@@ -21,14 +26,24 @@ struct ProcessStatus {
   pid_t parent = 0;
   // Whether the process has not called exec since its fork. Such a process started with its parent's memory.
   bool is_fork_without_exec = false;
+  // The address of the main stack. An exec chooses the address, and a fork keeps the address.
+  uint64_t stack_start = 0;
+  uint64_t thread_count = 0;
   // The processor time that the process has used, in clock ticks.
   uint64_t cpu_ticks = 0;
-  // The resident memory that is not backed by a file, in bytes.
+  // The same for the exited descendants that the process has waited for.
+  uint64_t children_cpu_ticks = 0;
+  // The page faults since the process was forked.
+  uint64_t page_faults = 0;
+  // The anonymous memory, resident or swapped out, in bytes. Pages that a fork still shares are included.
   uint64_t memory = 0;
+
+  bool is_runnable_or_in_io() const { return state == 'R' || state == 'D'; }
 
   // Returns nullopt if the process no longer exists.
   static std::optional<ProcessStatus> read(pid_t pid);
   // Parses the content of /proc/PID/stat and of /proc/PID/statm. Returns nullopt if either is incomplete.
+  // Neither file tells of swapped memory.
   static std::optional<ProcessStatus> parse(std::string_view stat, std::string_view statm);
 };
 

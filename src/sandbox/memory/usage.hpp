@@ -16,7 +16,7 @@ namespace slipway::sandbox {
 struct Usage {
   // Describes the moment at which a step ran out of memory.
   struct OutOfMemory {
-    // The name and the size of the largest process.
+    // The name and the size of the largest process, or of the shared memory if that was larger.
     std::string program;
     uint64_t memory = 0;
     // Whether all the other processes together used very little. Pausing cannot help in that case.
@@ -24,7 +24,7 @@ struct Usage {
   };
 
   ExitResult ending;
-  // The highest total memory of the step's processes.
+  // The highest total memory of the step's processes, with their shared memory.
   uint64_t peak = 0;
   // The highest peak of a single process, for each program.
   std::map<std::string, uint64_t> peaks;

@@ -7,8 +7,10 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "sandbox/budget.hpp"
 #include "sandbox/cgroups.hpp"
+#include "sandbox/memory/limit_guard.hpp"
 #include "sandbox/memory/oom_detector.hpp"
 #include "sandbox/memory/process_table.hpp"
 
@@ -47,6 +49,41 @@ TEST_F(KernelFiles, ReadsNumbers) {
   EXPECT_EQ(number_for_key(table, "MemTotal:"), 16U);
   EXPECT_EQ(number_for_key(table, "oom_kill"), 7U);
   EXPECT_FALSE(number_for_key(table, "kill"));
+}
+
+TEST_F(KernelFiles, ReadsAFileOfAnyLength) {
+  const fs::path status = write("status", "Groups:\t" + std::string(100'000, '1') + "\nVmSwap:\t  12 kB\n");
+  EXPECT_EQ(bytes_after_key(read_kernel_file(status), "VmSwap:"), 12 * kKiB);
+  EXPECT_TRUE(file_starts_with(status, "Groups"));
+  EXPECT_FALSE(file_starts_with(status, "#!") || file_starts_with(root_ / "absent", "#!"));
+
+  // The kernel hands out this file in short pieces. The stack is among the last mappings.
+  EXPECT_NE(read_kernel_file("/proc/self/smaps").find("[stack]"), std::string::npos);
+}
+
+TEST_F(KernelFiles, GuardsOnlyTheLimitsAtWhichTheKernelSparesNoBuild) {
+  const auto mib = [](uint64_t count) { return std::to_string(count * kMiB) + "\n"; };
+  const fs::path meminfo =
+      write("meminfo", "MemTotal: 8000000 kB\nMemAvailable: 4000000 kB\nSwapFree: 0 kB\n");
+  const auto guard = [&] { return LimitGuard({root_ / "pod/container", root_ / "pod"}, meminfo); };
+  const auto headroom_mib = [&] { return guard().headroom().value() / static_cast<int64_t>(kMiB); };
+  write("pod/memory.max", mib(1600));
+  write("pod/memory.stat", "anon " + mib(900) + "file " + mib(700) + "shmem " + mib(100));
+  EXPECT_FALSE(guard().headroom() || guard().lowest_limit());
+
+  write("pod/container/memory.oom.group", "1\n");
+  EXPECT_EQ(guard().lowest_limit(), 1600 * kMiB);
+  EXPECT_EQ(headroom_mib(), 500);
+
+  write("pod/container/memory.oom.group", "0\n");
+  write("pod/memory.high", mib(1024));
+  EXPECT_EQ(guard().lowest_limit(), 1024 * kMiB);
+  EXPECT_EQ(headroom_mib(), -40);
+
+  write("meminfo", "MemTotal: 8000000 kB\nMemAvailable: 4000000 kB\nSwapFree: 1024000 kB\n");
+  EXPECT_EQ(headroom_mib(), 960);
+  write("pod/container/memory.swap.max", "0\n");
+  EXPECT_EQ(headroom_mib(), -40);
 }
 
 TEST_F(KernelFiles, ReadsCgroupV1) {
@@ -112,6 +149,8 @@ TEST(ProcessStatus, ParsesStatAndStatm) {
   EXPECT_EQ(status->program, "a) b (c");
   EXPECT_TRUE(status->state == 'T' && status->parent == 7 && status->is_fork_without_exec);
   EXPECT_EQ(status->cpu_ticks, 42U);
+  EXPECT_EQ(status->children_cpu_ticks, 10U);
+  EXPECT_EQ(status->page_faults, 10U);
   EXPECT_EQ(status->memory, 60 * static_cast<uint64_t>(::sysconf(_SC_PAGESIZE)));
 
   EXPECT_FALSE(ProcessStatus::parse(stat, ""));

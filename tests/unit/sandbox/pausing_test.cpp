@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <deque>
 
 #include "base/units.hpp"
@@ -35,6 +36,7 @@ class Pausing : public testing::Test {
                                                   .first_seen = now_,
                                                   .last_grew = now_,
                                                   .last_ran = now_,
+                                                  .last_worked = now_,
                                                   .parent = parent});
   }
 
@@ -54,6 +56,14 @@ class Pausing : public testing::Test {
     return states;
   }
 
+  // Makes memory short, as a crowd of compilers does that has just exited. The shortage lasts as long as the
+  // claims do not fit.
+  void begin_shortage() {
+    for (int i = 0; i < 8; ++i) start(100);
+    ASSERT_NE(decide().find('P'), std::string::npos);
+    processes_.clear();
+  }
+
   PausingPolicy policy_{kBudget, /*cpus=*/8};
   StepProfile profile_;
   std::deque<WatchedProcess> processes_;
@@ -66,7 +76,69 @@ TEST_F(Pausing, PausesNothingWhileEverythingFits) {
   EXPECT_EQ(decide(), "RRRR");
 }
 
+TEST_F(Pausing, PausesUnknownProgramsOnlyWhenTheReserveIsTouched) {
+  struct Case {
+    unsigned cpus;
+    int count;
+    uint64_t largest_unpaused_mib;
+  };
+  // The three rules: a fifth stays free; the first process may double; the first process may reach 45%.
+  for (const Case& test : {Case{8, 2, 400}, Case{2, 3, 250}, Case{8, 6, 110}, Case{2, 51, 11}}) {
+    SCOPED_TRACE(test.count);
+    policy_ = PausingPolicy(kBudget, test.cpus);
+    processes_.clear();
+    for (int i = 0; i < test.count; ++i) start(test.largest_unpaused_mib);
+    EXPECT_EQ(decide(), std::string(test.count, 'R'));
+
+    for (WatchedProcess& process : processes_) process.memory += kMiB;
+    EXPECT_NE(decide().find('P'), std::string::npos);
+  }
+}
+
+TEST_F(Pausing, DoesNotPauseSmallCompilersBecauseAnEarlierOneWasLarge) {
+  profile_.peaks.add("cc1plus", 600 * kMiB);
+  for (int i = 0; i < 4; ++i) start(100);
+  EXPECT_EQ(decide(), "RRRR");
+
+  for (WatchedProcess& process : processes_) process.memory += 10 * kMiB;
+  EXPECT_EQ(std::ranges::count(decide(), 'P'), 3);  // or else none could reach 600 MiB
+}
+
+TEST_F(Pausing, EndsAShortageWhenTheClaimsFitAgain) {
+  begin_shortage();
+  EXPECT_EQ(decide(), "");
+  for (int i = 0; i < 3; ++i) start(220);
+  EXPECT_EQ(decide(), "RRR");
+}
+
+TEST_F(Pausing, NeverWaitsForADaemon) {
+  start(100, "server");
+  now_ += 3;
+  processes_[0].last_ran = now_;  // the server polls
+  start(880, "ld");
+  EXPECT_EQ(decide(), "RR");
+}
+
+TEST_F(Pausing, ReservesNothingForADaemonThatGrowsSlowly) {
+  start(600, "server");
+  now_ += 3;
+  processes_[0].last_ran = now_;
+  processes_[0].last_grew = now_;
+  start(300, "ld");
+  EXPECT_EQ(decide(), "RR");
+}
+
+TEST_F(Pausing, WaitsBrieflyForARestingProcessOfTheSameProgram) {
+  start(500);
+  now_ += 5;
+  start(460);
+  EXPECT_EQ(decide(), "RP");
+  now_ += 21;
+  EXPECT_EQ(decide(), "RR");
+}
+
 TEST_F(Pausing, LetsTheLargestRunFirstAndLeavesShellsAlone) {
+  begin_shortage();
   profile_.peaks.add("cc1plus", 320 * kMiB);
   for (const uint64_t mib : {50, 200, 60, 100}) start(mib);
   start(2, "sh");
@@ -77,6 +149,7 @@ TEST_F(Pausing, LetsTheLargestRunFirstAndLeavesShellsAlone) {
 }
 
 TEST_F(Pausing, LetsTheOldestOfTheSmallRunFirst) {
+  begin_shortage();
   profile_.peaks.add("cc1plus", 600 * kMiB);
   start(10);
   start(2).first_seen -= 1;
@@ -85,6 +158,7 @@ TEST_F(Pausing, LetsTheOldestOfTheSmallRunFirst) {
 
 TEST_F(Pausing, RunsNoMoreThanTheCoresWhenMemoryIsShort) {
   policy_ = PausingPolicy(kBudget, /*cpus=*/2);
+  begin_shortage();
   profile_.peaks.add("cc1plus", 160 * kMiB);
   for (const uint64_t mib : {26, 25, 24, 23, 22, 21}) start(mib);
   EXPECT_EQ(decide(), "RRPPPP");
@@ -110,27 +184,27 @@ TEST_F(Pausing, ResumesAProcessThatASleepingProcessMayWaitFor) {
   EXPECT_EQ(decide(), "RR");  // although the claim of the second process still does not fit
 }
 
-TEST_F(Pausing, HoldsTheFirstProcessNearTheLimitOnlyForABoundedTime) {
+TEST_F(Pausing, HoldsTheFirstProcessAtTheLimitNoLongerThanARetryWouldCost) {
   start(600);
   WatchedProcess& linker = start(300, "ld");
+  linker.first_seen -= 100;
   linker.last_grew -= 100;
+  EXPECT_EQ(decide(), "RR");
+
+  processes_[0].memory += 60 * kMiB;
   EXPECT_EQ(decide(), "PR");
 
-  now_ += 599;
-  linker.last_ran = now_;
-  EXPECT_EQ(decide(), "PR");  // the busy linker will exit eventually
+  now_ += 99;
+  linker.last_worked = now_;
+  EXPECT_EQ(decide(), "PR");  // the working linker will exit eventually
 
-  now_ += 0.5;
-  EXPECT_EQ(decide(), "RR");  // the sleeping linker may be waiting for the compiler
-
-  now_ += 1;
-  for (WatchedProcess& process : processes_) process.last_ran = now_;
-  processes_[0].last_grew = now_;
-  processes_[0].memory += 50 * kMiB;
-  EXPECT_EQ(decide(), "RR");  // even the wait for a busy process has timed out
+  now_ += 2;
+  linker.last_worked = now_;
+  EXPECT_EQ(decide(), "RR");
 }
 
 TEST_F(Pausing, PausesALauncherUnlessACompilerHasStalled) {
+  begin_shortage();
   profile_.peaks.add("cc1plus", 600 * kMiB);
   WatchedProcess& make = start(1, "make");
   for (const uint64_t mib : {100, 40, 39}) start(mib, "cc1plus", &start(0, "g++", &make));
