@@ -53,8 +53,7 @@ constexpr double kInterruptCheckSeconds = 0.1;
 // How often a step that has ended checks whether a pending OOM kill has been resolved.
 constexpr double kPendingKillCheckSeconds = kOomVictimExitSeconds / 4;
 
-// A container that is just starting cannot be stopped yet. Ctrl-Z waits for such a container at most this
-// long.
+// A container that is just starting cannot be stopped yet. Ctrl-Z waits at most this long for that.
 constexpr double kMaxSuspensionDelaySeconds = 1;
 
 using Seconds = std::chrono::duration<double>;
@@ -94,8 +93,7 @@ Usage Governor::run(const Container& container, const OomRetryPolicy& retry_poli
   Usage usage = remove_step(step);
   const double polled_cpu_seconds = usage.ending.cpu_seconds;
   usage.ending = exit_result;
-  // The kernel's figure lacks the processes that die with the container, such as a daemon, and their
-  // children.
+  // The kernel's figure lacks the processes that die with the container, and their children.
   usage.ending.cpu_seconds = std::max(exit_result.cpu_seconds, polled_cpu_seconds);
   // A very short step may end before the first poll.
   if (usage.peak == 0) usage.peak = exit_result.largest_process_peak;

@@ -5,11 +5,10 @@
 //   mapped-memfd SIZE, shm-file SIZE       maps and fills a memfd, or a file in /dev/shm
 //   rewrite 0                              writes to every page of the last mapping
 //   fork COUNT                             children do the remaining actions, while the parent waits
-//   detach 0                               a grandchild, whose parent has exited, does the remaining actions too
-//   vfork MILLISECONDS                     a child sleeps in the parent's address space
-//   thread 0                               a thread does the remaining actions, and the main thread exits
-//   sleep MILLISECONDS, spin MILLISECONDS  rests, or uses that much processor time
-//   poll MILLISECONDS                      wakes often, as a build server does
+//   detach 0                               a grandchild, whose parent has exited, does the remaining actions
+//   too vfork MILLISECONDS                     a child sleeps in the parent's address space thread 0 a thread
+//   does the remaining actions, and the main thread exits sleep MILLISECONDS, spin MILLISECONDS  rests, or
+//   uses that much processor time poll MILLISECONDS                      wakes often, as a build server does
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
@@ -89,7 +88,8 @@ static void* perform(void* first_word) {
     if (!strcmp(action, "sysv")) fill(shmat(shmget(IPC_PRIVATE, size, 0600), NULL, 0), size);
     if (!strcmp(action, "memfd")) write_memfd(number);
     if (!strcmp(action, "mapped-memfd")) map_and_fill(MAP_SHARED, memfd_create("held", 0), size);
-    if (!strcmp(action, "shm-file")) map_and_fill(MAP_SHARED, open("/dev/shm/held", O_RDWR | O_CREAT, 0600), size);
+    if (!strcmp(action, "shm-file"))
+      map_and_fill(MAP_SHARED, open("/dev/shm/held", O_RDWR | O_CREAT, 0600), size);
     if (!strcmp(action, "rewrite")) fill(mapping, mapping_size);
     if (!strcmp(action, "fork")) fork_workers(number);
     if (!strcmp(action, "detach")) detach();

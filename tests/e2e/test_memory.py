@@ -89,6 +89,12 @@ def test_a_child_that_the_kernel_killed_is_no_success(slipway, cgroup):
     assert cgroup() == 1
 
 
+def test_a_limit_at_which_the_kernel_would_freeze_the_step_is_enforced(slipway, cgroup):
+    (control,) = Path("/sys/fs/cgroup/memory").glob(f"**/slipway-test-{os.getpid()}/memory.oom_control")
+    control.write_text("1")
+    assert "limit is 300 MiB; hog alone" in slipway.fail(f"{START}RUN hog 400; true\n")
+
+
 def test_a_step_that_runs_out_is_tried_again_with_more_caution(slipway):
     # Each seems to have stopped growing while the others start, which leaves no room for any to go on.
     script = "for i in 1 2 3; do hog 50 3000 70 & done; wait"

@@ -47,8 +47,8 @@ TOO_LARGE = {
     "a shared mapping": f"holder shared 80 {FOREVER}",
     "a System V segment": f"holder sysv 80 {FOREVER}",
     "a memfd": f"holder memfd 80 {FOREVER}",
-    "/dev/shm": f"head -c 80m /dev/zero >/dev/shm/file; {FOREVER}",
-    "a tmpfs behind a symlink": f"--mount=type=tmpfs,target=/link head -c 80m /dev/zero >/link/file; {FOREVER}",
+    "/dev/shm": f"dd if=/dev/zero of=/dev/shm/file bs=1M count=80; {FOREVER}",
+    "a linked tmpfs": f"--mount=type=tmpfs,target=/link dd if=/dev/zero of=/link/file bs=1M count=80; {FOREVER}",
     "no main thread": f"holder thread 0 private 80 {FOREVER}",
 }
 

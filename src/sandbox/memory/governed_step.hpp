@@ -43,8 +43,7 @@ struct GovernedStep {
   uint64_t cpu_ticks = 0;
   // This count lacks the processes that lived only between two polls.
   uint64_t cpu_ticks_of_seen_processes = 0;
-  // This count is over the live processes and the children that they have waited for. Other children are
-  // lost.
+  // This count has only the live processes, and the children that they have waited for.
   uint64_t cpu_ticks_of_process_tree = 0;
   // The step's memory when the step was killed. That memory is about to become free.
   uint64_t memory_when_killed = 0;

@@ -1,5 +1,4 @@
-// Pauses the processes, such as make, that would start more compilers while many compilers are paused
-// already.
+// Pauses the processes, such as make, that would start more compilers while many compilers are paused.
 
 #include "sandbox/memory/launchers.hpp"
 

@@ -15,8 +15,7 @@ namespace slipway::sandbox {
 namespace {
 
 // The margin is 1/16 of the limit, kept within these bounds. The margin must hold the programs' mapped files,
-// and all that the steps allocate between two polls. A wider margin refuses more steps that would have
-// fitted.
+// and all that the steps allocate between two polls. A wider margin refuses more steps that would fit.
 constexpr uint64_t kGuardMarginDivisor = 16;
 constexpr uint64_t kMinGuardMargin = 16 * kMiB;
 constexpr uint64_t kMaxGuardMargin = 512 * kMiB;

@@ -182,8 +182,7 @@ uint64_t PausingPolicy::total_growth_of(const std::vector<Claim>& claims) {
   return total;
 }
 
-// Returns the memory that must stay free, so that the first process can still finish if all others are
-// paused.
+// Returns the memory that must stay free, so that the first process can finish if all others are paused.
 uint64_t PausingPolicy::reserve_for(const std::vector<Claim>& queue, uint64_t total_memory,
                                     uint64_t ceiling) const {
   // The "pool" is the memory that the growing processes have to share.
@@ -195,9 +194,10 @@ uint64_t PausingPolicy::reserve_for(const std::vector<Claim>& queue, uint64_t to
       subtract_or_zero(fraction_of(pool, pausing::kFirstProcessShare), first.memory);
   const uint64_t to_known_peak =
       subtract_or_zero(first.profile->peaks.highest_peak(first.program), first.memory);
+  const uint64_t overshoot = (queue.size() - 1) * pausing::kGrowthBeforePause;
   const uint64_t unusable = ceiling - fraction_of(ceiling, pausing::kUsableFraction);
-  const uint64_t reserve =
-      std::max({to_fair_size, to_known_peak + unusable, fraction_of(pool, pausing::kMinReserveShare)});
+  const uint64_t reserve = std::max(
+      {to_fair_size + overshoot, to_known_peak + unusable, fraction_of(pool, pausing::kMinReserveShare)});
 
   // With more processes than cores, a pause leaves no core idle, so more caution costs no time.
   if (queue.size() > cpus_) return std::max(reserve, (pausing::kUnknownGrowthFactor - 1) * first.memory);

@@ -47,6 +47,9 @@ constexpr double kFirstProcessShare = 0.45;
 // At least this part is kept free for the first process.
 constexpr double kMinReserveShare = 0.2;
 
+// Each of the other processes grows by about this much before its pause takes effect.
+constexpr uint64_t kGrowthBeforePause = 2 * kMiB;
+
 // Which processes are daemons.
 
 // A process may be a daemon once it has not worked for this long.

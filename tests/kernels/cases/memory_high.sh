@@ -4,7 +4,7 @@ set -euo pipefail
 
 mkdir -p context/root/bin
 cp "$(command -v busybox)" context/root/bin/
-for applet in sh dd sleep touch head; do ln -s busybox "context/root/bin/$applet"; done
+for applet in sh dd sleep touch; do ln -s busybox "context/root/bin/$applet"; done
 export SLIPWAY_STORE=$PWD/store
 cgroup=/sys/fs/cgroup/slipway-case-$$
 mkdir "$cgroup"

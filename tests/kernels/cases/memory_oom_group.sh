@@ -5,7 +5,7 @@ set -euo pipefail
 
 mkdir -p context/root/bin
 cp "$(command -v busybox)" context/root/bin/
-for applet in sh dd sleep touch head; do ln -s busybox "context/root/bin/$applet"; done
+for applet in sh dd sleep touch; do ln -s busybox "context/root/bin/$applet"; done
 export SLIPWAY_STORE=$PWD/store
 cgroup=/sys/fs/cgroup/slipway-case-$$
 mkdir "$cgroup"
@@ -28,7 +28,7 @@ build 'dd if=/dev/zero of=/dev/null bs=300M count=1; true'
 grep -q 'out of memory: .* the limit is 200 MiB; dd alone' log
 
 # Only the first try is too large, by a file and a process together.
-too_large='head -c 70m /dev/zero >/dev/shm/file; dd if=/dev/zero of=/dev/null bs=200M count=1'
+too_large='dd if=/dev/zero of=/dev/shm/file bs=1M count=70; dd if=/dev/zero of=/dev/null bs=200M count=1'
 build "--mount=type=cache,target=/cache [ -e /cache/tried ] || { touch /cache/tried; $too_large; }"
 ((status == 0))
 grep -q 'running the step again' log

@@ -4,7 +4,7 @@ set -euo pipefail
 
 mkdir -p context/root/bin
 cp "$(command -v busybox)" context/root/bin/
-for applet in sh dd sleep touch head; do ln -s busybox "context/root/bin/$applet"; done
+for applet in sh dd sleep touch; do ln -s busybox "context/root/bin/$applet"; done
 export SLIPWAY_STORE=$PWD/store
 cgroup=/sys/fs/cgroup/slipway-case-$$
 mkdir "$cgroup"
@@ -27,7 +27,7 @@ build 'dd if=/dev/zero of=/dev/null bs=200M count=1; true' --memory=130m
 ((status == 1))
 grep -Eq 'out of memory: the step reached a peak of 1[3-9][0-9] MiB.*dd alone' log
 
-build 'head -c 150m /dev/zero >/dev/shm/file; sleep 100' --memory=130m
+build 'dd if=/dev/zero of=/dev/shm/file bs=1M count=150; sleep 100' --memory=130m
 ((status == 1))
 grep -q 'tmpfs and shared memory alone' log
 grep -qx 'oom_kill 0' "$cgroup/memory.events"

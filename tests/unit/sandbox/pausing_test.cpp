@@ -83,7 +83,7 @@ TEST_F(Pausing, PausesUnknownProgramsOnlyWhenTheReserveIsTouched) {
     uint64_t largest_unpaused_mib;
   };
   // The three rules: a fifth stays free; the first process may double; the first process may reach 45%.
-  for (const Case& test : {Case{8, 2, 400}, Case{2, 3, 250}, Case{8, 6, 110}, Case{2, 51, 11}}) {
+  for (const Case& test : {Case{8, 2, 400}, Case{2, 3, 250}, Case{8, 6, 108}, Case{2, 51, 9}}) {
     SCOPED_TRACE(test.count);
     policy_ = PausingPolicy(kBudget, test.cpus);
     processes_.clear();
