@@ -18,6 +18,11 @@ std::string remedy_for_errno(int error_number) {
     case EDQUOT:
       return "free some disk space, as slipway gc --max-size does, or set SLIPWAY_STORE to a larger disk";
     case EMFILE: return "raise the limit on open files with ulimit -n";
+    case EAGAIN:
+      return "raise the limit on processes (ulimit -u, or the pids.max of the job or container) or on "
+             "address "
+             "space (ulimit -v)";
+    case ENOMEM: return "raise the limit on address space (ulimit -v), or the memory of the job or container";
     case EACCES: return "check the owner and mode of the file and its directories";
     default: return "";
   }
@@ -59,7 +64,14 @@ Error to_error(const std::exception& exception) {
   if (const auto* error = dynamic_cast<const std::filesystem::filesystem_error*>(&exception)) {
     return os_error("use " + error->path1().string(), error->code().value());
   }
-  if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) return {Fault::Host, "out of memory"};
+  // The standard library reports a failure of pthread_create() in this way.
+  const auto* system_error = dynamic_cast<const std::system_error*>(&exception);
+  if (system_error != nullptr && system_error->code() == std::errc::resource_unavailable_try_again) {
+    return os_error("start a thread", EAGAIN);
+  }
+  if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) {
+    return Error(Fault::Host, "out of memory").remedy(remedy_for_errno(ENOMEM));
+  }
   return {Fault::Host, exception.what()};
 }
 

@@ -37,6 +37,23 @@ class Pipeline {
     // Load the Dockerfile, or generate a Dockerfile from the stack.
     // Plan the image and its smoke tests as one graph.
     PlannedBuild planned(services_, frontend_, plan_options_, SmokeTests::Include, engine::DryRun::No);
+
+    // With --resume, the user hears why nothing was resumed, even if a step fails.
+    engine::ResumeReport& resume_report = planned.engine().resume_report;
+    resume_report.begin();
+    try {
+      exporter::Result exported = build_and_export(planned, audit, exporter);
+      resume_report.finish();
+      return exported;
+    } catch (const Error& error) {
+      if (error.fault() == Fault::Step) resume_report.finish();
+      throw;
+    }
+  }
+
+ private:
+  exporter::Result build_and_export(PlannedBuild& planned, const BuildAudit& audit,
+                                    exporter::Exporter& exporter) {
     std::optional<engine::Builder> builder(std::in_place, planned.engine(), planned.graph());
 
     // Run the steps. The exporter compresses each layer while later steps run.
@@ -66,7 +83,6 @@ class Pipeline {
     return exported;
   }
 
- private:
   exporter::Options exporter_options() const {
     exporter::Options options = request_.outputs;
     options.registries = &services_.registries;

@@ -25,9 +25,12 @@ std::optional<engine::Attempt> find_attempt(store::Store& store, const PastBuild
   for (const auto& [id, entry] : past.timeline.entries) {
     if (entry.is_unfinished()) candidates.push_back(&entry);
   }
+  // A step whose files cannot be read must not pass for a step without files.
+  const auto throw_error = [](const Error& error) { throw error; };
   for (const Timeline::Entry* entry : candidates) {
     if (!stage.empty() && lower(stage) != entry->task.stage) continue;
-    if (std::optional<engine::Attempt> attempt = engine::Attempt::open(store, entry->task.attempt_name)) {
+    if (std::optional<engine::Attempt> attempt =
+            engine::Attempt::open(store, entry->task.attempt_name, throw_error)) {
       return attempt;
     }
   }

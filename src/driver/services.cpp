@@ -4,6 +4,7 @@
 #include "driver/services.hpp"
 
 #include "driver/host_options.hpp"
+#include "plan/arguments.hpp"
 
 namespace slipway::driver {
 namespace {
@@ -13,6 +14,15 @@ cache::Locations caches_for(const BuildRequest& request, engine::DryRun dry_run)
   if (request.executor != Executor::Local) caches.from.push_back(workers_cache(request));
   if (dry_run == engine::DryRun::Yes) caches.to.clear();
   return caches;
+}
+
+// Proxy arguments are left out, since they do not change what is built.
+Digest digest_of_build_arguments(const plan::Options& options) {
+  KeyHasher hash("build arguments");
+  for (const auto& [name, value] : options.build_args) {
+    if (!plan::is_proxy_argument(name)) hash.add(name, value);
+  }
+  return hash.finish();
 }
 
 }  // namespace
@@ -30,6 +40,7 @@ Services::Services(const BuildRequest& request, engine::DryRun dry_run, events::
     : Services(request.host, store::default_store_path(), caches_for(request, dry_run), listener) {
   options.resume = request.resume;
   options.fail_fast = request.fail_fast;
+  options.build_arguments = digest_of_build_arguments(request.plan);
 
   const bool has_workers = request.executor != Executor::Local && dry_run == engine::DryRun::No;
   if (!has_workers) return;

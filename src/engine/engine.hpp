@@ -12,6 +12,7 @@
 #include "engine/options.hpp"
 #include "engine/run/cache_mount_export.hpp"
 #include "engine/run/lower_directory_cache.hpp"
+#include "engine/run/resume_report.hpp"
 #include "events/tasks.hpp"
 #include "sandbox/governor.hpp"
 #include "site/settings.hpp"
@@ -41,7 +42,8 @@ struct Engine {
   LowerDirectoryCache lower_cache{store};
   store::Trash trash{store};
   sandbox::Governor governor{options.budget};  // pauses processes to stay within the memory limit
-  CacheMountExport cache_mount_export{store, shared_cache};
+  CacheMountExport cache_mount_export{store, shared_cache, tasks};
+  ResumeReport resume_report{store, options, tasks};
 
   // The steps that a cluster job ran and that the user has already seen, as stage name and step number.
   std::set<std::pair<std::string, size_t>> shown_steps{};

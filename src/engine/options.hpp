@@ -5,9 +5,11 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "base/digest.hpp"
 #include "sandbox/budget.hpp"
 
 namespace slipway::engine {
@@ -25,6 +27,10 @@ struct Options {
   // Identifies the Dockerfile or stack (a TOML description of an image) across builds. A build is compared
   // with the project's previous build, to say why a step runs and to find the step to resume.
   std::string project;
+  // The names of the build file's stages, including the stages that this build does not need.
+  std::set<std::string> stage_names;
+  // A hash of the --build-arg flags, which tells apart the failed runs of builds with different arguments.
+  Digest build_arguments;
 };
 
 }  // namespace slipway::engine

@@ -20,6 +20,7 @@
 #include "engine/engine.hpp"
 #include "engine/inputs/selection.hpp"
 #include "engine/schedule/key_inputs.hpp"
+#include "engine/schedule/step_finder.hpp"
 #include "events/tasks.hpp"
 #include "plan/graph.hpp"
 #include "store/snapshot.hpp"
@@ -49,6 +50,8 @@ struct StepContext {
   size_t step_number;  // an index into stage.steps
   // Returns the final snapshot of a stage that the step reads. All such stages have finished.
   std::function<store::SnapshotPtr(size_t)> snapshot_of_stage;
+  // Returns the StepFinder of `graph`. Only a step that runs may call this function.
+  std::function<const StepFinder&()> step_finder;
 
   // Begins the step's cache key with the earlier steps' keys and the files that the step runs on.
   KeyHasher begin_key(std::string_view purpose) const;

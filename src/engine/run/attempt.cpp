@@ -1,9 +1,10 @@
 // Creates, reopens and removes the directory of an "attempt": one execution of a RUN's command.
 // The directory outlives a failure, so that `slipway shell` and --resume can use the command's files.
 //
-// Beside the directories of the container's overlays, an attempt's directory holds two files:
+// Beside the directories of the container's overlays, an attempt's directory holds three files:
 //   record    Written just before the command starts. Has all that is needed to read the upper directory, and
 //             to run the command again, in another process.
+//   cost      Updated while the command runs (see store/step_cost.hpp).
 //   seconds   Written after a failure, once the file system has been flushed. The file's existence therefore
 //             proves that the attempt's files are safe. Despite its name, the file holds milliseconds.
 //
@@ -14,21 +15,24 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cmath>
 #include <system_error>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "store/step_cost.hpp"
 #include "store/unpack.hpp"
 
 namespace slipway::engine {
 namespace {
 
-constexpr std::string_view kAttemptFormat = "slipway attempt 1";
 constexpr const char* kAttemptRecordFile = "record";
 constexpr const char* kAttemptDurationFile = "seconds";
 
@@ -37,7 +41,6 @@ constexpr uint64_t kLargestAttemptRecord = kGiB;
 // An attempt's name is this many random bytes, in hexadecimal.
 constexpr size_t kAttemptNameBytes = 6;
 
-constexpr int64_t kNanosecondsPerMillisecond = 1'000'000;
 constexpr double kMillisecondsPerSecond = 1000;
 
 fs::path attempt_directory(const store::Store& store, const std::string& name) {
@@ -47,6 +50,19 @@ fs::path attempt_directory(const store::Store& store, const std::string& name) {
 // Returns false if the check itself fails, since the file may then still exist.
 bool is_known_to_be_absent(const fs::path& path) {
   return ::access(path.c_str(), F_OK) != 0 && errno == ENOENT;
+}
+
+// When a file in the tree was last written or renamed, in nanoseconds since the epoch.
+// A command can set a file's mtime to any value, but not its ctime.
+int64_t time_of_last_change(const fs::path& path) {
+  struct stat status {};
+  if (::lstat(path.c_str(), &status) != 0) return 0;
+  int64_t latest = status.st_ctim.tv_sec * kNanosecondsPerSecond + status.st_ctim.tv_nsec;
+  if (!S_ISDIR(status.st_mode)) return latest;
+  for (const std::string& name : list_directory_if_exists(path)) {
+    latest = std::max(latest, time_of_last_change(path / name));
+  }
+  return latest;
 }
 
 }  // namespace
@@ -71,77 +87,78 @@ Attempt::Attempt(store::Store& store)
 Attempt::Attempt(store::Store& store, fs::path directory, Fd lock)
     : store_(&store), directory_(std::move(directory)), lock_(std::move(lock)) {}
 
-std::optional<Attempt> Attempt::open(store::Store& store, const std::string& name) {
-  const fs::path directory = attempt_directory(store, name);
-  Fd lock(::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), directory);
-  if (name.empty() || !lock || !lock.try_lock(LOCK_SH)) return std::nullopt;
-
-  Attempt attempt(store, directory, std::move(lock));
-  const fs::path record_file = directory / kAttemptRecordFile;
+std::optional<Attempt> Attempt::open(store::Store& store, const std::string& name,
+                                     const OnUnreadable& on_unreadable) {
   try {
-    const std::string record = read_file(record_file, kLargestAttemptRecord);
-    store::Decoder in(record);
-    if (in.text() != kAttemptFormat) return std::nullopt;
-    attempt.decode_record(in);
-    return attempt;
+    return open_or_throw(store, name);
   } catch (const Error& error) {
-    // Without a valid record, the attempt can never be resumed, so its directory holds nothing of value.
-    // Any other error, such as EMFILE or EIO, may be temporary, and must not destroy hours of work.
-    const bool has_no_valid_record =
-        error.kind() == ErrorKind::DamagedData || is_known_to_be_absent(record_file);
-    if (has_no_valid_record) std::move(attempt).discard();
+    if (error.fault() == Fault::Interrupted) throw;
+    if (on_unreadable) on_unreadable(error);
     return std::nullopt;
   }
 }
 
-void Attempt::begin(StepPlace place, RunSpec spec, MountPoints& mount_points, Start start) {
+std::optional<Attempt> Attempt::open_or_throw(store::Store& store, const std::string& name) {
+  if (name.empty()) return std::nullopt;
+  const fs::path directory = attempt_directory(store, name);
+  const int descriptor = ::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) {
+    if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
+    throw os_error("open " + directory.string());
+  }
+  Fd lock(descriptor, directory);
+  if (!lock.try_lock(LOCK_SH)) return std::nullopt;
+
+  // Without a valid record, the attempt can never be resumed, so its directory holds nothing of value.
+  // Any other error, such as EMFILE or EIO, may be temporary, and must not destroy hours of work.
+  Attempt attempt(store, directory, std::move(lock));
+  const fs::path record_file = directory / kAttemptRecordFile;
+  if (is_known_to_be_absent(record_file)) {
+    std::move(attempt).discard();
+    return std::nullopt;
+  }
+  try {
+    attempt.decode_record(read_file(record_file, kLargestAttemptRecord));
+  } catch (Error& error) {
+    if (error.kind() != ErrorKind::DamagedData) throw;
+    error.prefix(record_file.string());
+    std::move(attempt).discard();
+    throw;
+  }
+  return attempt;
+}
+
+void Attempt::for_each(store::Store& store, const std::function<void(const Attempt&)>& visit,
+                       const OnUnreadable& on_unreadable) {
+  const fs::path parent = store.local() / store::kStepsDirectory;
+  if (is_known_to_be_absent(parent)) return;
+  for (const std::string& name : list_directory(Fd::open(parent, O_RDONLY | O_DIRECTORY))) {
+    if (const std::optional<Attempt> attempt = open(store, name, on_unreadable)) visit(*attempt);
+  }
+}
+
+void Attempt::begin(StepPlace place, StepIdentity identity, RunSpec spec, MountPoints& mount_points,
+                    std::optional<double> resumed_cost) {
   place_ = std::move(place);
+  identity_ = std::move(identity);
   spec_ = std::move(spec);
-  start_ = start;
+  is_resumed_ = resumed_cost.has_value();
+  resumed_cost_ = resumed_cost.value_or(0);
   start_time_ = now();
+  stopwatch_.emplace();
   encoded_mount_points_ = mount_points.encode();
   boot_id_ = store::current_boot();
+
+  if (is_resumed_) record_cost();
   write_file(directory_ / kAttemptRecordFile, encode_record(), 0600);
 }
 
-std::string Attempt::encode_record() const {
-  store::Encoder out;
-  out.text(kAttemptFormat);
-  out.text(place_.project);
-  out.text(place_.stage);
-  out.number(place_.number);
-  out.number(place_.step_count);
-  out.text(place_.title);
-  out.number(uint64_t{is_resumed()});
-  out.number(start_time_);
-  out.text(boot_id_);
-  out.text(encoded_mount_points_);
-  spec_.encode(out);
-  out.text(place_.id);
-  return out.bytes();
-}
-
-// Reads the fields after the format.
-void Attempt::decode_record(store::Decoder& in) {
-  place_.project = in.text();
-  place_.stage = in.text();
-  place_.number = in.number();
-  place_.step_count = in.number();
-  place_.title = in.text();
-  start_ = in.number() == 0 ? Start::Clean : Start::Resumed;
-  start_time_ = static_cast<int64_t>(in.number());
-  boot_id_ = in.text();
-  encoded_mount_points_ = in.text();
-  spec_ = RunSpec::decode(in);
-
-  // A record of Slipway 0.1.0 ends here. That release identified a step by its title.
-  place_.id = place_.title;
-  if (!in.is_done()) place_.id = in.text();
-}
+void Attempt::record_cost() const { store::record_step_cost(directory_, cost()); }
 
 void Attempt::record_failure() const {
+  record_cost();
+  const int64_t milliseconds = std::llround(stopwatch_->seconds() * kMillisecondsPerSecond);
   if (::syncfs(lock_.get()) != 0) return;
-  const int64_t milliseconds = (now() - start_time_) / kNanosecondsPerMillisecond;
   try {
     write_file_atomically(directory_ / kAttemptDurationFile, std::to_string(milliseconds));
   } catch (const Error&) {
@@ -159,7 +176,18 @@ TempDir Attempt::discard() && {
   return temporary;
 }
 
-std::optional<double> Attempt::seconds() const {
+double Attempt::cost() const {
+  if (stopwatch_) return resumed_cost_ + stopwatch_->seconds();
+  if (const std::optional<double> recorded = store::recorded_step_cost(directory_)) return *recorded;
+  if (const std::optional<double> seconds = flushed_seconds()) return *seconds;
+
+  // The attempt was killed in its first moments, or under Slipway 0.1.0, which recorded no cost.
+  const int64_t nanoseconds = time_of_last_change(directory_ / kUpperDirectory) - start_time_;
+  return std::max(0.0, static_cast<double>(nanoseconds) / kNanosecondsPerSecond);
+}
+
+// How long the command ran. Unset unless record_failure() has flushed the attempt's files.
+std::optional<double> Attempt::flushed_seconds() const {
   const fs::path file = directory_ / kAttemptDurationFile;
   if (!is_file(file)) return std::nullopt;
   const std::optional<int64_t> milliseconds = parse_number<int64_t>(read_file(file));
@@ -172,19 +200,23 @@ const store::SnapshotPtr& Attempt::clean_start() const {
   return spec_.snapshot;
 }
 
-image::NodePtr Attempt::files() const {
+std::optional<Error> Attempt::why_files_are_unusable() const {
   // Unflushed files are complete in the page cache, but a restart may have lost any part of them.
   const bool has_restarted = boot_id_ != store::current_boot();
-  if (has_restarted && !seconds()) {
-    throw Error(Fault::Host,
-                "the step's files were not flushed before the machine restarted, so they cannot be trusted")
+  if (has_restarted && !flushed_seconds()) {
+    return Error(Fault::Host,
+                 "the step's files were not flushed before the machine restarted, so they cannot be trusted")
         .remedy("build without --resume");
   }
   if (!store::is_unpacked(*store_, *spec_.snapshot->image())) {
-    throw Error(Fault::Host, "the base of the step's files is no longer in the store")
+    return Error(Fault::Host, "the base of the step's files is no longer in the store")
         .remedy("build without --resume");
   }
+  return std::nullopt;
+}
 
+image::NodePtr Attempt::files() const {
+  if (const std::optional<Error> obstacle = why_files_are_unusable()) throw Error(*obstacle);
   MountPoints mount_points =
       MountPoints::decode(encoded_mount_points_, spec_.snapshot->tree(*store_), *store_);
   return mount_points.read_result(directory_ / kUpperDirectory, Digest::of(name()));

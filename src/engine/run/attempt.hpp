@@ -9,11 +9,16 @@
 // `slipway shell` and --resume.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
+#include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/files.hpp"
+#include "base/stopwatch.hpp"
 #include "engine/run/mount_points.hpp"
 #include "engine/run/run_spec.hpp"
 #include "engine/schedule/step_place.hpp"
@@ -21,23 +26,37 @@
 
 namespace slipway::engine {
 
+// What tells apart the builds of one step.
+struct StepIdentity {
+  Digest key;                          // the step's cache key
+  std::vector<std::string> variables;  // "NAME=value" for the variables that are part of that key
+  Digest build_arguments;              // see Options::build_arguments
+};
+
 class Attempt {
  public:
-  enum class Start {
-    Clean,    // on the files of the earlier steps
-    Resumed,  // on those files, with a failed attempt's files on top
-  };
-
   // Creates the directory of a new attempt. While this object lives, open() refuses the attempt.
   explicit Attempt(store::Store& store);
 
+  // Is told why an attempt could not be read.
+  using OnUnreadable = std::function<void(const Error&)>;
+
   // Opens an attempt that has ended, by its name.
-  // Unset if the attempt is gone, is still running, or has a record that cannot be read.
+  // Unset if the attempt is gone, is still running, or cannot be read.
   // Removes the attempt only if its record is absent or damaged.
-  static std::optional<Attempt> open(store::Store& store, const std::string& name);
+  static std::optional<Attempt> open(store::Store& store, const std::string& name,
+                                     const OnUnreadable& on_unreadable = {});
+  // Opens and visits each attempt of the store that has ended, one at a time.
+  static void for_each(store::Store& store, const std::function<void(const Attempt&)>& visit,
+                       const OnUnreadable& on_unreadable);
 
   // Records what the attempt runs. Call just before the command starts.
-  void begin(StepPlace place, RunSpec spec, MountPoints& mount_points, Start start);
+  // `resumed_cost` is the cost() of the attempt whose files this attempt starts on. Unset for a clean start.
+  void begin(StepPlace place, StepIdentity identity, RunSpec spec, MountPoints& mount_points,
+             std::optional<double> resumed_cost);
+
+  // Writes cost() to the disk. Call from time to time while the command runs. Any thread may call.
+  void record_cost() const;
 
   // Call after the command has ended without success.
   // Flushes the attempt's files, so that they survive a restart of the machine, and records the duration.
@@ -53,36 +72,47 @@ class Attempt {
   // The functions below are valid after begin() or open().
 
   const StepPlace& place() const { return place_; }
+  // Unset for an attempt of Slipway 0.1.0.
+  const std::optional<StepIdentity>& identity() const { return identity_; }
   const RunSpec& spec() const { return spec_; }
-  bool is_resumed() const { return start_ == Start::Resumed; }
+  bool is_resumed() const { return is_resumed_; }
   int64_t start_time() const { return start_time_; }
 
-  // How long the command ran. Unset if the build was killed before record_failure().
-  std::optional<double> seconds() const;
+  // The seconds that have gone into the attempt's files, in this attempt and in those that it has resumed.
+  double cost() const;
 
   // The snapshot (state of the file system) that the earlier steps produced: spec().snapshot without the
   // files of any resumed attempt.
   const store::SnapshotPtr& clean_start() const;
 
+  // Set if the files were not flushed before a restart, or if the base image has left the store.
+  std::optional<Error> why_files_are_unusable() const;
   // The root file system as the command left it. The attempt stays intact, and can be read again.
-  // Throws if the files were not flushed before a restart, or if the base image has left the store.
+  // Throws the error of why_files_are_unusable(), if there is one.
   image::NodePtr files() const;
 
  private:
   Attempt(store::Store& store, fs::path directory, Fd lock);
 
+  static std::optional<Attempt> open_or_throw(store::Store& store, const std::string& name);
+  std::optional<double> flushed_seconds() const;
+
+  // attempt_record.cpp
   std::string encode_record() const;
-  void decode_record(store::Decoder& in);
+  void decode_record(std::string_view record);
 
   store::Store* store_;
   fs::path directory_;
   Fd lock_;  // on directory_
   StepPlace place_;
+  std::optional<StepIdentity> identity_;
   RunSpec spec_;
-  Start start_ = Start::Clean;
+  bool is_resumed_ = false;
   int64_t start_time_ = 0;
   std::string boot_id_;  // of the machine when the command started
   std::string encoded_mount_points_;
+  std::optional<Stopwatch> stopwatch_;  // set only in the process that runs the command
+  double resumed_cost_ = 0;
 };
 
 }  // namespace slipway::engine

@@ -7,10 +7,12 @@
 #include <fcntl.h>
 
 #include <optional>
+#include <utility>
 #include <variant>
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
+#include "base/text.hpp"
 #include "engine/run/cache_mounts.hpp"
 #include "store/scan.hpp"
 #include "store/tree_encoding.hpp"
@@ -35,7 +37,7 @@ void CacheMountExport::fetch(const RunSpec& spec) {
 void CacheMountExport::fetch_mount(const plan::CacheMount& mount, const Digest& identity) {
   // Other stages that use this cache wait here. Otherwise they would create an empty directory meanwhile.
   const std::lock_guard fetch_lock(fetch_mutexes_[identity]);
-  const bool is_first_use = mark_used(identity);
+  const bool is_first_use = mark_used(identity, mount.id);
   if (!is_first_use || fs::exists(primary_cache_directory(store_, identity))) return;
 
   const std::optional<cache::Entry> entry = shared_.find(shared_mount_name(identity));
@@ -51,21 +53,23 @@ void CacheMountExport::fetch_mount(const plan::CacheMount& mount, const Digest& 
 }
 
 // Adds the cache to `used_`. Returns false if the cache was already there.
-bool CacheMountExport::mark_used(const Digest& identity) {
+bool CacheMountExport::mark_used(const Digest& identity, const std::string& id) {
   const std::lock_guard lock(mutex_);
-  return used_.insert(identity).second;
+  return used_.emplace(identity, id).second;
 }
 
 void CacheMountExport::publish() {
   if (!shared_.exports_cache_mounts() || interrupted()) return;
 
   const std::lock_guard lock(mutex_);
-  std::set<Digest> identities;
-  identities.swap(used_);
-  for (const Digest& identity : identities) publish_mount(identity);
+  for (const auto& [identity, id] : std::exchange(used_, {})) publish_mount(identity, id);
 }
 
-void CacheMountExport::publish_mount(const Digest& identity) {
+void CacheMountExport::publish_mount(const Digest& identity, const std::string& id) {
+  // The directory is missing if the step failed before it could mount the cache.
+  const fs::path directory = primary_cache_directory(store_, identity);
+  if (!fs::exists(directory)) return;
+
   const Digest name = shared_mount_name(identity);
   const auto add_to_store = [&](const fs::path& path, const struct stat& status) {
     FileReader reader(Fd::open(path, O_RDONLY | O_NOFOLLOW));
@@ -74,11 +78,13 @@ void CacheMountExport::publish_mount(const Digest& identity) {
 
   image::NodePtr tree;
   try {
-    tree = store::scan(primary_cache_directory(store_, identity),
-                       {.salt = name, .read_content = add_to_store, .owners = &store_.owners()});
-  } catch (const Error& error) {
+    tree = store::scan(directory, {.salt = name, .read_content = add_to_store, .owners = &store_.owners()});
+  } catch (const std::exception& exception) {
+    const Error error = to_error(exception);
     if (error.fault() == Fault::Interrupted) throw;
-    // Another build is changing the cache during the scan. That build will publish the cache.
+    // The image does not depend on the upload. One cause is another build that changes the cache meanwhile.
+    tasks_.warn({.message = "the cache mount " + quote(id) + " is not published: " + error.what(),
+                 .remedy = error.remedy()});
     return;
   }
   shared_.publish(name, {store::digest_of_files(*tree).hex(), tree});

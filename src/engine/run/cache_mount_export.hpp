@@ -3,19 +3,22 @@
 // Carries the content of cache mounts, such as a compiler cache, from host to host through the shared cache:
 // a directory or registry that several machines use.
 
+#include <map>
 #include <mutex>
-#include <set>
+#include <string>
 
 #include "base/once.hpp"
 #include "cache/shared_cache.hpp"
 #include "engine/run/run_spec.hpp"
+#include "events/tasks.hpp"
 
 namespace slipway::engine {
 
 // Thread-safe.
 class CacheMountExport {
  public:
-  CacheMountExport(store::Store& store, cache::SharedCache& shared) : store_(store), shared_(shared) {}
+  CacheMountExport(store::Store& store, cache::SharedCache& shared, events::Tasks& tasks)
+      : store_(store), shared_(shared), tasks_(tasks) {}
 
   // Call before a RUN starts. Each cache mount that this host lacks is filled from the shared cache, if the
   // shared cache has that mount.
@@ -23,19 +26,22 @@ class CacheMountExport {
 
   // Uploads the cache mounts that steps have used, if the build exports cache mounts.
   // Content is not merged: the last host to publish a cache mount wins.
+  // A cache mount that cannot be read is left out, with a warning.
   void publish();
 
  private:
   void fetch_mount(const plan::CacheMount& mount, const Digest& identity);
-  bool mark_used(const Digest& identity);
-  void publish_mount(const Digest& identity);
+  bool mark_used(const Digest& identity, const std::string& id);
+  void publish_mount(const Digest& identity, const std::string& id);
 
   store::Store& store_;
   cache::SharedCache& shared_;
+  events::Tasks& tasks_;
   PerKey<Digest, std::mutex> fetch_mutexes_;  // by identity: the digest that names a cache mount
 
   std::mutex mutex_;
-  std::set<Digest> used_;  // the identities used since the last publish(); guarded by mutex_
+  // The id of each cache mount used since the last publish(), by identity. Guarded by mutex_.
+  std::map<Digest, std::string> used_;
 };
 
 }  // namespace slipway::engine

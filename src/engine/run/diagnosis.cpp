@@ -71,7 +71,8 @@ struct OutputPatterns {
       R"(|MemoryError|bad_alloc)",
       RE2::Latin1};
 
-  RE2 disk_full{R"(No space left on device|Disk quota exceeded)", RE2::Latin1};
+  RE2 no_space{R"((?i)No space left on device)", RE2::Latin1};
+  RE2 quota_exceeded{R"((?i)Disk quota exceeded)", RE2::Latin1};
 
   RE2 untrusted_certificate{
       R"((?i)certificate[ _]verif\w+ fail|SSL certificate problem|unknown (?:authority|issuer)|UnknownIssuer)"
@@ -146,7 +147,14 @@ void Diagnosis::note_first_error(const std::string& line) {
 void Diagnosis::note_common_causes(const std::string& line) {
   const OutputPatterns& patterns = output_patterns();
   if (RE2::PartialMatch(line, patterns.out_of_memory)) shortage_ = Shortage::Memory;
-  if (RE2::PartialMatch(line, patterns.disk_full)) shortage_ = Shortage::Disk;
+  if (RE2::PartialMatch(line, patterns.no_space)) {
+    shortage_ = Shortage::Disk;
+    if (disk_complaint_ == DiskComplaint::None) disk_complaint_ = DiskComplaint::NoSpace;
+  }
+  if (RE2::PartialMatch(line, patterns.quota_exceeded)) {
+    shortage_ = Shortage::Disk;
+    disk_complaint_ = DiskComplaint::QuotaExceeded;
+  }
 
   // An untrusted certificate also makes connections fail, so the certificate is the better explanation.
   if (RE2::PartialMatch(line, patterns.untrusted_certificate)) {
@@ -179,6 +187,11 @@ std::vector<std::string> Diagnosis::advice_for(const CommandFailure& failure) co
                      "or a --build-arg");
   }
   return advice;
+}
+
+DiskComplaint Diagnosis::disk_complaint() {
+  feed("\n");  // the last line may lack its newline
+  return disk_complaint_;
 }
 
 Error Diagnosis::explain(const CommandFailure& failure) {

@@ -21,11 +21,17 @@ struct CommandFailure {
   bool is_disk_full = false;
 };
 
+// What a command's output has said of the disks that the command writes to.
+enum class DiskComplaint { None, NoSpace, QuotaExceeded };
+
 // Takes a bounded amount of memory, however long the output is.
 class Diagnosis {
  public:
   // Takes the next chunk of the command's output. A chunk may end in the middle of a line.
   void feed(std::string_view output);
+
+  // Call after the last chunk.
+  DiskComplaint disk_complaint();
 
   // Call after the last chunk. The error quotes the first error in the output, and its remedy has the advice.
   Error explain(const CommandFailure& failure);
@@ -44,6 +50,7 @@ class Diagnosis {
   bool has_compiler_error_ = false;  // first_error_ is from a compiler, a linker or CMake
   int context_lines_wanted_ = 0;     // how many more lines may be appended to first_error_
   Shortage shortage_ = Shortage::None;
+  DiskComplaint disk_complaint_ = DiskComplaint::None;
   NetworkProblem network_problem_ = NetworkProblem::None;
 };
 

@@ -59,7 +59,7 @@ image::NodePtr carry_over(const image::NodePtr& attempt_end, const image::NodePt
     merged->info = attempt_end->info;
   } else {
     merged->info = new_start->info;
-    if (old_start) merged->info.mtime = time;
+    merged->info.mtime = time;
   }
 
   if (new_start->is_directory()) {

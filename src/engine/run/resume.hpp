@@ -17,8 +17,9 @@ namespace slipway::engine {
 
 // Returns `attempt_end` with the changes from `old_start` to `new_start` applied.
 // If the command and the earlier steps both changed a path, the earlier steps win.
-// A path that exists in both starts but differs gets the modification time `time`. With the current time,
-// make and ninja see the file as newer than everything that the attempt has built.
+// A path that is new or different in `new_start` gets the modification time `time`. With the current time,
+// make and ninja see the file as newer than everything that the attempt has built. A new file needs that too:
+// the file may replace one that the command generated, or may be a further input of an existing target.
 image::NodePtr carry_over(const image::NodePtr& attempt_end, const image::NodePtr& old_start,
                           const image::NodePtr& new_start, int64_t time);
 

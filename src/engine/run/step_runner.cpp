@@ -5,31 +5,30 @@
 #include "engine/run/step_runner.hpp"
 
 #include <algorithm>
+#include <exception>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "base/environment.hpp"
+#include "base/interrupt.hpp"
 #include "base/kit_names.hpp"
+#include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "engine/run/attempt_watch.hpp"
 #include "engine/run/diagnosis.hpp"
 #include "engine/run/failed_attempts.hpp"
 #include "engine/run/launch.hpp"
 #include "engine/run/oom_retry.hpp"
 #include "engine/run/redactor.hpp"
-#include "engine/run/resume.hpp"
+#include "engine/run/resume_choice.hpp"
 #include "engine/run/variable_secrets.hpp"
 #include "engine/schedule/step_history.hpp"
 
 namespace slipway::engine {
 namespace {
-
-// If a command fails while the store (Slipway's data directory) has less free space than this, the error says
-// that the disk is full.
-// The limit is above zero, since a file system may refuse writes while a few blocks are still free.
-constexpr uint64_t kDiskFullBelow = 64 * kKiB;
 
 // A step that is quicker than this, and has no large process, gets no history. Such a step needs neither a
 // time estimate nor a memory estimate, and a stage of many small steps is spared a write for each step.
@@ -39,7 +38,21 @@ constexpr double kShortestStepWithHistory = 0.5;  // seconds
 // A failed write to the store's database would hide the command's own error.
 constexpr uint64_t kFreeSpaceForHistory = kMiB;
 
-bool has_succeeded(const sandbox::Usage& usage) { return !usage.oom && usage.ending.status == 0; }
+// How an attempt has ended.
+struct AttemptEnding {
+  sandbox::Usage usage;
+  std::optional<FullDisk> full_disk;
+
+  // A command that has met a full disk may have left truncated files, even if its exit status is 0.
+  bool is_success() const { return !usage.oom && usage.ending.status == 0 && !full_disk; }
+};
+
+Error full_disk_error(const FullDisk& disk) {
+  return Error(Fault::Host, "the disk of " + disk.directory + " ran out of " + disk.shortage +
+                                " while the step ran; the command exited with 0, but its files may be "
+                                "incomplete, so the step is not cached")
+      .remedy("free some disk space, as slipway gc --max-size does, or set SLIPWAY_STORE to a larger disk");
+}
 
 // The variables that a RUN gets but that are not in its cache key. A later entry wins over an earlier entry.
 std::vector<std::string> variables_outside_key(const plan::Run& run, const Options& options) {
@@ -55,83 +68,106 @@ std::vector<std::string> variables_outside_key(const plan::Run& run, const Optio
   return variables;
 }
 
+// A process is saved to disk, so a variable that holds a secret is not added to `process`, but returned.
+std::vector<std::string> add_all_but_secrets(ProcessSpec& process,
+                                             const std::vector<std::string>& variables) {
+  std::vector<std::string> secret_variables;
+  for (const std::string& entry : variables) {
+    if (secrets_in_variable(entry).empty()) {
+      const Cut variable = cut(entry, '=');
+      set_variable(process.env, variable.before, variable.after.value_or(""));
+    } else {
+      secret_variables.push_back(entry);
+    }
+  }
+  return secret_variables;
+}
+
+FailedAttempts find_failed_attempts(const StepContext& context, const PendingStep& step) {
+  const auto is_same_step = [&](const StepPlace& old) {
+    return context.step_finder().is_same_step(old, context.stage, context.step_number);
+  };
+  const auto on_unreadable = [&](const Error& error) {
+    context.engine.resume_report.warn_of_unreadable(error);
+  };
+  return {context.engine.store, step, is_same_step, on_unreadable};
+}
+
 class StepRunner {
  public:
-  StepRunner(const StepContext& context, const plan::Run& run, const events::Tasks::Running& task)
+  StepRunner(const StepContext& context, const plan::Run& run, const events::Tasks::Running& task,
+             const Digest& key)
       : context_(context),
         engine_(context.engine),
         run_(run),
         task_(task),
-        place_(place_of(engine_.options.project, context.stage, context.step_number)),
-        history_(StepHistory::load(engine_.store, place_)),
-        failed_attempts_(engine_.store, place_.project, context.stage, context.step_number),
-        is_resuming_(engine_.options.resume && failed_attempts_.best_to_resume() != nullptr) {}
+        step_{.place = context.step_finder().place_of(context.stage, context.step_number),
+              .identity = {.key = key,
+                           .variables = run.env,
+                           .build_arguments = engine_.options.build_arguments},
+              .process = process_of(run)},
+        secret_variables_(add_all_but_secrets(step_.process, variables_outside_key(run, engine_.options))),
+        history_(StepHistory::load(engine_.store, step_.place)),
+        failed_attempts_(find_failed_attempts(context, step_)) {}
 
-  StepOutput run(const RunMounts& mounts, const Digest& key) {
+  StepOutput run(const RunMounts& mounts) {
     const image::NodePtr tree_before = context_.tree();
-    RunSpec spec{
-        .snapshot = starting_snapshot(tree_before), .process = process_of(run_), .mounts = mounts.load()};
-    add_variables_outside_key(spec.process);
+    RunSpec spec{.snapshot = context_.state.snapshot, .process = step_.process, .mounts = mounts.load()};
     engine_.cache_mount_export.fetch(spec);
 
-    if (!is_resuming_) {
+    std::optional<ResumedStart> resumed;
+    if (engine_.options.resume)
+      resumed = choose_resumed_start(context_, tree_before, failed_attempts_, task_);
+    if (resumed) {
+      spec.snapshot = resumed->snapshot;
+      resumed_cost_ = resumed->cost;
+    } else {
       task_.change([&](events::Task& task) { task.expected_seconds = history_.seconds; });
       failed_attempts_.discard_if_disk_is_low();
     }
-    return run_until_memory_suffices(spec, tree_before, key);
+    return run_until_memory_suffices(spec, tree_before);
   }
 
  private:
-  store::SnapshotPtr starting_snapshot(const image::NodePtr& tree_before) const {
-    if (!is_resuming_) return context_.state.snapshot;
-    task_.print("slipway: resuming on the files that this step left\n");
-    return resumed_snapshot(engine_.store, *failed_attempts_.best_to_resume(), context_.state.snapshot,
-                            tree_before);
-  }
-
-  // The spec is saved to disk, so a variable that holds a secret goes to secret_variables_ instead.
-  void add_variables_outside_key(ProcessSpec& process) {
-    for (const std::string& entry : variables_outside_key(run_, engine_.options)) {
-      if (secrets_in_variable(entry).empty()) {
-        const Cut variable = cut(entry, '=');
-        set_variable(process.env, variable.before, variable.after.value_or(""));
-      } else {
-        secret_variables_.push_back(entry);
-      }
-    }
-  }
-
   // Every attempt starts from the files in spec.snapshot, and not from the files of the attempt before.
-  StepOutput run_until_memory_suffices(const RunSpec& spec, const image::NodePtr& tree_before,
-                                       const Digest& key) {
+  StepOutput run_until_memory_suffices(const RunSpec& spec, const image::NodePtr& tree_before) {
     const auto print = [this](std::string_view text) { task_.print(text); };
     sandbox::OomRetryPolicy policy{.peaks = history_.peaks};
     while (true) {
       Attempt attempt(engine_.store);
       Launch launch(engine_.lower_cache, engine_.settings, engine_.options, spec, attempt.directory(),
                     {.env = secret_variables_}, print);
-      Diagnosis diagnosis;
-      const sandbox::Usage usage = run_attempt(spec, attempt, launch, policy, diagnosis);
+      attempt.begin(step_.place, step_.identity, spec, launch.mount_points(), resumed_cost_);
+      task_.change([&](events::Task& task) { task.attempt_name = attempt.name(); });
 
-      if (has_succeeded(usage)) {
-        const image::NodePtr diff = image::diff_trees(tree_before, launch.read_result(key));
+      Diagnosis diagnosis;
+      AttemptEnding ending;
+      image::NodePtr diff;
+      try {
+        ending = run_command(attempt, launch, policy, diagnosis);
+        if (ending.is_success()) diff = read_diff(launch, tree_before);
+      } catch (const std::exception&) {
+        failed_attempts_.add(std::move(attempt));
+        throw;
+      }
+      if (ending.is_success()) {
         return {.diff = diff,
-                .resumed = is_resuming_,
+                .resumed = resumed_cost_.has_value(),
                 .clean_up = failed_attempts_.removal_after_success(std::move(attempt), engine_.trash)};
       }
 
-      const std::optional<sandbox::OomRetryPolicy> stricter_policy = policy_for_retry(policy, usage);
-      if (!stricter_policy) fail(std::move(attempt), usage, diagnosis);
-      policy = *stricter_policy;
-      task_.print(oom_retry_notice(usage, policy));
       failed_attempts_.add(std::move(attempt));
+      const std::optional<sandbox::OomRetryPolicy> stricter_policy = policy_for_retry(policy, ending.usage);
+      if (!stricter_policy) throw error_for(ending, diagnosis);
+      policy = *stricter_policy;
+      task_.print(oom_retry_notice(ending.usage, policy));
       failed_attempts_.discard_if_disk_is_low();
     }
   }
 
   // Runs the command once. Throws if the command cannot be started or is interrupted.
-  sandbox::Usage run_attempt(const RunSpec& spec, Attempt& attempt, Launch& launch,
-                             const sandbox::OomRetryPolicy& policy, Diagnosis& diagnosis) {
+  AttemptEnding run_command(const Attempt& attempt, Launch& launch, const sandbox::OomRetryPolicy& policy,
+                            Diagnosis& diagnosis) {
     Redactor redactor(secrets_to_redact(), [&](std::string_view output) {
       task_.print(output);
       diagnosis.feed(output);
@@ -141,24 +177,21 @@ class StepRunner {
       task_.change([&](events::Task& task) { task.paused = count; });
     };
 
-    const Attempt::Start start = is_resuming_ ? Attempt::Start::Resumed : Attempt::Start::Clean;
-    attempt.begin(place_, spec, launch.mount_points(), start);
-    task_.change([&](events::Task& task) { task.attempt_name = attempt.name(); });
-
-    const int64_t start_time = now();
-    sandbox::Usage usage;
-    try {
-      usage = launch.run(engine_.governor, policy, on_output, on_paused);
-    } catch (const Error&) {
-      failed_attempts_.add(std::move(attempt));
-      throw;
-    }
+    const Stopwatch stopwatch;
+    AttemptWatch watch(engine_.store, attempt);
+    AttemptEnding ending{.usage = launch.run(engine_.governor, policy, on_output, on_paused)};
     redactor.flush();
-    const double seconds = static_cast<double>(now() - start_time) / kNanosecondsPerSecond;
+    ending.full_disk = watch.finish(diagnosis.disk_complaint());
 
-    show_usage(usage);
-    update_history(usage, seconds);
-    return usage;
+    show_usage(ending.usage);
+    update_history(ending, stopwatch.seconds());
+    return ending;
+  }
+
+  image::NodePtr read_diff(Launch& launch, const image::NodePtr& tree_before) const {
+    // The command has finished, so --fail-fast must not throw its result away.
+    const StopScope only_signals_interrupt(nullptr);
+    return image::diff_trees(tree_before, launch.read_result(step_.identity.key));
   }
 
   std::vector<std::string> secrets_to_redact() const {
@@ -179,51 +212,46 @@ class StepRunner {
     });
   }
 
-  void update_history(const sandbox::Usage& usage, double seconds) {
+  void update_history(const AttemptEnding& ending, double seconds) {
     const bool had_history = history_.peak_memory > 0;
 
-    // A failed or resumed run does only a part of the work, so its time would be a poor estimate.
-    const bool was_complete_run = has_succeeded(usage) && !is_resuming_;
-    if (was_complete_run) history_.seconds = seconds;
-    history_.cpu_seconds = usage.ending.cpu_seconds;
-    history_.peak_memory = usage.peak;
-    history_.peaks = usage.peaks;
+    StepHistory::Extent extent = StepHistory::Extent::Part;
+    if (ending.is_success() && !resumed_cost_) extent = StepHistory::Extent::Whole;
+    history_.add_run(ending.usage, seconds, extent);
 
     // An existing history is always replaced, so that stale figures do not linger.
     const bool is_worth_saving =
-        had_history || history_.seconds >= kShortestStepWithHistory || !usage.peaks.empty();
-    if (is_worth_saving && free_space(engine_.store.local()) > kFreeSpaceForHistory) {
-      history_.save(engine_.store, place_);
+        had_history || history_.seconds >= kShortestStepWithHistory || !history_.peaks.empty();
+    if (is_worth_saving && !ending.full_disk && free_space(engine_.store.local()) > kFreeSpaceForHistory) {
+      history_.save(engine_.store, step_.place);
     }
   }
 
-  [[noreturn]] void fail(Attempt attempt, const sandbox::Usage& usage, Diagnosis& diagnosis) {
-    // The free space is measured first, since add() frees the space of older attempts.
-    const bool is_disk_full = free_space(engine_.store.local()) < kDiskFullBelow;
-    failed_attempts_.add(std::move(attempt));
-
-    if (usage.oom) throw out_of_memory_error(usage, engine_.options.budget);
-    throw diagnosis.explain({.exit_status = usage.ending.status,
-                             .unset_variables = run_.unset_variables,
-                             .is_disk_full = is_disk_full});
+  Error error_for(const AttemptEnding& ending, Diagnosis& diagnosis) const {
+    if (ending.usage.oom) return out_of_memory_error(ending.usage, engine_.options.budget);
+    const int exit_status = ending.usage.ending.status;
+    if (exit_status == 0 && ending.full_disk) return full_disk_error(*ending.full_disk);
+    return diagnosis.explain({.exit_status = exit_status,
+                              .unset_variables = run_.unset_variables,
+                              .is_disk_full = ending.full_disk.has_value()});
   }
 
   const StepContext& context_;
   Engine& engine_;
   const plan::Run& run_;
   const events::Tasks::Running& task_;
-  StepPlace place_;
+  PendingStep step_;
+  std::vector<std::string> secret_variables_;  // "NAME=value"
   StepHistory history_;
   FailedAttempts failed_attempts_;
-  bool is_resuming_;
-  std::vector<std::string> secret_variables_;  // "NAME=value"
+  std::optional<double> resumed_cost_;  // set if the step continues from a failed attempt, whose cost this is
 };
 
 }  // namespace
 
 StepOutput execute_run(const StepContext& context, const plan::Run& run, const RunMounts& mounts,
                        const events::Tasks::Running& task, const Digest& key) {
-  return StepRunner(context, run, task).run(mounts, key);
+  return StepRunner(context, run, task, key).run(mounts);
 }
 
 }  // namespace slipway::engine

@@ -13,7 +13,8 @@ namespace slipway::engine {
 // A command that runs out of memory is retried with fewer processes at a time.
 //
 // If the command fails, the function throws an Error with Fault::Step, and the command's files are kept for
-// `slipway shell` and --resume.
+// `slipway shell` and --resume. A command that has met a full disk counts as failed, whatever its exit
+// status.
 StepOutput execute_run(const StepContext& context, const plan::Run& run, const RunMounts& mounts,
                        const events::Tasks::Running& task, const Digest& key);
 

@@ -1,16 +1,18 @@
-// Builds each stage on a thread of its own. A step's result comes from a cache, or else the step runs and its
-// result is saved in the store (Slipway's local cache directory). Each result extends the stage's "snapshot":
-// the state of its file system.
+// Builds the steps of each stage. A step's result comes from a cache, or else the step runs and its result is
+// saved in the store (Slipway's local cache directory). Each result extends the stage's "snapshot": the state
+// of its file system.
 
 #include "engine/schedule/builder.hpp"
 
 #include <algorithm>
-#include <map>
-#include <thread>
+#include <utility>
 
+#include "base/descriptor_limit.hpp"
 #include "base/units.hpp"
 #include "engine/schedule/last_key.hpp"
+#include "engine/schedule/stage_limit.hpp"
 #include "engine/schedule/step_cache.hpp"
+#include "engine/schedule/step_lock.hpp"
 
 namespace slipway::engine {
 namespace {
@@ -44,23 +46,26 @@ void mark_resumed(BuiltStage& built) {
 }  // namespace
 
 Builder::Builder(Engine& engine, const plan::Graph& graph)
-    : engine_(engine), graph_(graph), stages_(graph.stages.size()) {}
+    : engine_(engine), graph_(graph), scheduler_(graph), states_(graph.stages.size()) {}
 
 BuiltStage Builder::build(size_t target, const SnapshotListener& on_snapshot) {
-  // All futures must exist before the first thread starts, since threads wait for each other's futures.
-  std::map<size_t, std::promise<StageState>> promises;
-  for (const size_t index : plan::stages_for_target(graph_, target)) {
-    if (!stages_[index].valid()) stages_[index] = promises[index].get_future().share();
-  }
-
   const std::vector<size_t> in_image = from_chain(graph_, target);
-  std::vector<std::jthread> threads;
-  for (auto& entry : promises) {
-    SnapshotListener listener;
-    if (std::ranges::binary_search(in_image, entry.first)) listener = on_snapshot;
-    threads.emplace_back([this, &entry, listener] { run_stage_thread(entry.first, entry.second, listener); });
-  }
-  for (std::jthread& thread : threads) thread.join();
+  const auto worker = [&](const StageScheduler::Work& work) {
+    const StopScope stop_scope(&stop_source_);
+    try {
+      do_work(work);
+      const bool adds_to_image = work.step && std::ranges::binary_search(in_image, work.stage);
+      if (adds_to_image && on_snapshot) on_snapshot(states_[work.stage].snapshot);
+      return true;
+    } catch (...) {
+      record_failure();
+      return false;
+    }
+  };
+
+  const RaisedDescriptorLimit raised_limit;
+  economise_address_space();
+  scheduler_.run(plan::stages_for_target(graph_, target), most_stages_at_once(graph_), worker);
 
   // Cache mounts can be large, so --fail-fast does not wait for their upload.
   if (!stop_source_.stop_requested()) engine_.cache_mount_export.publish();
@@ -69,15 +74,25 @@ BuiltStage Builder::build(size_t target, const SnapshotListener& on_snapshot) {
   return describe(target);
 }
 
-void Builder::run_stage_thread(size_t index, std::promise<StageState>& promise,
-                               const SnapshotListener& on_snapshot) {
-  const StopScope stop_scope(&stop_source_);
+void Builder::do_work(const StageScheduler::Work& work) {
+  throw_if_interrupted();
+  const plan::Stage& stage = graph_.stages[work.stage];
+  StageState& state = states_[work.stage];
+  if (!work.step) {
+    state = starting_state(stage);
+    return;
+  }
+
   try {
-    promise.set_value(run_stage(index, on_snapshot));
-  } catch (...) {
-    // The failure is recorded before the waiting stages learn of it, so the first failure is the true cause.
-    record_failure();
-    promise.set_exception(std::current_exception());
+    state = build_step(stage, *work.step, state);
+  } catch (const std::exception& exception) {
+    Error error = to_error(exception);
+    error.locate(stage.steps[*work.step].place);
+    if (has_failed_ && error.fault() != Fault::Interrupted) {
+      engine_.tasks.warn(
+          {std::string("this step failed too: ") + error.what(), error.place(), error.remedy()});
+    }
+    throw std::move(error);
   }
 }
 
@@ -90,35 +105,14 @@ void Builder::record_failure() {
   if (engine_.options.fail_fast && !will_be_retried) stop_source_.request_stop();
 }
 
-StageState Builder::run_stage(size_t index, const SnapshotListener& on_snapshot) {
-  const plan::Stage& stage = graph_.stages[index];
+StageState Builder::starting_state(const plan::Stage& stage) const {
   StageState state;
   if (stage.base.kind == Kind::Stage) {
-    state = wait_for(stage.base.stage);
+    state = states_[stage.base.stage];
   } else {
     state = initial_state(engine_, stage.base);
   }
   state.no_cache |= stage.no_cache;
-
-  for (size_t number = 0; number < stage.steps.size(); ++number) {
-    throw_if_interrupted();
-    // Outside the try block, so that another stage's failure is not reported as this step's failure.
-    for (const plan::Source& source : plan::sources_of(stage.steps[number])) {
-      if (source.kind == Kind::Stage) wait_for(source.stage);
-    }
-    try {
-      state = build_step(stage, number, state);
-    } catch (const std::exception& exception) {
-      Error error = to_error(exception);
-      error.locate(stage.steps[number].place);
-      if (has_failed_ && error.fault() != Fault::Interrupted) {
-        engine_.tasks.warn(
-            {std::string("this step failed too: ") + error.what(), error.place(), error.remedy()});
-      }
-      throw std::move(error);
-    }
-    if (on_snapshot) on_snapshot(state.snapshot);
-  }
   return state;
 }
 
@@ -126,15 +120,17 @@ StageState Builder::build_step(const plan::Stage& stage, size_t number, const St
   const plan::Step& step = stage.steps[number];
   std::vector<StageState> inputs{state};
   for (const plan::Source& source : plan::sources_of(step)) {
-    if (source.kind == Kind::Stage) inputs.push_back(wait_for(source.stage));
+    if (source.kind == Kind::Stage) inputs.push_back(states_[source.stage]);
   }
-  const auto snapshot_of = [this](size_t other) { return wait_for(other).snapshot; };
+  const auto snapshot_of = [this](size_t other) { return states_[other].snapshot; };
+  const auto finder = [this]() -> const StepFinder& { return step_finder(); };
   const StepContext context{.engine = engine_,
                             .graph = graph_,
                             .state = state,
                             .stage = stage,
                             .step_number = number,
-                            .snapshot_of_stage = snapshot_of};
+                            .snapshot_of_stage = snapshot_of,
+                            .step_finder = finder};
 
   // A step that a cluster job ran has been shown already, so its cached result is taken without
   // a second task.
@@ -146,29 +142,49 @@ StageState Builder::build_step(const plan::Stage& stage, size_t number, const St
   events::Tasks::Running task = engine_.tasks.start(task_of(graph_, stage, number));
   const PreparedStep prepared = prepare(context, step);
   const LastKey last_key(engine_.store, engine_.options.project, stage.name, number);
-  std::optional<store::StepResult> result = find_cached(engine_, state, prepared.key);
+  const std::optional<store::StepResult> cached = find_cached(engine_, state, prepared.key);
 
   // Only the first step that misses the cache needs a reason: the later steps run because that step ran.
-  const bool needs_reason = !result && !state.previous_step_ran && !state.no_cache && last_key.exists();
+  const bool needs_reason = !cached && !state.previous_step_ran && !state.no_cache && last_key.exists();
   task.change([&](events::Task& changed) {
     changed.key = prepared.key.hex();
     if (needs_reason) changed.reasons = last_key.reasons_to_run(prepared.key, prepared.key_inputs);
   });
 
-  events::Outcome outcome = events::Outcome::Cached;
-  if (!result) {
-    // Two stages may begin with the same steps. Only one stage runs each of those steps.
-    result = executed_[prepared.key].get([&] {
-      outcome = events::Outcome::Done;
-      return execute(prepared, task, inputs);
-    });
+  Obtained obtained;
+  if (cached) {
+    obtained.result = *cached;
+  } else {
+    obtained = execute_once(prepared, task, inputs);
   }
   last_key.remember(prepared.key);
-  task.succeed(outcome);
+  task.succeed(obtained.outcome);
 
-  StageState next = advance(state, prepared.key, *result);
-  next.previous_step_ran = outcome == events::Outcome::Done;
+  StageState next = advance(state, prepared.key, obtained.result);
+  next.previous_step_ran = obtained.outcome == events::Outcome::Done;
   return next;
+}
+
+// Two stages may begin with the same steps, and so may two builds that share the store.
+// Only one of them runs each such step.
+Builder::Obtained Builder::execute_once(const PreparedStep& step, const events::Tasks::Running& task,
+                                        const std::vector<StageState>& inputs) {
+  const StageState& state = inputs.front();
+  Obtained obtained;
+  obtained.result = executed_[step.key].get([&] {
+    const Fd& lock_file = step_lock_file_.get([this] { return open_step_lock_file(engine_.store); });
+    StepLock lock(lock_file, step.key);
+    if (state.no_cache) {
+      // Another build's result would not be accepted, so there is no point in waiting for that result.
+      lock.try_acquire();
+    } else {
+      lock.acquire([&](std::string_view text) { task.print(text); });
+      if (const auto result = find_cached_again(engine_, state, step.key)) return *result;
+    }
+    obtained.outcome = events::Outcome::Done;
+    return execute(step, task, inputs);
+  });
+  return obtained;
 }
 
 // `inputs` starts with the state that the step runs on. The stages that the step reads follow.
@@ -178,6 +194,8 @@ store::StepResult Builder::execute(const PreparedStep& step, const events::Tasks
   const int64_t start = now();
   const StepOutput output = step.run(task, step.key);
 
+  // The step has finished, so --fail-fast must not keep its result from being saved and published.
+  const StopScope only_signals_interrupt(nullptr);
   store::StepResult result{
       .diff = store.diffs().save(output.diff), .created = now(), .resumed = output.resumed};
   result.seconds = static_cast<double>(result.created - start) / kNanosecondsPerSecond;
@@ -197,14 +215,12 @@ store::StepResult Builder::execute(const PreparedStep& step, const events::Tasks
   return engine_.shared_cache.publish_or_adopt(step.key, result, acceptable_age);
 }
 
-StageState Builder::wait_for(size_t stage) const {
-  // A shared_future is thread-safe only if each thread uses a copy of its own.
-  const std::shared_future<StageState> own_copy = stages_[stage];
-  return own_copy.get();
+const StepFinder& Builder::step_finder() {
+  return step_finder_.get([this] { return StepFinder(graph_, engine_.options); });
 }
 
 BuiltStage Builder::describe(size_t target) const {
-  BuiltStage built{wait_for(target).snapshot, graph_.stages[target].config, {}};
+  BuiltStage built{states_[target].snapshot, graph_.stages[target].config, {}};
   const std::vector<size_t> chain = from_chain(graph_, target);
 
   // A stage that starts from a build context has one layer that no instruction accounts for.

@@ -3,13 +3,13 @@
 // Runs the stages of a build graph in parallel, and takes each step from a cache where possible.
 
 #include <atomic>
+#include <exception>
 #include <functional>
-#include <future>
-#include <set>
 #include <vector>
 
 #include "base/interrupt.hpp"
 #include "base/once.hpp"
+#include "engine/schedule/stage_scheduler.hpp"
 #include "engine/step.hpp"
 
 namespace slipway::engine {
@@ -25,8 +25,9 @@ struct BuiltStage {
 
 // Builds the stages of one graph.
 //
-// Every stage has a thread, which blocks where a step needs another stage. When a step fails, the stages that
-// do not need the step run to their end and are cached. With Options::fail_fast those stages are stopped.
+// Stages run in parallel, as far as they do not need each other (see stage_scheduler.hpp). When a step fails,
+// the stages that do not need the step run to their end and are cached. With Options::fail_fast those stages
+// are stopped.
 class Builder {
  public:
   // Is called, from any thread, with each snapshot that will be part of the target's image.
@@ -39,19 +40,32 @@ class Builder {
   BuiltStage build(size_t target, const SnapshotListener& on_snapshot = {});
 
  private:
-  void run_stage_thread(size_t index, std::promise<StageState>& promise, const SnapshotListener& on_snapshot);
+  // A step's result, and whether this stage has had to run the step.
+  struct Obtained {
+    store::StepResult result;
+    events::Outcome outcome = events::Outcome::Cached;
+  };
+
+  void do_work(const StageScheduler::Work& work);
   void record_failure();
-  StageState run_stage(size_t index, const SnapshotListener& on_snapshot);
+  StageState starting_state(const plan::Stage& stage) const;
   StageState build_step(const plan::Stage& stage, size_t number, const StageState& state);
+  Obtained execute_once(const PreparedStep& step, const events::Tasks::Running& task,
+                        const std::vector<StageState>& inputs);
   store::StepResult execute(const PreparedStep& step, const events::Tasks::Running& task,
                             const std::vector<StageState>& inputs);
-  StageState wait_for(size_t stage) const;
+  const StepFinder& step_finder();
   BuiltStage describe(size_t target) const;
 
   Engine& engine_;
   const plan::Graph& graph_;
-  std::vector<std::shared_future<StageState>> stages_;  // not valid() until the stage is started
-  PerKey<Digest, Once<store::StepResult>> executed_;    // by cache key
+  StageScheduler scheduler_;
+  // The state of each stage so far. Other stages read a state only after the scheduler has ended its stage.
+  std::vector<StageState> states_;
+  PerKey<Digest, Once<store::StepResult>> executed_;  // by cache key
+  // A build whose steps are all cached needs neither of these two.
+  Once<StepFinder> step_finder_;
+  Once<Fd> step_lock_file_;
   StopSource stop_source_;
   std::atomic<bool> has_failed_ = false;
   std::exception_ptr first_failure_;

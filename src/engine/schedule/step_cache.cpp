@@ -76,6 +76,13 @@ std::optional<store::StepResult> find_cached(Engine& engine, const StageState& s
   return result;
 }
 
+std::optional<store::StepResult> find_cached_again(Engine& engine, const StageState& state,
+                                                   const Digest& key) {
+  const bool is_in_store = find_in_store(engine.store, key) || find_in_store(engine.store, resumed_key(key));
+  if (!is_in_store) return std::nullopt;
+  return find_cached(engine, state, key);
+}
+
 Digest resumed_key(const Digest& key) { return KeyHasher("resumed").add("step", key).finish(); }
 
 }  // namespace slipway::engine

@@ -21,6 +21,11 @@ StageState advance(const StageState& state, const Digest& key, const store::Step
 // A hit is also uploaded, if the build writes to a shared cache.
 std::optional<store::StepResult> find_cached(Engine& engine, const StageState& state, const Digest& key);
 
+// Like find_cached(), but asks no shared cache unless the local cache has a result.
+// For looking again after another build on this machine may have run the step.
+std::optional<store::StepResult> find_cached_again(Engine& engine, const StageState& state,
+                                                   const Digest& key);
+
 // The key under which a resumed result of the step with cache key `key` is stored.
 // A resumed result comes from continuing on the files of a failed run (--resume). Such a result may hold
 // files that a clean run would not produce, so resumed and clean results have different keys.

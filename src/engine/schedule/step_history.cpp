@@ -6,6 +6,7 @@
 
 #include "engine/schedule/step_history.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <string_view>
 
@@ -66,6 +67,20 @@ StepHistory StepHistory::load(store::Store& store, const StepPlace& place) {
     return decode_history(*record);
   }
   return {};
+}
+
+void StepHistory::add_run(const sandbox::Usage& usage, double run_seconds, Extent extent) {
+  if (extent == Extent::Whole) {
+    seconds = run_seconds;
+    cpu_seconds = usage.ending.cpu_seconds;
+    peak_memory = usage.peak;
+    peaks = usage.peaks;
+    return;
+  }
+
+  // A part of the work can show that the step needs more memory than was known, but never that it needs less.
+  peak_memory = std::max(peak_memory, usage.peak);
+  for (const auto& [program, peak] : usage.peaks) peaks[program] = std::max(peaks[program], peak);
 }
 
 void StepHistory::save(store::Store& store, const StepPlace& place) const {

@@ -30,15 +30,12 @@ std::optional<size_t> find_unedited_step(const StepPlace& place, const plan::Sta
   return nearest;
 }
 
-// How many of `old_words` occur in the id of stage.steps[number].
-ptrdiff_t similarity(const std::vector<std::string>& old_words, const plan::Stage& stage, size_t number) {
+// How many words of the old step's id occur in the id of stage.steps[number].
+ptrdiff_t similarity(const StepPlace& place, const plan::Stage& stage, size_t number) {
   if (number >= stage.steps.size()) return kNotARun;
   const plan::Step& step = stage.steps[number];
   if (!std::holds_alternative<plan::Run>(step.action)) return kNotARun;
-
-  const std::vector<std::string> words = split(step.id, ' ');
-  const auto occurs = [&](const std::string& word) { return std::ranges::find(words, word) != words.end(); };
-  return std::ranges::count_if(old_words, occurs);
+  return static_cast<ptrdiff_t>(count_common_words(place.id, step.id));
 }
 
 // If steps were added or removed only below the edited step, the step has kept its number.
@@ -48,14 +45,13 @@ size_t find_edited_step(const StepPlace& place, const plan::Stage& stage) {
   // If the stage has become too short, the subtraction wraps. The search then runs to the end of the stage.
   const size_t shifted_number = stage.steps.size() - (place.step_count - place.number);
   const size_t search_radius = steps_apart(shifted_number, place.number);
-  const std::vector<std::string> old_words = split(place.id, ' ');
 
   size_t best = place.number;
   for (size_t number = std::min(shifted_number, place.number); number < stage.steps.size(); ++number) {
     if (steps_apart(number, place.number) > search_radius) break;
 
-    const ptrdiff_t score = similarity(old_words, stage, number);
-    const ptrdiff_t best_score = similarity(old_words, stage, best);
+    const ptrdiff_t score = similarity(place, stage, number);
+    const ptrdiff_t best_score = similarity(place, stage, best);
     // Steps are more often added above a failing step than below, so the shifted number wins a tie.
     const bool wins_tie = score == best_score && number == shifted_number;
     if (score > best_score || wins_tie) best = number;
@@ -78,6 +74,12 @@ StepPlace place_of(const std::string& project, const plan::Stage& stage, size_t 
 size_t match_step(const StepPlace& place, const plan::Stage& stage) {
   if (const std::optional<size_t> number = find_unedited_step(place, stage)) return *number;
   return find_edited_step(place, stage);
+}
+
+size_t count_common_words(const std::string& old_id, const std::string& new_id) {
+  const std::vector<std::string> words = split(new_id, ' ');
+  const auto occurs = [&](const std::string& word) { return std::ranges::find(words, word) != words.end(); };
+  return std::ranges::count_if(split(old_id, ' '), occurs);
 }
 
 }  // namespace slipway::engine

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <set>
 #include <string>
 
 namespace slipway::engine {
@@ -27,9 +28,12 @@ TEST(Attempt, IsRemovedOnlyIfItsRecordIsAbsentOrDamaged) {
   const fs::path open_fails = create_attempt("open-fails");
   fs::create_symlink("record", open_fails / "record");
 
+  std::set<fs::path> reported;
   for (const fs::path& directory : {absent, truncated, read_fails, open_fails}) {
-    EXPECT_FALSE(Attempt::open(store, directory.filename()).has_value()) << directory;
+    const auto note_error = [&](const Error&) { reported.insert(directory); };
+    EXPECT_FALSE(Attempt::open(store, directory.filename(), note_error).has_value()) << directory;
   }
+  EXPECT_EQ(reported, (std::set<fs::path>{truncated, read_fails, open_fails}));
   EXPECT_FALSE(fs::exists(absent));
   EXPECT_FALSE(fs::exists(truncated));
   EXPECT_TRUE(fs::exists(read_fails));

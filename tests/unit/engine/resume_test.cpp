@@ -49,6 +49,13 @@ TEST(CarryOver, OnlyChangedFilesLookNewerThanTheBuiltFiles) {
   EXPECT_EQ(info_at(tree, "b.c").mtime, kAttemptTime);
 }
 
+TEST(CarryOver, NewFilesLookNewerThanTheBuiltFiles) {
+  const image::NodePtr tree = merged({}, {"app", "config.h=generated"}, {"config.h=given", "d/new.c"});
+  EXPECT_EQ(info_at(tree, "config.h").mtime, kResumeTime);
+  EXPECT_EQ(info_at(tree, "d/new.c").mtime, kResumeTime);
+  EXPECT_EQ(info_at(tree, "app").mtime, kAttemptTime);
+}
+
 plan::Stage stage_with(const std::vector<std::string>& instructions) {
   plan::Stage stage;
   for (const std::string& instruction : instructions) {

@@ -1,0 +1,101 @@
+// Encodes and decodes the record of an "attempt": one execution of a RUN's command (see attempt.hpp).
+//
+// The record's fields have no tags, so their order is the format. New fields go at the end, where an older
+// release ignores them, and a record of an older release simply ends early.
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "engine/run/attempt.hpp"
+
+namespace slipway::engine {
+namespace {
+
+constexpr std::string_view kAttemptFormat = "slipway attempt 1";
+
+void encode_texts(store::Encoder& out, const auto& texts) {
+  out.number(texts.size());
+  for (const std::string& text : texts) out.text(text);
+}
+
+template <class Texts>
+Texts decode_texts(store::Decoder& in) {
+  Texts texts;
+  for (uint64_t left = in.number(); left > 0; --left) texts.insert(texts.end(), std::string(in.text()));
+  return texts;
+}
+
+void encode_surroundings(store::Encoder& out, const StepSurroundings& surroundings) {
+  out.digest(surroundings.signature).text(surroundings.base).text(surroundings.previous_title);
+  encode_texts(out, surroundings.stage_names);
+}
+
+StepSurroundings decode_surroundings(store::Decoder& in) {
+  StepSurroundings surroundings;
+  surroundings.signature = in.digest();
+  surroundings.base = in.text();
+  surroundings.previous_title = in.text();
+  surroundings.stage_names = decode_texts<std::set<std::string>>(in);
+  return surroundings;
+}
+
+}  // namespace
+
+std::string Attempt::encode_record() const {
+  store::Encoder out;
+  out.text(kAttemptFormat);
+  out.text(place_.project);
+  out.text(place_.stage);
+  out.number(place_.number);
+  out.number(place_.step_count);
+  out.text(place_.title);
+  out.boolean(is_resumed_);
+  out.number(start_time_);
+  out.text(boot_id_);
+  out.text(encoded_mount_points_);
+  spec_.encode(out);
+  out.text(place_.id);
+
+  out.digest(identity_.value().key).digest(identity_.value().build_arguments);
+  encode_texts(out, identity_.value().variables);
+  encode_surroundings(out, place_.surroundings.value());
+  return out.bytes();
+}
+
+void Attempt::decode_record(std::string_view record) {
+  store::Decoder in(record);
+  const std::string_view format = in.text();
+  if (format != kAttemptFormat) {
+    throw Error(Fault::Host,
+                "the record in " + directory_.string() + " has the unknown format " + quote(format))
+        .remedy("use the release of Slipway that ran the step")
+        .kind(ErrorKind::NewerFormat);
+  }
+  place_.project = in.text();
+  place_.stage = in.text();
+  place_.number = in.number();
+  place_.step_count = in.number();
+  place_.title = in.text();
+  is_resumed_ = in.boolean();
+  start_time_ = static_cast<int64_t>(in.number());
+  boot_id_ = in.text();
+  encoded_mount_points_ = in.text();
+  spec_ = RunSpec::decode(in);
+
+  // A record of Slipway 0.1.0 ends here. That release identified a step by its title.
+  place_.id = place_.title;
+  if (!in.is_done()) place_.id = in.text();
+  if (in.is_done()) return;
+
+  identity_ = StepIdentity{.key = in.digest()};
+  identity_->build_arguments = in.digest();
+  identity_->variables = decode_texts<std::vector<std::string>>(in);
+  place_.surroundings = decode_surroundings(in);
+}
+
+}  // namespace slipway::engine

@@ -1,0 +1,42 @@
+// Writes and reads the file that says how much time has gone into the files of an unfinished RUN.
+
+#include "store/step_cost.hpp"
+
+#include <fcntl.h>
+
+#include <cmath>
+#include <cstdint>
+#include <exception>
+#include <string>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace slipway::store {
+namespace {
+
+constexpr const char* kStepCostFile = "cost";
+constexpr double kCostTicksPerSecond = 1000;
+
+}  // namespace
+
+void record_step_cost(const fs::path& step_directory, double seconds) {
+  try {
+    // The number only grows, so the file is overwritten in place.
+    // A kill then never leaves the file empty, and a full disk is asked for no new block.
+    const std::string ticks = std::to_string(std::llround(seconds * kCostTicksPerSecond));
+    Fd::open(step_directory / kStepCostFile, O_WRONLY | O_CREAT, 0600).write(ticks);
+  } catch (const std::exception&) {
+    // A stale cost is no reason to stop the command.
+  }
+}
+
+std::optional<double> recorded_step_cost(const fs::path& step_directory) {
+  const fs::path file = step_directory / kStepCostFile;
+  if (!is_file(file)) return std::nullopt;
+  const std::optional<uint64_t> ticks = parse_number<uint64_t>(read_file(file));
+  if (!ticks) return std::nullopt;
+  return static_cast<double>(*ticks) / kCostTicksPerSecond;
+}
+
+}  // namespace slipway::store
