@@ -3,7 +3,7 @@
 
 #include "engine/run/attempt_watch.hpp"
 
-#include <sys/resource.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <chrono>
@@ -26,8 +26,12 @@ constexpr double kLongestWatchPause = 0.02;
 // After `kill -9`, an attempt's cost is too low by at most this much. Each update is one small write.
 constexpr double kCostUpdateSeconds = 0.25;
 
-// The thread competes with the command for a core, and so asks for a higher priority.
-constexpr int kWatchThreadNiceness = -10;
+// The thread competes with the command for a core, and so asks for the lowest real-time priority. The thread
+// works for microseconds at a time. Without the privilege, the call fails harmlessly.
+void prefer_calling_thread() {
+  const sched_param lowest{.sched_priority = 1};
+  ::sched_setscheduler(0, SCHED_FIFO, &lowest);
+}
 
 bool runs_as_root(const ProcessSpec& process) {
   return process.user.empty() || process.user == "root" || process.user == "0";
@@ -58,8 +62,9 @@ AttemptWatch::AttemptWatch(store::Store& store, const Attempt& attempt) : attemp
 
 void AttemptWatch::add_disk(const fs::path& directory, Disk::Reserve reserve) {
   Disk disk(directory, reserve);
-  const RoomGauge bytes = RoomGauge::for_bytes(disk.size());
-  disks_.push_back({.disk = std::move(disk), .bytes = bytes, .inodes = RoomGauge::for_inodes()});
+  const RoomGauge bytes = RoomGauge::for_bytes(disk.size().bytes);
+  const RoomGauge inodes = RoomGauge::for_inodes(disk.size().inodes);
+  disks_.push_back({.disk = std::move(disk), .bytes = bytes, .inodes = inodes});
 }
 
 // Returns the seconds until the next measurement is due.
@@ -76,8 +81,7 @@ double AttemptWatch::measure_disks() {
 }
 
 void AttemptWatch::watch_until_stopped(const std::stop_token& stop) {
-  // On Linux this call affects only the calling thread. Without the privilege, the call fails harmlessly.
-  ::setpriority(PRIO_PROCESS, 0, kWatchThreadNiceness);
+  prefer_calling_thread();
 
   // Nothing but the stop request ends a wait early.
   std::mutex mutex;

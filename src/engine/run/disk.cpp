@@ -98,7 +98,8 @@ Disk::Disk(const fs::path& directory, Reserve reserve)
     : directory_(Fd::open(directory, O_PATH | O_DIRECTORY)), reserve_(reserve) {
   struct statfs status {};
   if (::fstatfs(directory_.get(), &status) != 0) throw os_error("examine " + directory.string());
-  if (status.f_blocks > 0) size_ = status.f_blocks * status.f_frsize;
+  if (status.f_blocks > 0) size_.bytes = status.f_blocks * status.f_frsize;
+  if (status.f_files > 0) size_.inodes = status.f_files;
 
   for (const int type : {USRQUOTA, GRPQUOTA}) {
     if (read_quota(directory_, type)) quota_types_.push_back(type);

@@ -28,8 +28,8 @@ class Disk {
   Disk(const fs::path& directory, Reserve reserve);
 
   const std::string& directory() const { return directory_.name(); }
-  // The size of the file system in bytes, or Room::kUnlimited.
-  uint64_t size() const { return size_; }
+  // What the file system holds in all.
+  const Room& size() const { return size_; }
   // False only if the file system is known to enforce no user or group quota.
   bool may_have_quota() const { return may_have_quota_; }
 
@@ -39,7 +39,7 @@ class Disk {
  private:
   Fd directory_;
   Reserve reserve_;
-  uint64_t size_ = Room::kUnlimited;
+  Room size_;
   bool may_have_quota_ = true;
   std::vector<int> quota_types_;  // USRQUOTA and GRPQUOTA, as far as they are turned on
 };

@@ -4,6 +4,7 @@
 #include "engine/run/room_gauge.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/units.hpp"
 
@@ -13,10 +14,13 @@ namespace {
 // A file system refuses a write while it still reports some free blocks, so a disk counts as full a little
 // early. A larger margin misses fewer failed writes, but refuses more steps that only just fit.
 // The margin is a fraction of a small disk.
-constexpr uint64_t kLargestFullDiskMargin = 4 * kMiB;
+constexpr uint64_t kLargestMarginOfBytes = 4 * kMiB;
+constexpr uint64_t kLargestMarginOfInodes = 64;
 constexpr uint64_t kFullDiskMarginDivisor = 64;
-// Overlayfs needs a few inodes of its own in order to create one file.
-constexpr double kNoInodesLeft = 4;
+
+// A command that waits for a core uses nothing for a while, and then goes on as fast as before. So a rate
+// of use is remembered, and halves in this time.
+constexpr double kRateHalfLifeSeconds = 0.02;
 
 // A step can use up this much while the measuring thread waits for a core.
 constexpr double kFewBytesLeft = 64 * kMiB;
@@ -28,29 +32,33 @@ constexpr double kFastestInodesPerSecond = 500e3;
 
 }  // namespace
 
-RoomGauge RoomGauge::for_bytes(uint64_t disk_size) {
-  const uint64_t margin = std::min(disk_size / kFullDiskMarginDivisor, kLargestFullDiskMargin);
+RoomGauge RoomGauge::for_bytes(uint64_t total) {
+  const uint64_t margin = std::min(total / kFullDiskMarginDivisor, kLargestMarginOfBytes);
   return RoomGauge(
       {.none = static_cast<double>(margin), .low = kFewBytesLeft, .fastest_rate = kFastestBytesPerSecond});
 }
 
-RoomGauge RoomGauge::for_inodes() {
-  return RoomGauge({.none = kNoInodesLeft, .low = kFewInodesLeft, .fastest_rate = kFastestInodesPerSecond});
+RoomGauge RoomGauge::for_inodes(uint64_t total) {
+  const uint64_t margin = std::min(total / kFullDiskMarginDivisor, kLargestMarginOfInodes);
+  return RoomGauge(
+      {.none = static_cast<double>(margin), .low = kFewInodesLeft, .fastest_rate = kFastestInodesPerSecond});
 }
 
 void RoomGauge::add(double seconds, uint64_t room) {
-  Measurement next{.seconds = seconds, .room = static_cast<double>(room), .rate = 0};
+  Measurement next{.seconds = seconds, .room = static_cast<double>(room)};
   if (next.room <= scale_.none) has_run_out_ = true;
   if (next.room <= scale_.low) has_been_low_ = true;
 
   if (latest_ && seconds > latest_->seconds) {
     const double gap = seconds - latest_->seconds;
-    next.rate = std::min((latest_->room - next.room) / gap, scale_.fastest_rate);
+    const double rate_in_gap = std::min((latest_->room - next.room) / gap, scale_.fastest_rate);
+    next.rate = std::max(rate_in_gap, latest_->rate * std::exp2(-gap / kRateHalfLifeSeconds));
+    next.was_late = latest_->room <= scale_.low && latest_->rate * gap >= latest_->room;
 
     // A late measurement can miss the moment at which the disk was full. The sign of such a moment is that
-    // the room was about to run out, and has then grown.
-    const bool was_about_to_run_out = latest_->room <= scale_.low && latest_->rate * gap >= latest_->room;
-    if (was_about_to_run_out && next.room > latest_->room) has_run_out_ = true;
+    // the room grows again, by the time of the late measurement or just after.
+    const bool has_grown = next.room > latest_->room;
+    if (has_grown && (next.was_late || latest_->was_late)) has_run_out_ = true;
   }
   latest_ = next;
 }

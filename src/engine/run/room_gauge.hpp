@@ -13,9 +13,9 @@ namespace slipway::engine {
 
 class RoomGauge {
  public:
-  // `disk_size` is in bytes.
-  static RoomGauge for_bytes(uint64_t disk_size);
-  static RoomGauge for_inodes();
+  // `total` is how much of the resource the disk has in all.
+  static RoomGauge for_bytes(uint64_t total);
+  static RoomGauge for_inodes(uint64_t total);
 
   // Takes a measurement. `seconds` is the time on a monotonic clock.
   void add(double seconds, uint64_t room);
@@ -36,7 +36,8 @@ class RoomGauge {
   struct Measurement {
     double seconds;
     double room;
-    double rate;  // the use per second since the measurement before
+    double rate = 0;        // the highest recent use per second
+    bool was_late = false;  // at that rate, the resource could have run out since the measurement before
   };
 
   explicit RoomGauge(Scale scale) : scale_(scale) {}

@@ -22,7 +22,9 @@ TEST(RoomGauge, NoticesAFullDiskEvenBetweenMeasurements) {
       {"full, and freed again", {{0, 900}, {500, 0}, {501, 900}}, true, true},
       {"a late measurement hides the moment", {{0, 12}, {1, 10}, {11, 20}}, true, true},
       {"a late measurement, with nothing freed", {{0, 12}, {1, 10}, {11, 9}}, false, true},
-      {"nearly full, and seen to stop", {{0, 12}, {1, 10}, {2, 10}, {90, 20}}, false, true},
+      {"the command waits for a core first", {{0, 12}, {1, 10}, {2, 10}, {12, 20}}, true, true},
+      {"the late measurement sees the removal", {{0, 12}, {1, 10}, {11, 8}, {12, 9}}, true, true},
+      {"nearly full, and seen to stop", {{0, 12}, {1, 10}, {200, 10}, {201, 10}, {290, 20}}, false, true},
       {"a large file is allocated at once and deleted", {{0, 900}, {20, 200}, {40, 900}}, false, false},
   };
   for (const Case& test : cases) {
