@@ -50,7 +50,8 @@ void catch_interrupts() {
 int interrupting_signal() { return received_signal; }
 
 bool interrupted() {
-  if (received_signal != 0) return true;
+  const bool ignores_signal = current_stop_source != nullptr && current_stop_source->ignores_first_signal();
+  if (received_signal != 0 && !ignores_signal) return true;
   return current_stop_source != nullptr && current_stop_source->stop_requested();
 }
 
@@ -64,12 +65,13 @@ int interrupt_descriptor() {
 }
 
 // An epoll descriptor is readable as soon as any descriptor that it watches is readable.
-StopSource::StopSource()
-    : stop_event_(::eventfd(0, EFD_CLOEXEC), "a stop event"),
+StopSource::StopSource(FirstSignal first_signal)
+    : first_signal_(first_signal),
+      stop_event_(::eventfd(0, EFD_CLOEXEC), "a stop event"),
       either_event_(::epoll_create1(EPOLL_CLOEXEC), "a stop event") {
   if (!stop_event_ || !either_event_) throw os_error("create a stop event");
   watch_for_input(either_event_, stop_event_.get());
-  if (signal_event >= 0) watch_for_input(either_event_, signal_event);
+  if (signal_event >= 0 && !ignores_first_signal()) watch_for_input(either_event_, signal_event);
 }
 
 void StopSource::request_stop() {

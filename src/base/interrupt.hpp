@@ -33,14 +33,20 @@ int interrupt_descriptor();
 // Stops one group of threads, such as the stages of a build under --fail-fast. Thread-safe.
 class StopSource {
  public:
-  StopSource();
+  // Whether the first signal interrupts the attached threads too. A second signal always ends the process.
+  enum class FirstSignal { Interrupts, IsIgnored };
+
+  explicit StopSource(FirstSignal first_signal = FirstSignal::Interrupts);
+
+  bool ignores_first_signal() const { return first_signal_ == FirstSignal::IsIgnored; }
 
   void request_stop();
   bool stop_requested() const { return stop_requested_; }
-  // Readable after a stop request, and after a signal.
+  // Readable after a stop request, and after a signal that is not ignored.
   int descriptor() const { return either_event_.get(); }
 
  private:
+  FirstSignal first_signal_;
   std::atomic<bool> stop_requested_ = false;
   Fd stop_event_;
   Fd either_event_;

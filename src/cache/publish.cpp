@@ -44,6 +44,8 @@ store::StepResult SharedCache::publish_or_adopt(const Digest& key, const store::
     return result;
   }
 
+  const StopScope outlasts_first_signal(&upload_stop_);
+
   // Uploading the files' content can take long, so the check for another host's result comes afterwards.
   Publication publication = step_publication(key, result);
   publication.should_commit = [&] { return !find_step(key, age); };
@@ -100,7 +102,10 @@ void SharedCache::schedule_upload(Publication publication) {
     return;
   }
 
-  auto task = [this, publication = std::move(publication)] { upload(publication); };
+  auto task = [this, publication = std::move(publication)] {
+    const StopScope outlasts_first_signal(&upload_stop_);
+    upload(publication);
+  };
   const std::lock_guard lock(mutex_);
   pending_uploads_.push_back(upload_thread_->submit(std::move(task)));
 }

@@ -11,6 +11,7 @@
 
 #include "base/interrupt.hpp"
 #include "cache/step_head.hpp"
+#include "cache/upload_wait.hpp"
 #include "image/manifest.hpp"
 
 namespace slipway::cache {
@@ -57,6 +58,7 @@ SharedCache::SharedCache(store::Store& store, registry::Registries& registries, 
 
 SharedCache::~SharedCache() {
   // A running upload may fetch content through the store's supplier callback, so the thread must end first.
+  upload_stop_.request_stop();
   upload_thread_.reset();
   store_.contents().set_supplier({});
 }
@@ -158,11 +160,7 @@ void SharedCache::finish() {
   const std::map<Digest, StepHit> hits = std::exchange(step_hits_, {});
   lock.unlock();
 
-  if (!uploads.empty() && !interrupted()) {
-    tasks_.perform("publish to the shared cache", [&](const events::Tasks::Running&) {
-      for (std::future<void>& pending : uploads) pending.get();
-    });
-  }
+  wait_for_uploads(uploads, tasks_);
   record_complete_hits(hits);
   save_uses();
 }

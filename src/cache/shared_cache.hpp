@@ -24,6 +24,7 @@
 #include <string>
 #include <vector>
 
+#include "base/interrupt.hpp"
 #include "base/parallel.hpp"
 #include "cache/backend.hpp"
 #include "events/tasks.hpp"
@@ -154,6 +155,8 @@ class SharedCache {
   std::map<Digest, StepHit> step_hits_;  // by cache key
   std::vector<std::future<void>> pending_uploads_;
 
+  // Lets the uploads of finished steps go on after Ctrl-C.
+  StopSource upload_stop_{StopSource::FirstSignal::IsIgnored};
   std::optional<ThreadPool> upload_thread_;
 };
 

@@ -66,6 +66,7 @@ void PlannedBuild::load() {
   definition_ = frontend_.load(services_, fetcher_);
   services_.options.project = definition_.project;
   for (const dockerfile::Stage& stage : definition_.dockerfile.stages) {
+    if (!stage.from.name.empty()) services_.options.stage_names.insert(lower(stage.from.name));
     add_hinted_contexts(stage.written, definition_.sources.named);
     for (const dockerfile::Instruction& instruction : stage.instructions) {
       add_hinted_contexts(instruction.written, definition_.sources.named);

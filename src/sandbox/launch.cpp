@@ -22,6 +22,7 @@
 #include <exception>
 #include <optional>
 
+#include "base/descriptor_limit.hpp"
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "base/owners.hpp"
@@ -52,7 +53,7 @@ std::vector<ProcFileWrite> user_namespace_setup() {
 // Runs in the cloned child.
 // Even the C library's wrappers are avoided, because a sanitizer's versions of them take locks.
 [[noreturn]] void exec_supervisor(InheritedDescriptors descriptors, const std::vector<ProcFileWrite>& setup,
-                                  const char* executable, char* const* argv) {
+                                  const rlimit& descriptor_limit, const char* executable, char* const* argv) {
   for (const ProcFileWrite& write : setup) {
     const long file = ::syscall(SYS_openat, AT_FDCWD, write.path, O_WRONLY | O_CLOEXEC);
     // After a failure the supervisor runs without privileges, and reports the error that follows from that.
@@ -67,6 +68,7 @@ std::vector<ProcFileWrite> user_namespace_setup() {
     ::syscall(SYS_dup3, descriptors[target], target, 0);
   }
 
+  ::syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &descriptor_limit, nullptr);
   ::syscall(SYS_execve, executable, argv, environ);
   while (true) ::syscall(SYS_exit_group, kExitCannotStart);
 }
@@ -88,6 +90,7 @@ pid_t start_supervisor(const InheritedDescriptors& descriptors) {
   args.front() = "slipway";
   args.emplace_back(kSupervisorFlag);
   const std::vector<char*> argv = c_strings(args);
+  const rlimit descriptor_limit = usual_descriptor_limit();
 
   // The supervisor inherits a mask that blocks all signals. The terminal's signals are meant for Slipway.
   sigset_t all_signals;
@@ -97,7 +100,7 @@ pid_t start_supervisor(const InheritedDescriptors& descriptors) {
 
   // Unlike fork(), the raw system call runs no pthread_atfork handlers, which would take locks.
   const auto pid = static_cast<pid_t>(::syscall(SYS_clone, clone_flags, 0, 0, 0, 0));
-  if (pid == 0) exec_supervisor(descriptors, setup, executable.c_str(), argv.data());
+  if (pid == 0) exec_supervisor(descriptors, setup, descriptor_limit, executable.c_str(), argv.data());
   const int clone_errno = errno;
 
   ::pthread_sigmask(SIG_SETMASK, &original_mask, nullptr);

@@ -59,7 +59,7 @@ Error out_of_memory_error(const sandbox::Usage& usage, const sandbox::Budget& bu
   return Error(Fault::Step, cause)
       .remedy(
           "raise --memory or the limit of the job or container, or make one compile smaller, as with fewer "
-          "GPUs or threads; build --resume then continues from the step's files");
+          "GPUs or threads; with unchanged variables, build --resume continues from the step's files");
 }
 
 }  // namespace slipway::engine

@@ -111,7 +111,7 @@ bool is_executable_file(const ContainerFile& file) {
 
 // Linux ignores the setuid and setgid bits of a script, and of any program under no_new_privs.
 bool set_id_bits_take_effect(const Caller& caller, const ContainerFile& program) {
-  return !caller.has_no_new_privs() && !read_kernel_file(program.proc_path()).starts_with("#!");
+  return !caller.has_no_new_privs() && !file_starts_with(program.proc_path(), "#!");
 }
 
 // The supervisor does not learn whether the exec succeeds, so the identity is changed beforehand.

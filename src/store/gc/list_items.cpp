@@ -18,6 +18,7 @@
 #include "store/layers.hpp"
 #include "store/remote_blobs.hpp"
 #include "store/snapshot.hpp"
+#include "store/step_cost.hpp"
 
 namespace slipway::store {
 namespace {
@@ -244,6 +245,10 @@ class ItemLister {
       } else {
         GcItem& item = add_directory_item(GcCategory::FailedSteps, directory, kFailedStepSpeed);
         item.is_protected = latest_builds.contains(pin_file_inode(directory));
+        if (const std::optional<double> seconds = recorded_step_cost(directory)) {
+          item.rebuild_speed = 0;
+          item.rebuild_seconds = std::max(*seconds, kShortestStepSeconds);
+        }
         add_pins_of_step(item, directory);
       }
     }

@@ -32,7 +32,7 @@ constexpr double kUnpackedLayerSpeed = 150e6;
 constexpr double kDownloadSpeed = 20e6;
 // A cache mount is filled again only by the downloads and compiles of later steps.
 constexpr double kCacheMountSpeed = 5e6;
-// A failed step's files come back only if the step runs again.
+// A failed step's files come back only if the step runs again. For a failed step with no recorded cost.
 constexpr double kFailedStepSpeed = 1e6;
 // A build's log cannot be made again at all.
 constexpr double kLogSpeed = 1e5;
