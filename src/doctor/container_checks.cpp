@@ -10,6 +10,7 @@
 #include "doctor/container_checks.hpp"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <pwd.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -23,10 +24,13 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/owners.hpp"
 #include "base/self.hpp"
 #include "base/text.hpp"
-#include "sandbox/cgroups.hpp"
+#include "doctor/confinement.hpp"
+#include "doctor/obstacles.hpp"
 #include "sandbox/container.hpp"
+#include "sandbox/kernel_files.hpp"
 #include "store/scratch.hpp"
 
 namespace slipway::doctor {
@@ -79,59 +83,54 @@ std::optional<std::string> sandbox_setup_error(const std::function<void()>& run_
 }
 
 // Each Linux distribution has its own switch for turning user namespaces off.
-std::string namespaces_remedy() {
+std::string user_namespaces_sysctl_request() {
+  if (is_real_root()) return "";
   if (read_sysctl("user/max_user_namespaces") == 0) {
     return "set the sysctl user.max_user_namespaces to 15000 or so";
   }
   if (read_sysctl("kernel/unprivileged_userns_clone") == 0) {
     return "set the sysctl kernel.unprivileged_userns_clone to 1";
   }
-  if (read_sysctl("kernel/apparmor_restrict_unprivileged_userns") == 1) {
-    return "add an AppArmor profile that grants Slipway userns, or set the sysctl "
-           "kernel.apparmor_restrict_unprivileged_userns to 0";
-  }
-  return "allow user namespaces; if Slipway runs in a container, turn off the container's seccomp and "
-         "AppArmor profiles and unmask its /proc";
+  return "";
 }
 
-// Runs `slipway --version` in new namespaces.
-HostCheck check_namespaces(store::Store& store) {
-  if (is_real_root()) {
-    return {.subject = "namespaces", .found = "you are root", .consequence = "steps need no user namespace"};
-  }
+Evidence collect_evidence(const Confinement& confinement) {
+  return {
+      .confinement = confinement,
+      .refusals = try_container_operations(),
+      .seccomp_refuses_user_namespaces = seccomp_refuses_user_namespaces(),
+      .sysctl_request = user_namespaces_sysctl_request(),
+      .apparmor_restricts_user_namespaces = read_sysctl("kernel/apparmor_restrict_unprivileged_userns") == 1};
+}
 
+HostCheck blocked_by(const char* subject, const std::vector<Obstacle>& obstacles) {
+  std::vector<std::string> findings;
+  std::vector<std::string> requests;
+  for (const Obstacle& obstacle : obstacles) {
+    findings.push_back(obstacle.found);
+    requests.push_back(obstacle.admin_request);
+  }
+  return {.subject = subject,
+          .status = HostCheck::Status::Blocked,
+          .found = join(findings, "; "),
+          .consequence = kNoRunWorks,
+          .admin_request = join(requests, ", and to ")};
+}
+
+// Runs `slipway --version` in new namespaces, with emulated users.
+std::optional<std::string> emulation_error(store::Store& store) {
+  if (is_real_root()) return std::nullopt;
   std::vector<std::string> command = self_command();
   command.emplace_back("--version");
-  const std::optional<std::string> error = sandbox_setup_error(
+  return sandbox_setup_error(
       [&] { sandbox::run_as_root({.args = command, .on_output = discard_output}, store.owners().table()); });
-  if (error) {
-    return {.subject = "namespaces",
-            .status = HostCheck::Status::Blocked,
-            .found = *error,
-            .consequence = kNoRunWorks,
-            .admin_request = namespaces_remedy()};
-  }
-  return {.subject = "namespaces",
-          .found = "you may create user, mount and PID namespaces",
-          .consequence = "each step runs as root of its own user namespace"};
-}
-
-std::string overlay_remedy(store::Store& store) {
-  if (store::unsuitable_file_system(store.local())) {
-    return "give you a directory on a local disk, for use as SLIPWAY_SCRATCH";
-  }
-  if (!is_real_root() && kernel_version() < kRootlessOverlayKernel) {
-    return "install Linux 5.11 or later, in place of " + kernel_release();
-  }
-  return "load the overlay module, and allow mounts in namespaces";
 }
 
 // Starts a container on an empty overlay. The container has no program to run, but the mounts come first.
-HostCheck check_overlay(store::Store& store) {
+std::optional<std::string> container_error(store::Store& store) {
   const TempDir scratch = store.scratch();
   for (const char* name : {"lower", "upper", "work"}) create_private_directory(scratch.path() / name);
-
-  const std::optional<std::string> error = sandbox_setup_error([&] {
+  return sandbox_setup_error([&] {
     sandbox::run({.base = scratch.path(),
                   .scratch = scratch.path(),
                   .root = {.lowers = {"lower"}, .upper = "upper", .work = "work"},
@@ -139,16 +138,86 @@ HostCheck check_overlay(store::Store& store) {
                   .owners = store.owners().table()},
                  {.output = discard_output});
   });
-  if (error) {
-    return {.subject = "overlay",
-            .status = HostCheck::Status::Blocked,
-            .found = *error,
-            .consequence = kNoRunWorks,
-            .admin_request = overlay_remedy(store)};
+}
+
+// Namespaces work. Only a step with --network=none may still fail, since it needs a network namespace too.
+HostCheck working_namespaces(const Confinement& confinement) {
+  HostCheck check{.subject = "namespaces",
+                  .found = "you may create user, mount and PID namespaces",
+                  .consequence = "each step runs as root of its own user namespace"};
+  if (confinement.is_real_root) {
+    check.found = "you are root";
+    check.consequence = "steps need no user namespace";
+  }
+
+  if (confinement.is_real_root && !confinement.has_capability(CAP_NET_ADMIN)) {
+    check.found += ", but lack CAP_NET_ADMIN";
+    check.admin_request = capabilities_request({"NET_ADMIN"});
+  } else if (read_sysctl("user/max_net_namespaces") == 0) {
+    check.found += ", but network namespaces are turned off";
+    check.admin_request = "set the sysctl user.max_net_namespaces to 15000 or so";
+  }
+  if (!check.admin_request.empty()) {
+    check.status = HostCheck::Status::Limited;
+    check.consequence = "a step with --network=none fails, and stacks have such steps";
+  }
+  return check;
+}
+
+std::optional<Obstacle> file_system_obstacle(store::Store& store) {
+  const std::optional<std::string> file_system = store::unsuitable_file_system(store.local());
+  if (!file_system) return std::nullopt;
+
+  Obstacle obstacle{
+      .found = store.local().string() + " is on " + *file_system + ", which cannot hold an overlay",
+      .admin_request = "give you a directory on a local disk, for use as SLIPWAY_SCRATCH"};
+  // That is the root file system of a container.
+  if (*file_system == store::kOverlayFileSystem) {
+    obstacle.admin_request = "start the container with a volume, as in -v slipway:" + store.root().string();
+  }
+  return obstacle;
+}
+
+HostCheck failed_overlay(store::Store& store, const std::string& error) {
+  Obstacle obstacle{.found = error,
+                    .admin_request = "load the overlay module, and allow mounts in namespaces"};
+  if (!is_real_root() && kernel_version() < kRootlessOverlayKernel) {
+    obstacle.admin_request = "install Linux 5.11 or later, in place of " + kernel_release();
+  }
+  return blocked_by("overlay", {file_system_obstacle(store).value_or(obstacle)});
+}
+
+HostCheck untried_overlay(store::Store& store) {
+  if (const std::optional<Obstacle> obstacle = file_system_obstacle(store)) {
+    return blocked_by("overlay", {*obstacle});
   }
   return {.subject = "overlay",
-          .found = "a container's root can be mounted",
-          .consequence = "a step's changes are read from the overlay's upper directory"};
+          .status = HostCheck::Status::Limited,
+          .found = "an overlay mount cannot be tried without namespaces"};
+}
+
+// Returns the checks "namespaces" and "overlay".
+// A real container decides whether steps work. The single operations are tried only to explain a failure.
+std::vector<HostCheck> check_namespaces_and_overlay(store::Store& store, const Confinement& confinement) {
+  const std::optional<std::string> namespaces_error = emulation_error(store);
+  std::optional<std::string> overlay_error;
+  if (!namespaces_error) overlay_error = container_error(store);
+
+  std::vector<Obstacle> obstacles;
+  if (namespaces_error || overlay_error) obstacles = find_obstacles(collect_evidence(confinement));
+  if (namespaces_error && obstacles.empty()) {
+    obstacles.push_back({*namespaces_error, "allow user namespaces, and seccomp filters with a listener"});
+  }
+  if (const std::vector<std::string> names = missing_capabilities(confinement); !names.empty()) {
+    obstacles.push_back({"root lacks CAP_" + join(names, ", CAP_"), capabilities_request(names)});
+  }
+
+  if (!obstacles.empty()) return {blocked_by("namespaces", obstacles), untried_overlay(store)};
+  if (overlay_error) return {working_namespaces(confinement), failed_overlay(store, *overlay_error)};
+  return {working_namespaces(confinement),
+          {.subject = "overlay",
+           .found = "a container's root can be mounted",
+           .consequence = "a step's changes are read from the overlay's upper directory"}};
 }
 
 // Each line of /etc/subuid starts with a uid or a user name, and a colon.
@@ -188,6 +257,9 @@ HostCheck check_ids(store::Store& store) {
             .consequence = kNoOwnerEmulation,
             .admin_request = "set the sysctl kernel.yama.ptrace_scope to 2 or less"};
   }
+  if (!may_read_process_memory()) {
+    return blocked_by("ids", {{"a seccomp filter refuses process_vm_readv", kSeccompRequest}});
+  }
 
   HostCheck check{
       .subject = "ids", .found = "you have a single id", .consequence = "other users are emulated"};
@@ -203,14 +275,9 @@ HostCheck check_ids(store::Store& store) {
 }  // namespace
 
 std::vector<HostCheck> check_containers(store::Store& store) {
-  const HostCheck namespaces = check_namespaces(store);
-
-  HostCheck overlay{.subject = "overlay",
-                    .status = HostCheck::Status::Limited,
-                    .found = "an overlay mount cannot be tried without namespaces"};
-  if (namespaces.status != HostCheck::Status::Blocked) overlay = check_overlay(store);
-
-  return {namespaces, overlay, check_ids(store)};
+  std::vector<HostCheck> checks = check_namespaces_and_overlay(store, Confinement::of_this_process());
+  checks.push_back(check_ids(store));
+  return checks;
 }
 
 }  // namespace slipway::doctor

@@ -13,10 +13,12 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/owners.hpp"
 #include "base/process.hpp"
 #include "base/self.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "doctor/confinement.hpp"
 #include "doctor/container_checks.hpp"
 #include "sandbox/budget.hpp"
 #include "sandbox/cgroups.hpp"
@@ -76,6 +78,12 @@ HostCheck check_disk(store::Store& store) {
     check.admin_request =
         "give you a local disk with 50 GB or more for a PyTorch image, for use as SLIPWAY_SCRATCH";
   }
+  if (!is_real_root() && store::is_mounted_noexec(store.local())) {
+    check.status = HostCheck::Status::Limited;
+    check.found += ", and is mounted with noexec";
+    check.consequence = "a step that runs a program or loads a library from a cache mount fails";
+    check.admin_request = "give you a local disk that is mounted without noexec, for use as SLIPWAY_SCRATCH";
+  }
   return check;
 }
 
@@ -117,12 +125,13 @@ HostCheck check_programs() {
   return check;
 }
 
-// The key under which the store remembers that containers work. The answer may differ after a reboot, for a
-// user other than root, and in another user namespace.
+// The key under which the store remembers that containers work. The answer may differ after a reboot, in
+// another user namespace, and when the store is a volume of containers with different settings.
 std::string container_probe_key() {
   std::error_code ignored;
   const fs::path user_namespace = fs::read_symlink("/proc/self/ns/user", ignored);
-  return fmt::format("containers {} {} {}", store::current_boot(), is_real_root(), user_namespace.string());
+  return fmt::format("containers {} {} {}", store::current_boot(), user_namespace.string(),
+                     Confinement::of_this_process().fingerprint());
 }
 
 }  // namespace
@@ -139,10 +148,16 @@ void require_containers(store::Store& store) {
   const std::string probe_key = container_probe_key();
   if (store.index().has(store::RecordKind::Probe, probe_key)) return;
 
+  std::vector<std::string> findings;
+  std::vector<std::string> requests;
   for (const HostCheck& check : check_containers(store)) {
     if (check.status != HostCheck::Status::Blocked) continue;
-    throw Error(Fault::Host, "this host cannot run a step: " + check.found)
-        .remedy("ask an administrator to " + check.admin_request + "; slipway doctor says more");
+    findings.push_back(check.found);
+    requests.push_back(check.admin_request);
+  }
+  if (!findings.empty()) {
+    throw Error(Fault::Host, "this host cannot run a step: " + join(findings, "; "))
+        .remedy("ask an administrator to " + join(requests, ", and to ") + "; slipway doctor says more");
   }
   store.index().put(store::RecordKind::Probe, probe_key, "yes");
 }

@@ -13,12 +13,19 @@
 
 namespace slipway::store {
 
+// The name that unsuitable_file_system() has for an overlay.
+constexpr const char* kOverlayFileSystem = "overlayfs";
+
 // Returns the name of the directory's file system, such as "NFS", if that file system cannot hold the local
 // half. Returns nullopt for any other file system.
 std::optional<std::string> unsuitable_file_system(const fs::path& directory);
 
-// Returns ROOT/local, unless the file system of `root` is unsuitable or $SLIPWAY_SCRATCH is set. In those
-// cases, returns a path in node_scratch() that is unique to the store.
+// Whether the kernel refuses to run the programs in `directory`.
+bool is_mounted_noexec(const fs::path& directory);
+
+// Returns ROOT/local, unless the node has a fitter disk or $SLIPWAY_SCRATCH is set. In those cases, returns a
+// path in node_scratch() that is unique to the store. A file system is unfit if it is unsuitable, and for a
+// rootless build also if it lacks user xattrs or is mounted with noexec.
 // `creation_time` distinguishes the store from a deleted store that had the same path.
 fs::path local_half_path(const fs::path& root, const std::string& creation_time);
 

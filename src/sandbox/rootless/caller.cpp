@@ -6,29 +6,26 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
-#include <sys/uio.h>
 
 #include <array>
 #include <cerrno>
 #include <climits>
 #include <utility>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 #include "sandbox/kernel_files.hpp"
+#include "sandbox/rootless/process_memory.hpp"
 
 namespace slipway::sandbox {
-namespace {
-
-// Describes a range of the caller's memory. The pointer is never dereferenced in this process.
-iovec remote_range(uint64_t address, size_t size) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return {.iov_base = reinterpret_cast<void*>(address), .iov_len = size};
-}
-
-}  // namespace
 
 std::optional<ContainerFile> ContainerFile::from_descriptor(Fd descriptor) {
-  if (!descriptor) return std::nullopt;
+  if (!descriptor) {
+    // The file may well exist. If the call went to the kernel, the file would silently get a wrong owner.
+    const bool lacks_resources = errno == EMFILE || errno == ENFILE || errno == ENOMEM;
+    if (lacks_resources) throw os_error("open a container's file");
+    return std::nullopt;
+  }
   ContainerFile file{.descriptor = std::move(descriptor)};
   if (::fstat(file.descriptor.get(), &file.status) != 0) return std::nullopt;
   return file;
@@ -43,6 +40,19 @@ uint64_t mount_id_of(const Fd& file) {
 const Identity& Caller::identity() const {
   if (identity_ == nullptr) identity_ = &state_.identities.identity_of(pid());
   return *identity_;
+}
+
+// A signal may have interrupted the call, or killed the caller, whose pid can then go to another process.
+bool Caller::is_still_waiting() const {
+  return ::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &call_.id) == 0;
+}
+
+void Caller::set_identity(const Identity& identity) const {
+  if (is_still_waiting()) state_.identities.set_identity(pid(), identity);
+}
+
+void Caller::set_identity_after_exec(const Identity& identity) const {
+  if (is_still_waiting()) state_.identities.set_identity_after_exec(pid(), identity);
 }
 
 mode_t Caller::umask() const {
@@ -66,9 +76,7 @@ std::string Caller::read_status_field(const std::string& name) const {
 }
 
 bool Caller::read_memory(uint64_t address, void* data, size_t size) const {
-  const iovec local{.iov_base = data, .iov_len = size};
-  const iovec remote = remote_range(address, size);
-  return ::process_vm_readv(pid(), &local, 1, &remote, 1, 0) == static_cast<ssize_t>(size);
+  return read_process_memory(pid(), address, data, size);
 }
 
 std::optional<std::string> Caller::read_string(uint64_t address) const {
@@ -92,12 +100,7 @@ std::optional<std::string> Caller::read_string(uint64_t address) const {
 
 int64_t Caller::write_memory(uint64_t address, const void* data, size_t size) const {
   // If a signal has interrupted the call, the caller may be using this memory for something else.
-  const bool is_still_waiting = ::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &call_.id) == 0;
-  if (!is_still_waiting) return -EFAULT;
-
-  const iovec local{.iov_base = const_cast<void*>(data), .iov_len = size};
-  const iovec remote = remote_range(address, size);
-  if (::process_vm_writev(pid(), &local, 1, &remote, 1, 0) != static_cast<ssize_t>(size)) return -EFAULT;
+  if (!is_still_waiting() || !write_process_memory(pid(), address, data, size)) return -EFAULT;
   return 0;
 }
 
@@ -122,6 +125,10 @@ std::optional<Ownership> Caller::owner_of(const ContainerFile& file) const {
   if (S_ISCHR(mode) || S_ISBLK(mode) || S_ISSOCK(mode)) return std::nullopt;
 
   return state_.owners.read(file.descriptor, file.status);
+}
+
+bool Caller::is_on_noexec_cache(const ContainerFile& file) const {
+  return !state_.noexec_caches.empty() && state_.noexec_caches.contains(mount_id_of(file.descriptor));
 }
 
 int64_t Caller::set_owner(const ContainerFile& file, const Ownership& owner) const {

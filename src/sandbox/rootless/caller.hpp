@@ -16,6 +16,7 @@
 
 #include "base/fd.hpp"
 #include "base/owners.hpp"
+#include "sandbox/rootless/file_owners.hpp"
 #include "sandbox/rootless/identity_table.hpp"
 
 namespace slipway::sandbox {
@@ -23,9 +24,11 @@ namespace slipway::sandbox {
 // The state that all the intercepted calls of one container share. Thread-safe.
 struct EmulationState {
   IdentityTable identities;
-  EmulatedOwners owners;
+  FileOwners owners;
   // The mount ids of the user's own volumes. No owner is recorded on their files.
   std::set<uint64_t> user_volumes;
+  // The mount ids of the cache mounts whose disk is mounted with noexec.
+  std::set<uint64_t> noexec_caches;
 };
 
 // A file of the container that the supervisor has opened, normally with O_PATH.
@@ -34,6 +37,7 @@ struct ContainerFile {
   struct stat status {};
 
   // Calls fstat. Returns nullopt if `descriptor` is closed, as it is after a failed open.
+  // Throws if errno says that the open failed for lack of descriptors or memory.
   static std::optional<ContainerFile> from_descriptor(Fd descriptor);
 
   // A path that leads to the file, for the system calls that do not accept an O_PATH descriptor.
@@ -56,7 +60,9 @@ class Caller {
 
   // The caller's identity at the start of the call.
   const Identity& identity() const;
-  void set_identity(const Identity& identity) const { state_.identities.set_identity(pid(), identity); }
+  void set_identity(const Identity& identity) const;
+  // For an exec call: the caller gets `identity` only if the kernel then carries the exec out.
+  void set_identity_after_exec(const Identity& identity) const;
   mode_t umask() const;
   // Whether the caller has the no_new_privs flag, under which setuid bits have no effect.
   bool has_no_new_privs() const;
@@ -78,7 +84,11 @@ class Caller {
   // Returns 0, or a negative errno. Succeeds without effect on a file system that cannot record owners.
   int64_t set_owner(const ContainerFile& file, const Ownership& owner) const;
 
+  // Whether the file is on a cache mount where the host forbids running programs.
+  bool is_on_noexec_cache(const ContainerFile& file) const;
+
  private:
+  bool is_still_waiting() const;
   pid_t pid() const { return static_cast<pid_t>(call_.pid); }
   std::string read_status_field(const std::string& name) const;
 

@@ -10,13 +10,13 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <map>
 #include <memory>
-#include <set>
 #include <thread>
 #include <utility>
 
@@ -107,13 +107,38 @@ std::string compile_filter(const SupervisorRequest& request) {
   return program;
 }
 
-std::set<uint64_t> user_volume_mount_ids(const SupervisorRequest& request, pid_t command) {
+bool forbids_programs(const Fd& file) {
+  struct statvfs status {};
+  return ::fstatvfs(file.get(), &status) == 0 && (status.f_flag & ST_NOEXEC) != 0;
+}
+
+// Notes the mounts whose files need special treatment.
+void note_mounts(EmulationState& state, const SupervisorRequest& request, pid_t command) {
   const std::string container_root = "/proc/" + std::to_string(command) + "/root";
-  std::set<uint64_t> mount_ids;
   for (const SupervisorRequest::Mount& mount : request.mounts) {
-    if (mount.is_user_volume) mount_ids.insert(mount_id_of(Fd::open(container_root + mount.target, O_PATH)));
+    if (!mount.is_user_volume && !request.is_cache_mount(mount)) continue;
+    // A later mount may hide the target.
+    const Fd target(::open((container_root + mount.target).c_str(), O_PATH | O_CLOEXEC), mount.target);
+    if (!target) continue;
+
+    if (mount.is_user_volume) {
+      state.user_volumes.insert(mount_id_of(target));
+    } else if (forbids_programs(target)) {
+      state.noexec_caches.insert(mount_id_of(target));
+    }
   }
-  return mount_ids;
+}
+
+// Staged files are the container's in-memory files, such as secrets.
+void record_owners_of_staged_files(FileOwners& owners, const SupervisorRequest& request) {
+  for (const auto& [path, file] : request.files) {
+    const Ownership owner{.uid = file.uid, .gid = file.gid};
+    if (owner == Ownership()) continue;
+
+    const Fd descriptor = Fd::open(path, O_PATH);
+    const int error_code = owners.write(descriptor, descriptor.status(), owner);
+    if (error_code != 0) throw os_error("prepare a container's files", error_code);
+  }
 }
 
 seccomp_notif_resp response_to(const seccomp_notif& call, const Reply& reply) {
@@ -125,12 +150,13 @@ seccomp_notif_resp response_to(const seccomp_notif& call, const Reply& reply) {
 // Shared by all the handler threads.
 class SyscallDispatcher {
  public:
-  SyscallDispatcher(const SupervisorRequest& request, Fd listener, std::set<uint64_t> user_volumes)
+  SyscallDispatcher(const SupervisorRequest& request, Fd listener, pid_t command)
       : listener_(std::move(listener)),
         handlers_(handlers_for(request)),
-        state_{.identities = IdentityTable(request.user),
-               .owners = EmulatedOwners(request.owner_table),
-               .user_volumes = std::move(user_volumes)} {}
+        state_{.identities = IdentityTable(request.user), .owners = FileOwners(request.owner_table)} {
+    note_mounts(state_, request, command);
+    record_owners_of_staged_files(state_.owners, request);
+  }
 
   [[noreturn]] void handle_calls_forever() {
     while (true) {
@@ -169,19 +195,23 @@ Fd intercept_syscalls(const SupervisorRequest& request) {
   throw os_error("intercept a container's system calls").remedy("slipway doctor says what this host lacks");
 }
 
-void start_syscall_handlers(const SupervisorRequest& request, Fd listener, pid_t command) {
-  std::set<uint64_t> user_volumes = user_volume_mount_ids(request, command);
+void start_syscall_handlers(const SupervisorRequest& request, Fd listener, pid_t command,
+                            void (*on_failure)(const std::exception&)) {
   // This flag only saves time, so its rejection by an older kernel is ignored.
   ::ioctl(listener.get(), kIoctlSetListenerFlags, kListenerFlagSyncWakeUp);
   // A handler that creates a file applies the caller's umask, so the supervisor's umask must not interfere.
   ::umask(0);
 
-  const auto dispatcher =
-      std::make_shared<SyscallDispatcher>(request, std::move(listener), std::move(user_volumes));
+  const auto dispatcher = std::make_shared<SyscallDispatcher>(request, std::move(listener), command);
+  const auto handle_calls = [dispatcher, on_failure] {
+    try {
+      dispatcher->handle_calls_forever();
+    } catch (const std::exception& exception) {
+      on_failure(exception);
+    }
+  };
   const unsigned thread_count = (usable_cores() + kCoresPerHandlerThread - 1) / kCoresPerHandlerThread;
-  for (unsigned i = 0; i < thread_count; ++i) {
-    std::thread([dispatcher] { dispatcher->handle_calls_forever(); }).detach();
-  }
+  for (unsigned i = 0; i < thread_count; ++i) std::thread(handle_calls).detach();
 }
 
 }  // namespace slipway::sandbox

@@ -8,7 +8,7 @@
 // waits, while a handler in the supervisor (the helper process that started the container) decides the
 // result (see seccomp_unotify(2)):
 //
-//   - The owner of a file is recorded with the file. See base/owners.hpp.
+//   - The owner of a file is recorded with the file. See file_owners.hpp.
 //   - The ids of a process are recorded in a table. See identity_table.hpp.
 //
 // Unlike LD_PRELOAD tools such as fakeroot, this method also works for statically linked programs.
@@ -17,6 +17,8 @@
 // known to test for, but the process really keeps root's rights inside the container.
 
 #include <sys/types.h>
+
+#include <exception>
 
 #include "base/fd.hpp"
 #include "sandbox/supervisor/protocol.hpp"
@@ -29,6 +31,8 @@ Fd intercept_syscalls(const SupervisorRequest& request);
 
 // Called in the supervisor, after the process `command` has entered its root.
 // Starts threads that handle the calls from `listener` until the supervisor exits.
-void start_syscall_handlers(const SupervisorRequest& request, Fd listener, pid_t command);
+// If a handler throws, its thread calls `on_failure`, which must end the container.
+void start_syscall_handlers(const SupervisorRequest& request, Fd listener, pid_t command,
+                            void (*on_failure)(const std::exception&));
 
 }  // namespace slipway::sandbox

@@ -4,11 +4,14 @@
 // applies Linux's rules.
 
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <climits>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "sandbox/kernel_files.hpp"
 #include "sandbox/rootless/file_handlers.hpp"
 #include "sandbox/rootless/handlers.hpp"
@@ -109,29 +112,46 @@ bool is_executable_file(const ContainerFile& file) {
   return S_ISREG(file.status.st_mode) && (file.status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) != 0;
 }
 
-// Linux ignores the setuid and setgid bits of a script, and of any program under no_new_privs.
+// Linux ignores the setuid and setgid bits of a script, of a program on a nosuid mount, and of any program
+// under no_new_privs. Every tmpfs of a container is mounted with nosuid.
 bool set_id_bits_take_effect(const Caller& caller, const ContainerFile& program) {
-  return !caller.has_no_new_privs() && !read_kernel_file(program.proc_path()).starts_with("#!");
+  return !caller.has_no_new_privs() && !is_on_tmpfs(program.descriptor) &&
+         !read_kernel_file(program.proc_path()).starts_with("#!");
 }
 
-// The supervisor does not learn whether the exec succeeds, so the identity is changed beforehand.
-Reply emulate_exec(const Caller& caller, const PathArgument& path) {
-  const std::optional<ContainerFile> program = find_file(caller, path);
-  if (!program || !is_executable_file(*program)) return kPassToKernel;
-
-  Identity identity = caller.identity();
+Identity identity_after_exec(const Caller& caller, const ContainerFile& program) {
   std::optional<uint32_t> setuid_owner;
   std::optional<uint32_t> setgid_group;
-  if (const std::optional<Ownership> owner = caller.owner_of(*program)) {
-    const uint32_t set_id_bits = (program->status.st_mode | owner->set_ids) & kSetIdBits;
-    if (set_id_bits != 0 && set_id_bits_take_effect(caller, *program)) {
+  if (const std::optional<Ownership> owner = caller.owner_of(program)) {
+    const uint32_t set_id_bits = (program.status.st_mode | owner->set_ids) & kSetIdBits;
+    if (set_id_bits != 0 && set_id_bits_take_effect(caller, program)) {
       if ((set_id_bits & S_ISUID) != 0) setuid_owner = owner->uid;
       if ((set_id_bits & S_ISGID) != 0) setgid_group = owner->gid;
     }
   }
 
+  Identity identity = caller.identity();
   identity.apply_exec(setuid_owner, setgid_group);
-  if (identity != caller.identity()) caller.set_identity(identity);
+  return identity;
+}
+
+// A step might ignore the kernel's refusal, and so give other files than on other hosts. The step is stopped.
+Error noexec_cache_error(const Caller& caller, const PathArgument& path) {
+  const std::string program = quote(caller.read_string(path.address).value_or(""));
+  return Error(Fault::Host, "cannot run " + program + ", since cache mounts are on a disk with noexec")
+      .remedy("set SLIPWAY_SCRATCH to a directory on a local disk that is mounted without noexec");
+}
+
+Reply emulate_exec(const Caller& caller, const PathArgument& path) {
+  const std::optional<ContainerFile> program = find_file(caller, path);
+  if (!program || !is_executable_file(*program)) {
+    caller.set_identity_after_exec(caller.identity());
+    return kPassToKernel;
+  }
+  if (!has_permission(caller, *program, X_OK)) return -EACCES;
+  if (caller.is_on_noexec_cache(*program)) throw noexec_cache_error(caller, path);
+
+  caller.set_identity_after_exec(identity_after_exec(caller, *program));
   return kPassToKernel;
 }
 

@@ -90,6 +90,7 @@ bool rewrite_proc_self(CallerPath& path, LastSymlink last_symlink) {
 std::optional<ContainerFile> open_from_root(const Caller& caller, const std::string& path,
                                             LastSymlink last_symlink) {
   const Fd root = open_proc_link(caller.proc_path("root"));
+  if (!root) return ContainerFile::from_descriptor(Fd());
   return ContainerFile::from_descriptor(open_confined(root, path, last_symlink, RESOLVE_IN_ROOT));
 }
 
@@ -98,7 +99,7 @@ std::optional<ContainerFile> open_relative(const Caller& caller, const CallerPat
   const std::string start_link =
       caller.proc_path(path.directory == AT_FDCWD ? "cwd" : "fd/" + std::to_string(path.directory));
   Fd start = open_proc_link(start_link);
-  if (path.text.empty()) return ContainerFile::from_descriptor(std::move(start));
+  if (!start || path.text.empty()) return ContainerFile::from_descriptor(std::move(start));
 
   Fd file = open_confined(start, path.text, last_symlink, RESOLVE_BENEATH);
   if (file || errno != EXDEV) return ContainerFile::from_descriptor(std::move(file));

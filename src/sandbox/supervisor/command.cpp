@@ -46,14 +46,16 @@ void bring_up_loopback() {
   ifreq request{};
   std::string_view("lo").copy(static_cast<char*>(request.ifr_name), IFNAMSIZ);
   request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
-  if (::ioctl(socket.get(), SIOCSIFFLAGS, &request) != 0) throw os_error("start a container's loopback");
+  if (::ioctl(socket.get(), SIOCSIFFLAGS, &request) == 0) return;
+  throw os_error("start a container's loopback")
+      .remedy("if Slipway runs in a container, start that container with --cap-add=NET_ADMIN");
 }
 
 void create_namespaces(const SupervisorRequest& request) {
   int namespaces = CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
   if (request.is_offline) namespaces |= CLONE_NEWNET;
   if (::unshare(namespaces) != 0 || ::sethostname(request.hostname.data(), request.hostname.size()) != 0) {
-    throw os_error("create a container's namespaces");
+    throw os_error("create a container's namespaces").remedy("slipway doctor says what this host lacks");
   }
   if (request.is_offline) bring_up_loopback();
 }

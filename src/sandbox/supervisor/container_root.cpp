@@ -35,6 +35,19 @@ Error mount_error(const RootPath& target) {
           "file, and a directory only on a directory");
 }
 
+// These ST_* flags have the same values as their MS_* counterparts.
+unsigned long restrictions_of(const Fd& mounted) {
+  struct statvfs status {};
+  ::fstatvfs(mounted.get(), &status);
+  return status.f_flag & (ST_RDONLY | ST_NOSUID | ST_NODEV | ST_NOEXEC);
+}
+
+void remount(const Fd& mounted, const std::string& target, unsigned long flags) {
+  if (::mount(nullptr, mounted.path().c_str(), nullptr, MS_REMOUNT | MS_BIND | flags, nullptr) != 0) {
+    throw mount_error(RootPath(target));
+  }
+}
+
 }  // namespace
 
 ContainerRoot::ContainerRoot(const std::string& directory)
@@ -93,18 +106,16 @@ void ContainerRoot::bind(const std::string& source, const std::string& target, u
   if (flags != 0) add_mount_flags(target, flags);
 }
 
+// A remount replaces the flags, so the current flags must be repeated.
 void ContainerRoot::add_mount_flags(const std::string& target, unsigned long flags) const {
-  // A remount replaces the flags, so the current flags must be repeated.
-  // These ST_* flags have the same values as their MS_* counterparts.
   const Fd mounted = find(target);
-  struct statvfs status {};
-  ::fstatvfs(mounted.get(), &status);
-  const unsigned long current_flags = status.f_flag & (ST_RDONLY | ST_NOSUID | ST_NODEV | ST_NOEXEC);
+  remount(mounted, target, restrictions_of(mounted) | flags);
+}
 
-  const unsigned long remount_flags = MS_REMOUNT | MS_BIND | current_flags | flags;
-  if (::mount(nullptr, mounted.path().c_str(), nullptr, remount_flags, nullptr) != 0) {
-    throw mount_error(RootPath(target));
-  }
+void ContainerRoot::remove_mount_flags(const std::string& target, unsigned long flags) const {
+  const Fd mounted = find(target);
+  const unsigned long current_flags = restrictions_of(mounted);
+  if ((current_flags & flags) != 0) remount(mounted, target, current_flags & ~flags);
 }
 
 void ContainerRoot::pivot_root() const {
@@ -112,7 +123,8 @@ void ContainerRoot::pivot_root() const {
   // Thus the image needs no directory to hold the old root. See pivot_root(2).
   const bool succeeded = ::fchdir(root_.get()) == 0 && ::syscall(SYS_pivot_root, ".", ".") == 0 &&
                          ::umount2(".", MNT_DETACH) == 0 && ::chdir("/") == 0;
-  if (!succeeded) throw os_error("enter a container's root");
+  if (!succeeded)
+    throw os_error("enter a container's root").remedy("slipway doctor says what this host lacks");
 }
 
 }  // namespace slipway::sandbox

@@ -34,6 +34,8 @@ class ContainerRoot {
 
   // Adds restrictions, such as MS_RDONLY, to an existing mount.
   void add_mount_flags(const std::string& target, unsigned long flags) const;
+  // Removes such restrictions. A user namespace cannot remove those of the host's mounts.
+  void remove_mount_flags(const std::string& target, unsigned long flags) const;
 
   // Makes this directory the process's root, and detaches all the host's mounts.
   void pivot_root() const;

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <map>
@@ -53,15 +54,12 @@ void mount_overlay(const SupervisorRequest::Overlay& overlay) {
       "set SLIPWAY_SCRATCH to a directory on ext4, XFS or Btrfs; slipway doctor says more");
 }
 
-void create_staged_file(const std::string& path, const MemoryFile& file, const EmulatedOwners& owners) {
+// In a rootless container, the emulation records the owner. See rootless/emulation.hpp.
+void create_staged_file(const std::string& path, const MemoryFile& file) {
   write_file(path, file.content, 0600);
-
-  // Before Linux 6.6, a tmpfs cannot store the xattr of an emulated owner.
-  // The file then appears to belong to whichever user looks at the file.
-  const Fd descriptor = Fd::open(path, O_PATH);
-  const bool can_have_owner = is_real_root() || owners.read(descriptor, descriptor.status()).has_value();
-  if (can_have_owner) owners.give(path, {.uid = file.uid, .gid = file.gid});
-
+  if (is_real_root() && ::chown(path.c_str(), file.uid, file.gid) != 0) {
+    throw os_error("set the owner of " + path);
+  }
   if (::chmod(path.c_str(), file.mode) != 0) throw os_error("prepare a container's files");
 }
 
@@ -174,6 +172,9 @@ void add_requested_mount(const ContainerRoot& root, const SupervisorRequest& req
   const bool is_usable_device = request.is_attached && RootPath("/dev").contains(RootPath(mount.source));
   if (!is_usable_device) flags |= MS_NODEV;
   root.bind(mount.source, mount.target, flags);
+
+  // Steps run programs from cache mounts, as they do from their root. Only real root can drop the flag.
+  if (request.is_cache_mount(mount) && is_real_root()) root.remove_mount_flags(mount.target, MS_NOEXEC);
 }
 
 }  // namespace
@@ -204,8 +205,7 @@ void prepare_staging_directory(const SupervisorRequest& request) {
 
   for (const SupervisorRequest::Overlay& overlay : request.overlays) mount_overlay(overlay);
 
-  const EmulatedOwners owners(request.owner_table);
-  for (const auto& [path, file] : request.files) create_staged_file(path, file, owners);
+  for (const auto& [path, file] : request.files) create_staged_file(path, file);
 }
 
 void enter_container_root(const SupervisorRequest& request, const std::vector<Cgroup>& cgroups) {

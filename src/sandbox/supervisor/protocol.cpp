@@ -38,6 +38,11 @@ int shell_exit_status(int wait_status) {
   return kExitSignalBase + WTERMSIG(wait_status);
 }
 
+bool SupervisorRequest::is_cache_mount(const Mount& mount) const {
+  const bool is_staged = mount.source.starts_with(staging_directory);
+  return !mount.is_user_volume && !is_staged && mount.source.starts_with(base_directory + "/");
+}
+
 std::string SupervisorRequest::encode() const { return encode_cbor(*this); }
 
 SupervisorRequest SupervisorRequest::decode(std::string_view bytes) {

@@ -81,6 +81,8 @@ struct SupervisorRequest {
   std::string owner_table;
 
   bool runs_on_host_files() const { return overlays.empty(); }
+  // Whether `mount` shows a part of Slipway's own data directory directly, as a cache mount does.
+  bool is_cache_mount(const Mount& mount) const;
 
   std::string encode() const;
   static SupervisorRequest decode(std::string_view bytes);
@@ -90,7 +92,8 @@ struct SupervisorRequest {
 struct SupervisorReport {
   uint64_t largest_process_peak = 0;  // resident memory, in bytes
 
-  // If `fault` is not 0, the command did not start, and these fields are the parts of the Error.
+  // If `fault` is not 0, the command did not start or had to be stopped, and these fields are the parts of
+  // the Error.
   int fault = 0;
   std::string cause;
   std::string remedy;

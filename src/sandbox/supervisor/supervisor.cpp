@@ -41,6 +41,14 @@ namespace {
   ::_exit(exit_status);
 }
 
+// Any thread may call this function. The supervisor's exit kills the container.
+[[noreturn]] void report_failure_and_exit(const std::exception& exception) {
+  const Error error = to_error(exception);
+  const SupervisorReport report{
+      .fault = static_cast<int>(error.fault()), .cause = error.what(), .remedy = error.remedy()};
+  report_and_exit(report, kExitCannotStart);
+}
+
 SupervisorRequest read_request() {
   // The request comes from Slipway itself, so its size needs no limit.
   constexpr size_t kNoSizeLimit = SIZE_MAX / 2;
@@ -106,7 +114,7 @@ pid_t fork_command_with_emulation(const SupervisorRequest& request) {
 
   // If no listener arrives, the command's process has failed, and has reported its own error.
   Fd listener = receive_descriptor(supervisor_socket, "a container's system calls");
-  if (listener) start_syscall_handlers(request, std::move(listener), command);
+  if (listener) start_syscall_handlers(request, std::move(listener), command, report_failure_and_exit);
   return command;
 }
 
@@ -161,10 +169,7 @@ void supervise() {
     wait_for_command(command);
   } catch (const std::exception& exception) {
     // The forked command's process also arrives here, if it fails before its exec.
-    const Error error = to_error(exception);
-    const SupervisorReport report{
-        .fault = static_cast<int>(error.fault()), .cause = error.what(), .remedy = error.remedy()};
-    report_and_exit(report, kExitCannotStart);
+    report_failure_and_exit(exception);
   }
 }
 
