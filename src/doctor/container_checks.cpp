@@ -140,28 +140,32 @@ std::optional<std::string> container_error(store::Store& store) {
   });
 }
 
-// Namespaces work. Only a step with --network=none may still fail, since it needs a network namespace too.
-HostCheck working_namespaces(const Confinement& confinement) {
-  HostCheck check{.subject = "namespaces",
-                  .found = "you may create user, mount and PID namespaces",
-                  .consequence = "each step runs as root of its own user namespace"};
-  if (confinement.is_real_root) {
-    check.found = "you are root";
-    check.consequence = "steps need no user namespace";
-  }
-
+// A step with --network=none needs a network namespace too, and must start its loopback interface.
+std::optional<Obstacle> network_obstacle(const Confinement& confinement) {
   if (confinement.is_real_root && !confinement.has_capability(CAP_NET_ADMIN)) {
-    check.found += ", but lack CAP_NET_ADMIN";
-    check.admin_request = capabilities_request({"NET_ADMIN"});
-  } else if (read_sysctl("user/max_net_namespaces") == 0) {
-    check.found += ", but network namespaces are turned off";
-    check.admin_request = "set the sysctl user.max_net_namespaces to 15000 or so";
+    return Obstacle{"root lacks CAP_NET_ADMIN", capabilities_request({"NET_ADMIN"})};
   }
-  if (!check.admin_request.empty()) {
-    check.status = HostCheck::Status::Limited;
-    check.consequence = "a step with --network=none fails, and stacks have such steps";
+  if (read_sysctl("user/max_net_namespaces") == 0) {
+    return Obstacle{"network namespaces are turned off",
+                    "set the sysctl user.max_net_namespaces to 15000 or so"};
   }
-  return check;
+  return std::nullopt;
+}
+
+HostCheck working_namespaces(const Confinement& confinement) {
+  if (const std::optional<Obstacle> obstacle = network_obstacle(confinement)) {
+    return {.subject = "namespaces",
+            .status = HostCheck::Status::Limited,
+            .found = obstacle->found,
+            .consequence = "a step with --network=none fails, and stacks have such steps",
+            .admin_request = obstacle->admin_request};
+  }
+  if (confinement.is_real_root) {
+    return {.subject = "namespaces", .found = "you are root", .consequence = "steps need no user namespace"};
+  }
+  return {.subject = "namespaces",
+          .found = "you may create user, mount and PID namespaces",
+          .consequence = "each step runs as root of its own user namespace"};
 }
 
 std::optional<Obstacle> file_system_obstacle(store::Store& store) {
@@ -212,7 +216,11 @@ std::vector<HostCheck> check_namespaces_and_overlay(store::Store& store, const C
     obstacles.push_back({"root lacks CAP_" + join(names, ", CAP_"), capabilities_request(names)});
   }
 
-  if (!obstacles.empty()) return {blocked_by("namespaces", obstacles), untried_overlay(store)};
+  if (!obstacles.empty()) {
+    if (const std::optional<Obstacle> obstacle = network_obstacle(confinement))
+      obstacles.push_back(*obstacle);
+    return {blocked_by("namespaces", obstacles), untried_overlay(store)};
+  }
   if (overlay_error) return {working_namespaces(confinement), failed_overlay(store, *overlay_error)};
   return {working_namespaces(confinement),
           {.subject = "overlay",
