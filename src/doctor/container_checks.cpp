@@ -176,7 +176,7 @@ std::optional<Obstacle> file_system_obstacle(store::Store& store) {
       .found = store.local().string() + " is on " + *file_system + ", which cannot hold an overlay",
       .admin_request = "give you a directory on a local disk, for use as SLIPWAY_SCRATCH"};
   // That is the root file system of a container.
-  if (*file_system == store::kOverlayFileSystem) {
+  if (*file_system == store::kOverlayfs) {
     obstacle.admin_request = "start the container with a volume, as in -v slipway:" + store.root().string();
   }
   return obstacle;

@@ -28,22 +28,11 @@ struct FileSystemType {
   const char* name;
 };
 
-constexpr FileSystemType kUnsuitableFileSystems[] = {{0x6969, "NFS"},
-                                                     {0x0BD00BD0, "Lustre"},
-                                                     {0x47504653, "GPFS"},
-                                                     {0x19830326, "BeeGFS"},
-                                                     {0x00C36400, "Ceph"},
-                                                     {0xAAD7AAEA, "PanFS"},
-                                                     {0x18031977, "WEKA"},
-                                                     {0x5346414F, "AFS"},
-                                                     {0xFF534D42, "CIFS"},
-                                                     {0xFE534D42, "SMB"},
-                                                     {0x01021997, "9p"},
-                                                     {0x65735546, "FUSE"},
-                                                     {0x794C7630, kOverlayFileSystem},
-                                                     {0xF15F, "eCryptfs"},
-                                                     {0x01161970, "GFS2"},
-                                                     {0x7461636F, "OCFS2"}};
+constexpr FileSystemType kUnsuitableFileSystems[] = {
+    {0x6969, "NFS"},          {0x0BD00BD0, "Lustre"}, {0x47504653, "GPFS"}, {0x19830326, "BeeGFS"},
+    {0x00C36400, "Ceph"},     {0xAAD7AAEA, "PanFS"},  {0x18031977, "WEKA"}, {0x5346414F, "AFS"},
+    {0xFF534D42, "CIFS"},     {0xFE534D42, "SMB"},    {0x01021997, "9p"},   {0x65735546, "FUSE"},
+    {0x794C7630, kOverlayfs}, {0xF15F, "eCryptfs"},   {0x01161970, "GFS2"}, {0x7461636F, "OCFS2"}};
 
 // How many hex digits of a store's hash go into the name of its local half.
 constexpr size_t kStoreIdLength = 16;

@@ -14,7 +14,7 @@
 namespace slipway::store {
 
 // The name that unsuitable_file_system() has for an overlay.
-constexpr const char* kOverlayFileSystem = "overlayfs";
+constexpr const char* kOverlayfs = "overlayfs";
 
 // Returns the name of the directory's file system, such as "NFS", if that file system cannot hold the local
 // half. Returns nullopt for any other file system.

@@ -32,6 +32,9 @@ int Identity::set_real_and_effective_ids(IdKind kind, uint32_t real, uint32_t ef
   const bool sets_real = real != kUnchangedId;
   const bool sets_effective = effective != kUnchangedId;
 
+  // Unlike setresuid, this call does not let an unprivileged process make its saved id the real id.
+  if (sets_real && !is_privileged() && real != current.real && real != current.effective) return -EPERM;
+
   // The saved id follows the effective id, unless the call merely returns the effective id to the real id.
   uint32_t saved = kUnchangedId;
   if (sets_real || (sets_effective && effective != current.real)) {

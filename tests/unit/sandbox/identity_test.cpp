@@ -27,6 +27,13 @@ TEST(Identity, SetuidByRootCannotBeUndone) {
   EXPECT_EQ(text_of(identity.gids), "44 44 44 44");
 }
 
+TEST(Identity, SetreuidDoesNotMakeTheSavedIdTheRealId) {
+  Identity identity{.uids = {.real = 1, .effective = 2, .saved = 3, .filesystem = 2}};
+  EXPECT_EQ(identity.set_real_and_effective_ids(IdKind::User, 3, kUnchangedId), -EPERM);
+  EXPECT_EQ(identity.set_real_and_effective_ids(IdKind::User, 2, 3), 0);
+  EXPECT_EQ(text_of(identity.uids), "2 3 3 3");
+}
+
 TEST(Identity, AnUnprivilegedProcessSwitchesOnlyBetweenItsOwnIds) {
   const Identity initial{.uids = {.real = 1, .effective = 2, .saved = 3, .filesystem = 2}};
 
