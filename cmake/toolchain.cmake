@@ -32,8 +32,14 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 # Some libraries add this option. A precompiled header is usable only if every file has the option.
 add_compile_options(-pthread)
-# For a compiler that warns of more than Debian 12's, configure with --compile-no-warning-as-error.
-set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
+# From GCC 13 on, this warning fires for a function that takes a temporary and returns any reference.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  add_compile_options(-Wno-dangling-reference)
+endif()
+# Warnings are errors only with the compilers that CI uses. A newer compiler's warnings must not stop a user.
+if("${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" MATCHES "^(GNU 12|Clang 14)[.]")
+  set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
+endif()
 
 if(SLIPWAY_SANITIZE)
   add_compile_options(-fsanitize=${SLIPWAY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

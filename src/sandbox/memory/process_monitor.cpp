@@ -148,6 +148,15 @@ void ProcessMonitor::read_process(pid_t pid, GovernedStep& step, double now) {
   const std::optional<ProcessStatus> status = ProcessStatus::read(pid);
   if (!status) return;
 
+  // The pid has gone to a new process between two scans. That process may belong to any step, or to none.
+  const MonitoredProcess* known = find_process(processes_, pid);
+  if (known != nullptr && known->status.start_ticks != status->start_ticks) {
+    record_exit(*known, now);
+    processes_.erase(pid);
+    table_.forget(pid);
+    return;
+  }
+
   const auto [entry, is_new] = processes_.try_emplace(pid);
   MonitoredProcess& process = entry->second;
   if (is_new) {

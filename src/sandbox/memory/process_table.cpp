@@ -32,6 +32,7 @@ constexpr size_t kStatSystemTicks = 15;
 constexpr size_t kStatChildrenUserTicks = 16;
 constexpr size_t kStatChildrenSystemTicks = 17;
 constexpr size_t kStatThreads = 20;
+constexpr size_t kStatStartTicks = 22;
 constexpr size_t kStatStackStart = 28;
 // The fields above lie within this many characters after the name. The later fields need not be split.
 constexpr size_t kStatPrefixLength = 300;
@@ -108,6 +109,7 @@ std::optional<ProcessStatus> ProcessStatus::parse(std::string_view stat, std::st
       .is_fork_without_exec = (field(kStatFlags) & kFlagForkWithoutExec) != 0,
       .stack_start = field(kStatStackStart),
       .thread_count = field(kStatThreads),
+      .start_ticks = field(kStatStartTicks),
       .cpu_ticks = field(kStatUserTicks) + field(kStatSystemTicks),
       .children_cpu_ticks = field(kStatChildrenUserTicks) + field(kStatChildrenSystemTicks),
       .page_faults = field(kStatMinorFaults) + field(kStatMajorFaults),

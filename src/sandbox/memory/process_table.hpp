@@ -29,6 +29,8 @@ struct ProcessStatus {
   // The address of the main stack. An exec chooses the address, and a fork keeps the address.
   uint64_t stack_start = 0;
   uint64_t thread_count = 0;
+  // When the process was forked, in clock ticks since the boot. This tells apart two owners of one pid.
+  uint64_t start_ticks = 0;
   // The processor time that the process has used, in clock ticks.
   uint64_t cpu_ticks = 0;
   // The same for the exited descendants that the process has waited for.
@@ -51,6 +53,8 @@ struct ProcessStatus {
 class ProcessTable {
  public:
   void add_root(pid_t pid) { root_by_pid_[pid] = pid; }
+  // Makes the next scan read the ancestry of `pid` again.
+  void forget(pid_t pid) { root_by_pid_.erase(pid); }
 
   // Scans /proc, and returns a map from each live descendant to its root. The roots are not keys of the map.
   // The ancestry of a process is read only once, when the process is first seen.
