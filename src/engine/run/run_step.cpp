@@ -58,7 +58,7 @@ PreparedStep prepare(const StepContext& context, const plan::Run& run) {
 
   KeyInputs key_inputs = key_inputs_of(process);
   mounts.add_to_key_inputs(key_inputs);
-  if (may_use_tmpfs(run, *context.state.snapshot)) hash.add("tmpfs owners", "kept");
+  if (may_use_tmpfs(run)) hash.add("tmpfs owners", "kept");
 
   auto execute = [&context, &run, mounts](const events::Tasks::Running& task, const Digest& key) {
     return execute_run(context, run, mounts, task, key);

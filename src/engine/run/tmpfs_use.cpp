@@ -20,13 +20,9 @@ bool is_mounted_from_tmpfs(const plan::Mount& mount) {
   return std::holds_alternative<plan::TmpfsMount>(mount.what) || (secret != nullptr && secret->as_file);
 }
 
-// Returns the step's commands. The argument of a shell's -c starts a line, and a heredoc script follows.
+// Returns the step's commands. A heredoc script follows the arguments.
 std::string commands_of(const plan::Run& run) {
-  std::string commands;
-  for (const std::string& argument : run.args) {
-    commands += argument;
-    commands += argument == "-c" ? '\n' : ' ';
-  }
+  std::string commands = join(run.args, " ");
   for (const plan::Mount& mount : run.mounts) {
     if (const auto* script = std::get_if<plan::ScriptMount>(&mount.what)) commands += "\n" + script->content;
   }
@@ -44,27 +40,12 @@ bool names_tmpfs_path(std::string text) {
   return RE2::PartialMatch(text, kTmpfsPath);
 }
 
-bool runs_unseen_script(std::string commands) {
-  static const RE2 kSystemDirectory(R"((^|[^\w./])/(usr/)?s?bin/)", RE2::Latin1);
-  // The name of a script anywhere, or a command that starts with a path, with make, or with a shell and a
-  // file.
-  static const RE2 kScript(
-      R"(\.(sh|bash|py|pl)\b|(^|[\n;&|(`])\s*([\w.$~{}-]*/|make\b|(\.|source|sh|bash) +[^-\s]))",
-      RE2::Latin1);
-  RE2::GlobalReplace(&commands, kSystemDirectory, R"(\1)");
-  return RE2::PartialMatch(commands, kScript);
-}
-
 }  // namespace
 
-bool may_use_tmpfs(const plan::Run& run, const store::Snapshot& snapshot) {
+bool may_use_tmpfs(const plan::Run& run) {
   if (std::ranges::any_of(run.mounts, is_mounted_from_tmpfs)) return true;
 
-  const std::string commands = commands_of(run);
-  if (names_tmpfs_path(join({commands, join(run.env, "\n"), run.directory.str()}, "\n"))) return true;
-
-  // A stage that starts from scratch is taken to have no interpreter for a script.
-  return snapshot.image() != nullptr && runs_unseen_script(commands);
+  return names_tmpfs_path(join({commands_of(run), join(run.env, "\n"), run.directory.str()}, "\n"));
 }
 
 }  // namespace slipway::engine

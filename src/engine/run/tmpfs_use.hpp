@@ -10,12 +10,10 @@
 // The answer is part of stored keys. A change to these rules makes the affected steps run again.
 
 #include "plan/graph.hpp"
-#include "store/snapshot.hpp"
 
 namespace slipway::engine {
 
-// Whether the step mounts a tmpfs or a secret file, names a place in /dev other than a standard device, or
-// runs a script whose text the Dockerfile does not show. `snapshot` is what the step runs on.
-bool may_use_tmpfs(const plan::Run& run, const store::Snapshot& snapshot);
+// Whether the step mounts a tmpfs or a secret file, or names a path in /dev other than a standard device.
+bool may_use_tmpfs(const plan::Run& run);
 
 }  // namespace slipway::engine

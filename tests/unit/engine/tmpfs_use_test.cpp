@@ -2,13 +2,10 @@
 
 #include <gtest/gtest.h>
 
-#include <memory>
 #include <string>
 
 namespace slipway::engine {
 namespace {
-
-store::SnapshotPtr image_base() { return store::Snapshot::of_image(std::make_shared<image::Image>()); }
 
 plan::Run shell_step(const std::string& command) { return {.args = {"/bin/sh", "-c", command}}; }
 
@@ -16,33 +13,25 @@ TEST(TmpfsUse, APlainCommandKeepsItsKey) {
   for (const char* command :
        {"apt-get update && apt-get install -y libc6-dev >/dev/null 2>/dev/stderr", "/usr/bin/cat /a/b >/c",
         "pip install -r /src/requirements.txt", "head -c9 /dev/urandom | sha256sum", "sh -e -c true",
-        "mkdir /devel && chown -R app /devel", "cmake --build build"}) {
-    EXPECT_FALSE(may_use_tmpfs(shell_step(command), *image_base())) << command;
+        "mkdir /devel && chown -R app /devel", "./configure && make"}) {
+    EXPECT_FALSE(may_use_tmpfs(shell_step(command))) << command;
   }
-  EXPECT_FALSE(may_use_tmpfs({.args = {"cat", "/file"}}, *image_base()));
-  EXPECT_FALSE(may_use_tmpfs({.args = {"/fill", "/large"}}, *store::Snapshot::scratch()));
+  EXPECT_FALSE(may_use_tmpfs({.args = {"cat", "/file"}}));
+  EXPECT_FALSE(may_use_tmpfs({.args = {"/fill", "/large"}}));
 }
 
 TEST(TmpfsUse, APathOnATmpfsCounts) {
   for (const char* command : {"tar -xf a -C /dev/shm", "cd /dev && mknod a c 1 3", "mv /run/shm/a /",
                               "cp -a /dev/nullable /", "echo \xff >/dev/null; touch /dev/a"}) {
-    EXPECT_TRUE(may_use_tmpfs(shell_step(command), *store::Snapshot::scratch())) << command;
+    EXPECT_TRUE(may_use_tmpfs(shell_step(command))) << command;
   }
-  EXPECT_TRUE(may_use_tmpfs({.args = {"true"}, .env = {"TMPDIR=/dev/shm"}}, *image_base()));
-  EXPECT_TRUE(may_use_tmpfs({.args = {"true"}, .directory = RootPath("/dev/shm")}, *image_base()));
-}
-
-TEST(TmpfsUse, AScriptThatTheDockerfileDoesNotShowCounts) {
-  for (const char* command : {"./install", "cd /src && tools/setup", "/usr/local/bin/setup", "sh /setup",
-                              "python3 setup.py install", "true; make install", ". env && true"}) {
-    EXPECT_TRUE(may_use_tmpfs(shell_step(command), *image_base())) << command;
-  }
-  EXPECT_TRUE(may_use_tmpfs({.args = {"/setup"}}, *image_base()));
+  EXPECT_TRUE(may_use_tmpfs({.args = {"true"}, .env = {"TMPDIR=/dev/shm"}}));
+  EXPECT_TRUE(may_use_tmpfs({.args = {"true"}, .directory = RootPath("/dev/shm")}));
 }
 
 TEST(TmpfsUse, OnlyMountsOnATmpfsCount) {
   const auto counts = [](const auto& mount) {
-    return may_use_tmpfs({.args = {"true"}, .mounts = {{.what = mount}}}, *store::Snapshot::scratch());
+    return may_use_tmpfs({.args = {"true"}, .mounts = {{.what = mount}}});
   };
   EXPECT_TRUE(counts(plan::TmpfsMount{}));
   EXPECT_TRUE(counts(plan::SecretMount{}));
