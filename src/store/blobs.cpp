@@ -1,5 +1,5 @@
-// Stores and verifies OCI blobs. An intact blob is "sealed": its file is read-only and has a fixed
-// modification time, so a changed time shows that the blob must be hashed again.
+// Stores and verifies OCI blobs. An intact blob is "sealed": its file is read-only, and its
+// modification time is exactly a midnight in UTC. Any other time shows that the blob must be hashed again.
 
 #include "store/blobs.hpp"
 
@@ -7,27 +7,38 @@
 #include <unistd.h>
 
 #include <array>
+#include <ctime>
 
 #include "base/error.hpp"
 #include "image/manifest.hpp"
+#include "store/open_if_exists.hpp"
 
 namespace slipway::store {
 namespace {
 
 constexpr mode_t kSealedMode = 0444;
-// 2000-01-01T00:00:00Z. The value is part of the store's format.
-constexpr time_t kSealedTime = 946'684'800;
+// The seal is part of the store's format. Release 0.1.0 always took the midnight that began the year 2000.
+constexpr time_t kSecondsBetweenSeals = 24 * 3600;
+// A blob that is used gets a new seal at this age, so that a cleaner of old files spares the blob.
+constexpr time_t kOldestSeal = 2 * kSecondsBetweenSeals;
 
 // Returns false, with errno set, on failure.
 bool seal(const Fd& file) {
-  const timespec access_time{.tv_sec = 0, .tv_nsec = UTIME_OMIT};
-  const timespec modification_time{.tv_sec = kSealedTime, .tv_nsec = 0};
+  const time_t seconds = std::time(nullptr);
+  const timespec access_time{.tv_sec = 0, .tv_nsec = UTIME_NOW};
+  const timespec modification_time{.tv_sec = seconds - seconds % kSecondsBetweenSeals, .tv_nsec = 0};
   const std::array times{access_time, modification_time};
   return ::fchmod(file.get(), kSealedMode) == 0 && ::futimens(file.get(), times.data()) == 0;
 }
 
 bool is_sealed(const struct stat& status) {
-  return status.st_mtim.tv_sec == kSealedTime && status.st_mtim.tv_nsec == 0;
+  return status.st_mtim.tv_sec % kSecondsBetweenSeals == 0 && status.st_mtim.tv_nsec == 0;
+}
+
+// A failure costs nothing but the protection from cleaners.
+void renew_old_seal(const fs::path& path, const struct stat& status) {
+  if (!is_sealed(status) || std::time(nullptr) - status.st_mtim.tv_sec < kOldestSeal) return;
+  seal(Fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC), path));
 }
 
 }  // namespace
@@ -59,6 +70,7 @@ std::optional<uint64_t> BlobStore::size_of(const Digest& digest) {
 
   const bool is_intact = is_sealed(status) || verify(digest);
   if (!is_intact) return std::nullopt;
+  renew_old_seal(path, status);
   return status.st_size;
 }
 
@@ -95,15 +107,17 @@ std::optional<fs::path> BlobStore::trusted_file(const image::Descriptor& blob) {
 
 bool BlobStore::verify(const Digest& digest) {
   const fs::path path = path_of(digest);
-  const Fd file = Fd::open(path, O_RDONLY);
-  FileReader reader(Fd::duplicate(file.get(), file.name()));
+  const std::optional<Fd> file = open_if_exists(path);
+  if (!file) return false;
+  const struct stat status = file->status();
+  FileReader reader(Fd::duplicate(file->get(), file->name()));
   if (HashingReader(reader).finish() != digest) {
     ::unlink(path.c_str());
     return false;
   }
 
   // Sealing fails if another user has come to own the file. The blob is then hashed again at its next use.
-  seal(file);
+  if (!is_sealed(status)) seal(*file);
   return true;
 }
 

@@ -4,8 +4,8 @@
 // Each blob is a file named by its digest.
 //
 // A build's outputs (-o) may be hard links to these files, so a user can change a blob by accident. Each file
-// is therefore "sealed": it is read-only, and has a fixed modification time, which any write changes. A blob
-// whose seal is broken is hashed again before use, and is removed if the digest is wrong.
+// is therefore "sealed": it is read-only, and its modification time is exactly a midnight, which any write
+// changes. A blob whose seal is broken is hashed again before use, and is removed if the digest is wrong.
 
 #include <memory>
 #include <optional>
@@ -39,7 +39,8 @@ class BlobStore final : public image::BlobSource {
   std::unique_ptr<Reader> open(const image::Descriptor& blob) override;
   std::optional<fs::path> trusted_file(const image::Descriptor& blob) override;
 
-  // Hashes the blob even if it is sealed. Removes the blob and returns false if the digest is wrong.
+  // Hashes the blob even if it is sealed. Returns false if the blob is missing, or if the digest is wrong, in
+  // which case the blob is removed.
   bool verify(const Digest& digest);
 
   const fs::path& directory() const { return directory_; }

@@ -16,6 +16,8 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "store/encoding.hpp"
+#include "store/open_if_exists.hpp"
+#include "store/sparse.hpp"
 
 namespace slipway::store {
 namespace {
@@ -122,7 +124,9 @@ Digest ContentStore::add(std::string_view data) {
     queue_record(content, std::string(data));
   } else if (!has(content, data.size())) {
     AtomicFile file(directory_ / kObjects, Durability::Deferred, kObjectMode);
-    file.write(data);
+    SparseWriter writer(file);
+    writer.write(data);
+    writer.finish();
     commit_object(file, content);
   }
   return content;
@@ -131,7 +135,9 @@ Digest ContentStore::add(std::string_view data) {
 Digest ContentStore::add_object(Reader& data, uint64_t size) {
   AtomicFile file(directory_ / kObjects, Durability::Deferred, kObjectMode);
   HashingReader hashing_reader(data);
-  copy(hashing_reader, file);
+  SparseWriter writer(file);
+  copy(hashing_reader, writer);
+  writer.finish();
 
   const Digest content = hashing_reader.finish();
   if (!has(content, size)) commit_object(file, content);
@@ -140,7 +146,7 @@ Digest ContentStore::add_object(Reader& data, uint64_t size) {
 
 void ContentStore::commit_object(AtomicFile& file, const Digest& content) {
   file.commit(prepare_object_path(content));
-  queue_object_record(content);
+  queue_record(content, encode_mtime(file.fd().status()));
 }
 
 Digest ContentStore::adopt(const fs::path& file, uint64_t size) {
@@ -152,7 +158,7 @@ Digest ContentStore::adopt(const fs::path& file, uint64_t size) {
   if (has(content, size)) return content;
 
   link_as_object(file, prepare_object_path(content));
-  queue_object_record(content);
+  queue_record(content, encode_mtime(Fd::open(file, O_PATH).status()));
   return content;
 }
 
@@ -161,11 +167,6 @@ void ContentStore::queue_record(const Digest& content, std::string value) {
   queued_bytes_ += Digest::kSize + value.size();
   queued_records_.insert_or_assign(content, std::move(value));
   if (queued_bytes_ >= kLargestRecordQueue) flush_locked();
-}
-
-void ContentStore::queue_object_record(const Digest& content) {
-  const struct stat status = Fd::open(object_path(content), O_PATH).status();
-  queue_record(content, encode_mtime(status));
 }
 
 void ContentStore::flush() {
@@ -231,10 +232,10 @@ bool ContentStore::has_object(const Digest& content, uint64_t size,
   struct stat status {};
   if (::stat(object_path(content).c_str(), &status) != 0) return false;
   if (!recorded_mtime) recorded_mtime = find_record(content);
-  if (!recorded_mtime) return false;
 
+  // An object without a record, as after the loss of the index, is still good if its digest is right.
   const bool is_unchanged =
-      *recorded_mtime == encode_mtime(status) && static_cast<uint64_t>(status.st_size) == size;
+      recorded_mtime == encode_mtime(status) && static_cast<uint64_t>(status.st_size) == size;
   return is_unchanged || verify(content, size);
 }
 
@@ -252,16 +253,18 @@ bool ContentStore::verify(const Digest& content, uint64_t size) {
 
 bool ContentStore::verify_object(const Digest& content) {
   const fs::path path = object_path(content);
-  if (!is_file(path)) return false;
+  std::optional<Fd> file = open_if_exists(path);
+  if (!file) return false;
 
-  FileReader reader(path);
+  const struct stat status = file->status();
+  FileReader reader(std::move(*file));
   if (HashingReader(reader).finish() != content) {
     ::unlink(path.c_str());
     return false;
   }
 
   // With the current mtime on record, the next use of the object needs no hashing.
-  queue_object_record(content);
+  queue_record(content, encode_mtime(status));
   return true;
 }
 

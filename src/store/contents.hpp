@@ -71,6 +71,8 @@ class ContentStore final : public image::ContentSource, public image::ContentSin
 
   // Whether a caller has needed content that was missing or damaged.
   bool found_damage() const { return found_damage_; }
+  // Sets found_damage(), for damage to a copy of stored content.
+  void note_damage() { found_damage_ = true; }
   // Returns found_damage(), and resets it.
   bool take_damage() { return found_damage_.exchange(false); }
 
@@ -106,7 +108,6 @@ class ContentStore final : public image::ContentSource, public image::ContentSin
   Digest add_object(Reader& data, uint64_t size);
   void commit_object(AtomicFile& file, const Digest& content);
   void queue_record(const Digest& content, std::string value);
-  void queue_object_record(const Digest& content);
   void flush_locked();
   std::optional<std::string> find_record(const Digest& content);
   bool has_object(const Digest& content, uint64_t size, std::optional<std::string> recorded_mtime = {});

@@ -8,6 +8,8 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "store/contents.hpp"
+#include "store/open_if_exists.hpp"
+#include "store/sparse.hpp"
 
 namespace slipway::store {
 namespace {
@@ -59,7 +61,10 @@ void ContentStore::require_objects(const image::Node& tree) {
 Fd ContentStore::open_object(const Digest& content, uint64_t size) {
   const bool is_present = has_object(content, size) || fetch_from_supplier(content, size);
   if (!is_present) throw report_damage(content);
-  return Fd::open(object_path(content), O_RDONLY);
+
+  std::optional<Fd> object = open_if_exists(object_path(content));
+  if (!object) throw report_damage(content);
+  return std::move(*object);
 }
 
 // A row has no mtime that could reveal damage, so small content is hashed at every read.
@@ -117,7 +122,7 @@ void ContentStore::copy_to(const Digest& content, uint64_t size, const Fd& file)
   if (size < kLargeSize) {
     file.write(read_small(content, size));
   } else {
-    clone_file(open_object(content, size), file);
+    clone_sparse_file(open_object(content, size), file);
   }
 }
 

@@ -26,6 +26,29 @@ bool has_wrong_magic(const fs::path& file) {
   return count > 0 && start != kSqliteMagic;
 }
 
+uint64_t read_big_endian(std::string_view bytes) {
+  uint64_t value = 0;
+  for (const char byte : bytes) value = value << 8 | static_cast<unsigned char>(byte);
+  return value;
+}
+
+// Whether the file is shorter than its header says. SQLite would read the missing end of a page as zeros.
+bool is_truncated_database(const fs::path& file) {
+  // The places of two fields in the header of SQLite's file format.
+  constexpr size_t kPageSizeOffset = 16;
+  constexpr size_t kPageCountOffset = 28;
+
+  // After a kill, the write-ahead log may have the pages that the file lacks.
+  if (!is_file(file) || is_file(file.string() + "-wal")) return false;
+  const Fd opened = Fd::open(file, O_RDONLY);
+  std::string header(kPageCountOffset + sizeof(uint32_t), '\0');
+  if (opened.read_at(header, 0) < header.size()) return true;
+
+  const uint64_t page_size = read_big_endian(header.substr(kPageSizeOffset, sizeof(uint16_t)));
+  const uint64_t page_count = read_big_endian(header.substr(kPageCountOffset, sizeof(uint32_t)));
+  return static_cast<uint64_t>(opened.status().st_size) < page_size * page_count;
+}
+
 }  // namespace
 
 std::string_view Database::Row::bytes(int column) const {
@@ -40,7 +63,7 @@ Database::Database(fs::path file) : file_(std::move(file)), connection_(nullptr,
   // No other process can be using a file that SQLite refuses to open, so the file can be replaced at once.
   if (has_wrong_magic(file_)) {
     mark_damaged();
-    remove_if_marked_damaged(file_);
+    remove_if_damaged(file_);
   }
 
   constexpr int kFlags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
@@ -76,9 +99,16 @@ void Database::mark_damaged() const { write_file(damage_marker_of(file_), ""); }
 
 bool Database::is_marked_damaged() const { return is_file(damage_marker_of(file_)); }
 
-void Database::remove_if_marked_damaged(const fs::path& file) {
+Error Database::report_damage() const {
+  mark_damaged();
+  return Error(Fault::Host, file_.string() + " is damaged")
+      .kind(ErrorKind::DamagedData)
+      .remedy("once no other command is using the store, try again; images stay, and steps will run again");
+}
+
+void Database::remove_if_damaged(const fs::path& file) {
   const fs::path marker = damage_marker_of(file);
-  if (!is_file(marker)) return;
+  if (!is_file(marker) && !is_truncated_database(file)) return;
 
   fs::remove(file);
   fs::remove(file.string() + "-wal");
@@ -123,17 +153,12 @@ bool Database::next_row(sqlite3_stmt* statement) const {
 void Database::check(int result_code) const {
   if (result_code == SQLITE_OK || result_code == SQLITE_ROW || result_code == SQLITE_DONE) return;
 
-  if (result_code == SQLITE_CORRUPT || result_code == SQLITE_NOTADB) {
-    mark_damaged();
-    throw Error(Fault::Host, file_.string() + " is damaged")
-        .kind(ErrorKind::DamagedData)
-        .remedy("once no other command is using the store, try again; images stay, and steps will run again");
-  }
+  if (result_code == SQLITE_CORRUPT || result_code == SQLITE_NOTADB) throw report_damage();
   if (result_code == SQLITE_FULL || free_space(file_.parent_path()) < kFreeSpaceOfFullDisk) {
     throw os_error("write " + file_.string(), ENOSPC);
   }
   throw Error(Fault::Host, "cannot use " + file_.string() + ": " + sqlite3_errstr(result_code))
-      .remedy("check that the store is on a local disk with free space");
+      .remedy("check that the store is on a local disk with free space; if so, delete that file");
 }
 
 }  // namespace slipway::store

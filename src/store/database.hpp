@@ -17,6 +17,7 @@
 #include <string_view>
 #include <variant>
 
+#include "base/error.hpp"
 #include "base/fd.hpp"
 
 struct sqlite3;
@@ -79,8 +80,10 @@ class Database {
 
   void mark_damaged() const;
   bool is_marked_damaged() const;
-  // Deletes the database if it is marked as damaged. No process may have the database open.
-  static void remove_if_marked_damaged(const fs::path& file);
+  // Marks the database as damaged, and returns the error to throw.
+  Error report_damage() const;
+  // Deletes the database if it is marked as damaged, or is truncated. No process may have the database open.
+  static void remove_if_damaged(const fs::path& file);
 
  private:
   using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;

@@ -53,15 +53,19 @@ DiffRef DiffStore::hold(const image::NodePtr& diff) {
 
 image::NodePtr DiffStore::load(const DiffRef& diff) {
   lease_.pin(RecordKind::Diff, diff.encode());
-  const auto read_diff = [&] {
-    return decode_tree(contents_.read_all(diff.encoded_digest, diff.encoded_size));
-  };
-  return in_memory_[diff.encoded_digest].get(read_diff);
+  Slot& slot = in_memory_[diff.encoded_digest];
+  const std::lock_guard lock(slot.mutex);
+  if (!slot.diff) slot.diff = decode_tree(contents_.read_all(diff.encoded_digest, diff.encoded_size));
+  return slot.diff;
 }
 
 DiffRef DiffStore::add_to_memory(const image::NodePtr& diff, const Digest& encoded_digest,
                                  uint64_t encoded_size) {
-  in_memory_[encoded_digest].get([&] { return diff; });
+  Slot& slot = in_memory_[encoded_digest];
+  std::unique_lock lock(slot.mutex);
+  if (!slot.diff) slot.diff = diff;
+  lock.unlock();
+
   return {.encoded_digest = encoded_digest,
           .encoded_size = encoded_size,
           .files = digest_of_files(*diff),

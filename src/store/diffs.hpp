@@ -50,11 +50,17 @@ class DiffStore {
   image::NodePtr load(const DiffRef& diff);
 
  private:
+  // Unlike a Once, a slot does not remember a failure: a lost diff may be saved again by the same process.
+  struct Slot {
+    std::mutex mutex;
+    image::NodePtr diff;
+  };
+
   DiffRef add_to_memory(const image::NodePtr& diff, const Digest& encoded_digest, uint64_t encoded_size);
 
   ContentStore& contents_;
   Lease& lease_;
-  PerKey<Digest, Once<image::NodePtr>> in_memory_;  // by the digest of the encoded tree
+  PerKey<Digest, Slot> in_memory_;  // by the digest of the encoded tree
 };
 
 }  // namespace slipway::store

@@ -13,7 +13,9 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "image/compression.hpp"
 #include "store/database.hpp"
+#include "store/encoding.hpp"
 
 namespace slipway::store {
 namespace {
@@ -41,13 +43,25 @@ constexpr const char* kSchema = R"(
   CREATE TABLE IF NOT EXISTS durability (boot BLOB NOT NULL, synced INTEGER NOT NULL);
 )";
 
+// SQLite notices damage to its own structures, but not to the bytes of a value. So version 1 of the schema
+// adds a checksum. Release 0.1.0 can still use the table, and writes records without a checksum.
+constexpr const char* kAddChecksums =
+    "ALTER TABLE records ADD COLUMN checksum INTEGER; PRAGMA user_version = 1";
+// Stands for SQL's NULL in the statements below.
+constexpr int64_t kNoChecksum = -1;
+
 constexpr const char* kSelectValue = "SELECT value FROM records WHERE kind = ? AND key = ?";
+constexpr const char* kSelectCheckedValue =
+    "SELECT value, ifnull(checksum, -1) FROM records WHERE kind = ? AND key = ?";
+constexpr const char* kSelectAllChecked =
+    "SELECT kind, key, value, checksum FROM records WHERE kind != ? AND checksum IS NOT NULL";
 constexpr const char* kSelectExists = "SELECT 1 FROM records WHERE kind = ? AND key = ?";
 constexpr const char* kSelectKind =
     "SELECT key, iif(?2 > 0, substr(value, 1, ?2), x''), length(value) FROM records WHERE kind = ?1";
 // With OR FAIL, SQLite keeps no statement journal. That journal would cost more than the insert itself, and
 // a failure rolls back the whole transaction anyway.
-constexpr const char* kInsertRecord = "INSERT OR FAIL INTO records (kind, key, value) VALUES (?, ?, ?)";
+constexpr const char* kInsertRecord =
+    "INSERT OR FAIL INTO records (kind, key, value, checksum) VALUES (?, ?, ?, nullif(?, -1))";
 constexpr const char* kDeleteRecord = "DELETE FROM records WHERE kind = ? AND key = ?";
 
 int64_t kind_number(RecordKind kind) { return static_cast<int64_t>(kind); }
@@ -70,6 +84,24 @@ bool is_disposable(RecordKind kind) {
   return kind == RecordKind::FileDigest || kind == RecordKind::Shortcut || kind == RecordKind::Used;
 }
 
+// Content has no checksum, because its key is a digest that readers check.
+int64_t checksum_of(RecordKind kind, std::string_view key, std::string_view value) {
+  if (kind == RecordKind::Content) return kNoChecksum;
+  return image::crc32(Encoder().number(kind_number(kind)).text(key).text(value).bytes());
+}
+
+std::optional<std::string> read_record(Database& database, RecordKind kind, std::string_view key) {
+  if (kind == RecordKind::Content) return database.query(kSelectValue, {kind_number(kind), key});
+
+  std::optional<std::string> value;
+  database.for_each_row(kSelectCheckedValue, {kind_number(kind), key}, [&](const Database::Row& row) {
+    value = row.bytes(0);
+    const int64_t checksum = row.integer(1);
+    if (checksum != kNoChecksum && checksum != checksum_of(kind, key, *value)) throw database.report_damage();
+  });
+  return value;
+}
+
 void write_record(Database& database, RecordKind kind, const Index::Record& record) {
   const std::optional<std::string> old_value = database.query(kSelectValue, {kind_number(kind), record.key});
   // An unchanged record must keep its serial number. With a higher number, a reboot could drop the record
@@ -77,7 +109,8 @@ void write_record(Database& database, RecordKind kind, const Index::Record& reco
   if (old_value == record.value) return;
 
   if (old_value) database.query(kDeleteRecord, {kind_number(kind), record.key});
-  database.query(kInsertRecord, {kind_number(kind), record.key, record.value});
+  const int64_t checksum = checksum_of(kind, record.key, record.value);
+  database.query(kInsertRecord, {kind_number(kind), record.key, record.value, checksum});
 }
 
 }  // namespace
@@ -94,6 +127,9 @@ Index::Index(const fs::path& file, const std::string& boot, Lease* lease) : leas
   database_->set_busy_timeout(kBusyTimeoutMs);
   if (fs::file_size(file) == 0) database_->execute(kNewFileSettings);
   database_->execute(kSchema);
+  if (database_->query("PRAGMA user_version") == "0") {
+    database_->transaction(Database::Access::Write, [&] { database_->execute(kAddChecksums); });
+  }
   drop_unsynced_records_after_reboot(boot);
 }
 
@@ -116,16 +152,14 @@ void Index::pin(RecordKind kind, std::string_view key) {
 std::optional<std::string> Index::get(RecordKind kind, std::string_view key) {
   pin(kind, key);
   const std::lock_guard lock(mutex_);
-  return database_->query(kSelectValue, {kind_number(kind), key});
+  return read_record(*database_, kind, key);
 }
 
 std::vector<std::optional<std::string>> Index::get_all(RecordKind kind, std::span<const std::string> keys) {
   std::vector<std::optional<std::string>> values;
   const std::lock_guard lock(mutex_);
   database_->transaction(Database::Access::Read, [&] {
-    for (const std::string& key : keys) {
-      values.push_back(database_->query(kSelectValue, {kind_number(kind), key}));
-    }
+    for (const std::string& key : keys) values.push_back(read_record(*database_, kind, key));
   });
   return values;
 }
@@ -210,6 +244,12 @@ void Index::shrink() {
 bool Index::check_integrity() {
   const std::lock_guard lock(mutex_);
   if (database_->query("PRAGMA integrity_check") != "ok") database_->mark_damaged();
+
+  const auto check_row = [&](const Database::Row& row) {
+    const auto kind = static_cast<RecordKind>(row.integer(0));
+    if (row.integer(3) != checksum_of(kind, row.bytes(1), row.bytes(2))) database_->mark_damaged();
+  };
+  database_->for_each_row(kSelectAllChecked, {kind_number(RecordKind::Content)}, check_row);
   return !database_->is_marked_damaged();
 }
 

@@ -43,6 +43,7 @@ class Index {
   Index(const fs::path& file, const std::string& boot, Lease* lease = nullptr);
   ~Index();
 
+  // Throws ErrorKind::DamagedData if the record's checksum is wrong.
   std::optional<std::string> get(RecordKind kind, std::string_view key);
   // Reads many records in one transaction, which is several times as fast as get().
   // Pins nothing, so it must not be used for the kinds that get() pins.
@@ -72,8 +73,8 @@ class Index {
   // Returns the database's free pages to the file system.
   void shrink();
 
-  // Runs SQLite's integrity check. Returns false if the index is damaged, in which case the next process that
-  // opens the store while no other process uses it starts with an empty index.
+  // Runs SQLite's integrity check, and tests every checksum. Returns false if the index is damaged, in which
+  // case the next process that opens the store while no other process uses it starts with an empty index.
   bool check_integrity();
 
  private:

@@ -15,7 +15,7 @@ enum class RecordKind {
   Unpacked = 5,    // a layer's diff id -> the layer's DiffRef
   Layer = 6,       // a diff and a codec -> the blob and diff id of the compressed layer
   Piece = 7,       // a range of a large file and a codec -> where a blob has that range, compressed
-  Directory = 8,   // the name of a completely written overlay lower directory -> the directory's size
+  Directory = 8,   // the name of a completely written overlay lower directory -> a DirectoryRecord
   Probe = 9,       // a feature test of the running kernel -> the result
   Download = 10,   // a URL or a git commit -> the downloaded diff, and perhaps an ETag
   KeyInputs = 11,  // cache key -> the separate inputs that the key was computed from

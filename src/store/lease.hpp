@@ -12,6 +12,7 @@
 // the process.
 
 #include <compare>
+#include <functional>
 #include <mutex>
 #include <set>
 #include <string>
@@ -40,7 +41,10 @@ class Lease {
   // created in `work_directory`.
   Lease(const fs::path& local, const fs::path& work_directory);
 
-  // Blocks while another process collects garbage.
+  // `notice` is called when this process has waited a while for a collection. It must not use the store.
+  void set_wait_notice(std::function<void()> notice);
+
+  // Waits while another process collects garbage. An interrupt ends the wait with an exception.
   void pin(RecordKind kind, std::string_view key) { pin_all(kind, {key}); }
   void pin_all(RecordKind kind, const std::vector<std::string_view>& keys);
 
@@ -49,6 +53,19 @@ class Lease {
 
   // The pins so far, except those of the kind Content, which are only written to the file.
   std::set<ItemId> pins();
+
+  // While a Suspension lives, this process pins nothing. The process can then look at the whole store without
+  // keeping anything, and without waiting for a collection.
+  class Suspension {
+   public:
+    explicit Suspension(Lease& lease);
+    Suspension(const Suspension&) = delete;
+    Suspension& operator=(const Suspension&) = delete;
+    ~Suspension();
+
+   private:
+    Lease& lease_;
+  };
 
   // The collector's lock. While an Exclusive lives, other processes block at their next pin, and this process
   // pins nothing.
@@ -61,14 +78,19 @@ class Lease {
 
    private:
     Lease& lease_;
+    Suspension suspension_;
   };
 
  private:
+  void lock_gc_file(int operation);
+  void append_to_pin_file(std::string_view bytes);
+
   std::mutex mutex_;
   Fd gc_lock_;
   Fd pin_file_;
   std::set<ItemId> pinned_;
-  bool is_exclusive_ = false;
+  bool is_suspended_ = false;
+  std::function<void()> wait_notice_;
 };
 
 // Reads the pin file in `directory`. A directory without a pin file has no pins.

@@ -227,10 +227,12 @@ class TreeWriter {
     set_mode(entry);
   }
 
-  static void set_times(const Entry& entry) {
+  // A lower directory's files keep the present as their atime, so that a cleaner of unused files spares them.
+  void set_times(const Entry& entry) const {
     const int64_t mtime = std::max<int64_t>(entry.info->mtime, 0);
     const timespec time{.tv_sec = mtime / kNanosecondsPerSecond, .tv_nsec = mtime % kNanosecondsPerSecond};
-    const std::array atime_and_mtime{time, time};
+    std::array atime_and_mtime{time, time};
+    if (overlay_) atime_and_mtime[0].tv_nsec = UTIME_OMIT;
     const int result = ::utimensat(AT_FDCWD, entry.path.c_str(), atime_and_mtime.data(), AT_SYMLINK_NOFOLLOW);
     check_call(result, "set the time of", entry.path);
   }

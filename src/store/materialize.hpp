@@ -25,7 +25,7 @@ enum class LargeFiles {
 
 // Writes a whole tree, or a diff (the files that one step changed), into an empty directory, for use as a
 // lower directory of an overlay.
-// Owners, modes, times and xattrs are exact, and deletions become whiteouts.
+// Owners, modes, mtimes and xattrs are exact, and deletions become whiteouts.
 // A rootless process emulates the metadata that only root can set (base/owners.hpp).
 void write_lower_directory(const image::NodePtr& diff, const fs::path& directory, Store& store,
                            LargeFiles large_files);

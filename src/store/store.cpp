@@ -15,48 +15,12 @@
 
 #include "base/environment.hpp"
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "store/database.hpp"
+#include "store/format_file.hpp"
 #include "store/scratch.hpp"
 
 namespace slipway::store {
 namespace {
-
-// The file that marks a directory as a store, and the file's text.
-constexpr const char* kFormatFile = "format";
-constexpr std::string_view kStoreFormat = "slipway store 1";
-
-// The reserve file only occupies space. On a full disk it is deleted, which leaves enough room to open the
-// store and collect garbage.
-constexpr uint64_t kReserveSize = 512 * kKiB;
-// The reserve file is created again only when the disk has this much room.
-constexpr uint64_t kFreeSpaceToCreateReserve = 8 * kReserveSize;
-
-// A new store may be the root of a file system, or have the temporary file of a process that is creating it.
-bool is_allowed_in_new_store(const std::string& name) {
-  return name == "lost+found" || name.starts_with(".slipway-");
-}
-
-void create_format_file_if_missing(const fs::path& root, const Fd& directory) {
-  // The directory is listed first. Another process may be creating the store, and writes the format file
-  // before all else. So if the listing has any file of a store, the test below finds the format file.
-  const std::vector<std::string> names = list_directory(directory);
-  if (fs::exists(root / kFormatFile)) return;
-
-  if (!std::ranges::all_of(names, is_allowed_in_new_store)) {
-    throw Error(Fault::Input, root.string() + " holds other files, and is not a Slipway store")
-        .remedy("set SLIPWAY_STORE to a new or empty directory");
-  }
-  write_file_atomically(root / kFormatFile, std::string(kStoreFormat) + "\n", 0600);
-}
-
-void require_known_format(const fs::path& root) {
-  const std::string format(trim(read_file(root / kFormatFile)));
-  if (format == kStoreFormat) return;
-  throw Error(Fault::Host, fmt::format("the store {} has the format {}, and this version knows {}",
-                                       root.string(), quote(format), quote(kStoreFormat)))
-      .remedy("use a newer Slipway, or set SLIPWAY_STORE to another directory");
-}
 
 // Makes `path` a store if it is new or empty. Returns the absolute path, with no trailing slash.
 fs::path open_root(const fs::path& path) {
@@ -65,8 +29,7 @@ fs::path open_root(const fs::path& path) {
   create_private_directory(root);
 
   const Fd directory = Fd::open(root, O_RDONLY | O_DIRECTORY);
-  create_format_file_if_missing(root, directory);
-  require_known_format(root);
+  require_store_format(root);
 
   // Other users must stay out, because the store has setuid programs and every other file of the images.
   const bool is_open_to_others = (directory.status().st_mode & (S_IRWXG | S_IRWXO)) != 0;
@@ -81,18 +44,6 @@ fs::path create_subdirectory(const fs::path& parent, const std::string& name) {
   return parent / name;
 }
 
-// Deletes the reserve file if the disk is full, and creates the file if the disk has room.
-void update_reserve_file(const fs::path& local) {
-  const fs::path path = local / kReserveFile;
-  const uint64_t free_bytes = free_space(local);
-  if (free_bytes < kReserveSize) ::unlink(path.c_str());
-  if (free_bytes < kFreeSpaceToCreateReserve || is_file(path)) return;
-
-  // The store works without a reserve, so failures are ignored.
-  const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), path);
-  ::posix_fallocate(file.get(), 0, kReserveSize);
-}
-
 // A store inside a shared project directory may inherit a default ACL and the setgid bit.
 // Overlays' upper directories are in the local half, and the files of steps must inherit neither.
 void remove_inherited_permissions(const fs::path& local) {
@@ -101,14 +52,22 @@ void remove_inherited_permissions(const fs::path& local) {
   if (is_setgid) fs::permissions(local, fs::perms::owner_all);
 }
 
-fs::path open_local_half(const fs::path& root) {
+fs::path open_local_half(const fs::path& root, Purpose purpose) {
   const timespec created = Fd::open(root / kFormatFile, O_RDONLY).status().st_mtim;
   fs::path local = local_half_path(root, fmt::format("{}.{}", created.tv_sec, created.tv_nsec));
 
   create_private_directory(local);
   remove_inherited_permissions(local);
-  update_reserve_file(local);
+  update_reserve(local, purpose);
   return local;
+}
+
+// systemd-tmpfiles, which cleans /tmp and /var/tmp, skips a directory on which a process holds a flock.
+// The lock is only a precaution, so failures are ignored.
+Fd lock_against_cleaners(const fs::path& directory) {
+  Fd lock(::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), directory);
+  ::flock(lock.get(), LOCK_SH | LOCK_NB);
+  return lock;
 }
 
 void remove_abandoned_directories(const std::vector<Fd>& directories) {
@@ -139,7 +98,7 @@ TempDir create_work_directory(const fs::path& local, Fd& lock) {
       is_only_process = false;
     }
   }
-  if (is_only_process) Database::remove_if_marked_damaged(local / kIndexFile);
+  if (is_only_process) Database::remove_if_damaged(local / kIndexFile);
 
   TempDir directory(parent_path);
   lock = Fd::open(directory.path(), O_RDONLY | O_DIRECTORY);
@@ -161,9 +120,10 @@ fs::path default_store_path() {
       .remedy("set SLIPWAY_STORE to a directory on a local disk");
 }
 
-Store::Store(const fs::path& root)
+Store::Store(const fs::path& root, Purpose purpose)
     : root_(open_root(root)),
-      local_(open_local_half(root_)),
+      local_(open_local_half(root_, purpose)),
+      cleaner_lock_(lock_against_cleaners(local_.parent_path())),
       work_directory_(create_work_directory(local_, work_directory_lock_)),
       lease_(local_, work_directory_.path()),
       blobs_(std::make_shared<BlobStore>(create_subdirectory(root_, "blobs"), lease_)),
@@ -171,5 +131,14 @@ Store::Store(const fs::path& root)
       index_(local_ / kIndexFile, current_boot(), &lease_),
       contents_(local_ / "objects", index_, lease_),
       diffs_(contents_, lease_) {}
+
+bool Store::is_pinned_by_another_process(const ItemId& item) const {
+  const fs::path parent = local_ / kWorkDirectory;
+  for (const std::string& name : list_directory_if_exists(parent)) {
+    if (parent / name == work_directory_.path()) continue;
+    if (std::ranges::count(read_pins(parent / name), item) > 0) return true;
+  }
+  return false;
+}
 
 }  // namespace slipway::store

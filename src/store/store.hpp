@@ -13,9 +13,11 @@
 #include "base/files.hpp"
 #include "base/owners.hpp"
 #include "store/blobs.hpp"
+#include "store/cache_mount_guard.hpp"
 #include "store/contents.hpp"
 #include "store/diffs.hpp"
 #include "store/index.hpp"
+#include "store/reserve.hpp"
 #include "store/tags.hpp"
 
 namespace slipway::store {
@@ -28,9 +30,12 @@ constexpr const char* kTrashDirectory = "trash";    // each finished RUN whose f
 constexpr const char* kTreesDirectory = "trees";    // each lower directory of an overlay
 constexpr const char* kWorkDirectory = "work";      // each running Slipway process
 
-// Files in Store::local().
+// The SQLite database in Store::local().
 constexpr const char* kIndexFile = "index.db";
-constexpr const char* kReserveFile = "reserve";  // space that is given up when the disk is full
+
+// The space and the inodes in Store::local() that are given up when the disk is full.
+constexpr const char* kReserveFile = "reserve";
+constexpr const char* kReservedInodesDirectory = "reserved-inodes";
 
 // $SLIPWAY_STORE, or else "slipway" in $XDG_CACHE_HOME or in ~/.cache.
 fs::path default_store_path();
@@ -39,7 +44,7 @@ fs::path default_store_path();
 class Store {
  public:
   // Creates the store if it is missing. Removes the work directories that dead processes left behind.
-  explicit Store(const fs::path& root);
+  explicit Store(const fs::path& root, Purpose purpose = Purpose::General);
 
   BlobStore& blobs() { return *blobs_; }
   // The same object as blobs(), for the `blobs` member of a stored image.
@@ -50,6 +55,7 @@ class Store {
   ContentStore& contents() { return contents_; }
   DiffStore& diffs() { return diffs_; }
   const EmulatedOwners& owners() const { return owners_; }
+  CacheMountGuard& cache_mount_guard() { return cache_mount_guard_; }
 
   // The directories of the shared half and of the local half.
   const fs::path& root() const { return root_; }
@@ -61,9 +67,13 @@ class Store {
   // If this process is killed, the next process that opens the store removes the directory.
   TempDir scratch() const { return TempDir(work_directory_.path()); }
 
+  // Whether another running process has marked the item as in use (store/lease.hpp).
+  bool is_pinned_by_another_process(const ItemId& item) const;
+
  private:
   fs::path root_;
   fs::path local_;
+  Fd cleaner_lock_;
   Fd work_directory_lock_;  // declared first, so that the lock is held until the directory is removed
   TempDir work_directory_;
   Lease lease_;
@@ -73,6 +83,7 @@ class Store {
   ContentStore contents_;
   DiffStore diffs_;
   EmulatedOwners owners_{local_ / "owners"};
+  CacheMountGuard cache_mount_guard_{owners_};
 };
 
 }  // namespace slipway::store

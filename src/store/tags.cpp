@@ -20,10 +20,12 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "store/open_if_exists.hpp"
 
 namespace slipway::store {
 namespace {
 
+constexpr std::string_view kTagFormatPrefix = "slipway-tag ";
 constexpr std::string_view kTagFormat = "slipway-tag 1";
 constexpr size_t kLargestTagFile = kMiB;
 
@@ -33,15 +35,11 @@ constexpr size_t kManifestLine = 2;
 constexpr size_t kLinesPerDescriptor = 3;
 constexpr size_t kIndexLine = kManifestLine + kLinesPerDescriptor;
 
-// Returns nullopt if the file does not exist. Another process may remove a tag at any time, so a separate
-// test for existence would not do.
+// Returns nullopt if the file does not exist.
 std::optional<std::string> read_tag_file(const fs::path& path) {
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) {
-    if (errno == ENOENT) return std::nullopt;
-    throw os_error("open " + path.string());
-  }
-  return FileReader(Fd(descriptor, path.string())).read_all(kLargestTagFile, path.string());
+  std::optional<Fd> file = open_if_exists(path);
+  if (!file) return std::nullopt;
+  return FileReader(std::move(*file)).read_all(kLargestTagFile, path.string());
 }
 
 std::string format_descriptor(const image::Descriptor& blob) {
@@ -58,6 +56,8 @@ std::optional<image::Descriptor> parse_descriptor(const std::vector<std::string>
 }
 
 std::optional<Tag> parse_tag_file(const std::string& text) {
+  // A file that was cut within a size would otherwise give a smaller size.
+  if (!text.ends_with('\n')) return std::nullopt;
   const std::vector<std::string> lines = split(text, '\n');
   if (lines.size() <= kNameLine || lines.front() != kTagFormat) return std::nullopt;
 
@@ -67,16 +67,39 @@ std::optional<Tag> parse_tag_file(const std::string& text) {
   return Tag{.name = *name, .manifest = *manifest, .index = parse_descriptor(lines, kIndexLine)};
 }
 
+bool is_tag_of_newer_format(const std::string& text) {
+  const size_t end_of_line = text.find('\n');
+  if (end_of_line == std::string::npos) return false;
+  return text.starts_with(kTagFormatPrefix) && text.substr(0, end_of_line) != kTagFormat;
+}
+
+bool is_damaged_tag_file(const fs::path& path) {
+  const std::optional<std::string> text = read_tag_file(path);
+  return text && !parse_tag_file(*text) && !is_tag_of_newer_format(*text);
+}
+
 std::optional<Tag> load_tag(const fs::path& path) {
   const std::optional<std::string> text = read_tag_file(path);
   if (!text) return std::nullopt;
+  if (std::optional<Tag> tag = parse_tag_file(*text)) return tag;
 
-  std::optional<Tag> tag = parse_tag_file(*text);
-  if (!tag) {
-    throw Error(Fault::Host, "the image name in " + path.string() + " is damaged, or from a newer Slipway")
-        .remedy("delete that file");
+  if (is_tag_of_newer_format(*text)) {
+    throw Error(Fault::Host, "the image name in " + path.string() + " is from a newer Slipway")
+        .kind(ErrorKind::NewerFormat)
+        .remedy("use a newer Slipway, or delete that file");
   }
-  return tag;
+  throw Error(Fault::Host, "the image name in " + path.string() + " is damaged")
+      .kind(ErrorKind::DamagedData)
+      .remedy("build, pull or import the image again; slipway gc --verify removes damaged names");
+}
+
+std::vector<fs::path> list_tag_files(const fs::path& directory) {
+  std::vector<fs::path> files;
+  for (const std::string& name : list_directory(Fd::open(directory, O_RDONLY | O_DIRECTORY))) {
+    // The directory may also have the temporary files of writers.
+    if (Digest::try_parse("sha256:" + name)) files.push_back(directory / name);
+  }
+  return files;
 }
 
 }  // namespace
@@ -99,11 +122,12 @@ std::optional<image::Descriptor> TagStore::get(const image::Reference& name) con
 
 std::vector<Tag> TagStore::list() const {
   std::vector<Tag> tags;
-  for (const std::string& file_name : list_directory(Fd::open(directory_, O_RDONLY | O_DIRECTORY))) {
-    // The directory may also have the temporary files of writers.
-    const bool is_tag_file = Digest::try_parse("sha256:" + file_name).has_value();
-    if (!is_tag_file) continue;
-    if (std::optional<Tag> tag = load_tag(directory_ / file_name)) tags.push_back(std::move(*tag));
+  for (const fs::path& file : list_tag_files(directory_)) {
+    try {
+      if (std::optional<Tag> tag = load_tag(file)) tags.push_back(std::move(*tag));
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::DamagedData) throw;
+    }
   }
 
   std::ranges::sort(tags, {}, [](const Tag& tag) { return tag.name.familiar(); });
@@ -118,6 +142,14 @@ void TagStore::set(const image::Reference& name, const image::Descriptor& manife
 
   const fs::path path = path_of(name);
   if (read_tag_file(path) != text) write_file_atomically(path, text);
+}
+
+std::vector<fs::path> TagStore::remove_damaged() {
+  std::vector<fs::path> removed;
+  for (const fs::path& file : list_tag_files(directory_)) {
+    if (is_damaged_tag_file(file) && fs::remove(file)) removed.push_back(file);
+  }
+  return removed;
 }
 
 bool TagStore::remove(const image::Reference& name) {

@@ -28,7 +28,7 @@ class TagStore {
   std::optional<Tag> find(const image::Reference& name) const;
   // Like find(), but returns only the manifest's descriptor.
   std::optional<image::Descriptor> get(const image::Reference& name) const;
-  // All tags, sorted by name.
+  // All tags, sorted by name. Damaged tags are left out, so that they stop neither gc nor other images.
   std::vector<Tag> list() const;
 
   // Creates or moves a tag. Each blob of the image must be in the store, or in a repository that the store
@@ -37,6 +37,8 @@ class TagStore {
            const std::optional<image::Descriptor>& index = std::nullopt);
   // Returns false if no image had the name.
   bool remove(const image::Reference& name);
+  // Deletes the files of damaged tags, and returns their paths.
+  std::vector<fs::path> remove_damaged();
 
  private:
   fs::path path_of(const image::Reference& name) const;

@@ -65,7 +65,7 @@ class DuCommand final : public Command {
   void declare(Arguments& arguments) override { format_.declare(arguments); }
 
   int run() override {
-    store::Store store(store::default_store_path());
+    store::Store store(store::default_store_path(), store::Purpose::FreeingSpace);
     store::GcResult usage = store::collect_garbage(store, {.dry_run = true});
     remove_empty_categories(usage);
 

@@ -73,7 +73,8 @@ class GcCommand final : public Command {
 
   int run() override {
     const store::GcOptions options = gc_options();
-    store::Store store(store::default_store_path());
+    store::Store store(store::default_store_path(), store::Purpose::FreeingSpace);
+    store.lease().set_wait_notice([] { fmt::print(stderr, "Waiting for another garbage collection.\n"); });
     const store::GcResult result = store::collect_garbage(store, options);
 
     if (format_.value() == OutputFormat::Json) {

@@ -5,6 +5,7 @@
 //   local/caches/IDENTITY/0         the primary directory
 //   local/caches/IDENTITY/0.lock    the file that steps flock in order to own that directory
 //   local/caches/IDENTITY/1 ...     further directories and lock files, for private mounts
+//   local/caches/IDENTITY/inventory a list that reveals lost files (store/cache_mount_guard.hpp)
 //
 // The lock is on a file beside the directory, because a step's command may flock the directory itself.
 
@@ -102,6 +103,9 @@ CacheDirectory acquire_cache(store::Store& store, const plan::CacheMount& mount,
   // Marks the cache as in use, so that gc does not remove the cache while this process lives.
   store.lease().pin(store::RecordKind::CacheMount, identity.hex());
   create_private_directory(cache_root);
+  if (store.cache_mount_guard().use(cache_root) == store::CacheState::Emptied && print) {
+    print("slipway: the cache " + quote(mount.id) + " was damaged by another program, and starts afresh\n");
+  }
 
   CacheDirectory directory = lock_cache_directory(cache_root, mount, print);
   // gc takes the modification time of the cache's root as the time of the last use.

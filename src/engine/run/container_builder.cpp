@@ -19,8 +19,8 @@
 
 #include "base/environment.hpp"
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "engine/run/accounts.hpp"
+#include "engine/run/long_paths.hpp"
 #include "engine/run/mount_files.hpp"
 #include "sandbox/host.hpp"
 #include "site/step_settings.hpp"
@@ -35,38 +35,6 @@ constexpr const char* kMountPointLayerDirectory = "scaffold";
 
 // A tmpfs takes the mode of its mount point. A new mount point for a tmpfs is writable by all, as /tmp is.
 constexpr uint16_t kTmpfsMountPointMode = 01777;
-
-// With metacopy, overlayfs renames or hard-links a lower file by storing the file's old path in a "redirect"
-// xattr. If the path is longer than this limit, the kernel refuses the rename or the link.
-// Files with such paths are therefore copied into the upper directory before the command starts.
-constexpr size_t kLongestRedirect = 255;
-
-// Every RUN pays for those copies, so they have a budget. A file is charged its size plus a fixed amount,
-// which limits the number of files to 4,096. Files beyond the budget stay in their lower directory.
-constexpr uint64_t kCopyUpBudget = 64 * kMiB;
-constexpr uint64_t kCopyUpCostPerFile = 16 * kKiB;
-
-// Returns the part of the tree at `node` that has to be copied up, or null if there is no such part.
-// `path_length` is the length of the node's path. The cost of the returned files is taken from `budget`.
-image::NodePtr find_files_with_long_paths(const image::NodePtr& node, size_t path_length, uint64_t& budget) {
-  if (!node->is_directory()) {
-    const image::FileInfo& file = node->info;
-    const bool is_plain_file = file.type == image::FileType::Regular && file.link_group == 0;
-    const uint64_t cost = file.size + kCopyUpCostPerFile;
-    if (path_length <= kLongestRedirect || !is_plain_file || cost > budget) return nullptr;
-    budget -= cost;
-    return node;
-  }
-
-  std::shared_ptr<image::Node> directory;
-  for (const auto& [name, child] : node->children) {
-    image::NodePtr files = find_files_with_long_paths(child, path_length + 1 + name.size(), budget);
-    if (!files) continue;
-    if (!directory) directory = std::make_shared<image::Node>(image::Node{.info = node->info});
-    directory->children.emplace(name, std::move(files));
-  }
-  return directory;
-}
 
 }  // namespace
 
@@ -114,7 +82,12 @@ void ContainerBuilder::mount(sandbox::Mount mount) {
 void ContainerBuilder::mount_files(const RootPath& target, const store::DiffRef& files,
                                    const plan::BindMount& bind) {
   const bool is_directory = load_mount_files(store_, files)->is_directory();
-  const fs::path lower = lower_directories_.of_diff(files);
+  store::LargeFiles large_files = lower_directories_.large_files();
+  if (bind.writable && find_long_paths(store_.diffs().load(files)).exist()) {
+    large_files = store::LargeFiles::Copies;
+  }
+
+  store::LowerDirectory* lower = lower_directories_.of_diff(files, large_files);
   const std::string overlay_name = "mount" + std::to_string(container_.mounts.size());
   const sandbox::OverlayPart source{.overlay = make_overlay(overlay_name, {lower}),
                                     .part = RootPath(kMountFilesPath),
@@ -160,16 +133,38 @@ const sandbox::Container& ContainerBuilder::finish() {
   mount_points_.add_working_directory(container_.directory, container_.user.uid, container_.user.gid);
   const fs::path mount_point_layer = write_mount_point_layer();
 
-  std::vector<fs::path> lowers = lower_directories_.of_snapshot(snapshot_);
-  lowers.insert(lowers.begin(), mount_point_layer.lexically_relative(container_.base));
-  container_.root = make_overlay(kUpperDirectory, std::move(lowers));
+  LongPaths long_paths;
+  store::LargeFiles large_files = lower_directories_.large_files();
+  if (large_files == store::LargeFiles::Stubs) long_paths = find_long_paths(tree_);
+  if (long_paths.forbid_stubs) large_files = store::LargeFiles::Copies;
 
-  if (container_.root.metacopy) copy_up_files_with_long_paths();
+  container_.root = make_overlay(kUpperDirectory, lower_directories_.of_snapshot(snapshot_, large_files));
+  std::vector<fs::path>& lowers = container_.root.lowers;
+  lowers.insert(lowers.begin(), mount_point_layer.lexically_relative(container_.base));
+
+  if (long_paths.files_to_copy_up) {
+    const fs::path upper = directory_ / kUpperDirectory;
+    store::write_lower_directory(long_paths.files_to_copy_up, upper, store_, store::LargeFiles::Copies);
+  }
+  upper_inventory().begin_changes();
   return container_;
 }
 
-// Creates the overlay's upper directory, called `name`, and its work directory. `lowers` starts with the top.
-sandbox::Overlay ContainerBuilder::make_overlay(const std::string& name, std::vector<fs::path> lowers) {
+void ContainerBuilder::require_unchanged_lower_directories() {
+  try {
+    lower_directories_.require_unchanged(mounted_directories_);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::DamagedData) upper_inventory().condemn();
+    throw;
+  }
+}
+
+store::Inventory ContainerBuilder::upper_inventory() const {
+  return store::Inventory::of_upper_directory(directory_ / kUpperDirectory, store_.owners());
+}
+
+// Creates the overlay's upper directory, called `name`, and its work directory.
+sandbox::Overlay ContainerBuilder::make_overlay(const std::string& name, const store::LowerStack& lowers) {
   const fs::path upper = directory_ / name;
   const fs::path work = directory_ / (name + "-work");
   create_private_directory(upper);
@@ -177,10 +172,14 @@ sandbox::Overlay ContainerBuilder::make_overlay(const std::string& name, std::ve
   // The root of an overlay shows the mode of the upper directory.
   fs::permissions(upper, fs::perms(0755));
 
+  std::vector<fs::path> paths;
+  for (const store::LowerDirectory* lower : lowers) paths.push_back(lower->path);
+  mounted_directories_.insert(mounted_directories_.end(), lowers.begin(), lowers.end());
+
   const fs::path& base = container_.base;
-  const bool has_stubs = lower_directories_.large_files() == store::LargeFiles::Stubs;
-  if (has_stubs) lowers.push_back(store_.contents().directory().lexically_relative(base));
-  return {.lowers = std::move(lowers),
+  const bool has_stubs = lowers.front()->large_files == store::LargeFiles::Stubs;
+  if (has_stubs) paths.push_back(store_.contents().directory().lexically_relative(base));
+  return {.lowers = std::move(paths),
           .metacopy = has_stubs,
           .upper = upper.lexically_relative(base),
           .work = work.lexically_relative(base)};
@@ -197,14 +196,6 @@ fs::path ContainerBuilder::write_mount_point_layer() {
   diff.put(RootPath(store::ContentStore::kObjects), image::make_node({.type = image::FileType::Deleted}));
   store::write_lower_directory(diff.finish(), layer, store_, store::LargeFiles::Copies);
   return layer;
-}
-
-void ContainerBuilder::copy_up_files_with_long_paths() {
-  uint64_t budget = kCopyUpBudget;
-  const image::NodePtr files = find_files_with_long_paths(tree_, 0, budget);
-  if (!files) return;
-  const fs::path upper = container_.base / container_.root.upper;
-  store::write_lower_directory(files, upper, store_, store::LargeFiles::Copies);
 }
 
 }  // namespace slipway::engine

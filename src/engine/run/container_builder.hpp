@@ -12,6 +12,7 @@
 #include "engine/run/process_spec.hpp"
 #include "sandbox/container.hpp"
 #include "site/settings.hpp"
+#include "store/inventory.hpp"
 
 namespace slipway::engine {
 
@@ -41,12 +42,17 @@ class ContainerBuilder {
   // Call once, after all the functions above.
   const sandbox::Container& finish();
 
+  // Call after the command. Throws if another program has changed the files that the command ran on, in which
+  // case the command's own files cannot be used either.
+  void require_unchanged_lower_directories();
+  // The list that reveals damage to the command's files.
+  store::Inventory upper_inventory() const;
+
   MountPoints& mount_points() { return mount_points_; }
 
  private:
-  sandbox::Overlay make_overlay(const std::string& name, std::vector<fs::path> lowers);
+  sandbox::Overlay make_overlay(const std::string& name, const store::LowerStack& lowers);
   fs::path write_mount_point_layer();
-  void copy_up_files_with_long_paths();
 
   store::Store& store_;
   store::LowerDirectories& lower_directories_;
@@ -55,6 +61,7 @@ class ContainerBuilder {
   fs::path directory_;
   MountPoints mount_points_;
   sandbox::Container container_;
+  store::LowerStack mounted_directories_;  // of all overlays
 };
 
 }  // namespace slipway::engine

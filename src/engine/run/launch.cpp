@@ -30,7 +30,12 @@ sandbox::Usage Launch::run(sandbox::Governor& governor, const sandbox::OomRetryP
                            const Print& output, const std::function<void(unsigned)>& paused) {
   // Other steps may be waiting for a locked cache mount, so the locks are released when the command ends.
   const HeldMounts held_while_running = std::move(held_mounts_);
-  return governor.run(container_, retry_policy, output, paused);
+  sandbox::Usage usage = governor.run(container_, retry_policy, output, paused);
+
+  builder_->require_unchanged_lower_directories();
+  // The files of a failed command stay in the store, where other programs may damage them.
+  if (usage.oom || usage.ending.status != 0) builder_->upper_inventory().try_take();
+  return usage;
 }
 
 int Launch::run_attached() { return sandbox::run_attached(container_); }

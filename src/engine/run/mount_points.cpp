@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "store/encoding.hpp"
+#include "store/inventory.hpp"
 #include "store/tree_encoding.hpp"
 #include "store/tree_files.hpp"
 #include "store/upper_directory.hpp"
@@ -98,12 +99,21 @@ image::NodePtr MountPoints::with_content(const image::Node& file, const std::str
 }
 
 image::NodePtr MountPoints::read_result(const fs::path& upper, const Digest& salt) {
+  require_intact(upper);
   const image::NodePtr command_tree = store::read_upper_directory(upper, tree(), store_, salt);
   image::TreeEditor result(command_tree);
   remove_moved_mount_points(result);
   remove_empty_mount_points(result);
   for (const site::Insertion& insertion : insertions_) remove_inserted_lines(insertion, command_tree, result);
   return result.finish();
+}
+
+void MountPoints::require_intact(const fs::path& upper) const {
+  using Verdict = store::Inventory::Verdict;
+  const Verdict verdict = store::Inventory::of_upper_directory(upper, store_.owners()).check();
+  if (verdict == Verdict::Intact || (verdict == Verdict::Unknown && !has_inventory_)) return;
+  throw Error(Fault::Host, "the files that the step left in " + upper.string() + " have been damaged")
+      .remedy("build without --resume");
 }
 
 // A command that renames a directory also moves the mount points inside that directory.
@@ -151,8 +161,8 @@ void MountPoints::remove_inserted_lines(const site::Insertion& insertion, const 
   }
 }
 
-// The encoding has the additions as a tree of changes (a diff), then the created paths, and
-// then the insertions.
+// The encoding has the additions as a tree of changes (a diff), then the created paths, then the
+// insertions, and then whether the upper directory has an inventory (store/inventory.hpp).
 std::string MountPoints::encode() {
   // The diff names the content of the files with inserted lines, so that content must be recorded first.
   store_.contents().flush();
@@ -165,6 +175,7 @@ std::string MountPoints::encode() {
   for (const site::Insertion& insertion : insertions_) {
     out.text(insertion.path.str()).text(insertion.addition);
   }
+  out.boolean(has_inventory_);
   return out.bytes();
 }
 
@@ -184,6 +195,9 @@ MountPoints MountPoints::decode(std::string_view bytes, image::NodePtr tree, sto
   for (uint64_t i = 0; i < insertion_count; ++i) {
     decoded.insertions_.push_back({.path = RootPath(in.text()), .addition = std::string(in.text())});
   }
+
+  // An encoding of release 0.1.0 ends here.
+  decoded.has_inventory_ = !in.is_done() && in.boolean();
   return decoded;
 }
 

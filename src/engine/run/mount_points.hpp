@@ -58,6 +58,7 @@ class MountPoints {
   bool is_below_a_mount(const RootPath& path) const;
   void create_if_missing(const RootPath& target, const RootPath& path, image::FileType type, uint16_t mode);
   image::NodePtr with_content(const image::Node& file, const std::string& content) const;
+  void require_intact(const fs::path& upper) const;
   void remove_moved_mount_points(image::TreeEditor& result) const;
   void remove_empty_mount_points(image::TreeEditor& result) const;
   void remove_inserted_lines(const site::Insertion& insertion, const image::NodePtr& command_tree,
@@ -69,6 +70,8 @@ class MountPoints {
   std::vector<RootPath> mount_targets_;
   std::vector<RootPath> created_paths_;  // each parent comes before its children
   std::vector<site::Insertion> insertions_;
+  // Whether a list that reveals damage to the upper directory must exist (store/inventory.hpp).
+  bool has_inventory_ = true;
 };
 
 }  // namespace slipway::engine

@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "store/gc/eviction_order.hpp"
 #include "store/gc/sweep.hpp"
+#include "store/gc/verify.hpp"
 
 namespace slipway::store {
 namespace {
@@ -119,26 +120,47 @@ class EvictionPlanner {
   GcResult result_;
 };
 
+// The files in a lower directory are copies of stored content, which a failing disk may have changed without
+// a trace. They are not hashed, because the directory costs less to write again.
+void mark_unverified_items_broken(GcScan& scan, const Verification& verification) {
+  for (GcItem& item : scan.items) {
+    if (item.category == GcCategory::LowerDirectories && !item.is_protected) item.is_broken = true;
+    if (verification.damaged_steps.contains(item.directory)) item.is_broken = true;
+  }
+}
+
+// Takes no lock, so the sizes are approximate while other processes change the store.
+GcResult plan_without_removing(Store& store, std::optional<uint64_t> budget) {
+  const Lease::Suspension no_pins(store.lease());
+  GcScan scan = scan_store(store);
+  store.contents().flush();
+  return EvictionPlanner(scan).plan(budget);
+}
+
 }  // namespace
 
 GcResult collect_garbage(Store& store, const GcOptions& options) {
+  store.contents().flush();
+  if (options.dry_run) return plan_without_removing(store, options.budget);
+
+  std::optional<Verification> verification;
+  if (options.verify_mode == VerifyMode::Hashes) verification = verify_store(store);
+
   // Declared before the lock, so that the evicted directories are deleted after other processes have resumed.
   const TempDir holding_directory = store.scratch();
-  store.contents().flush();
   const Lease::Exclusive exclusive_lock(store.lease());
 
-  if (options.verify_mode == VerifyMode::Hashes && !store.index().check_integrity()) {
-    throw Error(Fault::Host, "the store's index is damaged")
-        .remedy("the next command starts a new index; images stay, and steps will run again");
+  GcScan scan = scan_store(store);
+  if (verification) {
+    mark_unverified_items_broken(scan, *verification);
+    scan.damage.insert(scan.damage.begin(), verification->damage.begin(), verification->damage.end());
   }
-
-  GcScan scan = scan_store(store, options.verify_mode);
   GcResult result = EvictionPlanner(scan).plan(options.budget);
 
   // The scan has queued a database record with the current mtime of each large file that it hashed
   // and found intact.
   store.contents().flush();
-  if (!options.dry_run) sweep(store, scan, holding_directory.path());
+  sweep(store, scan, holding_directory.path());
   return result;
 }
 

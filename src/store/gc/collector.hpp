@@ -15,6 +15,12 @@
 
 namespace slipway::store {
 
+// How gc looks for damage.
+enum class VerifyMode {
+  Times,   // hash only the files whose size or mtime has changed
+  Hashes,  // hash everything, and check all directories (verify.hpp)
+};
+
 struct GcOptions {
   // The size, in bytes, that the store should fit in. Without a budget, gc removes only garbage and damage.
   std::optional<uint64_t> budget;
@@ -55,7 +61,8 @@ struct GcResult {
 //
 // Never evicts a tagged image, anything that a running command has pinned (marked as in use; see
 // store/lease.hpp), or the steps of the latest build.
-// Other processes block at their next pin until the collection ends.
+// Other processes wait at their next pin while gc scans and sweeps, but not while gc verifies. They never
+// wait for a dry run.
 GcResult collect_garbage(Store& store, const GcOptions& options);
 
 }  // namespace slipway::store

@@ -12,10 +12,12 @@
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "store/encoding.hpp"
+#include "store/fingerprint.hpp"
 #include "store/gc/file_times.hpp"
 #include "store/gc/references.hpp"
 #include "store/gc/tuning.hpp"
 #include "store/layers.hpp"
+#include "store/lower_directories.hpp"
 #include "store/remote_blobs.hpp"
 #include "store/snapshot.hpp"
 
@@ -80,7 +82,7 @@ class ItemLister {
   }
 
   // Protects newly written blobs, which a build on another host that shares the store may be using.
-  // A blob's mtime is fixed (store/blobs.hpp), so the ctime tells when the blob was written.
+  // A blob's mtime is its seal (store/blobs.hpp), so the ctime tells when the blob was written.
   void list_recent_blobs() {
     GcItem& item = add_item({.category = GcCategory::CompressedLayers, .is_protected = true});
     for (const auto& [digest, data] : scan_.blobs) {
@@ -155,18 +157,20 @@ class ItemLister {
   void describe_lower_directory(GcItem& item, const std::string& value) {
     item.rebuild_speed = kLowerDirectorySpeed;
     item.directory = store_.local() / kTreesDirectory / item.id->key;
-    item.directory_size = parse_number<uint64_t>(value).value_or(0);
+    item.directory_size = DirectoryRecord::parse(value).disk_usage;
+    if (!fs::exists(item.directory)) item.directory_size = 0;
   }
 
-  // A crash can leave a lower directory without a record.
+  // A lower directory has no record after a crash, after it has been replaced, and for a moment while it is
+  // being added. No step will mount such a directory again, unless a running command has pinned it.
   void list_unrecorded_lower_directories() {
     const fs::path parent = store_.local() / kTreesDirectory;
     for (const std::string& name : list_directory_if_exists(parent)) {
       if (store_.index().has(RecordKind::Directory, name)) continue;
-      add_item({.category = GcCategory::LowerDirectories,
-                .id = ItemId{RecordKind::Directory, name},
-                .directory = parent / name,
-                .rebuild_speed = kLeftoverSpeed});
+      GcItem& item = add_directory_item(GcCategory::LowerDirectories, parent / name, kLeftoverSpeed);
+      item.is_protected =
+          store_.is_pinned_by_another_process({RecordKind::Directory, record_name_of_lower_directory(name)});
+      item.is_broken = !item.is_protected;
     }
   }
 
@@ -236,6 +240,8 @@ class ItemLister {
   // A step's directory is locked while the step runs. An unlocked directory belongs to a failed step.
   void list_step_directories(const std::set<ino_t>& latest_builds) {
     const fs::path parent = store_.local() / kStepsDirectory;
+    // The step that has used up the inodes must not stay, or no later build could start and replace the step.
+    const bool can_keep_latest = !is_short_of_inodes(store_.local());
     for (const std::string& name : list_directory_if_exists(parent)) {
       const fs::path directory = parent / name;
       if (is_locked(directory)) {
@@ -243,7 +249,7 @@ class ItemLister {
         add_pins_of_step(item, directory);
       } else {
         GcItem& item = add_directory_item(GcCategory::FailedSteps, directory, kFailedStepSpeed);
-        item.is_protected = latest_builds.contains(pin_file_inode(directory));
+        item.is_protected = can_keep_latest && latest_builds.contains(pin_file_inode(directory));
         add_pins_of_step(item, directory);
       }
     }

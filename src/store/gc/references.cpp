@@ -12,6 +12,7 @@
 
 #include "base/json.hpp"
 #include "image/manifest.hpp"
+#include "store/open_if_exists.hpp"
 #include "store/tree_encoding.hpp"
 
 namespace slipway::store {
@@ -32,10 +33,13 @@ bool add_reference(GcItem& item, SharedDataMap& listed, const Digest& digest) {
 // Parses a blob that may be a manifest. The result is an object only if the blob is a JSON object. The blob
 // may also be a small layer, because a "pin" (a process's mark that it uses a blob) gives no media type.
 Json try_parse_json_blob(const fs::path& path) {
+  std::optional<Fd> file = open_if_exists(path);
   char first_byte = 0;
-  const size_t count = Fd::open(path, O_RDONLY).read({&first_byte, 1});
-  if (count == 0 || first_byte == kFirstByteOfGzip) return Json();
-  return Json::parse(read_file(path), nullptr, /*allow_exceptions=*/false);
+  if (!file || file->read_at({&first_byte, 1}, 0) == 0 || first_byte == kFirstByteOfGzip) return Json();
+  if (static_cast<uint64_t>(file->status().st_size) > image::kMaxDocumentSize) return Json();
+
+  const std::string text = FileReader(std::move(*file)).read_all(image::kMaxDocumentSize, path.string());
+  return Json::parse(text, nullptr, /*allow_exceptions=*/false);
 }
 
 std::optional<Digest> digest_in_descriptor(const Json& descriptor) {
@@ -63,7 +67,7 @@ void ReferenceTracer::add_document(GcItem& item, const Digest& digest, int level
     missing.push_back(digest);
     return;
   }
-  if (levels_to_follow == 0 || scan_.blobs.at(digest).size > image::kMaxDocumentSize) return;
+  if (levels_to_follow == 0) return;
 
   const Json document = try_parse_json_blob(store_.blobs().path_of(digest));
   if (!document.is_object()) return;

@@ -8,10 +8,10 @@
 #include "store/gc/scan.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
-#include "base/interrupt.hpp"
 #include "store/gc/file_times.hpp"
 #include "store/gc/list_items.hpp"
 #include "store/gc/tuning.hpp"
@@ -25,55 +25,17 @@ void list_data_files(const fs::path& directory, const std::string& digest_prefix
   SharedDataMap& listed = form == SharedData::Form::Blob ? scan.blobs : scan.contents;
   for (const std::string& name : list_directory_if_exists(directory)) {
     const fs::path path = directory / name;
-    std::error_code has_vanished;
-    const uint64_t size = fs::file_size(path, has_vanished);
+    struct stat status {};
+    if (::lstat(path.c_str(), &status) != 0) continue;
+    // The holes of a sparse file take no space.
+    const uint64_t size = std::min<uint64_t>(status.st_size, status.st_blocks * S_BLKSIZE);
 
     if (const auto digest = Digest::try_parse(fmt::format("sha256:{}{}", digest_prefix, name))) {
-      if (!has_vanished) listed[*digest] = {.form = form, .size = size};
+      listed[*digest] = {.form = form, .size = size};
     } else if (now() - mtime_or_zero(path) > kStrayFileGracePeriod) {
       scan.stray_files.push_back(path);
     }
   }
-}
-
-void list_shared_data(Store& store, GcScan& scan) {
-  // Every content starts as a row. The listing of the objects then overwrites the entries of large content.
-  uint64_t bytes_in_rows = 0;
-  const auto add_row = [&](std::string_view key, std::string_view /*value*/, uint64_t size) {
-    scan.contents[Digest::from_bytes(key)] = {.form = SharedData::Form::Row, .size = size};
-    bytes_in_rows += size;
-  };
-  store.index().for_each(RecordKind::Content, /*value_limit=*/0, add_row);
-
-  const fs::path objects = store.contents().directory() / ContentStore::kObjects;
-  for (const std::string& digest_prefix : list_directory_if_exists(objects)) {
-    list_data_files(objects / digest_prefix, digest_prefix, SharedData::Form::Object, scan);
-  }
-  list_data_files(store.blobs().directory(), "", SharedData::Form::Blob, scan);
-
-  const uint64_t index_size =
-      disk_usage(store.local() / kIndexFile) + disk_usage(store.local() / kReserveFile);
-  scan.index_overhead = index_size - std::min(index_size, bytes_in_rows);
-}
-
-bool verify_data(Store& store, const Digest& digest, SharedData::Form form) {
-  if (form == SharedData::Form::Blob) return store.blobs().verify(digest);
-
-  // ContentStore::verify() uses the size only to choose between a row and an object.
-  // The listed size would not do, since a damaged object may have shrunk to the size of a row.
-  const uint64_t nominal_size = form == SharedData::Form::Object ? ContentStore::kLargeSize : 1;
-  return store.contents().verify(digest, nominal_size);
-}
-
-// Hashes all the data in `listed`, and removes damaged data from both the store and the map.
-void remove_damaged_data(Store& store, SharedDataMap& listed, std::vector<std::string>& messages) {
-  std::erase_if(listed, [&](const auto& entry) {
-    throw_if_interrupted();
-    const auto& [digest, data] = entry;
-    const bool is_damaged = !verify_data(store, digest, data.form);
-    if (is_damaged) messages.push_back(digest.str() + " was damaged");
-    return is_damaged;
-  });
 }
 
 void count_references(GcScan& scan) {
@@ -110,14 +72,6 @@ void protect_data_of_protected_items(GcScan& scan) {
   }
 }
 
-// The files in an overlay's lower directory are copies of stored content, which may be damaged too. They are
-// not hashed, because the directory costs little to write again.
-void mark_lower_directories_broken(GcScan& scan) {
-  for (GcItem& item : scan.items) {
-    if (item.category == GcCategory::LowerDirectories && !item.is_protected) item.is_broken = true;
-  }
-}
-
 }  // namespace
 
 uint64_t GcItem::evictable_size() const {
@@ -134,21 +88,36 @@ std::optional<size_t> GcScan::find(const ItemId& id) const {
   return entry->second;
 }
 
-GcScan scan_store(Store& store, VerifyMode verify_mode) {
+GcScan list_shared_data(Store& store) {
   GcScan scan;
-  list_shared_data(store, scan);
-  if (verify_mode == VerifyMode::Hashes) {
-    remove_damaged_data(store, scan.blobs, scan.damage);
-    remove_damaged_data(store, scan.contents, scan.damage);
-  }
+  // Every content starts as a row. The listing of the objects then overwrites the entries of large content.
+  uint64_t bytes_in_rows = 0;
+  const auto add_row = [&](std::string_view key, std::string_view /*value*/, uint64_t size) {
+    scan.contents[Digest::from_bytes(key)] = {.form = SharedData::Form::Row, .size = size};
+    bytes_in_rows += size;
+  };
+  store.index().for_each(RecordKind::Content, /*value_limit=*/0, add_row);
 
+  const fs::path objects = store.contents().directory() / ContentStore::kObjects;
+  for (const std::string& digest_prefix : list_directory_if_exists(objects)) {
+    list_data_files(objects / digest_prefix, digest_prefix, SharedData::Form::Object, scan);
+  }
+  list_data_files(store.blobs().directory(), "", SharedData::Form::Blob, scan);
+
+  const uint64_t index_size =
+      disk_usage(store.local() / kIndexFile) + disk_usage(store.local() / kReserveFile);
+  scan.index_overhead = index_size - std::min(index_size, bytes_in_rows);
+  return scan;
+}
+
+GcScan scan_store(Store& store) {
+  GcScan scan = list_shared_data(store);
   list_items(store, scan);
   count_references(scan);
   index_items_by_id(scan);
 
   protect_pinned_items(scan);
   protect_data_of_protected_items(scan);
-  if (verify_mode == VerifyMode::Hashes) mark_lower_directories_broken(scan);
   return scan;
 }
 

@@ -60,12 +60,6 @@ struct GcItem {
   uint64_t evictable_size() const;
 };
 
-// How gc looks for damage.
-enum class VerifyMode {
-  Times,   // hash only the files whose size or mtime has changed
-  Hashes,  // hash everything
-};
-
 // Must not be copied, since the items point into the maps.
 struct GcScan {
   SharedDataMap blobs;
@@ -85,8 +79,12 @@ struct GcScan {
   std::optional<size_t> find(const ItemId& id) const;
 };
 
-// The caller must hold a Lease::Exclusive, the lock that keeps other processes from starting to use stored
-// data. Removes the blobs and content that it finds damaged.
-GcScan scan_store(Store& store, VerifyMode verify_mode);
+// Lists only the blobs and the content, and no items.
+GcScan list_shared_data(Store& store);
+
+// Lists everything. Removes the blobs and content that it finds damaged.
+// Nothing may be evicted on the strength of the result, unless the caller holds a Lease::Exclusive, the lock
+// that keeps other processes from starting to use stored data.
+GcScan scan_store(Store& store);
 
 }  // namespace slipway::store
