@@ -113,6 +113,9 @@ void retry_after_repair(Services& services, const std::function<void()>& build) 
   }
 
   finish_uploads(services);
+  // After a failure, some adopted files would still belong to a step that can be resumed.
+  warn_if_fails(services, "a cleaner may take new files of the store for old files",
+                [&] { services.store.contents().renew_adopted_objects(); });
   flush_store(services);
   keep_store_within_budget(services);
   throw_if_interrupted();

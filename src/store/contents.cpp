@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ctime>
 #include <set>
 
 #include "base/error.hpp"
@@ -26,6 +27,8 @@ constexpr mode_t kObjectMode = 0400;
 // Queued records are written to the index once they reach this size.
 // A larger queue needs fewer transactions, and more memory.
 constexpr size_t kLargestRecordQueue = 8 * kMiB;
+// In seconds. No cleaner of old files takes a file of this age.
+constexpr time_t kOldestNewObject = 24 * 3600;
 
 // Reads exactly `size` bytes from another reader, and throws if that reader ends early.
 class ExactReader final : public Reader {
@@ -158,8 +161,28 @@ Digest ContentStore::adopt(const fs::path& file, uint64_t size) {
   if (has(content, size)) return content;
 
   link_as_object(file, prepare_object_path(content));
-  queue_record(content, encode_mtime(Fd::open(file, O_PATH).status()));
+  const struct stat status = Fd::open(file, O_PATH).status();
+  queue_record(content, encode_mtime(status));
+  if (std::time(nullptr) - status.st_mtim.tv_sec > kOldestNewObject) {
+    const std::lock_guard lock(mutex_);
+    old_looking_objects_.emplace_back(content, size);
+  }
   return content;
+}
+
+void ContentStore::renew_adopted_objects() {
+  std::unique_lock lock(mutex_);
+  const ContentList objects = std::exchange(old_looking_objects_, {});
+  lock.unlock();
+
+  for (const auto& [content, size] : objects) {
+    // The check comes first, since a new mtime on record would hide earlier damage.
+    if (!has_object(content, size)) continue;
+    const std::optional<Fd> object = open_if_exists(object_path(content));
+    if (object && ::futimens(object->get(), nullptr) == 0)
+      queue_record(content, encode_mtime(object->status()));
+  }
+  flush();
 }
 
 void ContentStore::queue_record(const Digest& content, std::string value) {

@@ -55,6 +55,10 @@ class ContentStore final : public image::ContentSource, public image::ContentSin
   // Adds a file's content, by a hard link if the content is large and new.
   // The file must be on the store's file system, and must never change again.
   Digest adopt(const fs::path& file, uint64_t size);
+  // An adopted file keeps its mtime, which is years old if a package manager has set it. This function gives
+  // such objects the present time, so that a cleaner of old files spares them. The files that were adopted
+  // get that time too, so they must no longer be needed.
+  void renew_adopted_objects();
   // Additions reach the index in batches. Call flush() before writing a record that refers to added content.
   void flush();
 
@@ -127,9 +131,10 @@ class ContentStore final : public image::ContentSource, public image::ContentSin
   DuplicateDetector duplicates_;
   std::atomic<bool> found_damage_ = false;
 
-  std::mutex mutex_;  // guards the two members below
+  std::mutex mutex_;  // guards the members below
   std::map<Digest, std::string> queued_records_;
   size_t queued_bytes_ = 0;
+  ContentList old_looking_objects_;
 };
 
 }  // namespace slipway::store

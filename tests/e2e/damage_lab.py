@@ -80,6 +80,18 @@ def files_of(layout):
     return found
 
 
+def flatten(files):
+    """The file system that the result of files_of() gives, whichever layer holds each file."""
+    tree = {}
+    for name, kind, mode, uid, gid, content in files:
+        if ".wh." in name:
+            gone = name.replace(".wh.", "")
+            tree = {path: file for path, file in tree.items() if not f"{path}/".startswith(f"{gone}/")}
+        else:
+            tree[name] = tree[content] if kind == tarfile.LNKTYPE else (kind, mode, uid, gid, content)
+    return tree
+
+
 def paths_in(store):
     """In an order that depends little on the names that are random or derived from times."""
     paths = [Path(parent, name) for parent, folders, files in os.walk(store) for name in folders + files]
@@ -132,6 +144,10 @@ def strip_xattrs(slipway, chance):
 
 def clean_by_age(slipway, chance):
     tool("find", slipway.store, *chance.choice([("-type", "f"), ("!", "-type", "d")]), "-mtime", "+30", "-delete")
+    # Later, the files that were written first are old too.
+    files = sorted(regular(paths_in(slipway.store)), key=lambda path: path.stat().st_ctime_ns)
+    for path in files[: int(len(files) * chance.choice([0, 0.1, 0.5]))]:
+        path.unlink()
 
 
 def through_tar(slipway, chance=None, pack=(), unpack=()):

@@ -29,14 +29,16 @@ def lower_file(slipway, name):
     return path
 
 
-def test_a_cleaner_of_old_files_costs_no_file_and_no_named_image(anyone):
+def test_a_cleaner_of_old_files_costs_no_file_step_or_image(anyone):
     prepare(anyone)
-    text = "FROM base\nCOPY src /src\nRUN touch /a\n"
+    text = "FROM base\nCOPY src /src\nRUN seq 9000 >/a && touch -t 200101010000 /a\n"
     anyone.build(text, "-t", "app")
     assert lower_file(anyone, "src/old").stat().st_atime > time.time() - 3600
     tool("find", anyone.store, "-type", "f", "-mtime", "+30", "-delete")
     (anyone.store / "format").unlink()
-    assert anyone.build(text + "RUN cat /src/new /src/old >/all\n").text("all") == "new\nold\n"
+    image = anyone.build(text + "RUN cat /src/new /src/old >/all\n", "--progress=json")
+    assert (image.text("all"), len(steps(image.result.stderr, "cached"))) == ("new\nold\n", 2)
+    assert time.gmtime(image.layer(2)["a"].mtime).tm_year == 2001
     anyone("export", "app", "--output=type=oci,dest=app.tar")
 
 

@@ -11,7 +11,7 @@ import subprocess
 import time
 
 import pytest
-from damage_lab import FIRST, HARMS, LATER, RESUMABLE, files_of, prepare
+from damage_lab import FIRST, HARMS, LATER, RESUMABLE, files_of, flatten, prepare
 from harness import steps, tool
 
 FIRST_SEED = int(os.environ.get("SLIPWAY_TEST_SEED", "0"))
@@ -57,7 +57,8 @@ def expect_mended(slipway, dockerfile):
 
 def expect_resumed_or_refused(slipway):
     if not is_refusal(build(slipway, RESUMABLE, PASS, "--resume", status=None)):
-        assert output(slipway) == slipway.clean[RESUMABLE]
+        # If earlier steps have run again, the resumed layer also has their files with the earlier times.
+        assert flatten(output(slipway)) == flatten(slipway.clean[RESUMABLE])
 
 
 def expect_exported_or_refused(slipway):
