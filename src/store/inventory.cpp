@@ -1,5 +1,4 @@
-// Writes and checks "inventories": lists of hashes ("marks") of the entries of a directory that steps have
-// written.
+// Writes and checks "inventories": lists of hashes ("marks") of the files that steps have left.
 //
 // In the fields of store/encoding.hpp, an inventory is one of:
 //
@@ -54,7 +53,7 @@ std::optional<std::vector<uint64_t>> decode_marks(std::string_view bytes) {
 }
 
 // Without root, a later scan changes the mode of a file that its owner cannot read
-// (store/rootless_files.hpp).
+// (see make_readable() in store/rootless_files.cpp).
 bool is_closed_to_this_user(const struct stat& status) {
   mode_t needed = S_IRUSR;
   if (S_ISDIR(status.st_mode)) needed |= S_IXUSR;

@@ -34,7 +34,7 @@ constexpr int64_t kDirectoryLifetimeOnScratch = kNanosecondsPerSecond * 3 * 24 *
 constexpr size_t kDirectoryIdLength = 32;
 
 // After a command, its directories are checked again if this much time for each of their entries has passed
-// since the last check. Checking an entry takes about 2 microseconds, so the checks add about 4% to a chain
+// since the last check. Checking an entry takes about 3 microseconds, so the checks add about 6% to a chain
 // of quick steps. A longer interval leaves more time in which a change goes unnoticed.
 constexpr double kSecondsBetweenChecksPerEntry = 50e-6;
 
