@@ -55,6 +55,10 @@ class ContentStore final : public image::ContentSource, public image::ContentSin
   // Adds a file's content, by a hard link if the content is large and new.
   // The file must be on the store's file system, and must never change again.
   Digest adopt(const fs::path& file, uint64_t size);
+  // An adopted file keeps its mtime, which is years old if a package manager has set it. This function gives
+  // such objects the present time, so that a cleaner of old files spares them. The files that were adopted
+  // get that time too, so they must no longer be needed.
+  void renew_adopted_objects();
   // Additions reach the index in batches. Call flush() before writing a record that refers to added content.
   void flush();
 
@@ -71,6 +75,8 @@ class ContentStore final : public image::ContentSource, public image::ContentSin
 
   // Whether a caller has needed content that was missing or damaged.
   bool found_damage() const { return found_damage_; }
+  // Sets found_damage(), for damage to a copy of stored content.
+  void note_damage() { found_damage_ = true; }
   // Returns found_damage(), and resets it.
   bool take_damage() { return found_damage_.exchange(false); }
 
@@ -106,7 +112,6 @@ class ContentStore final : public image::ContentSource, public image::ContentSin
   Digest add_object(Reader& data, uint64_t size);
   void commit_object(AtomicFile& file, const Digest& content);
   void queue_record(const Digest& content, std::string value);
-  void queue_object_record(const Digest& content);
   void flush_locked();
   std::optional<std::string> find_record(const Digest& content);
   bool has_object(const Digest& content, uint64_t size, std::optional<std::string> recorded_mtime = {});
@@ -126,9 +131,10 @@ class ContentStore final : public image::ContentSource, public image::ContentSin
   DuplicateDetector duplicates_;
   std::atomic<bool> found_damage_ = false;
 
-  std::mutex mutex_;  // guards the two members below
+  std::mutex mutex_;  // guards the members below
   std::map<Digest, std::string> queued_records_;
   size_t queued_bytes_ = 0;
+  ContentList old_looking_objects_;
 };
 
 }  // namespace slipway::store
