@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "exporter/destination.hpp"
+#include "exporter/fixed_mtimes.hpp"
 #include "exporter/layout_writer.hpp"
 #include "exporter/squashfs.hpp"
 #include "image/documents.hpp"
@@ -251,9 +252,10 @@ void Exporter::write_image_output(const Output& output, const image::Image& imag
 // Writes the final root file system, without layers, to a directory, a tar archive or a SquashFS image.
 void Exporter::write_files_output(const Output& output, const store::Snapshot& top,
                                   const image::Config& config) {
-  std::optional<int64_t> latest_mtime;
-  if (output.encoding.rewrite_timestamp) latest_mtime = source_date_;
-  const image::NodePtr tree = store::clamp_times(top.tree(store_), latest_mtime);
+  TimeRange times;
+  if (output.type == OutputType::Squashfs) times = kSquashfsTimes;
+  if (output.encoding.rewrite_timestamp && source_date_) times.latest = std::min(times.latest, *source_date_);
+  const image::NodePtr tree = with_clamped_mtimes(top.tree(store_), times, store_.contents());
 
   if (output.type == OutputType::Squashfs) {
     write_squashfs(output, tree, config, store_.contents(), source_date_);

@@ -1,9 +1,9 @@
 #pragma once
 
-// Gives all new files one fixed mtime, so that a package's layer has the same digest in every build.
+// Changes the mtimes in a file tree, so that an output has the same bytes in every build.
 
 #include <cstdint>
-#include <string>
+#include <limits>
 
 #include "image/tree.hpp"
 #include "store/contents.hpp"
@@ -18,7 +18,14 @@ namespace slipway::exporter {
 image::NodePtr with_fixed_mtimes(const image::NodePtr& base, const image::NodePtr& tree, int64_t mtime,
                                  store::ContentStore& contents);
 
-// For the path of a .pyc file, returns the path of its .py source. Any other path is returned unchanged.
-std::string python_source_path(const std::string& path);
+// The mtimes that an output can hold, in nanoseconds since 1970.
+struct TimeRange {
+  int64_t earliest = std::numeric_limits<int64_t>::min();
+  int64_t latest = std::numeric_limits<int64_t>::max();
+};
+
+// Returns a copy of `tree` in which every mtime lies in `range`. The .pyc files are rewritten as above.
+image::NodePtr with_clamped_mtimes(const image::NodePtr& tree, TimeRange range,
+                                   store::ContentStore& contents);
 
 }  // namespace slipway::exporter

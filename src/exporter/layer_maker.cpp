@@ -15,6 +15,8 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "exporter/fixed_mtimes.hpp"
+#include "exporter/step_layer.hpp"
+#include "image/tar_stream.hpp"
 #include "store/encoding.hpp"
 #include "store/store.hpp"
 
@@ -49,6 +51,21 @@ bool needs_recompression(const image::Descriptor& base_layer, const Encoding& en
   if (encoding.force_compression) return true;
   // Docker's media types do not support zstd.
   return compression == Compression::Zstd && encoding.media_types == image::MediaTypes::Docker;
+}
+
+image::NodePtr diff_of_steps(store::Store& store, const store::Snapshot& before,
+                             const store::Snapshot& after) {
+  const bool is_one_step = after.parent().get() == &before;
+  if (is_one_step) return store.diffs().load(after.step().diff);
+  return image::diff_trees(before.tree(store), after.tree(store));
+}
+
+// If the build has moved one name of a hard-linked file of the base, the other names must count as new too.
+image::NodePtr without_moved_links(const image::NodePtr& base_tree, const image::NodePtr& final_tree) {
+  image::TreeEditor editor(base_tree);
+  const image::NodePtr diff = image::diff_trees(base_tree, final_tree);
+  for (const RootPath& path : other_names_of_linked_files(diff, final_tree)) editor.remove(path);
+  return editor.finish();
 }
 
 }  // namespace
@@ -149,44 +166,50 @@ std::vector<ExportedLayer> LayerMaker::make_base_layers(const store::Snapshot& b
 // Returns a single layer, unless the steps' changes exceed the size limit.
 std::vector<ExportedLayer> LayerMaker::make_step_layers(const Chain& chain, StepRange steps,
                                                         const Encoding& encoding) {
+  const store::Snapshot& base = *chain.front();
+  const store::Snapshot& before = *chain[steps.first - 1];
+  const store::Snapshot& after = *chain[steps.last];
+  const store::LayerFormat format = layer_format(encoding);
+
+  Once<image::NodePtr> files;
+  const auto compute_files = [&] {
+    const image::NodePtr diff = diff_of_steps(store_, before, after);
+    return files_of_step_layer(store_, {base, before, after, diff}, format.latest_time);
+  };
+  const auto begin_key = [&](std::string_view purpose) {
+    KeyHasher key_hasher(purpose);
+    key_hasher.add("before", before.id()).add("after", after.id());
+    if (format.latest_time) key_hasher.add("latest time", std::to_string(*format.latest_time));
+    return key_hasher;
+  };
+
+  // Most layers are just the stored diff of one step, and need no list of parts.
+  const auto is_stored_diff = [&] {
+    const image::NodePtr& diff = files.get(compute_files);
+    return diff == store_.diffs().load(after.step().diff) &&
+           fits_in_layer(image::tar_size_of(*diff), layering_.max_layer_size);
+  };
   std::vector<ExportedLayer> layers;
-  if (steps.has_several_steps()) {
-    layers = make_merged_step_layers(chain, steps, encoding);
+  if (!steps.has_several_steps() && cached_answer(begin_key("plain step layer 1"), is_stored_diff)) {
+    layers = {finish_layer(layer_store_.of_diff(after.step().diff, format), base, encoding)};
   } else {
-    layers = make_single_step_layers(chain, steps.last, encoding);
+    const auto compute_parts = [&] { return std::vector<DiffPart>{{.diff = files.get(compute_files)}}; };
+    layers = make_split_layers(begin_key("step layers 1"), compute_parts, base, encoding);
   }
   for (ExportedLayer& layer : layers) layer.origin.step = steps.last;
   return layers;
 }
 
-std::vector<ExportedLayer> LayerMaker::make_single_step_layers(const Chain& chain, size_t step,
-                                                               const Encoding& encoding) {
-  const store::Snapshot& base = *chain.front();
-  const store::DiffRef& diff = chain[step]->step().diff;
-  if (fits_in_layer(diff.tar_size, layering_.max_layer_size)) {
-    store::Layer layer = layer_store_.of_diff(diff, layer_format(encoding));
-    return {finish_layer(std::move(layer), base, encoding)};
+// Keeps the answer to a question about a layer in the store's database, so that a rebuild loads no diff.
+bool LayerMaker::cached_answer(KeyHasher key_hasher, const std::function<bool()>& compute_answer) {
+  const Digest cache_key = key_hasher.add("largest", layering_.max_layer_size).finish();
+  if (const auto record = store_.index().get(store::RecordKind::Shortcut, cache_key.bytes())) {
+    return store::Decoder(*record).boolean();
   }
-
-  KeyHasher key_hasher("large step");
-  key_hasher.add("diff", diff.encoded_digest);
-  const auto load_diff = [&] { return std::vector<DiffPart>{{.diff = store_.diffs().load(diff)}}; };
-  return make_split_layers(std::move(key_hasher), load_diff, base, encoding);
-}
-
-std::vector<ExportedLayer> LayerMaker::make_merged_step_layers(const Chain& chain, StepRange steps,
-                                                               const Encoding& encoding) {
-  const store::Snapshot& before = *chain[steps.first - 1];
-  const store::Snapshot& after = *chain[steps.last];
-  const auto compute_merged_diff = [&] {
-    const image::NodePtr tree_before = before.tree(store_);
-    const image::NodePtr tree_after = after.tree(store_);
-    return std::vector<DiffPart>{{.diff = image::diff_trees(tree_before, tree_after)}};
-  };
-
-  KeyHasher key_hasher("merged steps");
-  key_hasher.add("before", before.id()).add("after", after.id());
-  return make_split_layers(std::move(key_hasher), compute_merged_diff, *chain.front(), encoding);
+  const bool answer = compute_answer();
+  store_.index().put(store::RecordKind::Shortcut, cache_key.bytes(),
+                     store::Encoder().boolean(answer).bytes());
+  return answer;
 }
 
 std::vector<ExportedLayer> LayerMaker::make_package_layers(const Chain& chain, const Encoding& encoding) {
@@ -199,15 +222,15 @@ std::vector<ExportedLayer> LayerMaker::make_package_layers(const Chain& chain, c
   if (latest_mtime) mtime = std::min(mtime, *latest_mtime);
 
   const auto compute_package_parts = [&] {
-    const image::NodePtr base_tree = base.tree(store_);
     const image::NodePtr final_tree = top.tree(store_);
+    const image::NodePtr base_tree = without_moved_links(base.tree(store_), final_tree);
     const PackageOwnerLookup owner_of = layering_.read_package_owners(final_tree);
     const image::NodePtr dated_tree = with_fixed_mtimes(base_tree, final_tree, mtime, store_.contents());
     const image::NodePtr diff = image::diff_trees(base_tree, dated_tree);
     return split_by_package(diff, owner_of, available_layer_count(base, kMaxLayersByPackage));
   };
 
-  KeyHasher key_hasher("packages 1");
+  KeyHasher key_hasher("packages 2");
   key_hasher.add("files", top.id()).add("time", mtime);
   return make_split_layers(std::move(key_hasher), compute_package_parts, base, encoding);
 }

@@ -76,10 +76,7 @@ class LayerMaker {
   std::vector<ExportedLayer> make_all_layers(const Chain& chain, const Encoding& encoding);
   std::vector<ExportedLayer> make_base_layers(const store::Snapshot& base, const Encoding& encoding);
   std::vector<ExportedLayer> make_step_layers(const Chain& chain, StepRange steps, const Encoding& encoding);
-  std::vector<ExportedLayer> make_single_step_layers(const Chain& chain, size_t step,
-                                                     const Encoding& encoding);
-  std::vector<ExportedLayer> make_merged_step_layers(const Chain& chain, StepRange steps,
-                                                     const Encoding& encoding);
+  bool cached_answer(KeyHasher key_hasher, const std::function<bool()>& compute_answer);
   std::vector<ExportedLayer> make_package_layers(const Chain& chain, const Encoding& encoding);
   std::vector<ExportedLayer> make_split_layers(KeyHasher key_hasher, const ComputeParts& compute_parts,
                                                const store::Snapshot& base, const Encoding& encoding);

@@ -11,7 +11,7 @@
 
 #include "base/digest.hpp"
 #include "base/units.hpp"
-#include "exporter/fixed_mtimes.hpp"
+#include "exporter/bytecode.hpp"
 
 namespace slipway::exporter {
 namespace {

@@ -69,43 +69,61 @@ class DiffSplitter {
   std::map<uint64_t, size_t> part_by_link_group_;
 };
 
-// The tar size of an entry that has a header but no data.
-uint64_t header_size(size_t path_length) { return image::tar_size_of(image::FileInfo(), path_length); }
-
 // The tar size of the ancestor directories that `path` does not share with `previous_path`.
-uint64_t new_directories_size(const std::string& path, const std::string& previous_path) {
-  const auto first_difference = std::ranges::mismatch(path, previous_path).in1;
-  const uint64_t directory_count = std::count(first_difference, path.end(), '/');
-  return directory_count * header_size(path.size());
+uint64_t new_directories_size(const NodePtr& diff, const std::string& path,
+                              const std::string& previous_path) {
+  const auto shared_length =
+      static_cast<size_t>(std::ranges::mismatch(path, previous_path).in1 - path.begin());
+  uint64_t size = 0;
+  size_t slash = path.find('/', std::max<size_t>(shared_length, 1));
+  for (; slash != std::string::npos; slash = path.find('/', slash + 1)) {
+    size += image::tar_size_of(image::find(diff, RootPath(path.substr(0, slash)))->info, slash);
+  }
+  return size;
 }
 
 // Assigns leaves to parts greedily: a new part starts when the next leaf would not fit in the current part.
 class SizeBasedChooser {
  public:
-  SizeBasedChooser(const NodePtr& diff, uint64_t max_layer_size) : max_layer_size_(max_layer_size) {
+  SizeBasedChooser(const NodePtr& diff, uint64_t max_layer_size)
+      : diff_(diff), max_layer_size_(max_layer_size) {
     for_each_leaf(diff, [this](const std::string& path, const Node& leaf) { count_hard_link(path, leaf); });
   }
 
   size_t choose_part(const std::string& path, const Node& leaf) {
-    const uint64_t links_size = links_size_by_group_[leaf.info.link_group];
+    const uint64_t links_size = links_by_group_[leaf.info.link_group].size;
     const uint64_t leaf_size = image::tar_size_of(leaf.info, path.size()) + links_size;
 
-    const uint64_t size_with_leaf = part_size_ + leaf_size + new_directories_size(path, previous_path_);
+    const uint64_t size_with_leaf =
+        part_size_ + leaf_size + new_directories_size(diff_, path, previous_path_);
     if (part_size_ > 0 && !fits_in_layer(size_with_leaf, max_layer_size_)) start_next_part();
 
-    part_size_ += leaf_size + new_directories_size(path, previous_path_);
+    part_size_ += leaf_size + new_directories_size(diff_, path, previous_path_);
     previous_path_ = path;
     return part_index_;
   }
 
  private:
+  // The paths of one hard-linked file.
+  struct Links {
+    const image::FileInfo* first_file = nullptr;
+    size_t longest_path = 0;
+    uint64_t size = 0;  // in the archive, apart from the data of the first path
+  };
+
   // All paths of a hard-linked file follow the first path into its part. The first path must therefore
   // reserve room for every path's header and directories.
   void count_hard_link(const std::string& path, const Node& leaf) {
     if (leaf.info.link_group == 0) return;
-    // A link's header holds two paths. The target's path is assumed to be as long as the link's path.
-    links_size_by_group_[leaf.info.link_group] +=
-        header_size(2 * path.size()) + new_directories_size(path, "");
+    Links& links = links_by_group_[leaf.info.link_group];
+    if (links.first_file == nullptr) links.first_file = &leaf.info;
+
+    // A link's header also holds an earlier path. A path whose metadata differs is written with its own data.
+    image::FileInfo entry = leaf.info;
+    if (entry == *links.first_file) entry.size = 0;
+    links.size +=
+        image::tar_size_of(entry, path.size() + links.longest_path) + new_directories_size(diff_, path, "");
+    links.longest_path = std::max(links.longest_path, path.size());
   }
 
   void start_next_part() {
@@ -114,8 +132,9 @@ class SizeBasedChooser {
     previous_path_.clear();
   }
 
+  NodePtr diff_;
   uint64_t max_layer_size_;
-  std::map<uint64_t, uint64_t> links_size_by_group_;
+  std::map<uint64_t, Links> links_by_group_;
 
   // The part that is being filled, its estimated tar size, and its latest leaf.
   size_t part_index_ = 0;

@@ -49,7 +49,8 @@ std::vector<std::string> compression_arguments(const image::Codec& codec) {
 
 // The command reads a tar archive from standard input. `creation_time` is in nanoseconds.
 Command mksquashfs_command(const fs::path& image_path, const image::Codec& codec, int64_t creation_time) {
-  const std::string seconds = std::to_string(creation_time / kNanosecondsPerSecond);
+  const std::string seconds =
+      std::to_string(std::min(creation_time, kSquashfsTimes.latest) / kNanosecondsPerSecond);
 
   Command command{.args = {"mksquashfs", "-", image_path.string(), "-tar"}};
   append_arguments(command, {"-quiet", "-no-progress", "-exit-on-error"});

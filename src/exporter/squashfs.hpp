@@ -5,11 +5,16 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/units.hpp"
+#include "exporter/fixed_mtimes.hpp"
 #include "exporter/output.hpp"
 #include "image/config.hpp"
 #include "store/contents.hpp"
 
 namespace slipway::exporter {
+
+// SquashFS stores a time as an unsigned 32-bit number of seconds, so from 1970 to 2106.
+constexpr TimeRange kSquashfsTimes{.earliest = 0, .latest = int64_t{UINT32_MAX} * kNanosecondsPerSecond};
 
 // Throws unless the mksquashfs program is installed.
 void require_mksquashfs();

@@ -10,12 +10,15 @@
 
 #include "image/tar_stream.hpp"
 
+#include <sys/sysmacros.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "image/path_limits.hpp"
 #include "image/tar_header.hpp"
 #include "image/whiteout.hpp"
 
@@ -39,6 +42,34 @@ Error reserved_name_error(const std::string& path) {
   const std::string reason = "in a layer, a name that starts with \".wh.\" means a deletion";
   return Error(Fault::Input, quote("/" + path) + " cannot go into an image: " + reason)
       .remedy("rename the file, or remove it in the step that makes it");
+}
+
+// Whether all numbers fit the octal fields of a ustar header, which have 7 or 11 digits.
+bool has_only_ustar_numbers(const FileInfo& info) {
+  constexpr uint64_t kShortFieldLimit = uint64_t{1} << 21;
+  constexpr uint64_t kLongFieldLimit = uint64_t{1} << 33;
+  const uint64_t largest_id = std::max({info.uid, info.gid, major(info.device), minor(info.device)});
+  const auto seconds = static_cast<uint64_t>(info.mtime / kNanosecondsPerSecond);
+  return largest_id < kShortFieldLimit && info.size < kLongFieldLimit && info.mtime >= 0 &&
+         seconds < kLongFieldLimit;
+}
+
+// `longest_paths` has the length of the longest path so far in each link group.
+uint64_t tar_size_of_subtree(const Node& node, size_t path_length,
+                             std::map<uint64_t, size_t>& longest_paths) {
+  // The header of a hard link also holds an earlier path of the same file.
+  size_t names_length = path_length;
+  if (node.info.link_group != 0) {
+    size_t& longest_path = longest_paths[node.info.link_group];
+    names_length += longest_path;
+    longest_path = std::max(longest_path, path_length);
+  }
+
+  uint64_t size = tar_size_of(node.info, names_length);
+  for (const auto& [name, child] : node.children) {
+    size += tar_size_of_subtree(*child, path_length + 1 + name.size(), longest_paths);
+  }
+  return size;
 }
 
 }  // namespace
@@ -135,6 +166,7 @@ void TarStream::add_entry(TarChunk& chunk, const std::string& path_prefix, const
                           const Node& node) {
   const std::string path = path_prefix + name;
   if (kind_ == Kind::Layer && name.starts_with(kWhiteoutPrefix)) throw reserved_name_error(path);
+  if (kind_ == Kind::Layer && node.info.type != FileType::Deleted) check_path_length("/" + path, node.info);
 
   if (node.info.type == FileType::Deleted) {
     append_whiteout(chunk.headers, path_prefix + std::string(kWhiteoutPrefix) + name);
@@ -209,18 +241,16 @@ uint64_t tar_size_of(const FileInfo& info, size_t path_length) {
   const uint64_t names_length = path_length + info.target.size();
   if (names_length > kSafeNameLength) pax_size += names_length;
   for (const auto& [name, value] : info.xattrs) pax_size += name.size() + value.size() + kXattrRecordOverhead;
-  if (pax_size > 0) pax_size += kPaxHeaderOverhead;
+  if (pax_size > 0 || !has_only_ustar_numbers(info)) pax_size += kPaxHeaderOverhead;
 
-  return pax_size + kTarBlockSize + info.size + tar_padding(info.size);
+  const uint64_t size = pax_size + kTarBlockSize + info.size + tar_padding(info.size);
+  if (info.merge != Merge::Opaque) return size;
+  return size + tar_size_of(FileInfo(), path_length + 1 + kOpaqueMarker.size());
 }
 
 uint64_t tar_size_of(const Node& root, size_t path_length) {
-  uint64_t size = tar_size_of(root.info, path_length);
-  for (const auto& [name, child] : root.children) {
-    const size_t child_path_length = path_length + 1 + name.size();
-    size += tar_size_of(*child, child_path_length);
-  }
-  return size;
+  std::map<uint64_t, size_t> longest_paths;
+  return tar_size_of_subtree(root, path_length, longest_paths) + kTarEndMarkerSize;
 }
 
 void write_tar(const NodePtr& root, TarStream::Kind kind, ContentSource& contents, Writer& out) {

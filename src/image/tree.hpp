@@ -21,6 +21,7 @@
 
 #include "base/digest.hpp"
 #include "base/root_path.hpp"
+#include "image/directory_entries.hpp"
 
 namespace slipway::image {
 
@@ -79,12 +80,9 @@ struct FileInfo {
   bool operator==(const FileInfo&) const = default;
 };
 
-struct Node;
-using NodePtr = std::shared_ptr<const Node>;
-
 // A file or a directory. A tree is represented by its root node.
 struct Node {
-  using Children = std::map<std::string, NodePtr, std::less<>>;
+  using Children = DirectoryEntries;
 
   FileInfo info;
   Children children;

@@ -73,14 +73,14 @@ NodePtr diff_node(const NodePtr& before, const NodePtr& after) {
   }
 
   auto diff = std::make_shared<Node>(Node{.info = after->info});
-  for (const auto& [name, after_child] : after->children) {
-    NodePtr child_diff = diff_node(before->child(name), after_child);
-    if (child_diff) diff->children.emplace(name, std::move(child_diff));
-  }
-  for (const auto& [name, before_child] : before->children) {
-    const bool was_deleted = !after->children.contains(name);
-    if (was_deleted) diff->children.emplace(name, make_node({.type = FileType::Deleted, .mode = 0}));
-  }
+  const auto add_change = [&](const std::string& name, const NodePtr& old_child, const NodePtr& new_child) {
+    if (!new_child) {
+      diff->children.emplace(name, make_node({.type = FileType::Deleted, .mode = 0}));
+    } else if (NodePtr child_diff = diff_node(old_child, new_child)) {
+      diff->children.emplace(name, std::move(child_diff));
+    }
+  };
+  before->children.for_each_change(after->children, add_change);
 
   const bool is_unchanged = diff->children.empty() && before->info == after->info;
   if (is_unchanged) return nullptr;

@@ -11,6 +11,7 @@
 #include "base/url_masking.hpp"
 #include "dockerfile/file_mode.hpp"
 #include "dockerfile/patterns.hpp"
+#include "image/path_limits.hpp"
 #include "plan/remote.hpp"
 #include "plan/steps.hpp"
 
@@ -185,6 +186,7 @@ PlannedAction<Copy> plan_copy(const dockerfile::Copy& instruction, const Instruc
   const std::vector<std::string> input_words = add_inputs(instruction, context, copy);
   const std::string destination = context.scope.expand_word(instruction.destination);
   copy.destination = RootPath(context.config.working_dir).resolve(destination);
+  image::check_path_length(copy.destination.str());
   copy.into_directory = is_written_as_directory(destination);
 
   // BuildKit's history shows only these three flags, always in this order.

@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "image/path_limits.hpp"
 #include "plan/size_estimates.hpp"
 #include "plan/steps.hpp"
 
@@ -32,11 +33,22 @@ Network parse_network(const std::string& flag_value) {
   return Network::Default;
 }
 
-// The size in the last "# slipway: job-memory SIZE" comment. Returns 0 if that comment is missing or invalid.
-uint64_t job_memory_hint(const dockerfile::InstructionSource& written) {
-  const std::vector<std::string> hints = written.hints("job-memory");
-  if (hints.empty()) return 0;
-  return parse_size(hints.back()).value_or(0);
+// The size in the last valid "# slipway: job-memory SIZE" comment, or 0.
+// Other builders ignore such comments, so an invalid size is only a warning.
+uint64_t job_memory_hint(const InstructionContext& context) {
+  uint64_t job_memory = 0;
+  for (const std::string& hint : context.written.hints("job-memory")) {
+    const uint64_t size = parse_size(hint).value_or(0);
+    if (size > 0) {
+      job_memory = size;
+    } else {
+      context.scope.warn(
+          {.rule = "InvalidHint",
+           .message = "the job-memory hint is ignored, because " + quote(hint) + " is not a size",
+           .remedy = "write a size above zero, as in # slipway: job-memory 4GB"});
+    }
+  }
+  return job_memory;
 }
 
 // Mounts a heredoc as an executable file, at the same path as BuildKit does.
@@ -110,7 +122,7 @@ PlannedAction<Run> plan_run(const dockerfile::Run& instruction, const Instructio
           .directory = RootPath(context.config.working_dir),
           .user = context.config.user,
           .network = parse_network(instruction.network),
-          .job_memory = job_memory_hint(context.written)};
+          .job_memory = job_memory_hint(context)};
 
   dockerfile::Command command = instruction.command;
   if (command.is_shell_form) command.args = {shell_script(instruction, context, run.mounts)};
@@ -118,6 +130,7 @@ PlannedAction<Run> plan_run(const dockerfile::Run& instruction, const Instructio
   require_valid_command(run.args, context);
 
   for (Mount& mount : plan_mounts(instruction.mounts, context)) run.mounts.push_back(std::move(mount));
+  for (const Mount& mount : run.mounts) image::check_path_length(mount.target.str());
   for (const std::string& entry : state.proxy_env) {
     if (std::ranges::count(run.env, entry) == 0) run.proxy_env.push_back(entry);
   }

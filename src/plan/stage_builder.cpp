@@ -15,6 +15,7 @@
 #include "base/environment.hpp"
 #include "base/text.hpp"
 #include "base/url_masking.hpp"
+#include "image/path_limits.hpp"
 #include "plan/history_format.hpp"
 #include "plan/values.hpp"
 
@@ -140,6 +141,7 @@ void StageBuilder::apply(const dockerfile::Copy& copy) {
 void StageBuilder::apply(const dockerfile::Workdir& workdir) {
   const std::string text = scope_.expand_word(workdir.path);
   const RootPath path = RootPath(config_.working_dir).resolve(text);
+  image::check_path_length(path.str());
 
   // BuildKit stores an absolute path exactly as written, and normalises only a relative path.
   // An empty path leaves an existing value untouched.
@@ -258,6 +260,7 @@ void StageBuilder::apply(const dockerfile::Volume& volume) {
           .error("the volume " + quote(argument) + " expands to nothing", argument)
           .remedy("give the variable a value");
     }
+    image::check_path_length(path);
     paths.push_back(std::move(path));
   }
   config_.volumes.insert(paths.begin(), paths.end());
