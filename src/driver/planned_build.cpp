@@ -91,6 +91,9 @@ void PlannedBuild::make_graph(const plan::Options& options) {
   }
   frontend_.translate(graph_);
 
+  // A dry run builds no image, and reads only the files of the steps that it can forecast.
+  if (sources_->dry_run() == engine::DryRun::No) sources_->read_contexts(graph_);
+
   for (const Warning& warning : graph_.warnings) services_.tasks.warn(warning);
   // Without the smoke tests, the graph lacks stages that --no-cache-filter may rightly name.
   if (smoke_tests_ == SmokeTests::Include) warn_of_unknown_filters(graph_, options_, services_.tasks);

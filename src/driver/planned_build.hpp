@@ -18,6 +18,7 @@ enum class SmokeTests { Skip, Include };
 class PlannedBuild {
  public:
   // Loads the build file, and asks registries for the base images that the store lacks.
+  // Reads the files that the steps need from the contexts.
   PlannedBuild(Services& services, Frontend& frontend, const plan::Options& options, SmokeTests smoke_tests,
                engine::DryRun dry_run);
 

@@ -9,10 +9,13 @@
 #include "engine/step.hpp"
 
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
 #include "base/text.hpp"
+#include "engine/inputs/repetition.hpp"
+#include "image/path_limits.hpp"
 
 namespace slipway::engine {
 namespace {
@@ -49,7 +52,9 @@ StepInput input_from_snapshot(Engine& engine, const store::SnapshotPtr& snapshot
                               const FileRequest& request) {
   const auto load = [&sources = engine.sources, snapshot, request] {
     TreeSource tree(sources.tree(snapshot));
-    return select(tree, request);
+    std::vector<SelectedFile> selection = select(tree, request);
+    refuse_repeated_files(selection);
+    return selection;
   };
 
   const Digest shortcut = digest_of(snapshot->files().bytes(), request);
@@ -108,6 +113,13 @@ StepInput resolve_input(const StepContext& context, const plan::Source& source, 
 PreparedStep prepare(const StepContext& context, const plan::Step& step) {
   const auto prepare_action = [&](const auto& action) { return prepare(context, action); };
   PreparedStep prepared = std::visit(prepare_action, step.action);
+
+  // Any kind of step can make a path too long, if only by moving or copying a deep directory.
+  prepared.run = [run = std::move(prepared.run)](const events::Tasks::Running& task, const Digest& key) {
+    StepOutput output = run(task, key);
+    image::check_path_lengths(*output.diff);
+    return output;
+  };
 
   prepared.key_inputs.add(kInstructionSubject, step.title);
   if (!is_linked_copy(step)) add_starting_point(prepared.key_inputs, context);

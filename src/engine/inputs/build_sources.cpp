@@ -4,7 +4,10 @@
 
 #include "engine/inputs/build_sources.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "engine/inputs/remote_context.hpp"
 #include "image/reference.hpp"
 #include "importer/bootstrap.hpp"
@@ -17,6 +20,9 @@ namespace {
 
 // The source id of the main context, as plan::Source defines it.
 constexpr const char* kMainContextId = "";
+
+// Reading the contexts is shown as a task once this much has been read. Less takes too short a time to show.
+constexpr uint64_t kLongReadingSize = 256 * kMiB;
 
 // Spells an image reference in full. Any other name is returned unchanged.
 std::string canonical_name(const std::string& name) {
@@ -126,7 +132,9 @@ plan::ResolvedSource BuildSources::add_image(const std::string& name, const imag
 plan::ResolvedSource BuildSources::add_directory(const std::string& id, const fs::path& directory,
                                                  const fs::path& ignore_file) {
   if (!contexts_.contains(id)) {
-    contexts_[id] = std::make_unique<ContextDirectory>(store_, directory, ignore_file, options_.dry_run);
+    const auto on_read = [this](uint64_t size) { show_long_reading(size); };
+    contexts_[id] =
+        std::make_unique<ContextDirectory>(store_, directory, ignore_file, options_.dry_run, on_read);
   }
   return {id, std::nullopt};
 }
@@ -205,9 +213,40 @@ image::NodePtr BuildSources::unpack(const BaseImage& base) {
                         [&](const events::Tasks::Running& /*task*/) { return base.snapshot->tree(store_); });
 }
 
+void BuildSources::read_contexts(const plan::Graph& graph) {
+  const std::vector<ContextRequest> requests = context_requests(graph);
+  const auto is_read = [&](const ContextRequest& request) {
+    return context_results_.contains(digest_of(request.context.name, request.files));
+  };
+  if (std::ranges::all_of(requests, is_read)) return;
+
+  const auto context_of = [&](const plan::Source& source) -> FileSource& {
+    return *contexts_.at(source.name);
+  };
+  context_results_ = read_one_version(requests, context_of);
+  if (reading_task_) reading_task_->succeed();
+  reading_task_.reset();
+  bytes_read_ = 0;
+}
+
+void BuildSources::show_long_reading(uint64_t file_size) {
+  if (options_.dry_run == DryRun::Yes) return;
+  const std::lock_guard lock(reading_mutex_);
+  bytes_read_ += file_size;
+  if (bytes_read_ >= kLongReadingSize && !reading_task_) {
+    reading_task_ = tasks_.start_on_heap({.title = "read the context"});
+  }
+}
+
 std::vector<SelectedFile> BuildSources::select(const plan::Source& source, const FileRequest& request) const {
-  if (options_.given) return options_.given->files.at(digest_of(source.name, request)).load();
-  return engine::select(*contexts_.at(source.name), request);
+  const Digest key = digest_of(source.name, request);
+  if (options_.given) return options_.given->files.at(key).load();
+
+  const auto result = context_results_.find(key);
+  if (result == context_results_.end()) return engine::select(*contexts_.at(source.name), request);
+  // Each step gets a copy of the error, because the step adds its own source location.
+  if (result->second.failure) throw Error(*result->second.failure);
+  return result->second.selection;
 }
 
 StepInput BuildSources::fetch(const plan::UrlInput& url) const {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -14,6 +15,7 @@
 #include "base/once.hpp"
 #include "cache/shared_cache.hpp"
 #include "engine/inputs/context_directory.hpp"
+#include "engine/inputs/context_reading.hpp"
 #include "engine/inputs/dry_run.hpp"
 #include "engine/inputs/remote_fetcher.hpp"
 #include "engine/inputs/selection.hpp"
@@ -46,7 +48,8 @@ struct SourceOptions {
 
 // A build uses this class in two phases.
 // First the planner resolves names, from one thread, and gets an id for each source.
-// Then the steps read files by those ids, from any thread.
+// Then read_contexts() fixes the version of the contexts, and the steps read files by those ids, from any
+// thread.
 class BuildSources final : public plan::Resolver {
  public:
   BuildSources(store::Store& store, const site::Settings& settings, registry::Registries& registries,
@@ -64,7 +67,10 @@ class BuildSources final : public plan::Resolver {
   // A snapshot's files. If the base image must be unpacked first, the unpacking is shown as a task.
   image::NodePtr tree(const store::SnapshotPtr& snapshot);
 
-  // Selects files from a build context.
+  // Reads all that the graph's steps need from contexts, as one version that select() serves from then on.
+  // If a later graph needs further files, the version is replaced as a whole. No step may be running.
+  void read_contexts(const plan::Graph& graph);
+  // Selects files from a build context. Without read_contexts(), the files are read at once.
   std::vector<SelectedFile> select(const plan::Source& source, const FileRequest& request) const;
   // The remote sources of ADD.
   StepInput fetch(const plan::UrlInput& url) const;
@@ -94,6 +100,7 @@ class BuildSources final : public plan::Resolver {
   image::Image find_in_store_or_registry(const std::string& name, const image::Platform& platform);
   image::Image find_or_bootstrap(const std::string& suite);
   image::NodePtr unpack(const BaseImage& base);
+  void show_long_reading(uint64_t file_size);
 
   store::Store& store_;
   const site::Settings& settings_;
@@ -104,6 +111,11 @@ class BuildSources final : public plan::Resolver {
   SourceOptions options_;
   std::map<std::string, BaseImage> images_;                      // by source id
   std::map<std::string, std::unique_ptr<FileSource>> contexts_;  // by source id
+  ContextResults context_results_;
+
+  std::mutex reading_mutex_;  // guards the two members below
+  uint64_t bytes_read_ = 0;
+  std::unique_ptr<events::Tasks::Running> reading_task_;
 };
 
 }  // namespace slipway::engine

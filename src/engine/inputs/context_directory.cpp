@@ -1,64 +1,64 @@
 // Reads the files of a local build context into the store (Slipway's local cache directory), except those
 // that .dockerignore excludes.
-//
-// Hashing a large context on every build would be slow, so the store's database caches each file's digest.
-// A record's key is the file's device and inode. The value is a "stamp" followed by the digest.
-// The stamp holds the file's size, modification time and change time. A program can set the modification time
-// back but not the change time, so a file with an unchanged stamp has unchanged content.
+// Also notices whether any of those files may have changed during a "pass": one attempt to read all that a
+// build needs (see context_reading.cpp).
 
 #include "engine/inputs/context_directory.hpp"
 
 #include <fcntl.h>
 
 #include <algorithm>
+#include <ctime>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "dockerfile/limits.hpp"
 #include "engine/inputs/filters.hpp"
-#include "store/encoding.hpp"
 
 namespace slipway::engine {
 namespace {
 
-// File systems round their timestamps, so a file that has just changed can change again and keep its stamp.
-// A digest is cached only if the file's last change is older than this margin.
-// A younger file is simply read again by the next build.
-constexpr int64_t kTimestampMargin = 2 * kNanosecondsPerSecond;
+// How far a file's time may lag behind this host's clock, if a server sets the time or the time is rounded.
+// A larger allowance makes more builds check their context with a second pass.
+constexpr int64_t kForeignClockLag = 2 * kNanosecondsPerSecond;
 
-// Unsigned arithmetic keeps an extreme timestamp from being undefined behaviour.
-int64_t to_nanoseconds(const timespec& time) {
-  return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * kNanosecondsPerSecond + time.tv_nsec);
+// The kernel dates files by this clock, which lags behind now() by up to a timer tick.
+int64_t file_clock_now() {
+  timespec time{};
+  ::clock_gettime(CLOCK_REALTIME_COARSE, &time);
+  return to_nanoseconds(time);
 }
 
-std::string inode_key(const struct stat& status) {
-  return store::Encoder().number(status.st_dev).number(status.st_ino).bytes();
-}
-
-std::string stamp_of(const struct stat& status) {
-  return store::Encoder()
-      .number(status.st_size)
-      .number(to_nanoseconds(status.st_mtim))
-      .number(to_nanoseconds(status.st_ctim))
-      .bytes();
-}
-
-bool has_reliable_stamp(const struct stat& status) {
-  return now() - to_nanoseconds(status.st_ctim) > kTimestampMargin;
+dockerfile::PathFilter read_ignore_file(const fs::path& file) {
+  if (!fs::exists(file) || fs::is_directory(file)) return {};
+  return dockerfile::PathFilter::parse_ignore_file(read_file(file, dockerfile::kMaxFileSize), file);
 }
 
 }  // namespace
 
 ContextDirectory::ContextDirectory(store::Store& store, const fs::path& directory,
-                                   const fs::path& ignore_file, DryRun dry_run)
-    : store_(store), directory_(fs::canonical(directory)), ignore_file_(ignore_file), dry_run_(dry_run) {
-  if (fs::exists(ignore_file) && !fs::is_directory(ignore_file)) {
-    const std::string text = read_file(ignore_file, dockerfile::kMaxFileSize);
-    ignore_patterns_ = dockerfile::PathFilter::parse_ignore_file(text, ignore_file);
-  }
+                                   const fs::path& ignore_file, DryRun dry_run, ReadListener on_read)
+    : store_(store),
+      directory_(fs::canonical(directory)),
+      ignore_file_(ignore_file),
+      dry_run_(dry_run),
+      on_read_(std::move(on_read)) {
   for (const fs::path& store_path : {store.root(), store.local()}) {
     store_paths_.insert(fs::canonical(store_path).lexically_relative(directory_).string());
   }
+  start_pass();
+}
+
+void ContextDirectory::start_pass() {
+  pass_start_ = file_clock_now();
+  may_have_changed_ = false;
+  ignore_patterns_ = read_ignore_file(ignore_file_);
+
+  const struct stat status = Fd::open(directory_, O_PATH).status();
+  device_ = status.st_dev;
+  digest_cache_.emplace(store_, dry_run_);
+  digest_cache_->examine_mount(directory_, status);
 }
 
 image::NodePtr ContextDirectory::peek(const RootPath& path) {
@@ -68,7 +68,10 @@ image::NodePtr ContextDirectory::peek(const RootPath& path) {
 }
 
 std::vector<std::string> ContextDirectory::list(const RootPath& directory) {
-  return list_directory(Fd::open(directory_ / directory.relative(), O_RDONLY | O_DIRECTORY));
+  const Fd opened = Fd::open(directory_ / directory.relative(), O_RDONLY | O_DIRECTORY);
+  std::vector<std::string> names = list_directory(opened);
+  note_change_time(to_nanoseconds(opened.status().st_ctim), device_);
+  return names;
 }
 
 image::NodePtr ContextDirectory::load(const RootPath& path, const store::Filter& filter) {
@@ -86,14 +89,16 @@ image::NodePtr ContextDirectory::load(const RootPath& path, const store::Filter&
     return narrow_by_filter(decision, filter, relative_path, is_directory);
   };
   options.find_cached_digests = [this](const std::vector<struct stat>& files) {
-    return find_cached_digests(files);
+    return digest_cache_->find(files);
   };
   options.read_content = [this](const fs::path& file, const struct stat& status) {
-    return read_content(file, status);
+    return digest_of_file(file, status);
   };
 
   image::NodePtr node = store::scan(scan_root, options);
-  save_new_digests();
+  digest_cache_->save();
+  if (!node) throw changing_file_error(scan_root);
+  note_directory_times(*node);
   return node;
 }
 
@@ -110,11 +115,12 @@ store::Visit ContextDirectory::apply_ignore_rules(const std::string& relative_pa
 
 // Looks at one component after another. Given the whole path at once, the kernel would follow a symlink in
 // the middle of the path, perhaps out of the context.
-image::NodePtr ContextDirectory::peek_on_disk(const RootPath& path) const {
+image::NodePtr ContextDirectory::peek_on_disk(const RootPath& path) {
   fs::path host_path = directory_;
   image::NodePtr node = store::peek(host_path);
   for (const std::string& component : path.parts()) {
     if (!node || !node->is_directory()) return nullptr;
+    note_change_time(node->info.mtime, device_);
     host_path /= component;
     node = store::peek(host_path);
   }
@@ -131,41 +137,53 @@ bool ContextDirectory::is_visible(const RootPath& path, const image::Node& node)
   return std::ranges::any_of(list(path), is_child_visible);
 }
 
-// Returns one element for each file. The element is unset if the file has to be read.
-std::vector<std::optional<Digest>> ContextDirectory::find_cached_digests(
-    const std::vector<struct stat>& files) {
-  std::vector<std::string> keys(files.size());
-  std::ranges::transform(files, keys.begin(), inode_key);
-  const auto records = store_.index().get_all(store::RecordKind::FileDigest, keys);
-
-  std::vector<std::optional<Digest>> digests(files.size());
-  store::ContentList hits;
-  for (size_t i = 0; i < files.size(); ++i) {
-    const std::string stamp = stamp_of(files[i]);
-    if (!records[i] || !records[i]->starts_with(stamp)) continue;
-    digests[i] = Digest::from_bytes(records[i]->substr(stamp.size()));
-    hits.emplace_back(*digests[i], files[i].st_size);
-  }
-  if (dry_run_ == DryRun::Yes) return digests;
-
-  // A build needs the content too. The store may lack the content after a dry run or after a gc.
-  const std::vector<bool> is_stored = store_.contents().has_all(hits);
-  size_t hit_index = 0;
-  for (std::optional<Digest>& digest : digests) {
-    if (!digest) continue;
-    if (!is_stored[hit_index]) digest.reset();
-    ++hit_index;
-  }
-  return digests;
+void ContextDirectory::note_change_time(int64_t time, dev_t device) {
+  const bool is_exact =
+      digest_cache_->change_times(device) == ChangeTimes::ThisHost && time % kNanosecondsPerSecond != 0;
+  const int64_t lag = is_exact ? 0 : kForeignClockLag;
+  if (time >= pass_start_ - lag) may_have_changed_ = true;
 }
 
-// Hashes a regular file and, except in a dry run, adds the content to the store. Thread-safe.
+// A directory's time shows that an entry was added, deleted or renamed.
+void ContextDirectory::note_directory_times(const image::Node& node) {
+  if (!node.is_directory()) return;
+  note_change_time(node.info.mtime, device_);
+  for (const auto& [name, child] : node.children) note_directory_times(*child);
+}
+
+// The scan calls this function, from several threads, for each file whose digest the scan has not found.
+Digest ContextDirectory::digest_of_file(const fs::path& path, const struct stat& status) {
+  // The scan's lookup fails for a file on another mount, until that mount has been examined.
+  if (status.st_dev != device_) {
+    digest_cache_->examine_mount(path, status);
+    if (const std::optional<Digest> cached = digest_cache_->find({status}).front()) return *cached;
+  }
+
+  // A server's clock may be wrong by any amount, so only this host's times can rule out a recent change.
+  if (digest_cache_->change_times(status.st_dev) != ChangeTimes::ThisHost) may_have_changed_ = true;
+  note_change_time(to_nanoseconds(status.st_ctim), status.st_dev);
+
+  std::unique_lock lock(mutex_);
+  const auto earlier = read_files_.find(path.native());
+  if (earlier != read_files_.end() && is_same_version(earlier->second.status, status)) {
+    return earlier->second.digest;
+  }
+  lock.unlock();
+
+  const Digest digest = read_content(path, status);
+  lock.lock();
+  read_files_[path.native()] = {.status = status, .digest = digest};
+  return digest;
+}
+
+// Hashes a regular file and, except in a dry run, adds the content to the store.
 Digest ContextDirectory::read_content(const fs::path& path, const struct stat& status) {
-  // The stamp's age is checked before the read, so that a slow read cannot make the stamp look old enough.
-  const bool can_cache_digest = has_reliable_stamp(status);
+  on_read_(status.st_size);
+  const int64_t read_at = now();
 
   // The flags guard against a file that has been replaced by a symlink or a FIFO since the scan.
-  FileReader reader(Fd::open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
+  const Fd file = Fd::open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  FileReader reader(Fd::duplicate(file.get(), file.name()));
   Digest digest;
   try {
     if (dry_run_ == DryRun::Yes) {
@@ -174,27 +192,19 @@ Digest ContextDirectory::read_content(const fs::path& path, const struct stat& s
       digest = store_.contents().add(reader, status.st_size);
     }
   } catch (const Error& error) {
+    // The store reports a file that ends early as invalid input.
     if (error.fault() != Fault::Input) throw;
-    throw Error(Fault::Input, path.string() + " shrank while it was read")
-        .remedy("build again when nothing writes to the file, or list the file in .dockerignore");
+    throw changing_file_error(path);
   }
 
-  if (can_cache_digest) {
-    const std::lock_guard lock(mutex_);
-    new_digests_.push_back(
-        {.key = inode_key(status), .value = stamp_of(status) + std::string(digest.bytes())});
+  // The digest of a file that changed during the read belongs to no version. The next pass replaces the
+  // digest.
+  if (is_same_version(status, file.status())) {
+    digest_cache_->add(status, digest, read_at);
+  } else {
+    may_have_changed_ = true;
   }
   return digest;
-}
-
-void ContextDirectory::save_new_digests() {
-  // The content must be recorded before any record that names the content.
-  store_.contents().flush();
-
-  const std::lock_guard lock(mutex_);
-  std::vector<store::Index::Record> records;
-  records.swap(new_digests_);
-  store_.index().put_all(store::RecordKind::FileDigest, records);
 }
 
 }  // namespace slipway::engine

@@ -4,6 +4,8 @@
 
 #include <memory>
 
+#include "base/text.hpp"
+
 namespace slipway::engine {
 namespace {
 
@@ -28,6 +30,11 @@ image::NodePtr filter_directory(const image::Node& directory, const std::string&
 }
 
 }  // namespace
+
+Error changing_file_error(const std::string& path) {
+  return Error(Fault::Input, quote(path) + " keeps changing while the build reads its context")
+      .remedy("build again when nothing writes to the file, or list the file in .dockerignore");
+}
 
 std::vector<std::string> TreeSource::list(const RootPath& directory) {
   const image::NodePtr node = peek(directory);

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.hpp"
 #include "image/tree.hpp"
 #include "store/scan.hpp"
 
@@ -30,7 +31,16 @@ class FileSource {
 
   // If peek() returns null for an entry that does exist, returns the reason for the user. Otherwise empty.
   virtual std::string why_hidden(const RootPath& /*path*/) { return {}; }
+
+  // Files on a disk can change while they are read. A "pass" is one attempt to read a consistent version.
+  // start_pass() must not overlap with any other call.
+  virtual void start_pass() {}
+  // False if nothing that was read since start_pass() has changed since that call.
+  virtual bool may_have_changed_in_pass() const { return false; }
 };
+
+// The error for a context file that changes while the build tries to read the file.
+Error changing_file_error(const std::string& path);
 
 // A tree that is already in memory, such as a stage's files or a git checkout.
 class TreeSource final : public FileSource {
