@@ -25,11 +25,12 @@ class Redactor {
  private:
   enum class Stream { MayContinue, HasEnded };
 
+  bool may_start_secret(std::string_view text) const;
   const std::string* find_secret_at_start(std::string_view text, Stream stream) const;
   void redact_pending(Stream stream);
 
-  std::vector<std::string> secrets_;  // longest first, so that a secret wins over its own prefix
-  std::string first_bytes_;           // each byte with which some secret starts
+  std::vector<std::string> secrets_;  // sorted
+  std::vector<bool> secret_starts_;   // indexed by a hash of the first bytes of each secret
   std::function<void(std::string_view)> sink_;
   std::string pending_;  // output that the sink has not received yet
 };
