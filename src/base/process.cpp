@@ -157,6 +157,20 @@ Child start_command(const Command& command) {
   return Child(spawn(command, null_device, null_device));
 }
 
+CommandResult run_cleanup_command(const Command& command) {
+  Pipe errors = Pipe::create();
+  Child child(spawn(command, Fd::open("/dev/null", O_WRONLY), errors.write));
+  errors.write.close();
+
+  CommandResult result;
+  std::array<char, 4 * kKiB> buffer;
+  while (const size_t count = errors.read.read(buffer)) {
+    if (result.errors.size() < kMaxErrorOutput) result.errors.append(buffer.data(), count);
+  }
+  result.status = child.wait();
+  return result;
+}
+
 CommandResult run_command(const Command& command) {
   Pipe output = Pipe::create();
   Pipe errors = Pipe::create();

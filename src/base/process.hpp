@@ -80,4 +80,8 @@ CommandResult run_command(const Command& command);
 // The program gets SIGTERM when the calling thread ends.
 Child start_command(const Command& command);
 
+// Like run_command(), but works even after an interruption, and cannot be interrupted. For brief clean-up
+// commands. Standard output is discarded.
+CommandResult run_cleanup_command(const Command& command);
+
 }  // namespace slipway

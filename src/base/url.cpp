@@ -159,8 +159,24 @@ std::string Url::without_credentials() const {
   return anonymous.str();
 }
 
+bool Url::has_token_before_password() const {
+  // Services that take a token as the user name ignore the password, which is then empty or a single letter.
+  constexpr size_t kMinTokenSizeWithDummy = 6;
+  // Beside a real password, only a name that is too long for a person counts.
+  constexpr size_t kMinTokenSizeWithPassword = 20;
+
+  const auto [user, password] = cut(credentials, ':');
+  if (!password || user.starts_with('$')) return false;
+  if (password == "x-oauth-basic") return true;
+  if (password->size() <= 1) return user.size() >= kMinTokenSizeWithDummy;
+  const bool is_mail_address = percent_decoded(user).find('@') != std::string::npos;
+  return user.size() >= kMinTokenSizeWithPassword && !is_mail_address;
+}
+
 std::vector<std::string> Url::secrets() const {
   const auto [user, password] = cut(credentials, ':');
+  if (has_token_before_password())
+    return {user, percent_decoded(user), *password, percent_decoded(*password)};
   if (password && !password->empty()) return {*password, percent_decoded(*password)};
 
   // Over HTTP, a lone user name may be a token. Hiding a short name would also hide ordinary words in a log.

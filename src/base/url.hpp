@@ -35,8 +35,11 @@ struct Url {
   std::string str() const;
   std::string without_credentials() const;
 
-  // The strings that logs must hide: the password, or a lone user name that looks like a token.
-  // The result has the secret both as written and percent-decoded, or is empty.
+  // Whether the URL has a password, but the user name is probably a token too, as in "TOKEN:x-oauth-basic".
+  bool has_token_before_password() const;
+
+  // The strings that logs must hide: the password, and a user name that looks like a token.
+  // The result has each secret both as written and percent-decoded, or is empty.
   std::vector<std::string> secrets() const;
 
   struct Server {

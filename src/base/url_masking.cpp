@@ -2,6 +2,9 @@
 
 #include "base/url_masking.hpp"
 
+#include <algorithm>
+#include <array>
+#include <cctype>
 #include <optional>
 
 #include "base/text.hpp"
@@ -10,41 +13,66 @@
 namespace slipway {
 namespace {
 
-// The secret part of a URL's credentials.
-struct SecretRange {
-  size_t offset = 0;  // counted from the end of "://"
-  size_t size = 0;
-  bool is_user_name = false;  // true if the URL has no password
-};
+constexpr std::string_view kSeparator = "://";
+constexpr std::string_view kUrlTerminators = "\"' \t\r\n";
 
-// `after_scheme` is the part of a URL after "://". Returns nullopt if the URL has no credentials.
-std::optional<SecretRange> find_url_secret(std::string_view after_scheme) {
-  const std::string credentials = Url("://" + std::string(after_scheme)).credentials;
+// `through_scheme` ends with the "://" of a URL, and `after_scheme` is the rest of the URL.
+// The result counts from the start of `after_scheme`, and is nullopt if the credentials hold no secret.
+std::optional<TextRange> find_secret_in_credentials(std::string_view through_scheme,
+                                                    std::string_view after_scheme) {
+  const Url url("://" + std::string(after_scheme));
   // "https://$TOKEN@host" with an empty variable has an "@", but empty credentials.
-  if (credentials.empty() && !after_scheme.starts_with('@')) return std::nullopt;
+  if (url.credentials.empty() && !after_scheme.starts_with('@')) return std::nullopt;
+  // "docker://name:tag@sha256:..." names an image.
+  if (url.host.starts_with("sha256:")) return std::nullopt;
 
-  const auto [user, password] = cut(credentials, ':');
-  if (!password) return SecretRange{.offset = 0, .size = user.size(), .is_user_name = true};
-  return SecretRange{.offset = user.size() + 1, .size = password->size()};
+  const TextRange all_credentials{.offset = 0, .size = url.credentials.size()};
+  if (url.has_token_before_password()) return all_credentials;
+  const auto [user, password] = cut(url.credentials, ':');
+  if (password) return TextRange{.offset = user.size() + 1, .size = password->size()};
+
+  // The user name in "ssh://git@host" is not a secret.
+  const bool is_http = through_scheme.ends_with("http://") || through_scheme.ends_with("https://");
+  if (!is_http) return std::nullopt;
+  return all_credentials;
+}
+
+bool is_secret_parameter(const std::string& name) {
+  constexpr std::array<std::string_view, 11> kEndings{
+      "token", "signature", "sig", "key", "secret", "password", "pass", "credential", "auth", "code", "jwt"};
+  const std::string lower_name = lower(name);
+  return std::ranges::any_of(kEndings, [&](std::string_view ending) { return lower_name.ends_with(ending); });
+}
+
+// Whether the text before a URL's path is surely a host, and not the start of a password with a raw "/".
+// In pip's "git+https://host/a@v1", an "@" in the path is usual, so a name without a dot is enough.
+bool has_unmistakable_host(std::string_view through_scheme, const Url& url) {
+  const std::optional<Url::Server> server = url.server();
+  if (!server || url.path.empty()) return false;
+  if (server->name.find_first_of(".[") != std::string::npos || server->name == "localhost") return true;
+
+  const std::string_view scheme = through_scheme.substr(through_scheme.find_last_of(kUrlTerminators) + 1);
+  return scheme.find('+') != std::string_view::npos && !server->port;
 }
 
 // In the next two functions, `start` is just after the "://" of a URL, and `max_size` ends at the next URL.
 void mask_everything(std::string& text, size_t start, size_t max_size) {
-  const size_t size = std::string_view(text).substr(start, max_size).rfind('@');
-  if (size != std::string_view::npos) text.replace(start, size, size, '*');
+  const std::string_view after_scheme = std::string_view(text).substr(start, max_size);
+  const Url url("://" + std::string(after_scheme));
+  size_t size = after_scheme.rfind('@');
+  if (size == std::string_view::npos) return;
+
+  if (has_unmistakable_host(std::string_view(text).substr(0, start), url)) size = url.credentials.size();
+  text.replace(start, size, size, '*');
 }
 
 void mask_password(std::string& text, size_t start, size_t max_size) {
   const std::string_view through_scheme = std::string_view(text).substr(0, start);
   std::string_view after_scheme = std::string_view(text).substr(start, max_size);
-  after_scheme = after_scheme.substr(0, after_scheme.find_first_of("\"' \t\r\n"));
+  after_scheme = after_scheme.substr(0, after_scheme.find_first_of(kUrlTerminators));
 
-  const std::optional<SecretRange> secret = find_url_secret(after_scheme);
+  const std::optional<TextRange> secret = find_secret_in_credentials(through_scheme, after_scheme);
   if (!secret) return;
-
-  // The user name in "ssh://git@host" is not a secret.
-  const bool is_http = through_scheme.ends_with("http://") || through_scheme.ends_with("https://");
-  if (secret->is_user_name && !is_http) return;
 
   const bool is_variable = after_scheme.substr(secret->offset).starts_with('$');
   if (!is_variable) text.replace(start + secret->offset, secret->size, secret->size, 'x');
@@ -53,7 +81,6 @@ void mask_password(std::string& text, size_t start, size_t max_size) {
 }  // namespace
 
 std::string mask_credentials(std::string text, Masking masking) {
-  constexpr std::string_view kSeparator = "://";
   size_t separator = text.find(kSeparator);
   while (separator != std::string::npos) {
     const size_t start = separator + kSeparator.size();
@@ -71,10 +98,12 @@ std::string mask_credentials(std::string text, Masking masking) {
 
 std::string redacted_url(std::string_view url) {
   std::string text(url);
-  if (!is_url(url)) return text;
+  const bool is_git_url = url.starts_with("ssh://") || url.starts_with("git://");
+  if (!is_url(url) && !is_git_url) return text;
 
   const size_t start = url.find("//") + 2;
-  if (const std::optional<SecretRange> secret = find_url_secret(url.substr(start))) {
+  if (const std::optional<TextRange> secret =
+          find_secret_in_credentials(url.substr(0, start), url.substr(start))) {
     text.replace(start + secret->offset, secret->size, "xxxxx");
   }
   return text;
@@ -85,6 +114,43 @@ std::string display_url(std::string_view url) {
   parts.query.clear();
   parts.fragment.clear();
   return printable(parts.without_credentials());
+}
+
+std::vector<TextRange> find_urls(std::string_view text) {
+  std::vector<TextRange> urls;
+  for (size_t at = text.find(kSeparator); at != std::string_view::npos; at = text.find(kSeparator, at + 1)) {
+    size_t start = at;
+    while (start > 0 && std::isalpha(static_cast<unsigned char>(text[start - 1])) != 0) --start;
+    if (!urls.empty()) urls.back().size = std::min(urls.back().size, start - urls.back().offset);
+    const size_t end = std::min(text.find_first_of(kUrlTerminators, at), text.size());
+    urls.push_back({.offset = start, .size = end - start});
+  }
+  return urls;
+}
+
+std::vector<TextRange> find_url_secrets(std::string_view url, SecretQuery secret_query) {
+  std::vector<TextRange> secrets;
+  const size_t start = url.find(kSeparator) + kSeparator.size();
+  if (const std::optional<TextRange> secret =
+          find_secret_in_credentials(url.substr(0, start), url.substr(start))) {
+    secrets.push_back({.offset = start + secret->offset, .size = secret->size});
+  }
+
+  const Url parts(url);
+  if (parts.query.empty()) return secrets;
+  const std::string query = parts.query.substr(1);
+  size_t offset = url.size() - parts.fragment.size() - query.size();
+  if (secret_query == SecretQuery::Whole) {
+    secrets.push_back({.offset = offset, .size = query.size()});
+    return secrets;
+  }
+  for (const std::string& parameter : split(query, '&')) {
+    const auto [name, value] = cut(parameter, '=');
+    if (value && is_secret_parameter(name))
+      secrets.push_back({.offset = offset + name.size() + 1, .size = value->size()});
+    offset += parameter.size() + 1;
+  }
+  return secrets;
 }
 
 }  // namespace slipway

@@ -5,7 +5,7 @@
 //
 // The head holds these fields, in the encoding of store/encoding.hpp. Each list starts with its length.
 //   1. The format, the Dockerfile, the Dockerfile's name, the project and the run id.
-//   2. The plan options, and the named contexts.
+//   2. The plan options, the named contexts, and the ids and checksums of the withheld originals.
 //   3. The ids of the contexts that the build uses.
 //   4. The id and the manifest digest of each base image. The images are separate entries of the cache.
 //   5. The inputs of the steps, each with the names of its selected files.
@@ -25,6 +25,7 @@
 #include "base/host_entry.hpp"
 #include "base/text.hpp"
 #include "cluster/spec_inputs.hpp"
+#include "cluster/withheld.hpp"
 #include "plan/arguments.hpp"
 #include "plan/remote.hpp"
 #include "store/encoding.hpp"
@@ -35,7 +36,7 @@ namespace {
 
 // The format names the release, because cache keys may change between releases. The submitting host would
 // never find the results of a worker that computes other keys.
-constexpr std::string_view kSpecFormat = "slipway build spec 2, of version " SLIPWAY_VERSION;
+constexpr std::string_view kSpecFormat = "slipway build spec 3, of version " SLIPWAY_VERSION;
 
 using StringMap = std::map<std::string, std::string>;
 
@@ -61,7 +62,7 @@ void remove_credentials(BuildSpec& spec) {
 
     // A worker never opens a context that the target does not use.
     const bool is_unused = !spec.resolved_inputs.contexts.contains(location);
-    if (is_unused && is_url(location)) location = "unused";
+    if (is_unused && (is_url(location) || id != location)) location = "unused";
   }
 }
 
@@ -160,15 +161,18 @@ void require_known_format(std::string_view format) {
 
 }  // namespace
 
-Digest publish_spec(engine::Engine& engine, const plan::Graph& graph, BuildSpec spec) {
+PublishedSpec publish_spec(engine::Engine& engine, const plan::Graph& graph, BuildSpec spec) {
   spec.resolved_inputs = engine.sources.given();
-  spec.resolved_inputs.files = collect_inputs(engine.sources, graph);
+  const Withholding withholding = withhold_credentials(spec, graph, engine.sources);
   remove_credentials(spec);
+  spec.resolved_inputs.files = collect_inputs(engine.sources, graph, withholding.worker_graph);
 
   store::Encoder out;
   out.text(kSpecFormat).text(spec.dockerfile).text(spec.file_name).text(spec.project).text(spec.run_id);
   encode_plan_options(out, spec.plan);
   encode_string_map(out, spec.named_contexts);
+  out.number(spec.withheld.size());
+  for (const auto& [id, checksum] : spec.withheld) out.text(id).number(checksum);
 
   out.number(spec.resolved_inputs.contexts.size());
   for (const std::string& id : spec.resolved_inputs.contexts) out.text(id);
@@ -188,7 +192,7 @@ Digest publish_spec(engine::Engine& engine, const plan::Graph& graph, BuildSpec 
   const Digest name = Digest::of(out.bytes());
   engine.store.contents().flush();
   engine.shared_cache.publish(name, {.head = out.bytes(), .tree = tree});
-  return name;
+  return {.name = name, .secrets = withholding.secrets, .flags_for_secrets = flags_for_withheld(spec)};
 }
 
 BuildSpec fetch_spec(cache::SharedCache& shared, const Digest& name) {
@@ -205,6 +209,12 @@ BuildSpec fetch_spec(cache::SharedCache& shared, const Digest& name) {
   spec.run_id = in.text();
   spec.plan = decode_plan_options(in);
   spec.named_contexts = decode_string_map(in);
+
+  const uint64_t withheld_count = in.number();
+  for (uint64_t i = 0; i < withheld_count; ++i) {
+    const std::string id(in.text());
+    spec.withheld[id] = in.number();
+  }
 
   const uint64_t context_count = in.number();
   for (uint64_t i = 0; i < context_count; ++i) spec.resolved_inputs.contexts.emplace(in.text());

@@ -103,7 +103,28 @@ bool Dispatcher::has_active_jobs() const {
 
 void Dispatcher::cancel_all() {
   // Jobs are cancelled by name, because a submission may have been interrupted before it returned an id.
-  for (const TrackedJob& job : jobs_) scheduler_.cancel_by_name(job.request.name);
+  for (const TrackedJob& job : jobs_) {
+    try {
+      scheduler_.cancel_by_name(job.request.name);
+    } catch (const Error& error) {
+      warn_of_failed_cancellation(job, error);
+    }
+  }
+}
+
+void Dispatcher::cancel(const TrackedJob& job) {
+  try {
+    scheduler_.cancel(job.id);
+  } catch (const Error& error) {
+    warn_of_failed_cancellation(job, error);
+  }
+}
+
+// The failure is only a warning, because the cause of the cancellation must remain the build's error.
+void Dispatcher::warn_of_failed_cancellation(const TrackedJob& job, const Error& error) {
+  tasks_.warn({.message = fmt::format("the job {} may still be queued or running: {}", job.request.name,
+                                      error.what()),
+               .remedy = error.remedy()});
 }
 
 void Dispatcher::attach_to_existing_jobs() {
@@ -259,7 +280,7 @@ void Dispatcher::withdraw_blocked_jobs() {
     const bool dependency_failed = has_dependency_in(job, Phase::Failed);
     if (!dependency_failed && !has_dependency_in(job, Phase::Unsubmitted)) continue;
 
-    if (job.phase == Phase::Submitted) scheduler_.cancel(job.id);
+    if (job.phase == Phase::Submitted) cancel(job);
     job.phase = Phase::Unsubmitted;
     if (dependency_failed) finish(job, Phase::Failed, events::Outcome::Interrupted);
   }

@@ -50,6 +50,7 @@ class Dispatcher {
   bool is_finished() const;
   // Whether any job is queued or running, as far as the dispatcher knows.
   bool has_active_jobs() const;
+  // Warns of each job that could not be cancelled.
   void cancel_all();
 
  private:
@@ -81,6 +82,8 @@ class Dispatcher {
   void fail(TrackedJob& job, const Error& error);
   static void finish(TrackedJob& job, Phase phase, events::Outcome outcome);
 
+  void cancel(const TrackedJob& job);
+  void warn_of_failed_cancellation(const TrackedJob& job, const Error& error);
   void withdraw_blocked_jobs();
   void submit(TrackedJob& job);
   void mark_submitted(TrackedJob& job, const JobId& id, const std::string& message);

@@ -2,8 +2,8 @@
 // removes the directories that dead builds have left. Also generates each job's shell script, which starts a
 // worker: the Slipway process that builds one stage.
 //
-// A directory is named after the user and the "spec", which is the description of the build
-// that workers read.
+// A directory is named after the user, the "spec" (the description of the build that workers read), and the
+// "origin" (the way in which the build reached its cluster).
 
 #include "cluster/job_directory.hpp"
 
@@ -13,6 +13,7 @@
 
 #include <chrono>
 #include <system_error>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -26,11 +27,18 @@ constexpr const char* kVariablesFile = "variables";
 constexpr mode_t kOwnerOnly = 0600;
 constexpr size_t kSpecIdDigits = 12;
 constexpr size_t kSecretIdDigits = 16;
+constexpr size_t kOriginIdDigits = 8;
 
 // A live build has no job for a moment between two submissions. So a directory counts as abandoned only after
 // this time without a change. A longer time is safer for live builds, but leaves the secrets of a dead
 // build on disk for longer.
 constexpr std::chrono::minutes kAbandonedAfter(2);
+// The jobs of another cluster cannot be listed. This time must exceed the longest wait in a queue.
+constexpr std::chrono::days kForeignAbandonedAfter(30);
+
+std::string origin_id(const std::string& origin) {
+  return Digest::of(origin).hex().substr(0, kOriginIdDigits);
+}
 
 bool is_private_directory(const fs::path& path) {
   struct stat status {};
@@ -47,8 +55,8 @@ void remove_job_directory(const fs::path& directory) {
   fs::remove(directory, ignored);
 }
 
-bool has_recent_file(const fs::path& directory) {
-  const fs::file_time_type threshold = fs::file_time_type::clock::now() - kAbandonedAfter;
+bool has_recent_file(const fs::path& directory, std::chrono::minutes age) {
+  const fs::file_time_type threshold = fs::file_time_type::clock::now() - age;
   std::error_code ignored;  // another build may be removing the files
   for (const std::string& name : list_directory_if_exists(directory)) {
     if (fs::last_write_time(directory / name, ignored) > threshold) return true;
@@ -71,9 +79,9 @@ std::vector<std::string> worker_command(const std::string& program, const cache:
 
 std::string short_spec_id(const Digest& spec) { return spec.hex().substr(0, kSpecIdDigits); }
 
-JobDirectory::JobDirectory(const fs::path& parent, const Digest& spec, const engine::Options& options,
+JobDirectory::JobDirectory(fs::path directory, const engine::Options& options,
                            const plan::Options& plan_options)
-    : directory_(parent / fmt::format("{}-{}", ::geteuid(), short_spec_id(spec))) {
+    : directory_(std::move(directory)) {
   // The parent is often shared, so another user may have created a directory or a symlink of this name.
   create_private_directory(directory_);
   if (!is_private_directory(directory_)) {
@@ -134,14 +142,30 @@ echo '{{"event":"done"}}'
 
 void JobDirectory::remove() const { remove_job_directory(directory_); }
 
-void remove_abandoned_job_directories(const fs::path& parent, const std::set<std::string>& active_specs) {
+fs::path JobDirectories::path_for(const Digest& spec) const {
+  const std::string prefix = fmt::format("{}-{}-", ::geteuid(), short_spec_id(spec));
+  fs::path own_path = parent / (prefix + origin_id(origin));
+  if (!active_specs.contains(short_spec_id(spec)) || looks_like_job_directory(own_path)) return own_path;
+
+  // The jobs were submitted from another host of this cluster.
+  for (const std::string& name : list_directory_if_exists(parent)) {
+    if (name.starts_with(prefix) && looks_like_job_directory(parent / name)) return parent / name;
+  }
+  return own_path;
+}
+
+void JobDirectories::remove_abandoned() const {
   const std::string own_uid = std::to_string(::geteuid());
   for (const std::string& name : list_directory_if_exists(parent)) {
-    const auto [uid, spec_id] = cut(name, '-');
-    if (uid != own_uid || active_specs.contains(spec_id.value_or(""))) continue;
+    // The names of release 0.1.0 have no origin.
+    const std::vector<std::string> fields = split(name, '-');
+    if (fields.size() < 2 || fields[0] != own_uid || active_specs.contains(fields[1])) continue;
 
+    std::chrono::minutes age = kForeignAbandonedAfter;
+    if (fields.back() == origin_id(origin)) age = kAbandonedAfter;
     const fs::path directory = parent / name;
-    if (!has_recent_file(directory) && looks_like_job_directory(directory)) remove_job_directory(directory);
+    if (!has_recent_file(directory, age) && looks_like_job_directory(directory))
+      remove_job_directory(directory);
   }
 }
 

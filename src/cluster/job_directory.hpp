@@ -8,9 +8,13 @@
 // secret, a proxy build argument or a --build-env value. Those values go into a private "job directory",
 // which all nodes see:
 //
-//   UID-SPEC/variables   a shell script that exports the proxy arguments and --build-env
-//   UID-SPEC/secret-ID   the value of one secret
-//   UID-SPEC/JOB.log     the output of one job
+//   UID-SPEC-ORIGIN/variables   a shell script that exports the proxy arguments and --build-env
+//   UID-SPEC-ORIGIN/secret-ID   the value of one secret
+//   UID-SPEC-ORIGIN/JOB.log     the output of one job
+//
+// Several clusters may share a file system, and a build sees only the jobs of its own cluster. So a
+// directory's name includes a hash of its "origin", which says how the build that made the directory reached
+// its cluster.
 
 #include <set>
 #include <string>
@@ -30,13 +34,29 @@ std::vector<std::string> worker_command(const std::string& program, const cache:
 // The first digits of a build spec's digest, as used in the names of jobs and of job directories.
 std::string short_spec_id(const Digest& spec);
 
+// Where a build keeps job directories, and what the build knows of its cluster.
+struct JobDirectories {
+  fs::path parent;
+  std::string origin;
+  std::set<std::string>
+      active_specs;  // the short_spec_id() of each spec that has unfinished jobs on the cluster
+
+  // The directory for a spec. If the spec has unfinished jobs, the result is the directory that those jobs
+  // use.
+  fs::path path_for(const Digest& spec) const;
+
+  // Removes the directories that this user's dead builds have left. A directory stays if its spec is active,
+  // or if a file in it has just changed. A directory of another origin stays for longer than any job can
+  // wait.
+  void remove_abandoned() const;
+};
+
 // The job directory of one build spec. The destructor leaves the directory, since jobs may outlive the build.
 class JobDirectory {
  public:
-  // Creates the directory in `parent`, or reuses the directory of an earlier build. Writes the private
+  // Creates the directory, or reuses the directory of an earlier build. Writes the private
   // values. Throws if another user owns the directory or has access to the directory.
-  JobDirectory(const fs::path& parent, const Digest& spec, const engine::Options& options,
-               const plan::Options& plan_options);
+  JobDirectory(fs::path directory, const engine::Options& options, const plan::Options& plan_options);
 
   fs::path log_path(const std::string& job_name) const { return directory_ / (job_name + ".log"); }
 
@@ -56,9 +76,5 @@ class JobDirectory {
   fs::path directory_;
   std::vector<std::string> worker_flags_;  // these flags name the private values, but do not hold them
 };
-
-// Removes the job directories that this user's dead builds have left in `parent`.
-// A directory stays if its short_spec_id() is in `active_specs`, or if a file in it has just changed.
-void remove_abandoned_job_directories(const fs::path& parent, const std::set<std::string>& active_specs);
 
 }  // namespace slipway::cluster

@@ -13,7 +13,7 @@
 namespace slipway::cluster {
 
 struct JobList {
-  Digest spec;            // the name of the build spec in the shared cache; not set if there are no jobs
+  PublishedSpec spec;     // not set if there are no jobs
   std::vector<Job> jobs;  // each job comes after the jobs that it needs
 };
 

@@ -24,6 +24,7 @@
 #include "cluster/job_directory.hpp"
 #include "cluster/job_list.hpp"
 #include "cluster/slurm.hpp"
+#include "cluster/url_credentials.hpp"
 #include "engine/schedule/step_history.hpp"
 #include "plan/arguments.hpp"
 
@@ -57,13 +58,17 @@ class EngineStepRecords final : public StepRecords {
   engine::Engine& engine_;
 };
 
-// Secrets, --build-env and proxy arguments reach a worker only through the private job directory.
-PrivateVariables private_variables_of(const engine::Options& options, const plan::Options& plan_options) {
+// Secrets, --build-env, proxy arguments and credentials reach a worker only through the private job
+// directory.
+PrivateVariables private_variables_of(const engine::Options& options, const BuildSpec& spec) {
   PrivateVariables variables;
   for (const auto& [id, secret] : options.secrets) variables.values.push_back(secret);
   for (const std::string& entry : options.env) variables.names.push_back(cut(entry, '=').before);
-  for (const auto& [name, value] : plan_options.build_args) {
+
+  const BuildText masked = mask_url_credentials({spec.dockerfile, spec.plan.build_args}, {}).text;
+  for (const auto& [name, value] : spec.plan.build_args) {
     if (plan::is_proxy_argument(name)) variables.names.push_back(name);
+    if (value != masked.build_args.at(name)) variables.values.push_back(value);
   }
   return variables;
 }
@@ -101,8 +106,8 @@ std::vector<JobRequest> make_requests(const site::SlurmSettings& settings, const
   std::map<size_t, size_t> request_of_stage;
   for (const Job& job : list.jobs) {
     const std::string& stage = graph.stages[job.stage].name;
-    const std::string name = job_name(stage, list.spec);
-    const std::vector<std::string> command = worker_command(program, cache, list.spec, stage);
+    const std::string name = job_name(stage, list.spec.name);
+    const std::vector<std::string> command = worker_command(program, cache, list.spec.name, stage);
     JobRequest request{.name = name,
                        .stage = stage,
                        .script = directory.script(command, Slurm::node_name_variable()),
@@ -150,9 +155,11 @@ void run_round(engine::Engine& engine, const plan::Graph& graph, Scheduler& sche
 
 void run_on_slurm(engine::Engine& engine, const plan::Graph& graph, size_t target, const BuildSpec& spec,
                   const cache::Location& cache) {
-  Slurm slurm(engine.settings.slurm, private_variables_of(engine.options, spec.plan));
-  const fs::path parent = parent_of_job_directories(engine, cache);
-  remove_abandoned_job_directories(parent, specs_with_active_jobs(slurm));
+  Slurm slurm(engine.settings.slurm, private_variables_of(engine.options, spec));
+  const JobDirectories directories{.parent = parent_of_job_directories(engine, cache),
+                                   .origin = slurm.origin(),
+                                   .active_specs = specs_with_active_jobs(slurm)};
+  directories.remove_abandoned();
 
   for (int finished_rounds = 0;; ++finished_rounds) {
     const JobList list = publish_job_list(engine, graph, target, spec, slurm.largest_job());
@@ -166,7 +173,9 @@ void run_on_slurm(engine::Engine& engine, const plan::Graph& graph, size_t targe
               "source of ADD keeps changing");
     }
 
-    const JobDirectory directory(parent, list.spec, engine.options, spec.plan);
+    engine::Options workers_options = engine.options;
+    workers_options.secrets.insert(list.spec.secrets.begin(), list.spec.secrets.end());
+    const JobDirectory directory(directories.path_for(list.spec.name), workers_options, spec.plan);
     std::vector<JobRequest> requests = make_requests(engine.settings.slurm, graph, list, directory, cache);
     run_round(engine, graph, slurm, std::move(requests), directory);
   }

@@ -81,6 +81,7 @@ class Scheduler {
   virtual std::map<JobId, JobStatus> list() = 0;
 
   // Both functions work even after this process has been interrupted. A job that has ended is no error.
+  // They throw if the scheduler refuses or cannot be reached.
   virtual void cancel(const JobId& id) = 0;
   virtual void cancel_by_name(const std::string& name) = 0;
 

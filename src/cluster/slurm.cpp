@@ -11,6 +11,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <optional>
@@ -45,6 +46,17 @@ std::string run_slurm_command(const Command& command) {
   const std::string errors = replace_all(trim(result.errors), "\n", "; ");
   throw Error(Fault::Host, program + " failed: " + printable(errors))
       .remedy("check that sinfo works on this host, and check [slurm] in the site settings");
+}
+
+// Jobs are cancelled after Ctrl-C too, when run_command() would throw.
+void run_scancel(const Command& command) {
+  const CommandResult result = run_cleanup_command(command);
+  if (result.status == 0) return;
+
+  std::string errors = replace_all(trim(result.errors), "\n", "; ");
+  if (errors.empty()) errors = fmt::format("exit status {}", result.status);
+  throw Error(Fault::Host, "scancel failed: " + printable(errors))
+      .remedy("look for the job with squeue --me, and run " + join(command.args, " "));
 }
 
 // Whether an environment variable must be hidden from Slurm's commands.
@@ -201,6 +213,13 @@ Slurm::Slurm(site::SlurmSettings settings, const PrivateVariables& private_varia
   }
   if (!cluster.empty()) environment_changes_.push_back("SLURM_CLUSTERS=" + cluster);
 
+  // The host stands in for the name of its default cluster, which these four commands do not print.
+  struct utsname host {};
+  ::uname(&host);
+  origin_ = join({cluster, host.nodename, environment_variable("SLURM_CONF").value_or(""),
+                  environment_variable("SLURM_CONF_SERVER").value_or("")},
+                 "\n");
+
   measure_nodes();
 }
 
@@ -256,13 +275,10 @@ std::map<JobId, JobStatus> Slurm::list() {
   return parse_squeue_output(run_slurm_command(squeue));
 }
 
-// run_command() throws once this process is interrupted, so scancel is run with start_command().
-void Slurm::cancel(const JobId& id) {
-  start_command({.args = {"scancel", id}, .env = environment_changes_}).wait();
-}
+void Slurm::cancel(const JobId& id) { run_scancel({.args = {"scancel", id}, .env = environment_changes_}); }
 
 void Slurm::cancel_by_name(const std::string& name) {
-  start_command({.args = {"scancel", "--me", "--name=" + name}, .env = environment_changes_}).wait();
+  run_scancel({.args = {"scancel", "--me", "--name=" + name}, .env = environment_changes_});
 }
 
 void Slurm::read_log(const fs::path& log, uint64_t offset, const LogReceiver& receive) {

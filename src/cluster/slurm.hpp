@@ -28,6 +28,9 @@ class Slurm final : public Scheduler {
   // The most that one job may ask for: the partition's most common node, limited by the [slurm] table of
   // Slipway's configuration file.
   JobSize largest_job() const { return largest_job_; }
+  // Identifies the way in which this process reaches its cluster. Builds with equal origins use one cluster.
+  // Builds with different origins may or may not.
+  const std::string& origin() const { return origin_; }
   // The environment variable in which a running job finds the name of its node.
   static std::string node_name_variable();
 
@@ -45,6 +48,7 @@ class Slurm final : public Scheduler {
 
   site::SlurmSettings settings_;
   std::vector<std::string> environment_changes_;  // for every Slurm command, in the form of Command::env
+  std::string origin_;
   JobSize largest_job_;
   bool requests_memory_ = false;  // false on a cluster that does not know the memory of its nodes
 };

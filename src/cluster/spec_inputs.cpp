@@ -1,14 +1,12 @@
-// Walks a build's steps, and gathers the build context files and the downloads of ADD that the steps read.
+// Gathers the build context files and the downloads of ADD that a build's steps read.
 // These files are then sent to workers, the Slipway processes that build stages on other machines.
 
 #include "cluster/spec_inputs.hpp"
 
-#include <utility>
 #include <variant>
 
 #include "base/error.hpp"
-#include "base/root_path.hpp"
-#include "engine/inputs/selection.hpp"
+#include "engine/inputs/context_reading.hpp"
 
 namespace slipway::cluster {
 namespace {
@@ -19,72 +17,55 @@ engine::StepInput preloaded(engine::StepInput input) {
   return input;
 }
 
-class InputCollector {
- public:
-  explicit InputCollector(const engine::BuildSources& sources) : sources_(sources) {}
-
-  void add_stage(const plan::Stage& stage) {
-    // FROM may name a context, and then the stage starts with all of the context's files.
-    add_context_files(stage.base, engine::request_of(RootPath()));
-
-    for (const plan::Step& step : stage.steps) {
-      try {
-        if (const auto* copy = std::get_if<plan::Copy>(&step.action)) add_copy(*copy);
-        if (const auto* run = std::get_if<plan::Run>(&step.action)) add_mounts(*run);
-      } catch (Error& error) {
-        error.locate(step.place);
-        throw;
-      }
+// A worker gets the files of stages and images from the build cache that all machines share.
+void add_context_files(const engine::BuildSources& sources, const plan::Graph& graph,
+                       InputsByRequest& inputs) {
+  for (const engine::ContextRequest& request : engine::context_requests(graph)) {
+    try {
+      engine::StepInput& input = inputs[engine::digest_of(request.context.name, request.files)];
+      input.load = [selection = sources.select(request.context, request.files)] { return selection; };
+    } catch (Error& error) {
+      error.locate(request.place);
+      throw;
     }
   }
+}
 
-  InputsByRequest take_inputs() { return std::move(inputs_); }
-
- private:
-  void add_copy(const plan::Copy& copy) {
-    // Local files come first, so that a missing file is reported before any download starts.
-    for (const plan::Input& input : copy.inputs) {
-      if (const auto* path = std::get_if<plan::PathInput>(&input)) {
-        add_context_files(copy.from, engine::request_of(copy, *path));
+// Fetches from the addresses of `step`, and files each result under the address that a worker will ask for.
+void add_downloads(const engine::BuildSources& sources, const plan::Step& step,
+                   const plan::Step& workers_step, InputsByRequest& inputs) {
+  const auto* copy = std::get_if<plan::Copy>(&step.action);
+  if (copy == nullptr) return;
+  try {
+    for (size_t i = 0; i < copy->inputs.size(); ++i) {
+      const plan::Input& workers_input = std::get<plan::Copy>(workers_step.action).inputs.at(i);
+      if (const auto* url = std::get_if<plan::UrlInput>(&copy->inputs[i])) {
+        inputs[engine::digest_of(std::get<plan::UrlInput>(workers_input))] = preloaded(sources.fetch(*url));
+      } else if (const auto* git = std::get_if<plan::GitInput>(&copy->inputs[i])) {
+        inputs[engine::digest_of(std::get<plan::GitInput>(workers_input))] = preloaded(sources.fetch(*git));
       }
     }
-    for (const plan::Input& input : copy.inputs) {
-      if (const auto* url = std::get_if<plan::UrlInput>(&input)) {
-        inputs_[engine::digest_of(*url)] = preloaded(sources_.fetch(*url));
-      } else if (const auto* git = std::get_if<plan::GitInput>(&input)) {
-        inputs_[engine::digest_of(*git)] = preloaded(sources_.fetch(*git));
-      }
-    }
+  } catch (Error& error) {
+    error.locate(step.place);
+    throw;
   }
-
-  void add_mounts(const plan::Run& run) {
-    for (const plan::Mount& mount : run.mounts) {
-      if (const auto* bind = std::get_if<plan::BindMount>(&mount.what)) {
-        add_context_files(bind->from, engine::request_of(bind->source));
-      } else if (const auto* cache = std::get_if<plan::CacheMount>(&mount.what)) {
-        add_context_files(cache->from, engine::request_of(cache->source));
-      }
-    }
-  }
-
-  // Other kinds of source are skipped. A worker gets the files of stages and images from the build cache that
-  // all machines share.
-  void add_context_files(const plan::Source& source, const engine::FileRequest& request) {
-    if (source.kind != plan::Source::Kind::Context) return;
-    engine::StepInput& input = inputs_[engine::digest_of(source.name, request)];
-    input.load = [selection = sources_.select(source, request)] { return selection; };
-  }
-
-  const engine::BuildSources& sources_;
-  InputsByRequest inputs_;
-};
+}
 
 }  // namespace
 
-InputsByRequest collect_inputs(const engine::BuildSources& sources, const plan::Graph& graph) {
-  InputCollector collector(sources);
-  for (const plan::Stage& stage : graph.stages) collector.add_stage(stage);
-  return collector.take_inputs();
+InputsByRequest collect_inputs(const engine::BuildSources& sources, const plan::Graph& graph,
+                               const plan::Graph& worker_graph) {
+  // Local files come first, so that a missing file is reported before any download starts.
+  InputsByRequest inputs;
+  add_context_files(sources, graph, inputs);
+
+  for (size_t stage = 0; stage < graph.stages.size(); ++stage) {
+    const std::vector<plan::Step>& steps = graph.stages[stage].steps;
+    for (size_t step = 0; step < steps.size(); ++step) {
+      add_downloads(sources, steps[step], worker_graph.stages.at(stage).steps.at(step), inputs);
+    }
+  }
+  return inputs;
 }
 
 }  // namespace slipway::cluster

@@ -16,7 +16,9 @@ namespace slipway::cluster {
 using InputsByRequest = std::map<Digest, engine::StepInput>;
 
 // Reads every context file that the graph's steps use, and downloads every remote source of ADD.
+// `worker_graph` has the same steps as `graph`, but the credentials in its addresses may be masked.
 // An error has the source location of the step that asked for the file.
-InputsByRequest collect_inputs(const engine::BuildSources& sources, const plan::Graph& graph);
+InputsByRequest collect_inputs(const engine::BuildSources& sources, const plan::Graph& graph,
+                               const plan::Graph& worker_graph);
 
 }  // namespace slipway::cluster

@@ -11,6 +11,7 @@
 #include "cluster/job_directory.hpp"
 #include "cluster/job_list.hpp"
 #include "cluster/slurm.hpp"
+#include "cluster/withheld.hpp"
 #include "doctor/host_checks.hpp"
 #include "driver/planned_build.hpp"
 #include "driver/repair.hpp"
@@ -61,13 +62,18 @@ std::vector<WorkerJob> publish_jobs(const BuildRequest& request, events::Listene
   const cluster::JobList list =
       cluster::publish_job_list(planned.engine(), graph, planned.target(), planned.spec(), largest_job);
   services.shared_cache.finish();
+  if (!list.spec.secrets.empty()) {
+    services.tasks.warn(
+        {.message = "a step needs a credential in a URL, which the shared cache does not hold",
+         .remedy = "add " + list.spec.flags_for_secrets + " to each worker's command"});
+  }
 
   std::vector<WorkerJob> jobs;
   for (const cluster::Job& listed : list.jobs) {
     WorkerJob job{
         .stage = graph.stages[listed.stage].name, .cpus = listed.size.cpus, .memory = listed.size.memory};
     for (const size_t earlier : listed.after) job.after.push_back(graph.stages[earlier].name);
-    job.command = cluster::worker_command("slipway", workers_cache(request), list.spec, job.stage);
+    job.command = cluster::worker_command("slipway", workers_cache(request), list.spec.name, job.stage);
     jobs.push_back(std::move(job));
   }
   return jobs;
@@ -85,6 +91,7 @@ void run_worker(const WorkerRequest& request, events::Listener& listener) {
   services.shared_cache.make_required(spec.run_id);
   services.shared_cache.prefer_over_store();
 
+  cluster::restore_withheld(spec, services.options.secrets);
   services.options.project = spec.project;
   // Any build argument other than a proxy setting would change the cache keys, and the host that submitted
   // the job would not find the results.

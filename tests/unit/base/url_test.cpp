@@ -102,6 +102,30 @@ TEST(MaskCredentials, EverythingCoversEvenSpacesAndQuotes) {
             "http://*********@a.test and https://b.test and ssh://***@c.test");
 }
 
+TEST(MaskCredentials, EverythingKeepsARepositoryAndItsRevision) {
+  const std::vector<UrlCase> cases = {
+      {"git+https://host/a/b@v1", "git+https://host/a/b@v1"},
+      {"no git+https://me:pw@host/a/b@v1 found", "no git+https://*****@host/a/b@v1 found"},
+      {"https://a.test:8443/r.git@v1, ask me@b.test", "https://a.test:8443/r.git@v1, ask me@b.test"},
+      {"git+https://me:12/ab@host/r", "git+https://********@host/r"},
+      {"https://to/ken@a.test/r", "https://******@a.test/r"},
+      {"https://me:p@s/s@a.test/r", "https://********@a.test/r"},
+  };
+  for (const auto& [input, expected] : cases) EXPECT_EQ(mask_credentials(input), expected);
+}
+
+TEST(MaskCredentials, HidesATokenInThePlaceOfTheUserName) {
+  for (const std::string token :
+       {"abc123:x-oauth-basic", "abc123:", "abc123:X", "abc123abc123abc123abc123:api"}) {
+    const std::string url = "https://" + token + "@a.test/r.git";
+    EXPECT_EQ(redacted_url(url), "https://xxxxx@a.test/r.git");
+    EXPECT_EQ(mask_credentials("ADD " + url, Masking::PasswordOnly).find("abc123"), std::string::npos);
+    EXPECT_EQ(Url(url).secrets().at(0), cut(token, ':').before);
+  }
+  EXPECT_EQ(redacted_url("https://x-access-token:word@a.test"), "https://x-access-token:xxxxx@a.test");
+  EXPECT_EQ(redacted_url("ssh://git:word@a.test/r"), "ssh://git:xxxxx@a.test/r");
+}
+
 TEST(MaskCredentials, PasswordOnlyLeavesCommandsReadable) {
   const std::vector<UrlCase> masked = {
       {"curl 'https://me:p@ss@a.test/x' http://token@b.test",
