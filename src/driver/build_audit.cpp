@@ -6,16 +6,12 @@
 #include "audit/formats.hpp"
 #include "audit/secrets.hpp"
 #include "base/text.hpp"
+#include "driver/program_id.hpp"
 #include "store/encoding.hpp"
 #include "store/unpack.hpp"
 
 namespace slipway::driver {
 namespace {
-
-// Findings are cached in the store, Slipway's local data directory, so that a build that changed nothing
-// reads no file.
-// Raise this number when an audit rule changes, so that older cached findings are not used.
-constexpr uint64_t kRulesVersion = 4;
 
 std::string encode_findings(const std::vector<Finding>& findings) {
   store::Encoder out;
@@ -101,8 +97,12 @@ std::vector<Finding> BuildAudit::examine(const Definition& definition, const eng
     origin = {built.snapshot->image()->layers.size(), *definition.wanted_distributions};
   }
 
+  // Findings are cached in the store, Slipway's local data directory, so that a build that changed nothing
+  // reads no file. The rules are code, so findings are valid only for the very program that made them.
+  // A program without a build id never finds its key again.
   KeyHasher hash("audit " SLIPWAY_VERSION);
-  hash.add("rules", kRulesVersion).add("files", built.snapshot->id()).add("config", built.config.to_json());
+  hash.add("program", program_build_id().value_or(random_hex(Digest::kSize)));
+  hash.add("files", built.snapshot->id()).add("config", built.config.to_json());
   hash.add("recut", layers_ == LayerMode::ByPackage ? 1 : 0);
   for (const gpu::Target& target : *gpus_) hash.add("gpu", target.name());
   if (origin) hash.add("stack", 1).add_all("wanted", {origin->wanted.begin(), origin->wanted.end()});
