@@ -228,7 +228,8 @@ image::NodePtr scan_directory(const fs::path& directory, ContentStore& contents)
     FileReader reader(Fd::open(path, O_RDONLY | O_NOFOLLOW));
     return contents.add(reader, status.st_size);
   };
-  // The salt's text ends up in stored link groups, so the text must not change.
+  // The salt is hashed into FileInfo::link_group, the number that all hard links to one file share.
+  // Those numbers are stored, so the text "folder" must not change.
   return scan(fs::canonical(directory), {.salt = Digest::of("folder"), .read_content = add_content});
 }
 

@@ -53,8 +53,9 @@ void check_linking(AuditContext& context);
 // Checks that the Python packages agree with each other and with the GPUs.
 void check_python_packages(AuditContext& context);
 
-// Checks an image's layers and config for waste, credentials and a replaced torch, and fills in
-// `report.layer_waste`. A directory has no layers, and is checked only for credentials.
+// Checks an image's layers and config for wasted space and credentials, and fills in `report.layer_waste`.
+// Also reports a layer that installs another version or build of PyTorch over that of an earlier layer.
+// A directory has no layers, and is checked only for credentials.
 void check_layers(AuditContext& context);
 
 }  // namespace slipway::audit

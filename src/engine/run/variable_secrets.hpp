@@ -1,8 +1,8 @@
 #pragma once
 
 // Finds secrets in the environment variables that are not part of any cache key, such as proxy arguments and
-// --build-env. A variable that holds a secret is never saved with the record of a step, and the secret is
-// redacted from the step's log.
+// --build-env. Slipway saves a RUN step's command and environment to disk, but leaves out such a variable if
+// the variable holds a secret. The secret is also redacted from the step's log.
 
 #include <string>
 #include <vector>
