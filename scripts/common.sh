@@ -55,7 +55,8 @@ compile_with_tests() {
   local options=(-DSLIPWAY_TESTS=ON)
   [[ $1 == build ]] || options+=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
   case $1 in
-    build-sanitize) options+=("-DSLIPWAY_SANITIZE=address,undefined") ;;
+    # GCC's sanitizers add tables that make every start of the program several times slower than Clang's do.
+    build-sanitize) options+=(-DCMAKE_CXX_COMPILER=clang++ "-DSLIPWAY_SANITIZE=address,undefined") ;;
     build-threads) options+=(-DSLIPWAY_SANITIZE=thread) ;;
   esac
   configure "$1" "${options[@]}"

@@ -19,7 +19,8 @@
 namespace slipway::cache {
 namespace {
 
-// An entry is written at most this often. That is enough to halve the packs of any entry down to one.
+// The most attempts to write one entry. Each refusal by a registry halves the number of the entry's packs,
+// and this many attempts are enough to get down to one pack.
 constexpr int kMostWritesOfEntry = 10;
 constexpr size_t kSaltBytes = 8;
 
@@ -179,7 +180,8 @@ image::Descriptor Backend::upload_record(const std::string& record) {
   throw blob_stays_damaged(blob);
 }
 
-// The salt of JSON is white space. Slipway never reads the config, but a registry may do so.
+// The config's salt is trailing spaces, which keep the JSON valid. Slipway never reads the config, but a
+// registry may do so.
 image::Descriptor Backend::upload_config() {
   image::Descriptor blob;
   std::string json = kConfigJson;

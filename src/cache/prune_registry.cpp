@@ -181,8 +181,8 @@ class RegistryPruner {
 
   // The merged log is written before the old logs are deleted, so no use is lost if pruning is killed.
   void merge_use_logs() {
-    // A build may have logged an entry that appeared after the tags were listed, but that entry is new
-    // anyway.
+    // Drop the uses of unknown entries. Such an entry may have been written after the tags were listed.
+    // Losing its use does no harm, because the time at which the entry was written is recent too.
     const size_t outdated_count =
         std::erase_if(logged_uses_, [&](const auto& use) { return !entries_.contains(use.first); });
     if (use_logs_.size() <= 1 && outdated_count == 0 && !has_new_dates_) return;

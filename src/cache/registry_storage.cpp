@@ -11,8 +11,8 @@
 namespace slipway::cache {
 namespace {
 
-// GitLab's registry accepts 200 references in a manifest. More packs would store fewer large files twice, but
-// a refused entry has to be packed and uploaded again.
+// GitLab's registry accepts 200 references in a manifest. A higher limit would merge fewer packs, and so
+// store fewer large files twice. But an entry that a registry refuses has to be packed and uploaded again.
 constexpr size_t kMostPacksInRegistry = 190;
 
 // A blob of at most this size is checked by a download, which finds corruption too, and takes little longer

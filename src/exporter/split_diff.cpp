@@ -157,7 +157,8 @@ std::vector<NodePtr> split_diff(const NodePtr& diff, const PartChooser& choose_p
 }
 
 bool fits_in_layer(uint64_t tar_size, uint64_t max_layer_size) {
-  // Compression makes incompressible data slightly larger. The margin for that growth is 0.5% and 4 KiB.
+  // Compression makes incompressible data slightly larger.
+  // The margin for that growth, and for the archive's end marker, is 0.5% and 4 KiB.
   const uint64_t margin = tar_size / 200 + 4 * kKiB;
   return tar_size + margin <= max_layer_size;
 }

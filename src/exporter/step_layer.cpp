@@ -34,8 +34,9 @@ void add_with_ancestors(image::TreeEditor& diff, const RootPath& path, const ima
   diff.put(path, file);
 }
 
-// A step that moves a name deletes the old name, unless the step puts another file there. That rare case is
-// not worth the download of a base image.
+// Whether the steps may have moved one name of a hard-linked file. A move shows in the diff as a deletion,
+// unless the step puts another file at the old name. That rare case is looked for only if the search needs no
+// download of the base image.
 bool may_have_moved_a_link(store::Store& store, const LayerSteps& steps) {
   const auto is_linked = [](const std::string& /*name*/, const image::FileInfo& info) {
     return info.link_group != 0;

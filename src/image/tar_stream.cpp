@@ -250,7 +250,7 @@ uint64_t tar_size_of(const FileInfo& info, size_t path_length) {
 
 uint64_t tar_size_of(const Node& root, size_t path_length) {
   std::map<uint64_t, size_t> longest_paths;
-  return tar_size_of_subtree(root, path_length, longest_paths) + kTarEndMarkerSize;
+  return tar_size_of_subtree(root, path_length, longest_paths);
 }
 
 void write_tar(const NodePtr& root, TarStream::Kind kind, ContentSource& contents, Writer& out) {

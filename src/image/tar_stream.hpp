@@ -118,7 +118,7 @@ class TarStream {
   Extent large_file_;
 };
 
-// An upper bound on the bytes that one entry, or a whole tree, takes in an archive.
+// An upper bound on the bytes that one entry, or a whole tree, takes in an archive, without the end marker.
 // For one entry that is a hard link, `path_length` must include the length of the link's target.
 uint64_t tar_size_of(const FileInfo& info, size_t path_length);
 uint64_t tar_size_of(const Node& root, size_t path_length = 0);

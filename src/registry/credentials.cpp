@@ -23,24 +23,24 @@ std::optional<fs::path> dockers_auth_file() {
   return std::nullopt;
 }
 
-// The file that `podman login` writes.
-fs::path podmans_auth_file() {
-  if (const auto file = environment_variable("REGISTRY_AUTH_FILE")) return *file;
-  if (const auto directory = environment_variable("XDG_RUNTIME_DIR")) {
-    return fs::path(*directory) / "containers/auth.json";
-  }
-  return fs::path("/run/containers") / std::to_string(::getuid()) / "auth.json";
-}
-
 // The auth files in the order of precedence. The files need not exist.
+// Docker's file comes before Podman's default files, so an old `podman login` hides no `docker login`.
 std::vector<fs::path> auth_file_paths() {
-  std::vector<fs::path> paths{podmans_auth_file()};
+  std::vector<fs::path> paths;
+  if (const auto file = environment_variable("REGISTRY_AUTH_FILE")) paths.emplace_back(*file);
+  if (const std::optional<fs::path> file = dockers_auth_file()) paths.push_back(*file);
+
+  // `podman login` writes the first of Podman's two default files.
+  if (const auto directory = environment_variable("XDG_RUNTIME_DIR")) {
+    paths.push_back(fs::path(*directory) / "containers/auth.json");
+  } else {
+    paths.push_back(fs::path("/run/containers") / std::to_string(::getuid()) / "auth.json");
+  }
   if (const auto directory = environment_variable("XDG_CONFIG_HOME")) {
     paths.push_back(fs::path(*directory) / "containers/auth.json");
   } else if (const auto home = environment_variable("HOME")) {
     paths.push_back(fs::path(*home) / ".config/containers/auth.json");
   }
-  if (const std::optional<fs::path> file = dockers_auth_file()) paths.push_back(*file);
   return paths;
 }
 
@@ -57,17 +57,9 @@ auto with_auth_file(const fs::path& path, const Action& action) {
   }
 }
 
-fs::path auth_file_for_login(const std::string& host) {
+fs::path auth_file_for_login() {
   if (const auto file = environment_variable("REGISTRY_AUTH_FILE")) return *file;
-
-  // An old login in one of Podman's files would hide a new login in Docker's file.
-  const std::optional<fs::path> dockers_file = dockers_auth_file();
-  const auto has_login = [&](const AuthFile& file) {
-    return file.find(canonical_host(host), "").has_value();
-  };
-  for (const fs::path& path : auth_file_paths()) {
-    if (path == dockers_file || with_auth_file(path, has_login)) return path;
-  }
+  if (const std::optional<fs::path> file = dockers_auth_file()) return *file;
   throw Error(Fault::Host, "there is no home directory for credentials").remedy("set DOCKER_CONFIG");
 }
 
@@ -84,7 +76,7 @@ std::optional<Credentials> find_credentials(const std::string& host, const std::
 
 std::string save_credentials(const std::string& host, const Credentials& credentials) {
   const auto save = [&](AuthFile& file) { return file.save(canonical_host(host), credentials); };
-  return with_auth_file(auth_file_for_login(host), save);
+  return with_auth_file(auth_file_for_login(), save);
 }
 
 bool erase_credentials(const std::string& host) {

@@ -59,7 +59,8 @@ ManifestStatus Repository::manifest_status_on(Server& server, const std::string&
   };
 
   // A registry answers 500 for a manifest that is corrupt on its disk, and no retry helps with that.
-  // If the registry answers for another tag in between, the manifest is at fault and not the registry.
+  // So after a 500, ask for a tag that does not exist. If the registry answers that with 404, and then fails
+  // on the manifest again, the manifest is at fault and not the registry.
   bool is_unreadable = false;
   const auto attempt = [&] {
     net::Response response = head(version);
@@ -97,7 +98,8 @@ std::vector<std::string> Repository::list_tags() {
 }
 
 void Repository::delete_manifest(const std::string& version) {
-  // Registries disagree about the name of the right to delete. The challenge adds the right to the scope.
+  // Registries disagree about the name of the permission to delete, so only the push scope is asked for.
+  // The registry's 401 challenge names any further scope, which the authenticator then adds.
   const net::Request request{.method = "DELETE", .url = push_url("/manifests/" + version)};
   net::Response response = upstream_->send(request, {push_scope_});
   if (!response.ok() && response.status != kNotFound) throw upstream_->error_for(response);

@@ -43,7 +43,7 @@ void UploadPlan::on_failure() {
 }
 
 void UploadPlan::on_session_lost() {
-  // One request takes less time than chunks do, and so may end before the next session does.
+  // A single request is faster than chunks, and so may finish before the registry forgets the upload again.
   if (uses_chunks() && accepts_whole_blob_) {
     prefers_chunks_ = false;
   } else {

@@ -51,8 +51,12 @@ CacheState empty_if_damaged(const fs::path& cache_root, const EmulatedOwners& ow
 }  // namespace
 
 CacheMountGuard::~CacheMountGuard() {
+  // A CI job that is stopped may still save the store, and a copy of a cache needs the cache's inventory.
+  const StopScope uninterrupted(&never_stopped_);
+
   for (const auto& [cache_root, lock] : locked_roots_) {
-    // A failed conversion gives up the shared lock, so of two processes that leave at once, one succeeds.
+    // A failed attempt to make the lock exclusive also releases the shared lock. So if two processes leave at
+    // once, one of them gets the exclusive lock.
     const bool is_last_user = ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0;
     if (is_last_user) inventory_of_cache(cache_root, owners_).try_take();
   }

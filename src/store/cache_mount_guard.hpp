@@ -10,6 +10,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/interrupt.hpp"
 #include "base/owners.hpp"
 
 namespace slipway::store {
@@ -35,6 +36,7 @@ class CacheMountGuard {
   CacheState verify(const fs::path& cache_root) const;
 
  private:
+  const StopSource never_stopped_{StopSource::FirstSignal::IsIgnored};
   const EmulatedOwners& owners_;
   std::mutex mutex_;
   std::map<fs::path, Fd> locked_roots_;

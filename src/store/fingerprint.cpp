@@ -13,7 +13,8 @@ namespace slipway::store {
 namespace {
 
 // Without root, the owner of a symlink or a FIFO is in a table outside the directory (base/owners.hpp), which
-// can lose entries too. The nanoseconds of the mtime are the entry's number, and 0 means no entry.
+// can be damaged too. The nanoseconds of the file's mtime hold the number of the file's record in that table,
+// or 0 if the file has no record.
 bool may_have_owner_in_table(const struct stat& status) {
   const bool has_no_xattrs = S_ISLNK(status.st_mode) || S_ISFIFO(status.st_mode);
   return has_no_xattrs && status.st_mtim.tv_nsec != 0 && !is_real_root();

@@ -26,7 +26,8 @@ struct Fingerprint {
 // A directory that is missing has no entries.
 Fingerprint fingerprint_of(const fs::path& directory, const EmulatedOwners& owners);
 
-// The value of a record of the kind Directory, which is stored as the text "SIZE FINGERPRINT".
+// What the store's index records about a lower directory (RecordKind::Directory in store/kind.hpp).
+// The record is stored as the text "SIZE FINGERPRINT".
 struct DirectoryRecord {
   uint64_t disk_usage = 0;
   // Release 0.1.0 recorded only the size. A directory without a fingerprint is never mounted.

@@ -109,7 +109,8 @@ void Inventory::try_take() const {
     for (const uint64_t mark : marks) out.number(mark);
     write(out.bytes());
   } catch (const Error&) {
-    // The directory is as safe as after a kill, and the caller has a result or an error of its own to report.
+    // The inventory stays as begin_changes() left it, just as after a killed build. The error is dropped,
+    // because the caller has a result or an error of its own to report.
   }
 }
 

@@ -108,4 +108,4 @@ def test_steps_that_may_use_a_tmpfs_have_other_keys_than_in_the_first_release(sl
         slipway.fail(f"FROM base\n{step}\n")
         journal = (slipway.store / "local/builds/1/events").read_text().splitlines()
         (key,) = {event["key"] for event in map(json.loads, journal) if event.get("key")}
-        assert key.startswith(old_key) == (step == "RUN cat /a >/dev/null"), (step, key)
+        assert key.startswith(old_key) == (step in ("RUN cat /a >/dev/null", "RUN ./install")), (step, key)

@@ -189,7 +189,7 @@ def test_immutable_tags_keep_old_entries_and_take_new_entries(lab, slipway, stat
     assert steps_run_elsewhere(slipway, text, from_cache) == []
 
 
-def test_podmans_files_are_read_in_podmans_order(lab, slipway):
+def test_podmans_files_are_read_after_dockers(lab, slipway):
     front = lab.front("basic", logged_in=False)
     image = noise(slipway, 10)
 
@@ -199,20 +199,20 @@ def test_podmans_files_are_read_in_podmans_order(lab, slipway):
 
     wrong = "YTpi"
     in_runtime = slipway.folder / "runtime/containers/auth.json"
-    previous = lab.docker_config
-    for path in (slipway.folder / "config/containers/auth.json", in_runtime):
-        write(previous, wrong)
+    in_config = slipway.folder / "config/containers/auth.json"
+    lab.docker_config.write_text("{}")
+    for path in (in_config, in_runtime):
+        write(in_config, wrong)
         write(path, BASIC)
         push(lab, front, image)
-        previous = path
 
-    # A login replaces the entry that would hide it.
+    # An old login of Podman's hides no new login.
     write(in_runtime, wrong)
     push(lab, front, image, status=3)
     slipway("login", "-u", USER, "--password-stdin", front.host, input=PASSWORD)
     push(lab, front, image)
 
-    slipway.env["REGISTRY_AUTH_FILE"] = str(slipway.folder / "absent.json")
+    slipway.env["REGISTRY_AUTH_FILE"] = str(in_runtime)
     push(lab, front, image, status=3)
     del slipway.env["REGISTRY_AUTH_FILE"]
     slipway("logout", front.host)

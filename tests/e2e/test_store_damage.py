@@ -135,6 +135,32 @@ def test_a_failed_step_is_resumed_only_from_a_faithful_copy(anyone):
     assert "have been damaged" in anyone("shell", "cat", "/half", status=3).stderr
 
 
+def test_the_files_of_an_interrupted_step_are_guarded_too(slipway):
+    text = f"FROM base\n{CACHE} [ -e /half -a -e /c/object ] || {{ touch /half /more /c/object; sleep 600; }}\n"
+    with slipway.start(*slipway.build_args(text, CACHE_ONLY)) as build:
+        assert eventually(lambda: list(slipway.store.glob("local/caches/*/0/object")))
+        build.terminate()
+    through_tar(slipway, pack=["--xattrs"], unpack=["--xattrs", "--xattrs-include=*"])
+    slipway("shell", "ls", "/half", "/c/object")
+
+    next(slipway.store.glob("local/steps/*/upper/more")).unlink()
+    assert "have been damaged" in slipway("shell", "true", status=3).stderr
+
+
+def test_a_cleaner_during_a_resumed_step_does_not_cost_the_failed_run(slipway):
+    slipway.write("file")
+    wait = "touch /c/begun; until [ -e /c/go ]; do sleep 0.05; done; sleep 0.1"
+    text = f"FROM base\nCOPY file /\n{CACHE} [ -e /half ] || {{ touch /half; exit 1; }}; {wait}\n"
+    slipway.fail(text)
+    with slipway.start(*slipway.build_args(text, CACHE_ONLY, "--resume")) as build:
+        assert eventually(lambda: list(slipway.store.glob("local/caches/*/0/begun")))
+        for path in slipway.store.glob("local/trees/*/file"):
+            path.unlink()
+        (next(slipway.store.glob("local/caches/*/0")) / "go").touch()
+        told = build.stderr.read()
+    assert (build.returncode, "while it was in use" in told) == (0, True), told
+
+
 def test_a_lost_encoded_tree_is_made_again_in_the_same_run(slipway):
     for number in range(400):
         os.utime(slipway.write(f"many/{number}"), (1, 1))

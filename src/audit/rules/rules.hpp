@@ -5,7 +5,6 @@
 //
 // Users' waivers (entries in a file that accept known findings) match on a finding's rule name and on the
 // text of its message, so neither may change.
-// Builds cache their findings, so when a rule changes, raise kRulesVersion in driver/build_audit.cpp.
 
 #include <optional>
 #include <string>

@@ -45,11 +45,24 @@ std::string inode_key(const struct stat& status) {
   return store::Encoder().number(status.st_dev).number(status.st_ino).bytes();
 }
 
-uint64_t identity_of_mount(const Fd& file, const struct statfs& file_system) {
+struct statx mount_status(const Fd& file) {
   // A kernel that has no statx() leaves the id at 0.
   struct statx status {};
   ::statx(file.get(), "", AT_EMPTY_PATH, STATX_MNT_ID | kStatxUniqueMountId, &status);
+  return status;
+}
 
+MountIdentity uniqueness_of_mount(const struct statx& mount, const struct statfs& file_system, dev_t device) {
+  if ((mount.stx_mask & kStatxUniqueMountId) != 0) return MountIdentity::Unique;
+
+  // A host's root file system stays mounted until the next boot. A container's root is an overlay.
+  struct stat root {};
+  const bool is_root_file_system = ::stat("/", &root) == 0 && root.st_dev == device;
+  if (is_root_file_system && file_system.f_type != OVERLAYFS_SUPER_MAGIC) return MountIdentity::Unique;
+  return MountIdentity::Reusable;
+}
+
+uint64_t identity_of_mount(const struct statx& status, const struct statfs& file_system) {
   static const std::string boot = store::current_boot();
   KeyHasher hash("mount 1");
   hash.add("boot", boot).add("mount", uint64_t{status.stx_mnt_id});
@@ -78,10 +91,13 @@ ChangeTimes change_times_of(int64_t type) {
   }
 }
 
-bool shows_later_changes(ChangeTimes times, int64_t changed, int64_t present) {
+bool shows_later_changes(ChangeTimes times, MountIdentity identity, int64_t changed, int64_t present) {
   if (times == ChangeTimes::Unreliable || changed >= present - kTimestampMargin) return false;
-  // A time without a fraction was not set by a clock that counts nanoseconds. Such times come from tools that
-  // make images, and show through an overlay or NFS too.
+  // While a local disk stays mounted, the kernel gives every changed file the present time.
+  if (times == ChangeTimes::ThisHost && identity == MountIdentity::Unique) return true;
+
+  // A time without a fraction was not set by a clock that counts nanoseconds, but by a tool that makes disk
+  // images. Another such image, with equal times, may take the place of this one.
   return times == ChangeTimes::ServerInSeconds || changed % kNanosecondsPerSecond != 0;
 }
 
@@ -103,8 +119,10 @@ void FileDigestCache::examine_mount(const fs::path& path, const struct stat& sta
   const Fd file = Fd::open(path, O_PATH | O_NOFOLLOW);
   struct statfs file_system {};
   if (::fstatfs(file.get(), &file_system) != 0) throw os_error("examine the file system of " + path.string());
+  const struct statx mount = mount_status(file);
   mounts_[status.st_dev] = {.change_times = change_times_of(file_system.f_type),
-                            .identity = identity_of_mount(file, file_system)};
+                            .identity = identity_of_mount(mount, file_system),
+                            .uniqueness = uniqueness_of_mount(mount, file_system, status.st_dev)};
 }
 
 // A file with unreliable times never gets a record, so a matching stamp is proof enough.
@@ -142,7 +160,9 @@ void FileDigestCache::forget_missing_content(const std::vector<struct stat>& fil
 }
 
 void FileDigestCache::add(const struct stat& status, const Digest& digest, int64_t read_at) {
-  if (!shows_later_changes(change_times(status.st_dev), to_nanoseconds(status.st_ctim), read_at)) return;
+  const Mount mount = mount_of(status.st_dev);
+  if (!shows_later_changes(mount.change_times, mount.uniqueness, to_nanoseconds(status.st_ctim), read_at))
+    return;
   store::Index::Record record{.key = inode_key(status),
                               .value = stamp_of(status) + std::string(digest.bytes())};
 

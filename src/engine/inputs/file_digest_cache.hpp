@@ -28,9 +28,12 @@ enum class ChangeTimes {
 // `type` is statfs()'s f_type. An unknown file system is unreliable.
 ChangeTimes change_times_of(int64_t type);
 
+// Whether a later mount can have the identity of the mount that a file is on.
+enum class MountIdentity { Unique, Reusable };
+
 // Whether any later change of a file would give the file another change time than `changed`.
 // `changed` and `present` are in nanoseconds since 1970.
-bool shows_later_changes(ChangeTimes times, int64_t changed, int64_t present);
+bool shows_later_changes(ChangeTimes times, MountIdentity identity, int64_t changed, int64_t present);
 
 // Converts a time of stat() to nanoseconds since 1970.
 int64_t to_nanoseconds(const timespec& time);
@@ -61,6 +64,7 @@ class FileDigestCache {
   struct Mount {
     ChangeTimes change_times = ChangeTimes::Unreliable;
     uint64_t identity = 0;
+    MountIdentity uniqueness = MountIdentity::Reusable;
   };
 
   Mount mount_of(dev_t device) const;

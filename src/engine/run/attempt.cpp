@@ -27,6 +27,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "store/inventory.hpp"
 #include "store/step_cost.hpp"
 #include "store/unpack.hpp"
 
@@ -200,6 +201,11 @@ const store::SnapshotPtr& Attempt::clean_start() const {
   return spec_.snapshot;
 }
 
+bool Attempt::has_damaged_files() const {
+  const auto inventory = store::Inventory::of_upper_directory(directory_ / kUpperDirectory, store_->owners());
+  return inventory.check() == store::Inventory::Verdict::Damaged;
+}
+
 std::optional<Error> Attempt::why_files_are_unusable() const {
   // Unflushed files are complete in the page cache, but a restart may have lost any part of them.
   const bool has_restarted = boot_id_ != store::current_boot();
@@ -210,6 +216,11 @@ std::optional<Error> Attempt::why_files_are_unusable() const {
   }
   if (!store::is_unpacked(*store_, *spec_.snapshot->image())) {
     return Error(Fault::Host, "the base of the step's files is no longer in the store")
+        .remedy("build without --resume");
+  }
+  if (has_damaged_files()) {
+    const fs::path upper = directory_ / kUpperDirectory;
+    return Error(Fault::Host, "the files that the step left in " + upper.string() + " have been damaged")
         .remedy("build without --resume");
   }
   return std::nullopt;

@@ -85,7 +85,9 @@ class Attempt {
   // files of any resumed attempt.
   const store::SnapshotPtr& clean_start() const;
 
-  // Set if the files were not flushed before a restart, or if the base image has left the store.
+  // Whether another program has changed the attempt's files, or the files that the command ran on.
+  bool has_damaged_files() const;
+  // Set if the files are damaged or were not flushed before a restart, or if the base has left the store.
   std::optional<Error> why_files_are_unusable() const;
   // The root file system as the command left it. The attempt stays intact, and can be read again.
   // Throws the error of why_files_are_unusable(), if there is one.

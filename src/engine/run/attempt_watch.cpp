@@ -50,7 +50,8 @@ AttemptWatch::AttemptWatch(store::Store& store, const Attempt& attempt) : attemp
   for (const RunSpec::Mount& mount : attempt.spec().mounts) {
     const auto* cache = std::get_if<plan::CacheMount>(&mount.definition.what);
     if (cache == nullptr || !cache->writable) continue;
-    // With sharing=private, the step may have got another directory before the primary directory exists.
+    // With sharing=private, the step may be using another directory of the cache, and the cache's primary
+    // directory may not exist yet. The parent directory is then watched instead.
     fs::path directory = primary_cache_directory(store, mount.identity);
     if (!fs::exists(directory)) directory = directory.parent_path();
     add_disk(directory, reserve);

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "engine/run/container_builder.hpp"
 
 namespace slipway::engine {
@@ -30,8 +32,20 @@ sandbox::Usage Launch::run(sandbox::Governor& governor, const sandbox::OomRetryP
                            const Print& output, const std::function<void(unsigned)>& paused) {
   // Other steps may be waiting for a locked cache mount, so the locks are released when the command ends.
   const HeldMounts held_while_running = std::move(held_mounts_);
-  sandbox::Usage usage = governor.run(container_, retry_policy, output, paused);
+  sandbox::Usage usage;
+  try {
+    usage = governor.run(container_, retry_policy, output, paused);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::Interrupted) throw;
+    // An interrupted command's files can be resumed too, and so need an inventory.
+    const StopSource never_stopped(StopSource::FirstSignal::IsIgnored);
+    const StopScope uninterrupted(&never_stopped);
+    builder_->upper_inventory().try_take();
+    throw;
+  }
 
+  // The command has ended, so --fail-fast must not throw its result away.
+  const StopScope only_signals_interrupt(nullptr);
   builder_->require_unchanged_lower_directories();
   // The files of a failed command stay in the store, where other programs may damage them.
   if (usage.oom || usage.ending.status != 0) builder_->upper_inventory().try_take();

@@ -43,7 +43,7 @@ void announce_clean_start(const StepContext& context, const std::vector<FailedAt
     return failed.match.kind == AttemptMatch::Kind::Variant;
   };
   if (attempts.empty() || !std::ranges::all_of(attempts, is_variant)) {
-    // Nobody expects a failed run of the steps that follow a resumed step.
+    // The steps after a resumed step normally have no failed run, so the message would only be noise there.
     if (!context.state.snapshot->resumed()) task.print("slipway: found no failed run of this step\n");
     return;
   }

@@ -13,7 +13,7 @@ namespace {
 
 // A file system refuses a write while it still reports some free blocks, so a disk counts as full a little
 // early. A larger margin misses fewer failed writes, but refuses more steps that only just fit.
-// The margin is a fraction of a small disk.
+// The margin is 1/64 of the disk, but at most the two amounts below.
 constexpr uint64_t kLargestMarginOfBytes = 4 * kMiB;
 constexpr uint64_t kLargestMarginOfInodes = 64;
 constexpr uint64_t kFullDiskMarginDivisor = 64;
@@ -26,7 +26,8 @@ constexpr double kRateHalfLifeSeconds = 0.02;
 constexpr double kFewBytesLeft = 64 * kMiB;
 constexpr double kFewInodesLeft = 1000;
 
-// Higher rates mean more frequent measurements. These are above what writes to the page cache reach.
+// The fastest that a step is assumed to fill a disk. Even writes to the page cache are slower.
+// Higher rates mean more frequent measurements.
 constexpr double kFastestBytesPerSecond = 16e9;
 constexpr double kFastestInodesPerSecond = 500e3;
 

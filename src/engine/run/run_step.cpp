@@ -58,6 +58,7 @@ PreparedStep prepare(const StepContext& context, const plan::Run& run) {
 
   KeyInputs key_inputs = key_inputs_of(process);
   mounts.add_to_key_inputs(key_inputs);
+  // Slipway 0.1.0 could lose the owners of files on a tmpfs. This field keeps its results from being reused.
   if (may_use_tmpfs(run)) hash.add("tmpfs owners", "kept");
 
   auto execute = [&context, &run, mounts](const events::Tasks::Running& task, const Digest& key) {

@@ -146,8 +146,13 @@ class StepRunner {
       try {
         ending = run_command(attempt, launch, policy, diagnosis);
         if (ending.is_success()) diff = read_diff(launch, tree_before);
-      } catch (const std::exception&) {
-        failed_attempts_.add(std::move(attempt));
+      } catch (const std::exception& exception) {
+        // Files that can never be resumed must not replace those of an earlier attempt.
+        if (to_error(exception).kind() == ErrorKind::DamagedData && attempt.has_damaged_files()) {
+          std::move(attempt).discard();
+        } else {
+          failed_attempts_.add(std::move(attempt));
+        }
         throw;
       }
       if (ending.is_success()) {

@@ -19,7 +19,8 @@ namespace {
 constexpr uint64_t kGuardMarginDivisor = 16;
 constexpr uint64_t kMinGuardMargin = 16 * kMiB;
 constexpr uint64_t kMaxGuardMargin = 512 * kMiB;
-// The margin of the whole machine is narrow, since a busy node may have little memory available for hours.
+// With memory.oom.group, the guard also keeps this much of the whole machine's memory available. This margin
+// is narrow, since a busy node may have little memory available for hours.
 constexpr uint64_t kMachineGuardMargin = 64 * kMiB;
 
 int64_t signed_difference(uint64_t amount, uint64_t deduction) {

@@ -69,6 +69,9 @@ constexpr double kBusyClaimSeconds = 10;
 constexpr double kSleepingClaimSeconds = 1;
 // In a step that has already run out of memory, a process with no child to wait for keeps its claim longer.
 constexpr double kRetryClaimSeconds = 30;
+// An idle process is no daemon for this long while another process of its name grows or is paused.
+// A larger value suits jobs that sleep between two phases, but keeps a job waiting for a server of its name.
+constexpr double kPeerIdleSeconds = 12;
 
 // How claims are granted.
 

@@ -45,7 +45,8 @@ void send_pausing_signals(MonitoredProcesses& processes, double now) {
       if (!process.is_stopped_by_monitor || has_just_run) ::kill(pid, SIGSTOP);
     } else if (process.is_stopped_by_monitor) {
       ::kill(pid, SIGCONT);
-      // The time that the process spent paused must not make its claim expire, or make it seem a daemon.
+      // The time spent paused must not count as idle time. Otherwise the process would lose the memory that
+      // is reserved for it (its "claim" in pausing.hpp), or be taken for a daemon.
       process.last_grew = now;
       process.last_ran = now;
       process.last_worked = now;

@@ -78,7 +78,10 @@ std::optional<ProcessStatus> ProcessStatus::read(pid_t pid) {
   // Such a process looks like a zombie without memory, although its other threads go on.
   for (const std::string& thread : list_directory_if_exists(process_directory(pid) / "task")) {
     std::optional<ProcessStatus> thread_status = read_status_in("/proc/" + thread);
-    if (thread_status && thread_status->memory > 0) return thread_status;
+    if (!thread_status || thread_status->memory == 0) continue;
+    // A thread has its own start time, which would make the process pass for a new process.
+    thread_status->start_ticks = status->start_ticks;
+    return thread_status;
   }
   return status;
 }

@@ -61,7 +61,8 @@ class SharedMemory {
 
  private:
   std::vector<RootPath> tmpfs_mounts_;
-  // The processes that mapped an unnamed object last time. Its pages may have been swapped out since.
+  // The processes that mapped an unnamed object at the last measurement. They are read again even if they now
+  // show little shared memory, because the object's pages may have been swapped out.
   std::set<pid_t> mapping_processes_;
   uint64_t tmpfs_memory_ = 0;
   uint64_t unnamed_memory_ = 0;

@@ -42,7 +42,9 @@ void mark_daemons(const WatchedProcesses& processes, double now) {
   for (WatchedProcess* process : processes) {
     unsigned growing_peers = growing_by_program[process->program];
     if (wants_more_memory(*process, now)) --growing_peers;
-    process->is_daemon = !process->is_paused && growing_peers == 0 && !has_worked_lately(*process, now);
+    // A server and its jobs may share a name, such as java. So peers excuse idleness only for a while.
+    const bool is_excused = growing_peers > 0 && now - process->last_worked < pausing::kPeerIdleSeconds;
+    process->is_daemon = !process->is_paused && !is_excused && !has_worked_lately(*process, now);
   }
 }
 

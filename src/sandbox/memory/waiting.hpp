@@ -17,8 +17,9 @@ namespace slipway::sandbox {
 // no other process of its program is growing or paused.
 void mark_daemons(const WatchedProcesses& processes, double now);
 
-// When memory is nearly full, even the first process of the queue waits, provided that another process may
-// exit and free its memory. The wait is bounded, because that other process may depend on the first process.
+// The first process in the policy's queue for memory normally runs. When memory is nearly full, even
+// that process waits, provided that another process may exit and free its memory. The wait is bounded,
+// because that other process may depend on the first process.
 class WaitAtLimit {
  public:
   // To be called once for each decision, before must_wait().

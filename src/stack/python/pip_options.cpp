@@ -82,8 +82,8 @@ class OptionInterpreter {
   std::vector<Warning> run() && {
     // On one line, --index-url has priority over --extra-index-url wherever it stands.
     std::vector<PipOption> options = line_.options;
-    std::ranges::stable_partition(options,
-                                  [](const PipOption& option) { return option.name == "--index-url"; });
+    std::stable_partition(options.begin(), options.end(),
+                          [](const PipOption& option) { return option.name == "--index-url"; });
 
     for (const PipOption& option : options) {
       if (apply_format_option(option)) continue;

@@ -23,8 +23,9 @@ bool verify_data(Store& store, const Digest& digest, SharedData::Form form) {
     return !is_file(store.blobs().path_of(digest)) || store.blobs().verify(digest);
   }
 
-  // ContentStore::verify() uses the size only to choose between a row and an object.
-  // The listed size would not do, since a damaged object may have shrunk to the size of a row.
+  // Small content is a row of the index, and large content is a file (an "object"). ContentStore::verify()
+  // uses the size only to choose between the two. The listed size would not do, since a damaged object may
+  // have shrunk enough to pass for small content.
   const uint64_t nominal_size = form == SharedData::Form::Object ? ContentStore::kLargeSize : 1;
   const bool is_recorded = store.index().has(RecordKind::Content, digest.bytes());
   return !is_recorded || store.contents().verify(digest, nominal_size);

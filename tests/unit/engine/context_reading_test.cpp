@@ -81,7 +81,7 @@ TEST(FileDigestCache, TrustsOnlyRealAndSettledChangeTimes) {
   constexpr int64_t kLustre = 0x0bd00bd0;
   constexpr int64_t kFuse = 0x65735546;
   const auto is_trusted = [&](int64_t type, int64_t changed) {
-    return shows_later_changes(change_times_of(type), changed, kPresent);
+    return shows_later_changes(change_times_of(type), MountIdentity::Reusable, changed, kPresent);
   };
   for (const int64_t type : {EXT4_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC, NFS_SUPER_MAGIC}) {
     EXPECT_TRUE(is_trusted(type, kWholeSecond + 1));
@@ -89,6 +89,8 @@ TEST(FileDigestCache, TrustsOnlyRealAndSettledChangeTimes) {
     EXPECT_FALSE(is_trusted(type, kPresent - 1));
   }
   EXPECT_TRUE(is_trusted(kLustre, kWholeSecond));
+  EXPECT_TRUE(shows_later_changes(ChangeTimes::ThisHost, MountIdentity::Unique, kWholeSecond, kPresent));
+  EXPECT_FALSE(shows_later_changes(ChangeTimes::Server, MountIdentity::Unique, kWholeSecond, kPresent));
   for (const int64_t type :
        std::vector<int64_t>{SQUASHFS_MAGIC, ISOFS_SUPER_MAGIC, MSDOS_SUPER_MAGIC, kFuse}) {
     EXPECT_FALSE(is_trusted(type, kWholeSecond + 1));

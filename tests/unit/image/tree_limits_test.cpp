@@ -60,7 +60,7 @@ TEST(TarSize, IsNeverBelowTheWrittenSize) {
     TreeEditor editor(tree_with_one_file(std::string(250, '0'), cases[i]));
     for (int name = 1; name < 30; ++name) editor.put(RootPath(std::to_string(name)), make_node(cases[i]));
     const NodePtr tree = editor.finish();
-    EXPECT_GE(tar_size_of(*tree), written_layer_size(tree)) << i;
+    EXPECT_GE(tar_size_of(*tree) + kTarEndMarkerSize, written_layer_size(tree)) << i;
   }
 }
 

@@ -128,6 +128,15 @@ TEST_F(Pausing, ReservesNothingForADaemonThatGrowsSlowly) {
   EXPECT_EQ(decide(), "RR");
 }
 
+TEST_F(Pausing, ReservesNothingForAServerWithTheNameOfItsJobs) {
+  start(500, "java");
+  now_ += 13;
+  processes_[0].last_ran = now_;
+  processes_[0].last_grew = now_;
+  start(330, "java");
+  EXPECT_EQ(decide(), "RR");
+}
+
 TEST_F(Pausing, WaitsBrieflyForARestingProcessOfTheSameProgram) {
   start(500);
   now_ += 5;
