@@ -1,4 +1,5 @@
-// Writes and reads the file that says how much time has gone into the files of an unfinished RUN.
+// Writes and reads the "cost" of an unfinished RUN: the time that it would take to make the RUN's files
+// again. Garbage collection uses the cost to decide which failed steps' files to delete first.
 
 #include "store/step_cost.hpp"
 
@@ -23,7 +24,7 @@ constexpr double kCostTicksPerSecond = 1000;
 void record_step_cost(const fs::path& step_directory, double seconds) {
   try {
     // The number only grows, so the file is overwritten in place.
-    // A kill then never leaves the file empty, and a full disk is asked for no new block.
+    // An update then never leaves the file empty if Slipway is killed, and needs no new block on a full disk.
     const std::string ticks = std::to_string(std::llround(seconds * kCostTicksPerSecond));
     Fd::open(step_directory / kStepCostFile, O_WRONLY | O_CREAT, 0600).write(ticks);
   } catch (const std::exception&) {

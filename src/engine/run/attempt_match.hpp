@@ -2,8 +2,9 @@
 
 // Decides how a failed "attempt", one execution of a RUN's command, relates to a step that is about to run.
 //
-// An attempt is known by its step and by its variables. Builds of one Dockerfile with different build
-// arguments are "variants": the files of one variant must neither reach nor displace those of another.
+// A failed attempt keeps the files that its command wrote, for --resume and `slipway shell`. An attempt is
+// identified by its step and by its variables. Builds of one Dockerfile with different build arguments are
+// "variants". One variant must neither use nor replace the files that another variant's attempt left.
 
 #include <optional>
 #include <string>

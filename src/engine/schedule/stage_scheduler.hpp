@@ -23,7 +23,7 @@ class StageScheduler {
   // The smallest piece of work that is scheduled.
   struct Work {
     size_t stage = 0;
-    std::optional<size_t> step;  // unset for taking the stage's base, which precedes the first step
+    std::optional<size_t> step;  // unset for the stage's FROM, which is handled before the first step
   };
   // Does the work, and returns whether it has succeeded. Must not throw.
   // All the stages that the work needs have been built. Calls for different stages may overlap.

@@ -108,7 +108,7 @@ TEST(Victim, IsALargeRunningStepWithLittleToLose) {
   GovernedStep* const small_step = add_step(10, 1);
   for (GovernedStep* victim : {young_step, old_step, small_step}) {
     EXPECT_EQ(choose_victim(steps, /*memory_budget=*/1000), victim);
-    victim->usage.oom = OutOfMemory{};
+    victim->usage.oom = Usage::OutOfMemory{};
   }
   EXPECT_EQ(choose_victim(steps, /*memory_budget=*/1000), nullptr);
 }

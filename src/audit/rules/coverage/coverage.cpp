@@ -3,8 +3,8 @@
 // declared in audit/rules/rules.hpp.
 //
 // A code unit is a file or directory with GPU code, or a package that compiles at run time. A package's units
-// form groups that must each support a GPU, such as the package's copies in two Python environments. Each
-// group gives at most one finding for each requested GPU.
+// form groups, and each group must support a GPU by itself. For example, a package that is installed in two
+// Python environments has a group for each copy. A group gives at most one finding for each requested GPU.
 
 #include <fmt/core.h>
 #include <re2/re2.h>
