@@ -42,6 +42,26 @@ expect_refusal() {
   [[ $status == 3 && $output == *"$1"* ]] || fail "expected status 3 and \"$1\"; the status was $status"
 }
 
+# Creates the cgroup $cgroup, and a context with BusyBox, for build_in_cgroup.
+make_cgroup() {
+  local applet
+  mkdir -p context/root/bin
+  cp "$(command -v busybox)" context/root/bin/
+  for applet in sh dd sleep touch; do ln -s busybox "context/root/bin/$applet"; done
+  export SLIPWAY_STORE=$PWD/store
+  cgroup=/sys/fs/cgroup/slipway-case-$$
+  mkdir "$cgroup"
+  trap 'rmdir "$cgroup"' EXIT
+}
+
+# build_in_cgroup COMMAND [FLAG...]: builds one RUN, and leaves the output in ./log and the exit status in $status.
+build_in_cgroup() {
+  printf 'FROM scratch\nCOPY root/ /\nRUN %s\n' "$1" >context/Dockerfile
+  status=0
+  (echo 0 >"$cgroup/cgroup.procs" && exec slipway build --progress=plain "${@:2}" context) >log 2>&1 || status=$?
+  cat log
+}
+
 # mount_nfs DIRECTORY: starts the kernel's NFS server, and mounts an empty export of it over loopback.
 mount_nfs() {
   modprobe -a nfsd nfsv4
