@@ -67,7 +67,7 @@ def test_a_fault_of_the_emulation_stops_the_step(user):
         (supervisor,) = [int(pid) for task in tasks for pid in task.read_text().split()]
         tool(*user.prefix, "prlimit", f"--pid={supervisor}", "--nofile=3")
         told = build.stderr.read()
-    assert build.returncode == 3
+    assert build.returncode == 3, told
     assert "Too many open files" in told
 
 

@@ -14,7 +14,7 @@ def small_disk():
 
     def mount(directory):
         directory.mkdir(parents=True, exist_ok=True)
-        tool("mount", "-t", "tmpfs", "-o", "size=24m,nr_inodes=1500", "none", directory)
+        tool("mount", "-t", "tmpfs", "-o", "size=24m,nr_inodes=1500,mode=755", "none", directory)
         mounted.append(directory)
 
     yield mount
@@ -29,7 +29,7 @@ def small_disk():
 def test_a_step_that_hides_a_full_disk_fails(slipway, small_disk, where, fill, shortage):
     if where == "/cache":
         slipway.build("FROM base\nRUN --mount=type=cache,target=/cache true\n")
-        small_disk(*slipway.store.glob("local/caches/*"))
+        small_disk(*slipway.store.glob("local/caches/*/0"))
     else:
         small_disk(slipway.store)
     text = f"FROM base\nRUN --mount=type=cache,target=/cache ({fill.format(where)}) 2>/dev/null; true\n"
