@@ -2,7 +2,7 @@
 // several machines use. An entry is an OCI manifest that lists a metadata blob (the "record") and the blobs
 // that hold the bytes of the entry's files.
 //
-// An entry's record is compressed with zstd, and has these fields, in the format of store/encoding.hpp:
+// An entry's record is compressed with zstd, and has these fields, in the format of base/encoding.hpp:
 //
 //   text      the head
 //   text      the encoded tree: the files' paths, metadata and digests
@@ -19,6 +19,7 @@
 
 #include <algorithm>
 
+#include "base/encoding.hpp"
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
 #include "cache/entry_manifest.hpp"
@@ -28,7 +29,6 @@
 #include "image/manifest.hpp"
 #include "net/http.hpp"
 #include "registry/errors.hpp"
-#include "store/encoding.hpp"
 #include "store/tree_encoding.hpp"
 
 namespace slipway::cache {
@@ -79,7 +79,7 @@ std::optional<Entry> Backend::read_entry(const Digest& name, const std::vector<i
   const std::unique_ptr<Reader> compressed = image::open_verified(*storage_, record_blob);
   const std::string record = image::decompress(*compressed)->read_all(kLargestRecord, "a record");
 
-  store::Decoder in(record);
+  Decoder in(record);
   Entry entry;
   entry.head = in.text();
   entry.tree = store::decode_tree(in.text());

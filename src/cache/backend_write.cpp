@@ -7,13 +7,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/encoding.hpp"
 #include "base/parallel.hpp"
 #include "cache/backend.hpp"
 #include "cache/entry_manifest.hpp"
 #include "cache/pack.hpp"
 #include "image/compression.hpp"
 #include "image/media_types.hpp"
-#include "store/encoding.hpp"
 #include "store/tree_encoding.hpp"
 
 namespace slipway::cache {
@@ -78,7 +78,7 @@ image::Document Backend::upload_blobs(const Digest& name, const Entry& entry, im
   }
 
   // Encode the record, and number the packs in the order of their first use.
-  store::Encoder record;
+  Encoder record;
   record.text(entry.head);
   record.text(store::encode_tree(*entry.tree));
   std::vector<image::Descriptor> packs;

@@ -3,10 +3,10 @@
 
 #include "cache/registry_storage.hpp"
 
+#include "base/encoding.hpp"
 #include "base/units.hpp"
 #include "cache/entry_manifest.hpp"
 #include "image/manifest.hpp"
-#include "store/encoding.hpp"
 
 namespace slipway::cache {
 namespace {
@@ -35,13 +35,13 @@ Digest RegistryStorage::memo_key(const Digest& name) const {
 RegistryStorage::Memo RegistryStorage::recall(const Digest& name) {
   const std::optional<std::string> record = index_.get(store::RecordKind::Shortcut, memo_key(name).bytes());
   if (!record) return {};
-  store::Decoder in(*record);
+  Decoder in(*record);
   return {.manifest = std::string(in.text()), .known_use = static_cast<int64_t>(in.number())};
 }
 
 void RegistryStorage::remember(const Digest& name, const Memo& memo) {
   index_.put(store::RecordKind::Shortcut, memo_key(name).bytes(),
-             store::Encoder().text(memo.manifest).number(memo.known_use).bytes());
+             Encoder().text(memo.manifest).number(memo.known_use).bytes());
 }
 
 // Some registries deny that a repository may be read for as long as the repository does not exist.

@@ -8,22 +8,22 @@
 #include <string>
 #include <string_view>
 
-#include "store/encoding.hpp"
+#include "base/encoding.hpp"
 #include "store/snapshot.hpp"
 
 namespace slipway::cache {
 
 inline std::string encode_step_head(const store::StepResult& result, std::string_view run_id) {
-  return store::Encoder().text(result.encode()).text(run_id).bytes();
+  return Encoder().text(result.encode()).text(run_id).bytes();
 }
 
 inline store::StepResult result_in_step_head(std::string_view head) {
-  return store::StepResult::decode(store::Decoder(head).text());
+  return store::StepResult::decode(Decoder(head).text());
 }
 
 // The result points into `head`.
 inline std::string_view run_id_in_step_head(std::string_view head) {
-  store::Decoder in(head);
+  Decoder in(head);
   in.text();  // skip the StepResult
   return in.text();
 }

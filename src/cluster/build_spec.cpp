@@ -3,7 +3,7 @@
 // A build spec is one entry of the shared cache, which is a build cache in a directory or a registry that all
 // the machines use. An entry has a byte string (its "head") and a tree of files.
 //
-// The head holds these fields, in the encoding of store/encoding.hpp. Each list starts with its length.
+// The head holds these fields, in the encoding of base/encoding.hpp. Each list starts with its length.
 //   1. The format, the Dockerfile, the Dockerfile's name, the project and the run id.
 //   2. The plan options, the named contexts, and the ids and checksums of the withheld originals.
 //   3. The ids of the contexts that the build uses.
@@ -22,13 +22,13 @@
 #include <utility>
 #include <vector>
 
+#include "base/encoding.hpp"
 #include "base/host_entry.hpp"
 #include "base/text.hpp"
 #include "cluster/spec_inputs.hpp"
 #include "cluster/withheld.hpp"
 #include "plan/arguments.hpp"
 #include "plan/remote.hpp"
-#include "store/encoding.hpp"
 #include "store/tree_encoding.hpp"
 
 namespace slipway::cluster {
@@ -66,12 +66,12 @@ void remove_credentials(BuildSpec& spec) {
   }
 }
 
-void encode_string_map(store::Encoder& out, const StringMap& map) {
+void encode_string_map(Encoder& out, const StringMap& map) {
   out.number(map.size());
   for (const auto& [key, value] : map) out.text(key).text(value);
 }
 
-StringMap decode_string_map(store::Decoder& in) {
+StringMap decode_string_map(Decoder& in) {
   StringMap map;
   const uint64_t count = in.number();
   for (uint64_t i = 0; i < count; ++i) {
@@ -82,7 +82,7 @@ StringMap decode_string_map(store::Decoder& in) {
 }
 
 // Labels are left out. A label changes no step, and only the submitting host writes the image.
-void encode_plan_options(store::Encoder& out, const plan::Options& options) {
+void encode_plan_options(Encoder& out, const plan::Options& options) {
   out.text(join(options.targets, ","));
   encode_string_map(out, options.build_args);
   out.text(options.platform.str());
@@ -94,7 +94,7 @@ void encode_plan_options(store::Encoder& out, const plan::Options& options) {
   for (const HostEntry& host : options.extra_hosts) out.text(host.name).text(host.address);
 }
 
-plan::Options decode_plan_options(store::Decoder& in) {
+plan::Options decode_plan_options(Decoder& in) {
   plan::Options options;
   options.targets = split(in.text(), ',');
   options.build_args = decode_string_map(in);
@@ -113,7 +113,7 @@ plan::Options decode_plan_options(store::Decoder& in) {
 }
 
 // Writes field 5 of the head, and adds the selected files to `tree`.
-void encode_inputs(store::Encoder& out, const InputsByRequest& inputs, image::Node& tree) {
+void encode_inputs(Encoder& out, const InputsByRequest& inputs, image::Node& tree) {
   out.number(inputs.size());
   for (const auto& [request, input] : inputs) {
     const std::vector<engine::SelectedFile> selection = input.load();
@@ -128,7 +128,7 @@ void encode_inputs(store::Encoder& out, const InputsByRequest& inputs, image::No
   }
 }
 
-InputsByRequest decode_inputs(store::Decoder& in, const cache::Entry& entry, const Digest& spec_name) {
+InputsByRequest decode_inputs(Decoder& in, const cache::Entry& entry, const Digest& spec_name) {
   InputsByRequest inputs;
   size_t file_number = 0;
   const uint64_t input_count = in.number();
@@ -167,7 +167,7 @@ PublishedSpec publish_spec(engine::Engine& engine, const plan::Graph& graph, Bui
   remove_credentials(spec);
   spec.resolved_inputs.files = collect_inputs(engine.sources, graph, withholding.worker_graph);
 
-  store::Encoder out;
+  Encoder out;
   out.text(kSpecFormat).text(spec.dockerfile).text(spec.file_name).text(spec.project).text(spec.run_id);
   encode_plan_options(out, spec.plan);
   encode_string_map(out, spec.named_contexts);
@@ -199,7 +199,7 @@ BuildSpec fetch_spec(cache::SharedCache& shared, const Digest& name) {
   const std::optional<cache::Entry> entry = shared.find(name);
   if (!entry || Digest::of(entry->head) != name) throw incomplete_spec_error(name);
 
-  store::Decoder in(entry->head);
+  Decoder in(entry->head);
   require_known_format(in.text());
 
   BuildSpec spec;

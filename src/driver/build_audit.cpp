@@ -5,16 +5,16 @@
 
 #include "audit/formats.hpp"
 #include "audit/secrets.hpp"
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "driver/program_id.hpp"
-#include "store/encoding.hpp"
 #include "store/unpack.hpp"
 
 namespace slipway::driver {
 namespace {
 
 std::string encode_findings(const std::vector<Finding>& findings) {
-  store::Encoder out;
+  Encoder out;
   out.number(findings.size());
   for (const Finding& finding : findings) {
     out.text(finding.rule).number(static_cast<uint64_t>(finding.severity));
@@ -25,7 +25,7 @@ std::string encode_findings(const std::vector<Finding>& findings) {
 }
 
 std::vector<Finding> decode_findings(std::string_view bytes) {
-  store::Decoder in(bytes);
+  Decoder in(bytes);
   std::vector<Finding> findings;
   for (uint64_t left = in.number(); left > 0; --left) {
     Finding& finding = findings.emplace_back();

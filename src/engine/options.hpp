@@ -24,6 +24,9 @@ struct Options {
   std::map<std::string, std::string> secrets;                   // --secret: the values, by id
   std::map<std::string, std::shared_ptr<SshAgent>> ssh_agents;  // --ssh: the agents, by id
 
+  bool caches_compiles = true;  // false after --no-compile-cache, or by the site settings
+  double verified_share = 0;    // --verify-compiles: the share of hits, from 0 to 1, to compile anew
+
   // Identifies the Dockerfile or stack (a TOML description of an image) across builds. A build is compared
   // with the project's previous build, to say why a step runs and to find the step to resume.
   std::string project;

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "events/compile_statistics.hpp"
 
 namespace slipway::events {
 
@@ -45,6 +46,7 @@ struct Task {
   unsigned paused = 0;          // how many of the step's processes are paused at this moment
   double cpu_seconds = 0;
   uint64_t peak_memory = 0;  // in bytes
+  CompileStatistics compiles;
 };
 
 // Describes a task on one line, such as "[builder 2/5] RUN make". The text is safe to print on a terminal.

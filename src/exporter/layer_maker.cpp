@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/once.hpp"
 #include "base/text.hpp"
@@ -17,7 +18,6 @@
 #include "exporter/fixed_mtimes.hpp"
 #include "exporter/step_layer.hpp"
 #include "image/tar_stream.hpp"
-#include "store/encoding.hpp"
 #include "store/store.hpp"
 
 namespace slipway::exporter {
@@ -204,11 +204,10 @@ std::vector<ExportedLayer> LayerMaker::make_step_layers(const Chain& chain, Step
 bool LayerMaker::cached_answer(KeyHasher key_hasher, const std::function<bool()>& compute_answer) {
   const Digest cache_key = key_hasher.add("largest", layering_.max_layer_size).finish();
   if (const auto record = store_.index().get(store::RecordKind::Shortcut, cache_key.bytes())) {
-    return store::Decoder(*record).boolean();
+    return Decoder(*record).boolean();
   }
   const bool answer = compute_answer();
-  store_.index().put(store::RecordKind::Shortcut, cache_key.bytes(),
-                     store::Encoder().boolean(answer).bytes());
+  store_.index().put(store::RecordKind::Shortcut, cache_key.bytes(), Encoder().boolean(answer).bytes());
   return answer;
 }
 
@@ -253,7 +252,7 @@ std::vector<ExportedLayer> LayerMaker::make_split_layers(KeyHasher key_hasher,
   if (!part_list) part_list = computed_list.get(compute_list);
 
   std::vector<ExportedLayer> layers;
-  store::Decoder decoder(*part_list);
+  Decoder decoder(*part_list);
   while (!decoder.is_done()) {
     const std::string_view part_name = decoder.text();
     const store::DiffRef diff = store::DiffRef::decode(decoder.text());
@@ -276,7 +275,7 @@ std::vector<ExportedLayer> LayerMaker::make_split_layers(KeyHasher key_hasher,
 // Splits the parts that exceed the size limit, and saves each resulting diff in the store.
 // Returns the encoded list of parts, which holds a name and a DiffRef for each part, and caches that list.
 std::string LayerMaker::split_and_save(const Digest& cache_key, const std::vector<DiffPart>& parts) {
-  store::Encoder part_list;
+  Encoder part_list;
   for (const DiffPart& unsplit_part : parts) {
     for (const DiffPart& part : split_by_size(unsplit_part, layering_.max_layer_size)) {
       const store::DiffRef saved_diff = store_.diffs().save(part.diff);

@@ -126,6 +126,8 @@ struct Run {
   // The bytes that one compile job needs, from a "# slipway: job-memory SIZE" comment, or 0.
   // Not part of any cache key.
   uint64_t job_memory = 0;
+  // False after the hint "# slipway: no-compile-cache". Not part of the cache key.
+  bool caches_compiles = true;
   // The variables that the command reads, but that have no value. They are reported if the step fails.
   std::vector<std::string> unset_variables;
 };

@@ -14,9 +14,9 @@
 #include <ctime>
 #include <set>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "store/encoding.hpp"
 #include "store/open_if_exists.hpp"
 #include "store/sparse.hpp"
 

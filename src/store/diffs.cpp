@@ -4,8 +4,8 @@
 
 #include "store/diffs.hpp"
 
+#include "base/encoding.hpp"
 #include "image/tar_stream.hpp"
-#include "store/encoding.hpp"
 #include "store/tree_encoding.hpp"
 
 namespace slipway::store {

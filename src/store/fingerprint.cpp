@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
-#include "store/encoding.hpp"
 #include "store/survey.hpp"
 
 namespace slipway::store {

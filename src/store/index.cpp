@@ -10,12 +10,12 @@
 
 #include <algorithm>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "image/compression.hpp"
 #include "store/database.hpp"
-#include "store/encoding.hpp"
 
 namespace slipway::store {
 namespace {

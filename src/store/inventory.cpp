@@ -1,6 +1,6 @@
 // Writes and checks "inventories": lists of hashes ("marks") of the files that steps have left.
 //
-// In the fields of store/encoding.hpp, an inventory is one of:
+// In the fields of base/encoding.hpp, an inventory is one of:
 //
 //   "slipway inventory 1", the number of marks, and the marks in ascending order
 //   "slipway changing 1", and the directory's inode number and time of birth
@@ -13,9 +13,9 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "store/encoding.hpp"
 #include "store/survey.hpp"
 #include "store/xattr_reader.hpp"
 

@@ -11,11 +11,11 @@
 #include <thread>
 #include <utility>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
 #include "base/stopwatch.hpp"
-#include "store/encoding.hpp"
 #include "store/open_if_exists.hpp"
 
 namespace slipway::store {

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "store/encoding.hpp"
+#include "base/encoding.hpp"
 #include "store/store.hpp"
 #include "store/unpack.hpp"
 

@@ -6,8 +6,8 @@
 #include <memory>
 #include <unordered_map>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
-#include "store/encoding.hpp"
 
 namespace slipway::store {
 namespace {

@@ -4,7 +4,7 @@
 // every file, but only the digests of the files' content. The tree may be a whole file system, or just
 // one step's changes.
 //
-// The bytes are a magic text and then the root node, in the fields of store/encoding.hpp. `merge` says how a
+// The bytes are a magic text and then the root node, in the fields of base/encoding.hpp. `merge` says how a
 // directory combines with an existing directory at its path, and all hard links to one file share a `link
 // group` number. A node is:
 //

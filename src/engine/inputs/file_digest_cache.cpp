@@ -17,9 +17,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/units.hpp"
-#include "store/encoding.hpp"
 
 namespace slipway::engine {
 namespace {
@@ -42,7 +42,7 @@ constexpr int64_t kZfsType = 0x2fc12fc1;
 constexpr unsigned kStatxUniqueMountId = 0x4000;
 
 std::string inode_key(const struct stat& status) {
-  return store::Encoder().number(status.st_dev).number(status.st_ino).bytes();
+  return Encoder().number(status.st_dev).number(status.st_ino).bytes();
 }
 
 struct statx mount_status(const Fd& file) {
@@ -188,7 +188,7 @@ FileDigestCache::Mount FileDigestCache::mount_of(dev_t device) const {
 // Release 0.1.0 wrote stamps without the mount. With the mount first, neither release accepts the other's
 // stamps.
 std::string FileDigestCache::stamp_of(const struct stat& status) const {
-  return store::Encoder()
+  return Encoder()
       .number(mount_of(status.st_dev).identity)
       .number(status.st_size)
       .number(to_nanoseconds(status.st_mtim))

@@ -3,8 +3,8 @@
 
 #include "engine/inputs/remote_fetcher.hpp"
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
-#include "store/encoding.hpp"
 
 namespace slipway::engine {
 
@@ -12,12 +12,12 @@ image::NodePtr RemoteFetcher::load_or_fetch(const Digest& key, const std::functi
   return trees_[key].get([&] {
     const std::optional<std::string> record = store_.index().get(store::RecordKind::Download, key.bytes());
     if (record) {
-      const store::DiffRef cached_diff = store::DiffRef::decode(store::Decoder(*record).text());
+      const store::DiffRef cached_diff = store::DiffRef::decode(Decoder(*record).text());
       return store_.diffs().load(cached_diff);
     }
 
     image::NodePtr tree = fetch();
-    store::Encoder new_record;
+    Encoder new_record;
     new_record.text(store_.diffs().save(tree).encode());
     store_.index().put(store::RecordKind::Download, key.bytes(), new_record.bytes());
     return tree;

@@ -14,6 +14,7 @@
 
 #include <vector>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/units.hpp"
@@ -22,7 +23,6 @@
 #include "engine/inputs/remote_fetcher.hpp"
 #include "image/compression.hpp"
 #include "net/address.hpp"
-#include "store/encoding.hpp"
 
 namespace slipway::engine {
 namespace {
@@ -46,7 +46,7 @@ UrlRecord read_url_record(store::Index& index, const Digest& key) {
   const std::optional<std::string> bytes = index.get(store::RecordKind::Download, key.bytes());
   if (!bytes) return {};
 
-  store::Decoder in(*bytes);
+  Decoder in(*bytes);
   UrlRecord record;
   record.encoded_diff = in.text();
   record.etag = in.text();
@@ -54,7 +54,7 @@ UrlRecord read_url_record(store::Index& index, const Digest& key) {
 }
 
 void write_url_record(store::Index& index, const Digest& key, const UrlRecord& record) {
-  store::Encoder out;
+  Encoder out;
   out.text(record.encoded_diff).text(record.etag);
   index.put(store::RecordKind::Download, key.bytes(), out.bytes());
 }

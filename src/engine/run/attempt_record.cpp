@@ -18,24 +18,24 @@ namespace {
 
 constexpr std::string_view kAttemptFormat = "slipway attempt 1";
 
-void encode_texts(store::Encoder& out, const auto& texts) {
+void encode_texts(Encoder& out, const auto& texts) {
   out.number(texts.size());
   for (const std::string& text : texts) out.text(text);
 }
 
 template <class Texts>
-Texts decode_texts(store::Decoder& in) {
+Texts decode_texts(Decoder& in) {
   Texts texts;
   for (uint64_t left = in.number(); left > 0; --left) texts.insert(texts.end(), std::string(in.text()));
   return texts;
 }
 
-void encode_surroundings(store::Encoder& out, const StepSurroundings& surroundings) {
+void encode_surroundings(Encoder& out, const StepSurroundings& surroundings) {
   out.digest(surroundings.signature).text(surroundings.base).text(surroundings.previous_title);
   encode_texts(out, surroundings.stage_names);
 }
 
-StepSurroundings decode_surroundings(store::Decoder& in) {
+StepSurroundings decode_surroundings(Decoder& in) {
   StepSurroundings surroundings;
   surroundings.signature = in.digest();
   surroundings.base = in.text();
@@ -47,7 +47,7 @@ StepSurroundings decode_surroundings(store::Decoder& in) {
 }  // namespace
 
 std::string Attempt::encode_record() const {
-  store::Encoder out;
+  Encoder out;
   out.text(kAttemptFormat);
   out.text(place_.project);
   out.text(place_.stage);
@@ -68,7 +68,7 @@ std::string Attempt::encode_record() const {
 }
 
 void Attempt::decode_record(std::string_view record) {
-  store::Decoder in(record);
+  Decoder in(record);
   const std::string_view format = in.text();
   if (format != kAttemptFormat) {
     throw Error(Fault::Host,

@@ -9,10 +9,10 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "store/encoding.hpp"
 #include "store/inventory.hpp"
 #include "store/tree_encoding.hpp"
 #include "store/tree_files.hpp"
@@ -167,7 +167,7 @@ std::string MountPoints::encode() {
   // The diff names the content of the files with inserted lines, so that content must be recorded first.
   store_.contents().flush();
 
-  store::Encoder out;
+  Encoder out;
   out.text(store::encode_tree(*image::diff_trees(original_tree_, tree())));
   out.number(created_paths_.size());
   for (const RootPath& path : created_paths_) out.text(path.str());
@@ -180,7 +180,7 @@ std::string MountPoints::encode() {
 }
 
 MountPoints MountPoints::decode(std::string_view bytes, image::NodePtr tree, store::Store& store) {
-  store::Decoder in(bytes);
+  Decoder in(bytes);
   MountPoints decoded(std::move(tree), store);
   const image::NodePtr additions = store::decode_tree(in.text());
   decoded.editor_ = image::TreeEditor(image::apply_diff(decoded.original_tree_, additions));

@@ -38,7 +38,7 @@ Error damaged_run_spec(const std::string& detail) {
 
 class FieldWriter {
  public:
-  explicit FieldWriter(store::Encoder& out) : out_(out) {}
+  explicit FieldWriter(Encoder& out) : out_(out) {}
 
   void field(const std::string& text) { out_.text(text); }
   void field(const RootPath& path) { out_.text(path.str()); }
@@ -65,12 +65,12 @@ class FieldWriter {
   void mount_kind(const MountVariant& mount) { out_.number(mount.index()); }
 
  private:
-  store::Encoder& out_;
+  Encoder& out_;
 };
 
 class FieldReader {
  public:
-  explicit FieldReader(store::Decoder& in) : in_(in) {}
+  explicit FieldReader(Decoder& in) : in_(in) {}
 
   void field(std::string& text) { text = in_.text(); }
   void field(Digest& digest) { digest = in_.digest(); }
@@ -113,7 +113,7 @@ class FieldReader {
   }
 
  private:
-  store::Decoder& in_;
+  Decoder& in_;
 };
 
 // A snapshot (a base image with the results of steps on top) in the form in which it is stored.
@@ -211,13 +211,13 @@ store::SnapshotPtr from_stored_snapshot(StoredSnapshot stored) {
 
 }  // namespace
 
-void RunSpec::encode(store::Encoder& out) const {
+void RunSpec::encode(Encoder& out) const {
   const StoredSnapshot stored = to_stored_snapshot(snapshot);
   FieldWriter writer(out);
   transfer_spec(writer, stored, *this);
 }
 
-RunSpec RunSpec::decode(store::Decoder& in) {
+RunSpec RunSpec::decode(Decoder& in) {
   RunSpec spec;
   StoredSnapshot stored;
   FieldReader reader(in);

@@ -7,9 +7,9 @@
 
 #include <vector>
 
+#include "base/encoding.hpp"
 #include "engine/run/process_spec.hpp"
 #include "plan/graph.hpp"
-#include "store/encoding.hpp"
 #include "store/snapshot.hpp"
 
 namespace slipway::engine {
@@ -25,13 +25,13 @@ struct RunSpec {
   ProcessSpec process;
   std::vector<Mount> mounts;  // a mount inside another mount comes later
 
-  void encode(store::Encoder& out) const;
+  void encode(Encoder& out) const;
 
   // The decoded snapshot knows its base image only by the digests of the uncompressed layers.
   // Its tree can therefore be loaded only if the store has the image unpacked.
   // All decoded secret mounts and SSH mounts are optional.
   // Throws ErrorKind::DamagedData if the bytes are not a valid RunSpec.
-  static RunSpec decode(store::Decoder& in);
+  static RunSpec decode(Decoder& in);
 };
 
 }  // namespace slipway::engine

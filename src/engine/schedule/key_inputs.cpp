@@ -7,8 +7,8 @@
 
 #include <memory>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
-#include "store/encoding.hpp"
 #include "store/tree_encoding.hpp"
 
 namespace slipway::engine {
@@ -99,7 +99,7 @@ void KeyInputs::add(const StepInput& files) {
 }
 
 void KeyInputs::save(store::Store& store, const Digest& key) const {
-  store::Encoder out;
+  Encoder out;
   out.number(inputs_.size());
   for (const auto& [subject, input] : inputs_) {
     out.text(subject).digest(input.value).text(input.label);
@@ -116,7 +116,7 @@ std::vector<std::string> KeyInputs::changes_since(store::Store& store, const Dig
   std::map<std::string, std::vector<std::string>> changes;
   for (const auto& [subject, input] : inputs_) changes[subject] = {subject + " is new"};
 
-  store::Decoder in(*record);
+  Decoder in(*record);
   const uint64_t count = in.number();
   for (uint64_t i = 0; i < count; ++i) {
     const SavedInput saved{.subject = std::string(in.text()),

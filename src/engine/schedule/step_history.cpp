@@ -10,7 +10,7 @@
 #include <cmath>
 #include <string_view>
 
-#include "store/encoding.hpp"
+#include "base/encoding.hpp"
 
 namespace slipway::engine {
 namespace {
@@ -33,7 +33,7 @@ Digest history_key_by_number(const StepPlace& place) {
 }
 
 std::string encode_history(const StepHistory& history) {
-  store::Encoder out;
+  Encoder out;
   out.number(std::llround(history.seconds * kHistoryTicksPerSecond));
   out.number(std::llround(history.cpu_seconds * kHistoryTicksPerSecond));
   out.number(history.peak_memory);
@@ -42,7 +42,7 @@ std::string encode_history(const StepHistory& history) {
 }
 
 StepHistory decode_history(std::string_view record) {
-  store::Decoder in(record);
+  Decoder in(record);
   StepHistory history;
   history.seconds = static_cast<double>(in.number()) / kHistoryTicksPerSecond;
   history.cpu_seconds = static_cast<double>(in.number()) / kHistoryTicksPerSecond;

@@ -9,9 +9,9 @@
 #include <algorithm>
 #include <set>
 
+#include "base/encoding.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
-#include "store/encoding.hpp"
 #include "store/fingerprint.hpp"
 #include "store/gc/file_times.hpp"
 #include "store/gc/references.hpp"

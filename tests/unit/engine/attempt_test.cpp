@@ -19,7 +19,7 @@ TEST(Attempt, IsRemovedOnlyIfItsRecordIsAbsentOrDamaged) {
 
   const fs::path absent = create_attempt("absent");
   const fs::path truncated = create_attempt("truncated");
-  write_file(truncated / "record", store::Encoder().text("slipway attempt 1").bytes());
+  write_file(truncated / "record", Encoder().text("slipway attempt 1").bytes());
 
   // Reading a directory fails with EISDIR, and opening a symlink loop fails with ELOOP.
   // These errors stand in for EIO and EMFILE.

@@ -38,14 +38,14 @@ RunSpec spec_with_every_mount() {
 
 // The stored format of spec_with_every_mount(), field by field. Attempts on disk have this format.
 std::string stored_spec() {
-  store::Encoder out;
+  Encoder out;
   out.number(1).digest(kLayer);
   out.number(1).text(store::StepResult{.diff = kDiff, .resumed = true}.encode());
   out.number(2).text("make").text("all").number(1).text("A=1");
   out.text("/src").text("app").text("box").number(1);
   out.number(1).text("mirror").text("192.0.2.1");
 
-  const auto mount = [&](uint64_t kind) -> store::Encoder& {
+  const auto mount = [&](uint64_t kind) -> Encoder& {
     return out.text("/m").text(kDiff.encode()).digest(kIdentity).number(kind);
   };
   out.number(6);
@@ -59,7 +59,7 @@ std::string stored_spec() {
 }
 
 std::string encoded(const RunSpec& spec) {
-  store::Encoder out;
+  Encoder out;
   spec.encode(out);
   return out.bytes();
 }
@@ -68,7 +68,7 @@ TEST(RunSpec, KeepsItsStoredFormat) {
   const std::string bytes = stored_spec();
   EXPECT_EQ(encoded(spec_with_every_mount()), bytes);
 
-  store::Decoder in(bytes);
+  Decoder in(bytes);
   const RunSpec decoded = RunSpec::decode(in);
   EXPECT_TRUE(in.is_done());
   EXPECT_EQ(encoded(decoded), bytes);
@@ -78,7 +78,7 @@ TEST(RunSpec, KeepsItsStoredFormat) {
 }
 
 bool is_rejected_as_damaged(std::string_view bytes) {
-  store::Decoder in(bytes);
+  Decoder in(bytes);
   try {
     RunSpec::decode(in);
     return false;

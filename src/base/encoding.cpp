@@ -1,10 +1,10 @@
 // Writes and reads the fields of a compact binary format: LEB128 numbers, length-prefixed texts and digests.
 
-#include "store/encoding.hpp"
+#include "base/encoding.hpp"
 
 #include "base/error.hpp"
 
-namespace slipway::store {
+namespace slipway {
 namespace {
 
 // Each byte of a LEB128 number carries seven bits. The top bit is set on every byte but the last.
@@ -53,4 +53,4 @@ std::string_view Decoder::read_bytes(uint64_t count) {
   return bytes;
 }
 
-}  // namespace slipway::store
+}  // namespace slipway

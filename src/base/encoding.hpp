@@ -16,7 +16,7 @@
 
 #include "base/digest.hpp"
 
-namespace slipway::store {
+namespace slipway {
 
 // Appends fields to a buffer. Calls can be chained.
 class Encoder {
@@ -52,4 +52,4 @@ class Decoder {
   std::string_view unread_;
 };
 
-}  // namespace slipway::store
+}  // namespace slipway

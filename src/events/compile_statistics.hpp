@@ -1,0 +1,28 @@
+#pragma once
+
+// What the compile cache has done during a step. See docs/compile-cache.md.
+
+#include <map>
+#include <string>
+
+namespace slipway::events {
+
+struct CompileStatistics {
+  // Each call of a compiler counts in one of these three numbers.
+  unsigned hits = 0;
+  unsigned misses = 0;
+  unsigned uncached = 0;  // compiles whose results cannot be cached safely
+
+  // A miss of a CUDA or HIP file compiles the code of each GPU target apart. These numbers count those parts.
+  unsigned target_hits = 0;
+  unsigned target_misses = 0;
+
+  unsigned verified = 0;     // hits that --verify-compiles has compiled anew, and found equal
+  double seconds_saved = 0;  // the time that the hits took when they were compiled
+
+  // For each reason, such as "/src/util.h changed", the number of compiles.
+  std::map<std::string, unsigned> miss_reasons;
+  std::map<std::string, unsigned> uncached_reasons;
+};
+
+}  // namespace slipway::events
