@@ -132,6 +132,10 @@ void BuildFlags::declare_worker_flags(Arguments& arguments) {
   arguments.repeated(
       "--build-env", "NAME=VALUE", build_env,
       "Set an environment variable, such as MAX_JOBS, in every RUN without invalidating the cache");
+  arguments.flag("--no-compile-cache", no_compile_cache,
+                 "Run every compiler in RUN instructions without the compile cache");
+  arguments.option("--verify-compiles", "PERCENT", verify_compiles,
+                   "Compile this share of the compile cache's hits anew, and fail if a result differs");
   arguments.choice("--progress", progress_modes(), progress, "The type of progress output; by default auto");
 }
 
@@ -208,6 +212,15 @@ driver::HostRequest BuildFlags::host_request() const {
   for (const std::string& text : build_env) host.build_env.push_back(parse_build_env_flag(text));
   for (const std::string& text : secrets) host.secrets.push_back(driver::SecretSource::parse(text));
   for (const std::string& text : ssh) host.ssh.push_back(driver::SshSource::parse(text));
+
+  host.caches_compiles = !no_compile_cache;
+  if (!verify_compiles.empty()) {
+    if (no_compile_cache) {
+      throw Error(Fault::Input, "--verify-compiles cannot be combined with --no-compile-cache")
+          .remedy("remove one of the flags: without the compile cache, there are no hits to verify");
+    }
+    host.verified_percent = parse_percent_flag("--verify-compiles", verify_compiles);
+  }
   return host;
 }
 

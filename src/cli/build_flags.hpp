@@ -56,6 +56,8 @@ struct BuildFlags {
   std::vector<std::string> no_cache_filters;
   std::vector<std::string> cache_from;
   std::vector<std::string> cache_to;
+  bool no_compile_cache = false;
+  std::string verify_compiles;
 
   // What happens to the result.
   std::vector<std::string> tags;

@@ -4,9 +4,11 @@
 
 #include <arpa/inet.h>
 
+#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <optional>
+#include <string_view>
 
 #include "base/environment.hpp"
 #include "base/error.hpp"
@@ -52,6 +54,18 @@ unsigned parse_cpus_flag(const std::string& text) {
   const bool is_valid = *number_end == '\0' && cores > 0 && cores < kCpuLimit;
   if (!is_valid) throw malformed_flag("--cpus", text, "N, a number above 0");
   return static_cast<unsigned>(std::ceil(cores));
+}
+
+double parse_percent_flag(const std::string& flag, const std::string& text) {
+  std::string_view number = text;
+  if (number.ends_with('%')) number.remove_suffix(1);
+
+  double percent = 0;
+  const char* text_end = number.data() + number.size();
+  const auto [number_end, error] = std::from_chars(number.data(), text_end, percent);
+  const bool is_valid = error == std::errc() && number_end == text_end && percent >= 0 && percent <= 100;
+  if (!is_valid) throw malformed_flag(flag, text, "PERCENT, a number from 0 to 100, such as 5 or 0.5");
+  return percent;
 }
 
 HostEntry parse_add_host_flag(const std::string& text) {

@@ -21,6 +21,9 @@ uint64_t parse_memory_flag(const std::string& text);
 // --cpus N. Docker allows a fraction, which is rounded up to whole cores.
 unsigned parse_cpus_flag(const std::string& text);
 
+// A number from 0 to 100, which may have decimals and a final "%". `flag` is the flag's name.
+double parse_percent_flag(const std::string& flag, const std::string& text);
+
 // --add-host NAME=ADDRESS, or NAME:ADDRESS. An IPv6 address may be in brackets.
 HostEntry parse_add_host_flag(const std::string& text);
 

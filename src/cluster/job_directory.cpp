@@ -73,8 +73,12 @@ bool looks_like_job_directory(const fs::path& path) {
 }  // namespace
 
 std::vector<std::string> worker_command(const std::string& program, const cache::Location& cache,
-                                        const Digest& spec, const std::string& stage) {
-  return {program, "worker", "--cache=" + cache.flag_value(), spec.hex(), stage};
+                                        const Digest& spec, const std::string& stage,
+                                        const std::vector<std::string>& flags) {
+  std::vector<std::string> command{program, "worker", "--cache=" + cache.flag_value()};
+  command.insert(command.end(), flags.begin(), flags.end());
+  command.insert(command.end(), {spec.hex(), stage});
+  return command;
 }
 
 std::string short_spec_id(const Digest& spec) { return spec.hex().substr(0, kSpecIdDigits); }

@@ -28,8 +28,10 @@
 namespace slipway::cluster {
 
 // The command that builds one stage of the build spec `spec`, which is in the shared cache at `cache`.
+// `flags` are further flags of the worker, which must hold nothing private.
 std::vector<std::string> worker_command(const std::string& program, const cache::Location& cache,
-                                        const Digest& spec, const std::string& stage);
+                                        const Digest& spec, const std::string& stage,
+                                        const std::vector<std::string>& flags);
 
 // The first digits of a build spec's digest, as used in the names of jobs and of job directories.
 std::string short_spec_id(const Digest& spec);

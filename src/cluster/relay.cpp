@@ -23,6 +23,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "engine/schedule/builder.hpp"
+#include "events/compile_report.hpp"
 
 namespace slipway::cluster {
 namespace {
@@ -140,6 +141,7 @@ void Relay::finish_task(RemoteTask& task, const nlohmann::json& event) {
   local_task.change([&](events::Task& description) {
     description.cpu_seconds = usage.cpu_seconds;
     description.peak_memory = usage.peak_memory;
+    description.compiles = events::compiles_of_event(event);
   });
   local_task.succeed(outcome);
   if (task.stage == nullptr) return;

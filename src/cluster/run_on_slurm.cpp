@@ -99,7 +99,8 @@ std::set<std::string> specs_with_active_jobs(Scheduler& scheduler) {
 
 std::vector<JobRequest> make_requests(const site::SlurmSettings& settings, const plan::Graph& graph,
                                       const JobList& list, const JobDirectory& directory,
-                                      const cache::Location& cache) {
+                                      const cache::Location& cache,
+                                      const std::vector<std::string>& worker_flags) {
   const fs::path program = settings.program.empty() ? self_path() : settings.program;
 
   std::vector<JobRequest> requests;
@@ -107,7 +108,8 @@ std::vector<JobRequest> make_requests(const site::SlurmSettings& settings, const
   for (const Job& job : list.jobs) {
     const std::string& stage = graph.stages[job.stage].name;
     const std::string name = job_name(stage, list.spec.name);
-    const std::vector<std::string> command = worker_command(program, cache, list.spec.name, stage);
+    const std::vector<std::string> command =
+        worker_command(program, cache, list.spec.name, stage, worker_flags);
     JobRequest request{.name = name,
                        .stage = stage,
                        .script = directory.script(command, Slurm::node_name_variable()),
@@ -154,7 +156,7 @@ void run_round(engine::Engine& engine, const plan::Graph& graph, Scheduler& sche
 }  // namespace
 
 void run_on_slurm(engine::Engine& engine, const plan::Graph& graph, size_t target, const BuildSpec& spec,
-                  const cache::Location& cache) {
+                  const cache::Location& cache, const std::vector<std::string>& worker_flags) {
   Slurm slurm(engine.settings.slurm, private_variables_of(engine.options, spec));
   const JobDirectories directories{.parent = parent_of_job_directories(engine, cache),
                                    .origin = slurm.origin(),
@@ -176,7 +178,8 @@ void run_on_slurm(engine::Engine& engine, const plan::Graph& graph, size_t targe
     engine::Options workers_options = engine.options;
     workers_options.secrets.insert(list.spec.secrets.begin(), list.spec.secrets.end());
     const JobDirectory directory(directories.path_for(list.spec.name), workers_options, spec.plan);
-    std::vector<JobRequest> requests = make_requests(engine.settings.slurm, graph, list, directory, cache);
+    std::vector<JobRequest> requests =
+        make_requests(engine.settings.slurm, graph, list, directory, cache, worker_flags);
     run_round(engine, graph, slurm, std::move(requests), directory);
   }
 }

@@ -4,6 +4,9 @@
 // were slow last time, as Slurm jobs. The jobs leave their results in the shared cache, a build cache
 // that all nodes use.
 
+#include <string>
+#include <vector>
+
 #include "cache/location.hpp"
 #include "cluster/build_spec.hpp"
 
@@ -11,10 +14,11 @@ namespace slipway::cluster {
 
 // Returns when all heavy stages that graph.stages[target] needs are in the shared cache at `cache`.
 // The caller then builds the target as usual, and finds those stages cached.
+// `worker_flags` are added to the command of each job.
 //
 // SIGINT and SIGTERM cancel the jobs. After SIGHUP, which means a lost terminal, the jobs keep running, and
 // the same build command attaches to the jobs later.
 void run_on_slurm(engine::Engine& engine, const plan::Graph& graph, size_t target, const BuildSpec& spec,
-                  const cache::Location& cache);
+                  const cache::Location& cache, const std::vector<std::string>& worker_flags);
 
 }  // namespace slipway::cluster

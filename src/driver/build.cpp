@@ -5,6 +5,7 @@
 
 #include "cluster/run_on_slurm.hpp"
 #include "driver/build_audit.hpp"
+#include "driver/host_options.hpp"
 #include "driver/package_owners.hpp"
 #include "driver/planned_build.hpp"
 #include "driver/repair.hpp"
@@ -101,7 +102,7 @@ class Pipeline {
     // builder then finds the results.
     if (request_.executor == Executor::Slurm) {
       cluster::run_on_slurm(planned.engine(), planned.graph(), target, planned.spec(),
-                            workers_cache(request_));
+                            workers_cache(request_), flags_for_workers(request_.host));
     }
     engine::require_containers_if_needed(planned.engine(), planned.graph(), target);
     return builder.build(target, on_snapshot);

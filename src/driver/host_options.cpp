@@ -1,8 +1,9 @@
-// Turns the flags that concern this host (--memory, --cpus, --build-env, --secret and --ssh) into the
+// Turns the flags that concern this host (such as --memory, --build-env and --secret) into the
 // engine's options. Refuses a --build-env variable that might change a step's files.
 
 #include "driver/host_options.hpp"
 
+#include <fmt/core.h>
 #include <fnmatch.h>
 #include <re2/re2.h>
 
@@ -56,10 +57,18 @@ engine::Options prepare_host(const HostRequest& request, const site::Settings& s
   for (const std::string& entry : request.build_env) require_harmless(entry, settings);
 
   engine::Options options{.budget = sandbox::Budget::claim(request.memory, request.cpus),
-                          .env = request.build_env};
+                          .env = request.build_env,
+                          .caches_compiles = request.caches_compiles && settings.compile_cache,
+                          .verified_share = request.verified_percent / 100};
   for (const SecretSource& secret : request.secrets) options.secrets[secret.id] = secret.read();
   for (const SshSource& source : request.ssh) options.ssh_agents.emplace(source.id, start_agent(source));
   return options;
+}
+
+std::vector<std::string> flags_for_workers(const HostRequest& request) {
+  if (!request.caches_compiles) return {"--no-compile-cache"};
+  if (request.verified_percent > 0) return {fmt::format("--verify-compiles={}", request.verified_percent)};
+  return {};
 }
 
 }  // namespace slipway::driver

@@ -2,6 +2,9 @@
 
 // Turns the flags that concern this host, such as --memory and --secret, into the options for running steps.
 
+#include <string>
+#include <vector>
+
 #include "driver/request.hpp"
 #include "engine/options.hpp"
 #include "site/settings.hpp"
@@ -12,5 +15,9 @@ namespace slipway::driver {
 // starts the SSH agents.
 // From this call on, the process uses only as many cores as the budget allows.
 engine::Options prepare_host(const HostRequest& request, const site::Settings& settings);
+
+// The flags that make a worker on another node treat compiles as the request says.
+// This host's site settings are not passed on, because a worker reads its own.
+std::vector<std::string> flags_for_workers(const HostRequest& request);
 
 }  // namespace slipway::driver

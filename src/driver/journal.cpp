@@ -15,6 +15,7 @@
 #include "base/json.hpp"
 #include "base/units.hpp"
 #include "driver/past_build.hpp"
+#include "events/compile_report.hpp"
 #include "store/gc/history.hpp"
 
 namespace slipway::driver {
@@ -165,17 +166,11 @@ void Journal::finished(int task, events::Outcome outcome) {
 void Journal::write_task(const Timeline::Entry& entry) const {
   const events::Task& task = entry.task;
   const char* outcome = entry.outcome ? outcome_name(*entry.outcome) : "";
-  write_json_line(events_file_, {{"task", task.id},
-                                 {"stage", task.stage},
-                                 {"step", task.step},
-                                 {"steps", task.steps},
-                                 {"title", task.title},
-                                 {"line", task.line},
-                                 {"key", task.key},
-                                 {"kept", task.attempt_name},
-                                 {"start", entry.start},
-                                 {"end", entry.end},
-                                 {"outcome", outcome}});
+  Json line{{"task", task.id},      {"stage", task.stage}, {"step", task.step}, {"steps", task.steps},
+            {"title", task.title},  {"line", task.line},   {"key", task.key},   {"kept", task.attempt_name},
+            {"start", entry.start}, {"end", entry.end},    {"outcome", outcome}};
+  if (compile_count(task.compiles) > 0) line["compiles"] = compiles_to_json(task.compiles);
+  write_json_line(events_file_, line);
 }
 
 }  // namespace slipway::driver

@@ -13,6 +13,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "events/compile_report.hpp"
 #include "store/gc/history.hpp"
 
 namespace slipway::driver {
@@ -38,7 +39,8 @@ Timeline::Entry parse_task(const Json& line) {
                    .title = line.value("title", ""),
                    .line = line.value("line", 0),
                    .key = line.value("key", ""),
-                   .attempt_name = line.value("kept", "")},
+                   .attempt_name = line.value("kept", ""),
+                   .compiles = events::compiles_of_event(line)},
           .start = line.value("start", 0.0),
           .end = line.value("end", 0.0),
           .outcome = parse_outcome(line.value("outcome", ""))};

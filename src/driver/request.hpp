@@ -24,6 +24,8 @@ struct HostRequest {
   std::vector<std::string> build_env;  // "NAME=value"
   std::vector<SecretSource> secrets;
   std::vector<SshSource> ssh;
+  bool caches_compiles = true;  // false after --no-compile-cache
+  double verified_percent = 0;  // --verify-compiles, from 0 to 100
 };
 
 // Where the expensive stages run: on this host, or each as a job on a cluster.

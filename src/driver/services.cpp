@@ -34,7 +34,12 @@ Services::Services(const HostRequest& host, const fs::path& store_path, const ca
       registries(settings),
       store(store_path),
       tasks(listener),
-      shared_cache(store, registries, caches, tasks) {}
+      shared_cache(store, registries, caches, tasks) {
+  if (host.verified_percent > 0 && !settings.compile_cache) {
+    tasks.warn({.message = "--verify-compiles verifies nothing on this host, where the compile cache is off",
+                .remedy = "remove compile_cache = false from [build] of the site settings"});
+  }
+}
 
 Services::Services(const BuildRequest& request, engine::DryRun dry_run, events::Listener& listener)
     : Services(request.host, store::default_store_path(), caches_for(request, dry_run), listener) {

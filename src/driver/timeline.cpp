@@ -12,6 +12,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "events/compile_report.hpp"
 
 namespace slipway::driver {
 namespace {
@@ -131,6 +132,12 @@ std::vector<Timeline::StageTotals> Timeline::stage_totals() const {
   return stages;
 }
 
+events::CompileStatistics Timeline::compile_totals() const {
+  events::CompileStatistics totals;
+  for (const auto& [id, entry] : entries) add_compiles(totals, entry.task.compiles);
+  return totals;
+}
+
 // Walks backwards from the task that ended last. The predecessor of a task on the path is the dependency
 // that ended last before the task started.
 std::vector<Timeline::PathSegment> Timeline::critical_path() const {
@@ -175,6 +182,7 @@ std::string Timeline::summary() const {
   const std::vector<StageTotals> shown_stages = stages_to_show(stages);
   if (!shown_stages.empty()) text = stage_table(shown_stages, name_width) + critical_path_line(*this);
 
+  text += compile_summary(compile_totals());
   text += fmt::format("Build {} took {}, with {} of {} steps from the cache.\n", build,
                       format_duration(seconds), cached_steps, steps);
   return text;

@@ -49,6 +49,9 @@ struct Timeline {
   // In the order in which the stages started.
   std::vector<StageTotals> stage_totals() const;
 
+  // What the compile cache has done in all steps together.
+  events::CompileStatistics compile_totals() const;
+
   // The chain of tasks that determined the build's duration, in chronological order.
   // Each task on the chain had to wait for the previous task.
   std::vector<PathSegment> critical_path() const;

@@ -13,6 +13,7 @@
 #include "cluster/slurm.hpp"
 #include "cluster/withheld.hpp"
 #include "doctor/host_checks.hpp"
+#include "driver/host_options.hpp"
 #include "driver/planned_build.hpp"
 #include "driver/repair.hpp"
 #include "engine/schedule/builder.hpp"
@@ -73,7 +74,8 @@ std::vector<WorkerJob> publish_jobs(const BuildRequest& request, events::Listene
     WorkerJob job{
         .stage = graph.stages[listed.stage].name, .cpus = listed.size.cpus, .memory = listed.size.memory};
     for (const size_t earlier : listed.after) job.after.push_back(graph.stages[earlier].name);
-    job.command = cluster::worker_command("slipway", workers_cache(request), list.spec.name, job.stage);
+    job.command = cluster::worker_command("slipway", workers_cache(request), list.spec.name, job.stage,
+                                          flags_for_workers(request.host));
     jobs.push_back(std::move(job));
   }
   return jobs;

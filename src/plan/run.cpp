@@ -5,11 +5,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdint>
 
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "image/path_limits.hpp"
+#include "plan/run_hints.hpp"
 #include "plan/size_estimates.hpp"
 #include "plan/steps.hpp"
 
@@ -31,24 +30,6 @@ Network parse_network(const std::string& flag_value) {
   if (flag_value == "none") return Network::None;
   if (flag_value == "host") return Network::Host;
   return Network::Default;
-}
-
-// The size in the last valid "# slipway: job-memory SIZE" comment, or 0.
-// Other builders ignore such comments, so an invalid size is only a warning.
-uint64_t job_memory_hint(const InstructionContext& context) {
-  uint64_t job_memory = 0;
-  for (const std::string& hint : context.written.hints("job-memory")) {
-    const uint64_t size = parse_size(hint).value_or(0);
-    if (size > 0) {
-      job_memory = size;
-    } else {
-      context.scope.warn(
-          {.rule = "InvalidHint",
-           .message = "the job-memory hint is ignored, because " + quote(hint) + " is not a size",
-           .remedy = "write a size above zero, as in # slipway: job-memory 4GB"});
-    }
-  }
-  return job_memory;
 }
 
 // Mounts a heredoc as an executable file, at the same path as BuildKit does.
@@ -118,11 +99,13 @@ std::vector<std::string> command_line(const dockerfile::Command& command, const 
 PlannedAction<Run> plan_run(const dockerfile::Run& instruction, const InstructionContext& context) {
   reject_unsupported_flags(instruction, context);
   PlanState& state = context.scope.state();
+  const RunHints hints = read_run_hints(context);
   Run run{.env = context.scope.environment(),
           .directory = RootPath(context.config.working_dir),
           .user = context.config.user,
           .network = parse_network(instruction.network),
-          .job_memory = job_memory_hint(context)};
+          .job_memory = hints.job_memory,
+          .caches_compiles = hints.caches_compiles};
 
   dockerfile::Command command = instruction.command;
   if (command.is_shell_form) command.args = {shell_script(instruction, context, run.mounts)};

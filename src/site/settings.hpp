@@ -74,6 +74,7 @@ struct Settings {
   std::map<std::string, std::string> conda_mirrors;    // from a channel's name to its URL
   std::map<std::string, std::string> sccache;          // SCCACHE_* variables for a remote compiler cache
   std::vector<std::string> build_env;                  // further names or patterns that --build-env may set
+  bool compile_cache = true;                           // false turns the compile cache off on this host
   std::optional<uint64_t> store_budget;                // the size limit in bytes for local images and caches
   std::map<std::string, RegistrySettings> registries;  // by "host" or "host:port", in lower case
   SlurmSettings slurm;

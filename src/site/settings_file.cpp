@@ -185,7 +185,9 @@ void read_registries(const TomlValue& table, Settings& settings) {
 }
 
 void read_build(const TomlValue& table, Settings& settings) {
-  table.allow({"env_names"});
+  table.allow({"env_names", "compile_cache"});
+  if (const TomlValue* value = table.find("compile_cache")) settings.compile_cache = value->boolean();
+
   const TomlValue* names = table.find("env_names");
   if (names == nullptr) return;
   for (const TomlValue& name : names->items()) settings.build_env.push_back(name.text());

@@ -1,6 +1,7 @@
 // `slipway logs`: prints the saved output of the tasks of an earlier or a running build. A task is a numbered
 // item of the progress display, such as a step, a download or an export.
-// The logs go to standard output unchanged. The heading of each log goes to standard error.
+// The logs go to standard output unchanged. The heading of each log, with the step's compile statistics,
+// goes to standard error.
 // make_logs_command() is declared in cli/commands.hpp.
 
 #include <fmt/core.h>
@@ -15,6 +16,7 @@
 #include "cli/commands.hpp"
 #include "cli/standard_error.hpp"
 #include "driver/past_build.hpp"
+#include "events/compile_report.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -111,6 +113,7 @@ void print_logs(const std::vector<PastBuild>& all_builds, const PastBuild& build
   for (const TaskEntry* entry : entries) {
     write_to_stderr(fmt::format("Build {}, #{} {}: {}\n", build.timeline.build, entry->task.id,
                                 truncated_label(*entry), task_state(build, *entry)));
+    write_to_stderr(compile_summary(entry->task.compiles));
 
     const fs::path log_path = find_log(all_builds, build, *entry);
     if (!is_file(log_path)) continue;

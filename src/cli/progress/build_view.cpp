@@ -14,6 +14,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/progress/task_text.hpp"
+#include "events/compile_report.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -90,6 +91,8 @@ void BuildView::finished(int task, events::Outcome outcome) {
                              .text = running.label,
                              .timing = format_duration(running.stopwatch.seconds())});
   if (!running.task.reasons.empty()) permanent_rows_.push_back({.text = rerun_reasons(running.task)});
+  const std::string compiles = step_compile_line(running.task.compiles);
+  if (!compiles.empty()) permanent_rows_.push_back({.text = indented_past_status(compiles)});
 
   if (outcome == events::Outcome::Failed) failure_reports_ += failure_report(running.label, running.tail);
   ++finished_counts_[outcome];
@@ -155,12 +158,18 @@ std::vector<std::string> BuildView::live_rows(ScreenSize size) const {
   return rows;
 }
 
-// The rows below a running task: why the task runs, and its latest output. `max_rows` is at least 1.
+// The rows below a running task: why the task runs, its compiles, and its latest output.
+// `max_rows` is at least 1.
 std::vector<std::string> BuildView::detail_rows(const RunningTask& running, size_t max_rows,
                                                 size_t columns) const {
   std::vector<std::string> rows;
   if (!running.task.reasons.empty()) {
     rows.push_back(styled(kYellow, truncate_to_width(rerun_reasons(running.task), columns)));
+  }
+
+  const std::string compiles = brief_compile_counts(running.task.compiles);
+  if (!compiles.empty() && rows.size() < max_rows) {
+    rows.push_back(styled(kCyan, truncate_to_width(indented_past_status(compiles), columns)));
   }
 
   const size_t line_count = std::min(max_rows - rows.size(), kMaxLiveLogLines);

@@ -6,6 +6,7 @@
 //
 //   cached  [builder 1/3] COPY . /src                                 0.1s     permanent
 //   running [builder 2/3] RUN ninja      812/7000, about 5m00s left, 41.0s     live
+//           812 compiles, 790 cached                                           live
 //           [812/7000] Building CXX object main.o                              live
 //   Build   1 running, 1 cached                                      41.2s     live
 

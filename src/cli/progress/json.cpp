@@ -14,6 +14,7 @@
 #include "base/unicode.hpp"
 #include "cli/progress/displays.hpp"
 #include "cli/standard_error.hpp"
+#include "events/compile_report.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -35,6 +36,11 @@ OrderedJson diagnostic_members(const std::string& message, const std::optional<S
   }
   if (!remedy.empty()) members["remedy"] = remedy;
   return members;
+}
+
+// The events "finished" and "summary" have this member only if there were compiles.
+void add_compiles_member(OrderedJson& members, const events::CompileStatistics& compiles) {
+  if (compile_count(compiles) > 0) members["compiles"] = compiles_to_json(compiles);
 }
 
 class JsonProgress final : public Progress {
@@ -84,11 +90,13 @@ class JsonProgress final : public Progress {
     const std::lock_guard lock(mutex_);
     const RunningTask& running = running_[task];
     write_output_event(task, running.pending_output);
-    write_event("finished", {{"task", task},
-                             {"outcome", outcome_name(outcome)},
-                             {"seconds", rounded_seconds(running.stopwatch)},
-                             {"cpu_seconds", running.task.cpu_seconds},
-                             {"peak_memory", running.task.peak_memory}});
+    OrderedJson members = {{"task", task},
+                           {"outcome", outcome_name(outcome)},
+                           {"seconds", rounded_seconds(running.stopwatch)},
+                           {"cpu_seconds", running.task.cpu_seconds},
+                           {"peak_memory", running.task.peak_memory}};
+    add_compiles_member(members, running.task.compiles);
+    write_event("finished", members);
     running_.erase(task);
   }
 
@@ -113,9 +121,10 @@ class JsonProgress final : public Progress {
       critical_path.push_back({{"name", segment.name}, {"seconds", segment.seconds}});
     }
 
-    write_event(
-        "summary",
-        {{"build", std::to_string(timeline.build)}, {"stages", stages}, {"critical_path", critical_path}});
+    OrderedJson members = {
+        {"build", std::to_string(timeline.build)}, {"stages", stages}, {"critical_path", critical_path}};
+    add_compiles_member(members, timeline.compile_totals());
+    write_event("summary", members);
   }
 
   void close() override {}

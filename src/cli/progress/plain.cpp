@@ -21,6 +21,7 @@
 #include "cli/progress/displays.hpp"
 #include "cli/progress/task_text.hpp"
 #include "cli/standard_error.hpp"
+#include "events/compile_report.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -86,6 +87,8 @@ class PlainProgress final : public Progress {
 
     std::string text;
     running.splitter.finish(line_appender(text, task, running));
+    const std::string compiles = step_compile_line(running.task.compiles);
+    if (!compiles.empty()) text += task_line(task, compiles);
     text += task_line(task, plain_outcome(outcome, running.stopwatch.seconds()));
     write_to_stderr(text);
 

@@ -1,0 +1,70 @@
+// Reads the "# slipway:" comments above a RUN instruction, and warns of the comments that are mistaken.
+
+#include "plan/run_hints.hpp"
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace slipway::plan {
+namespace {
+
+void warn_of_hint(const InstructionContext& context, std::string message, std::string remedy) {
+  context.scope.warn({.rule = "InvalidHint", .message = std::move(message), .remedy = std::move(remedy)});
+}
+
+void read_job_memory_hint(const std::string& value, const InstructionContext& context, RunHints& hints) {
+  const uint64_t size = parse_size(value).value_or(0);
+  if (size > 0) {
+    hints.job_memory = size;
+    return;
+  }
+  warn_of_hint(context, "the job-memory hint is ignored, because " + quote(value) + " is not a size",
+               "write a size above zero, as in # slipway: job-memory 4GB");
+}
+
+void read_no_compile_cache_hint(const std::string& value, const InstructionContext& context,
+                                RunHints& hints) {
+  hints.caches_compiles = false;
+  if (value.empty()) return;
+  warn_of_hint(context, "the no-compile-cache hint takes no value, so " + quote(value) + " is ignored",
+               "put each hint, and any other comment, on a line of its own");
+}
+
+// A name that resembles no hint draws no warning. The comment may be prose, or a hint of a later release.
+void warn_if_misspelt_hint(const std::string& name, const InstructionContext& context) {
+  const std::vector<std::string> known_names{"context", "ignore", "job-memory", "no-compile-cache"};
+  if (std::ranges::count(known_names, name) > 0) return;
+
+  const std::string suggestion = suggest(name, known_names, /*fallback=*/"");
+  if (!suggestion.empty()) warn_of_hint(context, "there is no hint " + quote(name), suggestion);
+}
+
+}  // namespace
+
+RunHints read_run_hints(const InstructionContext& context) {
+  RunHints hints;
+  for (const dockerfile::Comment& comment : context.written.comments) {
+    std::string_view text = comment.text;
+    if (!consume_prefix(text, "slipway:")) continue;
+
+    text = trim(text);
+    const std::string name(text.substr(0, text.find_first_of(" \t")));
+    const std::string value(trim(text.substr(name.size())));
+    if (name == "job-memory") {
+      read_job_memory_hint(value, context, hints);
+    } else if (name == "no-compile-cache") {
+      read_no_compile_cache_hint(value, context, hints);
+    } else {
+      warn_if_misspelt_hint(name, context);
+    }
+  }
+  return hints;
+}
+
+}  // namespace slipway::plan
