@@ -45,6 +45,8 @@ def test_an_unknown_user(slipway):
         (["--add-host=x"], "NAME=ADDRESS"),
         (["--secret=id=x,src=absent"], "absent"),
         (["--build-context=x"], "NAME=SOURCE"),
+        (["--verify-compiles=101"], "from 0 to 100"),
+        (["--verify-compiles=5", "--no-compile-cache"], "cannot be combined"),
         (["--network=bridge"], "bridge"),
         (["-t", "UPPER"], "UPPER"),
         (["--iidfile=absent/id"], "absent/id"),

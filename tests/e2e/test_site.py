@@ -229,6 +229,16 @@ def test_a_relative_path_starts_at_the_settings_file(slipway, lab, tmp_path):
     slipway.build(f"FROM base\nRUN grep -F -- {lab.authority.read_text().splitlines()[2]} $SSL_CERT_FILE")
 
 
+def test_the_setting_for_the_compile_cache_is_a_boolean(slipway):
+    slipway.env["SLIPWAY_CONFIG"] = str(slipway.write("site.toml", '[build]\ncompile_cache = "off"\n'))
+    assert "site.toml:2" in slipway.fail("FROM base\n", status=2)
+
+
+def test_verifying_compiles_on_a_host_without_the_compile_cache_draws_a_warning(slipway):
+    slipway.env["SLIPWAY_CONFIG"] = str(slipway.write("site.toml", "[build]\ncompile_cache = false\n"))
+    assert "verifies nothing" in slipway.build("FROM base\n", "--verify-compiles=5").result.stderr
+
+
 def test_faulty_settings_stop_the_build(slipway):
     path = configure(slipway, '[python]\nindx = "https://me:password@index.invalid"')
     message = slipway.fail("FROM base\nRUN true", status=2)

@@ -203,6 +203,14 @@ def test_any_launcher_can_run_the_jobs_without_the_context(slipway, gate):
     )
 
 
+@pytest.mark.parametrize("flag", ["--no-compile-cache", "--verify-compiles=2.5"])
+def test_workers_get_the_flags_of_the_compile_cache(slipway, flag):
+    arguments = slipway.build_args("FROM base\nRUN true\n", FLAGS[1], flag)[1:]
+    (job,) = json.loads(slipway("jobs", *arguments).stdout)["jobs"]
+    assert flag in job["command"]
+    slipway(*job["command"][1:])
+
+
 def test_plan_estimates_from_recorded_times(slipway):
     stages = "".join(f"FROM base AS s{n}\nRUN sleep {seconds} && touch /f\n" for n, seconds in enumerate([0.6, 0.7, 2]))
     text = stages + "FROM s2\nCOPY --from=s0 /f /\nCOPY --from=s1 /f /\n"

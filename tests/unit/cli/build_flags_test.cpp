@@ -97,6 +97,22 @@ TEST_F(BuildFlagsTest, ParsesTheHostsLimitsAndCredentials) {
   EXPECT_EQ(host.ssh.at(0).id, "default");
 }
 
+TEST_F(BuildFlagsTest, TheCompileCacheIsOnAndUnverifiedByDefault) {
+  EXPECT_TRUE(parse_request("").host.caches_compiles);
+  EXPECT_EQ(parse_request("").host.verified_percent, 0);
+  EXPECT_TRUE(parse_request("--no-cache").host.caches_compiles);
+  EXPECT_FALSE(parse_request("--no-compile-cache").host.caches_compiles);
+}
+
+TEST_F(BuildFlagsTest, APercentageMayHaveDecimalsAndAPercentSign) {
+  // A worker's command line gives a tiny percentage with an exponent.
+  const std::map<std::string, double> cases = {{"0", 0},      {"100", 100}, {"100%", 100},
+                                               {"2.5%", 2.5}, {".5", 0.5},  {"1e-05", 0.00001}};
+  for (const auto& [text, percent] : cases) {
+    EXPECT_EQ(parse_request("--verify-compiles " + text).host.verified_percent, percent) << text;
+  }
+}
+
 TEST_F(BuildFlagsTest, AcceptsDockersSpellingsOfAddHost) {
   const driver::BuildRequest request =
       parse_request("--add-host a=10.0.0.1,b:10.0.0.2 --add-host c=[::1] --add-host d:host-gateway");
@@ -146,6 +162,13 @@ TEST_F(BuildFlagsTest, AMalformedFlagIsAnInputErrorWithARemedy) {
       {"--cpus 0", "--cpus"},
       {"--cpus 2x", "--cpus"},
       {"--cpus nan", "--cpus"},
+      {"--verify-compiles=100.1", "--verify-compiles"},
+      {"--verify-compiles=-1", "--verify-compiles"},
+      {"--verify-compiles=nan", "--verify-compiles"},
+      {"--verify-compiles=%", "--verify-compiles"},
+      {"--verify-compiles=5%%", "--verify-compiles"},
+      {"--verify-compiles=0,5", "--verify-compiles"},
+      {"--verify-compiles 0 --no-compile-cache", "cannot be combined"},
       {"--add-host name", "--add-host"},
       {"--add-host name=example.org", "--add-host"},
       {"--add-host a#b=10.0.0.1", "--add-host"},

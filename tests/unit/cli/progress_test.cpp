@@ -106,5 +106,27 @@ TEST(BuildView, ShowsACommandWithoutItsMounts) {
   EXPECT_TRUE(row.starts_with("running RUN --network=none make --mount=c ")) << row;
 }
 
+TEST(BuildView, ShowsCompilesBelowARunningAndAFinishedStep) {
+  BuildView view(Colour::Off);
+  view.started({.id = 1, .title = "RUN make"});
+  EXPECT_EQ(view.live_rows(ScreenSize()).size(), 2U);
+
+  view.changed({.id = 1, .compiles = {.hits = 190, .misses = 22}});
+  EXPECT_EQ(view.live_rows(ScreenSize()).at(1), "        212 compiles, 190 cached");
+
+  view.finished(1, events::Outcome::Done);
+  EXPECT_EQ(view.take_permanent_rows(ScreenSize()).at(1), "        compile cache: 190 hits, 22 misses");
+}
+
+TEST(BuildView, OmitsTheCompilesIfTheScreenHasNoRowForThem) {
+  BuildView view(Colour::Off);
+  view.started({.id = 1, .title = "RUN make"});
+  view.changed({.id = 1, .reasons = {"a.c changed"}, .compiles = {.hits = 1}});
+  view.output(1, "cc a.c\n");
+
+  // Half of the screen holds the heading and the reason. The totals take one more row.
+  EXPECT_EQ(view.live_rows({.columns = 80, .rows = 6}).size(), 3U);
+}
+
 }  // namespace
 }  // namespace slipway::cli

@@ -42,10 +42,12 @@ JobLife ends_as(JobState state, const std::string& log = "") { return {{Running,
 class Transcript final : public events::Listener, public StepRecords {
  public:
   Lines lines;
+  std::map<std::string, events::CompileStatistics> compiles;  // by the task's title
 
   long count(const std::string& line) const { return std::ranges::count(lines, line); }
 
   void started(const events::Task& task) override { titles_[task.id] = task.title; }
+  void changed(const events::Task& task) override { compiles[task.title] = task.compiles; }
   void output(int task, std::string_view data) override {
     lines.push_back(titles_[task] + ": " + std::string(trim(data)));
   }
@@ -121,6 +123,17 @@ TEST(Dispatcher, ShowsTheWorkersStepsButNotItsCacheHits) {
             (Lines{"Fake job for a: submitted job 1 for 4 cores and 256 MiB", "Fake job for a: running on n1",
                    "Fake job for a: prolog", "RUN make: cc x.c", "saved 42s for a", "RUN make done",
                    "Fake job for a done"}));
+}
+
+TEST(Dispatcher, PassesOnTheCompileStatisticsOfAWorkersStep) {
+  const std::string step_ends_with_compiles =
+      R"({"event":"finished","task":1,"outcome":"done","compiles":{"hits":5,"miss_reasons":{"new":2}}})";
+  FakeBuild build;
+  build.add_job("a", {{{Succeeded, kBegin + kStepStarts + step_ends_with_compiles + "\n" + kDone}}});
+
+  EXPECT_EQ(build.run(), "ok");
+  EXPECT_EQ(build.transcript.compiles.at("RUN make").hits, 5U);
+  EXPECT_EQ(build.transcript.compiles.at("RUN make").miss_reasons.at("new"), 2U);
 }
 
 TEST(Dispatcher, AttachesToTheLiveJobsOfADeadBuild) {

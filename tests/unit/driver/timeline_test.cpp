@@ -49,6 +49,20 @@ TEST(Timeline, TheSummaryOmitsFullyCachedStages) {
             "Build 7 took 10.0s, with 1 of 4 steps from the cache.\n");
 }
 
+TEST(Timeline, TheSummaryAddsUpTheCompilesOfAllSteps) {
+  Timeline timeline = parallel_build();
+  timeline.entries[2].task.compiles = {.hits = 3, .misses = 1, .miss_reasons = {{"a.h changed", 1}}};
+  timeline.entries[5].task.compiles = {.hits = 4, .misses = 2, .miss_reasons = {{"a.h changed", 2}}};
+
+  EXPECT_TRUE(
+      timeline.summary().ends_with("app (2.0s)\n"
+                                   "Compile cache: 7 hits, 3 misses\n"
+                                   "  Reasons for a miss:\n"
+                                   "      3  a.h changed\n"
+                                   "Build 7 took 10.0s, with 1 of 4 steps from the cache.\n"))
+      << timeline.summary();
+}
+
 TEST(PastBuild, TheFailureIsTheFirstFailedStep) {
   PastBuild build;
   auto& entries = build.timeline.entries;

@@ -62,6 +62,12 @@ plain_http = true
   EXPECT_EQ(settings.secrets(), (Strings{"p%40ss", "p@ss", "a-token-of-some-length"}));
 }
 
+TEST(Settings, TheCompileCacheIsOnUnlessTurnedOff) {
+  EXPECT_TRUE(load("").compile_cache);
+  EXPECT_TRUE(load("[build]\ncompile_cache = true").compile_cache);
+  EXPECT_FALSE(load("[build]\ncompile_cache = false").compile_cache);
+}
+
 TEST(Settings, FaultsHavePlaceCauseAndRemedy) {
   struct Case {
     std::string text;
@@ -71,6 +77,7 @@ TEST(Settings, FaultsHavePlaceCauseAndRemedy) {
   };
   const std::vector<Case> cases = {
       {"\nca_certificate = []", 2, 1, "did you mean \"ca_certificates\""},
+      {"[build]\ncompile-cache = false", 2, 1, "did you mean \"compile_cache\""},
       {"[pyhton]", 1, 2, "did you mean \"python\""},
       {"[python]\nzzz = 1", 2, 1, "index, extra_indexes"},
       {"ca_certificates = \"a.pem\"", 1, 19, "must be a list, not a string"},
