@@ -68,8 +68,10 @@ class Index {
   // Makes all erasures so far survive a power cut.
   void flush_erasures();
 
-  // Whether this process has written a record that may refer to files.
+  // Whether this process has written a record that may refer to files, or has called note_growth().
   bool has_grown() const { return has_grown_; }
+  // Reports that this process has added files to the store that need no record.
+  void note_growth() { has_grown_ = true; }
   // Returns the database's free pages to the file system.
   void shrink();
 

@@ -14,6 +14,7 @@
 #include "base/owners.hpp"
 #include "store/blobs.hpp"
 #include "store/cache_mount_guard.hpp"
+#include "store/compile_directory.hpp"
 #include "store/contents.hpp"
 #include "store/diffs.hpp"
 #include "store/index.hpp"
@@ -29,6 +30,9 @@ constexpr const char* kStepsDirectory = "steps";    // each RUN that is running,
 constexpr const char* kTrashDirectory = "trash";    // each finished RUN whose files are not removed yet
 constexpr const char* kTreesDirectory = "trees";    // each lower directory of an overlay
 constexpr const char* kWorkDirectory = "work";      // each running Slipway process
+
+// The results of compiles, in Store::local(). The name ends with the version of their format.
+constexpr const char* kCompilesDirectory = "compiles-1";
 
 // The SQLite database in Store::local().
 constexpr const char* kIndexFile = "index.db";
@@ -54,6 +58,7 @@ class Store {
   Index& index() { return index_; }
   ContentStore& contents() { return contents_; }
   DiffStore& diffs() { return diffs_; }
+  const CompileDirectory& compiles() const { return compiles_; }
   const EmulatedOwners& owners() const { return owners_; }
   CacheMountGuard& cache_mount_guard() { return cache_mount_guard_; }
 
@@ -82,6 +87,7 @@ class Store {
   Index index_;
   ContentStore contents_;
   DiffStore diffs_;
+  CompileDirectory compiles_{local_ / kCompilesDirectory};
   EmulatedOwners owners_{local_ / "owners"};
   CacheMountGuard cache_mount_guard_{owners_};
 };

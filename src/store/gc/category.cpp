@@ -8,6 +8,7 @@ const char* gc_category_name(GcCategory category) {
   switch (category) {
     case GcCategory::Images: return "images";
     case GcCategory::Steps: return "steps";
+    case GcCategory::Compiles: return "compiles";
     case GcCategory::UnpackedLayers: return "unpacked layers";
     case GcCategory::Downloads: return "downloads";
     case GcCategory::CompressedLayers: return "compressed layers";

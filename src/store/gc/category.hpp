@@ -8,6 +8,7 @@ namespace slipway::store {
 enum class GcCategory {
   Images,            // the blobs of tagged images
   Steps,             // the cached results of steps
+  Compiles,          // the cached results of single compiles
   UnpackedLayers,    // the files of images' layers
   Downloads,         // what ADD fetched from URLs and git repositories
   CompressedLayers,  // layer blobs that exports made, or that recent builds used

@@ -60,6 +60,7 @@ class ItemLister {
     list_records(RecordKind::Directory, GcCategory::LowerDirectories, &ItemLister::describe_lower_directory);
     list_unrecorded_lower_directories();
     list_cache_mounts();
+    list_compiles();
 
     list_running_commands();
     const std::set<ino_t> latest_builds = list_builds();
@@ -180,6 +181,26 @@ class ItemLister {
     for (const std::string& name : list_directory_if_exists(parent)) {
       GcItem& item = add_directory_item(GcCategory::CacheMounts, parent / name, kCacheMountSpeed);
       item.id = ItemId{RecordKind::CacheMount, name};
+    }
+  }
+
+  // No process pins the result of a compile, since a build that loses a result just compiles the file.
+  void list_compiles() {
+    const CompileDirectory& compiles = store_.compiles();
+    for (const CompileFile& file : compiles.list_all()) {
+      GcItem item{.category = GcCategory::Compiles,
+                  .directory = compiles.path_of(file.id),
+                  .directory_size = file.size,
+                  .last_used = file.last_use};
+      try {
+        const std::optional<CompileHeader> header = compiles.read_header(file.id);
+        if (!header) continue;
+        item.rebuild_seconds = std::max(header->seconds, kShortestStepSeconds);
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::DamagedData) throw;
+        item.is_broken = true;
+      }
+      add_item(std::move(item));
     }
   }
 

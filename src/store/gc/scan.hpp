@@ -38,7 +38,7 @@ struct GcItem {
   GcCategory category;
   // Set if the item is a record of the index, or if a process can mark the item as in use (store/lease.hpp).
   std::optional<ItemId> id;
-  // Empty if the item has no directory of its own.
+  // Empty if the item has no directory of its own. The result of a compile has its file here.
   fs::path directory;
   uint64_t directory_size = 0;
 
@@ -47,7 +47,8 @@ struct GcItem {
   // The items without which this item is useless.
   std::vector<ItemId> dependencies;
 
-  // The cost of making the item again: a duration for a step, and bytes per second for other items.
+  // The cost of making the item again: a duration for a step or a compile, and bytes per second for other
+  // items.
   double rebuild_seconds = 0;
   double rebuild_speed = 0;
   int64_t last_used = 0;  // in nanoseconds since 1970

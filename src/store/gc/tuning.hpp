@@ -15,9 +15,9 @@ constexpr int64_t kNanosecondsPerDay = 24 * kNanosecondsPerHour;
 
 // Rebuild speeds, in bytes per second.
 //
-// A step's duration is on record. For every other item, gc assumes a speed at which the item's bytes could be
-// made again. The speeds serve only to rank items: of two items of the same age, the item with the higher
-// speed is evicted first. So the list below is in the order of eviction.
+// A step's or a compile's duration is on record. For every other item, gc assumes a speed at which the item's
+// bytes could be made again. The speeds serve only to rank items: of two items of the same age, the item with
+// the higher speed is evicted first. So the list below is in the order of eviction.
 
 // The leftover files of finished steps, and overlay lower directories that a crash left unrecorded. Nobody
 // needs these files again.

@@ -47,6 +47,24 @@ void hash_shared_data(Store& store, Verification& found) {
   }
 }
 
+void check_compiles(Store& store, Verification& found) {
+  const CompileDirectory& compiles = store.compiles();
+  const std::vector<CompileFile> files = compiles.list_all();
+  std::vector<char> is_damaged(files.size());
+  parallel_for(files.size(), [&](size_t i) {
+    try {
+      compiles.read(files[i].id);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::DamagedData) throw;
+      compiles.remove(files[i].id);
+      is_damaged[i] = true;
+    }
+  });
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (is_damaged[i]) found.damage.push_back(compiles.path_of(files[i].id).string() + " was damaged");
+  }
+}
+
 void check_lower_directories(Store& store, Verification& found) {
   const fs::path parent = store.local() / kTreesDirectory;
   for (const std::string& name : list_directory_if_exists(parent)) {
@@ -98,6 +116,7 @@ Verification verify_store(Store& store) {
   for (const fs::path& file : store.tags().remove_damaged()) {
     found.damage.push_back("the image name in " + file.string() + " was damaged");
   }
+  check_compiles(store, found);
   check_lower_directories(store, found);
   check_cache_mounts(store, found);
   check_failed_steps(store, found);

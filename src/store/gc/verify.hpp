@@ -18,9 +18,9 @@ struct Verification {
   std::set<fs::path> damaged_steps;
 };
 
-// Hashes all blobs and file content, and checks the index (the store's SQLite database), the image names, the
-// overlays' lower directories, the cache mounts and the files of failed steps.
-// Removes damaged blobs, content and image names, and empties damaged cache mounts.
+// Hashes all blobs, file content and results of compiles, and checks the index (the store's SQLite database),
+// the image names, the overlays' lower directories, the cache mounts and the files of failed steps.
+// Removes damaged blobs, content, results and image names, and empties damaged cache mounts.
 // Throws if the index is damaged.
 Verification verify_store(Store& store);
 

@@ -5,7 +5,6 @@
 #include <gtest/gtest.h>
 
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +13,7 @@
 #include "image/compression.hpp"
 #include "image/documents.hpp"
 #include "store/tree_files.hpp"
+#include "warning_recorder.hpp"
 
 namespace slipway::cache {
 namespace {
@@ -23,22 +23,6 @@ using Files = std::map<std::string, std::string>;  // the bytes of each file, by
 
 const Digest kKey = Digest::of("a step");
 const Digest kOtherKey = Digest::of("another step");
-
-class WarningRecorder final : public events::Listener {
- public:
-  void started(const events::Task& /*task*/) override {}
-  void output(int /*task*/, std::string_view /*data*/) override {}
-  void finished(int /*task*/, events::Outcome /*outcome*/) override {}
-  void warning(const Warning& warning) override {
-    const std::lock_guard lock(mutex_);
-    messages.push_back(warning.message);
-  }
-
-  std::vector<std::string> messages;
-
- private:
-  std::mutex mutex_;
-};
 
 // A build that starts with an empty store, and both reads and writes the cache.
 struct Host {
