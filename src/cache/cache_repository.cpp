@@ -20,6 +20,9 @@ namespace {
 // A tag has at most 128 characters. "-v1-" and the 64 hex digits of an entry's name leave this many for the
 // tag that the user gave.
 constexpr size_t kLongestUserTag = 60;
+// The tag of an index of compile results leaves less room. A longer tag ends with some digits of its hash.
+constexpr size_t kLongestUserTagInCompileIndex = 40;
+constexpr size_t kTagHashDigits = 8;
 
 constexpr std::string_view kUseLogMediaType = "application/vnd.slipway.cache.uses.v1";
 constexpr size_t kUseLogIdBytes = 12;
@@ -30,6 +33,12 @@ std::shared_ptr<registry::Repository> repository_of(const Location& location,
                                                     registry::Registries& registries) {
   if (location.insecure) return registries.repository(*location.name, registry::Security::Insecure);
   return registries.repository(*location.name, registry::Security::Verified);
+}
+
+std::string shorten_for_compile_index(const std::string& tag) {
+  if (tag.size() <= kLongestUserTagInCompileIndex) return tag;
+  const std::string hash = Digest::of(tag.substr(0, kLongestUserTag)).hex().substr(0, kTagHashDigits);
+  return tag.substr(0, kLongestUserTagInCompileIndex - kTagHashDigits) + hash;
 }
 
 UseTimes parse_use_log(const std::string& text) {
@@ -58,6 +67,7 @@ CacheRepository::CacheRepository(const Location& location, registry::Registries&
     : repository_(repository_of(location, registries)),
       entry_prefix_(location.name->tag().substr(0, kLongestUserTag) + "-v1-"),
       use_log_prefix_(location.name->tag().substr(0, kLongestUserTag) + "-used1-"),
+      compile_index_prefix_(shorten_for_compile_index(location.name->tag()) + "-cc1-"),
       identity_(location.name->unversioned() + ":" + entry_prefix_) {}
 
 std::optional<Digest> CacheRepository::name_in(const std::string& tag) const {

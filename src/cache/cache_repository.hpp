@@ -4,6 +4,7 @@
 //
 //   TAG-v1-NAME      an entry
 //   TAG-used1-ID     a "use log", which says when builds last used some entries. ID is random.
+//   TAG-cc1-...      an index of the results of compiles (cache/compile_index.hpp)
 //
 // Each entry and each log has a tag of its own. If all were listed under a single tag, concurrent writers
 // would overwrite each other's additions, and a registry with immutable tags would refuse every change.
@@ -35,6 +36,7 @@ class CacheRepository {
   // The entry that a tag stands for. Returns nullopt for any tag that is not an entry of this cache.
   std::optional<Digest> name_in(const std::string& tag) const;
   bool is_use_log(const std::string& tag) const;
+  const std::string& compile_index_prefix() const { return compile_index_prefix_; }
 
   // Downloads the manifest that `status` describes, which counts as a pull.
   // Returns nullopt if there is no manifest. Throws Fault::Input if the manifest is damaged.
@@ -50,6 +52,7 @@ class CacheRepository {
   std::shared_ptr<registry::Repository> repository_;
   std::string entry_prefix_;
   std::string use_log_prefix_;
+  std::string compile_index_prefix_;
   std::string identity_;
 };
 

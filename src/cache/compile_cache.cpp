@@ -1,4 +1,5 @@
-// Looks up and saves the results of compiles in the store, Slipway's local data directory.
+// Looks up and saves the results of compiles in the store, Slipway's local data directory, and passes results
+// between the store and the shared caches.
 
 #include "cache/compile_cache.hpp"
 
@@ -8,15 +9,10 @@
 #include "base/interrupt.hpp"
 
 namespace slipway::cache {
-
-struct CompileCache::Parts {
-  store::Store& store;
-  SharedCache& shared_cache;
-};
-
 namespace {
 
-// Runs `work` on the store, whose failures are only misses.
+// Runs `work` on the store, whose failures are only misses. No error may reach the build, which would take
+// damaged data for a reason to repair the store and start over.
 template <class Work>
 void ignoring_store_failure(const Work& work) {
   try {
@@ -28,13 +24,25 @@ void ignoring_store_failure(const Work& work) {
 
 }  // namespace
 
+struct CompileCache::Parts {
+  store::Store& store;
+  SharedCompiles& shared;
+
+  void save(const store::EncodedCompile& result, CompileOrigin origin) {
+    store.compiles().write(result);
+    store.index().note_growth();
+    shared.publish(result.id, origin);
+    store.compiles().remove_surplus(result.id.key);
+  }
+};
+
 CompileCache::CompileCache(store::Store& store, SharedCache& shared_cache)
-    : parts_(new Parts{store, shared_cache}) {}
+    : parts_(std::make_unique<Parts>(Parts{.store = store, .shared = shared_cache.compiles()})) {}
 
 CompileCache::~CompileCache() = default;
 
 std::vector<std::string> CompileCache::find_records(const Digest& key, Source source) {
-  if (source == Source::SharedCaches) return {};
+  if (source == Source::SharedCaches) return parts_->shared.find_records(key);
 
   const store::CompileDirectory& directory = parts_->store.compiles();
   std::vector<store::CompileFile> files;
@@ -42,11 +50,9 @@ std::vector<std::string> CompileCache::find_records(const Digest& key, Source so
 
   std::vector<std::string> records;
   for (const store::CompileFile& file : files) {
-    ignoring_store_failure([&] {
-      if (std::optional<std::string> record = directory.read_record(file.id)) {
-        records.push_back(std::move(*record));
-      }
-    });
+    std::optional<std::string> record;
+    ignoring_store_failure([&] { record = directory.read_record(file.id); });
+    if (record) records.push_back(std::move(*record));
   }
   return records;
 }
@@ -54,17 +60,27 @@ std::vector<std::string> CompileCache::find_records(const Digest& key, Source so
 std::optional<std::vector<std::string>> CompileCache::load_files(const Digest& key, const Digest& record) {
   const store::CompileId id{.key = key, .record = record};
   std::optional<std::vector<std::string>> files;
-  ignoring_store_failure([&] { files = parts_->store.compiles().read_files(id); });
-  if (files) parts_->store.compiles().note_use(id);
+  ignoring_store_failure([&] {
+    files = parts_->store.compiles().read_files(id);
+    if (!files) return;
+    parts_->store.compiles().note_use(id);
+    parts_->shared.publish(id, CompileOrigin::Hit);
+  });
+  if (files) return files;
+
+  const std::optional<store::EncodedCompile> fetched = parts_->shared.fetch(id);
+  if (!fetched) return std::nullopt;
+  ignoring_store_failure([&] {
+    files = store::CompileHeader::decode_files(fetched->body);
+    parts_->save(*fetched, CompileOrigin::Hit);
+  });
   return files;
 }
 
 void CompileCache::add(const Digest& key, CompileResult result) {
   ignoring_store_failure([&] {
-    parts_->store.compiles().write(
-        store::EncodedCompile::encode(key, result.record, result.files, result.seconds));
-    parts_->store.index().note_growth();
-    parts_->store.compiles().remove_surplus(key);
+    const auto encoded = store::EncodedCompile::encode(key, result.record, result.files, result.seconds);
+    parts_->save(encoded, CompileOrigin::NewResult);
   });
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "cache/directory_compiles.hpp"
 #include "image/manifest.hpp"
 
 namespace slipway::cache {
@@ -106,6 +107,11 @@ bool DirectoryStorage::clear_damage_mark(const Digest& blob) {
 // A failure is ignored, because a user who may only read the cache must still be able to use the cache.
 void DirectoryStorage::note_use(const Digest& name) {
   ::utimensat(AT_FDCWD, entry_path(name).c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
+}
+
+std::unique_ptr<CompileStorage> DirectoryStorage::open_compiles(store::Store& /*store*/,
+                                                                DamageHandler on_damage) {
+  return std::make_unique<DirectoryCompiles>(compiles(), std::move(on_damage));
 }
 
 }  // namespace slipway::cache

@@ -2,6 +2,7 @@
 
 // Prunes a shared cache (--cache-from and --cache-to): removes the entries that were used least recently,
 // until the cache is within limits on size and age. Damaged entries are removed whatever the limits.
+// The results of compiles share those limits with the entries.
 //
 // Pruning takes no lock, and may run beside builds and beside other pruning. A build that needs the files of
 // a removed entry runs the entry's step again.
@@ -27,6 +28,9 @@ struct PruneResult {
   // The number of entries before pruning, and how many of those entries were removed.
   size_t entries = 0;
   size_t removed = 0;
+  // The same two numbers for the results of compiles.
+  size_t compiles = 0;
+  size_t removed_compiles = 0;
 };
 
 // A directory that does not exist is an input error.

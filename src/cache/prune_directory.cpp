@@ -1,7 +1,8 @@
 // Prunes a shared cache in a directory: removes entries, and then the blobs that no remaining entry lists.
+// The result of a compile is a single file, which is simply removed.
 //
-// A build may be about to write an entry that lists such a blob. No lock keeps the two apart, because locks
-// are unreliable on NFS. Instead, each side acts first and looks afterwards:
+// A build may be about to write an entry that lists a removed blob. No lock keeps the two apart, because
+// locks are unreliable on NFS. Instead, each side acts first and looks afterwards:
 //   - Pruning hides the blob under another name, reads the entries again, and restores a blob that is listed.
 //   - The build writes its entry, checks the entry's blobs, and writes a missing blob again.
 // Whichever side looks later sees what the other side has done.
@@ -11,6 +12,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -99,7 +101,13 @@ class DirectoryPruner {
     EntrySummaries entries = read_entries(entry_files);
     const std::set<Digest> listed_before = blobs_listed_by(entries);
 
-    remove_entries(entry_files, entries);
+    const std::vector<store::CompileFile> compile_files = compiles_.list_all();
+    EntrySummaries candidates = summarise_compiles(compile_files);
+    candidates.insert(entries.begin(), entries.end());
+    const std::set<Digest> unwanted = entries_to_remove(candidates, options_.limits);
+    for (const Digest& name : unwanted) candidates.erase(name);
+
+    remove_entries(entry_files, unwanted, entries);
     const std::set<Digest> listed_after = blobs_listed_by(entries);
 
     std::vector<CacheFile> garbage;
@@ -114,6 +122,7 @@ class DirectoryPruner {
       if (was_listed || is_abandoned(file)) garbage.push_back(file);
     }
     result_.after = result_.before - remove_blobs(garbage);
+    remove_other_compiles(compile_files, candidates);
     return result_;
   }
 
@@ -141,8 +150,8 @@ class DirectoryPruner {
   }
 
   // Removes entries from the cache and from `entries`.
-  void remove_entries(const std::vector<CacheFile>& files, EntrySummaries& entries) {
-    const std::set<Digest> unwanted = entries_to_remove(entries, options_.limits);
+  void remove_entries(const std::vector<CacheFile>& files, const std::set<Digest>& unwanted,
+                      EntrySummaries& entries) {
     for (const CacheFile& file : files) {
       if (!file.digest) {
         if (!options_.dry_run && is_abandoned(file)) remove_cache_file(file.path);
@@ -187,11 +196,50 @@ class DirectoryPruner {
     return freed;
   }
 
+  // The name under which the result of a compile competes with the entries.
+  static Digest name_of(const store::CompileId& id) {
+    return KeyHasher("compile").add("key", id.key).add("record", id.record).finish();
+  }
+
+  // Leaves out the results that are damaged, and those of a key that no lookup reaches any more.
+  EntrySummaries summarise_compiles(const std::vector<store::CompileFile>& files) const {
+    EntrySummaries summaries;
+    std::map<Digest, size_t> count_by_key;
+    for (const store::CompileFile& file : files) {
+      throw_if_interrupted();
+      try {
+        if (!compiles_.read_header(file.id)) continue;
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::DamagedData) throw;
+        continue;
+      }
+      if (++count_by_key[file.id.key] > store::kResultsPerKey) continue;
+      const Digest name = name_of(file.id);
+      summaries[name] = {.blobs = {{name, file.size}}, .last_use = file.last_use};
+    }
+    return summaries;
+  }
+
+  void remove_other_compiles(const std::vector<store::CompileFile>& files, const EntrySummaries& kept) {
+    for (const store::CompileFile& file : files) {
+      ++result_.compiles;
+      result_.before += file.size;
+      if (kept.contains(name_of(file.id))) {
+        result_.after += file.size;
+        continue;
+      }
+      if (!options_.dry_run) compiles_.remove(file.id);
+      ++result_.removed_compiles;
+    }
+    if (!options_.dry_run) compiles_.remove_leftovers();
+  }
+
   void restore(const CacheFile& hidden) {
     rename_cache_file(hidden.path, storage_.blob_path(*hidden.digest));
   }
 
   DirectoryStorage storage_;
+  const store::CompileDirectory compiles_ = storage_.compiles();
   const PruneOptions& options_;
   PruneResult result_;
 };

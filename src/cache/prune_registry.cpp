@@ -15,6 +15,7 @@
 #include "base/units.hpp"
 #include "cache/cache_repository.hpp"
 #include "cache/prune.hpp"
+#include "cache/prune_compile_packs.hpp"
 #include "registry/errors.hpp"
 
 namespace slipway::cache {
@@ -31,13 +32,23 @@ class RegistryPruner {
       : cache_(std::move(cache)), options_(options) {}
 
   PruneResult run() {
-    sort_tags();
+    const std::vector<std::string> tags = cache_.repository().list_tags();
+    sort_tags(tags);
     read_entries();
+    PruneResult result{.entries = entries_.size() + damaged_.size()};
+
+    // From here on, each pack of compile results is treated as an entry.
+    CompilePackPruner packs(cache_, tags);
+    entries_.merge(packs.summaries());
     apply_use_logs();
     date_undated_entries();
 
-    PruneResult result{.before = total_size(entries_), .entries = entries_.size() + damaged_.size()};
+    result.before = total_size(entries_);
     for (const Digest& name : entries_to_remove(entries_, options_.limits)) {
+      if (packs.drop(name)) {
+        entries_.erase(name);
+        continue;
+      }
       if (!options_.dry_run && !delete_entry(name)) continue;
       entries_.erase(name);
       ++result.removed;
@@ -46,8 +57,12 @@ class RegistryPruner {
       if (options_.dry_run || try_to_delete_entry(name)) ++result.removed;
     }
     result.after = total_size(entries_);
+    result.compiles = packs.result_count();
+    result.removed_compiles = packs.dropped_result_count();
+    if (options_.dry_run) return result;
 
-    if (!options_.dry_run) merge_use_logs();
+    packs.rewrite([this](const std::vector<std::string>& old_tags) { delete_tags(old_tags); });
+    merge_use_logs();
     return result;
   }
 
@@ -56,8 +71,8 @@ class RegistryPruner {
     return cache_.repository().manifest_status(tag, registry::Role::Writer);
   }
 
-  void sort_tags() {
-    for (const std::string& tag : cache_.repository().list_tags()) {
+  void sort_tags(const std::vector<std::string>& tags) {
+    for (const std::string& tag : tags) {
       if (const std::optional<Digest> name = cache_.name_in(tag)) {
         names_.push_back(*name);
       } else if (cache_.is_use_log(tag)) {
@@ -188,11 +203,17 @@ class RegistryPruner {
     if (use_logs_.size() <= 1 && outdated_count == 0 && !has_new_dates_) return;
 
     if (!logged_uses_.empty()) cache_.write_use_log(logged_uses_);
-    for (const std::string& tag : use_logs_) {
-      const registry::ManifestStatus status = status_of(tag);
+    delete_tags(use_logs_);
+  }
+
+  // For tags whose manifests have no other tag.
+  void delete_tags(const std::vector<std::string>& tags) {
+    const auto delete_nth = [&](size_t i) {
+      const registry::ManifestStatus status = status_of(tags[i]);
       if (status.state == registry::ManifestStatus::State::Present)
-        delete_tag_and_manifest(tag, status.digest);
-    }
+        delete_tag_and_manifest(tags[i], status.digest);
+    };
+    parallel_for(tags.size(), delete_nth, kParallelPruneRequests);
   }
 
   CacheRepository cache_;

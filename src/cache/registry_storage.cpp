@@ -6,6 +6,7 @@
 #include "base/encoding.hpp"
 #include "base/units.hpp"
 #include "cache/entry_manifest.hpp"
+#include "cache/registry_compiles.hpp"
 #include "image/manifest.hpp"
 
 namespace slipway::cache {
@@ -216,6 +217,24 @@ void RegistryStorage::save_uses() {
   cache_.write_use_log(uses);
   for (const auto& [name, time] : uses)
     remember(name, {.manifest = recall(name).manifest, .known_use = time});
+}
+
+std::unique_ptr<CompileStorage> RegistryStorage::open_compiles(store::Store& store, DamageHandler on_damage) {
+  return std::make_unique<RegistryCompiles>(*this, store, std::move(on_damage));
+}
+
+// As in status_of(), a denial means no tags if this build is allowed to create the repository.
+std::vector<std::string> RegistryStorage::list_tags() {
+  try {
+    return cache_.repository().list_tags();
+  } catch (const registry::ResponseError& error) {
+    if (!registry::is_denial(error.status()) || !is_writer_ || !can_push()) throw;
+    return {};
+  }
+}
+
+void RegistryStorage::note_use_of_pack(const Digest& name, int64_t written) {
+  if (written <= now() - kUseResolution) note_use(name);
 }
 
 }  // namespace slipway::cache

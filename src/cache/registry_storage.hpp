@@ -11,6 +11,7 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/once.hpp"
 #include "cache/cache_repository.hpp"
@@ -34,6 +35,13 @@ class RegistryStorage final : public Storage {
   void mark_damaged(const Digest& blob) override;
   void note_use(const Digest& name) override;
   void save_uses() override;
+  std::unique_ptr<CompileStorage> open_compiles(store::Store& store, DamageHandler on_damage) override;
+
+  // For the results of compiles.
+  const CacheRepository& cache() const { return cache_; }
+  std::vector<std::string> list_tags();
+  // Like note_use(), for a pack of results that was written at the time `written`.
+  void note_use_of_pack(const Digest& name, int64_t written);
 
  private:
   // What the local store remembers about an entry.

@@ -33,6 +33,12 @@ class CachedImageBlobs final : public image::BlobSource {
   std::shared_ptr<Storage> storage_;
 };
 
+std::string describe_failure(const Backend& backend, Access access, const Error& error) {
+  const char* action = access == Access::Read ? "read" : "written";
+  return fmt::format("the shared cache {} cannot be {}: {}", backend.location().display_name(), action,
+                     error.what());
+}
+
 }  // namespace
 
 SharedCache::SharedCache(store::Store& store, registry::Registries& registries, const Locations& locations,
@@ -44,6 +50,8 @@ SharedCache::SharedCache(store::Store& store, registry::Registries& registries, 
   for (const Location& location : locations.from) {
     find_or_add_backend(location, registries).set_enabled(Access::Read, true);
   }
+  compiles_.emplace(store, backends_, tasks, upload_stop_,
+                    std::bind_front(&SharedCache::give_up_unless_required, this));
   if (backends_.empty()) return;
 
   is_preferred_ = std::ranges::any_of(locations.from, &Location::is_first);
@@ -60,6 +68,7 @@ SharedCache::~SharedCache() {
   // A running upload may fetch content through the store's supplier callback, so the thread must end first.
   upload_stop_.request_stop();
   upload_thread_.reset();
+  compiles_.reset();
   store_.contents().set_supplier({});
 }
 
@@ -79,15 +88,20 @@ void SharedCache::make_required(std::string run_id) {
 // Throws if the build cannot do without the cache. Otherwise warns, once, and stops using the cache.
 void SharedCache::handle_failure(Backend& backend, Access access, const Error& error) {
   throw_if_interrupted();
-  const char* action = access == Access::Read ? "read" : "written";
-  const std::string message = fmt::format("the shared cache {} cannot be {}: {}",
-                                          backend.location().display_name(), action, error.what());
-  if (is_required_ && is_first_backend(backend)) throw Error(Fault::Host, message).remedy(error.remedy());
+  if (give_up_unless_required(backend, access, error)) return;
+  throw Error(Fault::Host, describe_failure(backend, access, error)).remedy(error.remedy());
+}
+
+// Returns false, and does nothing, if the build cannot do without the cache.
+bool SharedCache::give_up_unless_required(Backend& backend, Access access, const Error& error) {
+  if (is_required_ && is_first_backend(backend)) return false;
 
   const bool was_enabled = backend.set_enabled(access, false);
   if (was_enabled) {
-    tasks_.warn({.message = message + "; the build goes on without it", .remedy = error.remedy()});
+    tasks_.warn({.message = describe_failure(backend, access, error) + "; the build goes on without it",
+                 .remedy = error.remedy()});
   }
+  return true;
 }
 
 std::optional<SharedCache::FoundEntry> SharedCache::find_in_any_cache(const Digest& name) {
@@ -160,6 +174,7 @@ void SharedCache::finish() {
   const std::map<Digest, StepHit> hits = std::exchange(step_hits_, {});
   lock.unlock();
 
+  for (std::future<void>& flush : compiles_->flush()) uploads.push_back(std::move(flush));
   wait_for_uploads(uploads, tasks_);
   record_complete_hits(hits);
   save_uses();

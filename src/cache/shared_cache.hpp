@@ -27,6 +27,7 @@
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
 #include "cache/backend.hpp"
+#include "cache/shared_compiles.hpp"
 #include "events/tasks.hpp"
 #include "store/snapshot.hpp"
 
@@ -78,6 +79,9 @@ class SharedCache {
   std::optional<image::Image> find_image(const Digest& name);
   void publish_image(const Digest& name, const image::Image& image);
 
+  // The results of single compiles, for cache/compile_cache.hpp.
+  SharedCompiles& compiles() { return *compiles_; }
+
   // Waits until everything is published, and records the completely fetched hits in the local store.
   // Call this function after a failed build too.
   void finish();
@@ -115,6 +119,7 @@ class SharedCache {
   Backend& find_or_add_backend(const Location& location, registry::Registries& registries);
   bool is_first_backend(const Backend& backend) const { return &backend == backends_.front().get(); }
   void handle_failure(Backend& backend, Access access, const Error& error);
+  bool give_up_unless_required(Backend& backend, Access access, const Error& error);
   std::optional<FoundEntry> find_in_any_cache(const Digest& name);
   void record_complete_hits(const std::map<Digest, StepHit>& hits);
 
@@ -158,6 +163,7 @@ class SharedCache {
   // Lets the uploads of finished steps go on after Ctrl-C.
   StopSource upload_stop_{StopSource::FirstSignal::IsIgnored};
   std::optional<ThreadPool> upload_thread_;
+  std::optional<SharedCompiles> compiles_;  // set for as long as this object lives
 };
 
 }  // namespace slipway::cache

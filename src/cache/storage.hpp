@@ -13,9 +13,10 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "cache/compile_storage.hpp"
 #include "cache/location.hpp"
 #include "registry/registries.hpp"
-#include "store/index.hpp"
+#include "store/store.hpp"
 
 namespace slipway::cache {
 
@@ -66,6 +67,10 @@ class Storage : public image::BlobSource {
   virtual void note_use(const Digest& name) = 0;
   // Writes the uses that note_use() has only collected.
   virtual void save_uses() {}
+
+  // The results of compiles in the same cache. Touches neither the disk nor the network.
+  // This Storage must outlive the returned object.
+  virtual std::unique_ptr<CompileStorage> open_compiles(store::Store& store, DamageHandler on_damage) = 0;
 };
 
 // Touches neither the disk nor the network. `index` is the database of the local store.

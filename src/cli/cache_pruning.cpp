@@ -58,23 +58,26 @@ cache::PruneResult prune_cache(const cache::Location& location, const cache::Pru
 }
 
 void print_pruning_json(const cache::Location& location, const cache::PruneResult& result) {
-  const Json report{{"schema", 1},
-                    {"cache", location.display_name()},
-                    {"before", result.before},
-                    {"after", result.after},
-                    {"entries", result.entries},
-                    {"removed", {{"entries", result.removed}}}};
+  Json removed{{"entries", result.removed}};
+  if (result.compiles > 0) removed["compiles"] = result.removed_compiles;
+
+  const Json report{
+      {"schema", 1},           {"cache", location.display_name()}, {"before", result.before},
+      {"after", result.after}, {"entries", result.entries},        {"compiles", result.compiles},
+      {"removed", removed}};
   fmt::print("{}\n", dump_json(report));
 }
 
 void print_pruning_text(const cache::Location& location, const cache::PruneOptions& options,
                         const cache::PruneResult& result) {
   if (result.removed > 0) fmt::print("entries: {} of {}\n", result.removed, result.entries);
+  if (result.removed_compiles > 0)
+    fmt::print("compiles: {} of {}\n", result.removed_compiles, result.compiles);
   const char* verb = options.dry_run ? "Would free" : "Freed";
   fmt::print("{} {}, leaving {}.\n", verb, format_size(result.before - result.after),
              format_size(result.after));
 
-  if (location.name && result.removed > 0) {
+  if (location.name && result.removed + result.removed_compiles > 0) {
     fmt::print("The space returns when the registry next collects its garbage.\n");
   }
   if (options.limits.max_size && result.after > *options.limits.max_size) {

@@ -19,8 +19,9 @@
 namespace slipway::store {
 namespace {
 
-// A key's directory, its XX, the root and the root's parent may each have just been created.
-constexpr int kLevelsOfNewDirectories = 4;
+// Another host may have just created a key's directory, its XX, the root, and the two directories of a
+// shared cache above the root.
+constexpr int kLevelsOfNewDirectories = 5;
 // gc may remove an empty directory just before a writer puts a file there, but hardly several times in a row.
 constexpr int kCompileWriteAttempts = 3;
 

@@ -4,9 +4,15 @@
 
 #include <gtest/gtest.h>
 
+#include <chrono>
 #include <string>
+#include <thread>
 #include <vector>
 
+#include "base/parallel.hpp"
+#include "base/stopwatch.hpp"
+#include "cache/compile_index.hpp"
+#include "cache/prune.hpp"
 #include "store/gc/collector.hpp"
 #include "warning_recorder.hpp"
 
@@ -140,6 +146,186 @@ TEST(CompileCache, GcRemovesDamagedResults) {
       store::collect_garbage(host.store, {.verify_mode = store::VerifyMode::Hashes});
   EXPECT_EQ(result.damage, Strings({host.file_of("flipped").string() + " was damaged"}));
   EXPECT_EQ(host.compiles.find_records(kCommand, Source::Store), Strings({"intact"}));
+}
+
+class SharedCompilesTest : public testing::Test {
+ protected:
+  CompilingHost new_host() const { return CompilingHost({.from = {location_}, .to = {location_}}); }
+  Strings shared_records() const { return new_host().compiles.find_records(kCommand, Source::SharedCaches); }
+
+  void publish(const CompileResult& result) const {
+    CompilingHost host = new_host();
+    host.compiles.add(kCommand, result);
+    host.shared.finish();
+  }
+
+  // The layout is spelt out here, because it is a released format.
+  fs::path shared_file(const std::string& record) const {
+    const std::string key = kCommand.hex();
+    return directory_.path() / "slipway-cache-1/compiles-1" / key.substr(0, 2) / key.substr(2) /
+           Digest::of(record).hex();
+  }
+  void age(const std::string& record, int days) const {
+    fs::last_write_time(shared_file(record), fs::file_time_type::clock::now() - std::chrono::days(days));
+  }
+
+  TempDir directory_;
+  Location location_{.directory = directory_.path()};
+};
+
+TEST_F(SharedCompilesTest, AnotherHostFindsAResultWhileTheBuildRuns) {
+  CompilingHost reader = new_host();
+  EXPECT_EQ(reader.compiles.find_records(kCommand, Source::SharedCaches), Strings());
+
+  CompilingHost writer = new_host();
+  writer.compiles.add(kCommand, {.record = "a", .files = {"object"}, .seconds = 7});
+  const Stopwatch waited;
+  while (reader.compiles.find_records(kCommand, Source::SharedCaches).empty()) {
+    ASSERT_LT(waited.seconds(), 300) << "the result is never published";
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+
+  EXPECT_EQ(reader.compiles.find_records(kCommand, Source::Store), Strings());
+  EXPECT_EQ(reader.load("a"), Strings({"object"}));
+  EXPECT_EQ(reader.store.compiles().read_header({kCommand, Digest::of("a")}).value().seconds, 7);
+}
+
+TEST_F(SharedCompilesTest, HitsReachTheWritableCachesThatLackThem) {
+  publish({"remote", {"object"}});
+  const TempDir other_directory;
+  const Location other{.directory = other_directory.path()};
+
+  CompilingHost host({.from = {location_}, .to = {other}});
+  host.store.compiles().write(store::EncodedCompile::encode(kCommand, "local", {}, 1));
+  host.load("remote");
+  host.load("local");
+  host.shared.finish();
+
+  EXPECT_EQ(shared_records(), Strings({"remote"}));
+  EXPECT_EQ(CompilingHost({.from = {other}}).compiles.find_records(kCommand, Source::SharedCaches),
+            Strings({"local", "remote"}));
+}
+
+TEST_F(SharedCompilesTest, FinishPublishesWhatADestroyedCompileCacheHasAdded) {
+  CompilingHost host = new_host();
+  CompileCache(host.store, host.shared).add(kCommand, {"first"});
+  host.shared.finish();
+  EXPECT_EQ(shared_records(), Strings({"first"}));
+
+  host.compiles.add(kCommand, {"second"});
+  host.shared.finish();
+  EXPECT_EQ(shared_records(), Strings({"second", "first"}));
+}
+
+TEST_F(SharedCompilesTest, ConcurrentWritersLoseNothing) {
+  constexpr size_t kWriters = 4;
+  parallel_for(
+      kWriters, [&](size_t i) { publish({std::to_string(i)}); }, kWriters);
+  EXPECT_EQ(shared_records().size(), kWriters);
+}
+
+TEST_F(SharedCompilesTest, DamageIsOneWarningAndIsRepaired) {
+  for (const char* record : {"a", "b"}) {
+    publish({record, {"object"}});
+    flip_byte(shared_file(record), fs::file_size(shared_file(record)) - 1);
+  }
+
+  CompilingHost host = new_host();
+  EXPECT_EQ(host.load("a"), std::nullopt);
+  EXPECT_EQ(host.load("b"), std::nullopt);
+  EXPECT_EQ(host.warnings.messages.size(), 1U);
+  EXPECT_FALSE(host.shared.take_missing_content());
+
+  host.compiles.add(kCommand, {"a", {"object"}});
+  host.shared.finish();
+  EXPECT_EQ(new_host().load("a"), Strings({"object"}));
+}
+
+TEST_F(SharedCompilesTest, ASharedCacheReplacesADamagedResultOfTheStore) {
+  CompilingHost host = new_host();
+  host.compiles.add(kCommand, {"a", {"object"}});
+  host.shared.finish();
+  const std::string intact = read_file(host.file_of("a"));
+
+  flip_byte(host.file_of("a"), intact.size() - 1);
+  EXPECT_EQ(host.load("a"), Strings({"object"}));
+  EXPECT_EQ(read_file(host.file_of("a")), intact);
+}
+
+TEST_F(SharedCompilesTest, AnUnwritableCacheIsOneWarningEvenIfItIsRequired) {
+  write_file(directory_.path() / "slipway-cache-1", "not a directory");
+  for (const bool is_required : {false, true}) {
+    CompilingHost host = new_host();
+    if (is_required) host.shared.make_required("");
+    for (const char* record : {"a", "b"}) {
+      host.compiles.add(kCommand, {record});
+      host.shared.finish();
+    }
+    EXPECT_EQ(host.warnings.messages.size(), 1U);
+    EXPECT_EQ(host.compiles.find_records(kCommand, Source::Store), Strings({"b", "a"}));
+  }
+}
+
+TEST_F(SharedCompilesTest, PruningGoesByLastUse) {
+  for (const char* record : {"used", "unused", "new", "cut"}) publish({record});
+  age("used", 9);
+  age("unused", 5);
+  fs::resize_file(shared_file("cut"), 1);
+  new_host().load("used");
+
+  const int64_t yesterday = now() - 24 * 3600 * kNanosecondsPerSecond;
+  const PruneResult planned =
+      prune_directory(directory_.path(), {.limits = {.oldest_use = yesterday}, .dry_run = true});
+  EXPECT_EQ(planned.compiles, 4U);
+  EXPECT_EQ(planned.removed_compiles, 2U);
+  EXPECT_EQ(planned.entries, 0U);
+  EXPECT_TRUE(fs::exists(shared_file("unused")));
+
+  EXPECT_EQ(prune_directory(directory_.path(), {.limits = {.oldest_use = yesterday}}).after, planned.after);
+  EXPECT_EQ(shared_records(), Strings({"used", "new"}));
+  prune_directory(directory_.path(), {.limits = {.max_size = planned.after - 1}});
+  EXPECT_EQ(shared_records(), Strings({"used"}));
+  EXPECT_EQ(prune_directory(directory_.path(), {.limits = {.max_size = 0}}).after, 0U);
+  EXPECT_FALSE(fs::exists(shared_file("used").parent_path()));
+}
+
+TEST_F(SharedCompilesTest, PruningRemovesTheResultsThatNoLookupReaches) {
+  CompilingHost host = new_host();
+  for (const char* record : {"1", "2", "3", "4", "5", "6", "7", "8", "9"}) {
+    host.compiles.add(kCommand, {record});
+    host.shared.finish();
+  }
+  EXPECT_EQ(shared_records().size(), store::kResultsPerKey);
+  EXPECT_EQ(prune_directory(directory_.path(), {}).removed_compiles, 1U);
+  EXPECT_FALSE(fs::exists(shared_file("1")));
+}
+
+// Opening a repository sends no request.
+CacheRepository repository_with_tag(const std::string& tag, registry::Registries& registries) {
+  return {Location::parse("--cache-to", "localhost/cache:" + tag), registries};
+}
+
+TEST(CompileIndexTags, OnlyTheLongestIndexOfASeriesIsCurrent) {
+  registry::Registries registries{site::Settings()};
+  const std::string digest = Digest().hex();
+  const Strings tags{"ci-cc1-aaaaaaaaaaaa-10-" + digest, "ci-cc1-aaaaaaaaaaaa-9-" + digest,
+                     "ci-cc1-bbbbbbbbbbbb-1-" + digest,  "other-cc1-cccccccccccc-1-" + digest,
+                     "ci-cc1-dddddddddddd-1-short",      "ci-v1-" + digest};
+
+  const CompileIndexTags sorted = CompileIndexTags::among(repository_with_tag("ci", registries), tags);
+  ASSERT_EQ(sorted.current.size(), 2U);
+  EXPECT_EQ(sorted.current[0].tag, tags[0]);
+  EXPECT_EQ(sorted.current[1].tag, tags[2]);
+  ASSERT_EQ(sorted.outdated.size(), 1U);
+  EXPECT_EQ(sorted.outdated[0].tag, tags[1]);
+}
+
+TEST(CompileIndexTags, LongNamesStayDistinctAndFitATag) {
+  registry::Registries registries{site::Settings()};
+  const std::string start(50, 'x');
+  const std::string prefix = repository_with_tag(start + "a", registries).compile_index_prefix();
+  EXPECT_NE(prefix, repository_with_tag(start + "b", registries).compile_index_prefix());
+  EXPECT_LE((prefix + new_compile_series() + "-94-" + Digest().hex()).size(), 128U);
 }
 
 }  // namespace
