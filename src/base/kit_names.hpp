@@ -22,9 +22,10 @@ constexpr const char* kWheelsDirectory = "/opt/wheels";  // built wheels, if the
 // Variables and a file that Slipway passes to a RUN step without affecting the step's cache key.
 // Other builders provide none of them. The file lists the URLs of the Python package indexes that the
 // user has configured.
-constexpr const char* kJobsVariable = "SLIPWAY_JOBS";                 // the number of parallel compile jobs
-constexpr const char* kRemoteCacheVariable = "SLIPWAY_REMOTE_CACHE";  // set if sccache has a remote bucket
-constexpr const char* kCondaForgeVariable = "SLIPWAY_CONDA_FORGE";    // the URL of a mirror
+constexpr const char* kJobsVariable = "SLIPWAY_JOBS";                   // the number of parallel compile jobs
+constexpr const char* kCompileCacheVariable = "SLIPWAY_COMPILE_CACHE";  // set if Slipway caches the compiles
+constexpr const char* kRemoteCacheVariable = "SLIPWAY_REMOTE_CACHE";    // set if sccache has a remote bucket
+constexpr const char* kCondaForgeVariable = "SLIPWAY_CONDA_FORGE";      // the URL of a mirror
 constexpr const char* kSiteIndexesFile = "/dev/.slipway/python-indexes";
 
 }  // namespace slipway::kit_names

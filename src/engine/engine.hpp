@@ -2,11 +2,13 @@
 
 // The services and the state that all steps of one build share.
 
+#include <atomic>
 #include <set>
 #include <string>
 #include <utility>
 
 #include "base/parallel.hpp"
+#include "cache/compile_cache.hpp"
 #include "cache/shared_cache.hpp"
 #include "engine/inputs/build_sources.hpp"
 #include "engine/options.hpp"
@@ -43,6 +45,8 @@ struct Engine {
   store::Trash trash{store};
   sandbox::Governor governor{options.budget};  // pauses processes to stay within the memory limit
   CacheMountExport cache_mount_export{store, shared_cache, tasks};
+  cache::CompileCache compile_cache{store, shared_cache};
+  std::atomic<bool> has_warned_of_no_compile_cache = false;
   ResumeReport resume_report{store, options, tasks};
 
   // The steps that a cluster job ran and that the user has already seen, as stage name and step number.

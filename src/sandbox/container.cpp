@@ -4,6 +4,7 @@
 #include "sandbox/container.hpp"
 
 #include "base/owners.hpp"
+#include "sandbox/compile/service_channel.hpp"
 #include "sandbox/launch.hpp"
 #include "sandbox/supervisor/protocol.hpp"
 #include "sandbox/terminal.hpp"
@@ -71,7 +72,15 @@ SupervisorRequest request_for(const Container& container) {
 }  // namespace
 
 ExitResult run(const Container& container, const Hooks& hooks) {
-  return launch_container(request_for(container), hooks);
+  SupervisorRequest request = request_for(container);
+  const CompileCaching& caching = container.compile_caching;
+  if (caching.service == nullptr) return launch_container(request, hooks);
+
+  request.caches_compiles = true;
+  request.verified_share = caching.verified_share;
+  request.secrets = caching.secrets;
+  const ServiceServer server(*caching.service);
+  return launch_container(request, hooks, server.supervisor_end());
 }
 
 int run_attached(const Container& container) {

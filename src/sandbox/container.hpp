@@ -14,6 +14,7 @@
 
 #include "base/process.hpp"
 #include "base/root_path.hpp"
+#include "compiles/service.hpp"
 
 namespace slipway::sandbox {
 
@@ -76,6 +77,13 @@ enum class Network {
   None,  // The container has only a loopback interface.
 };
 
+// How the compiles of a container are cached. See compile/tracer.hpp.
+struct CompileCaching {
+  compiles::Service* service = nullptr;  // if null, no compile is intercepted
+  double verified_share = 0;         // the share of hits, from 0 to 1, that are compiled anew and compared
+  std::vector<std::string> secrets;  // a compile that touches one of these is not cached
+};
+
 // A command that runs in its own mount, PID, IPC, UTS and cgroup namespaces, with Docker's default
 // capabilities. /proc, /dev and /sys are always mounted.
 struct Container {
@@ -97,6 +105,7 @@ struct Container {
   // For a rootless container: the directory that records the emulated owners of files that cannot hold an
   // xattr, such as symlinks.
   fs::path owners;
+  CompileCaching compile_caching;
 };
 
 // Callbacks during a run. They are called on the thread that runs the container.

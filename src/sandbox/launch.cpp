@@ -135,7 +135,7 @@ class SupervisorChannels {
     if (request.has_terminal) terminal_.emplace();
   }
 
-  InheritedDescriptors supervisor_ends() const {
+  InheritedDescriptors supervisor_ends(const Fd& compile_service) const {
     InheritedDescriptors descriptors{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
     if (terminal_) {
       descriptors[STDIN_FILENO] = terminal_->slave().get();
@@ -149,6 +149,7 @@ class SupervisorChannels {
     descriptors[kLifelineFd] = lifeline_.read.get();
     descriptors[kReportFd] = report_.write.get();
     descriptors[kRequestFd] = request_file_.get();
+    descriptors[kCompileServiceFd] = compile_service ? compile_service.get() : dev_null_.get();
     return descriptors;
   }
 
@@ -188,9 +189,9 @@ class SupervisorChannels {
 
 }  // namespace
 
-ExitResult launch_container(const SupervisorRequest& request, const Hooks& hooks) {
+ExitResult launch_container(const SupervisorRequest& request, const Hooks& hooks, const Fd& compile_service) {
   SupervisorChannels channels(request, hooks);
-  const pid_t supervisor = start_supervisor(channels.supervisor_ends());
+  const pid_t supervisor = start_supervisor(channels.supervisor_ends(compile_service));
   channels.close_write_ends();
 
   // An exception is held back until the supervisor has been reaped.

@@ -26,7 +26,9 @@ constexpr const char* kSupervisorFlag = "--supervise";
 
 // Runs the container of `request` to its end. Throws the supervisor's error if the command did not start.
 // Without `hooks.output`, the command uses this process's standard streams, directly or via a pseudoterminal.
-ExitResult launch_container(const SupervisorRequest& request, const Hooks& hooks);
+// `compile_service` is needed if the request caches compiles.
+ExitResult launch_container(const SupervisorRequest& request, const Hooks& hooks,
+                            const Fd& compile_service = {});
 
 // The main function of the supervisor process. It is defined in supervisor/supervisor.cpp.
 [[noreturn]] void supervise();

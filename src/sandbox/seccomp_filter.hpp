@@ -7,14 +7,14 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 namespace slipway::sandbox {
 
 // A filter that allows every system call for which no rule is added.
 //
-// The methods throw no errors. The filter remembers a failure, and load() or export_bpf() then returns it.
-// Results follow libseccomp's convention: 0 for success, or a negative errno.
+// The filter remembers a failure to add a rule, and load() or to_bpf() then reports that failure.
 class SeccompFilter {
  public:
   void set_attribute(scmp_filter_attr attribute, uint32_t value) {
@@ -31,17 +31,14 @@ class SeccompFilter {
         seccomp_rule_add_array(context_.get(), action, syscall_number, count, conditions.data()));
   }
 
-  // Installs the filter for the calling process and its future descendants.
+  // Installs the filter for the calling process and its future descendants. Returns 0, or a negative errno.
   int load() const {
     if (failure_ != 0) return failure_;
     return seccomp_load(context_.get());
   }
 
-  // Writes the filter to `descriptor` as a BPF program.
-  int export_bpf(int descriptor) const {
-    if (failure_ != 0) return failure_;
-    return seccomp_export_bpf(context_.get(), descriptor);
-  }
+  // Returns the filter as a BPF program. Throws on failure.
+  std::string to_bpf() const;
 
  private:
   void remember_failure(int result) { failure_ = std::min(failure_, result); }

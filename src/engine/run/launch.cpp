@@ -23,6 +23,7 @@ Launch::Launch(LowerDirectoryCache& lower_cache, const site::Settings& settings,
   for (const sandbox::Mount& mount : extras.mounts) builder_->mount(mount);
 
   container_ = builder_->finish();
+  container_.compile_caching = extras.compile_caching;
   for (const uint32_t group : extras.groups) container_.user.groups.push_back(group);
 }
 

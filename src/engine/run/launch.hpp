@@ -26,6 +26,7 @@ struct LaunchExtras {
   std::vector<std::string> env;  // "NAME=value"; may hold passwords
   std::vector<sandbox::Mount> mounts;
   std::vector<uint32_t> groups;  // more groups for the container's user
+  sandbox::CompileCaching compile_caching;
 };
 
 // One container, ready to run once.

@@ -14,6 +14,7 @@
 #include "base/environment.hpp"
 #include "base/interrupt.hpp"
 #include "base/kit_names.hpp"
+#include "base/redactor.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -22,10 +23,11 @@
 #include "engine/run/failed_attempts.hpp"
 #include "engine/run/launch.hpp"
 #include "engine/run/oom_retry.hpp"
-#include "engine/run/redactor.hpp"
 #include "engine/run/resume_choice.hpp"
+#include "engine/run/step_compiles.hpp"
 #include "engine/run/variable_secrets.hpp"
 #include "engine/schedule/step_history.hpp"
+#include "sandbox/compile/tracee.hpp"
 
 namespace slipway::engine {
 namespace {
@@ -136,7 +138,7 @@ class StepRunner {
     while (true) {
       Attempt attempt(engine_.store);
       Launch launch(engine_.lower_cache, engine_.settings, engine_.options, spec, attempt.directory(),
-                    {.env = secret_variables_}, print);
+                    launch_extras(), print);
       attempt.begin(step_.place, step_.identity, spec, launch.mount_points(), resumed_cost_);
       task_.change([&](events::Task& task) { task.attempt_name = attempt.name(); });
 
@@ -170,6 +172,20 @@ class StepRunner {
     }
   }
 
+  LaunchExtras launch_extras() {
+    LaunchExtras extras{.env = secret_variables_};
+    if (!engine_.options.caches_compiles || !run_.caches_compiles) return extras;
+
+    compiles_.set_secrets(secrets_to_redact());
+    extras.compile_caching = {.service = &compiles_,
+                              .verified_share = engine_.options.verified_share,
+                              .secrets = secrets_to_redact()};
+    // This variable tells a stack's build scripts that they need no compiler cache of their own.
+    if (run_.job_memory > 0 && sandbox::kCanControlTracees)
+      extras.env.push_back(std::string(kit_names::kCompileCacheVariable) + "=1");
+    return extras;
+  }
+
   // Runs the command once. Throws if the command cannot be started or is interrupted.
   AttemptEnding run_command(const Attempt& attempt, Launch& launch, const sandbox::OomRetryPolicy& policy,
                             Diagnosis& diagnosis) {
@@ -190,6 +206,7 @@ class StepRunner {
 
     show_usage(ending.usage);
     update_history(ending, stopwatch.seconds());
+    compiles_.finish();
     return ending;
   }
 
@@ -249,6 +266,7 @@ class StepRunner {
   std::vector<std::string> secret_variables_;  // "NAME=value"
   StepHistory history_;
   FailedAttempts failed_attempts_;
+  StepCompiles compiles_{engine_, task_};
   std::optional<double> resumed_cost_;  // set if the step continues from a failed attempt, whose cost this is
 };
 

@@ -7,15 +7,13 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 
-#include <array>
 #include <cerrno>
-#include <climits>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "sandbox/kernel_files.hpp"
-#include "sandbox/rootless/process_memory.hpp"
+#include "sandbox/process_memory.hpp"
 
 namespace slipway::sandbox {
 
@@ -80,22 +78,7 @@ bool Caller::read_memory(uint64_t address, void* data, size_t size) const {
 }
 
 std::optional<std::string> Caller::read_string(uint64_t address) const {
-  // The string is read in aligned chunks whose size divides the page size. Thus no read crosses into the
-  // next page, which may be unmapped.
-  constexpr size_t kChunkSize = 512;
-  std::array<char, kChunkSize> buffer;
-  std::string text;
-  while (text.size() < PATH_MAX) {
-    const uint64_t chunk_address = address + text.size();
-    const size_t size = kChunkSize - chunk_address % kChunkSize;
-    if (!read_memory(chunk_address, buffer.data(), size)) break;
-
-    const std::string_view chunk(buffer.data(), size);
-    const size_t terminator = chunk.find('\0');
-    text += chunk.substr(0, terminator);
-    if (terminator != std::string_view::npos) return text;
-  }
-  return std::nullopt;
+  return read_process_string(pid(), address);
 }
 
 int64_t Caller::write_memory(uint64_t address, const void* data, size_t size) const {

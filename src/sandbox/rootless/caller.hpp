@@ -53,6 +53,9 @@ class Caller {
   Caller(EmulationState& state, const Fd& listener, const seccomp_notif& call)
       : state_(state), listener_(listener), call_(call) {}
 
+  const Fd& listener() const { return listener_; }
+  const seccomp_notif& notification() const { return call_; }
+
   // The arguments of the call, counted from 0. A pointer argument is an address in the caller's memory.
   uint64_t argument(size_t index) const { return call_.data.args[index]; }
   int int_argument(size_t index) const { return static_cast<int>(argument(index)); }

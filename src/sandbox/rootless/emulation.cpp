@@ -5,13 +5,10 @@
 #include "sandbox/rootless/emulation.hpp"
 
 #include <fcntl.h>
-#include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -22,22 +19,13 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "sandbox/notifications.hpp"
 #include "sandbox/rootless/handlers.hpp"
 #include "sandbox/rootless/identity_table.hpp"
 #include "sandbox/seccomp_filter.hpp"
 
 namespace slipway::sandbox {
 namespace {
-
-// The oldest kernel headers that Slipway builds with lack these three constants.
-
-// SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, from Linux 5.19.
-// Once the supervisor has received a call, only a fatal signal can interrupt the call.
-constexpr unsigned long kFilterFlagWaitKillable = 1UL << 5;
-// SECCOMP_IOCTL_NOTIF_SET_FLAGS, from Linux 6.6.
-constexpr unsigned long kIoctlSetListenerFlags = SECCOMP_IOW(4, __u64);
-// SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP. The caller and the handler wake each other on the same core.
-constexpr unsigned long kListenerFlagSyncWakeUp = 1;
 
 // More threads can handle more calls at once, but the kernel wakes every waiting thread for each call.
 constexpr unsigned kCoresPerHandlerThread = 8;
@@ -93,20 +81,6 @@ void add_filter_rules(SeccompFilter& filter, const SupervisorRequest& request) {
                   {int_argument_equals(1, kIdentityRlimit), has_new_limit});
 }
 
-// Returns the filter as a BPF program. libseccomp can export a program only to a file.
-std::string compile_filter(const SupervisorRequest& request) {
-  SeccompFilter filter;
-  add_filter_rules(filter, request);
-
-  const Fd file(::memfd_create("filter", MFD_CLOEXEC), "a filter");
-  const int result = filter.export_bpf(file.get());
-  if (result != 0) throw os_error("make a filter for a container's system calls", -result);
-
-  std::string program(file.status().st_size, '\0');
-  file.read_at(program, 0);
-  return program;
-}
-
 bool forbids_programs(const Fd& file) {
   struct statvfs status {};
   return ::fstatvfs(file.get(), &status) == 0 && (status.f_flag & ST_NOEXEC) != 0;
@@ -150,8 +124,9 @@ seccomp_notif_resp response_to(const seccomp_notif& call, const Reply& reply) {
 // Shared by all the handler threads.
 class SyscallDispatcher {
  public:
-  SyscallDispatcher(const SupervisorRequest& request, Fd listener, pid_t command)
+  SyscallDispatcher(const SupervisorRequest& request, Fd listener, pid_t command, CallObserver observer)
       : listener_(std::move(listener)),
+        observer_(std::move(observer)),
         handlers_(handlers_for(request)),
         state_{.identities = IdentityTable(request.user), .owners = FileOwners(request.owner_table)} {
     note_mounts(state_, request, command);
@@ -164,6 +139,7 @@ class SyscallDispatcher {
       seccomp_notif call{};
       if (::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) continue;
 
+      if (observer_) observer_(call);
       const Reply reply = handlers_.at(call.data.nr).handle(Caller(state_, listener_, call));
       const seccomp_notif_resp response = response_to(call, reply);
       ::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
@@ -172,6 +148,7 @@ class SyscallDispatcher {
 
  private:
   Fd listener_;
+  CallObserver observer_;
   HandlersByNumber handlers_;
   EmulationState state_;
 };
@@ -181,28 +158,21 @@ class SyscallDispatcher {
 Fd intercept_syscalls(const SupervisorRequest& request) {
   IdentityTable::adopt_initial_identity();
 
-  // The filter is loaded without libseccomp, because libseccomp 2.5 cannot set kFilterFlagWaitKillable.
-  std::string bytes = compile_filter(request);
-  const sock_fprog program{.len = static_cast<uint16_t>(bytes.size() / sizeof(sock_filter)),
-                           .filter = reinterpret_cast<sock_filter*>(bytes.data())};
-
-  // An older kernel rejects the flag, so the second attempt goes without the flag.
-  for (const unsigned long extra_flag : {kFilterFlagWaitKillable, 0UL}) {
-    const unsigned long flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | extra_flag;
-    const long listener = ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
-    if (listener >= 0) return {static_cast<int>(listener), "a container's system calls"};
-  }
+  SeccompFilter filter;
+  add_filter_rules(filter, request);
+  Fd listener = load_with_listener(filter);
+  if (listener) return listener;
   throw os_error("intercept a container's system calls").remedy("slipway doctor says what this host lacks");
 }
 
 void start_syscall_handlers(const SupervisorRequest& request, Fd listener, pid_t command,
-                            void (*on_failure)(const std::exception&)) {
-  // This flag only saves time, so its rejection by an older kernel is ignored.
-  ::ioctl(listener.get(), kIoctlSetListenerFlags, kListenerFlagSyncWakeUp);
+                            CallObserver observer, void (*on_failure)(const std::exception&)) {
+  wake_on_same_core(listener);
   // A handler that creates a file applies the caller's umask, so the supervisor's umask must not interfere.
   ::umask(0);
 
-  const auto dispatcher = std::make_shared<SyscallDispatcher>(request, std::move(listener), command);
+  const auto dispatcher =
+      std::make_shared<SyscallDispatcher>(request, std::move(listener), command, std::move(observer));
   const auto handle_calls = [dispatcher, on_failure] {
     try {
       dispatcher->handle_calls_forever();

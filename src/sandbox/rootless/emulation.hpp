@@ -16,9 +16,11 @@
 // The emulation is not a security boundary. An emulated user is refused the operations that programs are
 // known to test for, but the process really keeps root's rights inside the container.
 
+#include <linux/seccomp.h>
 #include <sys/types.h>
 
 #include <exception>
+#include <functional>
 
 #include "base/fd.hpp"
 #include "sandbox/supervisor/protocol.hpp"
@@ -29,10 +31,13 @@ namespace slipway::sandbox {
 // From then on, an intercepted call of this process or of a descendant blocks until the supervisor replies.
 Fd intercept_syscalls(const SupervisorRequest& request);
 
+// Sees each intercepted call before the call is handled. May be empty.
+using CallObserver = std::function<void(const seccomp_notif&)>;
+
 // Called in the supervisor, after the process `command` has entered its root.
 // Starts threads that handle the calls from `listener` until the supervisor exits.
 // If a handler throws, its thread calls `on_failure`, which must end the container.
 void start_syscall_handlers(const SupervisorRequest& request, Fd listener, pid_t command,
-                            void (*on_failure)(const std::exception&));
+                            CallObserver observer, void (*on_failure)(const std::exception&));
 
 }  // namespace slipway::sandbox

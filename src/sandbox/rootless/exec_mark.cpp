@@ -8,7 +8,7 @@
 #include <string>
 
 #include "sandbox/kernel_files.hpp"
-#include "sandbox/rootless/process_memory.hpp"
+#include "sandbox/process_memory.hpp"
 
 namespace slipway::sandbox {
 

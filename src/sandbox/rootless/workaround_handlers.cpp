@@ -6,27 +6,15 @@
 #include <string>
 #include <string_view>
 
+#include "sandbox/notifications.hpp"
 #include "sandbox/rootless/handlers.hpp"
 
 namespace slipway::sandbox {
 namespace {
 
 // rt_sigaction(SIGCHLD, action, old_action, size)
-//
-// A signal interrupts a call that is waiting for the supervisor. A shell does not expect stat() to fail with
-// EINTR just because a child has exited, so SA_RESTART is added to every SIGCHLD handler.
-// Calls that wait for a signal are unaffected, because the kernel never restarts those calls.
 Reply add_sa_restart_for_sigchld(const Caller& caller) {
-  const uint64_t action_address = caller.argument(1);
-  if (action_address == 0) return kPassToKernel;
-
-  // In the kernel's struct sigaction, the flags come directly after the pointer to the handler.
-  const uint64_t flags_address = action_address + sizeof(void*);
-  unsigned long flags = 0;
-  if (caller.read_memory(flags_address, &flags, sizeof flags) && (flags & SA_RESTART) == 0) {
-    flags |= SA_RESTART;
-    caller.write_memory(flags_address, &flags, sizeof flags);
-  }
+  add_restart_flag(caller.listener(), caller.notification());
   return kPassToKernel;
 }
 

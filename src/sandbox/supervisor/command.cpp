@@ -26,9 +26,11 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/owners.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "sandbox/cgroups.hpp"
+#include "sandbox/compile/exec_filter.hpp"
 #include "sandbox/rootless/emulation.hpp"
 #include "sandbox/supervisor/descriptor_passing.hpp"
 #include "sandbox/supervisor/mounts.hpp"
@@ -144,6 +146,12 @@ Error exec_error(const std::string& program, int code) {
   throw exec_error(program, error_code);
 }
 
+// Without a listener the command runs all the same, and the supervisor reports that the cache is off.
+void send_exec_listener(const Fd& listener_socket) {
+  const Fd listener = intercept_execs();
+  if (listener) send_descriptor(listener_socket, listener);
+}
+
 // Runs a program of the host as emulated root. The program keeps the host's files, and all capabilities of
 // the user namespace.
 [[noreturn]] void exec_on_host_files(const SupervisorRequest& request, const Fd& listener_socket) {
@@ -159,6 +167,7 @@ void run_command_process(const SupervisorRequest& request, const Fd& listener_so
   if (request.runs_on_host_files()) exec_on_host_files(request, listener_socket);
 
   const std::vector<Cgroup> cgroups = current_process_cgroups();
+  const bool is_rootless = !is_real_root();
   const bool is_build_step = !request.is_attached;
   if (is_build_step) Fd::open("/proc/self/oom_score_adj", O_WRONLY).write(kBuildStepOomScoreAdjustment);
 
@@ -166,13 +175,13 @@ void run_command_process(const SupervisorRequest& request, const Fd& listener_so
   enter_container_root(request, cgroups);
   enter_working_directory(request.working_directory);
 
-  const bool is_rootless = static_cast<bool>(listener_socket);
   if (is_rootless) {
     // The kernel's user stays root. The supervisor emulates `request.user`.
     send_descriptor(listener_socket, intercept_syscalls(request));
     drop_privileges(std::nullopt);
   } else {
     give_output_to_user(request);
+    if (request.caches_compiles) send_exec_listener(listener_socket);
     drop_privileges(request.user);
   }
   // The init process of an attached container still runs Slipway's code, and holds its descriptors.

@@ -11,9 +11,8 @@ namespace slipway::sandbox {
 // Creates the remaining namespaces, enters the container's root, drops privileges, and executes the command.
 // Must be called in PID 1 of the command's PID namespace. Throws if any of these steps fails.
 //
-// For a rootless container, the process installs the seccomp filter through which users are emulated, and
-// sends the filter's listener to the supervisor through `listener_socket`. For real root,
-// `listener_socket` is closed.
+// If users are emulated or compiles are cached, the process installs a seccomp filter, and sends the filter's
+// listener to the supervisor through `listener_socket`.
 [[noreturn]] void run_command_process(const SupervisorRequest& request, const Fd& listener_socket);
 
 }  // namespace slipway::sandbox

@@ -3,8 +3,10 @@
 #include "sandbox/supervisor/descriptor_passing.hpp"
 
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <cstring>
 
 #include "base/error.hpp"
@@ -24,6 +26,12 @@ struct DescriptorMessage {
 
 }  // namespace
 
+std::pair<Fd, Fd> create_socket_pair(int type) {
+  std::array<int, 2> sockets{};
+  if (::socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, sockets.data()) != 0) throw os_error("create a socket");
+  return {Fd(sockets.front(), "a socket"), Fd(sockets.back(), "a socket")};
+}
+
 void send_descriptor(const Fd& socket, const Fd& file) {
   DescriptorMessage message;
   cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
@@ -38,7 +46,7 @@ void send_descriptor(const Fd& socket, const Fd& file) {
 
 Fd receive_descriptor(const Fd& socket, const std::string& name) {
   DescriptorMessage message;
-  if (::recvmsg(socket.get(), &message.header, MSG_CMSG_CLOEXEC) <= 0) return {};
+  if (TEMP_FAILURE_RETRY(::recvmsg(socket.get(), &message.header, MSG_CMSG_CLOEXEC)) <= 0) return {};
 
   const cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
   if (rights == nullptr) return {};

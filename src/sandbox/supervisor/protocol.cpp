@@ -20,7 +20,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SupervisorRequest::Mount, target, source, tmp
                                    is_user_volume)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SupervisorRequest, base_directory, staging_directory, overlays, files,
                                    mounts, args, file_to_print, env, working_directory, user, hostname,
-                                   is_offline, is_attached, has_terminal, owner_table)
+                                   is_offline, is_attached, has_terminal, owner_table, caches_compiles,
+                                   verified_share, secrets)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SupervisorReport, largest_process_peak, fault, cause, remedy)
 
 namespace {

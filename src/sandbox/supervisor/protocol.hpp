@@ -20,7 +20,9 @@ constexpr int kLifelineFd = 3;
 constexpr int kReportFd = 4;
 // An in-memory file that contains the SupervisorRequest.
 constexpr int kRequestFd = 5;
-constexpr int kSupervisorDescriptorCount = 6;
+// A socket to the compile cache of the build. See compile/service_channel.hpp.
+constexpr int kCompileServiceFd = 6;
+constexpr int kSupervisorDescriptorCount = 7;
 
 // Exit statuses of the supervisor. In all other cases, the supervisor exits with the command's status.
 constexpr int kExitCannotReport = 126;
@@ -79,6 +81,11 @@ struct SupervisorRequest {
   // For a rootless container: the directory that records the emulated owners of files that cannot hold an
   // xattr, such as symlinks.
   std::string owner_table;
+
+  // Whether the supervisor intercepts compiles. CompileCaching explains the other two members.
+  bool caches_compiles = false;
+  double verified_share = 0;
+  std::vector<std::string> secrets;
 
   bool runs_on_host_files() const { return overlays.empty(); }
   // Whether `mount` shows a part of Slipway's own data directory directly, as a cache mount does.

@@ -25,6 +25,8 @@
 #include "base/owners.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "sandbox/compile/exec_filter.hpp"
+#include "sandbox/compile/process_facts.hpp"
 #include "sandbox/launch.hpp"
 #include "sandbox/rootless/emulation.hpp"
 #include "sandbox/supervisor/command.hpp"
@@ -82,8 +84,7 @@ void reset_inherited_state() {
   ::_exit(0);
 }
 
-// Starts the command as PID 1 of a new PID namespace. In a rootless container, the child sends its seccomp
-// listener through `listener_socket`. For real root, that Fd is closed.
+// Starts the command as PID 1 of a new PID namespace.
 pid_t fork_command(const SupervisorRequest& request, const Fd& listener_socket) {
   // unshare() affects only the future children of this process.
   if (::unshare(CLONE_NEWPID) != 0) throw os_error("start a container's process");
@@ -93,17 +94,28 @@ pid_t fork_command(const SupervisorRequest& request, const Fd& listener_socket) 
   return child;
 }
 
-// Starts the command of a rootless container, and the threads that handle its intercepted system calls.
-pid_t fork_command_with_emulation(const SupervisorRequest& request) {
+// The interceptor is never destroyed, since its threads run until the supervisor exits.
+Interceptor* create_interceptor(const SupervisorRequest& request, pid_t command) {
+  if (!request.caches_compiles) return nullptr;
+
+  // Each stop of a traced compiler would send a SIGCHLD, and wake the main thread for nothing.
+  struct sigaction action {};
+  action.sa_handler = SIG_DFL;
+  action.sa_flags = SA_NOCLDSTOP;
+  ::sigaction(SIGCHLD, &action, nullptr);
+
+  const auto on_killed = [command](pid_t process, int wait_status) {
+    if (process == command) report_and_exit({}, shell_exit_status(wait_status));
+  };
+  return new Interceptor(request, on_killed, report_failure_and_exit);
+}
+
+// Starts the command, and the threads that handle its intercepted system calls.
+pid_t fork_command_with_handlers(const SupervisorRequest& request) {
   // Seccomp names a caller by its id in the supervisor's PID namespace, so /proc must show that namespace.
   mount_proc_for_own_namespace();
 
-  std::array<int, 2> sockets{};
-  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets.data()) != 0) {
-    throw os_error("create a socket");
-  }
-  const Fd supervisor_socket(sockets.front(), "a socket");
-  Fd command_socket(sockets.back(), "a socket");
+  auto [supervisor_socket, command_socket] = create_socket_pair(SOCK_SEQPACKET);
   const pid_t command = fork_command(request, command_socket);
   command_socket.close();
 
@@ -112,9 +124,20 @@ pid_t fork_command_with_emulation(const SupervisorRequest& request) {
     throw os_error("return to a namespace");
   }
 
-  // If no listener arrives, the command's process has failed, and has reported its own error.
+  Interceptor* interceptor = create_interceptor(request, command);
   Fd listener = receive_descriptor(supervisor_socket, "a container's system calls");
-  if (listener) start_syscall_handlers(request, std::move(listener), command, report_failure_and_exit);
+  if (!listener) {
+    // If the command's process has failed, it has reported its own error.
+    const bool has_started = is_real_root() && !ProcessFacts(command).program().empty();
+    if (has_started) interceptor->report_unavailable("this host allows no seccomp filter with a listener");
+  } else if (is_real_root()) {
+    start_exec_handler(std::move(listener), *interceptor);
+  } else {
+    CallObserver observer;
+    if (interceptor != nullptr)
+      observer = [interceptor](const seccomp_notif& call) { interceptor->observe(call); };
+    start_syscall_handlers(request, std::move(listener), command, observer, report_failure_and_exit);
+  }
   return command;
 }
 
@@ -128,6 +151,11 @@ void forward_signal_or_exit(pid_t command) {
 void exit_if_command_has_ended(pid_t command, int child_signal_fd) {
   signalfd_siginfo signal{};
   if (::read(child_signal_fd, &signal, sizeof signal) < 0) return;
+
+  // If the command is a compiler, its stops must be left to the thread that traces it.
+  siginfo_t change{};
+  ::waitid(P_PID, command, &change, WEXITED | WNOHANG | WNOWAIT);
+  if (change.si_pid != command || change.si_code == CLD_TRAPPED) return;
 
   int wait_status = 0;
   rusage usage{};
@@ -165,7 +193,8 @@ void supervise() {
     if (!request.runs_on_host_files()) prepare_staging_directory(request);
     if (request.args.empty()) print_file_and_exit(request);
 
-    const pid_t command = is_real_root() ? fork_command(request, Fd()) : fork_command_with_emulation(request);
+    const bool needs_handlers = !is_real_root() || request.caches_compiles;
+    const pid_t command = needs_handlers ? fork_command_with_handlers(request) : fork_command(request, Fd());
     wait_for_command(command);
   } catch (const std::exception& exception) {
     // The forked command's process also arrives here, if it fails before its exec.

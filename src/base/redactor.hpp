@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace slipway::engine {
+namespace slipway {
 
 // Finds a secret even if the secret is split between two writes.
 // Each long line of a multi-line secret, such as a private key, counts as a secret too.
@@ -22,6 +22,9 @@ class Redactor {
   // Passes on whatever was held back. Call at the end of the output.
   void flush();
 
+  // Whether `text` holds a secret. Thread-safe, and independent of the stream.
+  bool finds_secret_in(std::string_view text) const;
+
  private:
   enum class Stream { MayContinue, HasEnded };
 
@@ -35,4 +38,4 @@ class Redactor {
   std::string pending_;  // output that the sink has not received yet
 };
 
-}  // namespace slipway::engine
+}  // namespace slipway

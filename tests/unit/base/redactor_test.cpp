@@ -1,11 +1,11 @@
-#include "engine/run/redactor.hpp"
+#include "base/redactor.hpp"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <random>
 
-namespace slipway::engine {
+namespace slipway {
 namespace {
 
 TEST(Redactor, FindsSecretsWhereverTheOutputIsCut) {
@@ -54,4 +54,4 @@ TEST(Redactor, AgreesWithTryingEverySecretAtEveryByte) {
 }
 
 }  // namespace
-}  // namespace slipway::engine
+}  // namespace slipway

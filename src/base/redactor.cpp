@@ -3,7 +3,7 @@
 // A secret such as a CA bundle has thousands of lines. The cost for each byte of output must not grow with
 // that number, so a hash table rules out most positions, and a binary search decides the others.
 
-#include "engine/run/redactor.hpp"
+#include "base/redactor.hpp"
 
 #include <algorithm>
 #include <cstdint>
@@ -13,7 +13,7 @@
 
 #include "base/text.hpp"
 
-namespace slipway::engine {
+namespace slipway {
 namespace {
 
 // A shorter secret, such as "1" or "yes", would match all over ordinary output and make the log unreadable.
@@ -65,6 +65,14 @@ void Redactor::write(std::string_view data) {
 
 void Redactor::flush() { redact_pending(Stream::HasEnded); }
 
+bool Redactor::finds_secret_in(std::string_view text) const {
+  if (secrets_.empty()) return false;
+  for (; text.size() >= kShortestRedactedSecret; text.remove_prefix(1)) {
+    if (may_start_secret(text) && find_secret_at_start(text, Stream::HasEnded) != nullptr) return true;
+  }
+  return false;
+}
+
 // A text that is too short to hash may be the start of any secret.
 bool Redactor::may_start_secret(std::string_view text) const {
   return text.size() < kShortestRedactedSecret || secret_starts_[hash_of_start(text)];
@@ -113,4 +121,4 @@ void Redactor::redact_pending(Stream stream) {
   if (!redacted.empty()) sink_(redacted);
 }
 
-}  // namespace slipway::engine
+}  // namespace slipway

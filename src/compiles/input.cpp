@@ -1,0 +1,121 @@
+// Answers the questions that a compile has asked of its files, its variables and its host.
+
+#include "compiles/input.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <fstream>
+
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "compiles/library_cache.hpp"
+#include "compiles/variables.hpp"
+
+namespace slipway::compiles {
+namespace {
+
+// Whether a file may be written is left out, because it depends on the umask of whoever checked the file out.
+constexpr mode_t kReadAndExecuteBits = 0555;
+
+std::string presence_of(const std::optional<FoundFile>& file) {
+  if (!file) return "";
+  if (!file->is_regular()) return fmt::format("{:o}", file->status.st_mode & S_IFMT);
+  return fmt::format("{:o}", file->status.st_mode & kReadAndExecuteBits);
+}
+
+// The lines of /proc/cpuinfo that -march=native and -mtune=native depend on, for the first processor.
+std::string read_processor_description() {
+  std::ifstream cpuinfo("/proc/cpuinfo");
+  std::string description;
+  for (std::string line; std::getline(cpuinfo, line) && !line.empty();) {
+    for (const char* field : {"vendor_id", "cpu family", "model", "stepping", "cache", "flags"}) {
+      if (line.starts_with(field)) description += line + '\n';
+    }
+  }
+  return description;
+}
+
+}  // namespace
+
+Answer Surroundings::digest_of_text(std::string_view text) const {
+  return {.value = std::string(Digest::of(names_.hide(text)).bytes()),
+          .has_secret = summaries_.has_secret(text)};
+}
+
+Answer Surroundings::content_at(const std::string& path) const {
+  const std::optional<FoundFile> file = files_.find(path);
+  if (!file || !file->is_regular()) return {.value = presence_of(file)};
+
+  FileSummary summary = summaries_.of(*file);
+  if (summary.may_have_random_name && !names_.list().empty())
+    summary.content = Digest::of(names_.hide(file->read()));
+  return {.value = presence_of(file) + std::string(summary.content.bytes()),
+          .change_time = file->status.st_ctim.tv_sec * kNanosecondsPerSecond + file->status.st_ctim.tv_nsec,
+          .has_secret = summary.has_secret,
+          .mentions = summary.mentions};
+}
+
+std::string Surroundings::link_at(const std::string& path) const {
+  const std::optional<FoundFile> file = files_.find(path, FinalLink::Keep);
+  if (file && S_ISLNK(file->status.st_mode)) return "->" + names_.hide(file->link_target());
+  return presence_of(file);
+}
+
+std::string Surroundings::listing_of(const std::string& path) const {
+  const std::optional<FoundFile> directory = files_.find(path);
+  if (!directory || !S_ISDIR(directory->status.st_mode)) return "";
+  return join(list_directory(Fd::open(directory->handle.path(), O_RDONLY | O_DIRECTORY)), "/");
+}
+
+std::string Surroundings::search_for_program(const std::string& name) const {
+  for (const std::string& directory : split(get_variable(command_.env, "PATH").value_or(""), ':')) {
+    const std::string path = command_.absolute(directory.empty() ? name : directory + "/" + name);
+    const std::optional<FoundFile> file = files_.find(path);
+    if (file && file->is_regular() && (file->status.st_mode & S_IXUSR) != 0) return names_.hide(path);
+  }
+  return "";
+}
+
+Answer Surroundings::answer(const Input& input) {
+  switch (input.kind) {
+    case Input::Kind::Content: return content_at(input.name);
+    case Input::Kind::Presence: return {.value = presence_of(files_.find(input.name))};
+    case Input::Kind::Link: return {.value = link_at(input.name)};
+    case Input::Kind::Listing: return digest_of_text(listing_of(input.name));
+    case Input::Kind::Program: return {.value = search_for_program(input.name)};
+    case Input::Kind::Library:
+      if (!library_cache_) library_cache_ = files_.read(kLibraryCachePath);
+      return {.value = paths_in_library_cache(*library_cache_, input.name)};
+    case Input::Kind::Variable: {
+      const std::optional<std::string> value = get_variable(command_.env, input.name);
+      if (!value) return {};
+      return digest_of_text(*value);
+    }
+    case Input::Kind::AllVariables: return digest_of_text(join(all_lasting_variables(command_), {"\0", 1}));
+    case Input::Kind::Processor: {
+      static const Digest processor = Digest::of(read_processor_description());
+      return {.value = std::string(processor.bytes())};
+    }
+  }
+  return {};
+}
+
+std::string describe_change(const Input& input, const std::string& earlier_value, const std::string& value) {
+  switch (input.kind) {
+    case Input::Kind::Listing: return "the list of files in " + input.name + " changed";
+    case Input::Kind::Library: return "the library " + input.name + " moved";
+    case Input::Kind::Program: return "PATH leads to another " + input.name;
+    case Input::Kind::Variable: return "the variable " + input.name + " changed";
+    case Input::Kind::AllVariables: return "a variable changed, and the compile may read any variable";
+    case Input::Kind::Processor:
+      return "the processor is another, and the compile is for the native processor";
+    default: break;
+  }
+  if (earlier_value.empty()) return input.name + " appeared";
+  if (value.empty()) return input.name + " is gone";
+  return input.name + " changed";
+}
+
+}  // namespace slipway::compiles

@@ -1,0 +1,49 @@
+#pragma once
+
+// Connects the compiles of one RUN to the build's compile cache, and counts them for the progress display.
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "base/redactor.hpp"
+#include "base/stopwatch.hpp"
+#include "compiles/service.hpp"
+#include "engine/engine.hpp"
+
+namespace slipway::engine {
+
+class StepCompiles final : public compiles::Service {
+ public:
+  // The arguments must outlive the object. The figures in `task` cover all attempts of the step together.
+  StepCompiles(Engine& engine, const events::Tasks::Running& task) : engine_(engine), task_(task) {}
+
+  std::vector<std::string> find_records(const Digest& key, Source source) override;
+  std::optional<std::vector<std::string>> load_files(const Digest& key, const Digest& record) override;
+  void add(const Digest& key, compiles::Result result) override;
+  void report(const compiles::Report& report) override;
+
+  // The reasons in the figures are cleared of these secrets.
+  void set_secrets(std::vector<std::string> secrets) { secrets_ = std::move(secrets); }
+  // Call after each attempt. Shows the final figures, and throws if --verify-compiles has found a wrong
+  // result.
+  void finish();
+
+ private:
+  void count(const compiles::Report& report);
+  void count_reason(std::map<std::string, unsigned>& counts, const std::string& reason) const;
+  std::string compare_with_last_compile(const compiles::KeyParts& parts) const;
+  void show_figures();
+
+  Engine& engine_;
+  const events::Tasks::Running& task_;
+  std::vector<std::string> secrets_;
+
+  std::mutex mutex_;  // guards the members below
+  events::CompileStatistics figures_;
+  bool has_unshown_figures_ = false;
+  Stopwatch since_shown_;
+  std::vector<std::string> wrong_outputs_;
+};
+
+}  // namespace slipway::engine

@@ -1,0 +1,59 @@
+// The seccomp filter and the handler thread for the execve calls of a container that real root has started.
+
+#include "sandbox/compile/exec_filter.hpp"
+
+#include <sys/ioctl.h>
+
+#include <csignal>
+#include <thread>
+#include <utility>
+
+#include "sandbox/compile/process_facts.hpp"
+#include "sandbox/notifications.hpp"
+
+namespace slipway::sandbox {
+namespace {
+
+// A shell that runs "job & exec program" would see its execve fail if the job ended at that moment.
+// Other programs keep their handlers as they are, since they may count on SIGCHLD to interrupt their calls.
+bool is_shell(pid_t thread) {
+  const std::string program = ProcessFacts(thread).program();
+  return compiles::tool_at(program) == compiles::Tool::Shell || program.ends_with("/busybox");
+}
+
+[[noreturn]] void handle_execs_forever(const Fd& listener, Interceptor& interceptor) {
+  while (true) {
+    // Either ioctl fails if a signal has interrupted the caller. Nothing needs to be done in that case.
+    seccomp_notif call{};
+    if (::ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) continue;
+
+    if (call.data.nr != SCMP_SYS(rt_sigaction)) {
+      interceptor.observe(call);
+    } else if (is_shell(static_cast<pid_t>(call.pid))) {
+      add_restart_flag(listener, call);
+    }
+    const seccomp_notif_resp response{.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+    ::ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
+  }
+}
+
+}  // namespace
+
+Fd intercept_execs() {
+  SeccompFilter filter;
+  filter.set_attribute(SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW);
+  filter.add_rule(SCMP_ACT_NOTIFY, SCMP_SYS(execve));
+  filter.add_rule(SCMP_ACT_NOTIFY, SCMP_SYS(execveat));
+  const scmp_arg_cmp sets_handler{.arg = 1, .op = SCMP_CMP_NE, .datum_a = 0};
+  filter.add_rule(SCMP_ACT_NOTIFY, SCMP_SYS(rt_sigaction), {int_argument_equals(0, SIGCHLD), sets_handler});
+  return load_with_listener(filter);
+}
+
+void start_exec_handler(Fd listener, Interceptor& interceptor) {
+  wake_on_same_core(listener);
+  std::thread([listener = std::move(listener), &interceptor] {
+    handle_execs_forever(listener, interceptor);
+  }).detach();
+}
+
+}  // namespace slipway::sandbox

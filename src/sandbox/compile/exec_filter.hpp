@@ -1,0 +1,19 @@
+#pragma once
+
+// Makes each execve of a container wait for the supervisor, if Slipway runs as root. A rootless container has
+// such a filter already; see rootless/emulation.hpp.
+
+#include "base/fd.hpp"
+#include "sandbox/compile/interceptor.hpp"
+
+namespace slipway::sandbox {
+
+// Called in the command's process. Returns the filter's listener, or a closed Fd if the host allows no such
+// filter.
+Fd intercept_execs();
+
+// Called in the supervisor. Starts a thread that shows each call to `interceptor`, and then lets the call go
+// on.
+void start_exec_handler(Fd listener, Interceptor& interceptor);
+
+}  // namespace slipway::sandbox

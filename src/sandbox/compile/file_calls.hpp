@@ -1,0 +1,34 @@
+#pragma once
+
+// The system calls through which a compiler reaches files, and what each call does with which path.
+
+#include <string>
+#include <vector>
+
+#include "compiles/recording.hpp"
+#include "sandbox/compile/tracee.hpp"
+
+namespace slipway::sandbox {
+
+// A seccomp filter, as a BPF program, that stops a traced process at each such call.
+// The filter leaves out execve, which the container's own filter reports.
+const std::string& file_call_filter();
+
+struct PathAccess {
+  compiles::Access access;
+  std::string path;  // absolute
+};
+
+struct CallEffects {
+  std::vector<PathAccess> accesses;
+  // What the call writes to descriptor 1 or 2.
+  std::optional<compiles::Message> message;
+  bool changes_directory = false;
+  // Why a compile that makes the call cannot be cached. Usually empty.
+  std::string objection;
+};
+
+// Describes a call at whose start the thread is waiting. `working_directory` may be empty if it is unknown.
+CallEffects effects_of(const SystemCall& call, const std::string& working_directory);
+
+}  // namespace slipway::sandbox

@@ -1,0 +1,105 @@
+// Reads a process's command, descriptors and processor time from /proc.
+
+#include "sandbox/compile/process_facts.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "base/text.hpp"
+#include "sandbox/kernel_files.hpp"
+
+namespace slipway::sandbox {
+namespace {
+
+std::string target_of(const std::string& link) {
+  std::error_code ignored;
+  return fs::read_symlink(link, ignored);
+}
+
+std::vector<std::string> null_terminated_texts(const std::string& file) {
+  std::vector<std::string> texts = split(read_kernel_file(file), '\0');
+  if (!texts.empty()) texts.pop_back();
+  return texts;
+}
+
+}  // namespace
+
+compiles::FileView ProcessFacts::files() const {
+  return compiles::FileView(Fd::open(directory_ + "root", O_PATH | O_DIRECTORY));
+}
+
+// The two roots differ only after a chroot inside the container.
+std::string ProcessFacts::inside_root(const std::string& host_path) const {
+  if (!host_path.starts_with('/')) return "";
+  const std::string root = target_of(directory_ + "root");
+  if (root == "/") return host_path;
+  if (host_path == root) return "/";
+  if (!host_path.starts_with(root + "/")) return "";
+  return host_path.substr(root.size());
+}
+
+std::string ProcessFacts::follow_link(const std::string& name) const {
+  return inside_root(target_of(directory_ + name));
+}
+
+std::string ProcessFacts::path_of(int descriptor) const {
+  return follow_link(descriptor == AT_FDCWD ? "cwd" : "fd/" + std::to_string(descriptor));
+}
+
+std::string ProcessFacts::program() const { return follow_link("exe"); }
+
+std::vector<std::string> ProcessFacts::mapped_files() const {
+  std::set<std::string> host_paths;
+  for (const std::string& line : split(read_kernel_file(directory_ + "maps"), '\n')) {
+    const size_t path_start = line.find('/');
+    if (path_start != std::string::npos) host_paths.insert(line.substr(path_start));
+  }
+  std::vector<std::string> paths;
+  for (const std::string& path : host_paths) paths.push_back(inside_root(path));
+  return paths;
+}
+
+compiles::Command ProcessFacts::command() const {
+  const std::string path = program();
+  return {.tool = compiles::tool_at(path),
+          .program = path,
+          .args = null_terminated_texts(directory_ + "cmdline"),
+          .env = null_terminated_texts(directory_ + "environ"),
+          .directory = path_of(AT_FDCWD)};
+}
+
+std::optional<std::pair<dev_t, ino_t>> ProcessFacts::identity_of(int descriptor) const {
+  struct stat status {};
+  if (::stat((directory_ + "fd/" + std::to_string(descriptor)).c_str(), &status) != 0) return std::nullopt;
+  return std::pair(status.st_dev, status.st_ino);
+}
+
+pid_t ProcessFacts::creator() const {
+  const std::string status = read_kernel_file(directory_ + "status");
+  const auto process = static_cast<pid_t>(number_after_key(status, "Tgid:").value_or(0));
+  if (process != thread_) return process;
+  return static_cast<pid_t>(number_after_key(status, "PPid:").value_or(0));
+}
+
+bool ProcessFacts::is_traced() const {
+  return number_for_key(directory_ + "status", "TracerPid:").value_or(0) != 0;
+}
+
+double ProcessFacts::processor_seconds() const {
+  // After the program's name come the state and ten more fields, and then the four times.
+  constexpr size_t kFirstTime = 11;
+  constexpr size_t kTimeCount = 4;
+  const std::string stat = read_kernel_file(directory_ + "stat");
+  const std::vector<std::string> fields = split(trim(stat.substr(stat.rfind(')') + 1)), ' ');
+
+  uint64_t ticks = 0;
+  for (size_t i = kFirstTime; i < kFirstTime + kTimeCount && i < fields.size(); ++i) {
+    ticks += parse_number<uint64_t>(fields[i]).value_or(0);
+  }
+  // The kernel rounds down, and a compile is never free.
+  return static_cast<double>(std::max<uint64_t>(ticks, 1)) / static_cast<double>(::sysconf(_SC_CLK_TCK));
+}
+
+}  // namespace slipway::sandbox

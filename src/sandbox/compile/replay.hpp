@@ -1,0 +1,14 @@
+#pragma once
+
+// Makes a compiler's process produce a cached result, in place of running the compiler.
+
+#include "compiles/recording.hpp"
+#include "sandbox/compile/tracee.hpp"
+
+namespace slipway::sandbox {
+
+// Writes the outputs, and prints the messages. Returns false if an output cannot be written. The compiler
+// should then run, so that the compiler's own message says what is wrong.
+bool replay(Puppet& puppet, const compiles::Recorded& result, const compiles::FileView& files);
+
+}  // namespace slipway::sandbox
