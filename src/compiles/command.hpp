@@ -22,6 +22,7 @@ struct Command {
   std::vector<std::string> env;
   std::string directory;  // the working directory
   uint32_t uid = 0;
+  bool has_terminal = false;  // a compiler colours its messages for a terminal
 
   bool has_word(std::string_view word) const;
   bool has_word_starting(std::string_view prefix) const;

@@ -81,6 +81,16 @@ void Compile::compute_key() {
   std::vector<std::string> arguments = command_.args;
   arguments.push_back(command_.directory);
   arguments.push_back(std::to_string(command_.uid));
+  if (command_.has_terminal)
+    arguments.push_back("terminal " + get_variable(command_.env, "TERM").value_or(""));
+  // The length of a path can reach the code, as through sizeof(__FILE__).
+  const std::string words = join(command_.words, " ");
+  for (const RandomName& name : names_.list()) {
+    const bool is_in_code =
+        name.kind == RandomName::Kind::Directory && words.find(name.text) != std::string::npos;
+    if (is_in_code) arguments.push_back(std::to_string(name.text.size()));
+  }
+
   const KeyParts parts{.subject = digest_of(sources),
                        .compiler = digest_of_files({command_.program}),
                        .arguments = digest_of(arguments),

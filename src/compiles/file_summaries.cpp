@@ -6,7 +6,6 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "base/units.hpp"
 #include "compiles/object_file.hpp"
 #include "compiles/random_names.hpp"
@@ -28,22 +27,6 @@ bool has_settled(const struct stat& status) {
   return now() - changed > tick;
 }
 
-// Only a line that is plainly all comment counts as a comment.
-bool is_in_comment(std::string_view text, size_t position) {
-  const size_t line_start = text.rfind('\n', position) + 1;
-  const std::string_view before = trim(text.substr(line_start, position - line_start));
-  if (before.starts_with("//")) return true;
-  const bool opens_or_continues = before.starts_with("/*") || before.starts_with("* ");
-  return opens_or_continues && before.find("*/") == std::string_view::npos;
-}
-
-bool uses_macro(std::string_view text, std::string_view macro) {
-  for (size_t at = text.find(macro); at != std::string_view::npos; at = text.find(macro, at + 1)) {
-    if (!is_in_comment(text, at)) return true;
-  }
-  return false;
-}
-
 Digest hash_in_chunks(const Fd& file) {
   Sha256 hash;
   std::string chunk(kHashedChunkSize, '\0');
@@ -62,10 +45,12 @@ bool is_compiled_file(const Fd& file) {
 }  // namespace
 
 Mentions Mentions::in(std::string_view text) {
-  return {.date = uses_macro(text, "__DATE__") || uses_macro(text, "__TIME__"),
-          .file_time = uses_macro(text, "__TIMESTAMP__"),
-          .native_processor = text.find("=native") != std::string_view::npos,
-          .any_variable = text.find("%:getenv") != std::string_view::npos};
+  const auto has = [&](std::string_view word) { return text.find(word) != std::string_view::npos; };
+  return {.date = has("__DATE__") || has("__TIME__"),
+          .file_time = has("__TIMESTAMP__"),
+          .pragma_once = has("pragma once"),
+          .native_processor = has("=native"),
+          .any_variable = has("%:getenv")};
 }
 
 FileSummary FileSummaries::summarize(const FoundFile& file) const {

@@ -18,6 +18,7 @@ namespace slipway::compiles {
 struct Mentions {
   bool date = false;              // __DATE__ or __TIME__
   bool file_time = false;         // __TIMESTAMP__
+  bool pragma_once = false;       // whether two such files are one file depends on their inodes and times
   bool native_processor = false;  // as in -march=native
   bool any_variable = false;      // the function getenv of GCC's specs
 

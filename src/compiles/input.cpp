@@ -21,8 +21,11 @@ constexpr mode_t kReadAndExecuteBits = 0555;
 
 std::string presence_of(const std::optional<FoundFile>& file) {
   if (!file) return "";
-  if (!file->is_regular()) return fmt::format("{:o}", file->status.st_mode & S_IFMT);
-  return fmt::format("{:o}", file->status.st_mode & kReadAndExecuteBits);
+  const struct stat& status = file->status;
+  std::string presence = fmt::format("{:o}", status.st_mode & (S_IFMT | kReadAndExecuteBits));
+  const bool is_private = (status.st_mode & S_IROTH) == 0;
+  if (is_private) presence += fmt::format(" {}:{}", status.st_uid, status.st_gid);
+  return presence;
 }
 
 // The lines of /proc/cpuinfo that -march=native and -mtune=native depend on, for the first processor.
@@ -57,6 +60,24 @@ Answer Surroundings::content_at(const std::string& path) const {
           .mentions = summary.mentions};
 }
 
+// A compiler drops an include directory that is the same as another, so a directory's real path counts too.
+std::string Surroundings::presence_at(const std::string& path) const {
+  const std::optional<FoundFile> file = files_.find(path);
+  if (!file || !S_ISDIR(file->status.st_mode)) return presence_of(file);
+  return presence_of(file) + names_.hide(fs::read_symlink(file->handle.path()).native());
+}
+
+// For clang, two headers are one if they have the same inode. For GCC, equal contents and times are enough.
+std::string Surroundings::likeness_of(const std::string& paths) const {
+  const auto [first_path, second_path] = cut(paths, '\n');
+  const std::optional<FoundFile> first = files_.find(first_path);
+  const std::optional<FoundFile> second = files_.find(second_path.value_or(""));
+  if (!first || !second) return "";
+  if (first->status.st_dev == second->status.st_dev && first->status.st_ino == second->status.st_ino)
+    return "inode";
+  return first->status.st_mtime == second->status.st_mtime ? "time" : "content";
+}
+
 std::string Surroundings::link_at(const std::string& path) const {
   const std::optional<FoundFile> file = files_.find(path, FinalLink::Keep);
   if (file && S_ISLNK(file->status.st_mode)) return "->" + names_.hide(file->link_target());
@@ -81,7 +102,8 @@ std::string Surroundings::search_for_program(const std::string& name) const {
 Answer Surroundings::answer(const Input& input) {
   switch (input.kind) {
     case Input::Kind::Content: return content_at(input.name);
-    case Input::Kind::Presence: return {.value = presence_of(files_.find(input.name))};
+    case Input::Kind::Presence: return {.value = presence_at(input.name)};
+    case Input::Kind::Twins: return {.value = likeness_of(input.name)};
     case Input::Kind::Link: return {.value = link_at(input.name)};
     case Input::Kind::Listing: return digest_of_text(listing_of(input.name));
     case Input::Kind::Program: return {.value = search_for_program(input.name)};
@@ -111,6 +133,7 @@ std::string describe_change(const Input& input, const std::string& earlier_value
     case Input::Kind::AllVariables: return "a variable changed, and the compile may read any variable";
     case Input::Kind::Processor:
       return "the processor is another, and the compile is for the native processor";
+    case Input::Kind::Twins: return replace_all(input.name, "\n", " and ") + " are more or less alike";
     default: break;
   }
   if (earlier_value.empty()) return input.name + " appeared";

@@ -27,6 +27,7 @@ struct Input {
     Variable = 6,      // the value of the environment variable of this name
     AllVariables = 7,  // has no name
     Processor = 8,     // the model and the features of this host's processor; has no name
+    Twins = 9,  // whether two files count as one for "#pragma once"; the name has both paths, one on a line
   };
 
   Kind kind;
@@ -56,6 +57,8 @@ class Surroundings {
 
  private:
   Answer content_at(const std::string& path) const;
+  std::string presence_at(const std::string& path) const;
+  std::string likeness_of(const std::string& paths) const;
   std::string link_at(const std::string& path) const;
   std::string listing_of(const std::string& path) const;
   std::string search_for_program(const std::string& name) const;

@@ -21,7 +21,7 @@ std::optional<Record> read_record(Decoder& in) {
   }
   for (uint64_t left = in.number(); left > 0; --left) {
     const uint64_t kind = in.number();
-    if (kind > static_cast<uint64_t>(Input::Kind::Processor)) return std::nullopt;
+    if (kind > static_cast<uint64_t>(Input::Kind::Twins)) return std::nullopt;
     record.inputs.push_back(
         {.input = {.kind = static_cast<Input::Kind>(kind), .name = std::string(in.text())},
          .value = std::string(in.text())});

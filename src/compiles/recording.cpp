@@ -17,6 +17,7 @@ namespace {
 // A result passes through memory, and a larger result would take much of a step's memory budget.
 constexpr uint64_t kLargestResult = kGiB;
 
+constexpr const char* kClockObjection = "uses __DATE__, __TIME__ or __TIMESTAMP__";
 constexpr const char* kSecretObjection = "touches a secret";
 
 bool is_below(std::string_view path, std::string_view directory) {
@@ -40,12 +41,16 @@ bool is_shared_library(const std::string& path) {
   return name.ends_with(".so") || name.find(".so.") != std::string::npos;
 }
 
-// Bazel, for one, makes these macros constant.
-bool redefines(const Command& command, const std::string& macro) {
-  return command.has_word_starting("-D" + macro + "=") || command.has_word_starting(macro + "=");
+// Clang has honoured SOURCE_DATE_EPOCH only since version 16.
+bool has_fixed_date(const Command& command) {
+  return command.tool != Tool::Clang && get_variable(command.env, "SOURCE_DATE_EPOCH");
 }
 
 }  // namespace
+
+bool is_time_zone_file(std::string_view path) {
+  return path == "/etc/localtime" || path.find("/zoneinfo/") != std::string_view::npos;
+}
 
 Recording::Recording(const Command& command, const RandomNames& names, const FileView& files,
                      FileSummaries& summaries)
@@ -82,6 +87,10 @@ void Recording::note_message(const Message& message) {
   }
 }
 
+void Recording::note_clock_use() {
+  if (!has_fixed_date(command_)) spoil(kClockObjection);
+}
+
 void Recording::spoil(const std::string& reason) {
   const std::lock_guard lock(mutex_);
   add_objection(reason);
@@ -105,7 +114,7 @@ void Recording::add_access(Access access, const std::string& path) {
     return;
   }
   if (access == Access::Create) return add_output(path);
-  if (is_own(path) || path == kLibraryCachePath) return;
+  if (is_own(path) || path == kLibraryCachePath || is_time_zone_file(path)) return;
 
   switch (access) {
     case Access::Read: return add_input({.kind = Input::Kind::Content, .name = path});
@@ -153,14 +162,11 @@ void Recording::weigh(const Mentions& mentions) {
   if (mentions.native_processor) add_input({.kind = Input::Kind::Processor});
   if (mentions.any_variable) add_input({.kind = Input::Kind::AllVariables});
 
+  // note_clock_use() misses the clock if TZ names no file, and cannot tell which macro was used.
   const bool has_time_macros = command_.tool != Tool::Rustc && command_.tool != Tool::Ptxas;
-  if (!has_time_macros) return;
-  if (mentions.file_time && !redefines(command_, "__TIMESTAMP__")) add_objection("uses __TIMESTAMP__");
-
-  // Clang has honoured SOURCE_DATE_EPOCH only since version 16.
-  const bool has_fixed_date = command_.tool != Tool::Clang && get_variable(command_.env, "SOURCE_DATE_EPOCH");
-  const bool has_constant_macros = redefines(command_, "__DATE__") && redefines(command_, "__TIME__");
-  if (mentions.date && !has_fixed_date && !has_constant_macros) add_objection("uses __DATE__ or __TIME__");
+  const bool may_use_clock_unseen = get_variable(command_.env, "TZ") || has_fixed_date(command_);
+  if (!has_time_macros || !may_use_clock_unseen) return;
+  if (mentions.file_time || (mentions.date && !has_fixed_date(command_))) add_objection(kClockObjection);
 }
 
 // PATH and the loader's cache are not inputs themselves. The outcomes of the searches in them are.
@@ -180,6 +186,19 @@ void Recording::add_searches() {
     if (is_shared_library(input.name)) searches.insert({.kind = Input::Kind::Library, .name = name});
   }
   for (const Input& search : searches) add_input(search);
+}
+
+void Recording::add_twins() {
+  std::map<std::string, std::vector<std::string>> paths_by_content;
+  for (const auto& [input, answer] : inputs_) {
+    if (answer.mentions.pragma_once) paths_by_content[answer.value].push_back(input.name);
+  }
+  for (const auto& [content, paths] : paths_by_content) {
+    for (size_t second = 1; second < paths.size(); ++second) {
+      for (size_t first = 0; first < second; ++first)
+        add_input({.kind = Input::Kind::Twins, .name = paths[first] + '\n' + paths[second]});
+    }
+  }
 }
 
 // rustc lists in its dependency file the variables that env!() has read. A procedural macro is a shared
@@ -244,6 +263,7 @@ std::variant<Recorded, std::string> Recording::finish() {
   Recorded recorded{.record = {.names = names_.list(), .messages = messages_}};
   collect_outputs(recorded);
   add_searches();
+  add_twins();
   if (command_.tool == Tool::Rustc) add_variables_of_rustc(recorded);
   collect_inputs(recorded.record);
   if (!objection_.empty()) return objection_;

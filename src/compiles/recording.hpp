@@ -29,6 +29,8 @@ enum class Access {
   MakeDirectory,
 };
 
+bool is_time_zone_file(std::string_view path);
+
 // A complete compile, with the content of each output.
 struct Recorded {
   Record record;
@@ -45,6 +47,8 @@ class Recording {
   void note_access(Access access, const std::string& path);
   void note_input(const Input& input);
   void note_message(const Message& message);
+  // For a preprocessor that has opened a time zone file, which it does only to expand __TIME__ and the like.
+  void note_clock_use();
   // Keeps the compile out of the cache. The first reason is the one that users see.
   void spoil(const std::string& reason);
 
@@ -60,6 +64,7 @@ class Recording {
   void weigh(const Mentions& mentions);
   bool is_own(const std::string& path) const;
   void add_searches();
+  void add_twins();
   void add_variables_of_rustc(const Recorded& recorded);
   void collect_outputs(Recorded& recorded);
   void collect_inputs(Record& record);

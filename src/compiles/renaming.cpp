@@ -18,11 +18,18 @@ namespace {
 constexpr size_t kTraceLength = 5;
 constexpr size_t kLeastChangedBytesInTrace = 2;
 
+// ASCII text as a wide string of a little-endian processor.
+std::string widened(const std::string& text, size_t letter_size) {
+  std::string wide(text.size() * letter_size, '\0');
+  for (size_t i = 0; i < text.size(); ++i) wide[i * letter_size] = text[i];
+  return wide;
+}
+
 std::vector<std::string> traces_of(const Replacement& replacement) {
   const auto& [from, to] = replacement;
   if (from.size() != to.size()) return {from};
 
-  std::vector<std::string> traces{from};
+  std::vector<std::string> traces{from, widened(from, sizeof(char16_t)), widened(from, sizeof(char32_t))};
   for (size_t start = 0; start + kTraceLength <= from.size(); ++start) {
     size_t changed_bytes = 0;
     for (size_t i = start; i < start + kTraceLength; ++i) changed_bytes += from[i] != to[i] ? 1 : 0;

@@ -67,7 +67,8 @@ compiles::Command ProcessFacts::command() const {
           .program = path,
           .args = null_terminated_texts(directory_ + "cmdline"),
           .env = null_terminated_texts(directory_ + "environ"),
-          .directory = path_of(AT_FDCWD)};
+          .directory = path_of(AT_FDCWD),
+          .has_terminal = path_of(STDERR_FILENO).starts_with("/dev/pts/")};
 }
 
 std::optional<std::pair<dev_t, ino_t>> ProcessFacts::identity_of(int descriptor) const {

@@ -25,10 +25,12 @@ bool write_output(Puppet& puppet, const compiles::Output& output, std::string_vi
                   const compiles::FileView& files) {
   const uint64_t path = puppet.pass(output.path + '\0');
 
-  // As assemblers do: an old output may be a hard link to another file, but an empty file may be held open
-  // by the program that has just created that file.
+  // Compilers replace an old object file, but overwrite an old text file. They also keep an empty file, which
+  // the program that has just created it may hold open.
   const std::optional<compiles::FoundFile> old_file = files.find(output.path);
-  if (old_file && old_file->has_content()) puppet.call(SYS_unlinkat, {kWorkingDirectory, path, 0});
+  const bool is_binary = content.find('\0') != std::string_view::npos;
+  if (is_binary && old_file && old_file->has_content())
+    puppet.call(SYS_unlinkat, {kWorkingDirectory, path, 0});
 
   const uint64_t mode = output.is_executable ? 0777 : 0666;
   const int64_t result =
@@ -40,9 +42,18 @@ bool write_output(Puppet& puppet, const compiles::Output& output, std::string_vi
   return puppet.call(SYS_close, {descriptor}) == 0 && is_written;
 }
 
+// Some compilers write through a link, and others replace the link.
+bool is_link(const std::string& path, const compiles::FileView& files) {
+  const std::optional<compiles::FoundFile> file = files.find(path, compiles::FinalLink::Keep);
+  return file && (!file->is_regular() || file->status.st_nlink > 1);
+}
+
 }  // namespace
 
 bool replay(Puppet& puppet, const compiles::Recorded& result, const compiles::FileView& files) {
+  for (const compiles::Output& output : result.record.outputs) {
+    if (is_link(output.path, files)) return false;
+  }
   for (size_t i = 0; i < result.files.size(); ++i) {
     if (!write_output(puppet, result.record.outputs[i], result.files[i], files)) return false;
   }

@@ -7,8 +7,8 @@
 
 namespace slipway::sandbox {
 
-// Writes the outputs, and prints the messages. Returns false if an output cannot be written. The compiler
-// should then run, so that the compiler's own message says what is wrong.
+// Writes the outputs, and prints the messages. Returns false if an output cannot be written, or is a link.
+// The compiler should then run, and deal with the output in its own way.
 bool replay(Puppet& puppet, const compiles::Recorded& result, const compiles::FileView& files);
 
 }  // namespace slipway::sandbox

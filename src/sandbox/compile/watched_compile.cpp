@@ -14,6 +14,17 @@ namespace slipway::sandbox {
 using compiles::Access;
 using compiles::Tool;
 
+namespace {
+
+// The phases of nvcc look up the time zone in every run, but get text whose macros are expanded already.
+bool is_clock_use(pid_t thread, const CallEffects& effects) {
+  if (effects.accesses.empty() || !compiles::is_time_zone_file(effects.accesses.front().path)) return false;
+  const Tool tool = compiles::tool_at(ProcessFacts(thread).program());
+  return tool == Tool::Cc1 || tool == Tool::Clang || tool == Tool::Rustc;
+}
+
+}  // namespace
+
 WatchedCompile::WatchedCompile(pid_t process, std::unique_ptr<compiles::Compile> compile,
                                std::shared_ptr<WatchedCompile> outer)
     : process_(process),
@@ -63,7 +74,9 @@ void WatchedCompile::note_call(const SystemCall& call) {
 
     if (!effects.objection.empty()) spoil(effects.objection);
     if (effects.message) note_message(call.thread, *effects.message);
+    const bool uses_clock = is_clock_use(call.thread, effects);
     for (WatchedCompile* member : nest()) {
+      if (uses_clock) member->compile_->recording().note_clock_use();
       if (effects.changes_directory) member->has_left_directory_ = true;
       for (const auto& [access, path] : effects.accesses)
         member->compile_->recording().note_access(access, path);

@@ -89,10 +89,10 @@ TEST_F(CompileTest, AnEffectThatCannotBeReplayedKeepsTheResultOut) {
 TEST_F(CompileTest, ASecretOrTheTimeKeepsTheResultOut) {
   put("second/a.h", "#define KEY \"hunter2-hunter2\"");
   EXPECT_EQ(compile().reason, "touches a secret");
-  put("second/a.h", "/* a */ const char* t = __TIME__;");
-  EXPECT_EQ(compile().reason, "uses __DATE__ or __TIME__");
-  put("second/a.h", "// Do not use __TIME__.");
-  EXPECT_EQ(compile().outcome, Outcome::Miss);
+  put("second/a.h", "");
+  EXPECT_THAT(compile([](Recording& recording) { recording.note_clock_use(); }).reason,
+              testing::HasSubstr("__TIME__"));
+  EXPECT_TRUE(service.results.empty());
 }
 
 TEST_F(CompileTest, VerifyingFindsAnotherOutput) {
