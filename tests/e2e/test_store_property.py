@@ -47,10 +47,14 @@ def is_refusal(result):
 
 
 def expect_mended(slipway, dockerfile):
-    """Only damage within the index may stop a build, and only once."""
+    """Only damage within the index may stop a build, and only once; or the loss of all that marks a store."""
     result = build(slipway, dockerfile, status=None)
     if is_refusal(result):
-        assert "index.db is damaged" in result.stderr, result.stderr
+        if any((slipway.store / mark).exists() for mark in ("blobs/sha256", "local/index.db")):
+            assert "index.db is damaged" in result.stderr, result.stderr
+        else:
+            assert "SLIPWAY_STORE" in result.stderr, result.stderr
+            tool("rm", "-rf", slipway.store)
         build(slipway, dockerfile)
     assert output(slipway) == slipway.clean[dockerfile]
 
