@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/error.hpp"
 #include "store/gc/eviction_order.hpp"
@@ -129,6 +130,11 @@ void mark_unverified_items_broken(GcScan& scan, const Verification& verification
   }
 }
 
+bool has_removed_compiles(const GcResult& result) {
+  const auto share = std::ranges::find(result.shares, GcCategory::Compiles, &GcResult::Share::kind);
+  return share != result.shares.end() && share->removed > 0;
+}
+
 // Takes no lock, so the sizes are approximate while other processes change the store.
 GcResult plan_without_removing(Store& store, std::optional<uint64_t> budget) {
   const Lease::Suspension no_pins(store.lease());
@@ -148,7 +154,7 @@ GcResult collect_garbage(Store& store, const GcOptions& options) {
 
   // Declared before the lock, so that the evicted directories are deleted after other processes have resumed.
   const TempDir holding_directory = store.scratch();
-  const Lease::Exclusive exclusive_lock(store.lease());
+  std::optional<Lease::Exclusive> exclusive_lock(std::in_place, store.lease());
 
   GcScan scan = scan_store(store);
   if (verification) {
@@ -161,6 +167,10 @@ GcResult collect_garbage(Store& store, const GcOptions& options) {
   // and found intact.
   store.contents().flush();
   sweep(store, scan, holding_directory.path());
+
+  // Removing thousands of empty directories is slow, and needs no lock.
+  exclusive_lock.reset();
+  if (has_removed_compiles(result)) store.compiles().remove_leftovers();
   return result;
 }
 

@@ -135,7 +135,6 @@ void erase_orphaned_file_digests(Index& index, const GcScan& scan) {
 void sweep(Store& store, const GcScan& scan, const fs::path& holding_directory) {
   remove_evicted_items(store, scan, holding_directory);
   remove_unreferenced_data(store, scan);
-  store.compiles().remove_leftovers();
 
   // These records only describe other things, and are useless once those things are gone.
   Index& index = store.index();
