@@ -13,6 +13,7 @@ constexpr uint64_t kKiB = 1024;
 constexpr uint64_t kMiB = 1024 * kKiB;
 constexpr uint64_t kGiB = 1024 * kMiB;
 constexpr int64_t kNanosecondsPerSecond = 1'000'000'000;
+constexpr double kMillisecondsPerSecond = 1000;
 
 // Parses a number of bytes with an optional unit in any letter case. Returns nullopt for invalid text.
 // "1.5GB" counts in powers of 1000. "2GiB" and "2g" count in powers of 1024.

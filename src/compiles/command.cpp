@@ -157,7 +157,8 @@ std::vector<std::string> irrelevant_listings(const Command& command) {
   // rustc looks there for indirect dependencies, whose hashes the direct dependencies hold.
   if (command.tool == Tool::Rustc) {
     for (const std::string& value : command.values_of("-L")) {
-      directories.push_back(cut(value, '=').after.value_or(value));
+      std::string_view directory = value;
+      if (consume_prefix(directory, "dependency=")) directories.emplace_back(directory);
     }
   }
   for (std::string& directory : directories) directory = command.absolute(directory);

@@ -30,7 +30,7 @@ const RE2& directory_pattern() {
       "|tmp\\.[A-Za-z0-9]{6,10}"                     // mktemp
       "|cargo-install[A-Za-z0-9]{6}"                 // cargo install
       "|TryCompile-[A-Za-z0-9]{6}|cmTC_[0-9a-f]{5}"  // CMake's checks
-      "|[a-z]+-sandbox/[0-9]+/execroot"              // Bazel
+      "|[a-z]+-sandbox/[0-9]+"                       // Bazel
       ")\\b",
       RE2::Latin1);
   return pattern;
@@ -38,7 +38,7 @@ const RE2& directory_pattern() {
 
 // Where uv unpacks a source distribution.
 const RE2& uv_source_pattern() {
-  static const RE2 pattern(R"(/sdists-v\d+/(?:[^/\s]+/){2,4}([\w-]{16,21}/src)\b)", RE2::Latin1);
+  static const RE2 pattern(R"(/sdists-v\d+/(?:[^/\s]+/){2,4}([\w-]{16,21})/src\b)", RE2::Latin1);
   return pattern;
 }
 

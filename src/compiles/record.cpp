@@ -4,11 +4,10 @@
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
+#include "base/units.hpp"
 
 namespace slipway::compiles {
 namespace {
-
-constexpr double kMillisecondsPerSecond = 1000;
 
 // Returns nullopt for a kind that no release has written.
 std::optional<Record> read_record(Decoder& in) {

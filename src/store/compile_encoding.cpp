@@ -16,7 +16,6 @@ namespace slipway::store {
 namespace {
 
 constexpr std::string_view kCompileFormat = "slipway compile 1";
-constexpr double kMillisecondsPerSecond = 1000;
 
 // A compiler waits while its result is compressed. A higher level saves little space, and takes longer.
 constexpr image::Codec kCompileCodec{.compression = image::Compression::Zstd, .level = 1};

@@ -8,16 +8,11 @@
 #include <cmath>
 
 #include "base/encoding.hpp"
+#include "base/units.hpp"
 #include "store/store.hpp"
 #include "store/unpack.hpp"
 
 namespace slipway::store {
-namespace {
-
-// A step's duration is stored in whole milliseconds.
-constexpr double kMillisecondsPerSecond = 1000;
-
-}  // namespace
 
 std::string StepResult::encode() const {
   Encoder out;

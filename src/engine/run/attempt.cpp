@@ -42,8 +42,6 @@ constexpr uint64_t kLargestAttemptRecord = kGiB;
 // An attempt's name is this many random bytes, in hexadecimal.
 constexpr size_t kAttemptNameBytes = 6;
 
-constexpr double kMillisecondsPerSecond = 1000;
-
 fs::path attempt_directory(const store::Store& store, const std::string& name) {
   return store.local() / store::kStepsDirectory / name;
 }
