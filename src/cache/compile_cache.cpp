@@ -28,6 +28,19 @@ struct CompileCache::Parts {
   store::Store& store;
   SharedCompiles& shared;
 
+  // Runs `read`, which reads a result of the store. Removes the result if it is damaged.
+  template <class Read>
+  void read_or_discard(const store::CompileId& id, const Read& read) {
+    ignoring_store_failure([&] {
+      try {
+        read();
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::DamagedData) throw;
+        store.compiles().remove(id);
+      }
+    });
+  }
+
   void save(const store::EncodedCompile& result, CompileOrigin origin) {
     store.compiles().write(result);
     store.index().note_growth();
@@ -51,7 +64,7 @@ std::vector<std::string> CompileCache::find_records(const Digest& key, Source so
   std::vector<std::string> records;
   for (const store::CompileFile& file : files) {
     std::optional<std::string> record;
-    ignoring_store_failure([&] { record = directory.read_record(file.id); });
+    parts_->read_or_discard(file.id, [&] { record = directory.read_record(file.id); });
     if (record) records.push_back(std::move(*record));
   }
   return records;
@@ -60,7 +73,7 @@ std::vector<std::string> CompileCache::find_records(const Digest& key, Source so
 std::optional<std::vector<std::string>> CompileCache::load_files(const Digest& key, const Digest& record) {
   const store::CompileId id{.key = key, .record = record};
   std::optional<std::vector<std::string>> files;
-  ignoring_store_failure([&] {
+  parts_->read_or_discard(id, [&] {
     files = parts_->store.compiles().read_files(id);
     if (!files) return;
     parts_->store.compiles().note_use(id);

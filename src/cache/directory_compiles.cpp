@@ -9,11 +9,11 @@ namespace slipway::cache {
 // A file that cannot be read, for whatever reason, says nothing about the other files.
 void DirectoryCompiles::report_damage(const store::CompileId& id, Error error) {
   throw_if_interrupted();
-  {
+  if (error.kind() == ErrorKind::DamagedData) {
+    error.prefix(directory_.path_of(id).string());
     const std::lock_guard lock(mutex_);
     damaged_.insert(id);
   }
-  if (error.kind() == ErrorKind::DamagedData) error.prefix(directory_.path_of(id).string());
   on_damage_(error);
 }
 
@@ -58,8 +58,16 @@ bool DirectoryCompiles::renew(const store::CompileId& id) {
 
 void DirectoryCompiles::put(const store::EncodedCompile& result) {
   directory_.write(result);
+
+  // A repeated compile may have another record, and so another file than the damaged result that it replaces.
   const std::lock_guard lock(mutex_);
   damaged_.erase(result.id);
+  std::erase_if(damaged_, [&](const store::CompileId& id) {
+    if (id.key != result.id.key) return false;
+    std::error_code ignored;
+    fs::remove(directory_.path_of(id), ignored);
+    return true;
+  });
 }
 
 }  // namespace slipway::cache

@@ -287,14 +287,19 @@ def test_a_registry_that_hides_its_tags_still_shares_steps(project, lab):
     assert cache.front.seen("PUT .*manifests/cache-v1-")
 
 
-def test_du_and_gc_know_the_results_in_the_store(project):
+def test_du_and_gc_know_the_results_in_the_store(project, slipway):
     project.compile("abc")
-    (usage,) = (kind for kind in project.report("du")["kinds"] if kind["kind"] == "compiles")
-    assert usage["count"] == 3
-
     flip_last_byte(project.stored_results()[0])
     assert project.compile("abc") == (2, 1)
     assert project.warnings == []
+
+    # A store without Debian is quicker to hash and to empty.
+    results = slipway.store / "local/compiles-1"
+    slipway.empty_store()
+    slipway("du")
+    shutil.copytree(results, slipway.store / "local/compiles-1")
+    (usage,) = (kind for kind in project.report("du")["kinds"] if kind["kind"] == "compiles")
+    assert usage["count"] == 3
 
     damaged = project.stored_results()[0]
     flip_last_byte(damaged)

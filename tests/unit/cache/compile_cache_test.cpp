@@ -100,6 +100,7 @@ TEST(CompileCache, NoDamageGivesAWrongResult) {
   // A result under another result's name.
   write_file(host.file_of("another record"), intact);
   EXPECT_EQ(host.load("another record"), std::nullopt);
+  EXPECT_FALSE(fs::exists(host.file_of("another record")));
 
   host.compiles.add(kCommand, result);
   EXPECT_EQ(host.load(result.record), result.files);
@@ -239,6 +240,7 @@ TEST_F(SharedCompilesTest, DamageIsOneWarningAndIsRepaired) {
   host.compiles.add(kCommand, {"a", {"object"}});
   host.shared.finish();
   EXPECT_EQ(new_host().load("a"), Strings({"object"}));
+  EXPECT_EQ(shared_records(), Strings({"a"}));
 }
 
 TEST_F(SharedCompilesTest, ASharedCacheReplacesADamagedResultOfTheStore) {
