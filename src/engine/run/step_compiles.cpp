@@ -17,7 +17,7 @@ using compiles::Role;
 constexpr double kSecondsBetweenFigures = 0.5;
 
 // Every reason goes into the JSON progress and the build's log, so the later reasons are counted together.
-constexpr size_t kMostReasons = 50;
+constexpr size_t kMostCompileReasons = 50;
 
 constexpr const char* kFirstCompileReason = "first compile of the file";
 
@@ -66,7 +66,7 @@ void StepCompiles::count_reason(std::map<std::string, unsigned>& counts, const s
   Redactor redactor(secrets_, [&](std::string_view text) { redacted += text; });
   redactor.write(reason);
   redactor.flush();
-  if (counts.size() >= kMostReasons && !counts.contains(redacted)) redacted = "other reasons";
+  if (counts.size() >= kMostCompileReasons && !counts.contains(redacted)) redacted = "other reasons";
   ++counts[redacted];
 }
 
