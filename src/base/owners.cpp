@@ -27,7 +27,6 @@
 namespace slipway {
 namespace {
 
-constexpr const char* kOwnerXattr = "user.slipway.owner";
 // Enough for five numbers with their separators.
 constexpr size_t kMaxRecordSize = 80;
 

@@ -29,6 +29,8 @@ bool is_real_root();
 constexpr std::string_view kInternalXattrPrefix = "user.slipway.";
 // An image's xattr that only root could set is stored with this prefix before its name.
 constexpr std::string_view kStashedXattrPrefix = "user.slipway.xattr.";
+// The xattr that holds the emulated owner.
+constexpr const char* kOwnerXattr = "user.slipway.owner";
 
 // The attributes of a file that only root could really set. The default value is a plain file owned by root.
 struct Ownership {

@@ -131,9 +131,8 @@ std::string objection_to(const Command& command) {
     if (writes_precompiled_header(command)) return "writes a precompiled header of clang";
     const bool uses_modules = command.has_word("-fmodules") || command.has_word_starting("-fmodule-output") ||
                               has_word_ending(command, {".cppm"});
-    if (uses_modules) return "uses modules";
+    if (uses_modules) return "uses clang's modules";
   }
-  if (command.has_word_starting("-fmodule-mapper") || command.has_word("-fmodules-ts")) return "uses modules";
   return "";
 }
 
@@ -141,6 +140,7 @@ bool is_reproducible(const Command& command) {
   // These calls choose the random part of nvcc's names for a file's anonymous namespace.
   if (command.has_word("--gen_module_id_file")) return false;
   if (writes_precompiled_header(command) || command.has_word_starting("-ftime-")) return false;
+  if (command.has_word_starting("-fmodule")) return false;
 
   // GCC stamps these outputs with the time or a random number.
   const bool has_stamp =

@@ -21,6 +21,9 @@ constexpr int64_t kLongestTickOfWholeSeconds = 2 * kNanosecondsPerSecond;
 // A larger chunk makes fewer system calls, but falls out of the processor's cache.
 constexpr size_t kHashedChunkSize = 256 * kKiB;
 
+// A file is searched in memory. A larger file is no source text, but data such as that of .incbin.
+constexpr off_t kLargestSearchedFile = 256 * kMiB;
+
 bool has_settled(const struct stat& status) {
   const int64_t changed = status.st_ctim.tv_sec * kNanosecondsPerSecond + status.st_ctim.tv_nsec;
   const int64_t tick = status.st_ctim.tv_nsec == 0 ? kLongestTickOfWholeSeconds : kLongestClockTick;
@@ -56,7 +59,8 @@ Mentions Mentions::in(std::string_view text) {
 FileSummary FileSummaries::summarize(const FoundFile& file) const {
   if (!file.has_content()) return {};
   const Fd opened = Fd::open(file.handle.path(), O_RDONLY);
-  if (is_compiled_file(opened)) return {.content = hash_in_chunks(opened)};
+  if (is_compiled_file(opened) || file.status.st_size > kLargestSearchedFile)
+    return {.content = hash_in_chunks(opened)};
 
   const std::string content = file.read();
   // This comparison also finds the file of a secret that is too short to search for.
@@ -72,9 +76,11 @@ FileSummary FileSummaries::of(const FoundFile& file) {
   const struct stat& status = file.status;
   if (!has_settled(status)) return summarize(file);
 
-  Once<FileSummary>& summary = summaries_[{status.st_dev, status.st_ino, status.st_size,
-                                           status.st_ctim.tv_sec, status.st_ctim.tv_nsec}];
-  return summary.get([&] { return summarize(file); });
+  Slot& slot = summaries_[{status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                           status.st_ctim.tv_nsec}];
+  const std::lock_guard lock(slot.mutex);
+  if (!slot.summary) slot.summary = summarize(file);
+  return *slot.summary;
 }
 
 }  // namespace slipway::compiles

@@ -3,6 +3,8 @@
 // Hashes the files that compilers read, and searches them for what affects caching.
 // Thousands of compiles read the same headers, so each file is read once in a step, unless the file changes.
 
+#include <mutex>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -46,11 +48,17 @@ class FileSummaries {
   // The device, the inode, the size and the change time.
   using FileVersion = std::tuple<dev_t, ino_t, off_t, time_t, long>;
 
+  // Unlike a Once, a slot stays empty after a failure, such as a passing lack of descriptors.
+  struct Slot {
+    std::mutex mutex;
+    std::optional<FileSummary> summary;
+  };
+
   FileSummary summarize(const FoundFile& file) const;
 
   const std::vector<std::string> secrets_;
   const Redactor redactor_;
-  PerKey<FileVersion, Once<FileSummary>> summaries_;
+  PerKey<FileVersion, Slot> summaries_;
 };
 
 }  // namespace slipway::compiles

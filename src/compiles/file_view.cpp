@@ -30,20 +30,25 @@ std::string FoundFile::link_target() const {
 }
 
 std::optional<FoundFile> FileView::find(const std::string& path, FinalLink final_link) const {
-  open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-  if (final_link == FinalLink::Keep) how.flags |= O_NOFOLLOW;
+  const auto open_with = [&](uint64_t restriction) {
+    open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | restriction};
+    if (final_link == FinalLink::Keep) how.flags |= O_NOFOLLOW;
+    while (true) {
+      const long result = ::syscall(SYS_openat2, root_.get(), path.c_str(), &how, sizeof how);
+      // After a concurrent rename anywhere on the machine, the kernel distrusts a ".." and asks for a retry.
+      if (result >= 0 || errno != EAGAIN) return result;
+    }
+  };
 
-  // After a concurrent rename anywhere on the machine, the kernel distrusts a ".." and asks for a retry.
-  long descriptor = -1;
-  do {
-    descriptor = ::syscall(SYS_openat2, root_.get(), path.c_str(), &how, sizeof how);
-  } while (descriptor < 0 && errno == EAGAIN);
+  long descriptor = open_with(RESOLVE_NO_SYMLINKS);
+  const bool is_behind_symlink = descriptor < 0 && errno == ELOOP;
+  if (is_behind_symlink) descriptor = open_with(RESOLVE_NO_MAGICLINKS);
 
   if (descriptor < 0) {
     if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ENAMETOOLONG) return std::nullopt;
     throw os_error("look at " + path);
   }
-  FoundFile file{.handle = Fd(static_cast<int>(descriptor), {})};
+  FoundFile file{.handle = Fd(static_cast<int>(descriptor), {}), .is_behind_symlink = is_behind_symlink};
   file.status = file.handle.status();
   return file;
 }

@@ -17,12 +17,15 @@ enum class FinalLink { Follow, Keep };
 struct FoundFile {
   Fd handle;  // opened with O_PATH
   struct stat status {};
+  bool is_behind_symlink = false;  // whether the lookup has followed any symlink
 
   bool is_regular() const { return S_ISREG(status.st_mode); }
   bool has_content() const { return is_regular() && status.st_size > 0; }
   // The content of a regular file.
   std::string read() const;
   std::string link_target() const;
+  // The path with all symlinks resolved.
+  std::string real_path() const { return fs::read_symlink(handle.path()); }
 };
 
 class FileView {

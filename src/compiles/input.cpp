@@ -4,11 +4,16 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/xattr.h>
 
+#include <algorithm>
+#include <array>
+#include <climits>
 #include <fstream>
 
 #include "base/environment.hpp"
 #include "base/files.hpp"
+#include "base/owners.hpp"
 #include "base/text.hpp"
 #include "compiles/library_cache.hpp"
 #include "compiles/variables.hpp"
@@ -19,12 +24,19 @@ namespace {
 // Whether a file may be written is left out, because it depends on the umask of whoever checked the file out.
 constexpr mode_t kReadAndExecuteBits = 0555;
 
+// A rootless container keeps a file's owner in an extended attribute. Returns its bytes, or an empty string.
+std::string emulated_owner_of(const FoundFile& file) {
+  std::array<char, NAME_MAX> bytes{};
+  const ssize_t size = ::getxattr(file.handle.path().c_str(), kOwnerXattr, bytes.data(), bytes.size());
+  return {bytes.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
+}
+
 std::string presence_of(const std::optional<FoundFile>& file) {
   if (!file) return "";
   const struct stat& status = file->status;
   std::string presence = fmt::format("{:o}", status.st_mode & (S_IFMT | kReadAndExecuteBits));
   const bool is_private = (status.st_mode & S_IROTH) == 0;
-  if (is_private) presence += fmt::format(" {}:{}", status.st_uid, status.st_gid);
+  if (is_private) presence += fmt::format(" {}:{}{}", status.st_uid, status.st_gid, emulated_owner_of(*file));
   return presence;
 }
 
@@ -49,22 +61,22 @@ Answer Surroundings::digest_of_text(std::string_view text) const {
 
 Answer Surroundings::content_at(const std::string& path) const {
   const std::optional<FoundFile> file = files_.find(path);
-  if (!file || !file->is_regular()) return {.value = presence_of(file)};
+  if (!file || !file->is_regular()) return {.value = presence_and_real_path_of(file)};
 
   FileSummary summary = summaries_.of(*file);
   if (summary.may_have_random_name && !names_.list().empty())
     summary.content = Digest::of(names_.hide(file->read()));
-  return {.value = presence_of(file) + std::string(summary.content.bytes()),
+  return {.value = presence_and_real_path_of(file) + std::string(summary.content.bytes()),
+          .content = summary.content,
           .change_time = file->status.st_ctim.tv_sec * kNanosecondsPerSecond + file->status.st_ctim.tv_nsec,
           .has_secret = summary.has_secret,
           .mentions = summary.mentions};
 }
 
-// A compiler drops an include directory that is the same as another, so a directory's real path counts too.
-std::string Surroundings::presence_at(const std::string& path) const {
-  const std::optional<FoundFile> file = files_.find(path);
-  if (!file || !S_ISDIR(file->status.st_mode)) return presence_of(file);
-  return presence_of(file) + names_.hide(fs::read_symlink(file->handle.path()).native());
+// GCC names a system header by its real path, and drops an include directory that is the same as another.
+std::string Surroundings::presence_and_real_path_of(const std::optional<FoundFile>& file) const {
+  if (!file || !file->is_behind_symlink) return presence_of(file);
+  return presence_of(file) + names_.hide(file->real_path());
 }
 
 // For clang, two headers are one if they have the same inode. For GCC, equal contents and times are enough.
@@ -102,7 +114,7 @@ std::string Surroundings::search_for_program(const std::string& name) const {
 Answer Surroundings::answer(const Input& input) {
   switch (input.kind) {
     case Input::Kind::Content: return content_at(input.name);
-    case Input::Kind::Presence: return {.value = presence_at(input.name)};
+    case Input::Kind::Presence: return {.value = presence_and_real_path_of(files_.find(input.name))};
     case Input::Kind::Twins: return {.value = likeness_of(input.name)};
     case Input::Kind::Link: return {.value = link_at(input.name)};
     case Input::Kind::Listing: return digest_of_text(listing_of(input.name));

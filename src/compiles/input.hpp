@@ -41,7 +41,8 @@ struct Answer {
   std::string value;
 
   // The members below are not stored.
-  int64_t change_time = 0;  // of a file whose content was asked for
+  Digest content;           // of a file whose content was asked for
+  int64_t change_time = 0;  // likewise
   bool has_secret = false;
   Mentions mentions;
 };
@@ -57,7 +58,7 @@ class Surroundings {
 
  private:
   Answer content_at(const std::string& path) const;
-  std::string presence_at(const std::string& path) const;
+  std::string presence_and_real_path_of(const std::optional<FoundFile>& file) const;
   std::string likeness_of(const std::string& paths) const;
   std::string link_at(const std::string& path) const;
   std::string listing_of(const std::string& path) const;

@@ -72,7 +72,11 @@ std::string placeholder(size_t number) { return '\0' + std::to_string(number) + 
 RandomNames::RandomNames(const Command& command) {
   add_directories(command.program);
   add_directories(command.directory);
-  for (const std::string& word : command.words) add_directories(word);
+  for (const std::string& word : command.words) {
+    // The name of a source file is no random name, however it looks: nvcc puts that name into its symbols.
+    const bool is_option = word.starts_with('-');
+    add_directories(is_option ? word : word.substr(0, word.rfind('/') + 1));
+  }
   for (const std::string& variable : variables_of_tool(command)) add_directories(variable);
   add_names_of_phase(command);
 

@@ -41,6 +41,23 @@ bool is_shared_library(const std::string& path) {
   return name.ends_with(".so") || name.find(".so.") != std::string::npos;
 }
 
+// make hands out its job slots through this FIFO.
+bool is_jobserver(const Command& command, const std::string& path) {
+  const auto names_path = [&](const char* variable) {
+    return get_variable(command.env, variable).value_or("").find("fifo:" + path) != std::string::npos;
+  };
+  return names_path("MAKEFLAGS") || names_path("CARGO_MAKEFLAGS");
+}
+
+// A listing is noted under the directory's real path.
+std::vector<std::string> real_paths_of(const std::vector<std::string>& paths, const FileView& files) {
+  std::vector<std::string> real_paths;
+  for (const std::string& path : paths) {
+    if (const std::optional<FoundFile> file = files.find(path)) real_paths.push_back(file->real_path());
+  }
+  return real_paths;
+}
+
 // Clang has honoured SOURCE_DATE_EPOCH only since version 16.
 bool has_fixed_date(const Command& command) {
   return command.tool != Tool::Clang && get_variable(command.env, "SOURCE_DATE_EPOCH");
@@ -48,17 +65,13 @@ bool has_fixed_date(const Command& command) {
 
 }  // namespace
 
-bool is_time_zone_file(std::string_view path) {
-  return path == "/etc/localtime" || path.find("/zoneinfo/") != std::string_view::npos;
-}
-
 Recording::Recording(const Command& command, const RandomNames& names, const FileView& files,
                      FileSummaries& summaries)
     : command_(command),
       names_(names),
       files_(files),
       summaries_(summaries),
-      irrelevant_listings_(irrelevant_listings(command)),
+      irrelevant_listings_(real_paths_of(irrelevant_listings(command), files)),
       surroundings_(command, names, files, summaries) {
   const std::string command_text = join(command.words, " ") + " " + join(variables_of_tool(command), " ");
   weigh(Mentions::in(command_text));
@@ -114,7 +127,7 @@ void Recording::add_access(Access access, const std::string& path) {
     return;
   }
   if (access == Access::Create) return add_output(path);
-  if (is_own(path) || path == kLibraryCachePath || is_time_zone_file(path)) return;
+  if (is_own(path) || path == kLibraryCachePath) return;
 
   switch (access) {
     case Access::Read: return add_input({.kind = Input::Kind::Content, .name = path});
@@ -124,7 +137,9 @@ void Recording::add_access(Access access, const std::string& path) {
       if (std::ranges::count(irrelevant_listings_, path) == 0)
         add_input({.kind = Input::Kind::Listing, .name = path});
       return;
+    case Access::Append: return add_objection("appends to " + path);
     case Access::Modify: {
+      if (is_jobserver(command_, path)) return;
       const std::optional<FoundFile> file = files_.find(path);
       if (file && file->has_content()) add_objection("changes the existing file " + path);
       return add_output(path);
@@ -189,9 +204,9 @@ void Recording::add_searches() {
 }
 
 void Recording::add_twins() {
-  std::map<std::string, std::vector<std::string>> paths_by_content;
+  std::map<Digest, std::vector<std::string>> paths_by_content;
   for (const auto& [input, answer] : inputs_) {
-    if (answer.mentions.pragma_once) paths_by_content[answer.value].push_back(input.name);
+    if (answer.mentions.pragma_once) paths_by_content[answer.content].push_back(input.name);
   }
   for (const auto& [content, paths] : paths_by_content) {
     for (size_t second = 1; second < paths.size(); ++second) {
@@ -219,6 +234,9 @@ void Recording::add_variables_of_rustc(const Recorded& recorded) {
     const auto& [input, answer] = entry;
     if (input.kind != Input::Kind::Content || !input.name.ends_with(".so") || answer.value.empty())
       return false;
+    // rustc's own libraries are large, and know the symbol's name too.
+    const std::string name = file_name_of(input.name);
+    if (name.starts_with("librustc_driver") || name.starts_with("libLLVM")) return false;
     return files_.read(input.name).find("__rustc_proc_macro_decls_") != std::string::npos;
   };
   if (!has_dependency_file || std::ranges::any_of(inputs_, is_macro))
@@ -262,6 +280,7 @@ std::variant<Recorded, std::string> Recording::finish() {
 
   Recorded recorded{.record = {.names = names_.list(), .messages = messages_}};
   collect_outputs(recorded);
+  if (recorded.files.empty()) add_objection("writes no file");
   add_searches();
   add_twins();
   if (command_.tool == Tool::Rustc) add_variables_of_rustc(recorded);

@@ -25,11 +25,10 @@ enum class Access {
   List,
   Create,  // writes a file from its start
   Modify,  // writes a file, and keeps whatever the file held
+  Append,
   Remove,  // also the source of a rename
   MakeDirectory,
 };
-
-bool is_time_zone_file(std::string_view path);
 
 // A complete compile, with the content of each output.
 struct Recorded {

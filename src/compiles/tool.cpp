@@ -9,7 +9,7 @@
 namespace slipway::compiles {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, Tool>, 31> kToolNames{{
+constexpr std::array<std::pair<std::string_view, Tool>, 32> kToolNames{{
     {"gcc", Tool::Gcc},
     {"g++", Tool::Gcc},
     {"cc", Tool::Gcc},
@@ -37,6 +37,7 @@ constexpr std::array<std::pair<std::string_view, Tool>, 31> kToolNames{{
     {"nvlink", Tool::Helper},
     {"clang-offload-bundler", Tool::Helper},
     {"clang-offload-packager", Tool::Helper},
+    {"llvm-offload-binary", Tool::Helper},
     {"clang-linker-wrapper", Tool::Helper},
     {"sh", Tool::Shell},
     {"dash", Tool::Shell},

@@ -153,7 +153,9 @@ bool Database::next_row(sqlite3_stmt* statement) const {
 void Database::check(int result_code) const {
   if (result_code == SQLITE_OK || result_code == SQLITE_ROW || result_code == SQLITE_DONE) return;
 
-  if (result_code == SQLITE_CORRUPT || result_code == SQLITE_NOTADB) throw report_damage();
+  // No statement of the store breaks a constraint in a sound database.
+  if (result_code == SQLITE_CORRUPT || result_code == SQLITE_NOTADB || result_code == SQLITE_CONSTRAINT)
+    throw report_damage();
   if (result_code == SQLITE_FULL || free_space(file_.parent_path()) < kFreeSpaceOfFullDisk) {
     throw os_error("write " + file_.string(), ENOSPC);
   }

@@ -95,7 +95,7 @@ void StepCompiles::report(const Report& report) {
   if (report.outcome == Report::Outcome::Unavailable) {
     if (engine_.has_warned_of_no_compile_cache.exchange(true)) return;
     engine_.tasks.warn(
-        {.message = "the compile cache is off: " + report.reason,
+        {.message = "the compile cache is off for some or all compiles: " + report.reason,
          .remedy = "see docs/compile-cache.md for what a host needs, or pass --no-compile-cache"});
     return;
   }

@@ -14,6 +14,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "sandbox/compile/process_facts.hpp"
+#include "sandbox/compile/readlink_shortcut.hpp"
 #include "sandbox/process_memory.hpp"
 #include "sandbox/seccomp_filter.hpp"
 
@@ -46,8 +47,9 @@ const std::map<int, std::vector<PathSlot>>& path_slots_by_number() {
         {"openat", {{Access::Read, 0, 1, 2}}},
         {"creat", {{Access::Create, kNone, 0}}},
         {"truncate", {{Access::Modify, kNone, 0}}},
-        {"execve", {{Access::Read, kNone, 0}}},
-        {"execveat", {{Access::Read, 0, 1}}},
+        // The tracer reads the program later, which spares the thread that every execve waits for.
+        {"execve", {{Access::Probe, kNone, 0}}},
+        {"execveat", {{Access::Probe, 0, 1}}},
         {"stat", {{Access::Probe, kNone, 0}}},
         {"lstat", {{Access::ProbeLink, kNone, 0}}},
         {"newfstatat", {{Access::Probe, 0, 1, kNone, 3}}},
@@ -92,6 +94,10 @@ std::string make_filter() {
 
   for (const auto& [number, slots] : path_slots_by_number()) {
     if (number == SCMP_SYS(execve) || number == SCMP_SYS(execveat)) continue;
+    if (number == SCMP_SYS(readlink)) {
+      filter.add_rule(stop, number, {masked_argument_equals(2, kUntracedReadlinkMark, 0)});
+      continue;
+    }
     if (slots.front().at_flags == PathSlot::kNone) {
       filter.add_rule(stop, number);
       continue;
@@ -106,7 +112,7 @@ std::string make_filter() {
   }
   for (const int family : {AF_INET, AF_INET6})
     filter.add_rule(stop, SCMP_SYS(socket), {int_argument_equals(0, family)});
-  for (const int number : {SCMP_SYS(fchdir), SCMP_SYS(openat2), SCMP_SYS(chroot)})
+  for (const int number : {SCMP_SYS(fchdir), SCMP_SYS(connect), SCMP_SYS(openat2), SCMP_SYS(chroot)})
     filter.add_rule(stop, number);
   return filter.to_bpf();
 }
@@ -115,6 +121,7 @@ Access access_of_open(uint64_t flags) {
   if ((flags & O_PATH) != 0 || (flags & O_TMPFILE) == O_TMPFILE) return Access::Probe;
   if ((flags & O_ACCMODE) == O_RDONLY && (flags & O_CREAT) == 0) return Access::Read;
   if ((flags & (O_TRUNC | O_EXCL)) != 0) return Access::Create;
+  if ((flags & O_APPEND) != 0) return Access::Append;
   return Access::Modify;
 }
 
@@ -157,6 +164,12 @@ std::string read_bytes(pid_t thread, uint64_t address, uint64_t size) {
   return bytes;
 }
 
+// connect(socket, address, size). glibc tries this server whenever it looks up a user.
+bool connects_to_name_cache(const SystemCall& call) {
+  return read_bytes(call.thread, call.args[1], static_cast<uint32_t>(call.args[2])).find("/nscd/") !=
+         std::string::npos;
+}
+
 // write(descriptor, bytes, size) and writev(descriptor, pieces, count)
 compiles::Message message_of(const SystemCall& call) {
   compiles::Message message{.descriptor = static_cast<int>(call.args[0])};
@@ -181,6 +194,8 @@ const std::string& file_call_filter() {
 
 CallEffects effects_of(const SystemCall& call, const std::string& working_directory) {
   if (call.number == SCMP_SYS(write) || call.number == SCMP_SYS(writev)) return {.message = message_of(call)};
+  if (call.number == SCMP_SYS(connect) && !connects_to_name_cache(call))
+    return {.objection = "talks to a server"};
   if (call.number == SCMP_SYS(socket)) return {.objection = "uses the network"};
   if (call.number == SCMP_SYS(openat2) || call.number == SCMP_SYS(chroot))
     return {.objection = "reaches files in an unusual way"};

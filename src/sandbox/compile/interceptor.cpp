@@ -27,7 +27,7 @@ bool starts_compiler(const SystemCall& call) {
     const std::optional<compiles::FoundFile> program =
         ProcessFacts(call.thread).files().find(effects.accesses.front().path);
     if (!program || !program->is_regular()) return false;
-    return compiles::has_cached_calls(compiles::tool_at(fs::read_symlink(program->handle.path()).native()));
+    return compiles::has_cached_calls(compiles::tool_at(program->real_path()));
   } catch (const std::exception&) {
     // The caller has died, or has passed a bad path, which the kernel will tell it.
     return false;

@@ -7,6 +7,7 @@
 
 #include <set>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "sandbox/kernel_files.hpp"
 
@@ -18,8 +19,9 @@ std::string target_of(const std::string& link) {
   return fs::read_symlink(link, ignored);
 }
 
+// These files go into keys and records, so a failure to read them must not pass for an empty file.
 std::vector<std::string> null_terminated_texts(const std::string& file) {
-  std::vector<std::string> texts = split(read_kernel_file(file), '\0');
+  std::vector<std::string> texts = split(read_file(file), '\0');
   if (!texts.empty()) texts.pop_back();
   return texts;
 }
@@ -52,7 +54,7 @@ std::string ProcessFacts::program() const { return follow_link("exe"); }
 
 std::vector<std::string> ProcessFacts::mapped_files() const {
   std::set<std::string> host_paths;
-  for (const std::string& line : split(read_kernel_file(directory_ + "maps"), '\n')) {
+  for (const std::string& line : split(read_file(directory_ + "maps"), '\n')) {
     const size_t path_start = line.find('/');
     if (path_start != std::string::npos) host_paths.insert(line.substr(path_start));
   }

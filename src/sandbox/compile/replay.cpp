@@ -42,8 +42,8 @@ bool write_output(Puppet& puppet, const compiles::Output& output, std::string_vi
   return puppet.call(SYS_close, {descriptor}) == 0 && is_written;
 }
 
-// Some compilers write through a link, and others replace the link.
-bool is_link(const std::string& path, const compiles::FileView& files) {
+// Some compilers write through a link or into a FIFO, and others replace it.
+bool is_special(const std::string& path, const compiles::FileView& files) {
   const std::optional<compiles::FoundFile> file = files.find(path, compiles::FinalLink::Keep);
   return file && (!file->is_regular() || file->status.st_nlink > 1);
 }
@@ -52,7 +52,7 @@ bool is_link(const std::string& path, const compiles::FileView& files) {
 
 bool replay(Puppet& puppet, const compiles::Recorded& result, const compiles::FileView& files) {
   for (const compiles::Output& output : result.record.outputs) {
-    if (is_link(output.path, files)) return false;
+    if (is_special(output.path, files)) return false;
   }
   for (size_t i = 0; i < result.files.size(); ++i) {
     if (!write_output(puppet, result.record.outputs[i], result.files[i], files)) return false;

@@ -75,6 +75,20 @@ std::optional<SystemCall> filtered_call(pid_t thread) {
   return call;
 }
 
+uint64_t instruction_pointer(pid_t thread) { return system_call_info(thread).instruction_pointer; }
+
+// ptrace writes whole words.
+bool write_code(pid_t thread, uint64_t address, std::string_view bytes) {
+  for (size_t offset = 0; offset < bytes.size(); offset += sizeof(long)) {
+    errno = 0;
+    long word = ::ptrace(PTRACE_PEEKTEXT, thread, address + offset, nullptr);
+    if (errno != 0) return false;
+    bytes.copy(reinterpret_cast<char*>(&word), sizeof word, offset);
+    if (::ptrace(PTRACE_POKETEXT, thread, address + offset, word) != 0) return false;
+  }
+  return true;
+}
+
 // Runs to the end of a system call. The start of the call, and signals, are passed over.
 void Puppet::run_to_system_call_stop() const {
   // The kernel returns these codes, which no program ever sees, from a call that it is about to restart.
@@ -85,7 +99,7 @@ void Puppet::run_to_system_call_stop() const {
   while (true) {
     int status = 0;
     if (TEMP_FAILURE_RETRY(::waitpid(process_, &status, __WALL)) < 0) throw os_error("wait for a compiler");
-    if (!WIFSTOPPED(status)) throw TraceeEnded(status);
+    if (!WIFSTOPPED(status)) throw TraceeEnded{status};
 
     if (WSTOPSIG(status) == kSystemCallStop) {
       const __ptrace_syscall_info info = system_call_info(process_);

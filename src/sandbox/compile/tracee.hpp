@@ -6,7 +6,6 @@
 
 #include <array>
 #include <cstdint>
-#include <exception>
 #include <initializer_list>
 #include <memory>
 #include <optional>
@@ -43,9 +42,14 @@ uint64_t event_message(pid_t thread);
 // The call at which a seccomp filter has stopped the thread. Returns nullopt for a 32-bit program's call.
 std::optional<SystemCall> filtered_call(pid_t thread);
 
+// The address of the instruction after the system call at which the thread is stopped.
+uint64_t instruction_pointer(pid_t thread);
+// Writes to the stopped thread's memory, even where that memory is read-only.
+bool write_code(pid_t thread, uint64_t address, std::string_view bytes);
+
 // A process that was stopped has been killed, and has now been reaped.
-struct TraceeEnded : std::exception {
-  explicit TraceeEnded(int status) : wait_status(status) {}
+// This is no std::exception, so that it passes the handlers that let a compile go on without the cache.
+struct TraceeEnded {
   int wait_status;
 };
 

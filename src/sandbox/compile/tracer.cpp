@@ -16,7 +16,9 @@
 
 #include "base/error.hpp"
 #include "sandbox/compile/process_facts.hpp"
+#include "sandbox/compile/readlink_shortcut.hpp"
 #include "sandbox/compile/replay.hpp"
+#include "sandbox/seccomp_filter.hpp"
 
 namespace slipway::sandbox {
 namespace {
@@ -49,10 +51,10 @@ class Tracer {
       const pid_t thread = ::waitpid(-1, &status, __WALL | __WNOTHREAD);
       if (thread < 0) return;
       try {
-        if (!WIFSTOPPED(status)) throw TraceeEnded(status);
+        if (!WIFSTOPPED(status)) throw TraceeEnded{status};
         handle_stop(thread, status);
       } catch (const TraceeEnded& ended) {
-        context_.compiles.erase(thread);
+        forget(thread);
         context_.on_killed(thread, ended.wait_status);
       }
     }
@@ -65,6 +67,7 @@ class Tracer {
       case PTRACE_EVENT_SECCOMP:
         if (const std::optional<SystemCall> call = filtered_call(thread)) {
           compile->note_call(*call);
+          if (call->number == SCMP_SYS(readlink)) use_page_for_shortcut(thread);
         } else {
           compile->spoil("runs a 32-bit program");
         }
@@ -80,8 +83,18 @@ class Tracer {
     resume(thread, status);
   }
 
-  void let_go(pid_t thread) {
+  void use_page_for_shortcut(pid_t process) {
+    const auto page = unused_shortcut_pages_.extract(process);
+    if (page && page.mapped() != 0) install_readlink_shortcut(process, page.mapped());
+  }
+
+  void forget(pid_t thread) {
     context_.compiles.erase(thread);
+    unused_shortcut_pages_.erase(thread);
+  }
+
+  void let_go(pid_t thread) {
+    forget(thread);
     detach(thread);
   }
 
@@ -105,21 +118,30 @@ class Tracer {
   bool handle_exec(pid_t process, const std::shared_ptr<WatchedCompile>& outer) {
     // A thread that calls execve takes over the id of its process.
     const auto former_id = static_cast<pid_t>(event_message(process));
-    if (former_id != process) context_.compiles.erase(former_id);
+    if (former_id != process) forget(former_id);
+    unused_shortcut_pages_.erase(process);
 
     try {
       compiles::Command command = ProcessFacts(process).command();
       if (outer) outer->note_program(process, command);
       if (!compiles::has_cached_calls(command.tool)) return outer != nullptr;
 
+      if (outer && command.tool == compiles::Tool::Cc1) {
+        Puppet puppet(process);
+        unused_shortcut_pages_[process] = reserve_page_for_shortcut(puppet);
+        puppet.release();
+        return true;
+      }
+
       compiles::FileView files = ProcessFacts(process).files();
       compiles::expand_arguments(command, files);
       const Role role = compiles::role_of(command);
-      // The outer compile's result will cover an inner whole compile, such as the cc1 that gcc starts.
-      const bool is_covered = outer && (role == Role::Whole || outer->process() == process);
+      // The outer compile's result will cover an inner whole compile, such as the "clang -cc1" that clang
+      // starts.
+      const bool is_covered = outer && role == Role::Whole && !outer->is_wrapper_of(command);
       if (role == Role::None || is_covered) return outer != nullptr;
       return handle_compile(process, std::move(command), std::move(files), outer);
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       if (outer) outer->spoil(error.what());
       if (!outer)
         context_.service.report({.outcome = compiles::Report::Outcome::Uncached, .reason = error.what()});
@@ -141,9 +163,11 @@ class Tracer {
         puppet.make_exit();
         return false;
       } else {
+        if (compile->command().tool == compiles::Tool::Cc1)
+          unused_shortcut_pages_[process] = reserve_page_for_shortcut(puppet);
         start_recording(process, puppet, std::move(compile), outer);
       }
-    } catch (const Error&) {
+    } catch (const std::exception&) {
       puppet.release();
       throw;
     }
@@ -184,7 +208,8 @@ class Tracer {
   }
 
   TracingContext& context_;
-  std::shared_ptr<WatchedCompile> outermost_;  // set once the process has the filter
+  std::shared_ptr<WatchedCompile> outermost_;        // set once the process has the filter
+  std::map<pid_t, uint64_t> unused_shortcut_pages_;  // see readlink_shortcut.hpp
 };
 
 }  // namespace

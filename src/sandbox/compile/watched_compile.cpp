@@ -16,11 +16,12 @@ using compiles::Tool;
 
 namespace {
 
-// The phases of nvcc look up the time zone in every run, but get text whose macros are expanded already.
-bool is_clock_use(pid_t thread, const CallEffects& effects) {
-  if (effects.accesses.empty() || !compiles::is_time_zone_file(effects.accesses.front().path)) return false;
-  const Tool tool = compiles::tool_at(ProcessFacts(thread).program());
-  return tool == Tool::Cc1 || tool == Tool::Clang || tool == Tool::Rustc;
+// Returns the tool that makes the call, if the call looks up the time zone.
+std::optional<Tool> reader_of_time_zone(pid_t thread, const CallEffects& effects) {
+  if (effects.accesses.empty()) return std::nullopt;
+  const std::string& path = effects.accesses.front().path;
+  if (path != "/etc/localtime" && !path.starts_with("/usr/share/zoneinfo/")) return std::nullopt;
+  return compiles::tool_at(ProcessFacts(thread).program());
 }
 
 }  // namespace
@@ -45,6 +46,16 @@ std::vector<WatchedCompile*> WatchedCompile::nest() {
 
 bool WatchedCompile::is_within(Tool tool) const {
   return compile_->command().tool == tool || (outer_ && outer_->is_within(tool));
+}
+
+bool WatchedCompile::is_wrapper_of(const compiles::Command& command) const {
+  const Tool own_tool = compile_->command().tool;
+  if (own_tool == Tool::Nvcc) return command.tool == Tool::Nvcc;
+  if (own_tool != Tool::Gcc && own_tool != Tool::Clang) return false;
+
+  // Clang starts itself for its phases, and for linking GPU code.
+  const bool is_own_program = command.program == compile_->command().program;
+  return (command.tool == Tool::Gcc || command.tool == Tool::Clang) && !is_own_program;
 }
 
 void WatchedCompile::spoil(const std::string& reason) {
@@ -74,7 +85,12 @@ void WatchedCompile::note_call(const SystemCall& call) {
 
     if (!effects.objection.empty()) spoil(effects.objection);
     if (effects.message) note_message(call.thread, *effects.message);
-    const bool uses_clock = is_clock_use(call.thread, effects);
+
+    // The phases of nvcc look up the time zone in every run, but get text whose macros are expanded already.
+    const std::optional<Tool> reader = reader_of_time_zone(call.thread, effects);
+    if (reader == Tool::Cudafe || reader == Tool::Cicc) return;
+    const bool uses_clock = reader == Tool::Cc1 || reader == Tool::Clang || reader == Tool::Rustc;
+
     for (WatchedCompile* member : nest()) {
       if (uses_clock) member->compile_->recording().note_clock_use();
       if (effects.changes_directory) member->has_left_directory_ = true;
@@ -91,6 +107,7 @@ void WatchedCompile::note_program(pid_t process, const compiles::Command& comman
                                 command.args.size() > 1 && command.args[1] == "-c";
   const bool is_known = command.tool != Tool::Unknown && (command.tool != Tool::Shell || is_shell_of_nvcc);
   if (!is_known) spoil("runs " + command.program + ", which may depend on anything");
+  if (is_wrapper_of(command)) spoil("is a wrapper, which may depend on anything");
 
   const std::vector<std::string> paths = ProcessFacts(process).mapped_files();
   for (WatchedCompile* member : nest()) {

@@ -27,6 +27,8 @@ class WatchedCompile {
   pid_t process() const { return process_; }
   const std::shared_ptr<WatchedCompile>& outer() const { return outer_; }
   bool is_within(compiles::Tool tool) const;
+  // Whether this compile's program only has a compiler's name, and has now started the real compiler.
+  bool is_wrapper_of(const compiles::Command& command) const;
 
   // These functions also tell the outer compiles.
   void note_call(const SystemCall& call);

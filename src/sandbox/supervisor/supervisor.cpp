@@ -20,6 +20,7 @@
 #include <csignal>
 #include <utility>
 
+#include "base/descriptor_limit.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/owners.hpp"
@@ -124,6 +125,8 @@ pid_t fork_command_with_handlers(const SupervisorRequest& request) {
     throw os_error("return to a namespace");
   }
 
+  // Each running compile takes a few descriptors. The command has been forked, and keeps the usual limit.
+  static const RaisedDescriptorLimit raised_limit;
   Interceptor* interceptor = create_interceptor(request, command);
   Fd listener = receive_descriptor(supervisor_socket, "a container's system calls");
   if (!listener) {
