@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from cleanup import remove_files_of_the_session  # noqa: F401 - a fixture
+from compile_lab import compile_lab  # noqa: F401 - a fixture
 from harness import Slipway, make_busybox_layout, tool
 from recipe_lab import rehearsal  # noqa: F401 - a fixture
 from stack_lab import stack, stack_site  # noqa: F401 - fixtures

@@ -49,4 +49,14 @@ def debian_with_compilers(program):
 
 def debian_with_build_tools(program):
     packages = "autoconf automake bzip2 libtool libyaml-dev libzstd-dev ninja-build openssh-client xz-utils zstd"
+    packages += " gdb-minimal strace"
     return kept_image(program, "debian-build-tools", debian_with_compilers(program), install(packages))
+
+
+def debian_with_cargo(program):
+    return kept_image(program, "debian-cargo", debian_with_build_tools(program), install("cargo"))
+
+
+def debian_with_clang(program):
+    packages = "clang-19 clang-tools-19 lld-19 llvm-19"
+    return kept_image(program, "debian-clang", debian_with_build_tools(program), install(packages))

@@ -60,6 +60,16 @@ def prepare_job(job, program):
         (job / "digests" / path.stem).write_text(tool(job / "bin/image_digest", path.stem, env=env))
 
 
+def copy_compiler(root):
+    """Copies the host's C compiler, without headers or a linker, to the same paths below `root`."""
+    programs = [shutil.which("gcc"), shutil.which("as"), tool("gcc", "-print-prog-name=cc1").strip()]
+    libraries = {library for path in programs for library in re.findall(r"/\S+", tool("ldd", path))}
+    for path in [*programs, *libraries]:
+        copy = root / path.lstrip("/")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, copy)
+
+
 def write_archive(path, job, program):
     """The libraries go to the same paths as on the host."""
 
@@ -99,6 +109,8 @@ def main():
     with tempfile.TemporaryDirectory(prefix="slipway-kernels-", dir="/var/tmp") as name:
         work = Path(name)
         prepare_job(work / "job", program)
+        if any("/job/compiler" in (HERE / f"cases/{case}.sh").read_text() for case in cases):
+            copy_compiler(work / "job/compiler")
         settings = (
             f"cases=({' '.join(cases)}) short={str(arguments.short).lower()} verbose={str(arguments.verbose).lower()}\n"
         )
