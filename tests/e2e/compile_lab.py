@@ -149,7 +149,7 @@ class Lab:
                 builder.slipway.write(name, textwrap.dedent(content).lstrip("\n"))
 
     def compare(self, text, *flags, base=debian_with_build_tools, builders=None):
-        """Judges each builder, by default both, by root's build without the cache. Returns the first builder's steps."""
+        """Judges the builders, by default both, by root's build without the cache. Returns the first's steps."""
         scenario = Scenario(text)
         reference = self.root.build(scenario, "--no-compile-cache", *flags, base=base)
         assert not any(step.compiles for step in reference)

@@ -5,7 +5,12 @@ from compile_lab import needs_x86
 pytestmark = needs_x86
 
 PROJECT = {
-    "project/main.c": '#include <stdio.h>\n#include "a.h"\nint b(void);\nint main(void) { printf("%d\\n", A + b()); }\n',
+    "project/main.c": r"""
+        #include <stdio.h>
+        #include "a.h"
+        int b(void);
+        int main(void) { printf("%d\n", A + b()); }
+    """,
     "project/a.c": '#include "a.h"\nint a(void) { return A; }\n',
     "project/b.cpp": 'extern "C" int b() { return 2; }\n',
     "project/a.h": "#define A 40\n",
@@ -141,6 +146,19 @@ def test_warnings_are_replayed_and_failures_are_not_cached(compile_lab):
     """)
     assert "unused variable" in again.output
     assert failures.output.count("status 1") == 4
+
+
+def test_warnings_have_colours_only_on_a_terminal(compile_lab):
+    (step,) = compile_lab.compare("""
+        RUN <<END
+        echo '#warning here' >a.c
+        for round in 1 2; do
+          TERM=xterm script -qec 'gcc -c a.c' /dev/null
+          TERM=xterm gcc -c a.c 2>&1
+        done
+        END
+    """)
+    assert "\x1b[" in step.output
 
 
 def test_a_hit_writes_its_files_as_the_compiler_would(compile_lab):

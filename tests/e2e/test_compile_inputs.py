@@ -43,7 +43,7 @@ CASES = {
     "an edit to a header of the base": (
         "printf '#include <sysexits.h>\\nint v = EX_USAGE;\\n' >a.c",
         "gcc -c a.c",
-        "cp -p /usr/include/sysexits.h h; sed s/64/46/ h 1<>/usr/include/sysexits.h; touch -r h /usr/include/sysexits.h",
+        "header=/usr/include/sysexits.h; cp -p $header old; sed s/64/46/ old 1<>$header; touch -r old $header",
     ),
     "a retargeted symlink": (f"{BOTH}; ln -s one link", "gcc -Ilink -c a.c", "ln -sfn two link"),
     # GCC names a system header by its real path, if that is shorter.
@@ -69,6 +69,11 @@ CASES = {
         """printf 'int v = 0\\n#include "1.h"\\n#include "2.h"\\n;' >a.c""",
         "gcc -c a.c",
         "touch -r 1.h 2.h",
+    ),
+    "a profile": (
+        "echo 'int main(int n) { return n > 1; }' >a.c; gcc -O2 -fprofile-generate -c a.c; gcc -fprofile-generate a.o",
+        "gcc -O2 -fprofile-use -Wno-missing-profile -c a.c",
+        "./a.out",
     ),
     "incbin": ("""echo 'asm(".incbin \\"data\\"");' >a.c; echo 1 >data""", "gcc -c a.c", "echo 2 >data"),
     "an assembler's include": ("""echo '.include "b.s"' >a.S; echo nop >b.s""", "gcc -c a.S", "echo ret >b.s"),
@@ -159,8 +164,9 @@ def test_each_variable_that_the_compiler_reads(compile_lab):
         "GCC_EXTRA_DIAGNOSTIC_OUTPUT=fixits-v1",
         "PWD=$PWD/self",
     ]
-    _, step = compile_lab.compare(f"""
-        RUN {BOTH}; echo 'int f(int count) {{ return abs(count); }}' >>a.c; mkdir bin; ln -s /bin/false bin/as; ln -s . self
+    *_, step = compile_lab.compare(f"""
+        RUN {BOTH}; echo 'int f(int count) {{ return abs(count); }}' >>a.c
+        RUN mkdir bin; ln -s /bin/false bin/as; ln -s . self
         RUN <<END
         for setting in A=1 {" ".join(settings)}; do
           env $setting gcc -g -fdiagnostics-color -idirafter one -c a.c 2>&1 || true
@@ -192,18 +198,18 @@ def test_a_header_from_an_earlier_step_or_a_mount(compile_lab):
     assert len({step.output for step in steps}) == 6
 
 
-def test_a_user_gets_no_object_of_a_header_that_the_user_cannot_read(compile_lab):
+@pytest.mark.parametrize("closing", ["chmod 0 one/v.h", "chown root one/v.h", "chown root one"])
+def test_a_user_gets_no_object_of_a_header_that_the_user_cannot_read(compile_lab, closing):
     attempt = 'gcc -Ione -c a.c 2>&1 && rm a.o || echo "status $?"'
     text = f"""
-        RUN {INCLUDE}; chown app .; {attempt}
+        RUN {INCLUDE}; chown -R app .; chmod -R go= one; {attempt}
         USER app
         RUN {attempt}
         USER root
-        RUN chmod go-rx CLOSED
+        RUN {closing}
         USER app
         RUN {attempt}
     """
-    assert "Permission denied" in compile_lab.compare(text.replace("CLOSED", "one/v.h"))[-1].output
     # A rootless build does not check the permission to search a directory.
-    steps = compile_lab.compare(text.replace("CLOSED", "one"), builders=[compile_lab.root])
-    assert "Permission denied" in steps[-1].output
+    builders = None if closing.endswith(".h") else [compile_lab.root]
+    assert "Permission denied" in compile_lab.compare(text, builders=builders)[-1].output

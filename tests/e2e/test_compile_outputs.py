@@ -22,6 +22,7 @@ PATHS = {
         constexpr unsigned hash(const char* text) { return *text ? *text + 31 * hash(text + 1) : 0; }
         unsigned file = hash(__FILE__);
     """,
+    "size.c": "int size = sizeof __FILE__;\n",
     "warning.c": '#warning "look here"\n',
 }
 
@@ -40,6 +41,12 @@ def test_the_path_of_a_random_directory(compile_lab):
     compile_ = 'gcc -O2 -g -MD -c $PWD/$name -o $PWD/$name.o $(grep -q DIRECTORY $name && echo -DDIRECTORY=\\"$PWD\\")'
     _, second = compile_lab.compare(in_both_directories("paths", f"for name in *; do {compile_} 2>&1; done"))
     assert second.count("hits") >= 1
+
+
+def test_random_directories_whose_names_differ_in_length(compile_lab):
+    compile_lab.write({f"lengths/long-{name}": PATHS[name] for name in ("plain.c", "pointer.c", "size.c")})
+    command = "gcc -O2 -c $PWD/long-size.c && gcc -c $PWD/long-pointer.c && gcc -g -c long-plain.c"
+    compile_lab.compare(in_both_directories("lengths", command).replace(RANDOM_B, "/tmp/pip-req-build-k3x_9abq"))
 
 
 def test_a_path_that_is_copied_into_a_string(compile_lab):
@@ -95,15 +102,16 @@ def test_the_time(compile_lab):
         RUN <<END
         printf '#define JOIN(a, b) a##b\\nchar t[] = JOIN(__TI, ME__);\\n' >pasted.c
         printf 'char t[] = __TI\\\\\\nME__;\\n' >spliced.c
+        printf 'int t(void) { return 2\\n  * __TIME__[7]; }\\n' >product.c
         for round in 1 2; do
-          for name in date pasted spliced; do gcc -c $name.c; sha256sum $name.o; done
+          for name in date pasted spliced product; do gcc -c $name.c; sha256sum $name.o; done
           if ((round == 1)); then sleep 1; fi
         done
         END
         """)
     )
     assert dates.output.splitlines() == ["2001 2001 2001 2001", "2033 2033 2033 2033"]
-    assert len(set(clock.output.splitlines())) == 6, clock.output
+    assert len(set(clock.output.splitlines())) == 8, clock.output
 
 
 def test_compiles_with_several_outputs(compile_lab):
@@ -127,11 +135,11 @@ def test_compiles_with_several_outputs(compile_lab):
 
 
 def test_a_precompiled_header_that_is_made_and_used(compile_lab):
-    *_, changed = compile_lab.compare("""
-        RUN echo '#define V 1' >v.h && echo 'int main(void) { return V; }' >a.c
-        RUN gcc -c v.h && gcc -Winvalid-pch -H -include v.h -c a.c 2>&1 && rm v.h.gch a.o
-        RUN gcc -c v.h && gcc -Winvalid-pch -H -include v.h -c a.c 2>&1 && show a.o
-        RUN sed -i s/1/2/ v.h && gcc -c v.h && gcc -Winvalid-pch -H -include v.h -c a.c 2>&1 && gcc a.o && ./a.out || echo $?
+    command = "gcc -c v.h && gcc -Winvalid-pch -H -include v.h -c a.c 2>&1"
+    *_, changed = compile_lab.compare(f"""
+        RUN echo '#define V 1' >v.h && echo 'int main(void) {{ return V; }}' >a.c && {command} && rm v.h.gch a.o
+        RUN {command} && show a.o
+        RUN sed -i s/1/2/ v.h && {command} && gcc a.o && ./a.out || echo $?
     """)
     assert changed.output.splitlines()[0] == "! ./v.h.gch"
     assert changed.output.splitlines()[-1] == "2"

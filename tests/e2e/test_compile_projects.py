@@ -157,3 +157,18 @@ def test_rustc_alone(compile_lab):
         builders=[compile_lab.root],
     )
     assert len({step.output for step in steps}) == 4
+
+
+def test_a_crate_that_rustc_finds_by_listing_a_directory(compile_lab):
+    command = 'rustc --crate-type=lib -L crates a.rs 2>/dev/null && show liba.rlib || echo "status $?"'
+    make = "rustc --crate-type=lib --out-dir=crates dependency.rs"
+    first, second = compile_lab.compare(
+        f"""
+        RUN touch dependency.rs && echo 'extern crate dependency;' >a.rs && {make} && {command}
+        RUN {make} -Cmetadata=2 -Cextra-filename=-2 && {command}
+        """,
+        base=debian_with_cargo,
+        builders=[compile_lab.root],
+    )
+    assert "liba.rlib" in first.output
+    assert second.output == "status 1\n"
