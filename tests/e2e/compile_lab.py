@@ -29,9 +29,21 @@ SHOW = r"""#!/bin/sh
 find "${@:-.}" -printf '%p %y %m %U:%G %l' -type f -printf '%n\n' -o -printf '\n' | sort
 find "${@:-.}" -type f -exec sha256sum {} + | sort -k2
 """
+# GCC orders the strings of debug information by their hashes, so a renamed directory leaves them in another order
+# than a fresh compile. This command replaces each object by its code and its decoded debug information.
+DECODE = r"""#!/bin/sh -e
+for object; do
+  readelf --wide --debug-dump=info,decodedline,macro,no-follow-links "$object" 2>&1 |
+    sed -E 's/\((offset|indexed string): [0-9a-fx]+\)//; /DWO ID|dwo_id/d' >"$object.dwarf"
+  case $object in
+    *.dwo) rm "$object" ;;
+    *) objcopy --strip-debug "$object" ;;
+  esac
+done
+"""
 COMMON_STAGE = """\
 FROM base AS common
-COPY show /usr/local/bin/
+COPY show decode /usr/local/bin/
 RUN useradd --uid 1000 --user-group app
 SHELL ["/bin/bash", "-ec"]
 """
@@ -103,6 +115,7 @@ class Builder:
     def __init__(self, name, slipway):
         self.name, self.slipway = name, slipway
         slipway.write("show", SHOW, mode=0o755)
+        slipway.write("decode", DECODE, mode=0o755)
 
     def reachable(self, directory):
         """A user may be unable to reach the checkout, and so gets a copy."""
@@ -151,7 +164,8 @@ class Lab:
     def compare(self, text, *flags, base=debian_with_build_tools, builders=None):
         """Judges the builders, by default both, by root's build without the cache. Returns the first's steps."""
         scenario = Scenario(text)
-        reference = self.root.build(scenario, "--no-compile-cache", *flags, base=base)
+        other_flags = [flag for flag in flags if not flag.startswith("--verify-compiles")]
+        reference = self.root.build(scenario, "--no-compile-cache", *other_flags, base=base)
         assert not any(step.compiles for step in reference)
         results = []
         for builder in builders or [self.root, self.user]:

@@ -93,7 +93,7 @@ def random_edit(chance):
 def random_step(chance, commands):
     lines = [
         "cd $(ls -d $PWD/*/)",
-        "move() { [[ -d ../$1 ]] || mv $PWD ../$1; cd -P .; }",
+        "move() { [[ -d ../$1 ]] || mv $PWD ../$1; cd ${PWD%/*}/$1; }",
         # One process describes all outputs, since it is started for every compile.
         'report() { echo "$1: status $2 $(tar -c --sort=name --mtime=@0 --remove-files out | md5sum)"; mkdir out; }',
     ]
@@ -103,7 +103,8 @@ def random_step(chance, commands):
         command = chance.choice(commands)
         if chance.random() < 0.2:
             command = f"{chance.choice(VARIABLES)} {command}"
-        lines.append(f"{command} 2>&1 && report '{command}' 0 || report '{command}' $?")
+        decode = " && decode out/*o" if "-g" in command and "-S" not in command else ""
+        lines.append(f"{command} 2>&1{decode} && report '{command}' 0 || report '{command}' $?")
     return "RUN <<END\n" + "\n".join(lines) + "\nEND\n"
 
 

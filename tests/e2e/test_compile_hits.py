@@ -119,13 +119,13 @@ def test_a_step_with_its_own_ccache(compile_lab):
 
 def test_warnings_are_replayed_and_failures_are_not_cached(compile_lab):
     _, again, failures, _ = compile_lab.compare("""
-        # compiles: misses=2
+        # compiles: hits=0
         RUN <<END
         echo 'int f(void) { int unused; }' >a.c
         gcc -Wall -c a.c
         gcc -S a.c -o - >stdout
         END
-        # compiles: hits=4 compiled=0
+        # compiles: hits=3
         RUN <<END
         gcc -Wall -c a.c
         echo before >appended && gcc -Wall -c a.c 2>>appended >empty

@@ -139,14 +139,13 @@ CASES = {
 def test_a_change_reaches_the_object(compile_lab, case):
     prepare, command, change = CASES[case]
     observe = f'{command} 2>&1 && sha256sum a.o && rm a.o || echo "status $?"'
-    _, again = compile_lab.compare(f"""
-        RUN {prepare}; {observe}
+    (step,) = compile_lab.compare(f"""
         # compiles: hits=1
-        RUN {observe}; echo ===; {change}; {observe}
+        RUN {prepare}; {observe}; {observe}; echo ===; {change}; {observe}
     """)
-    before, after = again.output.split("===\n")
+    before, after = step.output.split("===\n")
     assert "status" not in before
-    assert before != after
+    assert before != after * 2
 
 
 def test_each_variable_that_the_compiler_reads(compile_lab):

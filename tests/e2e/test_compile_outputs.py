@@ -39,7 +39,7 @@ def in_both_directories(prepare, command):
 def test_the_path_of_a_random_directory(compile_lab):
     compile_lab.write({f"paths/{name}": text for name, text in PATHS.items()})
     compile_ = 'gcc -O2 -g -MD -c $PWD/$name -o $PWD/$name.o $(grep -q DIRECTORY $name && echo -DDIRECTORY=\\"$PWD\\")'
-    _, second = compile_lab.compare(in_both_directories("paths", f"for name in *; do {compile_} 2>&1; done"))
+    _, second = compile_lab.compare(in_both_directories("paths", f"for name in *; do {compile_} 2>&1; done && decode *.o"))
     assert second.count("hits") >= 1
 
 
@@ -62,7 +62,7 @@ def test_outputs_that_hide_or_hash_the_path_of_a_random_directory(compile_lab):
     flags = ["-g -gz", "-g3", "-g -gsplit-dwarf", "-g -flto -frandom-seed=1", "-fsanitize=undefined", "-g -S"]
     flags += ["-g -ffile-prefix-map=$PWD=/src", "--coverage -frandom-seed=1"]
     command = " && ".join(f"gcc {flag} -c $PWD/h.c -o {number}.o" for number, flag in enumerate(flags))
-    compile_lab.compare(in_both_directories("hidden", command))
+    compile_lab.compare(in_both_directories("hidden", f"{command} && decode [0-2].o 2.dwo"))
 
 
 def test_clang_in_a_random_directory(compile_lab):

@@ -91,8 +91,8 @@ def put_wheels(builder):
 @pytest.mark.parametrize("installer", ["pip", "uv"])
 def test_an_isolated_build_of_an_sdist(compile_lab, installer):
     builder, command = {
-        "pip": (compile_lab.user, "pip wheel -q --no-cache-dir --no-deps"),
-        "uv": (compile_lab.root, "/wheels/uv pip install -q --no-cache --python=/usr/bin/python3 --target=site"),
+        "pip": (compile_lab.root, "pip wheel -q --no-cache-dir --no-deps"),
+        "uv": (compile_lab.user, "/wheels/uv pip install -q --no-cache --python=/usr/bin/python3 --target=site"),
     }[installer]
     put_wheels(builder)
     compile_lab.write({f"extension/{name}": text for name, text in EXTENSION.items()})

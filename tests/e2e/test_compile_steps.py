@@ -80,7 +80,7 @@ def test_a_compiler_still_obeys_signals_and_limits(compile_lab):
         wait $compiler 2>/dev/null || echo "status $?"
         exec 3>&-
         echo 'char big[99999] = {1};' >big.c && gcc -c big.c && rm big.o
-        (ulimit -c 0 -f 20; gcc -c big.c 2>/dev/null) || echo "too large"
+        { (ulimit -c 0 -f 20; gcc -c big.c); } 2>/dev/null || echo "too large"
         END
     """)
     assert step.output.splitlines() == ["status 143", "too large"]

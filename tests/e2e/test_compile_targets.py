@@ -116,17 +116,22 @@ def test_nvcc_with_a_source_that_reads_the_list_of_targets(lab, cuda):
 
 
 def test_nvcc_in_random_directories(lab, cuda):
-    """nvcc names static and anonymous symbols by a hash of the source's path."""
-    command = "GPUS=80 ./nvcc.sh -rdc=true -MD -MF k.d -c $PWD/k.cpp && show k.d"
-    lab.compare(
-        f"""
+    """nvcc names static and anonymous symbols by a hash of the source's path. All parts must agree on one hash."""
+    command = "./nvcc.sh -rdc=true -MD -MF k.d -c $PWD/k.cpp && grep -o '/tmp/.*/mark.h' k.d"
+    scenario = Scenario(f"""
         {WITH_CUDA}
-        RUN cp -r . {RANDOM_A} && cd {RANDOM_A} && {command}
-        RUN cp -r . {RANDOM_B} && cd {RANDOM_B} && {command}
-        """,
-        cuda,
-        builders=[lab.root],
-    )
+        RUN cp -r . {RANDOM_A} && cd {RANDOM_A} && GPUS=80 {command}
+        # compiles: hits=1 compiled=0
+        RUN cp -r . {RANDOM_B} && cd {RANDOM_B} && GPUS=80 {command}
+        # compiles: target_hits=1 target_misses=1
+        RUN cd {RANDOM_B} && GPUS='80 90' {command}
+        # slipway: no-compile-cache
+        RUN cd {RANDOM_A} && GPUS='80 90' {command} && cd {RANDOM_B} && GPUS='80 90' {command}
+    """)
+    _, hit, added, fresh = steps = lab.root.build(scenario, cuda)
+    assert hit.output.splitlines()[1] == f"{RANDOM_B}/mark.h"
+    assert added.output.splitlines()[0] in fresh.output.splitlines()
+    scenario.check_counts("root", steps)
 
 
 def test_nvcc_gives_the_host_and_each_target_the_same_symbols(lab, cuda):
@@ -173,3 +178,18 @@ def test_clang_compiles_only_the_targets_that_have_changed(lab):
         base=debian_with_clang,
         builders=[lab.root],
     )
+
+
+def test_clang_in_random_directories(lab):
+    """With -fgpu-rdc, the names of static symbols hold the unit's id, which is a hash of the path and the flags."""
+    command = "./hip.sh -c $PWD/k.cpp && ./hip.sh -fgpu-rdc -c $PWD/k.cpp"
+    _, added = lab.compare(
+        f"""
+        COPY gpu .
+        RUN cp -r . {RANDOM_A} && cd {RANDOM_A} && export GPUS=gfx90a && {command}
+        RUN cp -r . {RANDOM_B} && cd {RANDOM_B} && export GPUS='gfx90a gfx942' && {command}
+        """,
+        base=debian_with_clang,
+        builders=[lab.root],
+    )
+    assert added.count("target_hits") >= 1, added.compiles
