@@ -31,13 +31,17 @@ find "${@:-.}" -type f -exec sha256sum {} + | sort -k2
 """
 # GCC orders the strings of debug information by their hashes, so a renamed directory leaves them in another order
 # than a fresh compile. This command replaces each object by its code and its decoded debug information.
+# readelf cannot decode a .dwo file by itself, so such a file is replaced by its sorted strings.
 DECODE = r"""#!/bin/sh -e
 for object; do
-  readelf --wide --debug-dump=info,decodedline,macro,no-follow-links "$object" 2>&1 |
-    sed -E 's/\((offset|indexed string): [0-9a-fx]+\)//; /DWO ID|dwo_id/d' >"$object.dwarf"
   case $object in
-    *.dwo) rm "$object" ;;
-    *) objcopy --strip-debug "$object" ;;
+    *.dwo)
+      readelf --string-dump=.debug_str.dwo "$object" | sed 's/^ *[^]]*]//' | sort >"$object.strings"
+      rm "$object" ;;
+    *)
+      readelf --wide --debug-dump=info,decodedline,macro,no-follow-links "$object" 2>&1 |
+        sed -E 's/\(offset: [0-9a-fx]+\)//; /DWO ID/d' >"$object.dwarf"
+      objcopy --strip-debug "$object" ;;
   esac
 done
 """

@@ -7,7 +7,7 @@
 cat >Dockerfile <<'END'
 FROM base
 COPY . /
-ENV PATH=/usr/bin:/bin
+ENV PATH=/usr/bin:/bin C_INCLUDE_PATH=/usr
 USER app
 WORKDIR /home/app
 RUN echo '#include "a.h"' >a.c && echo 'int a = 1;' >a.h && gcc -c a.c && mv a.o fresh.o
