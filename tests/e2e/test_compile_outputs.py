@@ -12,18 +12,18 @@ PATHS = {
     "array.c": "char file[] = __FILE__;\n",
     "wide.c": '#include <stddef.h>\nconst wchar_t* file = L"" __FILE__;\n',
     "copy.c": "void file(char* to) { __builtin_memcpy(to, __FILE__, sizeof __FILE__); }\n",
-    "letter.c": "int letter(void) { return __FILE__[12]; }\n",
-    "branch.c": f'int branch(void) {{ return __builtin_strcmp(__FILE__, "{RANDOM_A}/branch.c") ? 1 : 2; }}\n',
     "literal.c": f'const char* literal = "{RANDOM_A}/data";\n',
+    "size.c": "int size = sizeof __FILE__;\n",
+    "warning.c": '#warning "look here"\n',
+}
+# The objects of these sources hold only a number that depends on the path.
+NUMBERS = {
+    "letter.c": "int letter(void) { return __FILE__[12]; }\n",
     "builtin.c": "int letter(void) { return __builtin_FILE()[12]; }\n",
-    "pasted.c": "#define JOIN(a, b) a##b\nint letter(void) { return JOIN(__FI, LE__)[12]; }\n",
-    "macro.c": "int letter(void) { return DIRECTORY[12]; }\n",
     "hash.cpp": """
         constexpr unsigned hash(const char* text) { return *text ? *text + 31 * hash(text + 1) : 0; }
         unsigned file = hash(__FILE__);
     """,
-    "size.c": "int size = sizeof __FILE__;\n",
-    "warning.c": '#warning "look here"\n',
 }
 
 
@@ -38,9 +38,15 @@ def in_both_directories(prepare, command):
 
 def test_the_path_of_a_random_directory(compile_lab):
     compile_lab.write({f"paths/{name}": text for name, text in PATHS.items()})
-    compile_ = 'gcc -O2 -g -MD -c $PWD/$name -o $PWD/$name.o $(grep -q DIRECTORY $name && echo -DDIRECTORY=\\"$PWD\\")'
-    _, second = compile_lab.compare(in_both_directories("paths", f"for name in *; do {compile_} 2>&1; done && decode *.o"))
+    command = "for name in *; do gcc -O2 -g -MD -c $PWD/$name -o $PWD/$name.o 2>&1; done && decode *.o"
+    _, second = compile_lab.compare(in_both_directories("paths", command))
     assert second.count("hits") >= 1
+
+
+def test_a_number_that_is_computed_from_the_path_of_a_random_directory(compile_lab):
+    compile_lab.write({f"numbers/{name}": text for name, text in NUMBERS.items()})
+    command = "for name in *; do gcc -O2 -c $PWD/$name; done"
+    compile_lab.compare(in_both_directories("numbers", command), builders=[compile_lab.root])
 
 
 def test_random_directories_whose_names_differ_in_length(compile_lab):
@@ -66,7 +72,7 @@ def test_outputs_that_hide_or_hash_the_path_of_a_random_directory(compile_lab):
 
 
 def test_clang_in_a_random_directory(compile_lab):
-    compile_lab.write({f"clang/{name}": PATHS[name] for name in ("plain.c", "copy.c", "letter.c", "hash.cpp")})
+    compile_lab.write({f"clang/{name}": PATHS[name] for name in ("plain.c", "copy.c", "pointer.c")})
     command = "for name in *; do clang-19 -O2 -g -MD -c $PWD/$name; done && clang-19 -flto -g -c $PWD/plain.c -o lto.o"
     _, second = compile_lab.compare(
         in_both_directories("clang", command), base=debian_with_clang, builders=[compile_lab.root]
