@@ -1,0 +1,12 @@
+# The POCO C++ libraries, with CMake and Ninja.
+ARG BASE
+FROM $BASE
+ARG EARLIER
+RUN echo "$EARLIER" >/etc/earlier-step
+WORKDIR /src
+COPY . .
+RUN cmake -S . -B out -G Ninja -DCMAKE_BUILD_TYPE=Release -DPOCO_UNBUNDLED=ON \
+      -DENABLE_ACTIVERECORD=OFF -DENABLE_ACTIVERECORD_COMPILER=OFF -DENABLE_DATA=OFF -DENABLE_DATA_SQLITE=OFF \
+      -DENABLE_MONGODB=OFF -DENABLE_REDIS=OFF -DENABLE_JWT=OFF -DENABLE_NETSSL=OFF -DENABLE_CRYPTO=OFF \
+ && cmake --build out --parallel "$(nproc)" \
+ && cmake --install out
