@@ -74,6 +74,12 @@ class DockerStore(Store):
     def __init__(self, lab: Lab) -> None:
         super().__init__(lab, "docker")
 
+    def compiled_gpu_lists(self, project: Project) -> list[str] | None:
+        # Something else may have emptied the daemon's store since the record was written.
+        if not measure("docker", "images", "--quiet", project.image).output:
+            return None
+        return super().compiled_gpu_lists(project)
+
     def start_empty(self, project: Project) -> None:
         if self.compiled_gpu_lists(project) is None:
             self.record.unlink(missing_ok=True)

@@ -31,7 +31,10 @@ class SlipwayProgress(Progress):
     compile_task: int | None = None
 
     def read(self, line: str) -> None:
-        event = json.loads(line) if line.startswith("{") else {"event": "output", "text": line}
+        if not line.startswith("{"):
+            self.log.append(line)
+            return
+        event = json.loads(line)
         if event["event"] == "output":
             self.log.append(event["text"])
         elif event["event"] in ("warning", "error"):

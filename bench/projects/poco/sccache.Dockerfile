@@ -9,8 +9,6 @@ WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/sccache sccache --start-server \
  && cmake -S . -B out -G Ninja -DCMAKE_BUILD_TYPE=Release -DPOCO_UNBUNDLED=ON \
-      -DENABLE_ACTIVERECORD=OFF -DENABLE_ACTIVERECORD_COMPILER=OFF -DENABLE_DATA=OFF -DENABLE_DATA_SQLITE=OFF \
-      -DENABLE_MONGODB=OFF -DENABLE_REDIS=OFF -DENABLE_JWT=OFF -DENABLE_NETSSL=OFF -DENABLE_CRYPTO=OFF \
  && cmake --build out --parallel "$(nproc)" \
  && cmake --install out \
  && sccache --stop-server
