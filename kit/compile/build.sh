@@ -79,6 +79,7 @@ exec </dev/null
 # Set up the compilers.
 JOBS=${SLIPWAY_JOBS:-$(default_job_count)}
 export_build_environment
+choose_cache_kind
 case $VENDOR in
   cuda) set_up_cuda ;;
   rocm) set_up_rocm ;;

@@ -1,7 +1,10 @@
 # shellcheck shell=bash
-# Sets up the compiler caches. build.sh sources this file, and shim.sh sends each compile to a cache.
+# Sets up the compiler caches. build.sh sources this file.
 #
-# Host code goes through ccache, and device code (CUDA and HIP) goes through sccache.
+# Slipway's engine caches the compiles of a step by itself, and then needs no cache program.
+# Under another builder, or with that cache turned off, shim.sh sends each compile to a cache program.
+#
+# Then host code goes through ccache, and device code (CUDA and HIP) goes through sccache.
 # A file of device code is preprocessed once for the host and once for each GPU, and the object depends on all
 # of those texts. ccache hashes only one text. After an edit under `#if __CUDA_ARCH__ >= 900`, ccache would
 # return the old object.
@@ -18,7 +21,8 @@ refuse_stale_objects() {
 }
 
 # Many projects look for ccache or sccache, and put that program before the compiler. The cache would then
-# hash the arguments that go into the shim, which lack the stack's GPUs.
+# hash the arguments that go into the shim, which lack the stack's GPUs. It would also keep a second copy of
+# every object.
 # So the projects find a stand-in. The stand-in runs a compiler command directly, and passes a command that
 # starts with an option, such as --version, to the real program.
 hide_cache_programs() {
@@ -44,6 +48,22 @@ load_sccache_secret() {
   return 0
 }
 
+# Succeeds if the site settings, the secret or --build-env give sccache a remote storage.
+sccache_has_remote_storage() {
+  local storage_variables='^SCCACHE_(BUCKET|GCS_BUCKET|REDIS|MEMCACHED|WEBDAV|AZURE|GHA)'
+  [[ -n ${SLIPWAY_REMOTE_CACHE:-} ]] || grep -qE "$storage_variables" <<<"$(compgen -e)"
+}
+
+# Sets CACHE_KIND to "engine" for Slipway's compile cache, or to "programs" for ccache and sccache.
+choose_cache_kind() {
+  load_sccache_secret
+  CACHE_KIND=programs
+  if [[ -n ${SLIPWAY_COMPILE_CACHE:-} ]] && ! sccache_has_remote_storage; then
+    CACHE_KIND=engine
+  fi
+}
+
+# Both kinds of cache get these settings, so that a project runs the same commands with either kind.
 export_cache_settings() {
   # Each size limit applies to one component, since each component has its own cache mount.
   export CCACHE_DIR=/mnt/cache/host-ccache CCACHE_MAXSIZE=25G
@@ -59,14 +79,14 @@ export_cache_settings() {
   # sccache does not know the flags with which torch makes nvcc write dependency files.
   export TORCH_EXTENSION_SKIP_NVCC_GEN_DEPENDENCIES=1
 
-  export RUSTC_WRAPPER=$SCCACHE CARGO_HOME=/mnt/cache/cargo
+  export CARGO_HOME=/mnt/cache/cargo
 }
 
-# Exports the programs that shim.sh runs compilers through.
+# Exports the programs that shim.sh and Cargo run compilers through.
 # Host code uses sccache too if the site has a remote cache, or if the distribution has no ccache.
 choose_cache_programs() {
   local ccache_program
-  export SLIPWAY_HOST_CACHE=$SCCACHE SLIPWAY_DEVICE_CACHE=$SCCACHE
+  export SLIPWAY_HOST_CACHE=$SCCACHE SLIPWAY_DEVICE_CACHE=$SCCACHE RUSTC_WRAPPER=$SCCACHE
   [[ -z ${SLIPWAY_REMOTE_CACHE:-} ]] || return 0
   if ccache_program=$(PATH=${PATH#"$SHIMS":} command -v ccache); then
     SLIPWAY_HOST_CACHE=$ccache_program
@@ -84,19 +104,23 @@ start_sccache_server() {
 }
 
 set_up_compiler_caches() {
-  load_sccache_secret
   # Slipway 0.1.0 cached device code in this directory.
   rm -rf /mnt/cache/ccache
   export_cache_settings
-  choose_cache_programs
+  if [[ $CACHE_KIND == engine ]]; then
+    lead_rustc_to_real_linker
+  else
+    choose_cache_programs
+    start_sccache_server
+  fi
   hide_cache_programs
-  start_sccache_server
   printf 'build --disk_cache=/mnt/cache/bazel --repository_cache=/mnt/cache/bazel-repositories --jobs=%s\n' \
     "$JOBS" >/etc/bazel.bazelrc
 }
 
-# Prints the hits and misses of each cache that was in use, and stops sccache's server.
+# Prints the hits and misses of each cache program that was in use, and stops sccache's server.
 show_cache_statistics() {
+  [[ $CACHE_KIND == programs ]] || return 0
   if [[ $SLIPWAY_HOST_CACHE != "$SCCACHE" ]]; then
     "$SLIPWAY_HOST_CACHE" --show-stats | grep -iE -m2 'hit|miss' | sed 's/^ */ccache: /' || true
   fi

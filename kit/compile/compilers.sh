@@ -1,15 +1,18 @@
 # shellcheck shell=bash
-# Routes every call of a compiler through shim.sh. build.sh sources this file.
+# Routes the calls of compilers through shim.sh. build.sh sources this file.
 #
 # A shim is a small script that has a compiler's name, and runs shim.sh with the real compiler's path.
 # The shims of the host compilers lie in a directory at the front of PATH.
 # Build systems call GPU compilers by their full paths, so those shims replace the compilers' own files.
+#
+# Slipway's compile cache does not cache a compiler that starts a script, and nvcc and rustc start the host compiler.
+# So with that cache, the directory holds symlinks to the host compilers, whose flags need no change anyway.
 SHIMS=/opt/slipway-shims
 
 # write_shim PATH gcc|nvcc|clang REAL_COMPILER
 write_shim() {
   rm -f "$1"
-  printf '#!/bin/bash\nexec bash /mnt/kit/compile/shim.sh %s %q "$@"\n' "$2" "$3" >"$1"
+  printf '#!/bin/bash\n. /mnt/kit/compile/shim.sh %s %q "$@"\n' "$2" "$3" >"$1"
   chmod +x "$1"
 }
 
@@ -42,16 +45,46 @@ replace_with_shim() {
   done
 }
 
-# add_host_shim NAME COMPILER: makes NAME, in $SHIMS, run the compiler.
-add_host_shim() {
-  local resolved
-  resolved=$(readlink -e "$2")
-  if [[ -e ${resolved%/*}.real ]]; then
+# compiler_behind_shim FILE: prints the real compiler, if replace_with_shim has replaced the file. Fails otherwise.
+compiler_behind_shim() {
+  local resolved moved
+  resolved=$(readlink -e "$1")
+  moved=${resolved%/*}.real/${resolved##*/}
+  [[ -e $moved && ! $moved -ef $resolved ]] && echo "$moved"
+}
+
+# is_script FILE
+is_script() {
+  local start
+  read -r -n 2 start <"$1"
+  [[ $start == '#!' ]]
+}
+
+# add_host_compiler NAME COMPILER: makes NAME, in $SHIMS, run the compiler.
+add_host_compiler() {
+  if compiler_behind_shim "$2" >/dev/null; then
     # replace_with_shim has already made this compiler a shim, as it does with ROCm's clang.
-    ln -sf "$resolved" "$SHIMS/$1"
+    ln -sf "$(readlink -e "$2")" "$SHIMS/$1"
+  elif [[ $CACHE_KIND == engine ]] && ! is_script "$2"; then
+    # A script keeps its shim, because a script may find its files by the path under which it was called.
+    ln -sf "$2" "$SHIMS/$1"
   else
     write_shim "$SHIMS/$1" gcc "$2"
   fi
+}
+
+# rustc links with the `cc` on PATH. If that compiler is ROCm's clang, and so a shim, rustc gets a PATH on which
+# the real compiler comes first.
+lead_rustc_to_real_linker() {
+  local real_compiler
+  real_compiler=$(compiler_behind_shim "$SHIMS/cc") || return 0
+
+  mkdir -p "$SHIMS/rust"
+  ln -sf "$real_compiler" "$SHIMS/rust/cc"
+  # shellcheck disable=SC2016 # the written script expands these variables
+  printf '#!/bin/bash\nPATH=%s:$PATH exec "$@"\n' "$SHIMS/rust" >"$SHIMS/rust/wrapper"
+  chmod +x "$SHIMS/rust/wrapper"
+  export RUSTC_WRAPPER=$SHIMS/rust/wrapper
 }
 
 # cxx_compiler_for C_COMPILER: prints g++-13 for gcc-13, clang++-16 for clang-16, and so on.
@@ -78,13 +111,13 @@ set_up_host_compilers() {
   fi
 
   mkdir -p "$SHIMS"
-  add_host_shim cc "$c_compiler"
-  add_host_shim "${c_compiler##*/}" "$c_compiler"
-  add_host_shim c++ "$cxx_compiler"
-  add_host_shim "${cxx_compiler##*/}" "$cxx_compiler"
+  add_host_compiler cc "$c_compiler"
+  add_host_compiler "${c_compiler##*/}" "$c_compiler"
+  add_host_compiler c++ "$cxx_compiler"
+  add_host_compiler "${cxx_compiler##*/}" "$cxx_compiler"
   if [[ $c_compiler == *gcc* ]]; then
-    write_shim "$SHIMS/gcc" gcc "$c_compiler"
-    write_shim "$SHIMS/g++" gcc "$cxx_compiler"
+    add_host_compiler gcc "$c_compiler"
+    add_host_compiler g++ "$cxx_compiler"
   fi
 
   export PATH=$SHIMS:$PATH

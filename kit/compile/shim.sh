@@ -2,7 +2,9 @@
 # shim.sh gcc|nvcc|clang REAL_COMPILER ARGUMENT...
 # Stands in for a compiler, and does two things before it runs the real compiler:
 #   1. It replaces the GPU targets that the project asked for with the stack's targets, from SLIPWAY_GPUS.
-#   2. It picks the compiler cache that caches.sh chose for the kind of code that is compiled.
+#   2. It picks ccache or sccache for the kind of code that is compiled, if caches.sh chose those programs.
+#
+# This script's own time is a large part of a cache hit. So it uses only bash's builtins, and never forks.
 
 kind=$1
 real_compiler=$2
@@ -17,6 +19,17 @@ export SLIPWAY_IN_SHIM=1
 new_arguments=()
 project_targets=' ' # the words of the target flags that were removed, with spaces around each word
 
+# find_variants TARGET: sets `variants` to the forms of the target that the project asked for, each form once.
+find_variants() {
+  local pattern="^$1([af]|(:[a-z]+[+-])+)?\$" word
+  variants=()
+  for word in $project_targets; do
+    if [[ $word =~ $pattern && " ${variants[*]} " != *" $word "* ]]; then
+      variants+=("$word")
+    fi
+  done
+}
+
 # Sets `targets` to the stack's targets.
 # If the project asked for a variant of a target, such as sm_90a or gfx90a:xnack-, the variant is used.
 # A target that ends in +PTX gives two entries: the target for machine code, and then the target with +PTX.
@@ -25,9 +38,8 @@ choose_targets() {
   targets=()
   for target in $SLIPWAY_GPUS; do
     plain_target=${target%+PTX}
-    variants=$(grep -oE " $plain_target([af]|(:[a-z]+[+-])+)?\$" <<<"${project_targets// /$'\n' }" | sort -u)
-    # shellcheck disable=SC2206 # split into words on purpose
-    targets+=(${variants:-$plain_target})
+    find_variants "$plain_target"
+    targets+=("${variants[@]:-$plain_target}")
     if [[ $target == *+PTX ]]; then
       targets+=("$target")
     fi
@@ -139,9 +151,17 @@ if [[ -z ${SLIPWAY_OWN_TARGETS:-} ]]; then
   esac
 fi
 
+# Slipway's compile cache needs no program before the compiler.
+if [[ -z ${SLIPWAY_HOST_CACHE:-} ]]; then
+  exec "$real_compiler" "$@"
+fi
+
 classify_call "$@"
 case $code_kind in
-  host) exec env -u CCACHE_DISABLE ${SLIPWAY_HOST_CACHE:+"$SLIPWAY_HOST_CACHE"} "$real_compiler" "$@" ;;
-  device) exec ${SLIPWAY_DEVICE_CACHE:+"$SLIPWAY_DEVICE_CACHE"} "$real_compiler" "$@" ;;
+  host)
+    unset CCACHE_DISABLE
+    exec "$SLIPWAY_HOST_CACHE" "$real_compiler" "$@"
+    ;;
+  device) exec "$SLIPWAY_DEVICE_CACHE" "$real_compiler" "$@" ;;
   *) exec "$real_compiler" "$@" ;;
 esac

@@ -48,21 +48,28 @@ def debian_with_clang(program):
     return kept_image(program, "debian-clang", debian_with_build_tools(program), install(packages))
 
 
+def clang_base(program):
+    return f'base = "oci:{debian_with_clang(program)}"\n{PYTHON}'
+
+
+@pytest.mark.parametrize("cache", ["engine", "sccache"])
 @pytest.mark.parametrize("compiler", ["nvcc", "clang"])
-def test_an_edit_to_a_branch_the_host_code_or_a_header_reaches_the_object(stack, program, tmp_path, compiler):
+def test_an_edit_to_a_branch_the_host_code_or_a_header_reaches_the_object(stack, program, tmp_path, compiler, cache):
     if compiler == "nvcc":
         stack.write(NVCC)
     else:
-        stack.write(HIP, f'base = "oci:{debian_with_clang(program)}"\n{PYTHON}')
+        stack.write(HIP, clang_base(program))
+    flags = ["--no-compile-cache"] if cache == "sccache" else []
 
     def marks_after(branch, host, header, note=""):
         files = {
             "kernel.cpp": KERNEL.format(branch=branch, host=host),
             "mark.h": f'#define MARK "mark:header-{header}"',
         }
-        stack.put(files | {"NOTE": note}, "kernel")
+        # The tests share a store, and the note keeps the step from being found there.
+        stack.put(files | {"NOTE": cache + note}, "kernel")
         out = tmp_path / f"out-{branch}{host}{header}{note}"
-        stack.log = stack("build", "--progress=plain", "--target=out-kernel", f"-otype=local,dest={out}").stderr
+        stack.build("--target=out-kernel", f"-otype=local,dest={out}", *flags)
         objects = b"".join(path.read_bytes() for path in (out / "files").iterdir())
         return {mark.decode() for mark in re.findall(rb"mark:(\w+-\d)", objects)}
 
@@ -71,5 +78,44 @@ def test_an_edit_to_a_branch_the_host_code_or_a_header_reaches_the_object(stack,
     assert marks_after(2, 2, 1) == {"branch-2", "host-2", "header-1"}
     assert marks_after(2, 2, 2) == {"branch-2", "host-2", "header-2"}
     assert marks_after(2, 2, 2, note="again") == {"branch-2", "host-2", "header-2"}
-    assert re.search(r"sccache: Cache hits +[1-9]", stack.log)
-    assert re.search(r"sccache: Cache misses +0", stack.log)
+    if cache == "engine":
+        assert stack.compiles == {"hits": 1, "misses": 0, "uncached": 0}
+        assert "ccache:" not in stack.log
+    else:
+        assert re.search(r"sccache: Cache hits +[1-9]", stack.log)
+        assert re.search(r"sccache: Cache misses +0", stack.log)
+
+
+@pytest.mark.parametrize(
+    ("flags", "programs"),
+    [([], set()), (["--no-compile-cache"], {"ccache"}), (["--build-env=SLIPWAY_REMOTE_CACHE=1"], {"sccache"})],
+    ids=["engine", "ccache", "remote-sccache"],
+)
+def test_host_code_goes_through_one_cache(stack, flags, programs):
+    stack.put({"host.c": f"int {stack.name.replace(':', '_')};\n"}, "host")
+    stack.write("""
+        [components.host]
+        path = "host"
+        build = 'cc -c host.c && rm host.o && ccache cc -c host.c && cp host.o "$OUT/files"'
+    """)
+    stack.build("--target=out-host", *flags)
+    assert set(re.findall(r"^(s?ccache): +(?:Cache hits|Hits:) +1\b", stack.log, re.MULTILINE)) == programs
+    if not programs:
+        assert stack.compiles == {"hits": 1, "misses": 1, "uncached": 0}
+
+
+def test_rustc_would_link_with_the_real_clang(stack, program):
+    """The compile cache refuses a rustc that starts a script, and in a stack for ROCm clang is a shim."""
+    stack.put({"main.c": "int main() {}\n"}, "tool")
+    text = """
+        gpus = ["gfx90a"]
+        [components.tool]
+        path = "tool"
+        compiler = "clang-19"
+        build = '''
+        "$RUSTC_WRAPPER" sh -ec 'cc main.c -o "$0/tool"; echo "linker: $(readlink -e "$(command -v cc)")"' "$OUT/files"
+        '''
+    """
+    stack.write(text, clang_base(program))
+    stack.build("--target=out-tool")
+    assert "linker: /usr/lib/llvm-19/bin.real/clang" in stack.log
