@@ -6,7 +6,8 @@ In the order of CASES, that takes no extra compile.
 
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -88,13 +89,18 @@ class Trial:
             print(f"Filling the cache of {self.builder.name} with {self.project.name}", flush=True)
             self.build(gpus=gpus)
 
-    def build_in_spare_store(self, *flags: str, kill_after: float | None = None) -> Progress:
+    @contextmanager
+    def empty_store(self) -> Iterator[Store]:
         spare = self.store.spare()
         spare.start_empty(self.project)
         try:
-            return self.build(*flags, store=spare, kill_after=kill_after)
+            yield spare
         finally:
             spare.discard()
+
+    def build_in_empty_store(self, *flags: str, kill_after: float | None = None) -> Progress:
+        with self.empty_store() as store:
+            return self.build(*flags, store=store, kill_after=kill_after)
 
     def first(self) -> Progress:
         self.need_base()
@@ -132,7 +138,7 @@ class Trial:
     def through_shared_cache(self, cache_to: str, cache_from: str) -> Progress:
         self.need_cache(self.usual_gpus)
         self.build(f"--cache-to={cache_to},mode=max")
-        return self.build_in_spare_store(f"--cache-from={cache_from}")
+        return self.build_in_empty_store(f"--cache-from={cache_from}")
 
     def shared_directory(self) -> Progress:
         with tempfile.TemporaryDirectory(dir=self.lab.root) as cache:
@@ -147,22 +153,21 @@ class Trial:
         assert whole_seconds
         with tempfile.TemporaryDirectory(dir=self.lab.root) as cache:
             cache_to = f"--cache-to=type=local,dest={cache},mode=max"
-            self.build_in_spare_store(cache_to, kill_after=whole_seconds / 2)
-            return self.build_in_spare_store(cache_to, f"--cache-from=type=local,src={cache}")
+            self.build_in_empty_store(cache_to, kill_after=whole_seconds / 2)
+            return self.build_in_empty_store(cache_to, f"--cache-from=type=local,src={cache}")
 
     def steps(self) -> Progress | None:
         """Only the project's base image is used, so one project is enough."""
         if self.project.name != "tiny" or self.builder.dockerfile != "Dockerfile":
             return None
-        self.need_base()
-        with tempfile.TemporaryDirectory(dir=self.lab.root) as context:
+        with self.empty_store() as store, tempfile.TemporaryDirectory(dir=self.lab.root) as context:
             file = Path(context, "Dockerfile")
             head = "ARG BASE\nFROM $BASE\nARG EARLIER\n"
             # This build unpacks the base image, which is not part of the case.
             file.write_text(head + "RUN true\n")
-            self.run(self.store, file, file.parent)
+            self.run(store, file, file.parent)
             file.write_text(head + "".join(f"RUN echo {n} >/file{n}\n" for n in range(TRIVIAL_STEPS)))
-            return self.run(self.store, file, file.parent)
+            return self.run(store, file, file.parent)
 
 
 CASES: dict[str, Callable[[Trial], Progress | None]] = {

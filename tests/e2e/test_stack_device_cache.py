@@ -1,6 +1,7 @@
 """Every edit to a file of GPU code reaches its object, with the real compilers and the real caches."""
 
 import re
+from pathlib import Path
 
 import pytest
 from debian_lab import debian_with_build_tools, install, kept_image
@@ -87,11 +88,19 @@ def test_an_edit_to_a_branch_the_host_code_or_a_header_reaches_the_object(stack,
 
 
 @pytest.mark.parametrize(
-    ("flags", "programs"),
-    [([], set()), (["--no-compile-cache"], {"ccache"}), (["--build-env=SLIPWAY_REMOTE_CACHE=1"], {"sccache"})],
+    ("flags", "settings", "programs"),
+    [
+        ([], "", set()),
+        (["--no-compile-cache"], "", {"ccache"}),
+        # This table names no server, so sccache keeps its cache in the cache mount.
+        ([], '[sccache]\nregion = "here"\n', {"sccache"}),
+    ],
     ids=["engine", "ccache", "remote-sccache"],
 )
-def test_host_code_goes_through_one_cache(stack, flags, programs):
+def test_host_code_goes_through_one_cache(stack, tmp_path, monkeypatch, flags, settings, programs):
+    site = tmp_path / "site.toml"
+    site.write_text(Path(stack.slipway.env["SLIPWAY_CONFIG"]).read_text() + settings)
+    monkeypatch.setitem(stack.slipway.env, "SLIPWAY_CONFIG", str(site))
     stack.put({"host.c": f"int {stack.name.replace(':', '_')};\n"}, "host")
     stack.write("""
         [components.host]

@@ -9,6 +9,7 @@ WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/sccache sccache --start-server \
  && cmake -S . -B out -G Ninja -DCMAKE_BUILD_TYPE=Release -DPOCO_UNBUNDLED=ON \
+      -DCMAKE_CXX_FLAGS=-Wno-deprecated-declarations \
  && cmake --build out --parallel "$(nproc)" \
  && cmake --install out \
  && sccache --stop-server
