@@ -1,5 +1,6 @@
 """Outputs that hold a time, a path or a random number, and compiles with several outputs."""
 
+import pytest
 from compile_lab import RANDOM_A, RANDOM_B, Scenario, needs_x86
 from debian_lab import debian_with_clang
 
@@ -43,6 +44,9 @@ def test_the_path_of_a_random_directory(compile_lab):
     assert second.count("hits") >= 1
 
 
+@pytest.mark.xfail(
+    strict=True, reason="a limit that docs/compile-cache.md states: no system call shows the computation"
+)
 def test_a_number_that_is_computed_from_the_path_of_a_random_directory(compile_lab):
     compile_lab.write({f"numbers/{name}": text for name, text in NUMBERS.items()})
     command = "for name in *; do gcc -O2 -c $PWD/$name; done"

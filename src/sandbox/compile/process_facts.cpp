@@ -86,6 +86,10 @@ pid_t ProcessFacts::creator() const {
   return static_cast<pid_t>(number_after_key(status, "PPid:").value_or(0));
 }
 
+bool ProcessFacts::is_main_thread() const {
+  return number_for_key(directory_ + "status", "Tgid:") == static_cast<uint64_t>(thread_);
+}
+
 bool ProcessFacts::is_traced() const {
   return number_for_key(directory_ + "status", "TracerPid:").value_or(0) != 0;
 }

@@ -34,6 +34,7 @@ class ProcessFacts {
   std::optional<std::pair<dev_t, ino_t>> identity_of(int descriptor) const;
   // The process of a thread, or else the parent of a process.
   pid_t creator() const;
+  bool is_main_thread() const;
   bool is_traced() const;
   // The processor time of the process and of the children that it has waited for.
   double processor_seconds() const;

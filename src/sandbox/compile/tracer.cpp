@@ -106,8 +106,9 @@ class Tracer {
     compile = context_.compiles.find(ProcessFacts(thread).creator());
     if (!compile) {
       // The creator has exited without waiting, so an inner compile may lack what this process reads.
+      // A thread, though, dies with its process, and reads nothing more.
       compile = outermost_;
-      compile->spoil("leaves a process behind");
+      if (ProcessFacts(thread).is_main_thread()) compile->spoil("leaves a process behind");
     }
     context_.compiles.set(thread, compile);
     return compile;
