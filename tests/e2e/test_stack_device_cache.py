@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from debian_lab import debian_with_build_tools, install, kept_image
+from debian_lab import debian_with_clang
 from stack_lab import PYTHON
 
 # Each part of the file has a text of its own, which shows in the object.
@@ -42,11 +42,6 @@ HIP = """
     done
     '''
 """
-
-
-def debian_with_clang(program):
-    packages = "clang-19 clang-tools-19 lld-19 llvm-19"
-    return kept_image(program, "debian-clang", debian_with_build_tools(program), install(packages))
 
 
 def clang_base(program):

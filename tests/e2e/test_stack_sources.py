@@ -5,7 +5,7 @@ import json
 import os
 import re
 
-from debian_lab import debian_with_build_tools, install, kept_image
+from debian_lab import debian_with_cargo
 from git_lab import SshServer
 from harness import entry, make_tar, sha256
 from stack_lab import PYTHON, python_project
@@ -128,8 +128,7 @@ def test_ordinary_projects_run_on_a_base_without_compilers(stack):
         "rust/Cargo.lock": 'version = 3\n\n[[package]]\nname = "by-cargo"\nversion = "0.1.0-dev0"\n',
         "rust/src/main.rs": 'fn main() { println!("rust {}", 6 * 7); }',
     })  # fmt: skip
-    builder = debian_with_build_tools(stack.slipway.program)
-    with_cargo = kept_image(stack.slipway.program, "debian-cargo", builder, install("cargo"))
+    with_cargo = debian_with_cargo(stack.slipway.program)
     stack.write(
         r"""
         [components]
