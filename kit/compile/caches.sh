@@ -4,7 +4,7 @@
 # Slipway's engine caches the compiles of a step by itself, and then needs no cache program.
 # Under another builder, or with that cache turned off, shim.sh sends each compile to a cache program.
 #
-# Then host code goes through ccache, and device code (CUDA and HIP) goes through sccache.
+# With those programs, host code goes through ccache, and device code (CUDA and HIP) goes through sccache.
 # A file of device code is preprocessed once for the host and once for each GPU, and the object depends on all
 # of those texts. ccache hashes only one text. After an edit under `#if __CUDA_ARCH__ >= 900`, ccache would
 # return the old object.
@@ -83,7 +83,7 @@ export_cache_settings() {
 }
 
 # Exports the programs that shim.sh and Cargo run compilers through.
-# Host code uses sccache too if the site has a remote cache, or if the distribution has no ccache.
+# Host code uses sccache too if the site settings name a remote cache, or if the distribution has no ccache.
 choose_cache_programs() {
   local ccache_program
   export SLIPWAY_HOST_CACHE=$SCCACHE SLIPWAY_DEVICE_CACHE=$SCCACHE RUSTC_WRAPPER=$SCCACHE

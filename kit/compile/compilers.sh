@@ -6,7 +6,7 @@
 # Build systems call GPU compilers by their full paths, so those shims replace the compilers' own files.
 #
 # Slipway's compile cache does not cache a compiler that starts a script, and nvcc and rustc start the host compiler.
-# So with that cache, the directory holds symlinks to the host compilers, whose flags need no change anyway.
+# So with that cache, $SHIMS holds symlinks to the host compilers, whose flags need no change anyway.
 SHIMS=/opt/slipway-shims
 
 # write_shim PATH gcc|nvcc|clang REAL_COMPILER

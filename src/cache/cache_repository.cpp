@@ -20,7 +20,8 @@ namespace {
 // A tag has at most 128 characters. "-v1-" and the 64 hex digits of an entry's name leave this many for the
 // tag that the user gave.
 constexpr size_t kLongestUserTag = 60;
-// The tag of an index of compile results leaves less room. A longer tag ends with some digits of its hash.
+// The tag of an index of compile results leaves less room for the user's tag. A longer user's tag is cut, and
+// its end is replaced by some digits of its hash.
 constexpr size_t kLongestUserTagInCompileIndex = 40;
 constexpr size_t kTagHashDigits = 8;
 

@@ -11,8 +11,8 @@
 namespace slipway::cache {
 namespace {
 
-// Runs `work` on the store, whose failures are only misses. No error may reach the build, which would take
-// damaged data for a reason to repair the store and start over.
+// Runs `work`, and ignores its failure, which is only a miss. If an error about damaged data reached the
+// build, the build would repair the store and start over.
 template <class Work>
 void ignoring_store_failure(const Work& work) {
   try {

@@ -4,8 +4,8 @@
 //
 // A "pack" holds the results that one build made within a few seconds. A pack is two blobs: the results'
 // heads, and their bodies (store/compile_encoding.hpp). So choosing a result downloads no object files.
-// Each blob ends with random bytes. A registry never overwrites a digest, so an equal blob could not replace
-// a corrupt blob.
+// Each blob ends with random bytes, so that results that are published again get a new digest. A registry
+// skips the upload of a digest that it has, even if its copy is corrupt.
 //
 // An "index" is a blob that lists packs and their results. An OCI manifest lists the index and its packs,
 // which keeps the registry from deleting those blobs. The manifest has this tag:

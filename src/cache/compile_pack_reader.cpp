@@ -19,7 +19,8 @@ constexpr double kSecondsBetweenListings = 60;
 
 }  // namespace
 
-// Threads queue for one download. After a failure, they must not each wait for the registry in turn.
+// Runs `request`, or rethrows the registry's earlier failure at once. Otherwise each thread that waits for
+// the same download would in turn wait for the failed registry.
 template <class Request>
 auto CompilePackReader::unless_registry_failed(const Request& request) {
   {
@@ -82,7 +83,8 @@ void CompilePackReader::add_pack(const CompilePack& pack) {
   }
 }
 
-// The newest place of each of the key's newest results. Lost packs are left out.
+// Where the key's newest results are, the newest first. A result that is in several packs is listed once,
+// with its newest pack. Missing and damaged packs are left out.
 std::vector<CompilePackReader::Place> CompilePackReader::places_of(const Digest& key) {
   update_if_stale();
   std::vector<Place> places;
@@ -106,7 +108,7 @@ std::vector<CompilePackReader::Place> CompilePackReader::places_of(const Digest&
   return newest;
 }
 
-// The caller must verify the bytes, which may even be too few.
+// The caller must verify the bytes. Fewer than `size` may be returned.
 std::string CompilePackReader::read_part(PackBlob& blob, uint64_t offset, uint64_t size) {
   if (offset > blob.descriptor.size || size > blob.descriptor.size - offset) return {};
 

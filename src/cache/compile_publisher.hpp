@@ -37,7 +37,7 @@ class CompilePublisher {
   // The first call starts the thread.
   void publish(const store::CompileId& id, CompileOrigin origin);
   // The future is ready when the results so far are in the cache, or have been dropped.
-  // Returns nullopt if nothing was published since the last call.
+  // Returns nullopt if nothing was queued since the last call, or if publishing has ended.
   std::optional<std::future<void>> flush();
 
  private:

@@ -14,7 +14,7 @@
 
 namespace slipway::cache {
 
-// Is told of data that is damaged, and so counts as missing. Is called from several threads.
+// Called for damaged data, which then counts as missing. Must be thread-safe.
 using DamageHandler = std::function<void(const Error&)>;
 
 // The functions throw if the cache as a whole fails.

@@ -12,7 +12,7 @@ namespace {
 // More requests at once check a large cache sooner, but are more likely to meet a registry's rate limit.
 constexpr unsigned kParallelPackChecks = 8;
 
-// A response to HEAD does not tell a missing blob from a denial, so a download confirms every doubt.
+// A response to HEAD does not tell a missing blob from a denial, so a failed HEAD is followed by a download.
 bool is_blob_lost(registry::Repository& repository, const image::Descriptor& blob) {
   try {
     if (repository.has_whole_blob(blob)) return false;

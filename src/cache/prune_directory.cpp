@@ -196,12 +196,12 @@ class DirectoryPruner {
     return freed;
   }
 
-  // The name under which the result of a compile competes with the entries.
+  // A name for the result of a compile, so that entries_to_remove() can rank the result among the entries.
   static Digest name_of(const store::CompileId& id) {
     return KeyHasher("compile").add("key", id.key).add("record", id.record).finish();
   }
 
-  // Leaves out the results that are damaged, and those of a key that no lookup reaches any more.
+  // Leaves out the results that are damaged, and a key's results beyond the newest kResultsPerKey.
   EntrySummaries summarise_compiles(const std::vector<store::CompileFile>& files) const {
     EntrySummaries summaries;
     std::map<Digest, size_t> count_by_key;

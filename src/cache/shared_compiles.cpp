@@ -12,8 +12,9 @@
 namespace slipway::cache {
 namespace {
 
-// Whether steps would meet the failure too. A registry may refuse just the requests that compiles need. And
-// a build that only reads a registry may get its steps from a mirror, while no mirror lists tags.
+// Whether the cached results of steps would meet the same failure. Not every failure of a registry counts:
+// the registry may refuse only the requests that compiles need, such as listing tags. And a build that only
+// reads a registry may get its steps from a mirror, while the list of tags never comes from a mirror.
 bool affects_steps_too(const Backend& backend, const std::exception& exception) {
   if (!backend.location().name) return true;
   if (!backend.is_enabled(Access::Write)) return false;

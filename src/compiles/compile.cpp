@@ -201,7 +201,8 @@ void Compile::finish(double seconds) {
   Result result{.record = fresh.record.encode(), .files = std::move(fresh.files), .seconds = seconds};
   if (summaries_.has_secret(result.record)) return report_uncached("touches a secret");
 
-  // After a mismatch, the fresh result takes precedence over the wrong result.
+  // After a mismatch, the fresh result is the newer result in the store, and so is tried before the wrong
+  // result.
   service_.add(key_, std::move(result));
   if (unexpected_output) return report(Report::Outcome::Mismatch, *unexpected_output);
   report(Report::Outcome::Miss, miss_reason_);

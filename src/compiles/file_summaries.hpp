@@ -48,7 +48,7 @@ class FileSummaries {
   // The device, the inode, the size and the change time.
   using FileVersion = std::tuple<dev_t, ino_t, off_t, time_t, long>;
 
-  // Unlike a Once, a slot stays empty after a failure, such as a passing lack of descriptors.
+  // Unlike base/once.hpp, a slot does not remember a failure, which may be temporary, as EMFILE is.
   struct Slot {
     std::mutex mutex;
     std::optional<FileSummary> summary;

@@ -1,7 +1,7 @@
 #pragma once
 
-// An input is one question that a compile has asked of its surroundings, such as "what is in this file?".
-// A cached result is valid if each of the compile's inputs still gets the answer that the compile got.
+// An input is one question that a compile has asked about its files, variables or host, such as "what is in
+// this file?". A cached result is valid if each input still gets the answer that the compile got.
 
 #include <compare>
 #include <cstdint>

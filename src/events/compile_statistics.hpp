@@ -13,7 +13,7 @@ struct CompileStatistics {
   unsigned misses = 0;
   unsigned uncached = 0;  // compiles whose results cannot be cached safely
 
-  // A miss of a CUDA or HIP file compiles the code of each GPU target apart. These numbers count those parts.
+  // When a CUDA or HIP file misses, each GPU target is looked up separately. These numbers count the targets.
   unsigned target_hits = 0;
   unsigned target_misses = 0;
 

@@ -19,8 +19,8 @@
 namespace slipway::store {
 namespace {
 
-// Another host may have just created a key's directory, its XX, the root, and the two directories of a
-// shared cache above the root.
+// How many levels of directories another host may have just created: KEY, XX and the root (see the layout in
+// compile_directory.hpp), and the two directories of a shared cache above the root.
 constexpr int kLevelsOfNewDirectories = 5;
 // gc may remove an empty directory just before a writer puts a file there, but hardly several times in a row.
 constexpr int kCompileWriteAttempts = 3;
@@ -30,7 +30,7 @@ bool means_absent(int error_number) {
   return error_number == ENOENT || error_number == ENOTDIR || error_number == ESTALE;
 }
 
-// The result is closed if the path does not exist. O_NONBLOCK keeps a stray FIFO from stalling the build.
+// Returns a closed Fd if the path does not exist. O_NONBLOCK keeps a stray FIFO from stalling the build.
 Fd open_unless_absent(const fs::path& path, int flags) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
   if (descriptor < 0 && !means_absent(errno)) throw os_error("open " + path.string());
@@ -176,7 +176,8 @@ void CompileDirectory::write(const EncodedCompile& result) const {
   note_use(result.id);
 }
 
-// The kernel's own timestamps are too coarse to order two uses, but only a file's owner may set another time.
+// Sets an exact time, because the kernel's own timestamps are too coarse to order two uses.
+// Only a file's owner may do that, so other users fall back to the kernel's timestamp.
 void CompileDirectory::note_use(const CompileId& id) const {
   const fs::path path = path_of(id);
   const int64_t time = now();

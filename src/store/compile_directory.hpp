@@ -22,7 +22,7 @@
 
 namespace slipway::store {
 
-// How many results of one key are of use. With more, a file that is compiled against many versions of its
+// How many results of one key are kept. With more, a file that is compiled against many versions of its
 // headers hits more often, but each lookup reads more records.
 constexpr size_t kResultsPerKey = 8;
 

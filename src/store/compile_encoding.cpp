@@ -1,4 +1,4 @@
-// Compresses the record and the files of a compile's result, and checks their digests on the way back.
+// Compresses the record and the files of a compile's result, and checks their digests when they are read.
 
 #include "store/compile_encoding.hpp"
 

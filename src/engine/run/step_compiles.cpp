@@ -16,7 +16,8 @@ using compiles::Role;
 // A shorter time makes the display livelier, but redraws it for nearly every hit.
 constexpr double kSecondsBetweenFigures = 0.5;
 
-// Every reason goes into the JSON progress and the build's log, so the later reasons are counted together.
+// Every reason goes into the JSON progress and the build's log, so reasons beyond this many are counted
+// together.
 constexpr size_t kMostCompileReasons = 50;
 
 constexpr const char* kFirstCompileReason = "first compile of the file";

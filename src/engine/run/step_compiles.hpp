@@ -23,7 +23,7 @@ class StepCompiles final : public compiles::Service {
   void add(const Digest& key, compiles::Result result) override;
   void report(const compiles::Report& report) override;
 
-  // The reasons in the figures are cleared of these secrets.
+  // These secrets are redacted from the reasons in the statistics.
   void set_secrets(std::vector<std::string> secrets) { secrets_ = std::move(secrets); }
   // Call after each attempt. Shows the final figures, and throws if --verify-compiles has found a wrong
   // result.

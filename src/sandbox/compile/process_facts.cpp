@@ -105,7 +105,7 @@ double ProcessFacts::processor_seconds() const {
   for (size_t i = kFirstTime; i < kFirstTime + kTimeCount && i < fields.size(); ++i) {
     ticks += parse_number<uint64_t>(fields[i]).value_or(0);
   }
-  // The kernel rounds down, and a compile is never free.
+  // The kernel rounds down to clock ticks, so a short compile would seem to have taken no time.
   return static_cast<double>(std::max<uint64_t>(ticks, 1)) / static_cast<double>(::sysconf(_SC_CLK_TCK));
 }
 

@@ -25,8 +25,8 @@ bool write_output(Puppet& puppet, const compiles::Output& output, std::string_vi
                   const compiles::FileView& files) {
   const uint64_t path = puppet.pass(output.path + '\0');
 
-  // Compilers replace an old object file, but overwrite an old text file. They also keep an empty file, which
-  // the program that has just created it may hold open.
+  // Compilers replace an old object file, but overwrite an old text file. They overwrite an empty file too,
+  // because the program that has just created that file may still hold it open.
   const std::optional<compiles::FoundFile> old_file = files.find(output.path);
   const bool is_binary = content.find('\0') != std::string_view::npos;
   if (is_binary && old_file && old_file->has_content())

@@ -99,7 +99,7 @@ Texts answer(Service& service, Texts request) {
     return {};
   }
 
-  // A result may have no file, so one more text tells a result from none.
+  // An empty reply means that there is no result. A result may have no files, so an empty text is appended.
   std::optional<Texts> files = service.load_files(key, in.digest());
   if (!files) return {};
   files->emplace_back();
@@ -181,7 +181,7 @@ void ServiceClient::report(const Report& report) {
   try {
     call({out.bytes()});
   } catch (const Error&) {
-    // A lost figure must not fail a compile.
+    // Lost statistics must not fail a compile.
   }
 }
 

@@ -2,7 +2,7 @@
 
 // Lets a container's supervisor call the compile cache of the build, which is in Slipway's main process.
 //
-// The two processes share one socket. Each call needs a connection to itself, since a call may wait for a
+// The two processes share one socket. Each call needs a connection of its own, since a call may wait for a
 // download. The supervisor creates a connection as a pair of sockets, and passes one end over the shared
 // socket.
 

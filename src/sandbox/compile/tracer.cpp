@@ -25,7 +25,8 @@ namespace {
 
 using compiles::Role;
 
-// The filter stays with the process and its descendants, which fail without their tracer from then on.
+// The filter cannot be removed, and descendants inherit it. Without a tracer, the filtered calls fail with
+// ENOSYS, so all those processes must be traced until they exit.
 void install_file_call_filter(Puppet& puppet) {
   const std::string& program = file_call_filter();
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the address is one of the other process

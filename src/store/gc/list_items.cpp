@@ -184,7 +184,8 @@ class ItemLister {
     }
   }
 
-  // No process pins the result of a compile, since a build that loses a result just compiles the file.
+  // A build never marks the result of a compile as in use, since a build that loses a result just compiles
+  // the file.
   void list_compiles() {
     const CompileDirectory& compiles = store_.compiles();
     for (const CompileFile& file : compiles.list_all()) {
