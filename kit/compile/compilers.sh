@@ -65,8 +65,8 @@ add_host_compiler() {
   if compiler_behind_shim "$2" >/dev/null; then
     # replace_with_shim has already made this compiler a shim, as it does with ROCm's clang.
     ln -sf "$(readlink -e "$2")" "$SHIMS/$1"
-  elif [[ $CACHE_KIND == engine ]] && ! is_script "$2"; then
-    # A script keeps its shim, because a script may find its files by the path under which it was called.
+  elif [[ $CACHE_KIND == engine && $(readlink -e "$2") != *clang* ]] && ! is_script "$2"; then
+    # Clang and scripts keep their shims, because they may find their files by the path under which they are called.
     ln -sf "$2" "$SHIMS/$1"
   else
     write_shim "$SHIMS/$1" gcc "$2"

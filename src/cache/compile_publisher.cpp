@@ -65,9 +65,14 @@ void CompilePublisher::work_until_closed(std::unique_lock<std::mutex>& lock) {
       lock.unlock();
       destination_.flush();
       lock.lock();
-    } else if (const std::optional<store::CompileId> id = take_next()) {
+    } else if (!is_queue_empty) {
+      // A new result may correct a wrong result of the same id, and so is copied in any case.
+      const bool is_new = !new_results_.empty();
+      std::deque<store::CompileId>& queue = is_new ? new_results_ : hits_;
+      const store::CompileId id = queue.front();
+      queue.pop_front();
       lock.unlock();
-      copy_unless_present(*id);
+      if (is_new || !destination_.renew(id)) copy_to_destination(id);
       lock.lock();
     } else if (is_flush_awaited) {
       flush_requests_.front().set_value();
@@ -80,17 +85,7 @@ void CompilePublisher::work_until_closed(std::unique_lock<std::mutex>& lock) {
   }
 }
 
-std::optional<store::CompileId> CompilePublisher::take_next() {
-  std::deque<store::CompileId>& queue = new_results_.empty() ? hits_ : new_results_;
-  if (queue.empty()) return std::nullopt;
-  const store::CompileId id = queue.front();
-  queue.pop_front();
-  return id;
-}
-
-void CompilePublisher::copy_unless_present(const store::CompileId& id) {
-  if (destination_.renew(id)) return;
-
+void CompilePublisher::copy_to_destination(const store::CompileId& id) {
   std::optional<store::EncodedCompile> result;
   try {
     result = source_.read(id);

@@ -43,8 +43,7 @@ class CompilePublisher {
  private:
   void run();
   void work_until_closed(std::unique_lock<std::mutex>& lock);
-  std::optional<store::CompileId> take_next();
-  void copy_unless_present(const store::CompileId& id);
+  void copy_to_destination(const store::CompileId& id);
 
   const store::CompileDirectory& source_;
   CompileStorage& destination_;

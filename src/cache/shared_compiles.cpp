@@ -16,8 +16,8 @@ namespace {
 // the registry may refuse only the requests that compiles need, such as listing tags. And a build that only
 // reads a registry may get its steps from a mirror, while the list of tags never comes from a mirror.
 bool affects_steps_too(const Backend& backend, const std::exception& exception) {
-  if (!backend.location().name) return true;
-  if (!backend.is_enabled(Access::Write)) return false;
+  // In a directory, one subdirectory of another user can cause the failure.
+  if (!backend.location().name || !backend.is_enabled(Access::Write)) return false;
   if (const auto* refusal = dynamic_cast<const registry::ResponseError*>(&exception)) {
     return refusal->status() > registry::kInternalServerError;
   }

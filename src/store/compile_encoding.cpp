@@ -22,7 +22,7 @@ constexpr image::Codec kCompileCodec{.compression = image::Compression::Zstd, .l
 // A larger frame compresses hardly better, and needs a larger buffer.
 constexpr size_t kCompileFrameSize = 4 * kMiB;
 // Bounds the memory that a result with a false size can take.
-constexpr uint64_t kLargestCompileOutput = 8 * kGiB;
+constexpr uint64_t kLargestCompileOutput = 2 * kGiB;
 
 Error damaged_compile(const std::string& problem) {
   return Error(Fault::Host, "a compile result " + problem).kind(ErrorKind::DamagedData);

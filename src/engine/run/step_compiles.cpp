@@ -128,7 +128,7 @@ void StepCompiles::finish() {
   if (wrong_outputs_.size() > 1) files += " and " + std::to_string(wrong_outputs_.size() - 1) + " more";
   throw Error(Fault::Step, "--verify-compiles: the cached result differs from a fresh compile for " + files)
       .remedy(
-          "the fresh result has replaced the cached result; if the compiler's output varies from run to run, "
+          "the next build will use the fresh result; if the compiler's output varies from run to run, "
           "or depends on what the cache cannot see, put \"# slipway: no-compile-cache\" above the RUN");
 }
 
