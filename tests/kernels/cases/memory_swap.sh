@@ -11,10 +11,10 @@ trap 'swapoff /dev/vdb; rmdir "$cgroup"' EXIT
 # The kernel keeps less in memory than the budget allows, so only the swapped pages can exceed the budget.
 echo 100M >"$cgroup/memory.max"
 
-# Swapping slows Slipway's own polls too, so dd holds on to its memory until a poll has seen it.
-build_in_cgroup 'dd if=/dev/zero bs=200M count=1 | sleep 100' --memory=130m
+# The data is random, because Linux 6.12 frees pages of zeros when memory is short, and does not swap them.
+build_in_cgroup 'dd if=/dev/urandom of=/dev/null bs=200M count=1; true' --memory=130m
 ((status == 1))
-grep -Eq 'out of memory: the step reached a peak of (1[3-9]|20)[0-9] MiB.*dd alone' log
+grep -Eq 'out of memory: the step reached a peak of 1[3-9][0-9] MiB.*dd alone' log
 
 build_in_cgroup 'dd if=/dev/zero of=/dev/shm/file bs=1M count=150; sleep 100' --memory=130m
 ((status == 1))
