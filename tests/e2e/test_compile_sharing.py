@@ -282,8 +282,8 @@ def test_a_registry_that_hides_its_tags_still_shares_steps(project, lab):
     cache = RegistryCache(lab)
     cache.front.on("tags/list", answer(405), times=99)
     assert project.compile("ab", cache.read, cache.write) == (0, 2)
-    assert all(warning.startswith("the results of compiles cannot be") for warning in project.warnings)
-    assert len(project.warnings) == 2  # of reading and of writing
+    (warning,) = project.warnings
+    assert warning.startswith("the results of compiles cannot be read")
     assert cache.front.seen("PUT .*manifests/cache-v1-")
 
 
