@@ -5,6 +5,9 @@ of a whole run.
 """
 
 import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -26,6 +29,17 @@ def remove_subtrees(root):
     if subtrees != [root]:
         command = ["xargs", "--null", f"--max-procs={PROCESSES}", "--max-args=8", "rm", "-rf", "--one-file-system"]
         subprocess.run(command, input=b"\0".join(map(bytes, subtrees)), check=True)
+
+
+@contextmanager
+def folder_on_disk():
+    """For a store that lasts until the session ends. Together, such stores overflow a TMPDIR in memory."""
+    folder = Path(tempfile.mkdtemp(prefix="slipway-", dir="/var/tmp"))
+    try:
+        yield folder
+    finally:
+        remove_subtrees(folder)
+        subprocess.run(["rm", "-rf", "--one-file-system", folder], check=True)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -14,13 +14,12 @@ import json
 import os
 import re
 import shutil
-import tempfile
 import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
-from cleanup import remove_subtrees
+from cleanup import folder_on_disk
 from debian_lab import debian_with_build_tools
 from harness import Slipway, tool
 
@@ -183,14 +182,9 @@ class Lab:
 
 @pytest.fixture(scope="session")
 def compile_lab(program):
-    # The stores hold several compilers until the session ends, which is too much for a TMPDIR in memory.
-    root = Slipway(program, Path(tempfile.mkdtemp(prefix="slipway-root-", dir="/var/tmp")), None)
-    folder = Path(tempfile.mkdtemp(prefix="slipway-user-", dir="/var/tmp"))
-    user = Slipway(Path(shutil.copy(program, folder)), folder, None)
-    user.prefix = ["setpriv", "--reuid=4242", "--regid=4343", "--clear-groups"]
-    user.env["HOME"] = str(folder)
-    tool("chown", "-R", "4242:4343", folder)
-    yield Lab(Builder("root", root), Builder("rootless", user))
-    remove_subtrees(root.folder)
-    remove_subtrees(folder)
-    tool("rm", "-rf", root.folder, folder)
+    with folder_on_disk() as root_folder, folder_on_disk() as folder:
+        user = Slipway(Path(shutil.copy(program, folder)), folder, None)
+        user.prefix = ["setpriv", "--reuid=4242", "--regid=4343", "--clear-groups"]
+        user.env["HOME"] = str(folder)
+        tool("chown", "-R", "4242:4343", folder)
+        yield Lab(Builder("root", Slipway(program, root_folder, None)), Builder("rootless", user))

@@ -7,6 +7,7 @@ import textwrap
 import tomllib
 
 import pytest
+from cleanup import folder_on_disk
 from debian_lab import debian_with_build_tools, debian_with_python
 from git_lab import GitServer
 from harness import Slipway, tool
@@ -112,12 +113,11 @@ class Stack:
 
 
 @pytest.fixture(scope="session")
-def stack_site(program, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("stacks")
-    slipway = Slipway(program, folder, None)
-    slipway("import", f"oci:{debian_with_build_tools(program)}", "builder")
-    slipway("import", f"oci:{debian_with_python(program)}", "runtime")
-    with ClosedIndex(kept_wheels() + kept_cuda()) as index:
+def stack_site(program):
+    with folder_on_disk() as folder, ClosedIndex(kept_wheels() + kept_cuda()) as index:
+        slipway = Slipway(program, folder, None)
+        slipway("import", f"oci:{debian_with_build_tools(program)}", "builder")
+        slipway("import", f"oci:{debian_with_python(program)}", "runtime")
         index.publish("ninja", "0.1", code="pass")
         (folder / "site.toml").write_text(f'[python]\nindex = "{index.url}/simple"\n')
         slipway.env |= {"SLIPWAY_CONFIG": str(folder / "site.toml"), "XDG_CACHE_HOME": str(folder / "cache")}

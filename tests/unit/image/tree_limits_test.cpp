@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "image/path_limits.hpp"
+#include "image/tar_header.hpp"
 #include "image/tar_stream.hpp"
 #include "memory_contents.hpp"
 
