@@ -83,6 +83,11 @@ int64_t now() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
+// Unsigned arithmetic keeps an extreme timestamp from being undefined behaviour.
+int64_t to_nanoseconds(const timespec& time) {
+  return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * kNanosecondsPerSecond + time.tv_nsec);
+}
+
 std::string format_time(int64_t time) {
   const std::time_t seconds = time / kNanosecondsPerSecond;
   std::tm calendar_time{};

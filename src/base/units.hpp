@@ -3,6 +3,7 @@
 // Sizes, durations and timestamps: constants, parsing, and formatting for people.
 
 #include <cstdint>
+#include <ctime>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,6 +29,8 @@ std::string format_duration(double seconds);
 
 // The current time in nanoseconds since the Unix epoch.
 int64_t now();
+// Converts a time of stat() to nanoseconds since 1970.
+int64_t to_nanoseconds(const timespec& time);
 // Formats nanoseconds since the Unix epoch as RFC 3339 in UTC, such as "2025-04-01T12:00:00.5Z".
 std::string format_time(int64_t time);
 

@@ -19,6 +19,7 @@
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "cache/directory_storage.hpp"
 #include "cache/prune.hpp"
 
@@ -49,9 +50,8 @@ std::optional<CacheFile> stat_cache_file(const fs::path& path) {
     throw os_error("read the status of " + path.string());
   }
   if (!S_ISREG(status.st_mode)) return std::nullopt;
-  return CacheFile{.path = path,
-                   .size = static_cast<uint64_t>(status.st_size),
-                   .mtime = status.st_mtim.tv_sec * kNanosecondsPerSecond + status.st_mtim.tv_nsec};
+  return CacheFile{
+      .path = path, .size = static_cast<uint64_t>(status.st_size), .mtime = to_nanoseconds(status.st_mtim)};
 }
 
 // Lists only files with names that Slipway gives, and follows no symlink below `directory`.

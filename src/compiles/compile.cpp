@@ -97,7 +97,7 @@ void Compile::compute_key() {
                        .variables = digest_of(variables_of_tool(command_)),
                        .sources = digest_of_files(sources)};
   if (has_secret) {
-    objection_ = "touches a secret";
+    objection_ = kSecretObjection;
     return;
   }
 
@@ -199,7 +199,7 @@ void Compile::finish(double seconds) {
 
   fresh.record.seconds = seconds;
   Result result{.record = fresh.record.encode(), .files = std::move(fresh.files), .seconds = seconds};
-  if (summaries_.has_secret(result.record)) return report_uncached("touches a secret");
+  if (summaries_.has_secret(result.record)) return report_uncached(kSecretObjection);
 
   // After a mismatch, the fresh result is the newer result in the store, and so is tried before the wrong
   // result.

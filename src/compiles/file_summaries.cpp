@@ -25,7 +25,7 @@ constexpr size_t kHashedChunkSize = 256 * kKiB;
 constexpr off_t kLargestSearchedFile = 256 * kMiB;
 
 bool has_settled(const struct stat& status) {
-  const int64_t changed = status.st_ctim.tv_sec * kNanosecondsPerSecond + status.st_ctim.tv_nsec;
+  const int64_t changed = to_nanoseconds(status.st_ctim);
   const int64_t tick = status.st_ctim.tv_nsec == 0 ? kLongestTickOfWholeSeconds : kLongestClockTick;
   return now() - changed > tick;
 }

@@ -15,6 +15,7 @@
 #include "base/files.hpp"
 #include "base/owners.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "compiles/library_cache.hpp"
 #include "compiles/variables.hpp"
 
@@ -68,7 +69,7 @@ Answer Surroundings::content_at(const std::string& path) const {
     summary.content = Digest::of(names_.hide(file->read()));
   return {.value = presence_and_real_path_of(file) + std::string(summary.content.bytes()),
           .content = summary.content,
-          .change_time = file->status.st_ctim.tv_sec * kNanosecondsPerSecond + file->status.st_ctim.tv_nsec,
+          .change_time = to_nanoseconds(file->status.st_ctim),
           .has_secret = summary.has_secret,
           .mentions = summary.mentions};
 }

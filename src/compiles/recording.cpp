@@ -18,7 +18,6 @@ namespace {
 constexpr uint64_t kLargestResult = kGiB;
 
 constexpr const char* kClockObjection = "uses __DATE__, __TIME__ or __TIMESTAMP__";
-constexpr const char* kSecretObjection = "touches a secret";
 
 bool is_below(std::string_view path, std::string_view directory) {
   return consume_prefix(path, directory) && (path.empty() || path.starts_with('/'));

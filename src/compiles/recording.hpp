@@ -17,6 +17,9 @@
 
 namespace slipway::compiles {
 
+// Why a compile is not cached if a secret of the build is in its command, its inputs or its outputs.
+constexpr const char* kSecretObjection = "touches a secret";
+
 // What a system call does with a path.
 enum class Access {
   Read,

@@ -13,6 +13,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
+#include "base/units.hpp"
 #include "store/gc/file_times.hpp"
 #include "store/gc/tuning.hpp"
 
@@ -98,7 +99,7 @@ std::vector<CompileFile> CompileDirectory::list(const Digest& key) const {
     if (!S_ISREG(status.st_mode)) continue;
     files.push_back({.id = {.key = key, .record = *record},
                      .size = std::max<uint64_t>(status.st_size, status.st_blocks * S_BLKSIZE),
-                     .last_use = status.st_mtim.tv_sec * kNanosecondsPerSecond + status.st_mtim.tv_nsec});
+                     .last_use = to_nanoseconds(status.st_mtim)});
   }
   std::ranges::stable_sort(files, std::greater(), &CompileFile::last_use);
   return files;

@@ -101,11 +101,6 @@ bool shows_later_changes(ChangeTimes times, MountIdentity identity, int64_t chan
   return times == ChangeTimes::ServerInSeconds || changed % kNanosecondsPerSecond != 0;
 }
 
-// Unsigned arithmetic keeps an extreme timestamp from being undefined behaviour.
-int64_t to_nanoseconds(const timespec& time) {
-  return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * kNanosecondsPerSecond + time.tv_nsec);
-}
-
 bool is_same_version(const struct stat& before, const struct stat& after) {
   return before.st_dev == after.st_dev && before.st_ino == after.st_ino && before.st_size == after.st_size &&
          to_nanoseconds(before.st_mtim) == to_nanoseconds(after.st_mtim) &&

@@ -35,9 +35,6 @@ enum class MountIdentity { Unique, Reusable };
 // `changed` and `present` are in nanoseconds since 1970.
 bool shows_later_changes(ChangeTimes times, MountIdentity identity, int64_t changed, int64_t present);
 
-// Converts a time of stat() to nanoseconds since 1970.
-int64_t to_nanoseconds(const timespec& time);
-
 // Whether two results of stat() describe the same file, with no change between the two.
 bool is_same_version(const struct stat& before, const struct stat& after);
 

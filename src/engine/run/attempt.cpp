@@ -56,7 +56,7 @@ bool is_known_to_be_absent(const fs::path& path) {
 int64_t time_of_last_change(const fs::path& path) {
   struct stat status {};
   if (::lstat(path.c_str(), &status) != 0) return 0;
-  int64_t latest = status.st_ctim.tv_sec * kNanosecondsPerSecond + status.st_ctim.tv_nsec;
+  int64_t latest = to_nanoseconds(status.st_ctim);
   if (!S_ISDIR(status.st_mode)) return latest;
   for (const std::string& name : list_directory_if_exists(path)) {
     latest = std::max(latest, time_of_last_change(path / name));

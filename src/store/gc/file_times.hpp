@@ -15,7 +15,7 @@ namespace slipway::store {
 inline int64_t mtime_or_zero(const fs::path& path) {
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0) return 0;
-  return status.st_mtim.tv_sec * kNanosecondsPerSecond + status.st_mtim.tv_nsec;
+  return to_nanoseconds(status.st_mtim);
 }
 
 // Rounded down to a whole second.
