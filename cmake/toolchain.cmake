@@ -26,9 +26,9 @@ add_link_options(-Wl,--as-needed)
 
 # Designated initializers leave out the members whose default is right, so missing initializers are allowed.
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers)
-# GCC 12 reports overlapping and out-of-bounds copies inside std::string that do not exist (see GCC bug 105329).
+# GCC 12 reports overlapping and overflowing copies inside std::string that do not exist (see GCC bug 105329).
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options(-Wno-restrict -Wno-array-bounds)
+  add_compile_options(-Wno-restrict -Wno-array-bounds -Wno-stringop-overflow)
 endif()
 # Some libraries add this option. A precompiled header is usable only if every file has the option.
 add_compile_options(-pthread)
