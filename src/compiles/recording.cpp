@@ -8,6 +8,7 @@
 #include "base/environment.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "compiles/indirect_inputs.hpp"
 #include "compiles/library_cache.hpp"
 #include "compiles/variables.hpp"
 
@@ -31,13 +32,6 @@ bool is_kernel_path(std::string_view path) {
 
 bool names_descriptor(std::string_view path) {
   return path.starts_with("/dev/std") || path.find("/fd/") != std::string_view::npos;
-}
-
-std::string file_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
-
-bool is_shared_library(const std::string& path) {
-  const std::string name = file_name_of(path);
-  return name.ends_with(".so") || name.find(".so.") != std::string::npos;
 }
 
 // make hands out its job slots through this FIFO.
@@ -183,63 +177,16 @@ void Recording::weigh(const Mentions& mentions) {
   if (mentions.file_time || (mentions.date && !has_fixed_date(command_))) add_objection(kClockObjection);
 }
 
-// PATH and the loader's cache are not inputs themselves. The outcomes of the searches in them are.
-void Recording::add_searches() {
-  std::set<std::string> program_directories;
-  for (const std::string& directory : split(get_variable(command_.env, "PATH").value_or(""), ':')) {
-    program_directories.insert(command_.absolute(directory.empty() ? directory : directory + "/"));
-  }
+void Recording::add_indirect_inputs(const Recorded& recorded) {
+  for (const Input& input : searches_behind(inputs_, command_)) add_input(input);
+  for (const Input& input : twins_among(inputs_)) add_input(input);
+  if (command_.tool != Tool::Rustc) return;
 
-  std::set<Input> searches;
-  for (const auto& [input, answer] : inputs_) {
-    if (input.kind != Input::Kind::Content && input.kind != Input::Kind::Presence) continue;
-    const std::string name = file_name_of(input.name);
-    const std::string directory = input.name.substr(0, input.name.size() - name.size());
-    if (program_directories.contains(directory))
-      searches.insert({.kind = Input::Kind::Program, .name = name});
-    if (is_shared_library(input.name)) searches.insert({.kind = Input::Kind::Library, .name = name});
-  }
-  for (const Input& search : searches) add_input(search);
-}
-
-void Recording::add_twins() {
-  std::map<Digest, std::vector<std::string>> paths_by_content;
-  for (const auto& [input, answer] : inputs_) {
-    if (answer.mentions.pragma_once) paths_by_content[answer.content].push_back(input.name);
-  }
-  for (const auto& [content, paths] : paths_by_content) {
-    for (size_t second = 1; second < paths.size(); ++second) {
-      for (size_t first = 0; first < second; ++first)
-        add_input({.kind = Input::Kind::Twins, .name = paths[first] + '\n' + paths[second]});
-    }
-  }
-}
-
-// rustc lists in its dependency file the variables that env!() has read. A procedural macro is a shared
-// library among the crate's dependencies, and may read any variable unseen.
-void Recording::add_variables_of_rustc(const Recorded& recorded) {
-  bool has_dependency_file = false;
+  std::vector<std::string> dependency_files;
   for (size_t i = 0; i < recorded.files.size(); ++i) {
-    if (!recorded.record.outputs[i].path.ends_with(".d")) continue;
-    has_dependency_file = true;
-    for (const std::string& line : split(recorded.files[i], '\n')) {
-      std::string_view variable = line;
-      if (consume_prefix(variable, "# env-dep:"))
-        add_input({.kind = Input::Kind::Variable, .name = cut(variable, '=').before});
-    }
+    if (recorded.record.outputs[i].path.ends_with(".d")) dependency_files.push_back(recorded.files[i]);
   }
-
-  const auto is_macro = [&](const std::pair<const Input, Answer>& entry) {
-    const auto& [input, answer] = entry;
-    if (input.kind != Input::Kind::Content || !input.name.ends_with(".so") || answer.value.empty())
-      return false;
-    // rustc's own libraries are large, and know the symbol's name too.
-    const std::string name = file_name_of(input.name);
-    if (name.starts_with("librustc_driver") || name.starts_with("libLLVM")) return false;
-    return files_.read(input.name).find("__rustc_proc_macro_decls_") != std::string::npos;
-  };
-  if (!has_dependency_file || std::ranges::any_of(inputs_, is_macro))
-    add_input({.kind = Input::Kind::AllVariables});
+  for (const Input& input : variables_of_crate(inputs_, dependency_files, files_)) add_input(input);
 }
 
 void Recording::collect_outputs(Recorded& recorded) {
@@ -280,9 +227,7 @@ std::variant<Recorded, std::string> Recording::finish() {
   Recorded recorded{.record = {.names = names_.list(), .messages = messages_}};
   collect_outputs(recorded);
   if (recorded.files.empty()) add_objection("writes no file");
-  add_searches();
-  add_twins();
-  if (command_.tool == Tool::Rustc) add_variables_of_rustc(recorded);
+  add_indirect_inputs(recorded);
   collect_inputs(recorded.record);
   if (!objection_.empty()) return objection_;
   return recorded;

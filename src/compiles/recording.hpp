@@ -65,9 +65,7 @@ class Recording {
   void add_objection(const std::string& reason);
   void weigh(const Mentions& mentions);
   bool is_own(const std::string& path) const;
-  void add_searches();
-  void add_twins();
-  void add_variables_of_rustc(const Recorded& recorded);
+  void add_indirect_inputs(const Recorded& recorded);
   void collect_outputs(Recorded& recorded);
   void collect_inputs(Record& record);
 
