@@ -22,9 +22,10 @@ enum class Fault {
 // A handler tests the kind, and never the words of a message.
 enum class ErrorKind {
   Other,
-  BrokenPipe,   // the reader of a pipe has exited
-  DamagedData,  // data in the store (the local image and build cache) is missing or cannot be decoded
-  NewerFormat,  // a later release of Slipway wrote the file
+  BrokenPipe,    // the reader of a pipe has exited
+  DamagedData,   // data in the store (the local image and build cache) is missing or cannot be decoded
+  NewerFormat,   // a later release of Slipway wrote the file
+  WrongCompile,  // --verify-compiles has found a wrong result in the compile cache
 };
 
 // A source location in a file that a user wrote.

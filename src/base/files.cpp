@@ -259,6 +259,11 @@ void AtomicFile::write(std::string_view data) {
   }
 }
 
+// An NFS client sends a file's data whenever a descriptor of the file is closed.
+void AtomicFile::send_to_server() const {
+  if (::close(::fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)) != 0) throw os_error("write " + file_.name());
+}
+
 void AtomicFile::commit(const fs::path& path) {
   if (durability_ == Durability::Synced) file_.sync();
   move_to(path);

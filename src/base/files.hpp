@@ -82,6 +82,8 @@ class AtomicFile final : public Writer {
 
   void write(std::string_view data) override;
   const Fd& fd() const { return file_; }
+  // On NFS, sends the data to the server, which reports a full disk. Waits for no disk.
+  void send_to_server() const;
   // Gives the file its final name, replacing any file at `path`.
   void commit(const fs::path& path);
 

@@ -2,7 +2,7 @@
 
 // The tags and manifests of a shared build cache in a registry. TAG is the tag in the cache's name.
 //
-//   TAG-v1-NAME      an entry
+//   TAG-v1-NAME      an entry, or a job's bulletin (cache/registry_board.hpp)
 //   TAG-used1-ID     a "use log", which says when builds last used some entries. ID is random.
 //   TAG-cc1-...      an index of the results of compiles (cache/compile_index.hpp)
 //

@@ -36,16 +36,18 @@ auto CompilePackReader::unless_registry_failed(const Request& request) {
   }
 }
 
-// Every lookup waits for the first update. A later update delays only the lookup that starts the update.
+// Every lookup waits for an update that is needed. A routine update delays only the lookup that starts it.
 void CompilePackReader::update_if_stale() {
+  const uint64_t needed_version = needed_version_;
   std::unique_lock lock(update_mutex_, std::try_to_lock);
-  if (!lock && has_indexes_) return;
+  if (!lock && known_version_ >= needed_version) return;
   if (!lock) lock.lock();
-  if (has_indexes_ && since_update_.seconds() < kSecondsBetweenListings) return;
+  if (known_version_ >= needed_version && since_update_.seconds() < kSecondsBetweenListings) return;
 
+  const uint64_t version = needed_version_;
   unless_registry_failed([&] { read_new_indexes(); });
   since_update_ = Stopwatch();
-  has_indexes_ = true;
+  known_version_ = version;
 }
 
 void CompilePackReader::read_new_indexes() {

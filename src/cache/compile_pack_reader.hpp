@@ -34,6 +34,7 @@ class CompilePackReader {
   std::vector<std::string> find_records(const Digest& key);
   std::optional<store::EncodedCompile> fetch(const store::CompileId& id);
   bool renew(const store::CompileId& id);
+  void expect_new_results() { ++needed_version_; }
 
  private:
   struct PackBlob {
@@ -72,7 +73,9 @@ class CompilePackReader {
   store::Store& store_;
   DamageHandler on_damage_;
 
-  std::atomic<bool> has_indexes_ = false;
+  // A lookup must wait for an update while the known indexes are of a lower version than is needed.
+  std::atomic<uint64_t> needed_version_ = 1;
+  std::atomic<uint64_t> known_version_ = 0;
   std::mutex update_mutex_;  // is held while the indexes are read, and guards the two members below
   Stopwatch since_update_;
   std::set<Digest> seen_indexes_;

@@ -30,6 +30,8 @@ class CompileStorage {
   virtual std::vector<std::string> find_records(const Digest& key) = 0;
   // The result counts as used.
   virtual std::optional<store::EncodedCompile> fetch(const store::CompileId& id) = 0;
+  // Makes the next lookup see all that other hosts have published by now. Returns at once.
+  virtual void expect_new_results() {}
 
   // Writing. Only one thread may call these functions.
 

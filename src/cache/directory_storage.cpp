@@ -6,7 +6,9 @@
 #include <sys/stat.h>
 
 #include "base/files.hpp"
+#include "base/shared_files.hpp"
 #include "base/text.hpp"
+#include "cache/directory_board.hpp"
 #include "cache/directory_compiles.hpp"
 #include "image/manifest.hpp"
 
@@ -24,8 +26,18 @@ void write_with_parents(const fs::path& path, std::string_view data) {
   write_file_atomically(path, data);
 }
 
+// On NFS, makes this host see a file that another host has just added or replaced.
+void refresh_name(const fs::path& path) {
+  try {
+    open_current_directory(path.parent_path());
+  } catch (const Error&) {
+    // A user may be allowed to open the file, though not to list its directory.
+  }
+}
+
 // Returns nullopt for a missing file. Pruning may remove a file at any moment, even while the file is read.
 std::optional<std::string> read_if_present(const fs::path& path) {
+  refresh_name(path);
   try {
     if (!fs::exists(path)) return std::nullopt;
     return read_file(path, image::kMaxDocumentSize);
@@ -73,11 +85,13 @@ bool DirectoryStorage::put_blob(const image::Descriptor& blob, image::BlobSource
 }
 
 std::unique_ptr<Reader> DirectoryStorage::open(const image::Descriptor& blob) {
+  refresh_name(blob_path(blob.digest));
   return std::make_unique<FileReader>(blob_path(blob.digest));
 }
 
 // Checks only the size, and reads nothing.
 bool DirectoryStorage::still_has(const image::Descriptor& blob) {
+  refresh_name(blob_path(blob.digest));
   std::error_code ignored;
   return fs::file_size(blob_path(blob.digest), ignored) == blob.size;
 }
@@ -112,6 +126,10 @@ void DirectoryStorage::note_use(const Digest& name) {
 std::unique_ptr<CompileStorage> DirectoryStorage::open_compiles(store::Store& /*store*/,
                                                                 DamageHandler on_damage) {
   return std::make_unique<DirectoryCompiles>(compiles(), std::move(on_damage));
+}
+
+std::unique_ptr<BulletinBoard> DirectoryStorage::open_board(const Digest& team) {
+  return std::make_unique<DirectoryBoard>(boards_directory() / team.hex());
 }
 
 }  // namespace slipway::cache

@@ -6,6 +6,7 @@
 //   slipway-cache-1/blobs/XX/DIGEST    a blob or a manifest
 //   slipway-cache-1/entries/XX/NAME    a line with the digest of the entry's manifest
 //   slipway-cache-1/compiles-1/        the results of compiles (store/compile_directory.hpp)
+//   slipway-cache-1/boards-1/TEAM/     the bulletins of jobs that build one stage (cache/directory_board.hpp)
 //
 // The modification time of an entry's file is the time of the entry's last use.
 // Files and directories get the writer's umask, so the umask decides who else may write to the cache.
@@ -34,9 +35,11 @@ class DirectoryStorage final : public Storage {
   void mark_damaged(const Digest& blob) override;
   void note_use(const Digest& name) override;
   std::unique_ptr<CompileStorage> open_compiles(store::Store& store, DamageHandler on_damage) override;
+  std::unique_ptr<BulletinBoard> open_board(const Digest& team) override;
 
   fs::path blobs_directory() const { return root_ / "blobs"; }
   fs::path entries_directory() const { return root_ / "entries"; }
+  fs::path boards_directory() const { return root_ / "boards-1"; }
   store::CompileDirectory compiles() const { return store::CompileDirectory(root_ / "compiles-1"); }
   fs::path blob_path(const Digest& digest) const { return blobs_directory() / sharded_name(digest); }
   fs::path entry_path(const Digest& name) const { return entries_directory() / sharded_name(name); }

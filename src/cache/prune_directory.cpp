@@ -20,6 +20,7 @@
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "cache/directory_board.hpp"
 #include "cache/directory_storage.hpp"
 #include "cache/prune.hpp"
 
@@ -123,6 +124,7 @@ class DirectoryPruner {
     }
     result_.after = result_.before - remove_blobs(garbage);
     remove_other_compiles(compile_files, candidates);
+    if (!options_.dry_run) remove_idle_boards(storage_.boards_directory());
     return result_;
   }
 

@@ -39,7 +39,7 @@ void SharedCache::publish_step(const Digest& key, const store::StepResult& resul
 
 store::StepResult SharedCache::publish_or_adopt(const Digest& key, const store::StepResult& result, Age age) {
   const bool hosts_must_agree = is_required_ && is_preferred_;
-  if (!hosts_must_agree || result.resumed) {
+  if (!hosts_must_agree) {
     publish_step(key, result);
     return result;
   }

@@ -21,6 +21,7 @@ class RegistryCompiles final : public CompileStorage {
   std::optional<store::EncodedCompile> fetch(const store::CompileId& id) override {
     return reader_.fetch(id);
   }
+  void expect_new_results() override { reader_.expect_new_results(); }
   bool renew(const store::CompileId& id) override { return own_results_.contains(id) || reader_.renew(id); }
   void put(const store::EncodedCompile& result) override;
   std::optional<Clock::time_point> flush_time() const override { return open_pack_.flush_time; }

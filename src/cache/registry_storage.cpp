@@ -6,6 +6,7 @@
 #include "base/encoding.hpp"
 #include "base/units.hpp"
 #include "cache/entry_manifest.hpp"
+#include "cache/registry_board.hpp"
 #include "cache/registry_compiles.hpp"
 #include "image/manifest.hpp"
 
@@ -221,6 +222,10 @@ void RegistryStorage::save_uses() {
 
 std::unique_ptr<CompileStorage> RegistryStorage::open_compiles(store::Store& store, DamageHandler on_damage) {
   return std::make_unique<RegistryCompiles>(*this, store, std::move(on_damage));
+}
+
+std::unique_ptr<BulletinBoard> RegistryStorage::open_board(const Digest& team) {
+  return std::make_unique<RegistryBoard>(cache_, team);
 }
 
 // As in status_of(), a denial means no tags if this build is allowed to create the repository.

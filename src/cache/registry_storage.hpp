@@ -36,6 +36,7 @@ class RegistryStorage final : public Storage {
   void note_use(const Digest& name) override;
   void save_uses() override;
   std::unique_ptr<CompileStorage> open_compiles(store::Store& store, DamageHandler on_damage) override;
+  std::unique_ptr<BulletinBoard> open_board(const Digest& team) override;
 
   // For the results of compiles.
   const CacheRepository& cache() const { return cache_; }

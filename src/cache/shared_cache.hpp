@@ -33,6 +33,11 @@
 
 namespace slipway::cache {
 
+// The name of the entry that holds a base image, for the other hosts of a build.
+inline Digest base_image_entry_name(const Digest& manifest) {
+  return KeyHasher("base image").add("manifest", manifest).finish();
+}
+
 // Thread-safe, except where noted.
 class SharedCache {
  public:
@@ -69,6 +74,7 @@ class SharedCache {
   // Publishes a step that has just run, and returns the result that the build must continue with.
   // Two hosts may run the same step at once, if their stages begin alike. So after both make_required() and
   // prefer_over_store(), a result that another host has already published wins over `result`.
+  // Only such hosts publish a resumed step, and the caller must give that step a key of its own.
   store::StepResult publish_or_adopt(const Digest& key, const store::StepResult& result, Age age);
 
   // Other entries. They share a namespace with steps, so `name` must never equal a step's cache key.
@@ -81,6 +87,10 @@ class SharedCache {
 
   // The results of single compiles, for cache/compile_cache.hpp.
   SharedCompiles& compiles() { return *compiles_; }
+  // The board of a team of jobs, in the first cache.
+  std::unique_ptr<BulletinBoard> open_board(const Digest& team) {
+    return backends_.front()->storage()->open_board(team);
+  }
 
   // Waits until everything is published, and records the completely fetched hits in the local store.
   // Call this function after a failed build too.

@@ -91,6 +91,10 @@ std::optional<store::EncodedCompile> SharedCompiles::fetch(const store::CompileI
   return std::nullopt;
 }
 
+void SharedCompiles::expect_new_results() {
+  for (Cache& cache : caches_) cache.storage->expect_new_results();
+}
+
 void SharedCompiles::publish(const store::CompileId& id, CompileOrigin origin) {
   for (Cache& cache : caches_) {
     if (cache.backend->is_enabled(Access::Write)) cache.publisher->publish(id, origin);

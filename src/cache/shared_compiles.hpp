@@ -34,6 +34,8 @@ class SharedCompiles {
   // In the order of the caches, and without duplicates.
   std::vector<std::string> find_records(const Digest& key);
   std::optional<store::EncodedCompile> fetch(const store::CompileId& id);
+  // Makes the next lookup see all that other hosts have published by now.
+  void expect_new_results();
 
   // Queues a result of the store for each writable cache.
   void publish(const store::CompileId& id, CompileOrigin origin);

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "cache/bulletin_board.hpp"
 #include "cache/compile_storage.hpp"
 #include "cache/location.hpp"
 #include "registry/registries.hpp"
@@ -71,6 +72,8 @@ class Storage : public image::BlobSource {
   // The results of compiles in the same cache. Touches neither the disk nor the network.
   // This Storage must outlive the returned object.
   virtual std::unique_ptr<CompileStorage> open_compiles(store::Store& store, DamageHandler on_damage) = 0;
+  // Likewise for the bulletin board of a team of jobs.
+  virtual std::unique_ptr<BulletinBoard> open_board(const Digest& team) = 0;
 };
 
 // Touches neither the disk nor the network. `index` is the database of the local store.

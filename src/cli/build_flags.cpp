@@ -147,6 +147,9 @@ void BuildFlags::declare_scheduling_flags(Arguments& arguments) {
       "Export each finished step to a shared cache: type=local,dest=DIR or type=registry,ref=NAME");
   arguments.choice("--executor", {"local", "slurm"}, executor,
                    "Run expensive stages on this host or as Slurm jobs; by default local");
+  arguments.option(
+      "--nodes", "N", nodes,
+      "Divide the compiles of a stage among up to N nodes, each of which runs the stage's compiling steps");
   arguments.flag("--resume", resume, "Run a failed step again, starting from the files that the step left");
   arguments.flag("--fail-fast", fail_fast, "Stop all other stages at the first failure");
   arguments.option("--trace", "FILE", trace_file,
@@ -199,6 +202,7 @@ driver::BuildRequest BuildFlags::request() const {
   }
 
   if (executor == "slurm") request.executor = driver::Executor::Slurm;
+  if (!nodes.empty()) request.nodes = parse_count_flag("--nodes", nodes);
   if (layers == "steps") request.layers = driver::LayerMode::ByStep;
   if (layers == "packages") request.layers = driver::LayerMode::ByPackage;
   if (!audit_gpus.empty()) request.audit_gpus = gpu::parse_targets(audit_gpus);

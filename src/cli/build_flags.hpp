@@ -48,6 +48,7 @@ struct BuildFlags {
   std::string memory;
   std::string cpus;
   std::string executor = "local";
+  std::string nodes;
   bool resume = false;
   bool fail_fast = false;
 

@@ -56,6 +56,12 @@ unsigned parse_cpus_flag(const std::string& text) {
   return static_cast<unsigned>(std::ceil(cores));
 }
 
+unsigned parse_count_flag(const std::string& flag, const std::string& text) {
+  const std::optional<unsigned> count = parse_number<unsigned>(text);
+  if (!count || *count == 0) throw malformed_flag(flag, text, "N, a number above 0");
+  return *count;
+}
+
 double parse_percent_flag(const std::string& flag, const std::string& text) {
   std::string_view number = text;
   if (number.ends_with('%')) number.remove_suffix(1);

@@ -21,6 +21,9 @@ uint64_t parse_memory_flag(const std::string& text);
 // --cpus N. Docker allows a fraction, which is rounded up to whole cores.
 unsigned parse_cpus_flag(const std::string& text);
 
+// A whole number above 0, as for --nodes. `flag` is the flag's name.
+unsigned parse_count_flag(const std::string& flag, const std::string& text);
+
 // A number from 0 to 100, which may have decimals and a final "%". `flag` is the flag's name.
 double parse_percent_flag(const std::string& flag, const std::string& text);
 

@@ -45,11 +45,6 @@ Error incomplete_spec_error(const Digest& name) {
       .remedy("check that this node sees the same cache as the host that submitted the job");
 }
 
-// The name of a base image's entry in the shared cache.
-Digest image_entry_name(const Digest& manifest) {
-  return KeyHasher("base image").add("manifest", manifest).finish();
-}
-
 // Everybody who can read the shared cache can read a spec, and proxy arguments and URLs may hold passwords.
 void remove_credentials(BuildSpec& spec) {
   std::erase_if(spec.plan.build_args,
@@ -179,7 +174,7 @@ PublishedSpec publish_spec(engine::Engine& engine, const plan::Graph& graph, Bui
 
   out.number(spec.resolved_inputs.images.size());
   for (const auto& [id, image] : spec.resolved_inputs.images) {
-    engine.shared_cache.publish_image(image_entry_name(image.manifest.digest), image);
+    engine.shared_cache.publish_image(cache::base_image_entry_name(image.manifest.digest), image);
     out.text(id).digest(image.manifest.digest);
   }
 
@@ -223,7 +218,7 @@ BuildSpec fetch_spec(cache::SharedCache& shared, const Digest& name) {
   for (uint64_t i = 0; i < image_count; ++i) {
     const std::string id(in.text());
     const Digest manifest = in.digest();
-    std::optional<image::Image> image = shared.find_image(image_entry_name(manifest));
+    std::optional<image::Image> image = shared.find_image(cache::base_image_entry_name(manifest));
     if (!image) throw incomplete_spec_error(name);
     spec.resolved_inputs.images.emplace(id, std::move(*image));
   }

@@ -9,10 +9,9 @@
 // All jobs are submitted at the start, with their dependencies. So the scheduler can run the whole build even
 // if this process dies.
 //
-// A "run" is one execution of a job, and two sources tell how a run has ended. The job's log says whether the
-// worker (the Slipway process in the job) succeeded, or which step failed. The scheduler's list says whether
-// the job still exists, and whether the job was stopped from outside. A log is cheap to read, so logs are
-// read often. The scheduler is polled ever more rarely, until a log shows that a run is ending.
+// job_follower.hpp says how a job's logs and the scheduler's list show that a job has ended. A log is cheap
+// to read, so logs are read often. The scheduler is polled ever more rarely, until a log shows that a job is
+// ending.
 
 #include "cluster/dispatcher.hpp"
 
@@ -20,6 +19,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "base/interrupt.hpp"
@@ -30,8 +30,6 @@ namespace {
 
 // The time between two readings of the logs, which is the most that a step's output is delayed here.
 constexpr int64_t kLogInterval = kNanosecondsPerSecond / 5;
-// A shared file system may show the last lines of a log this long after the job has ended.
-constexpr int64_t kLogDelay = 5 * kNanosecondsPerSecond;
 
 // Says when to poll the scheduler. A short interval notices a change sooner, but puts more load on a
 // controller that serves the whole cluster. So the interval grows by a quarter with each poll.
@@ -56,10 +54,12 @@ class PollBackoff {
   std::optional<int64_t> last_poll_;
 };
 
-JobStatus status_of(const std::map<JobId, JobStatus>& statuses, const JobId& id) {
-  const auto entry = statuses.find(id);
-  if (entry == statuses.end()) return {.state = JobState::Forgotten, .state_name = "GONE"};
-  return entry->second;
+// The indexes of the workers of a new submission.
+std::vector<unsigned> indexes_for(unsigned nodes) {
+  if (nodes == 1) return {kNoArrayIndex};
+  std::vector<unsigned> indexes(nodes);
+  std::iota(indexes.begin(), indexes.end(), 1U);
+  return indexes;
 }
 
 }  // namespace
@@ -69,7 +69,8 @@ Dispatcher::Dispatcher(Scheduler& scheduler, const RelayServices& services, std:
     : scheduler_(scheduler), tasks_(services.tasks), clock_(services.clock), on_failure_(on_failure) {
   jobs_.reserve(requests.size());
   for (JobRequest& request : requests) {
-    jobs_.push_back({.request = std::move(request), .relay = Relay(services)});
+    JobFollower follower(scheduler, services, request.stage, request.log);
+    jobs_.push_back({.request = std::move(request), .follower = std::move(follower)});
   }
 }
 
@@ -127,39 +128,36 @@ void Dispatcher::warn_of_failed_cancellation(const TrackedJob& job, const Error&
                .remedy = error.remedy()});
 }
 
+// The dead build may have chosen another number of nodes.
 void Dispatcher::attach_to_existing_jobs() {
-  for (const auto& [id, status] : scheduler_.list()) {
-    if (has_ended(status.state)) continue;
-    for (TrackedJob& job : jobs_) {
-      if (job.request.name == status.name) mark_submitted(job, id, "attached to job " + id);
+  const std::map<JobId, JobStatus> statuses = scheduler_.list();
+  for (TrackedJob& job : jobs_) {
+    std::map<JobId, std::vector<unsigned>> indexes_by_id;
+    std::optional<JobId> active_id;
+    for (const auto& [worker_id, status] : statuses) {
+      if (status.name != job.request.name) continue;
+      const auto [id, index] = split_worker_id(worker_id);
+      indexes_by_id[id].push_back(index);
+      if (!has_ended(status.state)) active_id = id;
     }
-  }
 
-  // The result in a dead build's log must not be mistaken for the result of a new job.
-  for (const TrackedJob& job : jobs_) {
-    if (job.phase == Phase::Unsubmitted) scheduler_.clear_log(job.request.log);
+    if (active_id) {
+      mark_submitted(job, *active_id, indexes_by_id.at(*active_id), "attached to job " + *active_id);
+      continue;
+    }
+    // The result in a dead build's log must not be mistaken for the result of a new job.
+    for (const unsigned index : indexes_for(job.request.nodes))
+      scheduler_.clear_log(log_of_worker(job.request.log, index));
   }
 }
 
 // Returns whether any run has begun to end since the last call.
-// Each run counts only once, because a node may take minutes to clean up after a job.
 bool Dispatcher::read_logs() {
   bool a_run_began_to_end = false;
   for (TrackedJob& job : jobs_) {
-    if (job.phase != Phase::Submitted) continue;
-    read_log(job);
-
-    const bool is_ending = job.relay.has_succeeded() || job.relay.failure() || job.end_seen_at;
-    if (is_ending && !job.is_ending) a_run_began_to_end = true;
-    job.is_ending = is_ending;
+    if (job.phase == Phase::Submitted) a_run_began_to_end |= job.follower.read_logs();
   }
   return a_run_began_to_end;
-}
-
-void Dispatcher::read_log(TrackedJob& job) {
-  scheduler_.read_log(job.request.log, job.relay.bytes_consumed(),
-                      [&job](std::string_view data) { job.relay.consume(data, *job.task); });
-  job.relay.show_slow_tasks();
 }
 
 void Dispatcher::poll_scheduler() {
@@ -177,75 +175,49 @@ void Dispatcher::poll_scheduler() {
   }
 
   for (TrackedJob& job : jobs_) {
-    if (job.phase == Phase::Submitted) update(job, status_of(statuses, job.id));
+    if (job.phase == Phase::Submitted) update(job, statuses);
   }
+  // A job that awaits a failed array would start once that array is cancelled.
   withdraw_blocked_jobs();
+  cancel_surplus_workers();
   for (TrackedJob& job : jobs_) {
     if (job.phase == Phase::Unsubmitted) submit(job);
   }
 }
 
-void Dispatcher::update(TrackedJob& job, const JobStatus& status) {
-  if (is_waiting(status.state)) {
-    if (!status.wait_reason.empty() && status.wait_reason != job.shown_wait_reason) {
-      job.task->print("waiting: " + status.wait_reason + "\n");
-      job.shown_wait_reason = status.wait_reason;
-    }
-    // The scheduler may have requeued a running job.
-    job.relay.end_run();
-  }
-  if (!has_ended(status.state)) {
-    job.end_seen_at.reset();
-    return;
-  }
-
+void Dispatcher::update(TrackedJob& job, const std::map<JobId, JobStatus>& statuses) {
   // The scheduler drops a job whose dependency has not succeeded. Such an end says nothing about the job
   // itself, and withdraw_blocked_jobs() fails the job or submits the job again, together with the dependency.
   const bool dependencies_succeeded = std::ranges::all_of(
       job.request.dependencies, [this](size_t index) { return jobs_[index].phase == Phase::Succeeded; });
-  if (dependencies_succeeded) handle_ended_run(job, status);
-}
+  const std::optional<JobEnding> ending = job.follower.update(statuses, /*may_end=*/dependencies_succeeded);
+  if (!ending) return;
 
-void Dispatcher::handle_ended_run(TrackedJob& job, const JobStatus& status) {
-  read_log(job);
-  if (job.relay.has_succeeded()) {
-    finish(job, Phase::Succeeded, events::Outcome::Done);
-    return;
-  }
-
-  // If the log has no result yet, give the log's last lines time to arrive.
-  const std::optional<Error> worker_error = job.relay.failure();
-  if (!job.end_seen_at) job.end_seen_at = clock_.now();
-  if (!worker_error && clock_.now() - *job.end_seen_at < kLogDelay) return;
-
-  // The scheduler signals all of a job's processes at once. A step may die of that signal before the worker
-  // notices the signal, and then the worker wrongly blames the step.
-  const bool is_real_failure =
-      worker_error && worker_error->fault() != Fault::Interrupted && !was_stopped_by_scheduler(status.state);
-  if (status.state == JobState::Succeeded) {
-    finish(job, Phase::Succeeded, events::Outcome::Done);
-  } else if (is_real_failure) {
-    fail(job, *worker_error);
+  job.has_surplus_workers = job.follower.has_active_workers();
+  if (ending->error) {
+    fail(job, *ending->error);
+  } else if (ending->early_end) {
+    retry_or_fail(job, *ending->early_end);
   } else {
-    retry_or_fail(job, status);
+    finish(job, Phase::Succeeded, events::Outcome::Done);
   }
 }
 
-void Dispatcher::retry_or_fail(TrackedJob& job, const JobStatus& status) {
-  const EarlyEnd end{.id = job.id,
-                     .stage = job.request.stage,
-                     .status = status,
-                     .log = job.request.log,
-                     .finished_steps = job.relay.finished_steps(),
-                     .worker_reported_stop = job.relay.failure().has_value()};
+void Dispatcher::cancel_surplus_workers() {
+  for (TrackedJob& job : jobs_) {
+    if (std::exchange(job.has_surplus_workers, false)) cancel(job);
+  }
+}
+
+void Dispatcher::retry_or_fail(TrackedJob& job, const EarlyEnd& end) {
   if (const std::optional<Error> error = job.retry_policy.record(end, scheduler_.wording())) {
     fail(job, *error);
     return;
   }
 
   job.task->print(fmt::format("job {} ended as {}; a new job continues from the last finished step\n", job.id,
-                              status.state_name));
-  job.relay.end_run();
+                              end.status.state_name));
+  job.follower.end_runs();
   job.phase = Phase::Unsubmitted;
 }
 
@@ -265,7 +237,7 @@ void Dispatcher::fail(TrackedJob& job, const Error& error) {
 }
 
 void Dispatcher::finish(TrackedJob& job, Phase phase, events::Outcome outcome) {
-  job.relay.end_run();
+  job.follower.end_runs();
   job.phase = phase;
   if (job.task) job.task->succeed(outcome);
   job.task.reset();
@@ -288,28 +260,35 @@ void Dispatcher::withdraw_blocked_jobs() {
 
 void Dispatcher::submit(TrackedJob& job) {
   const JobRequest& request = job.request;
-  Submission submission{
-      .name = request.name, .script = request.script, .log = request.log, .size = request.size};
+  Submission submission{.name = request.name,
+                        .script = request.script,
+                        .log = request.log,
+                        .size = request.size,
+                        .nodes = request.nodes};
   // A dependency that has succeeded is left out, because the scheduler may have forgotten its id.
   for (const size_t index : request.dependencies) {
     const TrackedJob& dependency = jobs_[index];
-    if (dependency.phase == Phase::Submitted) submission.dependencies.push_back(dependency.id);
+    if (dependency.phase != Phase::Submitted) continue;
+    (dependency.is_array ? submission.awaited_arrays : submission.dependencies).push_back(dependency.id);
   }
 
   const JobId id = scheduler_.submit(submission);
-  const std::string message = fmt::format("submitted job {} for {} cores and {}", id, request.size.cpus,
-                                          format_memory(request.size.memory));
-  mark_submitted(job, id, message);
+  std::string message = fmt::format("submitted job {} for {} cores and {}", id, request.size.cpus,
+                                    format_memory(request.size.memory));
+  if (request.nodes > 1) message += fmt::format(", on each of {} nodes", request.nodes);
+  mark_submitted(job, id, indexes_for(request.nodes), message);
 }
 
-void Dispatcher::mark_submitted(TrackedJob& job, const JobId& id, const std::string& message) {
+void Dispatcher::mark_submitted(TrackedJob& job, const JobId& id, const std::vector<unsigned>& indexes,
+                                const std::string& message) {
   if (!job.task) {
     job.task = tasks_.start_on_heap({.title = scheduler_.wording().name + " job for " + job.request.stage});
   }
   job.task->print(message + "\n");
   job.id = id;
   job.phase = Phase::Submitted;
-  job.end_seen_at.reset();
+  job.is_array = indexes.front() != kNoArrayIndex;
+  job.follower.begin(id, indexes, *job.task);
 }
 
 bool Dispatcher::has_dependency_in(const TrackedJob& job, Phase phase) const {

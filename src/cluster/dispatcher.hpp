@@ -7,13 +7,14 @@
 // jobs of a dead build in the scheduler's list, and attaches to those jobs.
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/error.hpp"
-#include "cluster/relay.hpp"
+#include "cluster/job_follower.hpp"
 #include "cluster/retry_policy.hpp"
 #include "cluster/scheduler.hpp"
 #include "events/tasks.hpp"
@@ -26,7 +27,8 @@ struct JobRequest {
   std::string stage;  // the stage's name, for messages
   std::string script;
   fs::path log;
-  JobSize size;
+  JobSize size;                      // on each node
+  unsigned nodes = 1;                // more than one makes a job array
   std::vector<size_t> dependencies;  // indexes of earlier requests
 };
 
@@ -59,34 +61,33 @@ class Dispatcher {
 
   struct TrackedJob {
     JobRequest request;
-    Relay relay;
+    JobFollower follower;
     RetryPolicy retry_policy;
     Phase phase = Phase::Unsubmitted;
     JobId id;                                      // of the latest submission
     std::unique_ptr<events::Tasks::Running> task;  // shows the job itself, from its first submission
-    std::string shown_wait_reason;
-    bool is_ending = false;              // the log or the scheduler says that the run is over
-    std::optional<int64_t> end_seen_at;  // when the scheduler first listed the run as ended
+    bool is_array = false;
+    bool has_surplus_workers = false;  // the array has its result, but other nodes still run or wait
 
     bool is_final() const { return phase == Phase::Succeeded || phase == Phase::Failed; }
   };
 
   void attach_to_existing_jobs();
   bool read_logs();
-  void read_log(TrackedJob& job);
   void poll_scheduler();
 
-  void update(TrackedJob& job, const JobStatus& status);
-  void handle_ended_run(TrackedJob& job, const JobStatus& status);
-  void retry_or_fail(TrackedJob& job, const JobStatus& status);
+  void update(TrackedJob& job, const std::map<JobId, JobStatus>& statuses);
+  void retry_or_fail(TrackedJob& job, const EarlyEnd& end);
   void fail(TrackedJob& job, const Error& error);
   static void finish(TrackedJob& job, Phase phase, events::Outcome outcome);
 
   void cancel(const TrackedJob& job);
   void warn_of_failed_cancellation(const TrackedJob& job, const Error& error);
   void withdraw_blocked_jobs();
+  void cancel_surplus_workers();
   void submit(TrackedJob& job);
-  void mark_submitted(TrackedJob& job, const JobId& id, const std::string& message);
+  void mark_submitted(TrackedJob& job, const JobId& id, const std::vector<unsigned>& indexes,
+                      const std::string& message);
   bool has_dependency_in(const TrackedJob& job, Phase phase) const;
 
   Scheduler& scheduler_;

@@ -12,11 +12,14 @@
 #include <utility>
 #include <vector>
 
+#include "engine/schedule/spread_rule.hpp"
+
 namespace slipway::cluster {
 namespace {
 
 struct StageTiming {
   double seconds = 0;  // of the stage alone
+  unsigned nodes = 1;
   // From the start of the stage to the end of the build, if nodes were unlimited.
   double remaining_seconds = 0;
   // The dependant stage through which that longest chain continues.
@@ -52,24 +55,50 @@ std::vector<std::pair<size_t, double>> critical_path_of(const std::vector<StageT
   return path;
 }
 
+size_t nodes_of_all_stages(const std::vector<StageTiming>& timings) {
+  size_t count = 0;
+  for (const StageTiming& timing : timings) count += timing.nodes;
+  return count;
+}
+
+// The last run may have had any number of nodes.
+double seconds_of_step(const PendingRun& pending, unsigned nodes, const engine::Options& options) {
+  const std::optional<engine::CompileTimes>& times = pending.history.compiles;
+  if (!times || times->compiling == 0) return pending.history.seconds;
+  const unsigned sharing_nodes = engine::may_spread(pending.run, options) ? nodes : 1;
+  return times->serial + std::max(times->compiling / sharing_nodes, times->longest);
+}
+
+// A step with no recorded compiles gains nothing that could be estimated.
+StageTiming timing_of(const std::vector<PendingRun>& runs, const engine::Options& options) {
+  std::vector<PendingRun> compiling_runs;
+  for (const PendingRun& pending : runs) {
+    if (pending.history.compiles && pending.history.compiles->compiling > 0)
+      compiling_runs.push_back(pending);
+  }
+  StageTiming timing{.nodes = count_nodes(compiling_runs, /*cpus=*/1, options, {})};
+  for (const PendingRun& pending : runs) timing.seconds += seconds_of_step(pending, timing.nodes, options);
+  return timing;
+}
+
 class Simulation {
  public:
   Simulation(const plan::Graph& graph, const std::vector<StageTiming>& timings, unsigned nodes)
       : graph_(graph),
         timings_(timings),
-        node_free_times_(std::min<size_t>(nodes, timings.size())),
+        node_free_times_(std::min(size_t{nodes}, nodes_of_all_stages(timings))),
         stage_end_times_(timings.size()) {}
 
   // Schedules every stage, and returns the time at which the last stage ends.
   double run() {
     double build_end_time = 0;
     for (size_t scheduled = 0; scheduled < timings_.size(); ++scheduled) {
-      double& node_free_time = *std::ranges::min_element(node_free_times_);
-      const Candidate next = choose_next_stage(node_free_time);
+      std::ranges::sort(node_free_times_);
+      const Candidate next = choose_next_stage();
 
       const double end_time = next.start_time + timings_[next.stage].seconds;
       stage_end_times_[next.stage] = end_time;
-      if (needs_node(next.stage)) node_free_time = end_time;
+      if (needs_node(next.stage)) std::fill_n(node_free_times_.begin(), timings_[next.stage].nodes, end_time);
       build_end_time = std::max(build_end_time, end_time);
     }
     return build_end_time;
@@ -92,15 +121,15 @@ class Simulation {
   bool needs_node(size_t stage) const { return timings_[stage].seconds > 0; }
 
   // Infinite while a needed stage has not been scheduled.
-  double earliest_start_time(size_t stage, double node_free_time) const {
-    double start_time = needs_node(stage) ? node_free_time : 0;
+  double earliest_start_time(size_t stage) const {
+    double start_time = needs_node(stage) ? node_free_times_[timings_[stage].nodes - 1] : 0;
     for (const size_t needed_stage : plan::direct_dependencies(graph_.stages[stage])) {
       start_time = std::max(start_time, stage_end_times_[needed_stage].value_or(kInfinity));
     }
     return start_time;
   }
 
-  Candidate choose_next_stage(double node_free_time) const {
+  Candidate choose_next_stage() const {
     Candidate best;
     for (size_t stage = 0; stage < timings_.size(); ++stage) {
       if (stage_end_times_[stage]) continue;
@@ -108,7 +137,7 @@ class Simulation {
       // A stage that takes no time goes first, so that its dependants can compete for the node.
       const double priority = needs_node(stage) ? timings_[stage].remaining_seconds : kInfinity;
       const Candidate candidate{
-          .stage = stage, .start_time = earliest_start_time(stage, node_free_time), .priority = priority};
+          .stage = stage, .start_time = earliest_start_time(stage), .priority = priority};
       if (candidate.goes_before(best)) best = candidate;
     }
     return best;
@@ -116,19 +145,24 @@ class Simulation {
 
   const plan::Graph& graph_;
   const std::vector<StageTiming>& timings_;
-  std::vector<double> node_free_times_;
+  std::vector<double> node_free_times_;                 // sorted before each choice
   std::vector<std::optional<double>> stage_end_times_;  // not set until the stage is scheduled
 };
 
 }  // namespace
 
-Estimate estimate(const plan::Graph& graph, const Forecast& forecast, unsigned nodes) {
+Estimate estimate(const plan::Graph& graph, const Forecast& forecast, unsigned nodes,
+                  const engine::Options& options) {
   Estimate result{.nodes = nodes};
+  engine::Options with_nodes = options;
+  with_nodes.nodes = nodes;
+  with_nodes.spreads_unhinted_steps = true;
 
   std::vector<StageTiming> timings(graph.stages.size());
   for (size_t stage = 0; stage < graph.stages.size(); ++stage) {
-    for (const PendingRun& pending : pending_runs(graph.stages[stage], forecast[stage])) {
-      timings[stage].seconds += pending.history.seconds;
+    const std::vector<PendingRun> runs = pending_runs(graph.stages[stage], forecast[stage]);
+    timings[stage] = timing_of(runs, with_nodes);
+    for (const PendingRun& pending : runs) {
       if (pending.history.seconds == 0) ++result.unknown_steps;
     }
   }

@@ -81,6 +81,13 @@ std::vector<std::string> worker_command(const std::string& program, const cache:
   return command;
 }
 
+std::vector<std::string> flags_for_nodes(unsigned nodes, const engine::Options& options) {
+  if (nodes == 1) return {};
+  std::vector<std::string> flags{fmt::format("--nodes={}", nodes)};
+  if (!options.spreads_unhinted_steps) flags.emplace_back("--spread-hinted-only");
+  return flags;
+}
+
 std::string short_spec_id(const Digest& spec) { return spec.hex().substr(0, kSpecIdDigits); }
 
 JobDirectory::JobDirectory(fs::path directory, const engine::Options& options,
@@ -125,10 +132,13 @@ void JobDirectory::write_secrets(const engine::Options& options) {
   }
 }
 
-std::string JobDirectory::script(std::vector<std::string> command,
-                                 const std::string& node_name_variable) const {
+std::string JobDirectory::script(std::vector<std::string> command, const std::string& node_name_variable,
+                                 const std::optional<ArrayVariables>& array) const {
   command.insert(command.end(), worker_flags_.begin(), worker_flags_.end());
   for (std::string& word : command) word = shell_quote(word);
+  if (array)
+    command.push_back(
+        fmt::format(R"({}="${}" {}="${}")", kTeamFlag, array->id, kNodeNumberFlag, array->index));
 
   // The first event starts with a newline, because an earlier run may have been killed in the middle of a
   // line. SLIPWAY_STORE is unset so that the worker keeps its local cache (the "store") on its own node.

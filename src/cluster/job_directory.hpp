@@ -10,12 +10,13 @@
 //
 //   UID-SPEC-ORIGIN/variables   a shell script that exports the proxy arguments and --build-env
 //   UID-SPEC-ORIGIN/secret-ID   the value of one secret
-//   UID-SPEC-ORIGIN/JOB.log     the output of one job
+//   UID-SPEC-ORIGIN/JOB.log     the output of one job; JOB.log.N for each node of a job array
 //
 // Several clusters may share a file system, and a build sees only the jobs of its own cluster. So a
 // directory's name includes a hash of its "origin", which says how the build that made the directory reached
 // its cluster.
 
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -32,6 +33,19 @@ namespace slipway::cluster {
 std::vector<std::string> worker_command(const std::string& program, const cache::Location& cache,
                                         const Digest& spec, const std::string& stage,
                                         const std::vector<std::string>& flags);
+
+// The flags that the workers of a stage on `nodes` nodes have in common, apart from kTeamFlag.
+std::vector<std::string> flags_for_nodes(unsigned nodes, const engine::Options& options);
+// Its value tells the workers of one submission from those of an earlier submission of the same stage.
+constexpr const char* kTeamFlag = "--team";
+// Its value tells the workers of one submission apart, and goes from 1 to the number of nodes.
+constexpr const char* kNodeNumberFlag = "--node-number";
+
+// The environment variables in which an element of a job array finds the values of those two flags.
+struct ArrayVariables {
+  std::string id;
+  std::string index;
+};
 
 // The first digits of a build spec's digest, as used in the names of jobs and of job directories.
 std::string short_spec_id(const Digest& spec);
@@ -65,8 +79,9 @@ class JobDirectory {
   // A shell script that runs a worker_command() with the private values. The script also logs
   // the events "job" and "done", which tell the submitting host that the job has started and
   // that the worker has succeeded. The scheduler must put the name of the node into the
-  // environment variable `node_name_variable`.
-  std::string script(std::vector<std::string> command, const std::string& node_name_variable) const;
+  // environment variable `node_name_variable`. `array` is set for a job array.
+  std::string script(std::vector<std::string> command, const std::string& node_name_variable,
+                     const std::optional<ArrayVariables>& array = std::nullopt) const;
 
   // Call when no job needs the directory any more. Errors are ignored.
   void remove() const;

@@ -8,7 +8,7 @@
 
 #include "base/digest.hpp"
 #include "cluster/build_spec.hpp"
-#include "cluster/jobs.hpp"
+#include "cluster/node_count.hpp"
 
 namespace slipway::cluster {
 
@@ -22,6 +22,6 @@ struct JobList {
 //
 // A worker cannot reach this host's SSH agent. So stages that use an agent are built on this host first.
 JobList publish_job_list(engine::Engine& engine, const plan::Graph& graph, size_t target,
-                         const BuildSpec& spec, JobSize largest);
+                         const BuildSpec& spec, JobSize largest, const DefaultNodeRule& node_rule);
 
 }  // namespace slipway::cluster

@@ -12,6 +12,7 @@
 #include <variant>
 
 #include "base/units.hpp"
+#include "engine/schedule/spread_rule.hpp"
 
 namespace slipway::cluster {
 namespace {
@@ -44,8 +45,8 @@ bool has_any_memory_hint(const plan::Graph& graph) {
 // something, or together took at least `min_seconds` last time.
 class HeavyStageRule {
  public:
-  HeavyStageRule(const plan::Graph& graph, double min_seconds)
-      : min_seconds_(min_seconds), graph_has_hints_(has_any_memory_hint(graph)) {}
+  HeavyStageRule(const plan::Graph& graph, double min_seconds, const engine::Options& options)
+      : options_(options), min_seconds_(min_seconds), graph_has_hints_(has_any_memory_hint(graph)) {}
 
   bool is_heavy(const std::vector<PendingRun>& runs) const {
     double seconds = 0;
@@ -54,12 +55,20 @@ class HeavyStageRule {
       const bool has_valid_record = pending.history.seconds > 0 && pending.history.is_of_same_instruction;
       const bool may_compile = has_memory_hint(pending.run) || (!has_valid_record && !graph_has_hints_);
       if (may_compile) return true;
-      seconds += pending.history.seconds;
+
+      const engine::CompileTimes times = pending.history.compiles.value_or(engine::CompileTimes());
+      const bool is_compile =
+          times.compiling + times.saved > 0 || pending.run.spread_hint == plan::SpreadHint::Spread;
+      if (is_compile && options_.nodes > 1U && engine::may_spread(pending.run, options_)) return true;
+
+      // The last run may have been quick only because it had many nodes, or found its compiles in the cache.
+      seconds += std::max(pending.history.seconds, times.serial + times.compiling + times.saved);
     }
     return seconds >= min_seconds_;
   }
 
  private:
+  const engine::Options& options_;
   double min_seconds_;
   bool graph_has_hints_;
 };
@@ -115,8 +124,8 @@ std::vector<PendingRun> pending_runs(const plan::Stage& stage,
 // The stages are visited from last to first, so the jobs that need a stage are known before that stage is
 // visited. Throughout, a job is identified by the index of its stage.
 std::vector<Job> choose_jobs(const plan::Graph& graph, const Forecast& forecast, double min_seconds,
-                             JobSize largest) {
-  const HeavyStageRule rule(graph, min_seconds);
+                             JobSize largest, const engine::Options& options) {
+  const HeavyStageRule rule(graph, min_seconds, options);
   std::map<size_t, Job> jobs;
   // For each stage, the jobs that need the stage directly, or through stages that have no job.
   std::vector<std::set<size_t>> needing_jobs(graph.stages.size());

@@ -12,9 +12,11 @@
 #include <csignal>
 #include <exception>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "base/interrupt.hpp"
@@ -51,7 +53,10 @@ class EngineStepRecords final : public StepRecords {
   }
 
   void save_usage(const plan::Stage& stage, size_t step, const engine::StepHistory& usage) override {
-    usage.save(engine_.store, engine::place_of(engine_.options.project, stage, step));
+    engine::StepHistory history = usage;
+    const bool caches_compiles = std::get<plan::Run>(stage.steps[step].action).caches_compiles;
+    if (!caches_compiles || !engine_.options.caches_compiles) history.compiles.reset();
+    history.save(engine_.store, engine::place_of(engine_.options.project, stage, step));
   }
 
  private:
@@ -97,10 +102,11 @@ std::set<std::string> specs_with_active_jobs(Scheduler& scheduler) {
   return spec_ids;
 }
 
-std::vector<JobRequest> make_requests(const site::SlurmSettings& settings, const plan::Graph& graph,
+std::vector<JobRequest> make_requests(const engine::Engine& engine, const plan::Graph& graph,
                                       const JobList& list, const JobDirectory& directory,
                                       const cache::Location& cache,
                                       const std::vector<std::string>& worker_flags) {
+  const site::SlurmSettings& settings = engine.settings.slurm;
   const fs::path program = settings.program.empty() ? self_path() : settings.program;
 
   std::vector<JobRequest> requests;
@@ -108,13 +114,23 @@ std::vector<JobRequest> make_requests(const site::SlurmSettings& settings, const
   for (const Job& job : list.jobs) {
     const std::string& stage = graph.stages[job.stage].name;
     const std::string name = job_name(stage, list.spec.name);
-    const std::vector<std::string> command =
-        worker_command(program, cache, list.spec.name, stage, worker_flags);
+    std::vector<std::string> flags = flags_for_nodes(job.nodes, engine.options);
+    flags.insert(flags.end(), worker_flags.begin(), worker_flags.end());
+    // Slurm starts this job even after a failure of an array that the job awaits.
+    for (const size_t needed_stage : job.after) {
+      const JobRequest& needed = requests[request_of_stage.at(needed_stage)];
+      if (needed.nodes > 1) flags.push_back("--after=" + needed.stage);
+    }
+    const std::vector<std::string> command = worker_command(program, cache, list.spec.name, stage, flags);
+
+    std::optional<ArrayVariables> array;
+    if (job.nodes > 1) array = Slurm::array_variables();
     JobRequest request{.name = name,
                        .stage = stage,
-                       .script = directory.script(command, Slurm::node_name_variable()),
+                       .script = directory.script(command, Slurm::node_name_variable(), array),
                        .log = directory.log_path(name),
-                       .size = job.size};
+                       .size = job.size,
+                       .nodes = job.nodes};
     for (const size_t needed_stage : job.after) {
       request.dependencies.push_back(request_of_stage.at(needed_stage));
     }
@@ -163,9 +179,12 @@ void run_on_slurm(engine::Engine& engine, const plan::Graph& graph, size_t targe
                                    .active_specs = specs_with_active_jobs(slurm)};
   directories.remove_abandoned();
 
+  const DefaultNodeRule node_rule{.most_nodes = engine.settings.slurm.nodes,
+                                  .seconds_per_node = engine.settings.slurm.seconds_per_node};
   for (int finished_rounds = 0;; ++finished_rounds) {
-    const JobList list = publish_job_list(engine, graph, target, spec, slurm.largest_job());
+    const JobList list = publish_job_list(engine, graph, target, spec, slurm.largest_job(), node_rule);
     if (list.jobs.empty()) return;
+    engine.resume_report.leave_to_jobs();
 
     if (finished_rounds == kMostRounds) {
       const std::string& stage = graph.stages[list.jobs.front().stage].name;
@@ -178,8 +197,7 @@ void run_on_slurm(engine::Engine& engine, const plan::Graph& graph, size_t targe
     engine::Options workers_options = engine.options;
     workers_options.secrets.insert(list.spec.secrets.begin(), list.spec.secrets.end());
     const JobDirectory directory(directories.path_for(list.spec.name), workers_options, spec.plan);
-    std::vector<JobRequest> requests =
-        make_requests(engine.settings.slurm, graph, list, directory, cache, worker_flags);
+    std::vector<JobRequest> requests = make_requests(engine, graph, list, directory, cache, worker_flags);
     run_round(engine, graph, slurm, std::move(requests), directory);
   }
 }

@@ -10,6 +10,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/fd.hpp"
@@ -17,8 +18,18 @@
 
 namespace slipway::cluster {
 
-// The id that a scheduler gives a job. The id is opaque text.
+// The id that a scheduler gives a job.
 using JobId = std::string;
+
+// A "job array" runs one script on several nodes. Its elements have the indexes 1, 2 and so on, and the
+// scheduler lists each element as a job. This index stands for a job that is no array.
+constexpr unsigned kNoArrayIndex = 0;
+
+// The id and the log of one element of a job array. With kNoArrayIndex, those of the job itself.
+JobId id_of_worker(const JobId& job, unsigned index);
+fs::path log_of_worker(const fs::path& log, unsigned index);
+// The inverse of id_of_worker().
+std::pair<JobId, unsigned> split_worker_id(const JobId& id);
 
 enum class JobState {
   // The job has not ended.
@@ -51,13 +62,17 @@ struct JobStatus {
   std::string wait_reason;
 };
 
-// A request to run a shell script on one node.
+// A request to run a shell script on one node, or on several nodes as a job array.
 struct Submission {
   std::string name;
   std::string script;
   fs::path log;  // the script's stdout and stderr are appended to this file
-  JobSize size;
+  JobSize size;  // on each node
+  unsigned nodes = 1;
   std::vector<JobId> dependencies;  // the job starts only when all of these jobs have succeeded
+  // The job also waits until all elements of these arrays have ended, in whatever way. Waiting for their
+  // success would not do, because the dispatcher cancels the other elements once one has succeeded.
+  std::vector<JobId> awaited_arrays;
 };
 
 // The parts of the dispatcher's messages that depend on the scheduler.

@@ -1,5 +1,5 @@
-// Submits, lists and cancels a build's cluster jobs with Slurm's commands, and translates Slurm's job
-// states. The "site settings" are Slipway's configuration file for the cluster, whose [slurm] table
+// Submits, lists and cancels a build's cluster jobs with Slurm's commands. The
+// "site settings" are Slipway's configuration file for the cluster, whose [slurm] table
 // adds sbatch options.
 //
 // Slurm's commands read options from environment variables as well as from arguments. For example, a user's
@@ -139,6 +139,16 @@ std::string escape_log_path(const std::string& path) {
   return replace_all(path, "%", "%%");
 }
 
+// "%a" is the index in the array, so the pattern gives the paths of log_of_worker().
+std::string log_pattern(const Submission& submission) {
+  const std::string path = submission.log.string();
+  if (submission.nodes == 1) return escape_log_path(path);
+  if (path.find('\\') == std::string::npos) return escape_log_path(path) + ".%a";
+  throw Error(Fault::Input,
+              "Slurm cannot write the logs of a job array to " + quote(path) + ", which has a backslash")
+      .remedy("set folder in [slurm] of the site settings, or pass --nodes 1");
+}
+
 // sbatch --parsable prints "ID" or "ID;CLUSTER". A site's plugins may print other lines first.
 JobId parse_sbatch_output(const std::string& output) {
   const std::vector<std::string> lines = split(trim(output), '\n');
@@ -149,59 +159,7 @@ JobId parse_sbatch_output(const std::string& output) {
   return id;
 }
 
-JobState translate_state(const std::string& state_name, const std::string& reason) {
-  // The reasons for a hold include "JobHeldUser", "JobHeldAdmin" and "launch failed requeued held".
-  if (state_name == "PENDING") {
-    const bool is_held = lower(reason).find("held") != std::string::npos;
-    return is_held ? JobState::Held : JobState::Queued;
-  }
-
-  static const std::map<std::string, JobState> states{
-      {"REQUEUE_HOLD", JobState::Held}, {"RESV_DEL_HOLD", JobState::Held},
-      {"SPECIAL_EXIT", JobState::Held}, {"COMPLETED", JobState::Succeeded},
-      {"FAILED", JobState::Failed},     {"OUT_OF_MEMORY", JobState::OutOfMemory},
-      {"TIMEOUT", JobState::TimedOut},  {"CANCELLED", JobState::Cancelled},
-      {"PREEMPTED", JobState::Evicted}, {"NODE_FAIL", JobState::Evicted},
-      {"BOOT_FAIL", JobState::Evicted}, {"DEADLINE", JobState::Evicted},
-  };
-  // Slurm has many more states, such as CONFIGURING, SUSPENDED and COMPLETING. The dispatcher must simply
-  // wait for a job in those states, as for a running job.
-  const auto entry = states.find(state_name);
-  return entry == states.end() ? JobState::Running : entry->second;
-}
-
-std::string explain_wait(const JobId& id, const JobStatus& status, const std::string& reason) {
-  std::string text = status.state_name == "PENDING" ? reason : status.state_name;
-  if (text == "None") return {};
-  if (status.state == JobState::Held) text += "; scontrol release " + id + " lets the job go on";
-  // A job with a reason such as PartitionTimeLimit or PartitionDown may never start.
-  if (text.starts_with("Partition")) text += "; if that lasts, check [slurm] in the site settings";
-  return text;
-}
-
 }  // namespace
-
-std::map<JobId, JobStatus> parse_squeue_output(const std::string& output) {
-  constexpr size_t kFieldCount = 4;
-  std::map<JobId, JobStatus> jobs;
-  for (const std::string& line : split(output, '\n')) {
-    const std::vector<std::string> fields = split(line, '|');
-    if (fields.size() < kFieldCount) continue;
-    const JobId& id = fields[0];
-    const std::string& name = fields[1];
-    const std::string& state_name = fields[2];
-    const std::string& reason = fields[3];
-
-    // In a federation, each cluster lists a copy of the job. When one cluster starts the job, the other
-    // copies are revoked.
-    if (state_name == "REVOKED" && jobs.contains(id)) continue;
-
-    JobStatus status{.name = name, .state = translate_state(state_name, reason), .state_name = state_name};
-    if (is_waiting(status.state)) status.wait_reason = explain_wait(id, status, reason);
-    jobs[id] = std::move(status);
-  }
-  return jobs;
-}
 
 Slurm::Slurm(site::SlurmSettings settings, const PrivateVariables& private_variables)
     : settings_(std::move(settings)), environment_changes_(variables_to_remove(private_variables)) {
@@ -238,6 +196,10 @@ void Slurm::measure_nodes() {
 
 std::string Slurm::node_name_variable() { return "SLURMD_NODENAME"; }
 
+ArrayVariables Slurm::array_variables() {
+  return {.id = "SLURM_ARRAY_JOB_ID", .index = "SLURM_ARRAY_TASK_ID"};
+}
+
 // A later argument of sbatch overrides an earlier argument. So the site's options can override the job's
 // size, but not the name, the log or the dependencies, on which the dispatcher relies.
 std::vector<std::string> Slurm::sbatch_arguments(const Submission& submission) const {
@@ -250,13 +212,19 @@ std::vector<std::string> Slurm::sbatch_arguments(const Submission& submission) c
 
   args.insert(args.end(), settings_.options.begin(), settings_.options.end());
 
-  const std::string log = escape_log_path(submission.log.string());
+  if (submission.nodes > 1) args.push_back(fmt::format("--array=1-{}", submission.nodes));
+  const std::string log = log_pattern(submission);
   args.push_back("--job-name=" + submission.name);
   args.push_back("--output=" + log);
   args.push_back("--error=" + log);
   args.emplace_back("--open-mode=append");
-  if (!submission.dependencies.empty()) {
-    args.push_back("--dependency=afterok:" + join(submission.dependencies, ":"));
+
+  std::vector<std::string> conditions;
+  if (!submission.dependencies.empty()) conditions.push_back("afterok:" + join(submission.dependencies, ":"));
+  if (!submission.awaited_arrays.empty())
+    conditions.push_back("afterany:" + join(submission.awaited_arrays, ":"));
+  if (!conditions.empty()) {
+    args.push_back("--dependency=" + join(conditions, ","));
     args.emplace_back("--kill-on-invalid-dep=yes");
   }
   return args;
@@ -270,7 +238,7 @@ JobId Slurm::submit(const Submission& submission) {
 
 std::map<JobId, JobStatus> Slurm::list() {
   const Command squeue{.args = {"squeue", "--noheader", "--me", "--all", "--federation", "--states=all",
-                                "--format=%i|%j|%T|%r"},
+                                "--array", "--format=%i|%j|%T|%r"},
                        .env = environment_changes_};
   return parse_squeue_output(run_slurm_command(squeue));
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "cluster/job_directory.hpp"
 #include "cluster/scheduler.hpp"
 #include "site/settings.hpp"
 
@@ -33,6 +34,7 @@ class Slurm final : public Scheduler {
   const std::string& origin() const { return origin_; }
   // The environment variable in which a running job finds the name of its node.
   static std::string node_name_variable();
+  static ArrayVariables array_variables();
 
   JobId submit(const Submission& submission) override;
   std::map<JobId, JobStatus> list() override;

@@ -118,9 +118,12 @@ std::vector<std::string> source_files(const Command& command) {
   return paths;
 }
 
+bool uses_standard_streams(const Command& command) {
+  return command.has_word("-") || command.has_word("-o-");
+}
+
 std::string objection_to(const Command& command) {
-  if (command.has_word("-") || command.has_word("-o-"))
-    return "reads standard input or writes to standard output";
+  if (uses_standard_streams(command)) return "reads standard input or writes to standard output";
 
   if (command.tool == Tool::Rustc) {
     const auto is_incremental = [](const std::string& value) { return value.starts_with("incremental"); };

@@ -45,6 +45,9 @@ Role role_of(const Command& command);
 // The absolute paths of the words that look like the names of source files.
 std::vector<std::string> source_files(const Command& command);
 
+// Whether the source comes from standard input, or the result goes to standard output.
+bool uses_standard_streams(const Command& command);
+
 // Returns why the call must not be cached, or an empty string.
 std::string objection_to(const Command& command);
 

@@ -164,6 +164,8 @@ void Compile::report(Report::Outcome outcome, const std::string& reason, double 
                    .role = role_,
                    .reason = reason,
                    .seconds_saved = seconds_saved,
+                   .seconds_running = running_time_ ? running_time_->seconds() : 0,
+                   .key = key_,
                    .key_parts = key_parts_});
 }
 

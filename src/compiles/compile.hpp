@@ -16,6 +16,7 @@
 #include <string>
 #include <vector>
 
+#include "base/stopwatch.hpp"
 #include "compiles/recording.hpp"
 #include "compiles/renaming.hpp"
 #include "compiles/service.hpp"
@@ -33,8 +34,8 @@ class Compile {
   const Command& command() const { return command_; }
   const FileView& files() const { return files_; }
   Role role() const { return role_; }
-  // Why the command must not be cached, or an empty string. With an objection, only report_uncached() may
-  // follow.
+  const Digest& key() const { return key_; }
+  // Why the command must not be cached, or an empty string. With an objection, find() must not be called.
   const std::string& objection() const { return objection_; }
 
   // Returns a valid result, with the present compile's random names in its paths, messages and files.
@@ -44,6 +45,8 @@ class Compile {
 
   // Makes finish() compare the outputs with those of a result from find().
   void expect(Recorded hit) { expected_ = std::move(hit); }
+  bool is_verifying() const { return expected_.has_value(); }
+  void note_start_of_compiler() { running_time_.emplace(); }
   Recording& recording() { return recording_; }
   // Call after the compiler has succeeded. `seconds` is the processor time that the compile takes with no
   // cache.
@@ -70,6 +73,7 @@ class Compile {
   Digest key_;
   std::string miss_reason_;
   std::optional<Recorded> expected_;
+  std::optional<Stopwatch> running_time_;
 };
 
 }  // namespace slipway::compiles

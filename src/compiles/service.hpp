@@ -36,6 +36,7 @@ struct Report {
     Verified,     // a hit that was compiled anew, and gave the same outputs
     Mismatch,     // a hit that was compiled anew, and gave other outputs
     Unavailable,  // this host does not let the compile be watched
+    Widened,      // no compile, but a build tool whose job count was raised (build_tools.hpp)
   };
 
   Outcome outcome;
@@ -43,7 +44,29 @@ struct Report {
   // For a miss, an empty reason means that the key has no result. For a mismatch, the output's path.
   std::string reason;
   double seconds_saved = 0;
+  double seconds_running = 0;  // wall time, if the compiler has run
+  Digest key;
   KeyParts key_parts;
+};
+
+// In a step that runs on several nodes, a compile that has missed the cache must await its "turn".
+struct TurnRequest {
+  uint64_t ticket = 0;  // tells the compile from the container's other compiles
+  Digest key;
+  bool is_useful_to_others = true;  // false for a compile that only verifies a hit
+  bool is_under_serial_make = false;
+  bool has_looked_again = false;  // the caller has had Turn::LookAgain, and has found nothing
+};
+
+enum class Turn {
+  Wait,       // ask again
+  LookAgain,  // another node has done the compile
+  Compile,    // a core is free, and no other node does the compile now
+};
+
+enum class TurnEnding {
+  Completed,  // by a hit, or by the compiler's own exit with any status
+  Killed,
 };
 
 // An implementation must be thread-safe.
@@ -59,6 +82,11 @@ class Service {
   virtual std::optional<std::vector<std::string>> load_files(const Digest& key, const Digest& record) = 0;
   virtual void add(const Digest& key, Result result) = 0;
   virtual void report(const Report& report) = 0;
+
+  // May wait for a moment. The first call for a ticket puts the compile in a queue.
+  virtual Turn await_turn(const TurnRequest& request) = 0;
+  // Takes the compile out of the queue, whether or not its turn has come.
+  virtual void end_turn(uint64_t ticket, TurnEnding ending) = 0;
 };
 
 }  // namespace slipway::compiles

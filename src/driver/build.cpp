@@ -102,7 +102,7 @@ class Pipeline {
     // builder then finds the results.
     if (request_.executor == Executor::Slurm) {
       cluster::run_on_slurm(planned.engine(), planned.graph(), target, planned.spec(),
-                            workers_cache(request_), flags_for_workers(request_.host));
+                            workers_cache(request_), flags_for_workers(request_));
     }
     engine::require_containers_if_needed(planned.engine(), planned.graph(), target);
     return builder.build(target, on_snapshot);

@@ -12,29 +12,43 @@
 #include "driver/run_image.hpp"
 #include "engine/run/attempt.hpp"
 #include "engine/run/launch.hpp"
+#include "engine/run/shared_attempt.hpp"
 
 namespace slipway::driver {
 namespace {
 
-// Opens the attempt (one execution of a RUN, with the files that it left) of the step that ended the build,
-// or else of any step that did not finish. If `stage` is not empty, only that stage's steps count.
-std::optional<engine::Attempt> find_attempt(store::Store& store, const PastBuild& past,
-                                            const std::string& stage) {
-  std::vector<const Timeline::Entry*> candidates;
-  if (past.failure() != nullptr) candidates.push_back(past.failure());
+// What a RUN has left.
+struct FailedRun {
+  engine::StepPlace place;
+  engine::RunSpec spec;
+  image::NodePtr files;
+};
+
+// Nothing that a shell needs from a shared cache has progress to show.
+class WarningListener final : public events::Listener {
+ public:
+  explicit WarningListener(const ShellMessages& messages) : messages_(messages) {}
+
+  void started(const events::Task& /*task*/) override {}
+  void output(int /*task*/, std::string_view /*data*/) override {}
+  void finished(int /*task*/, events::Outcome /*outcome*/) override {}
+  void warning(const Warning& warning) override { messages_.warn(warning); }
+
+ private:
+  const ShellMessages& messages_;
+};
+
+// The step that ended the build, and then the other steps that did not finish.
+// If `stage` is not empty, only that stage's steps count.
+std::vector<const events::Task*> unfinished_steps(const PastBuild& past, const std::string& stage) {
+  std::vector<const events::Task*> tasks;
+  if (past.failure() != nullptr) tasks.push_back(&past.failure()->task);
   for (const auto& [id, entry] : past.timeline.entries) {
-    if (entry.is_unfinished()) candidates.push_back(&entry);
+    if (entry.is_unfinished()) tasks.push_back(&entry.task);
   }
-  // A step whose files cannot be read must not pass for a step without files.
-  const auto throw_error = [](const Error& error) { throw error; };
-  for (const Timeline::Entry* entry : candidates) {
-    if (!stage.empty() && lower(stage) != entry->task.stage) continue;
-    if (std::optional<engine::Attempt> attempt =
-            engine::Attempt::open(store, entry->task.attempt_name, throw_error)) {
-      return attempt;
-    }
-  }
-  return std::nullopt;
+  std::erase_if(tasks,
+                [&](const events::Task* task) { return !stage.empty() && lower(stage) != task->stage; });
+  return tasks;
 }
 
 // Loads the secrets and SSH agents again, from the --secret and --ssh flags that the build recorded.
@@ -65,34 +79,71 @@ std::vector<std::string> command_for(const ShellRequest& request, const image::N
   return {shell, "-c", request.script};
 }
 
-int enter_attempt(store::Store& store, const site::Settings& settings, const PastBuild& past,
-                  const engine::Attempt& attempt, const ShellRequest& request,
-                  const ShellMessages& messages) {
-  engine::RunSpec spec = attempt.spec();
-  const image::NodePtr files = attempt.files();
-  const image::NodePtr changes = image::diff_trees(spec.snapshot->tree(store), files);
-  spec.snapshot = store::Snapshot::on_top(spec.snapshot, {.diff = store.diffs().save(changes)});
-  spec.process.args = command_for(request, files);
-  pass_terminal_type(spec.process.env);
+class ShellOpener {
+ public:
+  ShellOpener(const ShellRequest& request, const ShellMessages& messages)
+      : request_(request), messages_(messages) {}
 
-  const bool is_interactive =
-      request.command.empty() && request.script.empty() && ::isatty(STDIN_FILENO) != 0;
-  if (is_interactive) {
-    messages.print(fmt::format("Build {}, stage {}; what you change here is dropped. The step was\n  {}\n",
-                               past.timeline.build, attempt.place().stage, printable(attempt.place().title)));
+  store::Store& store() { return store_; }
+
+  // Returns the shell's exit status, or nullopt if the step's files are gone.
+  std::optional<int> enter(const PastBuild& past, const events::Task& step) {
+    if (!step.shared_attempt.empty()) return enter_step_of_job(past, step);
+
+    // A step whose files cannot be read must not pass for a step without files.
+    const auto throw_error = [](const Error& error) { throw error; };
+    const std::optional<engine::Attempt> attempt =
+        engine::Attempt::open(store_, step.attempt_name, throw_error);
+    if (!attempt) return std::nullopt;
+    return run_shell(past, {.place = attempt->place(), .spec = attempt->spec(), .files = attempt->files()});
   }
-  const engine::Options options = reload_credentials(past, settings, messages);
-  engine::LowerDirectoryCache lower_cache(store);
-  const TempDir scratch = store.scratch();
-  return engine::Launch(lower_cache, settings, options, spec, scratch.path(), {}, messages.print)
-      .run_attached();
-}
+
+ private:
+  std::optional<int> enter_step_of_job(const PastBuild& past, const events::Task& step) {
+    registry::Registries registries(settings_);
+    WarningListener listener(messages_);
+    events::Tasks tasks(listener);
+    cache::SharedCache cache(store_, registries,
+                             {.from = {cache::Location::parse("--cache-to", past.jobs_cache)}}, tasks);
+
+    const std::optional<engine::SharedAttempt> attempt =
+        engine::SharedAttempt::find(store_, cache, Digest::parse("sha256:" + step.shared_attempt));
+    if (!attempt) return std::nullopt;
+    return run_shell(past,
+                     {.place = attempt->place, .spec = attempt->spec, .files = attempt->end->tree(store_)});
+  }
+
+  int run_shell(const PastBuild& past, FailedRun run) {
+    engine::RunSpec& spec = run.spec;
+    const image::NodePtr changes = image::diff_trees(spec.snapshot->tree(store_), run.files);
+    spec.snapshot = store::Snapshot::on_top(spec.snapshot, {.diff = store_.diffs().save(changes)});
+    spec.process.args = command_for(request_, run.files);
+    pass_terminal_type(spec.process.env);
+
+    const bool is_interactive =
+        request_.command.empty() && request_.script.empty() && ::isatty(STDIN_FILENO) != 0;
+    if (is_interactive) {
+      messages_.print(fmt::format("Build {}, stage {}; what you change here is dropped. The step was\n  {}\n",
+                                  past.timeline.build, run.place.stage, printable(run.place.title)));
+    }
+    const engine::Options options = reload_credentials(past, settings_, messages_);
+    engine::LowerDirectoryCache lower_cache(store_);
+    const TempDir scratch = store_.scratch();
+    return engine::Launch(lower_cache, settings_, options, spec, scratch.path(), {}, messages_.print)
+        .run_attached();
+  }
+
+  const ShellRequest& request_;
+  const ShellMessages& messages_;
+  const site::Settings settings_ = site::Settings::load();
+  store::Store store_{store::default_store_path()};
+};
 
 }  // namespace
 
 int enter_failed_step(const ShellRequest& request, const ShellMessages& messages) {
-  const site::Settings settings = site::Settings::load();
-  store::Store store(store::default_store_path());
+  ShellOpener opener(request, messages);
+  store::Store& store = opener.store();
 
   std::vector<PastBuild> builds;
   if (request.build.empty()) {
@@ -103,8 +154,8 @@ int enter_failed_step(const ShellRequest& request, const ShellMessages& messages
   for (const PastBuild& past : builds) {
     // If this directory has builds of its own, another project's failure is not entered.
     if (past.is_from_here != builds.front().is_from_here) break;
-    if (const std::optional<engine::Attempt> attempt = find_attempt(store, past, request.stage)) {
-      return enter_attempt(store, settings, past, *attempt, request, messages);
+    for (const events::Task* step : unfinished_steps(past, request.stage)) {
+      if (const std::optional<int> status = opener.enter(past, *step)) return *status;
     }
   }
   throw Error(Fault::Input, "no failed or interrupted step has left its files")

@@ -65,10 +65,13 @@ engine::Options prepare_host(const HostRequest& request, const site::Settings& s
   return options;
 }
 
-std::vector<std::string> flags_for_workers(const HostRequest& request) {
-  if (!request.caches_compiles) return {"--no-compile-cache"};
-  if (request.verified_percent > 0) return {fmt::format("--verify-compiles={}", request.verified_percent)};
-  return {};
+std::vector<std::string> flags_for_workers(const BuildRequest& request) {
+  std::vector<std::string> flags;
+  const HostRequest& host = request.host;
+  if (!host.caches_compiles) flags.emplace_back("--no-compile-cache");
+  if (host.verified_percent > 0) flags.push_back(fmt::format("--verify-compiles={}", host.verified_percent));
+  if (request.resume) flags.emplace_back("--resume");
+  return flags;
 }
 
 }  // namespace slipway::driver

@@ -18,6 +18,6 @@ engine::Options prepare_host(const HostRequest& request, const site::Settings& s
 
 // The flags that make a worker on another node treat compiles as the request says.
 // This host's site settings are not passed on, because a worker reads its own.
-std::vector<std::string> flags_for_workers(const HostRequest& request);
+std::vector<std::string> flags_for_workers(const BuildRequest& request);
 
 }  // namespace slipway::driver

@@ -15,6 +15,7 @@
 #include "base/json.hpp"
 #include "base/units.hpp"
 #include "driver/past_build.hpp"
+#include "driver/services.hpp"
 #include "events/compile_report.hpp"
 #include "store/gc/history.hpp"
 
@@ -47,12 +48,14 @@ Json build_header(const BuildRequest& request) {
 
   // A context that is not a local directory, such as a URL, is recorded as an empty path.
   std::error_code ignored;
-  return {{"schema", 1},
-          {"time", format_time(now())},
-          {"folder", fs::current_path(ignored)},  // the working directory
-          {"context", fs::canonical(request.context, ignored)},
-          {"secrets", secret_flags},
-          {"ssh", ssh_flags}};
+  Json header{{"schema", 1},
+              {"time", format_time(now())},
+              {"folder", fs::current_path(ignored)},  // the working directory
+              {"context", fs::canonical(request.context, ignored)},
+              {"secrets", secret_flags},
+              {"ssh", ssh_flags}};
+  if (request.executor != Executor::Local) header["jobs_cache"] = workers_cache(request).flag_value();
+  return header;
 }
 
 // Renames `directory` to the first free build number from `number` on, and returns that number.
@@ -170,6 +173,7 @@ void Journal::write_task(const Timeline::Entry& entry) const {
             {"title", task.title},  {"line", task.line},   {"key", task.key},   {"kept", task.attempt_name},
             {"start", entry.start}, {"end", entry.end},    {"outcome", outcome}};
   if (compile_count(task.compiles) > 0) line["compiles"] = compiles_to_json(task.compiles);
+  if (!task.shared_attempt.empty()) line["shared_attempt"] = task.shared_attempt;
   write_json_line(events_file_, line);
 }
 

@@ -40,6 +40,7 @@ Timeline::Entry parse_task(const Json& line) {
                    .line = line.value("line", 0),
                    .key = line.value("key", ""),
                    .attempt_name = line.value("kept", ""),
+                   .shared_attempt = line.value("shared_attempt", ""),
                    .compiles = events::compiles_of_event(line)},
           .start = line.value("start", 0.0),
           .end = line.value("end", 0.0),
@@ -49,6 +50,7 @@ Timeline::Entry parse_task(const Json& line) {
 void parse_build_header(const Json& line, PastBuild& build) {
   build.started_in = line.value("folder", "");
   build.context = line.value("context", "");
+  build.jobs_cache = line.value("jobs_cache", "");
   build.time = line.value("time", "");
   build.secrets = strings_at(line, "secrets");
   build.agents = strings_at(line, "ssh");

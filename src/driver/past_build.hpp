@@ -41,6 +41,7 @@ struct PastBuild {
   std::string time;                  // when the build started, in the format of RFC 3339
   std::vector<std::string> secrets;  // the values of --secret, which only say where the secrets are
   std::vector<std::string> agents;   // the values of --ssh
+  std::string jobs_cache;            // the shared cache of the cluster jobs, as the value of --cache-from
   Timeline timeline;
   bool is_from_here = false;  // whether `started_in` or `context` is this process's working directory
 };

@@ -41,6 +41,14 @@ void warn_of_unknown_filters(const plan::Graph& graph, const plan::Options& opti
 
 }  // namespace
 
+std::set<std::string> stage_names_in(const dockerfile::Dockerfile& file) {
+  std::set<std::string> names;
+  for (const dockerfile::Stage& stage : file.stages) {
+    if (!stage.from.name.empty()) names.insert(lower(stage.from.name));
+  }
+  return names;
+}
+
 PlannedBuild::PlannedBuild(Services& services, Frontend& frontend, const plan::Options& options,
                            SmokeTests smoke_tests, engine::DryRun dry_run)
     : services_(services),
@@ -65,8 +73,8 @@ void PlannedBuild::replan(const plan::Options& options) {
 void PlannedBuild::load() {
   definition_ = frontend_.load(services_, fetcher_);
   services_.options.project = definition_.project;
+  services_.options.stage_names.merge(stage_names_in(definition_.dockerfile));
   for (const dockerfile::Stage& stage : definition_.dockerfile.stages) {
-    if (!stage.from.name.empty()) services_.options.stage_names.insert(lower(stage.from.name));
     add_hinted_contexts(stage.written, definition_.sources.named);
     for (const dockerfile::Instruction& instruction : stage.instructions) {
       add_hinted_contexts(instruction.written, definition_.sources.named);

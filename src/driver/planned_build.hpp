@@ -53,4 +53,7 @@ class PlannedBuild {
   std::optional<engine::Engine> engine_;
 };
 
+// See engine::Options::stage_names.
+std::set<std::string> stage_names_in(const dockerfile::Dockerfile& file);
+
 }  // namespace slipway::driver

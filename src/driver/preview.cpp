@@ -28,14 +28,15 @@ std::string name_of_base(PlannedBuild& planned, const plan::Source& base) {
 
 }  // namespace
 
-BuildPreview preview_build(const BuildRequest& request, unsigned nodes, events::Listener& listener) {
+BuildPreview preview_build(const BuildRequest& request, events::Listener& listener) {
+  const unsigned nodes = request.nodes.value_or(1);
   const std::unique_ptr<Frontend> frontend = make_frontend(request, engine::DryRun::Yes);
   Services services(request, engine::DryRun::Yes, listener);
   PlannedBuild planned(services, *frontend, request.plan, SmokeTests::Skip, engine::DryRun::Yes);
 
   const plan::Graph& graph = planned.graph();
   const engine::Forecast forecast = engine::forecast(planned.engine(), graph, planned.target());
-  const cluster::Estimate estimate = cluster::estimate(graph, forecast, nodes);
+  const cluster::Estimate estimate = cluster::estimate(graph, forecast, nodes, services.options);
 
   BuildPreview preview{.graph = graph,
                        .nodes = nodes,

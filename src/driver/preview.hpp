@@ -41,7 +41,7 @@ struct BuildPreview {
   std::vector<std::pair<size_t, double>> critical_path;  // stages, and their seconds
 };
 
-// The estimate is for a cluster with `nodes` nodes.
-BuildPreview preview_build(const BuildRequest& request, unsigned nodes, events::Listener& listener);
+// The estimate is for a cluster with as many nodes as the request names, or with one.
+BuildPreview preview_build(const BuildRequest& request, events::Listener& listener);
 
 }  // namespace slipway::driver

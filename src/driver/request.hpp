@@ -52,6 +52,7 @@ struct BuildRequest {
   bool fail_fast = false;
   cache::Locations caches;
   Executor executor = Executor::Local;
+  std::optional<unsigned> nodes;  // --nodes
 
   exporter::Options outputs;
   std::optional<LayerMode> layers;                     // unset: the front end's default

@@ -34,8 +34,11 @@ struct Services {
   std::string run_id;
 };
 
+// See engine::Options::build_arguments.
+Digest digest_of_build_arguments(const plan::Options& options);
+
 // The shared cache through which workers (the jobs of a cluster build) pass their results.
-// A request without --cache-to, or with --resume, is an input error.
+// A request without --cache-to is an input error.
 cache::Location workers_cache(const BuildRequest& request);
 
 }  // namespace slipway::driver

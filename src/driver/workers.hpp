@@ -16,6 +16,9 @@ struct WorkerJob {
   std::vector<std::string> after;  // the stages whose jobs must succeed first
   unsigned cpus = 1;
   uint64_t memory = 0;
+  // A stage that is built on several nodes has a job for each. The number is from 1 to `nodes`.
+  unsigned nodes = 1;
+  unsigned node_number = 1;
   std::vector<std::string> command;
 };
 
@@ -30,6 +33,14 @@ struct WorkerRequest {
   std::string stage;
   HostRequest host;
   std::map<std::string, std::string> build_args;  // only the proxy arguments are used
+  bool resume = false;
+  std::vector<std::string> after;  // stages that must be cached, and that this worker must not build
+
+  // As in WorkerJob.
+  unsigned nodes = 1;
+  unsigned node_number = 1;
+  std::string team;  // see cluster::kTeamFlag
+  bool spreads_unhinted_steps = true;
 };
 
 // Builds one stage of an uploaded build spec, and uploads each finished step to the shared cache.

@@ -20,6 +20,7 @@
 #include "site/settings.hpp"
 #include "store/store.hpp"
 #include "store/trash.hpp"
+#include "team/team.hpp"
 
 namespace slipway::engine {
 
@@ -40,6 +41,7 @@ struct Engine {
   events::Tasks& tasks;
   const Options& options;
   cache::SharedCache& shared_cache;  // the build cache that several machines use
+  team::Team* team = nullptr;        // set in a job that builds its stage together with other jobs
 
   LowerDirectoryCache lower_cache{store};
   store::Trash trash{store};

@@ -5,6 +5,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -26,6 +27,15 @@ struct Options {
 
   bool caches_compiles = true;  // false after --no-compile-cache, or by the site settings
   double verified_share = 0;    // --verify-compiles: the share of hits, from 0 to 1, to compile anew
+
+  std::optional<unsigned> nodes;  // --nodes, on the host that submits the jobs
+  // Whether steps without the hint "spread" may be spread too, as after --nodes (see
+  // schedule/spread_rule.hpp).
+  bool spreads_unhinted_steps = false;
+  // Whether the files of a failed RUN go to the shared cache, as in a cluster job.
+  bool shares_failed_attempts = false;
+  // Whether the Dockerfile or a build argument has a credential in a URL, which no shared cache may get.
+  bool has_credential_in_url = false;
 
   // Identifies the Dockerfile or stack (a TOML description of an image) across builds. A build is compared
   // with the project's previous build, to say why a step runs and to find the step to resume.

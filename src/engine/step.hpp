@@ -67,6 +67,8 @@ struct StepOutput {
   image::NodePtr diff;             // the files that the step added, changed or deleted
   bool resumed = false;            // the step continued from the files of a failed run
   std::function<void()> clean_up;  // if set, must be called once the result is in the cache
+  // Set if another job has finished the step first. `diff` then means nothing.
+  std::optional<store::StepResult> result_of_other_job;
 };
 
 // A step whose cache key is known.

@@ -85,6 +85,18 @@ std::string reason_list(const std::string& heading, const ReasonCounts& counts) 
   return text + reason_row(other_compiles, "(" + others + ")");
 }
 
+// Every time in the JSON progress is rounded in this way.
+double to_whole_milliseconds(double seconds) {
+  return std::round(seconds * kMillisecondsPerSecond) / kMillisecondsPerSecond;
+}
+
+std::map<std::string, NodeShare> node_shares_in(const Json& object) {
+  std::map<std::string, NodeShare> shares;
+  for (const auto& [node, share] : object_at(object, "nodes").items())
+    shares[node] = {.compiles = share.value("compiles", 0U), .seconds = share.value("seconds", 0.0)};
+  return shares;
+}
+
 }  // namespace
 
 uint64_t compile_count(const CompileStatistics& compiles) {
@@ -99,6 +111,12 @@ void add_compiles(CompileStatistics& total, const CompileStatistics& part) {
   total.target_misses += part.target_misses;
   total.verified += part.verified;
   total.seconds_saved += part.seconds_saved;
+  total.seconds_compiling += part.seconds_compiling;
+  total.longest_compile = std::max(total.longest_compile, part.longest_compile);
+  for (const auto& [node, share] : part.nodes) {
+    total.nodes[node].compiles += share.compiles;
+    total.nodes[node].seconds += share.seconds;
+  }
   for (const auto& [reason, count] : part.miss_reasons) total.miss_reasons[reason] += count;
   for (const auto& [reason, count] : part.uncached_reasons) total.uncached_reasons[reason] += count;
 }
@@ -114,6 +132,13 @@ std::string step_compile_line(const CompileStatistics& compiles) {
   return "compile cache: " + all_compile_counts(compiles);
 }
 
+std::string compiles_by_node(const CompileStatistics& compiles) {
+  std::vector<std::string> parts;
+  for (const auto& [node, share] : compiles.nodes)
+    parts.push_back(fmt::format("{} {}", clean_text(printable(node)), share.compiles));
+  return parts.empty() ? "" : "compiled by node: " + join(parts, ", ");
+}
+
 std::string compile_summary(const CompileStatistics& compiles) {
   if (compile_count(compiles) == 0) return "";
 
@@ -124,17 +149,20 @@ std::string compile_summary(const CompileStatistics& compiles) {
 }
 
 Json compiles_to_json(const CompileStatistics& compiles) {
-  // Every time in the JSON progress is rounded to milliseconds.
-  const double seconds_saved = std::round(compiles.seconds_saved * 1000) / 1000;
-  return {{"hits", compiles.hits},
-          {"misses", compiles.misses},
-          {"uncached", compiles.uncached},
-          {"target_hits", compiles.target_hits},
-          {"target_misses", compiles.target_misses},
-          {"verified", compiles.verified},
-          {"seconds_saved", seconds_saved},
-          {"miss_reasons", compiles.miss_reasons},
-          {"uncached_reasons", compiles.uncached_reasons}};
+  Json object{{"hits", compiles.hits},
+              {"misses", compiles.misses},
+              {"uncached", compiles.uncached},
+              {"target_hits", compiles.target_hits},
+              {"target_misses", compiles.target_misses},
+              {"verified", compiles.verified},
+              {"seconds_saved", to_whole_milliseconds(compiles.seconds_saved)},
+              {"seconds_compiling", to_whole_milliseconds(compiles.seconds_compiling)},
+              {"longest_compile", to_whole_milliseconds(compiles.longest_compile)},
+              {"miss_reasons", compiles.miss_reasons},
+              {"uncached_reasons", compiles.uncached_reasons}};
+  for (const auto& [node, share] : compiles.nodes)
+    object["nodes"][node] = {{"compiles", share.compiles}, {"seconds", to_whole_milliseconds(share.seconds)}};
+  return object;
 }
 
 CompileStatistics compiles_of_event(const Json& event) {
@@ -148,6 +176,9 @@ CompileStatistics compiles_of_event(const Json& event) {
           .target_misses = object.value("target_misses", 0U),
           .verified = object.value("verified", 0U),
           .seconds_saved = object.value("seconds_saved", 0.0),
+          .seconds_compiling = object.value("seconds_compiling", 0.0),
+          .longest_compile = object.value("longest_compile", 0.0),
+          .nodes = node_shares_in(object),
           .miss_reasons = object.value("miss_reasons", ReasonCounts()),
           .uncached_reasons = object.value("uncached_reasons", ReasonCounts())};
 }

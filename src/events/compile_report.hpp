@@ -23,6 +23,9 @@ std::string brief_compile_counts(const CompileStatistics& compiles);
 // For a step that has ended: "compile cache: 190 hits, 22 misses, 12m03s of compile time saved".
 std::string step_compile_line(const CompileStatistics& compiles);
 
+// For a step that runs on several nodes: "compiled by node: n1 120, n2 118".
+std::string compiles_by_node(const CompileStatistics& compiles);
+
 // For a build's summary: a line of counts, and then the commonest reasons. Each line ends with a newline.
 std::string compile_summary(const CompileStatistics& compiles);
 

@@ -7,6 +7,14 @@
 
 namespace slipway::events {
 
+// What one node has compiled of a step that runs on several nodes.
+struct NodeShare {
+  unsigned compiles = 0;
+  double seconds = 0;  // as CompileStatistics::seconds_compiling
+
+  bool operator==(const NodeShare&) const = default;
+};
+
 struct CompileStatistics {
   // Each call of a compiler counts in one of these three numbers.
   unsigned hits = 0;
@@ -19,6 +27,11 @@ struct CompileStatistics {
 
   unsigned verified = 0;     // hits that --verify-compiles has compiled anew, and found equal
   double seconds_saved = 0;  // the time that the hits took when they were compiled
+
+  // Wall times of the misses on this host. More nodes can shorten the first time, but not below the second.
+  double seconds_compiling = 0;  // during which at least one miss was being compiled
+  double longest_compile = 0;
+  std::map<std::string, NodeShare> nodes;  // by name; empty unless the step runs on several nodes
 
   // For each reason, such as "/src/util.h changed", the number of compiles.
   std::map<std::string, unsigned> miss_reasons;

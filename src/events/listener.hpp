@@ -43,7 +43,9 @@ struct Task {
   std::vector<std::string> reasons;
   double expected_seconds = 0;  // the time in an earlier build; 0 if there is no record
   std::string attempt_name;     // the directory that keeps the step's files if the step does not finish
-  unsigned paused = 0;          // how many of the step's processes are paused at this moment
+  // If the step has failed in a cluster job: the entry of the shared cache that keeps its files.
+  std::string shared_attempt;
+  unsigned paused = 0;  // how many of the step's processes are paused at this moment
   double cpu_seconds = 0;
   uint64_t peak_memory = 0;  // in bytes
   CompileStatistics compiles;

@@ -105,6 +105,9 @@ struct Mount {
 
 enum class Network { Default, None, Host };
 
+// The comment "# slipway: spread" or "# slipway: no-spread": whether a RUN may run on several nodes at once.
+enum class SpreadHint { None, Spread, NoSpread };
+
 // The action of a RUN step.
 struct Run {
   std::vector<std::string> args;  // the whole command line, including the shell if there is one
@@ -128,6 +131,7 @@ struct Run {
   uint64_t job_memory = 0;
   // False after the hint "# slipway: no-compile-cache". Not part of the cache key.
   bool caches_compiles = true;
+  SpreadHint spread_hint = SpreadHint::None;  // not part of the cache key
   // The variables that the command reads, but that have no value. They are reported if the step fails.
   std::vector<std::string> unset_variables;
 };

@@ -105,7 +105,8 @@ PlannedAction<Run> plan_run(const dockerfile::Run& instruction, const Instructio
           .user = context.config.user,
           .network = parse_network(instruction.network),
           .job_memory = hints.job_memory,
-          .caches_compiles = hints.caches_compiles};
+          .caches_compiles = hints.caches_compiles,
+          .spread_hint = hints.spread};
 
   dockerfile::Command command = instruction.command;
   if (command.is_shell_form) command.args = {shell_script(instruction, context, run.mounts)};

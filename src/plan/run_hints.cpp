@@ -28,17 +28,27 @@ void read_job_memory_hint(const std::string& value, const InstructionContext& co
                "write a size above zero, as in # slipway: job-memory 4GB");
 }
 
-void read_no_compile_cache_hint(const std::string& value, const InstructionContext& context,
-                                RunHints& hints) {
-  hints.caches_compiles = false;
+void warn_if_hint_has_value(const std::string& name, const std::string& value,
+                            const InstructionContext& context) {
   if (value.empty()) return;
-  warn_of_hint(context, "the no-compile-cache hint takes no value, so " + quote(value) + " is ignored",
+  warn_of_hint(context, "the " + name + " hint takes no value, so " + quote(value) + " is ignored",
                "put each hint, and any other comment, on a line of its own");
+}
+
+// A step that is spread runs more than once, so a comment that may be prose does not count.
+void read_spread_hint(const std::string& value, const InstructionContext& context, RunHints& hints) {
+  if (value.empty()) {
+    hints.spread = SpreadHint::Spread;
+    return;
+  }
+  warn_of_hint(context, "the spread hint is ignored, because it takes no value such as " + quote(value),
+               "write only # slipway: spread, and give the number of nodes with --nodes");
 }
 
 // A name that resembles no hint draws no warning. The comment may be prose, or a hint of a later release.
 void warn_if_misspelt_hint(const std::string& name, const InstructionContext& context) {
-  const std::vector<std::string> known_names{"context", "ignore", "job-memory", "no-compile-cache"};
+  const std::vector<std::string> known_names{"context",          "ignore",    "job-memory",
+                                             "no-compile-cache", "no-spread", "spread"};
   if (std::ranges::count(known_names, name) > 0) return;
 
   const std::string suggestion = suggest(name, known_names, /*fallback=*/"");
@@ -59,7 +69,13 @@ RunHints read_run_hints(const InstructionContext& context) {
     if (name == "job-memory") {
       read_job_memory_hint(value, context, hints);
     } else if (name == "no-compile-cache") {
-      read_no_compile_cache_hint(value, context, hints);
+      hints.caches_compiles = false;
+      warn_if_hint_has_value(name, value, context);
+    } else if (name == "no-spread") {
+      hints.spread = SpreadHint::NoSpread;
+      warn_if_hint_has_value(name, value, context);
+    } else if (name == "spread") {
+      read_spread_hint(value, context, hints);
     } else {
       warn_if_misspelt_hint(name, context);
     }

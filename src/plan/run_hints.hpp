@@ -12,6 +12,7 @@ namespace slipway::plan {
 struct RunHints {
   uint64_t job_memory = 0;      // from the last valid "job-memory SIZE", in bytes
   bool caches_compiles = true;  // false after "no-compile-cache"
+  SpreadHint spread = SpreadHint::None;
 };
 
 // Other builders ignore hints, so a mistake in a hint is only a warning.

@@ -4,9 +4,13 @@
 #include "sandbox/budget.hpp"
 
 #include <sched.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
+#include <vector>
 
 #include "base/environment.hpp"
 #include "base/parallel.hpp"
@@ -22,8 +26,24 @@ uint64_t installed_memory() {
   return static_cast<uint64_t>(::sysconf(_SC_PHYS_PAGES)) * ::sysconf(_SC_PAGESIZE);
 }
 
-// Narrows the CPU affinity to `count` cores. The choice starts at the core that this thread is running on,
-// so that concurrent builds are likely to choose different cores.
+// Marks a core as chosen for as long as this process lives. Returns false if another process has marked it.
+// The mark is the name of an abstract socket, which needs no file, and which all users of the host see.
+bool try_to_mark_core(int core) {
+  const std::string name = "slipway-core-" + std::to_string(core);
+  sockaddr_un address{.sun_family = AF_UNIX};
+  name.copy(&address.sun_path[1], name.size());
+
+  static std::vector<Fd> marks;
+  Fd mark(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), name);
+  if (!mark || ::bind(mark.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+    return false;
+  marks.push_back(std::move(mark));
+  return true;
+}
+
+// Narrows the CPU affinity to `count` cores, and prefers those that no other build on this host has chosen.
+// The choice starts at the core that this thread is running on, so that builds which cannot see each other's
+// marks are still likely to choose different cores.
 void restrict_cpu_affinity(unsigned count) {
   if (count >= usable_cores()) return;
   cpu_set_t allowed;
@@ -31,10 +51,12 @@ void restrict_cpu_affinity(unsigned count) {
 
   cpu_set_t chosen;
   CPU_ZERO(&chosen);
-  int core = std::max(0, ::sched_getcpu());
-  while (CPU_COUNT(&chosen) < static_cast<int>(count)) {
-    if (CPU_ISSET(core, &allowed)) CPU_SET(core, &chosen);
-    core = (core + 1) % CPU_SETSIZE;
+  const int first_core = std::max(0, ::sched_getcpu());
+  for (const bool needs_mark : {true, false}) {
+    for (int i = 0; i < CPU_SETSIZE && CPU_COUNT(&chosen) < static_cast<int>(count); ++i) {
+      const int core = (first_core + i) % CPU_SETSIZE;
+      if (CPU_ISSET(core, &allowed) && (!needs_mark || try_to_mark_core(core))) CPU_SET(core, &chosen);
+    }
   }
   ::sched_setaffinity(0, sizeof chosen, &chosen);
 }

@@ -79,6 +79,8 @@ ExitResult run(const Container& container, const Hooks& hooks) {
   request.caches_compiles = true;
   request.verified_share = caching.verified_share;
   request.secrets = caching.secrets;
+  request.takes_turns = caching.takes_turns;
+  request.widening = caching.widening;
   const ServiceServer server(*caching.service);
   return launch_container(request, hooks, server.supervisor_end());
 }

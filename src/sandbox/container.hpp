@@ -14,6 +14,7 @@
 
 #include "base/process.hpp"
 #include "base/root_path.hpp"
+#include "compiles/build_tools.hpp"
 #include "compiles/service.hpp"
 
 namespace slipway::sandbox {
@@ -82,6 +83,9 @@ struct CompileCaching {
   compiles::Service* service = nullptr;  // if null, no compile is intercepted
   double verified_share = 0;         // the share of hits, from 0 to 1, that are compiled anew and compared
   std::vector<std::string> secrets;  // a compile that touches one of these is not cached
+  // Set in a step that runs on several nodes. Each compile then awaits its turn from `service`.
+  bool takes_turns = false;
+  compiles::Widening widening;
 };
 
 // A command that runs in its own mount, PID, IPC, UTS and cgroup namespaces, with Docker's default

@@ -46,9 +46,14 @@ struct SlurmSettings {
   unsigned cpus = 32;                // the most CPUs that a job asks for
   std::optional<uint64_t> memory;    // the most bytes of memory that a job asks for
   double min_seconds = 60;           // a stage that is known to take less time is built without a job
+  unsigned nodes = 8;                // the most nodes that a stage gets without --nodes
+  double seconds_per_node = 300;     // the recorded compile time that earns a stage one node
   fs::path directory;                // holds logs and secrets, and must be visible on all nodes
   fs::path program;                  // the path of Slipway on the nodes
 };
+
+// Each node of a stage keeps reading from all the others, so the load on the shared cache grows quickly.
+constexpr unsigned kMostNodesOfStage = 256;
 
 // Several threads may read one Settings object at the same time.
 struct Settings {

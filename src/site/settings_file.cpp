@@ -223,10 +223,10 @@ std::vector<std::string> read_sbatch_options(const TomlValue& table) {
   return options;
 }
 
-unsigned read_slurm_number(const TomlValue& value, int64_t minimum) {
-  if (value.integer() < minimum || value.integer() > kMaxSlurmNumber) {
+unsigned read_slurm_number(const TomlValue& value, int64_t minimum, int64_t maximum = kMaxSlurmNumber) {
+  if (value.integer() < minimum || value.integer() > maximum) {
     throw value.error("this number is out of range")
-        .remedy("write a number from " + std::to_string(minimum) + " to " + std::to_string(kMaxSlurmNumber));
+        .remedy("write a number from " + std::to_string(minimum) + " to " + std::to_string(maximum));
   }
   return static_cast<unsigned>(value.integer());
 }
@@ -241,7 +241,8 @@ uint64_t read_job_memory(const TomlValue& value) {
 }
 
 void read_slurm(const TomlValue& table, SlurmSettings& slurm) {
-  std::vector<std::string> keys{"options", "cpus", "memory", "min_seconds", "folder", "program"};
+  std::vector<std::string> keys{"options",          "cpus",   "memory", "min_seconds", "nodes",
+                                "seconds_per_node", "folder", "program"};
   for (const std::string& key : sbatch_option_keys()) keys.push_back(key);
   table.allow(keys);
 
@@ -249,6 +250,11 @@ void read_slurm(const TomlValue& table, SlurmSettings& slurm) {
   if (const TomlValue* cpus = table.find("cpus")) slurm.cpus = read_slurm_number(*cpus, /*minimum=*/1);
   if (const TomlValue* seconds = table.find("min_seconds")) {
     slurm.min_seconds = read_slurm_number(*seconds, /*minimum=*/0);
+  }
+  if (const TomlValue* nodes = table.find("nodes"))
+    slurm.nodes = read_slurm_number(*nodes, /*minimum=*/1, kMostNodesOfStage);
+  if (const TomlValue* seconds = table.find("seconds_per_node")) {
+    slurm.seconds_per_node = read_slurm_number(*seconds, /*minimum=*/1);
   }
   if (const TomlValue* memory = table.find("memory")) slurm.memory = read_job_memory(*memory);
   if (const TomlValue* directory = table.find("folder")) slurm.directory = fs::absolute(directory->path());

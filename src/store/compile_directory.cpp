@@ -13,6 +13,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
+#include "base/shared_files.hpp"
 #include "base/units.hpp"
 #include "store/gc/file_times.hpp"
 #include "store/gc/tuning.hpp"
@@ -20,32 +21,8 @@
 namespace slipway::store {
 namespace {
 
-// How many levels of directories another host may have just created: KEY, XX and the root (see the layout in
-// compile_directory.hpp), and the two directories of a shared cache above the root.
-constexpr int kLevelsOfNewDirectories = 5;
 // gc may remove an empty directory just before a writer puts a file there, but hardly several times in a row.
 constexpr int kCompileWriteAttempts = 3;
-
-// NFS says ESTALE for what another host has removed.
-bool means_absent(int error_number) {
-  return error_number == ENOENT || error_number == ENOTDIR || error_number == ESTALE;
-}
-
-// Returns a closed Fd if the path does not exist. O_NONBLOCK keeps a stray FIFO from stalling the build.
-Fd open_unless_absent(const fs::path& path, int flags) {
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
-  if (descriptor < 0 && !means_absent(errno)) throw os_error("open " + path.string());
-  return {descriptor, path.string()};
-}
-
-// An NFS client remembers for up to a minute that a name did not exist. Opening the parent directory makes
-// the client ask the server whether that directory has changed, and forget such names if so.
-Fd open_current_directory(const fs::path& path, int levels = kLevelsOfNewDirectories) {
-  Fd directory = open_unless_absent(path, O_DIRECTORY);
-  if (directory || levels == 0) return directory;
-  if (!open_current_directory(path.parent_path(), levels - 1)) return {};
-  return open_unless_absent(path, O_DIRECTORY);
-}
 
 // The subdirectories of `path`, without symlinks.
 std::vector<std::string> list_real_directories(const fs::path& path) {
@@ -165,9 +142,7 @@ void CompileDirectory::write(const EncodedCompile& result) const {
       AtomicFile file(directory, Durability::Deferred);
       file.write(result.head);
       file.write(result.body);
-      // Closing a descriptor sends the data to an NFS server, and reports a full disk there.
-      if (::close(::fcntl(file.fd().get(), F_DUPFD_CLOEXEC, 0)) != 0)
-        throw os_error("write " + file.fd().name());
+      file.send_to_server();
       file.commit(path_of(result.id));
       break;
     } catch (const Error&) {

@@ -1,9 +1,11 @@
 """A step cannot tell that its compiles are cached. Also the switches that turn the cache off, or check its hits."""
 
 import json
+from pathlib import Path
 
 from compile_lab import Scenario, needs_x86
-from harness import Image
+from harness import Image, tool
+from nodes_lab import copy_real_compiler
 
 pytestmark = needs_x86
 
@@ -142,3 +144,19 @@ def test_verifying_catches_an_assembler_that_reads_the_clock(compile_lab):
     progress = builder.slipway(*builder.arguments(scenario, *flags), status=None).stderr
     errors = [event for event in map(json.loads, progress.splitlines()) if event["event"] == "error"]
     assert "unsteady." in errors[0]["message"]
+
+
+def test_a_host_that_forbids_ptrace_compiles_without_the_cache_and_says_so(slipway, tmp_path):
+    tool("gcc", Path(__file__).with_name("without_ptrace.c"), "-o", tmp_path / "without_ptrace")
+    copy_real_compiler(slipway.context)
+    slipway.prefix = [tmp_path / "without_ptrace"]
+    image = slipway.build("""
+        FROM base
+        COPY . /
+        ENV PATH=/usr/bin:/bin C_INCLUDE_PATH=/usr
+        # slipway: job-memory 1GB
+        RUN echo 'int a;' >a.c && gcc -c a.c && gcc -c a.c && echo "${SLIPWAY_COMPILE_CACHE:-unset}" >variable
+    """)
+    assert image.result.stderr.count("the compile cache is off") == 1
+    assert image.stat("a.o").st_size > 0
+    assert image.text("variable") == "unset\n"

@@ -229,4 +229,3 @@ def test_plan_estimates_from_recorded_times(slipway):
 
 def test_what_jobs_need_is_asked_for(slipway):
     assert "add --cache-to" in slipway.fail("FROM base\nRUN true\n", FLAGS[0], status=2)
-    assert "--resume cannot" in slipway.fail("FROM base\nRUN true\n", *FLAGS[:2], "--resume", status=2)

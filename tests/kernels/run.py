@@ -19,6 +19,7 @@ sys.path.insert(0, str(HERE.parent / "e2e"))
 
 from harness import make_busybox_layout, tool  # noqa: E402
 from machine import boot  # noqa: E402
+from nodes_lab import copy_real_compiler, write_project, write_tools  # noqa: E402
 
 SUITES = {"5.10": "bullseye", "6.1": "bookworm", "6.12": "trixie"}
 SHORT_KERNEL = "6.1"
@@ -35,6 +36,7 @@ def parse_arguments():
     parser.add_argument("--short", action="store_true", help=f"a few cases on Linux {SHORT_KERNEL}, as in CI")
     parser.add_argument("--kernel", action="append", choices=SUITES, help="only this kernel")
     parser.add_argument("--verbose", action="store_true", help="show the output of cases that pass too")
+    parser.add_argument("--simulation", type=Path, help="a context from bench/nodes.py, for the case nodes_nfs")
     parser.add_argument("cases", nargs="*", metavar="CASE", help="only the cases whose names start with this")
     return parser.parse_args()
 
@@ -60,14 +62,20 @@ def prepare_job(job, program):
         (job / "digests" / path.stem).write_text(tool(job / "bin/image_digest", path.stem, env=env))
 
 
-def copy_compiler(root):
-    """Copies the host's C compiler, without headers or a linker, to the same paths below `root`."""
-    programs = [shutil.which("gcc"), shutil.which("as"), tool("gcc", "-print-prog-name=cc1").strip()]
-    libraries = {library for path in programs for library in re.findall(r"/\S+", tool("ldd", path))}
-    for path in [*programs, *libraries]:
-        copy = root / path.lstrip("/")
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(path, copy)
+def write_spread_context(context, simulation):
+    """The context of a step for several workers. By default the project is a small one."""
+    if simulation:
+        shutil.copytree(simulation, context, symlinks=True)
+        (context / "workers").write_text("16")
+        return
+    write_tools(context / "root")
+    write_project(context / "root/src", count=30, seconds=2)
+    (context / "root/bin").mkdir()
+    for applet in ("sh", "cat"):
+        shutil.copy(shutil.which("busybox"), context / "root/bin" / applet)
+    step = "# slipway: spread\nRUN PATH=/sleeping:$PATH ninja -j1\n"
+    (context / "Dockerfile").write_text(f"FROM scratch\nCOPY root /\nWORKDIR /src\n{step}")
+    (context / "workers").write_text("3")
 
 
 def write_archive(path, job, program):
@@ -110,7 +118,9 @@ def main():
         work = Path(name)
         prepare_job(work / "job", program)
         if any("/job/compiler" in (HERE / f"cases/{case}.sh").read_text() for case in cases):
-            copy_compiler(work / "job/compiler")
+            copy_real_compiler(work / "job/compiler")
+        if "nodes_nfs" in cases:
+            write_spread_context(work / "job/spread", arguments.simulation)
         settings = (
             f"cases=({' '.join(cases)}) short={str(arguments.short).lower()} verbose={str(arguments.verbose).lower()}\n"
         )

@@ -24,6 +24,9 @@ void print_jobs_json(const std::vector<driver::WorkerJob>& jobs) {
                        {"cpus", job.cpus},
                        {"memory", job.memory},
                        {"command", job.command}});
+    if (job.nodes == 1) continue;
+    objects.back()["nodes"] = job.nodes;
+    objects.back()["node_number"] = job.node_number;
   }
   fmt::print("{}\n", dump_json({{"schema", 1}, {"jobs", objects}}));
 }

@@ -4,10 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <optional>
-
-#include "base/flag_fields.hpp"
-#include "base/text.hpp"
 #include "cli/build_flags.hpp"
 #include "cli/commands.hpp"
 #include "cli/diagnostics.hpp"
@@ -26,12 +22,6 @@ class WarningPrinter final : public events::Listener {
   void warning(const Warning& warning) override { print_warning(warning); }
 };
 
-unsigned parse_nodes_flag(const std::string& text) {
-  const std::optional<unsigned> nodes = parse_number<unsigned>(text);
-  if (!nodes || *nodes == 0) throw malformed_flag("--nodes", text, "N, a number above 0");
-  return *nodes;
-}
-
 std::string format_plan(const driver::BuildPreview& preview, OutputFormat format) {
   if (format == OutputFormat::Json) return plan_json(preview);
   if (format == OutputFormat::Dot) return plan_dot(preview);
@@ -49,15 +39,13 @@ class PlanCommand final : public Command {
   void declare(Arguments& arguments) override {
     flags_.declare(arguments);
     format_.declare(arguments, {OutputFormat::Dot});
-    arguments.option("--nodes", "N", nodes_, "Estimate the build time on a cluster of N nodes; by default 1");
   }
 
   int run() override {
     const driver::BuildRequest request = flags_.request();
-    const unsigned nodes = parse_nodes_flag(nodes_);
 
     WarningPrinter listener;
-    const driver::BuildPreview preview = driver::preview_build(request, nodes, listener);
+    const driver::BuildPreview preview = driver::preview_build(request, listener);
     fmt::print("{}", format_plan(preview, format_.value()));
     return 0;
   }
@@ -65,7 +53,6 @@ class PlanCommand final : public Command {
  private:
   BuildFlags flags_;
   FormatFlag format_;
-  std::string nodes_ = "1";
 };
 
 }  // namespace

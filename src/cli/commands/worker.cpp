@@ -4,14 +4,18 @@
 // `slipway jobs` and `slipway build --executor slurm` generate the command line. See docs/clusters.md.
 // make_worker_command() is declared in cli/commands.hpp.
 
+#include <fmt/core.h>
+
 #include <optional>
 
 #include "base/digest.hpp"
 #include "base/text.hpp"
 #include "cli/build_flags.hpp"
 #include "cli/commands.hpp"
+#include "cli/flag_values.hpp"
 #include "cli/progress/progress.hpp"
 #include "driver/workers.hpp"
+#include "site/settings.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -31,6 +35,17 @@ class WorkerCommand final : public Command {
                        "The stage to build; its dependencies are built too, unless they are cached");
     arguments.option("--cache", "type=TYPE,...", cache_,
                      "The shared cache that holds the build spec and receives the result");
+    arguments.option("--nodes", "N", nodes_,
+                     "The number of jobs that build this stage together; by default 1");
+    arguments.option("--team", "ID", team_,
+                     "A text that those jobs share, and that earlier jobs did not have");
+    arguments.option("--node-number", "N", node_number_, "Which of those jobs this job is, counted from 1");
+    arguments.flag("--spread-hinted-only", spread_hinted_only_,
+                   "Run a step in several of those jobs only if the step has the hint spread");
+    arguments.repeated("--after", "STAGE", after_,
+                       "Fail if this stage is not cached, instead of building it");
+    arguments.flag("--resume", resume_,
+                   "Run a failed step again, starting from the files that the step left");
     flags_.declare_worker_flags(arguments);
   }
 
@@ -57,16 +72,37 @@ class WorkerCommand final : public Command {
     }
     if (cache_.empty()) throw Error(Fault::Input, "--cache is missing").remedy(remedy);
 
+    const unsigned nodes = parse_count_flag("--nodes", nodes_);
+    if (nodes > 1 && node_number_.empty())
+      throw Error(Fault::Input, "--node-number is missing").remedy(remedy);
+    const unsigned node_number = node_number_.empty() ? 1 : parse_count_flag("--node-number", node_number_);
+    if (node_number > nodes || nodes > site::kMostNodesOfStage) {
+      throw Error(Fault::Input, fmt::format("a stage cannot have a node {} of {}", node_number, nodes))
+          .remedy(remedy);
+    }
+
     return {.cache = cache::Location::parse("--cache", cache_),
             .spec = *spec,
             .stage = stage_,
             .host = flags_.host_request(),
-            .build_args = flags_.plan_options().build_args};
+            .build_args = flags_.plan_options().build_args,
+            .resume = resume_,
+            .after = after_,
+            .nodes = nodes,
+            .node_number = node_number,
+            .team = team_,
+            .spreads_unhinted_steps = !spread_hinted_only_};
   }
 
   std::string spec_hex_;  // a digest without the prefix "sha256:"
   std::string stage_;
   std::string cache_;
+  std::string nodes_ = "1";
+  std::string node_number_;
+  std::string team_;
+  std::vector<std::string> after_;
+  bool spread_hinted_only_ = false;
+  bool resume_ = false;
   BuildFlags flags_;
 };
 

@@ -91,8 +91,10 @@ void BuildView::finished(int task, events::Outcome outcome) {
                              .text = running.label,
                              .timing = format_duration(running.stopwatch.seconds())});
   if (!running.task.reasons.empty()) permanent_rows_.push_back({.text = rerun_reasons(running.task)});
-  const std::string compiles = step_compile_line(running.task.compiles);
-  if (!compiles.empty()) permanent_rows_.push_back({.text = indented_past_status(compiles)});
+  for (const std::string& line :
+       {step_compile_line(running.task.compiles), compiles_by_node(running.task.compiles)}) {
+    if (!line.empty()) permanent_rows_.push_back({.text = indented_past_status(line)});
+  }
 
   if (outcome == events::Outcome::Failed) failure_reports_ += failure_report(running.label, running.tail);
   ++finished_counts_[outcome];
@@ -167,9 +169,10 @@ std::vector<std::string> BuildView::detail_rows(const RunningTask& running, size
     rows.push_back(styled(kYellow, truncate_to_width(rerun_reasons(running.task), columns)));
   }
 
-  const std::string compiles = brief_compile_counts(running.task.compiles);
-  if (!compiles.empty() && rows.size() < max_rows) {
-    rows.push_back(styled(kCyan, truncate_to_width(indented_past_status(compiles), columns)));
+  for (const std::string& line :
+       {brief_compile_counts(running.task.compiles), compiles_by_node(running.task.compiles)}) {
+    if (line.empty() || rows.size() >= max_rows) continue;
+    rows.push_back(styled(kCyan, truncate_to_width(indented_past_status(line), columns)));
   }
 
   const size_t line_count = std::min(max_rows - rows.size(), kMaxLiveLogLines);

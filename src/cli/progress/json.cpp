@@ -63,12 +63,16 @@ class JsonProgress final : public Progress {
   }
 
   // The event "outlook" tells why a step is not cached, and how long the step is expected to take.
+  // The event "compiles" tells how far a step has come that runs on several nodes.
   void changed(const events::Task& task) override {
     const std::lock_guard lock(mutex_);
     events::Task& last_state = running_[task.id].task;
     const bool outlook_changed =
         task.reasons != last_state.reasons || task.expected_seconds != last_state.expected_seconds;
+    const bool nodes_changed = task.compiles.nodes != last_state.compiles.nodes;
     last_state = task;
+    if (nodes_changed)
+      write_event("compiles", {{"task", task.id}, {"compiles", compiles_to_json(task.compiles)}});
     if (!outlook_changed) return;
 
     write_event("outlook",
@@ -96,6 +100,7 @@ class JsonProgress final : public Progress {
                            {"cpu_seconds", running.task.cpu_seconds},
                            {"peak_memory", running.task.peak_memory}};
     add_compiles_member(members, running.task.compiles);
+    if (!running.task.shared_attempt.empty()) members["shared_attempt"] = running.task.shared_attempt;
     write_event("finished", members);
     running_.erase(task);
   }

@@ -28,6 +28,8 @@ namespace {
 
 // A long task repeats its time estimate at most this often. A shorter interval would clutter the log.
 constexpr double kEstimateIntervalSeconds = 60;
+// Likewise for the counts of a step that runs on several nodes.
+constexpr double kNodeLineIntervalSeconds = 30;
 
 std::string plain_outcome(events::Outcome outcome, double seconds) {
   switch (outcome) {
@@ -66,6 +68,13 @@ class PlainProgress final : public Progress {
       write_line(task.id, "pausing processes until there is memory for them");
     }
 
+    const double elapsed_seconds = running.stopwatch.seconds();
+    const bool is_node_line_due = elapsed_seconds - running.last_node_line_at >= kNodeLineIntervalSeconds;
+    if (is_node_line_due && task.compiles.nodes != running.task.compiles.nodes) {
+      running.last_node_line_at = elapsed_seconds;
+      write_line(task.id, compiles_by_node(task.compiles));
+    }
+
     running.task = task;
   }
 
@@ -87,8 +96,10 @@ class PlainProgress final : public Progress {
 
     std::string text;
     running.splitter.finish(line_appender(text, task, running));
-    const std::string compiles = step_compile_line(running.task.compiles);
-    if (!compiles.empty()) text += task_line(task, compiles);
+    for (const std::string& line :
+         {step_compile_line(running.task.compiles), compiles_by_node(running.task.compiles)}) {
+      if (!line.empty()) text += task_line(task, line);
+    }
     text += task_line(task, plain_outcome(outcome, running.stopwatch.seconds()));
     write_to_stderr(text);
 
@@ -125,7 +136,8 @@ class PlainProgress final : public Progress {
     Stopwatch stopwatch;
     LineSplitter splitter;
     LogTail tail;
-    double last_estimate_at = 0;  // in seconds since the start of the task
+    double last_estimate_at = 0;   // in seconds since the start of the task
+    double last_node_line_at = 0;  // likewise
     bool has_reported_pause = false;
   };
 

@@ -33,6 +33,10 @@ struct StepIdentity {
   Digest build_arguments;              // see Options::build_arguments
 };
 
+// For an attempt that goes to another host (shared_attempt.hpp). The place must have its surroundings.
+void encode_step(Encoder& out, const StepPlace& place, const StepIdentity& identity);
+void decode_step(Decoder& in, StepPlace& place, StepIdentity& identity);
+
 class Attempt {
  public:
   // Creates the directory of a new attempt. While this object lives, open() refuses the attempt.

@@ -44,16 +44,51 @@ StepSurroundings decode_surroundings(Decoder& in) {
   return surroundings;
 }
 
+void encode_identity(Encoder& out, const StepIdentity& identity) {
+  out.digest(identity.key).digest(identity.build_arguments);
+  encode_texts(out, identity.variables);
+}
+
+StepIdentity decode_identity(Decoder& in) {
+  StepIdentity identity{.key = in.digest()};
+  identity.build_arguments = in.digest();
+  identity.variables = decode_texts<std::vector<std::string>>(in);
+  return identity;
+}
+
+// The fields that Slipway 0.1.0 had.
+void encode_position(Encoder& out, const StepPlace& place) {
+  out.text(place.project).text(place.stage).number(place.number).number(place.step_count).text(place.title);
+}
+
+StepPlace decode_position(Decoder& in) {
+  return {.project = std::string(in.text()),
+          .stage = std::string(in.text()),
+          .number = in.number(),
+          .step_count = in.number(),
+          .title = std::string(in.text())};
+}
+
 }  // namespace
+
+void encode_step(Encoder& out, const StepPlace& place, const StepIdentity& identity) {
+  encode_position(out, place);
+  out.text(place.id);
+  encode_identity(out, identity);
+  encode_surroundings(out, place.surroundings.value());
+}
+
+void decode_step(Decoder& in, StepPlace& place, StepIdentity& identity) {
+  place = decode_position(in);
+  place.id = in.text();
+  identity = decode_identity(in);
+  place.surroundings = decode_surroundings(in);
+}
 
 std::string Attempt::encode_record() const {
   Encoder out;
   out.text(kAttemptFormat);
-  out.text(place_.project);
-  out.text(place_.stage);
-  out.number(place_.number);
-  out.number(place_.step_count);
-  out.text(place_.title);
+  encode_position(out, place_);
   out.boolean(is_resumed_);
   out.number(start_time_);
   out.text(boot_id_);
@@ -61,8 +96,7 @@ std::string Attempt::encode_record() const {
   spec_.encode(out);
   out.text(place_.id);
 
-  out.digest(identity_.value().key).digest(identity_.value().build_arguments);
-  encode_texts(out, identity_.value().variables);
+  encode_identity(out, identity_.value());
   encode_surroundings(out, place_.surroundings.value());
   return out.bytes();
 }
@@ -76,11 +110,7 @@ void Attempt::decode_record(std::string_view record) {
         .remedy("use the release of Slipway that ran the step")
         .kind(ErrorKind::NewerFormat);
   }
-  place_.project = in.text();
-  place_.stage = in.text();
-  place_.number = in.number();
-  place_.step_count = in.number();
-  place_.title = in.text();
+  place_ = decode_position(in);
   is_resumed_ = in.boolean();
   start_time_ = static_cast<int64_t>(in.number());
   boot_id_ = in.text();
@@ -92,9 +122,7 @@ void Attempt::decode_record(std::string_view record) {
   if (!in.is_done()) place_.id = in.text();
   if (in.is_done()) return;
 
-  identity_ = StepIdentity{.key = in.digest()};
-  identity_->build_arguments = in.digest();
-  identity_->variables = decode_texts<std::vector<std::string>>(in);
+  identity_ = decode_identity(in);
   place_.surroundings = decode_surroundings(in);
 }
 

@@ -69,11 +69,9 @@ image::NodePtr carry_over(const image::NodePtr& attempt_end, const image::NodePt
   return merged;
 }
 
-store::SnapshotPtr resumed_snapshot(store::Store& store, const Attempt& attempt,
-                                    const store::SnapshotPtr& new_start,
+store::SnapshotPtr resumed_snapshot(store::Store& store, const image::NodePtr& attempt_end,
+                                    const image::NodePtr& old_start_tree, const store::SnapshotPtr& new_start,
                                     const image::NodePtr& new_start_tree) {
-  const image::NodePtr attempt_end = attempt.files();
-  const image::NodePtr old_start_tree = attempt.clean_start()->tree(store);
   const image::NodePtr merged = carry_over(attempt_end, old_start_tree, new_start_tree, now());
 
   const store::DiffRef diff = store.diffs().save(image::diff_trees(new_start_tree, merged));

@@ -10,8 +10,9 @@
 
 #include <cstdint>
 
-#include "engine/run/attempt.hpp"
 #include "image/tree.hpp"
+#include "store/snapshot.hpp"
+#include "store/store.hpp"
 
 namespace slipway::engine {
 
@@ -25,9 +26,8 @@ image::NodePtr carry_over(const image::NodePtr& attempt_end, const image::NodePt
 
 // `new_start` with the attempt's files on top, marked as resumed.
 // `new_start_tree` is the tree of `new_start`.
-// Throws if the attempt's files can no longer be trusted or read.
-store::SnapshotPtr resumed_snapshot(store::Store& store, const Attempt& attempt,
-                                    const store::SnapshotPtr& new_start,
+store::SnapshotPtr resumed_snapshot(store::Store& store, const image::NodePtr& attempt_end,
+                                    const image::NodePtr& old_start_tree, const store::SnapshotPtr& new_start,
                                     const image::NodePtr& new_start_tree);
 
 }  // namespace slipway::engine

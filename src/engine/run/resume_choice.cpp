@@ -18,12 +18,12 @@ namespace {
 
 const plan::Step& step_of(const StepContext& context) { return context.stage.steps[context.step_number]; }
 
-void announce_resumed(const StepContext& context, const FailedAttempt& failed, const Attempt& attempt,
+void announce_resumed(const StepContext& context, const FailedAttempt& failed, const StepPlace& place,
                       const events::Tasks::Running& task) {
   const double age = static_cast<double>(now() - failed.start_time) / kNanosecondsPerSecond;
   std::string origin =
       fmt::format("{} of work, last started {} ago", format_duration(failed.cost), format_duration(age));
-  if (attempt.place().title != step_of(context).title) origin += " as " + quote(attempt.place().title);
+  if (place.title != step_of(context).title) origin += " as " + quote(place.title);
   task.print("slipway: resuming on the files that this step left (" + origin + ")\n");
 
   ResumeReport& report = context.engine.resume_report;
@@ -59,13 +59,34 @@ void announce_clean_start(const StepContext& context, const std::vector<FailedAt
 }  // namespace
 
 std::optional<ResumedStart> choose_resumed_start(const StepContext& context, const image::NodePtr& tree,
-                                                 const FailedAttempts& attempts,
+                                                 const PendingStep& step, const FailedAttempts& attempts,
+                                                 const std::optional<SharedAttempt>& shared,
                                                  const events::Tasks::Running& task) {
   Engine& engine = context.engine;
   const auto throw_error = [](const Error& error) { throw error; };
 
+  const auto resume = [&](const FailedAttempt& failed, const image::NodePtr& end,
+                          const store::SnapshotPtr& start) {
+    const store::SnapshotPtr snapshot =
+        resumed_snapshot(engine.store, end, start->tree(engine.store), context.state.snapshot, tree);
+    return ResumedStart{.snapshot = snapshot, .cost = failed.cost};
+  };
+
+  // The shared attempt has no name, since it has no directory in the store.
+  std::vector<FailedAttempt> candidates = attempts.all();
+  if (shared) {
+    candidates.push_back({.match = match_attempt(shared->place, shared->identity, shared->spec.process, step),
+                          .cost = shared->cost,
+                          .start_time = shared->start_time});
+  }
+
   std::optional<Error> first_obstacle;
-  for (const FailedAttempt& failed : rank_for_resume(attempts.all())) {
+  for (const FailedAttempt& failed : rank_for_resume(candidates)) {
+    if (shared && failed.name.empty()) {
+      announce_resumed(context, failed, shared->place, task);
+      return resume(failed, shared->end->tree(engine.store), shared->spec.snapshot);
+    }
+
     const std::optional<Attempt> attempt = Attempt::open(engine.store, failed.name, throw_error);
     if (!attempt) continue;
     if (const std::optional<Error> obstacle = attempt->why_files_are_unusable()) {
@@ -78,13 +99,12 @@ std::optional<ResumedStart> choose_resumed_start(const StepContext& context, con
           {.message = std::string("--resume passes over a failed run: ") + first_obstacle->what(),
            .place = step_of(context).place});
     }
-    announce_resumed(context, failed, *attempt, task);
-    return ResumedStart{.snapshot = resumed_snapshot(engine.store, *attempt, context.state.snapshot, tree),
-                        .cost = failed.cost};
+    announce_resumed(context, failed, attempt->place(), task);
+    return resume(failed, attempt->files(), attempt->clean_start());
   }
 
   if (first_obstacle) throw Error(*first_obstacle);
-  announce_clean_start(context, attempts.all(), task);
+  announce_clean_start(context, candidates, task);
   return std::nullopt;
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "engine/run/failed_attempts.hpp"
+#include "engine/run/shared_attempt.hpp"
 #include "engine/step.hpp"
 
 namespace slipway::engine {
@@ -16,9 +17,11 @@ struct ResumedStart {
 };
 
 // Unset if the step has to start clean. `tree` is the tree that the earlier steps have produced.
+// `shared` is the step's failed run in a cluster job, if there is one.
 // Throws if the step has attempts to resume, but the files of none can be used.
 std::optional<ResumedStart> choose_resumed_start(const StepContext& context, const image::NodePtr& tree,
-                                                 const FailedAttempts& attempts,
+                                                 const PendingStep& step, const FailedAttempts& attempts,
+                                                 const std::optional<SharedAttempt>& shared,
                                                  const events::Tasks::Running& task);
 
 }  // namespace slipway::engine

@@ -25,6 +25,8 @@ class ResumeReport {
 
   // A RUN continues from the files of a failed run, and has said so.
   void note_resumed();
+  // Cluster jobs run the steps, and each step says for itself whether it has been resumed.
+  void leave_to_jobs() { note_resumed(); }
   // A RUN starts without such files.
   void note_clean_start();
   // Tells the user of a failed run that is not resumed. The same warning is given only once.

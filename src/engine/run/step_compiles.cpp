@@ -2,6 +2,7 @@
 
 #include "engine/run/step_compiles.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/encoding.hpp"
@@ -21,6 +22,7 @@ constexpr double kSecondsBetweenFigures = 0.5;
 constexpr size_t kMostCompileReasons = 50;
 
 constexpr const char* kFirstCompileReason = "first compile of the file";
+constexpr const char* kOtherJobReason = "compiled by another job of the stage";
 
 }  // namespace
 
@@ -37,6 +39,14 @@ std::optional<std::vector<std::string>> StepCompiles::load_files(const Digest& k
 void StepCompiles::add(const Digest& key, compiles::Result result) {
   engine_.compile_cache.add(
       key, {.record = std::move(result.record), .files = std::move(result.files), .seconds = result.seconds});
+}
+
+compiles::Turn StepCompiles::await_turn(const compiles::TurnRequest& request) {
+  return pass_->queue().await_turn(request);
+}
+
+void StepCompiles::end_turn(uint64_t ticket, compiles::TurnEnding ending) {
+  pass_->queue().end_turn(ticket, ending);
 }
 
 // Says which part of the key differs from the last miss of the same source file, and remembers this miss.
@@ -71,7 +81,39 @@ void StepCompiles::count_reason(std::map<std::string, unsigned>& counts, const s
   ++counts[redacted];
 }
 
+void StepCompiles::count_compile_time(double seconds) {
+  const double end = since_start_.seconds();
+  time_compiling_.add(end - seconds, end);
+  figures_.seconds_compiling = time_compiling_.seconds();
+  figures_.longest_compile = std::max(figures_.longest_compile, seconds);
+}
+
+// The figures describe the team as a whole. So a file that any job has compiled in this step is one miss,
+// however often this job finds the file in the cache. Returns whether the report needs no further counting.
+bool StepCompiles::count_for_team(const Report& report) {
+  team::Team& team = *engine_.team;
+  if (report.outcome == Report::Outcome::Miss) {
+    keys_compiled_by_team_.insert(report.key);
+    share_ = {.compiles = share_.compiles + 1, .seconds = time_compiling_.seconds()};
+    team.set_share(pass_->work().running, share_);
+  }
+  if (report.outcome != Report::Outcome::Hit) return false;
+  if (keys_compiled_by_team_.contains(report.key)) return true;
+
+  const team::WorkId work = report.key.prefix();
+  if (!team.is_finished(work) && !team.is_taken(work, team::Patience::Short)) return false;
+  keys_compiled_by_team_.insert(report.key);
+  ++figures_.misses;
+  count_reason(figures_.miss_reasons, kOtherJobReason);
+  return true;
+}
+
 void StepCompiles::count(const Report& report) {
+  if (report.role == Role::Whole) {
+    if (report.outcome == Report::Outcome::Miss) count_compile_time(report.seconds_running);
+    if (pass_ != nullptr && count_for_team(report)) return;
+  }
+
   figures_.seconds_saved += report.seconds_saved;
   if (report.outcome == Report::Outcome::Mismatch) wrong_outputs_.push_back(report.reason);
 
@@ -93,6 +135,7 @@ void StepCompiles::count(const Report& report) {
 }
 
 void StepCompiles::report(const Report& report) {
+  if (report.outcome == Report::Outcome::Widened) return pass_->note_widened_tool();
   if (report.outcome == Report::Outcome::Unavailable) {
     if (engine_.has_warned_of_no_compile_cache.exchange(true)) return;
     engine_.tasks.warn(
@@ -113,7 +156,19 @@ void StepCompiles::report(const Report& report) {
   if (since_shown_.seconds() >= kSecondsBetweenFigures) show_figures();
 }
 
+events::CompileStatistics StepCompiles::figures() {
+  const std::lock_guard lock(mutex_);
+  return figures_;
+}
+
 void StepCompiles::show_figures() {
+  if (pass_ != nullptr) {
+    figures_.nodes.clear();
+    for (const auto& [node, share] : engine_.team->shares_of(pass_->work().running)) {
+      figures_.nodes[node].compiles += share.compiles;
+      figures_.nodes[node].seconds += share.seconds;
+    }
+  }
   task_.change([&](events::Task& task) { task.compiles = figures_; });
   has_unshown_figures_ = false;
   since_shown_ = Stopwatch();
@@ -121,7 +176,8 @@ void StepCompiles::show_figures() {
 
 void StepCompiles::finish() {
   const std::lock_guard lock(mutex_);
-  if (has_unshown_figures_) show_figures();
+  if (pass_ != nullptr) pass_->queue().clear();
+  if (has_unshown_figures_ || pass_ != nullptr) show_figures();
   if (wrong_outputs_.empty()) return;
 
   std::string files = quote(wrong_outputs_.front());
@@ -129,7 +185,8 @@ void StepCompiles::finish() {
   throw Error(Fault::Step, "--verify-compiles: the cached result differs from a fresh compile for " + files)
       .remedy(
           "the next build will use the fresh result; if the compiler's output varies from run to run, "
-          "or depends on what the cache cannot see, put \"# slipway: no-compile-cache\" above the RUN");
+          "or depends on what the cache cannot see, put \"# slipway: no-compile-cache\" above the RUN")
+      .kind(ErrorKind::WrongCompile);
 }
 
 }  // namespace slipway::engine

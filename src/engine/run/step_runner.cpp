@@ -11,12 +11,10 @@
 #include <utility>
 #include <vector>
 
-#include "base/environment.hpp"
 #include "base/interrupt.hpp"
 #include "base/kit_names.hpp"
 #include "base/redactor.hpp"
 #include "base/stopwatch.hpp"
-#include "base/text.hpp"
 #include "base/units.hpp"
 #include "engine/run/attempt_watch.hpp"
 #include "engine/run/diagnosis.hpp"
@@ -24,8 +22,11 @@
 #include "engine/run/launch.hpp"
 #include "engine/run/oom_retry.hpp"
 #include "engine/run/resume_choice.hpp"
+#include "engine/run/shared_failure.hpp"
+#include "engine/run/spread_pass.hpp"
 #include "engine/run/step_compiles.hpp"
-#include "engine/run/variable_secrets.hpp"
+#include "engine/run/step_variables.hpp"
+#include "engine/schedule/spread_rule.hpp"
 #include "engine/schedule/step_history.hpp"
 #include "sandbox/compile/tracee.hpp"
 
@@ -54,35 +55,6 @@ Error full_disk_error(const FullDisk& disk) {
                                 " while the step ran; the command exited with 0, but its files may be "
                                 "incomplete, so the step is not cached")
       .remedy("free some disk space, as slipway gc --max-size does, or set SLIPWAY_STORE to a larger disk");
-}
-
-// The variables that a RUN gets but that are not in its cache key. A later entry wins over an earlier entry.
-std::vector<std::string> variables_outside_key(const plan::Run& run, const Options& options) {
-  std::vector<std::string> variables = run.proxy_env;
-  if (run.job_memory > 0) {
-    // The number of compile jobs that fit the memory and CPU budget, unless --build-env MAX_JOBS
-    // overrides that number.
-    const std::string jobs_that_fit = std::to_string(options.budget.jobs(run.job_memory));
-    variables.push_back(std::string(kit_names::kJobsVariable) + "=" +
-                        get_variable(options.env, "MAX_JOBS").value_or(jobs_that_fit));
-  }
-  variables.insert(variables.end(), options.env.begin(), options.env.end());
-  return variables;
-}
-
-// A process is saved to disk, so a variable that holds a secret is not added to `process`, but returned.
-std::vector<std::string> add_all_but_secrets(ProcessSpec& process,
-                                             const std::vector<std::string>& variables) {
-  std::vector<std::string> secret_variables;
-  for (const std::string& entry : variables) {
-    if (secrets_in_variable(entry).empty()) {
-      const Cut variable = cut(entry, '=');
-      set_variable(process.env, variable.before, variable.after.value_or(""));
-    } else {
-      secret_variables.push_back(entry);
-    }
-  }
-  return secret_variables;
 }
 
 FailedAttempts find_failed_attempts(const StepContext& context, const PendingStep& step) {
@@ -117,9 +89,11 @@ class StepRunner {
     RunSpec spec{.snapshot = context_.state.snapshot, .process = step_.process, .mounts = mounts.load()};
     engine_.cache_mount_export.fetch(spec);
 
+    const SharedFailure shared_failure(context_, run_, step_, spec);
     std::optional<ResumedStart> resumed;
-    if (engine_.options.resume)
-      resumed = choose_resumed_start(context_, tree_before, failed_attempts_, task_);
+    if (engine_.options.resume && shared_failure.allows_resuming(task_))
+      resumed = choose_resumed_start(context_, tree_before, step_, failed_attempts_, shared_failure.earlier(),
+                                     task_);
     if (resumed) {
       spec.snapshot = resumed->snapshot;
       resumed_cost_ = resumed->cost;
@@ -127,10 +101,29 @@ class StepRunner {
       task_.change([&](events::Task& task) { task.expected_seconds = history_.seconds; });
       failed_attempts_.discard_if_disk_is_low();
     }
-    return run_until_memory_suffices(spec, tree_before);
+
+    try {
+      StepOutput output = run_alone_or_spread(spec, tree_before);
+      shared_failure.withdraw_earlier();
+      return output;
+    } catch (const Error& error) {
+      if (error.fault() == Fault::Step) shared_failure.share(last_attempt_name_, task_);
+      throw;
+    }
   }
 
  private:
+  StepOutput run_alone_or_spread(const RunSpec& spec, const image::NodePtr& tree_before) {
+    if (engine_.team == nullptr || !may_spread(run_, engine_.options))
+      return run_until_memory_suffices(spec, tree_before);
+
+    return run_in_passes(context_, run_, step_.identity.key, task_, [&](SpreadPass& pass) {
+      pass_ = &pass;
+      compiles_.set_pass(pass);
+      return run_until_memory_suffices(with_private_cache_mounts(spec), tree_before);
+    });
+  }
+
   // Every attempt starts from the files in spec.snapshot, and not from the files of the attempt before.
   StepOutput run_until_memory_suffices(const RunSpec& spec, const image::NodePtr& tree_before) {
     const auto print = [this](std::string_view text) { task_.print(text); };
@@ -140,6 +133,7 @@ class StepRunner {
       Launch launch(engine_.lower_cache, engine_.settings, engine_.options, spec, attempt.directory(),
                     launch_extras(), print);
       attempt.begin(step_.place, step_.identity, spec, launch.mount_points(), resumed_cost_);
+      last_attempt_name_ = attempt.name();
       task_.change([&](events::Task& task) { task.attempt_name = attempt.name(); });
 
       Diagnosis diagnosis;
@@ -147,10 +141,16 @@ class StepRunner {
       image::NodePtr diff;
       try {
         ending = run_command(attempt, launch, policy, diagnosis);
+        if (pass_ != nullptr && !pass_->keeps_files() && !ending.usage.oom) {
+          engine_.trash.add(std::move(attempt).discard());
+          return {};
+        }
         if (ending.is_success()) diff = read_diff(launch, tree_before);
       } catch (const std::exception& exception) {
         // Files that can never be resumed must not replace those of an earlier attempt.
-        if (to_error(exception).kind() == ErrorKind::DamagedData && attempt.has_damaged_files()) {
+        const bool is_damaged =
+            to_error(exception).kind() == ErrorKind::DamagedData && attempt.has_damaged_files();
+        if (is_damaged || (pass_ != nullptr && pass_->stop_source().stop_requested())) {
           std::move(attempt).discard();
         } else {
           failed_attempts_.add(std::move(attempt));
@@ -172,16 +172,20 @@ class StepRunner {
     }
   }
 
+  bool caches_compiles() const { return engine_.options.caches_compiles && run_.caches_compiles; }
+
   LaunchExtras launch_extras() {
     LaunchExtras extras{.env = secret_variables_};
-    if (!engine_.options.caches_compiles || !run_.caches_compiles) return extras;
+    if (!caches_compiles()) return extras;
 
-    compiles_.set_secrets(secrets_to_redact());
+    compiles_.set_secrets(secrets_);
     extras.compile_caching = {.service = &compiles_,
                               .verified_share = engine_.options.verified_share,
-                              .secrets = secrets_to_redact()};
+                              .secrets = secrets_,
+                              .takes_turns = pass_ != nullptr,
+                              .widening = pass_ != nullptr ? pass_->widening() : compiles::Widening()};
     // This variable tells a stack's build scripts that they need no compiler cache of their own.
-    if (run_.job_memory > 0 && sandbox::kCanControlTracees)
+    if (run_.job_memory > 0 && sandbox::host_allows_tracing())
       extras.env.push_back(std::string(kit_names::kCompileCacheVariable) + "=1");
     return extras;
   }
@@ -189,7 +193,7 @@ class StepRunner {
   // Runs the command once. Throws if the command cannot be started or is interrupted.
   AttemptEnding run_command(const Attempt& attempt, Launch& launch, const sandbox::OomRetryPolicy& policy,
                             Diagnosis& diagnosis) {
-    Redactor redactor(secrets_to_redact(), [&](std::string_view output) {
+    Redactor redactor(secrets_, [&](std::string_view output) {
       task_.print(output);
       diagnosis.feed(output);
     });
@@ -200,7 +204,11 @@ class StepRunner {
 
     const Stopwatch stopwatch;
     AttemptWatch watch(engine_.store, attempt);
-    AttemptEnding ending{.usage = launch.run(engine_.governor, policy, on_output, on_paused)};
+    AttemptEnding ending;
+    {
+      const StopScope stop_scope(pass_ != nullptr ? &pass_->stop_source() : StopScope::current());
+      ending.usage = launch.run(engine_.governor, policy, on_output, on_paused);
+    }
     redactor.flush();
     ending.full_disk = watch.finish(diagnosis.disk_complaint());
 
@@ -214,15 +222,6 @@ class StepRunner {
     // The command has finished, so --fail-fast must not throw its result away.
     const StopScope only_signals_interrupt(nullptr);
     return image::diff_trees(tree_before, launch.read_result(step_.identity.key));
-  }
-
-  std::vector<std::string> secrets_to_redact() const {
-    std::vector<std::string> secrets = engine_.settings.secrets();
-    for (const auto& [id, value] : engine_.options.secrets) secrets.push_back(value);
-    for (const std::string& variable : secret_variables_) {
-      for (std::string& secret : secrets_in_variable(variable)) secrets.push_back(std::move(secret));
-    }
-    return secrets;
   }
 
   // The task's figures cover all attempts together.
@@ -240,6 +239,10 @@ class StepRunner {
     StepHistory::Extent extent = StepHistory::Extent::Part;
     if (ending.is_success() && !resumed_cost_) extent = StepHistory::Extent::Whole;
     history_.add_run(ending.usage, seconds, extent);
+    if (extent == StepHistory::Extent::Whole) {
+      history_.compiles = CompileTimes::of(compiles_.figures(), seconds);
+      if (!caches_compiles()) history_.compiles.reset();
+    }
 
     // An existing history is always replaced, so that stale figures do not linger.
     const bool is_worth_saving =
@@ -253,9 +256,13 @@ class StepRunner {
     if (ending.usage.oom) return out_of_memory_error(ending.usage, engine_.options.budget);
     const int exit_status = ending.usage.ending.status;
     if (exit_status == 0 && ending.full_disk) return full_disk_error(*ending.full_disk);
-    return diagnosis.explain({.exit_status = exit_status,
-                              .unset_variables = run_.unset_variables,
-                              .is_disk_full = ending.full_disk.has_value()});
+    Error error = diagnosis.explain({.exit_status = exit_status,
+                                     .unset_variables = run_.unset_variables,
+                                     .is_disk_full = ending.full_disk.has_value()});
+    // The other jobs of a team have other disks, and go on after a fault of this host.
+    if (ending.full_disk && engine_.team != nullptr)
+      return Error(Fault::Host, error.what()).remedy(error.remedy());
+    return error;
   }
 
   const StepContext& context_;
@@ -264,9 +271,12 @@ class StepRunner {
   const events::Tasks::Running& task_;
   PendingStep step_;
   std::vector<std::string> secret_variables_;  // "NAME=value"
+  std::vector<std::string> secrets_ = secrets_to_redact(engine_.settings, engine_.options, secret_variables_);
   StepHistory history_;
   FailedAttempts failed_attempts_;
   StepCompiles compiles_{engine_, task_};
+  SpreadPass* pass_ = nullptr;  // the latest pass, if the step runs on several nodes
+  std::string last_attempt_name_;
   std::optional<double> resumed_cost_;  // set if the step continues from a failed attempt, whose cost this is
 };
 

@@ -155,7 +155,7 @@ StageState Builder::build_step(const plan::Stage& stage, size_t number, const St
   if (cached) {
     obtained.result = *cached;
   } else {
-    obtained = execute_once(prepared, task, inputs);
+    obtained = execute_once({.context = context, .step = prepared, .task = task, .inputs = inputs});
   }
   last_key.remember(prepared.key);
   task.succeed(obtained.outcome);
@@ -167,32 +167,51 @@ StageState Builder::build_step(const plan::Stage& stage, size_t number, const St
 
 // Two stages may begin with the same steps, and so may two builds that share the store.
 // Only one of them runs each such step.
-Builder::Obtained Builder::execute_once(const PreparedStep& step, const events::Tasks::Running& task,
-                                        const std::vector<StageState>& inputs) {
-  const StageState& state = inputs.front();
+Builder::Obtained Builder::execute_once(const Execution& execution) {
+  const PreparedStep& step = execution.step;
+  const StageState& state = execution.context.state;
   Obtained obtained;
   obtained.result = executed_[step.key].get([&] {
     const Fd& lock_file = step_lock_file_.get([this] { return open_step_lock_file(engine_.store); });
     StepLock lock(lock_file, step.key);
-    if (state.no_cache) {
-      // Another build's result would not be accepted, so there is no point in waiting for that result.
+    if (state.no_cache || engine_.team != nullptr) {
+      // Under --no-cache, another build's result would not be accepted. And the other build may be a job of
+      // the same team on the same node, which this job is meant to help.
       lock.try_acquire();
     } else {
-      lock.acquire([&](std::string_view text) { task.print(text); });
+      lock.acquire([&](std::string_view text) { execution.task.print(text); });
       if (const auto result = find_cached_again(engine_, state, step.key)) return *result;
     }
-    obtained.outcome = events::Outcome::Done;
-    return execute(step, task, inputs);
+    obtained = engine_.team != nullptr ? execute_in_team(execution) : execute(execution, nullptr);
+    return obtained.result;
   });
   return obtained;
 }
 
-// `inputs` starts with the state that the step runs on. The stages that the step reads follow.
-store::StepResult Builder::execute(const PreparedStep& step, const events::Tasks::Running& task,
-                                   const std::vector<StageState>& inputs) {
+Builder::Obtained Builder::execute_in_team(const Execution& execution) {
+  TeamStep team_step(execution.context, execution.step.key);
+  if (const auto result = team_step.await_result_or_turn_to_run()) return {.result = *result};
+  try {
+    return execute(execution, &team_step);
+  } catch (const Error& error) {
+    team_step.note_failure(error);
+    throw;
+  }
+}
+
+// `team_step` is null unless other jobs build the same stage.
+Builder::Obtained Builder::execute(const Execution& execution, TeamStep* team_step) {
+  const auto& [context, step, task, inputs] = execution;
   store::Store& store = engine_.store;
   const int64_t start = now();
-  const StepOutput output = step.run(task, step.key);
+  StepOutput output = step.run(task, step.key);
+
+  if (team_step != nullptr && !output.result_of_other_job)
+    output.result_of_other_job = team_step->await_result_or_turn_to_publish();
+  if (output.result_of_other_job) {
+    if (output.clean_up) output.clean_up();
+    return {.result = *output.result_of_other_job};
+  }
 
   // The step has finished, so --fail-fast must not keep its result from being saved and published.
   const StopScope only_signals_interrupt(nullptr);
@@ -211,8 +230,10 @@ store::StepResult Builder::execute(const PreparedStep& step, const events::Tasks
   if (output.clean_up) output.clean_up();
 
   using Age = cache::SharedCache::Age;
-  const Age acceptable_age = inputs.front().no_cache ? Age::ThisRun : Age::Any;
-  return engine_.shared_cache.publish_or_adopt(step.key, result, acceptable_age);
+  const Age acceptable_age = context.state.no_cache ? Age::ThisRun : Age::Any;
+  result = engine_.shared_cache.publish_or_adopt(stored_key, result, acceptable_age);
+  if (team_step != nullptr) team_step->note_published();
+  return {.result = result, .outcome = events::Outcome::Done};
 }
 
 const StepFinder& Builder::step_finder() {

@@ -10,6 +10,7 @@
 #include "base/interrupt.hpp"
 #include "base/once.hpp"
 #include "engine/schedule/stage_scheduler.hpp"
+#include "engine/schedule/team_step.hpp"
 #include "engine/step.hpp"
 
 namespace slipway::engine {
@@ -46,14 +47,22 @@ class Builder {
     events::Outcome outcome = events::Outcome::Cached;
   };
 
+  // A step that no cache has.
+  struct Execution {
+    const StepContext& context;
+    const PreparedStep& step;
+    const events::Tasks::Running& task;
+    // Starts with the state that the step runs on. The stages that the step reads follow.
+    const std::vector<StageState>& inputs;
+  };
+
   void do_work(const StageScheduler::Work& work);
   void record_failure();
   StageState starting_state(const plan::Stage& stage) const;
   StageState build_step(const plan::Stage& stage, size_t number, const StageState& state);
-  Obtained execute_once(const PreparedStep& step, const events::Tasks::Running& task,
-                        const std::vector<StageState>& inputs);
-  store::StepResult execute(const PreparedStep& step, const events::Tasks::Running& task,
-                            const std::vector<StageState>& inputs);
+  Obtained execute_once(const Execution& execution);
+  Obtained execute_in_team(const Execution& execution);
+  Obtained execute(const Execution& execution, TeamStep* team_step);
   const StepFinder& step_finder();
   BuiltStage describe(size_t target) const;
 

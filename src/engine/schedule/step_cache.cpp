@@ -33,7 +33,10 @@ std::optional<store::StepResult> find_in_store(store::Store& store, const Digest
 
 // The store normally goes first. When several hosts work on one build, the shared cache goes first, so that
 // all hosts continue from the same result.
-std::optional<store::StepResult> find_clean_result(Engine& engine, const Digest& key) {
+std::optional<store::StepResult> find_by_key(Engine& engine, const StageState& state, const Digest& key) {
+  // Under --no-cache, only a result that a cluster job has produced for this very build counts.
+  if (state.no_cache) return engine.shared_cache.find_step(key, CacheAge::ThisRun);
+
   if (engine.shared_cache.is_preferred()) {
     if (auto result = engine.shared_cache.find_step(key, CacheAge::Any)) return result;
     return find_in_store(engine.store, key);
@@ -44,14 +47,11 @@ std::optional<store::StepResult> find_clean_result(Engine& engine, const Digest&
 
 std::optional<store::StepResult> find_usable_result(Engine& engine, const StageState& state,
                                                     const Digest& key) {
-  // Under --no-cache, only a result that a cluster job has produced for this very build counts.
-  if (state.no_cache) return engine.shared_cache.find_step(key, CacheAge::ThisRun);
-
-  if (auto result = find_clean_result(engine, key)) return result;
+  if (auto result = find_by_key(engine, state, key)) return result;
 
   const bool accepts_resumed = engine.options.resume || state.snapshot->resumed();
   if (!accepts_resumed) return std::nullopt;
-  return find_in_store(engine.store, resumed_key(key));
+  return find_by_key(engine, state, resumed_key(key));
 }
 
 }  // namespace

@@ -3,12 +3,17 @@
 // A history is saved under two keys. The key with the step's id, which does not depend on the step's
 // position, still matches after the step has moved.
 // The key with the step's number still matches after the step has been edited.
+//
+// The compile times are a separate record beside each of the two. A history ends with a list that has no
+// length, so an earlier release would misread any field after that list.
 
 #include "engine/schedule/step_history.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <string_view>
+#include <vector>
 
 #include "base/encoding.hpp"
 
@@ -30,6 +35,29 @@ Digest history_key_by_id(const StepPlace& place) { return history_key(place, pla
 
 Digest history_key_by_number(const StepPlace& place) {
   return history_key(place, std::to_string(place.number));
+}
+
+Digest compile_times_key(const Digest& history) {
+  return KeyHasher("compile times").add("history", history).finish();
+}
+
+std::string encode_compile_times(const std::optional<CompileTimes>& times) {
+  Encoder out;
+  out.boolean(times.has_value());
+  if (!times) return out.bytes();
+  for (const double seconds : {times->compiling, times->serial, times->longest, times->saved})
+    out.number(std::llround(seconds * kHistoryTicksPerSecond));
+  return out.bytes();
+}
+
+std::optional<CompileTimes> decode_compile_times(std::string_view record) {
+  Decoder in(record);
+  if (!in.boolean()) return std::nullopt;
+  const auto read_seconds = [&] { return static_cast<double>(in.number()) / kHistoryTicksPerSecond; };
+  return CompileTimes{.compiling = read_seconds(),
+                      .serial = read_seconds(),
+                      .longest = read_seconds(),
+                      .saved = read_seconds()};
 }
 
 std::string encode_history(const StepHistory& history) {
@@ -54,19 +82,36 @@ StepHistory decode_history(std::string_view record) {
   return history;
 }
 
+std::optional<StepHistory> load_history(store::Index& index, const Digest& key) {
+  const std::optional<std::string> record = index.get(store::RecordKind::Usage, key.bytes());
+  if (!record) return std::nullopt;
+  StepHistory history = decode_history(*record);
+  if (const auto times = index.get(store::RecordKind::Usage, compile_times_key(key).bytes()))
+    history.compiles = decode_compile_times(*times);
+  return history;
+}
+
 }  // namespace
 
+CompileTimes CompileTimes::of(const events::CompileStatistics& figures, double seconds) {
+  CompileTimes times{.longest = figures.longest_compile, .saved = figures.seconds_saved};
+  // The nodes have compiled side by side.
+  double busiest_node = figures.seconds_compiling;
+  for (const auto& [node, share] : figures.nodes) {
+    times.compiling += share.seconds;
+    busiest_node = std::max(busiest_node, share.seconds);
+  }
+  times.compiling = std::max(times.compiling, busiest_node);
+  times.serial = std::max(seconds - busiest_node, 0.0);
+  return times;
+}
+
 StepHistory StepHistory::load(store::Store& store, const StepPlace& place) {
-  store::Index& index = store.index();
-  if (const auto record = index.get(store::RecordKind::Usage, history_key_by_id(place).bytes())) {
-    StepHistory history = decode_history(*record);
-    history.is_of_same_instruction = true;
-    return history;
+  if (std::optional<StepHistory> history = load_history(store.index(), history_key_by_id(place))) {
+    history->is_of_same_instruction = true;
+    return *history;
   }
-  if (const auto record = index.get(store::RecordKind::Usage, history_key_by_number(place).bytes())) {
-    return decode_history(*record);
-  }
-  return {};
+  return load_history(store.index(), history_key_by_number(place)).value_or(StepHistory());
 }
 
 void StepHistory::add_run(const sandbox::Usage& usage, double run_seconds, Extent extent) {
@@ -84,11 +129,13 @@ void StepHistory::add_run(const sandbox::Usage& usage, double run_seconds, Exten
 }
 
 void StepHistory::save(store::Store& store, const StepPlace& place) const {
-  const std::string value = encode_history(*this);
-  const store::Index::Record by_id{.key = std::string(history_key_by_id(place).bytes()), .value = value};
-  const store::Index::Record by_number{.key = std::string(history_key_by_number(place).bytes()),
-                                       .value = value};
-  store.index().put_all(store::RecordKind::Usage, {by_id, by_number});
+  std::vector<store::Index::Record> records;
+  for (const Digest& key : {history_key_by_id(place), history_key_by_number(place)}) {
+    records.push_back({.key = std::string(key.bytes()), .value = encode_history(*this)});
+    records.push_back(
+        {.key = std::string(compile_times_key(key).bytes()), .value = encode_compile_times(compiles)});
+  }
+  store.index().put_all(store::RecordKind::Usage, records);
 }
 
 }  // namespace slipway::engine

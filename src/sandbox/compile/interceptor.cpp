@@ -19,15 +19,17 @@ namespace {
 
 using Outcome = compiles::Report::Outcome;
 
-// A compiler counts under whatever name a symlink gives it.
-bool starts_compiler(const SystemCall& call) {
+// A compiler or a build tool counts under whatever name a symlink gives it.
+bool starts_program_to_trace(const SystemCall& call, const compiles::Widening& widening) {
   try {
     const CallEffects effects = effects_of(call, /*working_directory=*/"");
     if (effects.accesses.empty()) return false;
     const std::optional<compiles::FoundFile> program =
         ProcessFacts(call.thread).files().find(effects.accesses.front().path);
     if (!program || !program->is_regular()) return false;
-    return compiles::has_cached_calls(compiles::tool_at(program->real_path()));
+    const std::string path = program->real_path();
+    return compiles::has_cached_calls(compiles::tool_at(path)) ||
+           (widening.jobs > 0 && compiles::is_build_tool(path));
   } catch (const std::exception&) {
     // The caller has died, or has passed a bad path, which the kernel will tell it.
     return false;
@@ -42,6 +44,8 @@ Interceptor::Interceptor(const SupervisorRequest& request, std::function<void(pi
       context_{.service = service_,
                .summaries = compiles::FileSummaries(request.secrets),
                .verified_share = request.verified_share,
+               .takes_turns = request.takes_turns,
+               .widening = request.widening,
                .on_killed = std::move(on_killed)},
       on_failure_(on_failure) {}
 
@@ -57,7 +61,7 @@ void Interceptor::observe(const seccomp_notif& notification) {
     return compile->note_call(call);
 
   const bool is_exec = call.number == SYS_execve || call.number == SYS_execveat;
-  if (!is_exec || !starts_compiler(call)) return;
+  if (!is_exec || !starts_program_to_trace(call, context_.widening)) return;
   if (!kCanControlTracees) return report_unavailable("it needs an x86-64 processor");
   start_tracer(call.thread);
 }

@@ -10,6 +10,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "sandbox/kernel_files.hpp"
+#include "sandbox/memory/process_table.hpp"
 
 namespace slipway::sandbox {
 namespace {
@@ -95,16 +96,8 @@ bool ProcessFacts::is_traced() const {
 }
 
 double ProcessFacts::processor_seconds() const {
-  // After the program's name come the state and ten more fields, and then the four times.
-  constexpr size_t kFirstTime = 11;
-  constexpr size_t kTimeCount = 4;
-  const std::string stat = read_kernel_file(directory_ + "stat");
-  const std::vector<std::string> fields = split(trim(stat.substr(stat.rfind(')') + 1)), ' ');
-
-  uint64_t ticks = 0;
-  for (size_t i = kFirstTime; i < kFirstTime + kTimeCount && i < fields.size(); ++i) {
-    ticks += parse_number<uint64_t>(fields[i]).value_or(0);
-  }
+  const ProcessStatus status = ProcessStatus::read(thread_).value_or(ProcessStatus());
+  const uint64_t ticks = status.cpu_ticks + status.children_cpu_ticks;
   // The kernel rounds down to clock ticks, so a short compile would seem to have taken no time.
   return static_cast<double>(std::max<uint64_t>(ticks, 1)) / static_cast<double>(::sysconf(_SC_CLK_TCK));
 }

@@ -3,7 +3,6 @@
 #include "sandbox/compile/readlink_shortcut.hpp"
 
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <string>
@@ -42,10 +41,7 @@ struct MachineCode {
 }  // namespace
 
 uint64_t reserve_page_for_shortcut(Puppet& puppet) {
-  constexpr uint64_t kNoFile = ~uint64_t{0};
-  const auto page_size = static_cast<uint64_t>(::getpagesize());
-  const int64_t address =
-      puppet.call(SYS_mmap, {0, page_size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, kNoFile, 0});
+  const int64_t address = puppet.map_memory(::getpagesize(), PROT_READ | PROT_EXEC);
   return address < 0 ? 0 : address;
 }
 

@@ -22,7 +22,7 @@ using compiles::Service;
 using Texts = std::vector<std::string>;
 
 // The first text of a request has the function's number, and the arguments that are small.
-enum class Function { FindRecords, LoadFiles, Add, Report };
+enum class Function { FindRecords, LoadFiles, Add, Report, AwaitTurn, EndTurn };
 
 constexpr double kMicrosecondsPerSecond = 1e6;
 
@@ -76,7 +76,17 @@ Report decode_report(Decoder& in) {
           .role = static_cast<compiles::Role>(in.number()),
           .reason = std::string(in.text()),
           .seconds_saved = from_microseconds(in.number()),
+          .seconds_running = from_microseconds(in.number()),
+          .key = in.digest(),
           .key_parts = {in.digest(), in.digest(), in.digest(), in.digest(), in.digest()}};
+}
+
+compiles::TurnRequest decode_turn_request(Decoder& in) {
+  return {.ticket = in.number(),
+          .key = in.digest(),
+          .is_useful_to_others = in.boolean(),
+          .is_under_serial_make = in.boolean(),
+          .has_looked_again = in.boolean()};
 }
 
 Texts answer(Service& service, Texts request) {
@@ -86,6 +96,15 @@ Texts answer(Service& service, Texts request) {
   const auto function = static_cast<Function>(in.number());
   if (function == Function::Report) {
     service.report(decode_report(in));
+    return {};
+  }
+  if (function == Function::AwaitTurn) {
+    const compiles::Turn turn = service.await_turn(decode_turn_request(in));
+    return {Encoder().number(static_cast<uint64_t>(turn)).bytes()};
+  }
+  if (function == Function::EndTurn) {
+    const uint64_t ticket = in.number();
+    service.end_turn(ticket, static_cast<compiles::TurnEnding>(in.number()));
     return {};
   }
 
@@ -176,12 +195,29 @@ void ServiceClient::report(const Report& report) {
   Encoder out = request_for(Function::Report);
   out.number(static_cast<uint64_t>(report.outcome)).number(static_cast<uint64_t>(report.role));
   out.text(report.reason).number(to_microseconds(report.seconds_saved));
+  out.number(to_microseconds(report.seconds_running)).digest(report.key);
   const auto& [subject, compiler, arguments, variables, sources] = report.key_parts;
   out.digest(subject).digest(compiler).digest(arguments).digest(variables).digest(sources);
   try {
     call({out.bytes()});
   } catch (const Error&) {
     // Lost statistics must not fail a compile.
+  }
+}
+
+compiles::Turn ServiceClient::await_turn(const compiles::TurnRequest& request) {
+  Encoder out = request_for(Function::AwaitTurn);
+  out.number(request.ticket).digest(request.key).boolean(request.is_useful_to_others);
+  out.boolean(request.is_under_serial_make).boolean(request.has_looked_again);
+  const Texts reply = call({out.bytes()});
+  return static_cast<compiles::Turn>(Decoder(reply.at(0)).number());
+}
+
+void ServiceClient::end_turn(uint64_t ticket, compiles::TurnEnding ending) {
+  try {
+    call({request_for(Function::EndTurn).number(ticket).number(static_cast<uint64_t>(ending)).bytes()});
+  } catch (const Error&) {
+    // The build has been interrupted, and drops its whole queue.
   }
 }
 

@@ -24,6 +24,8 @@ class ServiceClient final : public compiles::Service {
   std::optional<std::vector<std::string>> load_files(const Digest& key, const Digest& record) override;
   void add(const Digest& key, compiles::Result result) override;
   void report(const compiles::Report& report) override;
+  compiles::Turn await_turn(const compiles::TurnRequest& request) override;
+  void end_turn(uint64_t ticket, compiles::TurnEnding ending) override;
 
  private:
   std::vector<std::string> call(const std::vector<std::string>& request);

@@ -5,6 +5,7 @@
 
 #include "sandbox/compile/tracee.hpp"
 
+#include <elf.h>
 #include <linux/audit.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
@@ -18,12 +19,15 @@
 #include <csignal>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
+#include "sandbox/kernel_files.hpp"
 #include "sandbox/process_memory.hpp"
 
 namespace slipway::sandbox {
 namespace {
 
-constexpr long kOptionsUntilExec = PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD;
+// When the supervisor is killed, a Puppet must not go on in the code that was written into it.
+constexpr long kOptionsUntilExec = PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL;
 
 // With PTRACE_O_TRACESYSGOOD, this is the signal of a stop at the start or the end of a system call.
 constexpr int kSystemCallStop = SIGTRAP | 0x80;
@@ -43,7 +47,38 @@ __ptrace_syscall_info system_call_info(pid_t thread) {
   return info;
 }
 
+// A new program finds these words on its stack: the count of its arguments, the addresses of the arguments,
+// a null, the addresses of the variables, a null, and the kernel's "auxiliary" pairs up to a null pair.
+std::vector<uint64_t> read_initial_stack(pid_t process, uint64_t address) {
+  std::vector<uint64_t> words;
+  const auto read_next = [&] {
+    uint64_t word = 0;
+    if (!read_process_memory(process, address + words.size() * sizeof word, &word, sizeof word))
+      throw os_error("read the arguments of a program");
+    return words.emplace_back(word);
+  };
+
+  const uint64_t argument_count = read_next();
+  for (uint64_t i = 0; i <= argument_count; ++i) read_next();
+  while (read_next() != 0) continue;
+  while (read_next() != AT_NULL) read_next();
+  read_next();
+  return words;
+}
+
 }  // namespace
+
+bool host_allows_tracing() {
+  static const bool is_allowed = [] {
+    constexpr uint64_t kYamaForbidsAttaching = 3;
+    // No process has this id, so only a filter can cause another error.
+    const bool is_call_allowed = !attach_until_exec(-1) && errno == ESRCH;
+    const std::string yama_scope = read_kernel_file("/proc/sys/kernel/yama/ptrace_scope");
+    return kCanControlTracees && is_call_allowed &&
+           parse_number<uint64_t>(trim(yama_scope)) != kYamaForbidsAttaching;
+  }();
+  return is_allowed;
+}
 
 bool attach_until_exec(pid_t thread) {
   return ::ptrace(PTRACE_SEIZE, thread, nullptr, kOptionsUntilExec) == 0;
@@ -56,6 +91,11 @@ void trace_descendants(pid_t process) {
 }
 
 void detach(pid_t thread) { ::ptrace(PTRACE_DETACH, thread, nullptr, nullptr); }
+
+void throw_if_killed(pid_t thread) {
+  int status = 0;
+  if (::waitpid(thread, &status, __WALL | WNOHANG) == thread) throw TraceeEnded{status};
+}
 
 int stop_event(int wait_status) { return wait_status >> 16; }
 
@@ -146,11 +186,17 @@ void Puppet::release() {
   ::ptrace(PTRACE_SETREGS, process_, nullptr, original_registers_.get());
 }
 
+uint64_t Puppet::initial_stack() const { return original_registers_->rsp; }
+
+void Puppet::set_initial_stack(uint64_t address) { original_registers_->rsp = address; }
+
 #else
 
 Puppet::Puppet(pid_t process) : process_(process) { throw Error(Fault::Host, "needs an x86-64 processor"); }
 void Puppet::set_up_call(int /*number*/, std::initializer_list<uint64_t> /*args*/) const {}
 void Puppet::release() {}
+uint64_t Puppet::initial_stack() const { return 0; }
+void Puppet::set_initial_stack(uint64_t /*address*/) {}
 
 #endif
 
@@ -160,11 +206,14 @@ int64_t Puppet::call(int number, std::initializer_list<uint64_t> args) {
   return system_call_info(process_).exit.rval;
 }
 
+int64_t Puppet::map_memory(uint64_t size, uint64_t protection) {
+  constexpr uint64_t kNoFile = ~uint64_t{0};
+  return call(SYS_mmap, {0, size, protection, MAP_PRIVATE | MAP_ANONYMOUS, kNoFile, 0});
+}
+
 uint64_t Puppet::buffer() {
   if (buffer_ != 0) return buffer_;
-  constexpr uint64_t kNoFile = ~uint64_t{0};
-  const int64_t address =
-      call(SYS_mmap, {0, kBufferSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, kNoFile, 0});
+  const int64_t address = map_memory(kBufferSize, PROT_READ | PROT_WRITE);
   if (address < 0) throw os_error("get memory in a compiler", static_cast<int>(-address));
   buffer_ = address;
   return buffer_;
@@ -175,6 +224,27 @@ uint64_t Puppet::pass(std::string_view bytes) {
   if (!write_process_memory(process_, buffer(), bytes.data(), bytes.size()))
     throw os_error("pass data to a compiler");
   return buffer_;
+}
+
+// The new words, and below them a longer copy of the initial stack, go under the present stack.
+void Puppet::insert_arguments(size_t position, const std::vector<std::string>& words) {
+  constexpr uint64_t kStackAlignment = 16;
+  std::vector<uint64_t> stack = read_initial_stack(process_, initial_stack());
+
+  uint64_t address = initial_stack();
+  const auto push = [&](const void* data, size_t size) {
+    address = (address - size) / kStackAlignment * kStackAlignment;
+    if (!write_process_memory(process_, address, data, size)) throw os_error("add arguments to a program");
+    return address;
+  };
+
+  std::vector<uint64_t> word_addresses;
+  word_addresses.reserve(words.size());
+  for (const std::string& word : words) word_addresses.push_back(push(word.c_str(), word.size() + 1));
+  stack.front() += words.size();
+  stack.insert(stack.begin() + 1 + static_cast<ptrdiff_t>(position), word_addresses.begin(),
+               word_addresses.end());
+  set_initial_stack(push(stack.data(), stack.size() * sizeof(uint64_t)));
 }
 
 void Puppet::make_exit() { set_up_call(SYS_exit_group, {0}); }

@@ -9,7 +9,9 @@
 #include <initializer_list>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace slipway::sandbox {
 
@@ -19,6 +21,9 @@ constexpr bool kCanControlTracees = true;
 #else
 constexpr bool kCanControlTracees = false;
 #endif
+
+// False if the processor, a seccomp filter or the security module Yama is known to rule out tracing.
+bool host_allows_tracing();
 
 struct SystemCall {
   pid_t thread;
@@ -32,6 +37,8 @@ bool attach_until_exec(pid_t thread);
 // children.
 void trace_descendants(pid_t process);
 void detach(pid_t thread);
+// Throws TraceeEnded if the stopped thread has been killed.
+void throw_if_killed(pid_t thread);
 
 // The PTRACE_EVENT_* number in a status from waitpid(), or 0.
 int stop_event(int wait_status);
@@ -63,6 +70,8 @@ class Puppet {
 
   // Returns the call's result, or a negative errno.
   int64_t call(int number, std::initializer_list<uint64_t> args = {});
+  // Returns the address of new memory in the process, or a negative errno. `protection` is as for mmap().
+  int64_t map_memory(uint64_t size, uint64_t protection);
   // Copies `bytes`, at most kBufferSize, into the process, and returns their address. The next call
   // overwrites them.
   uint64_t pass(std::string_view bytes);
@@ -70,6 +79,10 @@ class Puppet {
   uint64_t buffer();
   // A larger buffer saves system calls for a large output, but every page of it costs a page fault.
   static constexpr size_t kBufferSize = size_t{256} * 1024;
+
+  // Inserts `words` into the program's arguments, before the argument with the index `position`.
+  // /proc/PID/cmdline keeps the earlier arguments.
+  void insert_arguments(size_t position, const std::vector<std::string>& words);
 
   // Each Puppet ends with one of these two functions. Both leave the process stopped.
   // Puts the process back as it was.
@@ -80,6 +93,8 @@ class Puppet {
  private:
   void set_up_call(int number, std::initializer_list<uint64_t> args) const;
   void run_to_system_call_stop() const;
+  uint64_t initial_stack() const;
+  void set_initial_stack(uint64_t address);
 
   struct Registers;
   pid_t process_;

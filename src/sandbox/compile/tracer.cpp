@@ -18,6 +18,7 @@
 #include "sandbox/compile/process_facts.hpp"
 #include "sandbox/compile/readlink_shortcut.hpp"
 #include "sandbox/compile/replay.hpp"
+#include "sandbox/compile/spreading.hpp"
 #include "sandbox/seccomp_filter.hpp"
 
 namespace slipway::sandbox {
@@ -77,11 +78,17 @@ class Tracer {
         if (!handle_exec(thread, compile)) return let_go(thread);
         break;
       case PTRACE_EVENT_EXIT:
-        if (compile && compile->process() == thread) compile->finish(static_cast<int>(event_message(thread)));
+        if (compile && compile->process() == thread)
+          finish(*compile, static_cast<int>(event_message(thread)));
         return let_go(thread);
       default: break;
     }
     resume(thread, status);
+  }
+
+  void finish(WatchedCompile& compile, int wait_status) {
+    compile.finish(wait_status);
+    if (!compile.outer() && place_in_queue_ && WIFEXITED(wait_status)) place_in_queue_->complete();
   }
 
   void use_page_for_shortcut(pid_t process) {
@@ -126,6 +133,7 @@ class Tracer {
     try {
       compiles::Command command = ProcessFacts(process).command();
       if (outer) outer->note_program(process, command);
+      if (!outermost_) widen_if_build_tool(process, command, context_.widening, context_.service);
       if (!compiles::has_cached_calls(command.tool)) return outer != nullptr;
 
       if (outer && command.tool == compiles::Tool::Cc1) {
@@ -160,8 +168,8 @@ class Tracer {
       auto compile = std::make_unique<compiles::Compile>(std::move(command), std::move(files),
                                                          context_.summaries, context_.service);
       if (!compile->objection().empty()) {
-        compile->report_uncached(compile->objection());
-      } else if (serve_from_cache(process, puppet, *compile, outer)) {
+        run_uncached(process, puppet, std::move(compile), outer);
+      } else if (serve_now_or_after_waiting(process, puppet, *compile, outer)) {
         puppet.make_exit();
         return false;
       } else {
@@ -170,11 +178,37 @@ class Tracer {
         start_recording(process, puppet, std::move(compile), outer);
       }
     } catch (const std::exception&) {
+      if (!outer) place_in_queue_.reset();
       puppet.release();
       throw;
     }
     puppet.release();
     return outermost_ != nullptr;
+  }
+
+  void run_uncached(pid_t process, Puppet& puppet, std::unique_ptr<compiles::Compile> compile,
+                    const std::shared_ptr<WatchedCompile>& outer) {
+    // A compile that uses a pipe waits for no core, since the compiler at the other end may have the last
+    // core.
+    const bool needs_core =
+        context_.takes_turns && !outer && !compiles::uses_standard_streams(compile->command());
+    if (!needs_core) return compile->report_uncached(compile->objection());
+
+    // The compile is watched only to see its end, and so that its phases run in its turn.
+    place_in_queue_.emplace(process, *compile, context_.widening, context_.service).await_result_or_turn({});
+    compile->recording().spoil(compile->objection());
+    start_recording(process, puppet, std::move(compile), outer);
+  }
+
+  // Returns false if the compiler must run.
+  bool serve_now_or_after_waiting(pid_t process, Puppet& puppet, compiles::Compile& compile,
+                                  const std::shared_ptr<WatchedCompile>& outer) {
+    const auto serve = [&] { return serve_from_cache(process, puppet, compile, outer); };
+    if (serve()) return true;
+    // An inner compile runs in the turn of its outer compile.
+    if (!context_.takes_turns || outer) return false;
+    return place_in_queue_.emplace(process, compile, context_.widening, context_.service)
+        .await_result_or_turn(serve);
   }
 
   bool serve_from_cache(pid_t process, Puppet& puppet, compiles::Compile& compile,
@@ -200,6 +234,7 @@ class Tracer {
 
   void start_recording(pid_t process, Puppet& puppet, std::unique_ptr<compiles::Compile> compile,
                        const std::shared_ptr<WatchedCompile>& outer) {
+    compile->note_start_of_compiler();
     auto watched = std::make_shared<WatchedCompile>(process, std::move(compile), outer);
     if (!outer) {
       trace_descendants(process);
@@ -211,6 +246,7 @@ class Tracer {
 
   TracingContext& context_;
   std::shared_ptr<WatchedCompile> outermost_;        // set once the process has the filter
+  std::optional<PlaceInQueue> place_in_queue_;       // of the outermost compile
   std::map<pid_t, uint64_t> unused_shortcut_pages_;  // see readlink_shortcut.hpp
 };
 

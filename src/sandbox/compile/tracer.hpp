@@ -15,6 +15,7 @@
 #include <memory>
 #include <mutex>
 
+#include "compiles/build_tools.hpp"
 #include "compiles/service.hpp"
 #include "sandbox/compile/watched_compile.hpp"
 
@@ -36,7 +37,10 @@ class CompilesByThread {
 struct TracingContext {
   compiles::Service& service;
   compiles::FileSummaries summaries;
+  // CompileCaching explains these three members.
   double verified_share = 0;
+  bool takes_turns = false;
+  compiles::Widening widening;
   // Receives the id and the wait status of a traced process that was killed. The tracer's wait has reaped
   // such a process if the process is the supervisor's own child.
   std::function<void(pid_t, int)> on_killed;

@@ -9,6 +9,12 @@
 #include <nlohmann/json.hpp>
 #include <sys/wait.h>
 
+namespace slipway::compiles {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Widening, jobs, includes_serial_make, is_one_job_computed)
+
+}  // namespace slipway::compiles
+
 namespace slipway::sandbox {
 
 // Every field must be listed here. A field that is missing silently keeps its default in the receiver.
@@ -21,7 +27,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SupervisorRequest::Mount, target, source, tmp
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SupervisorRequest, base_directory, staging_directory, overlays, files,
                                    mounts, args, file_to_print, env, working_directory, user, hostname,
                                    is_offline, is_attached, has_terminal, owner_table, caches_compiles,
-                                   verified_share, secrets)
+                                   verified_share, secrets, takes_turns, widening)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SupervisorReport, largest_process_peak, fault, cause, remedy)
 
 namespace {

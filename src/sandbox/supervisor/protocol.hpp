@@ -82,10 +82,12 @@ struct SupervisorRequest {
   // xattr, such as symlinks.
   std::string owner_table;
 
-  // Whether the supervisor intercepts compiles. CompileCaching explains the other two members.
+  // Whether the supervisor intercepts compiles. CompileCaching explains the other members.
   bool caches_compiles = false;
   double verified_share = 0;
   std::vector<std::string> secrets;
+  bool takes_turns = false;
+  compiles::Widening widening;
 
   bool runs_on_host_files() const { return overlays.empty(); }
   // Whether `mount` shows a part of Slipway's own data directory directly, as a cache mount does.

@@ -169,6 +169,7 @@ class ComponentWriter {
     // compile cached.
     constexpr uint64_t kMegabyte = 1'000'000;
     out_.hint(fmt::format("job-memory {}MB", component_.job_memory / kMegabyte));
+    out_.hint("spread");
     steps_.run({.id = "compile " + name_, .title = "compile " + name_}, kit::compile(component_));
   }
 

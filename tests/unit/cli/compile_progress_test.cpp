@@ -71,7 +71,8 @@ TEST(CompileReport, AddsUpEveryFigure) {
   add_compiles(total, every_figure());
   EXPECT_EQ(compiles_to_json(total), Json::parse(R"({
     "hits": 380, "misses": 40, "uncached": 4, "target_hits": 16, "target_misses": 8, "verified": 10,
-    "seconds_saved": 1446, "miss_reasons": {"a": 2, "b": 4, "c": 20, "d": 4, "e": 10},
+    "seconds_saved": 1446, "seconds_compiling": 0, "longest_compile": 0,
+    "miss_reasons": {"a": 2, "b": 4, "c": 20, "d": 4, "e": 10},
     "uncached_reasons": {"uses __TIME__": 4}})"));
 }
 

@@ -86,6 +86,11 @@ struct FakeBuild {
                         .dependencies = std::move(dependencies)});
   }
 
+  void add_array(const std::string& name, unsigned nodes, std::vector<JobLife> lives) {
+    add_job(name, std::move(lives));
+    requests.back().nodes = nodes;
+  }
+
   // Returns "ok", or the message of the error.
   std::string run(OnFailure on_failure = OnFailure::FinishOtherJobs) {
     dispatcher.emplace(scheduler, RelayServices{graph, tasks, transcript, clock}, requests, on_failure);
@@ -293,6 +298,69 @@ TEST(Dispatcher, LeavesEarlierJobsActiveIfASubmissionIsRefused) {
   EXPECT_EQ(build.run(), "refused b");
   EXPECT_FALSE(build.dispatcher->is_finished());
   EXPECT_TRUE(build.dispatcher->has_active_jobs());
+}
+
+std::string step_prints(const std::string& line) {
+  return R"({"event":"output","task":1,"text":")" + line + "\\n\"}\n";
+}
+
+const JobLife kKeepsRunning{{Running, kBegin + kStepStarts + step_prints("one")}};
+
+TEST(JobArray, SucceedsWithItsFirstWorkerAndCancelsTheOthers) {
+  FakeBuild build;
+  const std::string end = step_prints("two") + step_ends("done") + kDone;
+  build.add_array("a", 3, {kKeepsRunning, {kKeepsRunning.front(), {Succeeded, end}}, {{Queued}}});
+  build.add_job("b", {kSucceeds}, {0});
+
+  EXPECT_EQ(build.run(), "ok");
+  EXPECT_EQ(build.scheduler.calls, (Lines{"submit a", "submit b after any end of 1", "cancel 1"}));
+  for (const char* line : {"RUN make: one", "RUN make: two", "RUN make done", "saved 42s for a"})
+    EXPECT_EQ(build.transcript.count(line), 1) << line;
+  EXPECT_EQ(build.transcript.count("RUN make interrupted"), 0);
+}
+
+TEST(JobArray, OutlivesWorkersThatAreLostOrWhoseNodeFails) {
+  const std::string full_disk = kStepStarts + step_ends("failed") + worker_error(Fault::Host, "full disk");
+  JobLife survivor(30, {Running});
+  survivor.front().log = kBegin + kStepStarts;
+  survivor.push_back({Succeeded, step_ends("done") + kDone});
+
+  FakeBuild build;
+  build.add_array("a", 3, {survivor, ends_as(Evicted, kStepFails), ends_as(Failed, full_disk)});
+  EXPECT_EQ(build.run(), "ok");
+  EXPECT_EQ(build.scheduler.calls, Lines{"submit a"});
+  EXPECT_EQ(build.transcript.count("RUN make failed"), 0);
+  EXPECT_EQ(build.transcript.count("RUN make done"), 1);
+}
+
+TEST(JobArray, FailsWithItsFirstFailedStepAndShowsThatWorkersOutput) {
+  const std::string failure =
+      step_prints("cause") + step_ends("failed") + worker_error(Fault::Step, "exit status 2");
+  FakeBuild build;
+  build.add_array("a", 2, {kKeepsRunning, {kKeepsRunning.front(), {Failed, failure}}});
+  build.add_job("b", {kSucceeds}, {0});
+
+  EXPECT_EQ(build.run(), "exit status 2");
+  EXPECT_EQ(build.scheduler.calls,
+            (Lines{"submit a", "submit b after any end of 1", "cancel 2", "cancel 1"}));
+  EXPECT_EQ(build.transcript.count("RUN make: one\ncause"), 1);
+  EXPECT_EQ(build.transcript.count("RUN make failed"), 1);
+}
+
+TEST(JobArray, IsSubmittedAgainOnceAllItsWorkersAreLost) {
+  FakeBuild build;
+  build.add_array("a", 2, {ends_as(Evicted), ends_as(Evicted), kSucceeds, {{Queued}}});
+  EXPECT_EQ(build.run(), "ok");
+  EXPECT_EQ(build.scheduler.calls, (Lines{"submit a", "submit a", "cancel 2"}));
+}
+
+TEST(JobArray, IsAttachedToWithTheNodesThatItHas) {
+  FakeBuild build;
+  build.scheduler.lives["a"] = {{{Queued}}, {{Queued}}, kSucceeds};
+  build.scheduler.submit({.name = "a", .nodes = 3});
+  build.add_job("a", {});
+  EXPECT_EQ(build.run(), "ok");
+  EXPECT_EQ(build.scheduler.calls, (Lines{"submit a", "cancel 1"}));
 }
 
 }  // namespace

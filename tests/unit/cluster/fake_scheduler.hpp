@@ -2,6 +2,7 @@
 
 // A scheduler and a clock that follow a script, so that hours of a cluster's life take no time.
 
+#include <algorithm>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -40,7 +41,8 @@ struct Moment {
 // The life of one submission. The job stays in its last moment.
 using JobLife = std::vector<Moment>;
 
-// Job ids count from 1. A job's log has the job's name as its path.
+// Job ids count from 1. A job's log has the job's name as its path. A job array takes one life for each
+// element.
 class FakeScheduler final : public Scheduler {
  public:
   std::map<std::string, std::vector<JobLife>> lives;  // by job name, one life for each submission
@@ -53,20 +55,28 @@ class FakeScheduler final : public Scheduler {
 
   // Adds a job that another build has submitted.
   void add_existing_job(const std::string& name, JobLife life) {
-    jobs_.push_back({.name = name, .life = std::move(life)});
+    jobs_.push_back({.id = std::to_string(++last_id_), .name = name, .life = std::move(life)});
   }
 
   JobId submit(const Submission& submission) override {
     std::string call = "submit " + submission.name;
     if (!submission.dependencies.empty()) call += " after " + join(submission.dependencies, ",");
+    if (!submission.awaited_arrays.empty())
+      call += " after any end of " + join(submission.awaited_arrays, ",");
     calls.push_back(call);
 
     std::vector<JobLife>& remaining_lives = lives[submission.name];
     if (remaining_lives.empty()) throw Error(Fault::Host, "refused " + submission.name);
-    jobs_.push_back(
-        {.name = submission.name, .life = remaining_lives.front(), .dependencies = submission.dependencies});
-    remaining_lives.erase(remaining_lives.begin());
-    return std::to_string(jobs_.size());
+    JobId id = std::to_string(++last_id_);
+    for (unsigned index = 1; index <= submission.nodes; ++index) {
+      jobs_.push_back({.id = id,
+                       .index = submission.nodes > 1 ? index : kNoArrayIndex,
+                       .name = submission.name,
+                       .life = remaining_lives.at(0),
+                       .submission = submission});
+      remaining_lives.erase(remaining_lives.begin());
+    }
+    return id;
   }
 
   std::map<JobId, JobStatus> list() override {
@@ -76,21 +86,22 @@ class FakeScheduler final : public Scheduler {
     }
 
     std::map<JobId, JobStatus> statuses;
-    for (size_t i = 0; i < jobs_.size(); ++i) {
-      FakeJob& job = jobs_[i];
+    for (FakeJob& job : jobs_) {
       advance(job);
       if (job.current.state == JobState::Forgotten) continue;
-      statuses[std::to_string(i + 1)] = {.name = job.name,
-                                         .state = job.current.state,
-                                         .state_name = "STATE",
-                                         .wait_reason = job.current.wait_reason};
+      statuses[id_of_worker(job.id, job.index)] = {.name = job.name,
+                                                   .state = job.current.state,
+                                                   .state_name = "STATE",
+                                                   .wait_reason = job.current.wait_reason};
     }
     return statuses;
   }
 
   void cancel(const JobId& id) override {
     calls.push_back("cancel " + id);
-    find(id).current = {.state = JobState::Cancelled};
+    for (FakeJob& job : jobs_) {
+      if (job.id == id) job.current = {.state = JobState::Cancelled};
+    }
   }
 
   void cancel_by_name(const std::string& name) override { calls.push_back("cancel " + name); }
@@ -114,19 +125,25 @@ class FakeScheduler final : public Scheduler {
 
  private:
   struct FakeJob {
+    JobId id;
+    unsigned index = kNoArrayIndex;
     std::string name;
     JobLife life;
-    std::vector<JobId> dependencies;
+    Submission submission;
     size_t next_moment = 0;
     Moment current{.state = JobState::Queued};
   };
 
-  FakeJob& find(const JobId& id) { return jobs_.at(std::stoul(id) - 1); }
+  FakeJob& find(const JobId& id) { return *std::ranges::find(jobs_, id, &FakeJob::id); }
 
   // As in Slurm, a job waits for its dependencies, and is cancelled if a dependency ends without success.
   void advance(FakeJob& job) {
     if (has_ended(job.current.state) || job.next_moment == job.life.size()) return;
-    for (const JobId& id : job.dependencies) {
+    for (const FakeJob& other : jobs_) {
+      if (std::ranges::count(job.submission.awaited_arrays, other.id) > 0 && !has_ended(other.current.state))
+        return;
+    }
+    for (const JobId& id : job.submission.dependencies) {
       const JobState state = find(id).current.state;
       if (state == JobState::Succeeded) continue;
       if (has_ended(state)) job.current = {.state = JobState::Cancelled};
@@ -134,10 +151,11 @@ class FakeScheduler final : public Scheduler {
     }
     job.current = job.life[job.next_moment];
     ++job.next_moment;
-    logs[job.name] += job.current.log;
+    logs[log_of_worker(job.name, job.index).string()] += job.current.log;
   }
 
   std::vector<FakeJob> jobs_;
+  unsigned last_id_ = 0;
 };
 
 }  // namespace slipway::cluster

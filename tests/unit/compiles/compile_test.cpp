@@ -25,6 +25,8 @@ struct MemoryService final : Service {
 
   std::map<Digest, Result> results;
   Report last_report{};
+  Turn await_turn(const TurnRequest& /*request*/) override { return Turn::Compile; }
+  void end_turn(uint64_t /*ticket*/, TurnEnding /*ending*/) override {}
 };
 
 // A "compiler" that looks for a.h in /first and in /second, and writes /a.o.

@@ -202,6 +202,7 @@ ENV CUDAARCHS="80-real;90" \
     SLIPWAY_VENDOR="cuda" \
     TORCH_CUDA_ARCH_LIST="8.0;9.0+PTX"
 # slipway: job-memory 6000MB
+# slipway: spread
 #> id [compile kernels], title [compile kernels], line 13
 RUN --mount=from=kit.build,target=/mnt/kit \
     --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \

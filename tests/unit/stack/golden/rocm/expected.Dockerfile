@@ -182,6 +182,7 @@ ENV AMDGPU_TARGETS="gfx90a;gfx942" \
     SLIPWAY_OWN_TARGETS="1" \
     SLIPWAY_VENDOR="rocm"
 # slipway: job-memory 2000MB
+# slipway: spread
 #> id [compile library], title [compile library], line 13
 RUN --mount=from=kit.build,target=/mnt/kit \
     --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
@@ -241,6 +242,7 @@ ENV AMDGPU_TARGETS="gfx90a;gfx942" \
     SLIPWAY_NOT_AGAINST="torch " \
     SLIPWAY_VENDOR="rocm"
 # slipway: job-memory 2000MB
+# slipway: spread
 #> id [compile framework], title [compile framework], line 20
 RUN --mount=from=kit.build,target=/mnt/kit \
     --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
@@ -303,6 +305,7 @@ ENV AMDGPU_TARGETS="gfx90a;gfx942" \
     SLIPWAY_GPUS="gfx90a gfx942" \
     SLIPWAY_VENDOR="rocm"
 # slipway: job-memory 2000MB
+# slipway: spread
 #> id [compile extension], title [compile extension], line 25
 RUN --mount=from=kit.build,target=/mnt/kit \
     --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \

@@ -105,6 +105,7 @@ END
 COPY --exclude=stack.toml --exclude=stack.lock [".", "/opt/src/project"]
 ENV SLIPWAY_NOT_AGAINST="torch "
 # slipway: job-memory 2000MB
+# slipway: spread
 #> id [compile project], title [compile project], line 8
 RUN --mount=from=kit.build,target=/mnt/kit \
     --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
@@ -135,6 +136,7 @@ END
 COPY --from=outside-f34703fe [".", "/opt/src/sibling"]
 ENV SLIPWAY_NOT_AGAINST="torch "
 # slipway: job-memory 2000MB
+# slipway: spread
 #> id [compile sibling], title [compile sibling], line 9
 RUN --mount=from=kit.build,target=/mnt/kit \
     --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
