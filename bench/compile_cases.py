@@ -7,6 +7,7 @@ In the order of CASES, that takes no extra compile.
 import os
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -108,6 +109,25 @@ class Trial:
             self.store.start_empty(self.project)
         return self.build()
 
+    def first_paired(self) -> Progress | None:
+        """A host's speed drifts by more than the cache costs, so two builds run at once, each on one core."""
+        if not (isinstance(self.store, SlipwayStore) and self.builder.caches_compiles):
+            return None
+        twin = SlipwayStore(self.lab, self.store.slipway.program, "twin")
+        twin.start_empty(self.project)
+        with self.empty_store() as store, ThreadPoolExecutor() as pool:
+            # These builds unpack the base image, so that the two compiles start together.
+            with tempfile.TemporaryDirectory(dir=self.lab.root) as context:
+                file = Path(context, "Dockerfile")
+                file.write_text("ARG BASE\nFROM $BASE\nARG EARLIER\nRUN true\n")
+                for one in (store, twin):
+                    self.run(one, file, file.parent)
+            uncached = pool.submit(self.build, "--cpus=1", "--no-compile-cache", store=twin)
+            progress = self.build("--cpus=1", store=store)
+        twin.discard()
+        progress.statistics["seconds_uncached"] = uncached.result().compile_seconds
+        return progress
+
     def earlier_step(self) -> Progress:
         self.need_cache(self.usual_gpus)
         return self.build()
@@ -172,6 +192,7 @@ class Trial:
 
 CASES: dict[str, Callable[[Trial], Progress | None]] = {
     "first": Trial.first,
+    "first-paired": Trial.first_paired,
     "earlier-step": Trial.earlier_step,
     "source": Trial.source,
     "gpu-added": Trial.gpu_added,

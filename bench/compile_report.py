@@ -27,7 +27,7 @@ def median_seconds(results: list[Result], project: str, builder: str, case: str)
 
 
 def describe_compiles(compiles: dict[str, Any]) -> str:
-    names = ("hits", "misses", "uncached", "target_hits", "target_misses", "verified")
+    names = ("hits", "misses", "uncached", "target_hits", "target_misses", "verified", "seconds_uncached")
     return ", ".join(f"{compiles[name]} {name.replace('_', ' ')}" for name in names if compiles.get(name))
 
 
