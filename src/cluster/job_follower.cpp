@@ -104,7 +104,7 @@ std::optional<JobEnding> JobFollower::update(const std::map<JobId, JobStatus>& s
 
 std::optional<JobEnding> JobFollower::handle_ended_run(unsigned number, Worker& worker,
                                                        const JobStatus& status) {
-  read_logs();
+  read_log(number, worker);
   if (worker.relay.has_succeeded()) return JobEnding();
 
   // If the log has no result yet, give the log's last lines time to arrive.

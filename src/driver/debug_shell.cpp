@@ -13,6 +13,7 @@
 #include "engine/run/attempt.hpp"
 #include "engine/run/launch.hpp"
 #include "engine/run/shared_attempt.hpp"
+#include "events/warning_listener.hpp"
 
 namespace slipway::driver {
 namespace {
@@ -22,20 +23,6 @@ struct FailedRun {
   engine::StepPlace place;
   engine::RunSpec spec;
   image::NodePtr files;
-};
-
-// Nothing that a shell needs from a shared cache has progress to show.
-class WarningListener final : public events::Listener {
- public:
-  explicit WarningListener(const ShellMessages& messages) : messages_(messages) {}
-
-  void started(const events::Task& /*task*/) override {}
-  void output(int /*task*/, std::string_view /*data*/) override {}
-  void finished(int /*task*/, events::Outcome /*outcome*/) override {}
-  void warning(const Warning& warning) override { messages_.warn(warning); }
-
- private:
-  const ShellMessages& messages_;
 };
 
 // The step that ended the build, and then the other steps that did not finish.
@@ -101,7 +88,7 @@ class ShellOpener {
  private:
   std::optional<int> enter_step_of_job(const PastBuild& past, const events::Task& step) {
     registry::Registries registries(settings_);
-    WarningListener listener(messages_);
+    events::WarningListener listener(messages_.warn);
     events::Tasks tasks(listener);
     cache::SharedCache cache(store_, registries,
                              {.from = {cache::Location::parse("--cache-to", past.jobs_cache)}}, tasks);

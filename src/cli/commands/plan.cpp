@@ -9,18 +9,10 @@
 #include "cli/diagnostics.hpp"
 #include "cli/format_flag.hpp"
 #include "cli/plan_report.hpp"
+#include "events/warning_listener.hpp"
 
 namespace slipway::cli {
 namespace {
-
-// No step runs, so there is no progress to show. Only warnings are printed.
-class WarningPrinter final : public events::Listener {
- public:
-  void started(const events::Task& /*task*/) override {}
-  void output(int /*task*/, std::string_view /*data*/) override {}
-  void finished(int /*task*/, events::Outcome /*outcome*/) override {}
-  void warning(const Warning& warning) override { print_warning(warning); }
-};
 
 std::string format_plan(const driver::BuildPreview& preview, OutputFormat format) {
   if (format == OutputFormat::Json) return plan_json(preview);
@@ -44,7 +36,7 @@ class PlanCommand final : public Command {
   int run() override {
     const driver::BuildRequest request = flags_.request();
 
-    WarningPrinter listener;
+    events::WarningListener listener(print_warning);
     const driver::BuildPreview preview = driver::preview_build(request, listener);
     fmt::print("{}", format_plan(preview, format_.value()));
     return 0;

@@ -18,9 +18,6 @@ SharedFailure::SharedFailure(const StepContext& context, const plan::Run& run, c
       run_(run),
       spec_(std::move(spec)),
       entry_name_(SharedAttempt::entry_name(step.place.project, step.place.stage)) {
-  // The values of --build-env and of the proxy arguments are private.
-  spec_.process = process_of(run);
-
   Engine& engine = context.engine;
   if (!engine.options.resume && !engine.options.shares_failed_attempts) return;
   earlier_ = SharedAttempt::find(engine.store, engine.shared_cache, entry_name_);
@@ -70,7 +67,10 @@ void SharedFailure::share(const std::string& attempt_name, const events::Tasks::
   try {
     const std::optional<Attempt> attempt = Attempt::open(engine.store, attempt_name);
     if (!attempt) return;
-    const Digest name = share_attempt(engine, *attempt, spec_);
+    // The values of --build-env and of the proxy arguments are private.
+    RunSpec public_spec = spec_;
+    public_spec.process = process_of(run_);
+    const Digest name = share_attempt(engine, *attempt, public_spec);
     task.change([&](events::Task& changed) { changed.shared_attempt = name.hex(); });
   } catch (const std::exception& exception) {
     throw_if_interrupted();

@@ -75,7 +75,6 @@ SpreadPass::SpreadPass(const StepContext& context, const plan::Run& run, const D
       kind_(kind),
       cores_(cores_for_compiles(run, context.engine.options)),
       queue_(team_, cores_, work_.compiling),
-      may_be_stopped_(!has_writable_cache_mount(run)),
       watching_thread_([this](const std::stop_token& stop) { watch(stop); }) {}
 
 compiles::Widening SpreadPass::widening() const {
@@ -95,8 +94,8 @@ bool SpreadPass::should_stop() {
 }
 
 void SpreadPass::watch(const std::stop_token& stop) {
+  if (has_writable_cache_mount(run_)) return;
   try {
-    if (!may_be_stopped_) return;
     while (!should_stop()) {
       if (stop.stop_requested()) return;
       team_.wait_for_news();

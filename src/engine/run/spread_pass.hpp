@@ -66,7 +66,6 @@ class SpreadPass {
   std::atomic<bool> has_widened_tool_ = false;
   std::optional<store::StepResult> result_of_other_job_;
   StopSource stop_source_;
-  bool may_be_stopped_;
   std::jthread watching_thread_;
 };
 

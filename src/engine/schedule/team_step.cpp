@@ -42,6 +42,12 @@ std::optional<store::StepResult> TeamStep::find_result() const {
   return find_cached(context_.engine, context_.state, key_);
 }
 
+// Asks the cache only after a job has said that it has published the result.
+std::optional<store::StepResult> TeamStep::find_announced_result() const {
+  if (!team_.is_finished(work_.publishing)) return std::nullopt;
+  return find_result();
+}
+
 bool TeamStep::try_claim(team::WorkId work, Patience patience) {
   if (!team_.try_claim(work, patience)) return false;
   claims_.push_back(work);
@@ -69,9 +75,7 @@ std::optional<store::StepResult> TeamStep::await_result_or_turn_to_run() {
 
   bool needs_root_file_system = run() != nullptr;
   while (true) {
-    if (team_.is_finished(work_.publishing)) {
-      if (std::optional<store::StepResult> result = find_result()) return result;
-    }
+    if (std::optional<store::StepResult> result = find_announced_result()) return result;
     const bool is_claimed = try_claim(work_.running, patience);
     if (team_.has_failed(work_.running)) {
       throw Error(Fault::Host, "the step has failed in another job of this stage")
@@ -87,9 +91,7 @@ std::optional<store::StepResult> TeamStep::await_result_or_turn_to_run() {
 std::optional<store::StepResult> TeamStep::await_result_or_turn_to_publish() {
   try {
     while (true) {
-      if (team_.is_finished(work_.publishing)) {
-        if (std::optional<store::StepResult> result = find_result()) return result;
-      }
+      if (std::optional<store::StepResult> result = find_announced_result()) return result;
       if (try_claim(work_.publishing, Patience::Short)) return find_result();
       team_.wait_for_news();
     }

@@ -45,6 +45,7 @@ class TeamStep {
   bool may_join() const;
   bool try_claim(team::WorkId work, team::Patience patience);
   std::optional<store::StepResult> find_result() const;
+  std::optional<store::StepResult> find_announced_result() const;
   void prepare_root_file_system() const;
   void release_claims(team::Ending ending);
 
