@@ -44,6 +44,11 @@ foreach(target slipway_net slipway_cluster slipway_driver slipway_cli)
   target_compile_definitions(${target} PRIVATE SLIPWAY_VERSION="${PROJECT_VERSION}")
 endforeach()
 
+if(SLIPWAY_SANITIZE)
+  add_library(sanitizer_options OBJECT src/sanitizer_options.cpp)
+  link_libraries(sanitizer_options)  # into every program below, the unit tests included
+endif()
+
 add_executable(slipway src/main.cpp)
 target_link_libraries(slipway PRIVATE slipway_cli)
 slipway_note_commit(slipway)
