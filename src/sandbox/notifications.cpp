@@ -3,6 +3,7 @@
 #include "sandbox/notifications.hpp"
 
 #include <linux/filter.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -43,6 +44,18 @@ Fd load_with_listener(const SeccompFilter& filter) {
 
 void wake_on_same_core(const Fd& listener) {
   ::ioctl(listener.get(), kIoctlSetListenerFlags, kListenerFlagSyncWakeUp);
+}
+
+std::optional<seccomp_notif> receive_call(const Fd& listener) {
+  while (true) {
+    seccomp_notif call{};
+    if (::ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &call) == 0) return call;
+
+    // The ioctl fails if a signal has interrupted the caller, and can then be repeated.
+    // A recent kernel also fails the ioctl once the last process has exited, and a repeat would spin.
+    pollfd state{.fd = listener.get(), .events = POLLIN};
+    if (::poll(&state, 1, /*timeout=*/0) > 0 && (state.revents & POLLHUP) != 0) return std::nullopt;
+  }
 }
 
 // rt_sigaction(signal, action, old_action, size)

@@ -4,6 +4,8 @@
 
 #include <linux/seccomp.h>
 
+#include <optional>
+
 #include "base/fd.hpp"
 #include "sandbox/seccomp_filter.hpp"
 
@@ -15,6 +17,9 @@ Fd load_with_listener(const SeccompFilter& filter);
 
 // Makes a caller and its handler wake each other on the same core, which is faster, if the kernel can.
 void wake_on_same_core(const Fd& listener);
+
+// Waits for the next call. Returns nullopt once the kernel reports that no process uses the filter.
+std::optional<seccomp_notif> receive_call(const Fd& listener);
 
 // For a waiting call of rt_sigaction: adds SA_RESTART to the handler that the call is about to install.
 //

@@ -21,18 +21,16 @@ bool is_shell(pid_t thread) {
   return compiles::tool_at(program) == compiles::Tool::Shell || program.ends_with("/busybox");
 }
 
-[[noreturn]] void handle_execs_forever(const Fd& listener, Interceptor& interceptor) {
-  while (true) {
-    // Either ioctl fails if a signal has interrupted the caller. Nothing needs to be done in that case.
-    seccomp_notif call{};
-    if (::ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) continue;
-
+void handle_execs(const Fd& listener, Interceptor& interceptor) {
+  while (const std::optional<seccomp_notif> received = receive_call(listener)) {
+    const seccomp_notif& call = *received;
     if (call.data.nr != SCMP_SYS(rt_sigaction)) {
       interceptor.observe(call);
     } else if (is_shell(static_cast<pid_t>(call.pid))) {
       add_restart_flag(listener, call);
     }
     const seccomp_notif_resp response{.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+    // The reply fails if a signal has interrupted the caller, which then needs no reply.
     ::ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
   }
 }
@@ -52,7 +50,7 @@ Fd intercept_execs() {
 void start_exec_handler(Fd listener, Interceptor& interceptor) {
   wake_on_same_core(listener);
   std::thread([listener = std::move(listener), &interceptor] {
-    handle_execs_forever(listener, interceptor);
+    handle_execs(listener, interceptor);
   }).detach();
 }
 

@@ -133,15 +133,13 @@ class SyscallDispatcher {
     record_owners_of_staged_files(state_.owners, request);
   }
 
-  [[noreturn]] void handle_calls_forever() {
-    while (true) {
-      // Either ioctl fails if a signal has interrupted the caller. Nothing needs to be done in that case.
-      seccomp_notif call{};
-      if (::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) continue;
-
+  void handle_calls() {
+    while (const std::optional<seccomp_notif> received = receive_call(listener_)) {
+      const seccomp_notif& call = *received;
       if (observer_) observer_(call);
       const Reply reply = handlers_.at(call.data.nr).handle(Caller(state_, listener_, call));
       const seccomp_notif_resp response = response_to(call, reply);
+      // The reply fails if a signal has interrupted the caller, which then needs no reply.
       ::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
     }
   }
@@ -175,7 +173,7 @@ void start_syscall_handlers(const SupervisorRequest& request, Fd listener, pid_t
       std::make_shared<SyscallDispatcher>(request, std::move(listener), command, std::move(observer));
   const auto handle_calls = [dispatcher, on_failure] {
     try {
-      dispatcher->handle_calls_forever();
+      dispatcher->handle_calls();
     } catch (const std::exception& exception) {
       on_failure(exception);
     }
