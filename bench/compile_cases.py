@@ -122,8 +122,9 @@ class Trial:
                 file.write_text("ARG BASE\nFROM $BASE\nARG EARLIER\nRUN true\n")
                 for one in (store, twin):
                     self.run(one, file, file.parent)
-            uncached = pool.submit(self.build, "--cpus=1", "--no-compile-cache", store=twin)
-            progress = self.build("--cpus=1", store=store)
+            gpu = self.project.gpus.one if self.project.gpus else None
+            uncached = pool.submit(self.build, "--cpus=1", "--no-compile-cache", store=twin, gpus=gpu)
+            progress = self.build("--cpus=1", store=store, gpus=gpu)
         twin.discard()
         progress.statistics["seconds_uncached"] = uncached.result().compile_seconds
         return progress

@@ -21,6 +21,7 @@ from builders import Slipway
 class GpuLists:
     """Values of the build argument GPUS."""
 
+    one: str
     two: str
     three: str
     # Two GPUs of the three, but not those of `two`. A cache would know that list, and find whole objects.
@@ -48,14 +49,14 @@ PROJECTS = {
     project.name: project
     for project in (
         Project("poco", "bookworm", "Net/src/HTTPCookie.cpp"),
-        Project("cuda", "bookworm", "csrc/causal_conv1d_update.cu", GpuLists("8.0;9.0", "8.0;8.9;9.0", "8.9;9.0")),
+        Project("cuda", "bookworm", "csrc/causal_conv1d_update.cu", GpuLists("9.0", "8.0;9.0", "8.0;8.9;9.0", "8.9;9.0")),
         Project(
             "hip",
             "sid",
             "csrc/causal_conv1d_update.cu",
-            GpuLists("gfx90a,gfx942", "gfx90a,gfx942,gfx1100", "gfx942,gfx1100"),
+            GpuLists("gfx942", "gfx90a,gfx942", "gfx90a,gfx942,gfx1100", "gfx942,gfx1100"),
         ),
-        Project("tiny", "bookworm", "file1.cpp", GpuLists("12", "123", "23")),
+        Project("tiny", "bookworm", "file1.cpp", GpuLists("1", "12", "123", "23")),
     )
 }
 
