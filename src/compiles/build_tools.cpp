@@ -91,7 +91,7 @@ Arguments arguments_for_make(const Command& command, const FileView& files, cons
   if (std::ranges::any_of(command.args, names_check)) return {};
 
   if (job_count_of_make(command).value_or(1) >= widening.jobs) return {};
-  if (!widening.includes_serial_make && is_serial_make(command, files, widening)) return {};
+  if (!widening.includes_serial_make && is_serial_make(command, files)) return {};
   return {"-j" + std::to_string(widening.jobs)};
 }
 
@@ -115,10 +115,9 @@ Arguments arguments_for_bazel(const Command& command, const Widening& widening) 
 
 bool is_build_tool(std::string_view path) { return build_tool_at(path) != BuildTool::None; }
 
-bool is_serial_make(const Command& command, const FileView& files, const Widening& widening) {
+bool is_serial_make(const Command& command, const FileView& files) {
   if (build_tool_at(command.program) != BuildTool::Make) return false;
-  const std::optional<unsigned> count = job_count_of_make(command);
-  if (count > 1U || (count && widening.is_one_job_computed)) return false;
+  if (job_count_of_make(command) > 1U) return false;
   return !runs_makefile_of_cmake(command, files);
 }
 

@@ -20,15 +20,14 @@ struct Widening {
   unsigned jobs = 0;  // 0 leaves every tool as it is
   // A Makefile that is run without parallel jobs may rely on the order of its rules.
   bool includes_serial_make = false;
-  // Whether "-j1" only says that the node has room for one job, as "-j$(nproc)" does on one core.
-  bool is_one_job_computed = false;
 };
 
 // Recognises a program by its file name. Symlinks in `path` must be resolved already.
 bool is_build_tool(std::string_view path);
 
 // Whether the command is a make that runs one job at a time, and whose Makefile may rely on that.
-bool is_serial_make(const Command& command, const FileView& files, const Widening& widening);
+// "-j$(nproc)" on one core counts too, since make's arguments cannot tell it from a deliberate "-j1".
+bool is_serial_make(const Command& command, const FileView& files);
 
 struct AddedArguments {
   size_t position = 0;  // an index into Command::args

@@ -109,7 +109,6 @@ def test_a_bad_number_of_nodes_is_refused(slipway):
     "command",
     [
         "ninja -j1",
-        "make -j$(nproc)",
         "make -sj 2 -- program",
         "MAKEFLAGS=-j2 make",
         "echo 'all:; $(MAKE) program' | make -j2 -f -",
@@ -144,9 +143,10 @@ def test_a_node_runs_no_more_compiles_than_fit_its_memory(team_for):
     assert share["seconds"] >= 6 * SECONDS
 
 
-def test_a_serial_makefile_keeps_its_order_in_the_result(slipway, team_for, gate):
+@pytest.mark.parametrize("make", ["make", "nproc && make -j$((2 - 1))"])
+def test_a_serial_makefile_keeps_its_order_in_the_result(slipway, team_for, gate, make):
     serial = "all: first program last\\nfirst:\\n\\tsleep 0.2; echo 1 >order\\nlast:\\n\\techo 2 >>order\\n"
-    team = team_for(gated_step(gate, f"printf '{serial}' >Order && make -f Order -f Makefile"), files=40)
+    team = team_for(gated_step(gate, f"printf '{serial}' >Order && {make} -f Order -f Makefile"), files=40)
     workers = team.start_all()
     open_when_all_wait(gate, 3)
     by_node = finish(workers)

@@ -2,8 +2,6 @@
 
 #include "engine/run/spread_pass.hpp"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <variant>
 
@@ -29,14 +27,6 @@ unsigned cores_for_compiles(const plan::Run& run, const Options& options) {
       parse_number<unsigned>(get_variable(options.env, "MAX_JOBS").value_or(""));
   if (requested.value_or(0) > 0) return *requested;
   return run.job_memory > 0 ? options.budget.jobs(run.job_memory) : options.budget.cpus;
-}
-
-// The job-memory hint stands for a count from the variable SLIPWAY_JOBS.
-bool computes_its_job_count(const plan::Run& run) {
-  static const RE2 written_count_of_one(R"((-j|--jobs)[ =]?1\b)");
-  const std::string command = join(run.args, " ");
-  if (RE2::PartialMatch(command, written_count_of_one)) return false;
-  return run.job_memory > 0 || command.find("nproc") != std::string::npos;
 }
 
 // A pass that is stopped may leave half-written files there, which a later run would take for finished.
@@ -81,8 +71,7 @@ compiles::Widening SpreadPass::widening() const {
   if (kind_ == PassKind::AsWritten) return {};
   const uint64_t jobs = uint64_t{kJobsPerCoreOfTeam} * team_.size() * cores_ + kSpareJobs;
   return {.jobs = static_cast<unsigned>(std::min<uint64_t>(jobs, kMostWidenedJobs)),
-          .includes_serial_make = kind_ == PassKind::FillingCache,
-          .is_one_job_computed = cores_ == 1 && computes_its_job_count(run_)};
+          .includes_serial_make = kind_ == PassKind::FillingCache};
 }
 
 bool SpreadPass::should_stop() {

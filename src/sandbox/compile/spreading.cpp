@@ -20,11 +20,11 @@ uint64_t next_ticket() {
 }
 
 // Only the nearest build tool counts. The supervisor is process 1.
-bool is_under_serial_make(pid_t process, const compiles::Widening& widening) {
+bool is_under_serial_make(pid_t process) {
   for (pid_t ancestor = process; ancestor > 1; ancestor = ProcessFacts(ancestor).creator()) {
     const ProcessFacts facts(ancestor);
     if (compiles::is_build_tool(facts.program()))
-      return compiles::is_serial_make(facts.command(), facts.files(), widening);
+      return compiles::is_serial_make(facts.command(), facts.files());
   }
   return false;
 }
@@ -48,14 +48,13 @@ void widen_if_build_tool(pid_t process, const compiles::Command& command, const 
   puppet.release();
 }
 
-PlaceInQueue::PlaceInQueue(pid_t process, const compiles::Compile& compile,
-                           const compiles::Widening& widening, compiles::Service& service)
+PlaceInQueue::PlaceInQueue(pid_t process, const compiles::Compile& compile, compiles::Service& service)
     : process_(process),
       service_(service),
       request_{.ticket = next_ticket(),
                .key = compile.key(),
                .is_useful_to_others = compile.objection().empty() && !compile.is_verifying(),
-               .is_under_serial_make = is_under_serial_make(process, widening)} {}
+               .is_under_serial_make = is_under_serial_make(process)} {}
 
 bool PlaceInQueue::await_result_or_turn(const std::function<bool()>& serve_from_cache) {
   while (true) {

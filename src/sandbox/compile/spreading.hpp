@@ -20,8 +20,7 @@ void widen_if_build_tool(pid_t process, const compiles::Command& command, const 
 class PlaceInQueue {
  public:
   // `process` is stopped before the compiler's first instruction.
-  PlaceInQueue(pid_t process, const compiles::Compile& compile, const compiles::Widening& widening,
-               compiles::Service& service);
+  PlaceInQueue(pid_t process, const compiles::Compile& compile, compiles::Service& service);
   PlaceInQueue(const PlaceInQueue&) = delete;
   PlaceInQueue& operator=(const PlaceInQueue&) = delete;
   ~PlaceInQueue() { leave(compiles::TurnEnding::Killed); }

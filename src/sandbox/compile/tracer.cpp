@@ -195,7 +195,7 @@ class Tracer {
     if (!needs_core) return compile->report_uncached(compile->objection());
 
     // The compile is watched only to see its end, and so that its phases run in its turn.
-    place_in_queue_.emplace(process, *compile, context_.widening, context_.service).await_result_or_turn({});
+    place_in_queue_.emplace(process, *compile, context_.service).await_result_or_turn({});
     compile->recording().spoil(compile->objection());
     start_recording(process, puppet, std::move(compile), outer);
   }
@@ -207,8 +207,7 @@ class Tracer {
     if (serve()) return true;
     // An inner compile runs in the turn of its outer compile.
     if (!context_.takes_turns || outer) return false;
-    return place_in_queue_.emplace(process, compile, context_.widening, context_.service)
-        .await_result_or_turn(serve);
+    return place_in_queue_.emplace(process, compile, context_.service).await_result_or_turn(serve);
   }
 
   bool serve_from_cache(pid_t process, Puppet& puppet, compiles::Compile& compile,

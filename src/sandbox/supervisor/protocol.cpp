@@ -11,7 +11,7 @@
 
 namespace slipway::compiles {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Widening, jobs, includes_serial_make, is_one_job_computed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Widening, jobs, includes_serial_make)
 
 }  // namespace slipway::compiles
 
