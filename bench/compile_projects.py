@@ -49,7 +49,9 @@ PROJECTS = {
     project.name: project
     for project in (
         Project("poco", "bookworm", "Net/src/HTTPCookie.cpp"),
-        Project("cuda", "bookworm", "csrc/causal_conv1d_update.cu", GpuLists("9.0", "8.0;9.0", "8.0;8.9;9.0", "8.9;9.0")),
+        Project(
+            "cuda", "bookworm", "csrc/causal_conv1d_update.cu", GpuLists("9.0", "8.0;9.0", "8.0;8.9;9.0", "8.9;9.0")
+        ),
         Project(
             "hip",
             "sid",
