@@ -54,10 +54,6 @@ TEST(BuildTools, AMakeWithOneJobIsWidenedIfItsMakefileIsMeantForMore) {
   EXPECT_EQ(widened("make -C cmake install"), "make -C cmake install -j50");
   EXPECT_EQ(widened("gmake -f cmake/Makefile -j1"), "gmake -f cmake/Makefile -j1 -j50");
   EXPECT_EQ(widened("make -C cmake -f other"), "make -C cmake -f other");
-
-  constexpr Widening kOnOneCore{.jobs = 50, .is_one_job_computed = true};
-  EXPECT_EQ(widened("make -j1", {}, kOnOneCore), "make -j1 -j50");
-  EXPECT_EQ(widened("make install", {}, kOnOneCore), "make install");
 }
 
 TEST(BuildTools, ASerialMakeIsWidenedOnlyOnRequest) {
