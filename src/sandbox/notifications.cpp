@@ -58,6 +58,10 @@ std::optional<seccomp_notif> receive_call(const Fd& listener) {
   }
 }
 
+void send_response(const Fd& listener, const seccomp_notif_resp& response) {
+  ::ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
 // rt_sigaction(signal, action, old_action, size)
 void add_restart_flag(const Fd& listener, const seccomp_notif& call) {
   const uint64_t action_address = call.data.args[1];

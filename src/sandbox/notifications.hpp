@@ -20,6 +20,8 @@ void wake_on_same_core(const Fd& listener);
 
 // Waits for the next call. Returns nullopt once the kernel reports that no process uses the filter.
 std::optional<seccomp_notif> receive_call(const Fd& listener);
+// Answers a call. Does nothing if a signal has interrupted the caller, which then needs no answer.
+void send_response(const Fd& listener, const seccomp_notif_resp& response);
 
 // For a waiting call of rt_sigaction: adds SA_RESTART to the handler that the call is about to install.
 //

@@ -2,8 +2,6 @@
 
 #include "sandbox/compile/exec_filter.hpp"
 
-#include <sys/ioctl.h>
-
 #include <csignal>
 #include <thread>
 #include <utility>
@@ -29,9 +27,7 @@ void handle_execs(const Fd& listener, Interceptor& interceptor) {
     } else if (is_shell(static_cast<pid_t>(call.pid))) {
       add_restart_flag(listener, call);
     }
-    const seccomp_notif_resp response{.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
-    // The reply fails if a signal has interrupted the caller, which then needs no reply.
-    ::ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
+    send_response(listener, {.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
   }
 }
 

@@ -6,7 +6,6 @@
 
 #include <fcntl.h>
 #include <linux/seccomp.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -138,9 +137,7 @@ class SyscallDispatcher {
       const seccomp_notif& call = *received;
       if (observer_) observer_(call);
       const Reply reply = handlers_.at(call.data.nr).handle(Caller(state_, listener_, call));
-      const seccomp_notif_resp response = response_to(call, reply);
-      // The reply fails if a signal has interrupted the caller, which then needs no reply.
-      ::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
+      send_response(listener_, response_to(call, reply));
     }
   }
 
