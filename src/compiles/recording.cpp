@@ -79,6 +79,13 @@ void Recording::note_access(Access access, const std::string& path) {
   if (objection_.empty()) add_access(access, path);
 }
 
+void Recording::note_missing_file(const std::string& path) {
+  const std::lock_guard lock(mutex_);
+  if (!objection_.empty() || is_kernel_path(path) || is_own(path)) return;
+  const Answer& answer = inputs_[{.kind = Input::Kind::Content, .name = path}];
+  if (!answer.value.empty()) add_objection(path + " changed during the compile");
+}
+
 void Recording::note_input(const Input& input) {
   const std::lock_guard lock(mutex_);
   if (objection_.empty() && !is_own(input.name)) add_input(input);

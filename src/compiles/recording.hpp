@@ -47,6 +47,8 @@ class Recording {
 
   // `path` is absolute.
   void note_access(Access access, const std::string& path);
+  // For a file that the compile has tried to read, and has not found. No first look is needed.
+  void note_missing_file(const std::string& path);
   void note_input(const Input& input);
   void note_message(const Message& message);
   // For a preprocessor that has opened a time zone file, which it does only to expand __TIME__ and the like.

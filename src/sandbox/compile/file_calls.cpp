@@ -13,8 +13,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "sandbox/compile/gcc_shortcuts.hpp"
 #include "sandbox/compile/process_facts.hpp"
-#include "sandbox/compile/readlink_shortcut.hpp"
 #include "sandbox/process_memory.hpp"
 #include "sandbox/seccomp_filter.hpp"
 
@@ -134,9 +134,8 @@ Access access_of(const SystemCall& call, const PathSlot& slot) {
 
 // Returns an empty string if the call names no file. Such a call fails, or concerns a file that is open
 // already.
-std::string absolute_path(const SystemCall& call, const PathSlot& slot,
-                          const std::string& working_directory) {
-  int directory =
+std::string path_in_slot(const SystemCall& call, const PathSlot& slot, const std::string& working_directory) {
+  const int directory =
       slot.directory == PathSlot::kNone ? AT_FDCWD : static_cast<int>(call.args.at(slot.directory));
   if (slot.path == PathSlot::kNone) return ProcessFacts(call.thread).path_of(directory);
 
@@ -145,16 +144,7 @@ std::string absolute_path(const SystemCall& call, const PathSlot& slot,
   const std::optional<std::string> text = read_process_string(call.thread, address);
   if (!text) throw Error(Fault::Host, "names a file that cannot be determined");
 
-  // Bazel names the working directory in this way.
-  std::string_view path = *text;
-  if (consume_prefix(path, "/proc/self/cwd/")) directory = AT_FDCWD;
-  if (path.empty() || path.starts_with('/')) return std::string(path);
-
-  compiles::Command start{.directory = working_directory};
-  if (directory != AT_FDCWD || working_directory.empty())
-    start.directory = ProcessFacts(call.thread).path_of(directory);
-  if (start.directory.empty()) throw Error(Fault::Host, "names a file that cannot be determined");
-  return start.absolute(path);
+  return absolute_path(call.thread, *text, directory, working_directory);
 }
 
 std::string read_bytes(pid_t thread, uint64_t address, uint64_t size) {
@@ -192,6 +182,19 @@ const std::string& file_call_filter() {
   return program;
 }
 
+std::string absolute_path(pid_t thread, std::string_view path, int directory,
+                          const std::string& working_directory) {
+  // Bazel names the working directory in this way.
+  if (consume_prefix(path, "/proc/self/cwd/")) directory = AT_FDCWD;
+  if (path.empty() || path.starts_with('/')) return std::string(path);
+
+  compiles::Command start{.directory = working_directory};
+  if (directory != AT_FDCWD || working_directory.empty())
+    start.directory = ProcessFacts(thread).path_of(directory);
+  if (start.directory.empty()) throw Error(Fault::Host, "names a file that cannot be determined");
+  return start.absolute(path);
+}
+
 CallEffects effects_of(const SystemCall& call, const std::string& working_directory) {
   if (call.number == SCMP_SYS(write) || call.number == SCMP_SYS(writev)) return {.message = message_of(call)};
   if (call.number == SCMP_SYS(connect) && !connects_to_name_cache(call))
@@ -204,7 +207,7 @@ CallEffects effects_of(const SystemCall& call, const std::string& working_direct
   const auto slots = path_slots_by_number().find(call.number);
   if (slots == path_slots_by_number().end()) return effects;
   for (const PathSlot& slot : slots->second) {
-    std::string path = absolute_path(call, slot, working_directory);
+    std::string path = path_in_slot(call, slot, working_directory);
     if (!path.empty()) effects.accesses.push_back({.access = access_of(call, slot), .path = std::move(path)});
   }
   return effects;

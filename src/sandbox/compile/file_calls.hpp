@@ -28,6 +28,11 @@ struct CallEffects {
   std::string objection;
 };
 
+// Completes a path that the thread has named. `directory` is a descriptor or AT_FDCWD, as for openat().
+// `working_directory` may be empty if it is unknown.
+std::string absolute_path(pid_t thread, std::string_view path, int directory,
+                          const std::string& working_directory);
+
 // Describes a call at whose start the thread is waiting. `working_directory` may be empty if it is unknown.
 CallEffects effects_of(const SystemCall& call, const std::string& working_directory);
 

@@ -15,8 +15,8 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "sandbox/compile/gcc_shortcuts.hpp"
 #include "sandbox/compile/process_facts.hpp"
-#include "sandbox/compile/readlink_shortcut.hpp"
 #include "sandbox/compile/replay.hpp"
 #include "sandbox/compile/spreading.hpp"
 #include "sandbox/seccomp_filter.hpp"
@@ -39,7 +39,7 @@ void install_file_call_filter(Puppet& puppet) {
 
   // A process without privileges may install a filter only after this call.
   puppet.call(SYS_prctl, {PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0});
-  const int64_t result = puppet.call(SYS_seccomp, {SECCOMP_SET_MODE_FILTER, 0, address});
+  const int64_t result = puppet.call(SYS_seccomp, {SECCOMP_SET_MODE_FILTER, kKeepSpeculation, address});
   if (result != 0) throw os_error("watch a compiler's system calls", static_cast<int>(-result));
 }
 
@@ -69,15 +69,23 @@ class Tracer {
       case PTRACE_EVENT_SECCOMP:
         if (const std::optional<SystemCall> call = filtered_call(thread)) {
           compile->note_call(*call);
-          if (call->number == SCMP_SYS(readlink)) use_page_for_shortcut(thread);
+          if (call->number == SCMP_SYS(chdir) || call->number == SCMP_SYS(fchdir))
+            drop_shortcuts(thread, compile.get());
+          if (const auto own = shortcuts_.find(thread); own != shortcuts_.end())
+            own->second.install_at(*call);
         } else {
           compile->spoil("runs a 32-bit program");
         }
         break;
+      case PTRACE_EVENT_FORK:
+      case PTRACE_EVENT_VFORK:
+      case PTRACE_EVENT_CLONE: drop_shortcuts(thread, compile.get()); break;
       case PTRACE_EVENT_EXEC:
+        drop_shortcuts(thread, compile.get());
         if (!handle_exec(thread, compile)) return let_go(thread);
         break;
       case PTRACE_EVENT_EXIT:
+        note_missing_headers(thread, compile.get());
         if (compile && compile->process() == thread)
           finish(*compile, static_cast<int>(event_message(thread)));
         return let_go(thread);
@@ -91,14 +99,27 @@ class Tracer {
     if (!compile.outer() && place_in_queue_ && WIFEXITED(wait_status)) place_in_queue_->complete();
   }
 
-  void use_page_for_shortcut(pid_t process) {
-    const auto page = unused_shortcut_pages_.extract(process);
-    if (page && page.mapped() != 0) install_readlink_shortcut(process, page.mapped());
+  bool lists_missing_headers(pid_t process) const {
+    const auto own = shortcuts_.find(process);
+    return own != shortcuts_.end() && own->second.lists_missing_headers();
+  }
+
+  // For a process that does what its list of missing headers cannot follow. Only a plug-in makes GCC do so.
+  void drop_shortcuts(pid_t process, WatchedCompile* compile) {
+    if (lists_missing_headers(process)) compile->spoil("reaches files in an unusual way");
+    shortcuts_.erase(process);
+  }
+
+  void note_missing_headers(pid_t process, WatchedCompile* compile) {
+    if (!lists_missing_headers(process)) return;
+    const std::optional<std::vector<std::string>> paths = shortcuts_.at(process).missing_headers(process);
+    if (!paths) return compile->spoil("names a file that cannot be determined");
+    compile->note_missing_files(process, *paths);
   }
 
   void forget(pid_t thread) {
     context_.compiles.erase(thread);
-    unused_shortcut_pages_.erase(thread);
+    shortcuts_.erase(thread);
   }
 
   void let_go(pid_t thread) {
@@ -128,7 +149,6 @@ class Tracer {
     // A thread that calls execve takes over the id of its process.
     const auto former_id = static_cast<pid_t>(event_message(process));
     if (former_id != process) forget(former_id);
-    unused_shortcut_pages_.erase(process);
 
     try {
       compiles::Command command = ProcessFacts(process).command();
@@ -138,7 +158,7 @@ class Tracer {
 
       if (outer && command.tool == compiles::Tool::Cc1) {
         Puppet puppet(process);
-        unused_shortcut_pages_[process] = reserve_page_for_shortcut(puppet);
+        shortcuts_.emplace(process, puppet);
         puppet.release();
         return true;
       }
@@ -173,8 +193,7 @@ class Tracer {
         puppet.make_exit();
         return false;
       } else {
-        if (compile->command().tool == compiles::Tool::Cc1)
-          unused_shortcut_pages_[process] = reserve_page_for_shortcut(puppet);
+        if (compile->command().tool == compiles::Tool::Cc1) shortcuts_.emplace(process, puppet);
         start_recording(process, puppet, std::move(compile), outer);
       }
     } catch (const std::exception&) {
@@ -244,9 +263,9 @@ class Tracer {
   }
 
   TracingContext& context_;
-  std::shared_ptr<WatchedCompile> outermost_;        // set once the process has the filter
-  std::optional<PlaceInQueue> place_in_queue_;       // of the outermost compile
-  std::map<pid_t, uint64_t> unused_shortcut_pages_;  // see readlink_shortcut.hpp
+  std::shared_ptr<WatchedCompile> outermost_;   // set once the process has the filter
+  std::optional<PlaceInQueue> place_in_queue_;  // of the outermost compile
+  std::map<pid_t, GccShortcuts> shortcuts_;     // by process
 };
 
 }  // namespace

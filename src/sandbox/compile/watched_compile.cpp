@@ -3,6 +3,7 @@
 
 #include "sandbox/compile/watched_compile.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <utility>
@@ -96,6 +97,21 @@ void WatchedCompile::note_call(const SystemCall& call) {
       if (effects.changes_directory) member->has_left_directory_ = true;
       for (const auto& [access, path] : effects.accesses)
         member->compile_->recording().note_access(access, path);
+    }
+  } catch (const std::exception& exception) {
+    spoil(exception.what());
+  }
+}
+
+void WatchedCompile::note_missing_files(pid_t process, const std::vector<std::string>& paths) {
+  try {
+    const std::string working_directory =
+        has_left_directory_ ? ProcessFacts(process).path_of(AT_FDCWD) : compile_->command().directory;
+    const std::vector<WatchedCompile*> members = nest();
+    for (const std::string& path : paths) {
+      const std::string absolute = absolute_path(process, path, AT_FDCWD, working_directory);
+      if (absolute.empty()) continue;
+      for (WatchedCompile* member : members) member->compile_->recording().note_missing_file(absolute);
     }
   } catch (const std::exception& exception) {
     spoil(exception.what());

@@ -32,6 +32,8 @@ class WatchedCompile {
 
   // These functions also tell the outer compiles.
   void note_call(const SystemCall& call);
+  // For files that `process` has failed to open, without stopping. A path may be relative.
+  void note_missing_files(pid_t process, const std::vector<std::string>& paths);
   // For a program that a process of the compile has just started.
   void note_program(pid_t process, const compiles::Command& command);
   // For an inner compile in `process` that was replayed from the cache.
