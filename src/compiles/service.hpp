@@ -83,10 +83,12 @@ class Service {
   virtual void add(const Digest& key, Result result) = 0;
   virtual void report(const Report& report) = 0;
 
-  // May wait for a moment. The first call for a ticket puts the compile in a queue.
+  // May wait for some seconds. The first call for a ticket puts the compile in a queue.
   virtual Turn await_turn(const TurnRequest& request) = 0;
   // Takes the compile out of the queue, whether or not its turn has come.
   virtual void end_turn(uint64_t ticket, TurnEnding ending) = 0;
+  // Makes await_turn() return at once. For the end of the container, when nobody needs the answers.
+  virtual void end_waits() {}
 };
 
 }  // namespace slipway::compiles

@@ -26,7 +26,11 @@ namespace {
 // The interval is the time in which the processes could fill a fraction of the free memory, if every core
 // allocated at this rate, in bytes per second.
 constexpr double kAllocationRatePerCore = 2e9;
-constexpr double kMaxPollSeconds = 0.05;
+// With plenty of free memory, polls come this often. If the steps have so many processes that the polls would
+// take more than a small share of a core, polls come less often, down to the second rate.
+constexpr double kRoutinePollSeconds = 0.05;
+constexpr double kSlowestPollSeconds = 0.5;
+constexpr double kRoutinePollCoreShare = 0.01;
 
 struct PollingPace {
   double unseen_fraction;  // of the free memory
@@ -172,7 +176,7 @@ void Governor::poll_until_stopped(const std::stop_token& stop) {
 
     try {
       const double now = clock();
-      poll(now);
+      poll_cost_.run(now, [&] { poll(now); });
       interval = seconds_until_next_poll(now);
     } catch (const std::exception&) {
       interval = kFailedPollSeconds;
@@ -278,7 +282,9 @@ double Governor::seconds_until_next_poll(double now) const {
 
   const auto free_memory = static_cast<double>(subtract_or_zero(ceiling_, monitor_.total_memory()));
   const double seconds = free_memory * pace.unseen_fraction / kAllocationRatePerCore / usable_cores();
-  return std::clamp(seconds, pace.min_seconds, kMaxPollSeconds);
+  const double routine_seconds = std::clamp(poll_cost_.affordable_interval(kRoutinePollCoreShare),
+                                            kRoutinePollSeconds, kSlowestPollSeconds);
+  return std::clamp(seconds, pace.min_seconds, routine_seconds);
 }
 
 }  // namespace slipway::sandbox

@@ -29,6 +29,7 @@
 #include "sandbox/memory/limit_guard.hpp"
 #include "sandbox/memory/oom_detector.hpp"
 #include "sandbox/memory/process_monitor.hpp"
+#include "sandbox/memory/sampling_cost.hpp"
 #include "sandbox/memory/usage.hpp"
 
 namespace slipway::sandbox {
@@ -85,6 +86,7 @@ class Governor {
   bool has_new_container_ = false;  // asks for an immediate poll
 
   ProcessMonitor monitor_;
+  SamplingCost poll_cost_;
   std::optional<OomDetector> oom_detector_;  // created when the first step starts
   std::optional<LimitGuard> limit_guard_;    // likewise
   // The memory that all steps together may use at present. Other programs may push it below the budget.

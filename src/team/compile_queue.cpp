@@ -11,7 +11,8 @@ namespace {
 using compiles::Turn;
 
 // A waiting caller gets an answer this often, so that it can notice that its compiler has been killed.
-constexpr std::chrono::milliseconds kLongestWaitForTurn{500};
+// Hundreds of callers may be waiting, so a shorter time would take much of a core.
+constexpr std::chrono::seconds kLongestWaitForTurn{5};
 // A live job may hang in a compile, as on a bad disk. After this time, a job with an idle core compiles the
 // file too. A shorter time would repeat the largest files of real projects.
 constexpr double kLongestWaitForOtherJob = 30 * 60;
@@ -119,7 +120,8 @@ void CompileQueue::claim(Entry& entry, std::unique_lock<std::mutex>& lock) {
 Turn CompileQueue::await_turn(const compiles::TurnRequest& request) {
   std::unique_lock lock(mutex_);
   Entry& entry = find_or_add(request);
-  entry.state_changed.wait_for(lock, kLongestWaitForTurn, [&] { return entry.state != State::Waiting; });
+  entry.state_changed.wait_for(lock, kLongestWaitForTurn,
+                               [&] { return entry.state != State::Waiting || has_container_ended_; });
 
   if (entry.state == State::Claiming) claim(entry, lock);
   if (entry.state == State::Running) return Turn::Compile;
@@ -146,8 +148,15 @@ void CompileQueue::end_turn(uint64_t ticket, compiles::TurnEnding ending) {
   advance_entries();
 }
 
+void CompileQueue::end_waits() {
+  const std::lock_guard lock(mutex_);
+  has_container_ended_ = true;
+  for (Entry& entry : entries_) entry.state_changed.notify_one();
+}
+
 void CompileQueue::clear() {
   const std::lock_guard lock(mutex_);
+  has_container_ended_ = false;
   for (const Entry& entry : entries_) {
     if (entry.has_claim) team_.release(entry.work(), Ending::Abandoned);
   }

@@ -18,7 +18,7 @@
 
 namespace slipway::team {
 
-// Thread-safe. compiles::Service explains await_turn() and end_turn().
+// Thread-safe. compiles::Service explains await_turn(), end_turn() and end_waits().
 class CompileQueue {
  public:
   // From the first compile on, the job holds the work `sign_of_compiles`. The other jobs watch for that work,
@@ -28,6 +28,7 @@ class CompileQueue {
 
   compiles::Turn await_turn(const compiles::TurnRequest& request);
   void end_turn(uint64_t ticket, compiles::TurnEnding ending);
+  void end_waits();
   // Abandons all compiles. Call when the step's container has ended.
   void clear();
 
@@ -69,6 +70,7 @@ class CompileQueue {
   mutable std::mutex mutex_;  // guards the members below, except for the thread
   std::list<Entry> entries_;  // the oldest first
   bool has_had_compiles_ = false;
+  bool has_container_ended_ = false;
   bool is_alone_ = false;  // the team cannot be reached, so this job compiles everything
   double seconds_under_serial_make_ = 0;
   double other_seconds_ = 0;

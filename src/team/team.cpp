@@ -15,6 +15,9 @@ using std::chrono::milliseconds;
 // Each job reads every other job's bulletin, so a larger team exchanges less often. With this much time for
 // each job, the routine exchanges of one job make a hundred reads a second.
 constexpr milliseconds kIntervalPerJob{10};
+// Where the shared cache is slow, the routine exchanges are spaced out to this many times their duration.
+// They still come twice for each heartbeat.
+constexpr int kIntervalsPerDuration = 20;
 // A slower heartbeat writes less, but lets the claims of a dead job last longer.
 constexpr milliseconds kShortestHeartbeat{1000};
 // After the shared cache has kept failing for this long, nothing waits for the team until the cache is back.
@@ -55,6 +58,7 @@ Team::~Team() {
 
 void Team::exchange_until_stopped(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
+    const Stopwatch duration;
     try {
       exchange();
       since_success_ = Stopwatch();
@@ -62,12 +66,15 @@ void Team::exchange_until_stopped(const std::stop_token& stop) {
       note_failed_exchange(to_error(exception));
     }
     exchange_ended_.notify_all();
+    const milliseconds affordable_interval = std::chrono::duration_cast<milliseconds>(
+        std::chrono::duration<double>(kIntervalsPerDuration * duration.seconds()));
+    const milliseconds interval = std::max(interval_, std::min(affordable_interval, kShortestHeartbeat / 2));
 
     if (interrupted()) return;
     std::this_thread::sleep_for(board_->shortest_interval() / kRequestedExchangesPerInterval);
 
     Lock lock(mutex_);
-    exchange_requested_.wait_for(lock, stop, interval_, [this] { return is_exchange_requested_; });
+    exchange_requested_.wait_for(lock, stop, interval, [this] { return is_exchange_requested_; });
   }
 }
 

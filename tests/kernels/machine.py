@@ -23,6 +23,9 @@ GUEST_PACKAGES += " nfs-kernel-server sed util-linux xfsprogs"
 UNUSED_PACKAGES = re.compile(r"(lib)?(python|perl|icu|sqlite|db5)|dpkg|debconf|ucf")
 BOOT_MODULES = ["virtio_pci", "virtio_blk", "ext4", "crc32c_generic"]
 MEMORY_MIB = 2048
+# A guest that stands for many nodes needs more memory. Its clock counts one instruction as a nanosecond, and
+# skips idle time. So the times that the guest measures do not depend on the speed of the emulator.
+SIMULATION_OPTIONS = ["-m", "12G", "-icount", "shift=0,sleep=off"]
 ROOT_DISK_SIZE = "4G"
 BLANK_DISK_BYTES = 2 << 30
 
@@ -90,7 +93,7 @@ def create_system(suite, folder):
         tool("mke2fs", "-q", "-text4", "-Elazy_journal_init=1", "-d", root, folder / "disk", ROOT_DISK_SIZE)
 
 
-def boot(suite, archive, work, seconds):
+def boot(suite, archive, work, seconds, is_simulation):
     """Yields each line that /job/init of the tar `archive` writes to the second serial port."""
     sources = "".join(Path(__file__).with_name(name).read_text() for name in ("machine.py", "debian.py"))
     system = kept(f"kernel-{suite}", HOST_SUITE + sources, lambda folder: create_system(suite, folder))
@@ -105,7 +108,8 @@ def boot(suite, archive, work, seconds):
     # The emulator translates code anew for each address, so random addresses would slow every program's start.
     arguments = "console=ttyS0 quiet panic=-1 mitigations=off norandmaps cgroup_no_v1=all"
     command = ["timeout", "--foreground", str(seconds), "qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem"]
-    command += ["-m", str(MEMORY_MIB), "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"]
+    command += SIMULATION_OPTIONS if is_simulation else ["-m", str(MEMORY_MIB)]
+    command += ["-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"]
     command += ["-serial", f"file:{work}/console", "-serial", "stdio"]
     command += ["-kernel", system / "kernel", "-initrd", system / "initramfs", "-append", arguments]
     for drive in drives:

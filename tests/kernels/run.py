@@ -27,7 +27,7 @@ SHORT_KERNEL = "6.1"
 SHORT_MARK = "# Part of the short form."
 # Only a guest that hangs should reach this limit.
 SECONDS_PER_CASE = 900
-SECONDS_PER_SIMULATION = 3600
+SECONDS_PER_SIMULATION = 7200
 # guest/init reports each case with such a line.
 VERDICT = re.compile(r"case (\S+) (passed|skipped|failed)\b")
 
@@ -93,10 +93,11 @@ def write_archive(path, job, program):
             tar.add(library, filter=owned_by_root)
 
 
-def run_guest(kernel, archive, work, cases, seconds):
+def run_guest(kernel, archive, work, cases, is_simulation):
     """Returns the cases that have failed, or that the guest never finished."""
+    seconds = SECONDS_PER_CASE * len(cases) + (SECONDS_PER_SIMULATION if is_simulation else 0)
     verdicts = {}
-    for line in boot(SUITES[kernel], archive, work, seconds):
+    for line in boot(SUITES[kernel], archive, work, seconds, is_simulation):
         print(f"{kernel:5} {line.rstrip()}", flush=True)
         if verdict := VERDICT.match(line):
             verdicts[verdict[1]] = verdict[2]
@@ -127,10 +128,9 @@ def main():
         )
         (work / "job/settings").write_text(settings)
         write_archive(work / "job.tar", work / "job", program)
-        seconds = SECONDS_PER_CASE * len(cases) + (SECONDS_PER_SIMULATION if arguments.simulation else 0)
         failures = []
         for kernel in kernels:
-            failures += run_guest(kernel, work / "job.tar", work, cases, seconds)
+            failures += run_guest(kernel, work / "job.tar", work, cases, arguments.simulation is not None)
     if failures:
         sys.exit("Failed: " + ", ".join(failures))
 

@@ -49,6 +49,10 @@ void StepCompiles::end_turn(uint64_t ticket, compiles::TurnEnding ending) {
   pass_->queue().end_turn(ticket, ending);
 }
 
+void StepCompiles::end_waits() {
+  if (pass_ != nullptr) pass_->queue().end_waits();
+}
+
 // Says which part of the key differs from the last miss of the same source file, and remembers this miss.
 std::string StepCompiles::compare_with_last_compile(const compiles::KeyParts& parts) const {
   const Digest name = KeyHasher("last compile 1").add("subject", parts.subject).finish();

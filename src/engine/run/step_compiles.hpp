@@ -27,6 +27,7 @@ class StepCompiles final : public compiles::Service {
   void report(const compiles::Report& report) override;
   compiles::Turn await_turn(const compiles::TurnRequest& request) override;
   void end_turn(uint64_t ticket, compiles::TurnEnding ending) override;
+  void end_waits() override;
 
   // In a step that runs on several nodes, call before each pass. The pass must outlive its attempts.
   void set_pass(SpreadPass& pass) { pass_ = &pass; }

@@ -221,7 +221,12 @@ void ServiceClient::end_turn(uint64_t ticket, compiles::TurnEnding ending) {
   }
 }
 
-ServiceServer::ServiceServer(Service& service) {
+ServiceServer::~ServiceServer() {
+  supervisor_end_.close();
+  service_.end_waits();
+}
+
+ServiceServer::ServiceServer(Service& service) : service_(service) {
   auto [own_end, other_end] = create_socket_pair(SOCK_SEQPACKET);
   supervisor_end_ = std::move(other_end);
   accepting_thread_ =

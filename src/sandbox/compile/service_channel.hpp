@@ -41,11 +41,12 @@ class ServiceServer {
  public:
   explicit ServiceServer(compiles::Service& service);
   // The supervisor must have exited. Waits for the calls that are under way.
-  ~ServiceServer() { supervisor_end_.close(); }
+  ~ServiceServer();
 
   const Fd& supervisor_end() const { return supervisor_end_; }
 
  private:
+  compiles::Service& service_;
   Fd supervisor_end_;
   std::jthread accepting_thread_;
 };

@@ -21,9 +21,12 @@ class SamplingCost {
     last_run_at_ = now;
   }
 
+  // The seconds between two runs that keep the measurement within `core_share` of one core.
+  double affordable_interval(double core_share) const { return last_cost_ / core_share; }
+
   // Whether another run would keep the measurement within `core_share` of one core.
   bool is_affordable(double core_share, double now) const {
-    return seconds_since_last_run(now) * core_share >= last_cost_;
+    return seconds_since_last_run(now) >= affordable_interval(core_share);
   }
 
   double seconds_since_last_run(double now) const { return now - last_run_at_; }
