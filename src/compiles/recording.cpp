@@ -81,7 +81,8 @@ void Recording::note_access(Access access, const std::string& path) {
 
 void Recording::note_missing_file(const std::string& path) {
   const std::lock_guard lock(mutex_);
-  if (!objection_.empty() || is_kernel_path(path) || is_own(path)) return;
+  if (!objection_.empty() || is_own(path)) return;
+  if (is_kernel_path(path)) return add_access(Access::Read, path);
   const Answer& answer = inputs_[{.kind = Input::Kind::Content, .name = path}];
   if (!answer.value.empty()) add_objection(path + " changed during the compile");
 }

@@ -5,6 +5,7 @@
 // The compile is stopped at the start of each system call that names a file, and the call is described to the
 // Recording. The call's result is not needed: the Recording looks at the file itself, both then and at the
 // end. If the two looks differ, the compile may have seen either state, and is not cached.
+// GCC's failed searches for headers do not stop the compile. Their result takes the place of the first look.
 
 #include <map>
 #include <mutex>

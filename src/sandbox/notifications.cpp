@@ -35,7 +35,7 @@ Fd load_with_listener(const SeccompFilter& filter) {
 
   // An older kernel rejects the flag, so the second attempt goes without the flag.
   for (const unsigned long extra_flag : {kFilterFlagWaitKillable, 0UL}) {
-    const unsigned long flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | kKeepSpeculation | extra_flag;
+    const unsigned long flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | extra_flag;
     const long listener = ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
     if (listener >= 0) return {static_cast<int>(listener), "a container's system calls"};
   }

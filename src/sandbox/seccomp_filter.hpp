@@ -2,7 +2,6 @@
 
 // A thin wrapper around libseccomp, for building a seccomp filter.
 
-#include <linux/seccomp.h>
 #include <seccomp.h>
 
 #include <algorithm>
@@ -12,10 +11,6 @@
 #include <vector>
 
 namespace slipway::sandbox {
-
-// A flag for loading a filter. Without the flag, Linux before 5.16 turns off some speculative execution in
-// the filtered processes, which slows compilers down. Slipway's filters are no barrier against hostile code.
-constexpr unsigned long kKeepSpeculation = SECCOMP_FILTER_FLAG_SPEC_ALLOW;
 
 // A filter that allows every system call for which no rule is added.
 //

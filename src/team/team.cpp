@@ -68,12 +68,16 @@ void Team::exchange_until_stopped(const std::stop_token& stop) {
     exchange_ended_.notify_all();
     const milliseconds affordable_interval = std::chrono::duration_cast<milliseconds>(
         std::chrono::duration<double>(kIntervalsPerDuration * duration.seconds()));
-    const milliseconds interval = std::max(interval_, std::min(affordable_interval, kShortestHeartbeat / 2));
 
     if (interrupted()) return;
     std::this_thread::sleep_for(board_->shortest_interval() / kRequestedExchangesPerInterval);
 
     Lock lock(mutex_);
+    // A core is idle until a wanted claim is decided.
+    const bool may_slow_down = claims_.own_bulletin().wanted.empty();
+    const milliseconds interval =
+        may_slow_down ? std::max(interval_, std::min(affordable_interval, kShortestHeartbeat / 2))
+                      : interval_;
     exchange_requested_.wait_for(lock, stop, interval, [this] { return is_exchange_requested_; });
   }
 }

@@ -155,6 +155,15 @@ def test_a_change_reaches_the_object(compile_lab, case):
     assert before != after * 2
 
 
+def test_an_include_directory_behind_a_descriptor_keeps_a_compile_out_of_the_cache(compile_lab):
+    observe = "gcc -I/dev/fd/3 -Ione -c a.c 3<two && sha256sum a.o"
+    (step,) = compile_lab.compare(f"""
+        # compiles: hits=0
+        RUN {INCLUDE}; {observe}; echo '#define V 2' >two/v.h; {observe}
+    """)
+    assert len(set(step.output.splitlines())) == 2
+
+
 def test_each_variable_that_the_compiler_reads(compile_lab):
     settings = [
         "CPATH=two",

@@ -4,13 +4,11 @@
 //
 // A seccomp filter cannot see a call's result. So two functions of the C library are redirected, in the
 // compiler's memory, to a few instructions each. Those instructions first call readlink with a mark that the
-// filter lets pass. Unless the result shows that the tracer has nothing to learn, they go on to the usual
-// call.
+// filter lets pass. They go on to the usual call only if the tracer has something to learn from that call.
 //
 // - readlink: GCC calls realpath() for each place where a system header might be, and realpath() calls
-// readlink
-//   for each component of the path. A call that finds no symlink adds nothing to the record, which has the
-//   real path of each file that is opened.
+//   readlink for each component of the path. A call that finds no symlink adds nothing to the record, which
+//   has the real path of each file that is opened.
 // - open: GCC tries each include directory in turn. The path of a missing header is appended to a list in the
 //   compiler's memory, and the tracer reads the list when the compiler exits.
 

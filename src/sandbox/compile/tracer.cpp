@@ -39,7 +39,7 @@ void install_file_call_filter(Puppet& puppet) {
 
   // A process without privileges may install a filter only after this call.
   puppet.call(SYS_prctl, {PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0});
-  const int64_t result = puppet.call(SYS_seccomp, {SECCOMP_SET_MODE_FILTER, kKeepSpeculation, address});
+  const int64_t result = puppet.call(SYS_seccomp, {SECCOMP_SET_MODE_FILTER, 0, address});
   if (result != 0) throw os_error("watch a compiler's system calls", static_cast<int>(-result));
 }
 
