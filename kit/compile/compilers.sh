@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Routes the calls of compilers through shim.sh. build.sh sources this file.
+# Routes the calls of compilers through shim.sh. environment.sh sources this file.
 #
 # A shim is a small script that has a compiler's name, and runs shim.sh with the real compiler's path.
 # The shims of the host compilers lie in a directory at the front of PATH.
@@ -8,6 +8,18 @@
 # Slipway's compile cache does not cache a compiler that starts a script, and nvcc and rustc start the host compiler.
 # So with that cache, $SHIMS holds symlinks to the host compilers, whose flags need no change anyway.
 SHIMS=/opt/slipway-shims
+
+# link_missing DIRECTORY FILE...
+# Makes a symlink in the directory to each file that exists, unless the directory already has that name.
+link_missing() {
+  local directory=$1 file
+  mkdir -p "$directory"
+  for file in "${@:2}"; do
+    if [[ -e $file && ! -e $directory/${file##*/} ]]; then
+      ln -s "$file" "$directory/"
+    fi
+  done
+}
 
 # write_shim PATH gcc|nvcc|clang REAL_COMPILER
 write_shim() {

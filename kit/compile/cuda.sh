@@ -1,30 +1,89 @@
 # shellcheck shell=bash
-# Finds the CUDA toolkit, and replaces its nvcc with a shim. build.sh sources this file.
+# Finds the CUDA toolkit, and replaces its nvcc with a shim. environment.sh sources this file.
+#
+# Projects expect NVIDIA's layout, in which the whole toolkit lies below CUDA_HOME. A toolkit from wheels or from
+# conda-forge gets that layout from symlinks, which exist only in the compile step.
+
+# link_wheel_libraries CUDA_HOME: adds the headers and libraries of NVIDIA's other wheels, such as NCCL's.
+link_wheel_libraries() {
+  local cuda_home=$1 wheel
+  for wheel in /opt/python/lib/python3*/site-packages/nvidia/*; do
+    [[ -d $wheel/lib && ! $wheel -ef $cuda_home ]] || continue
+    link_missing "$cuda_home/include" "$wheel"/include/*
+    link_missing "$cuda_home/lib" "$wheel"/lib/lib*
+  done
+}
 
 # add_linker_symlinks CUDA_HOME
-# Wheels cannot hold symlinks, so a toolkit from NVIDIA's wheels lacks the names that the linker looks for:
+# Wheels cannot hold symlinks, so they lack the names that the linker looks for:
 # lib64, and libNAME.so beside each libNAME.so.VERSION.
 add_linker_symlinks() {
   local cuda_home=$1 library linker_name
   if [[ ! -e $cuda_home/lib64 ]]; then
     ln -s lib "$cuda_home/lib64"
   fi
-  for library in "$cuda_home"/../*/lib/*.so.*; do
+  for library in "$cuda_home"/lib/*.so.* /opt/python/lib/python3*/site-packages/nvidia/*/lib/*.so.*; do
     linker_name=${library%%.so.*}.so
-    if [[ ! -e $linker_name ]]; then
-      ln -s "${library##*/}" "$linker_name"
+    if [[ -e $library && ! -e $linker_name ]]; then
+      ln -sf "${library##*/}" "$linker_name"
     fi
   done
 }
 
+# write_driver_stub CUDA_HOME
+# A project that calls the driver links against a stub of libcuda, which NVIDIA's wheels lack.
+# This stub has each function that the driver's headers name, and each function reports that it is a stub.
+write_driver_stub() {
+  local cuda_home=$1 stub_error=34 # CUDA_ERROR_STUB_LIBRARY
+  [[ ! -e $cuda_home/lib/stubs/libcuda.so && -e $cuda_home/include/cuda.h ]] || return 0
+  mkdir -p "$cuda_home/lib/stubs"
+  # The headers add the suffixes _ptds and _ptsz with macros, for programs with a stream for each thread.
+  cat "$cuda_home"/include/cuda{,[A-Z]*}.h | search '\bcu[A-Z]\w+' | sed -E 's/_pt(ds|sz)$//' | sort -u |
+    sed 'p; s/$/_ptds/; p; s/ptds$/ptsz/' | sed "s/.*/int &(void) __attribute__((alias(\"stub\")));/" |
+    cat <(echo "static int stub(void) { return $stub_error; }") - >/tmp/libcuda.c
+  gcc -shared -fPIC -Wl,-soname,libcuda.so.1 -o "$cuda_home/lib/stubs/libcuda.so" /tmp/libcuda.c
+}
+
+# complete_toolkit CUDA_HOME
+complete_toolkit() {
+  local cuda_home=$1
+  link_wheel_libraries "$cuda_home"
+  if [[ $cuda_home == /opt/tools/* ]]; then
+    link_missing "$cuda_home/bin" /opt/tools/bin/*
+    # These libraries are no part of the toolkit proper, and conda-forge installs them elsewhere.
+    link_missing "$cuda_home/include" /opt/tools/include/{nccl,cudnn,cusparseLt}*
+    link_missing "$cuda_home/lib" /opt/tools/lib/lib{nccl,cudnn,cusparseLt}*
+  fi
+  add_linker_symlinks "$cuda_home"
+  write_driver_stub "$cuda_home"
+  # A build may run a program that it has just linked.
+  export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$cuda_home/lib
+  export LIBRARY_PATH=${LIBRARY_PATH:+$LIBRARY_PATH:}$cuda_home/lib
+}
+
+# offer_driver_stub DIRECTORY
+# To link a program with a library that needs the driver, the linker searches LD_LIBRARY_PATH for libcuda.so.1.
+offer_driver_stub() {
+  local stubs=$1
+  [[ -e $stubs/libcuda.so ]] || return 0
+  export LIBRARY_PATH=${LIBRARY_PATH:+$LIBRARY_PATH:}$stubs
+  [[ -n $(print_build_files "$UNBUILT_DIRECTORIES" | search 'CUDA::cuda_driver|-lcuda\b') ]] || return 0
+  mkdir -p /opt/slipway-stubs
+  ln -sf "$stubs/libcuda.so" /opt/slipway-stubs/libcuda.so.1
+  export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/opt/slipway-stubs
+}
+
 # check_nvcc_supports_gpus CUDA_HOME
 check_nvcc_supports_gpus() {
-  local cuda_home=$1 target
+  local cuda_home=$1 target supported
+  supported=$("$cuda_home/bin/nvcc" --list-gpu-code | sed 's/sm_//' | sort -n | tr '\n' ' ')
+  export SLIPWAY_OLDEST_TARGET=${supported%% *}
   for target in $GPUS; do
     target=${target%+PTX}
+    target=${target#sm_}
     # nvcc lists sm_90, but not variants such as sm_90a.
-    if [[ " $("$cuda_home/bin/nvcc" --list-gpu-code | tr '\n' ' ')" != *" ${target%[af]} "* ]]; then
-      die "the nvcc in $cuda_home cannot compile for $target" "use another toolkit, or leave that GPU out"
+    if [[ " $supported" != *" ${target%[af]} "* ]]; then
+      die "the nvcc in $cuda_home cannot compile for sm_$target" "use another toolkit, or leave that GPU out"
     fi
   done
 }
@@ -35,8 +94,9 @@ set_up_cuda() {
   nvcc_on_path=$(command -v nvcc || true)
   candidates=(
     /opt/python/lib/python3*/site-packages/nvidia/cu[0-9]* # NVIDIA's wheels
+    /opt/tools/targets/*-linux                             # conda-forge
     "${CUDA_HOME:-}"
-    /opt/tools # conda-forge
+    /opt/tools
     /usr/local/cuda
     "${nvcc_on_path%/bin/nvcc}"
   )
@@ -44,9 +104,10 @@ set_up_cuda() {
     [[ -n $cuda_home && -x $cuda_home/bin/nvcc ]] || continue
     export CUDA_HOME=$cuda_home CUDA_PATH=$cuda_home CUDAToolkit_ROOT=$cuda_home
     export CUDACXX=$cuda_home/bin/nvcc PATH=$PATH:$cuda_home/bin
-    if [[ $cuda_home == */site-packages/* ]]; then
-      add_linker_symlinks "$cuda_home"
+    if [[ $cuda_home == */site-packages/* || $cuda_home == /opt/tools/* ]]; then
+      complete_toolkit "$cuda_home"
     fi
+    offer_driver_stub "$cuda_home/lib64/stubs"
     check_nvcc_supports_gpus "$cuda_home"
     replace_with_shim nvcc "$cuda_home/bin/nvcc"
     return 0

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Checks what a compile left in $OUT, and finds what those results depend on. build.sh sources this file.
+UNPACKED_WHEELS=/tmp/unpacked
 
 # SLIPWAY_EXPECT has glob patterns, with "|" between. Each pattern must match a file under $OUT.
 check_expected_files() {
@@ -20,6 +21,9 @@ check_results_exist() {
 move_source_to_results() {
   mkdir -p "$OUT/files/opt/src"
   rm -rf "$FOLDER"/build/temp.*
+  if [[ -n ${SLIPWAY_LOCAL_SOURCE:-} ]]; then
+    find "$SOURCE" -name .git -prune -exec rm -rf {} +
+  fi
   mv "$SOURCE" "$OUT/files/opt/src/"
 }
 
@@ -43,32 +47,48 @@ query_file_owner() {
   fi
 }
 
-# Prints "PACKAGE VERSION" for each system package that owns a library which the results link.
-list_linked_packages() {
-  local unpacked_wheels=/tmp/unpacked wheel soname path owner
-  mkdir -p "$unpacked_wheels"
+unpack_wheels() {
+  local wheel
+  mkdir -p "$UNPACKED_WHEELS"
   for wheel in "$OUT"/wheels/*.whl; do
     if [[ -e $wheel ]]; then
-      "$PYTHON" -m zipfile --extract "$wheel" "$unpacked_wheels"
+      "$PYTHON" -m zipfile --extract "$wheel" "$UNPACKED_WHEELS"
     fi
   done
+}
 
-  list_needed_libraries "$OUT/files" "$unpacked_wheels" | while read -r soname; do
-    # NVIDIA's driver comes from the host that runs the image.
-    case $soname in
-      libcuda.so* | libnvidia-*) continue ;;
-    esac
-    # The results may hold the library themselves.
-    [[ -z $(find "$OUT/files" "$unpacked_wheels" -name "$soname" -print -quit) ]] || continue
+# Prints the names of the libraries that the results link, but do not hold themselves.
+list_external_libraries() {
+  local soname
+  list_needed_libraries "$OUT/files" "$UNPACKED_WHEELS" | while read -r soname; do
+    if [[ -z $(find "$OUT/files" "$UNPACKED_WHEELS" -name "$soname" -print -quit) ]]; then
+      echo "$soname"
+    fi
+  done
+}
 
-    path=$(ldconfig -p | sed -n "s|^\s*$soname .*=> ||p" | sed -n 1p)
+# NVIDIA's driver comes from the host that runs the image.
+is_driver_library() {
+  [[ $1 == libcuda.so* || $1 == libnvidia-* ]]
+}
+
+# find_system_library SONAME: prints the path that the loader's cache has for the library, or nothing.
+find_system_library() {
+  ldconfig -p | sed -n "s|^\s*$1 .*=> ||p" | sed -n 1p
+}
+
+# Reads names of libraries, and prints "PACKAGE VERSION" for each system package that owns such a library.
+list_linked_packages() {
+  local soname path owner
+  while read -r soname; do
+    ! is_driver_library "$soname" || continue
+    path=$(find_system_library "$soname")
     [[ -n $path ]] || continue
     path=$(readlink -f "$path")
     owner=$(query_file_owner "$path") || continue
     owner=${owner%%[:,]*}
     echo "$owner $(installed_version "$owner")"
   done | sort -u
-  rm -rf "$unpacked_wheels"
 }
 
 # Prints "NAME==VERSION " for torch and jaxlib, if they are installed. An extension works only with the

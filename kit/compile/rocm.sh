@@ -1,21 +1,9 @@
 # shellcheck shell=bash
-# Finds ROCm, and replaces its clang with a shim. build.sh sources this file.
+# Finds ROCm, and replaces its clang with a shim. environment.sh sources this file.
 #
 # Projects expect AMD's layout, in which all of ROCm lies below one root directory.
 # A distribution's packages spread ROCm over /usr, so this file builds AMD's layout from symlinks.
 # Files that a component has installed below the root stay. The symlinks exist only in the compile step.
-
-# link_missing DIRECTORY FILE...
-# Makes a symlink in the directory to each file that exists, unless the directory already has that name.
-link_missing() {
-  local directory=$1 file
-  mkdir -p "$directory"
-  for file in "${@:2}"; do
-    if [[ -e $file && ! -e $directory/${file##*/} ]]; then
-      ln -s "$file" "$directory/"
-    fi
-  done
-}
 
 # link_rocm_programs ROOT
 link_rocm_programs() {

@@ -13,6 +13,11 @@ else
     /opt/installer-python /mnt/kit/conda/conda.py install "$prefix"
 fi
 
+# conda-forge's Python comes without pip, which users need to add to the image.
+if [ "$prefix" = /opt/python ] && [ -e "$prefix" ]; then
+  "$prefix/bin/python3" -I -m ensurepip --default-pip
+fi
+
 mkdir -p /result
 if [ -e "$prefix" ]; then
   mv "$prefix" /result/

@@ -12,6 +12,7 @@ component=$1
 mode=$2
 shift 2
 info_directory=/usr/share/slipway
+toolkit_loader_file=/etc/ld.so.conf.d/slipway-cuda.conf
 
 # Prints the system packages that own the libraries which the results link, if they are missing here, or
 # older than they were in the compile.
@@ -135,6 +136,26 @@ redirect_copies_in_other_directories() {
   done
 }
 
+# Makes the loader find the CUDA libraries that the results link.
+# A copy that the image has already is preferred, since a process must not load two copies of one library.
+install_toolkit_libraries() {
+  for library in /mnt/out/libraries/*; do
+    [ -e "$library" ] || return 0
+    soname=${library##*/}
+    ! ldconfig -p | grep -qF "$soname (" || continue
+
+    directory=/usr/local/lib/nvidia
+    for in_wheel in /opt/python/lib/python3*/site-packages/nvidia/*/lib/"$soname"; do
+      if [ -e "$in_wheel" ]; then
+        directory=${in_wheel%/*}
+      fi
+    done
+    [ -e "$directory/$soname" ] || install -D -m 644 -t "$directory" "$library"
+    grep -qsxF "$directory" "$toolkit_loader_file" || echo "$directory" >>"$toolkit_loader_file"
+  done
+  ldconfig
+}
+
 # uv records the time of a local wheel in uv_cache.json.
 # That time would give the layer a new digest in each build.
 remove_uv_timestamps() {
@@ -160,6 +181,7 @@ if [ -n "$(ls -A /mnt/out/files)" ] && has_program ldconfig; then
     redirect_copies_in_other_directories
   fi
 fi
+install_toolkit_libraries
 
 [ -n "$has_wheels" ] || exit 0
 if [ "${1:-}" = --keep ]; then

@@ -2,6 +2,10 @@
 
 verify.py check < JSON           Fails on any requirement that is not met.
 verify.py late DIRECTORY < JSON  Does not fail on late requirements, but writes them to files in the directory.
+verify.py foresee DIRECTORY < JSON
+                                 Before any compile, does the same for the wheels that will be built. The
+                                 directory has a subdirectory for each component to build, with the metadata that
+                                 the component's back end has given, if any. Prints the late requirements.
 
 A "late" requirement is an unmet requirement of a built wheel. The lock could not know it before the build.
 
@@ -10,12 +14,13 @@ The JSON has these members:
   provided         the name of the component that provides a distribution, by distribution
   exact            NAME==VERSION for each prebuilt component
   base_frameworks  the frameworks that the image keeps from its base
-  relax            the requirements that a distribution gets in any version, by distribution
+  relax            the requirements that a distribution gets in any version, by distribution; "*" is every one
 """
 
 import json
 import sys
 from collections import deque
+from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,6 +59,7 @@ class EnvironmentCheck:
         self.relax: dict[str, list[str]] = expected["relax"]
 
         self.built: dict[str, str] = {}  # the component that built a distribution's wheel, by distribution
+        self.unbuilt: set[str] = set()  # the distributions of which nothing is known before their compile
         self.errors: list[str] = []
         self.late: list[LateRequirement] = []
 
@@ -85,9 +91,22 @@ class EnvironmentCheck:
                 if framework in INSTALLED:
                     self.check_version(component, "was compiled against", framework, framework_version)
 
+    def add_future_wheels(self, directory: Path) -> None:
+        components = [path.name for path in directory.iterdir()]
+        self.unbuilt = {name for name, component in self.provided.items() if component in components}
+        for name in self.unbuilt:
+            INSTALLED.pop(name, None)  # the base's version
+
+        for path in sorted(directory.glob("*/*.dist-info")):
+            distribution = metadata.Distribution.at(path)
+            name = normalize(distribution.name)
+            INSTALLED[name] = distribution
+            self.built[name] = self.provided[name] = path.parent.name
+            self.unbuilt.discard(name)
+
     def is_relaxed(self, requirer: str, name: str) -> bool:
         component = self.built.get(requirer, "")
-        return name in self.relax.get(requirer, []) or name in self.relax.get(component, [])
+        return any(name in self.relax.get(key, []) for key in (requirer, component, "*"))
 
     def has_stand_in(self, name: str) -> bool:
         """A component may provide several names, but installs a distribution under only one of those names."""
@@ -98,7 +117,7 @@ class EnvironmentCheck:
     def error_for(self, requirer: str, requirement: Requirement) -> str | None:
         """Says why the requirement is not met. `requirer` is a distribution, or a phrase such as "the stack"."""
         name = normalize(requirement.name)
-        if self.is_relaxed(requirer, name):
+        if self.is_relaxed(requirer, name) or name in self.unbuilt:
             return None
 
         subject = f"{requirer} {installed_version(requirer)}" if requirer in INSTALLED else requirer
@@ -163,9 +182,15 @@ def main() -> None:
     check = EnvironmentCheck(sys.stdin.read())
     check.check_prebuilt_components()
     check.check_built_wheels()
+    if sys.argv[1] == "foresee":
+        check.add_future_wheels(Path(sys.argv[2]))
     check.check_requirements()
 
-    if sys.argv[1] == "late":
+    if sys.argv[1] == "foresee":
+        exit_on_errors(check.errors)
+        for late in check.late:
+            print(late.component, late.requirement)
+    elif sys.argv[1] == "late":
         exit_on_errors(check.errors)
         check.write_late_requirements(Path(sys.argv[2]))
     else:

@@ -1,15 +1,19 @@
 # shellcheck shell=sh
-# verify.sh refuse|install [UV_ARGUMENT...] < JSON
+# verify.sh refuse|install|foresee [UV_ARGUMENT...] < JSON
 # Checks that the image's Python packages meet their requirements. verify.py describes the JSON.
 #
 # A built wheel may have requirements that the lock lacks, because only the build revealed them.
 # "refuse" fails on these late requirements.
 # "install" installs them, and lists them in /usr/share/slipway/unlocked for Slipway to lock.
+# "foresee" lists them there before any compile, from the metadata in /mnt/probes, and installs nothing.
 
 # shellcheck source=kit/system/common.sh
 . /mnt/kit/system/common.sh
 
-if [ "$1" != install ]; then
+if [ "$1" = foresee ]; then
+  mkdir -p /usr/share/slipway
+  exec "$PYTHON" /mnt/kit/system/verify.py foresee /mnt/probes >/usr/share/slipway/unlocked
+elif [ "$1" != install ]; then
   exec "$PYTHON" /mnt/kit/system/verify.py check
 fi
 shift

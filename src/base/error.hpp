@@ -34,6 +34,8 @@ struct SourceLocation {
   int line = 0;      // counted from 1; 0 means the whole file
   int column = 0;    // counted from 1, in bytes of `text`; 0 means the whole line
   std::string text;  // the line as written, which is shown under the message
+
+  bool operator==(const SourceLocation&) const = default;
 };
 
 // The only exception type that Slipway throws on purpose.

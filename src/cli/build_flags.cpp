@@ -152,6 +152,8 @@ void BuildFlags::declare_scheduling_flags(Arguments& arguments) {
       "Divide the compiles of a stage among up to N nodes, each of which runs the stage's compiling steps");
   arguments.flag("--resume", resume, "Run a failed step again, starting from the files that the step left");
   arguments.flag("--fail-fast", fail_fast, "Stop all other stages at the first failure");
+  arguments.flag("--preflight", preflight,
+                 "Stop after all that a stack's build can check before its first compile");
   arguments.option("--trace", "FILE", trace_file,
                    "Write a timeline of the build, for the Perfetto trace viewer");
 }
@@ -186,6 +188,7 @@ driver::BuildRequest BuildFlags::request() const {
                                .named_contexts = parse_build_context_flags(build_contexts),
                                .pull = pull,
                                .locked = locked,
+                               .preflight_only = preflight,
                                .plan = plan_options(),
                                .host = host_request(),
                                .resume = resume,

@@ -51,6 +51,7 @@ struct BuildFlags {
   std::string nodes;
   bool resume = false;
   bool fail_fast = false;
+  bool preflight = false;
 
   // Caching.
   bool no_cache = false;

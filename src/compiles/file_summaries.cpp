@@ -13,6 +13,19 @@
 namespace slipway::compiles {
 namespace {
 
+// A specs file of GCC tests for a flag with "%{march=native:...}", and removes one with "%<march=native".
+// Neither form asks for the flag.
+bool asks_for_native_processor(std::string_view text) {
+  constexpr std::string_view kNative = "=native";
+  for (size_t at = text.find(kNative); at != std::string_view::npos; at = text.find(kNative, at + 1)) {
+    const size_t before_name = text.substr(0, at).find_last_not_of("abcdefghijklmnopqrstuvwxyz");
+    const bool is_in_spec_rule = before_name != std::string_view::npos && text[before_name + 1] == 'm' &&
+                                 std::string_view("{<>!|").find(text[before_name]) != std::string_view::npos;
+    if (!is_in_spec_rule) return true;
+  }
+  return false;
+}
+
 // A file system's clock ticks slowly, so a second change within one tick leaves the change time as it is.
 // A summary is remembered only for a file that is older than a tick.
 constexpr int64_t kLongestClockTick = 20'000'000;  // nanoseconds
@@ -52,7 +65,7 @@ Mentions Mentions::in(std::string_view text) {
   return {.date = has("__DATE__") || has("__TIME__"),
           .file_time = has("__TIMESTAMP__"),
           .pragma_once = has("pragma once"),
-          .native_processor = has("=native"),
+          .native_processor = asks_for_native_processor(text),
           .any_variable = has("%:getenv")};
 }
 

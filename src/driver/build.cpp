@@ -3,6 +3,9 @@
 
 #include "driver/build.hpp"
 
+#include <fmt/core.h>
+
+#include "base/text.hpp"
 #include "cluster/run_on_slurm.hpp"
 #include "driver/build_audit.hpp"
 #include "driver/host_options.hpp"
@@ -18,6 +21,22 @@ namespace {
 // A "relock" updates a stack's lock file during the build, to add packages that a built wheel requires. A
 // relock may add a package that has no wheel. That package's built wheel may then need further packages.
 constexpr int kMostRelocks = 5;
+
+// The first failure, followed by a line for each other failure. Those have been shown in full when they
+// happened.
+Error summary_of(const std::vector<Error>& failures) {
+  const Error& first = failures.front();
+  std::string cause = fmt::format("{}\nthe preflight has found {} faults in all; the others are",
+                                  first.what(), failures.size());
+  for (size_t i = 1; i < failures.size(); ++i) {
+    const SourceLocation place = failures[i].place().value_or(SourceLocation());
+    cause +=
+        fmt::format("\n{}:{}: {}", place.file, place.line, replace_all(failures[i].what(), "\n", "\n  "));
+  }
+  Error summary = Error(first.fault(), cause).remedy(first.remedy()).kind(first.kind());
+  if (first.place()) summary.locate(*first.place());
+  return summary;
+}
 
 class Pipeline {
  public:
@@ -57,6 +76,9 @@ class Pipeline {
                                     exporter::Exporter& exporter) {
     std::optional<engine::Builder> builder(std::in_place, planned.engine(), planned.graph());
 
+    run_preflight(planned, builder);
+    if (request_.preflight_only) return {};
+
     // Run the steps. The exporter compresses each layer while later steps run.
     const auto start_layer = [&](const store::SnapshotPtr& snapshot) { exporter.prepare(snapshot); };
     engine::BuiltStage built = build_target(planned, *builder, planned.target(), start_layer);
@@ -82,6 +104,27 @@ class Pipeline {
     }
     if (exporter.pushes()) push_image(exporter);
     return exported;
+  }
+
+  // Does all the work that needs no compile, and locks the packages that this work reveals.
+  void run_preflight(PlannedBuild& planned, std::optional<engine::Builder>& builder) {
+    if (request_.preflight_only && !planned.preflight_target()) {
+      throw Error(Fault::Input, "--preflight applies only to the images, wheels and components of a stack")
+          .remedy("for a Dockerfile, slipway check finds mistakes without building");
+    }
+
+    for (int relocks = 0; planned.preflight_target() && relocks <= kMostRelocks; ++relocks) {
+      engine::BuiltStage built;
+      try {
+        built = build_target(planned, *builder, *planned.preflight_target(), {});
+      } catch (const Error& error) {
+        if (error.fault() == Fault::Interrupted || builder->failures().size() < 2) throw;
+        throw summary_of(builder->failures());
+      }
+      if (!frontend_.needs_relock_before_compiles(services_, *built.snapshot)) return;
+      planned.replan(plan_options_);
+      builder.emplace(planned.engine(), planned.graph());
+    }
   }
 
   exporter::Options exporter_options() const {

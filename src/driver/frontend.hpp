@@ -25,9 +25,10 @@ struct Target {
 // What the engine needs in order to build the target.
 struct Definition {
   dockerfile::Dockerfile dockerfile;
-  engine::SourceOptions sources;          // the contexts
-  std::string project;                    // identifies the build file across builds
-  std::optional<std::string> test_stage;  // the stage that runs the target's smoke tests
+  engine::SourceOptions sources;               // the contexts
+  std::string project;                         // identifies the build file across builds
+  std::optional<std::string> test_stage;       // the stage that runs the target's smoke tests
+  std::optional<std::string> preflight_stage;  // the stage that needs all the work before the first compile
   // The Python distributions that a stack asks for. Unset for a Dockerfile.
   std::optional<std::set<std::string>> wanted_distributions;
 };
@@ -51,6 +52,10 @@ class Frontend {
 
   // Whether the built image needs packages that the lock lacks. If so, the next `load` locks those packages.
   virtual bool needs_relock(store::Store& /*store*/, const store::Snapshot& /*image*/) { return false; }
+  // The same for the built preflight stage.
+  virtual bool needs_relock_before_compiles(Services& /*services*/, const store::Snapshot& /*preflight*/) {
+    return false;
+  }
 };
 
 // Reads and checks a local build file at once. `request` must outlive the result.

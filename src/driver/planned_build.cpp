@@ -86,8 +86,8 @@ void PlannedBuild::make_graph(const plan::Options& options) {
   options_ = options;
   options_.targets.clear();
   if (!frontend_.target().stage.empty()) options_.targets.push_back(frontend_.target().stage);
-  if (smoke_tests_ == SmokeTests::Include && definition_.test_stage) {
-    options_.targets.push_back(*definition_.test_stage);
+  for (const std::optional<std::string>& stage : {definition_.test_stage, definition_.preflight_stage}) {
+    if (smoke_tests_ == SmokeTests::Include && stage) options_.targets.push_back(*stage);
   }
 
   try {
@@ -108,9 +108,11 @@ void PlannedBuild::make_graph(const plan::Options& options) {
   if (smoke_tests_ == SmokeTests::Include) warn_of_unknown_filters(graph_, options_, services_.tasks);
 }
 
-std::optional<size_t> PlannedBuild::test_target() const {
-  if (graph_.targets.size() < 2) return std::nullopt;
-  return graph_.targets[1];
+std::optional<size_t> PlannedBuild::find_target(const std::optional<std::string>& stage) const {
+  for (const size_t target : graph_.targets) {
+    if (graph_.stages[target].name == stage) return target;
+  }
+  return std::nullopt;
 }
 
 cluster::BuildSpec PlannedBuild::spec() const {

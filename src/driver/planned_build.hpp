@@ -10,6 +10,7 @@
 
 namespace slipway::driver {
 
+// Whether the graph also has the stages that check the target: its preflight and its smoke tests.
 enum class SmokeTests { Skip, Include };
 
 // A build file that is loaded and planned, with an engine that can run the graph.
@@ -33,12 +34,14 @@ class PlannedBuild {
 
   // Indexes into graph().stages.
   size_t target() const { return graph_.targets.front(); }
-  std::optional<size_t> test_target() const;
+  std::optional<size_t> test_target() const { return find_target(definition_.test_stage); }
+  std::optional<size_t> preflight_target() const { return find_target(definition_.preflight_stage); }
 
   // What a worker (a Slipway process on another cluster node) needs in order to plan the same graph.
   cluster::BuildSpec spec() const;
 
  private:
+  std::optional<size_t> find_target(const std::optional<std::string>& stage) const;
   void load();
   void make_graph(const plan::Options& options);
 

@@ -44,7 +44,8 @@ struct BuildRequest {
   std::string file;           // empty: the stack or Dockerfile in the context
   std::map<std::string, std::string> named_contexts;
   bool pull = false;
-  bool locked = false;  // --locked: fail if the stack's lock file is missing or stale
+  bool locked = false;          // --locked: fail if the stack's lock file is missing or stale
+  bool preflight_only = false;  // --preflight
   plan::Options plan;
 
   HostRequest host;

@@ -15,6 +15,7 @@
 #include "base/text.hpp"
 #include "image/transport.hpp"
 #include "stack/lock/complete.hpp"
+#include "stack/lock/ignored_files.hpp"
 #include "stack/lock/source_files.hpp"
 #include "stack/python/late_requirements.hpp"
 #include "stack/read/read_stack.hpp"
@@ -34,9 +35,21 @@ stack::Lock read_lock_file(const fs::path& lock_path, const fs::path& stack_file
   return stack::Lock::read(lock_path);
 }
 
+// A lock has a prebuilt component only as a Python package. Such a package can have lacked a built-in recipe
+// only in another release.
+stack::Strings components_known_to(const stack::Lock& lock) {
+  stack::Strings names;
+  for (const auto& [name, component] : lock.components) names.push_back(name);
+
+  const stack::Environment* image = stack::find_entry(lock.python, stack::kMainImageName);
+  if (image == nullptr || lock.kit == stack::kit_digest()) return names;
+  for (const stack::PinnedPackage& pin : image->pins) names.push_back(stack::kPrebuiltPrefix + pin.name);
+  return names;
+}
+
 stack::Stack read_stack_file(const fs::path& file, const stack::Lock& lock, RecipeVersion recipes) {
   if (recipes == RecipeVersion::Latest) return stack::read_stack(file, {});
-  return stack::read_stack(file, lock.recipes);
+  return stack::read_stack(file, lock.recipes, components_known_to(lock));
 }
 
 // The length of a prefix such as "oci:" or "oci-layout://", or 0 for a plain path.
@@ -148,6 +161,10 @@ bool StackFile::add_late_requirements(const std::string& lines) {
   return stack::add_late_requirements(lock_result_.lock, lines);
 }
 
+bool StackFile::add_back_end_requirements(const std::string& lines) {
+  return stack::add_back_end_requirements(lock_result_.lock, lines);
+}
+
 bool StackFile::is_saved() const { return lock_result_.lock_to_save().text() == saved_lock_.text(); }
 
 void StackFile::save() const {
@@ -198,8 +215,10 @@ std::vector<Warning> StackFile::missing_file_warnings() const {
   return warnings;
 }
 
-const stack::Rendered& StackFile::render() {
-  rendered_ = stack::render(stack::with_lock_applied(stack_, current()), current());
+const stack::Rendered& StackFile::render(stack::Preflight preflight) {
+  stack::Stack completed = stack::with_lock_applied(stack_, current());
+  stack::note_ignored_files(completed);
+  rendered_ = stack::render(completed, current(), preflight);
   return rendered_;
 }
 

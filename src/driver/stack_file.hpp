@@ -69,6 +69,8 @@ class StackFile {
   // Records requirements that a built wheel revealed, for the next lock().
   // Each line has the form "COMPONENT REQUIREMENT". Returns false if no requirement is new.
   bool add_late_requirements(const std::string& lines);
+  // The same for the build requirements that a component's back end has asked for.
+  bool add_back_end_requirements(const std::string& lines);
 
   // Whether the lock in memory equals saved().
   bool is_saved() const;
@@ -83,7 +85,7 @@ class StackFile {
 
   // Rendering. Call lock() first, then render(), and then any of the other functions.
 
-  const stack::Rendered& render();
+  const stack::Rendered& render(stack::Preflight preflight = stack::Preflight::Omit);
   dockerfile::Dockerfile parse() const;
   // The named build contexts that the Dockerfile needs, in the syntax of --build-context.
   std::map<std::string, std::string> contexts() const;

@@ -11,6 +11,7 @@
 #include "driver/frontend.hpp"
 #include "driver/stack_file.hpp"
 #include "engine/run/ssh.hpp"
+#include "stack/kit_interface.hpp"
 #include "stack/python/environments.hpp"
 #include "store/tree_files.hpp"
 
@@ -47,14 +48,16 @@ class StackFrontend final : public Frontend {
     update_lock(services);
     for (const Warning& warning : file_.warnings()) services.tasks.warn(warning);
 
-    const bool has_tests = file_.render().tested.contains(target_.stage);
+    const stack::Rendered& rendered = file_.render(stack::Preflight::Include);
     Definition definition =
         definition_in_directory(request_, file_.written().directory(), path_, file_.parse());
     // A lock is saved only after it has been rendered and parsed without an error.
     if (dry_run_ == engine::DryRun::No) file_.save();
 
     definition.sources.named.merge(file_.contexts());
-    if (has_tests) definition.test_stage = "test-" + target_.stage;
+    if (rendered.tested.contains(target_.stage)) definition.test_stage = "test-" + target_.stage;
+    if (const std::string* stage = stack::find_entry(rendered.preflights, target_.stage))
+      definition.preflight_stage = *stage;
     if (image_ != nullptr) definition.wanted_distributions = wanted_distributions();
     offer_known_hosts(services.options);
     return definition;
@@ -69,6 +72,36 @@ class StackFrontend final : public Frontend {
     const auto lines = store::read_tree_file(image.tree(store), RootPath(kit_names::kLateRequirementsList),
                                              store.contents());
     return lines && file_.add_late_requirements(*lines);
+  }
+
+  bool needs_relock_before_compiles(Services& services, const store::Snapshot& preflight) override {
+    store::Store& store = services.store;
+    bool has_changed = needs_relock(store, preflight);
+    for (const auto& [component, locked] : file_.current().components) {
+      const RootPath path(stack::kPreflightProbes + component + "/" + stack::kit::kBackEndRequirementsFile);
+      stack::Strings requirements =
+          split(store::read_tree_file(preflight.tree(store), path, store.contents()).value_or(""), '\n');
+      std::erase_if(requirements, [&, &known = locked.back_end_requires](const std::string& requirement) {
+        // A locked requirement is still unmet in a probe if a compiled component provides the package.
+        return requirement.empty() || stack::contains(known, requirement);
+      });
+      if (requirements.empty()) continue;
+
+      if (!request_.locked) {
+        has_changed |=
+            file_.add_back_end_requirements(component + " " + join(requirements, "\n" + component + " "));
+        continue;
+      }
+      const std::string message = "the back end of " + component + " asks for " +
+                                  printable(join(requirements, ", ")) + ", which the lock lacks";
+      const std::string remedy =
+          "run slipway build --preflight once without --locked, and keep the changed lock";
+      const SourceLocation place{.file = file_.lock_path()};
+      // A lock of Slipway 0.1.0 may have built without those packages.
+      if (locked.survey.is_done) throw Error(Fault::Input, message).at(place).remedy(remedy);
+      services.tasks.warn({.message = message, .place = place, .remedy = remedy});
+    }
+    return has_changed;
   }
 
  private:

@@ -271,6 +271,15 @@ std::vector<std::string> GitRemote::list(const GitRevision& revision) const {
   return paths;
 }
 
+void GitRemote::prefetch(const GitRevision& revision, const std::vector<std::string>& paths) const {
+  if (paths.empty()) return;
+  // A checkout asks for all its missing blobs at once. If the checkout fails, read() has ways of its own.
+  std::vector<std::string> check_out_files{"--literal-pathspecs", "checkout", "--quiet", revision.commit,
+                                           "--"};
+  check_out_files.insert(check_out_files.end(), paths.begin(), paths.end());
+  try_git(check_out_files, scratch_ / kPartialClone);
+}
+
 std::string GitRemote::read(const GitRevision& revision, const std::string& path) const {
   const std::vector<std::string> print_blob{"cat-file", "blob", revision.commit + ":" + path};
   const fs::path clone_with_blobs = scratch_ / kCloneWithBlobs;

@@ -60,6 +60,8 @@ class GitRemote {
 
   // The paths of all files in a revision. If the server supports partial clones, no content is downloaded.
   std::vector<std::string> list(const GitRevision& revision) const;
+  // Downloads these files in one request, so that read() needs no request for each file. Call list() first.
+  void prefetch(const GitRevision& revision, const std::vector<std::string>& paths) const;
   // The content of one file. Call list() with the same revision first.
   std::string read(const GitRevision& revision, const std::string& path) const;
 

@@ -52,6 +52,7 @@ struct Source {
   bool lfs = false;          // Git: whether Git LFS files are fetched
   bool apt_patches = false;  // AptSource: whether the distribution's patches are applied
   Strings apt_archives;      // AptSource: the NAME of each further upstream archive, orig-NAME.tar
+  Strings ignored;           // Path: the files and directories that are not copied
 
   // Whether `where` is a path on the host. A relative path starts at the stack's directory.
   bool is_local() const;
@@ -77,10 +78,18 @@ struct Component {
   std::string name;      // in lower case
   SourceLocation place;  // of its key in [components]
   std::string recipe;    // the name of its recipe; empty if it has no recipe
+  bool has_builtin_recipe = false;
   Source source;
   std::string directory;  // the key `folder`: where in the source the project is
   Strings provides;       // the normalised names of its Python distributions, its own name first
   Strings extras;         // the extras of its own distribution that are installed
+
+  // What the project's uv.lock adds.
+  bool uses_uv_lock = true;
+  Strings groups;      // the dependency groups that are installed, besides the project's default groups
+  Variables indexes;   // the index of each package that does not come from the default index
+  Strings overridden;  // packages whose locked version holds, whatever other packages require
+  Strings omitted;     // packages that are left out, whatever other packages require
 
   // How the component is built.
   Strings against;                // components that are installed for its build, and join it in the image
@@ -91,6 +100,7 @@ struct Component {
   Variables env;                  // environment variables of the build
   Strings options;                // arguments for the build system
   Needs tools;                    // needed to build
+  Needs cuda_tools;               // from the lock: nvcc and CUDA's libraries, if Slipway supplies them
   Needs run;                      // needed at run time
   Strings late_requires;          // from the lock: requirements that only the built wheel revealed
   std::string prepare;            // a Bash script that runs before `build`
@@ -106,15 +116,19 @@ struct Component {
   Strings prefer;            // targets such as "sm_90a", which are used in place of the plain "sm_90"
   Variables spelling;        // variables that get the GPU list, each with an example of its format
   bool own_targets = false;  // whether the project's own -gencode and --offload-arch flags are kept
+  // Whether a build that has kernel sources must yield GPU code. Unset means: unless it has a built-in
+  // recipe.
+  std::optional<bool> check_gpu_code;
 
   // How the component goes into an image.
-  bool editable = false;     // whether its source tree goes into the image, and is installed in place
-  bool replace = false;      // whether its files may overwrite files of the base image
-  bool jit = false;          // whether it compiles code at run time, and so needs a compiler in the image
-  Strings relax;             // the distributions that it accepts in any version, whatever it requires
-  Variables image_env;       // environment variables of an image that contains the component
-  Variables image_spelling;  // like `spelling`, but the results are added to `image_env`
-  std::string smoke;         // a shell script that must succeed in the finished image
+  bool editable = false;      // whether its source tree goes into the image, and is installed in place
+  bool replace = false;       // whether its files may overwrite files of the base image
+  bool jit = false;           // whether it compiles code at run time, and so needs a compiler in the image
+  Strings relax;              // the distributions that it accepts in any version, whatever it requires
+  Variables image_env;        // environment variables of an image that contains the component
+  Variables image_spelling;   // like `spelling`, but the results are added to `image_env`
+  std::string smoke;          // a shell script that must succeed in the finished image
+  bool tests_imports = true;  // whether the image gets the smoke test of kit/system/smoke.sh
 
   // Set for a component that is not in the stack file, but builds a package of the lock that has no wheel.
   bool is_wheelless_dependency = false;

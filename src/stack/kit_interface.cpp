@@ -68,6 +68,26 @@ const char* python_mode(Python::From from) {
   return "distribution";
 }
 
+std::string subdirectory_of(const Component& component) {
+  return component.directory.empty() ? "." : component.directory;
+}
+
+// Both scripts start in the project's directory, which the kit calls FOLDER.
+std::string build_script_of(const Component& component) {
+  const std::string_view prepare = trim(component.prepare);
+  const std::string_view build = trim(component.build);
+  std::string script;
+  if (!prepare.empty()) script = fmt::format("{}\ncd \"$FOLDER\"\n", prepare);
+  script += build.empty() ? "build_project \"$@\"" : build;
+  return script;
+}
+
+const char* name_of(BackEndQuestion question) {
+  if (question == BackEndQuestion::Requirements) return "requirements";
+  if (question == BackEndQuestion::Metadata) return "metadata";
+  return "none";
+}
+
 // Puts each member on a line of its own, for readers of the rendered Dockerfile.
 std::string expectations_json(const PythonExpectations& expected) {
   Json object;
@@ -100,6 +120,10 @@ Variables CompileSettings::variables() const {
   if (!not_against.empty()) variables["SLIPWAY_NOT_AGAINST"] = join(not_against, " ") + " ";
   if (editable) variables["SLIPWAY_EDITABLE"] = "editable";
   if (!expected_files.empty()) variables["SLIPWAY_EXPECT"] = join(expected_files, "|");
+  if (!cpu.empty()) variables["SLIPWAY_CPU"] = cpu;
+  if (has_no_recipe) variables["SLIPWAY_NO_RECIPE"] = "1";
+  if (check_gpu_code) variables["SLIPWAY_CHECK_GPU_CODE"] = "1";
+  if (is_local_source) variables["SLIPWAY_LOCAL_SOURCE"] = "1";
   return variables;
 }
 
@@ -207,17 +231,22 @@ Call apply_patches(const std::string& directory, const std::string& patches_stag
 }
 
 Call compile(const Component& component) {
-  const std::string subdirectory = component.directory.empty() ? "." : component.directory;
-  Call call = shell_call("bash", "compile/build.sh", {component.name, subdirectory});
+  Call call = shell_call("bash", "compile/build.sh", {component.name, subdirectory_of(component)});
   add_arguments(call, component.options);
   call.mounts = {installers_mount(), locked_cache("compile-" + component.name, kCompileCacheMount),
                  kSccacheSecret};
+  call.input = build_script_of(component);
+  return call;
+}
 
-  // Both scripts start in the project's directory, which build.sh calls FOLDER.
-  const std::string_view prepare = trim(component.prepare);
-  const std::string_view build = trim(component.build);
-  if (!prepare.empty()) call.input = fmt::format("{}\ncd \"$FOLDER\"\n", prepare);
-  call.input += build.empty() ? "build_project \"$@\"" : build;
+Call probe(const Component& component, const Probe& probe) {
+  const char* completeness = probe.lacks_dependencies ? "partial" : "complete";
+  Call call = shell_call("bash", "compile/probe.sh",
+                         {component.name, subdirectory_of(component), probe.toolkit_version, completeness,
+                          name_of(probe.question)});
+  add_arguments(call, component.options);
+  call.mounts = {installers_mount()};
+  call.input = build_script_of(component);
   return call;
 }
 
@@ -255,6 +284,31 @@ Call run_script(const std::string& script) {
 Call run_smoke_test(const std::string& script) {
   Call call = run_script("cd /tmp\n" + script);
   call.mounts = {"type=tmpfs,target=/tmp"};
+  call.offline = true;
+  return call;
+}
+
+Call test_imports(const Component& component, const std::string& results_stage) {
+  Call call =
+      shell_call("sh", "system/smoke.sh", {component.name, results_stage.empty() ? "prebuilt" : "built"});
+  // The script finds the built wheels by itself.
+  if (results_stage.empty()) add_arguments(call, {component.distribution()});
+  call.mounts = {"type=tmpfs,target=/tmp"};
+  if (!results_stage.empty()) call.mounts.push_back(stage_mount(results_stage, kResultsMount));
+  call.offline = true;
+  return call;
+}
+
+Call add_user(const std::string& user, PrimaryGroup group) {
+  Call call = shell_call("sh", "system/user.sh", {user, group == PrimaryGroup::Root ? "root" : "own"});
+  call.offline = true;
+  return call;
+}
+
+Call foresee_python(const PythonExpectations& expected, const std::string& probes_stage) {
+  Call call = shell_call("sh", "system/verify.sh", {"foresee"});
+  call.mounts = {installers_mount(), stage_mount(probes_stage, kProbesMount)};
+  call.input = expectations_json(expected);
   call.offline = true;
   return call;
 }

@@ -34,6 +34,9 @@ constexpr const char* kResultsDirectory = "/out";      // has wheels/, packages/
 // The archive or git repository that a source is made from, in the stage that holds only that input.
 constexpr const char* kPackedSource = "/packed";
 
+// A probe lists the build requirements that the lock lacks in this file of kResultsDirectory.
+constexpr const char* kBackEndRequirementsFile = "build-requires";
+
 // The stage from which later steps mount kInstallersDirectory.
 constexpr const char* kInstallersStage = "stack.installers";
 
@@ -46,6 +49,7 @@ constexpr const char* kRequirementsMount = "/mnt/requirements";
 constexpr const char* kPackedSourceMount = "/mnt/packed";
 constexpr const char* kPatchesMount = "/mnt/patches";
 constexpr const char* kResultsMount = "/mnt/out";
+constexpr const char* kProbesMount = "/mnt/probes";
 
 // Mount points for caches, which are in no layer and no cache key.
 constexpr const char* kPackageCacheMount = "/mnt/packages";
@@ -70,6 +74,10 @@ struct CompileSettings {
   Strings not_against;       // SLIPWAY_NOT_AGAINST: linked frameworks that may be installed, but are not used
   bool editable = false;     // SLIPWAY_EDITABLE: build an editable wheel, and put the source in the image
   Strings expected_files;    // SLIPWAY_EXPECT: glob patterns that must each match a result
+  std::string cpu;           // SLIPWAY_CPU: the processor in place of -march=native; empty for a baseline
+  bool has_no_recipe = false;    // SLIPWAY_NO_RECIPE: the kit guesses the variables that turn on GPU code
+  bool check_gpu_code = false;   // SLIPWAY_CHECK_GPU_CODE: kernel sources must yield GPU code
+  bool is_local_source = false;  // SLIPWAY_LOCAL_SOURCE: an editable source ships without its .git
 
   // Leaves out the settings that are empty or false.
   Variables variables() const;
@@ -159,6 +167,21 @@ Call apply_patches(const std::string& directory, const std::string& patches_stag
 // Runs the component's `prepare` and `build` scripts. The stage must have the variables of CompileSettings.
 Call compile(const Component& component);
 
+// What a probe asks the build back end of a Python project for.
+enum class BackEndQuestion {
+  None,
+  Requirements,  // the build's requirements; a failure of the back end is tolerated
+  Metadata,      // also the wheel's metadata
+};
+struct Probe {
+  std::string toolkit_version;      // the version that the stack states; may be empty
+  bool lacks_dependencies = false;  // components that this component is built against are not installed
+  BackEndQuestion question = BackEndQuestion::None;
+};
+// Tries the compilers and the back end, in the environment of compile(). Leaves the answers in
+// kResultsDirectory.
+Call probe(const Component& component, const Probe& probe);
+
 // Calls that install into a stage, and that finish an image.
 
 struct PipInstall {
@@ -182,6 +205,12 @@ Call install_results(const ResultsInstall& install);
 Call run_script(const std::string& script);
 // Runs the script without a network, in an empty /tmp.
 Call run_smoke_test(const std::string& script);
+// The smoke test that every component gets. `results_stage` is empty for a prebuilt component.
+Call test_imports(const Component& component, const std::string& results_stage);
+
+enum class PrimaryGroup { Own, Root };
+// `user` is USER or USER:GROUP. Does nothing if the image has that user and that group.
+Call add_user(const std::string& user, PrimaryGroup group);
 
 // What the Python packages of a finished image must satisfy.
 struct PythonExpectations {
@@ -199,6 +228,9 @@ struct PythonExpectations {
 // Installed late requirements are written to kLateRequirementsList.
 enum class LateRequirements { Install, Refuse };
 Call verify_python(const PythonExpectations& expected, LateRequirements late, const Strings& uv_arguments);
+// The same check before any compile. `probes_stage` has a directory with the answers of each component's
+// probe. Late requirements are written to kLateRequirementsList, and are not installed.
+Call foresee_python(const PythonExpectations& expected, const std::string& probes_stage);
 
 // Writes kBuildInfoFile. `json_members` are the members that the stack decides, each followed by a comma.
 Call write_build_info(const std::string& json_members);

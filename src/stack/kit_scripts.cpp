@@ -30,17 +30,30 @@ const std::vector<ScriptGroup>& script_groups() {
       {.script = "source/apt.sh", .needs = {"system/common.sh", "source/unpack.sh"}},
       {.script = "compile/patch.sh"},
 
-      // The compile itself.
+      // The compile itself, and its probe.
+      {.script = "compile/environment.sh",
+       .helpers = {"compile/compilers.sh", "compile/cuda.sh", "compile/processor.sh",
+                   "compile/project_files.sh", "compile/rocm.sh", "compile/shim.sh", "compile/targets.sh"},
+       .needs = {"system/common.sh"}},
+      {.script = "compile/back_end.py", .helpers = {"compile/pretend_gpus.py"}},
+      {.script = "compile/cargo.sh"},
       {.script = "compile/build.sh",
-       .helpers = {"compile/build_wheel.py", "compile/caches.sh", "compile/compilers.sh", "compile/cuda.sh",
-                   "compile/results.sh", "compile/rocm.sh", "compile/shim.sh", "compile/systems.sh"},
-       .needs = {"system/common.sh", "system/installed.py"}},
+       .helpers = {"compile/build_wheel.py", "compile/caches.sh", "compile/gpu_results.sh",
+                   "compile/results.sh", "compile/systems.sh"},
+       .needs = {"compile/environment.sh", "compile/back_end.py", "compile/cargo.sh", "system/installed.py"}},
+      {.script = "compile/probe.sh",
+       .helpers = {"compile/ask_back_end.py"},
+       .needs = {"compile/environment.sh", "compile/back_end.py", "compile/cargo.sh", "system/installed.py"}},
 
       // Scripts that run only in the stages of images, after all compiles.
       {.script = "system/verify.sh",
        .helpers = {"system/verify.py"},
        .needs = {"system/common.sh", "system/installed.py"}},
       {.script = "system/build_info.sh", .needs = {"system/common.sh", "system/installed.py"}},
+      {.script = "system/user.sh"},
+      {.script = "system/smoke.sh",
+       .helpers = {"system/import_modules.py"},
+       .needs = {"system/installed.py"}},
       {.script = "system/writable.sh", .needs = {"system/packages.sh"}},
   };
   return groups;

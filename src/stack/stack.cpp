@@ -92,13 +92,18 @@ std::vector<const Component*> Stack::dependencies_of(const Component& component)
   std::set<std::string> dependency_names(component.against.begin(), component.against.end());
   std::vector<const Component*> dependencies;
 
-  // Dependencies come before their users, so one backward pass finds the indirect dependencies too.
-  for (auto candidate = components.rbegin(); candidate != components.rend(); ++candidate) {
-    if (!dependency_names.contains(candidate->name)) continue;
-    dependency_names.insert(candidate->against.begin(), candidate->against.end());
-    dependencies.push_back(&*candidate);
+  // While a stack is being completed, a component may come before its dependencies. So the search is
+  // repeated.
+  for (size_t known_count = 0; known_count != dependency_names.size();) {
+    known_count = dependency_names.size();
+    for (auto candidate = components.rbegin(); candidate != components.rend(); ++candidate) {
+      if (dependency_names.contains(candidate->name))
+        dependency_names.insert(candidate->against.begin(), candidate->against.end());
+    }
   }
-  std::ranges::reverse(dependencies);
+  for (const Component& candidate : components) {
+    if (dependency_names.contains(candidate.name)) dependencies.push_back(&candidate);
+  }
   return dependencies;
 }
 

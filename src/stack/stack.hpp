@@ -12,6 +12,7 @@
 // docs/stacks.md describes the keys of the file.
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -57,10 +58,12 @@ struct Toolkit {
     Base,         // the base image has the compiler
     Packages,     // the compiler is installed from system packages
     Wheels,       // the compiler is installed from NVIDIA's Python wheels
+    CondaForge,   // the compiler is installed from conda-forge
   };
 
   From from = From::Unspecified;
-  std::string version;  // empty if unknown
+  std::string version;             // empty if unknown
+  bool is_version_stated = false;  // false if the version comes from the base image's name or variables
   // These two lists hold Python requirements for From::Wheels, and otherwise system packages.
   Strings packages;  // installed for builds only
   Strings runtime;   // installed in the images too
@@ -85,6 +88,8 @@ struct SharedBuildSettings {
   std::vector<Script> dockerfile;  // raw Dockerfile lines
 };
 
+class RecipeCatalogue;
+
 struct Stack {
   fs::path file;
   Base base;
@@ -95,6 +100,7 @@ struct Stack {
   std::string exclude_newer;  // Python packages uploaded after this date or time are ignored; may be empty
   std::vector<gpu::Target> gpus;  // all of one vendor
   SourceLocation gpus_place;
+  std::string cpu;  // the processor that takes the place of -march=native; empty means a portable baseline
   Toolkit toolkit;
   std::vector<Repository> repositories;
   SharedBuildSettings build;
@@ -103,6 +109,7 @@ struct Stack {
   std::map<std::string, SourceLocation> left_out;
   std::vector<Image> images;                     // the main image, and then the variants
   std::map<std::string, Files> builtin_recipes;  // the files of the built-in recipes in use, by recipe name
+  std::shared_ptr<const RecipeCatalogue> catalogue;  // for the components that the lock adds; may be null
 
   // The directory at which the stack's relative paths start.
   fs::path directory() const { return file.has_parent_path() ? file.parent_path() : "."; }

@@ -145,6 +145,10 @@ class Rehearsal:
         stack |= {key: self.base_for(stack[key]) for key in ("base", "runtime_base") if key in stack}
         if "python" in stack:
             stack["python"] = self.python_for(stack["python"])
+        # The stand-in compilers have these versions.
+        for vendor, version in {"cuda": "13.0", "rocm": "7.1"}.items():
+            if vendor in stack.get("toolkit", {}):
+                stack["toolkit"][vendor] = version
         if edit:
             edit(stack)
         self.write(folder / "stack.toml", stack)

@@ -59,9 +59,10 @@ class ClosedIndex(Index):
         """The recipes' stand-ins have no place here."""
 
     def publish(self, name, version, requires=(), code="", index="simple"):
-        self.add(
-            *make_wheel(name, version, tuple(requires), ((f"{name}.py", code or f"VERSION = '{version}'\n"),)), index
-        )
+        self.publish_files(name, version, {f"{name}.py": code or f"VERSION = '{version}'\n"}, requires, index)
+
+    def publish_files(self, name, version, files, requires=(), index="simple"):
+        self.add(*make_wheel(name, version, tuple(requires), tuple(files.items())), index)
 
 
 class Stack:

@@ -205,7 +205,7 @@ def test_a_build_script_starts_in_the_project_wherever_prepare_ends(stack):
 
 def test_other_gpus_rebuild_no_pure_python(stack):
     stack.put(python_project("pure"), "pure")
-    stack.put(python_project("native") | {"add.cu": KERNEL}, "native")
+    stack.put(python_project("native") | {"add.c": "int add;\n"}, "native")
     stack.put(python_project("fetching"), "fetching")
 
     def compiled(gpu):

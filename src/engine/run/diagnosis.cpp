@@ -24,6 +24,7 @@ constexpr int kCompilerContextLines = 2;
 // The exit statuses of a POSIX shell.
 constexpr int kStatusNotExecutable = 126;
 constexpr int kStatusNotFound = 127;
+constexpr int kStatusOfGit = 128;
 constexpr int kStatusKilled = 128 + SIGKILL;  // the signal that the kernel's OOM killer sends
 
 constexpr const char* kMemoryAdvice =
@@ -51,20 +52,28 @@ struct OutputPatterns {
 
   RE2 colour_code{R"(\x1b\[[\d;]*[mK])", RE2::Latin1};
 
-  RE2 compiler_error{// GCC and Clang write "file:12:3: error", and nvcc writes "file(12): error".
-                     R"(\S(?::\d+(?::\d+)?|\(\d+(?:,\d+)?\)): (?:fatal |catastrophic )?error\b)"
-                     // rustc
-                     R"(|^\s*error\[E\d+\])"
-                     // Linkers
-                     R"(|undefined reference to|(?:ld|lld|mold): error)"
-                     // The CUDA tools
-                     R"(|(?:nvcc|ptxas|nvlink) (?:fatal|error))"
-                     R"(|^\s*CMake Error)",
-                     RE2::Latin1};
+  RE2 compiler_error{
+      // GCC and Clang write "file:12:3: error", and nvcc writes "file(12): error".
+      R"(\S(?::\d+(?::\d+)?|\(\d+(?:,\d+)?\)): (?:fatal |catastrophic )?error\b)"
+      // rustc
+      R"(|^\s*error\[E\d+\])"
+      // Linkers
+      R"(|undefined reference to|(?:ld|lld|mold): error)"
+      // The compilers' drivers, and their errors without a line
+      R"(|(?:^|[\s/])(?:cc1\w*|cc|c\+\+|[\w-]*g(?:cc|\+\+)[-\d]*|clang[-+\d]*|<command-line>): (?:fatal )?error\b)"
+      // The CUDA tools
+      R"(|(?:nvcc|ptxas|nvlink) (?:fatal|error))"
+      R"(|^\s*CMake Error)",
+      RE2::Latin1};
 
   // The errors of tools such as pip and git, apt's "E: ", and Python's exceptions.
   RE2 other_error{R"((?i:^\s*(?:fatal )?error:|^\s*fatal:|: (?:fatal )?error: )|^E: |^\s*\w+Error: )",
                   RE2::Latin1};
+
+  // Many builds ask git for a version, and go on when git fails.
+  RE2 git_query_error{
+      R"(fatal: (?:not a git repository|No names found|No tags can describe|no tag exactly matches|detected dubious))",
+      RE2::Latin1};
 
   RE2 out_of_memory{
       R"((?i)Killed signal terminated|virtual memory exhausted|cannot allocate memory|out of memory)"
@@ -127,6 +136,8 @@ void Diagnosis::note_first_error(const std::string& line) {
       first_error_ = quoted;
       has_compiler_error_ = true;
       context_lines_wanted_ = kCompilerContextLines;
+    } else if (RE2::PartialMatch(line, patterns.git_query_error)) {
+      if (git_error_.empty()) git_error_ = quoted;
     } else if (first_error_.empty() && RE2::PartialMatch(line, patterns.other_error)) {
       first_error_ = quoted;
     }
@@ -198,6 +209,8 @@ Error Diagnosis::explain(const CommandFailure& failure) {
   feed("\n");  // the last line may lack its newline
 
   std::string cause = fmt::format("the command failed with exit status {}", failure.exit_status);
+  // git itself ends with this status.
+  if (first_error_.empty() && failure.exit_status == kStatusOfGit) first_error_ = git_error_;
   if (!first_error_.empty()) cause += "; its first error is\n" + first_error_;
 
   std::vector<std::string> advice = advice_for(failure);

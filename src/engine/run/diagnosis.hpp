@@ -47,6 +47,7 @@ class Diagnosis {
 
   std::string current_line_;
   std::string first_error_;
+  std::string git_error_;            // an error that a build often survives
   bool has_compiler_error_ = false;  // first_error_ is from a compiler, a linker or CMake
   int context_lines_wanted_ = 0;     // how many more lines may be appended to first_error_
   Shortage shortage_ = Shortage::None;

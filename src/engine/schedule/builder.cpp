@@ -83,16 +83,35 @@ void Builder::do_work(const StageScheduler::Work& work) {
     return;
   }
 
+  ++running_steps_;
   try {
     state = build_step(stage, *work.step, state);
+    --running_steps_;
   } catch (const std::exception& exception) {
+    --running_steps_;
     Error error = to_error(exception);
     error.locate(stage.steps[*work.step].place);
-    if (has_failed_ && error.fault() != Fault::Interrupted) {
-      engine_.tasks.warn(
-          {std::string("this step failed too: ") + error.what(), error.place(), error.remedy()});
-    }
+    if (error.fault() != Fault::Interrupted) report_failed_step(error);
     throw std::move(error);
+  }
+}
+
+// The build's own error comes only when the other stages have ended, which may take hours.
+void Builder::report_failed_step(const Error& error) {
+  const std::lock_guard lock(failures_mutex_);
+  // Stages that share a step share its failure.
+  const auto is_same = [&](const Error& other) {
+    return other.place() == error.place() && std::string_view(other.what()) == error.what();
+  };
+  if (std::ranges::any_of(failures_, is_same)) return;
+  failures_.push_back(error);
+
+  if (failures_.size() > 1) {
+    engine_.tasks.warn({std::string("this step failed too: ") + error.what(), error.place(), error.remedy()});
+  } else if (running_steps_ > 0 && !engine_.options.fail_fast && error.fault() == Fault::Step) {
+    engine_.tasks.warn(
+        {std::string("this step has failed: ") + error.what(), error.place(),
+         "the build will fail, but other stages go on and are cached; --fail-fast or Ctrl-C stops them"});
   }
 }
 

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <exception>
 #include <functional>
+#include <mutex>
 #include <vector>
 
 #include "base/interrupt.hpp"
@@ -39,6 +40,8 @@ class Builder {
   // Builds graph.stages[target] and the stages that the target needs. Throws the first failure.
   // A stage that an earlier call has built is not visited again.
   BuiltStage build(size_t target, const SnapshotListener& on_snapshot = {});
+  // The errors of all failed steps so far, in the order of their failure. Call after build() has ended.
+  const std::vector<Error>& failures() const { return failures_; }
 
  private:
   // A step's result, and whether this stage has had to run the step.
@@ -57,6 +60,7 @@ class Builder {
   };
 
   void do_work(const StageScheduler::Work& work);
+  void report_failed_step(const Error& error);
   void record_failure();
   StageState starting_state(const plan::Stage& stage) const;
   StageState build_step(const plan::Stage& stage, size_t number, const StageState& state);
@@ -78,6 +82,9 @@ class Builder {
   StopSource stop_source_;
   std::atomic<bool> has_failed_ = false;
   std::exception_ptr first_failure_;
+  std::atomic<int> running_steps_ = 0;
+  std::mutex failures_mutex_;  // guards the member below
+  std::vector<Error> failures_;
 };
 
 // The progress task of step `number` of a stage, counted from 0.

@@ -167,6 +167,16 @@ BasePackage parse_base_package(const Json& package) {
 
 }  // namespace
 
+bool has_nvcc(const BaseFiles& base, const std::string& cuda_home) {
+  Strings directories = split(base.search_path, ':');
+  append(directories, {cuda_home + "/bin", "/usr/local/cuda/bin"});
+  return std::ranges::any_of(directories, [&](const std::string& directory) {
+    const RootPath path =
+        image::resolve_symlinks(base.tree, RootPath(directory + "/nvcc"), image::FinalSymlink::Follow);
+    return image::find(base.tree, path) != nullptr;
+  });
+}
+
 std::string glibc_of(const BaseFiles& base) {
   for (const char* directory :
        {"/lib/x86_64-linux-gnu", "/lib/aarch64-linux-gnu", "/lib64", "/usr/lib64", "/lib"}) {

@@ -26,6 +26,10 @@ struct BaseFiles {
 // The version of the base's glibc, such as "2.28". Empty if the base has no glibc.
 std::string glibc_of(const BaseFiles& base);
 
+// Whether the base has an nvcc where kit/compile/cuda.sh looks. `cuda_home` is the image's variable
+// CUDA_HOME.
+bool has_nvcc(const BaseFiles& base, const std::string& cuda_home);
+
 // The packages of the interpreter that kit/system/python.sh would pick from this base for `python`. The list
 // is empty if the base has no such interpreter. Packages that `components` (the projects that go into the
 // image) replace are left out.

@@ -36,10 +36,15 @@ LockedBase look_up_base(const Stack& stack, const Base& base, const LockedBase* 
                    .user = image->config.user,
                    .cuda = version_in_variable(*image, "CUDA_VERSION"),
                    .rocm = version_in_variable(*image, "ROCM_VERSION")};
-  // Reading glibc's version needs the image's layers, so it is skipped if the stack states the version.
-  if (stack.glibc_is_guessed) {
+  // Reading files needs the image's layers, so it is skipped if the stack states all that the files would
+  // tell.
+  const bool may_need_nvcc = !stack.gpus.empty() && stack.gpus.front().vendor == gpu::Vendor::Nvidia &&
+                             stack.toolkit.from == Toolkit::From::Unspecified;
+  if (stack.glibc_is_guessed || may_need_nvcc) {
     options.report_progress("read " + base.image);
-    entry.glibc = glibc_of(options.open_base(*image));
+    const BaseFiles files = options.open_base(*image);
+    if (stack.glibc_is_guessed) entry.glibc = glibc_of(files);
+    entry.lacks_nvcc = !has_nvcc(files, get_variable(image->config.env, "CUDA_HOME").value_or(""));
   }
   return entry;
 }

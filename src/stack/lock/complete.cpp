@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <optional>
 
+#include "stack/lock/infer_tools.hpp"
 #include "stack/lock/source_packages.hpp"
+#include "stack/lock/uv_components.hpp"
 #include "stack/read/known_bases.hpp"
 
 namespace slipway::stack {
@@ -60,13 +62,14 @@ bool may_generate_gpu_code(const Component& component) {
 
 void add_locked_project(Component& component, const LockedComponent& locked, const Stack& stack) {
   const Project& project = locked.project;
-  if (component.provides.empty() && project.kind == "python") {
+  if (component.provides.empty() && project.kind == "python" && !locked.uv.is_virtual) {
     const std::string distribution = project.name.empty() ? component.distribution() : project.name;
     component.provides = {distribution};
   }
   if (project.pure && !may_generate_gpu_code(component)) component.gpus.clear();
 
   append(component.tools.pip, project.build_requires);
+  append(component.tools.pip, locked.back_end_requires);
   append(component.run.pip, project.run_requires);
   component.late_requires = locked.late_requires;
   add_usual_tools(component, project.kind, stack);
@@ -78,12 +81,6 @@ void complete_built_component(Component& component, const Stack& stack, const Lo
   } else if (!stack.python.version.empty()) {
     // The source has not been read. In a stack with Python, it is assumed to be a Python project.
     add_usual_tools(component, "python", stack);
-  }
-
-  // The lock's entry for the image that needs this package already has the package's dependencies.
-  if (component.is_wheelless_dependency) {
-    component.run.pip.clear();
-    component.late_requires.clear();
   }
 }
 
@@ -111,6 +108,28 @@ void add_implied_dependencies(Component& component, const Stack& stack) {
 
     component.against.push_back(provider->name);
     append(component.tools.pip, {"ninja"});
+  }
+}
+
+// Needs the distributions of all components.
+void connect_built_component(Component& component, const Stack& stack, const Lock& lock) {
+  if (const LockedComponent* locked = find_entry(lock.components, component.name)) {
+    add_imported_tools(component, *locked, stack);
+  }
+  add_implied_dependencies(component, stack);
+
+  // The lock's entry for the image that needs this package already has the package's dependencies.
+  if (component.is_wheelless_dependency) {
+    component.run.pip.clear();
+    component.late_requires.clear();
+
+    // Some pure Python package deep among the dependencies may never be imported on Linux.
+    const auto is_named_by = [&](const Image& image) {
+      return contains(image.pip, component.distribution(), required_name);
+    };
+    const LockedComponent* locked = find_entry(lock.components, component.name);
+    const bool is_pure = locked != nullptr && locked->project.pure;
+    if (is_pure && std::ranges::none_of(stack.images, is_named_by)) component.tests_imports = false;
   }
 }
 
@@ -156,18 +175,23 @@ void take_toolkit_version_from_base(Stack& stack, const Lock& lock) {
 }  // namespace
 
 Stack with_lock_applied(Stack stack, const Lock& lock) {
+  add_uv_members(stack, lock);
   add_packages_without_wheels(stack, lock);
   for (Component& component : stack.components) {
     if (component.is_built()) complete_built_component(component, stack, lock);
   }
-
-  // This is a second pass, because it needs the distributions of all components.
-  for (Component& component : stack.components) add_implied_dependencies(component, stack);
+  apply_uv_projects(stack, lock);
+  for (Component& component : stack.components) {
+    if (component.is_built()) connect_built_component(component, stack, lock);
+  }
   sort_components(stack);
   check_images(stack);
 
   choose_default_python(stack);
   take_toolkit_version_from_base(stack, lock);
+  for (Component& component : stack.components) {
+    if (component.is_built()) choose_cuda_tools(component, stack, lock);
+  }
   return stack;
 }
 

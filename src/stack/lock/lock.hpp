@@ -55,11 +55,35 @@ struct Environment {
 
 // A pinned base image, with the facts about the image that generating the Dockerfile needs.
 struct LockedBase {
-  std::string digest;  // of the manifest; empty for a base that cannot be pinned
-  std::string user;    // the user in the image's configuration
-  std::string cuda;    // the image's CUDA_VERSION; may be empty
-  std::string rocm;    // the image's ROCM_VERSION; may be empty
-  std::string glibc;   // the version of the image's glibc; empty if the version was not read
+  std::string digest;       // of the manifest; empty for a base that cannot be pinned
+  std::string user;         // the user in the image's configuration
+  std::string cuda;         // the image's CUDA_VERSION; may be empty
+  std::string rocm;         // the image's ROCM_VERSION; may be empty
+  std::string glibc;        // the version of the image's glibc; empty if the version was not read
+  bool lacks_nvcc = false;  // also false if the image's files were not read
+};
+
+// What a search of a component's source has found. See stack/lock/survey.hpp.
+struct Survey {
+  // False for a source that cannot be read, and for an entry of Slipway 0.1.0. Slipway infers nothing for
+  // those.
+  bool is_done = false;
+  bool uses_cuda = false;
+  Strings cuda_libraries;  // the names of CudaLibrary entries
+  Strings imports;         // the modules and CMake packages that the build files load, with normalised names
+};
+
+// What a project's uv.lock and [tool.uv] say. Empty for a project without that file.
+struct UvProject {
+  std::string inputs;       // a digest of the files and the settings that the other members come from
+  bool is_virtual = false;  // uv installs only the project's dependencies
+  Strings pins;             // a requirement with an exact version or a URL for each dependency
+  Variables indexes;        // as Component::indexes
+  Strings overridden;       // as Component::overridden
+  Strings omitted;          // as Component::omitted
+  Variables members;        // the directory of each dependency that is a local project, from the source's top
+  Strings build_requires;   // "PACKAGE REQUIREMENT" for each extra build dependency
+  Strings build_env;        // "PACKAGE NAME=VALUE" for each extra build variable
 };
 
 // What the files of a component's source, such as pyproject.toml, say about the project.
@@ -84,7 +108,10 @@ struct LockedComponent {
   Variables patches;    // the full commit hash or the SHA-256 of each patch, by Patch::name
   std::string inputs;   // a digest of the settings with which `project` was read
   Project project;
-  Strings late_requires;  // requirements that setup.py computes, which only the built wheel revealed
+  Survey survey;
+  UvProject uv;
+  Strings back_end_requires;  // build requirements that the project's back end has asked for in a preflight
+  Strings late_requires;      // requirements that setup.py computes, which only the built wheel revealed
 
   // What identifies the pinned source: the first of commit, version, sha256 and source that is set.
   std::string revision() const;

@@ -51,6 +51,7 @@ void visit_fields(MaybeConst<LockedBase> auto& base, auto& visit) {
   visit("cuda", base.cuda);
   visit("rocm", base.rocm);
   visit("glibc", base.glibc);
+  visit("lacks_nvcc", base.lacks_nvcc);
 }
 
 void visit_fields(MaybeConst<LockedComponent> auto& component, auto& visit) {
@@ -67,6 +68,22 @@ void visit_fields(MaybeConst<LockedComponent> auto& component, auto& visit) {
   visit("build_requires", component.project.build_requires);
   visit("run_requires", component.project.run_requires);
   visit("late_requires", component.late_requires);
+  visit("back_end_requires", component.back_end_requires);
+
+  visit("surveyed", component.survey.is_done);
+  visit("uses_cuda", component.survey.uses_cuda);
+  visit("cuda_libraries", component.survey.cuda_libraries);
+  visit("imports", component.survey.imports);
+
+  visit("uv_inputs", component.uv.inputs);
+  visit("uv_virtual", component.uv.is_virtual);
+  visit("uv_pins", component.uv.pins);
+  visit("uv_indexes", component.uv.indexes);
+  visit("uv_overridden", component.uv.overridden);
+  visit("uv_omitted", component.uv.omitted);
+  visit("uv_members", component.uv.members);
+  visit("uv_build_requires", component.uv.build_requires);
+  visit("uv_build_env", component.uv.build_env);
 }
 
 // Collects "key = value" for each field that is not empty or false.

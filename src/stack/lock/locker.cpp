@@ -22,6 +22,7 @@
 #include "stack/lock/source_locker.hpp"
 #include "stack/python/conda_locker.hpp"
 #include "stack/python/installers.hpp"
+#include "stack/python/late_requirements.hpp"
 #include "stack/python/python_locker.hpp"
 
 namespace slipway::stack {
@@ -39,6 +40,19 @@ Error missing_source_error(const Component& component) {
                "the source of " + component.name + " is not found at " + quote(component.source.where))
       .at(component.place)
       .remedy("paths start at the stack's directory");
+}
+
+// A package without a wheel may be an extension of PyTorch that does not say so in its metadata.
+// Returns the late requirements that bring PyTorch into the images that have such a package.
+std::string undeclared_frameworks(const Stack& stack, const Lock& lock) {
+  std::string lines;
+  for (const Component& component : stack.components) {
+    const LockedComponent* locked = find_entry(lock.components, component.name);
+    if (!component.is_wheelless_dependency || locked == nullptr || locked->project.pure) continue;
+    const bool is_declared = contains(locked->project.run_requires, "torch", required_name);
+    if (contains(locked->survey.imports, "torch") && !is_declared) lines += component.name + " torch\n";
+  }
+  return lines;
 }
 
 class StackLocker {
@@ -64,11 +78,13 @@ class StackLocker {
     stack_.glibc = glibc_for_wheels(stack_, lock_);
     lock_downloads();
     for (const Component& component : stack_.components) lock_source_if_relevant(stack_, component);
+    lock_uv_members(with_lock_applied(stack_, lock_));
 
     lock_images(with_lock_applied(stack_, lock_));
     lock_packages_without_wheels(with_lock_applied(stack_, lock_));
 
     const Stack final_stack = with_lock_applied(stack_, lock_);
+    lock_.recipes = final_stack.builtin_recipes;
     lock_builds(final_stack);
     lock_interpreter_and_installers(final_stack);
     return std::move(result_);
@@ -171,6 +187,12 @@ class StackLocker {
     });
   }
 
+  void lock_uv_members(const Stack& stack) {
+    for (const Component& component : stack.components) {
+      if (stack_.find(component.name) == nullptr) lock_source_if_relevant(stack, component);
+    }
+  }
+
   void lock_images(const Stack& stack) {
     for (const Image& image : stack.images) {
       if (image.wheels || !are_sources_locked(stack.components_of(image))) continue;
@@ -238,7 +260,19 @@ Lock LockResult::lock_to_save() const {
 
 LockResult lock_stack(const Stack& stack, const Lock& old_lock, const site::Settings& settings,
                       const LockOptions& options) {
-  return StackLocker(stack, old_lock, settings, options).run();
+  LockResult result = StackLocker(stack, old_lock, settings, options).run();
+  if (options.offline) return result;
+
+  Lock first_lock = result.lock_to_save();
+  if (!add_late_requirements(first_lock,
+                             undeclared_frameworks(with_lock_applied(stack, result.lock), result.lock)))
+    return result;
+  LockOptions without_updates = options;
+  without_updates.update_all = false;
+  without_updates.update.clear();
+  LockResult second_result = StackLocker(stack, first_lock, settings, without_updates).run();
+  second_result.warn(result.warnings);
+  return second_result;
 }
 
 void with_lock_error_context(const SourceLocation& place, const std::string& subject,

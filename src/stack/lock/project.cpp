@@ -287,6 +287,8 @@ std::string project_inputs(const Component& component, const Variables& patch_pi
   hasher.add_all("extras", component.extras);
   hasher.add_all("tools", component.tools.requirements);
   hasher.add_all("run", component.run.requirements);
+  if (!component.groups.empty()) hasher.add_all("groups", component.groups);
+  if (!component.uses_uv_lock) hasher.add("uv_lock", "false");
   return finish_lock_digest(hasher);
 }
 

@@ -12,7 +12,10 @@
 #include "base/files.hpp"
 #include "base/stream.hpp"
 #include "base/text.hpp"
+#include "stack/lock/ignored_files.hpp"
 #include "stack/lock/project.hpp"
+#include "stack/lock/survey.hpp"
+#include "stack/lock/uv_project.hpp"
 #include "stack/python/resolver.hpp"
 
 namespace slipway::stack {
@@ -20,6 +23,9 @@ namespace {
 
 // uv needs some Python version to look for an sdist, even if the stack names none.
 constexpr const char* kDefaultPythonForSdists = "3.12";
+
+// UvProject::inputs of a changed uv.lock, which an offline check cannot read, since uv may need a download.
+constexpr const char* kUnreadUvProject = "unread";
 
 std::string sha256_of_file(const fs::path& path) {
   FileReader reader(path);
@@ -65,10 +71,10 @@ std::optional<LockedComponent> SourceLocker::lock(const Component& component,
       source.is_local() && source.kind != Source::Kind::Git && fs::exists(stack_.directory() / source.where);
   const std::string inputs = project_inputs(component, entry.patches);
   if (entry.inputs == inputs && !is_mutable) return entry;
-  entry.inputs = inputs;
 
   // These sources exist only inside a build, so their files cannot be read here.
   if (source.kind == Source::Kind::InBase || source.kind == Source::Kind::AptSource) {
+    entry.inputs = inputs;
     entry.sha256 = source.sha256;
     entry.project.kind = component.provides.empty() ? "" : "python";
     return entry;
@@ -81,6 +87,8 @@ std::optional<LockedComponent> SourceLocker::lock(const Component& component,
     case Source::Kind::Sdist: lock_sdist(component, entry); break;
     default: lock_archive(component, entry); break;
   }
+  if (entry.uv.inputs == kUnreadUvProject) return std::nullopt;
+  entry.inputs = inputs;
   return entry;
 }
 
@@ -119,8 +127,22 @@ std::optional<std::string> SourceLocker::pin_patch(const Patch& patch, const Var
   return resolve_ref(patch.git, patch.name).commit;
 }
 
-void SourceLocker::lock_directory(const Component& component, LockedComponent& entry) const {
-  update_project(component, files_of_directory(stack_.directory() / component.source.where), entry.project);
+void SourceLocker::lock_directory(const Component& component, LockedComponent& entry) {
+  // A developer's build directory must not make the lock differ from that of a clean checkout.
+  const fs::path directory = stack_.directory() / component.source.where;
+  Component as_checked_out = component;
+  as_checked_out.source.ignored = ignored_paths_in(directory);
+  update_project(as_checked_out, files_of_directory(directory), entry);
+
+  const bool has_lock_above = is_file(directory / "../uv.lock") || is_file(directory / "../../uv.lock");
+  if (entry.uv.inputs.empty() && component.uses_uv_lock && has_lock_above &&
+      is_file(directory / "pyproject.toml")) {
+    entry.project.warnings.push_back(
+        {.message = "a uv.lock lies above the path of " + component.name + ", and is not used",
+         .place = component.place,
+         .remedy = "give the workspace as path and the project as folder, or write uv_lock = false",
+         .rule = kIgnoredRequirementRule});
+  }
 }
 
 void SourceLocker::lock_git(const Component& component, LockedComponent& entry) {
@@ -140,7 +162,9 @@ void SourceLocker::lock_git(const Component& component, LockedComponent& entry) 
     if (!contains(paths, path)) return std::nullopt;
     return remote.read(revision, path);
   };
-  update_project(component, files_of_list(paths, read), entry.project);
+  SourceFiles files = files_of_list(paths, read);
+  files.prefetch = [&](const Strings& wanted) { remote.prefetch(revision, wanted); };
+  update_project(component, files, entry);
 }
 
 void SourceLocker::lock_sdist(const Component& component, LockedComponent& entry) {
@@ -152,7 +176,7 @@ void SourceLocker::lock_sdist(const Component& component, LockedComponent& entry
   verify_sha256(component, download.sha256, expected);
   entry.version = sdist.version;
   entry.sha256 = download.sha256;
-  update_project(component, files_of_archive(download.file), entry.project);
+  update_project(component, files_of_archive(download.file), entry);
 }
 
 void SourceLocker::lock_archive(const Component& component, LockedComponent& entry) {
@@ -169,7 +193,7 @@ void SourceLocker::lock_archive(const Component& component, LockedComponent& ent
   }
 
   entry.sha256 = archive.sha256;
-  update_project(component, files_of_archive(archive.file), entry.project);
+  update_project(component, files_of_archive(archive.file), entry);
 }
 
 // Asks the index for the URL and the hash of the component's sdist. `pinned_version` may be empty.
@@ -195,20 +219,50 @@ PinnedPackage SourceLocker::find_sdist(const Component& component, const std::st
   return resolve_python_packages(request, {}, refresh, tools_, options_.report_progress).at(0);
 }
 
-// Replaces `project`, which comes from the old lock or is empty, with what the patched source says.
+// Updates `entry`, which comes from the old lock or is new, with what the patched source says.
 void SourceLocker::update_project(const Component& component, const SourceFiles& files,
-                                  Project& project) const {
+                                  LockedComponent& entry) {
   const SourceFiles patched_files = with_patches(files, component.patches, stack_.directory());
   Project current = read_project(component, patched_files, ProjectDepth::Full);
 
-  // Slipway 0.1.0 found fewer requirements in a setup.py. If that explains the whole difference, an offline
-  // check keeps the old entry, so that a lock of that release does not become stale.
-  const bool differs_from_lock = !project.kind.empty() && !is_same_in_lock(current, project);
-  if (options_.offline && differs_from_lock) {
-    const Project as_in_first_release = read_project(component, patched_files, ProjectDepth::TopLevel);
-    if (is_same_in_lock(as_in_first_release, project)) return;
+  // Slipway 0.1.0 made no survey, and found fewer requirements in a setup.py.
+  // An entry of that release must not become stale for those reasons alone.
+  const bool is_of_first_release =
+      entry.inputs == project_inputs(component, entry.patches) && !entry.survey.is_done;
+  if (is_of_first_release && is_same_in_lock(current, entry.project)) {
+    if (uv_project_inputs(component, patched_files).empty()) return;
+    entry.project.warnings = {
+        {.message = "Slipway 0.1.0 locked " + component.name + ", and did not use its uv.lock",
+         .place = component.place,
+         .remedy = "run slipway lock --update " + component.name,
+         .rule = kIgnoredRequirementRule}};
+    return;
   }
-  project = std::move(current);
+  if (is_of_first_release && options_.offline) {
+    const Project as_in_first_release = read_project(component, patched_files, ProjectDepth::TopLevel);
+    if (is_same_in_lock(as_in_first_release, entry.project)) return;
+  }
+
+  entry.project = std::move(current);
+  entry.survey = survey_source(component, patched_files);
+  update_uv_project(component, patched_files, entry);
+}
+
+void SourceLocker::update_uv_project(const Component& component, const SourceFiles& files,
+                                     LockedComponent& entry) {
+  const std::string inputs = uv_project_inputs(component, files);
+  if (inputs.empty() && !component.groups.empty()) {
+    throw Error(Fault::Input, "the key groups needs a uv.lock, and the project has none that Slipway uses")
+        .remedy("run uv lock in the project, or list the packages under pip in [image]");
+  }
+
+  if (inputs.empty()) {
+    entry.uv = {};
+  } else if (inputs != entry.uv.inputs && options_.offline) {
+    entry.uv.inputs = kUnreadUvProject;
+  } else if (inputs != entry.uv.inputs) {
+    entry.uv = read_uv_project(component, entry.project, files, tools_);
+  }
 }
 
 // `repository` is a remote address, or a path from the stack's directory.

@@ -41,13 +41,14 @@ class SourceLocker {
   std::optional<std::string> pin_patch(const Patch& patch, const Variables& old_pins);
 
   // Each of these functions completes the pins in `entry`, and reads entry.project from the source.
-  void lock_directory(const Component& component, LockedComponent& entry) const;
+  void lock_directory(const Component& component, LockedComponent& entry);
   void lock_git(const Component& component, LockedComponent& entry);
   void lock_sdist(const Component& component, LockedComponent& entry);
   void lock_archive(const Component& component, LockedComponent& entry);
 
   PinnedPackage find_sdist(const Component& component, const std::string& pinned_version);
-  void update_project(const Component& component, const SourceFiles& files, Project& project) const;
+  void update_project(const Component& component, const SourceFiles& files, LockedComponent& entry);
+  void update_uv_project(const Component& component, const SourceFiles& files, LockedComponent& entry);
   std::string git_url_of(const std::string& repository) const;
   git::GitRevision resolve_ref(const std::string& repository, const std::string& ref);
 

@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "stack/python/environments.hpp"
+#include "stack/read/read_component.hpp"
 
 namespace slipway::stack {
 namespace {
@@ -53,6 +54,7 @@ void add_packages_without_wheels(Stack& stack, const Lock& lock) {
           contains(pins_without_wheels(image, lock), component.name, component_name_of);
       if (!image_pins_package) image.without.insert(component.name);
     }
+    apply_recipe_to_dependency(stack, component);
     stack.components.push_back(std::move(component));
   }
 }

@@ -96,6 +96,20 @@ Strings required_base_packages(const ResolveRequest& request) {
   return names;
 }
 
+// uv takes an sdist's late requirements only if the sdist has no static metadata.
+Strings missed_late_requirements(const ResolveRequest& request, const Environment& solution) {
+  Strings missed;
+  if (request.use != ResolveRequest::Use::Image) return missed;
+  for (const PackageMetadata& sdist : request.sdist_late_requirements) {
+    const PinnedPackage* pin = solution.find(sdist.name);
+    if (pin == nullptr || !pin->source) continue;
+    for (const std::string& requirement : sdist.requirements) {
+      if (solution.find(required_name(requirement)) == nullptr) missed.push_back(requirement);
+    }
+  }
+  return missed;
+}
+
 // uv asks an index about every requirement at once, so a runaway list would flood the index for minutes.
 // The largest real environments have fewer than 2,000 packages.
 void refuse_oversized_request(const ResolveRequest& request) {
@@ -163,6 +177,10 @@ Environment EnvironmentLocker::make_new_entry(EnvironmentSpec& spec) const {
   request.sdist_late_requirements = late_requirements_of_sdists(old_lock_);
 
   entry.pins = resolve(spec);
+  if (const Strings missed = missed_late_requirements(request, entry); !missed.empty()) {
+    append(request.late_requirements, missed);
+    entry.pins = resolve(spec);
+  }
   restore_old_file_lists(old_pins_to_keep(spec), entry.pins);
   if (request.use == ResolveRequest::Use::Image) entry.wanted_of_base = required_base_packages(request);
   return entry;

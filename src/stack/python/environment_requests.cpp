@@ -12,7 +12,7 @@
 
 #include <algorithm>
 
-#include "base/version.hpp"
+#include "stack/cuda_packages.hpp"
 #include "stack/python/environments.hpp"
 
 namespace slipway::stack {
@@ -81,6 +81,12 @@ void add_overrides(const Strings& names, ResolveRequest& request) {
   }
 }
 
+void add_overridden_pins(const Component& component, ResolveRequest& request) {
+  for (const std::string& requirement : component.run.pip) {
+    if (contains(component.overridden, required_name(requirement))) append(request.overrides, {requirement});
+  }
+}
+
 // A copy of the stack in which `image` is the main image, and its `relax` table is applied to the components.
 // A variant that leaves out a component can thus take the component's distribution from an index.
 Stack stack_with_only_image(Stack stack, const Image& image) {
@@ -108,9 +114,8 @@ std::string cuda_wheel_specifier(const Stack& stack, const Component& component,
   const Environment* dependencies = find_entry(lock.python, dependency_environment_of(stack, component));
   if (!has_no_compiler || dependencies == nullptr) return "";
 
-  const Version first_cuda_with_compiler_wheels{13};
   const PinnedPackage* toolkit = dependencies->find("cuda-toolkit");
-  if (toolkit == nullptr || parse_version(toolkit->version) < first_cuda_with_compiler_wheels) return "";
+  if (toolkit == nullptr || !has_nvcc_wheel(toolkit->version)) return "";
   check_toolkit(stack, toolkit->version);
   return "==" + toolkit->version;
 }
@@ -138,7 +143,15 @@ ResolveRequest resolve_request_for(const Stack& stack, const std::vector<const C
 
   for (const Component* component : components) {
     if (!component->is_built()) add_overrides(component->relax, request);
+    add_overridden_pins(*component, request);
+    append(request.excluded, component->omitted);
   }
+  // A build needs these indexes too, as for the PyTorch that the image will have.
+  for (const Component* component : stack.components_of(stack.main_image())) {
+    request.index_of.insert(component->indexes.begin(), component->indexes.end());
+  }
+  for (const Component* component : components)
+    request.index_of.insert(component->indexes.begin(), component->indexes.end());
   return request;
 }
 
@@ -172,11 +185,11 @@ ResolveRequest resolve_request_for(const Stack& stack, const Component& componen
 
   Strings& wanted = request.requirements.wanted;
   append(wanted, stack.build.tools.pip);
+  append(wanted, component.cuda_tools.pip);
 
   const std::string cuda_specifier = cuda_wheel_specifier(stack, component, lock);
   if (!cuda_specifier.empty()) {
-    // These extras are nvcc, with the headers and libraries that it needs.
-    append(wanted, {"cuda-toolkit[cccl,crt,cudart,nvcc,nvvm]" + cuda_specifier});
+    append(wanted, {nvcc_wheel_requirement(cuda_specifier)});
     if (stack.toolkit.from == Toolkit::From::Wheels) append(wanted, stack.toolkit.packages);
   }
   return request;

@@ -79,6 +79,7 @@ bool is_relaxed(const Stack& stack, const Image& image, const std::string& distr
 Strings conda_tools_of(const Stack& stack, const Component& component) {
   Strings tools = stack.build.tools.conda;
   append(tools, component.tools.conda);
+  append(tools, component.cuda_tools.conda);
   return tools;
 }
 

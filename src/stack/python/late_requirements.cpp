@@ -65,6 +65,14 @@ bool add_late_requirements(Lock& lock, const std::string& lines) {
   return has_changed;
 }
 
+bool add_back_end_requirements(Lock& lock, const std::string& lines) {
+  bool has_changed = false;
+  for (const auto& [component, requirements] : parse_late_requirements(lines, lock)) {
+    has_changed |= merge_late_requirements(requirements, lock.components.at(component).back_end_requires);
+  }
+  return has_changed;
+}
+
 std::vector<PackageMetadata> late_requirements_of_sdists(const Lock& lock) {
   std::vector<PackageMetadata> sdists;
   for (const auto& [component_name, component] : lock.components) {

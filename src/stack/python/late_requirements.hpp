@@ -18,6 +18,8 @@ namespace slipway::stack {
 // Records late requirements in the lock, which makes the entries of the affected images stale.
 // Each line of `lines` is "COMPONENT REQUIREMENT". Returns false if none of the requirements is new.
 bool add_late_requirements(Lock& lock, const std::string& lines);
+// The same for the build requirements that a component's back end has asked for.
+bool add_back_end_requirements(Lock& lock, const std::string& lines);
 
 // The late requirements of the locked packages that have no wheel.
 // The resolver adds them to a package's metadata, so they count only while something needs the package.

@@ -57,6 +57,14 @@ std::optional<Recipe> RecipeCatalogue::find(const std::string& name) const {
   return std::nullopt;
 }
 
+std::optional<Recipe> RecipeCatalogue::find_unasked(const std::string& name,
+                                                    const std::string& component) const {
+  std::optional<Recipe> recipe = find(name);
+  const bool is_new = recipe && recipe->is_builtin() && !locked_recipes_.contains(recipe->name);
+  if (is_new && contains(locked_names_, component)) return std::nullopt;
+  return recipe;
+}
+
 Strings RecipeCatalogue::names() const {
   Strings names;
   if (fs::is_directory(local_directory_)) {

@@ -30,11 +30,18 @@ struct Recipe {
 //   3. the recipes that are compiled into this program.
 class RecipeCatalogue {
  public:
-  RecipeCatalogue(const fs::path& stack_directory, std::map<std::string, Files> locked_recipes)
-      : local_directory_(stack_directory / "recipes"), locked_recipes_(std::move(locked_recipes)) {}
+  // `locked_names` are the components that the stack's lock knows.
+  RecipeCatalogue(const fs::path& stack_directory, std::map<std::string, Files> locked_recipes,
+                  Strings locked_names = {})
+      : local_directory_(stack_directory / "recipes"),
+        locked_recipes_(std::move(locked_recipes)),
+        locked_names_(std::move(locked_names)) {}
 
   // Looks for a recipe with exactly this name, and then for a recipe whose normalised name or alias matches.
   std::optional<Recipe> find(const std::string& name) const;
+  // The same for a component that names no recipe. A component that was locked without a recipe gets no
+  // built-in recipe, although a later release has added one.
+  std::optional<Recipe> find_unasked(const std::string& name, const std::string& component) const;
   // The names of all recipes, without aliases.
   Strings names() const;
 
@@ -44,6 +51,7 @@ class RecipeCatalogue {
 
   fs::path local_directory_;
   std::map<std::string, Files> locked_recipes_;
+  Strings locked_names_;
 };
 
 }  // namespace slipway::stack

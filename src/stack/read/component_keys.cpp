@@ -24,9 +24,10 @@ const Strings kProjectKeys{"provides", "jit", "image_env", "image_spelling", "re
 const Strings kPackageKeys{"name", "index", "extras", "run", "against", "targets"};
 // These keys apply only to a component that is built from source.
 const Strings kSourceBuildKeys{
-    "ref",      "submodules", "sparse", "lfs",      "sha256",      "folder",      "patches",     "compiler",
-    "env",      "options",    "tools",  "editable", "replace",     "prepare",     "build",       "expect",
-    "metadata", "job_memory", "prefer", "spelling", "own_targets", "apt_patches", "apt_archives"};
+    "ref",         "submodules",   "sparse",         "lfs",        "sha256",   "folder",   "patches",
+    "compiler",    "env",          "options",        "tools",      "editable", "replace",  "prepare",
+    "build",       "expect",       "metadata",       "job_memory", "prefer",   "spelling", "own_targets",
+    "apt_patches", "apt_archives", "check_gpu_code", "groups",     "uv_lock"};
 
 // An item of `targets`: a processor such as "sm_90", a glob pattern, or a product such as "h100".
 std::string read_target_pattern(const TomlValue& value) {
@@ -101,6 +102,7 @@ void apply_gpu_key(const TomlValue& value, Component& component) {
   if (key == "targets") component.targets = read_list(value, read_target_pattern);
   if (key == "prefer") append(component.prefer, names_of(read_gpus(value)));
   if (key == "own_targets") component.own_targets = value.boolean();
+  if (key == "check_gpu_code") component.check_gpu_code = value.boolean();
   if (key == "spelling") read_spelling_examples(value, component.spelling);
 }
 
@@ -116,7 +118,13 @@ void apply_install_key(const TomlValue& value, Component& component) {
   if (key == "jit") component.jit = value.boolean();
   if (key == "image_env") read_variables(value, component.image_env);
   if (key == "image_spelling") read_spelling_examples(value, component.image_spelling);
-  if (key == "smoke") component.smoke = read_script(value);
+  if (key == "groups") append(component.groups, read_list(value, read_distribution));
+  if (key == "uv_lock") component.uses_uv_lock = value.boolean();
+
+  if (key == "smoke") {
+    component.smoke = read_script(value);
+    if (trim(component.smoke).empty()) component.tests_imports = false;
+  }
 }
 
 // The key `name` gives the component's own distribution, which must come first in `provides`.

@@ -12,9 +12,13 @@
 
 #include <fmt/core.h>
 
+#include <tuple>
+#include <utility>
+
 #include "base/text.hpp"
 #include "stack/read/choose_gpus.hpp"
 #include "stack/read/component_keys.hpp"
+#include "stack/read/read_stack.hpp"
 #include "stack/read/values.hpp"
 
 namespace slipway::stack {
@@ -29,11 +33,20 @@ void check_component_name(const TomlValue& table, const std::string& name) {
       .remedy(fmt::format("use up to {} letters, digits, -, _ and .", kLongestName));
 }
 
+bool asks_for_prebuilt(const TomlValue& table) {
+  if (table.find("wheel") != nullptr) return true;
+  const TomlValue* preinstalled = table.find("preinstalled");
+  return preinstalled != nullptr && preinstalled->boolean();
+}
+
 // Without the key `recipe`, the component's name selects the recipe, and there need not be any recipe.
 std::optional<Recipe> find_recipe_for(const TomlValue& table, const std::string& component_name,
                                       const RecipeCatalogue& catalogue) {
   const TomlValue* recipe_key = table.find("recipe");
-  if (recipe_key == nullptr) return catalogue.find(component_name);
+  if (recipe_key == nullptr) {
+    const std::string prefix = asks_for_prebuilt(table) ? kPrebuiltPrefix : "";
+    return catalogue.find_unasked(component_name, prefix + component_name);
+  }
 
   std::optional<Recipe> recipe = catalogue.find(read_distribution(*recipe_key));
   if (recipe) return recipe;
@@ -96,24 +109,24 @@ void apply_recipe_for_prebuilt(const Recipe& recipe, const Stack& stack, Compone
   }
 }
 
-bool asks_for_prebuilt(const TomlValue& table) {
-  if (table.find("wheel") != nullptr) return true;
-  const TomlValue* preinstalled = table.find("preinstalled");
-  return preinstalled != nullptr && preinstalled->boolean();
-}
+enum class Form { Prebuilt, FromSource };
 
-// `table` is the component's table in the stack.
-void apply_recipe(const Recipe& recipe, const TomlValue& table, const Stack& stack, Component& component) {
-  const bool is_prebuilt = asks_for_prebuilt(table);
+void apply_recipe(const Recipe& recipe, Form form, Stack& stack, Component& component) {
   check_recipe_keys(recipe);
 
   component.recipe = recipe.name;
   component.smoke = recipe.smoke_test;
-  if (is_prebuilt) {
+  component.has_builtin_recipe = recipe.is_builtin();
+  if (form == Form::Prebuilt) {
     apply_recipe_for_prebuilt(recipe, stack, component);
   } else {
     apply_recipe_for_source_build(recipe, stack, component);
   }
+
+  if (!recipe.is_builtin()) return;
+  stack.builtin_recipes[recipe.name] = recipe.builtin_files;
+  // Such a test knows which of the project's modules load without a GPU.
+  if (!component.smoke.empty()) component.tests_imports = false;
 }
 
 void require_source(const TomlValue& table, const Component& component, const RecipeCatalogue& catalogue) {
@@ -154,8 +167,7 @@ std::optional<Component> read_component(const TomlValue& table, const RecipeCata
   table.allow(component_keys_with({"recipe", "gpus"}));
 
   if (const std::optional<Recipe> recipe = find_recipe_for(table, component.name, catalogue)) {
-    apply_recipe(*recipe, table, stack, component);
-    if (recipe->is_builtin()) stack.builtin_recipes[recipe->name] = recipe->builtin_files;
+    apply_recipe(*recipe, asks_for_prebuilt(table) ? Form::Prebuilt : Form::FromSource, stack, component);
   }
   apply_component_table(table, nullptr, component);
   require_source(table, component, catalogue);
@@ -171,6 +183,30 @@ std::optional<Component> read_component(const TomlValue& table, const RecipeCata
     return std::nullopt;
   }
   return component;
+}
+
+void apply_recipe_to_dependency(Stack& stack, Component& component) {
+  if (stack.catalogue == nullptr) return;
+  const std::optional<Recipe> recipe =
+      stack.catalogue->find_unasked(component.distribution(), component.name);
+  if (!recipe) return;
+
+  const Source locked_source = component.source;
+  const std::string locked_directory = component.directory;
+  apply_recipe(*recipe, Form::FromSource, stack, component);
+  component.source = locked_source;
+  component.directory = locked_directory;
+  // Only the key `gpus` can make a component be left out.
+  std::ignore = choose_gpus(component, /*gpus_key=*/nullptr, stack.gpus);
+
+  // The stack may have the packages that the recipe builds against as plain requirements, and not as
+  // components.
+  for (const std::string& name : std::exchange(component.against, {})) {
+    if (name.ends_with('?')) continue;
+    const std::optional<Recipe> other = stack.catalogue->find(name);
+    const TomlValue* provides = other ? other->table.find("provides") : nullptr;
+    append(component.tools.pip, {provides != nullptr ? read_list(*provides).at(0) : name, "ninja"});
+  }
 }
 
 }  // namespace slipway::stack

@@ -19,4 +19,8 @@ namespace slipway::stack {
 std::optional<Component> read_component(const TomlValue& table, const RecipeCatalogue& catalogue,
                                         Stack& stack);
 
+// Applies a recipe to a component that the lock has added for a package without a wheel, if there is a recipe
+// for that package. The component keeps its source.
+void apply_recipe_to_dependency(Stack& stack, Component& component);
+
 }  // namespace slipway::stack

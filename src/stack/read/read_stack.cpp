@@ -138,6 +138,14 @@ std::vector<gpu::Target> read_gpus_of_one_vendor(const TomlValue& value) {
   return targets;
 }
 
+// The compiler decides later whether it knows the processor.
+std::string read_cpu(const TomlValue& value) {
+  std::string name = lower(read_word(value));
+  if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.+") == std::string::npos) return name;
+  throw value.error(quote(name) + " is not the name of a processor")
+      .remedy(R"(write a value of -march, such as "x86-64-v3")");
+}
+
 // In place of a URL, the word "distribution" stands for the URL and the keys of the base's own packages.
 bool uses_distribution_url(const Repository& repository) {
   return repository.address.starts_with("distribution ");
@@ -236,15 +244,16 @@ void read_gpus_and_toolkit(const TomlValue& document, Stack& stack) {
 
 }  // namespace
 
-Stack read_stack(const fs::path& file, const std::map<std::string, Files>& locked_recipes) {
+Stack read_stack(const fs::path& file, const std::map<std::string, Files>& locked_recipes,
+                 const Strings& locked_names) {
   if (!is_file(file)) {
     throw Error(Fault::Input, "there is no stack " + quote(file.string()))
         .remedy("create a stack with slipway init");
   }
   const TomlValue document = TomlValue::read(file);
   document.expect_schema(1);
-  document.allow({"schema", "base", "runtime_base", "python", "gpus", "toolkit", "glibc", "exclude_newer",
-                  "repositories", "build", "components", "image", "variants"});
+  document.allow({"schema", "base", "runtime_base", "python", "gpus", "cpu", "toolkit", "glibc",
+                  "exclude_newer", "repositories", "build", "components", "image", "variants"});
 
   // The order matters: the toolkit depends on the base, components on the GPUs, and images on the components.
   Stack stack{.file = file};
@@ -254,8 +263,10 @@ Stack read_stack(const fs::path& file, const std::map<std::string, Files>& locke
     for (const TomlValue& table : repositories->items()) stack.repositories.push_back(read_repository(table));
   }
   if (const TomlValue* build = document.find("build")) stack.build = read_shared_build_settings(*build);
+  if (const TomlValue* cpu = document.find("cpu")) stack.cpu = read_cpu(*cpu);
+  stack.catalogue = std::make_shared<RecipeCatalogue>(stack.directory(), locked_recipes, locked_names);
   if (const TomlValue* components = document.find("components")) {
-    read_components(*components, RecipeCatalogue(stack.directory(), locked_recipes), stack);
+    read_components(*components, *stack.catalogue, stack);
   }
   stack.images = read_images(document, stack);
 

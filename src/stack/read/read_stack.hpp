@@ -10,9 +10,14 @@
 
 namespace slipway::stack {
 
+constexpr const char* kPrebuiltPrefix = "prebuilt ";
+
 // `locked_recipes` are the copies of built-in recipes in the stack's lock, by name. They take precedence over
 // the recipes in this program. Any mistake in the stack or in a recipe is an input error, which points at the
 // file and the line.
-Stack read_stack(const fs::path& file, const std::map<std::string, Files>& locked_recipes);
+// `locked_names` are the components that the lock knows. The name of a prebuilt component has
+// kPrebuiltPrefix.
+Stack read_stack(const fs::path& file, const std::map<std::string, Files>& locked_recipes,
+                 const Strings& locked_names = {});
 
 }  // namespace slipway::stack

@@ -1,10 +1,10 @@
 // Reads and validates the table `toolkit` of a stack (the TOML description of an image). The table
 // gives the version of CUDA or ROCm, and says whether the compiler comes from the base image, system
-// packages or wheels.
+// packages, wheels or conda-forge.
 
 #include "stack/read/read_toolkit.hpp"
 
-#include "base/version.hpp"
+#include "stack/cuda_packages.hpp"
 #include "stack/read/read_needs.hpp"
 #include "stack/read/values.hpp"
 
@@ -25,28 +25,44 @@ std::string read_toolkit_version(const TomlValue& table, const gpu::Target& firs
   return "";
 }
 
-Toolkit::From read_toolkit_origin(const TomlValue& table, const Stack& stack) {
+Toolkit::From read_toolkit_origin(const TomlValue& table, const Stack& stack, const std::string& version) {
   if (const TomlValue* from = table.find("from")) {
-    const std::string choice = read_choice(*from, {"base", "packages", "wheels"});
+    const std::string choice = read_choice(*from, {"base", "packages", "wheels", "conda-forge"});
     if (choice == "base") return Toolkit::From::Base;
     if (choice == "packages") return Toolkit::From::Packages;
+    if (choice == "conda-forge") return Toolkit::From::CondaForge;
     return Toolkit::From::Wheels;
   }
 
   if (table.find("packages") != nullptr) return Toolkit::From::Packages;
 
-  // A bootstrapped base, which is a minimal Debian, contains no toolkit, but NVIDIA publishes its
-  // compiler as wheels.
+  // A bootstrapped base, which is a minimal Debian, contains no toolkit.
   const bool is_cuda = stack.gpus.front().vendor == gpu::Vendor::Nvidia;
-  if (is_cuda && !stack.base.bootstrap.empty()) return Toolkit::From::Wheels;
-  return Toolkit::From::Base;
+  if (!is_cuda || stack.base.bootstrap.empty()) return Toolkit::From::Base;
+  if (version.empty() || has_nvcc_wheel(version)) return Toolkit::From::Wheels;
+  return Toolkit::From::CondaForge;
 }
 
 void check_toolkit_has_wheels(const TomlValue& table, gpu::Vendor vendor, const std::string& version) {
-  const Version first_cuda_with_compiler_wheels{13};
-  if (vendor == gpu::Vendor::Nvidia && parse_version(version) >= first_cuda_with_compiler_wheels) return;
+  if (vendor == gpu::Vendor::Nvidia && has_nvcc_wheel(version)) return;
   throw table.error("only CUDA 13.0 and later come as wheels with a compiler")
-      .remedy("use a base that has the toolkit, or name the toolkit's packages and their repository");
+      .remedy(
+          R"(write from = "conda-forge" for CUDA 12, use a base that has the toolkit, or name the toolkit's packages)");
+}
+
+void check_toolkit_is_on_conda_forge(const TomlValue& table, gpu::Vendor vendor, const std::string& version) {
+  if (vendor != gpu::Vendor::Nvidia || !has_nvcc_on_conda_forge(version)) {
+    throw table.error("only CUDA 12.0 and later come from conda-forge with a compiler")
+        .remedy("use a base that has the toolkit, or name the toolkit's packages and their repository");
+  }
+  for (const char* key : {"packages", "runtime"}) {
+    if (const TomlValue* list = table.find(key)) {
+      throw list->key_error("a toolkit from conda-forge takes no list of packages")
+          .remedy(
+              "list further packages under conda in a component's tools; the libraries that a build links "
+              "are shipped");
+    }
+  }
 }
 
 // Reads `packages` or `runtime`. `value` is null if the key is absent.
@@ -71,9 +87,12 @@ Toolkit read_toolkit(const TomlValue& table, const Stack& stack) {
 
   Toolkit toolkit;
   toolkit.version = read_toolkit_version(table, first_gpu);
-  toolkit.from = read_toolkit_origin(table, stack);
+  toolkit.from = read_toolkit_origin(table, stack, toolkit.version);
+  toolkit.is_version_stated = !toolkit.version.empty();
   if (toolkit.from == Toolkit::From::Wheels) {
     check_toolkit_has_wheels(table, first_gpu.vendor, toolkit.version);
+  } else if (toolkit.from == Toolkit::From::CondaForge) {
+    check_toolkit_is_on_conda_forge(table, first_gpu.vendor, toolkit.version);
   }
 
   toolkit.packages = read_toolkit_packages(table.find("packages"), toolkit.from);

@@ -4,6 +4,9 @@
 //
 // The build stage installs the component's tools before it copies the source.
 // An edit to the source then leaves the installs cached.
+//
+// The probe stage repeats the steps of the build stage that need no compiled component. Equal steps have one
+// cache key, so each of those steps runs once.
 
 #include <fmt/core.h>
 
@@ -44,8 +47,11 @@ class ComponentWriter {
 
     begin_build_stage(start_stage);
     install_tools();
-    if (!conda_tools.empty()) copy_conda_tools();
-    write_source_steps(context_, component_);
+    // The probe patches the source too, and that step is shared only if it comes before the dependencies.
+    const bool has_patches = !component_.patches.empty();
+    if (has_patches) write_source_steps(context_, component_);
+    for (const Component* dependency : dependencies_) steps_.install_results(*dependency);
+    if (!has_patches) write_source_steps(context_, component_);
     compile();
 
     out_.begin_stage({.name = results_stage_of(component_), .from = "scratch"});
@@ -53,12 +59,40 @@ class ComponentWriter {
                          "keep the results of " + name_);
   }
 
+  void write_probe() {
+    out_.set_place(component_.place);
+    out_.begin_stage({.name = probe_stage_of(component_), .from = write_dependencies_stage()});
+    install_tools();
+    write_source_steps(context_, component_);
+    set_compile_variables();
+
+    kit::Probe probe{.lacks_dependencies = std::ranges::any_of(dependencies_, &Component::is_built)};
+    if (stack_.toolkit.is_version_stated) probe.toolkit_version = stack_.toolkit.version;
+    probe.question = back_end_question(probe);
+    steps_.run({.id = "probe " + name_, .title = "try the tools of " + name_}, kit::probe(component_, probe));
+  }
+
  private:
+  // The back end's answers can be relied on only if the probe calls the back end just as the compile will.
+  kit::BackEndQuestion back_end_question(const kit::Probe& probe) const {
+    const LockedComponent* locked = find_entry(lock_.components, name_);
+    const bool has_own_script = !trim(component_.build).empty();
+    const bool builds_wheel =
+        !has_own_script || component_.build.find(R"(build_wheel . "$@")") != std::string::npos;
+    if (locked == nullptr || locked->project.kind != "python" || !builds_wheel)
+      return kit::BackEndQuestion::None;
+
+    const bool differs_from_compile =
+        has_own_script || !trim(component_.prepare).empty() || probe.lacks_dependencies;
+    if (!component_.metadata) return kit::BackEndQuestion::None;
+    return differs_from_compile ? kit::BackEndQuestion::Requirements : kit::BackEndQuestion::Metadata;
+  }
+
   std::string build_stage() const { return "build." + name_; }
   std::string conda_tools_stage() const { return "tools." + name_; }
 
-  // Returns the stage that the build starts from: the toolchain, with the component's dependencies installed.
-  // Components with the same dependencies share the stage.
+  // Returns the stage that the build starts from: the toolchain, with the packages of the component's
+  // dependencies. Components with the same dependencies share the stage.
   std::string write_dependencies_stage() {
     const std::string environment = dependency_environment_of(stack_, component_);
     if (environment.empty()) return kToolchainStage;
@@ -72,7 +106,6 @@ class ComponentWriter {
     steps_.install_system_packages("dependencies", system_packages);
     steps_.install_python_packages(
         {.environment = environment, .request = resolve_request_for(stack_, dependencies_)});
-    for (const Component* dependency : dependencies_) steps_.install_results(*dependency);
     for (const Component* dependency : dependencies_) out_.set_env(dependency->image_env);
     return stage;
   }
@@ -120,6 +153,7 @@ class ComponentWriter {
       install.skipped_pins = installed->pins;
     }
     steps_.install_python_packages(install);
+    if (!available_conda_tools().empty()) copy_conda_tools();
   }
 
   void copy_conda_tools() {
@@ -145,26 +179,44 @@ class ComponentWriter {
     return frameworks;
   }
 
+  // A lock entry of Slipway 0.1.0 has no survey, and so brings no compiler for the kernels that inference
+  // turns on.
+  bool infers_build() const {
+    const LockedComponent* locked = find_entry(lock_.components, name_);
+    const bool can_be_surveyed =
+        component_.source.kind != Source::Kind::InBase && component_.source.kind != Source::Kind::AptSource;
+    const bool is_of_first_release = locked != nullptr && can_be_surveyed && !locked->survey.is_done;
+    return !component_.has_builtin_recipe && !is_of_first_release;
+  }
+
   kit::CompileSettings compile_settings() const {
-    kit::CompileSettings settings{.compiler = component_.compiler,
-                                  .not_against = unused_frameworks(),
-                                  .editable = component_.editable,
-                                  .expected_files = component_.expect};
+    kit::CompileSettings settings{
+        .compiler = component_.compiler,
+        .not_against = unused_frameworks(),
+        .editable = component_.editable,
+        .expected_files = component_.expect,
+        .cpu = stack_.cpu,
+        .has_no_recipe = infers_build(),
+        .is_local_source = component_.editable && component_.source.kind == Source::Kind::Path};
     if (!component_.gpus.empty()) {
       settings.vendor = gpu::toolkit_name(component_.gpus[0].vendor);
       settings.gpus = names_of(component_.gpus);
       settings.own_targets = component_.own_targets;
+      settings.check_gpu_code = component_.check_gpu_code.value_or(infers_build() && !component_.jit);
     }
     return settings;
   }
 
-  void compile() {
+  void set_compile_variables() {
     // The component's own variables come last, so they override the generated variables.
     Variables env = gpu_variables(component_);
     for (const auto& [name, value] : compile_settings().variables()) env[name] = value;
     for (const auto& [name, value] : component_.env) env[name] = value;
     out_.set_env(env);
+  }
 
+  void compile() {
+    set_compile_variables();
     // The value goes into a "# slipway:" comment of the Dockerfile, so a change of job_memory leaves the
     // compile cached.
     constexpr uint64_t kMegabyte = 1'000'000;
@@ -188,6 +240,10 @@ class ComponentWriter {
 
 void write_component_stages(RenderContext& context, const Component& component) {
   ComponentWriter(context, component).write();
+}
+
+void write_probe_stage(RenderContext& context, const Component& component) {
+  ComponentWriter(context, component).write_probe();
 }
 
 }  // namespace slipway::stack

@@ -47,20 +47,29 @@ class ImageWriter {
     }
   }
 
-  void write_image_stage() {
+  // Returns the request for the Python packages.
+  ResolveRequest begin_stage_with_packages(const std::string& stage) {
     out_.set_place(image_.place);
     const PythonInstall python_install = prepare_python_install();
-    out_.begin_stage({.name = image_.name, .from = stack_.runtime_base ? kRuntimeStage : kSystemStage});
+    out_.begin_stage({.name = stage, .from = stack_.runtime_base ? kRuntimeStage : kSystemStage});
 
     install_system_packages();
     if (image_.install) steps_.install_python_packages(python_install);
+    return python_install.request;
+  }
+
+  void write_image_stage() {
+    const ResolveRequest request = begin_stage_with_packages(image_.name);
     install_components();
-    if (!image_.install) write_requirements_file(python_install.request);
+    if (!image_.install) write_requirements_file(request);
     check_python_packages(steps_, kit::LateRequirements::Install);
 
+    const bool script_adds_user = may_add_users(image_.run);
+    if (!script_adds_user) steps_.add_user(image_);
     for (const ImageFile& file : image_.files) add_file(file);
     set_environment();
     steps_.run_user_scripts(image_.run);
+    if (script_adds_user) steps_.add_user(image_);
     out_.set_place(image_.place);
     // The user's scripts may have installed or removed packages.
     if (!image_.run.empty()) check_python_packages(steps_, kit::LateRequirements::Refuse);
@@ -72,7 +81,9 @@ class ImageWriter {
   }
 
   void write_test_stage() {
-    const auto has_test = [](const Component* component) { return !trim(component->smoke).empty(); };
+    const auto has_test = [](const Component* component) {
+      return component->tests_imports || !trim(component->smoke).empty();
+    };
     // Raw Dockerfile lines come after the image's last check, so the test stage checks the packages again.
     const bool has_raw_lines = !image_.dockerfile.empty();
     const bool has_tests =
@@ -85,10 +96,16 @@ class ImageWriter {
                       .comment = "Smoke tests, which leave nothing in the image"});
     StepWriter test_steps(context_);
     for (const Component* component : components_) {
-      if (!has_test(component)) continue;
       out_.set_place(component->place);
-      test_steps.run({.id = "smoke-test " + component->name, .title = "test " + component->name},
-                     kit::run_smoke_test(component->smoke));
+      if (component->tests_imports) {
+        const std::string results_stage = component->is_built() ? results_stage_of(*component) : "";
+        test_steps.run({.id = "import-test " + component->name, .title = "load " + component->name},
+                       kit::test_imports(*component, results_stage));
+      }
+      if (!trim(component->smoke).empty()) {
+        test_steps.run({.id = "smoke-test " + component->name, .title = "test " + component->name},
+                       kit::run_smoke_test(component->smoke));
+      }
     }
     for (const Script& script : image_.smoke) {
       out_.set_place(script.place);
@@ -118,6 +135,7 @@ class ImageWriter {
   // Without a lock, the install step reads the user's requirements files itself. Returns the stage's name.
   std::string write_requirements_stage() {
     std::string stage = "requirements." + replace_all(environment_of(image_), " ", ".");
+    if (!context_.shared_stages.insert(stage).second) return stage;
     out_.begin_stage({.name = stage, .from = "scratch"});
     for (size_t i = 0; i < image_.requirements.size(); ++i) {
       out_.copy_local(image_.requirements[i], fmt::format("/{}.txt", i + 1));
@@ -203,15 +221,7 @@ class ImageWriter {
     if (!mode.empty()) flags.push_back("--chmod=" + mode);
     if (!file.owner.empty()) flags.push_back("--chown=" + file.owner);
 
-    out_.set_place(file.place);
-    if (file.kind == ImageFile::Kind::Local) {
-      out_.copy_local(file.from, file.to, flags);
-    } else if (file.kind == ImageFile::Kind::Text) {
-      out_.copy_text(file.from, file.to, flags);
-    } else {
-      const std::string* sha256 = find_entry(lock_.downloads, file.from);
-      out_.download(file.from, sha256 == nullptr ? "" : *sha256, file.to, flags);
-    }
+    write_image_file(context_, file, flags);
   }
 
   void set_environment() {
@@ -229,7 +239,22 @@ class ImageWriter {
     for (const auto& [name, value] : image_.append) {
       if (!value.empty()) out_.append_to_env(name, value);
     }
+    offer_nvidia_driver();
     if (!image_.workdir.empty()) out_.quoted_instruction("WORKDIR", image_.workdir);
+  }
+
+  // These variables make a container runtime put the host's driver into the container. Some runtimes, such as
+  // that of Google's Kubernetes Engine, mount the driver at /usr/local/nvidia. NVIDIA's own bases have the
+  // variables.
+  void offer_nvidia_driver() {
+    const LockedBase* base = find_entry(lock_.bases, stack_.base_of_images().image);
+    const bool is_cuda_base = base != nullptr && !base->cuda.empty();
+    if (stack_.gpus.empty() || stack_.gpus.front().vendor != gpu::Vendor::Nvidia || is_cuda_base) return;
+
+    out_.instruction(R"(ENV NVIDIA_VISIBLE_DEVICES="${NVIDIA_VISIBLE_DEVICES:-all}")");
+    out_.instruction(R"(ENV NVIDIA_DRIVER_CAPABILITIES="${NVIDIA_DRIVER_CAPABILITIES:-compute,utility}")");
+    out_.append_to_env("LD_LIBRARY_PATH", "/usr/local/nvidia/lib:/usr/local/nvidia/lib64");
+    out_.append_to_env("PATH", "/usr/local/nvidia/bin");
   }
 
   // The user's own labels win over the generated labels.
@@ -276,6 +301,22 @@ class ImageWriter {
 };
 
 }  // namespace
+
+void begin_image_packages_stage(RenderContext& context, const Image& image, const std::string& stage) {
+  ImageWriter(context, image).begin_stage_with_packages(stage);
+}
+
+void write_image_file(RenderContext& context, const ImageFile& file, const Strings& flags) {
+  context.out.set_place(file.place);
+  if (file.kind == ImageFile::Kind::Local) {
+    context.out.copy_local(file.from, file.to, flags);
+  } else if (file.kind == ImageFile::Kind::Text) {
+    context.out.copy_text(file.from, file.to, flags);
+  } else {
+    const std::string* sha256 = find_entry(context.lock.downloads, file.from);
+    context.out.download(file.from, sha256 == nullptr ? "" : *sha256, file.to, flags);
+  }
+}
 
 void write_image_stages(RenderContext& context, const Image& image) {
   ImageWriter writer(context, image);

@@ -23,6 +23,9 @@ void expect_component(kit::PythonExpectations& expected, const Component& compon
                       const Environment* pins) {
   for (const std::string& name : component.provides) expected.provided[name] = component.name;
   for (const std::string& name : component.relax) expected.relax[component.distribution()].push_back(name);
+  for (const Strings* names : {&component.overridden, &component.omitted}) {
+    if (!names->empty()) append(expected.relax["*"], *names);
+  }
 
   // The script finds the built wheels by itself, but cannot know which of their extras are wanted.
   if (!component.is_built() || !component.extras.empty()) {

@@ -20,16 +20,21 @@ Image wheels_target_of(const Stack& stack) {
   return {.name = "wheels", .place = stack.base.place, .wheels = components};
 }
 
-void write_all_targets(RenderContext& context) {
+void write_all_targets(RenderContext& context, Preflight preflight) {
   const Stack& stack = context.stack;
   write_image_stages(context, wheels_target_of(stack));
   for (size_t i = 1; i < stack.images.size(); ++i) write_image_stages(context, stack.images[i]);
 
   // A builder's default target is the last stage, so the main image comes after its variants.
-  // If the image has a test stage, an alias of the image follows that stage.
+  // If further stages follow the image, an alias of the image follows those stages.
   const Image& main_image = stack.images[0];
   write_image_stages(context, main_image);
-  if (context.out.has_test_stage(main_image.name)) {
+  if (preflight == Preflight::Include) {
+    std::vector<Image> targets = stack.images;
+    targets.push_back(wheels_target_of(stack));
+    write_preflight_stages(context, targets);
+  }
+  if (context.out.has_test_stage(main_image.name) || preflight == Preflight::Include) {
     context.out.begin_stage({.name = "stack.default",
                              .from = main_image.name,
                              .comment = "The last stage is built unless --target names another"});
@@ -38,13 +43,13 @@ void write_all_targets(RenderContext& context) {
 
 }  // namespace
 
-Rendered render(const Stack& stack, const Lock& lock) {
+Rendered render(const Stack& stack, const Lock& lock, Preflight preflight) {
   RenderContext context{.stack = stack, .lock = lock, .kit_stages = KitStages(stack.base.place)};
   write_foundation_stages(context);
   for (const Component& component : stack.components) {
     if (component.is_built()) write_component_stages(context, component);
   }
-  write_all_targets(context);
+  write_all_targets(context, preflight);
 
   // Only now is it known which scripts the steps mount. The stages that hold the scripts must come first.
   DockerfileWriter dockerfile;

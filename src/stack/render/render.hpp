@@ -8,8 +8,14 @@
 
 namespace slipway::stack {
 
+// Whether a Dockerfile has the stages that check a target before its compiles. Only Slipway's own builds use
+// them.
+enum class Preflight { Omit, Include };
+// In a preflight stage, this directory has a subdirectory with the answers of each component's probe.
+constexpr const char* kPreflightProbes = "/probes/";
+
 // `stack` must be the result of with_lock_applied(). Rendering reads no file, and needs no network.
 // Where the lock lacks an entry, the Dockerfile says "not locked", and the build resolves the entry.
-Rendered render(const Stack& stack, const Lock& lock);
+Rendered render(const Stack& stack, const Lock& lock, Preflight preflight = Preflight::Omit);
 
 }  // namespace slipway::stack

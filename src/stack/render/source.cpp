@@ -184,7 +184,9 @@ class SourceWriter {
                             "copy", source_.where, directory};
       out_.run({.name = {.id = "copy-source", .title = title}, .command = command});
     } else {
-      out_.copy_local(source_.where + "/", directory, flags_to_exclude_stack_files());
+      Strings flags = flags_to_exclude_stack_files();
+      for (const std::string& path : source_.ignored) flags.push_back(DockerfileWriter::exclude_flag(path));
+      out_.copy_local(source_.where + "/", directory, flags);
     }
   }
 

@@ -9,12 +9,14 @@
 //   stack.installers  stack.base with tools such as uv, which steps mount
 //   stack.system      stack.base with Python; stack.runtime is the equivalent on the runtime base
 //   stack.toolchain   stack.system with compilers
-//   with.A.B          stack.toolchain with the components A and B installed
+//   with.A.B          stack.toolchain with the packages that the components A and B need
 //   source.C          the source of the component C
 //   build.C           the compile of C
 //   out-C             only the results of C, so that later steps depend on nothing else of the compile
 //   image, VARIANT    the final images
 //   test-NAME         the smoke tests of the image NAME
+//
+// A Dockerfile for Slipway's own builds also has the stages of a preflight, which preflight.cpp describes.
 //
 // A stage with a dot in its name is internal. Users name the other stages with --target.
 
@@ -33,6 +35,7 @@ constexpr const char* kRuntimeStage = "stack.runtime";
 constexpr const char* kToolchainStage = "stack.toolchain";
 
 inline std::string results_stage_of(const Component& component) { return "out-" + component.name; }
+inline std::string probe_stage_of(const Component& component) { return "probe." + component.name; }
 
 struct RenderContext {
   const Stack& stack;
@@ -53,6 +56,8 @@ void write_conda_stage(RenderContext& context, const std::string& stage, const s
 
 // Writes all stages of a component that is built from source, up to out-NAME.
 void write_component_stages(RenderContext& context, const Component& component);
+// Writes the stage probe.NAME. The stages of write_component_stages() must exist.
+void write_probe_stage(RenderContext& context, const Component& component);
 // Writes the stages that fetch a component's source and collect its patches.
 void write_source_stages(RenderContext& context, const Component& component);
 // Writes the steps that put the patched source into the current stage, which is the component's build stage.
@@ -60,6 +65,14 @@ void write_source_steps(RenderContext& context, const Component& component);
 
 // Writes the stage of an image or a variant, and its test stage if it has tests.
 void write_image_stages(RenderContext& context, const Image& image);
+
+// Begins a stage that has the image's first steps, which need no compiled component.
+void begin_image_packages_stage(RenderContext& context, const Image& image, const std::string& stage);
+// Writes the step that adds one of an image's files to the current stage.
+void write_image_file(RenderContext& context, const ImageFile& file, const Strings& flags);
+
+// Writes the preflight stages for all targets, and notes them in the result.
+void write_preflight_stages(RenderContext& context, const std::vector<Image>& targets);
 
 // What the Python packages of the finished image must satisfy.
 kit::PythonExpectations python_expectations_for(const Stack& stack, const Lock& lock, const Image& image);

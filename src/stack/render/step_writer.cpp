@@ -108,6 +108,16 @@ void StepWriter::install_results(const Component& component) {
                             .uv_arguments = uv_arguments()}));
 }
 
+void StepWriter::add_user(const Image& image) {
+  // Raw lines come after this step.
+  if (image.user.empty() || may_add_users(image.dockerfile)) return;
+
+  // The key `writable` opens directories to the group 0.
+  const kit::PrimaryGroup group = image.writable.empty() ? kit::PrimaryGroup::Own : kit::PrimaryGroup::Root;
+  context_.out.set_place(image.place);
+  run({.id = "user", .title = "add the user " + image.user}, kit::add_user(image.user, group));
+}
+
 void StepWriter::run_user_scripts(const std::vector<Script>& scripts) {
   for (const Script& script : scripts) {
     context_.out.set_place(script.place);
@@ -120,6 +130,15 @@ void StepWriter::run_user_scripts(const std::vector<Script>& scripts) {
 Strings StepWriter::uv_arguments() const {
   if (options_.compile_bytecode) return {"--compile-bytecode"};
   return {};
+}
+
+bool may_add_users(const std::vector<Script>& scripts) {
+  for (const Script& script : scripts) {
+    for (const char* word : {"useradd", "adduser", "groupadd", "addgroup", "usermod", "/etc/passwd"}) {
+      if (script.text.find(word) != std::string::npos) return true;
+    }
+  }
+  return false;
 }
 
 StepName name_of_user_script(const std::string& verb, const std::string& script) {

@@ -45,6 +45,8 @@ class StepWriter {
   void install_python_packages(const PythonInstall& install);
   // Installs the wheels, packages and files that the build of a component (a project in the image) produced.
   void install_results(const Component& component);
+  // Adds the user that the image names, unless the base or one of the stack's own commands does that.
+  void add_user(const Image& image);
   // Runs the user's shell scripts, each in its own step.
   void run_user_scripts(const std::vector<Script>& scripts);
 
@@ -54,6 +56,9 @@ class StepWriter {
   RenderContext& context_;
   StepOptions options_;
 };
+
+// Such a script fails if Slipway has already added a user or a group with the same name or id.
+bool may_add_users(const std::vector<Script>& scripts);
 
 // Names the step of a script that the user wrote. `verb` is "run" or "test".
 // The id has the script's whole text, as the id of a RUN in a Dockerfile does. The title has the first line.

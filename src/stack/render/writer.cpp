@@ -264,6 +264,15 @@ void DockerfileWriter::copy_local(const std::string& path, const std::string& de
               "copy " + printable(path));
 }
 
+std::string DockerfileWriter::exclude_flag(const std::string& path) {
+  // A pattern cannot hold a line end, loses the blanks at its ends, and is negated by a leading "!".
+  std::string pattern = glob_escaped(path);
+  std::ranges::replace_if(
+      pattern, [](unsigned char c) { return c <= ' '; }, '?');
+  if (pattern.starts_with('!')) pattern.front() = '?';
+  return "\\\n    --exclude=\"" + backslash_escaped(pattern, "\\\"") + '"';
+}
+
 void DockerfileWriter::download(const std::string& url, const std::string& sha256,
                                 const std::string& destination, const Strings& flags) {
   Strings all_flags = flags;
@@ -286,6 +295,7 @@ void DockerfileWriter::add_stages(const Rendered& stages) {
   for (const auto& [line, origin] : stages.origins) result_.origins[line_count_ + line] = origin;
   result_.contexts.insert(stages.contexts.begin(), stages.contexts.end());
   result_.tested.insert(stages.tested.begin(), stages.tested.end());
+  result_.preflights.insert(stages.preflights.begin(), stages.preflights.end());
   result_.dockerfile += stages.dockerfile;
   line_count_ += static_cast<int>(std::ranges::count(stages.dockerfile, '\n'));
 }

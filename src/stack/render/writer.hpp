@@ -28,6 +28,8 @@ struct Rendered {
   Variables contexts;
   // The names of the images that have a stage test-NAME.
   std::set<std::string> tested;
+  // The name of the preflight stage of each target that has one.
+  Variables preflights;
 };
 
 struct StageHeader {
@@ -91,6 +93,8 @@ class DockerfileWriter {
   void copy_texts(const Files& files, const std::string& directory, const std::string& title);
   // `path` starts at the stack's directory. A path that leaves the directory is read through a named context.
   void copy_local(const std::string& path, const std::string& destination, const Strings& flags = {});
+  // A flag for copy_local() that leaves out one path, and that starts a line of its own.
+  static std::string exclude_flag(const std::string& path);
   // `sha256` is empty if the download is not locked.
   void download(const std::string& url, const std::string& sha256, const std::string& destination,
                 const Strings& flags = {});
@@ -98,6 +102,9 @@ class DockerfileWriter {
   // Declares a named build context. A repeated name is ignored.
   void add_context(const std::string& name, const std::string& source);
   void note_test_stage(const std::string& image) { result_.tested.insert(image); }
+  void note_preflight_stage(const std::string& target, const std::string& stage) {
+    result_.preflights[target] = stage;
+  }
   bool has_test_stage(const std::string& image) const { return result_.tested.contains(image); }
 
   // Appends the result of another writer.

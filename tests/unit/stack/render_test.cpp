@@ -134,7 +134,8 @@ TEST(KitScripts, EachMountedFileIsInOneGroup) {
 
 TEST(KitInterface, TheHeaderAndThePageNameEachVariableAndMountOfTheScripts) {
   // The scripts set these variables for each other. The program knows nothing of them.
-  const Names internal{"SLIPWAY_DEVICE_CACHE", "SLIPWAY_HOST_CACHE", "SLIPWAY_IN_SHIM"};
+  const Names internal{"SLIPWAY_DEVICE_CACHE", "SLIPWAY_HOST_CACHE", "SLIPWAY_IN_SHIM",
+                       "SLIPWAY_NAMED_TARGETS", "SLIPWAY_OLDEST_TARGET"};
   const std::string header = read_file(repository_path("src/stack/kit_interface.hpp")) +
                              read_file(repository_path("src/base/kit_names.hpp"));
   const std::string page = read_file(repository_path("docs/kit.md"));
