@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <utility>
 
@@ -24,14 +25,14 @@ namespace {
 // later. So this sink keeps the small files in memory. Any other file takes another pass over the archive.
 class SmallFileSink final : public image::ContentSink {
  public:
-  // With `wanted_file`, the sink keeps only that file, whatever its size.
-  explicit SmallFileSink(std::optional<Digest> wanted_file = std::nullopt) : wanted_file_(wanted_file) {}
+  // With `wanted_files`, the sink keeps only those files, even if they are not small.
+  explicit SmallFileSink(std::set<Digest> wanted_files = {}) : wanted_files_(std::move(wanted_files)) {}
 
   // The result identifies the file by its position in the archive, which saves hashing the content.
   Digest add(Reader& data, uint64_t size) override {
     const Digest id = Digest::of(std::to_string(file_count_++));
-    const bool is_small = size <= kLargestKeptFile && kept_bytes_ + size <= kMostKeptBytes;
-    const bool is_kept = wanted_file_ ? id == *wanted_file_ : is_small;
+    const bool is_wanted = wanted_files_.empty() ? size <= kLargestKeptFile : wanted_files_.contains(id);
+    const bool is_kept = is_wanted && kept_bytes_ + size <= kMostKeptBytes;
 
     std::string buffer(is_kept ? size : std::min(size, kLargestKeptFile), '\0');
     uint64_t remaining = size;
@@ -60,18 +61,11 @@ class SmallFileSink final : public image::ContentSink {
   static constexpr uint64_t kLargestKeptFile = 512 * kKiB;
   static constexpr uint64_t kMostKeptBytes = 512 * kMiB;
 
-  std::optional<Digest> wanted_file_;
+  std::set<Digest> wanted_files_;
   std::map<Digest, std::string> contents_;
   uint64_t file_count_ = 0;
   uint64_t kept_bytes_ = 0;
 };
-
-std::optional<std::string> read_tar_file_again(const fs::path& archive, const Digest& id) {
-  SmallFileSink sink(id);
-  FileReader reader(archive);
-  image::read_archive(reader, sink, {});
-  return sink.content_of(id);
-}
 
 bool is_tar_file(const fs::path& path) {
   FileReader reader(path);
@@ -84,25 +78,70 @@ image::NodePtr strip_single_top_directory(const image::NodePtr& root) {
   return only_child->is_directory() ? only_child : root;
 }
 
+class TarFiles {
+ public:
+  explicit TarFiles(fs::path archive)
+      : archive_(std::move(archive)), root_(strip_single_top_directory(read_into(small_files_))) {}
+
+  Strings paths() const {
+    Strings paths;
+    image::walk(root_,
+                [&](const RootPath& path, const image::Node& /*node*/) { paths.push_back(path.relative()); });
+    return paths;
+  }
+
+  // Takes at most one pass over the archive, and forgets the files of the previous call.
+  void prefetch(const Strings& paths) {
+    std::set<Digest> wanted;
+    for (const std::string& path : paths) {
+      const image::NodePtr file = find_file(path);
+      const bool is_readable = file && file->info.size > 0 && file->info.size <= kLargestSourceFile;
+      if (is_readable && !small_files_.content_of(file->info.content)) wanted.insert(file->info.content);
+    }
+    if (wanted.empty()) return;
+    read_into(prefetched_files_.emplace(std::move(wanted)));
+  }
+
+  std::optional<std::string> read(const std::string& path) const {
+    const image::NodePtr file = find_file(path);
+    if (!file) return std::nullopt;
+    if (file->info.size == 0) return "";
+
+    const Digest& id = file->info.content;
+    std::optional<std::string> content = small_files_.content_of(id);
+    if (!content && prefetched_files_) content = prefetched_files_->content_of(id);
+    if (content) return content;
+
+    refuse_oversized_source_file(path, file->info.size);
+    SmallFileSink sink({id});
+    read_into(sink);
+    return sink.content_of(id);
+  }
+
+ private:
+  image::NodePtr read_into(SmallFileSink& sink) const {
+    FileReader reader(archive_);
+    return image::read_archive(reader, sink, {});
+  }
+
+  // Returns null unless the path leads to a regular file.
+  image::NodePtr find_file(const std::string& path) const {
+    const RootPath real_path = image::resolve_symlinks(root_, RootPath(path), image::FinalSymlink::Follow);
+    const image::NodePtr node = image::find(root_, real_path);
+    return node && node->info.type == image::FileType::Regular ? node : nullptr;
+  }
+
+  fs::path archive_;
+  SmallFileSink small_files_;
+  std::optional<SmallFileSink> prefetched_files_;
+  image::NodePtr root_;
+};
+
 SourceFiles files_of_tar(const fs::path& archive) {
-  const auto small_files = std::make_shared<SmallFileSink>();
-  FileReader reader(archive);
-  const image::NodePtr root = strip_single_top_directory(image::read_archive(reader, *small_files, {}));
-
-  Strings paths;
-  image::walk(root,
-              [&](const RootPath& path, const image::Node& /*node*/) { paths.push_back(path.relative()); });
-  const ReadFile read = [archive, root, small_files](const std::string& path) -> std::optional<std::string> {
-    const RootPath real_path = image::resolve_symlinks(root, RootPath(path), image::FinalSymlink::Follow);
-    const image::NodePtr node = image::find(root, real_path);
-    if (!node || node->info.type != image::FileType::Regular) return std::nullopt;
-    if (node->info.size == 0) return "";
-    if (std::optional<std::string> content = small_files->content_of(node->info.content)) return content;
-
-    refuse_oversized_source_file(path, node->info.size);
-    return read_tar_file_again(archive, node->info.content);
-  };
-  return files_of_list(std::move(paths), read);
+  const auto tar = std::make_shared<TarFiles>(archive);
+  SourceFiles files = files_of_list(tar->paths(), [tar](const std::string& path) { return tar->read(path); });
+  files.prefetch = [tar](const Strings& paths) { tar->prefetch(paths); };
+  return files;
 }
 
 bool holds_for_every_path_in(const fs::path& directory, const PathTest& test) {

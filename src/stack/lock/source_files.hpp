@@ -22,7 +22,7 @@ struct SourceFiles {
   // that fails. The result is also false if the source is too large to list.
   std::function<bool(const PathTest& test)> every_path;
   ReadFile read;
-  // Announces that these files will be read. A remote source then downloads them together.
+  // Announces that these files will be read. A remote source or a tar archive then gets them together.
   std::function<void(const Strings& paths)> prefetch = [](const Strings& /*paths*/) {};
 };
 

@@ -143,7 +143,17 @@ class Surveyor {
 
   void read_all(const Strings& paths, void (Surveyor::*search)(const std::string&, std::string)) {
     files_.prefetch(paths);
-    for (const std::string& path : paths) (this->*search)(path, files_.read(path).value_or(""));
+    for (const std::string& path : paths) (this->*search)(path, read_or_skip(path));
+  }
+
+  // A generated source may be too large to read, and a symlink may lead in a circle.
+  std::string read_or_skip(const std::string& path) const {
+    try {
+      return files_.read(path).value_or("");
+    } catch (const Error& error) {
+      if (error.fault() != Fault::Input) throw;
+      return "";
+    }
   }
 
   void note_library(const std::string& word) {
