@@ -305,6 +305,12 @@ Call add_user(const std::string& user, PrimaryGroup group) {
   return call;
 }
 
+Call link_cuda_wheels() {
+  Call call = shell_call("bash", "system/link_cuda_wheels.sh", {});
+  call.offline = true;
+  return call;
+}
+
 Call foresee_python(const PythonExpectations& expected, const std::string& probes_stage) {
   Call call = shell_call("sh", "system/verify.sh", {"foresee"});
   call.mounts = {installers_mount(), stage_mount(probes_stage, kProbesMount)};

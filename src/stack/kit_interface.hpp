@@ -212,6 +212,9 @@ enum class PrimaryGroup { Own, Root };
 // `user` is USER or USER:GROUP. Does nothing if the image has that user and that group.
 Call add_user(const std::string& user, PrimaryGroup group);
 
+// Makes /usr/local/cuda lead to the nvcc that the image has from a wheel, unless that path is taken.
+Call link_cuda_wheels();
+
 // What the Python packages of a finished image must satisfy.
 struct PythonExpectations {
   struct Requirement {

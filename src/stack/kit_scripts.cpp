@@ -51,6 +51,7 @@ const std::vector<ScriptGroup>& script_groups() {
        .needs = {"system/common.sh", "system/installed.py"}},
       {.script = "system/build_info.sh", .needs = {"system/common.sh", "system/installed.py"}},
       {.script = "system/user.sh"},
+      {.script = "system/link_cuda_wheels.sh", .needs = {"compile/environment.sh"}},
       {.script = "system/smoke.sh",
        .helpers = {"system/import_modules.py"},
        .needs = {"system/installed.py"}},

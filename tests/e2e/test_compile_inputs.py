@@ -21,7 +21,7 @@ CASES = {
     ),
     # The paths of the failed searches fill the list that GCC's process keeps for the tracer.
     "a header that shadows another after very many searches": (
-        f"{INCLUDE}; for n in $(seq 90); do >one/$n.h; echo \"#include <$n.h>\"; done >many.h; "
+        f'{INCLUDE}; for n in $(seq 90); do >one/$n.h; echo "#include <$n.h>"; done >many.h; '
         "for n in $(seq 90); do mkdir $(printf %0200d $n); printf -- '-I%0200d\\n' $n; done >flags",
         "gcc @flags -Itwo -Ione -include many.h -c a.c",
         "echo '#define V 2' >two/v.h",

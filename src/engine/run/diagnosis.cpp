@@ -66,6 +66,10 @@ struct OutputPatterns {
       R"(|^\s*CMake Error)",
       RE2::Latin1};
 
+  // GCC's wording, and then Clang's.
+  RE2 missing_header{R"(fatal error: (?:(\S+\.h\w*): No such file|'(\S+\.h\w*)' file not found))",
+                     RE2::Latin1};
+
   // The errors of tools such as pip and git, apt's "E: ", and Python's exceptions.
   RE2 other_error{R"((?i:^\s*(?:fatal )?error:|^\s*fatal:|: (?:fatal )?error: )|^E: |^\s*\w+Error: )",
                   RE2::Latin1};
@@ -98,6 +102,16 @@ struct OutputPatterns {
 const OutputPatterns& output_patterns() {
   static const OutputPatterns patterns;
   return patterns;
+}
+
+std::vector<std::string> advice_on_compiler_error(const std::string& error) {
+  std::string from_gcc;
+  std::string from_clang;
+  if (!RE2::PartialMatch(error, output_patterns().missing_header, &from_gcc, &from_clang)) return {};
+  return {
+      "if " + from_gcc + from_clang +
+      " belongs to a library, install that library's development package; in a stack, the component's key "
+      "tools lists such packages"};
 }
 
 }  // namespace
@@ -181,7 +195,7 @@ std::vector<std::string> Diagnosis::advice_for(const CommandFailure& failure) co
   if (failure.is_disk_full || shortage_ == Shortage::Disk) return {kDiskAdvice};
   if (shortage_ == Shortage::Memory || failure.exit_status == kStatusKilled) return {kMemoryAdvice};
   // A compiler error explains the failure, and guesses would only distract from that error.
-  if (has_compiler_error_) return {};
+  if (has_compiler_error_) return advice_on_compiler_error(first_error_);
 
   std::vector<std::string> advice;
   if (network_problem_ == NetworkProblem::Certificate) advice.emplace_back(kCertificateAdvice);

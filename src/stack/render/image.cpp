@@ -60,6 +60,7 @@ class ImageWriter {
 
   void write_image_stage() {
     const ResolveRequest request = begin_stage_with_packages(image_.name);
+    link_cuda_wheels();
     install_components();
     if (!image_.install) write_requirements_file(request);
     check_python_packages(steps_, kit::LateRequirements::Install);
@@ -163,6 +164,13 @@ class ImageWriter {
     for (const Component* component : components_) append(packages, component->run.system);
     append(packages, image_.packages);
     steps_.install_system_packages("image", packages);
+  }
+
+  void link_cuda_wheels() {
+    const PinnedPackage* nvcc = pins_ != nullptr ? pins_->find("nvidia-cuda-nvcc") : nullptr;
+    if (nvcc == nullptr || nvcc->in_base || !image_.install) return;
+    steps_.run({.id = "cuda-wheels", .title = "make /usr/local/cuda from NVIDIA's wheels"},
+               kit::link_cuda_wheels());
   }
 
   void install_components() {

@@ -25,6 +25,9 @@ TEST(Diagnosis, QuotesTheFirstError) {
       {"a.c:1:2: error: one\nb.c:3:4: error: two\n", "a.c:1:2: error: one"},
       {"a.c:1: error: x\n  1 | f()\n    | ^\n  more\n", "a.c:1: error: x\n  1 | f()\n    | ^"},
       {"a.c:1: error: x\nmake: stop\n  indented\n", "a.c:1: error: x"},
+      {"fatal: not a git repository (or any parent)\nValueError: x\n", "ValueError: x"},
+      {"fatal: not a git repository (or any parent)\ncc1plus: error: x\n", "cc1plus: error: x"},
+      {"fatal: not a git repository (or any parent)\n", ""},
       {"ERROR: no wheel\nk.cu(12): error: no type", "k.cu(12): error: no type"},
       {"\x1b[1ma.c:1:2: \x1b[31merror: \x1b[0mx\n", "a.c:1:2: error: x"},
       {"50%\rE: no package\r\nValueError: later\n", "E: no package"},
@@ -53,6 +56,8 @@ TEST(Diagnosis, AdvisesOnTheLikeliestCause) {
       {"Connection refused\nstd::bad_alloc\n", {.exit_status = 127}, "--memory"},
       {"No space left on device\n", {.exit_status = 137}, "slipway gc"},
       {"out of memory\n", {.exit_status = 1, .is_disk_full = true}, "slipway gc"},
+      {"a.c:2:10: fatal error: mpi.h: No such file or directory\n", {.exit_status = 1}, "if mpi.h belongs"},
+      {"a.c:2:10: fatal error: 'a/b.hpp' file not found\n", {.exit_status = 1}, "if a/b.hpp belongs"},
       {"Connection refused\na.c:1: error: x\n", {.exit_status = 127}, ""},
   };
   for (const Case& test : cases) {
