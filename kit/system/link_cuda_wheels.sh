@@ -5,12 +5,8 @@
 
 # shellcheck source=kit/system/common.sh
 . /mnt/kit/system/common.sh
-# shellcheck source=kit/compile/compilers.sh
-. /mnt/kit/compile/compilers.sh
-# shellcheck source=kit/compile/cuda.sh
-. /mnt/kit/compile/cuda.sh
-# shellcheck source=kit/compile/project_files.sh
-. /mnt/kit/compile/project_files.sh
+# shellcheck source=kit/system/cuda_wheels.sh
+. /mnt/kit/system/cuda_wheels.sh
 
 site_packages=$("$PYTHON" -I -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
 for cuda_home in "$site_packages"/nvidia/cu[0-9]*; do
@@ -18,7 +14,6 @@ for cuda_home in "$site_packages"/nvidia/cu[0-9]*; do
   add_linker_symlinks "$cuda_home"
   if has_program gcc; then
     write_driver_stub "$cuda_home"
-    rm -f /tmp/libcuda.c
   fi
   ln -s "$cuda_home" /usr/local/cuda
 done

@@ -77,6 +77,10 @@ class Pipeline {
     std::optional<engine::Builder> builder(std::in_place, planned.engine(), planned.graph());
 
     run_preflight(planned, builder);
+    if (const std::optional<size_t> packages = planned.packages_target()) {
+      const auto repeat = request_.preflight_only ? BuildAudit::Repeat::Yes : BuildAudit::Repeat::No;
+      audit.warn_of_missing_code(builder->build(*packages, {}), repeat);
+    }
     if (request_.preflight_only) return {};
 
     // Run the steps. The exporter compresses each layer while later steps run.

@@ -89,6 +89,31 @@ void BuildAudit::run(const Definition& definition, const engine::BuiltStage& bui
   throw Error(Fault::Step, "the image fails its audit:\n" + join(errors, "\n")).remedy(remedy);
 }
 
+void BuildAudit::warn_of_missing_code(const engine::BuiltStage& packages, Repeat repeat) const {
+  if (!gpus_ || gpus_->empty()) return;
+  KeyHasher hash("audit in advance 1");
+  hash.add("files", packages.snapshot->id());
+  for (const gpu::Target& target : *gpus_) hash.add("gpu", target.name());
+  const Digest key = hash.finish();
+  store::Index& index = services_.store.index();
+  if (repeat == Repeat::No && index.get(store::RecordKind::Audit, key.bytes())) return;
+
+  events::Tasks::Running task =
+      services_.tasks.start({.kind = events::TaskKind::Audit, .title = "look for missing GPU code"});
+  std::vector<Finding> findings = audit::audit(take_inventory(packages, std::nullopt), *gpus_).findings;
+  waivers_.apply(findings);
+  for (const Finding& finding : findings) {
+    if (finding.rule != "MissingCode" || finding.severity != Severity::Error) continue;
+    services_.tasks.warn(
+        {.message = finding.message,
+         .remedy =
+             "if the finished image still uses that code, the image will fail its audit; " + finding.remedy,
+         .rule = finding.rule});
+  }
+  index.put(store::RecordKind::Audit, key.bytes(), encode_findings({}));
+  task.succeed();
+}
+
 std::vector<Finding> BuildAudit::examine(const Definition& definition, const engine::BuiltStage& built,
                                          const std::optional<image::Image>& image,
                                          const events::Tasks::Running& task) const {

@@ -24,6 +24,12 @@ class BuildAudit {
   void run(const Definition& definition, const engine::BuiltStage& built,
            const std::optional<image::Image>& image, bool has_uploaded_layers) const;
 
+  // Whether files that an earlier build has examined are examined again.
+  enum class Repeat { No, Yes };
+  // For the stage of a preflight that has the image's packages, but none of the compiled components.
+  // Those components may yet replace a package or leave it unused, so no finding is an error.
+  void warn_of_missing_code(const engine::BuiltStage& packages, Repeat repeat) const;
+
  private:
   std::vector<Finding> examine(const Definition& definition, const engine::BuiltStage& built,
                                const std::optional<image::Image>& image,

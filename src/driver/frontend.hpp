@@ -29,6 +29,8 @@ struct Definition {
   std::string project;                         // identifies the build file across builds
   std::optional<std::string> test_stage;       // the stage that runs the target's smoke tests
   std::optional<std::string> preflight_stage;  // the stage that needs all the work before the first compile
+  // The stage of the preflight that has the image's packages. Unset if the image has nothing to compile.
+  std::optional<std::string> packages_stage;
   // The Python distributions that a stack asks for. Unset for a Dockerfile.
   std::optional<std::set<std::string>> wanted_distributions;
 };

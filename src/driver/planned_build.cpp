@@ -86,7 +86,8 @@ void PlannedBuild::make_graph(const plan::Options& options) {
   options_ = options;
   options_.targets.clear();
   if (!frontend_.target().stage.empty()) options_.targets.push_back(frontend_.target().stage);
-  for (const std::optional<std::string>& stage : {definition_.test_stage, definition_.preflight_stage}) {
+  for (const std::optional<std::string>& stage :
+       {definition_.test_stage, definition_.preflight_stage, definition_.packages_stage}) {
     if (smoke_tests_ == SmokeTests::Include && stage) options_.targets.push_back(*stage);
   }
 

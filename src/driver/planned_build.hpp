@@ -36,6 +36,7 @@ class PlannedBuild {
   size_t target() const { return graph_.targets.front(); }
   std::optional<size_t> test_target() const { return find_target(definition_.test_stage); }
   std::optional<size_t> preflight_target() const { return find_target(definition_.preflight_stage); }
+  std::optional<size_t> packages_target() const { return find_target(definition_.packages_stage); }
 
   // What a worker (a Slipway process on another cluster node) needs in order to plan the same graph.
   cluster::BuildSpec spec() const;

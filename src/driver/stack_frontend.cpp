@@ -58,6 +58,8 @@ class StackFrontend final : public Frontend {
     if (rendered.tested.contains(target_.stage)) definition.test_stage = "test-" + target_.stage;
     if (const std::string* stage = stack::find_entry(rendered.preflights, target_.stage))
       definition.preflight_stage = *stage;
+    if (const std::string* stage = stack::find_entry(rendered.packages_stages, target_.stage))
+      definition.packages_stage = *stage;
     if (image_ != nullptr) definition.wanted_distributions = wanted_distributions();
     offer_known_hosts(services.options);
     return definition;

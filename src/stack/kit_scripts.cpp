@@ -12,6 +12,7 @@ const std::vector<ScriptGroup>& script_groups() {
       // Libraries of the other scripts.
       {.script = "system/common.sh"},
       {.script = "system/installed.py"},
+      {.script = "system/cuda_wheels.sh"},
 
       // Scripts that may run before a compile. An edit to one of these can make components compile again.
       {.script = "system/repository.sh", .needs = {"system/common.sh"}},
@@ -34,7 +35,7 @@ const std::vector<ScriptGroup>& script_groups() {
       {.script = "compile/environment.sh",
        .helpers = {"compile/compilers.sh", "compile/cuda.sh", "compile/processor.sh",
                    "compile/project_files.sh", "compile/rocm.sh", "compile/shim.sh", "compile/targets.sh"},
-       .needs = {"system/common.sh"}},
+       .needs = {"system/common.sh", "system/cuda_wheels.sh"}},
       {.script = "compile/back_end.py", .helpers = {"compile/pretend_gpus.py"}},
       {.script = "compile/cargo.sh"},
       {.script = "compile/build.sh",
@@ -51,7 +52,7 @@ const std::vector<ScriptGroup>& script_groups() {
        .needs = {"system/common.sh", "system/installed.py"}},
       {.script = "system/build_info.sh", .needs = {"system/common.sh", "system/installed.py"}},
       {.script = "system/user.sh"},
-      {.script = "system/link_cuda_wheels.sh", .needs = {"compile/environment.sh"}},
+      {.script = "system/link_cuda_wheels.sh", .needs = {"system/common.sh", "system/cuda_wheels.sh"}},
       {.script = "system/smoke.sh",
        .helpers = {"system/import_modules.py"},
        .needs = {"system/installed.py"}},

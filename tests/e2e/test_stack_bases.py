@@ -76,7 +76,10 @@ def test_a_fault_of_the_base_blocks_nothing_unless_the_stack_loads_that_file(sta
     stack.build()
     build = 'cc -shared user.c -lrdma -o "$OUT/files/libuser.so"'
     stack.write(f"""gpus = ["gfx90a"]\ncomponents.user = {{ path = "user", build = '{build}' }}""", 'base = "vendor"\n')
-    assert re.findall(r"\[(Missing\w+)\]", stack.fail()) == ["MissingLibrary"]
+    before_compile, rest = stack.fail("--progress=plain").split("] compile user")
+    assert re.findall(r"\[(Missing\w+)\]", rest) == ["MissingLibrary"]
+    # The preflight cannot know yet that no component uses these kernels.
+    assert re.search(r"warning: .*hipsparselt.*gfx90a", before_compile)
 
 
 def test_a_distributions_own_python_package_can_be_preinstalled(stack):

@@ -1,6 +1,7 @@
 """What can fail without a compile fails before the first compile."""
 
 import json
+import subprocess
 import tomllib
 
 from stack_lab import pins, python_project
@@ -82,3 +83,22 @@ def test_a_computed_requirement_that_conflicts_is_found_before_the_compile(stack
 
 def test_a_dockerfile_has_no_preflight(slipway):
     assert "--preflight applies only to" in slipway.fail("FROM scratch", "--preflight", status=2)
+
+
+def test_a_failed_compile_is_shown_while_another_compile_runs(stack):
+    stack.put({"main.c": ""}, "source")
+    stack.write("""
+        [components]
+        broken = { path = "source", build = "echo 'main.c:1:1: error: no good' >&2; exit 1" }
+        endless = { path = "source", build = "sleep 600" }
+    """)
+    command = [stack.slipway.program, "build", "--progress=plain", "--cpus=2", stack.folder]
+    with subprocess.Popen(command, env=stack.slipway.env, stderr=subprocess.PIPE, text=True) as build:
+        try:
+            warning = next(line for line in build.stderr if "this step has failed" in line)
+            assert "stack.toml:" in warning
+            assert "error: no good" in next(build.stderr)
+            assert build.poll() is None
+        finally:
+            build.terminate()
+            build.stderr.read()

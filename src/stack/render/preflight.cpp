@@ -12,6 +12,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "stack/render/render.hpp"
 #include "stack/render/stages.hpp"
@@ -79,6 +81,8 @@ class PreflightWriter {
   void write_packages_stage(bool checks_python) {
     awaited_stages_.push_back(stage("packages"));
     begin_image_packages_stage(context_, target_, stage("packages"));
+    if (std::ranges::any_of(stack_.components_of(target_), &Component::is_built))
+      out_.note_packages_stage(target_.name, stage("packages"));
 
     StepWriter steps(context_);
     steps.add_user(target_);

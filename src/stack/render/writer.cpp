@@ -295,6 +295,7 @@ void DockerfileWriter::add_stages(const Rendered& stages) {
   for (const auto& [line, origin] : stages.origins) result_.origins[line_count_ + line] = origin;
   result_.contexts.insert(stages.contexts.begin(), stages.contexts.end());
   result_.tested.insert(stages.tested.begin(), stages.tested.end());
+  result_.packages_stages.insert(stages.packages_stages.begin(), stages.packages_stages.end());
   result_.preflights.insert(stages.preflights.begin(), stages.preflights.end());
   result_.dockerfile += stages.dockerfile;
   line_count_ += static_cast<int>(std::ranges::count(stages.dockerfile, '\n'));

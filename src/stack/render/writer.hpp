@@ -30,6 +30,8 @@ struct Rendered {
   std::set<std::string> tested;
   // The name of the preflight stage of each target that has one.
   Variables preflights;
+  // For each image with a compiled component, the stage of its preflight that has the image's packages.
+  Variables packages_stages;
 };
 
 struct StageHeader {
@@ -102,6 +104,9 @@ class DockerfileWriter {
   // Declares a named build context. A repeated name is ignored.
   void add_context(const std::string& name, const std::string& source);
   void note_test_stage(const std::string& image) { result_.tested.insert(image); }
+  void note_packages_stage(const std::string& target, const std::string& stage) {
+    result_.packages_stages[target] = stage;
+  }
   void note_preflight_stage(const std::string& target, const std::string& stage) {
     result_.preflights[target] = stage;
   }

@@ -22,7 +22,7 @@ TEST(ReadStack, ErrorsHaveLineCauseAndRemedy) {
       {"exclude_newer = '2025-04-01T12:00:00'", 2, "neither a date"},
       {"gpus = ['h100', 'mi300x']", 2, "one vendor"},
       {"gpus = ['h100']\ntoolkit = { rocm = '6.3' }", 3, "cannot compile for sm_90"},
-      {"gpus = ['h100']\ntoolkit = { cuda = '12.4' }", 3, "only CUDA 13.0 and later"},
+      {"gpus = ['h100']\ntoolkit = { cuda = '12.4', from = 'wheels' }", 3, "only CUDA 13.0 and later"},
       {"gpus = ['v100']\ntoolkit = { cuda = '13.0' }", 2, "cannot compile for sm_70"},
       {"repositories = [{ apt = 'https://apt.test' }]", 2, "not the address"},
       {"repositories = [{ dnf = 'https://dnf.test' }]", 2, "no key"},

@@ -40,17 +40,41 @@ FROM scratch AS kit.patch
 COPY <<'patch.sh' /compile/
 patch.sh
 
-FROM kit.common AS kit.build
+FROM scratch AS kit.cuda_wheels
+COPY <<'cuda_wheels.sh' /system/
+cuda_wheels.sh
+
+FROM kit.common AS kit.environment
+COPY --from=kit.cuda_wheels / /
+COPY <<'compilers.sh' <<'cuda.sh' <<'environment.sh' <<'processor.sh' <<'project_files.sh' <<'rocm.sh' <<'shim.sh' <<'targets.sh' /compile/
+compilers.sh
+cuda.sh
+environment.sh
+processor.sh
+project_files.sh
+rocm.sh
+shim.sh
+targets.sh
+
+FROM scratch AS kit.back_end
+COPY <<'back_end.py' <<'pretend_gpus.py' /compile/
+back_end.py
+pretend_gpus.py
+
+FROM scratch AS kit.cargo
+COPY <<'cargo.sh' /compile/
+cargo.sh
+
+FROM kit.environment AS kit.build
+COPY --from=kit.back_end / /
+COPY --from=kit.cargo / /
 COPY --from=kit.installed / /
-COPY <<'build.sh' <<'build_wheel.py' <<'caches.sh' <<'compilers.sh' <<'cuda.sh' <<'results.sh' <<'rocm.sh' <<'shim.sh' <<'systems.sh' /compile/
+COPY <<'build.sh' <<'build_wheel.py' <<'caches.sh' <<'gpu_results.sh' <<'results.sh' <<'systems.sh' /compile/
 build.sh
 build_wheel.py
 caches.sh
-compilers.sh
-cuda.sh
+gpu_results.sh
 results.sh
-rocm.sh
-shim.sh
 systems.sh
 
 FROM kit.common AS kit.install_results
@@ -67,6 +91,11 @@ COPY --from=kit.installed / /
 COPY <<'verify.py' <<'verify.sh' /system/
 verify.py
 verify.sh
+
+FROM kit.installed AS kit.smoke
+COPY <<'import_modules.py' <<'smoke.sh' /system/
+import_modules.py
+smoke.sh
 
 FROM scratch AS kit.run_script
 COPY <<'run_script.sh' /system/
@@ -232,6 +261,10 @@ COPY <<'END' /opt/wheels/requirements.txt
 # pip install --no-deps -r /opt/wheels/requirements.txt && pip install --no-deps /opt/wheels/*.whl
 torch==2.11.0 --hash=sha256:05
 END
+ENV NVIDIA_VISIBLE_DEVICES="${NVIDIA_VISIBLE_DEVICES:-all}"
+ENV NVIDIA_DRIVER_CAPABILITIES="${NVIDIA_DRIVER_CAPABILITIES:-compute,utility}"
+ENV LD_LIBRARY_PATH="${LD_LIBRARY_PATH:-}${LD_LIBRARY_PATH:+:}/usr/local/nvidia/lib:/usr/local/nvidia/lib64"
+ENV PATH="${PATH:-}${PATH:+:}/usr/local/nvidia/bin"
 #> id [build-info], title [write the build info], line 31
 RUN --network=none \
     --mount=from=kit.build_info,target=/mnt/kit \
@@ -297,6 +330,10 @@ RUN --mount=from=kit.verify,target=/mnt/kit \
  "relax": {},
  "wanted": [["the stack","transformers"],["the lock","torch"],["the lock","transformers"],["the lock","triton"],["the component framework","torch==2.11.0"]]}
 END
+ENV NVIDIA_VISIBLE_DEVICES="${NVIDIA_VISIBLE_DEVICES:-all}"
+ENV NVIDIA_DRIVER_CAPABILITIES="${NVIDIA_DRIVER_CAPABILITIES:-compute,utility}"
+ENV LD_LIBRARY_PATH="${LD_LIBRARY_PATH:-}${LD_LIBRARY_PATH:+:}/usr/local/nvidia/lib:/usr/local/nvidia/lib64"
+ENV PATH="${PATH:-}${PATH:+:}/usr/local/nvidia/bin"
 #> id [build-info], title [write the build info], line 27
 RUN --network=none \
     --mount=from=kit.build_info,target=/mnt/kit \
@@ -322,6 +359,17 @@ ENTRYPOINT ["python3"]
 
 # Smoke tests, which leave nothing in the image
 FROM image AS test-image
+#> id [import-test framework], title [load framework], line 9
+RUN --network=none \
+    --mount=from=kit.smoke,target=/mnt/kit \
+    --mount=type=tmpfs,target=/tmp \
+    sh /mnt/kit/system/smoke.sh framework prebuilt torch
+#> id [import-test kernels], title [load kernels], line 13
+RUN --network=none \
+    --mount=from=kit.smoke,target=/mnt/kit \
+    --mount=type=tmpfs,target=/tmp \
+    --mount=from=out-kernels,target=/mnt/out \
+    sh /mnt/kit/system/smoke.sh kernels built
 #> id [smoke-test kernels], title [test kernels], line 13
 RUN --network=none \
     --mount=from=kit.run_script,target=/mnt/kit \

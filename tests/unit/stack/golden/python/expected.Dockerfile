@@ -46,6 +46,13 @@ verify.sh
 FROM kit.verify AS kit.verify.writable
 COPY --from=kit.writable / /
 
+FROM scratch AS kit.user
+COPY <<'user.sh' /system/
+user.sh
+
+FROM kit.user AS kit.user.writable
+COPY --from=kit.writable / /
+
 FROM scratch AS kit.run_script
 COPY <<'run_script.sh' /system/
 run_script.sh
@@ -110,6 +117,10 @@ RUN --mount=from=kit.verify.writable,target=/mnt/kit \
  "relax": {},
  "wanted": [["the stack","jupyterlab"],["the lock","jupyterlab"]]}
 END
+#> id [user], title [add the user 1001], line 6
+RUN --network=none \
+    --mount=from=kit.user.writable,target=/mnt/kit \
+    sh /mnt/kit/system/writable.sh /work -- sh /mnt/kit/system/user.sh 1001 root
 COPY --chmod=g+rwX ["notes[*].md", "/work/notes.md"]
 COPY --chmod=755 <<'END' /usr/local/bin/start
 echo $HOME

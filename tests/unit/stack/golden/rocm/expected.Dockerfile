@@ -36,26 +36,46 @@ COPY --from=kit.unpack / /
 COPY <<'apt.sh' /source/
 apt.sh
 
+FROM scratch AS kit.cuda_wheels
+COPY <<'cuda_wheels.sh' /system/
+cuda_wheels.sh
+
+FROM kit.common AS kit.environment
+COPY --from=kit.cuda_wheels / /
+COPY <<'compilers.sh' <<'cuda.sh' <<'environment.sh' <<'processor.sh' <<'project_files.sh' <<'rocm.sh' <<'shim.sh' <<'targets.sh' /compile/
+compilers.sh
+cuda.sh
+environment.sh
+processor.sh
+project_files.sh
+rocm.sh
+shim.sh
+targets.sh
+
+FROM scratch AS kit.back_end
+COPY <<'back_end.py' <<'pretend_gpus.py' /compile/
+back_end.py
+pretend_gpus.py
+
+FROM scratch AS kit.cargo
+COPY <<'cargo.sh' /compile/
+cargo.sh
+
 FROM scratch AS kit.installed
 COPY <<'installed.py' /system/
 installed.py
 
-FROM kit.common AS kit.build
+FROM kit.environment AS kit.build
+COPY --from=kit.back_end / /
+COPY --from=kit.cargo / /
 COPY --from=kit.installed / /
-COPY <<'build.sh' <<'build_wheel.py' <<'caches.sh' <<'compilers.sh' <<'cuda.sh' <<'results.sh' <<'rocm.sh' <<'shim.sh' <<'systems.sh' /compile/
+COPY <<'build.sh' <<'build_wheel.py' <<'caches.sh' <<'gpu_results.sh' <<'results.sh' <<'systems.sh' /compile/
 build.sh
 build_wheel.py
 caches.sh
-compilers.sh
-cuda.sh
+gpu_results.sh
 results.sh
-rocm.sh
-shim.sh
 systems.sh
-
-FROM kit.common AS kit.install_results
-COPY <<'install_results.sh' /system/
-install_results.sh
 
 FROM kit.python AS kit.conda
 COPY <<'conda.py' <<'conda.sh' /conda/
@@ -67,6 +87,10 @@ COPY --from=kit.installed / /
 COPY <<'pip.sh' <<'protect_frameworks.py' /system/
 pip.sh
 protect_frameworks.py
+
+FROM kit.common AS kit.install_results
+COPY <<'install_results.sh' /system/
+install_results.sh
 
 FROM kit.common AS kit.sdist
 COPY <<'sdist.py' <<'sdist.sh' /source/
@@ -83,6 +107,11 @@ FROM kit.common AS kit.build_info
 COPY --from=kit.installed / /
 COPY <<'build_info.sh' /system/
 build_info.sh
+
+FROM kit.installed AS kit.smoke
+COPY <<'import_modules.py' <<'smoke.sh' /system/
+import_modules.py
+smoke.sh
 
 # The keys of the repositories
 FROM scratch AS stack.keys
@@ -177,8 +206,10 @@ ENV AMDGPU_TARGETS="gfx90a;gfx942" \
     GPU_ARCHS="gfx90a;gfx942" \
     GPU_TARGETS="gfx90a;gfx942" \
     PYTORCH_ROCM_ARCH="gfx90a;gfx942" \
+    SLIPWAY_CHECK_GPU_CODE="1" \
     SLIPWAY_GPUS="gfx90a gfx942" \
     SLIPWAY_NOT_AGAINST="torch " \
+    SLIPWAY_NO_RECIPE="1" \
     SLIPWAY_OWN_TARGETS="1" \
     SLIPWAY_VENDOR="rocm"
 # slipway: job-memory 2000MB
@@ -196,12 +227,6 @@ FROM scratch AS out-library
 COPY --from=build.library /out/ /
 
 FROM stack.toolchain AS with.library
-#> id [results library], title [install library], line 20
-RUN --mount=from=kit.install_results,target=/mnt/kit \
-    --mount=from=out-library,target=/mnt/out \
-    --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
-    --mount=type=cache,id=slipway-packages,target=/mnt/packages,sharing=locked \
-    sh /mnt/kit/system/install_results.sh library replace
 
 FROM scratch AS packed.framework
 ADD --checksum=sha256:3333333333333333333333333333333333333333333333333333333333333333 ["https://example.test/torch.tar.gz", "/packed"]
@@ -233,6 +258,12 @@ setuptools==80.0 --hash=sha256:05
 END
 COPY --from=tools.framework /result/tools /opt/tools
 ENV PATH="/opt/tools/bin${PATH:+:}${PATH:-}"
+#> id [results library], title [install library], line 20
+RUN --mount=from=kit.install_results,target=/mnt/kit \
+    --mount=from=out-library,target=/mnt/out \
+    --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
+    --mount=type=cache,id=slipway-packages,target=/mnt/packages,sharing=locked \
+    sh /mnt/kit/system/install_results.sh library replace
 COPY --from=source.framework /source /opt/src/framework
 ENV AMDGPU_TARGETS="gfx90a;gfx942" \
     GPU_ARCHS="gfx90a;gfx942" \
@@ -264,18 +295,6 @@ RUN --mount=from=kit.pip,target=/mnt/kit \
     sh /mnt/kit/system/pip.sh 'torch torchvision torchaudio triton jax jaxlib' --no-deps <<'END'
 sympy==1.14 --hash=sha256:06
 END
-#> id [results library], title [install library], line 25
-RUN --mount=from=kit.install_results,target=/mnt/kit \
-    --mount=from=out-library,target=/mnt/out \
-    --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
-    --mount=type=cache,id=slipway-packages,target=/mnt/packages,sharing=locked \
-    sh /mnt/kit/system/install_results.sh library replace
-#> id [results framework], title [install framework], line 25
-RUN --mount=from=kit.install_results,target=/mnt/kit \
-    --mount=from=out-framework,target=/mnt/out \
-    --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
-    --mount=type=cache,id=slipway-packages,target=/mnt/packages,sharing=locked \
-    sh /mnt/kit/system/install_results.sh framework add
 
 FROM stack.tar AS source.extension
 #> id [fetch], title [fetch extension], line 25
@@ -296,6 +315,18 @@ RUN --mount=from=kit.pip,target=/mnt/kit \
     sh /mnt/kit/system/pip.sh 'torch torchvision torchaudio triton jax jaxlib' --no-deps <<'END'
 setuptools==80.0 --hash=sha256:05
 END
+#> id [results library], title [install library], line 25
+RUN --mount=from=kit.install_results,target=/mnt/kit \
+    --mount=from=out-library,target=/mnt/out \
+    --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
+    --mount=type=cache,id=slipway-packages,target=/mnt/packages,sharing=locked \
+    sh /mnt/kit/system/install_results.sh library replace
+#> id [results framework], title [install framework], line 25
+RUN --mount=from=kit.install_results,target=/mnt/kit \
+    --mount=from=out-framework,target=/mnt/out \
+    --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
+    --mount=type=cache,id=slipway-packages,target=/mnt/packages,sharing=locked \
+    sh /mnt/kit/system/install_results.sh framework add
 COPY --from=source.extension /source /opt/src/extension
 ENV AMDGPU_TARGETS="gfx90a;gfx942" \
     GPU_ARCHS="gfx90a;gfx942" \
@@ -383,3 +414,27 @@ END
 LABEL "org.opencontainers.image.base.name"="bootstrap://trixie" \
     "org.opencontainers.image.title"="library, framework, extension" \
     "slipway.gpus"="gfx90a,gfx942"
+
+# Smoke tests, which leave nothing in the image
+FROM image AS test-image
+#> id [import-test library], title [load library], line 13
+RUN --network=none \
+    --mount=from=kit.smoke,target=/mnt/kit \
+    --mount=type=tmpfs,target=/tmp \
+    --mount=from=out-library,target=/mnt/out \
+    sh /mnt/kit/system/smoke.sh library built
+#> id [import-test framework], title [load framework], line 20
+RUN --network=none \
+    --mount=from=kit.smoke,target=/mnt/kit \
+    --mount=type=tmpfs,target=/tmp \
+    --mount=from=out-framework,target=/mnt/out \
+    sh /mnt/kit/system/smoke.sh framework built
+#> id [import-test extension], title [load extension], line 25
+RUN --network=none \
+    --mount=from=kit.smoke,target=/mnt/kit \
+    --mount=type=tmpfs,target=/tmp \
+    --mount=from=out-extension,target=/mnt/out \
+    sh /mnt/kit/system/smoke.sh extension built
+
+# The last stage is built unless --target names another
+FROM image AS stack.default

@@ -27,17 +27,41 @@ COPY <<'pip.sh' <<'protect_frameworks.py' /system/
 pip.sh
 protect_frameworks.py
 
-FROM kit.common AS kit.build
+FROM scratch AS kit.cuda_wheels
+COPY <<'cuda_wheels.sh' /system/
+cuda_wheels.sh
+
+FROM kit.common AS kit.environment
+COPY --from=kit.cuda_wheels / /
+COPY <<'compilers.sh' <<'cuda.sh' <<'environment.sh' <<'processor.sh' <<'project_files.sh' <<'rocm.sh' <<'shim.sh' <<'targets.sh' /compile/
+compilers.sh
+cuda.sh
+environment.sh
+processor.sh
+project_files.sh
+rocm.sh
+shim.sh
+targets.sh
+
+FROM scratch AS kit.back_end
+COPY <<'back_end.py' <<'pretend_gpus.py' /compile/
+back_end.py
+pretend_gpus.py
+
+FROM scratch AS kit.cargo
+COPY <<'cargo.sh' /compile/
+cargo.sh
+
+FROM kit.environment AS kit.build
+COPY --from=kit.back_end / /
+COPY --from=kit.cargo / /
 COPY --from=kit.installed / /
-COPY <<'build.sh' <<'build_wheel.py' <<'caches.sh' <<'compilers.sh' <<'cuda.sh' <<'results.sh' <<'rocm.sh' <<'shim.sh' <<'systems.sh' /compile/
+COPY <<'build.sh' <<'build_wheel.py' <<'caches.sh' <<'gpu_results.sh' <<'results.sh' <<'systems.sh' /compile/
 build.sh
 build_wheel.py
 caches.sh
-compilers.sh
-cuda.sh
+gpu_results.sh
 results.sh
-rocm.sh
-shim.sh
 systems.sh
 
 FROM kit.common AS kit.install_results
@@ -54,6 +78,11 @@ FROM kit.common AS kit.build_info
 COPY --from=kit.installed / /
 COPY <<'build_info.sh' /system/
 build_info.sh
+
+FROM kit.installed AS kit.smoke
+COPY <<'import_modules.py' <<'smoke.sh' /system/
+import_modules.py
+smoke.sh
 # not locked: the base example.test/python:3.12
 
 FROM example.test/python:3.12 AS stack.base
@@ -103,7 +132,8 @@ setuptools
 wheel
 END
 COPY --exclude=stack.toml --exclude=stack.lock [".", "/opt/src/project"]
-ENV SLIPWAY_NOT_AGAINST="torch "
+ENV SLIPWAY_NOT_AGAINST="torch " \
+    SLIPWAY_NO_RECIPE="1"
 # slipway: job-memory 2000MB
 # slipway: spread
 #> id [compile project], title [compile project], line 8
@@ -134,7 +164,8 @@ wheel
 END
 # slipway: context outside-f34703fe=../sibling/
 COPY --from=outside-f34703fe [".", "/opt/src/sibling"]
-ENV SLIPWAY_NOT_AGAINST="torch "
+ENV SLIPWAY_NOT_AGAINST="torch " \
+    SLIPWAY_NO_RECIPE="1"
 # slipway: job-memory 2000MB
 # slipway: spread
 #> id [compile sibling], title [compile sibling], line 9
@@ -215,3 +246,21 @@ RUN --network=none \
 END
 LABEL "org.opencontainers.image.base.name"="example.test/python:3.12" \
     "org.opencontainers.image.title"="project, sibling"
+
+# Smoke tests, which leave nothing in the image
+FROM image AS test-image
+#> id [import-test project], title [load project], line 8
+RUN --network=none \
+    --mount=from=kit.smoke,target=/mnt/kit \
+    --mount=type=tmpfs,target=/tmp \
+    --mount=from=out-project,target=/mnt/out \
+    sh /mnt/kit/system/smoke.sh project built
+#> id [import-test sibling], title [load sibling], line 9
+RUN --network=none \
+    --mount=from=kit.smoke,target=/mnt/kit \
+    --mount=type=tmpfs,target=/tmp \
+    --mount=from=out-sibling,target=/mnt/out \
+    sh /mnt/kit/system/smoke.sh sibling built
+
+# The last stage is built unless --target names another
+FROM image AS stack.default
