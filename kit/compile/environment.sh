@@ -97,8 +97,7 @@ set_up_build() {
   KERNEL_FILE=
   [[ -n $GPUS ]] || return 0
   KERNEL_FILE=$(find_kernel_file)
-  SLIPWAY_NAMED_TARGETS=$(list_named_targets)
-  export SLIPWAY_NAMED_TARGETS
+  export SLIPWAY_NAMED_TARGETS=${SLIPWAY_NAMED_TARGETS:-$(list_named_targets)}
   if [[ -n $KERNEL_FILE && -n ${SLIPWAY_NO_RECIPE:-} ]]; then
     turn_on_gpu_build
   fi

@@ -27,6 +27,13 @@ describe_gpu_settings() {
   fi
 }
 
+# Slipway names the component of a dependency without a wheel pip.NAME.VERSION.
+describe_place_of_keys() {
+  if [[ $COMPONENT == pip.* ]]; then
+    printf '; to set those keys, list the package under [components], with the key sdist'
+  fi
+}
+
 # A project that finds no GPU often builds for the processor alone, and says little about that.
 check_gpu_code() {
   local results=("$OUT/files" "$UNPACKED_WHEELS")
@@ -44,7 +51,7 @@ check_gpu_code() {
   fi
   ! has_gpu_code "${results[@]}" || return 0
   die "$COMPONENT has GPU kernels, such as $KERNEL_FILE, but its build has yielded no GPU code" \
-    "$(describe_gpu_settings)write jit = true if the kernels are compiled at run time, or targets = [] if no GPU code is wanted"
+    "$(describe_gpu_settings)write jit = true if the kernels are compiled at run time, or targets = [] if no GPU code is wanted$(describe_place_of_keys)"
 }
 
 # copy_toolkit_library SONAME: copies a library of the toolkit, with the toolkit's libraries that it needs.

@@ -38,7 +38,9 @@ installed_toolkit_version() {
 check_toolkit() {
   local installed stated
   if [[ -z $gpu_compiler ]]; then
-    [[ $completeness == complete && -n $KERNEL_FILE && -n ${SLIPWAY_CHECK_GPU_CODE:-}$stated_version ]] || return 0
+    [[ $completeness == complete && -n $KERNEL_FILE ]] || return 0
+    # A component with a built-in recipe has no check of its GPU code, but needs the toolkit that the stack states.
+    [[ -n ${SLIPWAY_CHECK_GPU_CODE:-} || (-n $stated_version && -z ${SLIPWAY_NO_RECIPE:-}) ]] || return 0
     die "$COMPONENT has GPU kernels, such as $KERNEL_FILE, but its build has no ${VENDOR/rocm/HIP} compiler" \
       "use a base that has the compiler, see the key toolkit, or run slipway lock --update base; if no GPU code is wanted, write targets = []"
   fi
@@ -64,7 +66,7 @@ check_gpu_compiler() {
     # The project chooses a host compiler in a way that this script does not follow.
     [[ -z $(print_build_files "$UNBUILT_DIRECTORIES" | search 'ccbin|CUDA_HOST_COMPILER') ]] || return 0
     [[ "$* ${CMAKE_ARGS:-} ${NVCC_PREPEND_FLAGS:-} ${NVCC_APPEND_FLAGS:-}" != *@(ccbin|CUDA_HOST_COMPILER)* ]] || return 0
-    flags=(-x cu -ccbin "${CUDAHOSTCXX:-${NVCC_CCBIN:-$CXX}}")
+    flags=(-x cu)
     if print_build_files "$UNBUILT_DIRECTORIES" | grep -a allow-unsupported-compiler >/dev/null; then
       flags+=(--allow-unsupported-compiler)
     fi
@@ -74,7 +76,12 @@ check_gpu_compiler() {
 
   echo '__global__ void probe(float* x) { x[threadIdx.x] += 1; } int main() { probe<<<1, 1>>>(nullptr); }' >/tmp/kernel
   # The shim adds the stack's targets.
-  SLIPWAY_OWN_TARGETS='' "$gpu_compiler" "${flags[@]}" /tmp/kernel -o /tmp/probe-gpu ||
+  local command=(env SLIPWAY_OWN_TARGETS= "$gpu_compiler" "${flags[@]}" /tmp/kernel -o /tmp/probe-gpu)
+  # PyTorch's build passes the component's compiler to nvcc, and CMake leaves nvcc with its default.
+  if [[ $VENDOR == cuda ]] && "${command[@]}" -ccbin "${CUDAHOSTCXX:-${NVCC_CCBIN:-$CXX}}"; then
+    return 0
+  fi
+  "${command[@]}" ||
     die "the compilers of $COMPONENT cannot build a tiny kernel for $GPUS" \
       "the toolkit may lack a package, or may not support the host compiler, which the key compiler chooses"
 }

@@ -16,15 +16,6 @@ find_project_files() {
   find . -regextype posix-extended -mindepth 1 -type d -iregex ".*/($1)" -prune -o -type f -regex "$2" "${@:3}"
 }
 
-# Prints the path of one source file with GPU kernels, or nothing. A build for ROCm may translate CUDA files.
-find_kernel_file() {
-  local endings=cu
-  if [[ $VENDOR == rocm ]]; then
-    endings='cu|hip'
-  fi
-  find_project_files "$UNBUILT_DIRECTORIES" ".*[.]($endings)" -printf '%P\n' -quit
-}
-
 # print_build_files SKIPPED_DIRECTORIES: prints the build files and the component's script, less their comments.
 print_build_files() {
   {
@@ -40,6 +31,21 @@ print_own_build_files() {
 # search PATTERN: prints each match of the Perl pattern in the input. The input need not be valid UTF-8.
 search() {
   LC_ALL=C grep -aoP "$1" || true
+}
+
+# Prints the path of one source file with GPU kernels, or nothing. A build for ROCm may translate CUDA files.
+find_kernel_file() {
+  local pattern='.*[.]cu' path
+  if [[ $VENDOR == rocm ]]; then
+    pattern='.*[.](cu|hip)'
+  fi
+  path=$(find_project_files "$UNBUILT_DIRECTORIES|$VENDORED_DIRECTORIES" "$pattern" -printf '%P' -quit)
+
+  # Kernels of another project, and kernels outside the project's directory, count only if the project speaks of GPUs.
+  if [[ -z $path && -n $(print_own_build_files | search 'CUDA|nvcc|hipcc|HIP\b|[.]cu\b') ]]; then
+    path=$(cd "$SOURCE" && find_project_files "$UNBUILT_DIRECTORIES" "$pattern" -printf '%P' -quit)
+  fi
+  echo "$path"
 }
 
 # Prints the GPU targets that the project's own build files name, such as " sm_80 sm_90 gfx942 ".

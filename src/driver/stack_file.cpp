@@ -41,9 +41,11 @@ stack::Strings components_known_to(const stack::Lock& lock) {
   stack::Strings names;
   for (const auto& [name, component] : lock.components) names.push_back(name);
 
-  const stack::Environment* image = stack::find_entry(lock.python, stack::kMainImageName);
-  if (image == nullptr || lock.kit == stack::kit_digest()) return names;
-  for (const stack::PinnedPackage& pin : image->pins) names.push_back(stack::kPrebuiltPrefix + pin.name);
+  if (lock.kit == stack::kit_digest()) return names;
+  for (const auto& [name, environment] : lock.python) {
+    for (const stack::PinnedPackage& pin : environment.pins)
+      names.push_back(stack::kPrebuiltPrefix + pin.name);
+  }
   return names;
 }
 

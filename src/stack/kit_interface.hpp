@@ -75,8 +75,10 @@ struct CompileSettings {
   bool editable = false;     // SLIPWAY_EDITABLE: build an editable wheel, and put the source in the image
   Strings expected_files;    // SLIPWAY_EXPECT: glob patterns that must each match a result
   std::string cpu;           // SLIPWAY_CPU: the processor in place of -march=native; empty for a baseline
-  bool has_no_recipe = false;    // SLIPWAY_NO_RECIPE: the kit guesses the variables that turn on GPU code
-  bool check_gpu_code = false;   // SLIPWAY_CHECK_GPU_CODE: kernel sources must yield GPU code
+  bool has_no_recipe = false;   // SLIPWAY_NO_RECIPE: the kit guesses the variables that turn on GPU code
+  bool check_gpu_code = false;  // SLIPWAY_CHECK_GPU_CODE: kernel sources must yield GPU code
+  // Whether a compiler call gets a target of the stack even if the project names that target elsewhere.
+  bool ignores_named_targets = false;
   bool is_local_source = false;  // SLIPWAY_LOCAL_SOURCE: an editable source ships without its .git
 
   // Leaves out the settings that are empty or false.

@@ -76,16 +76,32 @@ def test_the_stacks_own_command_may_add_the_user(stack):
     assert stack.shell("id -u") == "2000"
 
 
+def test_a_script_in_a_file_may_add_the_user(stack):
+    files = 'files = [{ text = "useradd --uid 2000 app", to = "/setup" }]'
+    stack.write(f'[image]\nuser = "app"\n{files}\nrun = ["sh /setup"]\n')
+    stack.build()
+    assert stack.shell("id -u") == "2000"
+
+
 @pytest.mark.parametrize("is_repository", [True, False])
 def test_what_git_ignores_does_not_ship(stack, is_repository):
     ignored = {".env": "KEY=1", ".venv/lib": "", "runs/a [1] $x.ckpt": "", '!odd "name".ckpt': ""}
     stack.put(python_project("app") | ignored | {".gitignore": ".env\n.venv/\n*.ckpt\n*.egg-info\n", "runs/README": ""})
+    stack.put({".gitignore": "secret", "secret": ""}, "inner")
+    tool("git", "init", "-q", stack.folder / "inner")
     if is_repository:
         tool("git", "init", "-q", stack.folder)
     stack.write('[components]\napp = { path = ".", editable = true }\n')
     stack.build()
     shipped = stack.shell("cd /opt/src/app; find . -type f ! -path '*egg-info*' ! -name '*.pyc'").split()
-    assert sorted(shipped) == ["./.gitignore", "./app.py", "./pyproject.toml", "./runs/README", "./setup.py"]
+    assert sorted(shipped) == [
+        "./.gitignore",
+        "./app.py",
+        "./inner/.gitignore",
+        "./pyproject.toml",
+        "./runs/README",
+        "./setup.py",
+    ]
 
     stack.put({".env": "KEY=2", "runs/new.ckpt": ""})
     assert "compile app" not in stack.build()
@@ -144,6 +160,8 @@ def test_a_uv_project_ships_the_versions_of_its_lock(stack):
     tool(uv, "lock", "--no-cache", python, f"--default-index={stack.index.url}/simple", cwd=stack.folder / "app")
     for name in ("old", "trainer"):
         stack.index.publish(name, "2")
+    pyproject = stack.folder / "app/pyproject.toml"
+    pyproject.write_text(pyproject.read_text().replace("[tool.uv]", '[tool.uv]\nrequired-version = "==0.5.0"'))
 
     stack.write('[components]\napp = { path = "app", groups = ["train"] }\n')
     stack.build()

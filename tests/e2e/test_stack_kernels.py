@@ -90,6 +90,22 @@ def test_kernel_sources_that_yield_no_gpu_code_fail_the_build(stack):
     assert "compile kernels" in stack.build()
 
 
+def test_kernels_beside_the_projects_directory_count(stack):
+    setup = SETUP.format(condition='os.getenv("FORCE_CUDA")', imports="").replace('"add.cu"', '"../csrc/add.cu"')
+    stack.put({"python/setup.py": setup, "python/kernels/__init__.py": "", "csrc/add.cu": KERNEL}, "kernels")
+    stack.write(STACK.format(gpus='["h100"]', keys='folder = "python"'))
+    stack.build()
+    assert code_in(stack, "kernels/add.o") == ["sm_90.cubin"]
+
+
+def test_the_nvcc_of_an_image_links_a_program_through_usr_local_cuda(stack):
+    stack.write('gpus = ["h100"]\nimage.pip = ["cuda-toolkit[cccl,crt,cudart,nvcc,nvvm]"]\n')
+    stack.build()
+    libraries = "-L/usr/local/cuda/lib64 -L/usr/local/cuda/lib64/stubs -lcudart -lcuda"
+    script = f"cd /tmp; echo '{KERNEL}' >k.cu; /usr/local/cuda/bin/nvcc -shared -Xcompiler -fPIC k.cu {libraries}; ls"
+    assert "a.out" in stack.shell(script).split()
+
+
 MAKEFILE = """
     all:
     \tnvcc -c add.cu -o ampere.o -gencode arch=compute_80,code=sm_80

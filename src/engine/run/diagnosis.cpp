@@ -70,6 +70,8 @@ struct OutputPatterns {
   RE2 missing_header{R"(fatal error: (?:(\S+\.h\w*): No such file|'(\S+\.h\w*)' file not found))",
                      RE2::Latin1};
 
+  RE2 missing_instruction{"target specific option mismatch|requires target feature", RE2::Latin1};
+
   // The errors of tools such as pip and git, apt's "E: ", and Python's exceptions.
   RE2 other_error{R"((?i:^\s*(?:fatal )?error:|^\s*fatal:|: (?:fatal )?error: )|^E: |^\s*\w+Error: )",
                   RE2::Latin1};
@@ -105,6 +107,12 @@ const OutputPatterns& output_patterns() {
 }
 
 std::vector<std::string> advice_on_compiler_error(const std::string& error) {
+  if (RE2::PartialMatch(error, output_patterns().missing_instruction)) {
+    return {
+        "the code needs instructions that the chosen processor lacks; in a stack, the key cpu chooses the "
+        "processor, as in cpu = \"x86-64-v3\""};
+  }
+
   std::string from_gcc;
   std::string from_clang;
   if (!RE2::PartialMatch(error, output_patterns().missing_header, &from_gcc, &from_clang)) return {};

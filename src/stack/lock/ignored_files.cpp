@@ -18,19 +18,9 @@ CommandResult git_in(const fs::path& directory, const Strings& arguments) {
   return run_command(command);
 }
 
-}  // namespace
-
-Strings ignored_paths_in(const fs::path& directory) {
-  Strings list{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"};
-  const TempDir empty_repository;
-  // The status is 1 for a directory that a repository does not ignore. A directory that the repository
-  // ignores as a whole is a project of its own.
-  if (git_in(directory, {"check-ignore", "--quiet", "."}).status != 1) {
-    git_in(empty_repository.path(), {"init", "--quiet", "--bare"});
-    list.insert(list.begin(), {"--git-dir=" + empty_repository.path().string(), "--work-tree=."});
-  }
-
-  const CommandResult result = git_in(directory, list);
+Strings list_paths(const fs::path& directory, Strings arguments, const Strings& more_arguments) {
+  append(arguments, more_arguments);
+  const CommandResult result = git_in(directory, arguments);
   if (result.status != 0) {
     throw Error(Fault::Host, "git cannot list the ignored files of " + quote(directory.string()) + ": " +
                                  printable(trim(result.errors)))
@@ -44,12 +34,36 @@ Strings ignored_paths_in(const fs::path& directory) {
   return paths;
 }
 
+}  // namespace
+
+Strings ignored_paths_in(const fs::path& directory) {
+  Strings list{"ls-files", "-z", "--exclude-standard", "--others"};
+  const TempDir empty_repository;
+  // The status is 1 for a directory that a repository does not ignore. A directory that the repository
+  // ignores as a whole is a project of its own.
+  if (git_in(directory, {"check-ignore", "--quiet", "."}).status != 1) {
+    git_in(empty_repository.path(), {"init", "--quiet", "--bare"});
+    list.insert(list.begin(), {"--git-dir=" + empty_repository.path().string(), "--work-tree=."});
+  }
+
+  Strings paths = list_paths(directory, list, {"--ignored", "--directory"});
+  // git does not look into a submodule, or into any other repository below the directory.
+  for (const std::string& inner : list_paths(directory, list, {"--cached"})) {
+    if (!fs::is_directory(fs::symlink_status(directory / inner)) || !fs::exists(directory / inner / ".git"))
+      continue;
+    for (const std::string& path : ignored_paths_in(directory / inner)) paths.push_back(inner + "/" + path);
+  }
+  return paths;
+}
+
 void note_ignored_files(Stack& stack) {
   for (Component& component : stack.components) {
     const fs::path directory = stack.directory() / component.source.where;
-    if (component.editable && component.source.kind == Source::Kind::Path && fs::is_directory(directory)) {
+    if (!component.editable || component.source.kind != Source::Kind::Path || !fs::is_directory(directory))
+      continue;
+    // A host without git must not ship a project's ignored files in silence.
+    if (find_program("git") || is_file(directory / ".gitignore"))
       component.source.ignored = ignored_paths_in(directory);
-    }
   }
 }
 

@@ -77,6 +77,13 @@ std::string major_and_minor_of(const std::string& version) {
 // The CUDA version of the image's packages, such as PyTorch. Empty if no package uses CUDA.
 std::string cuda_version_of(const Environment* pins) {
   if (pins == nullptr) return "";
+  // A package that compiles at run time may bring a later toolkit than PyTorch's. cuDNN tells which is
+  // PyTorch's.
+  const PinnedPackage* older_runtime = pins->find("nvidia-cuda-runtime-cu12");
+  if (older_runtime != nullptr && pins->find("nvidia-cudnn-cu12") != nullptr &&
+      pins->find("nvidia-cudnn-cu13") == nullptr)
+    return major_and_minor_of(older_runtime->version);
+
   for (const char* name :
        {"cuda-toolkit", "nvidia-cuda-runtime", "nvidia-cuda-runtime-cu12", "nvidia-cuda-runtime-cu11"}) {
     if (const PinnedPackage* pin = pins->find(name)) return major_and_minor_of(pin->version);

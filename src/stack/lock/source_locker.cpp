@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/files.hpp"
+#include "base/process.hpp"
 #include "base/stream.hpp"
 #include "base/text.hpp"
 #include "stack/lock/ignored_files.hpp"
@@ -131,7 +132,7 @@ void SourceLocker::lock_directory(const Component& component, LockedComponent& e
   // A developer's build directory must not make the lock differ from that of a clean checkout.
   const fs::path directory = stack_.directory() / component.source.where;
   Component as_checked_out = component;
-  as_checked_out.source.ignored = ignored_paths_in(directory);
+  if (find_program("git")) as_checked_out.source.ignored = ignored_paths_in(directory);
   update_project(as_checked_out, files_of_directory(directory), entry);
 
   const bool has_lock_above = is_file(directory / "../uv.lock") || is_file(directory / "../../uv.lock");

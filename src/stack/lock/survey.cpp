@@ -89,14 +89,25 @@ class Surveyor {
   }
 
   Survey run() {
+    Strings outer_kernel_files;
     files_.every_path([&](const std::string& path) {
-      if (path.starts_with(prefix_)) note_path(path);
+      if (path.starts_with(prefix_)) {
+        note_path(path);
+      } else if (RE2::PartialMatch(path, patterns_.kernel_file) && !is_left_out(path, path)) {
+        outer_kernel_files.push_back(path);
+      }
       return true;
     });
-    for (Strings* paths : {&build_files_, &kernel_files_, &host_files_}) keep_first_files(*paths);
+    for (Strings* paths : {&build_files_, &kernel_files_, &host_files_, &outer_kernel_files})
+      keep_first_files(*paths);
 
     read_all(build_files_, &Surveyor::search_build_file);
     search_build_file("", component_script_);
+    // A project in a subdirectory, such as python/, may compile the kernels beside that directory.
+    if (mentions_cuda_ && kernel_files_.empty() && !outer_kernel_files.empty()) {
+      uses_cuda_ = true;
+      kernel_files_ = outer_kernel_files;
+    }
     // The files of submodules are not listed. cuBLAS is the library that such kernels most often need.
     if (may_hide_files_ && mentions_cuda_ && kernel_files_.empty() && files_.read(".gitmodules")) {
       uses_cuda_ = true;
@@ -121,9 +132,13 @@ class Surveyor {
     return !path.empty();
   }
 
+  // `judged_part` is the end of the path in which a directory such as tests/ counts.
+  bool is_left_out(const std::string& path, const std::string& judged_part) const {
+    return RE2::PartialMatch(judged_part, patterns_.unbuilt_directory) || is_ignored(path);
+  }
+
   void note_path(const std::string& path) {
-    const std::string in_project = path.substr(prefix_.size());
-    if (RE2::PartialMatch(in_project, patterns_.unbuilt_directory) || is_ignored(path)) return;
+    if (is_left_out(path, path.substr(prefix_.size()))) return;
 
     file_names_.insert(fs::path(path).filename());
     if (RE2::PartialMatch(path, patterns_.build_file)) build_files_.push_back(path);

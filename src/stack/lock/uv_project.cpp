@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
+#include <re2/re2.h>
 
 #include <optional>
 
@@ -81,6 +82,7 @@ class UvProjectReader {
     const Json request{{"requirements", uv_.pins}};
     const Strings linux_pins =
         strings_at(call_kit_script("host/linux_requirements.py", request), "requirements");
+    note_declared_indexes();
     for (const TomlValue* package : items_at(lock_, {"package"})) note_index(*package, linux_pins);
     for (const TomlValue* entry : items_at(lock_, {"manifest", "overrides"}))
       append(uv_.overridden, {text_at(*entry, {"name"})});
@@ -117,7 +119,11 @@ class UvProjectReader {
       const std::optional<std::string> bytes = files_.read(joined(root_, path));
       if (!bytes) continue;
       fs::create_directories((directory / path).parent_path());
-      write_file(directory / path, decode_text(*bytes, path));
+      // The uv that reads the lock is Slipway's own, whichever version the project's developers use.
+      static const RE2 required_version{R"((?m)^[ \t]*required-version[ \t]*=.*$)"};
+      std::string text = decode_text(*bytes, path);
+      RE2::GlobalReplace(&text, required_version, "");
+      write_file(directory / path, text);
     }
   }
 
@@ -166,20 +172,30 @@ class UvProjectReader {
 
   // A uv.lock names an index for every package. An index that the project does not declare was the default
   // index of the machine that wrote the file, and gives way to this site's default index.
-  bool is_declared_index(const std::string& url) const {
-    Strings declared;
-    for (const TomlValue* index : items_at(pyproject_, {"tool", "uv", "index"}))
-      declared.push_back(text_at(*index, {"url"}));
-    for (const char* key : {"index-url", "extra-index-url"}) {
-      for (const TomlValue* item : items_at(pyproject_, {"tool", "uv", key}))
-        declared.push_back(item->text());
+  void note_declared_indexes() {
+    const auto note_settings = [&](const TomlValue* settings) {
+      if (settings == nullptr) return;
+      for (const TomlValue* index : items_at(*settings, {"index"}))
+        declared_indexes_.push_back(joined(text_at(*index, {"url"}), ""));
+      for (const char* key : {"index-url", "extra-index-url"}) {
+        for (const TomlValue* url : items_at(*settings, {key}))
+          declared_indexes_.push_back(joined(url->text(), ""));
+      }
+    };
+
+    const TomlValue own_file = parse("uv.toml");
+    note_settings(&own_file);
+    note_settings(value_at(pyproject_, {"tool", "uv"}));
+    for (const auto& [member, name] : local_names_) {
+      if (member.starts_with("..") || member.starts_with('/')) continue;
+      const TomlValue pyproject = parse(joined(member, "pyproject.toml"));
+      note_settings(value_at(pyproject, {"tool", "uv"}));
     }
-    return contains(declared, joined(url, ""), [](const std::string& text) { return joined(text, ""); });
   }
 
   void note_index(const TomlValue& package, const Strings& linux_pins) {
     const std::string url = text_at(package, {"source", "registry"});
-    if (!is_url(url) || !is_declared_index(url)) return;
+    if (!is_url(url) || !contains(declared_indexes_, joined(url, ""))) return;
 
     const std::string name = text_at(package, {"name"});
     const std::string pin = name + "==" + text_at(package, {"version"});
@@ -214,8 +230,9 @@ class UvProjectReader {
   HostTools& tools_;
   fs::path root_;
   TomlValue lock_;
-  TomlValue pyproject_;    // of the workspace
-  Variables local_names_;  // by directory, from the workspace's directory and with a final slash
+  TomlValue pyproject_;       // of the workspace
+  Variables local_names_;     // by directory, from the workspace's directory and with a final slash
+  Strings declared_indexes_;  // each with a final slash
   bool is_in_lock_ = false;
   UvProject uv_;
 };

@@ -8,10 +8,18 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
+#include "stack/read/read_stack.hpp"
 #include "stack/read/values.hpp"
 
 namespace slipway::stack {
 namespace {
+
+// The built-in recipes that Slipway 0.1.0 lacked.
+const Variables kPackageOfLaterRecipe{{"deepspeed", "deepspeed"},
+                                      {"flashinfer", "flashinfer-python"},
+                                      {"llama-cpp-python", "llama-cpp-python"},
+                                      {"mpi4py", "mpi4py"},
+                                      {"xformers", "xformers"}};
 
 // Joins a recipe's smoke.sh and smoke.py into one shell script. Both files are optional.
 std::string smoke_test_script(const Files& files) {
@@ -60,8 +68,14 @@ std::optional<Recipe> RecipeCatalogue::find(const std::string& name) const {
 std::optional<Recipe> RecipeCatalogue::find_unasked(const std::string& name,
                                                     const std::string& component) const {
   std::optional<Recipe> recipe = find(name);
-  const bool is_new = recipe && recipe->is_builtin() && !locked_recipes_.contains(recipe->name);
-  if (is_new && contains(locked_names_, component)) return std::nullopt;
+  if (!recipe || !recipe->is_builtin() || locked_recipes_.contains(recipe->name)) return recipe;
+
+  // The lock has a prebuilt component under the name of its Python package.
+  const std::string* package = find_entry(kPackageOfLaterRecipe, recipe->name);
+  if (package == nullptr) return recipe;
+  const std::string locked_name =
+      component.starts_with(kPrebuiltPrefix) ? kPrebuiltPrefix + *package : component;
+  if (contains(locked_names_, locked_name)) return std::nullopt;
   return recipe;
 }
 

@@ -77,8 +77,9 @@ class ComponentWriter {
   kit::BackEndQuestion back_end_question(const kit::Probe& probe) const {
     const LockedComponent* locked = find_entry(lock_.components, name_);
     const bool has_own_script = !trim(component_.build).empty();
-    const bool builds_wheel =
-        !has_own_script || component_.build.find(R"(build_wheel . "$@")") != std::string::npos;
+    const bool builds_wheel = !has_own_script || trim(component_.build) == "build_wheel" ||
+                              component_.build.find(R"(build_wheel . "$@")") != std::string::npos ||
+                              component_.build.find(R"(build_project "$@")") != std::string::npos;
     if (locked == nullptr || locked->project.kind != "python" || !builds_wheel)
       return kit::BackEndQuestion::None;
 
@@ -179,14 +180,21 @@ class ComponentWriter {
     return frameworks;
   }
 
-  // A lock entry of Slipway 0.1.0 has no survey, and so brings no compiler for the kernels that inference
-  // turns on.
-  bool infers_build() const {
+  // A lock entry of Slipway 0.1.0 has no survey, and its component is compiled as in that release.
+  bool is_of_first_release() const {
     const LockedComponent* locked = find_entry(lock_.components, name_);
     const bool can_be_surveyed =
         component_.source.kind != Source::Kind::InBase && component_.source.kind != Source::Kind::AptSource;
-    const bool is_of_first_release = locked != nullptr && can_be_surveyed && !locked->survey.is_done;
-    return !component_.has_builtin_recipe && !is_of_first_release;
+    return locked != nullptr && can_be_surveyed && !locked->survey.is_done;
+  }
+
+  bool infers_build() const { return !component_.has_builtin_recipe && !is_of_first_release(); }
+
+  // The build also sees the files that git ignores, but gets no nvcc for such files.
+  bool may_have_kernels() const {
+    const LockedComponent* locked = find_entry(lock_.components, name_);
+    if (locked == nullptr || !locked->survey.is_done) return true;
+    return locked->survey.uses_cuda || component_.gpus.front().vendor != gpu::Vendor::Nvidia;
   }
 
   kit::CompileSettings compile_settings() const {
@@ -195,14 +203,16 @@ class ComponentWriter {
         .not_against = unused_frameworks(),
         .editable = component_.editable,
         .expected_files = component_.expect,
-        .cpu = stack_.cpu,
+        .cpu = stack_.cpu.empty() && is_of_first_release() ? "native" : stack_.cpu,
         .has_no_recipe = infers_build(),
         .is_local_source = component_.editable && component_.source.kind == Source::Kind::Path};
     if (!component_.gpus.empty()) {
       settings.vendor = gpu::toolkit_name(component_.gpus[0].vendor);
       settings.gpus = names_of(component_.gpus);
       settings.own_targets = component_.own_targets;
-      settings.check_gpu_code = component_.check_gpu_code.value_or(infers_build() && !component_.jit);
+      settings.check_gpu_code =
+          component_.check_gpu_code.value_or(infers_build() && !component_.jit && may_have_kernels());
+      settings.ignores_named_targets = is_of_first_release();
     }
     return settings;
   }

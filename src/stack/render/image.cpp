@@ -65,12 +65,12 @@ class ImageWriter {
     if (!image_.install) write_requirements_file(request);
     check_python_packages(steps_, kit::LateRequirements::Install);
 
-    const bool script_adds_user = may_add_users(image_.run);
-    if (!script_adds_user) steps_.add_user(image_);
+    const bool adds_user_early = needs_user_before_scripts();
+    if (adds_user_early) steps_.add_user(image_);
     for (const ImageFile& file : image_.files) add_file(file);
     set_environment();
     steps_.run_user_scripts(image_.run);
-    if (script_adds_user) steps_.add_user(image_);
+    if (!adds_user_early) steps_.add_user(image_);
     out_.set_place(image_.place);
     // The user's scripts may have installed or removed packages.
     if (!image_.run.empty()) check_python_packages(steps_, kit::LateRequirements::Refuse);
@@ -164,6 +164,15 @@ class ImageWriter {
     for (const Component* component : components_) append(packages, component->run.system);
     append(packages, image_.packages);
     steps_.install_system_packages("image", packages);
+  }
+
+  // Otherwise the user is added after the stack's scripts, any of which may add the user in its own way.
+  bool needs_user_before_scripts() const {
+    const std::string user = cut(image_.user, ':').before;
+    const auto has_owner = [](const ImageFile& file) { return !file.owner.empty(); };
+    const auto names_user = [&](const Script& script) { return script.text.find(user) != std::string::npos; };
+    return !may_add_users(image_.run) &&
+           (std::ranges::any_of(image_.files, has_owner) || std::ranges::any_of(image_.run, names_user));
   }
 
   void link_cuda_wheels() {

@@ -58,6 +58,7 @@ TEST(Diagnosis, AdvisesOnTheLikeliestCause) {
       {"out of memory\n", {.exit_status = 1, .is_disk_full = true}, "slipway gc"},
       {"a.c:2:10: fatal error: mpi.h: No such file or directory\n", {.exit_status = 1}, "if mpi.h belongs"},
       {"a.c:2:10: fatal error: 'a/b.hpp' file not found\n", {.exit_status = 1}, "if a/b.hpp belongs"},
+      {"a.h:1:1: error: inlining failed: target specific option mismatch\n", {.exit_status = 1}, "key cpu"},
       {"Connection refused\na.c:1: error: x\n", {.exit_status = 127}, ""},
   };
   for (const Case& test : cases) {

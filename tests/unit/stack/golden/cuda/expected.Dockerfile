@@ -226,8 +226,10 @@ RUN --mount=from=kit.patch,target=/mnt/kit \
 ENV CUDAARCHS="80-real;90" \
     KERNELS_BUILD="\$full" \
     SLIPWAY_COMPILER="gcc-13" \
+    SLIPWAY_CPU="native" \
     SLIPWAY_EXPECT="wheels/kernels-*.whl" \
     SLIPWAY_GPUS="sm_80 sm_90+PTX" \
+    SLIPWAY_NAMED_TARGETS="none" \
     SLIPWAY_VENDOR="cuda" \
     TORCH_CUDA_ARCH_LIST="8.0;9.0+PTX"
 # slipway: job-memory 6000MB

@@ -46,18 +46,18 @@ verify.sh
 FROM kit.verify AS kit.verify.writable
 COPY --from=kit.writable / /
 
-FROM scratch AS kit.user
-COPY <<'user.sh' /system/
-user.sh
-
-FROM kit.user AS kit.user.writable
-COPY --from=kit.writable / /
-
 FROM scratch AS kit.run_script
 COPY <<'run_script.sh' /system/
 run_script.sh
 
 FROM kit.run_script AS kit.run_script.writable
+COPY --from=kit.writable / /
+
+FROM scratch AS kit.user
+COPY <<'user.sh' /system/
+user.sh
+
+FROM kit.user AS kit.user.writable
 COPY --from=kit.writable / /
 
 FROM kit.common AS kit.build_info
@@ -117,10 +117,6 @@ RUN --mount=from=kit.verify.writable,target=/mnt/kit \
  "relax": {},
  "wanted": [["the stack","jupyterlab"],["the lock","jupyterlab"]]}
 END
-#> id [user], title [add the user 1001], line 6
-RUN --network=none \
-    --mount=from=kit.user.writable,target=/mnt/kit \
-    sh /mnt/kit/system/writable.sh /work -- sh /mnt/kit/system/user.sh 1001 root
 COPY --chmod=g+rwX ["notes[*].md", "/work/notes.md"]
 COPY --chmod=755 <<'END' /usr/local/bin/start
 echo $HOME
@@ -135,6 +131,10 @@ RUN --mount=from=kit.run_script.writable,target=/mnt/kit \
 mkdir /work/bin
 chmod +x /work/bin
 END
+#> id [user], title [add the user 1001], line 6
+RUN --network=none \
+    --mount=from=kit.user.writable,target=/mnt/kit \
+    sh /mnt/kit/system/writable.sh /work -- sh /mnt/kit/system/user.sh 1001 root
 #> id [check-python again], title [check the Python packages], line 6
 RUN --mount=from=kit.verify.writable,target=/mnt/kit \
     --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \

@@ -269,7 +269,9 @@ ENV AMDGPU_TARGETS="gfx90a;gfx942" \
     GPU_ARCHS="gfx90a;gfx942" \
     GPU_TARGETS="gfx90a;gfx942" \
     PYTORCH_ROCM_ARCH="gfx90a;gfx942" \
+    SLIPWAY_CPU="native" \
     SLIPWAY_GPUS="gfx90a gfx942" \
+    SLIPWAY_NAMED_TARGETS="none" \
     SLIPWAY_NOT_AGAINST="torch " \
     SLIPWAY_VENDOR="rocm"
 # slipway: job-memory 2000MB
@@ -332,8 +334,10 @@ ENV AMDGPU_TARGETS="gfx90a;gfx942" \
     GPU_ARCHS="gfx90a;gfx942" \
     GPU_TARGETS="gfx90a;gfx942" \
     PYTORCH_ROCM_ARCH="gfx90a;gfx942" \
+    SLIPWAY_CPU="native" \
     SLIPWAY_EDITABLE="editable" \
     SLIPWAY_GPUS="gfx90a gfx942" \
+    SLIPWAY_NAMED_TARGETS="none" \
     SLIPWAY_VENDOR="rocm"
 # slipway: job-memory 2000MB
 # slipway: spread
