@@ -120,6 +120,16 @@ def test_a_package_without_a_wheel_gets_its_recipe_and_its_undeclared_torch(stac
     assert stack.python("import ext; print(ext.torch.VERSION)") == "2.0"
 
 
+def test_the_image_gets_a_torch_that_an_extension_can_be_built_against(stack):
+    for version in ("2.7", "2.8"):
+        stack.index.publish("torch", version)
+    files = python_project("ext", requires=["torch"], build_requires=["torch<2.8"], setup="import torch")
+    stack.put(files | {"a.cpp": ""}, "ext")
+    stack.write('[components]\next = { path = "ext" }\n')
+    stack("lock")
+    assert pins(stack)["torch"] == "2.7"
+
+
 UV_PROJECT = """
     [project]
     name = "app"

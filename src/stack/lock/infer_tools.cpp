@@ -60,6 +60,14 @@ const Component* find_other_provider(const Stack& stack, const Component& compon
   return nullptr;
 }
 
+// An extension loads only with the PyTorch that it was built against. So whatever the build requires of
+// PyTorch holds for the image too.
+void require_linked_torch(Component& component) {
+  for (const std::string& requirement : component.tools.pip) {
+    if (required_name(requirement) == "torch") append(component.run.pip, {requirement});
+  }
+}
+
 // The pins of the first image that has the component. May be null.
 const Environment* image_pins_for(const Component& component, const Stack& stack, const Lock& lock) {
   for (const Image& image : stack.images) {
@@ -200,8 +208,7 @@ void add_imported_tools(Component& component, const LockedComponent& locked, con
       if (!would_form_cycle) append(component.against, {provider->name});
     } else if (requirement != nullptr && (locked.project.kind == "python" || module == "torch")) {
       append(component.tools.pip, {*requirement});
-      // An extension does not load without the PyTorch that it links.
-      if (module == "torch" && !locked.project.pure) append(component.run.pip, {"torch"});
+      if (module == "torch" && !locked.project.pure) require_linked_torch(component);
     }
     if (module == "torch" && !locked.project.pure) append(component.tools.pip, {"ninja"});
   }
