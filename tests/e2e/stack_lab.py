@@ -88,14 +88,15 @@ class Stack:
     def build(self, *flags):
         """Returns the titles of the steps that ran. `self.log` is all that they printed.
 
-        `self.compiles` counts the compile cache's hits, misses and uncached compiles.
+        `self.compiles` counts the compile cache's hits, misses and uncached compiles, in the components' builds.
         """
         output = "--output=type=image,compression=uncompressed"
         result = self("build", "--progress=json", "-t", self.name, output, *flags, status=None)
         events = [json.loads(line) for line in result.stderr.splitlines()]
         titles = {one["task"]: one["title"] for one in events if one["event"] == "started"}
         self.log = "".join(one["text"] for one in events if one["event"] == "output")
-        counts = [one["compiles"] for one in events if one["event"] == "finished" and "compiles" in one]
+        finished = [one for one in events if one["event"] == "finished" and "compiles" in one]
+        counts = [one["compiles"] for one in finished if titles[one["task"]].startswith("compile ")]
         self.compiles = {name: sum(one[name] for one in counts) for name in ("hits", "misses", "uncached")}
         assert result.returncode == 0, f"{self.log[-3000:]}{events[-1]}"
         return [titles[one["task"]] for one in events if one.get("outcome") == "done"]
