@@ -20,18 +20,6 @@
 . /mnt/kit/compile/gpu_results.sh
 shift 2
 
-# Prints a script that restores the compile's directory and compilers, for use in `slipway shell`.
-# The script sets only the variables below, because other variables may hold secrets.
-print_enter_script() {
-  local variable
-  printf 'cd %q\n' "$FOLDER"
-  for variable in PATH CC CXX CUDA_HOME CUDACXX ROCM_PATH CMAKE_PREFIX_PATH MAX_JOBS; do
-    if [[ -v $variable ]]; then
-      printf 'export %s=%q\n' "$variable" "${!variable}"
-    fi
-  done
-}
-
 # This check looks for the /tmp/recipe.sh of an earlier attempt, so it comes before that file is written.
 refuse_stale_objects
 cat >/tmp/recipe.sh
@@ -44,8 +32,7 @@ set_up_compiler_caches
 # Run the recipe's build script.
 mkdir -p "$OUT"/{wheels,packages,files,facts}
 echo "Building $COMPONENT${GPUS:+ for $GPUS} with $JOBS jobs"
-print_enter_script >/tmp/enter.sh
-trap 'echo "In slipway shell, \". /tmp/enter.sh\" goes to $FOLDER and sets its compilers."' EXIT
+prepare_for_shell
 # shellcheck disable=SC1091 # the file exists only in the step
 (. /tmp/recipe.sh)
 trap - EXIT

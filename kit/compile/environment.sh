@@ -97,8 +97,29 @@ set_up_build() {
   KERNEL_FILE=
   [[ -n $GPUS ]] || return 0
   KERNEL_FILE=$(find_kernel_file)
-  export SLIPWAY_NAMED_TARGETS=${SLIPWAY_NAMED_TARGETS:-$(list_named_targets)}
+  if [[ -z ${SLIPWAY_ONE_TARGET_LIST:-} ]]; then
+    SLIPWAY_NAMED_TARGETS=$(list_named_targets)
+    export SLIPWAY_NAMED_TARGETS
+  fi
   if [[ -n $KERNEL_FILE && -n ${SLIPWAY_NO_RECIPE:-} ]]; then
     turn_on_gpu_build
   fi
+}
+
+# Prints a script that restores the compile's directory and compilers, for use in `slipway shell`.
+# The script sets only the variables below, because other variables may hold secrets.
+print_enter_script() {
+  local variable
+  printf 'cd %q\n' "$FOLDER"
+  for variable in PATH CC CXX CUDA_HOME CUDACXX ROCM_PATH CMAKE_PREFIX_PATH MAX_JOBS; do
+    if [[ -v $variable ]]; then
+      printf 'export %s=%q\n' "$variable" "${!variable}"
+    fi
+  done
+}
+
+# If the step fails from here on, its output ends with a hint. `trap - EXIT` takes the hint back.
+prepare_for_shell() {
+  print_enter_script >/tmp/enter.sh
+  trap 'echo "In slipway shell, \". /tmp/enter.sh\" goes to $FOLDER and sets its compilers."' EXIT
 }

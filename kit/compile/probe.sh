@@ -147,7 +147,10 @@ for check in "${checks[@]}"; do
   wait "${check%:*}" || status=1
   cat "/tmp/${check#*:}.log"
 done
-((status == 0)) || exit 1
+if ((status != 0)); then
+  prepare_for_shell
+  exit 1
+fi
 
 rm -rf "$SOURCE" /root/.cache
 find /tmp -mindepth 1 -delete

@@ -13,6 +13,8 @@
 #   - The call has only targets for specific architectures, such as sm_90a.
 #   - The call has only later targets, and one of those is a GPU of the stack.
 #
+# With SLIPWAY_ONE_TARGET_LIST, only the second case counts.
+#
 # NVIDIA's targets are handled without their prefix here: 80, or 90a.
 
 new_arguments=()
@@ -76,6 +78,7 @@ is_left_out_on_purpose() {
   local target serves_another_gpu=''
   ((${#asked[@]} > 0)) || return 1
   [[ ${SLIPWAY_NAMED_TARGETS:-} != *" sm_$1 "* && " ${asked[*]} " =~ [0-9]\  ]] || return 0
+  [[ -z ${SLIPWAY_ONE_TARGET_LIST:-} ]] || return 1
 
   for target in "${asked[@]%[af]}"; do
     ((target > $1)) || return 1

@@ -122,7 +122,7 @@ Variables CompileSettings::variables() const {
   if (!expected_files.empty()) variables["SLIPWAY_EXPECT"] = join(expected_files, "|");
   if (!cpu.empty()) variables["SLIPWAY_CPU"] = cpu;
   if (has_no_recipe) variables["SLIPWAY_NO_RECIPE"] = "1";
-  if (ignores_named_targets) variables["SLIPWAY_NAMED_TARGETS"] = "none";
+  if (has_one_target_list) variables["SLIPWAY_ONE_TARGET_LIST"] = "1";
   if (check_gpu_code) variables["SLIPWAY_CHECK_GPU_CODE"] = "1";
   if (is_local_source) variables["SLIPWAY_LOCAL_SOURCE"] = "1";
   return variables;

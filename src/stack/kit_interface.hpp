@@ -77,8 +77,8 @@ struct CompileSettings {
   std::string cpu;           // SLIPWAY_CPU: the processor in place of -march=native; empty for a baseline
   bool has_no_recipe = false;   // SLIPWAY_NO_RECIPE: the kit guesses the variables that turn on GPU code
   bool check_gpu_code = false;  // SLIPWAY_CHECK_GPU_CODE: kernel sources must yield GPU code
-  // Whether a compiler call gets a target of the stack even if the project names that target elsewhere.
-  bool ignores_named_targets = false;
+  // SLIPWAY_ONE_TARGET_LIST: the project leaves no target out on purpose
+  bool has_one_target_list = false;
   bool is_local_source = false;  // SLIPWAY_LOCAL_SOURCE: an editable source ships without its .git
 
   // Leaves out the settings that are empty or false.

@@ -75,7 +75,8 @@ def test_an_edit_to_a_branch_the_host_code_or_a_header_reaches_the_object(stack,
     assert marks_after(2, 2, 2) == {"branch-2", "host-2", "header-2"}
     assert marks_after(2, 2, 2, note="again") == {"branch-2", "host-2", "header-2"}
     if cache == "engine":
-        assert stack.compiles == {"hits": 1, "misses": 0, "uncached": 0}
+        # With nvcc from wheels, the stub of the driver is compiled too.
+        assert stack.compiles == {"hits": 2 if compiler == "nvcc" else 1, "misses": 0, "uncached": 0}
         assert "ccache:" not in stack.log
     else:
         assert re.search(r"sccache: Cache hits +[1-9]", stack.log)

@@ -38,7 +38,8 @@ def test_only_the_listed_gpus_are_compiled_and_a_python_edit_compiles_nothing(st
     stack.put({"kernels/__init__.py": "VALUE = 2\n"}, "kernels")
     assert '"kernels/kernels/__init__.py" changed' in stack("plan").stdout
     stack.build()
-    assert stack.compiles == {"hits": 1, "misses": 0, "uncached": 0}
+    # The second hit is the stub of the driver.
+    assert stack.compiles == {"hits": 2, "misses": 0, "uncached": 0}
     assert stack.python("import kernels; print(kernels.VALUE)") == "2"
 
 

@@ -212,7 +212,8 @@ class ComponentWriter {
       settings.own_targets = component_.own_targets;
       settings.check_gpu_code =
           component_.check_gpu_code.value_or(infers_build() && !component_.jit && may_have_kernels());
-      settings.ignores_named_targets = is_of_first_release();
+      // A built-in recipe says own_targets if its project has a list for each file.
+      settings.has_one_target_list = !infers_build();
     }
     return settings;
   }
