@@ -33,7 +33,7 @@ set_up_compiler_caches
 mkdir -p "$OUT"/{wheels,packages,files,facts}
 echo "Building $COMPONENT${GPUS:+ for $GPUS} with $JOBS jobs"
 prepare_for_shell
-# shellcheck disable=SC1091 # the file exists only in the step
+# shellcheck source=/dev/null # the file exists only in the step
 (. /tmp/recipe.sh)
 trap - EXIT
 show_cache_statistics

@@ -31,11 +31,7 @@ def test_a_module_that_does_not_import_fails_the_build(stack):
 
 def test_a_library_that_does_not_load_fails_the_build(stack):
     stack.put({"lib.c": "extern int absent; int get(void) { return absent; }"}, "lib")
-    stack.put(
-        {
-            "waivers.toml": 'schema = 1\n[[waive]]\nrule = "UndefinedSymbol"\nreason = "the smoke test must find this too"\n'
-        }
-    )
+    stack.put({"waivers.toml": 'schema = 1\n[[waive]]\nrule = "UndefinedSymbol"\nreason = "for the smoke test"\n'})
     stack.write("""
         [components.lib]
         path = "lib"
@@ -66,7 +62,8 @@ def test_the_build_hosts_processor_stays_out_of_the_image(stack, cpu, has_avx2):
 def test_the_images_user_exists_and_has_a_home(stack, user, ids):
     stack.write(f'[image]\nuser = "{user}"\nfiles = [{{ text = "mine", to = "/mine", owner = "{user}" }}]\n')
     stack.build()
-    code = "import getpass, os, pathlib; (pathlib.Path.home() / 'f').touch(); print(getpass.getuser(), os.getuid(), os.getgid())"
+    code = "import getpass, os, pathlib; (pathlib.Path.home() / 'f').touch()\n"
+    code += "print(getpass.getuser(), os.getuid(), os.getgid())"
     assert stack.python(code) == ids
 
 

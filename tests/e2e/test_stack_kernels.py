@@ -56,10 +56,9 @@ def test_the_variables_that_turn_on_a_gpu_build_are_set(stack):
 
 
 def test_a_project_that_looks_for_a_gpu_sees_the_stacks_and_is_built_against_torch(stack):
-    cuda = "\n".join(
-        f"def {name}(*_): return False"
-        for name in "is_available device_count current_device get_device_capability get_device_properties get_device_name is_bf16_supported".split()
-    )
+    functions = ["is_available", "device_count", "current_device", "is_bf16_supported"]
+    functions += ["get_device_capability", "get_device_properties", "get_device_name"]
+    cuda = "\n".join(f"def {name}(*_): return False" for name in functions)
     stack.index.publish_files(
         "torch",
         "2.0",
@@ -111,7 +110,8 @@ MAKEFILE = """
     \tnvcc -c add.cu -o ampere.o -gencode arch=compute_80,code=sm_80
     \tnvcc -c add.cu -o hopper.o -gencode arch=compute_90a,code=sm_90a
     \tnvcc -c add.cu -o portable.o -arch=sm_80
-    \tnvcc -c add.cu -o both.o -gencode arch=compute_75,code=sm_75 -gencode=arch=compute_90,code=sm_90 -gencode arch=compute_80,code=sm_80
+    \tnvcc -c add.cu -o both.o -gencode arch=compute_75,code=sm_75 \\
+    \t  -gencode=arch=compute_90,code=sm_90 -gencode arch=compute_80,code=sm_80
     install:
     \tinstall -D -t $(DESTDIR)/objects *.o
 """

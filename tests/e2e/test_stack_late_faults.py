@@ -49,9 +49,7 @@ def test_the_pins_of_a_pylock_conflict(stack):
     publish(stack, "pandas 3.1.2 numpy>=2", "numpy 1.26.4", "numpy 2.0")
     stack.put(python_project("slow", requires=["pandas>=3"]), "slow")
     stack.put(
-        {
-            "pylock.toml": 'lock-version = "1.0"\ncreated-by = "a test"\n[[packages]]\nname = "numpy"\nversion = "1.26.4"\n'
-        }
+        {"pylock.toml": 'lock-version = "1.0"\ncreated-by = "me"\n[[packages]]\nname = "numpy"\nversion = "1.26.4"\n'}
     )
     stack.write('components.slow.path = "slow"\nimage.pylock = "pylock.toml"\n')
     message = stack.fail("--progress=plain", status=2)
