@@ -64,7 +64,8 @@ def test_a_stack_is_spread_over_the_nodes_and_survives_a_requeue(slurm, stack, g
             setuptools.setup(name="{name}", version="1", ext_modules=[setuptools.Extension("{name}", ["code.c"])])
         """
         stack.put({"setup.py": setup, "code.c": f"int {name}(void) {{ return {len(name)}; }}\n"}, name)
-    stack.write("[components]\n" + "".join(f'{name} = {{ path = "{name}" }}\n' for name in names))
+    # The libraries are no modules that Python could import.
+    stack.write("[components]\n" + "".join(f'{name} = {{ path = "{name}", smoke = "" }}\n' for name in names))
     slipway = Slipway(stack.slipway.program, tmp_path, None)
     slipway.env = stack.slipway.env | {"SLIPWAY_STORE": str(slipway.store)}
     use(slurm, slipway, (stack.slipway.folder / "site.toml").read_text())
