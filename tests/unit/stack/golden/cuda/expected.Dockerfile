@@ -229,7 +229,7 @@ ENV CUDAARCHS="80-real;90" \
     SLIPWAY_CPU="native" \
     SLIPWAY_EXPECT="wheels/kernels-*.whl" \
     SLIPWAY_GPUS="sm_80 sm_90+PTX" \
-    SLIPWAY_NAMED_TARGETS="none" \
+    SLIPWAY_ONE_TARGET_LIST="1" \
     SLIPWAY_VENDOR="cuda" \
     TORCH_CUDA_ARCH_LIST="8.0;9.0+PTX"
 # slipway: job-memory 6000MB

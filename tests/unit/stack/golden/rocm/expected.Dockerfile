@@ -271,8 +271,8 @@ ENV AMDGPU_TARGETS="gfx90a;gfx942" \
     PYTORCH_ROCM_ARCH="gfx90a;gfx942" \
     SLIPWAY_CPU="native" \
     SLIPWAY_GPUS="gfx90a gfx942" \
-    SLIPWAY_NAMED_TARGETS="none" \
     SLIPWAY_NOT_AGAINST="torch " \
+    SLIPWAY_ONE_TARGET_LIST="1" \
     SLIPWAY_VENDOR="rocm"
 # slipway: job-memory 2000MB
 # slipway: spread
@@ -337,7 +337,7 @@ ENV AMDGPU_TARGETS="gfx90a;gfx942" \
     SLIPWAY_CPU="native" \
     SLIPWAY_EDITABLE="editable" \
     SLIPWAY_GPUS="gfx90a gfx942" \
-    SLIPWAY_NAMED_TARGETS="none" \
+    SLIPWAY_ONE_TARGET_LIST="1" \
     SLIPWAY_VENDOR="rocm"
 # slipway: job-memory 2000MB
 # slipway: spread
