@@ -26,8 +26,8 @@ namespace {
 // The interval is the time in which the processes could fill a fraction of the free memory, if every core
 // allocated at this rate, in bytes per second.
 constexpr double kAllocationRatePerCore = 2e9;
-// With plenty of free memory, polls come this often. If the steps have so many processes that the polls would
-// take more than a small share of a core, polls come less often, down to the second rate.
+// With plenty of free memory, a poll comes every kRoutinePollSeconds. If the steps have so many processes
+// that such polls would exceed their share of a core, the interval grows, up to kSlowestPollSeconds.
 constexpr double kRoutinePollSeconds = 0.05;
 constexpr double kSlowestPollSeconds = 0.5;
 constexpr double kRoutinePollCoreShare = 0.01;

@@ -166,7 +166,8 @@ class ImageWriter {
     steps_.install_system_packages("image", packages);
   }
 
-  // Otherwise the user is added after the stack's scripts, any of which may add the user in its own way.
+  // The image's user is normally added after the stack's scripts, since a script may add that user itself.
+  // The user is needed earlier if a file has an owner, or if a script names the user.
   bool needs_user_before_scripts() const {
     const std::string user = cut(image_.user, ':').before;
     const auto has_owner = [](const ImageFile& file) { return !file.owner.empty(); };
