@@ -39,20 +39,31 @@ bool is_shell_script(const std::string& script) {
   return !script.starts_with("#!") || kShellShebang.matches(script);
 }
 
-std::vector<ShellCommand> commands_of(const dockerfile::Run& run, const plan::Run* planned) {
-  const ShellVariables variables = environment_of(planned);
-  std::vector<ShellCommand> commands;
+// In `bash build.sh <<EOF`, the heredoc is input for a script, which may run the lines in any way, or not at
+// all.
+bool runs_script_file(const ShellCommand& shell) {
+  if (shell.has_word("-s")) return false;
+  for (const ShellWord& operand : shell.operands()) {
+    if (!is_one_of(operand.text, {"errexit", "nounset", "pipefail", "xtrace"})) return true;
+  }
+  return false;
+}
+
+void read_commands(const dockerfile::Run& run, AnalyzedInstruction& instruction) {
+  const ShellVariables variables = environment_of(instruction.planned<plan::Run>());
+  std::vector<ShellCommand>& commands = instruction.commands;
   if (!run.is_lone_heredoc) commands = read_script(as_shell_line(run.command), variables);
-  if (run.heredocs.empty()) return commands;
+  if (run.heredocs.empty()) return;
 
   // The heredoc holds commands in "RUN <<EOF" and in "RUN bash <<EOF", but not in "RUN cat <<EOF".
   const bool ends_with_shell = !commands.empty() && is_shell(commands.back().program());
-  if (!run.is_lone_heredoc && !ends_with_shell) return commands;
+  if (!run.is_lone_heredoc && !ends_with_shell) return;
 
   const std::string script = run.heredocs.front().body();
-  if (!is_shell_script(script)) return commands;
+  if (!is_shell_script(script)) return;
+  if (run.is_lone_heredoc || !runs_script_file(commands.back()))
+    instruction.heredoc_script_start = commands.size();
   for (ShellCommand& command : read_script(script, variables)) commands.push_back(std::move(command));
-  return commands;
 }
 
 AnalyzedInstruction analyze_instruction(const dockerfile::Instruction& parsed, const plan::Step* step) {
@@ -63,15 +74,14 @@ AnalyzedInstruction analyze_instruction(const dockerfile::Instruction& parsed, c
       if (!trim(line).starts_with('#')) instruction.text += "\n" + line;
     }
   }
-  if (const auto* run = instruction.parsed<dockerfile::Run>()) {
-    instruction.commands = commands_of(*run, instruction.planned<plan::Run>());
-  }
+  if (const auto* run = instruction.parsed<dockerfile::Run>()) read_commands(*run, instruction);
   return instruction;
 }
 
 AnalyzedStage analyze_stage(const dockerfile::Stage& parsed, const plan::Stage& planned) {
   AnalyzedStage stage{.planned = &planned, .from = {.written = &parsed.written, .text = parsed.written.text}};
   if (planned.base.kind == plan::Source::Kind::Stage) stage.parent = planned.base.stage;
+  if (planned.base.kind == plan::Source::Kind::Image) stage.base_image = planned.base.name;
 
   // Instructions and steps are both sorted by line, so one pass pairs them.
   // The steps of ONBUILD triggers have the line of the FROM, and are passed over.
@@ -151,7 +161,11 @@ AnalyzedFile analyze(const dockerfile::Dockerfile& file, const plan::Graph& all_
 
   for (size_t index = 0; index < file.stages.size(); ++index) {
     AnalyzedStage stage = analyze_stage(file.stages[index], all_stages.stages.at(index));
-    if (stage.parent) analyzed.stages[*stage.parent].has_children = true;
+    if (stage.parent) {
+      AnalyzedStage& parent = analyzed.stages[*stage.parent];
+      parent.has_children = true;
+      stage.base_image = parent.base_image;
+    }
     analyzed.stages.push_back(std::move(stage));
   }
   mark_stages_of_final_image(analyzed.stages, target);

@@ -22,6 +22,8 @@ struct AnalyzedInstruction {
   const plan::Step* step = nullptr;            // null if the instruction adds no step
   std::string text;                            // the instruction and its heredocs, without comment lines
   std::vector<ShellCommand> commands;          // empty unless the instruction is a RUN
+  // If a heredoc of the RUN is the script of a shell, the index in `commands` of the heredoc's first command.
+  std::optional<size_t> heredoc_script_start;
 
   int line() const { return written->place.line; }
   const std::string& keyword() const { return written->keyword; }
@@ -54,6 +56,7 @@ struct AnalyzedStage {
   AnalyzedInstruction from;
   std::vector<AnalyzedInstruction> instructions;
 
+  std::string base_image;  // the image below the stage and its ancestors; empty if there is no known image
   std::optional<size_t> parent;    // the index of the stage that FROM names, if FROM names a stage
   bool has_children = false;       // whether any stage has this stage as its parent
   bool is_in_final_image = false;  // whether this stage is the target, or an ancestor of the target

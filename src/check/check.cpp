@@ -1,13 +1,16 @@
 // Runs all lint rules on a Dockerfile, and prepares their findings (the reported problems) for output.
-// Hides source lines that hold secrets, and drops the findings that the file's comments silence.
+// Drops the findings that the file's comments silence.
 
 #include "check/check.hpp"
 
 #include <algorithm>
 #include <iterator>
-#include <set>
+#include <optional>
+#include <utility>
 
 #include "check/analyzed_file.hpp"
+#include "check/matching.hpp"
+#include "check/repeats.hpp"
 #include "check/report.hpp"
 #include "check/rules/rules.hpp"
 #include "plan/warnings.hpp"
@@ -20,8 +23,8 @@ int line_of_finding(const Finding& finding) { return finding.place ? finding.pla
 
 // `all_stages` is the build graph of every stage in the file, from plan::validate().
 // Findings on the same line stay in the order of the calls below.
-std::vector<Finding> run_rules(const dockerfile::Dockerfile& file, const plan::Graph& all_stages,
-                               const plan::Options& options, const Contexts& contexts) {
+Report run_rules(const dockerfile::Dockerfile& file, const plan::Graph& all_stages,
+                 const plan::Options& options, const Contexts& contexts) {
   AnalyzedFile analyzed = analyze(file, all_stages, options.main_target());
   for (const auto& [name, location] : contexts) analyzed.context_names.insert(name);
 
@@ -31,32 +34,42 @@ std::vector<Finding> run_rules(const dockerfile::Dockerfile& file, const plan::G
   check_argument_use(analyzed, report);
   check_argument_scope(analyzed, report);
   check_sources(analyzed, report);
+  check_git_commands(analyzed, report);
   check_trust(analyzed, report);
+  check_downloads(analyzed, report);
   check_commands(analyzed, report);
+  check_job_counts(analyzed, report);
+  check_assignments(analyzed, report);
+  check_heredoc_scripts(analyzed, report);
+  check_native_targets(analyzed, report);
   check_waste(analyzed, report);
   check_torch(analyzed, report);
-  return report.take_findings();
+  return report;
 }
 
-// A finding is normally printed with its source line. No finding may print a line that holds a secret.
-void hide_lines_with_secrets(std::vector<Finding>& findings) {
-  std::set<int> secret_lines;
-  for (const Finding& finding : findings) {
-    if (finding.rule == "SecretsUsedInArgOrEnv") secret_lines.insert(line_of_finding(finding));
-  }
-  for (Finding& finding : findings) {
-    if (finding.place && secret_lines.contains(finding.place->line)) finding.place->text.clear();
-  }
+Finding finding_of_planner(const Warning& warning) {
+  Finding finding = to_finding(warning);
+  // These rules describe what a build must supply. A file may well demand an argument, or another machine.
+  if (is_one_of(warning.rule, {"NeedsValue", "ForeignPlatform"})) finding.severity = Severity::Note;
+  return finding;
 }
 
-// Hides secrets, removes the silenced findings, and sorts the others by line.
-void prepare_for_output(std::vector<Finding>& findings, const plan::SilencedRules& silenced_rules) {
-  // This step comes first, so that a secret stays hidden even if its own finding is silenced.
-  hide_lines_with_secrets(findings);
+// Returns the findings that are not silenced, sorted by line.
+std::vector<Finding> prepare_for_output(Report& report, const dockerfile::Dockerfile& file,
+                                        const dockerfile::CheckDirective& directive) {
+  std::vector<Finding> findings = report.take_findings();
+  const plan::SilencedRules silenced_rules(file, directive);
   std::erase_if(findings, [&](const Finding& finding) {
     return silenced_rules.is_silenced(finding.rule, line_of_finding(finding));
   });
   std::ranges::stable_sort(findings, {}, line_of_finding);
+
+  // BuildKit has no notes, so "# check=error=true" must apply to every finding of BuildKit's rules.
+  for (Finding& finding : findings) {
+    const bool is_fatal = directive.warnings_are_errors && plan::is_buildkit_rule(finding.rule);
+    if (is_fatal && finding.severity == Severity::Note) finding.severity = Severity::Warning;
+  }
+  return findings;
 }
 
 // Tells whether a line of a Dockerfile is in a stage that the build needs.
@@ -77,16 +90,46 @@ class LinesInBuild {
   std::map<int, bool> is_in_build_;  // by the first line of each stage
 };
 
+// A copy of `file` in which every stage that the build does not need is empty.
+dockerfile::Dockerfile with_only_needed_stages(dockerfile::Dockerfile file,
+                                               const LinesInBuild& lines_in_build) {
+  for (dockerfile::Stage& stage : file.stages) {
+    if (lines_in_build.contains(stage.written.place.line)) continue;
+    stage.from = {.base = "scratch", .name = stage.from.name};
+    stage.instructions.clear();
+  }
+  return file;
+}
+
+// Returns nullopt for a file with an error.
+std::optional<plan::Graph> try_to_validate(const dockerfile::Dockerfile& file, const plan::Options& options) {
+  try {
+    return plan::validate(file, options);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::Input) throw;
+    return std::nullopt;
+  }
+}
+
+// Plans all stages for the rules. An error in a stage that the build does not need must not stop the rules.
+std::optional<plan::Graph> validate_for_build(const dockerfile::Dockerfile& file,
+                                              const plan::Options& options,
+                                              const LinesInBuild& lines_in_build) {
+  if (std::optional<plan::Graph> all_stages = try_to_validate(file, options)) return all_stages;
+  // This can still fail, if a named context replaces the target, and the target has an error.
+  return try_to_validate(with_only_needed_stages(file, lines_in_build), options);
+}
+
 }  // namespace
 
 std::vector<Finding> examine(const dockerfile::Dockerfile& file, const plan::Options& options,
                              const Contexts& contexts) {
   const plan::Graph all_stages = plan::validate(file, options);
-  std::vector<Finding> findings = run_rules(file, all_stages, options, contexts);
-  for (const Warning& warning : all_stages.warnings) findings.push_back(to_finding(warning));
+  Report report = run_rules(file, all_stages, options, contexts);
+  for (const Warning& warning : all_stages.warnings) report.add(finding_of_planner(warning));
 
   const dockerfile::CheckDirective directive = plan::effective_check_directive(file, options);
-  prepare_for_output(findings, plan::SilencedRules(file, directive));
+  std::vector<Finding> findings = prepare_for_output(report, file, directive);
   if (directive.warnings_are_errors) {
     for (Finding& finding : findings) {
       if (finding.severity == Severity::Warning) finding.severity = Severity::Error;
@@ -95,25 +138,23 @@ std::vector<Finding> examine(const dockerfile::Dockerfile& file, const plan::Opt
   return findings;
 }
 
-std::vector<Warning> warnings_for(const plan::Graph& graph, const dockerfile::Dockerfile& file,
+std::vector<Warning> warnings_for(plan::Graph& graph, const dockerfile::Dockerfile& file,
                                   const plan::Options& options, const Contexts& contexts) {
-  std::vector<Finding> findings;
-  try {
-    findings = run_rules(file, plan::validate(file, options), options, contexts);
-  } catch (const Error& error) {
-    // `graph` was planned without an error, so an input error here is in a stage that this build does not
-    // need. The build then proceeds without any findings.
-    if (error.fault() != Fault::Input) throw;
-  }
+  const LinesInBuild lines_in_build(file, graph);
+  const std::optional<plan::Graph> all_stages = validate_for_build(file, options, lines_in_build);
+  if (!all_stages) return {};
+  Report report = run_rules(file, *all_stages, options, contexts);
+  for (Warning& warning : graph.warnings) report.hide_source_in(warning.place);
 
   const dockerfile::CheckDirective directive = plan::effective_check_directive(file, options);
-  prepare_for_output(findings, plan::SilencedRules(file, directive));
+  std::vector<Finding> findings = prepare_for_output(report, file, directive);
+  std::erase_if(findings, [&](const Finding& finding) {
+    return finding.severity == Severity::Note || !lines_in_build.contains(line_of_finding(finding));
+  });
   std::ranges::stable_sort(findings, {}, &Finding::severity);
 
-  const LinesInBuild lines_in_build(file, graph);
   std::vector<Warning> warnings;
-  for (const Finding& finding : findings) {
-    if (finding.severity == Severity::Note || !lines_in_build.contains(line_of_finding(finding))) continue;
+  for (const Finding& finding : merge_repeats(std::move(findings), RepeatSummary::Count)) {
     warnings.push_back({.message = finding.message,
                         .place = finding.place,
                         .remedy = finding.remedy,

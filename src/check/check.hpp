@@ -17,14 +17,17 @@ namespace slipway::check {
 using Contexts = std::map<std::string, std::string>;
 
 // For `slipway check`. Returns the planner's warnings and the rules' findings for all stages, sorted by line.
-// Silenced findings are left out. Throws an input error for a file that could never build.
+// Silenced findings are left out. Repeats are kept, for merge_repeats().
+// Throws an input error for a file that could never build.
 std::vector<Finding> examine(const dockerfile::Dockerfile& file, const plan::Options& options,
                              const Contexts& contexts = {});
 
 // For `slipway build`, which shows these warnings in addition to Graph::warnings.
 // Returns the rules' errors and then their warnings, but no notes, and only for the stages in `graph`.
+// Repeats are merged.
 // Under "# check=error=true", throws for any rule that would also fail a build with BuildKit.
-std::vector<Warning> warnings_for(const plan::Graph& graph, const dockerfile::Dockerfile& file,
+// Also removes the source lines that hold a secret from Graph::warnings.
+std::vector<Warning> warnings_for(plan::Graph& graph, const dockerfile::Dockerfile& file,
                                   const plan::Options& options, const Contexts& contexts);
 
 }  // namespace slipway::check

@@ -50,4 +50,19 @@ void Report::add(const AnalyzedInstruction& instruction, Problem problem) {
                        .place = locate_word(instruction, problem.word)});
 }
 
+void Report::hide_source_of(const AnalyzedInstruction& instruction) {
+  hidden_lines_[instruction.written->last_line] = instruction.line();
+}
+
+void Report::hide_source_in(std::optional<SourceLocation>& place) const {
+  if (!place) return;
+  const auto hidden = hidden_lines_.lower_bound(place->line);
+  if (hidden != hidden_lines_.end() && hidden->second <= place->line) place->text.clear();
+}
+
+std::vector<Finding> Report::take_findings() {
+  for (Finding& finding : findings_) hide_source_in(finding.place);
+  return std::move(findings_);
+}
+
 }  // namespace slipway::check

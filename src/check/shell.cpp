@@ -9,6 +9,7 @@
 #include "check/shell.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 #include <utility>
 
@@ -57,6 +58,7 @@ void remove_wrappers(ShellCommand& command) {
       command.assignments.push_back(word);
     } else if (is_one_of(word.text, {"sudo", "env", "exec", "time", "nice", "nohup", "export", "retry"})) {
       is_after_wrapper = true;
+      if (word.text == "export") command.is_export = true;
     } else if (runs_python_module(words, index)) {
       ++index;  // also skips the "-m"
     } else {
@@ -64,7 +66,10 @@ void remove_wrappers(ShellCommand& command) {
       if (!is_wrapper_option) break;
     }
   }
-  words.erase(words.begin(), words.begin() + static_cast<ptrdiff_t>(index));
+  const auto program = words.begin() + static_cast<ptrdiff_t>(index);
+  std::copy_if(words.begin(), program, std::back_inserter(command.wrappers),
+               [](const ShellWord& word) { return !kAssignment.matches(word.written); });
+  words.erase(words.begin(), program);
 }
 
 // The script in a command such as `bash -c "SCRIPT"`. Returns null for any other command.
@@ -143,11 +148,21 @@ class ScriptReader {
       current_.words.push_back({.text = std::string(kSubstitutionPlaceholder), .written = "<("});
     } else if (consume("&>") || next_is_any_of("<>")) {
       read_redirection();
-    } else if (consume(";") || consume("&") || consume("(") || consume(")")) {
-      end_command(Terminator::Sequence);
+    } else if (next_is_any_of(";&()")) {
+      read_separator();
     } else {
       add_word();
     }
+  }
+
+  void read_separator() {
+    const char separator = script_[position_];
+    ++position_;
+    current_.is_in_background = separator == '&';
+    end_command(Terminator::Sequence);
+    if (separator == '(') ++open_parentheses_;
+    // A pattern of `case` has only the closing parenthesis.
+    if (separator == ')' && open_parentheses_ > 0) --open_parentheses_;
   }
 
   // The content of a heredoc is data for a command, and so holds no commands of this script.
@@ -189,7 +204,7 @@ class ScriptReader {
     const std::string target = read_word().text;
 
     if (is_heredoc) pending_heredocs_.push_back(target);
-    if (is_heredoc || duplicates_descriptor) return;
+    if (is_heredoc || is_here_string || duplicates_descriptor) return;
 
     // The text runs on to the next blank, so that it covers all of a requirement such as "a>=1,<2".
     const size_t end = std::min(script_.find_first_of(" \t\n;&|", position_), script_.size());
@@ -248,7 +263,7 @@ class ScriptReader {
     }
   }
 
-  // Starts after the "$". Expands $NAME, ${NAME} and ${NAME:-default}.
+  // Starts after the "$". Expands $NAME, ${NAME}, ${NAME:-default} and ${NAME:+text}.
   // Returns "$NAME" if the value is unknown, or if the reference has any other modifier.
   std::string read_variable() {
     static const Regex kLeadingName(R"(^(\w*))");  // captures "A" from "A:-default"
@@ -269,6 +284,10 @@ class ScriptReader {
       const std::string_view default_value = modifier;
       return is_known && !variable->second.empty() ? variable->second : std::string(default_value);
     }
+    if (consume_prefix(modifier, ":+")) {
+      if (!is_known || variable->second.empty()) return "";
+      return replace_all(replace_all(modifier, "${" + name + "}", "$" + name), "$" + name, variable->second);
+    }
     if (is_known && modifier.empty()) return variable->second;
     return "$" + name;
   }
@@ -278,6 +297,7 @@ class ScriptReader {
     current_ = {};
     last_word_start_.reset();
     remove_wrappers(command);
+    command.is_in_parentheses = open_parentheses_ > 0;
 
     // In "(a; b) || c", no command lies between ")" and "||". The operator then applies to the command "b".
     if (command.words.empty() && command.assignments.empty() && command.keywords.empty()) {
@@ -307,6 +327,7 @@ class ScriptReader {
   int depth_;
 
   size_t position_ = 0;
+  int open_parentheses_ = 0;
   ShellCommand current_;                       // the command that is being read
   std::optional<size_t> last_word_start_;      // where the latest word of that command starts
   std::vector<std::string> pending_heredocs_;  // the names of the heredocs that start on the next line

@@ -40,6 +40,7 @@ struct ShellCommand {
   std::vector<std::string> keywords;   // the reserved words before the command, such as "if" and "do"
   std::vector<ShellWord> assignments;  // each NAME=value before the program, or after `export` or `env`
   std::vector<ShellWord> words;        // the program and its arguments, without wrappers such as `sudo`
+  std::vector<ShellWord> wrappers;     // the words that come before `words`, such as `exec python3 -m`
   std::vector<Redirection> redirections;
   Terminator terminator = Terminator::Sequence;
 
@@ -47,6 +48,11 @@ struct ShellCommand {
   // The value is "=" if the substitution is in a command's first word, as in A=$(date).
   // Empty for a command that is not inside a substitution.
   std::string enclosing_program;
+  bool is_export = false;  // whether the assignments follow `export`
+
+  bool is_in_background = false;
+  // Set inside a subshell, an array or an arithmetic command, which the reader does not tell apart.
+  bool is_in_parentheses = false;
 
   // The program's name without its directory. "pip3.12" counts as "pip", and "python3" as "python".
   std::string program() const;

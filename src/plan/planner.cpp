@@ -127,7 +127,7 @@ class Planner {
     // The base is scratch, a plain file tree, or an image that validate() has not looked up.
     stage.config.platform = info.platform;
     stage.config.working_dir = "/";
-    if (stage.base.kind == Source::Kind::Image) scope.mark_base_unknown();
+    if (stage.base.kind == Source::Kind::Image) scope.mark_base_unknown(stage.base.name);
     return scope;
   }
 

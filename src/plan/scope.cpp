@@ -13,6 +13,7 @@
 
 #include "base/text.hpp"
 #include "plan/arguments.hpp"
+#include "plan/image_variables.hpp"
 #include "plan/script_variables.hpp"
 
 namespace slipway::plan {
@@ -117,6 +118,11 @@ const std::string* Scope::find(const std::string& name, VariableUse use) {
   return variable.value ? &*variable.value : nullptr;
 }
 
+void Scope::mark_base_unknown(std::string image) {
+  base_is_unknown_ = true;
+  unknown_base_name_ = std::move(image);
+}
+
 void Scope::note_use_of_working_directory() {
   if (base_is_unknown_) instruction_is_uncertain_ = true;
 }
@@ -180,6 +186,13 @@ bool Scope::is_global_arg(const std::string& name) const {
   return !is_global_scope() && globals_->has_variable(name);
 }
 
+bool Scope::base_probably_sets(const std::string& name) const {
+  if (!base_is_unknown_) return false;
+  const std::string value = globals_->variables_.at(name).value.value_or("");
+  return image_probably_sets(unknown_base_name_, name) ||
+         image_probably_records(unknown_base_name_, name, value);
+}
+
 bool Scope::is_first_report(const std::string& rule, const std::string& subject) {
   return state_->warnings.is_first_report(rule, fmt::format("{} {}", instruction_->place.line, subject));
 }
@@ -193,7 +206,7 @@ void Scope::warn(InstructionWarning warning) {
 }
 
 void Scope::warn_of_undeclared_global(const std::string& rule, const std::string& name) {
-  if (!is_first_report(rule, name)) return;
+  if (!is_first_report(rule, name) || base_probably_sets(name)) return;
   warn({.rule = rule,
         .message =
             "the global argument " + quote(name) + " is not declared in this stage, and so has no value here",
@@ -248,7 +261,7 @@ std::vector<std::string> Scope::declared_args() const {
 }
 
 size_t Scope::estimated_size() const {
-  size_t bytes = 0;
+  size_t bytes = unknown_base_name_.size();
   for (const auto& [name, variable] : variables_) {
     bytes += kVariableOverhead + name.size();
     if (variable.value) bytes += variable.value->size();

@@ -8,7 +8,7 @@
 // `slipway check` knows no base image and few build arguments, so a variable that is unset or empty there
 // may have a value in a real build. An instruction that reads such a variable is "uncertain".
 // So is each variable that an uncertain instruction sets, and each instruction that reads that variable.
-// In a check, an error in an uncertain instruction becomes a NeedsValue warning.
+// In a check, an error in an uncertain instruction becomes a NeedsValue finding.
 
 #include <functional>
 #include <map>
@@ -49,7 +49,8 @@ class Scope : private dockerfile::VariableLookup {
   // Whether the current instruction is uncertain so far.
   bool is_uncertain() const { return instruction_is_uncertain_; }
   // Records that the base image has not been looked up, and so may set any variable.
-  void mark_base_unknown() { base_is_unknown_ = true; }
+  // `image` is empty if the name of the image is unknown too.
+  void mark_base_unknown(std::string image);
   // Records that the current instruction depends on the working directory, which an unknown base may set.
   void note_use_of_working_directory();
 
@@ -90,6 +91,9 @@ class Scope : private dockerfile::VariableLookup {
   bool is_global_scope() const { return globals_ == nullptr; }
   // Whether this is the scope of a stage, and the global scope has the variable.
   bool is_global_arg(const std::string& name) const;
+  // Whether the base image has not been looked up, and probably has a variable with this global argument's
+  // name.
+  bool base_probably_sets(const std::string& name) const;
 
   const std::string* find(const std::string& name, dockerfile::VariableUse use) override;
   // Calls `work` with an expander. An error points at `word`.
@@ -106,6 +110,7 @@ class Scope : private dockerfile::VariableLookup {
   std::map<std::string, Variable> variables_;
   size_t sequence_number_ = 0;  // increases with each assignment and declaration
   bool base_is_unknown_ = false;
+  std::string unknown_base_name_;
 
   const dockerfile::InstructionSource* instruction_ = nullptr;  // the current instruction
   bool instruction_is_uncertain_ = false;

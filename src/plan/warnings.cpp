@@ -33,6 +33,8 @@ std::vector<std::string> rules_ignored_by(const dockerfile::InstructionSource& i
   return split(words, ' ');
 }
 
+}  // namespace
+
 bool is_buildkit_rule(const std::string& rule) {
   static const std::set<std::string> kBuildKitRules{
       "DuplicateStageName",
@@ -49,8 +51,6 @@ bool is_buildkit_rule(const std::string& rule) {
   };
   return kBuildKitRules.contains(rule);
 }
-
-}  // namespace
 
 SilencedRules::SilencedRules(const dockerfile::Dockerfile& file, const dockerfile::CheckDirective& directive)
     : file_rules_(directive.skipped_rules.begin(), directive.skipped_rules.end()) {

@@ -36,6 +36,9 @@ class SilencedRules {
   std::map<int, InstructionRules> instruction_rules_;
 };
 
+// Whether BuildKit has a rule of this name.
+bool is_buildkit_rule(const std::string& rule);
+
 // Under "# check=error=true", throws the first warning that would also fail a build with BuildKit.
 // A rule that BuildKit lacks never fails a build, because the directive was probably written for BuildKit.
 void throw_if_warnings_are_errors(const dockerfile::CheckDirective& directive,

@@ -13,11 +13,16 @@ def test_findings_have_rule_file_and_line(slipway):
     report = json.loads(check(slipway, text, "--format=json").stdout)
     found = [(one["rule"], one["severity"], one["file"], one["line"]) for one in report["findings"]]
     assert report["schema"] == 1
-    assert ("NeedsValue", "warning", "context/Dockerfile", 2) in found
+    assert ("NeedsValue", "note", "context/Dockerfile", 2) in found
     assert "context/Dockerfile:2" in check(slipway, text).stdout
     (run,) = json.loads(check(slipway, text, "--format=sarif").stdout)["runs"]
     assert [result["ruleId"] for result in run["results"]] == [one[0] for one in found]
     assert not slipway.store.exists()
+
+
+def test_a_named_context_is_not_an_image(slipway):
+    assert "also on line 2" in check(slipway, "FROM base\nFROM base\n").stdout
+    assert check(slipway, "FROM base\nFROM base\n", "--build-context=base=absent").stdout == ""
 
 
 def test_exit_statuses(slipway):

@@ -15,6 +15,7 @@
 #include "check/matching.hpp"
 #include "check/rules/rules.hpp"
 #include "plan/arguments.hpp"
+#include "plan/image_variables.hpp"
 
 namespace slipway::check {
 namespace {
@@ -34,9 +35,10 @@ std::set<std::string> variables_set_by_script(const AnalyzedInstruction& instruc
 }
 
 // Whether the base image or the builder probably sets this variable.
-bool is_usually_inherited(const std::string& name) {
-  return plan::is_proxy_argument(name) ||
-         is_one_of(name, {"PATH", "HOME", "USER", "CUDA_VERSION", "LD_LIBRARY_PATH"});
+bool is_usually_inherited(const std::string& name, const AnalyzedStage& stage) {
+  if (plan::is_proxy_argument(name) || is_one_of(name, {"PATH", "HOME", "USER", "LD_LIBRARY_PATH"}))
+    return true;
+  return plan::image_probably_sets(stage.base_image, name);
 }
 
 class ArgumentScopeChecker {
@@ -67,7 +69,7 @@ class ArgumentScopeChecker {
       VisibleVariables visible;
       if (stage.parent) visible = variables_by_stage[*stage.parent];
       for (const AnalyzedInstruction& instruction : stage.instructions) {
-        check_reads(instruction, visible);
+        check_reads(stage, instruction, visible);
         for (const dockerfile::KeyValue& variable : instruction.variables()) {
           declare(instruction, variable, visible);
         }
@@ -85,7 +87,8 @@ class ArgumentScopeChecker {
   using VisibleVariables = std::map<std::string, std::optional<DefaultValue>>;
 
   // Reports each variable that some stage's ARG declares, but that is not visible to this instruction.
-  void check_reads(const AnalyzedInstruction& instruction, const VisibleVariables& visible) {
+  void check_reads(const AnalyzedStage& stage, const AnalyzedInstruction& instruction,
+                   const VisibleVariables& visible) {
     // The variables in these instructions are expanded only in a container, or in a later build.
     if (is_one_of(instruction.keyword(), {"CMD", "ENTRYPOINT", "HEALTHCHECK", "ONBUILD"})) return;
 
@@ -95,7 +98,7 @@ class ArgumentScopeChecker {
       const int declaration_line = first_declaration_lines_.at(name);
 
       const bool may_have_value = visible.contains(name) || script_variables.contains(name) ||
-                                  declaration_line == instruction.line() || is_usually_inherited(name);
+                                  declaration_line == instruction.line() || is_usually_inherited(name, stage);
       if (may_have_value) continue;
       report_.add(
           instruction,

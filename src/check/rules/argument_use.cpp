@@ -14,6 +14,13 @@
 namespace slipway::check {
 namespace {
 
+// An unused default misleads: a reader takes the value for a setting of the build. A bare name is only
+// clutter.
+Severity severity_of_unused(const dockerfile::KeyValue& variable) {
+  if (variable.value.empty() || variable.value == "\"\"") return Severity::Note;
+  return Severity::Warning;
+}
+
 // A global argument has an effect only if some instruction reads it, or some stage declares it again.
 void check_unused_global_args(const AnalyzedFile& file, Report& report) {
   std::set<std::string> used_names;
@@ -32,6 +39,7 @@ void check_unused_global_args(const AnalyzedFile& file, Report& report) {
       if (used_names.contains(name) || plan::is_builder_argument(name)) continue;
       report.add(instruction,
                  {.rule = "UnusedArg",
+                  .severity = severity_of_unused(variable),
                   .word = name,
                   .message = "no FROM reads " + name + " and no stage declares it, so it has no effect",
                   .remedy = "remove the argument, or add \"ARG " + name + "\" to the stage that needs it"});
@@ -77,13 +85,19 @@ struct LaterInstructions {
   }
 };
 
-void check_arg_is_used(const AnalyzedInstruction& instruction, const std::string& name,
+void check_arg_is_used(const AnalyzedInstruction& instruction, const dockerfile::KeyValue& variable,
                        const LaterInstructions& later, Report& report) {
+  // Many files declare these arguments in every stage. Their values change only together with the base image.
+  static const Regex kPlatformArgument("^(TARGET|BUILD)(PLATFORM|OS|ARCH|VARIANT)$");
+
+  const std::string& name = variable.key;
   if (later.mentioned_names.contains(name) || plan::is_builder_argument(name)) return;
+  if (kPlatformArgument.matches(name)) return;
 
   if (!later.has_run) {
     report.add(instruction,
                {.rule = "UnusedArg",
+                .severity = severity_of_unused(variable),
                 .word = name,
                 .message = "no later instruction of this stage uses " + name,
                 .remedy = "remove the argument; if a FROM needs it, declare it above the first FROM"});
@@ -110,7 +124,7 @@ void check_unused_stage_args(const AnalyzedFile& file, Report& report) {
       later.add(*instruction);
       if (instruction->keyword() != "ARG") continue;
       for (const dockerfile::KeyValue& variable : instruction->variables()) {
-        check_arg_is_used(*instruction, variable.key, later, report);
+        check_arg_is_used(*instruction, variable, later, report);
       }
     }
     if (stage.parent) descendants_by_stage[*stage.parent].merge(std::move(later));

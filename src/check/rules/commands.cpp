@@ -1,6 +1,5 @@
-// Lint rules for shell commands in a Dockerfile that fail silently, or that suit only one machine:
+// Lint rules for shell commands in a Dockerfile that fail silently:
 //   VersionRedirect     an unquoted requirement such as torch>2.6, which the shell takes for a redirection
-//   FixedJobCount       a constant or unlimited number of parallel compile jobs
 //   IgnoredFailure      a command such as `make install || true`
 //   RetryLoopSucceeds   a retry loop that succeeds even if every try fails
 
@@ -51,75 +50,17 @@ void check_version_bounds(const AnalyzedInstruction& instruction, const ShellCom
   }
 }
 
-// Whether an assignment sets a constant number of parallel jobs. A count of 1 is safe on any machine.
-bool sets_fixed_job_count(const std::string& assignment) {
-  // Matches "MAX_JOBS=64", "CARGO_BUILD_JOBS=8" and "CMAKE_BUILD_PARALLEL_LEVEL='16'".
-  static const Regex kJobVariable(R"(^((\w+_)?(MAX|NUM|BUILD|MAKE)_JOBS|N?JOBS|CMAKE_BUILD_PARALLEL_LEVEL))"
-                                  R"(=["']?([2-9]|\d\d+)["']?$)");
-  // Matches `MAKEFLAGS="-s -j 16"`.
-  static const Regex kMakeflagsWithJobs(R"(^MAKEFLAGS=.*-j ?([2-9]|\d\d+))");
-  return kJobVariable.matches(assignment) || kMakeflagsWithJobs.matches(assignment);
-}
-
-Problem fixed_job_count(const std::string& written, Severity severity = Severity::Warning) {
-  return {
-      .rule = "FixedJobCount",
-      .severity = severity,
-      .word = written,
-      .message = printable(written) + " starts that many compilers, whatever memory and cores there are",
-      .remedy = "take the count from an argument or from $(nproc); --build-env sets a count with no rebuild"};
-}
-
-// These tests use the words as written, so that a count from a variable is not taken for a constant.
-void check_job_options(const AnalyzedInstruction& instruction, const ShellCommand& command, Report& report) {
-  static const Regex kOptionWithCount(R"(^(-j|--jobs=|--parallel=)([2-9]|\d\d+)$)");  // matches "-j16"
-  static const Regex kCountAboveOne(R"(^([2-9]|\d\d+)$)");
-  static const Regex kPossibleCount(R"(^["$`\d])");  // matches 1, $JOBS, "$JOBS" and `nproc`
-
-  const std::string program = command.program();
-  const bool is_build_tool = is_one_of(program, {"make", "gmake", "ninja", "cmake", "bazel", "bazelisk",
-                                                 "cargo", "meson", "scons", "b2", "python"});
-  if (!is_build_tool) return;
-
-  for (size_t index = 1; index < command.words.size(); ++index) {
-    const std::string& option = command.words[index].written;
-    if (kOptionWithCount.matches(option)) report.add(instruction, fixed_job_count(option));
-    if (!is_one_of(option, {"-j", "--jobs", "--parallel"})) continue;
-
-    std::string next_word;
-    if (index + 1 < command.words.size()) next_word = command.words[index + 1].written;
-    if (kCountAboveOne.matches(next_word)) {
-      report.add(instruction, fixed_job_count(fmt::format("{} {}", option, next_word)));
-    } else if (program == "make" && !kPossibleCount.matches(next_word)) {
-      report.add(instruction, {.rule = "FixedJobCount",
-                               .word = option,
-                               .message = "make " + option + " starts every compiler at once",
-                               .remedy = "give the option a count, such as -j$(nproc)"});
-    }
-  }
-}
-
-void check_job_assignments(const AnalyzedInstruction& instruction, const ShellCommand& command,
-                           Report& report) {
-  for (const ShellWord& assignment : command.assignments) {
-    if (sets_fixed_job_count(assignment.written)) {
-      report.add(instruction, fixed_job_count(assignment.written));
-    }
-  }
-}
-
-void check_job_variables(const AnalyzedInstruction& instruction, Report& report) {
-  // The default of an ARG is only a note, because --build-arg can override the default.
-  const Severity severity = instruction.keyword() == "ENV" ? Severity::Warning : Severity::Note;
-  for (const dockerfile::KeyValue& variable : instruction.variables()) {
-    const std::string assignment = variable.key + "=" + variable.value;
-    if (sets_fixed_job_count(assignment)) report.add(instruction, fixed_job_count(assignment, severity));
-  }
+// As in `make check` and `cmake --build . --target unit-tests`.
+bool runs_tests(const ShellCommand& command) {
+  static const Regex kTestTarget(R"(^(\w+[-_])*(check|tests?)([-_]\w+)*$)");
+  const bool has_targets = is_one_of(command.program(), {"make", "gmake", "ninja", "cmake", "python"});
+  return has_targets && !command.has_word("install") && command.find_word(kTestTarget) != nullptr;
 }
 
 // Whether the image would lack files if this command failed.
 bool produces_files(const ShellCommand& command) {
   if (command.is_package_manager() && command.has_word("install")) return true;
+  if (runs_tests(command)) return false;
   if (command.has_word("setup.py")) return true;
   return is_one_of(command.program(), {"cp", "mv", "install", "rsync", "make", "gmake", "ninja", "cmake",
                                        "dpkg", "curl", "wget", "patch"});
@@ -204,10 +145,7 @@ void check_commands(const AnalyzedFile& file, Report& report) {
   for (const AnalyzedInstruction* instruction : file.all_instructions()) {
     for (const ShellCommand& command : instruction->commands) {
       check_version_bounds(*instruction, command, report);
-      check_job_assignments(*instruction, command, report);
-      check_job_options(*instruction, command, report);
     }
-    check_job_variables(*instruction, report);
     check_ignored_failures(*instruction, report);
     check_retry_loops(*instruction, report);
   }

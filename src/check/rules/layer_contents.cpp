@@ -33,11 +33,24 @@ void LayerContents::add_path(const RootPath& path) {
   paths.insert(path);
 }
 
+void LayerContents::add_large_path(const RootPath& path) {
+  add_path(path);
+  if (paths.contains(path)) large_paths.insert(path);
+}
+
 bool LayerContents::overlaps(const RootPath& path) const {
+  return any_contains(paths, path) || any_lies_within(paths, path);
+}
+
+bool any_lies_within(const std::set<RootPath>& paths, const RootPath& directory) {
+  return std::ranges::any_of(paths, [&](const RootPath& path) { return directory.contains(path); });
+}
+
+bool any_contains(const std::set<RootPath>& directories, const RootPath& path) {
   for (RootPath ancestor = path; !ancestor.is_root(); ancestor = ancestor.parent()) {
-    if (paths.contains(ancestor)) return true;
+    if (directories.contains(ancestor)) return true;
   }
-  return std::ranges::any_of(paths, [&](const RootPath& known_path) { return path.contains(known_path); });
+  return false;
 }
 
 std::optional<RootPath> resolve_argument(const std::string& argument, const RootPath& working_directory) {
@@ -60,12 +73,38 @@ std::vector<std::string> output_paths(const ShellCommand& command) {
     paths.push_back(operands.back().text);
   }
 
-  for (const Redirection& redirection : command.redirections) paths.push_back(redirection.target);
-
-  const bool is_download =
-      program == "curl" || program == "wget" || (program == "git" && command.has_word("clone"));
-  if (is_download) paths.push_back(download_destination(command, operands));
+  for (const Redirection& redirection : command.redirections) {
+    if (redirection.symbol != "<") paths.push_back(redirection.target);
+  }
+  if (is_download(command)) paths.push_back(download_destination(command, operands));
   return paths;
+}
+
+bool is_download(const ShellCommand& command) {
+  const std::string program = command.program();
+  return program == "curl" || program == "wget" || (program == "git" && command.has_word("clone"));
+}
+
+bool seems_small(const std::string& path) {
+  static const Regex kTextFile(
+      R"(\.(sh|bash|py|txt|in|md|json|ya?ml|toml|lock|cfg|conf|ini|env|patch|diff|cmake|log|sha\d+)"
+      R"(|list|repo|pin|key|gpg|asc|pub|pem|crt|\w*rc)$|EXTERNALLY-MANAGED$)");
+  // Matches "/tmp/scripts", "ci_scripts/*" and "/root/.ssh".
+  static const Regex kTextDirectory(
+      R"((^|[/_-])(scripts?|patches|requirements|configs?|licenses|\.ssh)(/\*?)?$|^/etc/)");
+  return kTextFile.matches(path) || kTextDirectory.matches(path);
+}
+
+bool is_archive(const std::string& path) {
+  static const Regex kArchive(R"(\.(tar|tgz|gz|bz2|xz|zst|zip|run)$)");
+  return kArchive.matches(path);
+}
+
+bool is_cache_or_build_tree(const std::string& path) {
+  // Matches "/var/cache/dnf", "~/.cache/pip" and "a/build/*".
+  static const Regex kLargeDirectory(
+      R"(^/var/(lib/apt/lists|cache)|(^|/)(\.cache(/\w+)?|\.git|build|src|pkgs)(/\*?)?$)");
+  return kLargeDirectory.matches(path);
 }
 
 bool is_housekeeping(const ShellCommand& command) {

@@ -1,11 +1,12 @@
 // Lint rules for sources that can change while the Dockerfile stays the same: an image tag such as "latest"
-// (MovingTag), a git branch or a URL that follows one (MovingRef), and a cmake without a version
+// (MovingTag), a URL that follows a git branch (MovingRef), and a cmake without a version
 // (UnpinnedTool). A source is "pinned" if it names one fixed version.
 
 #include <optional>
 
 #include "base/text.hpp"
 #include "check/matching.hpp"
+#include "check/rules/addresses.hpp"
 #include "check/rules/rules.hpp"
 #include "image/reference.hpp"
 
@@ -13,19 +14,6 @@ namespace slipway::check {
 namespace {
 
 constexpr const char* kPinRemedy = "name a commit or a release";
-
-// Guesses from the name alone whether a git ref always means the same commit.
-bool is_pinned_ref(const std::string& ref) {
-  // Matches a commit such as "0123abc", a tag such as "refs/tags/a", and "FETCH_HEAD".
-  // Also matches a ref with an unknown variable, such as "$REF", which gets the benefit of the doubt.
-  static const Regex kCommitOrTag(R"(^[0-9a-f]{7,64}$|\$|^FETCH_HEAD$|^(refs/)?tags/)");
-  // Matches branches that have a version in their name, such as "release/2.6", "origin/v2" and "1.x".
-  static const Regex kVersionedBranch(R"(^(origin/|refs/heads/|release/)|\.x$)");
-
-  if (kCommitOrTag.matches(ref)) return true;
-  const bool has_version_number = ref.find_first_of("0123456789") != std::string::npos;
-  return has_version_number && !kVersionedBranch.matches(ref);
-}
 
 // The candidates for "did you mean", since an image without a tag is often a misspelt stage name.
 std::vector<std::string> stage_name_candidates(const AnalyzedFile& file) {
@@ -39,6 +27,12 @@ std::vector<std::string> stage_name_candidates(const AnalyzedFile& file) {
   return names;
 }
 
+// Matches "FROM $BASE", whose default is only an example, but not "FROM debian:$TAG".
+bool takes_image_from_argument(const AnalyzedInstruction& instruction) {
+  static const Regex kWholeImageIsVariable(R"re(^\s*(?i:FROM)\s+(--\S+\s+)?"?\$(\w+|\{[^}]*\})"?(\s|$))re");
+  return kWholeImageIsVariable.matches(instruction.text);
+}
+
 void check_image_tag(const AnalyzedFile& file, const AnalyzedInstruction& instruction,
                      const plan::Source& source, Report& report) {
   // Matches "latest", "cuda-latest" and "nightly". An image without a tag has the tag "latest".
@@ -49,34 +43,41 @@ void check_image_tag(const AnalyzedFile& file, const AnalyzedInstruction& instru
   if (!reference || reference->digest() || file.context_names.contains(reference->familiar())) return;
   if (!kMovingTag.matches(reference->tag())) return;
 
-  report.add(instruction, {.rule = "MovingTag",
-                           .word = source.name,
-                           .message = "the name " + quote(reference->familiar()) +
-                                      " can refer to a different image in each build",
-                           .remedy = suggest(source.name, stage_name_candidates(file),
-                                             "name a version, or better a digest")});
-}
+  const std::string stage_suggestion = suggest(source.name, stage_name_candidates(file), "");
+  Problem problem{
+      .rule = "MovingTag",
+      .word = source.name,
+      .message = "the name " + quote(reference->familiar()) + " can refer to a different image in each build",
+      .remedy = "name a version, or better a digest"};
 
-// If `url` downloads a file from a branch or from the latest release, returns the telltale word, such as
-// "main" or "latest". Otherwise returns empty text.
-std::string moving_part_of_download(const std::string& url) {
-  // Captures "latest" from "https://example.org/tool-latest.sh".
-  // Captures "main" from "https://example.org/main/a.py".
-  static const Regex kMovingPathPart(R"(://[^/]+/(?:.*?[-/_.])??(latest|main|master|HEAD)(?:[-/_.].*)?$)");
-  // Matches the URL of a file, such as ".../install.sh" or ".../releases/latest/download/tool".
-  static const Regex kFileDownload(R"(\.(sh|py|gz|tgz|xz|zip|whl|deb|rpm|run|txt|patch)$|latest/download)");
-  return kFileDownload.matches(url) ? kMovingPathPart.capture(url) : "";
+  // A plain word in --from is far more often a named context than an image.
+  const bool is_plain_word = source.name.find_first_of("/:") == std::string::npos;
+  if (!stage_suggestion.empty()) {
+    problem.remedy = stage_suggestion;
+  } else if (is_plain_word && instruction.keyword() != "FROM") {
+    problem.severity = Severity::Note;
+    problem.message =
+        quote(source.name) + " is no stage, and so must be a named context or an image with no tag";
+    problem.remedy =
+        "pass --build-context " + printable(source.name) + "=SOURCE, or name a version of the image";
+  } else if (takes_image_from_argument(instruction)) {
+    problem.severity = Severity::Note;
+  }
+  report.add(instruction, problem);
 }
 
 void check_url_is_pinned(const AnalyzedInstruction& instruction, const std::string& url, Report& report) {
   // Captures "main" from pip's "git+https://example.org/a@main", and from "https://example.org/a.git#main".
-  static const Regex kRefInUrl(R"((?:^git\+\w+://[^/]+/[^@#]*@|\.git#)([^#:&]+))");
+  static const Regex kRefInUrl(R"((?:^git\+\w+://[^/]+/[^@#]*@|\.git#)([^#:&=]+)(?:[#:&]|$))");
+  // Captures "a" from both of these URLs.
+  static const Regex kRepositoryName(R"(://[^/]+/(?:[^@#]*/)?([^/@#]+?)(?:\.git)?/?[@#])");
 
   const std::string ref = kRefInUrl.capture(url);
   if (!ref.empty() && !is_pinned_ref(ref)) {
     report.add(instruction, {.rule = "MovingRef",
                              .word = url,
-                             .message = "the ref " + quote(ref) + " is a branch, which moves",
+                             .message = "the ref " + quote(ref) + " of " +
+                                        quote(kRepositoryName.capture(url)) + " is a branch, which moves",
                              .remedy = kPinRemedy});
     return;
   }
@@ -95,7 +96,7 @@ void check_url_is_pinned(const AnalyzedInstruction& instruction, const std::stri
   report.add(instruction, {.rule = "MovingRef",
                            .word = url,
                            .message = "a URL with " + quote(moving_part) +
-                                      " in it gives a different file after each release",
+                                      " in it can give a different file in each build",
                            .remedy = kPinRemedy});
 }
 
@@ -134,76 +135,6 @@ void check_unpinned_cmake(const AnalyzedInstruction& instruction, Report& report
   }
 }
 
-// Follows the git commands of one stage.
-// A clone without a ref is fine if a checkout follows, even in a later RUN. Clones and checkouts are only
-// counted, and are not matched by their directories.
-class GitCommandChecker {
- public:
-  explicit GitCommandChecker(Report& report) : report_(report) {}
-
-  void check(const AnalyzedStage& stage) {
-    for (const AnalyzedInstruction& instruction : stage.instructions) {
-      for (const ShellCommand& command : instruction.commands) {
-        if (command.program() == "git") check_git_command(instruction, command);
-      }
-    }
-    if (cloning_instruction_ == nullptr) return;
-
-    // A child stage may still do the checkout, unless the cloning step has already gone on to use the clone.
-    const bool step_ends_with_git = cloning_instruction_->commands.back().program() == "git";
-    if (!stage.has_children || !step_ends_with_git) report_unpinned_clones();
-  }
-
- private:
-  void check_git_command(const AnalyzedInstruction& instruction, const ShellCommand& command) {
-    const std::vector<ShellWord> operands = command.operands({"-C", "-c", "-b", "-B", "--depth"});
-    if (operands.empty()) return;
-    const ShellWord& subcommand = operands.front();
-
-    // With "--", as in `git checkout -- file`, the command restores files and does not move HEAD.
-    const bool is_checkout = is_one_of(subcommand.text, {"checkout", "switch", "reset"}) &&
-                             operands.size() > 1 && !command.has_word("--");
-    std::string ref;
-    if (subcommand.text == "clone") {
-      ref =
-          command.option_value("-b") + command.option_value("--branch") + command.option_value("--revision");
-      // One RUN may clone several repositories before it checks any of them out. Clones that still lack a
-      // checkout are therefore reported only when a later RUN clones again, or when the stage ends.
-      if (cloning_instruction_ != &instruction) report_unpinned_clones();
-      if (ref.empty() && !command.has_word("--no-checkout")) {
-        cloning_instruction_ = &instruction;
-        ++unpinned_clones_;
-      }
-    } else if (is_checkout) {
-      ref = operands[1].text;
-      if (unpinned_clones_ > 0) --unpinned_clones_;
-    }
-    if (ref.empty() || is_pinned_ref(ref)) return;
-
-    // A ref that comes from a variable does not appear in the text.
-    report_.add(instruction, {.rule = "MovingRef",
-                              .word = contains_text(instruction.text, ref) ? ref : subcommand.written,
-                              .message = "the ref " + quote(ref) + " seems to be a branch, which moves",
-                              .remedy = kPinRemedy});
-  }
-
-  // Reports the clones that no checkout has followed, and forgets them.
-  void report_unpinned_clones() {
-    if (unpinned_clones_ > 0) {
-      report_.add(*cloning_instruction_, {.rule = "MovingRef",
-                                          .word = "clone",
-                                          .message = "this clone takes whatever the default branch holds",
-                                          .remedy = "check out a commit or a release"});
-    }
-    cloning_instruction_ = nullptr;
-    unpinned_clones_ = 0;
-  }
-
-  Report& report_;
-  const AnalyzedInstruction* cloning_instruction_ = nullptr;  // the latest RUN that cloned without a ref
-  int unpinned_clones_ = 0;  // the clones of that RUN that still lack a checkout
-};
-
 }  // namespace
 
 void check_sources(const AnalyzedFile& file, Report& report) {
@@ -219,7 +150,6 @@ void check_sources(const AnalyzedFile& file, Report& report) {
 
   for (const AnalyzedStage& stage : file.stages) {
     check_image_tag(file, stage.from, stage.planned->base, report);
-    GitCommandChecker(report).check(stage);
   }
 }
 

@@ -88,8 +88,14 @@ void check_start_command(const AnalyzedInstruction& instruction, const Inherited
 
   // A SHELL instruction shows that the shell is wanted. With `exec`, the program replaces the shell.
   if (settings.has_custom_shell || shell_line.starts_with("exec ")) return;
+
+  // A CMD is only a default. An ENTRYPOINT under a shell also drops the arguments of the container,
+  // but has no simple JSON form if the line uses the shell's operators or variables.
+  const bool needs_shell = shell_line.find_first_of("&|;$<>") != std::string::npos;
+  const bool is_minor = instruction.keyword() == "CMD" || needs_shell;
   report.add(instruction,
              {.rule = "JSONArgsRecommended",
+              .severity = is_minor ? Severity::Note : Severity::Warning,
               .message = instruction.keyword() +
                          " runs under a shell, which may not pass on the container's stop signal",
               .remedy = "write " + instruction.keyword() + R"( ["program", "argument"])"});

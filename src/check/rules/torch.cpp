@@ -1,7 +1,7 @@
 // Lint rules for how a Dockerfile installs PyTorch:
 //   TorchMismatch         a package is compiled against one build of torch, but runs with another
 //   TorchInstalledTwice   a second torch replaces the first, which still takes space in its layer
-//   TorchFromAnyIndex     an extra package index lets pip choose a torch for the wrong GPU toolkit
+//   CopyBeforeTorch       the whole build context is copied first, so every edit downloads torch again
 //
 // PyTorch has no stable C++ ABI, so an extension works only with the build of torch that it was compiled
 // with. A mismatch shows only at run time, typically as an undefined symbol. These rules simulate each stage.
@@ -12,90 +12,14 @@
 
 #include <map>
 #include <optional>
-#include <string_view>
 #include <utility>
 
-#include "base/environment.hpp"
-#include "base/text.hpp"
 #include "check/matching.hpp"
 #include "check/rules/rules.hpp"
+#include "check/rules/torch_build.hpp"
 
 namespace slipway::check {
 namespace {
-
-// What the Dockerfile reveals about one build of torch. Each string is empty if it is unknown.
-struct TorchBuild {
-  std::string version;          // only an exact version, such as "2.6.0"
-  std::string variant;          // such as "cu124" or "rocm6.2", from the version's suffix or the index's URL
-  std::string compiling_stage;  // the name of the stage that compiled this torch; empty for a download
-  const AnalyzedInstruction* instruction = nullptr;  // the instruction that installed or compiled this torch
-
-  bool is_compiled_from_source() const { return !compiling_stage.empty(); }
-};
-
-// For example: "torch 2.6.0 for cu124 (line 7)".
-std::string describe(const TorchBuild& torch) {
-  std::string text;
-  if (torch.is_compiled_from_source()) {
-    text = "the torch that the stage " + quote(torch.compiling_stage) + " compiles";
-  } else if (torch.version.empty()) {
-    text = "whichever torch is newest";
-  } else {
-    text = "torch " + printable(torch.version);
-  }
-  if (!torch.variant.empty()) text += " for " + printable(torch.variant);
-  return fmt::format("{} (line {})", text, torch.instruction->line());
-}
-
-// "2.6.0" and "2.6" name the same release.
-std::string_view without_trailing_zeros(std::string_view version) {
-  while (version.ends_with(".0")) version.remove_suffix(2);
-  return version;
-}
-
-// A version with an unknown variable, or an unknown variant, is assumed to match.
-bool are_different_builds(const TorchBuild& left, const TorchBuild& right) {
-  if (left.compiling_stage != right.compiling_stage) return true;
-
-  const bool has_variable = contains_text(left.version, "$") || contains_text(right.version, "$");
-  if (!has_variable && without_trailing_zeros(left.version) != without_trailing_zeros(right.version)) {
-    return true;
-  }
-
-  return !left.variant.empty() && !right.variant.empty() && left.variant != right.variant;
-}
-
-// The additional package indexes of an install command, from its option and from the environment.
-std::string extra_index_of(const ShellCommand& command, const AnalyzedInstruction& instruction) {
-  std::string urls = command.option_value("--extra-index-url");
-  if (const auto* run = instruction.planned<plan::Run>()) {
-    const char* variable = command.program() == "uv" ? "UV_EXTRA_INDEX_URL" : "PIP_EXTRA_INDEX_URL";
-    urls += get_variable(run->env, variable).value_or("");
-  }
-  return urls;
-}
-
-// The torch that an install command names among its requirements, if any.
-std::optional<TorchBuild> requested_torch(const ShellCommand& command,
-                                          const AnalyzedInstruction& instruction) {
-  // Matches "torch", "pytorch=2.6" and "torch[opt]>=2", but not "torchvision".
-  static const Regex kTorchRequirement(R"((?i)^(py)?torch(\[\w+\])?($|[ =<>~!]))");
-  // Captures "2.6.0" from "torch==2.6.0+cu124", and from conda's "pytorch=2.6.0".
-  static const Regex kExactVersion(R"(^[\w\[\] ]+==? ?([^+,;]+))");
-  // Captures "cu124" from "torch==2.6.0+cu124", and "rocm6.2" from an index URL that ends in "/whl/rocm6.2".
-  static const Regex kVariant(R"([/+](cu\d+|rocm[\d.]*\d|cpu)\b)");
-
-  for (const ShellWord& requirement : command.operands()) {
-    if (!kTorchRequirement.matches(requirement.text)) continue;
-    const std::vector<std::string> variant_sources{requirement.text, command.option_value("--index-url"),
-                                                   command.option_value("-i"),
-                                                   extra_index_of(command, instruction)};
-    return TorchBuild{.version = kExactVersion.capture(requirement.text),
-                      .variant = kVariant.capture(join(variant_sources, " ")),
-                      .instruction = &instruction};
-  }
-  return std::nullopt;
-}
 
 // Whether the command builds a Python package from source.
 bool compiles_package(const ShellCommand& command) {
@@ -114,6 +38,15 @@ bool creates_isolated_environment(const ShellCommand& command) {
   return (creates_venv || creates_conda_environment) && !command.has_word("--system-site-packages");
 }
 
+bool copies_whole_context(const AnalyzedInstruction& instruction) {
+  const auto* copy = instruction.parsed<dockerfile::Copy>();
+  if (copy == nullptr || !copy->from.empty()) return false;
+  for (const std::string& source : copy->sources) {
+    if (is_one_of(source, {".", "./", "/", "*", "./*"})) return true;
+  }
+  return false;
+}
+
 // The simulated state of a stage.
 struct TorchState {
   std::optional<TorchBuild> installed;
@@ -129,6 +62,8 @@ struct TorchState {
   std::map<const AnalyzedInstruction*, TorchBuild> compiled_against;
   // A RUN that installed a requirements file before any torch, and so may have pulled in a torch.
   const AnalyzedInstruction* early_requirements = nullptr;
+  // The first COPY of the whole build context.
+  const AnalyzedInstruction* context_copy = nullptr;
 };
 
 class TorchTracker {
@@ -140,6 +75,8 @@ class TorchTracker {
     start_stage(stage);
     for (const AnalyzedInstruction& instruction : stage.instructions) {
       if (instruction.step == nullptr) continue;
+      if (state_.context_copy == nullptr && copies_whole_context(instruction))
+        state_.context_copy = &instruction;
       for (const plan::Source& source : plan::sources_of(*instruction.step)) {
         if (source.kind == plan::Source::Kind::Stage) receive_files(final_states_[source.stage], instruction);
       }
@@ -232,7 +169,8 @@ class TorchTracker {
     if (state_.installed && accepts_any_torch && !forces_install) return;
 
     check_second_install(torch);
-    check_extra_index(torch, command);
+    check_torch_index(torch, command, report_);
+    check_early_copy(torch);
     state_.installed = torch;
   }
 
@@ -258,21 +196,13 @@ class TorchTracker {
     }
   }
 
-  // pip takes the highest version from any index, so PyPI can win over the vendor's index.
-  void check_extra_index(const TorchBuild& torch, const ShellCommand& command) {
-    static const Regex kPinWithVariant(R"(torch==[^\s+]+\+)");  // matches "torch==2.6.0+rocm6.2"
-
-    if (torch.is_compiled_from_source() || torch.variant.empty()) return;
-    if (extra_index_of(command, *torch.instruction).empty()) return;
-    if (kPinWithVariant.matches(torch.instruction->text)) return;
-
-    const std::string variant = printable(torch.variant);
+  void check_early_copy(const TorchBuild& torch) {
+    if (state_.context_copy == nullptr || torch.is_compiled_from_source()) return;
     report_.add(
-        *torch.instruction,
-        {.rule = "TorchFromAnyIndex",
-         .word = "--extra-index-url",
-         .message = "with two indexes, torch may come from the index that has no build for " + variant,
-         .remedy = "install torch by itself with --index-url alone, or pin torch==VERSION+" + variant});
+        *state_.context_copy,
+        {.rule = "CopyBeforeTorch",
+         .message = "after an edit to any file of the build context, a later step installs torch again",
+         .remedy = fmt::format("install torch (line {}) above this instruction", torch.instruction->line())});
   }
 
   void report_mismatches() {

@@ -84,6 +84,7 @@ bool seems_to_hold_secret(const AnalyzedInstruction& instruction, const KeyValue
 
 void check_secret(const AnalyzedInstruction& instruction, const KeyValue& variable, Report& report) {
   if (!seems_to_hold_secret(instruction, variable)) return;
+  report.hide_source_of(instruction);
   const char* storage = instruction.keyword() == "ENV" ? "config" : "history";
   report.add(
       instruction,

@@ -1,186 +1,19 @@
-// Lint rules for Dockerfile steps that waste space in the image:
-//   LateRemoval          files are removed in a later step than the step that added them
-//   RecursiveChange      a command such as `chown -R` changes the files of an earlier layer
+// Lint rules for Dockerfile steps that waste space in the image. Follows what each step adds to the layers of
+// a stage, passes each RUN to the rules in late_changes.cpp, and applies these rules to each COPY:
 //   ShippedPackageFile   a copied .whl, .deb or .rpm file stays in the final image
-// One more rule, MissingMetadata, reports a Python package that is copied into place without its .dist-info.
-//
-// A layer never changes once its step has ended. Removing a file in a later step only hides the file.
-// Changing a file's owner or mode in a later step stores a second copy of the whole file.
-// To report these two mistakes, the rules must guess which files come from an earlier layer.
-
-#include <fmt/core.h>
+//   MissingMetadata      a Python package is copied into place without its .dist-info
 
 #include <algorithm>
-#include <optional>
-#include <span>
 #include <utility>
 
 #include "base/text.hpp"
 #include "check/matching.hpp"
+#include "check/rules/late_changes.hpp"
 #include "check/rules/layer_contents.hpp"
 #include "check/rules/rules.hpp"
 
 namespace slipway::check {
 namespace {
-
-// Checks one RUN against the layers below it.
-class RunWasteChecker {
- public:
-  RunWasteChecker(const AnalyzedStage& stage, const AnalyzedInstruction& instruction, const plan::Run& run,
-                  const LayerContents& earlier_layers, Report& report)
-      : instruction_(instruction),
-        run_(run),
-        earlier_layers_(earlier_layers),
-        report_(report),
-        severity_(stage.is_in_final_image ? Severity::Warning : Severity::Note),
-        is_housekeeping_step_(std::ranges::all_of(instruction.commands, is_housekeeping)),
-        working_directory_(run.directory) {}
-
-  // Returns what the step adds to the image.
-  LayerContents check() {
-    for (const ShellCommand& command : instruction_.commands) {
-      const std::string program = command.program();
-      const std::vector<ShellWord> operands = command.operands();
-      if (program == "cd" && !operands.empty()) change_directory(operands.front().text);
-      if (program == "rm") check_file_removal(operands);
-      if (command.is_package_manager()) {
-        check_package_changes(command, operands);
-        check_cache_cleaning(command);
-      }
-      check_recursive_change(command, recursively_changed_paths(command, operands));
-      record_outputs(command);
-    }
-    return std::move(this_layer_);
-  }
-
- private:
-  // After `cd $DIR`, relative paths resolve below a placeholder, and so match no real path.
-  void change_directory(const std::string& argument) {
-    working_directory_ = resolve_argument(argument, working_directory_).value_or(RootPath("/unknown"));
-  }
-
-  void record_outputs(const ShellCommand& command) {
-    for (const std::string& output : output_paths(command)) {
-      const std::optional<RootPath> path = resolve_argument(output, working_directory_);
-      if (path && *path != working_directory_) this_layer_.add_path(*path);
-    }
-  }
-
-  bool is_mounted(const RootPath& path) const {
-    return std::ranges::any_of(run_.mounts,
-                               [&](const plan::Mount& mount) { return mount.target.contains(path); });
-  }
-
-  // A "housekeeping" step has only commands such as `rm`, `chmod` and `apt-get clean`. Such a step adds no
-  // files, so any file that the step touches must be in an earlier layer.
-  bool is_in_earlier_layer(const ShellWord& argument) const {
-    const std::optional<RootPath> path = resolve_argument(argument.text, working_directory_);
-    if (!path) return is_housekeeping_step_;
-    if (this_layer_.overlaps(*path) || earlier_layers_.empty_directories.contains(*path)) return false;
-    if (is_mounted(*path)) return false;
-    return is_housekeeping_step_ || earlier_layers_.overlaps(*path);
-  }
-
-  void check_file_removal(const std::vector<ShellWord>& operands) {
-    // Matches the usual cleanup after an install: "/var/lib/apt/lists/*", "/tmp/*" or "/root/.cache".
-    static const Regex kTemporaryFiles(R"(^/(var/|tmp/\*|root/\.cache))");
-
-    for (const ShellWord& operand : operands) {
-      // These small files are removed for their effect, and not for their size.
-      const bool is_configuration =
-          operand.text.starts_with("/etc/") || operand.text.ends_with("EXTERNALLY-MANAGED");
-      const bool is_own_cleanup = !is_housekeeping_step_ && kTemporaryFiles.matches(operand.text);
-      if (is_configuration || is_own_cleanup || !is_in_earlier_layer(operand)) continue;
-      report_late_removal(operand.written, quote(operand.text));
-      return;
-    }
-  }
-
-  // Records the packages that the command installs, or checks the packages that the command removes.
-  void check_package_changes(const ShellCommand& command, const std::vector<ShellWord>& operands) {
-    const bool is_removal = command.has_any_word({"remove", "purge", "uninstall", "del"});
-    for (const ShellWord& operand : operands) {
-      const std::string& package = operand.text;
-      const bool is_subcommand =
-          is_one_of(package, {"pip", "install", "add", "remove", "purge", "uninstall", "del"});
-      if (is_subcommand) continue;
-      if (!is_removal) {
-        this_layer_.packages.insert(package);
-        continue;
-      }
-
-      if (this_layer_.packages.contains(package)) continue;
-      if (is_housekeeping_step_ || earlier_layers_.packages.contains(package)) {
-        report_late_removal(operand.written, quote(package));
-        return;
-      }
-    }
-  }
-
-  // Reports commands such as `apt-get clean` and `pip cache purge` in a step that installs nothing.
-  void check_cache_cleaning(const ShellCommand& command) {
-    if (is_housekeeping_step_ && command.has_any_word({"clean", "cache"})) {
-      report_late_removal(command.first_written_word(), "the package cache");
-    }
-  }
-
-  // Only the first late removal of a step is reported.
-  void report_late_removal(const std::string& word, const std::string& description) {
-    if (has_reported_removal_) return;
-    has_reported_removal_ = true;
-    report_.add(
-        instruction_,
-        {.rule = "LateRemoval",
-         .severity = severity_,
-         .word = word,
-         .message = "removing " + description + " here saves nothing: an earlier layer holds it",
-         .remedy = "remove the files in the step that adds them, or mount them with RUN --mount=type=bind"});
-  }
-
-  // The operands below which the command changes the owner or the mode of every file.
-  std::span<const ShellWord> recursively_changed_paths(const ShellCommand& command,
-                                                       std::span<const ShellWord> operands) const {
-    static const Regex kRecursiveOption("^(-[a-z]*R[a-z]*|--recursive)$");  // matches "-R" and "-hR"
-    if (operands.empty()) return {};
-    const std::string program = command.program();
-
-    // fix-permissions is a script in Jupyter's and Red Hat's base images.
-    if (program == "fix-permissions") return operands;
-    if (is_one_of(program, {"chmod", "chown", "chgrp"}) && command.find_word(kRecursiveOption) != nullptr) {
-      return operands.subspan(1);  // the first operand is the mode or the owner
-    }
-    if (program == "find" && is_housekeeping_step_ && command.has_any_word({"chmod", "chown"})) {
-      return operands.first(1);
-    }
-    return {};
-  }
-
-  void check_recursive_change(const ShellCommand& command, std::span<const ShellWord> paths) {
-    for (const ShellWord& path : paths) {
-      if (!is_in_earlier_layer(path)) continue;
-      report_.add(
-          instruction_,
-          {.rule = "RecursiveChange",
-           .severity = severity_,
-           .word = command.first_written_word(),
-           .message = fmt::format("{} puts every file under {} into this layer again", command.program(),
-                                  quote(path.text)),
-           .remedy = "make the change in the step that writes the files, or use COPY --chown and --chmod"});
-      return;
-    }
-  }
-
-  const AnalyzedInstruction& instruction_;
-  const plan::Run& run_;
-  const LayerContents& earlier_layers_;
-  Report& report_;
-  const Severity severity_;  // waste matters less in a stage that is not part of the final image
-  const bool is_housekeeping_step_;
-
-  RootPath working_directory_;
-  LayerContents this_layer_;
-  bool has_reported_removal_ = false;
-};
 
 // Adds the contents of a RUN's layer to `layers`.
 void record_run(const AnalyzedInstruction& instruction, LayerContents added, LayerContents& layers) {
@@ -194,7 +27,12 @@ void record_run(const AnalyzedInstruction& instruction, LayerContents added, Lay
   }
 
   for (const RootPath& path : added.paths) layers.add_path(path);
+  for (const RootPath& path : added.large_paths) layers.add_large_path(path);
   layers.packages.merge(added.packages);
+}
+
+bool is_package_file(const std::string& name) {
+  return name.ends_with(".whl") || name.ends_with(".deb") || name.ends_with(".rpm");
 }
 
 // Adds the contents of a COPY's layer to `layers`.
@@ -209,7 +47,15 @@ void record_copy(const plan::Copy& copy, LayerContents& layers) {
     std::string name;
     if (const auto* path = std::get_if<plan::PathInput>(&input)) name = RootPath(path->pattern).name();
     const bool adds_single_file = copy.into_directory && kSingleFileName.matches(name);
-    layers.add_path(adds_single_file ? copy.destination / name : copy.destination);
+    const RootPath added_path = adds_single_file ? copy.destination / name : copy.destination;
+
+    // The rule ShippedPackageFile reports a package file, so the file's removal needs no second warning.
+    const bool is_heredoc = std::holds_alternative<plan::InlineInput>(input);
+    if (is_heredoc || seems_small(name) || is_package_file(name)) {
+      layers.add_path(added_path);
+    } else {
+      layers.add_large_path(added_path);
+    }
   }
 }
 
@@ -224,8 +70,7 @@ void check_copied_files(const AnalyzedStage& stage, const AnalyzedInstruction& i
     if (path == nullptr) continue;
     const std::string name = RootPath(path->pattern).name();
 
-    const bool is_package_file = name.ends_with(".whl") || name.ends_with(".deb") || name.ends_with(".rpm");
-    if (is_package_file && stage.is_in_final_image && !is_export_stage) {
+    if (is_package_file(name) && stage.is_in_final_image && !is_export_stage) {
       report.add(instruction,
                  {.rule = "ShippedPackageFile",
                   .word = name,
@@ -261,8 +106,8 @@ void check_waste(const AnalyzedFile& file, Report& report) {
         record_copy(*copy, layers);
       } else if (const auto* workdir = instruction.planned<plan::MakeDirectory>()) {
         if (!layers.overlaps(workdir->path)) layers.empty_directories.insert(workdir->path);
-      } else if (const auto* run = instruction.planned<plan::Run>()) {
-        LayerContents added = RunWasteChecker(stage, instruction, *run, layers, report).check();
+      } else if (instruction.planned<plan::Run>() != nullptr) {
+        LayerContents added = check_late_changes(stage, instruction, layers, report);
         record_run(instruction, std::move(added), layers);
       }
     }

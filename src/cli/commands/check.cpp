@@ -9,9 +9,11 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json.hpp"
+#include "check/repeats.hpp"
 #include "cli/build_flags.hpp"
 #include "cli/commands.hpp"
 #include "cli/findings_report.hpp"
+#include "cli/flag_values.hpp"
 #include "cli/format_flag.hpp"
 #include "driver/build_files.hpp"
 #include "driver/stack_file.hpp"
@@ -49,6 +51,8 @@ class CheckCommand final : public Command {
     arguments.option("-f,--file", "FILE", file_option_, "Another way to give FILE, as in slipway build");
     arguments.repeated("--build-arg", "NAME[=VALUE]", flags_.build_args,
                        "Set a build argument; without a value, use the environment variable NAME");
+    arguments.repeated("--build-context", "NAME=SOURCE", flags_.build_contexts,
+                       "Take NAME for a named context, and not for an image; SOURCE is not read");
     format_.declare(arguments, {OutputFormat::Sarif});
   }
 
@@ -57,7 +61,7 @@ class CheckCommand final : public Command {
 
     std::vector<Finding> findings;
     try {
-      findings = check_build_file();
+      findings = check::merge_repeats(check_build_file(), check::RepeatSummary::Lines);
     } catch (const Error& error) {
       // A tool that reads only the report must also learn that the file could not be parsed.
       const bool is_syntax_error = error.fault() == Fault::Input && error.place();
@@ -81,7 +85,7 @@ class CheckCommand final : public Command {
   }
 
   std::vector<Finding> check_dockerfile(const dockerfile::Dockerfile& file) const {
-    return check::examine(file, flags_.plan_options());
+    return check::examine(file, flags_.plan_options(), parse_build_context_flags(flags_.build_contexts));
   }
 
   // Checks the Dockerfile that is generated from the stack, and points the findings at the lines
@@ -106,7 +110,7 @@ class CheckCommand final : public Command {
 
   std::string path_argument_ = ".";
   std::string file_option_;  // overrides `path_argument_`
-  BuildFlags flags_;         // only the build arguments are set
+  BuildFlags flags_;         // only the build arguments and the named contexts are set
   FormatFlag format_;
 };
 

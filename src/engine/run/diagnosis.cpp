@@ -38,6 +38,13 @@ constexpr const char* kCertificateAdvice =
 constexpr const char* kConnectionAdvice =
     "the network failed: try again, check that the step has network access (--network), or set a proxy or a "
     "mirror in the site settings";
+constexpr const char* kGpuListAdvice =
+    "torch found no GPU to compile for, since a build sees no GPU: name the GPUs in TORCH_CUDA_ARCH_LIST, as "
+    "in ARG TORCH_CUDA_ARCH_LIST=\"8.0;9.0\"";
+constexpr const char* kBuildIsolationAdvice =
+    "the package imports torch, but is built in an isolated environment that lacks torch: install torch "
+    "first, "
+    "and then the package with --no-build-isolation";
 constexpr const char* kGeneralAdvice =
     "slipway logs prints the step's whole output, slipway shell enters the step's files, and build --resume "
     "continues from those files";
@@ -47,7 +54,7 @@ struct OutputPatterns {
   // Most lines match nothing. This one search rules such lines out before the other patterns are tried.
   RE2 any_keyword{
       R"((?i)error|fatal|undefined ref|^E: |memory|killed|bad_alloc|space left|quota|certif|resol|connect)"
-      R"(|unreachable|bad address|timed out|not known)",
+      R"(|unreachable|bad address|timed out|not known|arch_flags|pip-build-env|builds-v\d|build wheel did not)",
       RE2::Latin1};
 
   RE2 colour_code{R"(\x1b\[[\d;]*[mK])", RE2::Latin1};
@@ -99,6 +106,14 @@ struct OutputPatterns {
       R"(|Name or service not known|bad address '|connection (?:refused|timed out|reset))"
       R"(|network is unreachable|(?:failed to|can't|could not) connect|read timed out)",
       RE2::Latin1};
+
+  // With no GPU and no TORCH_CUDA_ARCH_LIST, this function of torch indexes an empty list.
+  RE2 gpu_list_frame{"in _get_cuda_arch_flags", RE2::Latin1};
+  RE2 index_error{R"(\bIndexError: )", RE2::Latin1};
+
+  // The directories of pip's and uv's build environments, and a step that pip takes only with isolation.
+  RE2 isolated_build{R"(/pip-build-env-|/builds-v\d+/|requirements to build wheel did not run)", RE2::Latin1};
+  RE2 missing_torch{"Error: No module named 'torch'", RE2::Latin1};
 };
 
 const OutputPatterns& output_patterns() {
@@ -146,6 +161,7 @@ void Diagnosis::read_line(std::string& line) {
   RE2::GlobalReplace(&line, patterns.colour_code, "");
   note_first_error(line);
   note_common_causes(line);
+  note_torch_problems(line);
 }
 
 // The first compiler error is preferred to any other error, even to an earlier error.
@@ -198,12 +214,22 @@ void Diagnosis::note_common_causes(const std::string& line) {
   }
 }
 
+void Diagnosis::note_torch_problems(const std::string& line) {
+  const OutputPatterns& patterns = output_patterns();
+  if (RE2::PartialMatch(line, patterns.gpu_list_frame)) has_gpu_list_frame_ = true;
+  if (has_gpu_list_frame_ && RE2::PartialMatch(line, patterns.index_error)) lacks_gpu_list_ = true;
+  if (RE2::PartialMatch(line, patterns.isolated_build)) is_isolated_build_ = true;
+  if (RE2::PartialMatch(line, patterns.missing_torch)) lacks_torch_ = true;
+}
+
 std::vector<std::string> Diagnosis::advice_for(const CommandFailure& failure) const {
   // A lack of disk space or memory can cause any other symptom, so such advice stands alone.
   if (failure.is_disk_full || shortage_ == Shortage::Disk) return {kDiskAdvice};
   if (shortage_ == Shortage::Memory || failure.exit_status == kStatusKilled) return {kMemoryAdvice};
   // A compiler error explains the failure, and guesses would only distract from that error.
   if (has_compiler_error_) return advice_on_compiler_error(first_error_);
+  if (lacks_gpu_list_) return {kGpuListAdvice};
+  if (lacks_torch_ && is_isolated_build_) return {kBuildIsolationAdvice};
 
   std::vector<std::string> advice;
   if (network_problem_ == NetworkProblem::Certificate) advice.emplace_back(kCertificateAdvice);

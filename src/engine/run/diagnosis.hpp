@@ -4,7 +4,8 @@
 //
 // The last lines of a parallel build's log seldom show the cause of the failure. A Diagnosis therefore reads
 // all output as it passes. The Diagnosis remembers the first error, and any sign of a common cause: a lack of
-// memory or disk space, a network failure, or an untrusted certificate.
+// memory or disk space, a network failure, an untrusted certificate, or a torch extension that cannot be
+// built.
 
 #include <string>
 #include <string_view>
@@ -43,6 +44,7 @@ class Diagnosis {
   void read_line(std::string& line);
   void note_first_error(const std::string& line);
   void note_common_causes(const std::string& line);
+  void note_torch_problems(const std::string& line);
   std::vector<std::string> advice_for(const CommandFailure& failure) const;
 
   std::string current_line_;
@@ -53,6 +55,11 @@ class Diagnosis {
   Shortage shortage_ = Shortage::None;
   DiskComplaint disk_complaint_ = DiskComplaint::None;
   NetworkProblem network_problem_ = NetworkProblem::None;
+
+  bool has_gpu_list_frame_ = false;  // a traceback has passed through torch's choice of GPUs
+  bool lacks_gpu_list_ = false;
+  bool is_isolated_build_ = false;
+  bool lacks_torch_ = false;
 };
 
 }  // namespace slipway::engine

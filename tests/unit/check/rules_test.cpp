@@ -81,7 +81,7 @@ std::vector<RuleCase> rule_cases() {
        "ENV A=https://gitlab.example.org/a"},
       {"LookAlikeHost", kWarning, 2, "ENV A=https://github.mirror.example/a", "ENV A=https://a.github.io/b"},
       {"FixedJobCount", kWarning, 2, "RUN MAX_JOBS=64 python3 setup.py build", "RUN make -j$(nproc)"},
-      {"FixedJobCount", kWarning, 2, "RUN cmake --build . --parallel 16", "RUN make -j 1"},
+      {"FixedJobCount", kWarning, 2, "RUN cmake --build . --parallel 32", "RUN make -j 1"},
       {"IgnoredFailure", kWarning, 2, "RUN cp a b || true", "RUN grep a b || true"},
       {"RetryLoopSucceeds", kWarning, 2, "RUN for i in 1 2; do a && break || sleep 1; done",
        "RUN for i in 1 2; do a && break; done"},
@@ -96,7 +96,7 @@ std::vector<RuleCase> rule_cases() {
       {"MovingRef", kWarning, 2,
        "RUN git clone https://example.org/a/b.git && git clone c && git checkout v1",
        "RUN git clone https://example.org/a/b.git && git checkout v1"},
-      {"UnverifiedDownload", kWarning, 2, "RUN sha256sum -c a && wget $B && sha256sum b",
+      {"UnverifiedDownload", kNote, 2, "RUN sha256sum -c a && wget $B && sha256sum b",
        "RUN wget $B\nRUN sha256sum b | grep 12"},
       {"LookAlikeHost", kError, 2, "FROM nvrc.io/a:1",
        "FROM gcr.io/a:1\nRUN sed -i s/gpgcheck=0/gpgcheck=1/ a"},
@@ -133,6 +133,12 @@ std::vector<RuleCase> rule_cases() {
       {"JSONArgsRecommended", kWarning, 2, "ENTRYPOINT serve", "ENTRYPOINT exec serve"},
       {"LateRemoval", kNote, 3, "COPY a /a\nRUN rm -r /a\nFROM debian:12",
        "RUN --mount=type=cache,target=/a rm -r /a/b"},
+      {"LostAssignment", kWarning, 2, "RUN FORCE_CUDA=1 && pip install .", "RUN FORCE_CUDA=1 pip install ."},
+      {"HeredocIgnoresFailure", kWarning, 2, "RUN <<EOF\nmake\nrm a\nEOF",
+       "RUN <<EOF\nset -e\nmake\nrm a\nEOF"},
+      {"NativeTarget", kWarning, 2, "RUN nvcc -arch=native a.cu", "RUN nvcc -arch=sm_90 a.cu"},
+      {"CopyBeforeTorch", kWarning, 2, "COPY . /app\nRUN pip install torch",
+       "RUN pip install torch\nCOPY . /app"},
   };
 }
 

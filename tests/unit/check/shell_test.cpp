@@ -60,6 +60,7 @@ TEST(ShellReader, SplitsAScriptIntoCommands) {
       // Redirections and heredocs.
       {"a >b 2>> c <d 2>&1 &>e", "[a](>b)(>>c)(<d)(>e);"},
       {"cat <<-EOF >a\nrm b\n\tEOF\nc", "[cat](>a); [c];"},
+      {"read a <<< 1.2 >b\nc", "[read][a](>b); [c];"},
       // Nested scripts.
       {"echo $(a | b) `c` $((1 + 2))", "[a]@echo| [b]@echo; [c]@echo; [echo][$()][$()][$()];"},
       {"A=$(date)", "[date]@=; {A=$()};"},

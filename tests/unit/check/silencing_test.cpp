@@ -63,6 +63,17 @@ TEST(Secrets, AreInNoFindingEvenIfTheirRuleIsSilenced) {
   }
 }
 
+TEST(Secrets, AreHiddenBeyondTheLimitOnFindings) {
+  std::string text = "FROM a:1\nENV TOKEN=hunter2 \\\n  A=$TARGETOS\n";
+  // The rule TrailingComment runs first, and uses up the limit.
+  for (int count = 0; count < 1'000; ++count) text += "USER a #\n";
+  const std::vector<Finding> findings = findings_in(text);
+  for (const Finding& finding : findings) {
+    EXPECT_EQ(finding.place->text.empty(), finding.place->line <= 3) << finding.rule;
+  }
+  EXPECT_EQ(findings.front().place->line, 3);
+}
+
 // Knows every image, and no named context.
 class AnyImageResolver : public plan::Resolver {
  public:
@@ -78,7 +89,8 @@ class AnyImageResolver : public plan::Resolver {
 std::string build_warnings(const std::string& text) {
   const dockerfile::Dockerfile file = dockerfile::parse(text, "Dockerfile");
   AnyImageResolver resolver;
-  return rules_and_lines(warnings_for(plan::make_graph(file, {}, resolver), file, {}, {}));
+  plan::Graph graph = plan::make_graph(file, {}, resolver);
+  return rules_and_lines(warnings_for(graph, file, {}, {}));
 }
 
 TEST(BuildWarnings, ListErrorsFirstAndOmitNotesAndUnneededStages) {
@@ -89,11 +101,19 @@ TEST(BuildWarnings, ListErrorsFirstAndOmitNotesAndUnneededStages) {
 
 TEST(BuildWarnings, IgnoreAnErrorInAnUnneededStage) {
   EXPECT_EQ(build_warnings("FROM a:1\nEXPOSE http\nFROM a:1\n"), "");
+  EXPECT_EQ(build_warnings("ARG A=1\nFROM a:$A\nEXPOSE http\nFROM a:1\nENV B=1 B=2\n"), "DuplicateKey@5");
+}
+
+TEST(BuildWarnings, MergeRepeatsOnlyAmongTheNeededStages) {
+  const std::string stage = "FROM a:1\nENV A=1 A=2\n";
+  EXPECT_EQ(build_warnings(stage + stage + "ENV A=1 A=2\n"), "DuplicateKey@4");
 }
 
 TEST(BuildWarnings, FailTheBuildOnlyForBuildKitsRules) {
   EXPECT_EQ(build_warnings("# check=error=true\nFROM a:1\nENV A=1 A=2"), "DuplicateKey@3");
   EXPECT_THROW(build_warnings("# check=error=true\nFROM a:1\nWORKDIR relative"), Error);
+  // Without the directive, this finding is only a note.
+  EXPECT_THROW(build_warnings("# check=error=true\nFROM a:1\nCMD serve"), Error);
 }
 
 }  // namespace

@@ -60,6 +60,23 @@ TEST(Diagnosis, AdvisesOnTheLikeliestCause) {
       {"a.c:2:10: fatal error: 'a/b.hpp' file not found\n", {.exit_status = 1}, "if a/b.hpp belongs"},
       {"a.h:1:1: error: inlining failed: target specific option mismatch\n", {.exit_status = 1}, "key cpu"},
       {"Connection refused\na.c:1: error: x\n", {.exit_status = 127}, ""},
+      {"  File \"a.py\", line 1, in _get_cuda_arch_flags\nIndexError: list index out of range\n",
+       {.exit_status = 1},
+       "TORCH_CUDA_ARCH_LIST"},
+      {"  File \"a.py\", line 1, in _get_cuda_arch_flags\nValueError: Unknown CUDA arch\n",
+       {.exit_status = 1},
+       ""},
+      {"IndexError: list index out of range\n", {.exit_status = 1}, ""},
+      {"  File \"/tmp/pip-build-env-a/b.py\"\n  ModuleNotFoundError: No module named 'torch'\n",
+       {.exit_status = 1},
+       "--no-build-isolation"},
+      {"  File \"/c/uv/builds-v0/.tmp/b.py\"\n  ModuleNotFoundError: No module named 'torch'\n",
+       {.exit_status = 1},
+       "--no-build-isolation"},
+      {"  File \"/tmp/pip-build-env-a/b.py\"\n  ModuleNotFoundError: No module named 'numpy'\n",
+       {.exit_status = 1},
+       ""},
+      {"ModuleNotFoundError: No module named 'torch'\n", {.exit_status = 1}, ""},
   };
   for (const Case& test : cases) {
     const std::string remedy = diagnose(test.output, test.failure).remedy();
