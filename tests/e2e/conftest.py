@@ -1,8 +1,11 @@
 """Fixtures for the end-to-end tests. They run the real program, which $SLIPWAY names."""
 
+import math
 import os
+import random
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -13,6 +16,24 @@ from recipe_lab import rehearsal  # noqa: F401 - a fixture
 from stack_lab import stack, stack_site  # noqa: F401 - fixtures
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+SECONDS_OF_DAY = 24 * 3600
+
+
+def pytest_addoption(parser):
+    parser.addoption("--deadline", type=float, help="skip the tests that would start after this Unix time")
+
+
+def pytest_collection_modifyitems(config, items):
+    """With a deadline, each day starts at another test, so that the same tests are not always the ones left out."""
+    if (deadline := config.getoption("deadline")) and items:
+        first = random.Random(int(deadline // SECONDS_OF_DAY)).randrange(len(items))
+        items[:] = items[first:] + items[:first]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if time.time() > (item.config.getoption("deadline") or math.inf):
+        pytest.skip("the run's deadline has passed")
 
 
 @pytest.fixture(scope="session")
@@ -42,3 +63,11 @@ def user(program, busybox):
     tool("chown", "-R", "4242:4343", folder)
     yield slipway
     tool("rm", "-rf", folder)
+
+
+@pytest.fixture
+def root(slipway):
+    """The context, as the root of a system."""
+    for name in ("etc", "usr/lib"):
+        (slipway.context / name).mkdir(parents=True)
+    return slipway.context
