@@ -34,7 +34,9 @@ slipway_module(team USES slipway_cache slipway_compiles)
 slipway_module(engine USES slipway_plan slipway_team slipway_git slipway_importer PRIVATE PkgConfig::re2)
 slipway_module(cluster USES slipway_engine)
 slipway_module(gpu USES slipway_base PRIVATE PkgConfig::zstd ZLIB::ZLIB)
-slipway_module(audit USES slipway_gpu slipway_image PRIVATE PkgConfig::elf PkgConfig::re2 PkgConfig::sqlite ${CMAKE_DL_LIBS})
+slipway_module(audit USES slipway_gpu slipway_image
+               PRIVATE slipway_check PkgConfig::elf PkgConfig::re2 PkgConfig::sqlite ${CMAKE_DL_LIBS})
+slipway_embed(slipway_audit knowledge)
 slipway_module(stack USES slipway_gpu slipway_dockerfile slipway_git slipway_registry PRIVATE PkgConfig::archive PkgConfig::re2)
 slipway_embed(slipway_stack kit presets recipes)
 slipway_module(driver USES slipway_audit slipway_cache slipway_check slipway_exporter slipway_importer slipway_stack

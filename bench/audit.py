@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -76,22 +77,33 @@ def speed(args: argparse.Namespace) -> None:
 
 
 def predict(args: argparse.Namespace) -> None:
-    """Compiles one kernel for each target, and writes the audit's verdicts beside the programs."""
+    """Compiles one kernel into a program for each target. A newer nvcc adds programs with its PTX and its cubin."""
     folder = Path(args.subject)
     folder.mkdir(exist_ok=True)
     (folder / "kernel.cu").write_text(KERNEL)
-    for code in CODES.split():
+    programs = [(code, "nvcc", code) for code in CODES.split()]
+    if args.newer_nvcc:
+        programs += [(f"newer-{code}", args.newer_nvcc, code) for code in ("compute_90", "sm_90")]
+    for name, nvcc, code in programs:
         gencode = f"-gencode=arch={code.replace('sm_', 'compute_')},code={code}"
-        subprocess.run(["nvcc", gencode, folder / "kernel.cu", "-o", folder / code], check=True)
-    verdicts = {row["path"][1:]: row["verdict"] for row in report(args, f"--gpu={args.gpu}")["coverage"]}
-    (folder / "verdicts.json").write_text(json.dumps(verdicts))
+        libraries = f"-L{Path(nvcc).parent.parent}/lib"
+        subprocess.run([nvcc, gencode, libraries, folder / "kernel.cu", "-o", folder / name], check=True)
 
 
 def confirm(args: argparse.Namespace) -> None:
-    """On a machine with that GPU, runs what `predict` made."""
-    for name, verdict in json.loads((Path(args.subject) / "verdicts.json").read_text()).items():
-        runs = subprocess.run([Path(args.subject).resolve() / name], check=False).returncode == 0
-        print(name, verdict, "runs" if runs else "fails", "agrees" if runs == (verdict != "missing") else "DIFFERS")
+    """On a machine with a GPU, runs what `predict` made, and compares with `slipway test` and `audit --driver`."""
+    (device,) = json.loads(output(args.slipway, "test", "--format=json", args.subject))["devices"]
+    print(device["product"], device["driver"])
+    for file in device["files"]:
+        program = Path(args.subject).resolve() / file["path"][1:]
+        runs = subprocess.run([program], check=False).returncode == 0
+        with tempfile.TemporaryDirectory() as alone:
+            shutil.copy(program, alone)
+            audit = [args.slipway, "audit", f"--gpu={device['gpu']}", f"--driver={device['driver']}", alone]
+            passes = subprocess.run(audit, check=False, stdout=subprocess.DEVNULL).returncode == 0
+        all_agree = runs == passes == (file["loaded"] > 0) and file["agrees"]
+        outcome = "runs" if runs else f"fails {list(file['refused'])}"
+        print(program.name, file["verdict"], outcome, "agrees" if all_agree else "DIFFERS")
 
 
 def main() -> None:
@@ -101,7 +113,7 @@ def main() -> None:
     parser.add_argument("subject", help="a folder, or for speed also an OCI layout")
     parser.add_argument("--slipway", default="build/slipway")
     parser.add_argument("--amd", action="store_true", help="compare with llvm-objdump, not cuobjdump")
-    parser.add_argument("--gpu", default="h100")
+    parser.add_argument("--newer-nvcc", help="of a later toolkit than the driver's")
     parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_args()
     jobs[args.job](args)

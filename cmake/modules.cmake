@@ -31,13 +31,14 @@ function(slipway_embed target)
   file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" ${patterns})
   list(FILTER names EXCLUDE REGEX "__pycache__|\\.lock$")
   list(TRANSFORM names PREPEND "${PROJECT_SOURCE_DIR}/" OUTPUT_VARIABLE paths)
-  set(output "${PROJECT_BINARY_DIR}/generated/embedded_files.inc")
+  set(directory "${PROJECT_BINARY_DIR}/generated/${target}")
+  set(output "${directory}/embedded_files.inc")
   add_custom_command(OUTPUT "${output}" DEPENDS ${paths} VERBATIM
                      COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DFILES=${names}" "-DOUTPUT=${output}"
                              -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake")
-  add_custom_target(embedded_files DEPENDS "${output}")
-  add_dependencies(${target} embedded_files)
-  target_include_directories(${target} PRIVATE "${PROJECT_BINARY_DIR}/generated")
+  add_custom_target(${target}_files DEPENDS "${output}")
+  add_dependencies(${target} ${target}_files)
+  target_include_directories(${target} PRIVATE "${directory}")
 endfunction()
 
 # slipway_note_commit(TARGET) lets the target include commit.hpp, which every build brings up to date.

@@ -1,11 +1,15 @@
-// Audits an image or a directory: runs the rules about GPU code, linking, Python packages and layers on its
-// inventory (its file tree, with facts about the files), and gathers their findings in a Report. audit() and
-// survey(), at the end of this file, are declared in report.hpp.
+// Audits an image or a directory: runs the rules about its start, GPU code, linking, Python packages and
+// layers on its inventory (its file tree, with facts about the files), and gathers their findings in a
+// Report. The functions at the end of this file are declared in report.hpp.
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
+#include "audit/base_image.hpp"
 #include "audit/report.hpp"
 #include "audit/rules/rules.hpp"
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 
 namespace slipway::audit {
@@ -48,41 +52,16 @@ std::string size_category(const AuditContext& context, const RootPath& path) {
 void record_packages_and_sizes(AuditContext& context) {
   Report& report = context.report;
   report.os_id = read_os_id(context.inventory);
-  report.packages = context.packages.installed();
+  if (const std::optional<image::Config>& config = context.inventory.config) {
+    report.created = config->created;
+    report.platform = config->platform.str();
+  }
+  if (context.inventory.manifest_digest != Digest()) report.digest = context.inventory.manifest_digest.str();
+  report.components = context.build_info.components;
+  report.packages = context.packages.installed_with_sizes();
   image::walk(context.inventory.root, [&](const RootPath& path, const image::Node& node) {
     if (node.info.size > 0) report.sizes[size_category(context, path)] += node.info.size;
   });
-}
-
-// Whether a code unit (a file or directory with GPU code) comes from the base image, and is unused by the
-// stack, which is the TOML description that the image was built from.
-bool is_unused_base_unit(const CodeUnit& unit, const InheritedFiles& inherited) {
-  if (!inherited.is_unused_base_path(RootPath(unit.path))) return false;
-  // A directory of GPU kernels, such as rocblas/library, is in use whenever its library is loaded.
-  return unit.kernel_library.empty() || !inherited.stack_loads_library(unit.kernel_library);
-}
-
-bool concerns_only_unused_base_files(const Finding& finding, const AuditContext& context) {
-  if (finding.rule == "UnknownGpu") return false;
-
-  const InheritedFiles& inherited = *context.inherited_files;
-  const bool is_about_gpu_code =
-      finding.rule == "MissingCode" || finding.rule == "UnknownCode" || finding.rule == "PartialCode";
-  if (!is_about_gpu_code) return inherited.is_unused_base_path(RootPath(finding.path));
-
-  // A finding about GPU code concerns a whole package, so all of the package's code units must be unused.
-  for (const CodeUnit& unit : context.report.units) {
-    if (unit.package == finding.package && !is_unused_base_unit(unit, inherited)) return false;
-  }
-  return true;
-}
-
-void lower_base_image_findings_to_notes(AuditContext& context) {
-  for (Finding& finding : context.report.findings) {
-    if (finding.severity == Severity::Note || !concerns_only_unused_base_files(finding, context)) continue;
-    finding.severity = Severity::Note;
-    finding.remedy = "the file comes from the base image, and nothing in the stack loads the file";
-  }
 }
 
 void report_unreadable_paths(AuditContext& context) {
@@ -100,29 +79,52 @@ void report_unreadable_paths(AuditContext& context) {
 
 }  // namespace
 
-Report audit(const Inventory& inventory, const std::vector<gpu::Target>& gpus,
-             const std::optional<StackOrigin>& origin) {
-  // Find the installed packages, and for a stack, the base image's files that the stack does not use.
+Report audit(const Inventory& inventory, const AuditRequest& request) {
+  // Find the installed packages, and follow the image's start.
   AuditContext context(inventory);
-  if (origin) context.inherited_files.emplace(inventory, context.packages, *origin);
-  context.report.gpus = as_devices(gpus);
+  const ReachInput input{.inventory = inventory,
+                         .packages = context.packages,
+                         .build_info = context.build_info,
+                         .user = context.user,
+                         .start = context.start,
+                         .deleted_libraries = context.deleted_libraries,
+                         .loader = context.loader};
+  context.report.gpus = as_devices(request.gpus);
+  context.report.driver = request.driver;
 
-  // Apply the rules. Findings of equal severity are reported in this order.
-  check_gpu_coverage(context);
+  // Following the imports takes about as long as the rules that do not depend on the result.
+  parallel_for(2, [&](size_t job) {
+    if (job == 0) {
+      context.reach = find_reach(input);
+      return;
+    }
+    check_gpu_coverage(context);
+    check_python_packages(context);
+    check_later_needs(context);
+    check_layers(context);
+    record_packages_and_sizes(context);
+  });
+  if (request.origin) context.inherited_files.emplace(input, context.reach, *request.origin);
+
+  // Among findings of equal severity, those of the next rules come first.
+  std::vector<Finding> other_findings = std::exchange(context.report.findings, {});
+  check_start(context);
   check_linking(context);
-  check_python_packages(context);
-  check_layers(context);
-  if (origin) lower_base_image_findings_to_notes(context);
+  check_absent_files(context);
+  check_access(context);
+  std::ranges::move(other_findings, std::back_inserter(context.report.findings));
+  check_agreements(context);
+  check_host_needs(context);
+  if (request.origin) lower_base_image_findings_to_notes(context, *request.origin);
   report_unreadable_paths(context);
 
-  record_packages_and_sizes(context);
   std::ranges::stable_sort(context.report.findings, {}, &Finding::severity);
   return std::move(context.report);
 }
 
-Report survey(const Inventory& inventory) {
+Report survey(const Inventory& inventory, const std::vector<gpu::Target>& gpus) {
   AuditContext context(inventory);
-  // With no GPUs to check, this call serves to collect the code units.
+  context.report.gpus = as_devices(gpus);
   check_gpu_coverage(context);
   record_packages_and_sizes(context);
   return std::move(context.report);

@@ -19,14 +19,18 @@
 namespace slipway::audit {
 namespace {
 
+// A wheel's file is named DISTRIBUTION-VERSION-TAGS.whl.
+std::string distribution_of_wheel(const Json& wheel) {
+  return normalize_python_name(cut(string_at(wheel, "file"), '-').before);
+}
+
 // The distributions in the component's `provides`, and the distributions of the wheels that it built.
 std::vector<std::string> distributions_of_component(const Json& component, const Json& wheels) {
   std::vector<std::string> distributions = strings_at(component, "provides");
   const std::string component_name = string_at(component, "name");
   for (const Json& wheel : wheels) {
     if (string_at(wheel, "component") != component_name) continue;
-    // A wheel's file is named DISTRIBUTION-VERSION-TAGS.whl.
-    distributions.push_back(normalize_python_name(cut(string_at(wheel, "file"), '-').before));
+    distributions.push_back(distribution_of_wheel(wheel));
   }
   return distributions;
 }
@@ -34,6 +38,12 @@ std::vector<std::string> distributions_of_component(const Json& component, const
 void read_component(const Json& component, const Json& wheels, BuildInfo& info) {
   std::vector<std::string> names = distributions_of_component(component, wheels);
   info.provided_distributions.insert(names.begin(), names.end());
+  info.components.push_back({.name = string_at(component, "name"),
+                             .version = string_at(component, "version"),
+                             .source = string_at(component, "source"),
+                             .commit = string_at(component, "commit"),
+                             .sha256 = string_at(component, "sha256"),
+                             .distributions = names});
 
   // The component's settings apply to its distributions, and to files listed under the component's name.
   names.push_back(string_at(component, "name"));
@@ -57,6 +67,12 @@ BuildInfo parse_build_info(std::string_view text) {
     read_component(component, array_at(document, "wheels"), info);
   }
 
+  for (const Json& wheel : array_at(document, "wheels"))
+    info.built_distributions.insert(distribution_of_wheel(wheel));
+  for (const Json& test : array_at(document, "gpu_smoke")) {
+    info.gpu_smoke_tests.push_back({.name = string_at(test, "name"), .script = string_at(test, "script")});
+  }
+
   // The top-level `relax` maps a distribution to those of its requirements that may stay unmet.
   const Json& relax = object_at(document, "relax");
   for (const auto& entry : relax.items()) {
@@ -69,6 +85,14 @@ BuildInfo parse_build_info(std::string_view text) {
 }
 
 }  // namespace
+
+const std::string* BuildInfo::component_of(const RootPath& path) const {
+  for (RootPath ancestor = path; !ancestor.is_root(); ancestor = ancestor.parent()) {
+    const auto component = component_of_path.find(ancestor.str());
+    if (component != component_of_path.end()) return &component->second;
+  }
+  return nullptr;
+}
 
 BuildInfo BuildInfo::read(const Inventory& inventory) {
   const std::string_view text = inventory.text_of(RootPath(kit_names::kBuildInfoFile));

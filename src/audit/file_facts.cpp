@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "audit/readers/package_records.hpp"
 #include "audit/readers/rpm_database.hpp"
 #include "audit/secrets.hpp"
 #include "base/units.hpp"
@@ -29,6 +30,8 @@ constexpr uint64_t kMaxCredentialFileSize = 256 * kKiB;
 enum class FileKind {
   MetadataText,
   RpmDatabase,
+  CondaRecord,
+  DebianCopyright,
   Ptx,
   SourceCode,  // is never probed for a binary format
   NvidiaCode,
@@ -40,15 +43,19 @@ FileKind kind_of_file(std::string_view path) {
   static const RE2 metadata_text(R"(\.(?:dist|egg)-info(?:/(?:METADATA|RECORD|PKG-INFO|requires\.txt))?$)"
                                  R"(|/torch/version\.py$)"
                                  R"(|/etc/ld\.so\.conf(?:\.d/[^/]+)?$)"
+                                 R"(|^/etc/(?:passwd|group|ld\.so\.cache)$)"
                                  R"(|/os-release$)"
                                  R"(|/pyvenv\.cfg$)"
                                  R"(|^/var/lib/dpkg/(?:status|info/[^/]+\.list)$)"
                                  R"(|/slipway/(?:manifest\.json|files)$)");
   static const RE2 source_code(R"(\.(?:py[ci]?|h|hpp|cuh|inl|cmake|js|html)$)");
+  static const RE2 conda_record(R"(/conda-meta/[^/]+$)");
   const re2::StringPiece text(path.data(), path.size());
 
   if (RE2::PartialMatch(text, metadata_text)) return FileKind::MetadataText;
   if (path.ends_with("/rpmdb.sqlite")) return FileKind::RpmDatabase;
+  if (path.ends_with(".json") && RE2::PartialMatch(text, conda_record)) return FileKind::CondaRecord;
+  if (path.starts_with("/usr/share/doc/") && path.ends_with("/copyright")) return FileKind::DebianCopyright;
   if (path.ends_with(".ptx")) return FileKind::Ptx;
   if (path.ends_with(".cubin") || path.ends_with(".fatbin")) return FileKind::NvidiaCode;
   if (path.ends_with(".hsaco")) return FileKind::AmdCode;
@@ -74,10 +81,13 @@ std::string read_metadata_text(std::string_view path, const FileContent& content
 // A PTX file names its target in a line such as ".target sm_90a".
 void read_ptx_file(const FileContent& content, gpu::CodeList& code) {
   static const RE2 target_directive(R"((?m)^\s*\.target\s+(sm_\d{2,3})([af]?))", RE2::Latin1);
+  static const RE2 version_directive(R"((?m)^\s*\.version\s+(\d+\.\d+))", RE2::Latin1);
   const std::string text = content.read_prefix(kPtxPrefixSize);
+  std::string version;
+  RE2::PartialMatch(text, version_directive, &version);
   gpu::Code ptx{.form = gpu::Code::Form::Ptx};
   if (RE2::PartialMatch(text, target_directive, &ptx.target.processor, &ptx.target.variant)) {
-    code.add(ptx, content.size);
+    code.add(ptx, content.size, 1, leading_version(version));
   }
 }
 
@@ -150,14 +160,21 @@ std::unique_ptr<FileFacts> examine_file(std::string_view path, const FileContent
   } else if (kind == FileKind::MetadataText) {
     facts->text = read_metadata_text(path, content);
   } else if (kind == FileKind::RpmDatabase) {
-    facts->text = list_rpm_packages(content.open());
+    facts->text = list_rpm_packages(content.open(), content.size);
+  } else if (kind == FileKind::CondaRecord) {
+    facts->text = list_conda_package(content.read_prefix(kMaxMetadataSize));
+  } else if (kind == FileKind::DebianCopyright) {
+    facts->text = license_in_debian_copyright(content.read_prefix(kMaxMetadataSize));
   } else if (kind == FileKind::Ptx) {
     read_ptx_file(content, facts->code);
   } else {
     const bool is_binary = kind != FileKind::SourceCode && read_binary_file(content, *facts);
     if (is_binary) return facts;
+    if (!content.can_be_read_again && may_be_script(path, content.read_prefix(kFormatProbeSize))) {
+      facts->script = std::make_unique<Script>(read_script(path, content.read_prefix(kMaxScriptSize)));
+    }
     facts->credential_kind = find_credential_kind(path, content);
-    if (facts->credential_kind.empty()) return nullptr;
+    if (facts->credential_kind.empty() && !facts->script) return nullptr;
   }
   return facts;
 }

@@ -14,6 +14,7 @@
 #include <string_view>
 
 #include "audit/readers/elf.hpp"
+#include "audit/readers/script.hpp"
 #include "base/stream.hpp"
 
 namespace slipway::audit {
@@ -22,6 +23,7 @@ struct FileFacts : BinaryFacts {
   std::optional<gpu::KpackArchive> kpack_archive;  // set for a .kpack archive of AMD GPU code
   std::string text;                                // kept only if is_metadata_file()
   std::string credential_kind;                     // such as "a private key"; empty if the file holds none
+  std::unique_ptr<Script> script;                  // kept only if the file cannot be read again
 };
 
 // Lazy access to a file's bytes.
@@ -30,7 +32,10 @@ struct FileContent {
   // Returns up to `count` bytes from the start of the file. Successive calls must not ask for fewer bytes.
   std::function<std::string(uint64_t count)> read_prefix;
   // Returns the whole file, for random access. For a streamed file, the first call makes a temporary copy.
+  // Other bytes may follow the first `size`.
   std::function<const Fd&()> open;
+  // False for a streamed file. Few scripts matter to an audit, so other scripts are read later, on demand.
+  bool can_be_read_again = false;
 };
 
 // Whether the file describes packages, library search paths or the system. Examples are a Python

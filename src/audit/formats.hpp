@@ -25,6 +25,6 @@ Json report_json(const Report& report);
 Json report_spdx(const Report& report, const std::string& tool, int64_t time);
 
 // A self-contained page, which loads no resources and runs no scripts.
-std::string report_html(const Report& report);
+std::string report_html(const Report& report, const std::string& tool, int64_t time);
 
 }  // namespace slipway::audit

@@ -14,22 +14,6 @@
 namespace slipway::audit {
 namespace {
 
-// The paths that the stack's Python, the image's entrypoint and its command may resolve to.
-std::set<RootPath> programs_started_by_image(const Inventory& inventory) {
-  std::set<RootPath> programs{inventory.resolve(RootPath(kit_names::kPythonProgram))};
-  if (!inventory.config) return programs;
-
-  for (const std::vector<std::string>* command : {&inventory.config->entrypoint, &inventory.config->cmd}) {
-    if (command->empty()) continue;
-    const std::string& program = command->front();
-    programs.insert(inventory.resolve(RootPath(program)));
-    for (const std::string& directory : inventory.split_variable("PATH")) {
-      programs.insert(inventory.resolve(RootPath(directory) / program));
-    }
-  }
-  return programs;
-}
-
 // Evaluates the requirement's environment marker (PEP 508) with only the variable "extra" defined. So a
 // requirement of an extra is ruled out, while a marker with any other variable cannot be evaluated, and is
 // assumed to hold.
@@ -39,26 +23,29 @@ bool may_apply_without_extras(const Requirement& requirement) {
 
 }  // namespace
 
-InheritedFiles::InheritedFiles(const Inventory& inventory, const Packages& packages,
-                               const StackOrigin& origin)
-    : inventory_(inventory),
-      packages_(packages),
+InheritedFiles::InheritedFiles(const ReachInput& input, const Reach& reach, const ImageOrigin& origin)
+    : inventory_(input.inventory),
+      packages_(input.packages),
       base_layer_count_(origin.base_layers),
       used_distributions_(origin.wanted) {
   add_distributions_installed_by_stack();
+  add_files_of_command(reach);
   add_required_distributions();
-  find_loaded_binaries();
+  find_loaded_binaries(input.loader);
 }
 
 bool InheritedFiles::is_unused_base_path(const RootPath& path) const {
   // Findings about the whole image have the root as their path.
   if (path.is_root()) return false;
-  return !is_changed_by_stack(path) && !loaded_binaries_.contains(path) && !is_in_used_distribution(path);
+  const auto first_below = loaded_files_.lower_bound(path / " ");
+  const bool holds_loaded_file = first_below != loaded_files_.end() && path.contains(*first_below);
+  if (loaded_files_.contains(path) || holds_loaded_file) return false;
+  return !is_changed_by_stack(path) && !is_in_used_distribution(path);
 }
 
 bool InheritedFiles::stack_loads_library(const std::string& name) const {
   const std::string prefix = "lib" + lower(name);
-  return std::ranges::any_of(loaded_binaries_,
+  return std::ranges::any_of(loaded_files_,
                              [&](const RootPath& path) { return lower(path.name()).starts_with(prefix); });
 }
 
@@ -102,9 +89,20 @@ void InheritedFiles::add_required_distributions() {
   }
 }
 
-void InheritedFiles::find_loaded_binaries() {
-  const std::set<RootPath> programs = programs_started_by_image(inventory_);
-  Loader loader(inventory_);
+void InheritedFiles::add_files_of_command(const Reach& reach) {
+  loaded_files_.insert(inventory_.resolve(RootPath(kit_names::kPythonProgram)));
+  for (const auto& [path, cause] : reach.python_files) {
+    if (!cause.is_command) continue;
+    loaded_files_.insert(path);
+    if (const Package* owner = packages_.owner(path)) used_distributions_.insert(owner->name);
+  }
+  for (const Load& load : reach.loads) {
+    if (load.cause.is_command) loaded_files_.insert(load.alternatives.front()->path);
+  }
+}
+
+void InheritedFiles::find_loaded_binaries(Loader& loader) {
+  const std::set<RootPath> programs = loaded_files_;
   for (const Binary& binary : loader.binaries()) {
     const RootPath& path = binary.path;
     const bool is_used =
@@ -112,7 +110,7 @@ void InheritedFiles::find_loaded_binaries() {
     if (!is_used) continue;
 
     const Process process = loader.load(binary);
-    for (const LoadedObject& object : process.objects) loaded_binaries_.insert(object.binary->path);
+    for (const LoadedObject& object : process.objects) loaded_files_.insert(object.binary->path);
   }
 }
 

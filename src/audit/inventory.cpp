@@ -9,8 +9,28 @@
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "gpu/file_bytes.hpp"
 
 namespace slipway::audit {
+
+namespace {
+
+// Most paths have no symlink, and this test is much faster than resolving them.
+bool meets_symlink(const image::Node& root, const RootPath& path) {
+  const image::Node* node = &root;
+  std::string_view rest = path.str();
+  while (rest.size() > 1) {
+    const std::string_view name = rest.substr(1, rest.find('/', 1) - 1);
+    const auto entry = node->children.find(name);
+    if (entry == node->children.end()) return false;
+    node = entry->second.get();
+    if (node->info.type == image::FileType::Symlink) return true;
+    rest.remove_prefix(name.size() + 1);
+  }
+  return false;
+}
+
+}  // namespace
 
 bool Inventory::is_system() const {
   if (config) return true;
@@ -38,6 +58,7 @@ std::optional<RootPath> Inventory::site_at_or_above(const RootPath& path) const 
 }
 
 RootPath Inventory::resolve(const RootPath& path) const {
+  if (!meets_symlink(*root, path)) return path;
   try {
     return image::resolve_symlinks(root, path, image::FinalSymlink::Follow);
   } catch (const Error&) {
@@ -61,6 +82,32 @@ std::string_view Inventory::text_of(const RootPath& path) const {
   const FileFacts* file_facts = facts_of(*node);
   if (file_facts == nullptr) return "";
   return file_facts->text;
+}
+
+Script Inventory::read_script_at(const RootPath& path) const {
+  const RootPath real_path = resolve(path);
+  const image::NodePtr node = image::find(root, real_path);
+  if (!node || node->info.type != image::FileType::Regular || node->info.size == 0) return {};
+
+  const FileFacts* file_facts = facts_of(*node);
+  if (file_facts != nullptr && file_facts->executable) return {};
+  if (!reopen) {
+    if (file_facts == nullptr || !file_facts->script) return {};
+    return *file_facts->script;
+  }
+  try {
+    const Fd file = reopen(real_path, *node);
+    return read_script(real_path.str(), gpu::FileBytes(file, node->info.size).read(0, kMaxScriptSize));
+  } catch (const Error& error) {
+    // The user who audits a directory may lack the permission.
+    if (error.fault() != Fault::Host || directory.empty()) throw;
+    return {};
+  }
+}
+
+std::string Inventory::variable(const std::string& name) const {
+  if (!config) return "";
+  return get_variable(config->env, name).value_or("");
 }
 
 std::vector<std::string> Inventory::split_variable(const std::string& name) const {

@@ -1,7 +1,7 @@
 #pragma once
 
 // An Inventory is the input of an audit: the file tree of an image or a directory, and the facts that were
-// extracted from its files. Taking the inventory is the only step that reads the audited files.
+// extracted from its files. Apart from a few scripts, the audited files are read only to take the inventory.
 // The take_inventory() functions are implemented in scan/.
 
 #include <cstdint>
@@ -29,7 +29,7 @@ struct Layer {
 
 // The key is the `info.content` of a regular file's node. That digest identifies the file within one
 // inventory, but is a hash of the file's bytes only under Hashing::Files.
-using FactsByKey = std::map<Digest, std::unique_ptr<FileFacts>>;
+using FactsByKey = std::map<Digest, std::shared_ptr<const FileFacts>>;
 
 struct Inventory {
   image::NodePtr root;                  // for an image, the result of applying all layers
@@ -37,6 +37,9 @@ struct Inventory {
   std::optional<image::Config> config;  // unset for a directory
   fs::path directory;                   // the directory's path on the host; empty for an image
   FactsByKey facts;
+  // Opens a regular file of `root` again. Unset if the files were streamed. `path` contains no symlink.
+  std::function<Fd(const RootPath& path, const image::Node& file)> reopen;
+  Digest manifest_digest;                     // set if an exported image was read
   std::vector<std::string> unreadable_paths;  // files and directories that could not be opened
 
   // True if the exporter regroups the files into other layers, as under --layers packages.
@@ -65,6 +68,12 @@ struct Inventory {
   // The text of a metadata file (see is_metadata_file). Empty for any other path.
   std::string_view text_of(const RootPath& path) const;
 
+  // A Python file, a shell script or a .pth file. Follows symlinks. Empty if there is no such script.
+  // May read the file each time.
+  Script read_script_at(const RootPath& path) const;
+
+  // An environment variable of the image. Empty if the variable is unset.
+  std::string variable(const std::string& name) const;
   // An environment variable of the image, split at colons. An unset PATH has its default value.
   std::vector<std::string> split_variable(const std::string& name) const;
 };
@@ -80,8 +89,11 @@ using OpenFile = std::function<Fd(const image::FileInfo&)>;
 Inventory take_inventory(const fs::path& directory, Hashing hashing);
 Inventory take_inventory(const image::Image& image, Hashing hashing);
 // For layers that are already unpacked, as in the store (Slipway's local directory of images
-// and cached steps).
+// and cached steps). The inventory keeps a copy of `open`.
 Inventory take_inventory(std::vector<Layer> layers, image::Config config, const OpenFile& open);
+
+// The image that consists of the first `layer_count` layers of `inventory`, and has this config.
+Inventory lower_layers_of(const Inventory& inventory, size_t layer_count, image::Config config);
 
 // Examines only metadata files, which is enough to tell which package owns each file.
 Inventory take_package_inventory(image::NodePtr tree, const OpenFile& open);

@@ -52,6 +52,15 @@ LoadedObject preloaded_object(const Binary& binary, size_t requester_index) {
   return {.binary = &binary, .origin = binary.path.parent(), .loaded_by = requester_index};
 }
 
+Process process_of_only(const Binary& binary) {
+  return {.objects = {{.binary = &binary, .origin = binary.path.parent()}}};
+}
+
+// ld.so.cache holds each library's path as a NUL-terminated string, so its format need not be parsed.
+bool cache_lists_library(std::string_view cache, const std::string& name) {
+  return cache.find("/" + name + '\0') != std::string_view::npos;
+}
+
 }  // namespace
 
 bool is_driver_library(std::string_view name) {
@@ -62,15 +71,17 @@ bool is_driver_library(std::string_view name) {
   return RE2::FullMatch({name.data(), name.size()}, pattern);
 }
 
-Loader::Loader(const Inventory& inventory) : inventory_(inventory) {
+Loader::Loader(const Inventory& inventory, const std::string& ld_library_path) : inventory_(inventory) {
   index_binaries();
-  ld_library_path_ = parse_search_path(join(inventory.split_variable("LD_LIBRARY_PATH"), ":"), RootPath());
+  ld_library_path_ = parse_search_path(ld_library_path, RootPath());
 
   read_ld_so_conf(RootPath("/etc/ld.so.conf"), 0);
   for (const char* directory : {"/lib/x86_64-linux-gnu", "/lib/aarch64-linux-gnu", "/lib64", "/lib"}) {
-    system_directories_.emplace_back(directory);
-    system_directories_.push_back(RootPath("/usr") / directory);
+    default_directories_.emplace_back(directory);
+    default_directories_.push_back(RootPath("/usr") / directory);
   }
+  system_directories_.insert(system_directories_.end(), default_directories_.begin(),
+                             default_directories_.end());
 }
 
 void Loader::index_binaries() {
@@ -164,6 +175,66 @@ std::vector<RootPath> Loader::search_directories(const std::string& name, const 
   return directories;
 }
 
+std::optional<LoadedObject> Loader::search_library(const std::string& name, const Process& process,
+                                                   size_t requester_index) {
+  const Binary& requester = *process.objects[requester_index].binary;
+  const std::vector<RootPath> directories = search_directories(name, process, requester_index);
+  const std::string file_name = RootPath(name).name();
+  for (size_t i = 0; i < directories.size(); ++i) {
+    // Like the real loader, skip a library for another CPU architecture.
+    const RootPath path = directories[i] / file_name;
+    const Binary* library = binary_at(path);
+    if (library == nullptr || library->dynamic->machine != requester.dynamic->machine) continue;
+
+    const bool is_system_directory =
+        name == file_name && i + system_directories_.size() >= directories.size();
+    return LoadedObject{.binary = library,
+                        .origin = inventory_.resolve(directories[i]),
+                        .loaded_by = requester_index,
+                        .is_missing_from_cache = is_system_directory && is_missing_from_cache(path)};
+  }
+  return std::nullopt;
+}
+
+bool Loader::is_missing_from_cache(const RootPath& library) const {
+  const std::string_view cache = inventory_.text_of(RootPath("/etc/ld.so.cache"));
+  if (cache.empty() || cache_lists_library(cache, library.name())) return false;
+  return std::ranges::none_of(default_directories_, [&](const RootPath& directory) {
+    return inventory_.find(directory / library.name()) != nullptr;
+  });
+}
+
+const Binary* Loader::search_from(const Binary& binary, const std::string& name) {
+  const std::optional<LoadedObject> object = search_library(name, process_of_only(binary), 0);
+  return object ? object->binary : nullptr;
+}
+
+const Binary* Loader::find_in_ld_library_path(const std::string& name) {
+  for (const RootPath& directory : ld_library_path_) {
+    if (const Binary* library = binary_at(directory / name)) return library;
+  }
+  return nullptr;
+}
+
+bool Loader::has_matching_entry(const std::vector<RootPath>& directories, const std::string& pattern) const {
+  for (const RootPath& directory : directories) {
+    const image::NodePtr node = inventory_.find(directory);
+    if (!node) continue;
+    for (const auto& [name, child] : node->children) {
+      if (::fnmatch(pattern.c_str(), name.c_str(), 0) == 0 && inventory_.find(directory / name)) return true;
+    }
+  }
+  return false;
+}
+
+bool Loader::finds_matching_library(const Binary& binary, const std::string& pattern) const {
+  return has_matching_entry(search_directories(pattern, process_of_only(binary), 0), pattern);
+}
+
+bool Loader::finds_matching_library(const std::string& pattern) const {
+  return has_matching_entry(ld_library_path_, pattern) || has_matching_entry(system_directories_, pattern);
+}
+
 std::optional<LoadedObject> Loader::find_library(const std::string& name, const Process& process,
                                                  size_t requester_index) {
   const Binary& entry_point = *process.objects.front().binary;
@@ -175,14 +246,7 @@ std::optional<LoadedObject> Loader::find_library(const std::string& name, const 
     if (library != nullptr) return preloaded_object(*library, requester_index);
   }
 
-  const std::string file_name = RootPath(name).name();
-  for (const RootPath& directory : search_directories(name, process, requester_index)) {
-    // Like the real loader, skip a library for another CPU architecture.
-    const Binary* library = binary_at(directory / file_name);
-    if (library == nullptr || library->dynamic->machine != requester.dynamic->machine) continue;
-    return LoadedObject{
-        .binary = library, .origin = inventory_.resolve(directory), .loaded_by = requester_index};
-  }
+  if (std::optional<LoadedObject> object = search_library(name, process, requester_index)) return object;
 
   if (site) {
     const Binary* library = find_in_site(name, *site, {top_directory_in_site(requester.path, *site), "."});
@@ -205,7 +269,6 @@ const Binary* Loader::find_in_site(const std::string& name, const RootPath& site
   return nullptr;
 }
 
-// Follows symlinks. Null if the path leads to no binary.
 const Binary* Loader::binary_at(const RootPath& path) {
   const auto cached = binaries_by_path_.find(path);
   if (cached != binaries_by_path_.end()) return cached->second;
@@ -224,8 +287,7 @@ std::vector<const Binary*> Loader::binaries_named(const std::string& name) const
 }
 
 Process Loader::load(const Binary& entry_point) {
-  Process process;
-  process.objects.push_back({.binary = &entry_point, .origin = entry_point.path.parent()});
+  Process process = process_of_only(entry_point);
   if (!entry_point.dynamic->soname.empty()) process.libraries[entry_point.dynamic->soname] = &entry_point;
 
   // `objects` grows during the loop, and so serves as the queue of the breadth-first search.
@@ -245,6 +307,12 @@ Process Loader::load(const Binary& entry_point) {
     }
   }
   return process;
+}
+
+bool Loader::is_searched_by_default(const RootPath& directory) const {
+  const auto leads_there = [&](const RootPath& entry) { return inventory_.resolve(entry) == directory; };
+  return std::ranges::any_of(ld_library_path_, leads_there) ||
+         std::ranges::any_of(system_directories_, leads_there);
 }
 
 std::optional<RootPath> Loader::find_on_default_path(const std::string& name) const {
@@ -267,9 +335,7 @@ bool Loader::is_supplied_by_host(const std::string& name) {
     const fs::path cache_file = "/etc/ld.so.cache";
     host_ld_so_cache_ = is_file(cache_file) ? read_file(cache_file) : "";
   }
-  // The cache holds each library's path as a NUL-terminated string, so its format need not be parsed.
-  const bool is_in_cache = host_ld_so_cache_->find("/" + name + '\0') != std::string::npos;
-  return is_in_cache || RE2::FullMatch(name, standard_library);
+  return cache_lists_library(*host_ld_so_cache_, name) || RE2::FullMatch(name, standard_library);
 }
 
 }  // namespace slipway::audit

@@ -28,6 +28,8 @@ struct LoadedObject {
   const Binary* binary;
   RootPath origin;       // the directory in which the binary was found, which is the value of $ORIGIN
   size_t loaded_by = 0;  // the index in Process::objects of the object that needed this one
+  // Whether only ld.so.conf leads to the library, and ld.so.cache does not list the library.
+  bool is_missing_from_cache = false;
 };
 
 // A program or a Python module, with all the libraries that it loads directly or indirectly.
@@ -37,20 +39,37 @@ struct Process {
   std::map<std::string, const Binary*> libraries;
 };
 
+// The const functions may run beside one thread that calls the others.
 class Loader {
  public:
   // `inventory` must outlive the loader, and the loader must outlive the Binary pointers that it returns.
-  explicit Loader(const Inventory& inventory);
+  // `ld_library_path` is the value of that variable in the processes.
+  Loader(const Inventory& inventory, const std::string& ld_library_path);
 
   // Every binary of the inventory, in the order of image::walk().
   const std::vector<Binary>& binaries() const { return binaries_; }
   // The binaries that have this SONAME or file name, whether or not they are on a search path.
   std::vector<const Binary*> binaries_named(const std::string& name) const;
-  // The directories of the image's LD_LIBRARY_PATH.
-  const std::vector<RootPath>& ld_library_path() const { return ld_library_path_; }
 
   // Loads `entry_point`, which must be an element of binaries(), and everything that it needs.
   Process load(const Binary& entry_point);
+
+  // Follows symlinks. Null if the path leads to no binary.
+  const Binary* binary_at(const RootPath& path);
+
+  // The library that `binary` gets for this name if nothing has been loaded before. May be null.
+  const Binary* search_from(const Binary& binary, const std::string& name);
+
+  // Null if no directory of LD_LIBRARY_PATH has the library.
+  const Binary* find_in_ld_library_path(const std::string& name);
+
+  // Whether a library that matches the shell pattern is in a directory that `binary` searches.
+  bool finds_matching_library(const Binary& binary, const std::string& pattern) const;
+  // The same for a program without RPATH or RUNPATH.
+  bool finds_matching_library(const std::string& pattern) const;
+
+  // Whether LD_LIBRARY_PATH, ld.so.conf or the defaults name this directory, which contains no symlink.
+  bool is_searched_by_default(const RootPath& directory) const;
 
   // The file that a program without RPATH or RUNPATH gets for this library name, with symlinks resolved.
   std::optional<RootPath> find_on_default_path(const std::string& name) const;
@@ -72,7 +91,10 @@ class Loader {
                                            size_t requester_index);
   const Binary* find_in_site(const std::string& name, const RootPath& site,
                              const std::vector<std::string>& subdirectories) const;
-  const Binary* binary_at(const RootPath& path);
+  std::optional<LoadedObject> search_library(const std::string& name, const Process& process,
+                                             size_t requester_index);
+  bool is_missing_from_cache(const RootPath& library) const;
+  bool has_matching_entry(const std::vector<RootPath>& directories, const std::string& pattern) const;
 
   const Inventory& inventory_;
   std::vector<Binary> binaries_;
@@ -80,7 +102,8 @@ class Loader {
   // Also caches the lookups of paths with symlinks, and holds null for paths that lead to no binary.
   std::map<RootPath, const Binary*> binaries_by_path_;
   std::vector<RootPath> ld_library_path_;
-  std::vector<RootPath> system_directories_;     // those in ld.so.conf, then the default directories
+  std::vector<RootPath> system_directories_;  // those in ld.so.conf, then the default directories
+  std::vector<RootPath> default_directories_;
   std::optional<std::string> host_ld_so_cache_;  // read on first use
 };
 

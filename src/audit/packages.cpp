@@ -1,11 +1,13 @@
 // Finds the installed packages of an audited image or directory, and the files that each package owns. The
-// sources are dpkg's status file and file lists, RPM's database, and Python's .dist-info and .egg-info.
+// sources are dpkg's status file and file lists, RPM's database, conda's records, and Python's .dist-info and
+// .egg-info.
 
 #include "audit/packages.hpp"
 
 #include <re2/re2.h>
 
 #include <optional>
+#include <utility>
 
 #include "audit/lines.hpp"
 #include "audit/python/metadata.hpp"
@@ -14,9 +16,11 @@
 namespace slipway::audit {
 namespace {
 
-// Where a tree describes its RPM and Python packages.
+// Where a tree describes its RPM, conda and Python packages.
 struct PackageLocations {
+  size_t file_count = 0;  // in the whole tree
   std::vector<RootPath> rpm_databases;
+  std::vector<RootPath> conda_records;
   std::vector<RootPath> python_metadata;
 
   // "setup.py develop" puts NAME.egg-link into site-packages, and leaves NAME.egg-info beside the sources.
@@ -41,9 +45,12 @@ bool holds_installed_packages(const RootPath& directory, const Inventory& invent
 PackageLocations find_package_locations(const Inventory& inventory) {
   PackageLocations locations;
   image::walk(inventory.root, [&](const RootPath& path, const image::Node& node) {
+    ++locations.file_count;
     const std::string& text = path.str();
     if (text.ends_with("/rpmdb.sqlite")) {
       if (node.info.type == image::FileType::Regular) locations.rpm_databases.push_back(path);
+    } else if (text.ends_with(".json") && path.parent().name() == "conda-meta") {
+      locations.conda_records.push_back(path);
     } else if (text.ends_with(".egg-link")) {
       if (inventory.site_packages_of(path)) locations.egg_links[python_name_of_file(path.name())] = path;
     } else if (text.ends_with(".egg-info") && !inventory.site_packages_of(path)) {
@@ -82,24 +89,36 @@ std::string name_for_unowned_file(const std::string& file_name) {
   return stem_without_gpu;
 }
 
+// Parses "NAME VERSION LICENSE".
+std::optional<Package> parse_package_line(const std::string& kind, std::string_view line) {
+  const auto [name, rest] = cut(line, ' ');
+  if (!rest) return std::nullopt;
+  const auto [version, license] = cut(*rest, ' ');
+  return Package{.kind = kind, .name = name, .version = version, .license = license.value_or("")};
+}
+
+// "libfoo.so" or "libfoo.so.1.2", but not "libfoo.so.hmac".
+bool has_library_name(std::string_view path) {
+  return path.substr(0, path.find_last_not_of("0123456789.") + 1).ends_with(".so");
+}
+
 }  // namespace
 
 Packages::Packages(const Inventory& inventory) : inventory_(inventory) {
-  add_debian_packages();
-
   const PackageLocations locations = find_package_locations(inventory);
-  for (const RootPath& database : locations.rpm_databases) add_rpm_packages(inventory.text_of(database));
+  listings_.reserve(locations.file_count);
 
-  RecordedHashes hashes;
-  for (const RootPath& metadata_path : locations.python_metadata) add_python_package(metadata_path, hashes);
+  add_debian_packages();
+  for (const RootPath& database : locations.rpm_databases) add_rpm_packages(inventory.text_of(database));
+  for (const RootPath& record : locations.conda_records) add_conda_package(record);
+
+  for (const RootPath& metadata_path : locations.python_metadata) add_python_package(metadata_path);
   for (const auto& [name, egg_link] : locations.egg_links) {
     const auto egg_info = locations.source_egg_infos.find(name);
     if (egg_info == locations.source_egg_infos.end()) continue;
     // The package belongs to the site-packages that holds the link, and not to its source directory.
-    if (add_python_package(egg_info->second, hashes)) packages_.back().metadata_path = egg_link;
+    if (add_python_package(egg_info->second)) packages_.back().metadata_path = egg_link;
   }
-
-  add_up_sizes();
 }
 
 // dpkg's status file has a paragraph of "Field: value" lines for each package.
@@ -121,7 +140,9 @@ void Packages::add_debian_packages() {
 void Packages::add_debian_package(std::map<std::string, std::string>& fields) {
   if (!fields["Status"].ends_with(" installed")) return;
   const std::string& name = fields["Package"];
-  packages_.push_back({.kind = "deb", .name = name, .version = fields["Version"]});
+  if (has_nul_byte(name)) return;
+  const std::string license(inventory_.text_of(RootPath("/usr/share/doc") / name / "copyright"));
+  packages_.push_back({.kind = "deb", .name = name, .version = fields["Version"], .license = license});
 
   // The file list of a multiarch package is named NAME:ARCHITECTURE.list.
   for (const std::string& list_name : {name, name + ":" + fields["Architecture"]}) {
@@ -131,7 +152,8 @@ void Packages::add_debian_package(std::map<std::string, std::string>& fields) {
   }
 }
 
-// `listing` has a line "NAME VERSION-RELEASE" for each package, followed by a line for each of its paths.
+// `listing` has a line "NAME VERSION-RELEASE LICENSE" for each package, followed by a line for each of its
+// paths.
 void Packages::add_rpm_packages(std::string_view listing) {
   for_each_line(listing, [&](std::string_view line) {
     if (line.starts_with('/') && !packages_.empty()) {
@@ -139,10 +161,20 @@ void Packages::add_rpm_packages(std::string_view listing) {
       return;
     }
     // rpm stores each imported signing key as a pseudo-package named gpg-pubkey.
-    const auto [name, version] = cut(line, ' ');
-    if (version && name != "gpg-pubkey") {
-      packages_.push_back({.kind = "rpm", .name = name, .version = *version});
-    }
+    const std::optional<Package> package = parse_package_line("rpm", line);
+    if (package && package->name != "gpg-pubkey") packages_.push_back(*package);
+  });
+}
+
+void Packages::add_conda_package(const RootPath& record) {
+  const auto [first_line, paths] = cut(inventory_.text_of(record), '\n');
+  const std::optional<Package> package = parse_package_line("conda", first_line);
+  if (!package || package->name.empty()) return;
+
+  packages_.push_back(*package);
+  const RootPath environment = record.parent().parent();
+  for_each_line(paths.value_or(""), [&](std::string_view path) {
+    if (!has_nul_byte(path)) conda_listings_[(environment / path).str()].owner = packages_.size() - 1;
   });
 }
 
@@ -154,10 +186,10 @@ void Packages::add_file_of_os_package(std::string_view listed_path) {
 
   // A package may list /lib/NAME on a system where /lib is a symlink to /usr/lib.
   const RootPath real_path = inventory_.resolve(path.parent()) / path.name();
-  owner_indexes_[real_path.str()] = packages_.size() - 1;
+  listings_[real_path.str()].owner = packages_.size() - 1;
 }
 
-bool Packages::add_python_package(const RootPath& metadata_path, RecordedHashes& hashes) {
+bool Packages::add_python_package(const RootPath& metadata_path) {
   Package package = parse_python_metadata(python_metadata_text(inventory_, metadata_path));
   if (package.name.empty()) return false;
 
@@ -166,12 +198,12 @@ bool Packages::add_python_package(const RootPath& metadata_path, RecordedHashes&
     package.requirements = parse_requires_txt(inventory_.text_of(metadata_path / "requires.txt"));
   }
   packages_.push_back(std::move(package));
-  add_files_of_python_package(metadata_path, hashes);
+  add_files_of_python_package(metadata_path);
   return true;
 }
 
 // Gives the files in RECORD to the package that was added last.
-void Packages::add_files_of_python_package(const RootPath& metadata_path, RecordedHashes& hashes) {
+void Packages::add_files_of_python_package(const RootPath& metadata_path) {
   const size_t package_index = packages_.size() - 1;
   const RootPath site = metadata_path.parent();
 
@@ -180,28 +212,55 @@ void Packages::add_files_of_python_package(const RootPath& metadata_path, Record
     if (!entry) return;
     const std::string path = site.resolve(entry->path).str();
 
-    const auto [first_listing, is_new_path] = hashes.emplace(path, entry->hash);
-    const bool may_differ = !is_new_path && (entry->hash.empty() || entry->hash != first_listing->second);
-    if (may_differ && is_module_or_library(path)) {
-      // Two versions of one package are not a conflict. The rule DuplicateDistribution reports them.
-      const PackagePair pair{.earlier = owner_indexes_.at(path), .later = package_index};
-      if (packages_[pair.earlier].name != packages_[pair.later].name) file_conflicts_.emplace(pair, path);
+    const auto [listing, is_new_path] =
+        listings_.try_emplace(path, Listing{.owner = package_index, .hash = entry->hash});
+    const size_t earlier = std::exchange(listing->second.owner, package_index);
+    const bool may_differ = !is_new_path && (entry->hash.empty() || entry->hash != listing->second.hash);
+    // Two versions of one package are not a conflict. The rule DuplicateDistribution reports them.
+    const bool is_other_package =
+        packages_[earlier].is_python() && packages_[earlier].name != packages_[package_index].name;
+    if (may_differ && is_other_package && is_module_or_library(path)) {
+      file_conflicts_.emplace(PackagePair{.earlier = earlier, .later = package_index}, path);
     }
-    owner_indexes_[path] = package_index;
   });
 }
 
-void Packages::add_up_sizes() {
+std::vector<Package> Packages::installed_with_sizes() const {
+  std::vector<Package> packages = packages_;
   image::walk(inventory_.root, [&](const RootPath& path, const image::Node& node) {
-    const auto entry = owner_indexes_.find(path.str());
-    if (entry != owner_indexes_.end()) packages_[entry->second].size += node.info.size;
+    const auto entry = listings_.find(path.str());
+    if (entry != listings_.end()) packages[entry->second.owner].size += node.info.size;
+    const auto conda_entry = conda_listings_.find(path.str());
+    if (conda_entry != conda_listings_.end()) packages[conda_entry->second.owner].size += node.info.size;
   });
+  return packages;
+}
+
+const Package* Packages::conda_owner(const RootPath& path) const {
+  const auto entry = conda_listings_.find(path.str());
+  if (entry == conda_listings_.end()) return nullptr;
+  return &packages_[entry->second.owner];
+}
+
+std::map<RootPath, const Package*> Packages::find_deleted_libraries() const {
+  std::map<RootPath, const Package*> deleted;
+  for (const auto* owners : {&listings_, &conda_listings_}) {
+    for (const auto& [text, listing] : *owners) {
+      if (!has_library_name(text) || inventory_.find(RootPath(text))) continue;
+      // conda may divide a Python package's files among several packages, and keeps the whole RECORD.
+      const Package& package = packages_[listing.owner];
+      const RootPath record = package.metadata_path / "RECORD";
+      const bool is_repackaged = package.is_python() && conda_owner(record) != nullptr;
+      if (!is_repackaged) deleted.emplace(text, &package);
+    }
+  }
+  return deleted;
 }
 
 const Package* Packages::owner(const RootPath& path) const {
-  const auto entry = owner_indexes_.find(path.str());
-  if (entry == owner_indexes_.end()) return nullptr;
-  return &packages_[entry->second];
+  const auto entry = listings_.find(path.str());
+  if (entry == listings_.end()) return nullptr;
+  return &packages_[entry->second.owner];
 }
 
 bool Packages::is_owned_by_os_package(const RootPath& path) const {

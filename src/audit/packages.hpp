@@ -1,6 +1,6 @@
 #pragma once
 
-// Lists the Python, Debian and RPM packages of an inventory (the scanned file tree of an image or a
+// Lists the Python, conda, Debian and RPM packages of an inventory (the scanned file tree of an image or a
 // directory), and tells which package owns each file.
 
 #include <compare>
@@ -16,12 +16,12 @@
 namespace slipway::audit {
 
 struct Package {
-  std::string kind;  // "python", "deb" or "rpm"
+  std::string kind;  // "python", "conda", "deb" or "rpm"
   std::string name;  // for Python, normalized with normalize_python_name()
   std::string version;
+  std::string license;  // as the package spells it; may be empty
 
-  // These three are set only for Python.
-  std::string license;
+  // These two are set only for Python.
   RootPath metadata_path;  // the .dist-info, .egg-info or .egg-link, whose parent is the site-packages
   std::vector<std::string> requirements;  // as written, in the syntax of PEP 508
 
@@ -43,13 +43,22 @@ class Packages {
   // `inventory` must outlive this object.
   explicit Packages(const Inventory& inventory);
 
-  // Debian packages come first, then RPM packages, then Python packages.
+  // Debian packages come first, then RPM, conda and Python packages.
   const std::vector<Package>& installed() const { return packages_; }
+  // A copy in which Package::size is filled in.
+  std::vector<Package> installed_with_sizes() const;
 
   // Null if no package lists the path. If several packages list the path, the last in installed() owns it.
   const Package* owner(const RootPath& path) const;
   // Whether a Debian or RPM package owns the path.
   bool is_owned_by_os_package(const RootPath& path) const;
+
+  // Null unless a conda package lists the path. owner() leaves conda out, because a conda package usually
+  // wraps a Python package, and reports name that Python package.
+  const Package* conda_owner(const RootPath& path) const;
+
+  // The shared libraries and Python extension modules that a package lists, but that do not exist.
+  std::map<RootPath, const Package*> find_deleted_libraries() const;
 
   // The name under which reports list a file. That is its owner's name, if the file has an owner.
   // Otherwise the name comes from the file's top directory in site-packages, or else from the file's name.
@@ -60,23 +69,26 @@ class Packages {
   const std::map<PackagePair, std::string>& file_conflicts() const { return file_conflicts_; }
 
  private:
-  // The hash that the first RECORD to list a path gives for that path.
-  using RecordedHashes = std::unordered_map<std::string, std::string_view>;
+  // What the packages' lists of files say about one path.
+  struct Listing {
+    size_t owner = 0;       // an index into packages_
+    std::string_view hash;  // from the first RECORD to list the path
+  };
 
   void add_debian_packages();
   void add_debian_package(std::map<std::string, std::string>& fields);
   void add_rpm_packages(std::string_view listing);
   void add_file_of_os_package(std::string_view listed_path);
+  void add_conda_package(const RootPath& record);
 
   // Returns false, and adds nothing, if the metadata gives no name.
-  bool add_python_package(const RootPath& metadata_path, RecordedHashes& hashes);
-  void add_files_of_python_package(const RootPath& metadata_path, RecordedHashes& hashes);
-
-  void add_up_sizes();
+  bool add_python_package(const RootPath& metadata_path);
+  void add_files_of_python_package(const RootPath& metadata_path);
 
   const Inventory& inventory_;
   std::vector<Package> packages_;
-  std::unordered_map<std::string, size_t> owner_indexes_;  // by path
+  std::unordered_map<std::string, Listing> listings_;  // by path
+  std::unordered_map<std::string, Listing> conda_listings_;
   std::map<PackagePair, std::string> file_conflicts_;
 };
 

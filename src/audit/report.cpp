@@ -4,6 +4,9 @@
 
 #include "audit/report.hpp"
 
+#include <fmt/core.h>
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <set>
 
@@ -37,8 +40,27 @@ bool any_unit_is_compiled_for(const std::vector<CodeUnit>& units, const gpu::Tar
 gpu::Verdict CodeUnit::verdict_for(const gpu::Target& gpu) const {
   const gpu::Verdict verdict = code.on(gpu);
   const bool can_compile = compiles_at_run_time && (!jit_vendor || *jit_vendor == gpu.vendor);
-  if (can_compile) return std::min(verdict, gpu::Verdict::Jit);
+  const auto is_this_gpu = [&](const gpu::Target& listed) { return listed.processor == gpu.processor; };
+  const bool is_listed = jit_gpus.empty() || std::ranges::any_of(jit_gpus, is_this_gpu);
+  if (can_compile && is_listed) return std::min(verdict, gpu::Verdict::Jit);
   return verdict;
+}
+
+bool CodeUnit::is_named_after_a_gpu() const {
+  static const RE2 pattern(R"((?:sm_?|gfx)\d\d)");
+  return RE2::PartialMatch(path, pattern);
+}
+
+std::string Driver::str() const {
+  if (vendor == gpu::Vendor::Amd) return format_version(version);
+  std::vector<std::string> components;
+  for (const int number : version) components.push_back(fmt::format("{:02}", number));
+  return join(components, ".");
+}
+
+bool DriverNeed::is_met_by(const Version& host_driver) const {
+  if (is_lower_bound) return first_components(host_driver, 1) > first_components(driver.version, 1);
+  return host_driver >= first_components(driver.version, host_driver.size());
 }
 
 std::vector<gpu::Target> Report::candidate_gpus(gpu::Vendor vendor) const {
@@ -105,6 +127,16 @@ std::string Report::coverage_summary() const {
     summary += ", of which " + format_size(bytes_for_other_gpus) + " is for GPUs that were not asked for";
   }
   return summary + ".";
+}
+
+std::string Report::oldest_driver() const {
+  if (driver_needs.empty()) return "";
+  return driver_needs.front().driver.str();
+}
+
+std::string Report::processor_level() const {
+  if (x86_level == 0) return "";
+  return "x86-64-v" + std::to_string(x86_level);
 }
 
 size_t Report::count(Severity severity) const {

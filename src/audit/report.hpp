@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "audit/build_info.hpp"
 #include "audit/inherited_files.hpp"
 #include "audit/packages.hpp"
 #include "base/finding.hpp"
@@ -27,6 +28,9 @@ struct CodeUnit {
   gpu::CodeList code;
   bool compiles_at_run_time = false;
   std::optional<gpu::Vendor> jit_vendor;  // whose GPUs the unit can compile for; unset means both vendors
+  std::vector<gpu::Target> jit_gpus;      // if not empty, the only GPUs that the unit can compile for
+  // For a kernel directory: the files that name no GPU, and so must have code for every GPU. By path.
+  std::map<std::string, gpu::CodeList> shared_files;
 
   // A package's units are divided into groups, and every group must support a GPU by itself.
   // Each Python environment's copy of a package is a group, and so are each library's kernel directories.
@@ -35,6 +39,9 @@ struct CodeUnit {
   std::string group;
 
   gpu::Verdict verdict_for(const gpu::Target& gpu) const;
+
+  // A file such as kernels_sm80.so is not expected to support other GPUs.
+  bool is_named_after_a_gpu() const;
 
   // True if the unit's GPU code contains no kernel at all. Such a unit works on any GPU.
   bool is_kernel_free() const { return !code.entries.empty() && !code.has_kernels && !code.unreadable; }
@@ -59,10 +66,43 @@ struct LayerWaste {
 // For each package, a list with one verdict per GPU.
 using VerdictTable = std::map<std::string, std::vector<gpu::Verdict>>;
 
+// The version of NVIDIA's driver, or of AMD's amdgpu.
+struct Driver {
+  gpu::Vendor vendor = gpu::Vendor::Nvidia;
+  Version version;
+
+  // As the vendor writes it, such as "580.65.06".
+  std::string str() const;
+  // Parses the value of --driver. Throws an input error.
+  static Driver parse(const std::string& text);
+};
+
+// Something in the image that needs at least a certain driver.
+struct DriverNeed {
+  Driver driver;
+  bool is_lower_bound = false;  // whether the code is newer than knowledge/, and needs some later driver
+  bool is_partial = false;      // whether only some kernels of a file have this need
+  std::string cause;            // such as "torch is built for CUDA 13"
+  std::string path;
+  std::string package;
+
+  // A version such as 580 means any driver of that branch.
+  bool is_met_by(const Version& host_driver) const;
+};
+
 struct Report {
   std::string subject;            // the name of the image or directory; set by the caller
   std::string os_id;              // the ID in /etc/os-release, such as "debian"
   std::vector<gpu::Target> gpus;  // the GPUs that the user asked about
+  std::optional<Driver> driver;   // that the user asked about
+
+  // These three are set only for an image, and may be empty.
+  std::string digest;  // of the manifest
+  std::string created;
+  std::string platform;
+
+  std::vector<DriverNeed> driver_needs;  // the most demanding comes first
+  int x86_level = 0;  // the highest level of x86-64 that a binary records as needed; 0 if none does
 
   std::vector<CodeUnit> units;
   std::vector<gpu::Target> supported_gpus;  // the GPUs that every package with GPU code supports
@@ -70,7 +110,8 @@ struct Report {
   uint64_t bytes_for_other_gpus = 0;  // the part of gpu_code_bytes that none of `gpus` can use
 
   std::vector<Package> packages;
-  std::map<std::string, uint64_t> sizes;  // of all files, by package or else by directory
+  std::vector<StackComponent> components;  // if the image was built from a stack
+  std::map<std::string, uint64_t> sizes;   // of all files, by package or else by directory
   std::vector<LayerWaste> layer_waste;
   std::vector<Finding> findings;  // sorted by severity, errors first
 
@@ -83,19 +124,33 @@ struct Report {
   // Two sentences: which GPUs are supported, and how large the GPU code is.
   std::string coverage_summary() const;
 
+  // Such as "580.65.06". Empty if nothing is known.
+  std::string oldest_driver() const;
+  // Such as "x86-64-v3". Empty if no binary records a level.
+  std::string processor_level() const;
+
   // The number of findings with this severity.
   size_t count(Severity severity) const;
   // All three counts, as in "1 error, 0 warnings, 2 notes".
   std::string finding_counts() const;
 };
 
-// Applies every rule. `gpus` may be empty.
-// `origin` is set while an image is built from a stack, which is a TOML description of the image. Findings
-// about unused files of the base image then become notes.
-Report audit(const Inventory& inventory, const std::vector<gpu::Target>& gpus,
-             const std::optional<StackOrigin>& origin = {});
+// What an image is audited for. Each member may be empty.
+struct AuditRequest {
+  std::vector<gpu::Target> gpus;
+  std::optional<Driver> driver;
+  // If the base image is known, findings about its files that the image does not use become notes.
+  std::optional<ImageOrigin> origin;
+};
 
-// Collects the packages, the sizes and the GPU code, without checking libraries, requirements or layers.
-Report survey(const Inventory& inventory);
+// Applies every rule.
+Report audit(const Inventory& inventory, const AuditRequest& request);
+
+// Like audit(), but also audits the base image alone, and sets Finding::is_from_base.
+// Throws an input error unless the image starts with the layers of `base`.
+Report audit_on_base(const Inventory& inventory, AuditRequest request, const image::Config& base);
+
+// Collects the packages, the sizes and the GPU code, and applies only the rules about code for `gpus`.
+Report survey(const Inventory& inventory, const std::vector<gpu::Target>& gpus = {});
 
 }  // namespace slipway::audit

@@ -27,6 +27,7 @@ struct Finding {
   std::optional<SourceLocation> place;  // set if the problem is in a file that a user wrote
   std::string path;                     // set if the problem is in a file of an image
   std::string package;                  // the installed package that has the problem, if known
+  bool is_from_base = false;  // whether the base image alone has this finding too; set by `audit --base`
 };
 
 // Converts a warning to a finding with Severity::Warning.

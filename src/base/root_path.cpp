@@ -51,6 +51,14 @@ RootPath RootPath::operator/(std::string_view text) const {
   return result;
 }
 
+RootPath RootPath::child(std::string_view name) const {
+  RootPath result;
+  result.path_.reserve(path_.size() + 1 + name.size());
+  if (!is_root()) result.path_.assign(path_).push_back('/');
+  result.path_ += name;
+  return result;
+}
+
 RootPath RootPath::resolve(std::string_view text) const {
   if (text.starts_with('/')) return RootPath(text);
   return *this / text;

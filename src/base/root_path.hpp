@@ -32,6 +32,8 @@ class RootPath {
 
   // Appends `text`. Unlike with fs::path, an absolute `text` is appended too.
   RootPath operator/(std::string_view text) const;
+  // A faster operator/ for the name of a directory entry, which needs no normalising.
+  RootPath child(std::string_view name) const;
   // Interprets `text` with this path as the working directory, so an absolute `text` replaces the path.
   RootPath resolve(std::string_view text) const;
 

@@ -27,4 +27,24 @@ inline std::optional<Version> parse_version(std::string_view text) {
   return version;
 }
 
+inline std::string format_version(const Version& version) {
+  std::vector<std::string> components;
+  components.reserve(version.size());
+  for (const int number : version) components.push_back(std::to_string(number));
+  return join(components, ".");
+}
+
+// The version at the start of `text`: 2.5.0 for "2.5.0a0+git". Empty if `text` starts with no number.
+inline Version leading_version(std::string_view text) {
+  text = text.substr(0, text.find_first_not_of("0123456789."));
+  if (text.ends_with('.')) text.remove_suffix(1);
+  return parse_version(text).value_or(Version());
+}
+
+// The first `count` components, or all if there are fewer.
+inline Version first_components(Version version, size_t count) {
+  if (version.size() > count) version.resize(count);
+  return version;
+}
+
 }  // namespace slipway

@@ -62,11 +62,6 @@ audit::Inventory inventory_of_directory(const fs::path& directory, audit::Hashin
 }
 
 audit::Inventory inventory_of_archive(const std::string& file, audit::Hashing hashing) {
-  if (file.ends_with(".whl")) {
-    throw Error(Fault::Input, quote(file) + " is a wheel, and Slipway does not read wheel files")
-        .remedy("install the wheel with pip install --target DIR, and give that directory");
-  }
-
   store::Store store(store::default_store_path());
   return audit::take_inventory(store::open_path(store, file, image::Platform::host()), hashing);
 }
@@ -80,7 +75,7 @@ audit::Inventory inventory_of_image(const std::string& name, audit::Hashing hash
 
 }  // namespace
 
-audit::Inventory inventory_of(const std::string& subject, audit::Hashing hashing) {
+ResolvedSubject resolve_subject(const std::string& subject) {
   std::string_view path = subject;
   const bool has_dir_prefix = consume_prefix(path, "dir:");
   const bool is_directory = fs::is_directory(path);
@@ -90,18 +85,50 @@ audit::Inventory inventory_of(const std::string& subject, audit::Hashing hashing
     if (must_be_path) {
       throw Error(Fault::Input, "there is no directory " + quote(path)).remedy("check the path");
     }
-    return inventory_of_image(subject, hashing);
+    return {.image = subject};
   }
 
   if (is_image_in_store(subject)) {
     const Warning warning{.message = quote(subject) + " is both an image and a path; this reads the image",
                           .remedy = "write ./" + subject + " for the path, or add the image's tag"};
     write_to_stderr(format_diagnostic(warning));
-    return inventory_of_image(subject, hashing);
+    return {.image = subject};
   }
+  if (is_directory) return {.directory = path};
 
-  if (is_directory) return inventory_of_directory(path, hashing);
-  return inventory_of_archive(subject, hashing);
+  if (subject.ends_with(".whl")) {
+    throw Error(Fault::Input, quote(subject) + " is a wheel, and Slipway does not read wheel files")
+        .remedy("install the wheel with pip install --target DIR, and give that directory");
+  }
+  return {.archive = subject};
+}
+
+image::Config config_of_image(const std::string& name) {
+  const ResolvedSubject subject = resolve_subject(name);
+  registry::Registries registries(site::Settings::load());
+  store::Store store(store::default_store_path());
+  if (subject.is_plain_directory()) {
+    throw Error(Fault::Input, quote(name) + " is a directory, and no image")
+        .remedy("give an image's name, or an OCI layout");
+  }
+  return importer::ImageFinder(store, registries).find(subject.image_name(), image::Platform::host()).config;
+}
+
+bool ResolvedSubject::is_plain_directory() const {
+  return !directory.empty() && !image::is_layout(directory);
+}
+
+std::string ResolvedSubject::image_name() const {
+  if (!directory.empty()) return "oci:" + directory.string();
+  if (!archive.empty()) return "oci-archive:" + archive.string();
+  return image;
+}
+
+audit::Inventory inventory_of(const std::string& subject, audit::Hashing hashing) {
+  const ResolvedSubject resolved = resolve_subject(subject);
+  if (!resolved.directory.empty()) return inventory_of_directory(resolved.directory, hashing);
+  if (!resolved.archive.empty()) return inventory_of_archive(resolved.archive, hashing);
+  return inventory_of_image(resolved.image, hashing);
 }
 
 }  // namespace slipway::cli

@@ -17,4 +17,21 @@ namespace slipway::cli {
 // Such a path is usually the directory with the image's sources.
 audit::Inventory inventory_of(const std::string& subject, audit::Hashing hashing);
 
+// Exactly one member is set.
+struct ResolvedSubject {
+  fs::path directory;  // may be an OCI layout
+  fs::path archive;
+  std::string image;
+
+  bool is_plain_directory() const;
+  // For any other subject: a name as `slipway run` takes it.
+  std::string image_name() const;
+};
+
+// Tells the same kinds of subject apart as inventory_of(), without reading any.
+ResolvedSubject resolve_subject(const std::string& subject);
+
+// The config of an image, an OCI layout or an archive. Reads no layer.
+image::Config config_of_image(const std::string& name);
+
 }  // namespace slipway::cli

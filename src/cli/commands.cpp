@@ -12,8 +12,8 @@ constexpr std::array kCommandFactories{
     // Building images
     make_build_command, make_init_command, make_lock_command, make_render_command, make_plan_command,
     // Inspecting and debugging
-    make_check_command, make_audit_command, make_diff_command, make_run_command, make_shell_command,
-    make_logs_command,
+    make_check_command, make_audit_command, make_test_command, make_diff_command, make_run_command,
+    make_shell_command, make_logs_command,
     // Managing local images and the build cache
     make_images_command, make_pull_command, make_push_command, make_import_command, make_export_command,
     make_rm_command, make_du_command, make_gc_command,

@@ -49,6 +49,7 @@ std::unique_ptr<Command> make_render_command();
 std::unique_ptr<Command> make_rm_command();
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_shell_command();
+std::unique_ptr<Command> make_test_command();
 std::unique_ptr<Command> make_worker_command();
 
 }  // namespace slipway::cli

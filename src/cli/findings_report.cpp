@@ -29,6 +29,7 @@ Json finding_json(const Finding& finding) {
   }
   if (!finding.path.empty()) object["path"] = finding.path;
   if (!finding.package.empty()) object["package"] = finding.package;
+  if (finding.is_from_base) object["from_base"] = true;
   return object;
 }
 

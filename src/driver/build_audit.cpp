@@ -8,7 +8,7 @@
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "driver/program_id.hpp"
-#include "store/unpack.hpp"
+#include "driver/stored_inventory.hpp"
 
 namespace slipway::driver {
 namespace {
@@ -39,25 +39,14 @@ std::vector<Finding> decode_findings(std::string_view bytes) {
   return findings;
 }
 
-std::vector<audit::Layer> layers_of_base(store::Store& store, const image::Image& base) {
-  const std::vector<std::string> commands = audit::steps_of(base.config);
-  const bool history_matches_layers = commands.size() == base.layers.size();
-  const std::vector<image::NodePtr> diffs = store::unpack_layers(store, base);
-  std::vector<audit::Layer> layers;
-  for (size_t i = 0; i < diffs.size(); ++i) {
-    layers.push_back({.diff = diffs[i], .size = base.layers[i].size});
-    if (history_matches_layers) layers.back().step = commands[i];
-  }
-  return layers;
-}
-
 }  // namespace
 
 BuildAudit::BuildAudit(const BuildRequest& request, const Target& target, LayerMode layers,
                        Services& services)
     : services_(services),
       layers_(layers),
-      gpus_(request.audit_gpus ? request.audit_gpus : target.audit_gpus) {
+      gpus_(request.audit_gpus ? request.audit_gpus : target.audit_gpus),
+      was_asked_for_(request.audit_gpus.has_value()) {
   const fs::path& waivers = request.waivers.empty() ? target.waivers : request.waivers;
   if (!waivers.empty()) waivers_ = audit::Waivers(waivers);
 }
@@ -67,6 +56,11 @@ void BuildAudit::run(const Definition& definition, const engine::BuiltStage& bui
   if (!gpus_) return;
   events::Tasks::Running task = services_.tasks.start({.kind = events::TaskKind::Audit, .title = "audit"});
   std::vector<Finding> findings = examine(definition, built, image, task);
+  // Every stack names GPUs, even one that builds a base or a tool for other images.
+  for (Finding& finding : findings) {
+    if (finding.rule == "NoGpuCode" && finding.path == "/" && !was_asked_for_)
+      finding.severity = Severity::Warning;
+  }
   waivers_.apply(findings);
 
   std::vector<std::string> errors;
@@ -100,7 +94,7 @@ void BuildAudit::warn_of_missing_code(const engine::BuiltStage& packages, Repeat
 
   events::Tasks::Running task =
       services_.tasks.start({.kind = events::TaskKind::Audit, .title = "look for missing GPU code"});
-  std::vector<Finding> findings = audit::audit(take_inventory(packages, std::nullopt), *gpus_).findings;
+  std::vector<Finding> findings = audit::survey(take_inventory(packages, std::nullopt), *gpus_).findings;
   waivers_.apply(findings);
   for (const Finding& finding : findings) {
     if (finding.rule != "MissingCode" || finding.severity != Severity::Error) continue;
@@ -117,7 +111,7 @@ void BuildAudit::warn_of_missing_code(const engine::BuiltStage& packages, Repeat
 std::vector<Finding> BuildAudit::examine(const Definition& definition, const engine::BuiltStage& built,
                                          const std::optional<image::Image>& image,
                                          const events::Tasks::Running& task) const {
-  std::optional<audit::StackOrigin> origin;
+  std::optional<audit::ImageOrigin> origin;
   if (built.snapshot->image() && definition.wanted_distributions) {
     origin = {built.snapshot->image()->layers.size(), *definition.wanted_distributions};
   }
@@ -137,7 +131,7 @@ std::vector<Finding> BuildAudit::examine(const Definition& definition, const eng
   store::Index& index = services_.store.index();
   if (const auto cached = index.get(store::RecordKind::Audit, key.bytes())) return decode_findings(*cached);
 
-  const audit::Report report = audit::audit(take_inventory(built, image), *gpus_, origin);
+  const audit::Report report = audit::audit(take_inventory(built, image), {.gpus = *gpus_, .origin = origin});
   task.print(audit::coverage_text(report));
   index.put(store::RecordKind::Audit, key.bytes(), encode_findings(report.findings));
   return report.findings;
@@ -149,7 +143,7 @@ audit::Inventory BuildAudit::take_inventory(const engine::BuiltStage& built,
                                             const std::optional<image::Image>& image) const {
   store::Store& store = services_.store;
   std::vector<audit::Layer> layers;
-  if (built.snapshot->image()) layers = layers_of_base(store, *built.snapshot->image());
+  if (built.snapshot->image()) layers = unpacked_layers_of(store, *built.snapshot->image());
 
   const std::vector<store::SnapshotPtr> chain = store::chain_of(built.snapshot);
   for (size_t i = 1; i < chain.size(); ++i) {
@@ -165,10 +159,7 @@ audit::Inventory BuildAudit::take_inventory(const engine::BuiltStage& built,
     for (size_t i = 0; i < layers.size(); ++i) layers[i].size = image->layers[i].size;
   }
 
-  const auto open = [&](const image::FileInfo& file) {
-    return store.contents().open_file(file.content, file.size);
-  };
-  audit::Inventory inventory = audit::take_inventory(std::move(layers), built.config, open);
+  audit::Inventory inventory = take_stored_inventory(store, std::move(layers), built.config);
   inventory.is_regrouped_on_export = layers_ == LayerMode::ByPackage;
   return inventory;
 }

@@ -40,6 +40,7 @@ class BuildAudit {
   Services& services_;
   LayerMode layers_;
   std::optional<std::vector<gpu::Target>> gpus_;  // unset: no audit
+  bool was_asked_for_;                            // with --audit
   audit::Waivers waivers_;
 };
 

@@ -24,7 +24,6 @@
 namespace slipway::gpu {
 namespace {
 
-constexpr std::string_view kPlainBundleMagic = "__CLANG_OFFLOAD_BUNDLE__";
 constexpr uint64_t kPlainHeaderSize = 32;
 constexpr Field kPlainEntryCount{.offset = 24, .width = 8};
 
@@ -39,7 +38,6 @@ constexpr uint64_t kMaxIndexSize = 32 * kKiB;
 // Bounds the memory that a crafted id can take up in a CodeList.
 constexpr size_t kMaxTargetLength = 64;
 
-constexpr std::string_view kCompressedBundleMagic = "CCOB";
 constexpr Field kCompressedVersion{.offset = 4, .width = 2};
 constexpr Field kCompressedMethod{.offset = 6, .width = 2};
 constexpr uint64_t kMethodZlib = 0;
@@ -137,7 +135,17 @@ std::optional<uint64_t> read_compressed_bundle(const FileBytes& data, std::strin
   return total_size;
 }
 
+// `start` holds the first kMaxIndexSize bytes of `data`.
+std::optional<uint64_t> read_bundle(const FileBytes& data, std::string_view start, CodeList& code) {
+  if (start.starts_with(kCompressedBundleMagic)) return read_compressed_bundle(data, start, code);
+  return read_plain_bundle(start, data.size(), code);
+}
+
 }  // namespace
+
+std::optional<uint64_t> read_one_bundle(const FileBytes& data, CodeList& code) {
+  return read_bundle(data, data.read(0, kMaxIndexSize), code);
+}
 
 bool is_offload_bundle(std::string_view start) {
   if (start.starts_with(kPlainBundleMagic)) return true;
@@ -161,12 +169,7 @@ void read_bundles(const FileBytes& section, CodeList& code) {
 
     // The entries are collected separately, because the entries of a damaged bundle do not count.
     CodeList entries;
-    std::optional<uint64_t> bundle_size;
-    if (start.starts_with(kCompressedBundleMagic)) {
-      bundle_size = read_compressed_bundle(section.part(offset), start, entries);
-    } else {
-      bundle_size = read_plain_bundle(start, section.size() - offset, entries);
-    }
+    const std::optional<uint64_t> bundle_size = read_bundle(section.part(offset), start, entries);
     if (!bundle_size) {
       code.unreadable = Vendor::Amd;
       return;

@@ -10,6 +10,12 @@
 
 namespace slipway::gpu {
 
+constexpr std::string_view kPlainBundleMagic = "__CLANG_OFFLOAD_BUNDLE__";
+constexpr std::string_view kCompressedBundleMagic = "CCOB";
+
+// Reads the bundle at the start of `data` into an empty `code`, and returns its size. Unset if it is damaged.
+std::optional<uint64_t> read_one_bundle(const FileBytes& data, CodeList& code);
+
 // Whether a file that starts with these bytes is an offload bundle.
 bool is_offload_bundle(std::string_view start);
 

@@ -130,7 +130,7 @@ Verdict Code::on(const Target& gpu) const {
   return worst;
 }
 
-void CodeList::add(const Code& code, uint64_t bytes, uint64_t count) {
+void CodeList::add(const Code& code, uint64_t bytes, uint64_t count, const Version& version) {
   if (entries.size() >= kMaxCodeListEntries && !entries.contains(code)) {
     unreadable = code.target.vendor;
     return;
@@ -140,14 +140,19 @@ void CodeList::add(const Code& code, uint64_t bytes, uint64_t count) {
   Amount& amount = entries[code];
   amount.bytes += bytes;
   amount.count += count;
+  if (amount.version < version) amount.version = version;
 }
 
 void CodeList::add(const CodeList& other) {
   // Adding an entry sets has_kernels, so the right value is computed first and restored afterwards.
   const bool either_has_kernels = has_kernels || other.has_kernels;
-  for (const auto& [code, amount] : other.entries) add(code, amount.bytes, amount.count);
+  for (const auto& [code, amount] : other.entries) add(code, amount.bytes, amount.count, amount.version);
   has_kernels = either_has_kernels;
 
+  for (const auto& [kinds, version] : other.fatbins_with_ptx) {
+    if (fatbins_with_ptx.size() < kMaxCodeListEntries)
+      fatbins_with_ptx[kinds] = std::max(fatbins_with_ptx[kinds], version);
+  }
   if (other.unreadable) unreadable = other.unreadable;
 }
 

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/version.hpp"
 #include "gpu/target.hpp"
 
 namespace slipway::gpu {
@@ -58,16 +59,20 @@ struct CodeList {
   struct Amount {
     uint64_t count = 0;  // of cubins, PTX modules or code objects
     uint64_t bytes = 0;
+    // The newest version of NVIDIA's format among the entries, such as 8.7 for PTX. Empty if not recorded.
+    Version version;
   };
 
   std::map<Code, Amount> entries;
+  // The kinds of code that occur together in a fat binary that has PTX, with the newest version of that PTX.
+  std::map<std::vector<Code>, Version> fatbins_with_ptx;
   // Set if some code for this vendor is damaged, or has an unknown format.
   std::optional<Vendor> unreadable;
   // False if every entry was compiled from a source file that defines no kernel.
   bool has_kernels = false;
 
   // Records code, which is assumed to contain kernels.
-  void add(const Code& code, uint64_t bytes, uint64_t count = 1);
+  void add(const Code& code, uint64_t bytes, uint64_t count = 1, const Version& version = {});
   // Merges another list into this list.
   void add(const CodeList& other);
 

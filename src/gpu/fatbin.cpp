@@ -14,7 +14,6 @@
 #include <zstd.h>
 
 #include <algorithm>
-#include <cstring>
 #include <optional>
 #include <string>
 
@@ -32,6 +31,8 @@ constexpr Field kEntryVersion{.offset = 2, .width = 2};
 constexpr Field kEntryHeaderSize{.offset = 4, .width = 4};
 constexpr Field kEntryPayloadSize{.offset = 8, .width = 8};      // includes padding
 constexpr Field kEntryCompressedSize{.offset = 16, .width = 4};  // 0 if the payload is not compressed
+constexpr Field kEntryMinorVersion{.offset = 24, .width = 2};    // of the cubin's format, or of PTX
+constexpr Field kEntryMajorVersion{.offset = 26, .width = 2};
 constexpr Field kEntrySm{.offset = 28, .width = 4};
 constexpr Field kEntryFlags{.offset = 40, .width = 8};
 
@@ -102,6 +103,17 @@ bool may_contain_kernels(std::string_view entry_header, const FileBytes& payload
   return !is_empty_cubin(payload, read_field(entry_header, kEntryCompressedSize));
 }
 
+// `fatbin` lists the entries of one fatbin.
+void note_ptx_of_fatbin(CodeList& fatbin) {
+  std::vector<Code> kinds;
+  Version version;
+  for (const auto& [kind, amount] : fatbin.entries) {
+    kinds.push_back(kind);
+    if (kind.form == Code::Form::Ptx) version = std::max(version, amount.version);
+  }
+  if (!version.empty()) fatbin.fatbins_with_ptx[kinds] = version;
+}
+
 struct FatbinExtent {
   bool is_intact = false;
   // The size of an intact fatbin. For a damaged fatbin, how far a search for the next fatbin may skip ahead.
@@ -130,7 +142,9 @@ FatbinExtent read_fatbin(const FileBytes& data, bool embedded, CodeList& code) {
     if (!fits_in_body) return {.is_intact = false, .size = std::max<uint64_t>(offset, 1)};
 
     if (const std::optional<Code> entry = parse_entry_header(entry_header, embedded)) {
-      entries.add(*entry, header_size + payload_size);
+      const Version version{static_cast<int>(read_field(entry_header, kEntryMajorVersion)),
+                            static_cast<int>(read_field(entry_header, kEntryMinorVersion))};
+      entries.add(*entry, header_size + payload_size, 1, version);
     } else {
       entries.unreadable = Vendor::Nvidia;
     }
@@ -141,6 +155,7 @@ FatbinExtent read_fatbin(const FileBytes& data, bool embedded, CodeList& code) {
   }
 
   entries.has_kernels = has_kernels;
+  if (!embedded) note_ptx_of_fatbin(entries);
   code.add(entries);
   return {.is_intact = true, .size = kFatbinHeaderSize + body_size};
 }
@@ -157,10 +172,14 @@ bool is_truncated_fatbin(const FileBytes& data) {
 
 // Returns the position of the first kFatbinMagic at or after `start`, or npos.
 size_t find_fatbin_magic(std::string_view bytes, size_t start) {
-  const void* match =
-      ::memmem(bytes.data() + start, bytes.size() - start, kFatbinMagic.data(), kFatbinMagic.size());
-  if (match == nullptr) return std::string_view::npos;
-  return static_cast<const char*>(match) - bytes.data();
+  // find() looks for the first byte with memchr(), which is fastest for a rare byte. The magic's first is a
+  // letter.
+  const std::string_view tail = kFatbinMagic.substr(1);
+  size_t match = bytes.find(tail, start + 1);
+  while (match != std::string_view::npos && bytes[match - 1] != kFatbinMagic.front())
+    match = bytes.find(tail, match + 1);
+  if (match == std::string_view::npos) return match;
+  return match - 1;
 }
 
 }  // namespace
@@ -184,6 +203,12 @@ void read_fatbins(const FileBytes& section, CodeList& code) {
     }
     offset += padding;
   }
+}
+
+std::optional<uint64_t> read_one_fatbin(const FileBytes& data, CodeList& code) {
+  const FatbinExtent fatbin = read_fatbin(data, /*embedded=*/false, code);
+  if (!fatbin.is_intact) return std::nullopt;
+  return fatbin.size;
 }
 
 void search_fatbins(const FileBytes& data, CodeList& code, bool embedded) {

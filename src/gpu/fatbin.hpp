@@ -21,6 +21,10 @@ constexpr std::string_view kFatbinMagic{"\x50\xED\x55\xBA\x01\x00\x10\x00", 8};
 // Any other data sets `code.unreadable`. The intact fatbins after such data are still added.
 void read_fatbins(const FileBytes& section, CodeList& code);
 
+// Reads the fatbin at the start of `data`, adds to `code`, and returns its size. Unset if the fatbin is
+// damaged.
+std::optional<uint64_t> read_one_fatbin(const FileBytes& data, CodeList& code);
+
 // Searches arbitrary data for intact fatbins, and adds them to `code` with Code::embedded set to `embedded`.
 // Unless `embedded` is true, a fatbin that is cut off by the end of the data sets `code.unreadable`.
 void search_fatbins(const FileBytes& data, CodeList& code, bool embedded);

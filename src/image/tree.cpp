@@ -18,7 +18,7 @@ constexpr int kMaxSymlinksFollowed = 255;
 
 void walk_directory(const RootPath& path, const Node& directory, const NodeVisitor& visit) {
   for (const auto& [name, child] : directory.children) {
-    const RootPath child_path = path / name;
+    const RootPath child_path = path.child(name);
     visit(child_path, *child);
     walk_directory(child_path, *child, visit);
   }

@@ -128,6 +128,7 @@ struct Component {
   Variables image_env;        // environment variables of an image that contains the component
   Variables image_spelling;   // like `spelling`, but the results are added to `image_env`
   std::string smoke;          // a shell script that must succeed in the finished image
+  std::string gpu_smoke;      // a shell script that must succeed under `slipway test`
   bool tests_imports = true;  // whether the image gets the smoke test of kit/system/smoke.sh
 
   // Set for a component that is not in the stack file, but builds a package of the lock that has no wheel.

@@ -67,6 +67,7 @@ struct Image {
   std::vector<Script> run;         // shell steps that run as root, after everything is installed
   std::vector<Script> dockerfile;  // raw Dockerfile lines, which come last
   std::vector<Script> smoke;       // shell scripts that must succeed in the finished image
+  std::vector<Script> gpu_smoke;   // shell scripts that must succeed under `slipway test`
 
   // Only a variant can set these two members.
   bool install = true;            // if false, wheels are copied to /opt/wheels and are not installed

@@ -21,4 +21,9 @@ std::optional<std::string> read_tree_file(const image::NodePtr& tree, const Root
   return contents.read_all(node->info.content, node->info.size);
 }
 
+image::Accounts read_accounts(const image::NodePtr& tree, ContentStore& contents) {
+  return {read_tree_file(tree, RootPath("/etc/passwd"), contents).value_or(""),
+          read_tree_file(tree, RootPath("/etc/group"), contents).value_or("")};
+}
+
 }  // namespace slipway::store

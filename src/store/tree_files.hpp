@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "image/accounts.hpp"
 #include "image/tree.hpp"
 #include "store/contents.hpp"
 
@@ -14,5 +15,8 @@ namespace slipway::store {
 // Returns nullopt if there is no such file, or if the file is larger than 16 MiB.
 std::optional<std::string> read_tree_file(const image::NodePtr& tree, const RootPath& path,
                                           ContentStore& contents);
+
+// The users and groups of a root file system. A missing file counts as an empty file.
+image::Accounts read_accounts(const image::NodePtr& tree, ContentStore& contents);
 
 }  // namespace slipway::store

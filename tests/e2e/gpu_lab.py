@@ -42,15 +42,15 @@ def with_sections(path, **sections):
     return library(path, source)
 
 
-def fatbin(*targets):
+def fatbin(*targets, ptx=(0, 0)):
     """From names such as sm_90, sm_90a and compute_80."""
     entries = b""
     for target in targets:
         kind, number = target.split("_")
         flags = 0x11 | {"a": 0x100000, "f": 0x200000}.get(number[-1], 0)
-        header = struct.pack(
-            "<HHIQIIIIQQ", 2 if kind == "sm" else 1, 0x101, 64, 16, 0, 0, 0, int(number.rstrip("af")), 0, flags
-        )
+        major, minor = (0, 0) if kind == "sm" else ptx
+        sm = int(number.rstrip("af"))
+        header = struct.pack("<HHIQIIHHIQQ", 2 if kind == "sm" else 1, 0x101, 64, 16, 0, 0, minor, major, sm, 0, flags)
         entries += header.ljust(80, b"\0")
     return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries
 

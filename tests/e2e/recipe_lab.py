@@ -11,6 +11,7 @@ import tomllib
 
 import pytest
 from debian_lab import debian_with_compilers
+from gpu_lab import bundle
 from harness import Image, Slipway, tool
 from kept import kept
 from standin_lab import REPOSITORY, STANDINS, Index, Upstreams, make_wheel, standins
@@ -178,8 +179,9 @@ def add_prebuilt(index):
     triton = (("triton/__init__.py", ""), ("triton/language.py", ""))
     index.add(*make_wheel("torch", "99.0"))
     index.add(*make_wheel("torch", "2.11.0", ("sympy",), torch))
+    kernels = ("torch/lib/kernels.hsaco", bundle("gfx90a", "gfx942"))
     needs = ("filelock", "fsspec>=0.8.5", "jinja2", "networkx>=2.5.1", "pytorch-triton-rocm==3.5.0", "sympy>=1.13.3")
-    index.add(*make_wheel("torch", "2.9.0+rocm6.4", (*needs, "typing-extensions>=4.10.0"), torch), "vendor")
+    index.add(*make_wheel("torch", "2.9.0+rocm6.4", (*needs, "typing-extensions>=4.10.0"), (*torch, kernels)), "vendor")
     index.add(*make_wheel("pytorch-triton-rocm", "3.5.0", (), triton), "vendor")
 
 

@@ -5,33 +5,9 @@ import os
 import struct
 
 import pytest
+from audit_lab import SITE, alarms, audit, found, verdicts
 from gpu_lab import bundle, distribution, fatbin, library, msgpack, put, with_sections
 from harness import tool
-
-SITE = "opt/venv/lib/python3.12/site-packages"
-
-
-def audit(slipway, subject, *flags):
-    result = slipway("audit", "--format=json", *flags, subject, status=None)
-    report = json.loads(result.stdout)
-    assert result.returncode == any(one["severity"] == "error" for one in report["findings"])
-    return report
-
-
-def verdicts(report, name):
-    return [row["verdict"] for row in report["coverage"] if row["path"].endswith(name)]
-
-
-def found(report, rule):
-    return [f"{one['severity']}: {one['message']}" for one in report["findings"] if one["rule"] == rule]
-
-
-@pytest.fixture
-def root(slipway):
-    """The context, as the root of a system."""
-    for name in ("etc", "usr/lib"):
-        (slipway.context / name).mkdir(parents=True)
-    return slipway.context
 
 
 def test_what_runs_on_which_nvidia_gpu(slipway, root):
@@ -99,6 +75,7 @@ def test_a_library_is_no_use_without_its_kernel_files(slipway, root):
     with_sections(root / "opt/rocm/lib/librocblas.so.4", hip_fatbin=bundle("gfx90a", "gfx942"))
     put(root / "opt/rocm/lib/rocblas/library/TensileLibrary_lazy_gfx942.dat", "x")
     put(root / "opt/rocm/lib/rocblas/library/TensileLibrary_Type_DD_fallback.dat", "x")
+    put(root / "opt/rocm/lib/rocblas/library/TensileLibrary_Type_DD_gfx942.co", "x")
     put(root / "opt/rocm/share/miopen/db/gfx942130.kdb", "x")
     report = audit(slipway, root, "--gpu=gfx90a")
     assert found(report, "MissingCode") == [
@@ -274,7 +251,7 @@ def test_site_packages_itself_with_links_into_a_cache(slipway):
     distribution(site, "torch", "2.5", files={"torch/version.py": "cuda = '12.4'"})
     library(site / "ext/e.so", 'extern "C" void PyInit_e() {}', torch)
     (site / "ext/k.so").symlink_to(with_sections(slipway.folder / "cache/k.so", nv_fatbin=fatbin("sm_80")))
-    assert [one["rule"] for one in audit(slipway, site, "--gpu=h100")["findings"]] == ["MissingCode"]
+    assert [one.split(":")[0] for one in alarms(audit(slipway, site, "--gpu=h100"))] == ["error MissingCode"]
 
 
 @pytest.mark.parametrize(

@@ -65,10 +65,25 @@ Json packages_json(const Report& report) {
     packages.push_back({{"kind", package.kind},
                         {"name", package.name},
                         {"version", package.version},
+                        {"license", package.license},
                         {"size", package.size}});
   }
   return packages;
 }
+
+Json driver_needs_json(const Report& report) {
+  Json needs = Json::array();
+  for (const DriverNeed& need : report.driver_needs) {
+    needs.push_back({{"toolkit", gpu::toolkit_name(need.driver.vendor)},
+                     {"driver", need.driver.str()},
+                     {"cause", need.cause},
+                     {"package", need.package},
+                     {"path", need.path}});
+  }
+  return needs;
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json layers_json(const Report& report) {
   Json layers = Json::array();
@@ -90,6 +105,10 @@ Json layers_json(const Report& report) {
 Json report_json(const Report& report) {
   return {{"schema", 1},
           {"subject", report.subject},
+          {"digest", text_or_null(report.digest)},
+          {"oldest_driver", text_or_null(report.oldest_driver())},
+          {"driver_needs", driver_needs_json(report)},
+          {"processor_level", text_or_null(report.processor_level())},
           {"gpus", target_names_json(report.gpus)},
           {"supported_gpus", target_names_json(report.supported_gpus)},
           {"gpu_code_bytes", report.gpu_code_bytes},

@@ -9,7 +9,15 @@ namespace slipway::audit {
 
 Package parse_python_metadata(std::string_view text) {
   Package package{.kind = "python"};
+  std::string license_field;
+  bool is_in_license_field = false;
+  std::vector<std::string> classified_licenses;
   for_each_line(text, [&](std::string_view line) {
+    // Many packages put a licence's whole text into the field License. Such a text is dropped.
+    const bool continues_field = line.starts_with(' ') || line.starts_with('\t');
+    if (is_in_license_field && continues_field) license_field.clear();
+    is_in_license_field = false;
+
     // If Name or Version is repeated, the first value counts.
     if (package.name.empty() && consume_prefix(line, "Name:")) {
       package.name = normalize_python_name(trim(line));
@@ -17,10 +25,18 @@ Package parse_python_metadata(std::string_view text) {
       package.version = trim(line);
     } else if (consume_prefix(line, "License-Expression:")) {
       package.license = trim(line);
+    } else if (consume_prefix(line, "License:")) {
+      is_in_license_field = true;
+      license_field = trim(line);
+    } else if (consume_prefix(line, "Classifier: License ::")) {
+      classified_licenses.emplace_back(trim(line.substr(line.rfind(':') + 1)));
     } else if (consume_prefix(line, "Requires-Dist:")) {
       package.requirements.emplace_back(trim(line));
     }
   });
+
+  if (package.license.empty() && license_field != "UNKNOWN") package.license = license_field;
+  if (package.license.empty()) package.license = join(classified_licenses, " AND ");
   return package;
 }
 

@@ -15,7 +15,10 @@
 #include <memory>
 #include <utility>
 
+#include "audit/knowledge/knowledge.hpp"
 #include "audit/readers/elf_dynamic.hpp"
+#include "audit/readers/elf_notes.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "gpu/bundle.hpp"
 #include "gpu/fatbin.hpp"
@@ -26,6 +29,8 @@ namespace {
 // In .note.gnu.build-id, the ID follows a 12-byte note header and the name "GNU\0".
 constexpr uint64_t kBuildIdOffset = 16;
 constexpr uint64_t kMaxBuildIdSize = 64;
+// Bounds what is read of the sections that hold a path, or a few notes.
+constexpr uint64_t kMaxSmallSectionSize = 4 * kKiB;
 
 // How much of a file without usable sections is searched for signs of GPU code.
 constexpr uint64_t kMarkerSearchSize = 4 * kMiB;
@@ -51,6 +56,8 @@ class ElfReader {
   BinaryFacts read() {
     facts_.damaged = !read_file_header();
     read_sections();
+    executable_.machine = file_header_.e_machine;
+    facts_.executable = executable_;
     if (section_count_ == 0 || facts_.damaged) search_whole_file();
 
     if (!facts_.damaged && sections_.contains(SHT_DYNAMIC)) {
@@ -58,7 +65,10 @@ class ElfReader {
       dynamic.machine = file_header_.e_machine;
       dynamic.build_id = std::move(build_id_);
       // A library such as libc has an interpreter too. The SONAME distinguishes a library from a program.
-      dynamic.is_program = has_interpreter_ && dynamic.soname.empty();
+      dynamic.is_program = !executable_.interpreter.empty() && dynamic.soname.empty();
+      dynamic.has_executable_stack = has_executable_stack(elf_.get());
+      if (dynamic.is_python_module && constants_)
+        dynamic.markers = find_markers(*constants_, knowledge().module_markers);
     }
     return std::move(facts_);
   }
@@ -71,7 +81,9 @@ class ElfReader {
     if (elf_getshdrnum(elf_.get(), &section_count_) != 0) return false;
 
     const bool section_table_is_lost = section_count_ == 0 && file_header_.e_shoff != 0;
-    return !section_table_is_lost;
+    const uint64_t table_size = section_count_ * file_header_.e_shentsize;
+    return !section_table_is_lost && bytes_.size() >= file_header_.e_ehsize &&
+           bytes_.contains(file_header_.e_shoff, table_size);
   }
 
   void read_sections() {
@@ -100,6 +112,10 @@ class ElfReader {
     const bool is_truncated = content.size() != header.sh_size && header.sh_type != SHT_NULL;
     if (is_truncated) facts_.damaged = true;
 
+    if ((name == ".nv_fatbin" || name == ".hip_fatbin") && file_header_.e_type != ET_REL) {
+      executable_.modules_offset = header.sh_offset;
+      executable_.modules_size = header.sh_size;
+    }
     if (name == ".nv_fatbin" || name == "__nv_relfatbin") {
       gpu::read_fatbins(content, facts_.code);
     } else if (name == ".hip_fatbin") {
@@ -108,10 +124,13 @@ class ElfReader {
       facts_.kpack_reference = gpu::read_kpack_reference(content);
       if (!facts_.kpack_reference) facts_.code.unreadable = gpu::Vendor::Amd;
     } else if (name == ".interp") {
-      has_interpreter_ = true;
+      executable_.interpreter = cut(content.read(0, kMaxSmallSectionSize), '\0').before;
+    } else if (name == ".note.gnu.property" && file_header_.e_machine == EM_X86_64) {
+      executable_.x86_level = read_x86_level(content.read(0, kMaxSmallSectionSize));
     } else if (name == ".note.gnu.build-id") {
       build_id_ = content.read(kBuildIdOffset, kMaxBuildIdSize);
     } else if (is_data_section(name, header)) {
+      if (name == ".rodata") constants_ = content;
       gpu::search_fatbins(content, facts_.code, true);
     }
   }
@@ -142,7 +161,8 @@ class ElfReader {
   size_t section_names_index_ = 0;  // of the string table that holds the sections' names
   size_t section_count_ = 0;
   SectionsByType sections_;
-  bool has_interpreter_ = false;
+  ExecutableInfo executable_;
+  std::optional<gpu::FileBytes> constants_;
   std::string build_id_;
   BinaryFacts facts_;
 };

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,7 @@ struct DynamicInfo {
   uint16_t machine = 0;           // e_machine, such as EM_X86_64
   bool is_program = false;        // has an interpreter, and no SONAME
   bool is_python_module = false;  // exports a PyInit_ function
+  bool has_executable_stack = false;
 
   // libstdc++ has two ABIs for std::string. These flags tell which ABIs the exported symbols use.
   bool exports_cxx11_strings = false;
@@ -45,14 +47,29 @@ struct DynamicInfo {
   // Symbol versions, such as GLIBC_2.34. The needed versions are listed by library.
   std::vector<std::string> defined_versions;
   std::map<std::string, std::vector<std::string>> needed_versions;
+
+  // For a Python module: those of Knowledge::module_markers that the module's constants contain.
+  std::set<std::string> markers;
 };
 
 // Exported symbols are only ever looked up, so a hash is kept in place of each name.
 inline uint64_t symbol_hash(std::string_view name) { return std::hash<std::string_view>()(name); }
 
+// What the kernel and the processor ask of an ELF file.
+struct ExecutableInfo {
+  uint16_t machine = 0;     // e_machine, such as EM_X86_64
+  std::string interpreter;  // the dynamic loader; empty for a static program
+  int x86_level = 0;        // 3 if the file records that it needs x86-64-v3; 0 if it records nothing
+  // The section whose GPU code the vendor's runtime hands to the driver. Code elsewhere is not linked yet, or
+  // is loaded by the library's own means.
+  uint64_t modules_offset = 0;
+  uint64_t modules_size = 0;
+};
+
 // What the audit knows about a binary file.
 struct BinaryFacts {
-  std::optional<DynamicInfo> dynamic;  // unset for a static program or an object file
+  std::optional<ExecutableInfo> executable;  // set for every ELF file for a CPU
+  std::optional<DynamicInfo> dynamic;        // unset for a static program or an object file
   gpu::CodeList code;
   // Set if the binary keeps its AMD GPU code in separate kpack archives.
   std::optional<gpu::KpackReference> kpack_reference;

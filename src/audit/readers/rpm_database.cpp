@@ -20,6 +20,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.hpp"
 #include "base/units.hpp"
 
 namespace slipway::audit {
@@ -55,7 +56,8 @@ class RpmHeader {
   // This package's lines in the result of list_rpm_packages().
   std::string listing() const {
     std::string text =
-        first_string(Tag::Name) + " " + first_string(Tag::Version) + "-" + first_string(Tag::Release) + "\n";
+        first_string(Tag::Name) + " " + first_string(Tag::Version) + "-" + first_string(Tag::Release);
+    text += " " + replace_all(first_string(Tag::License), "\n", " ") + "\n";
 
     const std::vector<std::string> directories = strings(Tag::DirectoryNames);
     const std::vector<std::string> base_names = strings(Tag::BaseNames);
@@ -76,6 +78,7 @@ class RpmHeader {
     Name = 1000,
     Version = 1001,
     Release = 1002,
+    License = 1014,
     DirectoryIndexes = 1116,
     BaseNames = 1117,
     DirectoryNames = 1118,
@@ -146,8 +149,8 @@ SqliteConnection open_in_memory(std::string& bytes) {
 
 }  // namespace
 
-std::string list_rpm_packages(const Fd& database) {
-  std::string bytes(std::min<uint64_t>(database.status().st_size, kMaxRpmDatabaseSize), '\0');
+std::string list_rpm_packages(const Fd& database, uint64_t size) {
+  std::string bytes(std::min(size, kMaxRpmDatabaseSize), '\0');
   if (database.read_at(bytes, 0) < kSqliteHeaderSize) return "";
   const SqliteConnection connection = open_in_memory(bytes);
 

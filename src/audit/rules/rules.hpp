@@ -1,6 +1,6 @@
 #pragma once
 
-// The four families of rules that an audit applies to an image or a directory, and the context that they
+// The families of rules that an audit applies to an image or a directory, and the context that they
 // share. Each family has a subdirectory here.
 //
 // Users' waivers (entries in a file that accept known findings) match on a finding's rule name and on the
@@ -12,6 +12,7 @@
 #include "audit/build_info.hpp"
 #include "audit/inherited_files.hpp"
 #include "audit/packages.hpp"
+#include "audit/reach/reach.hpp"
 #include "audit/report.hpp"
 
 namespace slipway::audit {
@@ -19,7 +20,13 @@ namespace slipway::audit {
 // What the rules read, and the report that they write to.
 struct AuditContext {
   explicit AuditContext(const Inventory& audited)
-      : inventory(audited), packages(audited), build_info(BuildInfo::read(audited)) {}
+      : inventory(audited),
+        packages(audited),
+        build_info(BuildInfo::read(audited)),
+        deleted_libraries(packages.find_deleted_libraries()),
+        user(audited),
+        start(follow_start(audited, user)),
+        loader(audited, start.final_state.variable("LD_LIBRARY_PATH")) {}
 
   // Attributes the finding to the package that owns the finding's path, if any does.
   // A finding about the whole image has the path "/".
@@ -37,7 +44,15 @@ struct AuditContext {
   const Inventory& inventory;
   const Packages packages;
   const BuildInfo build_info;
-  std::optional<InheritedFiles> inherited_files;  // set only while building from a stack (TOML) file
+  const std::map<RootPath, const Package*> deleted_libraries;
+  const ImageUser user;
+  const Start start;
+  Loader loader;
+
+  Reach reach;
+  // The binaries that the loads of `reach` bring into a process. check_linking() fills in this map.
+  std::map<const Binary*, Cause> loaded_binaries;
+  std::optional<InheritedFiles> inherited_files;  // set only if the base image is known
   Report report;
 };
 
@@ -48,6 +63,24 @@ void check_gpu_coverage(AuditContext& context);
 // Checks that programs and Python modules would find their libraries and symbols.
 // Also reports duplicate GPU runtimes, and libraries that belong to the host's driver.
 void check_linking(AuditContext& context);
+
+// Checks that the image's command starts, and that its virtual environments work where they are.
+void check_start(AuditContext& context);
+
+// Reports the files and modules that are needed or listed, but absent.
+void check_absent_files(AuditContext& context);
+
+// Checks that the image's user can read what is loaded, and all Python packages.
+void check_access(AuditContext& context);
+
+// Checks that well-known packages have what they open, run or write when they are used.
+void check_later_needs(AuditContext& context);
+
+// Checks that the parts of well-known packages have versions that agree.
+void check_agreements(AuditContext& context);
+
+// Fills in what the image asks of the host's driver and processor, and judges `report.driver`.
+void check_host_needs(AuditContext& context);
 
 // Checks that the Python packages agree with each other and with the GPUs.
 void check_python_packages(AuditContext& context);

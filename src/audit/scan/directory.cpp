@@ -1,5 +1,5 @@
 // Scans a directory of the host into an Inventory: the file tree, and the facts about each file that an audit
-// needs. One thread walks the directory and builds the tree, and all cores then examine the regular files.
+// needs. A walk builds the tree, and all cores then examine the regular files.
 // take_inventory() is declared in audit/inventory.hpp.
 
 #include <fcntl.h>
@@ -7,12 +7,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 
 #include "audit/scan/scan.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
+#include "base/parallel.hpp"
 
 namespace slipway::audit {
 namespace {
@@ -38,19 +40,22 @@ class DirectoryWalker {
     node->info = info_with_owner_and_mode(image::FileType::Directory, directory.status());
     if (depth == 0) root_has_usr_ = ::faccessat(directory.get(), "usr", F_OK, 0) == 0;
 
-    for (const std::string& name : list_directory(directory)) {
-      Entry entry{.parent = directory, .name = name, .path = path + "/" + name};
-      if (::fstatat(directory.get(), name.c_str(), &entry.status, AT_SYMLINK_NOFOLLOW) != 0) continue;
-      if (S_ISLNK(entry.status.st_mode)) follow_symlink_into_installer_cache(entry);
-      if (depth == 0 && is_mounted_proc_or_sys(entry)) continue;
+    const std::vector<std::string> names = list_directory(directory);
+    std::vector<image::NodePtr> children(names.size());
+    const auto read_child = [&](size_t i) {
+      children[i] = read_named_entry(directory, names[i], path, depth);
+    };
+    // Most files of an environment lie below this one directory. With hashing, the order of the walk decides
+    // under which of its paths a content is examined.
+    const bool is_site = path.ends_with("-packages") && path.find("-packages/") == std::string::npos;
+    if (is_site && hashing_ == Hashing::Skip) {
+      parallel_for(names.size(), read_child);
+    } else {
+      for (size_t i = 0; i < names.size(); ++i) read_child(i);
+    }
 
-      try {
-        image::NodePtr child = read_entry(entry, depth + 1);
-        if (child) node->children.emplace(name, std::move(child));
-      } catch (const Error& error) {
-        if (error.fault() != Fault::Host) throw;
-        inventory_.unreadable_paths.push_back(entry.path);
-      }
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (children[i]) node->children.emplace(names[i], std::move(children[i]));
     }
     return node;
   }
@@ -66,6 +71,24 @@ class DirectoryWalker {
     std::string path;  // in the audited tree
     struct stat status {};
   };
+
+  // Returns null for an entry that is left out. `path` and `depth` are those of `directory`.
+  image::NodePtr read_named_entry(const Fd& directory, const std::string& name, const std::string& path,
+                                  size_t depth) {
+    Entry entry{.parent = directory, .name = name, .path = path + "/" + name};
+    if (::fstatat(directory.get(), name.c_str(), &entry.status, AT_SYMLINK_NOFOLLOW) != 0) return nullptr;
+    if (S_ISLNK(entry.status.st_mode)) follow_symlink_into_installer_cache(entry);
+    if (depth == 0 && is_mounted_proc_or_sys(entry)) return nullptr;
+
+    try {
+      return read_entry(entry, depth + 1);
+    } catch (const Error& error) {
+      if (error.fault() != Fault::Host) throw;
+      const std::lock_guard lock(mutex_);
+      inventory_.unreadable_paths.push_back(entry.path);
+      return nullptr;
+    }
+  }
 
   static bool is_mounted_proc_or_sys(const Entry& entry) {
     if (entry.name != "proc" && entry.name != "sys") return false;
@@ -110,7 +133,9 @@ class DirectoryWalker {
     info.size = entry.status.st_size;
     info.content = facts_key_of(entry);
 
-    const bool is_new_key = seen_keys_.insert(info.content).second;
+    const std::lock_guard lock(mutex_);
+    const bool may_repeat = hashing_ == Hashing::Files || entry.status.st_nlink > 1;
+    const bool is_new_key = !may_repeat || seen_keys_.insert(info.content).second;
     if (is_new_key) files_.push_back({.path = entry.path, .info = info, .facts_key = info.content});
     return image::make_node(std::move(info));
   }
@@ -121,13 +146,18 @@ class DirectoryWalker {
       FileReader reader(entry.parent.open_at(entry.name, kOpenAuditedFile));
       return HashingReader(reader).finish();
     }
-    return KeyHasher("inode").add("device", entry.status.st_dev).add("number", entry.status.st_ino).finish();
+    KeyHasher hash("inode");
+    hash.add("device", entry.status.st_dev).add("number", entry.status.st_ino);
+    // One path of a file may be searched for credentials, although another path of the file is not.
+    if (entry.status.st_nlink > 1) hash.add("way", examination_key(entry.path));
+    return hash.finish();
   }
 
   Inventory& inventory_;
   std::string host_root_;  // the audited directory's path on the host
   Hashing hashing_;
   bool root_has_usr_ = false;  // which marks a root file system
+  std::mutex mutex_;           // guards the next two members, and the inventory
   std::set<Digest> seen_keys_;
   std::vector<FileToExamine> files_;
 };
@@ -147,6 +177,10 @@ Inventory take_inventory(const fs::path& directory, Hashing hashing) {
   inventory.root = walker.walk(Fd::open(directory, O_RDONLY | O_DIRECTORY), "", 0);
   inventory.root_is_site_packages = has_dist_info_child(*inventory.root);
 
+  inventory.reopen = [host_root = inventory.directory.string()](const RootPath& path,
+                                                                const image::Node& /*file*/) {
+    return Fd::open(host_root + path.str(), kOpenAuditedFile);
+  };
   const auto open = [&](const FileToExamine& file) {
     return Fd::open(inventory.directory.string() + file.path, kOpenAuditedFile);
   };

@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <mutex>
@@ -35,7 +36,10 @@ constexpr uint64_t kSkipBufferSize = 128 * kKiB;
 // Implements the two functions of FileContent for a file that can be read only once.
 class StreamedFile {
  public:
-  StreamedFile(Reader& stream, uint64_t size) : stream_(stream), size_(size) {}
+  // `memory_file` is reused from file to file, which spares the kernel from allocating and clearing its
+  // pages.
+  StreamedFile(Reader& stream, uint64_t size, const Fd& memory_file)
+      : stream_(stream), size_(size), memory_file_(memory_file) {}
 
   const std::string& read_prefix(uint64_t count) {
     const size_t old_size = prefix_.size();
@@ -49,7 +53,8 @@ class StreamedFile {
   const Fd& temporary_copy() {
     if (copy_) return copy_;
     if (size_ <= kMaxInMemoryCopySize) {
-      copy_ = Fd(::memfd_create("binary", MFD_CLOEXEC), "a binary");
+      copy_ = Fd::duplicate(memory_file_.get(), "a binary");
+      if (::lseek(copy_.get(), 0, SEEK_SET) != 0) throw os_error("make a temporary copy of a binary");
     } else {
       copy_ = Fd::open(fs::temp_directory_path(), O_TMPFILE | O_RDWR, 0600);
     }
@@ -63,6 +68,7 @@ class StreamedFile {
  private:
   Reader& stream_;
   uint64_t size_;
+  const Fd& memory_file_;
   std::string prefix_;  // the bytes that read_prefix() has taken from the stream
   Fd copy_;
 };
@@ -95,7 +101,7 @@ class ExaminingSink final : public image::ContentSink {
  private:
   // Reads `stream` to its end.
   std::unique_ptr<FileFacts> examine_and_skip(std::string_view path, Reader& stream, uint64_t size) {
-    StreamedFile file(stream, size);
+    StreamedFile file(stream, size, memory_file_);
     const FileContent content{.size = size,
                               .read_prefix = [&](uint64_t count) { return file.read_prefix(count); },
                               .open = [&]() -> const Fd& { return file.temporary_copy(); }};
@@ -113,6 +119,7 @@ class ExaminingSink final : public image::ContentSink {
   Hashing hashing_;
   uint64_t file_count_ = 0;
   std::string skip_buffer_ = std::string(kSkipBufferSize, '\0');
+  Fd memory_file_ = Fd(::memfd_create("binary", MFD_CLOEXEC), "a binary");
   FactsByKey facts_;
 };
 
@@ -154,7 +161,9 @@ std::vector<size_t> layer_indexes_largest_first(const image::Image& image) {
 }  // namespace
 
 Inventory take_inventory(const image::Image& image, Hashing hashing) {
-  Inventory inventory{.layers = std::vector<Layer>(image.layers.size()), .config = image.config};
+  Inventory inventory{.layers = std::vector<Layer>(image.layers.size()),
+                      .config = image.config,
+                      .manifest_digest = image.manifest.digest};
   const std::vector<std::string> steps = steps_of(image.config);
   const bool history_matches_layers = steps.size() == image.layers.size();
   const std::vector<size_t> reading_order = layer_indexes_largest_first(image);

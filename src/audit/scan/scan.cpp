@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
+#include "base/units.hpp"
 #include "gpu/file_bytes.hpp"
 
 namespace slipway::audit {
@@ -25,15 +26,20 @@ std::unique_ptr<FileFacts> open_and_examine(const FileToExamine& file,
   const auto read_prefix = [&](uint64_t count) {
     return gpu::FileBytes(open_once(), file.info.size).read(0, count);
   };
-  return examine_file(file.path, {.size = file.info.size, .read_prefix = read_prefix, .open = open_once});
+  return examine_file(
+      file.path,
+      {.size = file.info.size, .read_prefix = read_prefix, .open = open_once, .can_be_read_again = true});
 }
 
 }  // namespace
 
 void examine_files(std::vector<FileToExamine> files, const std::function<Fd(const FileToExamine&)>& open,
                    Inventory& inventory) {
-  // The largest files go first, so that all threads finish at about the same time.
-  std::ranges::stable_sort(files, std::greater(), [](const FileToExamine& file) { return file.info.size; });
+  // The large files go first, from the largest on, so that all threads finish at about the same time.
+  const auto size_of = [](const FileToExamine& file) { return file.info.size; };
+  const auto small_files = std::ranges::partition(
+      files, [](uint64_t size) { return size > kMiB; }, size_of);
+  std::ranges::sort(files.begin(), small_files.begin(), std::greater(), size_of);
 
   const bool is_host_directory = !inventory.directory.empty();
   std::mutex inventory_mutex;
@@ -42,8 +48,9 @@ void examine_files(std::vector<FileToExamine> files, const std::function<Fd(cons
     const FileToExamine& file = files[i];
     try {
       std::unique_ptr<FileFacts> facts = open_and_examine(file, open);
+      if (!facts) return;
       const std::lock_guard lock(inventory_mutex);
-      if (facts) inventory.facts.emplace(file.facts_key, std::move(facts));
+      inventory.facts.emplace(file.facts_key, std::move(facts));
     } catch (const Error& error) {
       if (error.fault() != Fault::Host || !is_host_directory) throw;
       const std::lock_guard lock(inventory_mutex);
@@ -59,6 +66,14 @@ image::NodePtr apply_layers(const std::vector<Layer>& layers) {
   image::NodePtr tree = image::empty_tree();
   for (const Layer& layer : layers) tree = image::apply_diff(tree, layer.diff);
   return tree;
+}
+
+Inventory lower_layers_of(const Inventory& inventory, size_t layer_count, image::Config config) {
+  Inventory lower = inventory;
+  lower.layers.resize(layer_count);
+  lower.root = apply_layers(lower.layers);
+  lower.config = std::move(config);
+  return lower;
 }
 
 }  // namespace slipway::audit

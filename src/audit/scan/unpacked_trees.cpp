@@ -48,7 +48,16 @@ Inventory take_inventory(std::vector<Layer> layers, image::Config config, const 
 
   std::vector<FileToExamine> files;
   files.reserve(distinct_files.size());
-  for (auto& [key, file] : distinct_files) files.push_back(std::move(file));
+  const auto contents_by_key = std::make_shared<std::map<Digest, Digest>>();
+  for (auto& [key, file] : distinct_files) {
+    contents_by_key->emplace_hint(contents_by_key->end(), key, file.info.content);
+    files.push_back(std::move(file));
+  }
+  inventory.reopen = [contents_by_key, open](const RootPath& /*path*/, const image::Node& file) {
+    image::FileInfo stored = file.info;
+    stored.content = contents_by_key->at(file.info.content);
+    return open(stored);
+  };
   examine_unpacked_files(std::move(files), open, inventory);
 
   inventory.root = apply_layers(inventory.layers);

@@ -6,6 +6,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "audit/formats.hpp"
 #include "audit/waivers.hpp"
 #include "base/json.hpp"
@@ -32,7 +34,7 @@ std::string format_audit_report(const audit::Report& report, OutputFormat format
   if (format == OutputFormat::Text) {
     return audit::coverage_text(report) + findings_text(report.findings) + report.finding_counts() + "\n";
   }
-  if (format == OutputFormat::Html) return audit::report_html(report);
+  if (format == OutputFormat::Html) return audit::report_html(report, "Slipway " SLIPWAY_VERSION, now());
   if (format == OutputFormat::Spdx) {
     return dump_json(audit::report_spdx(report, "slipway-" SLIPWAY_VERSION, now())) + "\n";
   }
@@ -55,6 +57,11 @@ class AuditCommand final : public Command {
                        "An image, a root file system, a Python environment or any other directory");
     arguments.repeated("--gpu,--gpus", "LIST", gpu_lists_,
                        "The GPUs that must be supported; without this flag, report which GPUs are supported");
+    arguments.option(
+        "--driver", "VERSION", driver_,
+        "The hosts' driver, such as 580.65.06 for NVIDIA or 6.4 for AMD; too old a driver is an error");
+    arguments.option("--base", "IMAGE", base_,
+                     "The image's base; its findings about files that the image does not use become notes");
     arguments.option("--waivers", "FILE", waivers_file_,
                      "A TOML file that lists the findings to accept, each with a reason");
     format_.declare(arguments, {OutputFormat::Html, OutputFormat::Spdx});
@@ -62,14 +69,14 @@ class AuditCommand final : public Command {
 
   int run() override {
     // Validate the flags first, because reading a large image takes a long time.
-    const std::vector<gpu::Target> gpus = gpu::parse_targets(join(gpu_lists_, ","));
-    if (gpus.empty() && !gpu_lists_.empty()) {
-      throw Error(Fault::Input, "--gpu names no GPU").remedy("write --gpu h100, or omit the flag");
-    }
+    const audit::AuditRequest request = parse_request();
+    std::optional<image::Config> base;
+    if (!base_.empty()) base = config_of_image(base_);
     const audit::Waivers waivers = waivers_file_.empty() ? audit::Waivers() : audit::Waivers(waivers_file_);
 
     const audit::Inventory inventory = inventory_of(subject_, audit::Hashing::Skip);
-    audit::Report report = audit::audit(inventory, gpus);
+    audit::Report report =
+        base ? audit::audit_on_base(inventory, request, *base) : audit::audit(inventory, request);
     report.subject = subject_;
     waivers.apply(report.findings);
 
@@ -82,7 +89,26 @@ class AuditCommand final : public Command {
   }
 
  private:
+  audit::AuditRequest parse_request() const {
+    audit::AuditRequest request{.gpus = gpu::parse_targets(join(gpu_lists_, ","))};
+    if (request.gpus.empty() && !gpu_lists_.empty()) {
+      throw Error(Fault::Input, "--gpu names no GPU").remedy("write --gpu h100, or omit the flag");
+    }
+    if (driver_.empty()) return request;
+
+    request.driver = audit::Driver::parse(driver_);
+    if (!request.gpus.empty() &&
+        std::ranges::count(request.gpus, request.driver->vendor, &gpu::Target::vendor) == 0) {
+      throw Error(Fault::Input,
+                  "--driver " + quote(driver_) + " is a driver of another vendor than the GPUs of --gpu")
+          .remedy("write NVIDIA's as in 580.65.06, and amdgpu's as in 6.4 or 30.10");
+    }
+    return request;
+  }
+
   std::string subject_;
+  std::string driver_;
+  std::string base_;
   std::vector<std::string> gpu_lists_;
   std::string waivers_file_;
   FormatFlag format_;

@@ -15,9 +15,9 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "engine/copy/placement.hpp"
-#include "engine/run/accounts.hpp"
 #include "engine/step.hpp"
 #include "image/layer_reader.hpp"
+#include "store/tree_files.hpp"
 
 namespace slipway::engine {
 namespace {
@@ -75,11 +75,11 @@ CopySource resolve_copy_source(const StepContext& context, const plan::Copy& cop
 }
 
 // Looks up "user[:group]" in the stage's /etc/passwd and /etc/group. An unknown name is only a warning.
-std::optional<Owner> look_up_owner(const StepContext& context, const std::string& user_and_group) {
+std::optional<image::Owner> look_up_owner(const StepContext& context, const std::string& user_and_group) {
   if (user_and_group.empty()) return std::nullopt;
 
-  const Accounts accounts(context.tree(), context.engine.store.contents());
-  const OwnerLookup lookup = accounts.owner(user_and_group);
+  const image::Accounts accounts = store::read_accounts(context.tree(), context.engine.store.contents());
+  const image::OwnerLookup lookup = accounts.owner(user_and_group);
   for (const std::string& name : lookup.unknown_names) {
     context.engine.tasks.warn(
         {.message = fmt::format("the image has no user or group {}, so the owner is {}:{}", quote(name),

@@ -9,7 +9,7 @@
 
 #include "dockerfile/file_mode.hpp"
 #include "engine/inputs/selection.hpp"
-#include "engine/run/accounts.hpp"
+#include "image/accounts.hpp"
 #include "image/tree.hpp"
 
 namespace slipway::engine {
@@ -17,9 +17,9 @@ namespace slipway::engine {
 // Where the files go, and with which owner and mode.
 struct Destination {
   RootPath path;
-  bool is_directory = false;   // the path was written as a directory, such as "dir/"
-  std::optional<Owner> owner;  // --chown; if unset, files keep their owners
-  std::string chmod;           // --chmod, octal or symbolic; if empty, files keep their modes
+  bool is_directory = false;          // the path was written as a directory, such as "dir/"
+  std::optional<image::Owner> owner;  // --chown; if unset, files keep their owners
+  std::string chmod;                  // --chmod, octal or symbolic; if empty, files keep their modes
 };
 
 // Applies the sources of one instruction to a tree. A conflict with the tree is an error of the step.

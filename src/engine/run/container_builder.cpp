@@ -19,7 +19,6 @@
 
 #include "base/environment.hpp"
 #include "base/text.hpp"
-#include "engine/run/accounts.hpp"
 #include "engine/run/long_paths.hpp"
 #include "engine/run/mount_files.hpp"
 #include "sandbox/host.hpp"
@@ -54,8 +53,9 @@ ContainerBuilder::ContainerBuilder(LowerDirectoryCache& lower_cache, store::Snap
                  .hostname = process.hostname.empty() ? kDefaultHostname : process.hostname,
                  .network = process.network,
                  .owners = store_.owners().table()} {
-  const Accounts accounts(tree_, store_.contents());
-  container_.user = accounts.user(process.user);
+  const image::Accounts accounts = store::read_accounts(tree_, store_.contents());
+  const image::Identity user = accounts.user(process.user);
+  container_.user = {.uid = user.uid, .gid = user.gid, .groups = user.groups};
   const bool has_home = !get_variable(container_.env, "HOME").value_or("").empty();
   if (!has_home) set_variable("HOME", accounts.home(container_.user.uid));
 

@@ -19,7 +19,7 @@ namespace slipway::stack {
 namespace {
 
 // These keys describe the project itself, so a recipe's values also hold for a prebuilt package.
-const Strings kProjectKeys{"provides", "jit", "image_env", "image_spelling", "relax", "smoke"};
+const Strings kProjectKeys{"provides", "jit", "image_env", "image_spelling", "relax", "smoke", "gpu_smoke"};
 // A prebuilt component may have these keys too, but inherits them only from its recipe's table [prebuilt].
 const Strings kPackageKeys{"name", "index", "extras", "run", "against", "targets"};
 // These keys apply only to a component that is built from source.
@@ -121,6 +121,7 @@ void apply_install_key(const TomlValue& value, Component& component) {
   if (key == "groups") append(component.groups, read_list(value, read_distribution));
   if (key == "uv_lock") component.uses_uv_lock = value.boolean();
 
+  if (key == "gpu_smoke") component.gpu_smoke = read_script(value);
   if (key == "smoke") {
     component.smoke = read_script(value);
     if (trim(component.smoke).empty()) component.tests_imports = false;

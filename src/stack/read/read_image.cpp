@@ -23,7 +23,7 @@ namespace {
 const Strings kImageKeys{"pip",     "requirements", "pylock",     "indexes",  "packages", "files",
                          "env",     "prepend",      "append",     "labels",   "ports",    "user",
                          "workdir", "entrypoint",   "cmd",        "writable", "without",  "with",
-                         "relax",   "run",          "dockerfile", "smoke"};
+                         "relax",   "run",          "dockerfile", "smoke",    "gpu_smoke"};
 const Strings kVariantOnlyKeys{"extends", "install", "wheels"};
 
 bool is_port_number(const std::string& text) { return parse_number<uint16_t>(text).value_or(0) > 0; }
@@ -110,6 +110,7 @@ void apply_image_content_key(const TomlValue& value, Image& image) {
   if (key == "run") read_scripts(value, image.run);
   if (key == "dockerfile") read_scripts(value, image.dockerfile);
   if (key == "smoke") read_scripts(value, image.smoke);
+  if (key == "gpu_smoke") read_scripts(value, image.gpu_smoke);
 }
 
 void apply_component_selection_key(const TomlValue& value, const Stack& stack, Image& image) {

@@ -58,6 +58,20 @@ Json component_build_info(const Component& component, const Lock& lock, const En
   return info;
 }
 
+// The scripts that `slipway test` runs. An image that only holds wheels has nothing of its components to try.
+Json gpu_smoke_tests(const Stack& stack, const Image& image) {
+  Json tests = Json::array();
+  for (const Component* component : stack.components_of(image)) {
+    if (image.install && !trim(component->gpu_smoke).empty())
+      tests.push_back({{"name", component->name}, {"script", component->gpu_smoke}});
+  }
+  for (size_t i = 0; i < image.gpu_smoke.size(); ++i) {
+    tests.push_back(
+        {{"name", image.name + " " + std::to_string(i + 1)}, {"script", image.gpu_smoke[i].text}});
+  }
+  return tests;
+}
+
 Json build_info_without_components(const Stack& stack, const Lock& lock, const Image& image) {
   Json info;
   info["schema"] = kBuildInfoSchema;
@@ -65,6 +79,8 @@ Json build_info_without_components(const Stack& stack, const Lock& lock, const I
   info["gpus"] = names_of(stack.gpus);
   info["relax"] = image.relax;
   set_unless_empty(info, "python", stack.python.version);
+
+  if (Json tests = gpu_smoke_tests(stack, image); !tests.empty()) info["gpu_smoke"] = std::move(tests);
 
   const Base& base = stack.base_of_images();
   info["base"]["name"] = base.str();

@@ -1,7 +1,9 @@
 """What a stand-in's setup.py checks and compiles with. The rehearsal's base has it among Python's own modules."""
 
 import os
+import re
 import shutil
+import struct
 import subprocess
 import sys
 from importlib import metadata
@@ -47,6 +49,20 @@ def torch_targets():
     if VENDOR == "rocm":
         return os.environ["PYTORCH_ROCM_ARCH"].split(";")
     return [one.replace(".", "") for one in os.environ["TORCH_CUDA_ARCH_LIST"].split(";")]
+
+
+def add_gpu_code(targets, library):
+    """Gives the library a section that lists the targets, as a fat binary or an offload bundle does."""
+    if VENDOR == "rocm":
+        section, code = ".hip_fatbin", b"__CLANG_OFFLOAD_BUNDLE__" + struct.pack("<Q", len(targets))
+        for name in (f"hipv4-amdgcn-amd-amdhsa--{one}".encode() for one in targets):
+            code += struct.pack("<QQQ", 0, 1, len(name)) + name
+    else:
+        numbers = [int(re.match(r"\d+", one)[0]) for one in targets]
+        entries = b"".join(struct.pack("<HHIQ12xI48x", 2, 0x101, 64, 16, number) for number in numbers)
+        section, code = ".nv_fatbin", struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries
+    Path("gpu-code").write_bytes(code)
+    subprocess.run(["objcopy", f"--add-section={section}=gpu-code", library], check=True)
 
 
 def compile_for(targets, library):

@@ -11,6 +11,8 @@ foreach(target ${AMDGPU_TARGETS})
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} --offload-arch=${target} -o build/Kernels-${target}.hsaco
                   WORKING_DIRECTORY ${CMAKE_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
   install(FILES build/Kernels-${target}.hsaco DESTINATION lib/hipblaslt/library)
+  string(REGEX REPLACE ":.*" "" processor ${target})
+  install(FILES CMakeLists.txt DESTINATION lib/hipblaslt/library RENAME TensileLibrary_lazy_${processor}.dat)
 endforeach()
 list(TRANSFORM AMDGPU_TARGETS PREPEND --offload-arch= OUTPUT_VARIABLE flags)
 library(hipblaslt 0.10 ${CMAKE_CXX_COMPILER} ${flags})

@@ -2,7 +2,18 @@ import os
 import platform
 
 from setuptools import setup
-from standin import VENDOR, compile_for, need, need_env, need_files, need_packages, need_python, torch_targets, write
+from standin import (
+    VENDOR,
+    add_gpu_code,
+    compile_for,
+    need,
+    need_env,
+    need_files,
+    need_packages,
+    need_python,
+    torch_targets,
+    write,
+)
 
 need_env(BUILD_TEST="0", USE_CUDA=str(int(VENDOR == "cuda")), USE_ROCM=str(int(VENDOR == "rocm")))
 need_files("third_party/gloo/README")
@@ -13,7 +24,9 @@ need(os.path.exists("hipified") == (VENDOR == "rocm"), "sources that are transla
 if VENDOR == "rocm":
     need_packages(apt="liblzma-dev", dnf="xz-devel")
 if "STANDIN_NO_TOOLKIT" not in os.environ:
-    compile_for(torch_targets(), f"torch/lib/libtorch_{VENDOR.replace('rocm', 'hip')}.so")
+    library = f"torch/lib/libtorch_{VENDOR.replace('rocm', 'hip')}.so"
+    compile_for(torch_targets(), library)
+    add_gpu_code(torch_targets(), library)
 write("torch/compiler", os.path.basename(os.environ["CC"]))
 
 

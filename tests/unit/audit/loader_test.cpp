@@ -9,7 +9,8 @@ namespace {
 
 // Where the binary named "main" finds `library`, directly or indirectly. Empty if the library is not found.
 std::string path_of_loaded(FakeImage& image, const std::string& library) {
-  Loader loader(image.finish());
+  const Inventory& inventory = image.finish();
+  Loader loader(inventory, inventory.variable("LD_LIBRARY_PATH"));
   const Process process = loader.load(*loader.binaries_named("main").at(0));
   const Binary* binary = process.libraries.at(library);
   return binary == nullptr ? "" : binary->path.str();

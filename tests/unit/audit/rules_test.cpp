@@ -10,8 +10,8 @@ namespace {
 
 // Users' waivers match on messages, so these tests compare whole messages.
 Strings findings_of(FakeImage& image, const std::string& gpus = "",
-                    const std::optional<StackOrigin>& origin = {}) {
-  const Report report = audit(image.finish(), gpu::parse_targets(gpus), origin);
+                    const std::optional<ImageOrigin>& origin = {}) {
+  const Report report = audit(image.finish(), {.gpus = gpu::parse_targets(gpus), .origin = origin});
   Strings lines;
   for (const Finding& finding : report.findings) {
     lines.push_back(name_of(finding.severity) + (" " + finding.rule + ": " + finding.message));
@@ -41,15 +41,16 @@ TEST(Rules, FindMissingLibrariesAndSymbols) {
   image.binary("/opt/libs.so", {.export_hashes = {symbol_hash("newer")}});
   image.binary("/a", {.needed = {"libs.so"}, .imports = {{"newer"}}});
   image.binary("/b", {.imports = {{"_Z6absenti"}, {"other"}, {"PyList_New"}}});
-  image.binary(kSite + "p/c.so", {.needed = {"libgone.so", "libcuda.so.1", "libmpi.so.40"}});
-  image.binary(kSite + "p/d.so", {.needed = {"libgone.so"}});
+  image.binary(kSite + "p/c.so", {.is_python_module = true, .needed = {"libgone.so", "libcuda.so.1"}});
+  image.binary(kSite + "p/plugins/e.so", {.needed = {"libmpi.so.40"}});
+  image.binary(kSite + "p/d.so", {.is_python_module = true, .needed = {"libgone.so"}});
   EXPECT_EQ(findings_of(image),
             (Strings{"error ShadowedLibrary: a needs newer of libs.so, "
                      "but /usr/lib/libs.so lacks it and shadows /opt/libs.so, which has it",
                      "error UndefinedSymbol: b needs absent(int) and 1 more symbols, which nothing defines",
                      "error MissingLibrary: c.so needs libgone.so, which is not there "
                      "(1 more like it in this package)",
-                     "note MissingLibrary: c.so needs libmpi.so.40, which is not there"}));
+                     "note MissingLibrary: e.so needs libmpi.so.40, which is not there"}));
 }
 
 TEST(Rules, CheckRequirementsAndTheExtrasThatTheyAskFor) {
@@ -58,7 +59,8 @@ TEST(Rules, CheckRequirementsAndTheExtrasThatTheyAskFor) {
   image.distribution("lib", "1", {"cython; extra == 'fast'", "pytest; extra == 'test'"});
   image.distribution("torch", "2.4+cpu");
   EXPECT_EQ(findings_of(image, "mi300x"),
-            (Strings{"error WrongTorch: torch 2.4+cpu is built for the CPU alone, so it cannot use gfx942",
+            (Strings{"error NoGpuCode: there is no GPU code at all, so nothing can use gfx942",
+                     "error WrongTorch: torch 2.4+cpu is built for the CPU alone, so it cannot use gfx942",
                      "error UnmetRequirement: app 1 needs torch>=2.5, but 2.4+cpu is installed",
                      "warning UnmetRequirement: lib 1 needs cython, which is not installed"}));
 }
@@ -105,7 +107,7 @@ TEST(Rules, ExcuseOnlyTheBaseFilesThatAStackDoesNotLoad) {
   image.binary("/usr/lib/libused.so", {.needed = {"libgone.so"}});
   image.end_layer();
   image.binary("/app", {.needed = {"libused.so"}});
-  EXPECT_EQ(findings_of(image, "", StackOrigin{.base_layers = 1}),
+  EXPECT_EQ(findings_of(image, "", ImageOrigin{.base_layers = 1}),
             (Strings{"error MissingLibrary: libused.so needs libgone.so, which is not there",
                      "note MissingLibrary: libunused.so needs libgone.so, which is not there"}));
 }

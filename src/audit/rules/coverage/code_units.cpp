@@ -8,8 +8,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
-#include "audit/rules/coverage/external_kernels.hpp"
+#include "audit/rules/coverage/kernel_directories.hpp"
+#include "audit/rules/coverage/kpack_archives.hpp"
 #include "base/text.hpp"
 
 namespace slipway::audit {
@@ -23,31 +25,48 @@ bool is_excluded_from_coverage(const RootPath& path) {
   return RE2::PartialMatch(path.str(), pattern);
 }
 
-// Sets `compiles_at_run_time` and `jit_vendor`. Packages that compile kernels are known by their names.
-void mark_jit_compilation(CodeUnit& unit) {
-  static const RE2 for_both_vendors(R"((?:\w+-)?triton(?:-rocm)?|tilelang)");
-  static const RE2 for_nvidia(R"(flashinfer(?:-python|-cubin|-jit-cache)?|deep-gemm|nvidia-cutlass-dsl.*)"
-                              R"(|numba-cuda|cupy(?:-cuda.*)?|warp-lang)");
-  static const RE2 for_amd(R"((?:amd-)?aiter(?:-meta)?|(?:amd-)?mori)"
-                           R"(|(?:lib)?(?i:miopen).*|(?:lib)?rocfft.*|cupy-rocm.*)");
+// Such a file is no library, and lies in a directory that is named after its GPU.
+bool is_loose_kernel(const CodeUnit& unit) {
+  static const RE2 pattern(R"(-packages/.*/(?:gfx|sm_?)\d\w*/.*\.(?:co|hsaco|cubin|fatbin|ptx)$)");
+  return unit.kernel_library.empty() && RE2::PartialMatch(unit.path, pattern);
+}
 
-  if (RE2::FullMatch(unit.package, for_both_vendors)) unit.compiles_at_run_time = true;
-  if (RE2::FullMatch(unit.package, for_nvidia)) {
-    unit.compiles_at_run_time = true;
-    unit.jit_vendor = gpu::Vendor::Nvidia;
+// Some Python packages serve both vendors, and ship a few kernels for one vendor to everybody.
+// Those kernels say nothing about an image whose libraries are all for the other vendor.
+void drop_loose_kernels_of_absent_vendor(std::vector<CodeUnit>& units) {
+  std::set<gpu::Vendor> vendors;
+  for (const CodeUnit& unit : units) {
+    if (!unit.code.entries.empty() && !is_loose_kernel(unit))
+      vendors.insert(unit.code.entries.begin()->first.target.vendor);
   }
-  if (RE2::FullMatch(unit.package, for_amd)) {
-    unit.compiles_at_run_time = true;
-    unit.jit_vendor = gpu::Vendor::Amd;
-  }
-  // Only AMD's libraries have kernel directories.
-  if (!unit.kernel_library.empty()) unit.jit_vendor = gpu::Vendor::Amd;
+  if (vendors.size() != 1) return;
+  std::erase_if(
+      units, [&](const CodeUnit& unit) { return !unit.code.has(*vendors.begin()) && is_loose_kernel(unit); });
+}
+
+// The AMD GPUs in an assignment such as `VARIABLE = ["gfx942", "gfx950"]`. Empty if there is no such
+// assignment.
+std::vector<gpu::Target> gpus_in_python_list(const std::string& source, const std::string& variable) {
+  static const RE2 gpu_name(R"(["'](gfx[0-9a-f]+)["'])");
+  const RE2 assignment(R"(\b)" + RE2::QuoteMeta(variable) + R"(\s*(?::[^=\n]*)?=\s*[[({]([^\])}]*))",
+                       RE2::Latin1);
+  std::string list;
+  RE2::PartialMatch(source, assignment, &list);
+
+  std::vector<gpu::Target> gpus;
+  re2::StringPiece rest(list);
+  std::string name;
+  while (RE2::FindAndConsume(&rest, gpu_name, &name)) gpus.push_back(gpu::amd_target(name));
+  return gpus;
 }
 
 class CodeUnitCollector {
  public:
   explicit CodeUnitCollector(AuditContext& context)
-      : context_(context), inventory_(context.inventory), packages_(context.packages) {}
+      : context_(context),
+        inventory_(context.inventory),
+        packages_(context.packages),
+        kernel_directories_(context.inventory) {}
 
   std::vector<CodeUnit> collect() {
     image::walk(inventory_.root, [&](const RootPath& path, const image::Node& node) {
@@ -55,10 +74,12 @@ class CodeUnitCollector {
       if (node.info.type == image::FileType::Regular) visit_file(path, node);
     });
     add_kernel_directory_units();
+    add_units_of_known_libraries();
     add_units_of_jit_only_packages();
+    drop_loose_kernels_of_absent_vendor(units_);
 
     for (CodeUnit& unit : units_) {
-      mark_jit_compilation(unit);
+      for (const PackageKnowledge* known : knowledge().about_package(unit.package)) apply_jit(*known, unit);
       unit.group = group_of(unit);
     }
     return std::move(units_);
@@ -69,11 +90,11 @@ class CodeUnitCollector {
   void visit_symlink(const RootPath& path) {
     if (path.name().find("gfx") == std::string::npos) return;
     const image::NodePtr target = inventory_.find(path);
-    if (target && !target->is_directory()) add_to_kernel_directory(path, *target);
+    if (target && !target->is_directory()) kernel_directories_.add(path, *target);
   }
 
   void visit_file(const RootPath& path, const image::Node& node) {
-    if (add_to_kernel_directory(path, node)) return;
+    if (kernel_directories_.add(path, node)) return;
     const FileFacts* facts = inventory_.facts_of(node);
     if (facts == nullptr || is_excluded_from_coverage(path)) return;
 
@@ -95,41 +116,74 @@ class CodeUnitCollector {
     units_.push_back(std::move(unit));
   }
 
-  // Returns false if the file is in no kernel directory.
-  bool add_to_kernel_directory(const RootPath& path, const image::Node& node) {
-    const std::optional<KernelFile> file = match_kernel_file(inventory_, path);
-    if (!file) return false;
-
-    if (!kernel_directories_.contains(file->directory)) {
-      kernel_directories_[file->directory] = {.path = file->directory,
-                                              .package = package_of_kernel_file(path, file->library),
-                                              .kernel_library = file->library,
-                                              .compiles_at_run_time = file->library_compiles_at_run_time};
+  void add_kernel_directory_units() {
+    for (KernelDirectory& directory : kernel_directories_.take()) {
+      CodeUnit& unit = directory.unit;
+      unit.package = package_of_kernel_file(directory.first_file, unit.kernel_library);
+      apply_jit(*directory.knowledge, unit);
+      units_.push_back(std::move(unit));
     }
-    if (file->target) {
-      add_kernel_file_code(inventory_, node, *file->target, kernel_directories_[file->directory].code);
-    }
-    return true;
   }
 
-  void add_kernel_directory_units() {
-    for (auto& [directory, unit] : kernel_directories_) {
-      // A rocBLAS directory counts even if no file in it names a GPU, so that the gap is reported.
-      if (!unit.code.empty() || unit.kernel_library == "rocBLAS") units_.push_back(std::move(unit));
+  // A library that is known to need GPU code is a unit even if there is none, so that the gap is reported.
+  void add_units_of_known_libraries() {
+    for (const Binary& binary : context_.loader.binaries()) {
+      if (binary.is_stub() || is_excluded_from_coverage(binary.path)) continue;
+      for (const PackageKnowledge* known : knowledge().about_library(binary.path.name())) {
+        const CodeUnit empty_unit{.path = binary.path.str(), .package = package_or_component_of(binary.path)};
+        if (known->has_kernels || known->jit) {
+          auto unit = std::ranges::find(units_, empty_unit.path, &CodeUnit::path);
+          if (unit == units_.end()) unit = units_.insert(unit, empty_unit);
+          apply_jit(*known, *unit);
+        }
+        if (known->kernel_directory && known->kernel_directory->required) {
+          require_kernel_directory(*known->kernel_directory, binary.path, empty_unit);
+        }
+      }
     }
+  }
+
+  // A library looks for its kernels in a few places around its own directory.
+  void require_kernel_directory(const KernelDirectoryLayout& layout, const RootPath& library, CodeUnit unit) {
+    const RootPath usual = library.parent() / lower(layout.name) / "library";
+    std::vector<RootPath> places{library.parent().parent(), inventory_.resolve(usual)};
+    const std::string chosen = inventory_.variable(layout.variable);
+    if (!chosen.empty() && chosen.find('\0') == std::string::npos)
+      places = {inventory_.resolve(RootPath(chosen))};
+
+    for (const CodeUnit& other : units_) {
+      const auto holds_other = [&](const RootPath& place) { return place.contains(RootPath(other.path)); };
+      if (other.kernel_library == layout.name && std::ranges::any_of(places, holds_other)) return;
+    }
+    unit.path = chosen.empty() ? usual.str() : places.front().str();
+    unit.kernel_library = layout.name;
+    units_.push_back(std::move(unit));
   }
 
   // A package such as Triton has no GPU code, but still belongs in the coverage table.
   void add_units_of_jit_only_packages() {
     for (const Package& package : packages_.installed()) {
       if (!package.is_python()) continue;
-      CodeUnit unit{.path = package.metadata_path.str(), .package = package.name};
-      mark_jit_compilation(unit);
-      if (!unit.compiles_at_run_time) continue;
-
-      const bool has_unit_already = std::ranges::count(units_, package.name, &CodeUnit::package) > 0;
-      if (!has_unit_already) units_.push_back(std::move(unit));
+      const bool compiles =
+          std::ranges::any_of(knowledge().about_package(package.name),
+                              [](const PackageKnowledge* known) { return known->jit.has_value(); });
+      if (!compiles || std::ranges::count(units_, package.name, &CodeUnit::package) > 0) continue;
+      units_.push_back({.path = package.metadata_path.str(), .package = package.name});
     }
+  }
+
+  void apply_jit(const PackageKnowledge& known, CodeUnit& unit) {
+    if (!known.jit) return;
+    unit.compiles_at_run_time = true;
+    unit.jit_vendor = known.jit->vendor;
+    const std::optional<RootPath> site = inventory_.site_packages_of(RootPath(unit.path));
+    if (!site || known.jit->gpus_file.empty()) return;
+
+    const auto [entry, is_new] = gpu_lists_.try_emplace(*site / known.jit->gpus_file);
+    if (is_new)
+      entry->second =
+          gpus_in_python_list(inventory_.read_script_at(entry->first).text, known.jit->gpus_variable);
+    unit.jit_gpus = entry->second;
   }
 
   // A file that no package owns is attributed to the component that installed the file, if any did. A
@@ -137,11 +191,7 @@ class CodeUnitCollector {
   std::string package_or_component_of(const RootPath& path) const {
     if (const Package* owner = packages_.owner(path)) return owner->name;
 
-    const std::map<std::string, std::string>& components = context_.build_info.component_of_path;
-    for (RootPath ancestor = path; !ancestor.is_root(); ancestor = ancestor.parent()) {
-      const auto component = components.find(ancestor.str());
-      if (component != components.end()) return component->second;
-    }
+    if (const std::string* component = context_.build_info.component_of(path)) return *component;
     return packages_.name_for(path);
   }
 
@@ -174,7 +224,8 @@ class CodeUnitCollector {
   const Inventory& inventory_;
   const Packages& packages_;
   std::vector<CodeUnit> units_;
-  std::map<std::string, CodeUnit> kernel_directories_;  // by path
+  KernelDirectories kernel_directories_;
+  std::map<RootPath, std::vector<gpu::Target>> gpu_lists_;  // by the file that holds the list
 };
 
 }  // namespace

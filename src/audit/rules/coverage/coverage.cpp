@@ -1,6 +1,6 @@
 // Checks that every package of an audited image has code for each requested GPU. The rules are
-// MissingCode, DeclaredGap, UnknownCode, PartialCode, OnlyPtx and UnknownGpu. check_gpu_coverage() is
-// declared in audit/rules/rules.hpp.
+// MissingCode, DeclaredGap, UnknownCode, PartialCode, OnlyPtx, UnknownGpu and NoGpuCode. check_gpu_coverage()
+// is declared in audit/rules/rules.hpp.
 //
 // A code unit is a file or directory with GPU code, or a package that compiles at run time. A package's units
 // form groups, and each group must support a GPU by itself. For example, a package that is installed in two
@@ -15,6 +15,7 @@
 #include <set>
 
 #include "audit/rules/coverage/code_units.hpp"
+#include "audit/rules/coverage/no_code.hpp"
 #include "audit/rules/rules.hpp"
 #include "base/text.hpp"
 #include "gpu/processors.hpp"
@@ -34,12 +35,6 @@ bool is_core_library(const CodeUnit& unit) {
   return RE2::PartialMatch(unit.path, pattern);
 }
 
-// A file such as kernels_sm80.so is not expected to support other GPUs.
-bool is_named_after_a_gpu(const CodeUnit& unit) {
-  static const RE2 pattern(R"((?:sm_?|gfx)\d\d)");
-  return RE2::PartialMatch(unit.path, pattern);
-}
-
 // Sorts by the length of the processor's name first, so that sm_90 comes before sm_100.
 struct SortableTarget {
   size_t processor_length = 0;
@@ -56,9 +51,12 @@ std::string describe_targets(const UnitList& units) {
       targets.insert({.processor_length = code.target.processor.size(), .name = code.str()});
     }
   }
+  for (const gpu::Target& target : units.front()->jit_gpus) {
+    targets.insert({.processor_length = target.processor.size(), .name = target.name()});
+  }
   if (targets.empty()) {
     const std::optional<gpu::Vendor> jit_vendor = units.front()->jit_vendor;
-    if (jit_vendor) return upper(gpu::toolkit_name(*jit_vendor));
+    if (jit_vendor && units.front()->compiles_at_run_time) return upper(gpu::toolkit_name(*jit_vendor));
     return "no GPU";
   }
 
@@ -94,6 +92,8 @@ class GroupCheck {
     } else if (const CodeUnit* library = main_library_without_code();
                library != nullptr && !has_declaration) {
       report_partial_code(*library);
+    } else if (const std::optional<CodeUnit> file = shared_file_without_code()) {
+      report_partial_code(*file);
     } else if (best == Verdict::Ptx) {
       report_only_ptx();
     }
@@ -106,10 +106,17 @@ class GroupCheck {
     for (const CodeUnit* unit : units_) {
       if (unit->verdict_for(target_) == Verdict::Missing && is_core_library(*unit)) return unit;
     }
-    if (largest_.verdict_for(target_) == Verdict::Missing && !is_named_after_a_gpu(largest_)) {
+    if (largest_.verdict_for(target_) == Verdict::Missing && !largest_.is_named_after_a_gpu()) {
       return &largest_;
     }
     return nullptr;
+  }
+
+  std::optional<CodeUnit> shared_file_without_code() const {
+    for (const auto& [path, code] : largest_.shared_files) {
+      if (code.on(target_) == Verdict::Missing) return CodeUnit{.path = path, .code = code};
+    }
+    return std::nullopt;
   }
 
   // How messages refer to the group.
@@ -131,13 +138,16 @@ class GroupCheck {
   }
 
   void report_missing_code() {
+    std::string remedy =
+        "build or install the package for that GPU; in a stack, a component's gpus declares the gap";
+    if (!largest_.kernel_library.empty())
+      remedy += "; the directory needs both the GPU's index and its kernels";
     add_finding({
         .rule = "MissingCode",
         .severity = Severity::Error,
         .message = fmt::format("{} has no code for {}; it is for {}", subject(), target_.name(),
                                describe_targets(units_)),
-        .remedy =
-            "build or install the package for that GPU; in a stack, a component's gpus declares the gap",
+        .remedy = remedy,
         .path = largest_.path,
     });
   }
@@ -251,29 +261,6 @@ void find_supported_gpus(Report& report) {
   }
 }
 
-// The audit does not look inside wheels. A directory of wheels must not pass merely because no code was seen.
-void warn_about_unread_wheels(AuditContext& context) {
-  if (!context.report.units.empty() || context.inventory.is_system()) return;
-
-  std::vector<std::string> wheels;
-  image::walk(context.inventory.root, [&](const RootPath& path, const image::Node& node) {
-    // A wheel for the platform "any" is pure Python.
-    const bool is_binary_wheel = path.str().ends_with(".whl") && !path.str().ends_with("-any.whl");
-    if (is_binary_wheel && !node.is_directory()) wheels.push_back(path.str());
-  });
-  if (wheels.empty()) return;
-
-  std::string message = "wheels are not looked into, so nothing is known of this one";
-  if (wheels.size() > 1) message += fmt::format(" and {} more", wheels.size() - 1);
-  context.add_finding({
-      .rule = "UnknownCode",
-      .severity = Severity::Warning,
-      .message = message,
-      .remedy = "install the wheels, as with pip install --target DIR, and audit that directory",
-      .path = wheels.front(),
-  });
-}
-
 }  // namespace
 
 void check_gpu_coverage(AuditContext& context) {
@@ -282,7 +269,7 @@ void check_gpu_coverage(AuditContext& context) {
   find_supported_gpus(context.report);
   warn_about_unknown_gpus(context);
   check_requested_gpus(context);
-  warn_about_unread_wheels(context);
+  check_for_any_gpu_code(context);
 }
 
 }  // namespace slipway::audit

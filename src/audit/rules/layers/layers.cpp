@@ -1,5 +1,5 @@
 // Runs the audit rules that need an image's individual layers, and not just its final tree: wasted
-// space, credentials, a replaced torch, and too large or too many layers. check_layers() is
+// space, credentials, a replaced torch, large owner ids, and too large or too many layers. check_layers() is
 // declared in audit/rules/rules.hpp.
 //
 // A layer cannot remove anything from earlier layers. A deleted or overwritten file is only hidden, and is
@@ -7,6 +7,9 @@
 
 #include <fmt/core.h>
 #include <re2/re2.h>
+
+#include <algorithm>
+#include <utility>
 
 #include "audit/rules/layers/credentials.hpp"
 #include "audit/rules/layers/torch_replacement.hpp"
@@ -21,6 +24,8 @@ namespace {
 constexpr uint64_t kMaxLayerSize = 10'000'000'000;
 // Docker cannot run an image with many more layers.
 constexpr size_t kMaxLayerCount = 125;
+// A user usually has 65,536 subordinate ids, and cannot unpack a layer with a larger id.
+constexpr uint32_t kMaxOwnerId = 65535;
 // A longer command is cut short in messages and reports.
 constexpr size_t kMaxStepLength = 160;
 
@@ -66,6 +71,9 @@ class LayerWalker {
 
     torch_check_.start_layer(label);
     image::walk(layer.diff, [&](const RootPath& path, const image::Node& node) {
+      const bool has_large_id = std::max(node.info.uid, node.info.gid) > kMaxOwnerId;
+      if (has_large_id && (is_shipped_as_is || keeps_its_owner(path, node)))
+        report_large_id(path, node, label);
       if (node.info.type != image::FileType::Regular) return;
       const FileVisibility visibility = visibility_of(path, node);
       if (visibility == FileVisibility::Visible) count_unneeded_file(path, node.info.size, waste);
@@ -89,6 +97,24 @@ class LayerWalker {
     return FileVisibility::HiddenByLaterLayer;
   }
 
+  bool keeps_its_owner(const RootPath& path, const image::Node& file) const {
+    const image::NodePtr final_node = image::find(context_.inventory.root, path);
+    return final_node && final_node->info.uid == file.info.uid && final_node->info.gid == file.info.gid;
+  }
+
+  // One finding for each layer is enough.
+  void report_large_id(const RootPath& path, const image::Node& file, const std::string& label) {
+    if (std::exchange(label_with_large_id_, label) == label) return;
+    context_.add_finding({
+        .rule = "LargeOwnerId",
+        .severity = Severity::Warning,
+        .message = fmt::format("{} gives {} the owner {}:{}, which rootless runtimes usually cannot unpack",
+                               label, path.str(), file.info.uid, file.info.gid),
+        .remedy = "use ids up to 65535: extract archives with tar --no-same-owner, or chown in the same step",
+        .path = path.str(),
+    });
+  }
+
   void check_blob_size(const Layer& layer, const std::string& label) {
     if (layer.size <= kMaxLayerSize) return;
     context_.add_finding({
@@ -104,6 +130,7 @@ class LayerWalker {
   AuditContext& context_;
   CredentialCheck& credential_check_;
   TorchReplacementCheck torch_check_;
+  std::string label_with_large_id_;
   image::NodePtr tree_ = image::empty_tree();  // the result of the layers so far
 };
 

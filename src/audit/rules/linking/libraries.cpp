@@ -1,50 +1,18 @@
 // Finds, for an image audit, the shared libraries and symbol versions that a binary needs but would not get
-// from the dynamic loader. A missing library that is known to be optional is only a note.
+// from the dynamic loader.
 
 #include "audit/rules/linking/libraries.hpp"
 
 #include <fmt/core.h>
+#include <gnu/libc-version.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace slipway::audit {
 namespace {
-
-// Python packages try to load back ends that need these libraries, and carry on if the load fails.
-bool is_library_of_optional_backend(const std::string& library) {
-  static const RE2 pattern(
-      R"(lib(?:)"
-      // MPI and fast networks
-      R"(mpi\w*|oshmem|open-(?:rte|pal)|pmi\w*|uc[cmpst]|fabric|ibverbs|rdmacm|mlx5|efa|doca\w*|gdrapi)"
-      // threading, audio and video
-      R"(|tbb\w*|av(?:codec|device|filter|format|util)|sw(?:resample|scale)|sox)"
-      // graphics and user interfaces
-      R"(|E?GL\w*|OpenCL|X\w+|xcb[\w-]*|xkb[\w-]*|wayland[\w-]*|Qt\w+|tcl[\d.]*|tk[\d.]*)"
-      // TensorRT and Intel's oneAPI
-      R"(|nvinfer\w*|nvonnxparser|ze_loader|sycl|mkl\w*)"
-      R"()\.so.*)");
-  return RE2::FullMatch(library, pattern);
-}
-
-// CuPy has a module for each of these libraries, and imports the module only on request.
-bool is_cupy_extra(const Binary& binary, const std::string& library) {
-  static const RE2 extra_library(R"(lib(?:cutensor\w*|nccl|cudnn|cusparseLt)\.so.*)");
-  static const RE2 cupy_directory(R"(/cupy(?:x|_backends)?/)");
-  return RE2::FullMatch(library, extra_library) && RE2::PartialMatch(binary.path.str(), cupy_directory);
-}
-
-// Every conda Python comes with Tk. Tk needs the X11 libraries, but is useful only with a display.
-bool is_x11_library_for_tk(const Binary& binary, const std::string& library) {
-  static const RE2 tk_binary(R"(libtk\d.*|_tkinter\..*|wish[\d.]*)");
-  return library.starts_with("libX") && RE2::FullMatch(binary.path.name(), tk_binary);
-}
-
-bool is_optional_dependency(const Binary& binary, const std::string& library, const Inventory& inventory) {
-  const bool is_in_python_package = !binary.dynamic->is_program && inventory.site_packages_of(binary.path);
-  if (is_in_python_package && is_library_of_optional_backend(library)) return true;
-  return is_cupy_extra(binary, library) || is_x11_library_for_tk(binary, library);
-}
 
 std::string remedy_for_absent_library(const std::string& library) {
   static const RE2 torch_library(R"(lib(?:torch(?:_(?:cpu|cuda|hip|python))?|c10(?:_cuda|_hip)?)\.so)");
@@ -83,10 +51,8 @@ std::vector<std::string> find_missing_libraries(const Binary& binary, const Proc
   return missing;
 }
 
-LinkProblem missing_library_problem(const Binary& binary, const std::string& library, const Loader& loader,
-                                    const Inventory& inventory) {
+LinkProblem missing_library_problem(const std::string& library, const Loader& loader) {
   LinkProblem problem{.rule = "MissingLibrary", .library = library};
-  if (is_optional_dependency(binary, library, inventory)) problem.severity = Severity::Note;
 
   const std::vector<const Binary*> copies = loader.binaries_named(library);
   if (copies.empty()) {
@@ -98,6 +64,36 @@ LinkProblem missing_library_problem(const Binary& binary, const std::string& lib
                                  copies.front()->path.parent().str());
   }
   return problem;
+}
+
+bool glibc_refuses_executable_stacks(const AuditContext& context) {
+  const Version kFirstRefusing{2, 41};
+  if (context.inventory.variable("GLIBC_TUNABLES").find("glibc.rtld.execstack=2") != std::string::npos)
+    return false;
+  if (!context.inventory.is_system()) return leading_version(::gnu_get_libc_version()) >= kFirstRefusing;
+
+  for (const Package& package : context.packages.installed()) {
+    const bool is_glibc = !package.is_python() && (package.name == "libc6" || package.name == "glibc");
+    if (is_glibc) return leading_version(package.version) >= kFirstRefusing;
+  }
+  const std::optional<RootPath> loaded = context.loader.find_on_default_path("libc.so.6");
+  for (const Binary* libc : context.loader.binaries_named("libc.so.6")) {
+    if (libc->path != loaded) continue;
+    for (std::string_view version : libc->dynamic->defined_versions) {
+      if (consume_prefix(version, "GLIBC_") && leading_version(version) >= kFirstRefusing) return true;
+    }
+  }
+  return false;
+}
+
+LinkProblem executable_stack_problem() {
+  return {
+      .rule = "ExecutableStack",
+      .message =
+          "needs an executable stack, which glibc 2.41 and later refuse to a library that is opened at run "
+          "time",
+      .remedy = "run patchelf --clear-execstack on the file, or link the file with -z noexecstack",
+  };
 }
 
 std::vector<LinkProblem> find_version_problems(const Binary& binary, const Process& process,

@@ -14,10 +14,12 @@ namespace slipway::audit {
 // `binary` must be one of the objects of `process`.
 std::vector<std::string> find_missing_libraries(const Binary& binary, const Process& process, Loader& loader);
 
-// The MissingLibrary problem for a library that find_missing_libraries() returned. For an optional library,
-// the problem is only a note.
-LinkProblem missing_library_problem(const Binary& binary, const std::string& library, const Loader& loader,
-                                    const Inventory& inventory);
+// The MissingLibrary problem for a library that find_missing_libraries() returned.
+LinkProblem missing_library_problem(const std::string& library, const Loader& loader);
+
+// Whether dlopen() fails for a library that asks for an executable stack.
+bool glibc_refuses_executable_stacks(const AuditContext& context);
+LinkProblem executable_stack_problem();
 
 // A SymbolVersion or ShadowedLibrary problem for each library that lacks a version that `binary` needs.
 std::vector<LinkProblem> find_version_problems(const Binary& binary, const Process& process,

@@ -1,80 +1,22 @@
 // Checks whether the programs, Python modules and libraries of an audited image or directory would load.
 // check_linking() is declared in audit/rules/rules.hpp.
 //
-// Whether a library loads depends on the process. A library may rely on an RPATH that it inherits, or on
-// symbols that its user has already loaded. So a process is simulated for each entry point: each Python
-// module, and each binary that no other binary needs. Every object of each process is checked.
-// A binary passes if it has no problem in at least one process. Otherwise the problems from its first
-// process are reported.
+// Every binary is checked, but the severity of a problem depends on whether the binary is really loaded
+// (see reach/reach.hpp). Most large packages ship plug-ins for libraries that few images have.
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
+#include <algorithm>
 #include <compare>
 #include <map>
 #include <set>
+#include <utility>
 
-#include "audit/loader.hpp"
-#include "audit/rules/linking/libraries.hpp"
-#include "audit/rules/linking/runtimes.hpp"
-#include "audit/rules/linking/symbols.hpp"
+#include "audit/rules/linking/link_checker.hpp"
 #include "audit/rules/rules.hpp"
-#include "base/text.hpp"
 
 namespace slipway::audit {
 namespace {
-
-// A library with this many sibling builds (the same library, built for other CUDA or ROCm versions) counts as
-// optional. Its problems are then notes, even if none of the builds loads.
-constexpr size_t kSiblingsOfOptionalLibrary = 2;
-
-// The CPU architecture that most binaries have, as an ELF e_machine value.
-uint16_t most_common_machine(const std::vector<Binary>& binaries) {
-  std::map<uint16_t, size_t> counts;
-  for (const Binary& binary : binaries) ++counts[binary.dynamic->machine];
-
-  uint16_t most_common = 0;
-  size_t highest_count = 0;
-  for (const auto& [machine, count] : counts) {
-    if (count <= highest_count) continue;
-    most_common = machine;
-    highest_count = count;
-  }
-  return most_common;
-}
-
-// Stubs, caches, debug files, tests and NVIDIA's Nsight profilers are not part of what an image runs.
-bool is_in_unused_directory(const Binary& binary) {
-  static const RE2 pattern(R"(/(?:stubs|\.cache|pkgs|debug|tests?|nsight[^/]*)/)");
-  return RE2::PartialMatch(binary.path.str(), pattern);
-}
-
-std::vector<const Binary*> find_entry_points(const std::vector<Binary>& binaries) {
-  std::set<std::string> needed_names;
-  for (const Binary& binary : binaries) {
-    needed_names.insert(binary.dynamic->needed.begin(), binary.dynamic->needed.end());
-  }
-  const uint16_t machine = most_common_machine(binaries);
-
-  std::vector<const Binary*> entry_points;
-  for (const Binary& binary : binaries) {
-    const DynamicInfo& dynamic = *binary.dynamic;
-    const bool is_needed = needed_names.contains(dynamic.soname) || needed_names.contains(binary.path.name());
-    if (is_needed && !dynamic.is_python_module) continue;
-    if (dynamic.machine == machine && !is_in_unused_directory(binary)) entry_points.push_back(&binary);
-  }
-  return entry_points;
-}
-
-// Some packages contain one build of a library for each toolkit version, and load the build that fits.
-// Such "sibling builds" have the same name without versions: libbitsandbytes_cuda128.so and
-// libbitsandbytes_cpu.so both give "libbitsandbytes_.so".
-std::string name_without_versions(const Binary& binary) {
-  static const RE2 toolkit_or_number(R"((?:cuda|rocm|xpu|cpu|hpu)?\d*\b|\d+)");
-  auto [stem, extension] = cut(binary.path.name(), '.');
-  RE2::GlobalReplace(&stem, toolkit_or_number, "");
-  return stem + "." + extension.value_or("");
-}
 
 // Problems with equal keys become one finding.
 struct ProblemKey {
@@ -96,79 +38,87 @@ struct MergedProblems {
 
 class LinkingCheck {
  public:
-  explicit LinkingCheck(AuditContext& context)
-      : context_(context), loader_(context.inventory), symbol_checker_(context, loader_) {}
+  explicit LinkingCheck(AuditContext& context) : context_(context), checker_(context) {
+    for (const auto& [path, package] : context.deleted_libraries) deleted_names_.insert(path.name());
+  }
 
   void run() {
-    for (const Binary* entry_point : find_entry_points(loader_.binaries())) check_process(*entry_point);
+    for (const Load& load : context_.reach.loads) {
+      const Binary& first = *load.alternatives.front();
+      if (load.cause.is_command && first.dynamic->is_program) checker_.check_first_process(first);
+    }
+    for (const Binary* entry_point : find_entry_points(context_.loader.binaries()))
+      checker_.check_process(*entry_point);
+    for (const Load& load : context_.reach.loads) {
+      for (const Binary* binary : load.alternatives) checker_.check_process(*binary);
+    }
+
+    for (const Load& load : context_.reach.loads) mark_loaded_binaries(load);
     report_problems();
-    check_runtimes_and_driver(context_, loader_, runtime_users_);
+    check_runtimes_and_driver(context_, context_.loader, checker_.runtime_users());
   }
 
  private:
-  void check_process(const Binary& entry_point) {
-    const Process process = loader_.load(entry_point);
-    for (const LoadedObject& object : process.objects) {
-      const Binary* binary = object.binary;
-      if (binary != &entry_point && is_gpu_runtime(*binary)) runtime_users_[binary].push_back(&entry_point);
-      if (loadable_binaries_.contains(binary)) continue;
-
-      std::vector<LinkProblem> problems = find_problems(*binary, process);
-      if (problems.empty()) loadable_binaries_.insert(binary);
-      first_problems_.try_emplace(binary, std::move(problems));
+  // Of several alternatives, the one with the fewest errors is taken.
+  void mark_loaded_binaries(const Load& load) {
+    const auto count_errors = [&](const Binary* binary) {
+      return checker_.count_errors(checker_.check_process(*binary));
+    };
+    const Binary& best = **std::ranges::min_element(load.alternatives, {}, count_errors);
+    for (const LoadedObject& object : checker_.check_process(best).objects) {
+      const bool is_new = context_.loaded_binaries.emplace(object.binary, load.cause).second;
+      if (is_new && object.is_missing_from_cache) report_stale_cache(*object.binary);
     }
   }
 
-  std::vector<LinkProblem> find_problems(const Binary& binary, const Process& process) {
-    std::vector<LinkProblem> problems;
-    for (const std::string& library : find_missing_libraries(binary, process, loader_)) {
-      if (is_os_plugin_with_private_library(binary, library)) return {};
-      problems.push_back(missing_library_problem(binary, library, loader_, context_.inventory));
-    }
-    for (LinkProblem& problem : find_version_problems(binary, process, loader_)) {
-      problems.push_back(std::move(problem));
-    }
-    // A missing or outdated library already explains any undefined symbols.
-    if (!problems.empty()) return problems;
-
-    std::optional<LinkProblem> symbol_problem = symbol_checker_.check(binary, process);
-    if (symbol_problem) problems.push_back(std::move(*symbol_problem));
-    return problems;
+  // One finding is enough, since one command repairs the whole cache.
+  void report_stale_cache(const Binary& library) {
+    if (std::exchange(has_reported_stale_cache_, true)) return;
+    context_.add_finding({
+        .rule = "StaleLoaderCache",
+        .severity = Severity::Warning,
+        .message = library.path.name() +
+                   " is in a directory of ld.so.conf, but not in ld.so.cache, which is what the loader reads",
+        .remedy = "run ldconfig after installing the library; only NVIDIA's runtime does that when a "
+                  "container starts",
+        .path = library.path.str(),
+    });
   }
 
-  // A plug-in from a Debian or RPM package may need a library that exists, but is not on its search path.
-  // The program that opens the plug-in knows where the library is, so the plug-in is not checked at all.
-  bool is_os_plugin_with_private_library(const Binary& binary, const std::string& missing_library) const {
-    if (binary.dynamic->is_program || !context_.packages.is_owned_by_os_package(binary.path)) return false;
-    return !loader_.binaries_named(missing_library).empty();
-  }
-
-  // Whether a Python package can probably do without a binary that has this problem.
-  bool is_optional_in_package(const Binary& binary, const LinkProblem& problem) const {
-    if (!context_.inventory.site_packages_of(binary.path)) return false;
-    // Programs inside a Python package are mostly its developers' tests and tools.
-    if (binary.dynamic->is_program) return true;
-
+  // Some packages contain one build of a library for each toolkit version, and load the build that fits.
+  bool has_sibling_build(const Binary& binary) const {
     const RootPath directory = binary.path.parent();
-    const std::string name = name_without_versions(binary);
-    size_t sibling_count = 0;
-    bool a_sibling_loads = false;
-    for (const auto& [other, problems] : first_problems_) {
-      if (other == &binary || other->path.parent() != directory) continue;
-      if (name_without_versions(*other) != name) continue;
-      ++sibling_count;
-      if (loadable_binaries_.contains(other)) a_sibling_loads = true;
-    }
+    const std::string name = name_without_versions(binary.path);
+    return std::ranges::any_of(context_.loader.binaries(), [&](const Binary& other) {
+      return &other != &binary && other.path.parent() == directory &&
+             name_without_versions(other.path) == name;
+    });
+  }
 
-    if (binary.dynamic->is_python_module) return a_sibling_loads && problem.rule == "MissingLibrary";
-    return a_sibling_loads || sibling_count >= kSiblingsOfOptionalLibrary;
+  Severity severity_of(const Binary& binary, const LinkProblem& problem) const {
+    if (context_.loaded_binaries.contains(&binary)) {
+      const ProcessState& state = context_.start.final_state;
+      const bool has_relative_entry =
+          (":" + state.variable("LD_LIBRARY_PATH")).find(":.") != std::string::npos;
+      const bool may_be_found = (state.has_unknown_library_path || has_relative_entry) &&
+                                problem.rule == "MissingLibrary" &&
+                                !context_.loader.binaries_named(problem.library).empty();
+      return may_be_found ? Severity::Note : problem.severity;
+    }
+    // No package ships with these two faults. They arise in the image, and show when some feature is first
+    // used.
+    const bool lost_its_library =
+        problem.rule == "MissingLibrary" && deleted_names_.contains(problem.library);
+    const bool is_for_other_torch = problem.rule == "TorchAbiMismatch" && !has_sibling_build(binary);
+    return lost_its_library || is_for_other_torch ? Severity::Warning : Severity::Note;
   }
 
   ProblemKey key_of(const Binary& binary, const LinkProblem& problem) const {
     ProblemKey key{.package = context_.packages.name_for(binary.path),
                    .rule = problem.rule,
-                   .severity = problem.severity};
-    if (is_optional_in_package(binary, problem)) key.severity = Severity::Note;
+                   .severity = severity_of(binary, problem)};
+    const Package* conda_package = context_.packages.conda_owner(binary.path);
+    if (conda_package != nullptr) key.package = conda_package->name;
     if (key.severity != Severity::Note) key.library = problem.library;
     if (context_.inherited_files) {
       key.is_unused_base_file = context_.inherited_files->is_unused_base_path(binary.path);
@@ -178,7 +128,14 @@ class LinkingCheck {
 
   void add_finding(const Binary& binary, const LinkProblem& problem, Severity severity) {
     std::string remedy = problem.remedy;
-    if (severity == Severity::Note) remedy = "this binary is optional; to use it, " + remedy;
+    const auto loaded = context_.loaded_binaries.find(&binary);
+    if (loaded == context_.loaded_binaries.end()) {
+      remedy = "neither the command nor an import is known to load this binary; to use it, " + remedy;
+    } else if (severity == Severity::Note) {
+      remedy = "unless the entrypoint's LD_LIBRARY_PATH leads to the library, " + remedy;
+    } else if (!loaded->second.text.empty()) {
+      remedy = loaded->second.text + " loads this binary; " + remedy;
+    }
     context_.add_finding({
         .rule = problem.rule,
         .severity = severity,
@@ -192,8 +149,7 @@ class LinkingCheck {
   void report_problems() {
     std::vector<Finding>& findings = context_.report.findings;
     std::map<ProblemKey, MergedProblems> merged_by_key;
-    for (const auto& [binary, problems] : first_problems_) {
-      if (loadable_binaries_.contains(binary)) continue;
+    for (const auto& [binary, problems] : checker_.problems()) {
       for (const LinkProblem& problem : problems) {
         const ProblemKey key = key_of(*binary, problem);
         MergedProblems& merged = merged_by_key[key];
@@ -213,14 +169,9 @@ class LinkingCheck {
   }
 
   AuditContext& context_;
-  Loader loader_;
-  SymbolChecker symbol_checker_;
-  // The binaries that have no problem in some process.
-  std::set<const Binary*> loadable_binaries_;
-  // For every binary that was checked, the problems in its first process.
-  // The keys point into one vector, so the order of the map is the order of Loader::binaries().
-  std::map<const Binary*, std::vector<LinkProblem>> first_problems_;
-  RuntimeUsers runtime_users_;
+  LinkChecker checker_;
+  std::set<std::string> deleted_names_;
+  bool has_reported_stale_cache_ = false;
 };
 
 }  // namespace

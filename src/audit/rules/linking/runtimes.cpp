@@ -18,11 +18,6 @@ constexpr size_t kMaxListedUsers = 3;
 // "libcudart.so.12" gives "libcudart".
 std::string soname_stem(const Binary& binary) { return cut(binary.dynamic->soname, '.').before; }
 
-bool is_in_ld_library_path(const RootPath& directory, const Inventory& inventory, const Loader& loader) {
-  return std::ranges::any_of(loader.ld_library_path(),
-                             [&](const RootPath& entry) { return inventory.resolve(entry) == directory; });
-}
-
 // A stub of the driver library implements nothing.
 // It is needed for linking, and does harm only if programs find it under its SONAME.
 void check_driver_stub(AuditContext& context, const Loader& loader, const Binary& stub) {
@@ -40,10 +35,11 @@ void check_driver_stub(AuditContext& context, const Loader& loader, const Binary
 
 void check_driver_library(AuditContext& context, const Loader& loader, const Binary& library) {
   // CUDA's forward-compatibility package installs driver libraries into compat/ on purpose.
-  // Those libraries are reported only if LD_LIBRARY_PATH puts them ahead of the host's driver.
+  // Those libraries are reported only if LD_LIBRARY_PATH or ld.so.conf can put them ahead of the host's
+  // driver.
   const RootPath directory = library.path.parent();
   const bool is_compat_library = directory.str().find("/compat") != std::string::npos;
-  if (is_compat_library && !is_in_ld_library_path(directory, context.inventory, loader)) return;
+  if (is_compat_library && !loader.is_searched_by_default(directory)) return;
 
   context.add_finding({
       .rule = "DriverLibrary",

@@ -21,13 +21,10 @@ void check_requirements(AuditContext& context, const RootPath& site, const Packa
 // WrongTorch: checks that this torch is built for the vendors of the requested GPUs.
 void check_torch_backend(AuditContext& context, const Package& torch);
 
-// MissingCompiler: checks that a package that compiles at run time has the tools that it calls.
-void check_jit_compilers(AuditContext& context, const Package& package);
-
 // Whether the package is torch or JAX. A version problem with such a package is an error, not a warning.
 bool is_ml_framework(const std::string& package_name);
 
-// "3.12" for /opt/venv/lib/python3.12/site-packages. Empty if the path names no version.
-std::string python_version_of_site(const RootPath& site);
+// The version of CUDA or ROCm that torch names. Empty if torch is not built for that vendor.
+Version toolkit_of_torch(const Inventory& inventory, const Package& torch, gpu::Vendor vendor);
 
 }  // namespace slipway::audit

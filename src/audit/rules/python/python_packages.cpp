@@ -3,7 +3,6 @@
 // check_python_packages() is declared in audit/rules/rules.hpp, and its helpers in checks.hpp.
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
 #include "audit/rules/python/checks.hpp"
 
@@ -43,13 +42,6 @@ bool is_ml_framework(const std::string& package_name) {
   return package_name == "torch" || package_name == "jax" || package_name == "jaxlib";
 }
 
-std::string python_version_of_site(const RootPath& site) {
-  static const RE2 pattern(R"(/python(3\.\d+))");
-  std::string version;
-  RE2::PartialMatch(site.str(), pattern, &version);
-  return version;
-}
-
 void check_python_packages(AuditContext& context) {
   // Where a name occurs more than once, both indexes keep the first package.
   std::map<RootPath, PackagesByName> packages_by_site;
@@ -66,7 +58,6 @@ void check_python_packages(AuditContext& context) {
       report_duplicate_distribution(context, first_in_site, package);
     }
     if (package.name == "torch") check_torch_backend(context, package);
-    check_jit_compilers(context, package);
   }
 
   for (const auto& [site, site_packages] : packages_by_site) {

@@ -14,6 +14,7 @@
 #include "audit/python/requirement.hpp"
 #include "audit/python/version.hpp"
 #include "audit/rules/python/checks.hpp"
+#include "base/text.hpp"
 
 namespace slipway::audit {
 namespace {
@@ -21,9 +22,9 @@ namespace {
 // Whether `site` belongs to a virtual environment that cannot import from other site-packages directories.
 bool is_isolated_venv(const Inventory& inventory, const RootPath& site) {
   // The layout is VENV/lib/python3.N/site-packages.
-  const std::string_view settings = inventory.text_of(site / "../../../pyvenv.cfg");
-  const bool is_venv = !settings.empty();
-  return is_venv && settings.find("include-system-site-packages = true") == std::string::npos;
+  const RootPath environment = site / "../../..";
+  const bool is_venv = !inventory.text_of(environment / "pyvenv.cfg").empty();
+  return is_venv && lower(venv_setting(inventory, environment, "include-system-site-packages")) != "true";
 }
 
 // The marker variables for CPython on Linux, except for "extra".

@@ -18,10 +18,7 @@ namespace {
 enum class TorchBackend { Cuda, Rocm, Cpu, Unknown };
 
 // The evidence is torch/version.py, the libraries in torch/lib, and the local version, as in 2.5.0+cu124.
-// version.py has lines such as `cuda = '12.4'` and `hip = None`.
 TorchBackend detect_torch_backend(const Inventory& inventory, const Package& torch) {
-  static const RE2 sets_hip_version(R"((?m)^hip\b[^=\n]*= *['"])");
-  static const RE2 sets_cuda_version(R"((?m)^cuda\b[^=\n]*= *['"])");
   const RootPath directory = torch.metadata_path.parent() / "torch";
   const std::string version_py(inventory.text_of(directory / "version.py"));
   const std::string local_version = cut(torch.version, '+').after.value_or("");
@@ -29,12 +26,12 @@ TorchBackend detect_torch_backend(const Inventory& inventory, const Package& tor
     return inventory.find(directory / "lib" / name) != nullptr;
   };
 
-  const bool is_rocm = RE2::PartialMatch(version_py, sets_hip_version) || has_library("libtorch_hip.so") ||
-                       local_version.find("rocm") != std::string::npos;
+  const bool is_rocm = !toolkit_of_torch(inventory, torch, gpu::Vendor::Amd).empty() ||
+                       has_library("libtorch_hip.so") || local_version.find("rocm") != std::string::npos;
   if (is_rocm) return TorchBackend::Rocm;
 
-  const bool is_cuda = RE2::PartialMatch(version_py, sets_cuda_version) || has_library("libtorch_cuda.so") ||
-                       local_version.starts_with("cu");
+  const bool is_cuda = !toolkit_of_torch(inventory, torch, gpu::Vendor::Nvidia).empty() ||
+                       has_library("libtorch_cuda.so") || local_version.starts_with("cu");
   if (is_cuda) return TorchBackend::Cuda;
 
   // GPU builds have libtorch_cpu.so too, so this test must come after the other two.
@@ -62,7 +59,42 @@ const char* describe_backend(TorchBackend backend) {
   }
 }
 
+// AMD's wheels of torch keep their kernels in a separate package for each GPU, which is easily left out.
+void check_rocm_kernels(AuditContext& context, const Package& torch) {
+  const bool has_code =
+      std::ranges::any_of(context.report.units, [](const CodeUnit& unit) { return unit.package == "torch"; });
+  if (has_code || context.report.gpus.empty()) return;
+  Finding finding{
+      .rule = "NoGpuCode",
+      .severity = Severity::Error,
+      .message = fmt::format("torch {} is built for ROCm, but has no kernels", torch.version),
+      .remedy =
+          "install the package with torch's kernels for your GPU, or build torch with PYTORCH_ROCM_ARCH set",
+      .path = torch.metadata_path.str(),
+  };
+  context.add_package_finding(torch.name, std::move(finding));
+}
+
 }  // namespace
+
+// version.py has lines such as `cuda = '12.4'` and `hip = None`.
+Version toolkit_of_torch(const Inventory& inventory, const Package& torch, gpu::Vendor vendor) {
+  static const RE2 hip_version(R"((?m)^hip\b[^=\n]*= *['"]([\d.]*))");
+  static const RE2 cuda_version(R"((?m)^cuda\b[^=\n]*= *['"]([\d.]*))");
+  const std::string version_py(inventory.text_of(torch.metadata_path.parent() / "torch/version.py"));
+  std::string version;
+  RE2::PartialMatch(version_py, vendor == gpu::Vendor::Amd ? hip_version : cuda_version, &version);
+
+  // The local version tells too, as in 2.9.0+cu130 or 2.9.0+rocm6.4.
+  static const RE2 local_cuda(R"(\+cu(\d\d)(\d))");
+  static const RE2 local_rocm(R"(\+rocm(\d+)\.(\d+))");
+  Version local(2);
+  if (version.empty() &&
+      RE2::PartialMatch(torch.version, vendor == gpu::Vendor::Amd ? local_rocm : local_cuda, &local.front(),
+                        &local.back()))
+    return local;
+  return first_components(leading_version(version), 2);
+}
 
 void check_torch_backend(AuditContext& context, const Package& torch) {
   const TorchBackend backend = detect_torch_backend(context.inventory, torch);
@@ -71,7 +103,10 @@ void check_torch_backend(AuditContext& context, const Package& torch) {
   const std::vector<gpu::Target>& gpus = context.report.gpus;
   const auto unsupported_gpu = std::ranges::find_if(
       gpus, [&](const gpu::Target& target) { return !backend_supports(backend, target.vendor); });
-  if (unsupported_gpu == gpus.end()) return;
+  if (unsupported_gpu == gpus.end()) {
+    if (backend == TorchBackend::Rocm) check_rocm_kernels(context, torch);
+    return;
+  }
 
   Finding finding{
       .rule = "WrongTorch",

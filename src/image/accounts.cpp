@@ -4,7 +4,7 @@
 //   /etc/passwd   name:password:uid:primary gid:comment:home:shell
 //   /etc/group    name:password:gid:member,member,...
 
-#include "engine/run/accounts.hpp"
+#include "image/accounts.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -12,9 +12,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "store/tree_files.hpp"
 
-namespace slipway::engine {
+namespace slipway::image {
 namespace {
 
 using AccountRow = std::vector<std::string>;
@@ -27,8 +26,7 @@ constexpr size_t kHomeColumn = 5;          // of /etc/passwd
 constexpr size_t kMembersColumn = 3;       // of /etc/group
 
 // Skips comments, and lines without an id. Short rows are padded, so that all the columns above exist.
-AccountTable read_account_table(const image::NodePtr& tree, const char* path, store::ContentStore& contents) {
-  const std::string text = store::read_tree_file(tree, RootPath(path), contents).value_or("");
+AccountTable read_account_table(std::string_view text) {
   AccountTable table;
   for (const std::string& line : split(text, '\n')) {
     AccountRow row = split(trim(line), ':');
@@ -82,11 +80,12 @@ bool is_group_member(const AccountRow& group, const std::string& user_name) {
 
 }  // namespace
 
-Accounts::Accounts(const image::NodePtr& tree, store::ContentStore& contents)
-    : users_(read_account_table(tree, "/etc/passwd", contents)),
-      groups_(read_account_table(tree, "/etc/group", contents)) {}
+Accounts::Accounts(std::string_view passwd, std::string_view group)
+    : users_(read_account_table(passwd)), groups_(read_account_table(group)) {}
 
-sandbox::User Accounts::user(const std::string& user_and_group) const {
+bool Accounts::has_name(uint32_t uid) const { return find_account(users_, std::to_string(uid)) != nullptr; }
+
+Identity Accounts::user(const std::string& user_and_group) const {
   const auto [user_part, group_part] = cut(user_and_group, ':');
   const std::string name_or_id = user_part.empty() ? "0" : user_part;
   const uint32_t uid = require_account_id(users_, name_or_id, "user");
@@ -101,7 +100,7 @@ sandbox::User Accounts::user(const std::string& user_and_group) const {
   if (account == nullptr) return {.uid = uid, .gid = 0, .groups = {0}};
 
   const uint32_t primary_gid = id_in_column(*account, kPrimaryGroupColumn);
-  sandbox::User user{.uid = uid, .gid = primary_gid, .groups = {primary_gid}};
+  Identity user{.uid = uid, .gid = primary_gid, .groups = {primary_gid}};
   for (const AccountRow& group : groups_) {
     const uint32_t gid = id_in_column(group, kIdColumn);
     if (gid != primary_gid && is_group_member(group, (*account)[kNameColumn])) user.groups.push_back(gid);
@@ -138,4 +137,4 @@ OwnerLookup Accounts::owner(const std::string& user_and_group) const {
   return lookup;
 }
 
-}  // namespace slipway::engine
+}  // namespace slipway::image

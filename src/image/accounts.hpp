@@ -4,17 +4,21 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "image/tree.hpp"
-#include "sandbox/container.hpp"
-#include "store/contents.hpp"
-
-namespace slipway::engine {
+namespace slipway::image {
 
 struct Owner {
   uint32_t uid = 0;
   uint32_t gid = 0;
+};
+
+// The ids with which a process runs.
+struct Identity {
+  uint32_t uid = 0;
+  uint32_t gid = 0;
+  std::vector<uint32_t> groups;  // the primary group, and the supplementary groups
 };
 
 struct OwnerLookup {
@@ -25,12 +29,14 @@ struct OwnerLookup {
 // An argument called `user_and_group` has the form "user[:group]". Each part is a name or a numeric id.
 class Accounts {
  public:
-  // A missing file counts as an empty file.
-  Accounts(const image::NodePtr& tree, store::ContentStore& contents);
+  // The arguments are the texts of the two files.
+  Accounts(std::string_view passwd, std::string_view group);
 
   // The identity of a process, for USER. Empty text means root. An unknown name is an error of the step.
   // Without a group, the process gets the user's primary group and supplementary groups.
-  sandbox::User user(const std::string& user_and_group) const;
+  Identity user(const std::string& user_and_group) const;
+
+  bool has_name(uint32_t uid) const;
 
   // The user's home directory, or "/" if the user has none.
   std::string home(uint32_t uid) const;
@@ -47,4 +53,4 @@ class Accounts {
   Table groups_;
 };
 
-}  // namespace slipway::engine
+}  // namespace slipway::image
