@@ -24,15 +24,12 @@
 
 #include <algorithm>
 
-#include "audit/lines.hpp"
+#include "audit/readers/loader_files.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 
 namespace slipway::audit {
 namespace {
-
-// How deeply "include" lines of ld.so.conf may nest. The limit ends include loops.
-constexpr int kMaxIncludeDepth = 2;
 
 bool links_torch(const Binary& binary) {
   return std::ranges::any_of(binary.dynamic->needed, [](const std::string& name) {
@@ -56,11 +53,6 @@ Process process_of_only(const Binary& binary) {
   return {.objects = {{.binary = &binary, .origin = binary.path.parent()}}};
 }
 
-// ld.so.cache holds each library's path as a NUL-terminated string, so its format need not be parsed.
-bool cache_lists_library(std::string_view cache, const std::string& name) {
-  return cache.find("/" + name + '\0') != std::string_view::npos;
-}
-
 }  // namespace
 
 bool is_driver_library(std::string_view name) {
@@ -75,7 +67,7 @@ Loader::Loader(const Inventory& inventory, const std::string& ld_library_path) :
   index_binaries();
   ld_library_path_ = parse_search_path(ld_library_path, RootPath());
 
-  read_ld_so_conf(RootPath("/etc/ld.so.conf"), 0);
+  system_directories_ = read_ld_so_conf(inventory);
   for (const char* directory : {"/lib/x86_64-linux-gnu", "/lib/aarch64-linux-gnu", "/lib64", "/lib"}) {
     default_directories_.emplace_back(directory);
     default_directories_.push_back(RootPath("/usr") / directory);
@@ -98,31 +90,6 @@ void Loader::index_binaries() {
     binaries_by_path_[binary.path] = &binary;
     binaries_by_name_.emplace(file_name, &binary);
     if (!soname.empty() && soname != file_name) binaries_by_name_.emplace(soname, &binary);
-  }
-}
-
-// Each line is a directory or "include PATTERN". A comment starts with "#".
-void Loader::read_ld_so_conf(const RootPath& file, int include_depth) {
-  for (const std::string& line : split(inventory_.text_of(file), '\n')) {
-    const std::string without_comment = cut(line, '#').before;
-    std::string_view entry = trim(without_comment);
-    if (has_nul_byte(entry)) continue;
-
-    if (entry.starts_with('/')) {
-      system_directories_.emplace_back(entry);
-    } else if (include_depth < kMaxIncludeDepth && consume_prefix(entry, "include")) {
-      include_ld_so_conf_files(file.parent().resolve(trim(entry)), include_depth + 1);
-    }
-  }
-}
-
-// Only the last component of `pattern` may contain wildcards.
-void Loader::include_ld_so_conf_files(const RootPath& pattern, int include_depth) {
-  const image::NodePtr directory = inventory_.find(pattern.parent());
-  if (!directory) return;
-  for (const auto& [name, child] : directory->children) {
-    const bool matches = ::fnmatch(pattern.name().c_str(), name.c_str(), 0) == 0;
-    if (matches) read_ld_so_conf(pattern.parent() / name, include_depth);
   }
 }
 

@@ -81,8 +81,6 @@ class Loader {
 
  private:
   void index_binaries();
-  void read_ld_so_conf(const RootPath& file, int include_depth);
-  void include_ld_so_conf_files(const RootPath& pattern, int include_depth);
 
   std::vector<RootPath> parse_search_path(const std::string& search_path, const RootPath& origin) const;
   std::vector<RootPath> search_directories(const std::string& name, const Process& process,

@@ -11,6 +11,7 @@
 #include "audit/build_info.hpp"
 #include "audit/loader.hpp"
 #include "audit/packages.hpp"
+#include "audit/reach/binary_roles.hpp"
 #include "audit/start/start.hpp"
 
 namespace slipway::audit {
@@ -68,15 +69,5 @@ struct ReachInput {
 };
 
 Reach find_reach(const ReachInput& input);
-
-// Stubs, caches, debug files, tests and NVIDIA's Nsight profilers are not part of what an image runs.
-bool is_in_unused_directory(const RootPath& path);
-
-// The binaries that start a process or are opened by name: each Python module, and each binary that no other
-// needs.
-std::vector<const Binary*> find_entry_points(const std::vector<Binary>& binaries);
-
-// Equal for the builds of one library for several toolkits, such as libx_cuda128.so and libx_cpu.so.
-std::string name_without_versions(const RootPath& binary);
 
 }  // namespace slipway::audit
