@@ -37,9 +37,9 @@ void examine_files(std::vector<FileToExamine> files, const std::function<Fd(cons
                    Inventory& inventory) {
   // The large files go first, from the largest on, so that all threads finish at about the same time.
   const auto size_of = [](const FileToExamine& file) { return file.info.size; };
-  const auto small_files = std::ranges::partition(
-      files, [](uint64_t size) { return size > kMiB; }, size_of);
-  std::ranges::sort(files.begin(), small_files.begin(), std::greater(), size_of);
+  const auto small_files = std::partition(files.begin(), files.end(),
+                                          [&](const FileToExamine& file) { return size_of(file) > kMiB; });
+  std::ranges::sort(files.begin(), small_files, std::greater(), size_of);
 
   const bool is_host_directory = !inventory.directory.empty();
   std::mutex inventory_mutex;
