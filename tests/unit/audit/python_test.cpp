@@ -126,7 +126,7 @@ TEST(Packages, OwnTheFilesThatTheyList) {
     installed.push_back(package.name + " " + package.version);
   }
   ASSERT_EQ(installed, (Strings{"zlib 1:1.3", "cv 1", "cv-headless 2", "dev 3"}));
-  EXPECT_EQ(packages.installed().front().size, 5U);
+  EXPECT_EQ(packages.installed_with_sizes().front().size, 5U);
   EXPECT_EQ(packages.installed().back().requirements, Strings{});
   ASSERT_EQ(packages.file_conflicts().size(), 1U);
   EXPECT_EQ(packages.file_conflicts().begin()->second, kSite + "cv2/a.py");

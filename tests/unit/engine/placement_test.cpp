@@ -56,8 +56,9 @@ TEST(Placement, FollowsTheRulesOfCopy) {
 }
 
 TEST(Placement, ChownAndChmodApplyToNewEntriesOnly) {
-  const image::NodePtr tree = copied(make_tree({"old/"}), make_tree({"src/file", "src/link>file"}),
-                                     {.path = RootPath("/old/new"), .owner = Owner{7, 8}, .chmod = "770"});
+  const image::NodePtr tree =
+      copied(make_tree({"old/"}), make_tree({"src/file", "src/link>file"}),
+             {.path = RootPath("/old/new"), .owner = image::Owner{7, 8}, .chmod = "770"});
   EXPECT_EQ(info_at(tree, "old/new/file").mode, 0770);
   EXPECT_EQ(info_at(tree, "old/new/file").uid, 7U);
   EXPECT_EQ(info_at(tree, "old/new/link").mode, 0777);
