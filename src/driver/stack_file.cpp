@@ -217,10 +217,10 @@ std::vector<Warning> StackFile::missing_file_warnings() const {
   return warnings;
 }
 
-const stack::Rendered& StackFile::render(stack::Preflight preflight) {
+const stack::Rendered& StackFile::render(stack::Preflight preflight, stack::KitScripts kit) {
   stack::Stack completed = stack::with_lock_applied(stack_, current());
   stack::note_ignored_files(completed);
-  rendered_ = stack::render(completed, current(), preflight);
+  rendered_ = stack::render(completed, current(), preflight, kit);
   return rendered_;
 }
 

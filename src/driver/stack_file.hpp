@@ -85,7 +85,8 @@ class StackFile {
 
   // Rendering. Call lock() first, then render(), and then any of the other functions.
 
-  const stack::Rendered& render(stack::Preflight preflight = stack::Preflight::Omit);
+  const stack::Rendered& render(stack::Preflight preflight = stack::Preflight::Omit,
+                                stack::KitScripts kit = stack::KitScripts::Include);
   dockerfile::Dockerfile parse() const;
   // The named build contexts that the Dockerfile needs, in the syntax of --build-context.
   std::map<std::string, std::string> contexts() const;

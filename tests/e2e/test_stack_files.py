@@ -62,6 +62,15 @@ def test_every_preset_is_short_and_renders_a_clean_dockerfile(slipway):
     assert not slipway.store.exists()
 
 
+def test_a_brief_rendering_is_the_whole_without_the_kit(slipway):
+    slipway("init", "pytorch-cuda", "stack")
+    whole, brief = (slipway("render", *flags, "stack").stdout for flags in ([], ["--brief"]))
+    heading, _, stages = brief.partition("\n")
+    assert "does not build" in heading
+    assert whole.endswith(stages)
+    assert ("AS kit." in whole, "AS kit." in brief, "AS stack.base" in brief) == (True, False, True)
+
+
 def test_check_names_the_files_that_are_absent(slipway):
     slipway.write("stack.toml", TOP + '[components]\na = { path = "a" }\nb = { sdist = "1", patches = ["p"] }')
 

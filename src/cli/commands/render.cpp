@@ -23,12 +23,15 @@ class RenderCommand final : public Command {
   void declare(Arguments& arguments) override {
     arguments.optional("DIR", directory_, "The stack's directory; by default the current directory");
     arguments.option("-f,--file", "NAME.toml", file_, "The stack file; by default DIR/stack.toml");
+    arguments.flag("--brief", is_brief_,
+                   "Leave out the build scripts; the result is for reading, and does not build");
   }
 
   int run() override {
     driver::StackFile file(driver::stack_path(directory_, file_));
     const stack::LockResult& locked = file.lock(site::Settings(), {.offline = true});
-    const std::string& dockerfile = file.render().dockerfile;
+    const stack::KitScripts kit = is_brief_ ? stack::KitScripts::Omit : stack::KitScripts::Include;
+    const std::string& dockerfile = file.render(stack::Preflight::Omit, kit).dockerfile;
 
     // A stack may contain Dockerfile lines that the user wrote. Parsing reports their syntax errors.
     file.parse();
@@ -47,6 +50,7 @@ class RenderCommand final : public Command {
  private:
   std::string directory_ = ".";
   std::string file_;
+  bool is_brief_ = false;
 };
 
 }  // namespace

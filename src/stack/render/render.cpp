@@ -43,7 +43,7 @@ void write_all_targets(RenderContext& context, Preflight preflight) {
 
 }  // namespace
 
-Rendered render(const Stack& stack, const Lock& lock, Preflight preflight) {
+Rendered render(const Stack& stack, const Lock& lock, Preflight preflight, KitScripts kit) {
   RenderContext context{.stack = stack, .lock = lock, .kit_stages = KitStages(stack.base.place)};
   write_foundation_stages(context);
   for (const Component& component : stack.components) {
@@ -53,11 +53,15 @@ Rendered render(const Stack& stack, const Lock& lock, Preflight preflight) {
 
   // Only now is it known which scripts the steps mount. The stages that hold the scripts must come first.
   DockerfileWriter dockerfile;
-  dockerfile.comment("Rendered by Slipway from " + stack.file.filename().string() +
-                     ". Build it with that file's directory as the context.");
-  dockerfile.comment(
-      "The stages kit.* hold the scripts that steps mount. The stack itself begins at stack.base.");
-  dockerfile.add_stages(std::move(context.kit_stages).finish());
+  const std::string origin = "Rendered by Slipway from " + stack.file.filename().string();
+  if (kit == KitScripts::Omit) {
+    dockerfile.comment(origin + ", for reading. It lacks the stages kit.*, and so does not build.");
+  } else {
+    dockerfile.comment(origin + ". Build it with that file's directory as the context.");
+    dockerfile.comment(
+        "The stages kit.* hold the scripts that steps mount. The stack itself begins at stack.base.");
+    dockerfile.add_stages(std::move(context.kit_stages).finish());
+  }
   dockerfile.add_stages(std::move(context.out).finish());
   return std::move(dockerfile).finish();
 }

@@ -14,8 +14,12 @@ enum class Preflight { Omit, Include };
 // In a preflight stage, this directory has a subdirectory with the answers of each component's probe.
 constexpr const char* kPreflightProbes = "/probes/";
 
+// Without the stages that hold the kit's scripts, a Dockerfile is for reading, and does not build.
+enum class KitScripts { Include, Omit };
+
 // `stack` must be the result of with_lock_applied(). Rendering reads no file, and needs no network.
 // Where the lock lacks an entry, the Dockerfile says "not locked", and the build resolves the entry.
-Rendered render(const Stack& stack, const Lock& lock, Preflight preflight = Preflight::Omit);
+Rendered render(const Stack& stack, const Lock& lock, Preflight preflight = Preflight::Omit,
+                KitScripts kit = KitScripts::Include);
 
 }  // namespace slipway::stack
