@@ -26,6 +26,8 @@ bool reports_a_habit(const std::string& rule) {
 std::string repeat_key(const Finding& finding) {
   std::string key = fmt::format("{}\n{}\n{}\n", finding.place->file, finding.rule, name_of(finding.severity));
   if (!reports_a_habit(finding.rule)) key += finding.message;
+  // Findings of a habit that call for different remedies are different mistakes.
+  if (finding.rule == "FixedJobCount") key += finding.remedy;
   return key;
 }
 

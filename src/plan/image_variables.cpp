@@ -20,15 +20,19 @@ struct ImageFamily {
 
 // The first family that matches is used.
 constexpr auto kImageFamilies = std::to_array<ImageFamily>({
-    {"ubuntu debian alpine fedora centos rockylinux almalinux amazonlinux ubi* rocm/dev-*", ""},
+    {"ubuntu debian alpine fedora centos rockylinux almalinux amazonlinux opensuse/* ubi* rocm/dev-* "
+     "continuumio/* condaforge/* mambaorg/*",
+     ""},
     {"python", "PYTHON_VERSION LANG"},
     {"rust", "RUST_VERSION CARGO_HOME RUSTUP_HOME"},
     {"golang", "GOLANG_VERSION GOPATH"},
     {"node", "NODE_VERSION YARN_VERSION"},
-    {"nvidia/cuda*", "CUDA_VERSION NCCL_VERSION NV* LD_LIBRARY_PATH LIBRARY_PATH"},
-    {"pytorch/pytorch", "PYTORCH_VERSION CUDA_VERSION NCCL_VERSION NV* LD_LIBRARY_PATH LIBRARY_PATH"},
+    {"nvidia/cuda*", "CUDA_VERSION NCCL_VERSION NV_* NVIDIA_* NVARCH LD_LIBRARY_PATH LIBRARY_PATH"},
+    {"pytorch/pytorch",
+     "PYTORCH_VERSION CUDA_VERSION NCCL_VERSION NV_* NVIDIA_* NVARCH LD_LIBRARY_PATH LIBRARY_PATH"},
     {"nvidia/pytorch nvidia/tensorflow nvidia/tensorrt nvidia/tritonserver",
-     "CUDA_* CUDNN_VERSION CUBLAS_VERSION NCCL_VERSION TRT_VERSION HPCX_VERSION OPENMPI_VERSION NV* "
+     "CUDA_* CUDNN_VERSION CUBLAS_VERSION NCCL_VERSION TRT_VERSION HPCX_VERSION OPENMPI_VERSION NV_* "
+     "NVIDIA_* NVARCH "
      "PYTORCH_* "
      "TORCH_CUDA_ARCH_LIST TENSORFLOW_VERSION TRITON_SERVER_VERSION LD_LIBRARY_PATH LIBRARY_PATH"},
     {"rocm/pytorch*", "ROCM_* PYTORCH_ROCM_ARCH LD_LIBRARY_PATH"},
@@ -57,6 +61,7 @@ std::string repository_of_image(const std::string& image) {
   if (has_registry) path = *rest;
 
   std::string_view repository = path;
+  consume_prefix(repository, "docker/");
   consume_prefix(repository, "library/");
   return std::string(repository.substr(0, repository.find_first_of(":@")));
 }

@@ -56,7 +56,8 @@ def test_what_is_overwritten_or_deleted_does_not_ship(slipway):
         sum(one["size"] for one in slipway.build(text, *f).manifest["layers"][1:]) for f in ([], [PACKAGES])
     )
     assert (steps >> 20, packages >> 20) == (4, 2)
-    assert "warning: layer" not in slipway.build(text, PACKAGES, "--audit=h100").result.stderr
+    audited = slipway(*slipway.build_args(text, PACKAGES, "--audit=h100"), status=1).stderr
+    assert "[NoGpuCode]" in audited and "warning: layer" not in audited
 
 
 def test_a_package_has_one_digest_in_every_image_and_its_bytecode_stays_fresh(slipway):

@@ -53,16 +53,16 @@ bool is_pinned_ref(const std::string& ref) {
 bool names_a_version(const std::string& url) {
   // Matches "1.2", "/v3", "20250101", "0123abc" and "$VERSION" after the host.
   static const Regex kVersionInPath(R"(://[^/]+/.*(\d\.\d|\bv\d|\d{6}|\b[0-9a-f]{7,64}\b|\$))");
-  return kVersionInPath.matches(url);
+  // Matches the fixed places of releases, and versions such as "1_84_0" and "2024-07-02".
+  static const Regex kRelease(R"(/releases/download/|/refs/tags/|/pool/|\d[-_]\d+[-_]\d)");
+  return kVersionInPath.matches(url) || kRelease.matches(url);
 }
 
 std::string moving_part_of_download(const std::string& url) {
   // Matches the URL of a file, such as ".../install.sh" or ".../releases/latest/download/tool".
   static const Regex kFileDownload(R"(\.(sh|py|gz|tgz|xz|zip|whl|deb|rpm|run|txt|patch)$|latest/download)");
-  // Matches a file whose own name has a version, such as ".../tool_1.2_amd64.deb".
-  static const Regex kVersionedFile(R"(\d\.\d[^/]*$)");
   // Matches a package repository, in which "main" is a section. EPEL's package only configures a repository.
-  static const Regex kPackageRepository(R"(/(pool|dists|pkgs)/|/epel-release-latest)");
+  static const Regex kPackageRepository(R"(/(pool|pkgs|dists/[^/]+)/(updates/)?main/|/epel-release-latest)");
   // Captures "latest" from ".../tool-latest.sh" and ".../latest/tool.sh".
   static const Regex kLatest(R"(://[^/]+/(?:.*[-/_.])?(latest)[-/_.])");
   // Captures "main" from ".../main/a.py" and ".../main.tar.gz", but not from ".../main.py".
@@ -70,8 +70,7 @@ std::string moving_part_of_download(const std::string& url) {
   // Captures "next" from ".../refs/heads/next/a.py" and ".../refs/heads/next.zip".
   static const Regex kNamedBranch(R"(/refs/heads/([\w-]+))");
 
-  if (!kFileDownload.matches(url) || kVersionedFile.matches(url) || kPackageRepository.matches(url))
-    return "";
+  if (!kFileDownload.matches(url) || kPackageRepository.matches(url)) return "";
   if (kLatest.matches(url)) return kLatest.capture(url);
   if (kNamedBranch.matches(url)) return kNamedBranch.capture(url);
   return kBranch.capture(url);

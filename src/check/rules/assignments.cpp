@@ -31,12 +31,18 @@ std::set<std::string> names_used_by_script(const AnalyzedInstruction& instructio
   return names;
 }
 
-// Whether the command lets other code see variables that the script has not exported.
-bool exposes_shell_variables(const ShellCommand& command) {
+// Whether other code may see the variable that the command at `index` assigns, although it is not exported.
+bool exposes_assignment(const std::vector<ShellCommand>& commands, size_t index) {
   static const Regex kExportAllOption("^(-[a-z]*a[a-z]*|allexport)$");
-  const std::string program = command.program();
-  if (program == "set") return command.find_word(kExportAllOption) != nullptr;
-  return is_one_of(program, {"source", ".", "eval"});
+  for (size_t i = 0; i < commands.size(); ++i) {
+    const std::string program = commands[i].program();
+    if (program == "set" && commands[i].find_word(kExportAllOption) != nullptr) return true;
+    if (!is_one_of(program, {"source", ".", "eval"})) continue;
+    // An earlier script may have exported the variable, unless that script only activates an environment.
+    static const Regex kActivation("activate$");
+    if (i > index || commands[i].find_word(kActivation) == nullptr) return true;
+  }
+  return false;
 }
 
 // An assignment to a variable that is already in the environment needs no `export`.
@@ -56,12 +62,13 @@ void check_assignments_of_run(const AnalyzedStage& stage, const AnalyzedInstruct
                               const plan::Run& run, Report& report) {
   const std::vector<ShellCommand>& commands = instruction.commands;
   const std::set<std::string> used_names = names_used_by_script(instruction);
-  const bool exposes_variables = std::ranges::any_of(commands, exposes_shell_variables);
   const size_t first_final_assignment = count_before_final_assignments(commands);
 
   for (size_t index = 0; index < commands.size(); ++index) {
     const ShellCommand& command = commands[index];
-    if (!command.words.empty()) continue;
+    // An assignment before a command applies to that command alone, and `cd` starts no program.
+    if (!command.words.empty() && command.program() != "cd") continue;
+    const bool exposes_variables = exposes_assignment(commands, index);
 
     for (const ShellWord& assignment : command.assignments) {
       const std::string name = cut(assignment.text, '=').before;

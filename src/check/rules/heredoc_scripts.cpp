@@ -75,6 +75,7 @@ const ShellCommand* first_unchecked_command(std::span<const ShellCommand> comman
   const ShellCommand* unchecked = nullptr;
   Terminator previous_terminator = Terminator::Sequence;
   int depth = 0;
+  bool has_case_or_function = false;  // whose neighbouring commands need not follow each other
   for (const ShellCommand& command : commands) {
     if (!command.enclosing_program.empty()) continue;
 
@@ -83,7 +84,12 @@ const ShellCommand* first_unchecked_command(std::span<const ShellCommand> comman
         unchecked != nullptr && unchecked + 1 == &command && unchecked->words.size() == 1;
     if (follows_single_word && command.has_keyword("{")) unchecked = nullptr;
 
-    const bool starts_statement = depth == 0 && previous_terminator == Terminator::Sequence;
+    // Within a branch, a command with no keyword before it follows the previous command.
+    const bool continues_branch = unchecked != nullptr && unchecked + 1 == &command &&
+                                  command.keywords.empty() && !has_case_or_function;
+    const bool starts_statement =
+        (depth == 0 || continues_branch) && previous_terminator == Terminator::Sequence;
+    if (command.program() == "case" || command.has_keyword("{")) has_case_or_function = true;
     if (unchecked != nullptr && starts_statement && !runs_inline(command, *unchecked)) return unchecked;
     if (sets_failure_policy(command)) return nullptr;
 

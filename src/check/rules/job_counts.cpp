@@ -37,6 +37,7 @@ class JobCountChecker {
       const std::string assignment = variable.key + "=" + variable.value;
       report_constant(assignment, constant_job_count(assignment));
     }
+    note_compared_names();
     for (const ShellCommand& command : instruction_.commands) {
       note_computed_counts(command);
       check_variables_of(command);
@@ -45,6 +46,17 @@ class JobCountChecker {
   }
 
  private:
+  // A constant is a bound if the script compares its variable anywhere, or gives it a computed value in
+  // another branch.
+  void note_compared_names() {
+    static const Regex kLeftOperand(R"(([A-Za-z_]\w*)[}"]* (?:-[lg][te]|[<>]=?) )");
+    static const Regex kRightOperand(R"( (?:-[lg][te]|[<>]=?) ["${]*([A-Za-z_]\w*))");
+    static const Regex kComputedInElse(R"(\belse\s+(?:export )?(\w+)="?\$)");
+    for (const Regex* pattern : {&kLeftOperand, &kRightOperand, &kComputedInElse}) {
+      for (const std::string& name : pattern->capture_all(instruction_.text)) computed_names_.insert(name);
+    }
+  }
+
   void note_computed_counts(const ShellCommand& command) {
     static const Regex kName(R"(([A-Za-z_]\w*))");
     // Matches the sources of a machine's number of cores and amount of memory.
@@ -58,7 +70,8 @@ class JobCountChecker {
 
     const bool is_test = is_one_of(command.program(), {"[", "[[", "test"});
     if (!is_test) return;
-    if (has_queried_machine_) has_tested_machine_ = true;
+    const bool compares_numbers = command.has_any_word({"-lt", "-le", "-gt", "-ge", "-eq"});
+    if (has_queried_machine_ && compares_numbers) has_tested_machine_ = true;
     for (const ShellWord& word : command.words) {
       for (const std::string& name : kName.capture_all(word.written)) computed_names_.insert(name);
     }

@@ -92,7 +92,13 @@ bool seems_small(const std::string& path) {
   // Matches "/tmp/scripts", "ci_scripts/*" and "/root/.ssh".
   static const Regex kTextDirectory(
       R"((^|[/_-])(scripts?|patches|requirements|configs?|licenses|\.ssh)(/\*?)?$|^/etc/)");
-  return kTextFile.matches(path) || kTextDirectory.matches(path);
+  // Matches "VERSION", "Makefile", ".gitignore", "hello.c", and a package that only adds a repository.
+  static const Regex kOtherSmallFile(
+      R"((^|/)([A-Z]+|\w+file|\.\w+ignore)$|\.(c|cc|cpp|cu|h)$|keyring[^/]*\.deb$)");
+  // conda's installers are shell scripts with an archive inside.
+  static const Regex kCondaInstaller(R"((?i)(conda|forge)[^/]*\.sh$)");
+  if (kCondaInstaller.matches(path) && !contains_text(path, "install")) return false;
+  return kOtherSmallFile.matches(path) || kTextFile.matches(path) || kTextDirectory.matches(path);
 }
 
 bool is_archive(const std::string& path) {

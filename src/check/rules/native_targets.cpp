@@ -14,10 +14,11 @@ void check_native_setting(const AnalyzedInstruction& instruction, const std::str
       // The options of nvcc and hipcc.
       R"((?i)((^|[\s"'=])-arch|--gpu-architecture|--offload-arch|--amdgpu-target)"
       // Variables such as CMAKE_CUDA_ARCHITECTURES, TORCH_CUDA_ARCH_LIST, PYTORCH_ROCM_ARCH and GPU_TARGETS.
-      R"(|(CUDA|GPU|HIP|ROCM)\w*(ARCH|TARGETS)\w*(:STRING)?)=["']?native\b)");
+      R"(|(CUDA|GPU|HIP|ROCM)\w*(ARCH|TARGETS)\w*(:STRING)?)[= ]["']?native\b)");
   // -mtune=native is harmless, since that option uses no further instructions.
-  static const Regex kNativeProcessor(R"((-march|-mcpu|target-cpu)=native\b|(^|[\s"'=])-xHost\b)"
-                                      R"(|(GGML|LLAMA)_NATIVE(:BOOL)?=["']?(?i:ON|TRUE|1)\b)");
+  static const Regex kNativeProcessor(
+      R"((-march|-mcpu|target-cpu)=native\b|(^|[\s"'=])-xHost\b)"
+      R"(|(GGML|LLAMA|ARCH)_NATIVE(:BOOL)?=["']?(?i:ON|TRUE|1)\b|CPU_BASELINE=NATIVE)");
 
   if (kNativeGpu.matches(setting)) {
     report.add(instruction,
@@ -43,7 +44,12 @@ void check_native_settings_of(const AnalyzedInstruction& instruction, const Shel
   if (is_one_of(command.program(), {"sed", "perl", "grep", "echo", "printf", "[", "[[", "test"})) return;
   for (const ShellWord& assignment : command.assignments)
     check_native_setting(instruction, assignment.text, report);
-  for (const ShellWord& word : command.words) check_native_setting(instruction, word.text, report);
+  // An option's value may be the next word.
+  std::string previous_word;
+  for (const ShellWord& word : command.words) {
+    check_native_setting(instruction, word.text == "native" ? previous_word + " native" : word.text, report);
+    previous_word = word.text;
+  }
 }
 
 }  // namespace

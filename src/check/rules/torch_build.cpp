@@ -27,6 +27,12 @@ std::string variable_of_command(const ShellCommand& command, const AnalyzedInstr
     const auto [assigned_name, value] = cut(assignment.text, '=');
     if (assigned_name == name) return value.value_or("");
   }
+  for (const ShellCommand& other : instruction.commands) {
+    if (!other.is_export) continue;
+    for (const ShellWord& assignment : other.assignments) {
+      if (assignment.text.starts_with(name + "=")) return assignment.text.substr(name.size() + 1);
+    }
+  }
   const auto* run = instruction.planned<plan::Run>();
   if (run == nullptr) return "";
   return std::string(get_variable(run->env, name).value_or(""));
@@ -106,7 +112,9 @@ void check_torch_index(const TorchBuild& torch, const ShellCommand& command, Rep
 
   // Of equal versions, "2.6.0+cu124" ranks above "2.6.0". The vendor's index wins if that index has the
   // version.
-  const bool vendor_probably_wins = !takes_first_index && !torch.version.empty();
+  const bool vendor_probably_wins =
+      !takes_first_index && !torch.version.empty() && torch.variant.starts_with("cu");
+  // Failing that, PyPI's build is for CUDA too, but is of no use with ROCm.
   // Any build of torch runs on a processor, so the wrong index then costs only space.
   const bool is_minor = vendor_probably_wins || torch.variant == "cpu";
   const std::string variant = printable(torch.variant);

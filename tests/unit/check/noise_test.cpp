@@ -35,7 +35,8 @@ TEST(Noise, AComputedJobCountMayHaveBounds) {
       {"ARG MAX_JOBS\nRUN MAX_JOBS=64 make", "RUN if [ -f a ]; then make -j32; fi", "ENV MAX_JOBS=32"},
       {"RUN MAX_JOBS=$(nproc); if (( MAX_JOBS > 32 )); then MAX_JOBS=32; fi; make -j$MAX_JOBS",
        "ARG JOBS\nRUN [ $JOBS -ge 16 ] || JOBS=16; make -j$JOBS",
-       "RUN if [ $(nproc) -gt 32 ]; then make -j32; else make -j$(nproc); fi", "RUN make -j4"});
+       "RUN if [ $(nproc) -gt 32 ]; then make -j32; else make -j$(nproc); fi", "RUN make -j4",
+       "ARG CAP\nRUN if [ -n \"$CAP\" ]; then MAX_JOBS=32; else MAX_JOBS=$(nproc); fi; make -j$MAX_JOBS"});
 }
 
 TEST(Noise, APlainSourceNameIsProbablyAContext) {
@@ -71,13 +72,13 @@ TEST(Noise, UvPrefersTheExtraIndex) {
 
 TEST(Noise, MainIsNotAlwaysABranch) {
   const std::string fetch = "RUN wget https://example.org/";
-  expect_alarms(
-      "MovingRef",
-      {fetch + "a/raw/main/b.sh", fetch + "a/archive/master.tar.gz", fetch + "a/refs/heads/next.zip",
-       fetch + "tool-latest.sh", "RUN pip install git+https://example.org/a.git#subdirectory=b"},
-      {fetch + "pool/main/a/a_1.2_amd64.deb", fetch + "pkgs/main/v1/a.tar.gz", fetch + "v1/main.py",
-       "RUN pip install git+https://example.org/a.git@v1#subdirectory=b",
-       "ARG REPO=https://example.org/a.git REF=main\nRUN git clone -b $REF $REPO"});
+  expect_alarms("MovingRef",
+                {fetch + "a/raw/main/b.sh", fetch + "a/archive/master.tar.gz",
+                 fetch + "a/refs/heads/next.zip", fetch + "tool-latest.sh", fetch + "a/raw/main/tool-1.2.sh",
+                 "RUN pip install git+https://example.org/a.git#subdirectory=b"},
+                {fetch + "pool/main/a/a_1.2_amd64.deb", fetch + "pkgs/main/v1/a.tar.gz", fetch + "v1/main.py",
+                 "RUN pip install git+https://example.org/a.git@v1#subdirectory=b",
+                 "ARG REPO=https://example.org/a.git REF=main\nRUN git clone -b $REF $REPO"});
 }
 
 TEST(Noise, AReleaseNeedsNoChecksum) {
@@ -93,14 +94,14 @@ TEST(Noise, AReleaseNeedsNoChecksum) {
 }
 
 TEST(Noise, OnlyALargeRemovalWastesSpace) {
-  expect_alarms(
-      "LateRemoval",
-      {"COPY . /app\nRUN make -C /app && rm -rf /app",
-       "RUN git clone -b v1 https://example.org/a\nRUN rm -r a",
-       "RUN apt-get update\nRUN rm -rf /var/lib/apt/lists/*", "RUN pip install a\nRUN pip cache purge",
-       "COPY a.sh b.tar /\nRUN sh a.sh && rm a.sh b.tar"},
-      {"COPY a.sh /\nRUN sh a.sh && rm a.sh", "COPY scripts /tmp/s\nRUN /tmp/s/a && rm -r /tmp/s",
-       "RUN rm /usr/bin/python", "RUN pip uninstall -y opencv", "COPY . /app\nRUN make && rm -r /app/out"});
+  expect_alarms("LateRemoval",
+                {"COPY . /app\nRUN make -C /app && rm -rf /app",
+                 "RUN git clone -b v1 https://example.org/a\nRUN rm -r a",
+                 "RUN apt-get update\nRUN rm -rf /var/lib/apt/lists/*",
+                 "RUN pip install a\nRUN pip cache purge", "COPY a.sh b.tar /\nRUN sh a.sh && rm a.sh b.tar"},
+                {"COPY a.sh /\nRUN sh a.sh && rm a.sh", "COPY VERSION /\nRUN cat VERSION && rm VERSION",
+                 "COPY scripts /tmp/s\nRUN /tmp/s/a && rm -r /tmp/s", "RUN rm /usr/bin/python",
+                 "RUN pip uninstall -y opencv", "COPY . /app\nRUN make && rm -r /app/out"});
 }
 
 TEST(Noise, AStepMayRemoveItsOwnBuildTree) {
@@ -121,7 +122,9 @@ TEST(Noise, AnUnusedArgumentMisleadsOnlyWithADefault) {
 
 TEST(Noise, AnAssignmentMayBeMeantForTheScript) {
   expect_alarms(
-      "LostAssignment", {"RUN A=1; make", "RUN cd a && A=1 && B=2 make", "RUN make && export A=$A:1"},
+      "LostAssignment",
+      {"RUN A=1; make", "RUN cd a && A=1 && B=2 make", "RUN make && export A=$A:1",
+       "RUN . venv/bin/activate && FORCE_CUDA=1 && pip install ."},
       {"RUN export A=1 && make", "RUN A=1 && make ${A}", "RUN A=1 && export A && make", "RUN a=1 && make",
        "RUN set -a; A=1; make", "RUN A=1 && . ./b", "ENV A=0\nRUN A=1 && make", "RUN PATH=/a && make",
        "RUN A=1; echo $((A + 1))", "FROM nvidia/cuda:12\nRUN LD_LIBRARY_PATH=/a && make"});
@@ -133,7 +136,7 @@ TEST(Noise, AHeredocMayHandleItsFailures) {
   expect_alarms(
       "HeredocIgnoresFailure",
       {run("a && b\nc"), run("if a; then b; fi\nc"), "RUN bash <<EOF\na\nb\nEOF",
-       strict_shell + run("#!/bin/sh\na\nb"), run("set -x\na\nb")},
+       strict_shell + run("#!/bin/sh\na\nb"), run("set -x\na\nb"), run("if a; then\nb\nc\nfi")},
       {run("echo a\nmake"), run("a &&\nb"), run("a || exit 1\nb"), run("if a; then b; else c; fi"),
        run("a\n[ $? = 0 ]"), run("f() {\necho a\n}\nf"), run("bash -c 'make a'"), run("#!/bin/sh -e\na\nb"),
        run("#!/usr/bin/python\na\nb"), strict_shell + run("a\nb"), "RUN <<EOF bash -ex\na\nb\nEOF",
@@ -145,7 +148,8 @@ TEST(Noise, NativeIsAMistakeOnlyAsATarget) {
       "NativeTarget",
       {"ENV CFLAGS=\"-O2 -march=native\"", "RUN cmake -DCMAKE_CUDA_ARCHITECTURES=native .",
        "ARG GPUS=native\nRUN hipcc --offload-arch=$GPUS a.cpp", "RUN GPU_ARCHS=native make",
-       "RUN cmake -DGGML_NATIVE=ON .", "ARG CUDA_ARCH=native\nRUN nvcc -arch=$CUDA_ARCH a.cu"},
+       "RUN cmake -DGGML_NATIVE=ON .", "RUN nvcc -arch native a.cu",
+       "ARG CUDA_ARCH=native\nRUN nvcc -arch=$CUDA_ARCH a.cu"},
       {"ENV CFLAGS=-mtune=native", "RUN sed -i s/-march=native// a", "RUN cmake -DGGML_NATIVE=OFF ."});
 }
 
