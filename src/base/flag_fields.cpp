@@ -68,6 +68,13 @@ void FlagFields::take_all(const std::string& prefix, std::map<std::string, std::
   }
 }
 
+std::map<std::string, std::string> FlagFields::take_unlisted(const std::string& prefix) {
+  std::map<std::string, std::string> taken;
+  take_all(prefix, taken);
+  supported_keys_.pop_back();
+  return taken;
+}
+
 void FlagFields::reject_unknown_keys(const std::string& type) const {
   if (fields_.empty()) return;
   const std::string& key = fields_.begin()->first;

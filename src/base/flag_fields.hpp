@@ -29,6 +29,8 @@ class FlagFields {
   std::optional<bool> take_bool(const std::string& key);
   // Moves every field whose key starts with `prefix` to `destination`, and strips the prefix from its key.
   void take_all(const std::string& prefix, std::map<std::string, std::string>& destination);
+  // Like take_all(), for rare forms of a key. The error of reject_unknown_keys() does not list these forms.
+  std::map<std::string, std::string> take_unlisted(const std::string& prefix);
 
   // Throws if a field was not taken. `type` is the value of the "type" field, for the message.
   void reject_unknown_keys(const std::string& type) const;

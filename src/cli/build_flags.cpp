@@ -12,6 +12,7 @@
 #include "base/flag_fields.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "cli/cache_flags.hpp"
 #include "cli/flag_values.hpp"
 #include "cli/progress/progress.hpp"
 #include "plan/arguments.hpp"
@@ -26,19 +27,16 @@ constexpr uint64_t kMinLayerSizeLimit = 64 * kKiB;
 // The flags are declared all the same, so that the user gets the remedy instead of "no such option".
 const std::map<std::string, std::string> kUnsupportedFlags{
     {"--allow", "steps always have the host's network, and never more privileges"},
-    {"--annotation", "add annotation.KEY=VALUE to --output, or use --label"},
     {"--attest", "remove the flag"},
-    {"--builder", "remove the flag: there is no daemon to choose"},
-    {"--call", "use slipway check or slipway plan"},
+    {"--call", "use --check or slipway plan"},
     {"--cgroup-parent", "start Slipway in that cgroup"},
     {"--provenance", "remove the flag, or write --provenance=false"},
-    {"--sbom", "remove the flag, or write --sbom=false"},
-    {"--shm-size", "mount a tmpfs with size= at /dev/shm in the step"},
-    {"--ulimit", "set the limit in the shell that starts Slipway, or in the step"}};
+    {"--sbom", "remove the flag, or write --sbom=false"}};
 
 // Whether this value of an unsupported flag only asks for what Slipway does anyway.
 bool is_default_behaviour(const std::string& flag, const std::string& value) {
   if (flag == "--provenance" || flag == "--sbom") return parse_bool(value) == false;
+  if (flag == "--call") return value == "build" || value == "check";
   return flag == "--allow" && value == "network.host";
 }
 
@@ -67,6 +65,25 @@ std::optional<int64_t> parse_source_date_epoch(const plan::Options& options) {
         .remedy("give whole seconds since 1970, as `date +%s` prints");
   }
   return *seconds;
+}
+
+// The same platform may be given several times.
+image::Platform parse_platform_flags(const std::vector<std::string>& values) {
+  std::optional<image::Platform> chosen;
+  for (const std::string& text : list_items(values)) {
+    if (text.empty()) continue;
+
+    // buildx calls the host's platform "local".
+    image::Platform platform = image::Platform::host();
+    if (text != "local") platform = image::Platform::parse(text);
+    if (chosen && *chosen != platform) {
+      throw Error(Fault::Input, "--platform names several platforms, " + chosen->str() + " and " +
+                                    platform.str() + ", but a build makes one")
+          .remedy("build each platform separately, on a host of that platform");
+    }
+    chosen = platform;
+  }
+  return chosen.value_or(image::Platform::host());
 }
 
 // --push pushes every output of type=image. If there is no such output, the flag adds one.
@@ -104,7 +121,10 @@ void BuildFlags::declare_main_flags(Arguments& arguments) {
                      "Add a named context; SOURCE is a directory, a URL, docker-image://NAME, "
                      "oci-layout://DIR or bootstrap://SUITE");
   arguments.repeated("--label", "NAME=VALUE", labels, "Add a label to the image");
-  arguments.option("--platform", "OS/ARCH", platform, "The platform to build for; by default the host's");
+  arguments.repeated("--annotation", "[LEVEL:]KEY=VALUE", annotations,
+                     "Add an annotation; LEVEL is manifest, manifest-descriptor, index or index-descriptor");
+  arguments.repeated("--platform", "OS/ARCH", platforms, "The platform to build for; by default the host's");
+  arguments.flag("--check", check, "Lint the file as slipway check does, and build nothing");
 }
 
 void BuildFlags::declare_step_flags(Arguments& arguments) {
@@ -112,6 +132,10 @@ void BuildFlags::declare_step_flags(Arguments& arguments) {
                    "The network for RUN instructions; by default the host's network");
   arguments.repeated("--add-host", "NAME=ADDRESS", extra_hosts,
                      "Add an entry to /etc/hosts for RUN instructions");
+  arguments.option("--shm-size", "SIZE", shm_size,
+                   "The size of /dev/shm in RUN instructions; by default half of the host's memory");
+  arguments.repeated("--ulimit", "NAME=SOFT[:HARD]", ulimits,
+                     "Set a resource limit, such as nofile, for RUN instructions");
   arguments.flag("--no-cache", no_cache, "Ignore the build cache, and run every step");
   arguments.repeated("--no-cache-filter", "STAGE,...", no_cache_filters,
                      "Ignore the build cache for these stages");
@@ -171,6 +195,8 @@ void BuildFlags::declare_result_flags(Arguments& arguments) {
   arguments.flag("--locked", locked, "Fail if the stack's lock file is missing or out of date");
   arguments.flag("--rm,--force-rm", remove_containers,
                  "Accepted for compatibility with Docker; a step's container is always removed");
+  arguments.option("--builder", "NAME", builder,
+                   "Accepted for compatibility with Docker; Slipway has no builder instances");
   arguments.flag("--pull", pull, "Always pull the latest version of each base image");
   arguments.flag("--push", push, "Push each tag of the image to its registry");
   arguments.flag("--load", load, "Keep the image in the store, which is the default without --output");
@@ -178,6 +204,18 @@ void BuildFlags::declare_result_flags(Arguments& arguments) {
   arguments.option("--metadata-file", "FILE", metadata_file,
                    "Write the image's digests and names to a JSON file");
   arguments.flag("-q,--quiet", quiet, "Hide the progress output, and print the image ID");
+  arguments.flag("-D,--debug", debug, "Show all output of every step, as --progress plain does");
+}
+
+std::string BuildFlags::progress_mode() const {
+  if (quiet) return "quiet";
+  if (debug && progress == "auto") return "plain";
+  return progress;
+}
+
+bool BuildFlags::asks_for_check() const {
+  const auto calls = unsupported_flags.find("--call");
+  return check || (calls != unsupported_flags.end() && std::ranges::count(calls->second, "check") > 0);
 }
 
 driver::BuildRequest BuildFlags::request() const {
@@ -197,11 +235,12 @@ driver::BuildRequest BuildFlags::request() const {
                                .waivers = waivers};
   request.outputs.source_date_epoch = parse_source_date_epoch(request.plan);
 
-  for (const std::string& text : cache_from) {
-    request.caches.from.push_back(cache::Location::parse("--cache-from", text));
-  }
-  for (const std::string& text : cache_to) {
-    request.caches.to.push_back(cache::Location::parse("--cache-to", text));
+  request.caches.from = parse_cache_flags("--cache-from", cache_from, request.flag_warnings);
+  request.caches.to = parse_cache_flags("--cache-to", cache_to, request.flag_warnings);
+  if (!builder.empty() && builder != "default") {
+    request.flag_warnings.push_back(
+        {.message = "--builder " + quote(builder) + " is ignored, because Slipway has no builder instances",
+         .remedy = "remove the flag; to run steps on other hosts, use --executor slurm"});
   }
 
   if (executor == "slurm") request.executor = driver::Executor::Slurm;
@@ -244,14 +283,8 @@ plan::Options BuildFlags::plan_options() const {
   }
   options.build_args = parse_build_arg_flags(build_args);
   options.labels = parse_label_flags(labels);
-
-  if (platform.find(',') != std::string::npos) {
-    throw Error(Fault::Input, "--platform with several platforms is not supported")
-        .remedy("build each platform separately, on a host of that platform");
-  }
-  // buildx calls the host's platform "local".
-  const bool uses_host_platform = platform.empty() || platform == "local";
-  if (!uses_host_platform) options.platform = image::Platform::parse(platform);
+  options.limits = parse_limit_flags(shm_size, list_items(ulimits));
+  options.platform = parse_platform_flags(platforms);
   return options;
 }
 
@@ -261,6 +294,7 @@ exporter::Options BuildFlags::exporter_options() const {
   if (push) apply_push_flag(options.outputs);
   if (load) options.outputs.push_back({.type = exporter::OutputType::Image});
   for (const std::string& tag : tags) options.tags.push_back(image::parse_tag(tag));
+  options.annotations = exporter::parse_annotation_flags(annotations);
 
   if (!max_layer_size.empty()) {
     const uint64_t limit = parse_size_flag("--max-layer-size", max_layer_size);

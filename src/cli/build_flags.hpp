@@ -25,23 +25,28 @@ struct BuildFlags {
   driver::HostRequest host_request() const;
   plan::Options plan_options() const;
 
-  // The mode for make_progress(). --quiet overrides --progress.
-  std::string progress_mode() const { return quiet ? "quiet" : progress; }
+  // The mode for make_progress(). --quiet overrides --progress, which overrides --debug.
+  std::string progress_mode() const;
+  // Whether the file is only to be linted, and not built.
+  bool asks_for_check() const;
 
   // What to build.
   std::string context = ".";
   std::string file;
   std::string target;
-  std::string platform;
+  std::vector<std::string> platforms;
   std::vector<std::string> build_args;
   std::vector<std::string> build_contexts;
   std::vector<std::string> labels;
   bool locked = false;
   bool pull = false;
+  bool check = false;
 
   // How steps run.
   std::string network = "default";
   std::vector<std::string> extra_hosts;
+  std::string shm_size;
+  std::vector<std::string> ulimits;
   std::vector<std::string> secrets;
   std::vector<std::string> ssh;
   std::vector<std::string> build_env;
@@ -64,6 +69,7 @@ struct BuildFlags {
   // What happens to the result.
   std::vector<std::string> tags;
   std::vector<std::string> outputs;
+  std::vector<std::string> annotations;
   std::string layers;
   std::string max_layer_size;
   std::string audit_gpus;
@@ -74,11 +80,13 @@ struct BuildFlags {
   // Progress and reports. The command handles these flags itself, so they are not a part of the request.
   std::string progress = "auto";
   bool quiet = false;
+  bool debug = false;
   std::string trace_file;
   std::string iid_file;
   std::string metadata_file;
 
   // Flags that exist only for compatibility with Docker.
+  std::string builder;
   bool remove_containers = false;                                     // never read
   std::map<std::string, std::vector<std::string>> unsupported_flags;  // the values, by the flag's name
 

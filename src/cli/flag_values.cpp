@@ -31,6 +31,29 @@ bool is_ip_address(const std::string& text) {
          ::inet_pton(AF_INET6, text.c_str(), &address) == 1;
 }
 
+std::optional<uint64_t> parse_ulimit_value(const std::string& text) {
+  if (text == "-1") return Ulimit::kUnlimited;
+  return parse_number<uint64_t>(text);
+}
+
+void add_ulimit_flag(const std::string& text, ProcessLimits& limits) {
+  const auto [name, values] = cut(text, '=');
+  const auto [soft_text, hard_text] = cut(values.value_or(""), ':');
+  const std::optional<uint64_t> soft = parse_ulimit_value(soft_text);
+  const std::optional<uint64_t> hard = parse_ulimit_value(hard_text.value_or(soft_text));
+  if (!soft || !hard || *soft > *hard) {
+    throw malformed_flag("--ulimit", text, "NAME=SOFT[:HARD], with SOFT at most HARD, and -1 for no limit");
+  }
+
+  if (!ulimit_resources().contains(name)) {
+    std::vector<std::string> names;
+    for (const auto& [known_name, resource] : ulimit_resources()) names.push_back(known_name);
+    throw Error(Fault::Input, "--ulimit has no limit named " + quote(name))
+        .remedy(suggest(name, names, "choose one of " + join(names, ", ")));
+  }
+  limits.ulimits[name] = {.soft = *soft, .hard = *hard};
+}
+
 }  // namespace
 
 uint64_t parse_size_flag(const std::string& flag, const std::string& text) {
@@ -89,6 +112,13 @@ HostEntry parse_add_host_flag(const std::string& text) {
   const bool is_valid_name = !name.empty() && name.find_first_of(" \t\r\n#") == std::string::npos;
   if (!is_valid_name || !is_ip_address(address)) throw malformed_flag("--add-host", text, "NAME=ADDRESS");
   return {.name = name, .address = address};
+}
+
+ProcessLimits parse_limit_flags(const std::string& shm_size, const std::vector<std::string>& ulimits) {
+  ProcessLimits limits;
+  if (!shm_size.empty()) limits.shm_size = parse_size_flag("--shm-size", shm_size);
+  for (const std::string& text : ulimits) add_ulimit_flag(text, limits);
+  return limits;
 }
 
 std::string parse_build_env_flag(const std::string& text) {

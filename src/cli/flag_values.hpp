@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/host_entry.hpp"
+#include "base/process_limits.hpp"
 
 namespace slipway::cli {
 
@@ -29,6 +30,9 @@ double parse_percent_flag(const std::string& flag, const std::string& text);
 
 // --add-host NAME=ADDRESS, or NAME:ADDRESS. An IPv6 address may be in brackets.
 HostEntry parse_add_host_flag(const std::string& text);
+
+// --shm-size SIZE, which may be empty, and all --ulimit NAME=SOFT[:HARD] flags. The value -1 means no limit.
+ProcessLimits parse_limit_flags(const std::string& shm_size, const std::vector<std::string>& ulimits);
 
 // --build-env NAME[=VALUE]. Returns "NAME=value".
 // A name without a value takes the value of this process's environment variable, which must be set.

@@ -2,10 +2,12 @@
 
 // Arguments that are shared by the commands that take an image, such as `pull`, `export` and `run`.
 
+#include <optional>
 #include <string>
 
 #include "cli/arguments.hpp"
 #include "image/config.hpp"
+#include "importer/image_finder.hpp"
 
 namespace slipway::cli {
 
@@ -27,6 +29,12 @@ class PlatformFlag {
   image::Platform value() const {
     if (!is_set()) return image::Platform::host();
     return image::Platform::parse(text_);
+  }
+
+  // The index that Slipway has made under `name`, unless the option takes one image out of the index.
+  std::optional<image::Index> whole_index(importer::ImageFinder& finder, const std::string& name) const {
+    if (is_set()) return std::nullopt;
+    return finder.find_own_index(name);
   }
 
  private:

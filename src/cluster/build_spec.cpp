@@ -36,7 +36,7 @@ namespace {
 
 // The format names the release, because cache keys may change between releases. The submitting host would
 // never find the results of a worker that computes other keys.
-constexpr std::string_view kSpecFormat = "slipway build spec 3, of version " SLIPWAY_VERSION;
+constexpr std::string_view kSpecFormat = "slipway build spec 4, of version " SLIPWAY_VERSION;
 
 using StringMap = std::map<std::string, std::string>;
 
@@ -87,6 +87,7 @@ void encode_plan_options(Encoder& out, const plan::Options& options) {
 
   out.number(options.extra_hosts.size());
   for (const HostEntry& host : options.extra_hosts) out.text(host.name).text(host.address);
+  options.limits.encode(out);
 }
 
 plan::Options decode_plan_options(Decoder& in) {
@@ -104,6 +105,7 @@ plan::Options decode_plan_options(Decoder& in) {
     host.name = in.text();
     host.address = in.text();
   }
+  options.limits = ProcessLimits::decode(in);
   return options;
 }
 

@@ -57,6 +57,8 @@ class Pipeline {
     // Load the Dockerfile, or generate a Dockerfile from the stack.
     // Plan the image and its smoke tests as one graph.
     PlannedBuild planned(services_, frontend_, plan_options_, SmokeTests::Include, engine::DryRun::No);
+    if (const std::optional<int64_t> epoch = planned.source_date_epoch())
+      exporter.set_source_date_epoch(*epoch);
 
     // With --resume, the user hears why nothing was resumed, even if a step fails.
     engine::ResumeReport& resume_report = planned.engine().resume_report;
@@ -168,6 +170,7 @@ class Pipeline {
     exporter::Result result = exporter.finish(built.snapshot, built.config, built.history_of_step);
     services_.store.index().sync();
     if (result.image) task.print("manifest " + result.image->manifest.digest.str() + "\n");
+    if (result.index) task.print("index " + result.index->descriptor.digest.str() + "\n");
     for (const image::Reference& name : result.names) task.print("name " + name.familiar() + "\n");
     task.succeed();
     return result;

@@ -105,6 +105,12 @@ void PlannedBuild::make_graph(const plan::Options& options) {
   if (sources_->dry_run() == engine::DryRun::No) sources_->read_contexts(graph_);
 
   for (const Warning& warning : graph_.warnings) services_.tasks.warn(warning);
+  if (!graph_.source_date_epoch.empty() && !source_date_epoch()) {
+    services_.tasks.warn(
+        {.message = "ARG SOURCE_DATE_EPOCH is " + quote(graph_.source_date_epoch) + ", and sets no timestamp",
+         .place = SourceLocation{.file = definition_.dockerfile.file_name},
+         .remedy = "give whole seconds since 1970, as git log -1 --format=%ct prints them"});
+  }
   // Without the smoke tests, the graph lacks stages that --no-cache-filter may rightly name.
   if (smoke_tests_ == SmokeTests::Include) warn_of_unknown_filters(graph_, options_, services_.tasks);
 }
@@ -114,6 +120,10 @@ std::optional<size_t> PlannedBuild::find_target(const std::optional<std::string>
     if (graph_.stages[target].name == stage) return target;
   }
   return std::nullopt;
+}
+
+std::optional<int64_t> PlannedBuild::source_date_epoch() const {
+  return parse_number<uint32_t>(graph_.source_date_epoch);
 }
 
 cluster::BuildSpec PlannedBuild::spec() const {

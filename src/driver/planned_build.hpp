@@ -38,6 +38,9 @@ class PlannedBuild {
   std::optional<size_t> preflight_target() const { return find_target(definition_.preflight_stage); }
   std::optional<size_t> packages_target() const { return find_target(definition_.packages_stage); }
 
+  // The time that the Dockerfile's own ARG SOURCE_DATE_EPOCH gives, in seconds since 1970.
+  std::optional<int64_t> source_date_epoch() const;
+
   // What a worker (a Slipway process on another cluster node) needs in order to plan the same graph.
   cluster::BuildSpec spec() const;
 

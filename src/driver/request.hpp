@@ -60,6 +60,9 @@ struct BuildRequest {
   std::optional<std::vector<gpu::Target>> audit_gpus;  // unset: the front end's default
   // The file of audit findings that the user accepts.
   fs::path waivers;  // empty: the front end's default
+
+  // One warning for each flag of buildx that is accepted, but has no effect.
+  std::vector<Warning> flag_warnings;
 };
 
 }  // namespace slipway::driver

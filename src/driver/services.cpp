@@ -55,6 +55,8 @@ Services::Services(const HostRequest& host, const fs::path& store_path, const ca
 
 Services::Services(const BuildRequest& request, engine::DryRun dry_run, events::Listener& listener)
     : Services(request.host, store::default_store_path(), caches_for(request, dry_run), listener) {
+  for (const Warning& warning : request.flag_warnings) tasks.warn(warning);
+
   options.resume = request.resume;
   options.fail_fast = request.fail_fast;
   options.nodes = request.nodes;

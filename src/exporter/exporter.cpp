@@ -13,6 +13,7 @@
 #include "exporter/destination.hpp"
 #include "exporter/fixed_mtimes.hpp"
 #include "exporter/layout_writer.hpp"
+#include "exporter/output_index.hpp"
 #include "exporter/squashfs.hpp"
 #include "image/documents.hpp"
 #include "store/images.hpp"
@@ -74,8 +75,7 @@ Exporter::Exporter(store::Store& store, Options options)
     : store_(store),
       options_(std::move(options)),
       source_date_(source_date_in_nanoseconds(options_.source_date_epoch)),
-      layer_maker_(std::make_unique<LayerMaker>(store, source_date_, options_.layering,
-                                                std::bind_front(&Exporter::start_early_uploads, this))) {
+      layer_maker_(make_layer_maker()) {
   std::vector<Output>& outputs = options_.outputs;
   check_destinations(outputs);
 
@@ -83,7 +83,8 @@ Exporter::Exporter(store::Store& store, Options options)
   const bool tags_lack_image = !options_.tags.empty() && std::ranges::none_of(outputs, &Output::is_image);
   if (outputs.empty() || tags_lack_image) outputs.push_back({.type = OutputType::Image});
 
-  for (const Output& output : outputs) {
+  for (Output& output : outputs) {
+    if (output.is_image()) add_annotations(output, options_.annotations);
     if (output.is_image()) append_unique(encodings_, {output.encoding});
     if (output.push) check_push_output(output);
     if (output.type == OutputType::Squashfs) require_mksquashfs();
@@ -92,6 +93,17 @@ Exporter::Exporter(store::Store& store, Options options)
 }
 
 Exporter::~Exporter() = default;
+
+std::unique_ptr<LayerMaker> Exporter::make_layer_maker() {
+  return std::make_unique<LayerMaker>(store_, source_date_, options_.layering,
+                                      std::bind_front(&Exporter::start_early_uploads, this));
+}
+
+void Exporter::set_source_date_epoch(int64_t seconds) {
+  options_.source_date_epoch = seconds;
+  source_date_ = source_date_in_nanoseconds(seconds);
+  layer_maker_ = make_layer_maker();
+}
 
 void Exporter::check_push_output(const Output& output) const {
   const std::vector<image::Reference> names = names_of(output);
@@ -162,7 +174,7 @@ Result Exporter::finish(const store::SnapshotPtr& top, const image::Config& conf
                         const std::vector<size_t>& history_of_step) {
   const std::vector<store::SnapshotPtr> chain = store::chain_of(top);
 
-  const auto image_for_output = [&](const Output& output) {
+  const auto product_for_output = [&](const Output& output) {
     const std::vector<ExportedLayer> layers = layer_maker_->make_layers(chain, output.encoding);
 
     image::Config final_config = config;
@@ -173,19 +185,23 @@ Result Exporter::finish(const store::SnapshotPtr& top, const image::Config& conf
     for (size_t i = base_layer_count(*top); i < layers.size(); ++i) new_layers.push_back(layers[i].origin);
     complete_history(final_config, chain, history_of_step, new_layers, source_date_);
 
-    return image::make_image(final_config.to_json(), descriptors_of(layers), output.encoding.media_types,
-                             output.annotations);
+    image::Image image =
+        image::make_image(final_config.to_json(), descriptors_of(layers), output.encoding.media_types,
+                          annotations_at(output.annotations, AnnotationLevel::Manifest, config.platform));
+    image.blobs = blob_source_for(*top);
+    return Product{.image = image, .index = index_for_image(output, image, std::nullopt)};
   };
-  return write_outputs(top, config, image_for_output);
+  return write_outputs(top, config, product_for_output);
 }
 
 Result Exporter::finish(const image::Image& image) {
   const store::SnapshotPtr top = store::Snapshot::of_image(std::make_shared<image::Image>(image));
   const image::Annotations original_annotations = image::Document::parse(image.manifest_json).annotations;
 
-  const auto image_for_output = [&](const Output& output) {
+  const auto product_for_output = [&](const Output& output) {
     // insert() does not overwrite, so the output's annotations take precedence.
-    image::Annotations annotations = output.annotations;
+    image::Annotations annotations =
+        annotations_at(output.annotations, AnnotationLevel::Manifest, image.config.platform);
     annotations.insert(original_annotations.begin(), original_annotations.end());
 
     const std::vector<ExportedLayer> layers = layer_maker_->make_layers({top}, output.encoding);
@@ -195,14 +211,23 @@ Result Exporter::finish(const image::Image& image) {
     // An equivalent manifest may differ in its JSON formatting. The original is used to preserve the digest.
     const bool is_equivalent =
         annotations == original_annotations && has_same_layers_and_type(converted, image);
-    if (is_equivalent) return image;
-    return converted;
+    if (is_equivalent) converted = image;
+    converted.blobs = blob_source_for(*top);
+    return Product{.image = converted, .index = index_for_image(output, converted, std::nullopt)};
   };
-  return write_outputs(top, image.config, image_for_output);
+  return write_outputs(top, image.config, product_for_output);
+}
+
+Result Exporter::finish(const image::Image& image, const image::Index& index) {
+  const store::SnapshotPtr top = store::Snapshot::of_image(std::make_shared<image::Image>(image));
+  const auto product_for_output = [&](const Output& output) {
+    return Product{.image = image, .index = index_for_output(output, index)};
+  };
+  return write_outputs(top, image.config, product_for_output);
 }
 
 Result Exporter::write_outputs(const store::SnapshotPtr& top, const image::Config& config,
-                               const ImageFactory& image_for_output) {
+                               const ProductFactory& product_for_output) {
   Result result;
   append_unique(result.names, options_.tags);
 
@@ -213,38 +238,49 @@ Result Exporter::write_outputs(const store::SnapshotPtr& top, const image::Confi
       continue;
     }
 
-    image::Image image = image_for_output(output);
-    image.blobs = blob_source_for(*top);
-    // A layout must contain every layer. For other outputs, the base's layers can stay in their registry.
-    if (output.is_layout()) image = store::copy_into(store_, image);
-    store::copy_manifest_and_config(store_, image);
+    Product product = product_for_output(output);
+    save_in_store(output, product);
 
     // In the store, the tags name the image of the first image output.
     if (!result.image) {
-      result.image = image;
-      for (const image::Reference& tag : options_.tags) store_.tags().set(tag, image.manifest);
+      result.image = product.image;
+      result.index = product.index;
+      for (const image::Reference& tag : options_.tags) store_.tags().set(tag, product.root());
     }
-    write_image_output(output, image);
+    write_image_output(output, product);
     append_unique(result.names, output.names);
   }
   return result;
 }
 
+void Exporter::save_in_store(const Output& output, Product& product) {
+  const auto save = [&](image::Image& image) {
+    // A layout must contain every layer. For other outputs, the base's layers can stay in their registry.
+    if (output.is_layout()) image = store::copy_into(store_, image);
+    store::copy_manifest_and_config(store_, image);
+  };
+
+  save(product.image);
+  if (!product.index) return;
+  for (image::Image& listed : product.index->manifests) save(listed);
+  store_.blobs().put(product.index->json);
+}
+
 // Writes a layout, or else names the image in the store and queues the image's pushes.
-void Exporter::write_image_output(const Output& output, const image::Image& image) {
+void Exporter::write_image_output(const Output& output, const Product& product) {
   if (output.is_layout()) {
-    write_layout(output, image, names_of(output));
+    write_layout(output, product.image, product.index, names_of(output));
     return;
   }
 
   const std::vector<image::Reference> names = output.push ? names_of(output) : output.names;
   for (image::Reference name : names) {
     if (output.by_digest) {
-      name = image::Reference::parse(name.unversioned() + "@" + image.manifest.digest.str());
+      name = image::Reference::parse(name.unversioned() + "@" + product.root().digest.str());
     }
-    store_.tags().set(name, image.manifest);
+    store_.tags().set(name, product.root());
     if (output.push) {
-      pending_pushes_.push_back({.image = image, .name = name, .security = security_of(output)});
+      pending_pushes_.push_back({.product = product, .name = name, .security = security_of(output)});
     }
   }
 }
@@ -274,9 +310,16 @@ bool Exporter::pushes() const { return std::ranges::any_of(options_.outputs, &Ou
 void Exporter::push(const PushLog& log) {
   const std::vector<PendingPush> queue = std::exchange(pending_pushes_, {});
   for (const PendingPush& pending : queue) {
-    try {
-      exporter::push(store_, *options_.registries, *uploads_, pending.image, pending.name, pending.security,
+    const auto push_root = [&](const auto& image_or_index) {
+      exporter::push(store_, *options_.registries, *uploads_, image_or_index, pending.name, pending.security,
                      log);
+    };
+    try {
+      if (pending.product.index) {
+        push_root(*pending.product.index);
+      } else {
+        push_root(pending.product.image);
+      }
     } catch (const Error& error) {
       if (error.fault() == Fault::Interrupted) throw;
       throw with_retry_hint(error, pending.name);

@@ -19,6 +19,7 @@
 #include "exporter/output.hpp"
 #include "exporter/pusher.hpp"
 #include "image/image.hpp"
+#include "image/index.hpp"
 #include "image/reference.hpp"
 #include "store/snapshot.hpp"
 
@@ -29,6 +30,8 @@ struct Options {
   std::vector<Output> outputs;
   // The names given with -t, as parsed by image::parse_tag(). These names are always set in the store.
   std::vector<image::Reference> tags;
+  // The annotations of --annotation, for every image output.
+  std::vector<Annotation> annotations;
   // In seconds since 1970.
   std::optional<int64_t> source_date_epoch;
   Layering layering;
@@ -41,8 +44,13 @@ struct Options {
 struct Result {
   // The image of the first image output, which is also in the store. Unset if no output is an image.
   std::optional<image::Image> image;
+  // The index that lists `image`, if that output has an index.
+  std::optional<image::Index> index;
   // The names from Options::tags and from all outputs, without duplicates.
   std::vector<image::Reference> names;
+
+  // What the names point at: the index, or else the manifest. Requires `image`.
+  const image::Descriptor& root() const { return index ? index->descriptor : image->manifest; }
 };
 
 class Exporter {
@@ -51,6 +59,10 @@ class Exporter {
   Exporter(store::Store& store, Options options);
   // Cancels the background work that prepare() started.
   ~Exporter();
+
+  // Replaces Options::source_date_epoch, which a Dockerfile may set too. Call before prepare() and finish().
+  void set_source_date_epoch(int64_t seconds);
+  std::optional<int64_t> source_date_epoch() const { return options_.source_date_epoch; }
 
   // Starts to compress and upload the layers of a snapshot that will be part of the result's chain.
   // Returns as soon as the snapshot's file content is in the local store. Thread-safe.
@@ -66,6 +78,9 @@ class Exporter {
   // Writes every output, for an existing image. The config is not changed. The manifest's digest is preserved
   // too, unless an output asks for other layers, media types or annotations.
   Result finish(const image::Image& image);
+  // Writes every output, for an existing index. An output that holds only files gets those of `image`, which
+  // is one of the index's images.
+  Result finish(const image::Image& image, const image::Index& index);
 
   // Whether any output pushes to a registry.
   bool pushes() const;
@@ -77,16 +92,25 @@ class Exporter {
   void push(const PushLog& log);
 
  private:
+  // What an image output holds.
+  struct Product {
+    image::Image image;
+    std::optional<image::Index> index;  // if set, the names point at the index
+
+    const image::Descriptor& root() const { return index ? index->descriptor : image.manifest; }
+  };
+
   // A push that finish() has queued for push().
   struct PendingPush {
-    image::Image image;
+    Product product;
     image::Reference name;
     registry::Security security;
   };
 
   // Each output gets its own image, because outputs can differ in compression and annotations.
-  using ImageFactory = std::function<image::Image(const Output&)>;
+  using ProductFactory = std::function<Product(const Output&)>;
 
+  std::unique_ptr<LayerMaker> make_layer_maker();
   void check_push_output(const Output& output) const;
   std::vector<image::Reference> names_of(const Output& output) const;
   std::shared_ptr<image::BlobSource> blob_source_for(const store::Snapshot& snapshot) const;
@@ -94,8 +118,9 @@ class Exporter {
                            const store::Snapshot& base);
 
   Result write_outputs(const store::SnapshotPtr& top, const image::Config& config,
-                       const ImageFactory& image_for_output);
-  void write_image_output(const Output& output, const image::Image& image);
+                       const ProductFactory& product_for_output);
+  void save_in_store(const Output& output, Product& product);
+  void write_image_output(const Output& output, const Product& product);
   void write_files_output(const Output& output, const store::Snapshot& top, const image::Config& config);
 
   store::Store& store_;

@@ -29,7 +29,7 @@ using image::Descriptor;
 
 // Everything that one image contributes to a layout.
 struct LayoutContents {
-  // The manifest, the config and the layers, without duplicates.
+  // The index, the manifests, the configs and the layers, without duplicates.
   std::vector<Descriptor> blobs;
   std::vector<Descriptor> index_entries;
   // The text of the top-level files other than index.json, by file name.
@@ -37,12 +37,10 @@ struct LayoutContents {
 };
 
 // Returns an index entry for each name. An image without a name is tagged "latest".
-std::vector<Descriptor> make_index_entries(OutputType type, const image::Image& image,
+std::vector<Descriptor> make_index_entries(OutputType type, Descriptor entry,
                                            const std::vector<image::Reference>& names) {
-  Descriptor entry = image.manifest;
-  entry.platform = image.config.platform;
   if (names.empty()) {
-    entry.annotations = {{image::kTagAnnotation, "latest"}};
+    entry.annotations[image::kTagAnnotation] = "latest";
     return {entry};
   }
 
@@ -54,19 +52,23 @@ std::vector<Descriptor> make_index_entries(OutputType type, const image::Image& 
     if (type != OutputType::Docker && used_tags.contains(name.tag())) continue;
     used_tags.insert(name.tag());
 
-    entry.annotations = {{image::kTagAnnotation, name.tag()}, {image::kNameAnnotation, name.str()}};
+    entry.annotations[image::kTagAnnotation] = name.tag();
+    entry.annotations[image::kNameAnnotation] = name.str();
     entries.push_back(entry);
   }
   return entries;
 }
 
-std::vector<Descriptor> distinct_blobs(const image::Image& image) {
-  std::vector<Descriptor> blobs{image.manifest, image.config_blob};
-  std::set<Digest> layer_digests;
-  for (const Descriptor& layer : image.layers) {
-    if (layer_digests.contains(layer.digest)) continue;
-    layer_digests.insert(layer.digest);
-    blobs.push_back(layer);
+std::vector<Descriptor> distinct_blobs(const std::vector<image::Image>& images) {
+  std::vector<Descriptor> blobs;
+  std::set<Digest> digests;
+  const auto add = [&](const Descriptor& blob) {
+    if (digests.insert(blob.digest).second) blobs.push_back(blob);
+  };
+  for (const image::Image& image : images) {
+    add(image.manifest);
+    add(image.config_blob);
+    for (const Descriptor& layer : image.layers) add(layer);
   }
   return blobs;
 }
@@ -79,9 +81,21 @@ std::string make_docker_save_file(const image::Image& image, const std::vector<i
 }
 
 LayoutContents plan_layout(OutputType type, const image::Image& image,
+                           const std::optional<image::Index>& index,
                            const std::vector<image::Reference>& names) {
-  LayoutContents layout{.blobs = distinct_blobs(image),
-                        .index_entries = make_index_entries(type, image, names)};
+  LayoutContents layout;
+  if (index) {
+    layout.blobs = distinct_blobs(index->manifests);
+    layout.blobs.push_back(index->descriptor);
+    layout.index_entries = make_index_entries(type, index->descriptor, names);
+  } else {
+    Descriptor entry = image.manifest;
+    entry.platform = image.config.platform;
+    entry.annotations.clear();
+    layout.blobs = distinct_blobs({image});
+    layout.index_entries = make_index_entries(type, entry, names);
+  }
+
   layout.metadata_files[image::kLayoutMarkerFile] = R"({"imageLayoutVersion":"1.0.0"})";
   if (type == OutputType::Docker) {
     layout.metadata_files[image::kDockerSaveFile] = make_docker_save_file(image, names);
@@ -199,9 +213,9 @@ void write_layout_directory(const fs::path& directory, const LayoutContents& lay
 
 }  // namespace
 
-void write_layout(const Output& output, const image::Image& image,
+void write_layout(const Output& output, const image::Image& image, const std::optional<image::Index>& index,
                   const std::vector<image::Reference>& names) {
-  const LayoutContents layout = plan_layout(output.type, image, names);
+  const LayoutContents layout = plan_layout(output.type, image, index, names);
   if (output.archive) {
     write_archive_to(output.dest, [&](Writer& out) { write_layout_archive(out, layout, *image.blobs); });
   } else {

@@ -82,8 +82,10 @@ void parse_image_fields(FlagFields& fields, Output& output) {
   const std::string names = fields.take("name").value_or("");
   for (const std::string& name : split(names, ',')) output.names.push_back(image::parse_tag(name));
 
-  fields.take_all("annotation.", output.annotations);
-  fields.take_all("annotation-manifest.", output.annotations);
+  output.annotations = take_annotation_fields(fields);
+  output.oci_artifact = fields.take_bool("oci-artifact").value_or(false);
+  // This key of buildx is accepted and ignored, because an image is unpacked when a command needs its files.
+  fields.take_bool("unpack");
 
   Encoding& encoding = output.encoding;
   encoding.codec = parse_codec(fields);
@@ -198,6 +200,13 @@ Output parse_output(std::string_view flag_value) {
     error.prefix("--output " + quote(flag_value));
     throw;
   }
+}
+
+void add_annotations(Output& output, const std::vector<Annotation>& annotations) {
+  if (!annotations.empty() && output.encoding.media_types == image::MediaTypes::Docker) {
+    throw unsupported_by_docker_media_types("annotations");
+  }
+  output.annotations.insert(output.annotations.begin(), annotations.begin(), annotations.end());
 }
 
 }  // namespace slipway::exporter

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/fd.hpp"
+#include "exporter/annotations.hpp"
 #include "image/compression.hpp"
 #include "image/manifest.hpp"
 #include "image/reference.hpp"
@@ -60,8 +61,9 @@ struct Output {
   // If true, the push accepts any TLS certificate, and plain HTTP.
   bool insecure = false;
   Encoding encoding;
-  // These annotations are added to the manifest.
-  image::Annotations annotations;
+  std::vector<Annotation> annotations;
+  // If true, an attestation manifest is an OCI artifact, which names the image as its subject.
+  bool oci_artifact = false;
 
   bool is_layout() const { return type == OutputType::Oci || type == OutputType::Docker; }
   // Whether the output has a manifest, a config and layers.
@@ -72,5 +74,8 @@ struct Output {
 // Parses the value of --output, which has the syntax of `docker buildx build --output`.
 // A key that is unknown, or does not apply to the output's type, is an input error that names the key.
 Output parse_output(std::string_view flag_value);
+
+// Adds the annotations of --annotation to an image output. The output's own annotations take precedence.
+void add_annotations(Output& output, const std::vector<Annotation>& annotations);
 
 }  // namespace slipway::exporter

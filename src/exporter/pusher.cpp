@@ -26,10 +26,9 @@ Error with_push_context(Error error, const image::Reference& name) {
   return error;
 }
 
-void check_digest_matches(const image::Image& image, const image::Reference& name) {
-  if (name.digest() && *name.digest() != image.manifest.digest) {
-    throw Error(Fault::Input, "the image's digest is " + image.manifest.digest.str())
-        .remedy("push the image to a tag");
+void check_digest_matches(const image::Descriptor& root, const image::Reference& name) {
+  if (name.digest() && *name.digest() != root.digest) {
+    throw Error(Fault::Input, "the image's digest is " + root.digest.str()).remedy("push the image to a tag");
   }
 }
 
@@ -91,7 +90,7 @@ void check_push(registry::Registries& registries, const image::Reference& name, 
 void push(store::Store& store, registry::Registries& registries, Uploads& uploads, const image::Image& image,
           const image::Reference& name, registry::Security security, const PushLog& log) {
   try {
-    check_digest_matches(image, name);
+    check_digest_matches(image.manifest, name);
     wait_for_uploads(start_blob_uploads(uploads, image, name, security), log);
 
     // The manifest goes last, so that a failed push never leaves a tag on an incomplete image.
@@ -102,6 +101,33 @@ void push(store::Store& store, registry::Registries& registries, Uploads& upload
   }
 
   for (const image::Descriptor& layer : image.layers) store::record_repository(store, layer.digest, name);
+  log("pushed " + name.familiar() + "\n");
+}
+
+void push(store::Store& store, registry::Registries& registries, Uploads& uploads, const image::Index& index,
+          const image::Reference& name, registry::Security security, const PushLog& log) {
+  try {
+    check_digest_matches(index.descriptor, name);
+    std::vector<StartedUpload> started;
+    for (const image::Image& image : index.manifests) {
+      const std::vector<StartedUpload> of_image = start_blob_uploads(uploads, image, name, security);
+      started.insert(started.end(), of_image.begin(), of_image.end());
+    }
+    wait_for_uploads(started, log);
+
+    // The index goes last, so that a failed push never leaves a tag on an incomplete index.
+    const auto repository = registries.repository(name, security);
+    for (const image::Image& image : index.manifests) {
+      repository->put_manifest(image.manifest.digest.str(), {image.manifest, image.manifest_json});
+    }
+    repository->put_manifest(registry::version_of(name), {index.descriptor, index.json});
+  } catch (const Error& error) {
+    throw with_push_context(error, name);
+  }
+
+  for (const image::Image& image : index.manifests) {
+    for (const image::Descriptor& layer : image.layers) store::record_repository(store, layer.digest, name);
+  }
   log("pushed " + name.familiar() + "\n");
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "exporter/uploads.hpp"
+#include "image/index.hpp"
 #include "registry/registries.hpp"
 #include "store/store.hpp"
 
@@ -24,6 +25,10 @@ void check_push(registry::Registries& registries, const image::Reference& name, 
 // asks the registry to mount (link) a blob from another repository, which saves the upload. Afterwards the
 // push records that the repository of `name` holds the image's layers.
 void push(store::Store& store, registry::Registries& registries, Uploads& uploads, const image::Image& image,
+          const image::Reference& name, registry::Security security, const PushLog& log);
+
+// Pushes each manifest of the index by its digest, and then the index under `name`.
+void push(store::Store& store, registry::Registries& registries, Uploads& uploads, const image::Index& index,
           const image::Reference& name, registry::Security security, const PushLog& log);
 
 }  // namespace slipway::exporter

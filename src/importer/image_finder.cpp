@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "image/manifest.hpp"
+#include "store/image_indexes.hpp"
 #include "store/images.hpp"
 #include "store/remote_blobs.hpp"
 
@@ -52,7 +53,10 @@ image::Image ImageFinder::from_registry(const image::Reference& name, const imag
 
     std::optional<image::Descriptor> index;
     if (root.digest != image.manifest.digest) index = root;
-    store_.tags().set(name, image.manifest, index);
+    // Pulling an index back that was made here must not part the image from its attestations.
+    const std::optional<image::Descriptor> tagged = store_.tags().get(name);
+    const bool is_own_index = index && tagged && tagged->digest == index->digest;
+    if (!is_own_index) store_.tags().set(name, image.manifest, index);
     return image;
   } catch (Error& error) {
     if (error.fault() == Fault::Interrupted) throw;
@@ -63,6 +67,12 @@ image::Image ImageFinder::from_registry(const image::Reference& name, const imag
     if (!may_be_typo) throw;
     throw Error(error).remedy(store::suggest_image(store_, name.familiar(), error.remedy()));
   }
+}
+
+std::optional<image::Index> ImageFinder::find_own_index(const std::string& name) {
+  const std::optional<image::Descriptor> index = store::find_own_index(store_, name);
+  if (!index) return std::nullopt;
+  return image::load_index(lazy_blobs(std::nullopt), *index);
 }
 
 // Ensures that the store has the current root of `name`, and returns the root's descriptor.

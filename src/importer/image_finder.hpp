@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 
+#include "image/index.hpp"
 #include "registry/registries.hpp"
 #include "store/store.hpp"
 
@@ -41,6 +42,9 @@ class ImageFinder {
   // `before_tagging` is called with the image first. If the callback throws, the tag stays unchanged.
   image::Image from_registry(const image::Reference& name, const image::Platform& platform,
                              const std::function<void(const image::Image&)>& before_tagging = {});
+
+  // The index that Slipway has made under this name or id, if any. See store/image_indexes.hpp.
+  std::optional<image::Index> find_own_index(const std::string& name);
 
  private:
   // In these functions, the "root" is the manifest or the multi-platform index that `name` points to.

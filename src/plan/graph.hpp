@@ -17,6 +17,7 @@
 #include "base/digest.hpp"
 #include "base/error.hpp"
 #include "base/host_entry.hpp"
+#include "base/process_limits.hpp"
 #include "base/root_path.hpp"
 #include "image/config.hpp"
 
@@ -125,6 +126,7 @@ struct Run {
   Network network = Network::Default;
   std::string hostname;
   std::vector<HostEntry> extra_hosts;  // additional lines for /etc/hosts
+  ProcessLimits limits;
 
   // The bytes that one compile job needs, from a "# slipway: job-memory SIZE" comment, or 0.
   // Not part of any cache key.
@@ -218,6 +220,8 @@ struct Graph {
   std::vector<Stage> stages;    // each stage comes after all stages that it needs
   std::vector<size_t> targets;  // indexes into `stages`, in the order of Options::targets
   std::vector<Warning> warnings;
+  // The value of an ARG SOURCE_DATE_EPOCH above the first FROM, unchecked. Empty if there is no such value.
+  std::string source_date_epoch;
 };
 
 // The sources that a step copies from or mounts, without duplicates and without scratch.

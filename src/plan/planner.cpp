@@ -15,6 +15,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/environment.hpp"
 #include "base/text.hpp"
 #include "dockerfile/directives.hpp"
 #include "plan/arguments.hpp"
@@ -61,6 +62,8 @@ class Planner {
       if (dependencies_.stages()[file_index].is_needed) add_stage(file_index);
     }
     for (const size_t target : dependencies_.targets()) graph_.targets.push_back(graph_indexes_[target]);
+
+    graph_.source_date_epoch = get_variable(globals_.environment(), "SOURCE_DATE_EPOCH").value_or("");
 
     warn_of_bad_stage_names();
     warn_of_unused_build_args();
@@ -218,6 +221,7 @@ void apply_options(const Options& options, Stage& stage) {
     if (run == nullptr) continue;
     run->hostname = hostname;
     run->extra_hosts = options.extra_hosts;
+    run->limits = options.limits;
     if (run->network == Network::Default) run->network = options.network;
   }
 }

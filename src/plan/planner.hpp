@@ -31,6 +31,7 @@ struct Options {
   std::set<std::string> no_cache_stages;  // --no-cache-filter
   Network network = Network::Default;     // for each RUN that has no --network flag
   std::vector<HostEntry> extra_hosts;     // --add-host
+  ProcessLimits limits;                   // --shm-size and --ulimit
 
   // Empty for the file's last stage.
   std::string main_target() const { return targets.empty() ? "" : targets.front(); }

@@ -63,6 +63,7 @@ SupervisorRequest request_for(const Container& container) {
                             .working_directory = container.directory.str(),
                             .user = container.user,
                             .hostname = container.hostname,
+                            .limits = container.limits,
                             .is_offline = container.network == Network::None,
                             .owner_table = container.owners};
   for (const Mount& mount : container.mounts) add_mount(request, mount);

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/process.hpp"
+#include "base/process_limits.hpp"
 #include "base/root_path.hpp"
 #include "compiles/build_tools.hpp"
 #include "compiles/service.hpp"
@@ -106,6 +107,7 @@ struct Container {
   User user;
   std::string hostname;
   Network network = Network::Host;
+  ProcessLimits limits;
   // For a rootless container: the directory that records the emulated owners of files that cannot hold an
   // xattr, such as symlinks.
   fs::path owners;

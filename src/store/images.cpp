@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "image/documents.hpp"
 #include "image/manifest.hpp"
 #include "store/remote_blobs.hpp"
 #include "store/store.hpp"
@@ -49,6 +50,24 @@ std::optional<image::Image> try_load_image(Store& store, const image::Descriptor
   } catch (const BlobNotFetched&) {
     return std::nullopt;
   }
+}
+
+// A tag may point at an index (store/image_indexes.hpp). If the index has no image for `platform`, its first
+// image is taken, unless the user has asked an index of several images for a foreign platform.
+std::optional<image::Image> try_load_tagged_image(Store& store, const image::Descriptor& root,
+                                                  const image::Platform& platform = image::Platform::host()) {
+  if (!image::is_index_type(root.media_type)) return try_load_image(store, root);
+  if (!store.blobs().has(root)) return std::nullopt;
+
+  std::vector<image::Descriptor> entries =
+      image::Document::parse(image::read_document(store.blobs(), root)).parts;
+  std::erase_if(entries, std::not_fn(image::is_image_entry));
+  const bool has_platform = std::ranges::any_of(entries, [&](const image::Descriptor& entry) {
+    return entry.platform && platform.accepts(*entry.platform);
+  });
+  const bool accepts_first_image = entries.size() == 1 || platform == image::Platform::host();
+  if (!has_platform && accepts_first_image && !entries.empty()) return try_load_image(store, entries.front());
+  return try_load_image(store, root, platform);
 }
 
 std::optional<image::Image> find_image_by_digest(Store& store, const Digest& digest,
@@ -93,7 +112,7 @@ void copy_layer(Store& store, const image::Image& image, const image::Descriptor
 
 std::optional<image::Image> find_image(Store& store, const image::Reference& name,
                                        const image::Platform& platform) {
-  if (const auto manifest = store.tags().get(name)) return try_load_image(store, *manifest);
+  if (const auto manifest = store.tags().get(name)) return try_load_tagged_image(store, *manifest, platform);
   if (name.digest()) return find_image_by_digest(store, *name.digest(), platform);
   return std::nullopt;
 }
@@ -114,9 +133,10 @@ std::optional<image::Image> find_image_by_id(Store& store, std::string_view id) 
 
   const auto matches = [&](const Digest& digest) { return digest.hex().starts_with(id); };
   for (const Tag& tag : store.tags().list()) {
-    std::optional<image::Image> image = try_load_image(store, tag.manifest);
+    std::optional<image::Image> image = try_load_tagged_image(store, tag.manifest);
     if (!image) continue;
-    if (matches(tag.manifest.digest) || matches(image->config_blob.digest)) return image;
+    if (matches(tag.manifest.digest)) return image;
+    if (matches(image->manifest.digest) || matches(image->config_blob.digest)) return image;
   }
   return std::nullopt;
 }

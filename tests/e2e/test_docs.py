@@ -13,7 +13,7 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 FENCED = re.compile(r"^```(\w*) *(?:file=(\S+))?\n(.*?)^```$", re.M | re.S)
 COMMAND = re.compile(r"(?:`|^ +|\$ |\| |&& |srun |build/)slipway (?!store 1)([a-z]+)([^`\n#]*)", re.M)
-FLAG = re.compile(r"(?<![\w-])(?:--[a-z][a-z-]*|-[a-z]\b)")
+FLAG = re.compile(r"(?<![\w-])(?:--[a-z][a-z-]*|-[a-zA-Z]\b)")
 
 
 def pages_with(text):

@@ -188,7 +188,7 @@ def test_a_writer_restores_blobs_that_were_deleted(slipway):
 @pytest.mark.parametrize(
     ("value", "message"),
     [
-        ("type=gha,scope=x", '"gha" is not supported'),
+        ("type=disk,dest=x", '"disk" is not supported'),
         ("type=local", "names no place"),
         ("type=local,dst=x", 'mean "dest"'),
         ("dest=x,mount=true,type=local", 'mean "mounts"'),

@@ -13,6 +13,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "cli/build_file_check.hpp"
 #include "cli/build_flags.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress/progress.hpp"
@@ -26,11 +27,11 @@ std::string build_metadata(const exporter::Result& result) {
   Json metadata{{"schema", 1}};
 
   if (result.image) {
-    const image::Descriptor& manifest = result.image->manifest;
-    metadata["containerimage.digest"] = manifest.digest.str();
+    const image::Descriptor& root = result.root();
+    metadata["containerimage.digest"] = root.digest.str();
     metadata["containerimage.config.digest"] = result.image->config_blob.digest.str();
     metadata["containerimage.descriptor"] = {
-        {"mediaType", manifest.media_type}, {"digest", manifest.digest.str()}, {"size", manifest.size}};
+        {"mediaType", root.media_type}, {"digest", root.digest.str()}, {"size", root.size}};
 
     const bool has_resumed_step = result.image->config.labels.contains(store::kResumedLabel);
     if (has_resumed_step) metadata[store::kResumedLabel] = true;
@@ -71,6 +72,8 @@ class BuildCommand final : public Command {
 
   // Errors are reported through the progress display, so that --progress json gets them as JSON.
   int run() override {
+    if (flags_.asks_for_check()) return run_check_flag(flags_);
+
     const std::unique_ptr<Progress> progress = make_progress(flags_.progress_mode());
     driver::Journal journal(*progress);
     try {

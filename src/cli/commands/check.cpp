@@ -3,20 +3,15 @@
 // src/check has the rules. docs/check.md describes them.
 // make_check_command() is declared in cli/commands.hpp.
 
-#include "check/check.hpp"
-
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "base/json.hpp"
-#include "check/repeats.hpp"
+#include "cli/build_file_check.hpp"
 #include "cli/build_flags.hpp"
 #include "cli/commands.hpp"
 #include "cli/findings_report.hpp"
-#include "cli/flag_values.hpp"
 #include "cli/format_flag.hpp"
-#include "driver/build_files.hpp"
-#include "driver/stack_file.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -61,7 +56,7 @@ class CheckCommand final : public Command {
 
     std::vector<Finding> findings;
     try {
-      findings = check::merge_repeats(check_build_file(), check::RepeatSummary::Lines);
+      findings = check_build_file(file_option_.empty() ? path_argument_ : file_option_, flags_);
     } catch (const Error& error) {
       // A tool that reads only the report must also learn that the file could not be parsed.
       const bool is_syntax_error = error.fault() == Fault::Input && error.place();
@@ -76,38 +71,6 @@ class CheckCommand final : public Command {
   }
 
  private:
-  std::vector<Finding> check_build_file() const {
-    fs::path path = file_option_.empty() ? path_argument_ : file_option_;
-    if (fs::is_directory(path)) path = driver::find_build_file(path);
-
-    if (driver::is_stack_file(path)) return check_stack(path);
-    return check_dockerfile(driver::read_dockerfile(path));
-  }
-
-  std::vector<Finding> check_dockerfile(const dockerfile::Dockerfile& file) const {
-    return check::examine(file, flags_.plan_options(), parse_build_context_flags(flags_.build_contexts));
-  }
-
-  // Checks the Dockerfile that is generated from the stack, and points the findings at the lines
-  // of the stack.
-  std::vector<Finding> check_stack(const fs::path& path) const {
-    driver::StackFile file(path);
-    file.lock(site::Settings(), {.offline = true});
-    file.render();
-
-    try {
-      std::vector<Finding> findings = check_dockerfile(file.parse());
-      for (Finding& finding : findings) {
-        finding.place = file.place_in_stack(finding.place.value_or(SourceLocation{.file = path}));
-      }
-      for (const Warning& warning : file.missing_file_warnings()) findings.push_back(to_finding(warning));
-      for (const Warning& warning : file.warnings()) findings.push_back(to_finding(warning));
-      return findings;
-    } catch (const Error& error) {
-      throw file.translated(error);
-    }
-  }
-
   std::string path_argument_ = ".";
   std::string file_option_;  // overrides `path_argument_`
   BuildFlags flags_;         // only the build arguments and the named contexts are set

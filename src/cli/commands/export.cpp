@@ -69,7 +69,13 @@ class ExportCommand final : public Command {
     }
 
     exporter::Exporter exporter(store, std::move(options));
-    exporter.finish(importer::ImageFinder(store, registries).find(image_, platform));
+    importer::ImageFinder finder(store, registries);
+    const image::Image image = finder.find(image_, platform);
+    if (const std::optional<image::Index> index = platform_.whole_index(finder, image_)) {
+      exporter.finish(image, *index);
+    } else {
+      exporter.finish(image);
+    }
     store.index().sync();
 
     // This call does nothing unless an output is a registry.

@@ -20,6 +20,7 @@
 #include "importer/bootstrap.hpp"
 #include "importer/image_finder.hpp"
 #include "site/settings.hpp"
+#include "store/image_indexes.hpp"
 #include "store/images.hpp"
 #include "store/store.hpp"
 
@@ -78,10 +79,14 @@ class ImportCommand final : public Command {
 
     const std::optional<image::Reference> recorded_name = name_from_annotation(image);
     if (names.empty() && recorded_name) names.push_back(*recorded_name);
-    for (const image::Reference& name : names) store.tags().set(name, image.manifest);
+
+    // A second name for an index of the store names the whole index.
+    image::Descriptor root = image.manifest;
+    if (!platform_.is_set() && !source_is_path()) root = store::find_own_index(store, source_).value_or(root);
+    for (const image::Reference& name : names) store.tags().set(name, root);
     store.index().sync();
 
-    const std::string digest = image.manifest.digest.str();
+    const std::string digest = root.digest.str();
     if (names.empty() && !source_is_tag_in(store)) {
       print_warning({.message = "the image has no name, and is known only by its digest",
                      .remedy = "slipway import " + digest + " NAME"});

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json.hpp"
+#include "cli/build_file_check.hpp"
 #include "cli/build_flags.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress/progress.hpp"
@@ -42,6 +43,8 @@ class JobsCommand final : public Command {
   void declare(Arguments& arguments) override { flags_.declare(arguments); }
 
   int run() override {
+    if (flags_.asks_for_check()) return run_check_flag(flags_);
+
     driver::BuildRequest request = flags_.request();
     request.executor = driver::Executor::External;
 

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/build_file_check.hpp"
 #include "cli/build_flags.hpp"
 #include "cli/commands.hpp"
 #include "cli/diagnostics.hpp"
@@ -34,6 +35,8 @@ class PlanCommand final : public Command {
   }
 
   int run() override {
+    if (flags_.asks_for_check()) return run_check_flag(flags_);
+
     const driver::BuildRequest request = flags_.request();
 
     events::WarningListener listener(print_warning);

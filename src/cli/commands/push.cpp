@@ -1,4 +1,4 @@
-// `slipway push`: uploads an image to a registry, and prints the digest of its manifest.
+// `slipway push`: uploads an image to a registry, and prints the digest of its manifest or index.
 // Unlike `docker push`, the command takes a destination, so the image needs no tag with that name.
 // make_push_command() is declared in cli/commands.hpp.
 
@@ -37,17 +37,25 @@ class PushCommand final : public Command {
     const image::Reference destination = parse_destination();
     registry::Registries registries(site::Settings::load());
     store::Store store(store::default_store_path());
-    const image::Image image = find_source_image(store, registries);
 
     const auto print_progress = [this](const std::string& line) {
       if (!quiet_) fmt::print(stderr, "{}", line);
     };
     exporter::Uploads uploads(store, registries);
-    exporter::push(store, registries, uploads, image, destination, registry::Security::Verified,
-                   print_progress);
-    store.index().sync();
+    const auto push = [&](const auto& image_or_index, const Digest& digest) {
+      exporter::push(store, registries, uploads, image_or_index, destination, registry::Security::Verified,
+                     print_progress);
+      store.index().sync();
+      fmt::print("{}\n", digest.str());
+    };
 
-    fmt::print("{}\n", image.manifest.digest.str());
+    importer::ImageFinder finder(store, registries);
+    if (const std::optional<image::Index> index = platform_.whole_index(finder, image_)) {
+      push(*index, index->descriptor.digest);
+    } else {
+      const image::Image image = find_source_image(store, finder);
+      push(image, image.manifest.digest);
+    }
     return 0;
   }
 
@@ -73,9 +81,8 @@ class PushCommand final : public Command {
     return platform_.value();
   }
 
-  image::Image find_source_image(store::Store& store, registry::Registries& registries) const {
+  image::Image find_source_image(store::Store& store, importer::ImageFinder& finder) const {
     const image::Platform platform = source_platform(store);
-    importer::ImageFinder finder(store, registries);
 
     // With a destination, the command may copy an image from one registry to another.
     if (!destination_.empty()) return finder.find(image_, platform);

@@ -98,6 +98,7 @@ std::string Attempt::encode_record() const {
 
   encode_identity(out, identity_.value());
   encode_surroundings(out, place_.surroundings.value());
+  if (!spec_.process.limits.empty()) spec_.process.limits.encode(out);
   return out.bytes();
 }
 
@@ -124,6 +125,7 @@ void Attempt::decode_record(std::string_view record) {
 
   identity_ = decode_identity(in);
   place_.surroundings = decode_surroundings(in);
+  if (!in.is_done()) spec_.process.limits = ProcessLimits::decode(in);
 }
 
 }  // namespace slipway::engine

@@ -52,6 +52,7 @@ ContainerBuilder::ContainerBuilder(LowerDirectoryCache& lower_cache, store::Snap
                  .directory = process.directory,
                  .hostname = process.hostname.empty() ? kDefaultHostname : process.hostname,
                  .network = process.network,
+                 .limits = process.limits,
                  .owners = store_.owners().table()} {
   const image::Accounts accounts = store::read_accounts(tree_, store_.contents());
   const image::Identity user = accounts.user(process.user);

@@ -13,7 +13,8 @@ ProcessSpec process_of(const plan::Run& run) {
           .user = run.user,
           .hostname = run.hostname,
           .network = is_offline ? sandbox::Network::None : sandbox::Network::Host,
-          .extra_hosts = run.extra_hosts};
+          .extra_hosts = run.extra_hosts,
+          .limits = run.limits};
 }
 
 }  // namespace slipway::engine

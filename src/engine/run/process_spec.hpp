@@ -20,6 +20,7 @@ struct ProcessSpec {
   std::string hostname;          // empty means the default hostname
   sandbox::Network network = sandbox::Network::Host;
   std::vector<HostEntry> extra_hosts;  // more lines for /etc/hosts
+  ProcessLimits limits;
 };
 
 // The process of a RUN, with only those environment variables that are part of the cache key.

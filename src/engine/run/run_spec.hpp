@@ -25,6 +25,7 @@ struct RunSpec {
   ProcessSpec process;
   std::vector<Mount> mounts;  // a mount inside another mount comes later
 
+  // Leaves out process.limits, which a record must append after its other fields.
   void encode(Encoder& out) const;
 
   // The decoded snapshot knows its base image only by the digests of the uncompressed layers.

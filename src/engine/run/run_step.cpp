@@ -31,6 +31,8 @@ void add_process_to_key(const ProcessSpec& process, KeyHasher& hash) {
   hash.add("network", network_name(process));
   // The address of an --add-host entry may differ between hosts, so only the name is in the key.
   for (const HostEntry& host : process.extra_hosts) hash.add("extra host", host.name);
+  if (process.limits.shm_size != 0) hash.add("shm size", process.limits.shm_size);
+  for (const auto& [name, limit] : process.limits.ulimits) hash.add("ulimit " + name, limit.str());
 }
 
 KeyInputs key_inputs_of(const ProcessSpec& process) {
@@ -39,6 +41,8 @@ KeyInputs key_inputs_of(const ProcessSpec& process) {
   key_inputs.add("the working folder", process.directory.str());
   key_inputs.add("the user", process.user);
   key_inputs.add("the network", network_name(process));
+  if (process.limits.shm_size != 0) key_inputs.add("--shm-size", std::to_string(process.limits.shm_size));
+  for (const auto& [name, limit] : process.limits.ulimits) key_inputs.add("--ulimit " + name, limit.str());
   for (const std::string& variable : process.env) {
     const std::string name = cut(variable, '=').before;
     key_inputs.add("the variable " + printable(name), variable);

@@ -47,6 +47,7 @@ cache::Entry entry_of(store::Store& store, const Attempt& attempt, RunSpec spec)
     entry.needs.push_back(cache::base_image_entry_name(base->image()->manifest.digest));
   }
   spec.encode(out);
+  if (!spec.process.limits.empty()) spec.process.limits.encode(out);
   entry.head = out.bytes();
   return entry;
 }
@@ -82,6 +83,7 @@ std::optional<SharedAttempt> SharedAttempt::find(store::Store& store, cache::Sha
     return store.diffs().save_without_content(diff);
   };
   attempt.spec = RunSpec::decode(in);
+  if (!in.is_done()) attempt.spec.process.limits = ProcessLimits::decode(in);
   attempt.spec.snapshot = store::Snapshot::on_top(base, {.diff = diff_named("start")});
   attempt.end = store::Snapshot::on_top(attempt.spec.snapshot, {.diff = diff_named("end")});
   for (size_t i = 0; i < attempt.spec.mounts.size(); ++i) {

@@ -35,6 +35,7 @@
 #include "sandbox/supervisor/descriptor_passing.hpp"
 #include "sandbox/supervisor/mounts.hpp"
 #include "sandbox/supervisor/privileges.hpp"
+#include "sandbox/supervisor/ulimits.hpp"
 
 namespace slipway::sandbox {
 namespace {
@@ -174,6 +175,7 @@ void run_command_process(const SupervisorRequest& request, const Fd& listener_so
   create_namespaces(request);
   enter_container_root(request, cgroups);
   enter_working_directory(request.working_directory);
+  raise_hard_limits(request.limits);
 
   if (is_rootless) {
     // The kernel's user stays root. The supervisor emulates `request.user`.
@@ -191,6 +193,7 @@ void run_command_process(const SupervisorRequest& request, const Fd& listener_so
   if (request.is_attached) fork_below_init_process();
   ::setsid();
   if (request.has_terminal) ::ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+  set_ulimits(request.limits);
   exec_command(request);
 }
 

@@ -108,7 +108,9 @@ void mount_dev(const ContainerRoot& root, const SupervisorRequest& request) {
   if (request.has_terminal) root.bind(fs::read_symlink("/proc/self/fd/0"), "/dev/console", /*flags=*/0);
 
   mount_devpts(root);
-  root.mount("tmpfs", "/dev/shm", kDataOnly, "mode=1777");
+  std::string shm_options = "mode=1777";
+  if (request.limits.shm_size != 0) shm_options += ",size=" + std::to_string(request.limits.shm_size);
+  root.mount("tmpfs", "/dev/shm", kDataOnly, shm_options);
   root.try_mount("mqueue", "/dev/mqueue", kDataOnly);
   create_dev_symlinks(root);
 }

@@ -9,6 +9,13 @@
 #include <nlohmann/json.hpp>
 #include <sys/wait.h>
 
+namespace slipway {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ulimit, soft, hard)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProcessLimits, shm_size, ulimits)
+
+}  // namespace slipway
+
 namespace slipway::compiles {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Widening, jobs, includes_serial_make)
@@ -26,8 +33,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SupervisorRequest::Mount, target, source, tmp
                                    is_user_volume)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SupervisorRequest, base_directory, staging_directory, overlays, files,
                                    mounts, args, file_to_print, env, working_directory, user, hostname,
-                                   is_offline, is_attached, has_terminal, owner_table, caches_compiles,
-                                   verified_share, secrets, takes_turns, widening)
+                                   limits, is_offline, is_attached, has_terminal, owner_table,
+                                   caches_compiles, verified_share, secrets, takes_turns, widening)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SupervisorReport, largest_process_peak, fault, cause, remedy)
 
 namespace {

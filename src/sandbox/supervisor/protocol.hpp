@@ -70,6 +70,7 @@ struct SupervisorRequest {
   std::string working_directory;
   User user;
   std::string hostname;
+  ProcessLimits limits;
 
   // Whether the container gets its own network namespace, with only a loopback interface.
   bool is_offline = false;

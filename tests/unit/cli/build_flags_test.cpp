@@ -154,6 +154,28 @@ TEST_F(BuildFlagsTest, AcceptsUnsupportedFlagsThatAskForTheDefault) {
   EXPECT_NO_THROW(parse_request("--provenance=false --sbom=0 --allow network.host --rm --platform local"));
 }
 
+TEST_F(BuildFlagsTest, ACacheFlagMayBeEmptyOrListSeveralCaches) {
+  const driver::BuildRequest request = parse_request(
+      "--cache-from= --cache-from a:1,,b:2 --cache-from type=local,src=/c,type=gha,type=registry,ref=d");
+
+  std::vector<std::string> names;
+  for (const cache::Location& location : request.caches.from) names.push_back(location.display_name());
+  EXPECT_EQ(join(names, " "), "a:1 b:2 /c d:latest");
+  EXPECT_EQ(request.flag_warnings.size(), 1U);
+}
+
+TEST_F(BuildFlagsTest, ParsesLimitsAndARepeatedPlatform) {
+  const plan::Options options = parse_request(
+                                    "--shm-size 2g --ulimit nofile=1 --ulimit nofile=8:9,memlock=-1 "
+                                    "--platform linux/arm64 --platform linux/arm64/v8")
+                                    .plan;
+
+  EXPECT_EQ(options.limits.shm_size, 2 * kGiB);
+  EXPECT_EQ(options.limits.ulimits.at("nofile").str(), "8:9");
+  EXPECT_EQ(options.limits.ulimits.at("memlock").str(), "-1:-1");
+  EXPECT_EQ(options.platform.str(), "linux/arm64");
+}
+
 TEST_F(BuildFlagsTest, AMalformedFlagIsAnInputErrorWithARemedy) {
   // Each command line, and the text that its error message must contain.
   const StringMap cases = {
@@ -180,7 +202,15 @@ TEST_F(BuildFlagsTest, AMalformedFlagIsAnInputErrorWithARemedy) {
       {"--label =value", "--label"},
       {"--max-layer-size 1KiB", "--max-layer-size"},
       {"--platform linux/amd64,linux/arm64", "several platforms"},
-      {"--cache-to type=s3", "--cache-to"},
+      {"--platform linux/amd64 --platform linux/arm64", "several platforms"},
+      {"--cache-to type=regisrty,ref=a", "--cache-to"},
+      {"--shm-size big", "--shm-size"},
+      {"--ulimit nofile", "--ulimit"},
+      {"--ulimit nofile=2:1", "--ulimit"},
+      {"--ulimit files=1", "no limit named"},
+      {"--annotation a", "--annotation"},
+      {"--annotation config:a=b", "not a level"},
+      {"--annotation index[linux/amd64]:a=b", "no platform"},
       {"--secret src=token.txt", "--secret"},
       {"--ssh =key", "--ssh"},
       {"--layers files", "--layers"},

@@ -50,7 +50,7 @@ TEST(Output, ErrorsNameTheInvalidField) {
       {"", "empty"},
       {"dest=x", "no type"},
       {"type=sif,dest=x", "the type \"sif\""},
-      {"type=oci,annotation-index.a=b", "\"annotation-index.a\" is not"},
+      {"type=oci,annotation-config.a=b", "\"config\" is not a level"},
       {"type=oci,annotation.=b", "\"annotation.\" is not"},
       {"type=tar,annotation.a=b", "\"annotation.a\" is not"},
       {"type=oci,annotation.a=b,oci-mediatypes=false", "no annotations"},
