@@ -35,6 +35,11 @@ void Arguments::choice(const std::string& names, const std::vector<std::string>&
                        .choices = choices});
 }
 
+void Arguments::flag_with_fields(const std::string& name, std::string& value, const std::string& help) {
+  option(name, "[BOOL|KEY=VALUE,...]", value, help);
+  declared_.back().is_value_optional = true;
+}
+
 void Arguments::repeated(const std::string& names, const std::string& placeholder,
                          std::vector<std::string>& values, const std::string& help) {
   declared_.push_back({.kind = Argument::Kind::RepeatedOption,

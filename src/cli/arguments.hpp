@@ -31,6 +31,7 @@ struct Argument {
   std::string help;         // starts with a capital letter, and has no final full stop
   std::variant<bool*, std::string*, std::vector<std::string>*> variable;  // receives the parsed value
   std::vector<std::string> choices;  // the allowed values; empty if any value is allowed
+  bool is_value_optional = false;    // see Arguments::flag_with_fields()
 };
 
 // Each function binds an argument to a variable, which must outlive this object.
@@ -49,6 +50,9 @@ class Arguments {
   // Like option(), but the value must be one of `choices`.
   void choice(const std::string& names, const std::vector<std::string>& choices, std::string& value,
               const std::string& help);
+  // An option whose value is true, false or KEY=VALUE fields. Without a value, the option gets "true".
+  // The next word counts as the value only if the word has one of those forms.
+  void flag_with_fields(const std::string& name, std::string& value, const std::string& help);
   // An option that collects a value each time that the option appears.
   void repeated(const std::string& names, const std::string& placeholder, std::vector<std::string>& values,
                 const std::string& help);

@@ -27,15 +27,11 @@ constexpr uint64_t kMinLayerSizeLimit = 64 * kKiB;
 // The flags are declared all the same, so that the user gets the remedy instead of "no such option".
 const std::map<std::string, std::string> kUnsupportedFlags{
     {"--allow", "steps always have the host's network, and never more privileges"},
-    {"--attest", "remove the flag"},
     {"--call", "use --check or slipway plan"},
-    {"--cgroup-parent", "start Slipway in that cgroup"},
-    {"--provenance", "remove the flag, or write --provenance=false"},
-    {"--sbom", "remove the flag, or write --sbom=false"}};
+    {"--cgroup-parent", "start Slipway in that cgroup"}};
 
 // Whether this value of an unsupported flag only asks for what Slipway does anyway.
 bool is_default_behaviour(const std::string& flag, const std::string& value) {
-  if (flag == "--provenance" || flag == "--sbom") return parse_bool(value) == false;
   if (flag == "--call") return value == "build" || value == "check";
   return flag == "--allow" && value == "network.host";
 }
@@ -101,6 +97,7 @@ void BuildFlags::declare(Arguments& arguments) {
   declare_worker_flags(arguments);
   declare_scheduling_flags(arguments);
   declare_result_flags(arguments);
+  attestations.declare(arguments);
   for (const auto& [flag, remedy] : kUnsupportedFlags) arguments.hidden(flag, unsupported_flags[flag]);
 }
 
@@ -235,6 +232,7 @@ driver::BuildRequest BuildFlags::request() const {
                                .waivers = waivers};
   request.outputs.source_date_epoch = parse_source_date_epoch(request.plan);
 
+  request.attestations = attestations.request(request.flag_warnings);
   request.caches.from = parse_cache_flags("--cache-from", cache_from, request.flag_warnings);
   request.caches.to = parse_cache_flags("--cache-to", cache_to, request.flag_warnings);
   if (!builder.empty() && builder != "default") {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cli/arguments.hpp"
+#include "cli/attestation_flags.hpp"
 #include "driver/request.hpp"
 
 namespace slipway::cli {
@@ -70,6 +71,7 @@ struct BuildFlags {
   std::vector<std::string> tags;
   std::vector<std::string> outputs;
   std::vector<std::string> annotations;
+  AttestationFlags attestations;
   std::string layers;
   std::string max_layer_size;
   std::string audit_gpus;

@@ -15,6 +15,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <deque>
+#include <set>
 #include <utility>
 #include <variant>
 
@@ -38,6 +39,13 @@ bool looks_like_option(const std::string& word) { return word.starts_with('-') &
 Cut split_option(const std::string& word) {
   if (word.starts_with("--") || word.find('=') == kShortOptionSize) return cut(word, '=');
   return {.before = word.substr(0, kShortOptionSize)};
+}
+
+// Whether a word is true, false, empty or KEY=VALUE fields, and so neither an option nor a path or a URL.
+bool looks_like_fields(const std::string& word) {
+  if (word.empty() || parse_bool(word).has_value()) return true;
+  const auto [key, value] = cut(word, '=');
+  return value && !looks_like_option(word) && key.find_first_of("/:.") == std::string::npos;
 }
 
 std::string take_first_word(std::deque<std::string>& words) {
@@ -99,6 +107,7 @@ class Parser {
     CLI::Option* option = app_.add_option(argument.names, value, argument.help);
     option->option_text(argument.placeholder);
     option->take_last();
+    if (argument.is_value_optional) options_with_optional_value_.insert(argument.names);
     if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
   }
 
@@ -174,6 +183,11 @@ class Parser {
     }
 
     output.push_back(word);
+    const bool next_word_is_no_value = input.empty() || !looks_like_fields(input.front());
+    if (options_with_optional_value_.contains(word) && next_word_is_no_value) {
+      output.emplace_back("true");
+      return;
+    }
     const bool value_is_next_word = takes_value && word == name;
     if (value_is_next_word && !input.empty()) output.push_back(take_first_word(input));
   }
@@ -196,6 +210,7 @@ class Parser {
   size_t positional_count_ = 0;                         // excludes the trailing words
   std::vector<std::string>* trailing_words_ = nullptr;  // null if the command takes no trailing words
   std::string flag_with_positional_;                    // the flag that accepts =WORD, or empty
+  std::set<std::string> options_with_optional_value_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "cluster/run_on_slurm.hpp"
+#include "driver/attest/build_attestations.hpp"
 #include "driver/build_audit.hpp"
 #include "driver/host_options.hpp"
 #include "driver/package_owners.hpp"
@@ -76,6 +77,7 @@ class Pipeline {
  private:
   exporter::Result build_and_export(PlannedBuild& planned, const BuildAudit& audit,
                                     exporter::Exporter& exporter) {
+    const BuildAttestations attestations(request_, services_, frontend_, planned);
     std::optional<engine::Builder> builder(std::in_place, planned.engine(), planned.graph());
 
     run_preflight(planned, builder);
@@ -101,7 +103,9 @@ class Pipeline {
     // Write the image to the store and to the outputs.
     // After a failed audit or smoke test, the user can then examine the image.
     planned.engine().trash.wait_if_disk_is_low();
-    exporter::Result exported = export_image(exporter, built);
+    attestations.add_source_labels(built);
+    exporter::Result exported =
+        export_image(exporter, built, attestations.predicates(planned.target(), built, audit, exporter));
 
     // Push only an image that has passed its audit and its smoke tests.
     audit.run(planned.definition(), built, exported.image, exporter.uploads_early());
@@ -164,10 +168,12 @@ class Pipeline {
     plan_options_.no_cache_stages.clear();
   }
 
-  exporter::Result export_image(exporter::Exporter& exporter, const engine::BuiltStage& built) const {
+  exporter::Result export_image(exporter::Exporter& exporter, const engine::BuiltStage& built,
+                                const std::vector<exporter::Predicate>& predicates) const {
     events::Tasks::Running task =
         services_.tasks.start({.kind = events::TaskKind::Export, .title = "export"});
-    exporter::Result result = exporter.finish(built.snapshot, built.config, built.history_of_step);
+    exporter::Result result =
+        exporter.finish(built.snapshot, built.config, built.history_of_step, predicates);
     services_.store.index().sync();
     if (result.image) task.print("manifest " + result.image->manifest.digest.str() + "\n");
     if (result.index) task.print("index " + result.index->descriptor.digest.str() + "\n");

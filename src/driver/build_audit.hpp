@@ -30,12 +30,14 @@ class BuildAudit {
   // Those components may yet replace a package or leave it unused, so no finding is an error.
   void warn_of_missing_code(const engine::BuiltStage& packages, Repeat repeat) const;
 
+  // The facts about the image's files that the audit and the SBOM start from.
+  audit::Inventory take_inventory(const engine::BuiltStage& built,
+                                  const std::optional<image::Image>& image) const;
+
  private:
   std::vector<Finding> examine(const Definition& definition, const engine::BuiltStage& built,
                                const std::optional<image::Image>& image,
                                const events::Tasks::Running& task) const;
-  audit::Inventory take_inventory(const engine::BuiltStage& built,
-                                  const std::optional<image::Image>& image) const;
 
   Services& services_;
   LayerMode layers_;

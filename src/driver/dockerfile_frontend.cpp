@@ -55,7 +55,14 @@ class DockerfileFrontend final : public Frontend {
     const std::string address_without_ref = cut(context_name(), '#').before;
     return {.dockerfile = dockerfile_for(context, store, fetcher),
             .sources = {.context = context.files, .named = request_.named_contexts, .pull = request_.pull},
-            .project = address_without_ref + "\n" + plan::public_name(request_.file)};
+            .project = address_without_ref + "\n" + plan::public_name(request_.file),
+            .remote_checkout = checkout_of(context)};
+  }
+
+  std::optional<git::Checkout> checkout_of(const engine::RemoteContext& context) const {
+    if (context.commit.empty()) return std::nullopt;
+    const std::string repository = plan::parse_git_address(request_.context).value().input.remote;
+    return git::Checkout{.source = git::public_repository_url(repository), .commit = context.commit};
   }
 
   // The remote context's address, without a password.

@@ -9,8 +9,10 @@
 #include <set>
 
 #include "dockerfile/dockerfile.hpp"
+#include "driver/attest/dependencies.hpp"
 #include "driver/services.hpp"
 #include "engine/inputs/build_sources.hpp"
+#include "git/checkout.hpp"
 
 namespace slipway::driver {
 
@@ -33,6 +35,7 @@ struct Definition {
   std::optional<std::string> packages_stage;
   // The Python distributions that a stack asks for. Unset for a Dockerfile.
   std::optional<std::set<std::string>> wanted_distributions;
+  std::optional<git::Checkout> remote_checkout;  // set if the context is a git URL
 };
 
 class Frontend {
@@ -51,6 +54,9 @@ class Frontend {
   // the generated Dockerfile.
   virtual Error translate(const Error& error) const { return error; }
   virtual void translate(plan::Graph& /*graph*/) const {}
+
+  // What the lock file pins for the target, after load(). Returns nullopt for a Dockerfile.
+  virtual std::optional<std::vector<Dependency>> pins() const { return std::nullopt; }
 
   // Whether the built image needs packages that the lock lacks. If so, the next `load` locks those packages.
   virtual bool needs_relock(store::Store& /*store*/, const store::Snapshot& /*image*/) { return false; }

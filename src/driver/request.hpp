@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cache/location.hpp"
+#include "driver/attest/attestation_request.hpp"
 #include "driver/credentials.hpp"
 #include "exporter/exporter.hpp"
 #include "gpu/target.hpp"
@@ -56,6 +57,7 @@ struct BuildRequest {
   std::optional<unsigned> nodes;  // --nodes
 
   exporter::Options outputs;
+  AttestationRequest attestations;
   std::optional<LayerMode> layers;                     // unset: the front end's default
   std::optional<std::vector<gpu::Target>> audit_gpus;  // unset: the front end's default
   // The file of audit findings that the user accepts.

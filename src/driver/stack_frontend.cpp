@@ -68,6 +68,12 @@ class StackFrontend final : public Frontend {
   Error translate(const Error& error) const override { return file_.translated(error); }
   void translate(plan::Graph& graph) const override { file_.translate(graph); }
 
+  std::optional<std::vector<Dependency>> pins() const override {
+    std::string image_environment;
+    if (image_ != nullptr) image_environment = stack::environment_of(*image_);
+    return dependencies_in_lock(file_.current(), image_environment);
+  }
+
   bool needs_relock(store::Store& store, const store::Snapshot& image) override {
     // The build script kit/system/verify.sh leaves a file in the image, which lists the built wheels'
     // requirements that the lock lacks.

@@ -171,7 +171,8 @@ void Exporter::start_early_uploads(const image::Descriptor& blob, const Encoding
 }
 
 Result Exporter::finish(const store::SnapshotPtr& top, const image::Config& config,
-                        const std::vector<size_t>& history_of_step) {
+                        const std::vector<size_t>& history_of_step,
+                        const std::vector<Predicate>& predicates) {
   const std::vector<store::SnapshotPtr> chain = store::chain_of(top);
 
   const auto product_for_output = [&](const Output& output) {
@@ -189,7 +190,9 @@ Result Exporter::finish(const store::SnapshotPtr& top, const image::Config& conf
         image::make_image(final_config.to_json(), descriptors_of(layers), output.encoding.media_types,
                           annotations_at(output.annotations, AnnotationLevel::Manifest, config.platform));
     image.blobs = blob_source_for(*top);
-    return Product{.image = image, .index = index_for_image(output, image, std::nullopt)};
+    const std::optional<image::Image> attestations =
+        make_attestation_manifest(store_, output, image, names_of(output), predicates);
+    return Product{.image = image, .index = index_for_image(output, image, attestations)};
   };
   return write_outputs(top, config, product_for_output);
 }

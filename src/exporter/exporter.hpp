@@ -15,6 +15,7 @@
 #include <optional>
 #include <vector>
 
+#include "exporter/attestation.hpp"
 #include "exporter/layer_maker.hpp"
 #include "exporter/output.hpp"
 #include "exporter/pusher.hpp"
@@ -72,8 +73,9 @@ class Exporter {
   //
   // `config.history` must start with the base image's entries. history_of_step[i] is the position in that
   // history of the i-th step above the base. The exporter sets the diff ids, the times and `empty_layer`.
+  // Each image output gets an attestation for each of the `predicates`.
   Result finish(const store::SnapshotPtr& top, const image::Config& config,
-                const std::vector<size_t>& history_of_step);
+                const std::vector<size_t>& history_of_step, const std::vector<Predicate>& predicates = {});
 
   // Writes every output, for an existing image. The config is not changed. The manifest's digest is preserved
   // too, unless an output asks for other layers, media types or annotations.
@@ -82,6 +84,8 @@ class Exporter {
   // is one of the index's images.
   Result finish(const image::Image& image, const image::Index& index);
 
+  // Whether any output is an image, and so can have attestations.
+  bool writes_image() const { return !encodings_.empty(); }
   // Whether any output pushes to a registry.
   bool pushes() const;
   // Whether layers may reach a registry before push() is called.

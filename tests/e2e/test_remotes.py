@@ -250,7 +250,7 @@ def test_a_key_as_users_save_it(slipway, tmp_path):
     slipway(*slipway.build_args("FROM scratch\nENV A=1", "--ssh=default=/dev/stdin"), input=clean.decode())
 
 
-@pytest.mark.parametrize("flag", ["--attest=type=sbom", "--provenance=true", "--allow=security.insecure"])
+@pytest.mark.parametrize("flag", ["--cgroup-parent=a", "--call=outline", "--allow=security.insecure"])
 def test_a_flag_of_buildx_that_has_no_meaning_is_refused(slipway, flag):
     assert f"{flag.split('=')[0]} is not supported" in slipway.fail("FROM scratch", flag, status=2)
     slipway.build("FROM scratch\nENV A=1", "--provenance=false", "--allow=network.host")

@@ -6,6 +6,7 @@ import re
 import subprocess
 
 import pytest
+from attestation_lab import PROVENANCE, ImageIndex
 from harness import Image, sha256, tool
 from site_lab import Server, make_apt_repository
 from stack_lab import python_project
@@ -116,7 +117,18 @@ def test_requirement_files_a_pylock_and_variants(stack):
         }
 
     common = {"listed": "1", "nested": "1", "pinned": "1", "elsewhere": "1+local"}
-    assert versions() == common
+    assert versions("--provenance") == common
+
+    # The provenance has the base image and the pins of this image, but not the pins of a variant.
+    layout = stack.folder.with_name("attested")
+    stack.slipway("export", stack.name, f"--output=type=oci,tar=false,dest={layout}")
+    dependencies = ImageIndex(layout).predicates()[PROVENANCE]["buildDefinition"]["resolvedDependencies"]
+    digests = {one["uri"].partition("?")[0]: one["digest"] for one in dependencies if "digest" in one}
+    wheel = stack.index.files["simple", "listed"]["listed-1-py3-none-any.whl"]
+    assert digests["pkg:pypi/listed@1"] == {"sha256": sha256(wheel)[7:]}
+    assert any(uri.startswith("pkg:docker/builder") for uri in digests)
+    assert "bench" not in json.dumps(dependencies)
+
     assert versions("--target=bench") == common | {"bench": "2", "tool": "1.0"}
     assert versions("--target=kit") == {}
     assert (

@@ -72,7 +72,10 @@ StepInput RemoteFetcher::check_out(const plan::GitInput& input) {
   const auto load = [this, input, revision] {
     return std::vector<SelectedFile>{{.name = "", .node = load_checkout(input, revision)}};
   };
-  return {.digest = digest, .load = load, .subject = "the commit of " + redacted_url(input.remote)};
+  return {.digest = digest,
+          .load = load,
+          .subject = "the commit of " + redacted_url(input.remote),
+          .commit = revision.commit};
 }
 
 git::GitRevision RemoteFetcher::resolve_revision(const plan::GitInput& input) {

@@ -56,6 +56,12 @@ RemoteContext read_context_from_standard_input(store::Store& store) {
   return read_archive_or_dockerfile(store, [&] { return std::make_unique<FileReader>(path); });
 }
 
+RemoteContext read_context_from_git(RemoteFetcher& fetcher, plan::GitAddress address, bool keep_git_dir) {
+  address.input.keep_git_dir = address.keep_git_dir.value_or(keep_git_dir);
+  const StepInput checkout = fetcher.check_out(address.input);
+  return {.files = checkout.load().at(0).node, .commit = checkout.commit};
+}
+
 }  // namespace
 
 bool is_remote_context(const std::string& context) {
@@ -65,7 +71,8 @@ bool is_remote_context(const std::string& context) {
 RemoteContext open_remote_context(store::Store& store, RemoteFetcher& fetcher, const std::string& context,
                                   bool keep_git_dir) {
   // A git address can also be an HTTP URL, so git is tested first.
-  if (plan::parse_git_address(context)) return {.files = open_remote_files(fetcher, context, keep_git_dir)};
+  if (const auto git = plan::parse_git_address(context))
+    return read_context_from_git(fetcher, *git, keep_git_dir);
   if (context == "-") return read_context_from_standard_input(store);
   return read_context_from_url(store, fetcher, context);
 }
@@ -78,10 +85,8 @@ dockerfile::Dockerfile fetch_dockerfile(store::Store& store, RemoteFetcher& fetc
 }
 
 image::NodePtr open_remote_files(RemoteFetcher& fetcher, const std::string& address, bool keep_git_dir) {
-  std::optional<plan::GitAddress> git_address = plan::parse_git_address(address);
-  if (git_address) {
-    git_address->input.keep_git_dir = git_address->keep_git_dir.value_or(keep_git_dir);
-    return fetcher.check_out(git_address->input).load().at(0).node;
+  if (const auto git = plan::parse_git_address(address)) {
+    return read_context_from_git(fetcher, *git, keep_git_dir).files;
   }
   if (!is_url(address)) return nullptr;
 

@@ -21,6 +21,7 @@ struct RemoteContext {
   image::NodePtr files;
   // The Dockerfile's text, if the context was only a Dockerfile. `files` is then an empty directory.
   std::optional<std::string> dockerfile;
+  std::string commit;  // set if the context is a git repository
 };
 
 // Whether the context argument is "-", an HTTP URL or a git address.

@@ -23,6 +23,7 @@ struct StepInput {
   std::function<std::vector<SelectedFile>()> load;
   std::string subject;     // names the input in messages, such as `"src" of the context`
   bool is_loaded = false;  // load() costs nothing, so a cache miss can name the changed files
+  std::string commit;      // set for a git checkout that this host has resolved
 };
 
 // Returns the matches, sorted by path. A pattern with wildcards may match nothing.

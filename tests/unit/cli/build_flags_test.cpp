@@ -176,6 +176,22 @@ TEST_F(BuildFlagsTest, ParsesLimitsAndARepeatedPlatform) {
   EXPECT_EQ(options.platform.str(), "linux/arm64");
 }
 
+TEST_F(BuildFlagsTest, AttestationsAreOffUnlessAskedFor) {
+  for (const char* off : {"", "--provenance false --sbom=0", "--sbom --attest type=sbom,disabled=true"}) {
+    const driver::BuildRequest request = parse_request(off);
+    EXPECT_FALSE(request.attestations.provenance || request.attestations.sbom) << off;
+    EXPECT_EQ(request.context, ".") << off;
+  }
+
+  const driver::BuildRequest bare = parse_request("--provenance --sbom src");
+  EXPECT_TRUE(bare.attestations.provenance && bare.attestations.sbom);
+  EXPECT_EQ(bare.context, "src");
+  EXPECT_EQ(parse_request("--sbom https://a.test/r.git?ref=b").context, "https://a.test/r.git?ref=b");
+  EXPECT_EQ(
+      parse_request("--provenance builder-id=https://a.test/1").attestations.provenance.value().builder_id,
+      "https://a.test/1");
+}
+
 TEST_F(BuildFlagsTest, AMalformedFlagIsAnInputErrorWithARemedy) {
   // Each command line, and the text that its error message must contain.
   const StringMap cases = {
@@ -214,7 +230,10 @@ TEST_F(BuildFlagsTest, AMalformedFlagIsAnInputErrorWithARemedy) {
       {"--secret src=token.txt", "--secret"},
       {"--ssh =key", "--ssh"},
       {"--layers files", "--layers"},
-      {"--provenance=true", "--provenance is not supported"},
+      {"--provenance=mode=full", "no mode"},
+      {"--provenance=version=v2", "SLSA version"},
+      {"--sbom=scanner=x", "--sbom"},
+      {"--attest type=vex", "--attest"},
       {"--allow security.insecure", "--allow is not supported"},
       {"--tagg app", "has no option \"--tagg\""},
   };
