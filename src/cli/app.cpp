@@ -48,7 +48,7 @@ void print_overview(const std::vector<DeclaredCommand>& commands, std::FILE* str
 // Points a Docker user to the equivalent command, or else suggests a command with a similar spelling.
 std::string unknown_command_remedy(const std::string& name, const std::vector<DeclaredCommand>& commands) {
   static const std::map<std::string, std::string> kDockerEquivalents{
-      {"buildx", "build"}, {"load", "import"}, {"prune", "gc"},
+      {"buildx", "build"}, {"load", "import"}, {"manifest", "index create"}, {"prune", "gc"},
       {"rmi", "rm"},       {"save", "export"}, {"tag", "import OLD NEW"}};
   if (kDockerEquivalents.contains(name)) return "use slipway " + kDockerEquivalents.at(name);
   return suggest(name, command_names(commands), "see slipway --help");

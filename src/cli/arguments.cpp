@@ -68,4 +68,10 @@ void Arguments::trailing(const std::string& name, std::vector<std::string>& valu
       {.kind = Argument::Kind::TrailingPositionals, .names = name, .help = help, .variable = &values});
 }
 
+void Arguments::remaining(const std::string& name, std::vector<std::string>& values,
+                          const std::string& help) {
+  trailing(name, values, help);
+  declared_.back().allows_options_between = true;
+}
+
 }  // namespace slipway::cli

@@ -30,8 +30,9 @@ struct Argument {
   std::string placeholder;  // stands for an option's value in the help, such as "FILE"; empty for a flag
   std::string help;         // starts with a capital letter, and has no final full stop
   std::variant<bool*, std::string*, std::vector<std::string>*> variable;  // receives the parsed value
-  std::vector<std::string> choices;  // the allowed values; empty if any value is allowed
-  bool is_value_optional = false;    // see Arguments::flag_with_fields()
+  std::vector<std::string> choices;     // the allowed values; empty if any value is allowed
+  bool is_value_optional = false;       // see Arguments::flag_with_fields()
+  bool allows_options_between = false;  // see Arguments::remaining()
 };
 
 // Each function binds an argument to a variable, which must outlive this object.
@@ -64,6 +65,8 @@ class Arguments {
   void optional(const std::string& name, std::string& value, const std::string& help);
   // Collects everything after the other positional arguments, including words that look like options.
   void trailing(const std::string& name, std::vector<std::string>& values, const std::string& help);
+  // Like trailing(), but options may stand before, between and after the collected words.
+  void remaining(const std::string& name, std::vector<std::string>& values, const std::string& help);
 
   const std::vector<Argument>& declared() const { return declared_; }
 

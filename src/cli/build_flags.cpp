@@ -75,7 +75,9 @@ image::Platform parse_platform_flags(const std::vector<std::string>& values) {
     if (chosen && *chosen != platform) {
       throw Error(Fault::Input, "--platform names several platforms, " + chosen->str() + " and " +
                                     platform.str() + ", but a build makes one")
-          .remedy("build each platform separately, on a host of that platform");
+          .remedy(
+              "build each platform on a host of that platform, and join the images with slipway index "
+              "create");
     }
     chosen = platform;
   }

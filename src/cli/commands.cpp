@@ -16,7 +16,7 @@ constexpr std::array kCommandFactories{
     make_shell_command, make_logs_command,
     // Managing local images and the build cache
     make_images_command, make_pull_command, make_push_command, make_import_command, make_export_command,
-    make_rm_command, make_du_command, make_gc_command,
+    make_index_command, make_rm_command, make_du_command, make_gc_command,
     // Setting up hosts and clusters
     make_login_command, make_logout_command, make_doctor_command, make_jobs_command, make_worker_command,
     make_completion_command};

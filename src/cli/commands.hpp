@@ -36,6 +36,7 @@ std::unique_ptr<Command> make_export_command();
 std::unique_ptr<Command> make_gc_command();
 std::unique_ptr<Command> make_images_command();
 std::unique_ptr<Command> make_import_command();
+std::unique_ptr<Command> make_index_command();
 std::unique_ptr<Command> make_init_command();
 std::unique_ptr<Command> make_jobs_command();
 std::unique_ptr<Command> make_lock_command();

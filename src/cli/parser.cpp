@@ -136,6 +136,7 @@ class Parser {
   // CLI11 only lists this argument in the help. normalize() fills the variable.
   void add_trailing_positionals(const Argument& argument) {
     trailing_words_ = std::get<std::vector<std::string>*>(argument.variable);
+    allows_options_between_ = argument.allows_options_between;
     app_.add_option(argument.names, argument.help)->option_text("...");
   }
 
@@ -154,13 +155,15 @@ class Parser {
         output.push_back(take_first_word(input));
       } else if (!options_ended && looks_like_option(input.front())) {
         normalize_option(input, output);
+      } else if (trailing_words_follow() && allows_options_between_) {
+        trailing_words_->push_back(take_first_word(input));
       } else if (trailing_words_follow()) {
         trailing_words_->assign(input.begin(), input.end());
         break;
       } else {
         output.push_back(take_first_word(input));
         ++positionals_seen;
-        if (trailing_words_follow()) options_ended = true;
+        if (trailing_words_follow() && !allows_options_between_) options_ended = true;
 
         // In `run IMAGE -- COMMAND`, the separator is not a part of the command.
         const bool separator_follows = !input.empty() && input.front() == "--";
@@ -209,6 +212,7 @@ class Parser {
   CLI::App app_;
   size_t positional_count_ = 0;                         // excludes the trailing words
   std::vector<std::string>* trailing_words_ = nullptr;  // null if the command takes no trailing words
+  bool allows_options_between_ = false;                 // between the trailing words
   std::string flag_with_positional_;                    // the flag that accepts =WORD, or empty
   std::set<std::string> options_with_optional_value_;
 };

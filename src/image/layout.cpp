@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "image/docker_save.hpp"
 #include "image/documents.hpp"
+#include "image/index.hpp"
 #include "image/layout_files.hpp"
 #include "image/manifest.hpp"
 #include "image/selector.hpp"
@@ -47,26 +48,29 @@ bool refer_to_single_digest(const std::vector<Descriptor>& entries) {
 }
 
 // The blob need not be listed in index.json. It may, for example, be an entry of a nested index.
-Image open_by_digest(const LayoutFilesPtr& files, const Digest& digest, const Platform& platform) {
+Descriptor describe_by_digest(const LayoutFilesPtr& files, const Digest& digest) {
   const std::optional<uint64_t> size = files->size_of(blob_path(digest));
   if (!size) throw Error(Fault::Input, "the layout or archive has no image with the digest " + digest.str());
-  return load_image(std::make_shared<LayoutBlobs>(files), {.digest = digest, .size = *size}, platform);
+  return {.digest = digest, .size = *size};
 }
 
 // `entries` are the entries of index.json.
-Image open_oci_layout(const LayoutFilesPtr& files, std::vector<Descriptor> entries,
-                      const std::string& selector, const Platform& platform) {
-  if (const std::optional<Digest> digest = Digest::try_parse(selector)) {
-    return open_by_digest(files, *digest, platform);
-  }
+std::vector<Descriptor> entries_for_selector(const LayoutFilesPtr& files, std::vector<Descriptor> entries,
+                                             const std::string& selector) {
+  if (const std::optional<Digest> digest = Digest::try_parse(selector))
+    return {describe_by_digest(files, *digest)};
 
   // Artifacts, such as signatures, are ignored unless the layout has nothing else. Loading an artifact then
   // fails with an error that tells the user what the layout holds.
   if (std::ranges::any_of(entries, is_image_entry)) std::erase_if(entries, std::not_fn(is_image_entry));
 
   const bool needs_selection = !selector.empty() || !refer_to_single_digest(entries);
-  if (needs_selection) entries = select_entries(entries, selector);
+  if (needs_selection) return select_entries(entries, selector);
+  return entries;
+}
 
+Image open_oci_layout(const LayoutFilesPtr& files, const std::vector<Descriptor>& entries,
+                      const Platform& platform) {
   // If several different entries remain, the platform decides among them.
   const auto blobs = std::make_shared<LayoutBlobs>(files);
   Image image;
@@ -79,17 +83,17 @@ Image open_oci_layout(const LayoutFilesPtr& files, std::vector<Descriptor> entri
   return image;
 }
 
-// Recent versions of `docker save` write both index.json and manifest.json. The index is then preferred,
-// unless it is empty.
-Image open_any_format(const LayoutFilesPtr& files, const std::string& selector, const Platform& platform) {
+// The selected entries of index.json. Returns nullopt if manifest.json must be read instead.
+// Recent versions of `docker save` write both files. The index is then preferred, unless it is empty.
+std::optional<std::vector<Descriptor>> selected_entries(const LayoutFilesPtr& files,
+                                                        const std::string& selector) {
   const bool has_docker_save_file = files->contains(kDockerSaveFile);
   if (files->contains(kLayoutIndexFile)) {
     std::vector<Descriptor> entries = Document::parse(files->read_json_text(kLayoutIndexFile)).parts;
-    if (!entries.empty() || !has_docker_save_file) {
-      return open_oci_layout(files, std::move(entries), selector, platform);
-    }
+    if (!entries.empty() || !has_docker_save_file)
+      return entries_for_selector(files, std::move(entries), selector);
   }
-  if (has_docker_save_file) return open_docker_save(files, selector);
+  if (has_docker_save_file) return std::nullopt;
 
   throw Error(Fault::Input, "the layout or archive has neither index.json nor manifest.json")
       .remedy("give an OCI layout, or the output of docker save");
@@ -99,11 +103,28 @@ Image open_any_format(const LayoutFilesPtr& files, const std::string& selector, 
 Image open_image_files(const std::string& display_name, const OpenFiles& open_files,
                        const std::string& selector, const Platform& platform) {
   try {
-    return open_any_format(open_files(), selector, platform);
+    const LayoutFilesPtr files = open_files();
+    const std::optional<std::vector<Descriptor>> entries = selected_entries(files, selector);
+    if (!entries) return open_docker_save(files, selector);
+    return open_oci_layout(files, *entries, platform);
   } catch (Error& error) {
     error.prefix("cannot read the image " + display_name);
     throw;
   }
+}
+
+std::vector<Image> open_all_images(const LayoutFilesPtr& files, const std::string& selector) {
+  std::optional<std::vector<Descriptor>> entries = selected_entries(files, selector);
+  if (!entries) return {open_docker_save(files, selector)};
+  if (refer_to_single_digest(*entries)) entries->resize(1);
+
+  std::vector<Image> images;
+  for (Descriptor& entry : *entries) {
+    entry.annotations.clear();  // these name the image only within this layout
+    const std::vector<Image> of_entry = load_manifests(std::make_shared<LayoutBlobs>(files), entry);
+    images.insert(images.end(), of_entry.begin(), of_entry.end());
+  }
+  return images;
 }
 
 // Tells a layout from other data, such as a root file system. Malformed input is simply not a layout.
@@ -179,6 +200,15 @@ Image open_archive(Fd file, const std::string& selector, const Platform& platfor
   const std::string file_name = file.name();
   const auto open_files = [&] { return files_in_archive(std::move(file)); };
   return open_image_files(file_name, open_files, selector, platform);
+}
+
+std::vector<Image> open_all_in_layout(const fs::path& directory, const std::string& selector) {
+  require_layout_directory(directory);
+  return open_all_images(files_in_directory(directory), selector);
+}
+
+std::vector<Image> open_all_in_archive(Fd file, const std::string& selector) {
+  return open_all_images(files_in_archive(std::move(file)), selector);
 }
 
 }  // namespace slipway::image

@@ -9,6 +9,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/fd.hpp"
 #include "image/image.hpp"
@@ -33,5 +34,10 @@ Image open_layout(const fs::path& directory, const std::string& selector, const 
 // The archive must be an uncompressed regular file, because its members are read by offset.
 bool is_image_archive(const Fd& file);
 Image open_archive(Fd file, const std::string& selector, const Platform& platform);
+
+// Like open_layout() and open_archive(), but return the images of all platforms, and their attestation
+// manifests. See load_manifests() in image/index.hpp.
+std::vector<Image> open_all_in_layout(const fs::path& directory, const std::string& selector);
+std::vector<Image> open_all_in_archive(Fd file, const std::string& selector);
 
 }  // namespace slipway::image

@@ -75,6 +75,31 @@ std::optional<image::Index> ImageFinder::find_own_index(const std::string& name)
   return image::load_index(lazy_blobs(std::nullopt), *index);
 }
 
+std::vector<image::Image> ImageFinder::find_all(const std::string& name, PullPolicy pull) {
+  if (image::has_transport(name)) return store::open_all_in_file(store_, name);
+
+  if (store::looks_like_id(name)) {
+    if (std::optional<image::Index> index = find_own_index(name)) return std::move(index->manifests);
+    return {find(name, image::Platform::host())};
+  }
+
+  const image::Reference reference = image::Reference::parse(name);
+  const std::optional<store::Tag> tag = store_.tags().find(reference);
+  if (!tag || pull == PullPolicy::Always) return load_all_from_root(reference, fetch_root(reference));
+  // A pull saves only one image of an index. The other manifests are still in the registry.
+  if (tag->index) return load_all_from_root(reference, *tag->index);
+  return image::load_manifests(lazy_blobs(std::nullopt), tag->manifest);
+}
+
+std::vector<image::Image> ImageFinder::load_all_from_root(const image::Reference& name,
+                                                          const image::Descriptor& root) {
+  std::vector<image::Image> images = image::load_manifests(lazy_blobs(name), root);
+  for (const image::Image& image : images) {
+    for (const image::Descriptor& layer : image.layers) store::record_repository(store_, layer.digest, name);
+  }
+  return images;
+}
+
 // Ensures that the store has the current root of `name`, and returns the root's descriptor.
 image::Descriptor ImageFinder::fetch_root(const image::Reference& name) {
   const std::shared_ptr<registry::Repository> repository = registries_.repository(name);

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "image/index.hpp"
 #include "registry/registries.hpp"
@@ -46,11 +47,15 @@ class ImageFinder {
   // The index that Slipway has made under this name or id, if any. See store/image_indexes.hpp.
   std::optional<image::Index> find_own_index(const std::string& name);
 
+  // Like find(), but returns the images of all platforms, and their attestation manifests. Sets no tag.
+  std::vector<image::Image> find_all(const std::string& name, PullPolicy pull);
+
  private:
   // In these functions, the "root" is the manifest or the multi-platform index that `name` points to.
   image::Descriptor fetch_root(const image::Reference& name);
   image::Image load_from_root(const image::Reference& name, const image::Descriptor& root,
                               const image::Platform& platform);
+  std::vector<image::Image> load_all_from_root(const image::Reference& name, const image::Descriptor& root);
   std::shared_ptr<image::BlobSource> lazy_blobs(std::optional<image::Reference> preferred_repository) const;
 
   store::Store& store_;

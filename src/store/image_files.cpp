@@ -13,6 +13,7 @@
 #include "image/layer_reader.hpp"
 #include "image/layout.hpp"
 #include "image/manifest.hpp"
+#include "store/image_indexes.hpp"
 #include "store/images.hpp"
 #include "store/layers.hpp"
 #include "store/scan.hpp"
@@ -162,6 +163,19 @@ std::optional<image::Image> open_local_image(Store& store, const std::string& na
     return image::open_archive(open_seekable_archive(store, path), selector, platform);
   }
   return find_by_name_or_id(store, name, platform);
+}
+
+std::vector<image::Image> open_all_in_file(Store& store, const std::string& name) {
+  std::string_view location = name;
+  if (consume_prefix(location, "oci:") || consume_prefix(location, "oci-layout://")) {
+    const auto [path, selector] = image::Location::parse(location);
+    return image::open_all_in_layout(path, selector);
+  }
+  if (consume_prefix(location, "oci-archive:") || consume_prefix(location, "docker-archive:")) {
+    const auto [path, selector] = image::Location::parse(location);
+    return image::open_all_in_archive(open_seekable_archive(store, path), selector);
+  }
+  return {require_local_image(store, name, image::Platform::host())};
 }
 
 image::Image require_local_image(Store& store, const std::string& name, const image::Platform& platform) {

@@ -7,6 +7,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "image/image.hpp"
 
@@ -16,5 +17,9 @@ class Store;
 
 // Finds an index by its name or its id. Returns nullopt if `name` refers to anything else, or to nothing.
 std::optional<image::Descriptor> find_own_index(Store& store, const std::string& name);
+
+// Opens the images of all platforms, and their attestation manifests, in a layout or an archive.
+// `name` must have a transport, such as "oci:". Defined in image_files.cpp.
+std::vector<image::Image> open_all_in_file(Store& store, const std::string& name);
 
 }  // namespace slipway::store
