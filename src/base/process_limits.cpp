@@ -16,13 +16,16 @@ std::string format_ulimit_value(uint64_t value) {
 
 std::string Ulimit::str() const { return format_ulimit_value(soft) + ":" + format_ulimit_value(hard); }
 
+ProcessLimits::ProcessLimits() = default;
+
 void ProcessLimits::encode(Encoder& out) const {
   out.number(shm_size).number(ulimits.size());
   for (const auto& [name, limit] : ulimits) out.text(name).number(limit.soft).number(limit.hard);
 }
 
 ProcessLimits ProcessLimits::decode(Decoder& in) {
-  ProcessLimits limits{.shm_size = in.number()};
+  ProcessLimits limits;
+  limits.shm_size = in.number();
   for (uint64_t left = in.number(); left > 0; --left) {
     Ulimit& limit = limits.ulimits[std::string(in.text())];
     limit.soft = in.number();

@@ -23,6 +23,9 @@ struct Ulimit {
 };
 
 struct ProcessLimits {
+  // As an aggregate within an aggregate, this type makes GCC 12 warn of an uninitialised map.
+  ProcessLimits();
+
   uint64_t shm_size = 0;                  // the size of /dev/shm in bytes; 0 selects the kernel's default
   std::map<std::string, Ulimit> ulimits;  // by a name of ulimit_resources()
 
