@@ -3,11 +3,23 @@
 #include "base/descriptor_limit.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include "base/files.hpp"
 
 namespace slipway {
 namespace {
+
+// Builds that run side by side raise the limit at overlapping times.
+struct LimitRaisers {
+  std::mutex mutex;
+  int count = 0;
+};
+
+LimitRaisers& limit_raisers() {
+  static LimitRaisers raisers;
+  return raisers;
+}
 
 rlimit present_descriptor_limit() {
   rlimit limit{};
@@ -24,6 +36,9 @@ rlimit usual_descriptor_limit() {
 }
 
 RaisedDescriptorLimit::RaisedDescriptorLimit() {
+  const std::lock_guard lock(limit_raisers().mutex);
+  ++limit_raisers().count;
+
   rlimit raised = usual_descriptor_limit();
   raised.rlim_cur = raised.rlim_max;
   // After a failure the old limit stays, and unused_descriptors() goes by that limit.
@@ -31,6 +46,9 @@ RaisedDescriptorLimit::RaisedDescriptorLimit() {
 }
 
 RaisedDescriptorLimit::~RaisedDescriptorLimit() {
+  const std::lock_guard lock(limit_raisers().mutex);
+  if (--limit_raisers().count > 0) return;
+
   const rlimit usual = usual_descriptor_limit();
   ::setrlimit(RLIMIT_NOFILE, &usual);
 }

@@ -15,7 +15,7 @@ namespace slipway {
 // The limit that this process was started with.
 rlimit usual_descriptor_limit();
 
-// While this object lives, the soft limit of this process equals the hard limit.
+// While any such object lives, the soft limit of this process equals the hard limit.
 class RaisedDescriptorLimit {
  public:
   RaisedDescriptorLimit();

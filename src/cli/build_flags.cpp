@@ -116,6 +116,8 @@ void BuildFlags::declare_main_flags(Arguments& arguments) {
   arguments.option("--target", "STAGE", target,
                    "The stage, or the stack's variant, to build; by default the last stage, or the stack's "
                    "main image");
+  arguments.repeated("--targets", "PATTERN,...", targets,
+                     "Build all the targets that match, as one graph; {target} in -t and -o stands for each");
   arguments.repeated("--build-context", "NAME=SOURCE", build_contexts,
                      "Add a named context; SOURCE is a directory, a URL, docker-image://NAME, "
                      "oci-layout://DIR or bootstrap://SUITE");
@@ -230,9 +232,12 @@ driver::BuildRequest BuildFlags::request() const {
                                .host = host_request(),
                                .resume = resume,
                                .fail_fast = fail_fast,
-                               .outputs = exporter_options(),
                                .waivers = waivers};
-  request.outputs.source_date_epoch = parse_source_date_epoch(request.plan);
+  if (targets.empty()) {
+    request.outputs = exporter_options();
+  } else {
+    add_targets(request);
+  }
 
   request.attestations = attestations.request(request.flag_warnings);
   request.caches.from = parse_cache_flags("--cache-from", cache_from, request.flag_warnings);
@@ -249,6 +254,26 @@ driver::BuildRequest BuildFlags::request() const {
   if (layers == "packages") request.layers = driver::LayerMode::ByPackage;
   if (!audit_gpus.empty()) request.audit_gpus = gpu::parse_targets(audit_gpus);
   return request;
+}
+
+void BuildFlags::add_targets(driver::BuildRequest& request) const {
+  if (!target.empty()) {
+    throw Error(Fault::Input, "--target cannot be combined with --targets")
+        .remedy("list that target in --targets");
+  }
+  for (const std::string& pattern : list_items(targets)) {
+    if (!trim(pattern).empty()) request.target_patterns.push_back(lower(trim(pattern)));
+  }
+  if (request.target_patterns.empty()) throw malformed_flag("--targets", join(targets, ","), "PATTERN,...");
+
+  request.outputs_of_target = [flags = *this](const std::string& name) {
+    BuildFlags filled = flags;
+    for (std::vector<std::string>* texts : {&filled.tags, &filled.outputs, &filled.annotations}) {
+      for (std::string& text : *texts) text = replace_all(text, kTargetPlaceholder, name);
+    }
+    return filled.exporter_options();
+  };
+  request.outputs = request.outputs_of_target("target");
 }
 
 driver::HostRequest BuildFlags::host_request() const {
@@ -295,6 +320,7 @@ exporter::Options BuildFlags::exporter_options() const {
   if (load) options.outputs.push_back({.type = exporter::OutputType::Image});
   for (const std::string& tag : tags) options.tags.push_back(image::parse_tag(tag));
   options.annotations = exporter::parse_annotation_flags(annotations);
+  options.source_date_epoch = parse_source_date_epoch(plan_options());
 
   if (!max_layer_size.empty()) {
     const uint64_t limit = parse_size_flag("--max-layer-size", max_layer_size);

@@ -13,6 +13,9 @@
 
 namespace slipway::cli {
 
+// With --targets, this text in a tag or an output stands for each target's name.
+constexpr const char* kTargetPlaceholder = "{target}";
+
 // The data members hold the flags as the user wrote them. An empty string means that a flag is absent.
 struct BuildFlags {
   void declare(Arguments& arguments);
@@ -35,6 +38,7 @@ struct BuildFlags {
   std::string context = ".";
   std::string file;
   std::string target;
+  std::vector<std::string> targets;
   std::vector<std::string> platforms;
   std::vector<std::string> build_args;
   std::vector<std::string> build_contexts;
@@ -99,6 +103,7 @@ struct BuildFlags {
   void declare_result_flags(Arguments& arguments);
 
   exporter::Options exporter_options() const;
+  void add_targets(driver::BuildRequest& request) const;
 };
 
 }  // namespace slipway::cli

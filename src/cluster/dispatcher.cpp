@@ -90,11 +90,11 @@ void Dispatcher::run() {
     if (!is_finished()) clock_.sleep(kLogInterval);
     throw_if_interrupted();
   }
-  if (first_failure_) throw Error(*first_failure_);
+  if (!failures_.empty()) throw Error(failures_.front().error);
 }
 
 bool Dispatcher::is_finished() const {
-  if (first_failure_ && on_failure_ == OnFailure::StopAtOnce) return true;
+  if (!failures_.empty() && on_failure_ == OnFailure::StopAtOnce) return true;
   return std::ranges::all_of(jobs_, &TrackedJob::is_final);
 }
 
@@ -222,13 +222,12 @@ void Dispatcher::retry_or_fail(TrackedJob& job, const EarlyEnd& end) {
 }
 
 void Dispatcher::fail(TrackedJob& job, const Error& error) {
-  if (first_failure_) {
+  if (!failures_.empty()) {
     tasks_.warn({.message = std::string("this step failed too: ") + error.what(),
                  .place = error.place(),
                  .remedy = error.remedy()});
-  } else {
-    first_failure_ = error;
   }
+  failures_.push_back({.stage = job.request.stage, .error = error});
 
   // An error with a source location belongs to a step. The build's summary should then show the step, and
   // not the job.

@@ -37,6 +37,11 @@ enum class OnFailure {
   StopAtOnce,       // --fail-fast
 };
 
+struct JobFailure {
+  std::string stage;
+  Error error;
+};
+
 class Dispatcher {
  public:
   // Each request must come after its dependencies.
@@ -50,6 +55,8 @@ class Dispatcher {
 
   // Whether the result is settled: every job has ended, or a job has failed under OnFailure::StopAtOnce.
   bool is_finished() const;
+  // The jobs that have failed by themselves, and not for lack of a dependency, in the order of their failure.
+  const std::vector<JobFailure>& failures() const { return failures_; }
   // Whether any job is queued or running, as far as the dispatcher knows.
   bool has_active_jobs() const;
   // Warns of each job that could not be cancelled.
@@ -95,7 +102,7 @@ class Dispatcher {
   Clock& clock_;
   OnFailure on_failure_;
   std::vector<TrackedJob> jobs_;  // in the order of the requests
-  std::optional<Error> first_failure_;
+  std::vector<JobFailure> failures_;
   bool has_warned_of_list_failure_ = false;
 };
 

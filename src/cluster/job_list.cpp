@@ -39,21 +39,22 @@ void warn_of_unspread_steps(engine::Engine& engine, const plan::Stage& stage,
 
 // Predicts which steps are cached and which must run. As a side effect, every step that is found in this
 // host's local cache is uploaded to the shared cache.
-Forecast forecast_and_publish(engine::Engine& engine, const plan::Graph& graph, size_t target) {
+Forecast forecast_and_publish(engine::Engine& engine, const plan::Graph& graph,
+                              const std::vector<size_t>& targets) {
   return engine.tasks.perform("share what is cached", [&](const events::Tasks::Running& /*task*/) {
-    return engine::forecast(engine, graph, target);
+    return engine::forecast(engine, graph, targets);
   });
 }
 
 }  // namespace
 
-JobList publish_job_list(engine::Engine& engine, const plan::Graph& graph, size_t target,
+JobList publish_job_list(engine::Engine& engine, const plan::Graph& graph, const std::vector<size_t>& targets,
                          const BuildSpec& spec, JobSize largest, const DefaultNodeRule& node_rule) {
-  Forecast forecast = forecast_and_publish(engine, graph, target);
+  Forecast forecast = forecast_and_publish(engine, graph, targets);
   for (size_t stage = 0; stage < graph.stages.size(); ++stage) {
     if (!uses_ssh_agent(pending_runs(graph.stages[stage], forecast[stage]), engine.options)) continue;
     engine::Builder(engine, graph).build(stage);
-    forecast = forecast_and_publish(engine, graph, target);
+    forecast = forecast_and_publish(engine, graph, targets);
   }
 
   JobList list{.jobs =

@@ -17,11 +17,11 @@ struct JobList {
   std::vector<Job> jobs;  // each job comes after the jobs that it needs
 };
 
-// Chooses the jobs that graph.stages[target] needs, none larger than `largest`.
+// Chooses the jobs that the targets need, none larger than `largest`.
 // Publishes what the workers need to the shared cache: the locally cached steps, and the build spec.
 //
 // A worker cannot reach this host's SSH agent. So stages that use an agent are built on this host first.
-JobList publish_job_list(engine::Engine& engine, const plan::Graph& graph, size_t target,
+JobList publish_job_list(engine::Engine& engine, const plan::Graph& graph, const std::vector<size_t>& targets,
                          const BuildSpec& spec, JobSize largest, const DefaultNodeRule& node_rule);
 
 }  // namespace slipway::cluster

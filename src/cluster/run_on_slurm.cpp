@@ -149,8 +149,8 @@ bool should_keep_jobs(const Dispatcher& dispatcher) {
 }
 
 // Runs the jobs of one round. Removes the job directory, unless jobs are left running.
-void run_round(engine::Engine& engine, const plan::Graph& graph, Scheduler& scheduler,
-               std::vector<JobRequest> requests, const JobDirectory& directory) {
+std::vector<JobFailure> run_round(engine::Engine& engine, const plan::Graph& graph, Scheduler& scheduler,
+                                  std::vector<JobRequest> requests, const JobDirectory& directory) {
   EngineStepRecords records(engine);
   SystemClock clock;
   const RelayServices services{.graph = graph, .tasks = engine.tasks, .records = records, .clock = clock};
@@ -164,15 +164,19 @@ void run_round(engine::Engine& engine, const plan::Graph& graph, Scheduler& sche
       dispatcher.cancel_all();
       directory.remove();
     }
-    throw;
+    if (interrupted() || !dispatcher.is_finished() || dispatcher.failures().empty()) throw;
+    return dispatcher.failures();
   }
   directory.remove();
+  return {};
 }
 
 }  // namespace
 
-void run_on_slurm(engine::Engine& engine, const plan::Graph& graph, size_t target, const BuildSpec& spec,
-                  const cache::Location& cache, const std::vector<std::string>& worker_flags) {
+std::vector<JobFailure> run_on_slurm(engine::Engine& engine, const plan::Graph& graph,
+                                     const std::vector<size_t>& targets, const BuildSpec& spec,
+                                     const cache::Location& cache,
+                                     const std::vector<std::string>& worker_flags) {
   Slurm slurm(engine.settings.slurm, private_variables_of(engine.options, spec));
   const JobDirectories directories{.parent = parent_of_job_directories(engine, cache),
                                    .origin = slurm.origin(),
@@ -182,8 +186,8 @@ void run_on_slurm(engine::Engine& engine, const plan::Graph& graph, size_t targe
   const DefaultNodeRule node_rule{.most_nodes = engine.settings.slurm.nodes,
                                   .seconds_per_node = engine.settings.slurm.seconds_per_node};
   for (int finished_rounds = 0;; ++finished_rounds) {
-    const JobList list = publish_job_list(engine, graph, target, spec, slurm.largest_job(), node_rule);
-    if (list.jobs.empty()) return;
+    const JobList list = publish_job_list(engine, graph, targets, spec, slurm.largest_job(), node_rule);
+    if (list.jobs.empty()) return {};
     engine.resume_report.leave_to_jobs();
 
     if (finished_rounds == kMostRounds) {
@@ -198,7 +202,8 @@ void run_on_slurm(engine::Engine& engine, const plan::Graph& graph, size_t targe
     workers_options.secrets.insert(list.spec.secrets.begin(), list.spec.secrets.end());
     const JobDirectory directory(directories.path_for(list.spec.name), workers_options, spec.plan);
     std::vector<JobRequest> requests = make_requests(engine, graph, list, directory, cache, worker_flags);
-    run_round(engine, graph, slurm, std::move(requests), directory);
+    std::vector<JobFailure> failures = run_round(engine, graph, slurm, std::move(requests), directory);
+    if (!failures.empty()) return failures;
   }
 }
 

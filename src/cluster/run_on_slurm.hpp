@@ -9,16 +9,20 @@
 
 #include "cache/location.hpp"
 #include "cluster/build_spec.hpp"
+#include "cluster/dispatcher.hpp"
 
 namespace slipway::cluster {
 
-// Returns when all heavy stages that graph.stages[target] needs are in the shared cache at `cache`.
-// The caller then builds the target as usual, and finds those stages cached.
+// Returns when all heavy stages that the targets need are in the shared cache at `cache`.
+// The caller then builds the targets as usual, and finds those stages cached.
+// If jobs have failed, returns their failures once the other jobs have ended.
 // `worker_flags` are added to the command of each job.
 //
 // SIGINT and SIGTERM cancel the jobs. After SIGHUP, which means a lost terminal, the jobs keep running, and
 // the same build command attaches to the jobs later.
-void run_on_slurm(engine::Engine& engine, const plan::Graph& graph, size_t target, const BuildSpec& spec,
-                  const cache::Location& cache, const std::vector<std::string>& worker_flags);
+std::vector<JobFailure> run_on_slurm(engine::Engine& engine, const plan::Graph& graph,
+                                     const std::vector<size_t>& targets, const BuildSpec& spec,
+                                     const cache::Location& cache,
+                                     const std::vector<std::string>& worker_flags);
 
 }  // namespace slipway::cluster

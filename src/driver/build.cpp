@@ -1,211 +1,156 @@
-// Carries out `slipway build`: plans the Dockerfile or stack (a TOML description of an image), runs the
-// steps, and then exports, audits, tests and pushes the image.
+// Sets up a building command, and runs a pipeline (see pipeline.hpp) for each of the command's requests.
 
 #include "driver/build.hpp"
 
-#include <fmt/core.h>
+#include <algorithm>
+#include <future>
 
 #include "base/text.hpp"
-#include "cluster/run_on_slurm.hpp"
-#include "driver/attest/build_attestations.hpp"
-#include "driver/build_audit.hpp"
 #include "driver/host_options.hpp"
-#include "driver/package_owners.hpp"
-#include "driver/planned_build.hpp"
+#include "driver/pipeline.hpp"
 #include "driver/repair.hpp"
-#include "engine/schedule/builder.hpp"
-#include "engine/schedule/forecast.hpp"
 
 namespace slipway::driver {
 namespace {
 
-// A "relock" updates a stack's lock file during the build, to add packages that a built wheel requires. A
-// relock may add a package that has no wheel. That package's built wheel may then need further packages.
-constexpr int kMostRelocks = 5;
-
-// The first failure, followed by a line for each other failure. Those have been shown in full when they
-// happened.
-Error summary_of(const std::vector<Error>& failures) {
-  const Error& first = failures.front();
-  std::string cause = fmt::format("{}\nthe preflight has found {} faults in all; the others are",
-                                  first.what(), failures.size());
-  for (size_t i = 1; i < failures.size(); ++i) {
-    const SourceLocation place = failures[i].place().value_or(SourceLocation());
-    cause +=
-        fmt::format("\n{}:{}: {}", place.file, place.line, replace_all(failures[i].what(), "\n", "\n  "));
+void add_new_caches(std::vector<cache::Location>& caches, const std::vector<cache::Location>& more_caches) {
+  for (const cache::Location& location : more_caches) {
+    if (std::ranges::count(caches, location.flag_value(), &cache::Location::flag_value) == 0)
+      caches.push_back(location);
   }
-  Error summary = Error(first.fault(), cause).remedy(first.remedy()).kind(first.kind());
-  if (first.place()) summary.locate(*first.place());
-  return summary;
 }
 
-class Pipeline {
- public:
-  Pipeline(const BuildRequest& request, Frontend& frontend, Services& services)
-      : request_(request),
-        frontend_(frontend),
-        services_(services),
-        layers_(request.layers.value_or(frontend.target().layers)),
-        plan_options_(request.plan) {}
+// The request that the services, which all requests share, are made for.
+BuildRequest common_request(const std::vector<NamedRequest>& requests) {
+  BuildRequest common = requests.front().request;
+  for (size_t i = 1; i < requests.size(); ++i) {
+    const BuildRequest& request = requests[i].request;
+    add_new_caches(common.caches.from, request.caches.from);
+    add_new_caches(common.caches.to, request.caches.to);
+    common.plan.no_cache |= request.plan.no_cache || !request.plan.no_cache_stages.empty();
 
-  // May be called again after a repair of the store, the local directory of images and cached steps.
-  exporter::Result run() {
-    // These two constructors refuse bad outputs and waivers (accepted audit findings), before any time is
-    // spent on steps.
-    const BuildAudit audit(request_, frontend_.target(), layers_, services_);
-    exporter::Exporter exporter(services_.store, exporter_options());
-
-    // Load the Dockerfile, or generate a Dockerfile from the stack.
-    // Plan the image and its smoke tests as one graph.
-    PlannedBuild planned(services_, frontend_, plan_options_, SmokeTests::Include, engine::DryRun::No);
-    if (const std::optional<int64_t> epoch = planned.source_date_epoch())
-      exporter.set_source_date_epoch(*epoch);
-
-    // With --resume, the user hears why nothing was resumed, even if a step fails.
-    engine::ResumeReport& resume_report = planned.engine().resume_report;
-    resume_report.begin();
-    try {
-      exporter::Result exported = build_and_export(planned, audit, exporter);
-      resume_report.finish();
-      return exported;
-    } catch (const Error& error) {
-      if (error.fault() == Fault::Step) resume_report.finish();
-      throw;
+    for (const Warning& warning : request.flag_warnings) {
+      if (std::ranges::count(common.flag_warnings, warning.message, &Warning::message) == 0)
+        common.flag_warnings.push_back(warning);
     }
+  }
+  return common;
+}
+
+// One attempt to build several requests, each on a thread of its own.
+class JointBuild {
+ public:
+  JointBuild(const std::vector<NamedRequest>& requests, const BuildRequest& common, Services& services)
+      : requests_(requests), services_(services), host_(services.make_host_state()) {
+    for (NamedRequest& named : requests_) {
+      named.request.caches = common.caches;
+      if (is_context_of_another(named.name)) require_image_output(named.request.outputs);
+      // A missing secret is refused before any step runs.
+      options_.emplace(named.name, options_for(named));
+    }
+  }
+
+  std::vector<TargetResult> run() {
+    for (const NamedRequest& named : requests_) start(named);
+
+    std::vector<TargetResult> results;
+    for (const NamedRequest& named : requests_) results.push_back(started_.at(named.name).get());
+    throw_if_interrupted();
+    return results;
   }
 
  private:
-  exporter::Result build_and_export(PlannedBuild& planned, const BuildAudit& audit,
-                                    exporter::Exporter& exporter) {
-    const BuildAttestations attestations(request_, services_, frontend_, planned);
-    std::optional<engine::Builder> builder(std::in_place, planned.engine(), planned.graph());
+  // By the location of a named context, such as "target:base".
+  using NeededTargets = std::map<std::string, std::shared_future<TargetResult>>;
 
-    run_preflight(planned, builder);
-    if (const std::optional<size_t> packages = planned.packages_target()) {
-      const auto repeat = request_.preflight_only ? BuildAudit::Repeat::Yes : BuildAudit::Repeat::No;
-      audit.warn_of_missing_code(builder->build(*packages, {}), repeat);
-    }
-    if (request_.preflight_only) return {};
-
-    // Run the steps. The exporter compresses each layer while later steps run.
-    const auto start_layer = [&](const store::SnapshotPtr& snapshot) { exporter.prepare(snapshot); };
-    engine::BuiltStage built = build_target(planned, *builder, planned.target(), start_layer);
-
-    // A built wheel may need packages that the lock lacks. Lock those, and run the steps that change.
-    for (int relocks = 0; relocks < kMostRelocks; ++relocks) {
-      if (!frontend_.needs_relock(services_.store, *built.snapshot)) break;
-      allow_cached_steps();
-      planned.replan(plan_options_);
-      builder.emplace(planned.engine(), planned.graph());
-      built = build_target(planned, *builder, planned.target(), start_layer);
-    }
-
-    // Write the image to the store and to the outputs.
-    // After a failed audit or smoke test, the user can then examine the image.
-    planned.engine().trash.wait_if_disk_is_low();
-    attestations.add_source_labels(built);
-    exporter::Result exported =
-        export_image(exporter, built, attestations.predicates(planned.target(), built, audit, exporter));
-
-    // Push only an image that has passed its audit and its smoke tests.
-    audit.run(planned.definition(), built, exported.image, exporter.uploads_early());
-    if (const std::optional<size_t> tests = planned.test_target()) {
-      build_target(planned, *builder, *tests, {});
-    }
-    if (exporter.pushes()) push_image(exporter);
-    return exported;
+  static std::string context_for(const std::string& name) {
+    return std::string(engine::kTargetContextPrefix) + name;
   }
 
-  // Does all the work that needs no compile, and locks the packages that this work reveals.
-  void run_preflight(PlannedBuild& planned, std::optional<engine::Builder>& builder) {
-    if (request_.preflight_only && !planned.preflight_target()) {
-      throw Error(Fault::Input, "--preflight applies only to the images, wheels and components of a stack")
-          .remedy("for a Dockerfile, slipway check finds mistakes without building");
-    }
-
-    for (int relocks = 0; planned.preflight_target() && relocks <= kMostRelocks; ++relocks) {
-      engine::BuiltStage built;
-      try {
-        built = build_target(planned, *builder, *planned.preflight_target(), {});
-      } catch (const Error& error) {
-        if (error.fault() == Fault::Interrupted || builder->failures().size() < 2) throw;
-        throw summary_of(builder->failures());
-      }
-      if (!frontend_.needs_relock_before_compiles(services_, *built.snapshot)) return;
-      planned.replan(plan_options_);
-      builder.emplace(planned.engine(), planned.graph());
-    }
+  static bool has_context(const BuildRequest& request, const std::string& location) {
+    return std::ranges::any_of(request.named_contexts,
+                               [&](const auto& context) { return context.second == location; });
   }
 
-  exporter::Options exporter_options() const {
-    exporter::Options options = request_.outputs;
-    options.registries = &services_.registries;
-    if (layers_ == LayerMode::ByPackage) {
-      store::Store& store = services_.store;
-      options.layering.read_package_owners = [&store](const image::NodePtr& tree) {
-        return package_owners(store, tree);
-      };
-    }
+  bool is_context_of_another(const std::string& name) const {
+    return std::ranges::any_of(
+        requests_, [&](const NamedRequest& other) { return has_context(other.request, context_for(name)); });
+  }
+
+  static void require_image_output(exporter::Options& options) {
+    if (std::ranges::any_of(options.outputs, &exporter::Output::is_image)) return;
+    options.outputs.push_back({.type = exporter::OutputType::Image});
+  }
+
+  engine::Options options_for(const NamedRequest& named) const {
+    engine::Options options = services_.options;
+    if (&named != &requests_.front()) set_credentials(options, named.request.host);
+    options.build_arguments = digest_of_build_arguments(named.request.plan);
+    if (requests_.size() > 1) options.stage_prefix = named.name + "/";
     return options;
   }
 
-  engine::BuiltStage build_target(PlannedBuild& planned, engine::Builder& builder, size_t target,
-                                  const engine::Builder::SnapshotListener& on_snapshot) const {
-    // Workers on other nodes build the expensive stages into a cache that all nodes share, where the local
-    // builder then finds the results.
-    if (request_.executor == Executor::Slurm) {
-      cluster::run_on_slurm(planned.engine(), planned.graph(), target, planned.spec(),
-                            workers_cache(request_), flags_for_workers(request_));
+  // Starts the requests whose images this request needs, and then this request.
+  std::shared_future<TargetResult> start(const NamedRequest& named) {
+    if (started_.contains(named.name)) return started_.at(named.name);
+    NeededTargets needed;
+    for (const NamedRequest& other : requests_) {
+      if (has_context(named.request, context_for(other.name))) needed[context_for(other.name)] = start(other);
     }
-    engine::require_containers_if_needed(planned.engine(), planned.graph(), target);
-    return builder.build(target, on_snapshot);
+    return started_[named.name] =
+               std::async(std::launch::async, [this, &named, needed] { return build_one(named, needed); });
   }
 
-  // --no-cache has had its effect once the steps have run.
-  // After a relock, hours of compiles must not run again.
-  void allow_cached_steps() {
-    plan_options_.no_cache = false;
-    plan_options_.no_cache_stages.clear();
+  TargetResult build_one(const NamedRequest& named, const NeededTargets& needed) {
+    try {
+      BuildSetting setting{services_, host_, options_.at(named.name), named.name};
+      for (const auto& [location, future] : needed) {
+        const TargetResult& result = future.get();
+        if (result.failure) return {.name = named.name, .failure = result.failure};
+        setting.built_images[location] = result.exported.image.value();
+      }
+      const std::unique_ptr<Frontend> frontend = make_frontend(named.request, engine::DryRun::No);
+      return run_pipeline(named.request, *frontend, setting, turns_).front();
+    } catch (const std::exception& exception) {
+      if (named.request.fail_fast) host_.stop_source.request_stop();
+      return {.name = named.name, .failure = to_error(exception)};
+    }
   }
 
-  exporter::Result export_image(exporter::Exporter& exporter, const engine::BuiltStage& built,
-                                const std::vector<exporter::Predicate>& predicates) const {
-    events::Tasks::Running task =
-        services_.tasks.start({.kind = events::TaskKind::Export, .title = "export"});
-    exporter::Result result =
-        exporter.finish(built.snapshot, built.config, built.history_of_step, predicates);
-    services_.store.index().sync();
-    if (result.image) task.print("manifest " + result.image->manifest.digest.str() + "\n");
-    if (result.index) task.print("index " + result.index->descriptor.digest.str() + "\n");
-    for (const image::Reference& name : result.names) task.print("name " + name.familiar() + "\n");
-    task.succeed();
-    return result;
-  }
-
-  void push_image(exporter::Exporter& exporter) const {
-    services_.tasks.perform("push", [&](const events::Tasks::Running& task) {
-      exporter.push([&](const std::string& line) { task.print(line); });
-    });
-  }
-
-  const BuildRequest& request_;
-  Frontend& frontend_;
+  std::vector<NamedRequest> requests_;
   Services& services_;
-  LayerMode layers_;
-  plan::Options plan_options_;
+  engine::HostState host_;
+  PipelineTurns turns_;
+  std::map<std::string, engine::Options> options_;  // by the request's name
+  // By the request's name. This member comes last, because its destructor waits for the threads.
+  std::map<std::string, std::shared_future<TargetResult>> started_;
 };
 
 }  // namespace
 
-exporter::Result build(const BuildRequest& request, Journal& journal) {
+void build(const BuildRequest& request, Journal& journal, std::vector<TargetResult>& results) {
   const std::unique_ptr<Frontend> frontend = make_frontend(request, engine::DryRun::No);
   Services services(request, engine::DryRun::No, journal);
   journal.open(services.store, request);
 
-  Pipeline pipeline(request, *frontend, services);
-  exporter::Result result;
-  retry_after_repair(services, [&] { result = pipeline.run(); });
-  return result;
+  retry_after_repair(services, [&] {
+    engine::HostState host = services.make_host_state();
+    PipelineTurns turns;
+    results = run_pipeline(request, *frontend, {services, host, services.options}, turns);
+    require_success(results);
+  });
+}
+
+void build_together(const std::vector<NamedRequest>& requests, Journal& journal,
+                    std::vector<TargetResult>& results) {
+  const BuildRequest common = common_request(requests);
+  Services services(common, engine::DryRun::No, journal);
+  journal.open(services.store, common);
+
+  retry_after_repair(services, [&] {
+    results = JointBuild(requests, common, services).run();
+    require_success(results);
+  });
 }
 
 }  // namespace slipway::driver

@@ -42,8 +42,9 @@ std::vector<Finding> decode_findings(std::string_view bytes) {
 }  // namespace
 
 BuildAudit::BuildAudit(const BuildRequest& request, const Target& target, LayerMode layers,
-                       Services& services)
+                       Services& services, std::string task_suffix)
     : services_(services),
+      task_suffix_(std::move(task_suffix)),
       layers_(layers),
       gpus_(request.audit_gpus ? request.audit_gpus : target.audit_gpus),
       was_asked_for_(request.audit_gpus.has_value()) {
@@ -51,11 +52,12 @@ BuildAudit::BuildAudit(const BuildRequest& request, const Target& target, LayerM
   if (!waivers.empty()) waivers_ = audit::Waivers(waivers);
 }
 
-void BuildAudit::run(const Definition& definition, const engine::BuiltStage& built,
-                     const std::optional<image::Image>& image, bool has_uploaded_layers) const {
+void BuildAudit::run(const TargetDefinition& definition, const engine::BuiltStage& built,
+                     TargetResult& result, bool has_uploaded_layers) const {
   if (!gpus_) return;
-  events::Tasks::Running task = services_.tasks.start({.kind = events::TaskKind::Audit, .title = "audit"});
-  std::vector<Finding> findings = examine(definition, built, image, task);
+  events::Tasks::Running task =
+      services_.tasks.start({.kind = events::TaskKind::Audit, .title = "audit" + task_suffix_});
+  std::vector<Finding> findings = examine(definition, built, result.exported.image, task);
   // Every stack names GPUs, even one that builds a base or a tool for other images.
   for (Finding& finding : findings) {
     if (finding.rule == "NoGpuCode" && finding.path == "/" && !was_asked_for_)
@@ -63,13 +65,18 @@ void BuildAudit::run(const Definition& definition, const engine::BuiltStage& bui
   }
   waivers_.apply(findings);
 
+  AuditOutcome& outcome = result.audit.emplace();
+  for (const gpu::Target& target : *gpus_) outcome.gpus.push_back(target.name());
+
   std::vector<std::string> errors;
   for (const Finding& finding : findings) {
     const bool is_about_one_file = !finding.path.empty() && finding.path != "/";
     const std::string message = is_about_one_file ? finding.path + ": " + finding.message : finding.message;
     if (finding.severity == Severity::Error) {
+      ++outcome.errors;
       errors.push_back(message + " [" + finding.rule + "]; " + finding.remedy);
     } else if (finding.severity == Severity::Warning) {
+      ++outcome.warnings;
       services_.tasks.warn({message, finding.place, finding.remedy, finding.rule});
     }
   }
@@ -92,8 +99,8 @@ void BuildAudit::warn_of_missing_code(const engine::BuiltStage& packages, Repeat
   store::Index& index = services_.store.index();
   if (repeat == Repeat::No && index.get(store::RecordKind::Audit, key.bytes())) return;
 
-  events::Tasks::Running task =
-      services_.tasks.start({.kind = events::TaskKind::Audit, .title = "look for missing GPU code"});
+  events::Tasks::Running task = services_.tasks.start(
+      {.kind = events::TaskKind::Audit, .title = "look for missing GPU code" + task_suffix_});
   std::vector<Finding> findings = audit::survey(take_inventory(packages, std::nullopt), *gpus_).findings;
   waivers_.apply(findings);
   for (const Finding& finding : findings) {
@@ -108,7 +115,7 @@ void BuildAudit::warn_of_missing_code(const engine::BuiltStage& packages, Repeat
   task.succeed();
 }
 
-std::vector<Finding> BuildAudit::examine(const Definition& definition, const engine::BuiltStage& built,
+std::vector<Finding> BuildAudit::examine(const TargetDefinition& definition, const engine::BuiltStage& built,
                                          const std::optional<image::Image>& image,
                                          const events::Tasks::Running& task) const {
   std::optional<audit::ImageOrigin> origin;

@@ -6,6 +6,7 @@
 #include "audit/inventory.hpp"
 #include "audit/waivers.hpp"
 #include "driver/frontend.hpp"
+#include "driver/target_result.hpp"
 #include "engine/schedule/builder.hpp"
 
 namespace slipway::driver {
@@ -15,14 +16,15 @@ namespace slipway::driver {
 class BuildAudit {
  public:
   // Reads the file of waivers (findings that the user accepts), so that a malformed file is refused before
-  // any step runs.
-  BuildAudit(const BuildRequest& request, const Target& target, LayerMode layers, Services& services);
+  // any step runs. `task_suffix` follows the titles of the audit's tasks.
+  BuildAudit(const BuildRequest& request, const Target& target, LayerMode layers, Services& services,
+             std::string task_suffix);
 
   // Reports the findings that are warnings. Throws one Error with Fault::Step for all findings that are
-  // errors. `image` is unset if no output is an image. `has_uploaded_layers` makes the error mention that
-  // layers may already be in the registry.
-  void run(const Definition& definition, const engine::BuiltStage& built,
-           const std::optional<image::Image>& image, bool has_uploaded_layers) const;
+  // errors. `has_uploaded_layers` makes the error mention that layers may already be in the registry.
+  // Reads `result.exported`, and sets `result.audit`.
+  void run(const TargetDefinition& definition, const engine::BuiltStage& built, TargetResult& result,
+           bool has_uploaded_layers) const;
 
   // Whether files that an earlier build has examined are examined again.
   enum class Repeat { No, Yes };
@@ -35,11 +37,12 @@ class BuildAudit {
                                   const std::optional<image::Image>& image) const;
 
  private:
-  std::vector<Finding> examine(const Definition& definition, const engine::BuiltStage& built,
+  std::vector<Finding> examine(const TargetDefinition& definition, const engine::BuiltStage& built,
                                const std::optional<image::Image>& image,
                                const events::Tasks::Running& task) const;
 
   Services& services_;
+  std::string task_suffix_;
   LayerMode layers_;
   std::optional<std::vector<gpu::Target>> gpus_;  // unset: no audit
   bool was_asked_for_;                            // with --audit

@@ -1,10 +1,13 @@
 // The front end for a plain Dockerfile: reads the file, or fetches it and its context.
 // The Frontend interface and the factory function are declared in driver/frontend.hpp.
 
+#include <algorithm>
+
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "driver/build_files.hpp"
 #include "driver/frontend.hpp"
+#include "driver/target_patterns.hpp"
 #include "engine/inputs/remote_context.hpp"
 #include "plan/arguments.hpp"
 #include "plan/remote.hpp"
@@ -15,17 +18,18 @@ namespace {
 
 class DockerfileFrontend final : public Frontend {
  public:
-  DockerfileFrontend(const BuildRequest& request, const fs::path& local_file)
-      : request_(request), target_{request.plan.main_target()} {
-    if (local_file.empty()) return;
-    dockerfile::Dockerfile parsed = read_dockerfile(local_file);
-    const fs::path name = parsed.file_name;
-    definition_ = definition_in_directory(request, request.context, name, std::move(parsed));
+  DockerfileFrontend(const BuildRequest& request, const fs::path& local_file) : request_(request) {
+    if (!local_file.empty()) {
+      definition_ = in_context_directory(read_dockerfile(local_file));
+    } else if (request.inline_dockerfile && !engine::is_remote_context(request.context)) {
+      definition_ = in_context_directory(parse_inline_dockerfile());
+    }
+    for (const std::string& stage : target_stages()) targets_.push_back({.stage = stage});
   }
 
-  const Target& target() const override { return target_; }
+  const std::vector<Target>& targets() const override { return targets_; }
 
-  Definition load(Services& services, engine::RemoteFetcher& fetcher) override {
+  Definition load(Services& services, engine::Options& /*options*/, engine::RemoteFetcher& fetcher) override {
     if (definition_) return *definition_;
     Definition fetched = services.tasks.perform(
         "fetch the context", [&](const auto& /*task*/) { return fetch(services.store, fetcher); });
@@ -37,12 +41,35 @@ class DockerfileFrontend final : public Frontend {
   }
 
  private:
+  std::vector<std::string> target_stages() const {
+    const std::vector<std::string>& patterns = request_.target_patterns;
+    if (patterns.empty()) return {request_.plan.main_target()};
+    if (!definition_) {
+      if (std::ranges::none_of(patterns, has_wildcard)) return select_targets(patterns, patterns, patterns);
+      throw Error(Fault::Input, "--targets can have wildcards only for a build file on this machine")
+          .remedy("name each stage in full");
+    }
+
+    std::vector<std::string> names;
+    for (const dockerfile::Stage& stage : definition_->dockerfile.stages) {
+      if (!stage.from.name.empty()) names.push_back(lower(stage.from.name));
+    }
+    return select_targets(patterns, names, names);
+  }
+
+  dockerfile::Dockerfile parse_inline_dockerfile() const {
+    return dockerfile::parse(request_.inline_dockerfile.value(), "<dockerfile-inline>");
+  }
+
+  Definition in_context_directory(dockerfile::Dockerfile parsed) const {
+    const fs::path name = parsed.file_name;
+    return definition_in_directory(request_, require_context_directory(request_), name, std::move(parsed));
+  }
+
   Definition fetch(store::Store& store, engine::RemoteFetcher& fetcher) const {
     if (!engine::is_remote_context(request_.context)) {
-      const fs::path context = require_context_directory(request_);
-      dockerfile::Dockerfile parsed = engine::fetch_dockerfile(store, fetcher, request_.file);
-      const fs::path name = parsed.file_name;
-      return definition_in_directory(request_, context, name, std::move(parsed));
+      require_context_directory(request_);
+      return in_context_directory(engine::fetch_dockerfile(store, fetcher, request_.file));
     }
     if (request_.context == "-" && request_.file == "-") {
       throw Error(Fault::Input, "the context and the Dockerfile cannot both come from standard input")
@@ -73,6 +100,7 @@ class DockerfileFrontend final : public Frontend {
 
   dockerfile::Dockerfile dockerfile_for(const engine::RemoteContext& context, store::Store& store,
                                         engine::RemoteFetcher& fetcher) const {
+    if (request_.inline_dockerfile) return parse_inline_dockerfile();
     const std::string& file = request_.file;
     if (context.dockerfile && !file.empty()) {
       throw Error(Fault::Input, quote(context_name()) +
@@ -97,7 +125,7 @@ class DockerfileFrontend final : public Frontend {
   }
 
   const BuildRequest& request_;
-  Target target_;
+  std::vector<Target> targets_;
   std::optional<Definition> definition_;  // set if the definition is not to be read again
 };
 

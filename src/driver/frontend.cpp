@@ -11,6 +11,7 @@
 namespace slipway::driver {
 
 std::unique_ptr<Frontend> make_frontend(const BuildRequest& request, engine::DryRun dry_run) {
+  if (request.inline_dockerfile) return make_dockerfile_frontend(request, {});
   if (engine::is_remote_context(request.context) || is_url(request.file)) {
     if (is_stack_file(request.file)) throw stack_must_be_local();
     return make_dockerfile_frontend(request, {});

@@ -16,7 +16,7 @@
 
 namespace slipway::driver {
 
-// The stage that the user asked for, and how its image is treated unless a flag says otherwise.
+// A stage that the user asked for, and how its image is treated unless a flag says otherwise.
 struct Target {
   std::string stage;  // empty: the Dockerfile's last stage
   LayerMode layers = LayerMode::ByStep;
@@ -24,18 +24,25 @@ struct Target {
   fs::path waivers;
 };
 
-// What the engine needs in order to build the target.
-struct Definition {
-  dockerfile::Dockerfile dockerfile;
-  engine::SourceOptions sources;               // the contexts
-  std::string project;                         // identifies the build file across builds
+// What loading the build file has found out about one target.
+struct TargetDefinition {
   std::optional<std::string> test_stage;       // the stage that runs the target's smoke tests
   std::optional<std::string> preflight_stage;  // the stage that needs all the work before the first compile
   // The stage of the preflight that has the image's packages. Unset if the image has nothing to compile.
   std::optional<std::string> packages_stage;
   // The Python distributions that a stack asks for. Unset for a Dockerfile.
   std::optional<std::set<std::string>> wanted_distributions;
-  std::optional<git::Checkout> remote_checkout;  // set if the context is a git URL
+  // Set if this target cannot be built, while other targets can.
+  std::optional<Error> failure;
+};
+
+// What the engine needs in order to build the targets.
+struct Definition {
+  dockerfile::Dockerfile dockerfile;
+  engine::SourceOptions sources;                    // the contexts
+  std::string project;                              // identifies the build file across builds
+  std::map<std::string, TargetDefinition> targets;  // by Target::stage; a Dockerfile has no entries
+  std::optional<git::Checkout> remote_checkout;     // set if the context is a git URL
 };
 
 class Frontend {
@@ -43,12 +50,12 @@ class Frontend {
   virtual ~Frontend() = default;
 
   // Known without the network, so that a bad request is refused before any long work.
-  virtual const Target& target() const = 0;
+  virtual const std::vector<Target>& targets() const = 0;
 
   // May use the network.
   // Is called again when needs_relock() has returned true, and after a repair of the store (Slipway's
   // local cache directory).
-  virtual Definition load(Services& services, engine::RemoteFetcher& fetcher) = 0;
+  virtual Definition load(Services& services, engine::Options& options, engine::RemoteFetcher& fetcher) = 0;
 
   // These functions make an error or a graph refer to the user's own file, and not to
   // the generated Dockerfile.
@@ -56,12 +63,16 @@ class Frontend {
   virtual void translate(plan::Graph& /*graph*/) const {}
 
   // What the lock file pins for the target, after load(). Returns nullopt for a Dockerfile.
-  virtual std::optional<std::vector<Dependency>> pins() const { return std::nullopt; }
+  virtual std::optional<std::vector<Dependency>> pins(const Target& /*target*/) const { return std::nullopt; }
 
   // Whether the built image needs packages that the lock lacks. If so, the next `load` locks those packages.
-  virtual bool needs_relock(store::Store& /*store*/, const store::Snapshot& /*image*/) { return false; }
+  virtual bool needs_relock(const Target& /*target*/, store::Store& /*store*/,
+                            const store::Snapshot& /*image*/) {
+    return false;
+  }
   // The same for the built preflight stage.
-  virtual bool needs_relock_before_compiles(Services& /*services*/, const store::Snapshot& /*preflight*/) {
+  virtual bool needs_relock_before_compiles(const Target& /*target*/, Services& /*services*/,
+                                            const store::Snapshot& /*preflight*/) {
     return false;
   }
 };

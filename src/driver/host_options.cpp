@@ -60,9 +60,15 @@ engine::Options prepare_host(const HostRequest& request, const site::Settings& s
                           .env = request.build_env,
                           .caches_compiles = request.caches_compiles && settings.compile_cache,
                           .verified_share = request.verified_percent / 100};
+  set_credentials(options, request);
+  return options;
+}
+
+void set_credentials(engine::Options& options, const HostRequest& request) {
+  options.secrets.clear();
+  options.ssh_agents.clear();
   for (const SecretSource& secret : request.secrets) options.secrets[secret.id] = secret.read();
   for (const SshSource& source : request.ssh) options.ssh_agents.emplace(source.id, start_agent(source));
-  return options;
 }
 
 std::vector<std::string> flags_for_workers(const BuildRequest& request) {

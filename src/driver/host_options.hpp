@@ -16,6 +16,9 @@ namespace slipway::driver {
 // From this call on, the process uses only as many cores as the budget allows.
 engine::Options prepare_host(const HostRequest& request, const site::Settings& settings);
 
+// Replaces the secrets and the SSH agents in `options` with those of the request.
+void set_credentials(engine::Options& options, const HostRequest& request);
+
 // The flags that make a worker on another node treat compiles as the request says.
 // This host's site settings are not passed on, because a worker reads its own.
 std::vector<std::string> flags_for_workers(const BuildRequest& request);

@@ -39,6 +39,14 @@ void warn_of_unknown_filters(const plan::Graph& graph, const plan::Options& opti
   }
 }
 
+// In one graph, the argument could name only one of the targets.
+void refuse_target_argument(const dockerfile::Dockerfile& file) {
+  if (file.bytes.find("TARGETSTAGE") == std::string::npos) return;
+  throw Error(Fault::Input, "this file reads TARGETSTAGE, so its targets cannot share one graph")
+      .at({.file = file.file_name})
+      .remedy("build each target with --target, or list the targets in a file for slipway bake");
+}
+
 }  // namespace
 
 std::set<std::string> stage_names_in(const dockerfile::Dockerfile& file) {
@@ -49,19 +57,21 @@ std::set<std::string> stage_names_in(const dockerfile::Dockerfile& file) {
   return names;
 }
 
-PlannedBuild::PlannedBuild(Services& services, Frontend& frontend, const plan::Options& options,
+PlannedBuild::PlannedBuild(BuildSetting setting, Frontend& frontend, const plan::Options& options,
                            SmokeTests smoke_tests, engine::DryRun dry_run)
-    : services_(services),
+    : setting_(std::move(setting)),
+      services_(setting_.services),
       frontend_(frontend),
       smoke_tests_(smoke_tests),
-      fetcher_(services.store, services.settings, services.options) {
+      fetcher_(services_.store, services_.settings, setting_.options) {
   load();
   definition_.sources.dry_run = dry_run;
-  sources_.emplace(services.store, services.settings, services.registries, fetcher_, services.shared_cache,
-                   services.tasks, definition_.sources);
+  definition_.sources.built_images = setting_.built_images;
+  sources_.emplace(services_.store, services_.settings, services_.registries, fetcher_,
+                   services_.shared_cache, services_.tasks, definition_.sources);
   make_graph(options);
-  engine_.emplace(services.store, services.settings, *sources_, services.tasks, services.options,
-                  services.shared_cache);
+  engine_.emplace(services_.store, services_.settings, *sources_, services_.tasks, setting_.options,
+                  services_.shared_cache, setting_.host);
 }
 
 void PlannedBuild::replan(const plan::Options& options) {
@@ -71,9 +81,14 @@ void PlannedBuild::replan(const plan::Options& options) {
 }
 
 void PlannedBuild::load() {
-  definition_ = frontend_.load(services_, fetcher_);
-  services_.options.project = definition_.project;
-  services_.options.stage_names.merge(stage_names_in(definition_.dockerfile));
+  engine::Options& options = setting_.options;
+  definition_ = frontend_.load(services_, options, fetcher_);
+  if (frontend_.targets().size() > 1) refuse_target_argument(definition_.dockerfile);
+
+  // Requests that give one Dockerfile different arguments are each compared with their own earlier builds.
+  options.project = definition_.project;
+  if (!setting_.name.empty()) options.project += "\n" + setting_.name;
+  options.stage_names.merge(stage_names_in(definition_.dockerfile));
   for (const dockerfile::Stage& stage : definition_.dockerfile.stages) {
     add_hinted_contexts(stage.written, definition_.sources.named);
     for (const dockerfile::Instruction& instruction : stage.instructions) {
@@ -84,11 +99,37 @@ void PlannedBuild::load() {
 
 void PlannedBuild::make_graph(const plan::Options& options) {
   options_ = options;
+  for (const Target& target : frontend_.targets())
+    targets_[target.stage] = {.definition = definition_.targets[target.stage]};
+
+  try {
+    plan_sound_targets();
+  } catch (const Error& error) {
+    if (error.fault() == Fault::Interrupted || !fail_unplannable_targets()) throw;
+    plan_sound_targets();
+  }
+  frontend_.translate(graph_);
+
+  for (auto& [stage, target] : targets_) {
+    if (target.definition.failure) continue;
+    target.image = stage.empty() ? graph_.targets.front() : find_stage(stage);
+    target.tests = find_stage(target.definition.test_stage);
+    target.preflight = find_stage(target.definition.preflight_stage);
+    target.packages = find_stage(target.definition.packages_stage);
+  }
+
+  // A dry run builds no image, and reads only the files of the steps that it can forecast.
+  if (sources_->dry_run() == engine::DryRun::No) sources_->read_contexts(graph_);
+  report_warnings();
+}
+
+void PlannedBuild::plan_sound_targets() {
   options_.targets.clear();
-  if (!frontend_.target().stage.empty()) options_.targets.push_back(frontend_.target().stage);
-  for (const std::optional<std::string>& stage :
-       {definition_.test_stage, definition_.preflight_stage, definition_.packages_stage}) {
-    if (smoke_tests_ == SmokeTests::Include && stage) options_.targets.push_back(*stage);
+  for (const Target& target : frontend_.targets()) {
+    if (planned(target).definition.failure) continue;
+    for (const std::string& stage : stages_to_plan(target)) {
+      if (std::ranges::count(options_.targets, stage) == 0) options_.targets.push_back(stage);
+    }
   }
 
   try {
@@ -99,11 +140,49 @@ void PlannedBuild::make_graph(const plan::Options& options) {
   } catch (const Error& error) {
     throw frontend_.translate(error);
   }
-  frontend_.translate(graph_);
+}
 
-  // A dry run builds no image, and reads only the files of the steps that it can forecast.
-  if (sources_->dry_run() == engine::DryRun::No) sources_->read_contexts(graph_);
+// Plans each target alone, since a fault such as a missing base image may concern only some targets.
+// Returns whether any target is left.
+bool PlannedBuild::fail_unplannable_targets() {
+  if (frontend_.targets().size() == 1) return false;
 
+  bool is_any_left = false;
+  plan::Options alone = options_;
+  for (const Target& target : frontend_.targets()) {
+    std::optional<Error>& failure = targets_.at(target.stage).definition.failure;
+    if (failure) continue;
+    alone.targets = stages_to_plan(target);
+    try {
+      plan::make_graph(definition_.dockerfile, alone, *sources_);
+      is_any_left = true;
+    } catch (const Error& error) {
+      if (error.fault() == Fault::Interrupted) throw;
+      failure = frontend_.translate(error);
+    }
+  }
+  return is_any_left;
+}
+
+std::vector<std::string> PlannedBuild::stages_to_plan(const Target& target) const {
+  std::vector<std::string> stages;
+  if (!target.stage.empty()) stages.push_back(target.stage);
+  if (smoke_tests_ == SmokeTests::Skip) return stages;
+
+  const TargetDefinition& definition = planned(target).definition;
+  for (const auto& stage : {definition.test_stage, definition.preflight_stage, definition.packages_stage}) {
+    if (stage) stages.push_back(*stage);
+  }
+  return stages;
+}
+
+std::optional<size_t> PlannedBuild::find_stage(const std::optional<std::string>& name) const {
+  const auto position = std::ranges::find(options_.targets, name.value_or(""));
+  if (position == options_.targets.end()) return std::nullopt;
+  return graph_.targets.at(position - options_.targets.begin());
+}
+
+void PlannedBuild::report_warnings() {
   for (const Warning& warning : graph_.warnings) services_.tasks.warn(warning);
   if (!graph_.source_date_epoch.empty() && !source_date_epoch()) {
     services_.tasks.warn(
@@ -115,11 +194,13 @@ void PlannedBuild::make_graph(const plan::Options& options) {
   if (smoke_tests_ == SmokeTests::Include) warn_of_unknown_filters(graph_, options_, services_.tasks);
 }
 
-std::optional<size_t> PlannedBuild::find_target(const std::optional<std::string>& stage) const {
-  for (const size_t target : graph_.targets) {
-    if (graph_.stages[target].name == stage) return target;
+std::vector<size_t> PlannedBuild::require_all_images() const {
+  std::vector<size_t> images;
+  for (const Target& target : frontend_.targets()) {
+    if (const std::optional<Error>& failure = planned(target).definition.failure) throw Error(*failure);
+    images.push_back(planned(target).image.value());
   }
-  return std::nullopt;
+  return images;
 }
 
 std::optional<int64_t> PlannedBuild::source_date_epoch() const {
@@ -131,7 +212,7 @@ cluster::BuildSpec PlannedBuild::spec() const {
           .file_name = definition_.dockerfile.file_name,
           .plan = options_,
           .named_contexts = definition_.sources.named,
-          .project = definition_.project,
+          .project = setting_.options.project,
           .run_id = services_.run_id};
 }
 

@@ -32,10 +32,12 @@ BuildPreview preview_build(const BuildRequest& request, events::Listener& listen
   const unsigned nodes = request.nodes.value_or(1);
   const std::unique_ptr<Frontend> frontend = make_frontend(request, engine::DryRun::Yes);
   Services services(request, engine::DryRun::Yes, listener);
-  PlannedBuild planned(services, *frontend, request.plan, SmokeTests::Skip, engine::DryRun::Yes);
+  engine::HostState host = services.make_host_state();
+  PlannedBuild planned({services, host, services.options}, *frontend, request.plan, SmokeTests::Skip,
+                       engine::DryRun::Yes);
 
   const plan::Graph& graph = planned.graph();
-  const engine::Forecast forecast = engine::forecast(planned.engine(), graph, planned.target());
+  const engine::Forecast forecast = engine::forecast(planned.engine(), graph, planned.require_all_images());
   const cluster::Estimate estimate = cluster::estimate(graph, forecast, nodes, services.options);
 
   BuildPreview preview{.graph = graph,

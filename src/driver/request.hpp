@@ -3,6 +3,7 @@
 // The options of a build command, as typed values.
 // The command line is parsed into a request once. Making a request reads no file and starts no process.
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -43,11 +44,13 @@ enum class LayerMode { ByStep, ByPackage };
 struct BuildRequest {
   std::string context = ".";  // a directory, a git address, a URL, or "-" for standard input
   std::string file;           // empty: the stack or Dockerfile in the context
+  std::optional<std::string> inline_dockerfile;  // a Dockerfile's text, in place of `file`
   std::map<std::string, std::string> named_contexts;
   bool pull = false;
   bool locked = false;          // --locked: fail if the stack's lock file is missing or stale
   bool preflight_only = false;  // --preflight
   plan::Options plan;
+  std::vector<std::string> target_patterns;  // --targets; these take the place of plan.targets
 
   HostRequest host;
   bool resume = false;
@@ -57,6 +60,8 @@ struct BuildRequest {
   std::optional<unsigned> nodes;  // --nodes
 
   exporter::Options outputs;
+  // Set with --targets. Returns `outputs`, with the target's name in place of each "{target}".
+  std::function<exporter::Options(const std::string&)> outputs_of_target;
   AttestationRequest attestations;
   std::optional<LayerMode> layers;                     // unset: the front end's default
   std::optional<std::vector<gpu::Target>> audit_gpus;  // unset: the front end's default
@@ -65,6 +70,12 @@ struct BuildRequest {
 
   // One warning for each flag of buildx that is accepted, but has no effect.
   std::vector<Warning> flag_warnings;
+};
+
+// One of the builds of a command that has several build files or sets of options.
+struct NamedRequest {
+  std::string name;
+  BuildRequest request;
 };
 
 }  // namespace slipway::driver

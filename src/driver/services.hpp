@@ -6,6 +6,7 @@
 
 #include "cache/shared_cache.hpp"
 #include "driver/request.hpp"
+#include "engine/host_state.hpp"
 #include "engine/inputs/context_directory.hpp"
 #include "engine/options.hpp"
 #include "events/tasks.hpp"
@@ -22,6 +23,8 @@ struct Services {
            events::Listener& listener);
   // For a command that takes the flags of `build`. A dry run writes to no shared cache.
   Services(const BuildRequest& request, engine::DryRun dry_run, events::Listener& listener);
+
+  engine::HostState make_host_state() { return {store, shared_cache, tasks, options.budget}; }
 
   const site::Settings settings;
   engine::Options options;

@@ -40,11 +40,12 @@ class StackFrontend final : public Frontend {
     if (image_ != nullptr && image_->install && !image_->wheels) target_.audit_gpus = stack.gpus;
     const fs::path waivers = (stack.directory() / "waivers.toml").lexically_normal();
     if (is_file(waivers)) target_.waivers = waivers;
+    targets_ = {target_};
   }
 
-  const Target& target() const override { return target_; }
+  const std::vector<Target>& targets() const override { return targets_; }
 
-  Definition load(Services& services, engine::RemoteFetcher& /*fetcher*/) override {
+  Definition load(Services& services, engine::Options& options, engine::RemoteFetcher& /*fetcher*/) override {
     update_lock(services);
     for (const Warning& warning : file_.warnings()) services.tasks.warn(warning);
 
@@ -55,26 +56,27 @@ class StackFrontend final : public Frontend {
     if (dry_run_ == engine::DryRun::No) file_.save();
 
     definition.sources.named.merge(file_.contexts());
-    if (rendered.tested.contains(target_.stage)) definition.test_stage = "test-" + target_.stage;
+    if (rendered.tested.contains(target_.stage))
+      definition.targets[target_.stage].test_stage = "test-" + target_.stage;
     if (const std::string* stage = stack::find_entry(rendered.preflights, target_.stage))
-      definition.preflight_stage = *stage;
+      definition.targets[target_.stage].preflight_stage = *stage;
     if (const std::string* stage = stack::find_entry(rendered.packages_stages, target_.stage))
-      definition.packages_stage = *stage;
-    if (image_ != nullptr) definition.wanted_distributions = wanted_distributions();
-    offer_known_hosts(services.options);
+      definition.targets[target_.stage].packages_stage = *stage;
+    if (image_ != nullptr) definition.targets[target_.stage].wanted_distributions = wanted_distributions();
+    offer_known_hosts(options);
     return definition;
   }
 
   Error translate(const Error& error) const override { return file_.translated(error); }
   void translate(plan::Graph& graph) const override { file_.translate(graph); }
 
-  std::optional<std::vector<Dependency>> pins() const override {
+  std::optional<std::vector<Dependency>> pins(const Target&) const override {
     std::string image_environment;
     if (image_ != nullptr) image_environment = stack::environment_of(*image_);
     return dependencies_in_lock(file_.current(), image_environment);
   }
 
-  bool needs_relock(store::Store& store, const store::Snapshot& image) override {
+  bool needs_relock(const Target&, store::Store& store, const store::Snapshot& image) override {
     // The build script kit/system/verify.sh leaves a file in the image, which lists the built wheels'
     // requirements that the lock lacks.
     const auto lines = store::read_tree_file(image.tree(store), RootPath(kit_names::kLateRequirementsList),
@@ -82,9 +84,10 @@ class StackFrontend final : public Frontend {
     return lines && file_.add_late_requirements(*lines);
   }
 
-  bool needs_relock_before_compiles(Services& services, const store::Snapshot& preflight) override {
+  bool needs_relock_before_compiles(const Target& target, Services& services,
+                                    const store::Snapshot& preflight) override {
     store::Store& store = services.store;
-    bool has_changed = needs_relock(store, preflight);
+    bool has_changed = needs_relock(target, store, preflight);
     for (const auto& [component, locked] : file_.current().components) {
       const RootPath path(stack::kPreflightProbes + component + "/" + stack::kit::kBackEndRequirementsFile);
       stack::Strings requirements =
@@ -178,6 +181,7 @@ class StackFrontend final : public Frontend {
   fs::path path_;
   StackFile file_;
   Target target_;
+  std::vector<Target> targets_;
   const stack::Image* image_ = nullptr;  // null if the target is no image, such as out-COMPONENT
 };
 

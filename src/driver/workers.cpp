@@ -60,7 +60,7 @@ size_t index_of_stage(const plan::Graph& graph, const std::string& name) {
 
 void require_cached(engine::Engine& engine, const plan::Graph& graph, const std::string& name) {
   const size_t stage = index_of_stage(graph, name);
-  const engine::Forecast forecast = engine::forecast(engine, graph, stage);
+  const engine::Forecast forecast = engine::forecast(engine, graph, {stage});
   if (cluster::pending_runs(graph.stages[stage], forecast[stage]).empty()) return;
   throw Error(Fault::Host,
               "the jobs of the stage " + quote(name) + " have ended, but the shared cache lacks its result")
@@ -79,8 +79,9 @@ void build_stage_of_spec(Services& services, const cluster::BuildSpec& spec, con
   services.options.stage_names = stage_names_in(file);
 
   const size_t stage = index_of_stage(graph, request.stage);
+  engine::HostState host = services.make_host_state();
   engine::Engine engine(services.store, services.settings, sources, services.tasks, services.options,
-                        services.shared_cache);
+                        services.shared_cache, host);
   engine.team = team;
   for (const std::string& name : request.after) require_cached(engine, graph, name);
   engine::Builder(engine, graph).build(stage);
@@ -91,13 +92,15 @@ void build_stage_of_spec(Services& services, const cluster::BuildSpec& spec, con
 std::vector<WorkerJob> publish_jobs(const BuildRequest& request, events::Listener& listener) {
   const std::unique_ptr<Frontend> frontend = make_frontend(request, engine::DryRun::No);
   Services services(request, engine::DryRun::No, listener);
-  PlannedBuild planned(services, *frontend, request.plan, SmokeTests::Skip, engine::DryRun::No);
+  engine::HostState host = services.make_host_state();
+  PlannedBuild planned({services, host, services.options}, *frontend, request.plan, SmokeTests::Skip,
+                       engine::DryRun::No);
 
   const plan::Graph& graph = planned.graph();
   const cluster::JobSize largest_job{services.options.budget.cpus, services.options.budget.memory};
   // Without --nodes each stage is listed once, as the programs that read the list may expect.
-  const cluster::JobList list = cluster::publish_job_list(planned.engine(), graph, planned.target(),
-                                                          planned.spec(), largest_job, {.most_nodes = 1});
+  const cluster::JobList list = cluster::publish_job_list(
+      planned.engine(), graph, planned.require_all_images(), planned.spec(), largest_job, {.most_nodes = 1});
   services.shared_cache.finish();
   if (!list.spec.secrets.empty()) {
     services.tasks.warn(

@@ -40,6 +40,8 @@ struct Options {
   // Identifies the Dockerfile or stack (a TOML description of an image) across builds. A build is compared
   // with the project's previous build, to say why a step runs and to find the step to resume.
   std::string project;
+  // Goes before the stages' names in the progress display, where several build files may share a name.
+  std::string stage_prefix;
   // The names of the build file's stages, including the stages that this build does not need.
   std::set<std::string> stage_names;
   // A hash of the --build-arg flags, which tells apart the failed runs of builds with different arguments.

@@ -74,6 +74,13 @@ struct Image {
   // layers[i] is the blob whose uncompressed digest is config.diff_ids[i].
   std::vector<Descriptor> layers;
   std::shared_ptr<BlobSource> blobs;
+
+  // The size of the layer blobs, which are usually compressed. A push transfers this many bytes at most.
+  uint64_t layer_bytes() const {
+    uint64_t total = 0;
+    for (const Descriptor& layer : layers) total += layer.size;
+    return total;
+  }
 };
 
 }  // namespace slipway::image

@@ -43,4 +43,10 @@ std::set<size_t> stages_for_target(const Graph& graph, size_t target) {
   return stages;
 }
 
+std::set<size_t> stages_for_targets(const Graph& graph, const std::vector<size_t>& targets) {
+  std::set<size_t> stages;
+  for (const size_t target : targets) stages.merge(stages_for_target(graph, target));
+  return stages;
+}
+
 }  // namespace slipway::plan

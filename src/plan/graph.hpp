@@ -230,5 +230,6 @@ std::vector<Source> sources_of(const Step& step);
 std::set<size_t> direct_dependencies(const Stage& stage);
 // The target, and every stage that the target needs directly or indirectly.
 std::set<size_t> stages_for_target(const Graph& graph, size_t target);
+std::set<size_t> stages_for_targets(const Graph& graph, const std::vector<size_t>& targets);
 
 }  // namespace slipway::plan

@@ -235,9 +235,11 @@ Graph make_graph(const dockerfile::Dockerfile& file, const Options& options, Res
 
   for (Stage& stage : graph.stages) apply_options(options, stage);
 
-  image::Config& main_config = graph.stages[graph.targets.front()].config;
-  for (const auto& [key, value] : options.labels) main_config.labels[key] = value;
-  if (options.platform != image::Platform::host()) main_config.platform = options.platform;
+  for (const size_t target : graph.targets) {
+    image::Config& config = graph.stages[target].config;
+    for (const auto& [key, value] : options.labels) config.labels[key] = value;
+    if (options.platform != image::Platform::host()) config.platform = options.platform;
+  }
   return graph;
 }
 

@@ -22,7 +22,7 @@ namespace slipway::plan {
 // A process that builds one stage on another machine gets exactly these options, and so plans the same graph.
 struct Options {
   // The names of the stages to build. With no name, the file's last stage is built.
-  // The first target is the main target: TARGETSTAGE names it, and it gets `labels` and `platform`.
+  // Every target gets `labels` and `platform`. The first target is the main target, which TARGETSTAGE names.
   std::vector<std::string> targets;
   std::map<std::string, std::string> build_args;
   std::map<std::string, std::string> labels;

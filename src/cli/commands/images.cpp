@@ -43,13 +43,6 @@ std::vector<TaggedImage> load_tagged_images(store::Store& store) {
   return images;
 }
 
-// The size of the layer blobs, which are usually compressed. A push transfers this many bytes at most.
-uint64_t total_layer_size(const image::Image& image) {
-  uint64_t total = 0;
-  for (const image::Descriptor& layer : image.layers) total += layer.size;
-  return total;
-}
-
 // Shortens "2025-04-01T12:00:00Z" to "2025-04-01 12:00". The text comes from the image, so it is untrusted.
 std::string creation_time_cell(const std::string& timestamp) {
   constexpr size_t kSizeWithoutSeconds = std::string_view("YYYY-MM-DDTHH:MM").size();
@@ -67,7 +60,7 @@ void print_images_table(const std::vector<TaggedImage>& images) {
   for (const auto& [name, image] : images) {
     const std::string id = image.manifest.digest.hex().substr(0, kTableIdSize);
     fmt::print(kRowFormat, name.familiar(), name_width, id, creation_time_cell(image.config.created),
-               image.layers.size(), format_size(total_layer_size(image)));
+               image.layers.size(), format_size(image.layer_bytes()));
   }
 }
 
@@ -81,7 +74,7 @@ void print_images_json(const std::vector<TaggedImage>& images) {
                        {"platform", image.config.platform.str()},
                        {"created", image.config.created},
                        {"layers", image.layers.size()},
-                       {"size", total_layer_size(image)}});
+                       {"size", image.layer_bytes()}});
   }
   fmt::print("{}\n", dump_json({{"schema", 1}, {"images", objects}}));
 }

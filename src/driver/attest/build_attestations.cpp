@@ -63,7 +63,8 @@ void BuildAttestations::add_source_labels(engine::BuiltStage& built) const {
   set_label(kRevisionLabel, checkout_->revision());
 }
 
-std::vector<exporter::Predicate> BuildAttestations::predicates(size_t target, const engine::BuiltStage& built,
+std::vector<exporter::Predicate> BuildAttestations::predicates(const Target& target,
+                                                               const engine::BuiltStage& built,
                                                                const BuildAudit& audit,
                                                                const exporter::Exporter& exporter) const {
   const AttestationRequest& wanted = request_.attestations;
@@ -83,24 +84,26 @@ std::vector<exporter::Predicate> BuildAttestations::predicates(size_t target, co
   return predicates;
 }
 
-exporter::Predicate BuildAttestations::provenance(size_t target, std::optional<int64_t> source_date) const {
+exporter::Predicate BuildAttestations::provenance(const Target& target,
+                                                  std::optional<int64_t> source_date) const {
   const Definition& definition = planned_.definition();
-  const std::optional<std::vector<Dependency>> pins = frontend_.pins();
+  const std::optional<std::vector<Dependency>> pins = frontend_.pins(target);
 
   // The project is the context and the build file's name, on two lines.
   std::string file_name = cut(definition.project, '\n').after.value_or("");
   if (file_name.empty()) file_name = definition.dockerfile.file_name;
 
-  BuildRecord record{.file_name = fs::path(file_name).filename(),
-                     .is_stack = pins.has_value(),
-                     .target = frontend_.target().stage,
-                     .checkout = checkout_,
-                     .dependencies = dependencies_of_target(
-                         planned_.graph(), target, planned_.engine().sources, definition.sources.named),
-                     .start_time = source_date.value_or(start_time_),
-                     .end_time = source_date.value_or(now())};
+  BuildRecord record{
+      .file_name = fs::path(file_name).filename(),
+      .is_stack = pins.has_value(),
+      .target = target.stage,
+      .checkout = checkout_,
+      .dependencies = dependencies_of_target(planned_.graph(), planned_.planned(target).image.value(),
+                                             planned_.engine().sources, definition.sources.named),
+      .start_time = source_date.value_or(start_time_),
+      .end_time = source_date.value_or(now())};
   if (pins) record.dependencies.insert(record.dependencies.end(), pins->begin(), pins->end());
-  return make_provenance(request_, record, PublicText(services_.options.secrets));
+  return make_provenance(request_, record, PublicText(planned_.engine().options.secrets));
 }
 
 exporter::Predicate BuildAttestations::sbom(const engine::BuiltStage& built, const BuildAudit& audit,

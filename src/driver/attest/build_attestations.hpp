@@ -23,14 +23,14 @@ class BuildAttestations {
   // A label that --label or the build file sets is kept. A label that comes from the base image is replaced.
   void add_source_labels(engine::BuiltStage& built) const;
 
-  // For Exporter::finish(). `target` is the index of the built stage in the graph.
-  std::vector<exporter::Predicate> predicates(size_t target, const engine::BuiltStage& built,
+  // For Exporter::finish().
+  std::vector<exporter::Predicate> predicates(const Target& target, const engine::BuiltStage& built,
                                               const BuildAudit& audit,
                                               const exporter::Exporter& exporter) const;
 
  private:
   std::optional<git::Checkout> find_checkout() const;
-  exporter::Predicate provenance(size_t target, std::optional<int64_t> source_date) const;
+  exporter::Predicate provenance(const Target& target, std::optional<int64_t> source_date) const;
   exporter::Predicate sbom(const engine::BuiltStage& built, const BuildAudit& audit, int64_t time) const;
 
   const BuildRequest& request_;

@@ -97,6 +97,11 @@ plan::ResolvedSource BuildSources::open_named_context(const std::string& locatio
                                                       const image::Platform& platform) {
   if (options_.given && options_.given->contexts.contains(location)) return {location, std::nullopt};
 
+  const bool is_built_image =
+      options_.given ? location.starts_with(kTargetContextPrefix) : options_.built_images.contains(location);
+  if (is_built_image)
+    return add_image(location, platform, [&] { return options_.built_images.at(location); });
+
   std::string_view after_scheme = location;
   if (consume_prefix(after_scheme, "docker-image://")) return image(std::string(after_scheme), platform);
   if (consume_prefix(after_scheme, "bootstrap://")) {
@@ -206,6 +211,10 @@ image::NodePtr BuildSources::tree(const store::SnapshotPtr& snapshot) {
 }
 
 image::NodePtr BuildSources::unpack(const BaseImage& base) {
+  // Builds that run side by side in this process download and unpack a common base once.
+  static PerKey<Digest, std::mutex> mutex_of_image;
+  const std::lock_guard lock(mutex_of_image[base.snapshot->image()->manifest.digest]);
+
   if (store::is_unpacked(store_, *base.snapshot->image())) return base.snapshot->tree(store_);
   if (options_.dry_run == DryRun::Yes) throw UnknownInDryRun(base.name + " must be unpacked to tell");
 

@@ -27,13 +27,17 @@
 
 namespace slipway::engine {
 
+// The named context "target:NAME" is the image of another target of the same command.
+constexpr std::string_view kTargetContextPrefix = "target:";
+
 struct SourceOptions {
   // The main context: a directory of the host, or a tree whose content is in the store (Slipway's
   // local cache directory).
   std::variant<fs::path, image::NodePtr> context;
-  fs::path ignore_file;                      // of the main context; the file need not exist
-  std::map<std::string, std::string> named;  // --build-context NAME=LOCATION
-  bool pull = false;                         // --pull: ask the registry even if the store has the image
+  fs::path ignore_file;                              // of the main context; the file need not exist
+  std::map<std::string, std::string> named;          // --build-context NAME=LOCATION
+  std::map<std::string, image::Image> built_images;  // by a LOCATION such as "target:base"
+  bool pull = false;  // --pull: ask the registry even if the store has the image
   DryRun dry_run = DryRun::No;
 
   // A cluster worker has no build context, and does not look up images by itself.

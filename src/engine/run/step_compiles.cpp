@@ -28,16 +28,16 @@ constexpr const char* kOtherJobReason = "compiled by another job of the stage";
 
 std::vector<std::string> StepCompiles::find_records(const Digest& key, Source source) {
   using CacheSource = cache::CompileCache::Source;
-  return engine_.compile_cache.find_records(
+  return engine_.host.compile_cache.find_records(
       key, source == Source::Store ? CacheSource::Store : CacheSource::SharedCaches);
 }
 
 std::optional<std::vector<std::string>> StepCompiles::load_files(const Digest& key, const Digest& record) {
-  return engine_.compile_cache.load_files(key, record);
+  return engine_.host.compile_cache.load_files(key, record);
 }
 
 void StepCompiles::add(const Digest& key, compiles::Result result) {
-  engine_.compile_cache.add(
+  engine_.host.compile_cache.add(
       key, {.record = std::move(result.record), .files = std::move(result.files), .seconds = result.seconds});
 }
 
@@ -141,7 +141,7 @@ void StepCompiles::count(const Report& report) {
 void StepCompiles::report(const Report& report) {
   if (report.outcome == Report::Outcome::Widened) return pass_->note_widened_tool();
   if (report.outcome == Report::Outcome::Unavailable) {
-    if (engine_.has_warned_of_no_compile_cache.exchange(true)) return;
+    if (engine_.host.has_warned_of_no_compile_cache.exchange(true)) return;
     engine_.tasks.warn(
         {.message = "the compile cache is off for some or all compiles: " + report.reason,
          .remedy = "see docs/compile-cache.md for what a host needs, or pass --no-compile-cache"});

@@ -87,7 +87,7 @@ class StepRunner {
   StepOutput run(const RunMounts& mounts) {
     const image::NodePtr tree_before = context_.tree();
     RunSpec spec{.snapshot = context_.state.snapshot, .process = step_.process, .mounts = mounts.load()};
-    engine_.cache_mount_export.fetch(spec);
+    engine_.host.cache_mount_export.fetch(spec);
 
     const SharedFailure shared_failure(context_, run_, step_, spec);
     std::optional<ResumedStart> resumed;
@@ -130,7 +130,7 @@ class StepRunner {
     sandbox::OomRetryPolicy policy{.peaks = history_.peaks};
     while (true) {
       Attempt attempt(engine_.store);
-      Launch launch(engine_.lower_cache, engine_.settings, engine_.options, spec, attempt.directory(),
+      Launch launch(engine_.host.lower_cache, engine_.settings, engine_.options, spec, attempt.directory(),
                     launch_extras(), print);
       attempt.begin(step_.place, step_.identity, spec, launch.mount_points(), resumed_cost_);
       last_attempt_name_ = attempt.name();
@@ -142,7 +142,7 @@ class StepRunner {
       try {
         ending = run_command(attempt, launch, policy, diagnosis);
         if (pass_ != nullptr && !pass_->keeps_files() && !ending.usage.oom) {
-          engine_.trash.add(std::move(attempt).discard());
+          engine_.host.trash.add(std::move(attempt).discard());
           return {};
         }
         if (ending.is_success()) diff = read_diff(launch, tree_before);
@@ -160,7 +160,7 @@ class StepRunner {
       if (ending.is_success()) {
         return {.diff = diff,
                 .resumed = resumed_cost_.has_value(),
-                .clean_up = failed_attempts_.removal_after_success(std::move(attempt), engine_.trash)};
+                .clean_up = failed_attempts_.removal_after_success(std::move(attempt), engine_.host.trash)};
       }
 
       failed_attempts_.add(std::move(attempt));
@@ -207,7 +207,7 @@ class StepRunner {
     AttemptEnding ending;
     {
       const StopScope stop_scope(pass_ != nullptr ? &pass_->stop_source() : StopScope::current());
-      ending.usage = launch.run(engine_.governor, policy, on_output, on_paused);
+      ending.usage = launch.run(engine_.host.governor, policy, on_output, on_paused);
     }
     redactor.flush();
     ending.full_disk = watch.finish(diagnosis.disk_complaint());

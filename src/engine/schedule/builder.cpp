@@ -5,6 +5,7 @@
 #include "engine/schedule/builder.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "base/descriptor_limit.hpp"
@@ -43,35 +44,71 @@ void mark_resumed(BuiltStage& built) {
   }
 }
 
+// Stages that share a step share its failure.
+bool has_error(const std::vector<Error>& errors, const Error& error) {
+  return std::ranges::any_of(errors, [&](const Error& other) {
+    return other.place() == error.place() && std::string_view(other.what()) == error.what();
+  });
+}
+
 }  // namespace
 
 Builder::Builder(Engine& engine, const plan::Graph& graph)
     : engine_(engine), graph_(graph), scheduler_(graph), states_(graph.stages.size()) {}
 
-BuiltStage Builder::build(size_t target, const SnapshotListener& on_snapshot) {
-  const std::vector<size_t> in_image = from_chain(graph_, target);
+void Builder::build_all(const std::vector<Goal>& goals) {
+  std::vector<size_t> targets;
+  std::map<size_t, SnapshotListener> listener_of_stage;
+  for (const Goal& goal : goals) {
+    targets.push_back(goal.target);
+    if (!goal.on_snapshot) continue;
+    for (const size_t stage : from_chain(graph_, goal.target))
+      listener_of_stage.emplace(stage, goal.on_snapshot);
+  }
+
   const auto worker = [&](const StageScheduler::Work& work) {
-    const StopScope stop_scope(&stop_source_);
+    const StopScope stop_scope(&engine_.host.stop_source);
     try {
       do_work(work);
-      const bool adds_to_image = work.step && std::ranges::binary_search(in_image, work.stage);
-      if (adds_to_image && on_snapshot) on_snapshot(states_[work.stage].snapshot);
+      const auto listener = listener_of_stage.find(work.stage);
+      if (work.step && listener != listener_of_stage.end()) listener->second(states_[work.stage].snapshot);
       return true;
-    } catch (...) {
-      record_failure();
+    } catch (const std::exception& exception) {
+      record_failure(work.stage, to_error(exception));
       return false;
     }
   };
 
   const RaisedDescriptorLimit raised_limit;
   economise_address_space();
-  scheduler_.run(plan::stages_for_target(graph_, target), most_stages_at_once(graph_), worker);
+  scheduler_.run(plan::stages_for_targets(graph_, targets), most_stages_at_once(graph_), worker);
 
   // Cache mounts can be large, so --fail-fast does not wait for their upload.
-  if (!stop_source_.stop_requested()) engine_.cache_mount_export.publish();
+  if (!engine_.host.stop_source.stop_requested()) engine_.host.cache_mount_export.publish();
   throw_if_interrupted();
-  if (first_failure_) std::rethrow_exception(first_failure_);
+}
+
+BuiltStage Builder::result_of(size_t target) const {
+  const std::set<size_t> stages = plan::stages_for_target(graph_, target);
+  for (const Failure& failure : failures_) {
+    if (stages.contains(failure.stage)) throw Error(failure.error);
+  }
   return describe(target);
+}
+
+std::vector<Error> Builder::failures_of(size_t target) const {
+  const std::set<size_t> stages = plan::stages_for_target(graph_, target);
+  std::vector<Error> errors;
+  for (const auto& [stage, error] : failures_) {
+    if (!stages.contains(stage) || error.fault() == Fault::Interrupted) continue;
+    if (!has_error(errors, error)) errors.push_back(error);
+  }
+  return errors;
+}
+
+BuiltStage Builder::build(size_t target) {
+  build_all({{.target = target}});
+  return result_of(target);
 }
 
 void Builder::do_work(const StageScheduler::Work& work) {
@@ -99,14 +136,10 @@ void Builder::do_work(const StageScheduler::Work& work) {
 // The build's own error comes only when the other stages have ended, which may take hours.
 void Builder::report_failed_step(const Error& error) {
   const std::lock_guard lock(failures_mutex_);
-  // Stages that share a step share its failure.
-  const auto is_same = [&](const Error& other) {
-    return other.place() == error.place() && std::string_view(other.what()) == error.what();
-  };
-  if (std::ranges::any_of(failures_, is_same)) return;
-  failures_.push_back(error);
+  if (has_error(reported_errors_, error)) return;
+  reported_errors_.push_back(error);
 
-  if (failures_.size() > 1) {
+  if (reported_errors_.size() > 1) {
     engine_.tasks.warn({std::string("this step failed too: ") + error.what(), error.place(), error.remedy()});
   } else if (running_steps_ > 0 && !engine_.options.fail_fast && error.fault() == Fault::Step) {
     engine_.tasks.warn(
@@ -115,13 +148,13 @@ void Builder::report_failed_step(const Error& error) {
   }
 }
 
-void Builder::record_failure() {
-  if (has_failed_.exchange(true)) return;
-  first_failure_ = std::current_exception();
+void Builder::record_failure(size_t stage, const Error& error) {
+  const std::lock_guard lock(failures_mutex_);
+  failures_.push_back({.stage = stage, .error = error});
   // After damage to the store, the caller repairs the store and builds again.
   // The other stages then keep running, since the next build can reuse their results.
   const bool will_be_retried = engine_.store.contents().found_damage();
-  if (engine_.options.fail_fast && !will_be_retried) stop_source_.request_stop();
+  if (engine_.options.fail_fast && !will_be_retried) engine_.host.stop_source.request_stop();
 }
 
 StageState Builder::starting_state(const plan::Stage& stage) const {
@@ -158,7 +191,7 @@ StageState Builder::build_step(const plan::Stage& stage, size_t number, const St
     if (const auto result = find_cached(engine_, state, key)) return advance(state, key, *result);
   }
 
-  events::Tasks::Running task = engine_.tasks.start(task_of(graph_, stage, number));
+  events::Tasks::Running task = engine_.tasks.start(shown_task(stage, number));
   const PreparedStep prepared = prepare(context, step);
   const LastKey last_key(engine_.store, engine_.options.project, stage.name, number);
   const std::optional<store::StepResult> cached = find_cached(engine_, state, prepared.key);
@@ -190,8 +223,9 @@ Builder::Obtained Builder::execute_once(const Execution& execution) {
   const PreparedStep& step = execution.step;
   const StageState& state = execution.context.state;
   Obtained obtained;
-  obtained.result = executed_[step.key].get([&] {
-    const Fd& lock_file = step_lock_file_.get([this] { return open_step_lock_file(engine_.store); });
+  obtained.result = engine_.host.executed_steps[step.key].get([&] {
+    const Fd& lock_file =
+        engine_.host.step_lock_file.get([this] { return open_step_lock_file(engine_.store); });
     StepLock lock(lock_file, step.key);
     if (state.no_cache || engine_.team != nullptr) {
       // Under --no-cache, another build's result would not be accepted. And the other build may be a job of
@@ -245,7 +279,8 @@ Builder::Obtained Builder::execute(const Execution& execution, TeamStep* team_st
   step.key_inputs.save(store, step.key);
   const Digest stored_key = result.resumed ? resumed_key(step.key) : step.key;
   store.index().put(store::RecordKind::Step, stored_key.bytes(), result.encode());
-  if (result.seconds >= kFlushAfterSeconds) engine_.background.submit([&store] { store.index().sync(); });
+  if (result.seconds >= kFlushAfterSeconds)
+    engine_.host.background.submit([&store] { store.index().sync(); });
   if (output.clean_up) output.clean_up();
 
   using Age = cache::SharedCache::Age;
@@ -253,6 +288,13 @@ Builder::Obtained Builder::execute(const Execution& execution, TeamStep* team_st
   result = engine_.shared_cache.publish_or_adopt(stored_key, result, acceptable_age);
   if (team_step != nullptr) team_step->note_published();
   return {.result = result, .outcome = events::Outcome::Done};
+}
+
+events::Task Builder::shown_task(const plan::Stage& stage, size_t number) const {
+  events::Task task = task_of(graph_, stage, number);
+  task.stage.insert(0, engine_.options.stage_prefix);
+  for (std::string& earlier_stage : task.after) earlier_stage.insert(0, engine_.options.stage_prefix);
+  return task;
 }
 
 const StepFinder& Builder::step_finder() {

@@ -3,7 +3,6 @@
 // Runs the stages of a build graph in parallel, and takes each step from a cache where possible.
 
 #include <atomic>
-#include <exception>
 #include <functional>
 #include <mutex>
 #include <vector>
@@ -35,13 +34,26 @@ class Builder {
   // Is called, from any thread, with each snapshot that will be part of the target's image.
   using SnapshotListener = std::function<void(const store::SnapshotPtr&)>;
 
+  struct Goal {
+    size_t target = 0;  // an index into Graph::stages
+    SnapshotListener on_snapshot;
+  };
+
   Builder(Engine& engine, const plan::Graph& graph);
 
-  // Builds graph.stages[target] and the stages that the target needs. Throws the first failure.
-  // A stage that an earlier call has built is not visited again.
-  BuiltStage build(size_t target, const SnapshotListener& on_snapshot = {});
-  // The errors of all failed steps so far, in the order of their failure. Call after build() has ended.
-  const std::vector<Error>& failures() const { return failures_; }
+  // Builds the targets and the stages that they need. Throws only after a signal.
+  // A stage that an earlier call has ended is not visited again.
+  // A snapshot that is part of several images goes only to the listener of the first goal.
+  void build_all(const std::vector<Goal>& goals);
+
+  // These two functions are for a target that build_all() has been given.
+  // Throws the first failure among the stages that the target needs.
+  BuiltStage result_of(size_t target) const;
+  // The errors of all failed steps that the target needs, in the order of their failure.
+  std::vector<Error> failures_of(size_t target) const;
+
+  // build_all() and result_of(), for one target.
+  BuiltStage build(size_t target);
 
  private:
   // A step's result, and whether this stage has had to run the step.
@@ -59,14 +71,20 @@ class Builder {
     const std::vector<StageState>& inputs;
   };
 
+  struct Failure {
+    size_t stage = 0;
+    Error error;
+  };
+
   void do_work(const StageScheduler::Work& work);
   void report_failed_step(const Error& error);
-  void record_failure();
+  void record_failure(size_t stage, const Error& error);
   StageState starting_state(const plan::Stage& stage) const;
   StageState build_step(const plan::Stage& stage, size_t number, const StageState& state);
   Obtained execute_once(const Execution& execution);
   Obtained execute_in_team(const Execution& execution);
   Obtained execute(const Execution& execution, TeamStep* team_step);
+  events::Task shown_task(const plan::Stage& stage, size_t number) const;
   const StepFinder& step_finder();
   BuiltStage describe(size_t target) const;
 
@@ -75,16 +93,11 @@ class Builder {
   StageScheduler scheduler_;
   // The state of each stage so far. Other stages read a state only after the scheduler has ended its stage.
   std::vector<StageState> states_;
-  PerKey<Digest, Once<store::StepResult>> executed_;  // by cache key
-  // A build whose steps are all cached needs neither of these two.
-  Once<StepFinder> step_finder_;
-  Once<Fd> step_lock_file_;
-  StopSource stop_source_;
-  std::atomic<bool> has_failed_ = false;
-  std::exception_ptr first_failure_;
+  Once<StepFinder> step_finder_;  // a build whose steps are all cached does not need it
   std::atomic<int> running_steps_ = 0;
-  std::mutex failures_mutex_;  // guards the member below
-  std::vector<Error> failures_;
+  std::mutex failures_mutex_;  // guards the two members below while stages run
+  std::vector<Failure> failures_;
+  std::vector<Error> reported_errors_;
 };
 
 // The progress task of step `number` of a stage, counted from 0.

@@ -139,7 +139,7 @@ bool has_run_steps(const plan::Graph& graph, size_t target) {
 }
 
 bool is_sure_to_start_a_container(Engine& engine, const plan::Graph& graph, size_t target) {
-  const Forecast stages = forecast(engine, graph, target);
+  const Forecast stages = forecast(engine, graph, {target});
   for (size_t stage = 0; stage < stages.size(); ++stage) {
     for (size_t step = 0; step < stages[stage].size(); ++step) {
       const bool will_run = stages[stage][step].status == Status::Run;
@@ -151,10 +151,10 @@ bool is_sure_to_start_a_container(Engine& engine, const plan::Graph& graph, size
 
 }  // namespace
 
-Forecast forecast(Engine& engine, const plan::Graph& graph, size_t target) {
+Forecast forecast(Engine& engine, const plan::Graph& graph, const std::vector<size_t>& targets) {
   Forecaster forecaster(engine, graph);
   Forecast stages(graph.stages.size());
-  for (const size_t index : plan::stages_for_target(graph, target)) {
+  for (const size_t index : plan::stages_for_targets(graph, targets)) {
     stages[index] = forecaster.forecast_stage(index);
   }
   return stages;

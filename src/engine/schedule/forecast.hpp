@@ -25,13 +25,13 @@ struct StepForecast {
   StepHistory last;
 };
 
-// Indexed by stage and then by step, as the graph is. A stage that the target does not need has no entries.
+// Indexed by stage and then by step, as the graph is. A stage that no target needs has no entries.
 using Forecast = std::vector<std::vector<StepForecast>>;
 
-// Forecasts every step that graph.stages[target] needs. No step runs, and a dry run fetches no layer.
+// Forecasts every step that the targets need. No step runs, and a dry run fetches no layer.
 // As a side effect, locally cached results are uploaded if the build writes to a cache that is shared
 // with other machines.
-Forecast forecast(Engine& engine, const plan::Graph& graph, size_t target);
+Forecast forecast(Engine& engine, const plan::Graph& graph, const std::vector<size_t>& targets);
 
 // Throws if the target needs a RUN that is not cached, and this host cannot run containers.
 // The build then fails before it spends time on the steps before that RUN.

@@ -65,7 +65,7 @@ bool TeamStep::may_join() const {
 // A waiting job fetches and unpacks the files that it will need for this step or the next.
 void TeamStep::prepare_root_file_system() const {
   context_.tree();
-  store::LowerDirectories& directories = context_.engine.lower_cache.directories();
+  store::LowerDirectories& directories = context_.engine.host.lower_cache.directories();
   directories.of_snapshot(context_.state.snapshot, directories.large_files());
 }
 
