@@ -1,6 +1,6 @@
 """Resolves packages from conda-forge with rattler, and prints "NAME VERSION BUILD SHA256" for each package.
 
-conda.py solve GLIBC < SPECIFICATIONS     Resolves for a base with that glibc. Runs on the host, to make a lock.
+conda.py solve GLIBC < SPECIFICATIONS     Resolves for that glibc and $CONDA_SUBDIR. Runs on the host, for a lock.
 conda.py install PREFIX < SPECIFICATIONS  Also installs the packages. Runs in a build step.
 """
 
@@ -20,14 +20,16 @@ def conda_forge_channel() -> rattler.Channel:
 
 async def main(command: str, glibc_or_prefix: str, specifications: list[str]) -> None:
     channel = conda_forge_channel()
+    platforms = None
     if command == "solve":
+        platforms = [rattler.Platform(os.environ["CONDA_SUBDIR"]), rattler.Platform("noarch")]
         # A lock must not depend on the host's C library, GPU driver or processor model.
         os.environ["CONDA_OVERRIDE_GLIBC"] = glibc_or_prefix
         os.environ["CONDA_OVERRIDE_CUDA"] = ""
         os.environ["CONDA_OVERRIDE_ARCHSPEC"] = ""
     virtual_packages = rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
 
-    records = await rattler.solve([channel], specifications, virtual_packages=virtual_packages)
+    records = await rattler.solve([channel], specifications, platforms=platforms, virtual_packages=virtual_packages)
     for package in sorted(records, key=lambda record: record.name.normalized):
         sha256 = (package.sha256 or b"").hex()
         print(package.name.normalized, package.version, package.build, sha256, flush=True)

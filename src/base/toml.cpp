@@ -119,6 +119,19 @@ void TomlValue::expect_schema(int64_t version) const {
       .kind(ErrorKind::NewerFormat);
 }
 
+void TomlValue::set(TomlValue member) {
+  const auto old_member = std::ranges::find(children_, member.key_, &TomlValue::key_);
+  if (old_member == children_.end()) {
+    children_.push_back(std::move(member));
+  } else {
+    *old_member = std::move(member);
+  }
+}
+
+void TomlValue::erase(std::string_view key) {
+  std::erase_if(children_, [&](const TomlValue& member) { return member.key_ == key; });
+}
+
 Error TomlValue::error(std::string cause) const { return Error(Fault::Input, std::move(cause)).at(place()); }
 
 Error TomlValue::key_error(std::string cause) const {

@@ -54,6 +54,11 @@ class TomlValue {
   // Throws ErrorKind::NewerFormat if the table has a `schema` key with another value than `version`.
   void expect_schema(int64_t version) const;
 
+  // Adds a member to a table, or replaces the member that has the same key.
+  void set(TomlValue member);
+  // Removes a member of a table, if the key is present.
+  void erase(std::string_view key);
+
   // The key of a table member, such as "http".
   const std::string& key() const { return key_; }
   // The name of the value in messages, such as "proxy.http" or "an item of ca_certificates".

@@ -25,16 +25,18 @@ std::vector<Finding> check_dockerfile(const dockerfile::Dockerfile& file, const 
 // Checks the Dockerfile that is generated from the stack, and points the findings at the lines of the stack.
 std::vector<Finding> check_stack(const fs::path& path, const BuildFlags& flags) {
   driver::StackFile file(path);
-  file.lock(site::Settings(), {.offline = true});
-  file.render();
+  file.lock_offline();
+  file.render(file.all_parts());
 
   try {
     std::vector<Finding> findings = check_dockerfile(file.parse(), flags);
     for (Finding& finding : findings) {
       finding.place = file.place_in_stack(finding.place.value_or(SourceLocation{.file = path}));
     }
-    for (const Warning& warning : file.missing_file_warnings()) findings.push_back(to_finding(warning));
-    for (const Warning& warning : file.warnings()) findings.push_back(to_finding(warning));
+    for (const driver::StackPart& part : file.parts()) {
+      for (const Warning& warning : part.missing_file_warnings()) findings.push_back(to_finding(warning));
+    }
+    for (const Warning& warning : file.warnings(file.all_parts())) findings.push_back(to_finding(warning));
     return findings;
   } catch (const Error& error) {
     throw file.translated(error);

@@ -15,6 +15,7 @@
 #include "cli/cache_flags.hpp"
 #include "cli/flag_values.hpp"
 #include "cli/progress/progress.hpp"
+#include "gpu/arm_products.hpp"
 #include "plan/arguments.hpp"
 
 namespace slipway::cli {
@@ -253,6 +254,10 @@ driver::BuildRequest BuildFlags::request() const {
   if (layers == "steps") request.layers = driver::LayerMode::ByStep;
   if (layers == "packages") request.layers = driver::LayerMode::ByPackage;
   if (!audit_gpus.empty()) request.audit_gpus = gpu::parse_targets(audit_gpus);
+  const std::vector<std::string> arm_only_gpus = gpu::arm_only_products(audit_gpus);
+  if (!arm_only_gpus.empty() && request.plan.platform.architecture == "amd64") {
+    request.flag_warnings.push_back(gpu::arm_only_warning(arm_only_gpus));
+  }
   return request;
 }
 

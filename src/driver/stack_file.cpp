@@ -6,22 +6,13 @@
 
 #include <algorithm>
 #include <iterator>
-#include <optional>
-#include <string_view>
+#include <set>
 #include <utility>
 
-#include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "image/transport.hpp"
-#include "stack/lock/complete.hpp"
-#include "stack/lock/ignored_files.hpp"
-#include "stack/lock/source_files.hpp"
-#include "stack/python/late_requirements.hpp"
-#include "stack/read/read_stack.hpp"
-#include "store/remote_blobs.hpp"
-#include "store/tree_files.hpp"
-#include "store/unpack.hpp"
+#include "gpu/arm_products.hpp"
+#include "stack/render/family.hpp"
 
 namespace slipway::driver {
 namespace {
@@ -30,58 +21,23 @@ namespace {
 constexpr const char* kRenderedFileName = "<rendered>";
 
 // Returns an empty lock if there is no lock file. A stack that is itself named NAME.lock has no lock file.
-stack::Lock read_lock_file(const fs::path& lock_path, const fs::path& stack_file) {
+stack::LockFile read_lock_file(const fs::path& lock_path, const fs::path& stack_file) {
   if (!fs::exists(lock_path) || lock_path == stack_file) return {};
-  return stack::Lock::read(lock_path);
+  return stack::LockFile::read(lock_path);
 }
 
-// A lock has a prebuilt component only as a Python package. Such a package can have lacked a built-in recipe
-// only in another release.
-stack::Strings components_known_to(const stack::Lock& lock) {
-  stack::Strings names;
-  for (const auto& [name, component] : lock.components) names.push_back(name);
-
-  if (lock.kit == stack::kit_digest()) return names;
-  for (const auto& [name, environment] : lock.python) {
-    for (const stack::PinnedPackage& pin : environment.pins)
-      names.push_back(stack::kPrebuiltPrefix + pin.name);
-  }
-  return names;
+size_t count_common_values(const StackPart& part, const std::string& other_combination) {
+  const std::string other = "-" + other_combination + "-";
+  return std::ranges::count_if(part.values(), [&](const std::string& value) {
+    return other.find("-" + value + "-") != std::string::npos;
+  });
 }
 
-stack::Stack read_stack_file(const fs::path& file, const stack::Lock& lock, RecipeVersion recipes) {
-  if (recipes == RecipeVersion::Latest) return stack::read_stack(file, {});
-  return stack::read_stack(file, lock.recipes, components_known_to(lock));
-}
-
-// The length of a prefix such as "oci:" or "oci-layout://", or 0 for a plain path.
-size_t transport_prefix_size(const std::string& source) {
-  constexpr std::string_view kLayoutPrefix = "oci-layout://";
-  if (source.starts_with(kLayoutPrefix)) return kLayoutPrefix.size();
-  if (image::has_transport(source)) return source.find(':') + 1;
-  return 0;
-}
-
-// Unpacks a base image, so that the code that resolves versions can see which Python and which packages
-// the image has.
-stack::BaseFiles open_base_files(store::Store& store, const image::Image& base) {
-  const image::NodePtr tree = store::unpack(store, base);
-  const auto read = [&store, tree](const RootPath& path) {
-    return store::read_tree_file(tree, path, store.contents());
-  };
-  const std::string search_path =
-      get_variable(base.config.env, "PATH").value_or(std::string(image::kDefaultPath));
-  return stack::BaseFiles{tree, read, search_path};
-}
-
-// False for an image that was only built or imported on this host.
-bool is_in_a_registry(store::Store& store, const image::Image& image) {
-  if (image.layers.empty()) return false;
-  return !store::repositories_with(store, image.layers.back().digest).empty();
-}
-
-Warning missing_file_warning(const Error& error) {
-  return {.message = error.what(), .place = error.place(), .remedy = error.remedy(), .rule = "AbsentFile"};
+// A stack that is locked for Arm too may name GPUs for both platforms.
+bool should_warn_of_arm_only_gpus(const StackPart& part, const stack::LockFile& lock_file) {
+  const stack::Stack& stack = part.written();
+  if (stack.arm_only_gpus.empty() || stack.platform.architecture != "amd64") return false;
+  return !lock_file.parts.contains({.platform = "linux/arm64", .combination = part.name().combination});
 }
 
 }  // namespace
@@ -95,100 +51,93 @@ fs::path stack_path(const std::string& directory, const std::string& file) {
 }
 
 StackFile::StackFile(const fs::path& file, RecipeVersion recipes)
-    : lock_path_(fs::path(file).replace_extension(".lock")),
-      saved_lock_(read_lock_file(lock_path_, file)),
-      stack_(read_stack_file(file, saved_lock_, recipes)) {}
+    : path_(file),
+      lock_path_(fs::path(file).replace_extension(".lock")),
+      recipes_(recipes),
+      saved_(read_lock_file(lock_path_, file)),
+      lock_file_(saved_),
+      combinations_(stack::read_combinations(file)),
+      parts_(parts_for(image::Platform::host())) {}
 
-void StackFile::check_target(const std::string& target) const {
-  // The renderer's internal stages, such as "build.pytorch" and "test-image", are left to the planner.
-  const bool is_internal_stage = target.find('.') != std::string::npos || target.starts_with("test-");
-  if (is_internal_stage) return;
-
-  std::vector<std::string> main_targets{"wheels"};
-  for (const stack::Image& image : stack_.images) main_targets.push_back(image.name);
-
-  std::vector<std::string> targets = main_targets;
-  for (const stack::Component& component : stack_.components) targets.push_back("out-" + component.name);
-  if (std::ranges::count(targets, target) > 0) return;
-
-  const std::string overview = "its targets are " + join(main_targets, ", ") + " and out-COMPONENT";
-  throw Error(Fault::Input, "the stack has no target " + quote(target))
-      .at({.file = stack_.file})
-      .remedy(suggest(target, targets, overview));
+std::vector<StackPart> StackFile::parts_for(const image::Platform& platform) const {
+  std::vector<StackPart> parts;
+  parts.reserve(combinations_.size());
+  for (const stack::Combination& combination : combinations_)
+    parts.emplace_back(path_, combination, platform, saved_, recipes_);
+  return parts;
 }
 
-// Makes the path in the source of a context or of a base image relative to the stack's directory.
-// For example, "oci:base" becomes "oci:DIR/base".
-std::string StackFile::resolve_source(const std::string& source) const {
-  if (source.starts_with("bootstrap://")) return source;
-
-  const size_t path_start = transport_prefix_size(source);
-  const fs::path path = stack_.directory() / source.substr(path_start);
-  return source.substr(0, path_start) + path.string();
+std::vector<const StackPart*> StackFile::all_parts() const {
+  std::vector<const StackPart*> parts;
+  parts.reserve(parts_.size());
+  for (const StackPart& part : parts_) parts.push_back(&part);
+  return parts;
 }
 
-void StackFile::set_base_image_callbacks(stack::LockOptions& options, store::Store& store,
-                                         registry::Registries& registries,
-                                         std::map<std::string, std::string> named_contexts) const {
-  options.open_base = [&store](const image::Image& base) { return open_base_files(store, base); };
-
-  options.find_base = [this, &store, &registries, named_contexts = std::move(named_contexts)](
-                          const std::string& name, bool wants_latest) -> std::optional<image::Image> {
-    if (named_contexts.contains(name)) return std::nullopt;
-
-    importer::ImageFinder finder(store, registries);
-    const image::Platform platform = image::Platform::host();
-    if (image::has_transport(name)) return finder.find(resolve_source(name), platform);
-
-    if (std::optional<image::Image> local_image = finder.find_local(name, platform)) {
-      const bool should_pull = wants_latest && is_in_a_registry(store, *local_image);
-      if (!should_pull) return local_image;
+void StackFile::borrow_entries(StackPart& part, const stack::LockFile& known, const site::Settings& settings,
+                               const stack::LockOptions& options) {
+  stack::RelatedLocks related;
+  std::multimap<size_t, const stack::Lock*, std::greater<>> by_similarity;
+  for (const auto& [name, lock] : known.parts) {
+    if (name == part.name()) continue;
+    if (name.platform == part.name().platform) {
+      by_similarity.emplace(count_common_values(part, name.combination), &lock);
+    } else if (name.combination == part.name().combination) {
+      related.other_platforms.push_back(lock);
     }
-    return finder.find(name, platform, importer::PullPolicy::Always);
-  };
+  }
+  for (const auto& [similarity, lock] : by_similarity) related.same_platform.push_back(*lock);
+  part.start_from(stack::borrow_entries(part.written(), part.next_start(), related, settings, options));
 }
 
-const stack::LockResult& StackFile::lock(const site::Settings& settings, const stack::LockOptions& options) {
-  starting_lock_ = lock_result_.lock_to_save();
-  return relock(settings, options);
+void StackFile::keep(const StackPart& part) {
+  lock_file_.parts[part.name()] = part.result().lock_to_save();
+  lock_file_.kit = part.current().kit;
 }
 
-const stack::LockResult& StackFile::relock(const site::Settings& settings,
-                                           const stack::LockOptions& options) {
-  lock_result_ = stack::lock_stack(stack_, starting_lock_, settings, options);
-  return lock_result_;
+void StackFile::forget_platform(const std::string& platform) {
+  std::erase_if(lock_file_.parts, [&](const auto& part) { return part.first.platform == platform; });
 }
 
-bool StackFile::add_late_requirements(const std::string& lines) {
-  return stack::add_late_requirements(lock_result_.lock, lines);
+// A combination that the stack has lost may have been renamed. So its pins stay until every combination is
+// locked.
+void StackFile::forget_old_combinations() {
+  std::set<stack::LockPartName> obsolete;
+  for (const auto& [name, lock] : lock_file_.parts) {
+    const auto is_locked = [&, &platform = name.platform](const stack::Combination& combination) {
+      return lock_file_.parts.contains({.platform = platform, .combination = combination.name()});
+    };
+    const bool is_current = stack::contains(combinations_, name.combination, &stack::Combination::name);
+    if (!is_current && std::ranges::all_of(combinations_, is_locked)) obsolete.insert(name);
+  }
+  for (const stack::LockPartName& name : obsolete) lock_file_.parts.erase(name);
 }
 
-bool StackFile::add_back_end_requirements(const std::string& lines) {
-  return stack::add_back_end_requirements(lock_result_.lock, lines);
+bool StackFile::save() {
+  forget_old_combinations();
+  const std::string text = lock_file_.text();
+  if (lock_file_.parts.empty() || (has_lock() && text == saved_.text())) return false;
+  write_file_atomically(lock_path_, text);
+  return true;
 }
 
-bool StackFile::is_saved() const { return lock_result_.lock_to_save().text() == saved_lock_.text(); }
-
-void StackFile::save() const {
-  if (!is_saved()) write_file_atomically(lock_path_, lock_result_.lock_to_save().text());
+void StackFile::lock_offline() {
+  for (StackPart& part : parts_) part.lock(site::Settings(), {.offline = true});
 }
 
-std::vector<Warning> StackFile::warnings() const {
-  std::vector<Warning> warnings = lock_result_.warnings;
-  for (const gpu::Target& target : stack_.gpus) {
-    if (target.is_known()) continue;
-    warnings.push_back(gpu::unknown_target_warning(target, "so the compiler gets the name unchecked"));
-    warnings.back().place = stack_.gpus_place;
+std::vector<Warning> StackFile::warnings(const std::vector<const StackPart*>& parts) const {
+  // LockResult::warn() drops repeated warnings.
+  stack::LockResult all;
+  for (const StackPart* part : parts) {
+    all.warn(part->warnings());
+    if (!should_warn_of_arm_only_gpus(*part, lock_file_)) continue;
+    Warning warning = gpu::arm_only_warning(part->written().arm_only_gpus);
+    warning.place = part->written().gpus_place;
+    all.warn({warning});
   }
 
-  for (const auto& [component, place] : stack_.left_out) {
-    warnings.push_back({.message = component + " supports none of the stack's GPUs, and is left out",
-                        .place = place,
-                        .remedy = "remove the component, or change gpus",
-                        .rule = "LeftOut"});
-  }
-
-  if (current().kit != stack::kit_digest()) {
+  std::vector<Warning>& warnings = all.warnings;
+  if (has_lock() && lock_file_.kit != stack::kit_digest()) {
     warnings.push_back({.message =
                             "this Slipway builds with other scripts than the release that made the lock, "
                             "so the steps that use a changed script run again, and may give other files",
@@ -200,27 +149,18 @@ std::vector<Warning> StackFile::warnings() const {
   return warnings;
 }
 
-std::vector<Warning> StackFile::missing_file_warnings() const {
-  std::vector<Warning> warnings;
-  for (const auto& [component, error] : lock_result_.missing_sources) {
-    warnings.push_back(missing_file_warning(error));
-  }
+const stack::Rendered& StackFile::render(const std::vector<const StackPart*>& parts,
+                                         stack::Preflight preflight, stack::KitScripts kit) {
+  std::vector<stack::RenderedCombination> combinations;
+  for (const StackPart* part : parts) {
+    rendered_ = part->render(preflight, kit);
+    if (!has_matrix()) return rendered_;
 
-  for (const stack::Component& component : stack_.components) {
-    for (const stack::Patch& patch : component.patches) {
-      const bool is_local_file = !patch.is_commit && !patch.text;
-      if (is_local_file && !is_file(stack_.directory() / patch.name)) {
-        warnings.push_back(missing_file_warning(stack::no_such_patch(patch)));
-      }
-    }
+    // A stack may contain Dockerfile lines that the user wrote. Parsing reports their syntax errors.
+    parse();
+    combinations.push_back({.values = part->values(), .rendered = std::move(rendered_)});
   }
-  return warnings;
-}
-
-const stack::Rendered& StackFile::render(stack::Preflight preflight, stack::KitScripts kit) {
-  stack::Stack completed = stack::with_lock_applied(stack_, current());
-  stack::note_ignored_files(completed);
-  rendered_ = stack::render(completed, current(), preflight, kit);
+  rendered_ = stack::join_family(combinations);
   return rendered_;
 }
 
@@ -234,7 +174,8 @@ dockerfile::Dockerfile StackFile::parse() const {
 
 std::map<std::string, std::string> StackFile::contexts() const {
   std::map<std::string, std::string> contexts;
-  for (const auto& [name, source] : rendered_.contexts) contexts[name] = resolve_source(source);
+  for (const auto& [name, source] : rendered_.contexts)
+    contexts[name] = resolve_source(parts_.front().written(), source);
   return contexts;
 }
 
@@ -251,7 +192,7 @@ const stack::InstructionOrigin* StackFile::cause_of(const SourceLocation& place)
 SourceLocation StackFile::place_in_stack(const SourceLocation& place) const {
   if (place.file != kRenderedFileName) return place;
   if (const stack::InstructionOrigin* origin = cause_of(place)) return origin->place;
-  return SourceLocation{.file = stack_.file};
+  return SourceLocation{.file = path_};
 }
 
 Error StackFile::translated(const Error& error) const {

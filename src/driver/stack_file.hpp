@@ -1,24 +1,22 @@
 #pragma once
 
-// Turns a stack (a TOML description of an image) and its lock file (the exact versions of the stack's inputs)
+// Turns a stack (a TOML description of images) and its lock file (the exact versions of the stack's inputs)
 // into a Dockerfile.
 // `build`, `lock`, `render` and `check` all use a StackFile in this order:
 //
 //   StackFile file(path);           // reads stack.toml and stack.lock
-//   file.lock(settings, options);   // updates the lock in memory
+//   part.lock(settings, options);   // for each of file.parts(): updates the lock in memory
 //   file.render();                  // generates the Dockerfile's text
 //   file.parse();                   // parses that text
-//   file.save();                    // optional: writes stack.lock
+//   file.save(parts);               // optional: writes stack.lock
 
 #include <map>
 #include <string>
 #include <vector>
 
 #include "dockerfile/dockerfile.hpp"
-#include "importer/image_finder.hpp"
+#include "driver/stack_part.hpp"
 #include "plan/graph.hpp"
-#include "stack/lock/locker.hpp"
-#include "stack/render/render.hpp"
 
 namespace slipway::driver {
 
@@ -29,64 +27,51 @@ bool is_stack_file(const fs::path& file);
 // `directory` may also be the path of a stack file.
 fs::path stack_path(const std::string& directory, const std::string& file);
 
-// Which version of the built-in recipes (instructions for building one project each) a stack is read with.
-enum class RecipeVersion {
-  FromLock,  // the copies in the lock file, where the lock file has a copy
-  Latest,    // the recipes of this release of Slipway
-};
-
 class StackFile {
  public:
   // The lock file need not exist. An invalid stack or lock file is an input error.
   explicit StackFile(const fs::path& file, RecipeVersion recipes = RecipeVersion::FromLock);
 
-  // The stack as the user wrote it, before anything from the lock is filled in.
-  const stack::Stack& written() const { return stack_; }
-  // Throws an input error, with a suggestion, if `target` cannot be a value of --target for this stack.
-  void check_target(const std::string& target) const;
+  const fs::path& path() const { return path_; }
+  bool has_matrix() const { return !combinations_.front().values.empty(); }
+
+  // One part for each combination of the matrix, for the host's platform.
+  std::vector<StackPart>& parts() { return parts_; }
+  const std::vector<StackPart>& parts() const { return parts_; }
+  // The same for another platform. Those parts can be locked and saved, but are not in the Dockerfile.
+  std::vector<StackPart> parts_for(const image::Platform& platform) const;
 
   // Locking.
 
   const fs::path& lock_path() const { return lock_path_; }
-  // Whether a lock file existed when the stack was read. saved() returns the contents of that file.
-  bool has_lock() const { return !saved_lock_.kit.empty(); }
-  const stack::Lock& saved() const { return saved_lock_; }
-  // The result of the latest lock() or relock().
-  const stack::Lock& current() const { return lock_result_.lock; }
+  // Whether a lock file existed when the stack was read.
+  bool has_lock() const { return !saved_.kit.empty(); }
+  // The lock file's contents, with the changes of keep() and forget_platform().
+  const stack::LockFile& lock_file() const { return lock_file_; }
 
-  // Sets the callbacks in `options` with which lock() finds and reads base images.
-  // A base image that one of the `named_contexts` replaces gets no digest in the lock.
-  void set_base_image_callbacks(stack::LockOptions& options, store::Store& store,
-                                registry::Registries& registries,
-                                std::map<std::string, std::string> named_contexts) const;
+  // Prepares part.lock(), so that the part agrees with the parts in `known` where it can.
+  static void borrow_entries(StackPart& part, const stack::LockFile& known, const site::Settings& settings,
+                             const stack::LockOptions& options);
+  // Takes the result of the part's latest lock() into lock_file().
+  void keep(const StackPart& part);
+  void forget_platform(const std::string& platform);
+  // Writes lock_file(), unless the file has that content. Returns whether it has written the file.
+  bool save();
 
-  // Updates the lock in memory, and keeps every pin (a recorded version, commit or digest) that still fits
-  // the stack.
-  const stack::LockResult& lock(const site::Settings& settings, const stack::LockOptions& options);
-  // Repeats the latest lock() from the same starting point, with other options.
-  // Use this function after an offline lock(), whose result omits pins that an online lock would keep.
-  const stack::LockResult& relock(const site::Settings& settings, const stack::LockOptions& options);
-  // Records requirements that a built wheel revealed, for the next lock().
-  // Each line has the form "COMPONENT REQUIREMENT". Returns false if no requirement is new.
-  bool add_late_requirements(const std::string& lines);
-  // The same for the build requirements that a component's back end has asked for.
-  bool add_back_end_requirements(const std::string& lines);
+  // Locks each of parts() without the network, as far as the lock file allows.
+  void lock_offline();
 
-  // Whether the lock in memory equals saved().
-  bool is_saved() const;
-  // Writes the lock file, unless is_saved() is true.
-  void save() const;
+  // The warnings of the parts, each once, and a warning of a lock file from a release with other build
+  // scripts.
+  std::vector<Warning> warnings(const std::vector<const StackPart*>& parts) const;
 
-  // Warns of what locking did not honour, of unknown GPUs, of components (the stack's projects) that support
-  // none of its GPUs and are left out, and of a lock file from a release with other build scripts.
-  std::vector<Warning> warnings() const;
-  // Warns of the local sources and patches that do not exist. An offline lock() tolerates their absence.
-  std::vector<Warning> missing_file_warnings() const;
+  // Rendering. Lock the parts first, then call render(), and then any of the other functions.
 
-  // Rendering. Call lock() first, then render(), and then any of the other functions.
-
-  const stack::Rendered& render(stack::Preflight preflight = stack::Preflight::Omit,
+  // Renders the given parts, which are some of parts(), as one Dockerfile.
+  const stack::Rendered& render(const std::vector<const StackPart*>& parts,
+                                stack::Preflight preflight = stack::Preflight::Omit,
                                 stack::KitScripts kit = stack::KitScripts::Include);
+  std::vector<const StackPart*> all_parts() const;
   dockerfile::Dockerfile parse() const;
   // The named build contexts that the Dockerfile needs, in the syntax of --build-context.
   std::map<std::string, std::string> contexts() const;
@@ -101,13 +86,15 @@ class StackFile {
 
  private:
   const stack::InstructionOrigin* cause_of(const SourceLocation& place) const;
-  std::string resolve_source(const std::string& source) const;
+  void forget_old_combinations();
 
+  fs::path path_;
   fs::path lock_path_;
-  stack::Lock saved_lock_;
-  stack::Stack stack_;
-  stack::Lock starting_lock_;  // the input of the latest lock()
-  stack::LockResult lock_result_{saved_lock_};
+  RecipeVersion recipes_;
+  stack::LockFile saved_;
+  stack::LockFile lock_file_;
+  std::vector<stack::Combination> combinations_;
+  std::vector<StackPart> parts_;
   stack::Rendered rendered_;
 };
 

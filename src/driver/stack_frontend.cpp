@@ -9,7 +9,7 @@
 #include "base/kit_names.hpp"
 #include "base/text.hpp"
 #include "driver/frontend.hpp"
-#include "driver/stack_file.hpp"
+#include "driver/stack_targets.hpp"
 #include "engine/run/ssh.hpp"
 #include "stack/kit_interface.hpp"
 #include "stack/python/environments.hpp"
@@ -21,48 +21,43 @@ namespace {
 class StackFrontend final : public Frontend {
  public:
   StackFrontend(const BuildRequest& request, const fs::path& file, engine::DryRun dry_run)
-      : request_(request), dry_run_(dry_run), path_(file), file_(file) {
-    const stack::Stack& stack = file_.written();
-    if (request.context != "." && !fs::equivalent(request.context, stack.directory())) {
+      : request_(request),
+        dry_run_(dry_run),
+        file_(file),
+        directory_(file_.parts().front().written().directory()) {
+    if (request.context != "." && !fs::equivalent(request.context, directory_)) {
       throw Error(Fault::Input,
                   "a stack's context is the directory that holds it, not " + quote(request.context))
           .remedy("give only -f; a stack's paths may lead to other directories");
     }
-    target_.stage = lower(request.plan.main_target());
-    if (target_.stage.empty()) target_.stage = "image";
-    file_.check_target(target_.stage);
 
-    const auto found = std::ranges::find(stack.images, target_.stage, &stack::Image::name);
-    if (found != stack.images.end()) image_ = &*found;
-
-    target_.layers = LayerMode::ByPackage;
-    // An image that only carries wheels has nothing installed that could be audited.
-    if (image_ != nullptr && image_->install && !image_->wheels) target_.audit_gpus = stack.gpus;
-    const fs::path waivers = (stack.directory() / "waivers.toml").lexically_normal();
-    if (is_file(waivers)) target_.waivers = waivers;
-    targets_ = {target_};
+    const fs::path waivers = (directory_ / "waivers.toml").lexically_normal();
+    for (const StackTarget& found : find_stack_targets(file_, request)) {
+      stack_targets_.emplace(found.name, found);
+      Target target{.stage = found.name, .layers = LayerMode::ByPackage};
+      // An image that only carries wheels has nothing installed that could be audited.
+      const stack::Image* image = found.image;
+      if (image != nullptr && image->install && !image->wheels)
+        target.audit_gpus = found.part->written().gpus;
+      if (is_file(waivers)) target.waivers = waivers;
+      targets_.push_back(std::move(target));
+    }
   }
 
   const std::vector<Target>& targets() const override { return targets_; }
 
   Definition load(Services& services, engine::Options& options, engine::RemoteFetcher& /*fetcher*/) override {
-    update_lock(services);
-    for (const Warning& warning : file_.warnings()) services.tasks.warn(warning);
+    const std::vector<const StackPart*> locked_parts = lock_targets(services, options);
+    for (const Warning& warning : file_.warnings(locked_parts)) services.tasks.warn(warning);
 
-    const stack::Rendered& rendered = file_.render(stack::Preflight::Include);
-    Definition definition =
-        definition_in_directory(request_, file_.written().directory(), path_, file_.parse());
+    const stack::Rendered& rendered =
+        file_.render(parts_to_render(services, locked_parts), stack::Preflight::Include);
+    Definition definition = definition_in_directory(request_, directory_, file_.path(), file_.parse());
     // A lock is saved only after it has been rendered and parsed without an error.
-    if (dry_run_ == engine::DryRun::No) file_.save();
+    if (dry_run_ == engine::DryRun::No && !request_.locked) file_.save();
 
     definition.sources.named.merge(file_.contexts());
-    if (rendered.tested.contains(target_.stage))
-      definition.targets[target_.stage].test_stage = "test-" + target_.stage;
-    if (const std::string* stage = stack::find_entry(rendered.preflights, target_.stage))
-      definition.targets[target_.stage].preflight_stage = *stage;
-    if (const std::string* stage = stack::find_entry(rendered.packages_stages, target_.stage))
-      definition.targets[target_.stage].packages_stage = *stage;
-    if (image_ != nullptr) definition.targets[target_.stage].wanted_distributions = wanted_distributions();
+    for (const auto& [name, target] : stack_targets_) definition.targets[name] = define(target, rendered);
     offer_known_hosts(options);
     return definition;
   }
@@ -70,25 +65,27 @@ class StackFrontend final : public Frontend {
   Error translate(const Error& error) const override { return file_.translated(error); }
   void translate(plan::Graph& graph) const override { file_.translate(graph); }
 
-  std::optional<std::vector<Dependency>> pins(const Target&) const override {
+  std::optional<std::vector<Dependency>> pins(const Target& target) const override {
+    const StackTarget& found = stack_targets_.at(target.stage);
     std::string image_environment;
-    if (image_ != nullptr) image_environment = stack::environment_of(*image_);
-    return dependencies_in_lock(file_.current(), image_environment);
+    if (found.image != nullptr) image_environment = stack::environment_of(*found.image);
+    return dependencies_in_lock(found.part->current(), image_environment);
   }
 
-  bool needs_relock(const Target&, store::Store& store, const store::Snapshot& image) override {
+  bool needs_relock(const Target& target, store::Store& store, const store::Snapshot& image) override {
     // The build script kit/system/verify.sh leaves a file in the image, which lists the built wheels'
     // requirements that the lock lacks.
     const auto lines = store::read_tree_file(image.tree(store), RootPath(kit_names::kLateRequirementsList),
                                              store.contents());
-    return lines && file_.add_late_requirements(*lines);
+    return lines && stack_targets_.at(target.stage).part->add_late_requirements(*lines);
   }
 
   bool needs_relock_before_compiles(const Target& target, Services& services,
                                     const store::Snapshot& preflight) override {
     store::Store& store = services.store;
+    StackPart& part = *stack_targets_.at(target.stage).part;
     bool has_changed = needs_relock(target, store, preflight);
-    for (const auto& [component, locked] : file_.current().components) {
+    for (const auto& [component, locked] : part.current().components) {
       const RootPath path(stack::kPreflightProbes + component + "/" + stack::kit::kBackEndRequirementsFile);
       stack::Strings requirements =
           split(store::read_tree_file(preflight.tree(store), path, store.contents()).value_or(""), '\n');
@@ -100,7 +97,7 @@ class StackFrontend final : public Frontend {
 
       if (!request_.locked) {
         has_changed |=
-            file_.add_back_end_requirements(component + " " + join(requirements, "\n" + component + " "));
+            part.add_back_end_requirements(component + " " + join(requirements, "\n" + component + " "));
         continue;
       }
       const std::string message = "the back end of " + component + " asks for " +
@@ -116,36 +113,92 @@ class StackFrontend final : public Frontend {
   }
 
  private:
-  // The lock is first checked offline, so a build with a fresh lock needs no network.
-  void update_lock(Services& services) {
-    stack::LockOptions options{.offline = true, .target = target_.stage};
-    file_.set_base_image_callbacks(options, services.store, services.registries, request_.named_contexts);
-    const stack::LockResult& offline = file_.lock(services.settings, options);
+  // Returns the parts that have a target which can be built. Throws if there is no such part.
+  std::vector<const StackPart*> lock_targets(Services& services, const engine::Options& options) {
+    std::vector<const StackPart*> locked_parts;
+    for (const Target& target : targets_) {
+      const StackTarget& found = stack_targets_.at(target.stage);
+      if (failures_.contains(found.name)) continue;
+      try {
+        update_lock(services, options, found);
+        file_.keep(*found.part);
+        stack::append(locked_parts, {found.part});
+      } catch (const Error& error) {
+        if (error.fault() == Fault::Interrupted) throw;
+        failures_.emplace(found.name, error);
+      }
+    }
+    if (locked_parts.empty()) throw Error(failures_.at(targets_.front().stage));
+    return locked_parts;
+  }
 
-    const stack::Image& image = image_ != nullptr ? *image_ : file_.written().images.front();
+  // The name of a stage that combinations share depends on which combinations there are. --resume and the
+  // recorded times go by that name, so the Dockerfile has all combinations, whichever are being built.
+  std::vector<const StackPart*> parts_to_render(Services& services,
+                                                const std::vector<const StackPart*>& locked_parts) {
+    std::vector<const StackPart*> parts;
+    for (StackPart& part : file_.parts()) {
+      try {
+        if (!stack::contains(locked_parts, &part)) part.lock(services.settings, {.offline = true});
+        parts.push_back(&part);
+      } catch (const Error& error) {
+        // A combination that nobody asked for must not stop the build.
+        if (error.fault() == Fault::Interrupted) throw;
+      }
+    }
+    return parts;
+  }
+
+  TargetDefinition define(const StackTarget& target, const stack::Rendered& rendered) const {
+    if (failures_.contains(target.name)) return {.failure = failures_.at(target.name)};
+
+    TargetDefinition definition;
+    if (rendered.tested.contains(target.name)) definition.test_stage = "test-" + target.name;
+    if (const std::string* stage = stack::find_entry(rendered.preflights, target.name))
+      definition.preflight_stage = *stage;
+    if (const std::string* stage = stack::find_entry(rendered.packages_stages, target.name))
+      definition.packages_stage = *stage;
+    if (target.image != nullptr)
+      definition.wanted_distributions = wanted_distributions(*target.part, *target.image);
+    return definition;
+  }
+
+  // The lock is first checked offline, so a build with a fresh lock needs no network.
+  void update_lock(Services& services, const engine::Options& engine_options, const StackTarget& target) {
+    StackPart& part = *target.part;
+    stack::LockOptions options{.offline = true, .target = target.name_in_part};
+    part.set_base_image_callbacks(options, services.store, services.registries, request_.named_contexts);
+    if (!request_.locked) StackFile::borrow_entries(part, file_.lock_file(), services.settings, options);
+    const stack::LockResult& offline = part.lock(services.settings, options);
+
+    const stack::Image& image = target.image != nullptr ? *target.image : part.written().main_image();
     for (const auto& [component, missing_source] : offline.missing_sources) {
       if (!image.without.contains(component)) throw missing_source;
     }
-    if (request_.locked) require_fresh_lock(offline);
+    if (request_.locked) require_fresh_lock(part);
     if (offline.stale.empty()) return;
 
-    services.tasks.perform("lock " + file_.written().file.string(), [&](const events::Tasks::Running& task) {
+    std::string title = "lock " + file_.path().string();
+    if (file_.has_matrix()) title += " for " + target.name;
+    services.tasks.perform(title, [&](const events::Tasks::Running& task) {
       options.offline = false;
       options.report_progress = [&](const std::string& doing) { task.print(doing + "\n"); };
-      const auto& agents = services.options.ssh_agents;
+      const auto& agents = engine_options.ssh_agents;
       if (agents.contains("default")) options.git.ssh_agent = agents.at("default")->socket();
-      file_.relock(services.settings, options);
+      part.relock(services.settings, options);
     });
   }
 
-  void require_fresh_lock(const stack::LockResult& offline) const {
-    if (offline.stale.empty() && file_.is_saved()) return;
+  void require_fresh_lock(const StackPart& part) const {
+    const stack::LockResult& offline = part.result();
+    if (offline.stale.empty() && part.is_saved()) return;
 
     std::string message = "the stack has no lock";
-    if (file_.has_lock()) {
+    if (file_.has_lock()) message = "the lock has no part for " + part.name().str();
+    if (part.has_lock()) {
       constexpr size_t kMostCausesShown = 3;
       std::vector<std::string> causes = offline.stale;
-      if (causes.empty()) causes = stack::describe_changes(file_.saved(), offline.lock_to_save());
+      if (causes.empty()) causes = stack::describe_changes(part.saved(), offline.lock_to_save());
       if (causes.empty()) causes = {"what a local source requires"};
       if (causes.size() > kMostCausesShown) causes.resize(kMostCausesShown);
       message = "the lock is stale: " + join(causes, "; ");
@@ -155,15 +208,14 @@ class StackFrontend final : public Frontend {
         .remedy("run slipway lock, or build without --locked");
   }
 
-  std::set<std::string> wanted_distributions() const {
+  static std::set<std::string> wanted_distributions(const StackPart& part, const stack::Image& image) {
     std::set<std::string> names;
-    for (const std::string& requirement : image_->pip) names.insert(stack::required_name(requirement));
-    for (const stack::Component* component : file_.written().components_of(*image_)) {
+    for (const std::string& requirement : image.pip) names.insert(stack::required_name(requirement));
+    for (const stack::Component* component : part.written().components_of(image)) {
       names.insert(component->provides.begin(), component->provides.end());
     }
     // Only the lock knows which of the base image's packages the stack's requirements files ask for.
-    const stack::Environment* locked =
-        stack::find_entry(file_.current().python, stack::environment_of(*image_));
+    const stack::Environment* locked = stack::find_entry(part.current().python, stack::environment_of(image));
     if (locked != nullptr) names.insert(locked->wanted_of_base.begin(), locked->wanted_of_base.end());
     return names;
   }
@@ -178,11 +230,12 @@ class StackFrontend final : public Frontend {
 
   const BuildRequest& request_;
   engine::DryRun dry_run_;
-  fs::path path_;
   StackFile file_;
-  Target target_;
+  fs::path directory_;
   std::vector<Target> targets_;
-  const stack::Image* image_ = nullptr;  // null if the target is no image, such as out-COMPONENT
+  // These two are by the target's name.
+  std::map<std::string, StackTarget> stack_targets_;
+  std::map<std::string, Error> failures_;
 };
 
 }  // namespace

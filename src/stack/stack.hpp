@@ -21,6 +21,7 @@
 #include "base/fd.hpp"
 #include "base/text.hpp"
 #include "gpu/target.hpp"
+#include "image/platform.hpp"
 #include "stack/collections.hpp"
 #include "stack/component.hpp"
 #include "stack/embedded.hpp"
@@ -92,6 +93,7 @@ class RecipeCatalogue;
 
 struct Stack {
   fs::path file;
+  image::Platform platform = image::Platform::host();  // what the stack is locked for; no key sets it
   Base base;
   std::optional<Base> runtime_base;  // if set, the images start from this base, and only builds from `base`
   Python python;
@@ -100,6 +102,7 @@ struct Stack {
   std::string exclude_newer;  // Python packages uploaded after this date or time are ignored; may be empty
   std::vector<gpu::Target> gpus;  // all of one vendor
   SourceLocation gpus_place;
+  Strings arm_only_gpus;  // those of the named products that come only with an Arm processor
   std::string cpu;  // the processor that takes the place of -march=native; empty means a portable baseline
   Toolkit toolkit;
   std::vector<Repository> repositories;

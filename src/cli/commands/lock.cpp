@@ -14,7 +14,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/diagnostics.hpp"
-#include "driver/stack_file.hpp"
+#include "driver/lock_all_parts.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -30,10 +30,14 @@ struct LockOperands {
 // components) and all Python packages.
 std::vector<std::string> updatable_names(const driver::StackFile& file) {
   std::vector<std::string> names{"base", "recipes", "python"};
-  for (const stack::Component& component : file.written().components) names.push_back(component.name);
-  for (const auto& [url, sha256] : file.saved().downloads) names.push_back(url);
-  for (const auto& [environment_name, environment] : file.saved().python) {
-    for (const stack::PinnedPackage& package : environment.pins) names.push_back(package.name);
+  for (const driver::StackPart& part : file.parts()) {
+    for (const stack::Component& component : part.written().components) names.push_back(component.name);
+  }
+  for (const auto& [part_name, lock] : file.lock_file().parts) {
+    for (const auto& [url, sha256] : lock.downloads) names.push_back(url);
+    for (const auto& [environment_name, environment] : lock.python) {
+      for (const stack::PinnedPackage& package : environment.pins) names.push_back(package.name);
+    }
   }
   return names;
 }
@@ -49,36 +53,19 @@ void require_updatable(const driver::StackFile& file, const std::string& name) {
       .remedy(suggest(name, names, "name a component, a Python package, base or recipes"));
 }
 
-void warn_of_error(const Error& error, const std::string& consequence) {
-  print_warning({.message = error.what() + consequence, .place = error.place(), .remedy = error.remedy()});
-}
-
-// A part that could not be locked is an error if the stack's main image needs the part.
-// If only variants, the stack's additional images, need the part, the lock is still useful, so the user
-// gets a warning.
-void report_unlocked_parts(const driver::StackFile& file, const stack::LockResult& locked) {
-  const stack::Image& main_image = file.written().images.front();
-  for (const auto& [component, missing_source] : locked.missing_sources) {
-    if (!main_image.without.contains(component)) throw missing_source;
-    warn_of_error(missing_source, ", so its variants are not locked");
-  }
-  for (const Error& error : locked.variant_errors) {
-    warn_of_error(error, "\nThe variants that need this are not locked.");
-  }
-}
-
-void report_lock_changes(const driver::StackFile& file, const stack::LockResult& locked) {
-  for (const Warning& warning : file.warnings()) print_warning(warning);
-
-  // For a new lock file, the list of changes would just repeat the file.
-  if (file.has_lock()) {
-    for (const std::string& change : stack::describe_changes(file.saved(), locked.lock_to_save())) {
-      fmt::print("{}\n", printable(change));
+// Only these two have NVIDIA's and PyTorch's wheels.
+std::vector<image::Platform> parse_lock_platforms(const std::vector<std::string>& values) {
+  std::vector<image::Platform> platforms;
+  for (const std::string& text : split(join(values, ","), ',')) {
+    if (trim(text).empty()) continue;
+    const image::Platform platform = image::Platform::parse(trim(text));
+    if (platform.str() != "linux/amd64" && platform.str() != "linux/arm64") {
+      throw Error(Fault::Input, "a stack cannot be locked for " + quote(text))
+          .remedy("name linux/amd64 or linux/arm64");
     }
+    platforms.push_back(platform);
   }
-
-  const char* state = file.is_saved() ? "is up to date" : "is written";
-  fmt::print(stderr, "{} {}\n", file.lock_path().string(), state);
+  return platforms;
 }
 
 class LockCommand final : public Command {
@@ -96,11 +83,16 @@ class LockCommand final : public Command {
     arguments.option("-f,--file", "NAME.toml", file_, "The stack file; by default DIR/stack.toml");
     arguments.flag_with_positional(
         "--update", update_, "Update all pins, or only the pins of NAME, to the newest allowed versions");
+    arguments.repeated("--platform", "OS/ARCH,...", platforms_, "Lock for these platforms too, from now on");
+    arguments.repeated("--drop-platform", "OS/ARCH,...", dropped_platforms_,
+                       "Remove these platforms from the lock");
   }
 
   int run() override {
     const LockOperands operands = interpret_operands();
-    stack::LockOptions options = lock_options(operands);
+    const stack::LockOptions options = lock_options(operands);
+    const driver::PlatformChanges platforms{.added = parse_lock_platforms(platforms_),
+                                            .dropped = parse_lock_platforms(dropped_platforms_)};
 
     driver::RecipeVersion recipes = driver::RecipeVersion::FromLock;
     if (options.update_all || options.update.contains("recipes")) recipes = driver::RecipeVersion::Latest;
@@ -109,17 +101,14 @@ class LockCommand final : public Command {
       for (const std::string& name : operands.names_to_update) require_updatable(file, name);
     }
 
-    const site::Settings settings = site::Settings::load();
-    registry::Registries registries(settings);
-    store::Store store(store::default_store_path());
-    file.set_base_image_callbacks(options, store, registries, /*named_contexts=*/{});
-    const stack::LockResult& locked = file.lock(settings, options);
-    report_unlocked_parts(file, locked);
-
-    // render() generates the Dockerfile, which validates the lock. So an unusable lock is never saved.
-    file.render();
-    file.save();
-    report_lock_changes(file, locked);
+    const driver::LockReport report = driver::lock_all_parts(file, platforms, options);
+    for (const Warning& warning : report.warnings) print_warning(warning);
+    for (const std::string& change : report.changes) fmt::print("{}\n", printable(change));
+    if (report.is_written || !report.failure) {
+      fmt::print(stderr, "{} {}\n", file.lock_path().string(),
+                 report.is_written ? "is written" : "is up to date");
+    }
+    if (report.failure) throw Error(*report.failure);
     return 0;
   }
 
@@ -164,6 +153,8 @@ class LockCommand final : public Command {
   std::string second_operand_;
   std::string file_;
   bool update_ = false;
+  std::vector<std::string> platforms_;
+  std::vector<std::string> dropped_platforms_;
 };
 
 }  // namespace

@@ -29,18 +29,20 @@ class RenderCommand final : public Command {
 
   int run() override {
     driver::StackFile file(driver::stack_path(directory_, file_));
-    const stack::LockResult& locked = file.lock(site::Settings(), {.offline = true});
+    file.lock_offline();
     const stack::KitScripts kit = is_brief_ ? stack::KitScripts::Omit : stack::KitScripts::Include;
-    const std::string& dockerfile = file.render(stack::Preflight::Omit, kit).dockerfile;
+    const std::string& dockerfile = file.render(file.all_parts(), stack::Preflight::Omit, kit).dockerfile;
 
     // A stack may contain Dockerfile lines that the user wrote. Parsing reports their syntax errors.
     file.parse();
 
-    for (const Warning& warning : file.warnings()) print_warning(warning);
-    if (file.has_lock() && !locked.stale.empty()) {
-      print_warning({.message = "the lock is stale for " + locked.stale.front(),
+    for (const Warning& warning : file.warnings(file.all_parts())) print_warning(warning);
+    for (const driver::StackPart& part : file.parts()) {
+      if (!file.has_lock() || part.result().stale.empty()) continue;
+      print_warning({.message = "the lock is stale for " + part.result().stale.front(),
                      .place = SourceLocation{.file = file.lock_path()},
                      .remedy = "run slipway lock"});
+      break;
     }
 
     fmt::print("{}", dockerfile);

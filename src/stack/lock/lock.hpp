@@ -117,6 +117,7 @@ struct LockedComponent {
   std::string revision() const;
 };
 
+// The entries for one platform, and for one combination of the stack's matrix.
 struct Lock {
   std::string kit;                          // a digest of the build scripts in kit/ at the time of locking
   std::map<std::string, LockedBase> bases;  // by Base::image
@@ -125,11 +126,6 @@ struct Lock {
   std::map<std::string, Environment> python;
   std::map<std::string, Environment> conda;
   std::map<std::string, Files> recipes;  // copies of the built-in recipes (per-project defaults) in use
-
-  // A damaged file is an input error. A file with another schema throws ErrorKind::NewerFormat.
-  static Lock read(const fs::path& file);
-  // The content of the file. Equal locks give equal text.
-  std::string text() const;
 
   // Copies the downloads, components and environments that `other` has and this lock lacks.
   void add_missing_entries(const Lock& other);

@@ -1,241 +1,114 @@
-// Reads and writes the lock file, which records the exact versions and hashes of an image's inputs. `kit` is
-// a digest of Slipway's build scripts, a component is a project that is built from source, and a recipe holds
-// a project's default settings. The file is TOML:
-//
-//   schema = 1
-//   kit = "a9c9bc21a2681c0e"
-//
-//   [bases."NAME"]        a LockedBase
-//   [downloads]           "URL" = "SHA-256"
-//   [components."NAME"]   a LockedComponent
-//   [python."NAME"]       an Environment, with one line for each package
-//   [conda."NAME"]        an Environment
-//   [recipes."NAME"]      "FILE" = """TEXT"""
-//
-// Users keep the file in version control, so every release must write the same text for the same lock.
-//
-// Lock::read() and Lock::text() are declared in stack/lock/lock.hpp.
+// Reads and writes the top of a lock file, and groups the entries that the file's parts have in common.
 
-#include <concepts>
-#include <type_traits>
+#include "stack/lock/lock_file.hpp"
 
 #include "base/text.hpp"
-#include "base/toml.hpp"
-#include "stack/lock/lock.hpp"
+#include "stack/lock/lock_entries.hpp"
 #include "stack/lock/toml_text.hpp"
 #include "stack/read/values.hpp"
 
 namespace slipway::stack {
 namespace {
 
-template <class Entry, class Type>
-concept MaybeConst = std::same_as<std::remove_const_t<Entry>, Type>;
+constexpr int kSchemaWithParts = 2;
 
-// Each visit_fields() lists the keys of one kind of entry, in the order of the file.
-// `visit` is a FieldWriter or a FieldReader, so the two directions cannot disagree.
+LockPartName only_part_of_schema_1() { return {.platform = image::Platform::host().str()}; }
 
-void visit_fields(MaybeConst<PinnedPackage> auto& pin, auto& visit) {
-  visit("name", pin.name);
-  visit("version", pin.version);
-  visit("build", pin.build);
-  visit("url", pin.url);
-  visit("commit", pin.commit);
-  visit("folder", pin.directory);
-  visit("source", pin.source);
-  visit("sha256", pin.hashes);
+LockPartName read_part_name(const TomlValue& value) {
+  const auto [platform, combination] = cut(value.text(), ' ');
+  image::Platform::parse(platform);
+  return {.platform = platform, .combination = combination.value_or("")};
 }
 
-void visit_fields(MaybeConst<LockedBase> auto& base, auto& visit) {
-  visit("digest", base.digest);
-  visit("user", base.user);
-  visit("cuda", base.cuda);
-  visit("rocm", base.rocm);
-  visit("glibc", base.glibc);
-  visit("lacks_nvcc", base.lacks_nvcc);
+const std::vector<TomlValue>& part_names_in(const TomlValue& table) {
+  const TomlValue* names = table.find("parts");
+  if (names == nullptr) throw table.error("this table names no parts");
+  return names->items();
 }
 
-void visit_fields(MaybeConst<LockedComponent> auto& component, auto& visit) {
-  visit("source", component.source);
-  visit("commit", component.commit);
-  visit("tag", component.tag);
-  visit("version", component.version);
-  visit("sha256", component.sha256);
-  visit("patches", component.patches);
-  visit("inputs", component.inputs);
-  visit("kind", component.project.kind);
-  visit("name", component.project.name);
-  visit("pure", component.project.pure);
-  visit("build_requires", component.project.build_requires);
-  visit("run_requires", component.project.run_requires);
-  visit("late_requires", component.late_requires);
-  visit("back_end_requires", component.back_end_requires);
+void read_groups(const TomlValue& document, LockFile& file) {
+  document.allow({"schema", "kit", "recorded_only", "parts", "groups"});
+  for (const TomlValue& name : part_names_in(document)) file.parts[read_part_name(name)] = Lock();
 
-  visit("surveyed", component.survey.is_done);
-  visit("uses_cuda", component.survey.uses_cuda);
-  visit("cuda_libraries", component.survey.cuda_libraries);
-  visit("imports", component.survey.imports);
-
-  visit("uv_inputs", component.uv.inputs);
-  visit("uv_virtual", component.uv.is_virtual);
-  visit("uv_pins", component.uv.pins);
-  visit("uv_indexes", component.uv.indexes);
-  visit("uv_overridden", component.uv.overridden);
-  visit("uv_omitted", component.uv.omitted);
-  visit("uv_members", component.uv.members);
-  visit("uv_build_requires", component.uv.build_requires);
-  visit("uv_build_env", component.uv.build_env);
-}
-
-// Collects "key = value" for each field that is not empty or false.
-struct FieldWriter {
-  void operator()(const std::string& key, const std::string& text) {
-    if (!text.empty()) assignments.push_back(key + " = " + toml_string(text));
-  }
-  void operator()(const std::string& key, bool flag) {
-    if (flag) assignments.push_back(key + " = true");
-  }
-  void operator()(const std::string& key, const Strings& list) {
-    if (!list.empty()) assignments.push_back(key + " = " + toml_list(list));
-  }
-  void operator()(const std::string& key, const Variables& table) {
-    for (const auto& [name, text] : table) (*this)(key + "." + toml_string(name), text);
-  }
-
-  Strings assignments;
-};
-
-// Sets each field whose key is in `table`.
-struct FieldReader {
-  template <class Field>
-  void operator()(const std::string& key, Field& field) {
-    known_keys.push_back(key);
-    if (const TomlValue* value = table.find(key)) read(*value, field);
-  }
-
-  static void read(const TomlValue& value, std::string& field) { field = read_line(value); }
-  static void read(const TomlValue& value, bool& field) { field = value.boolean(); }
-  static void read(const TomlValue& value, Strings& field) { field = read_list(value); }
-  static void read(const TomlValue& value, Variables& field) {
-    for (const TomlValue& member : value.members()) field[member.key()] = read_line(member);
-  }
-
-  const TomlValue& table;
-  Strings known_keys;
-};
-
-template <class Entry>
-Entry read_lock_entry(const TomlValue& table) {
-  Entry entry;
-  FieldReader reader{.table = table};
-  visit_fields(entry, reader);
-  table.allow(reader.known_keys);
-  return entry;
-}
-
-Environment read_environment(const TomlValue& table) {
-  table.allow({"inputs", "files", "unparsed_inputs", "wanted_of_base", "in_base", "packages"});
-
-  Environment environment;
-  if (const TomlValue* digest = table.find("inputs")) environment.inputs = digest->text();
-  if (const TomlValue* paths = table.find("files")) environment.files = read_list(*paths);
-  if (const TomlValue* digest = table.find("unparsed_inputs")) environment.unparsed_inputs = digest->text();
-  if (const TomlValue* names = table.find("wanted_of_base")) environment.wanted_of_base = read_list(*names);
-
-  if (const TomlValue* pins = table.find("packages")) {
-    for (const TomlValue& pin : pins->items()) {
-      environment.pins.push_back(read_lock_entry<PinnedPackage>(pin));
+  const TomlValue* groups = document.find("groups");
+  if (groups == nullptr) return;
+  for (const TomlValue& group : groups->items()) {
+    const Lock entries = read_lock_entries(group, {"parts"});
+    for (const TomlValue& name : part_names_in(group)) {
+      const auto part = file.parts.find(read_part_name(name));
+      if (part == file.parts.end()) throw name.error("the lock has no such part");
+      part->second.add_missing_entries(entries);
+      part->second.bases.insert(entries.bases.begin(), entries.bases.end());
+      part->second.recipes.insert(entries.recipes.begin(), entries.recipes.end());
     }
   }
-  if (const TomlValue* base_versions = table.find("in_base")) {
-    for (const TomlValue& version : base_versions->members()) {
-      environment.pins.push_back({.name = version.key(), .version = read_line(version), .in_base = true});
-    }
+}
+
+LockFile read_lock_document(const TomlValue& document) {
+  LockFile file;
+  const TomlValue* schema = document.find("schema");
+  if (schema != nullptr && schema->integer() == kSchemaWithParts) {
+    read_groups(document, file);
+  } else {
+    document.expect_schema(1);
+    file.parts[only_part_of_schema_1()] = read_lock_entries(document, {"schema", "kit", "recorded_only"});
   }
-  return environment;
-}
 
-Files read_recipe_files(const TomlValue& table) {
-  Files files;
-  for (const TomlValue& file : table.members()) files[file.key()] = read_script(file);
-  return files;
-}
-
-// Reads a top-level table such as [components]. The table may be absent.
-template <class Entry>
-std::map<std::string, Entry> read_lock_section(const TomlValue& document, const char* key,
-                                               Entry (*read_entry)(const TomlValue&)) {
-  std::map<std::string, Entry> entries;
-  if (const TomlValue* section = document.find(key)) {
-    for (const TomlValue& entry : section->members()) entries[entry.key()] = read_entry(entry);
-  }
-  return entries;
-}
-
-Lock read_lock_document(const TomlValue& document) {
-  document.expect_schema(1);
-  document.allow(
-      {"schema", "kit", "recorded_only", "bases", "downloads", "components", "python", "conda", "recipes"});
   const TomlValue* kit = document.find("kit");
   if (kit == nullptr) throw Error(Fault::Input, "this file is not a Slipway lock");
-
-  Lock lock{.kit = kit->text()};
-  lock.bases = read_lock_section(document, "bases", read_lock_entry<LockedBase>);
-  lock.downloads = read_lock_section(document, "downloads", read_line);
-  lock.components = read_lock_section(document, "components", read_lock_entry<LockedComponent>);
-  lock.python = read_lock_section(document, "python", read_environment);
-  lock.conda = read_lock_section(document, "conda", read_environment);
-  lock.recipes = read_lock_section(document, "recipes", read_recipe_files);
-  return lock;
+  file.kit = kit->text();
+  for (auto& [name, part] : file.parts) part.kit = file.kit;
+  return file;
 }
 
-template <class Entry>
-std::string format_lock_entry(const Entry& entry, const char* separator) {
-  FieldWriter writer;
-  visit_fields(entry, writer);
-  return join(writer.assignments, separator);
-}
-
-std::string format_entry_heading(const std::string& section, const std::string& name) {
-  return "\n[" + section + "." + toml_string(name) + "]\n";
-}
-
-std::string format_lock_preamble(const std::string& kit) {
+std::string format_lock_preamble(int schema, const std::string& kit) {
   // This list tells people which versions a lock does not fix. Slipway never reads the list.
   const Strings recorded_only{"system packages", "a bootstrapped base", "local sources",
                               "what a build downloads itself"};
 
   std::string text = "# Written by slipway lock. Keep it in version control, and do not edit it.\n";
-  text += "schema = 1\n";
+  text += "schema = " + std::to_string(schema) + "\n";
   text += "kit = " + toml_string(kit) + "\n";
   text += "recorded_only = " + toml_list(recorded_only) + "\n";
   return text;
 }
 
-std::string format_environment(const Environment& environment) {
-  std::string text = "inputs = " + toml_string(environment.inputs) + "\n";
-  if (!environment.files.empty()) {
-    text += "files = " + toml_list(environment.files) + "\n";
-    text += "unparsed_inputs = " + toml_string(environment.unparsed_inputs) + "\n";
-  }
-  if (!environment.wanted_of_base.empty()) {
-    text += "wanted_of_base = " + toml_list(environment.wanted_of_base) + "\n";
-  }
+std::string format_part_names(const Strings& names) {
+  std::string text = "parts = [\n";
+  for (const std::string& name : names) text += "  " + toml_string(name) + ",\n";
+  return text + "]\n";
+}
 
-  text += "packages = [\n";
-  for (const PinnedPackage& pin : environment.pins) {
-    if (!pin.in_base) text += "  { " + format_lock_entry(pin, ", ") + " },\n";
-  }
-  text += "]\n";
+// By the names of the parts that have the entries.
+using EntryGroups = std::map<Strings, Lock>;
 
-  for (const PinnedPackage& pin : environment.pins) {
-    if (pin.in_base) text += "in_base." + toml_string(pin.name) + " = " + toml_string(pin.version) + "\n";
+// `section` is a member such as &Lock::python.
+template <class Section>
+void group_section(const LockFile& file, Section Lock::*section, EntryGroups& groups) {
+  struct SharedEntry {
+    Lock alone;  // holds only this entry
+    Strings parts;
+  };
+  std::map<std::string, SharedEntry> entries_by_text;
+  for (const auto& [part_name, part] : file.parts) {
+    for (const auto& entry : part.*section) {
+      Lock alone;
+      (alone.*section).insert(entry);
+      SharedEntry& shared = entries_by_text[format_lock_entries(alone)];
+      shared.alone = std::move(alone);
+      shared.parts.push_back(part_name.str());
+    }
   }
-  return text;
+  for (auto& [text, shared] : entries_by_text) (groups[shared.parts].*section).merge(shared.alone.*section);
 }
 
 }  // namespace
 
-Lock Lock::read(const fs::path& file) {
+std::string LockPartName::str() const {
+  return combination.empty() ? platform : platform + " " + combination;
+}
+
+LockFile LockFile::read(const fs::path& file) {
   try {
     return read_lock_document(TomlValue::read(file));
   } catch (Error& error) {
@@ -248,30 +121,24 @@ Lock Lock::read(const fs::path& file) {
   }
 }
 
-std::string Lock::text() const {
-  std::string text = format_lock_preamble(kit);
-  for (const auto& [name, base] : bases) {
-    text += format_entry_heading("bases", name) + format_lock_entry(base, "\n") + "\n";
+std::string LockFile::text() const {
+  if (parts.size() == 1 && parts.contains(only_part_of_schema_1())) {
+    return format_lock_preamble(1, kit) + format_lock_entries(parts.begin()->second);
   }
 
-  if (!downloads.empty()) text += "\n[downloads]\n";
-  for (const auto& [url, sha256] : downloads) text += toml_string(url) + " = " + toml_string(sha256) + "\n";
+  EntryGroups groups;
+  group_section(*this, &Lock::bases, groups);
+  group_section(*this, &Lock::downloads, groups);
+  group_section(*this, &Lock::components, groups);
+  group_section(*this, &Lock::python, groups);
+  group_section(*this, &Lock::conda, groups);
+  group_section(*this, &Lock::recipes, groups);
 
-  for (const auto& [name, component] : components) {
-    text += format_entry_heading("components", name) + format_lock_entry(component, "\n") + "\n";
-  }
-  for (const auto& [name, environment] : python) {
-    text += format_entry_heading("python", name) + format_environment(environment);
-  }
-  for (const auto& [name, environment] : conda) {
-    text += format_entry_heading("conda", name) + format_environment(environment);
-  }
-
-  for (const auto& [name, files] : recipes) {
-    text += format_entry_heading("recipes", name);
-    for (const auto& [path, content] : files) {
-      text += toml_string(path) + " = " + toml_multiline_string(content) + "\n";
-    }
+  Strings names;
+  for (const auto& [name, part] : parts) names.push_back(name.str());
+  std::string text = format_lock_preamble(kSchemaWithParts, kit) + format_part_names(names);
+  for (const auto& [group_names, entries] : groups) {
+    text += "\n[[groups]]\n" + format_part_names(group_names) + format_lock_entries(entries, "groups.");
   }
   return text;
 }

@@ -223,8 +223,8 @@ class StackLocker {
     conda_.lock_python(stack);
 
     const bool needs_installers = !stack.python.version.empty() || !stack.components.empty();
-    if (needs_installers) python_.lock_installers("installers", kInstallers, stack.base.place);
-    if (conda_.is_used()) python_.lock_installers("conda installer", kCondaInstaller, stack.base.place);
+    if (needs_installers) python_.lock_installers("installers", kInstallers, stack);
+    if (conda_.is_used()) python_.lock_installers("conda installer", kCondaInstaller, stack);
   }
 
   Stack stack_;  // as read_stack() returned it, apart from the version of glibc

@@ -207,7 +207,8 @@ PinnedPackage SourceLocker::find_sdist(const Component& component, const std::st
   ResolveRequest request{.requirements = {.wanted = {name + specifier}},
                          .sdist_of = name,
                          .python = stack_.python.version,
-                         .glibc = stack_.glibc};
+                         .glibc = stack_.glibc,
+                         .platform = stack_.platform};
   if (request.python.empty()) request.python = kDefaultPythonForSdists;
   if (!source.index.empty()) request.index_of[name] = source.index;
 

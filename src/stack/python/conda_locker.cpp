@@ -21,6 +21,12 @@ PinnedPackage parse_conda_pin(const std::string& line) {
   return {.name = fields.at(0), .version = fields.at(1), .hashes = {fields.at(3)}, .build = fields.at(2)};
 }
 
+std::string conda_subdir_for(const image::Platform& platform) {
+  if (platform.architecture == "amd64") return "linux-64";
+  if (platform.architecture == "arm64") return "linux-aarch64";
+  return "linux-" + platform.architecture;
+}
+
 // `traceback` is Python's report of an exception from rattler.
 // Its last line has a form such as "SolverError: MESSAGE".
 Error rattler_error(const Strings& specifications, const std::string& traceback) {
@@ -50,6 +56,7 @@ void CondaLocker::lock_build_tools(const Stack& stack, const Component& componen
   lock({.name = environment_of(component),
         .specifications = conda_tools_of(stack, component),
         .glibc = stack.glibc,
+        .platform = stack.platform,
         .place = component.place,
         .must_update = options_.updates(component.name)});
 }
@@ -60,6 +67,7 @@ void CondaLocker::lock_python(const Stack& stack) {
   const CondaEnvironment environment{.name = "python",
                                      .specifications = {"python=" + stack.python.version},
                                      .glibc = stack.glibc,
+                                     .platform = stack.platform,
                                      .place = stack.base.place,
                                      .must_update = options_.updates("python")};
   try {
@@ -107,18 +115,21 @@ std::vector<PinnedPackage> CondaLocker::resolve(const CondaEnvironment& environm
   }
 
   try {
-    return run_rattler(with_optional, environment.glibc);
+    return run_rattler(with_optional, environment);
   } catch (const Error& error) {
     if (error.fault() != Fault::Input || required == with_optional) throw;
     options_.report_progress("continuing without the optional tools: " + std::string(trim(error.what())));
   }
 
   if (required.empty()) return {};
-  return run_rattler(required, environment.glibc);
+  return run_rattler(required, environment);
 }
 
-std::vector<PinnedPackage> CondaLocker::run_rattler(const Strings& specifications, const std::string& glibc) {
-  Command command{.args = {"solve", glibc}, .env = tools_.environment(), .input = join(specifications, "\n")};
+std::vector<PinnedPackage> CondaLocker::run_rattler(const Strings& specifications,
+                                                    const CondaEnvironment& environment) {
+  Command command{
+      .args = {"solve", environment.glibc}, .env = tools_.environment(), .input = join(specifications, "\n")};
+  command.env.push_back("CONDA_SUBDIR=" + conda_subdir_for(environment.platform));
   command.env.push_back("PYTHONPATH=" + tools_.install(kCondaInstaller.front()).string());
 
   const CommandResult result = run_kit_script("conda/conda.py", command);

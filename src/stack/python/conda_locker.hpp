@@ -31,6 +31,7 @@ class CondaLocker {
     std::string name;        // in the lock
     Strings specifications;  // such as "python=3.12"; a specification that ends in "?" is optional
     std::string glibc;
+    image::Platform platform;
     SourceLocation place;      // for errors
     bool must_update = false;  // resolve again even if the old entry is fresh
 
@@ -40,7 +41,7 @@ class CondaLocker {
 
   void lock(const CondaEnvironment& environment);
   std::vector<PinnedPackage> resolve(const CondaEnvironment& environment);
-  std::vector<PinnedPackage> run_rattler(const Strings& specifications, const std::string& glibc);
+  std::vector<PinnedPackage> run_rattler(const Strings& specifications, const CondaEnvironment& environment);
 
   const Lock& old_lock_;
   const LockOptions& options_;

@@ -123,8 +123,10 @@ std::string cuda_wheel_specifier(const Stack& stack, const Component& component,
 }  // namespace
 
 ResolveRequest resolve_request_for(const Stack& stack, const std::vector<const Component*>& components) {
-  ResolveRequest request{
-      .python = stack.python.version, .glibc = stack.glibc, .exclude_newer = stack.exclude_newer};
+  ResolveRequest request{.python = stack.python.version,
+                         .glibc = stack.glibc,
+                         .platform = stack.platform,
+                         .exclude_newer = stack.exclude_newer};
   reserve_provided_names(providers_for(stack, components), request);
 
   // A wheel is installed by requiring it, and uv then finds its dependencies.

@@ -124,8 +124,7 @@ void PythonLocker::lock_build(const Stack& stack, const Component& component) {
   lock_build_environment(stack, component, std::move(spec));
 }
 
-void PythonLocker::lock_installers(const std::string& name, const Strings& requirements,
-                                   const SourceLocation& place) {
+void PythonLocker::lock_installers(const std::string& name, const Strings& requirements, const Stack& stack) {
   // A lock keeps the installers that it was made with, until the user asks for an update of "recipes".
   const Environment* old_entry = find_entry(old_lock_.python, name);
   if (old_entry != nullptr && !options_.updates("recipes")) {
@@ -133,9 +132,11 @@ void PythonLocker::lock_installers(const std::string& name, const Strings& requi
     return;
   }
 
-  const ResolveRequest request{
-      .requirements = {.wanted = requirements}, .python = kInstallersPython, .glibc = kInstallersGlibc};
-  environments_.lock({.name = name, .place = place, .request = request});
+  const ResolveRequest request{.requirements = {.wanted = requirements},
+                               .python = kInstallersPython,
+                               .glibc = kInstallersGlibc,
+                               .platform = stack.platform};
+  environments_.lock({.name = name, .place = stack.base.place, .request = request});
 }
 
 void PythonLocker::lock_build_environment(const Stack& stack, const Component& component,

@@ -32,7 +32,7 @@ class PythonLocker {
   // Locks the packages that the component's dependencies need at run time, and then the tools of its build.
   void lock_build(const Stack& stack, const Component& component);
   // Locks Slipway's own tools, such as uv, under `name`. `place` is for errors.
-  void lock_installers(const std::string& name, const Strings& requirements, const SourceLocation& place);
+  void lock_installers(const std::string& name, const Strings& requirements, const Stack& stack);
 
  private:
   // What a base image's Python has to offer.

@@ -9,7 +9,6 @@
 #include "stack/python/resolve_request.hpp"
 
 #include <fmt/core.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
 
@@ -42,7 +41,7 @@ void hash_common_fields(KeyHasher& hasher, const ResolveRequest& request, const 
   for (const auto& [name, url] : request.index_of) hasher.add(name, url);
 
   hasher.add("python", request.python);
-  hasher.add("platform", uv_platform_for(request.glibc));
+  hasher.add("platform", uv_platform_for(request.platform, request.glibc));
   if (!request.exclude_newer.empty()) hasher.add("exclude newer", request.exclude_newer);
 }
 
@@ -86,14 +85,15 @@ std::string ResolveRequest::first_release_digest() const {
   return finish_lock_digest(hasher);
 }
 
-std::string uv_platform_for(const std::string& glibc) {
-  utsname host{};
-  ::uname(&host);
+std::string uv_platform_for(const image::Platform& platform, const std::string& glibc) {
+  std::string processor = platform.architecture;
+  if (processor == "amd64") processor = "x86_64";
+  if (processor == "arm64") processor = "aarch64";
 
   // The added ".0" makes sure that there is a minor version.
   const Version default_version{2, 28};
   const int glibc_minor = parse_version(glibc + ".0").value_or(default_version).at(1);
-  return fmt::format("{}-manylinux_2_{}", host.machine, newest_manylinux_minor(glibc_minor));
+  return fmt::format("{}-manylinux_2_{}", processor, newest_manylinux_minor(glibc_minor));
 }
 
 }  // namespace slipway::stack

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "image/platform.hpp"
 #include "stack/python/requirements.hpp"
 
 namespace slipway::stack {
@@ -33,8 +34,9 @@ struct ResolveRequest {
   Variables index_of;    // for some names, the URL of the only index that may serve the name
   std::string sdist_of;  // if set, asks only for the sdist of this package, without its dependencies
 
-  std::string python;         // the version of Python
-  std::string glibc;          // the version of glibc, which decides the wheels that fit
+  std::string python;  // the version of Python
+  std::string glibc;   // the version of glibc, which decides the wheels that fit
+  image::Platform platform = image::Platform::host();
   std::string exclude_newer;  // files uploaded after this date or time are ignored; may be empty
   Use use = Use::Build;
 
@@ -63,7 +65,7 @@ struct ResolveRequest {
   std::string first_release_digest() const;
 };
 
-// uv's name for the host's processor with this version of glibc, such as "x86_64-manylinux_2_36".
-std::string uv_platform_for(const std::string& glibc);
+// uv's name for the platform with this version of glibc, such as "x86_64-manylinux_2_36".
+std::string uv_platform_for(const image::Platform& platform, const std::string& glibc);
 
 }  // namespace slipway::stack

@@ -91,7 +91,8 @@ class Resolution {
     ResolveRequest wheel_request{.requirements = {.indexes = {index}},
                                  .excluded = request_.excluded,
                                  .python = request_.python,
-                                 .glibc = request_.glibc};
+                                 .glibc = request_.glibc,
+                                 .platform = request_.platform};
     for (const std::string& requirement : request_.requirements.wanted) {
       if (required_name(requirement) == wheel) wheel_request.requirements.wanted.push_back(requirement);
     }

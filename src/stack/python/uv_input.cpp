@@ -192,7 +192,7 @@ Strings write_uv_input(const ResolveRequest& request, const UvAdjustments& adjus
                        const fs::path& directory) {
   write_file(directory / "pyproject.toml", uv_pyproject_text(request, adjustments));
   Strings arguments{"pyproject.toml", "--python-version=" + request.python,
-                    "--python-platform=" + uv_platform_for(request.glibc)};
+                    "--python-platform=" + uv_platform_for(request.platform, request.glibc)};
 
   const auto pass_as_file = [&](const std::string& flag, const std::string& file_name,
                                 const std::string& text) {

@@ -177,6 +177,8 @@ void apply_keys_for_prebuilt(const TomlValue& table, Component& component) {
   }
 }
 
+const Strings& source_build_keys() { return kSourceBuildKeys; }
+
 void refuse_inapplicable_keys(const TomlValue& table, const Component& component) {
   for (const TomlValue& value : table.members()) {
     if (key_applies_to(value.key(), component)) continue;

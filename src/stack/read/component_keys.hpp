@@ -27,4 +27,7 @@ void apply_keys_for_prebuilt(const TomlValue& table, Component& component);
 // such as `ref` for a wheel.
 void refuse_inapplicable_keys(const TomlValue& table, const Component& component);
 
+// The keys that apply only to a component that is built from source.
+const Strings& source_build_keys();
+
 }  // namespace slipway::stack

@@ -9,10 +9,10 @@
 #include <ctime>
 #include <string_view>
 
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "base/toml.hpp"
 #include "base/version.hpp"
+#include "gpu/arm_products.hpp"
 #include "image/reference.hpp"
 #include "image/transport.hpp"
 #include "stack/read/component_list.hpp"
@@ -233,6 +233,8 @@ void read_gpus_and_toolkit(const TomlValue& document, Stack& stack) {
   if (const TomlValue* gpus = document.find("gpus")) {
     stack.gpus = read_gpus_of_one_vendor(*gpus);
     stack.gpus_place = gpus->place();
+    for (const TomlValue* item : items_of(*gpus))
+      append(stack.arm_only_gpus, gpu::arm_only_products(item->word()));
   }
 
   if (const TomlValue* toolkit = document.find("toolkit")) stack.toolkit = read_toolkit(*toolkit, stack);
@@ -244,16 +246,10 @@ void read_gpus_and_toolkit(const TomlValue& document, Stack& stack) {
 
 }  // namespace
 
-Stack read_stack(const fs::path& file, const std::map<std::string, Files>& locked_recipes,
-                 const Strings& locked_names) {
-  if (!is_file(file)) {
-    throw Error(Fault::Input, "there is no stack " + quote(file.string()))
-        .remedy("create a stack with slipway init");
-  }
-  const TomlValue document = TomlValue::read(file);
-  document.expect_schema(1);
+Stack read_stack(const fs::path& file, const TomlValue& document,
+                 const std::map<std::string, Files>& locked_recipes, const Strings& locked_names) {
   document.allow({"schema", "base", "runtime_base", "python", "gpus", "cpu", "toolkit", "glibc",
-                  "exclude_newer", "repositories", "build", "components", "image", "variants"});
+                  "exclude_newer", "repositories", "build", "components", "image", "variants", "matrix"});
 
   // The order matters: the toolkit depends on the base, components on the GPUs, and images on the components.
   Stack stack{.file = file};
