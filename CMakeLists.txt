@@ -41,7 +41,8 @@ slipway_module(stack USES slipway_gpu slipway_dockerfile slipway_git slipway_reg
 slipway_embed(slipway_stack kit presets recipes)
 slipway_module(driver USES slipway_audit slipway_cache slipway_check slipway_exporter slipway_importer slipway_stack
                PRIVATE slipway_cluster slipway_engine PkgConfig::re2)
-slipway_module(cli USES slipway_driver PRIVATE CLI11::CLI11 PkgConfig::re2)
+slipway_module(bake USES slipway_base PRIVATE slipway_image PkgConfig::re2 PkgConfig::yaml)
+slipway_module(cli USES slipway_bake slipway_driver PRIVATE CLI11::CLI11 PkgConfig::re2)
 foreach(target slipway_net slipway_cluster slipway_driver slipway_cli)
   target_compile_definitions(${target} PRIVATE SLIPWAY_VERSION="${PROJECT_VERSION}")
 endforeach()

@@ -17,5 +17,5 @@ pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(uriparser REQUIRED IMPORTED_TARGET liburiparser>=0.9)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
-pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp) # for CDI specifications
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp) # for CDI specifications and Compose files
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)

@@ -57,15 +57,14 @@ void apply_attest_value(const std::string& text, driver::AttestationRequest& req
   fields.reject_unknown_keys(type);
 }
 
-// Converts the value of --provenance or --sbom to a value of --attest.
-std::string expand_short_form(const std::string& type, const std::string& value) {
+}  // namespace
+
+std::string to_attest_value(const std::string& type, const std::string& value) {
   const std::optional<bool> is_enabled = parse_bool(value);
   if (!is_enabled) return "type=" + type + "," + value;
   if (*is_enabled) return "type=" + type;
   return "type=" + type + ",disabled=true";
 }
-
-}  // namespace
 
 void AttestationFlags::declare(Arguments& arguments) {
   arguments.flag_with_fields(
@@ -88,8 +87,8 @@ driver::AttestationRequest AttestationFlags::request(std::vector<Warning>& warni
     }
   };
 
-  if (!provenance.empty()) apply("--provenance", expand_short_form("provenance", provenance));
-  if (!sbom.empty()) apply("--sbom", expand_short_form("sbom", sbom));
+  if (!provenance.empty()) apply("--provenance", to_attest_value("provenance", provenance));
+  if (!sbom.empty()) apply("--sbom", to_attest_value("sbom", sbom));
   for (const std::string& text : attests) {
     if (!text.empty()) apply("--attest", text);
   }

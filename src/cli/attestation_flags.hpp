@@ -24,4 +24,7 @@ struct AttestationFlags {
   std::vector<std::string> attests;
 };
 
+// Converts the value of --provenance or --sbom to a value of --attest. `type` is "provenance" or "sbom".
+std::string to_attest_value(const std::string& type, const std::string& value);
+
 }  // namespace slipway::cli

@@ -98,9 +98,16 @@ void BuildFlags::declare(Arguments& arguments) {
   declare_step_flags(arguments);
   declare_worker_flags(arguments);
   declare_scheduling_flags(arguments);
+  declare_image_flags(arguments);
   declare_result_flags(arguments);
   attestations.declare(arguments);
   for (const auto& [flag, remedy] : kUnsupportedFlags) arguments.hidden(flag, unsupported_flags[flag]);
+}
+
+void BuildFlags::declare_bake_flags(Arguments& arguments) {
+  declare_worker_flags(arguments);
+  declare_scheduling_flags(arguments);
+  declare_image_flags(arguments);
 }
 
 void BuildFlags::declare_main_flags(Arguments& arguments) {
@@ -181,7 +188,7 @@ void BuildFlags::declare_scheduling_flags(Arguments& arguments) {
                    "Write a timeline of the build, for the Perfetto trace viewer");
 }
 
-void BuildFlags::declare_result_flags(Arguments& arguments) {
+void BuildFlags::declare_image_flags(Arguments& arguments) {
   arguments.choice(
       "--layers", {"steps", "packages"}, layers,
       "Make a layer for each step (the default for a Dockerfile), or divide the files by package "
@@ -192,6 +199,9 @@ void BuildFlags::declare_result_flags(Arguments& arguments) {
                    "Audit the image for these GPUs; an error fails the build before anything is pushed");
   arguments.option("--waivers", "FILE", waivers, "A TOML file that lists the audit findings to accept");
   arguments.flag("--locked", locked, "Fail if the stack's lock file is missing or out of date");
+}
+
+void BuildFlags::declare_result_flags(Arguments& arguments) {
   arguments.flag("--rm,--force-rm", remove_containers,
                  "Accepted for compatibility with Docker; a step's container is always removed");
   arguments.option("--builder", "NAME", builder,

@@ -19,6 +19,8 @@ struct BuildFlags {
   // Declares only the flags of `slipway worker`, which builds one stage as a cluster job. A worker reads
   // everything else from a description of the build that the submitting process has saved.
   void declare_worker_flags(Arguments& arguments);
+  // Declares the flags that `slipway bake` applies to all targets, and that have no attribute in a bake file.
+  void declare_bake_flags(Arguments& arguments);
 
   // These functions convert the flags to typed values. A malformed or unsupported flag is an input error.
   // The functions may read environment variables, but open no file and have no side effect.
@@ -96,6 +98,7 @@ struct BuildFlags {
   void declare_main_flags(Arguments& arguments);
   void declare_step_flags(Arguments& arguments);
   void declare_scheduling_flags(Arguments& arguments);
+  void declare_image_flags(Arguments& arguments);
   void declare_result_flags(Arguments& arguments);
 
   exporter::Options exporter_options() const;

@@ -10,7 +10,8 @@ namespace {
 
 constexpr std::array kCommandFactories{
     // Building images
-    make_build_command, make_init_command, make_lock_command, make_render_command, make_plan_command,
+    make_build_command, make_bake_command, make_init_command, make_lock_command, make_render_command,
+    make_plan_command,
     // Inspecting and debugging
     make_check_command, make_audit_command, make_test_command, make_diff_command, make_run_command,
     make_shell_command, make_logs_command,

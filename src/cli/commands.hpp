@@ -26,6 +26,7 @@ std::vector<std::string> command_names(const std::vector<DeclaredCommand>& comma
 
 // make_NAME_command() is defined in commands/NAME.cpp.
 std::unique_ptr<Command> make_audit_command();
+std::unique_ptr<Command> make_bake_command();
 std::unique_ptr<Command> make_build_command();
 std::unique_ptr<Command> make_check_command();
 std::unique_ptr<Command> make_completion_command();
