@@ -28,16 +28,36 @@ using SourceFiles = std::vector<std::shared_ptr<const SourceFile>>;
 
 enum class FileForm { Compose, Hcl, Json };
 
+std::string variable_or(const Environment& environment, const std::string& name,
+                        const std::string& fallback) {
+  const auto variable = environment.find(name);
+  const bool is_set = variable != environment.end() && !variable->second.empty();
+  return is_set ? variable->second : fallback;
+}
+
+// The files that -f names, or else the environment.
+std::vector<std::string> named_bake_files(const Request& request) {
+  std::vector<std::string> paths = request.files;
+  if (paths.empty()) {
+    const std::string separator = variable_or(request.environment, "BUILDX_BAKE_FILE_SEPARATOR", ":");
+    const std::string list = variable_or(request.environment, "BUILDX_BAKE_FILE", "");
+    paths = split(replace_all(list, separator, "\n"), '\n');
+  }
+  for (std::string& path : paths) path = without_cwd_prefix(path);
+  return paths;
+}
+
 SourceFiles read_bake_files(const Request& request) {
+  const std::vector<std::string> paths = named_bake_files(request);
   std::vector<std::string> names = request.targets;
-  names.insert(names.end(), request.files.begin(), request.files.end());
+  names.insert(names.end(), paths.begin(), paths.end());
   if (std::ranges::any_of(names, is_address)) {
     throw Error(Fault::Input, "a bake file must be on this machine, not at a remote address")
         .remedy("clone the repository, and run slipway bake in the clone");
   }
 
   SourceFiles files;
-  for (const std::string& path : request.files) files.push_back(read_source_file(path));
+  for (const std::string& path : paths) files.push_back(read_source_file(path));
   if (!files.empty()) return files;
 
   for (const std::string& path : kDefaultBakeFiles) {
@@ -68,6 +88,12 @@ FileForm form_of(const std::shared_ptr<const SourceFile>& file) {
 // As in buildx, the JSON files are laid over the Compose files, whatever their order.
 Definitions read_definitions(const SourceFiles& files, const Environment& environment,
                              std::vector<Warning>& warnings) {
+  // Later releases of buildx have this switch, which changes where relative paths start.
+  const std::string path_switch = "BUILDX_BAKE_FILE_RELATIVE_PATHS";
+  if (parse_bool(variable_or(environment, path_switch, "false")) == true) {
+    throw NeedsBuildx("the environment variable " + path_switch, {.file = files.front()->name});
+  }
+
   SourceFiles compose_files;
   std::vector<Value> json_documents;
   for (const std::shared_ptr<const SourceFile>& file : files) {

@@ -15,6 +15,11 @@ bool is_address(const std::string& text) {
   return path && user_and_host.find('@') != std::string::npos && user_and_host.find('/') == std::string::npos;
 }
 
+std::string without_cwd_prefix(std::string_view path) {
+  if (!consume_prefix(path, kCurrentDirectoryPrefix)) return std::string(path);
+  return resolve_path("", std::string(path));
+}
+
 std::string resolve_path(const fs::path& directory, const std::string& path) {
   if (is_address(path)) return path;
 

@@ -46,6 +46,8 @@ class Selector {
         suggest(name, defined_names(definitions_), "slipway bake --list targets shows the names");
     if (definitions_.groups.contains(name))
       remedy = "that name is a group or a matrix; name one of its targets";
+    if (definitions_.targets.empty())
+      remedy = "the files define no target; add one, or a service with `build`";
 
     Error error = Error(Fault::Input, "no target is named " + quote(name)).remedy(remedy);
     if (place) error.locate(*place);

@@ -8,14 +8,6 @@
 namespace slipway::cli {
 namespace {
 
-// A path with this prefix starts at the current directory, and not at the context.
-constexpr std::string_view kCurrentDirectoryPrefix = "cwd://";
-
-std::string without_cwd_prefix(std::string_view path) {
-  if (!consume_prefix(path, kCurrentDirectoryPrefix)) return std::string(path);
-  return bake::resolve_path("", std::string(path));
-}
-
 // A bake file gives the path from the context, whereas -f takes the path from the current directory.
 std::string file_flag_for(const bake::Target& target, const std::string& context) {
   const std::string file = target.dockerfile.value_or("Dockerfile");
@@ -25,7 +17,7 @@ std::string file_flag_for(const bake::Target& target, const std::string& context
   }
 
   if (target.dockerfile_inline) return "";
-  if (file.starts_with(kCurrentDirectoryPrefix)) return fs::absolute(without_cwd_prefix(file));
+  if (file.starts_with(bake::kCurrentDirectoryPrefix)) return fs::absolute(bake::without_cwd_prefix(file));
 
   // Without -f, Slipway also looks for a Containerfile or a stack.
   if (bake::is_address(context)) return file == "Dockerfile" ? "" : file;
@@ -90,13 +82,13 @@ void set_result_flags(const bake::Target& target, BuildFlags& flags) {
 
 // Also parses the flags, so that a bad value throws.
 BuildFlags checked_flags(const bake::Target& target, BuildFlags flags) {
-  flags.context = without_cwd_prefix(target.context.value_or("."));
+  flags.context = bake::without_cwd_prefix(target.context.value_or("."));
   flags.file = file_flag_for(target, flags.context);
   flags.target = target.stage.value_or("");
   if (target.platforms) flags.platforms = *target.platforms;
   prepend_values(flags.build_args, assignments_of(target.args));
   for (const auto& [name, source] : target.contexts) {
-    flags.build_contexts.push_back(name + "=" + without_cwd_prefix(source));
+    flags.build_contexts.push_back(name + "=" + bake::without_cwd_prefix(source));
   }
   flags.labels = assignments_of(target.labels);
   flags.pull = target.pull.value_or(false);

@@ -64,6 +64,7 @@ class JsonFormReader {
     for (const Value& block : blocks_of_type(sections, "target")) read_target_block(block);
 
     // The name of a block with a matrix stands for all of its targets, unless a group has that name.
+    for (auto& [name, group] : matrix_groups_) std::ranges::sort(group.members);
     definitions_.groups.merge(matrix_groups_);
   }
 
