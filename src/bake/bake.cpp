@@ -39,7 +39,7 @@ std::string variable_or(const Environment& environment, const std::string& name,
 std::vector<std::string> named_bake_files(const Request& request) {
   std::vector<std::string> paths = request.files;
   if (paths.empty()) {
-    const std::string separator = variable_or(request.environment, "BUILDX_BAKE_FILE_SEPARATOR", ":");
+    const std::string separator = variable_or(request.environment, "BUILDX_BAKE_PATH_SEPARATOR", ":");
     const std::string list = variable_or(request.environment, "BUILDX_BAKE_FILE", "");
     paths = split(replace_all(list, separator, "\n"), '\n');
   }
