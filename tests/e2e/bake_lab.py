@@ -57,9 +57,14 @@ def printed_by(program, name, command, folder):
     if result.returncode != 0:
         return "fails"
     printed = json.loads(result.stdout.replace(str(folder), "HERE"))
-    # buildx takes the members of a matrix from a hash table, in any order.
-    for group in printed["group"].values() if isinstance(printed, dict) else []:
+    if "--list" in command:
+        return printed
+
+    # buildx expands a matrix, and applies --push and --load, in the random order of a hash table.
+    for group in printed["group"].values():
         group["targets"].sort()
+    for target in printed["target"].values():
+        target.get("output", []).sort(key=lambda output: output["type"])
     return printed
 
 

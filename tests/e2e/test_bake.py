@@ -116,6 +116,11 @@ def test_an_error_in_a_file_is_an_event_of_json_progress(bake):
     assert json.loads(line)["event"] == "error"
 
 
+def test_two_targets_cannot_write_one_archive(bake):
+    error = bake({"a": {}, "b": {}}, "--set=*.output=type=oci,dest=one.tar", status=2).stderr
+    assert '"a" and "b" both write to "one.tar"' in error
+
+
 def test_a_stack_is_a_target_and_a_context(stack):
     stack.write("")
     targets = {

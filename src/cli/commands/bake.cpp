@@ -16,6 +16,8 @@
 #include "cli/build_file_check.hpp"
 #include "cli/commands.hpp"
 #include "cli/diagnostics.hpp"
+#include "cli/progress/progress.hpp"
+#include "cli/run_build.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -61,6 +63,22 @@ int check_bake_target(const bake::Target& target, BuildFlags flags) {
   flags.file = directory.path() / "dockerfile-inline";
   write_file(flags.file, *target.dockerfile_inline);
   return run_check_flag(flags);
+}
+
+// Several targets may write into one directory, but not into one archive.
+void check_archive_paths(const std::vector<driver::NamedRequest>& requests) {
+  std::map<fs::path, std::string> writers;  // the targets' names
+  for (const driver::NamedRequest& named : requests) {
+    for (const exporter::Output& output : named.request.outputs.outputs) {
+      if (!output.archive) continue;
+      const auto [writer, is_first] =
+          writers.emplace(fs::absolute(output.dest).lexically_normal(), named.name);
+      if (is_first) continue;
+      throw Error(Fault::Input, fmt::format("the targets {} and {} both write to {}", quote(writer->second),
+                                            quote(named.name), quote(output.dest.string())))
+          .remedy("give each target's output a dest of its own");
+    }
+  }
 }
 
 class BakeCommand final : public Command {
@@ -162,15 +180,62 @@ class BakeCommand final : public Command {
     return 0;
   }
 
+  // Lints the targets whose `call` asks for that, and builds the others.
   int build() {
-    // BUILD
     int status = 0;
-    for (const auto& [name, target] : bake::read_selection(request(), warnings_).targets) {
-      const BuildFlags flags = flags_for_target(target, common_);
-      if (!flags.asks_for_check()) throw Error(Fault::Input, "only --print, --list and --check work so far");
-      status = std::max(status, check_bake_target(target, flags));
+    std::vector<driver::NamedRequest> requests;
+    try {
+      const bake::Selection selection = bake::read_selection(request(), warnings_);
+      for (const auto& [name, target] : selection.targets) {
+        const BuildFlags flags = flags_for_target(target, common_);
+        if (flags.check) {
+          status = std::max(status, check_bake_target(target, flags));
+          continue;
+        }
+        requests.push_back({.name = name, .request = flags.request()});
+        requests.back().request.inline_dockerfile = target.dockerfile_inline;
+        warn_of_ignored_settings(target, requests.back().request);
+      }
+      check_archive_paths(requests);
+    } catch (const std::exception& exception) {
+      return report_failure(to_error(exception));
     }
-    return status;
+
+    if (requests.empty()) {
+      print_warnings();
+      return status;
+    }
+    std::vector<Warning>& first_warnings = requests.front().request.flag_warnings;
+    first_warnings.insert(first_warnings.begin(), warnings_.begin(), warnings_.end());
+    return std::max(status, run_builds(common_, [&] { return requests; }));
+  }
+
+  // Uses the progress display, so that --progress json gets JSON. A warning may explain the error.
+  int report_failure(const Error& error) const {
+    const std::unique_ptr<Progress> progress = make_progress(common_.progress_mode());
+    for (const Warning& warning : warnings_) progress->warning(warning);
+    progress->report_failure(error);
+    return static_cast<int>(error.fault());
+  }
+
+  void warn_of_ignored_settings(const bake::Target& target, const driver::BuildRequest& build) {
+    const std::vector<exporter::Output>& outputs = build.outputs.outputs;
+    const bool is_exported = std::ranges::any_of(outputs, [](const exporter::Output& output) {
+      return output.type != exporter::OutputType::CacheOnly;
+    });
+    if (pushes_ && is_exported && std::ranges::none_of(outputs, &exporter::Output::push)) {
+      warnings_.push_back(
+          {.message = "the target " + quote(target.name) + " is not pushed, because of its outputs",
+           .place = target.place_of("output"),
+           .remedy = "to push it, add the output type=image"});
+    }
+
+    for (const std::string& entitlement : target.entitlements.value_or(std::vector<std::string>())) {
+      if (entitlement == "network.host") continue;
+      warnings_.push_back({.message = "the entitlement " + quote(entitlement) + " is ignored",
+                           .place = target.place_of("entitlements"),
+                           .remedy = "remove it; steps never get more privileges"});
+    }
   }
 
   std::vector<std::string> targets_;
