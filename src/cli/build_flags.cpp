@@ -203,7 +203,8 @@ void BuildFlags::declare_result_flags(Arguments& arguments) {
   arguments.option("--metadata-file", "FILE", metadata_file,
                    "Write the image's digests and names to a JSON file");
   arguments.flag("-q,--quiet", quiet, "Hide the progress output, and print the image ID");
-  arguments.flag("-D,--debug", debug, "Show all output of every step, as --progress plain does");
+  arguments.flag("-D,--debug", debug,
+                 "Show all output, as --progress plain does, and a stack's internal steps too");
 }
 
 std::string BuildFlags::progress_mode() const {

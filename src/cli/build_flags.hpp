@@ -10,6 +10,7 @@
 #include "cli/arguments.hpp"
 #include "cli/attestation_flags.hpp"
 #include "driver/request.hpp"
+#include "events/listener.hpp"
 
 namespace slipway::cli {
 
@@ -28,6 +29,10 @@ struct BuildFlags {
 
   // The mode for make_progress(). --quiet overrides --progress, which overrides --debug.
   std::string progress_mode() const;
+  // Only --debug shows a stack's internal steps.
+  events::InternalSteps internal_steps() const {
+    return debug ? events::InternalSteps::Shown : events::InternalSteps::Hidden;
+  }
   // Whether the file is only to be linted, and not built.
   bool asks_for_check() const;
 

@@ -48,10 +48,26 @@ size_t count_steps(const StagePreview& stage, StepStatus status) {
   return std::ranges::count(stage.steps, status, &StepPreview::status);
 }
 
-size_t count_steps(const BuildPreview& preview, StepStatus status) {
-  size_t count = 0;
-  for (const StagePreview& stage : preview.stages) count += count_steps(stage, status);
-  return count;
+// Indexes of stages.
+using ShownStages = std::set<size_t>;
+
+ShownStages shown_stages(const BuildPreview& preview, events::InternalSteps internal_steps) {
+  ShownStages shown;
+  for (size_t i = 0; i < preview.stages.size(); ++i) {
+    if (internal_steps == events::InternalSteps::Shown || !preview.graph.stages[i].is_internal)
+      shown.insert(i);
+  }
+  return shown;
+}
+
+std::string totals_text(const BuildPreview& preview, const ShownStages& shown) {
+  const auto count = [&](StepStatus status) {
+    size_t steps = 0;
+    for (const size_t i : shown) steps += count_steps(preview.stages[i], status);
+    return steps;
+  };
+  return fmt::format("{} cached, {} to run, {} that may run\n", count(StepStatus::Cached),
+                     count(StepStatus::Run), count(StepStatus::Maybe));
 }
 
 std::string stage_text(const BuildPreview& preview, size_t stage_index) {
@@ -74,7 +90,7 @@ std::string stage_text(const BuildPreview& preview, size_t stage_index) {
   return text;
 }
 
-std::string estimate_text(const BuildPreview& preview) {
+std::string estimate_text(const BuildPreview& preview, const ShownStages& shown) {
   const char* unit = preview.nodes == 1 ? "node" : "nodes";
   std::string text = fmt::format("About {} on {} {}", format_duration(preview.seconds), preview.nodes, unit);
   if (preview.unknown_steps > 0) {
@@ -83,6 +99,7 @@ std::string estimate_text(const BuildPreview& preview) {
 
   std::vector<std::string> segments;
   for (const auto& [stage_index, seconds] : preview.critical_path) {
+    if (!shown.contains(stage_index)) continue;
     segments.push_back(
         fmt::format("{} ({})", preview.graph.stages[stage_index].name, format_duration(seconds)));
   }
@@ -157,7 +174,7 @@ std::set<size_t> source_stages(const plan::Stage& stage) {
 }
 
 // The node of a stage, which is named "sINDEX", and the edges that lead to the node.
-std::string stage_dot(const BuildPreview& preview, size_t stage_index) {
+std::string stage_dot(const BuildPreview& preview, size_t stage_index, const ShownStages& shown) {
   const plan::Stage& stage = preview.graph.stages[stage_index];
   const StagePreview& stage_preview = preview.stages[stage_index];
   const bool base_is_stage = stage.base.kind == plan::Source::Kind::Stage;
@@ -172,6 +189,7 @@ std::string stage_dot(const BuildPreview& preview, size_t stage_index) {
   std::string text = fmt::format("  s{} [label=\"{}\", fillcolor={}];\n", stage_index, label, colour);
   if (base_is_stage) text += fmt::format("  s{} -> s{};\n", stage.base.stage, stage_index);
   for (const size_t source_index : source_stages(stage)) {
+    if (!shown.contains(source_index)) continue;
     text += fmt::format("  s{} -> s{} [style=dashed];\n", source_index, stage_index);
   }
   return text;
@@ -179,16 +197,15 @@ std::string stage_dot(const BuildPreview& preview, size_t stage_index) {
 
 }  // namespace
 
-std::string plan_text(const BuildPreview& preview) {
+std::string plan_text(const BuildPreview& preview, events::InternalSteps internal_steps) {
+  const ShownStages shown = shown_stages(preview, internal_steps);
+
   std::string text;
-  for (size_t i = 0; i < preview.stages.size(); ++i) text += stage_text(preview, i);
+  for (const size_t i : shown) text += stage_text(preview, i);
 
   const bool has_estimate = preview.seconds > 0;
-  if (has_estimate) text += estimate_text(preview);
-
-  text += fmt::format("{} cached, {} to run, {} that may run\n", count_steps(preview, StepStatus::Cached),
-                      count_steps(preview, StepStatus::Run), count_steps(preview, StepStatus::Maybe));
-  return text;
+  if (has_estimate) text += estimate_text(preview, shown);
+  return text + totals_text(preview, shown);
 }
 
 std::string plan_json(const BuildPreview& preview) {
@@ -201,9 +218,11 @@ std::string plan_json(const BuildPreview& preview) {
   return dump_json(report) + "\n";
 }
 
-std::string plan_dot(const BuildPreview& preview) {
+std::string plan_dot(const BuildPreview& preview, events::InternalSteps internal_steps) {
+  const ShownStages shown = shown_stages(preview, internal_steps);
+
   std::string text = "digraph plan {\n  node [shape=box, style=filled];\n";
-  for (size_t i = 0; i < preview.stages.size(); ++i) text += stage_dot(preview, i);
+  for (const size_t i : shown) text += stage_dot(preview, i, shown);
   return text + "}\n";
 }
 

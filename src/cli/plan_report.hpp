@@ -15,13 +15,13 @@ namespace slipway::cli {
 //     cached    6  WORKDIR /src
 //     run       7  COPY src /src
 //                    "src/kernel.cu" changed
-std::string plan_text(const driver::BuildPreview& preview);
+std::string plan_text(const driver::BuildPreview& preview, events::InternalSteps internal_steps);
 
 // One JSON object with the target, the stages with their steps, and the time estimate. See docs/commands.md.
 std::string plan_json(const driver::BuildPreview& preview);
 
 // A graph of the stages for Graphviz. The colour of a stage shows its status.
 // A solid arrow stands for FROM, and a dashed arrow for COPY --from or a mount.
-std::string plan_dot(const driver::BuildPreview& preview);
+std::string plan_dot(const driver::BuildPreview& preview, events::InternalSteps internal_steps);
 
 }  // namespace slipway::cli

@@ -173,6 +173,7 @@ void Journal::write_task(const Timeline::Entry& entry) const {
             {"title", task.title},  {"line", task.line},   {"key", task.key},   {"kept", task.attempt_name},
             {"start", entry.start}, {"end", entry.end},    {"outcome", outcome}};
   if (compile_count(task.compiles) > 0) line["compiles"] = compiles_to_json(task.compiles);
+  if (task.is_internal) line["internal"] = true;
   if (!task.shared_attempt.empty()) line["shared_attempt"] = task.shared_attempt;
   write_json_line(events_file_, line);
 }

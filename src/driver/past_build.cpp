@@ -38,6 +38,7 @@ Timeline::Entry parse_task(const Json& line) {
                    .steps = line.value("steps", 0),
                    .title = line.value("title", ""),
                    .line = line.value("line", 0),
+                   .is_internal = line.value("internal", false),
                    .key = line.value("key", ""),
                    .attempt_name = line.value("kept", ""),
                    .shared_attempt = line.value("shared_attempt", ""),

@@ -262,6 +262,8 @@ Error StackFile::translated(const Error& error) const {
 
 void StackFile::translate(plan::Graph& graph) const {
   for (plan::Stage& stage : graph.stages) {
+    if (const stack::InstructionOrigin* origin = cause_of(stage.place))
+      stage.is_internal = origin->is_internal;
     stage.place = place_in_stack(stage.place);
     for (plan::Step& step : stage.steps) {
       // A Dockerfile line that the user wrote in the stack has no title, and keeps its own text.

@@ -8,6 +8,8 @@
 
 #include <algorithm>
 #include <functional>
+#include <limits>
+#include <set>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -70,12 +72,20 @@ std::string stage_table(const std::vector<Timeline::StageTotals>& stages, size_t
   return table;
 }
 
-std::string critical_path_line(const Timeline& timeline) {
+// The path is found among all tasks, since it may lead through a hidden step to the pull of a base image.
+std::string critical_path_line(const Timeline& timeline, events::InternalSteps internal_steps) {
+  std::set<std::string> hidden_stages;
+  for (const auto& [id, entry] : timeline.entries) {
+    if (entry.is_hidden(internal_steps)) hidden_stages.insert(entry.task.stage);
+  }
+
   std::vector<std::string> segments;
   for (const Timeline::PathSegment& segment : timeline.critical_path()) {
     if (segment.seconds < timeline.seconds * kMinSegmentShare) continue;
+    if (hidden_stages.contains(segment.name)) continue;
     segments.push_back(fmt::format("{} ({})", segment.name, format_duration(segment.seconds)));
   }
+  if (segments.empty()) return "";
   return "Critical path: " + join(segments, " > ") + "\n";
 }
 
@@ -149,8 +159,14 @@ std::vector<Timeline::PathSegment> Timeline::critical_path() const {
 
   std::vector<PathSegment> path;
   const Entry* successor = nullptr;
+  double first_start = std::numeric_limits<double>::infinity();  // of the tasks that ended after `entry`
   for (const Entry* entry : latest_first) {
-    if (successor != nullptr) {
+    // If nothing else was running when a task ended, the whole build was waiting for that task.
+    // This finds the waits that no step records, such as the wait for a stack's preflight.
+    const bool held_up_all = entry->end <= first_start;
+    first_start = std::min(first_start, entry->start);
+
+    if (successor != nullptr && !held_up_all) {
       const bool is_predecessor = entry->end <= successor->start && depends_on(*successor, *entry);
       if (!is_predecessor) continue;
     }
@@ -165,8 +181,11 @@ std::vector<Timeline::PathSegment> Timeline::critical_path() const {
   return path;
 }
 
-std::string Timeline::summary() const {
-  const std::vector<StageTotals> stages = stage_totals();
+std::string Timeline::summary(events::InternalSteps internal_steps) const {
+  Timeline shown = *this;
+  std::erase_if(shown.entries,
+                [&](const auto& id_and_entry) { return id_and_entry.second.is_hidden(internal_steps); });
+  const std::vector<StageTotals> stages = shown.stage_totals();
   if (stages.empty()) return "";
 
   int steps = 0;
@@ -180,7 +199,8 @@ std::string Timeline::summary() const {
 
   std::string text;
   const std::vector<StageTotals> shown_stages = stages_to_show(stages);
-  if (!shown_stages.empty()) text = stage_table(shown_stages, name_width) + critical_path_line(*this);
+  if (!shown_stages.empty())
+    text = stage_table(shown_stages, name_width) + critical_path_line(*this, internal_steps);
 
   text += compile_summary(compile_totals());
   text += fmt::format("Build {} took {}, with {} of {} steps from the cache.\n", build,

@@ -26,6 +26,10 @@ struct Timeline {
     bool is_unfinished() const {
       return outcome != events::Outcome::Done && outcome != events::Outcome::Cached;
     }
+    bool is_hidden(events::InternalSteps internal_steps) const {
+      return internal_steps == events::InternalSteps::Hidden && task.is_internal &&
+             outcome != events::Outcome::Failed;
+    }
   };
 
   // The totals over the steps of one stage.
@@ -57,7 +61,7 @@ struct Timeline {
   std::vector<PathSegment> critical_path() const;
 
   // The table that is shown at the end of a build. Empty if no step started.
-  std::string summary() const;
+  std::string summary(events::InternalSteps internal_steps = events::InternalSteps::Hidden) const;
 
   // JSON in the Trace Event Format, which Perfetto and chrome://tracing display.
   std::string trace_json() const;

@@ -35,6 +35,7 @@ struct Task {
   std::string file;                // the file in which the step is written
   int line = 0;                    // the step's line in that file
   std::vector<std::string> after;  // the other stages that the step had to wait for
+  bool is_internal = false;        // see plan::Stage::is_internal
 
   // These members are filled in while the task runs. Listener::changed() reports each change.
   std::string key;  // the step's cache key
@@ -53,6 +54,9 @@ struct Task {
 
 // Describes a task on one line, such as "[builder 2/5] RUN make". The text is safe to print on a terminal.
 std::string label(const Task& task);
+
+// Whether a report for people has the tasks with `is_internal`. A failed step always shows.
+enum class InternalSteps { Hidden, Shown };
 
 enum class Outcome { Done, Cached, Failed, Interrupted };
 

@@ -214,6 +214,9 @@ struct Stage {
   image::Config config;
 
   bool no_cache = false;  // --no-cache or --no-cache-filter applies to this stage
+  // The stage only moves Slipway's own files, such as the build scripts of a stack, and so means nothing to
+  // a user. Never set for a user's own Dockerfile.
+  bool is_internal = false;
 };
 
 struct Graph {

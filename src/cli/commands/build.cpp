@@ -74,7 +74,7 @@ class BuildCommand final : public Command {
   int run() override {
     if (flags_.asks_for_check()) return run_check_flag(flags_);
 
-    const std::unique_ptr<Progress> progress = make_progress(flags_.progress_mode());
+    const std::unique_ptr<Progress> progress = make_progress(flags_.progress_mode(), flags_.internal_steps());
     driver::Journal journal(*progress);
     try {
       build(journal, *progress);

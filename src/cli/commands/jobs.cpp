@@ -48,7 +48,7 @@ class JobsCommand final : public Command {
     driver::BuildRequest request = flags_.request();
     request.executor = driver::Executor::External;
 
-    const std::unique_ptr<Progress> progress = make_progress(flags_.progress_mode());
+    const std::unique_ptr<Progress> progress = make_progress(flags_.progress_mode(), flags_.internal_steps());
     const std::vector<driver::WorkerJob> jobs = driver::publish_jobs(request, *progress);
     progress->close();
 

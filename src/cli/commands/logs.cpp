@@ -65,13 +65,13 @@ bool matches_selector(const events::Task& task, const std::string& selector) {
   return name == task.stage || name == fmt::format("{}/{}", task.stage, task.step);
 }
 
-// The task that failed, or else every step.
+// The task that failed, or else every step but a stack's internal steps.
 std::vector<const TaskEntry*> default_tasks(const PastBuild& build) {
   if (const TaskEntry* failure = build.failure()) return {failure};
 
   std::vector<const TaskEntry*> steps;
   for (const auto& [id, entry] : build.timeline.entries) {
-    if (entry.is_step()) steps.push_back(&entry);
+    if (entry.is_step() && !entry.task.is_internal) steps.push_back(&entry);
   }
   return steps;
 }

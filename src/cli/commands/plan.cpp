@@ -15,10 +15,11 @@
 namespace slipway::cli {
 namespace {
 
-std::string format_plan(const driver::BuildPreview& preview, OutputFormat format) {
+std::string format_plan(const driver::BuildPreview& preview, OutputFormat format,
+                        events::InternalSteps internal_steps) {
   if (format == OutputFormat::Json) return plan_json(preview);
-  if (format == OutputFormat::Dot) return plan_dot(preview);
-  return plan_text(preview);
+  if (format == OutputFormat::Dot) return plan_dot(preview, internal_steps);
+  return plan_text(preview, internal_steps);
 }
 
 class PlanCommand final : public Command {
@@ -41,7 +42,7 @@ class PlanCommand final : public Command {
 
     events::WarningListener listener(print_warning);
     const driver::BuildPreview preview = driver::preview_build(request, listener);
-    fmt::print("{}", format_plan(preview, format_.value()));
+    fmt::print("{}", format_plan(preview, format_.value(), flags_.internal_steps()));
     return 0;
   }
 

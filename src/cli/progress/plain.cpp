@@ -42,6 +42,7 @@ std::string plain_outcome(events::Outcome outcome, double seconds) {
 
 class PlainProgress final : public Progress {
  public:
+  explicit PlainProgress(events::InternalSteps in_summary) : in_summary_(in_summary) {}
   ~PlainProgress() override { close(); }
 
   void started(const events::Task& task) override {
@@ -114,7 +115,9 @@ class PlainProgress final : public Progress {
     write_to_stderr(format_diagnostic(warning));
   }
 
-  void show_summary(const driver::Timeline& timeline) override { write_to_stderr(timeline.summary()); }
+  void show_summary(const driver::Timeline& timeline) override {
+    write_to_stderr(timeline.summary(in_summary_));
+  }
 
   // Writes the partial last lines of any tasks that are still running.
   void close() override {
@@ -171,6 +174,7 @@ class PlainProgress final : public Progress {
     return task_line(task, counter + ", " + estimate);
   }
 
+  events::InternalSteps in_summary_;
   std::mutex mutex_;  // guards the members below, and keeps the lines of different threads apart
   std::map<int, RunningTask> running_;
   std::string failure_reports_;
@@ -178,6 +182,8 @@ class PlainProgress final : public Progress {
 
 }  // namespace
 
-std::unique_ptr<Progress> make_plain_progress() { return std::make_unique<PlainProgress>(); }
+std::unique_ptr<Progress> make_plain_progress(events::InternalSteps in_summary) {
+  return std::make_unique<PlainProgress>(in_summary);
+}
 
 }  // namespace slipway::cli

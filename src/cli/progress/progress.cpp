@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <optional>
+#include <utility>
 
 #include "base/environment.hpp"
 #include "base/text.hpp"
@@ -22,16 +23,25 @@ bool stderr_can_move_cursor() {
   return is_terminal && has_terminal_type && !is_dumb_terminal();
 }
 
+// The display for one of the modes "auto", "tty" and "plain".
+std::unique_ptr<Progress> make_step_display(const std::string& mode, events::InternalSteps internal_steps) {
+  if (mode == "auto" && stderr_can_move_cursor()) return make_terminal_progress(internal_steps);
+  if (mode == "tty" && !is_dumb_terminal()) return make_terminal_progress(internal_steps);
+  return make_plain_progress(internal_steps);
+}
+
 }  // namespace
 
 std::vector<std::string> progress_modes() {
   return {"auto", "tty", "plain", "json", "rawjson", "quiet", "none"};
 }
 
-std::unique_ptr<Progress> make_progress(const std::string& mode) {
-  if (mode == "auto") return stderr_can_move_cursor() ? make_terminal_progress() : make_plain_progress();
-  if (mode == "tty") return is_dumb_terminal() ? make_plain_progress() : make_terminal_progress();
-  if (mode == "plain") return make_plain_progress();
+std::unique_ptr<Progress> make_progress(const std::string& mode, events::InternalSteps internal_steps) {
+  if (mode == "auto" || mode == "tty" || mode == "plain") {
+    std::unique_ptr<Progress> display = make_step_display(mode, internal_steps);
+    if (internal_steps == events::InternalSteps::Shown) return display;
+    return hide_internal_steps(std::move(display));
+  }
   if (mode == "json" || mode == "rawjson") return make_json_progress();  // buildx calls its JSON mode rawjson
   if (mode == "quiet") return make_quiet_progress(Warnings::Shown);
   if (mode == "none") return make_quiet_progress(Warnings::Hidden);

@@ -30,7 +30,8 @@ class Progress : public events::Listener {
 std::vector<std::string> progress_modes();
 
 // The mode "auto" selects "tty" if standard error is a terminal with cursor movement, and otherwise "plain".
-// An unknown mode is an input error.
-std::unique_ptr<Progress> make_progress(const std::string& mode);
+// An unknown mode is an input error. JSON has every step, whatever `internal_steps` says.
+std::unique_ptr<Progress> make_progress(const std::string& mode,
+                                        events::InternalSteps internal_steps = events::InternalSteps::Hidden);
 
 }  // namespace slipway::cli

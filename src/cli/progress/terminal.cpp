@@ -62,6 +62,7 @@ std::string overwrite_rows(const std::vector<std::string>& rows, ScreenSize size
 
 class TerminalProgress final : public Progress {
  public:
+  explicit TerminalProgress(events::InternalSteps in_summary) : in_summary_(in_summary) {}
   ~TerminalProgress() override { close(); }
 
   void started(const events::Task& task) override {
@@ -95,7 +96,7 @@ class TerminalProgress final : public Progress {
 
   void show_summary(const driver::Timeline& timeline) override {
     const std::lock_guard lock(mutex_);
-    view_.add_message(timeline.summary());
+    view_.add_message(timeline.summary(in_summary_));
   }
 
   void close() override {
@@ -143,6 +144,7 @@ class TerminalProgress final : public Progress {
     return frame;
   }
 
+  events::InternalSteps in_summary_;
   std::mutex mutex_;  // guards `is_closed_` and `view_`
   std::condition_variable closed_signal_;
   bool is_closed_ = false;
@@ -153,6 +155,8 @@ class TerminalProgress final : public Progress {
 
 }  // namespace
 
-std::unique_ptr<Progress> make_terminal_progress() { return std::make_unique<TerminalProgress>(); }
+std::unique_ptr<Progress> make_terminal_progress(events::InternalSteps in_summary) {
+  return std::make_unique<TerminalProgress>(in_summary);
+}
 
 }  // namespace slipway::cli

@@ -288,6 +288,7 @@ events::Task task_of(const plan::Graph& graph, const plan::Stage& stage, size_t 
                     .title = step.title,
                     .file = step.place.file,
                     .line = step.place.line};
+  task.is_internal = stage.is_internal;
   if (number == 0 && stage.base.kind == Kind::Stage) {
     task.after.push_back(graph.stages[stage.base.stage].name);
   }

@@ -58,7 +58,8 @@ void KitStages::begin_stage_with(const std::string& name, const Strings& scripts
   for (const std::string& script : scripts) source_stages.push_back(write_group_stage(script));
 
   written_stages_.insert(name);
-  out_.begin_stage({.name = name, .from = source_stages.empty() ? "scratch" : source_stages[0]});
+  out_.begin_stage(
+      {.name = name, .from = source_stages.empty() ? "scratch" : source_stages[0], .is_internal = true});
   for (size_t i = 1; i < source_stages.size(); ++i) {
     out_.copy_from_stage(source_stages[i], "/", "/", "copy kit/" + scripts[i]);
   }

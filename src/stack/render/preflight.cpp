@@ -36,7 +36,7 @@ class PreflightWriter {
     }
 
     out_.set_place(target_.place);
-    out_.begin_stage({.name = stage("preflight"), .from = "scratch"});
+    out_.begin_stage({.name = stage("preflight"), .from = "scratch", .is_internal = true});
     out_.copy_from_stage(stage("probes"), "/", kPreflightProbes, "collect the answers");
     // The pattern matches nothing, and makes this stage wait for the other stage all the same.
     for (const std::string& other : awaited_stages_)
@@ -58,7 +58,7 @@ class PreflightWriter {
     }
 
     out_.set_place(target_.place);
-    out_.begin_stage({.name = stage("probes"), .from = "scratch"});
+    out_.begin_stage({.name = stage("probes"), .from = "scratch", .is_internal = true});
     for (const Component* component : components) {
       if (!component->is_built()) continue;
       // A component that the image leaves out gives no metadata to the image's check.

@@ -148,7 +148,10 @@ void DockerfileWriter::begin_stage(const StageHeader& header) {
   id_counts_.clear();
   add_lines("");
   if (!header.comment.empty()) comment(header.comment);
+
+  const int from_line = line_count_ + 1;
   instruction("FROM " + header.from + " AS " + header.name);
+  result_.origins.at(from_line).is_internal = header.is_internal;
 }
 
 void DockerfileWriter::instruction(const std::string& text, const std::string& title) {

@@ -15,9 +15,10 @@ namespace slipway::stack {
 // The origin of an instruction in a rendered Dockerfile.
 // Progress and errors show the origin, since the user has never seen the instruction.
 struct InstructionOrigin {
-  SourceLocation place;  // in the stack file or in a recipe
-  std::string title;     // shown to the user; if empty, the instruction's own text is shown
-  std::string id;        // becomes plan::Step::id; if empty, the title is used
+  SourceLocation place;      // in the stack file or in a recipe
+  std::string title;         // shown to the user; if empty, the instruction's own text is shown
+  std::string id;            // becomes plan::Step::id; if empty, the title is used
+  bool is_internal = false;  // of a FROM; becomes plan::Stage::is_internal
 };
 
 struct Rendered {
@@ -38,6 +39,7 @@ struct StageHeader {
   std::string name;
   std::string from;
   std::string comment;
+  bool is_internal = false;  // see plan::Stage::is_internal
 };
 
 struct StepName {

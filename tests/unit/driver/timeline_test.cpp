@@ -40,6 +40,16 @@ TEST(Timeline, TheCriticalPathFollowsTheSlowerOfTwoParallelStages) {
   EXPECT_EQ(parallel_build().critical_path(), expected);
 }
 
+TEST(Timeline, TheCriticalPathLeadsThroughATaskThatTheWholeBuildWaitedFor) {
+  Timeline timeline;
+  timeline.entries[1] = {.task = {.stage = "system", .step = 1}, .start = 0, .end = 1};
+  timeline.entries[2] = {.task = {.stage = "packages", .step = 1, .after = {"system"}}, .start = 1, .end = 8};
+  timeline.entries[3] = {.task = {.stage = "image", .step = 1, .after = {"system"}}, .start = 8, .end = 10};
+
+  const Path expected{{"system", 1}, {"packages", 7}, {"image", 2}};
+  EXPECT_EQ(timeline.critical_path(), expected);
+}
+
 TEST(Timeline, TheSummaryOmitsFullyCachedStages) {
   EXPECT_EQ(parallel_build().summary(),
             "Stage     Time      CPU  Peak memory  Cache hits\n"
