@@ -34,6 +34,14 @@ def test_opencv_needs_libgl_but_not_what_its_qt_plugin_needs(slipway, root, abse
     assert severities(audit(slipway, root)) == {"cv2/qt/plugins/platforms/libqxcb.so": "note"}
 
 
+def test_what_setuptools_left_in_the_source_tree_is_not_loaded(slipway, root, absent):
+    left, own = "/src/build/lib.linux-x86_64-cpython-312/helpers.so", "/src/build/helpers.so"
+    module(root / left[1:], absent)
+    assert severities(audit(slipway, root)) == {left: "note"}
+    (root / left[1:]).rename(root / own[1:])
+    assert severities(audit(slipway, root)) == {own: "error"}
+
+
 def test_only_an_import_that_surely_runs_counts(slipway, root, absent):
     sources = {
         "plain": ("from .deep import part", "error"),

@@ -34,6 +34,10 @@ bool is_in_unused_directory(const RootPath& path) {
   return RE2::PartialMatch(path.str(), pattern);
 }
 
+bool is_left_by_setuptools(const RootPath& path) {
+  return path.str().find("/build/lib.linux-") != std::string::npos;
+}
+
 std::vector<const Binary*> find_entry_points(const std::vector<Binary>& binaries) {
   std::set<std::string> needed_names;
   for (const Binary& binary : binaries) {

@@ -12,6 +12,10 @@ namespace slipway::audit {
 // Stubs, caches, debug files, tests and NVIDIA's Nsight profilers are not part of what an image runs.
 bool is_in_unused_directory(const RootPath& path);
 
+// setuptools assembles a wheel in a directory such as build/lib.linux-x86_64-cpython-311, and `pip install .`
+// leaves that directory behind. The copy that runs is the installed copy.
+bool is_left_by_setuptools(const RootPath& path);
+
 // The binaries that start a process or are opened by name: each Python module, and each binary that no other
 // needs.
 std::vector<const Binary*> find_entry_points(const std::vector<Binary>& binaries);

@@ -189,8 +189,9 @@ class ReachSearch {
 
   void add_users_own_binaries() {
     for (const Binary* binary : entry_points_) {
-      const bool may_be_run_by_hand =
-          !input_.start.has_purpose && !is_plugin(*binary) && !belongs_to_some_package(binary->path);
+      const bool may_be_run_by_hand = !input_.start.has_purpose && !is_plugin(*binary) &&
+                                      !is_left_by_setuptools(binary->path) &&
+                                      !belongs_to_some_package(binary->path);
       if (may_be_run_by_hand || is_compiled_by_stack(*binary))
         reach_.loads.push_back({.alternatives = {binary}});
     }
