@@ -16,6 +16,7 @@
 
 #include <algorithm>
 
+#include "stack/python/environments.hpp"
 #include "stack/python/late_requirements.hpp"
 #include "stack/python/resolver.hpp"
 
@@ -131,9 +132,9 @@ bool EnvironmentLocker::lock(EnvironmentSpec spec) {
     return false;
   }
 
-  with_lock_error_context(spec.place, "the Python packages for " + spec.name, [&] {
+  with_lock_error_context(spec.place, "the Python packages for " + describe_environment(spec.name), [&] {
     refuse_oversized_request(spec.request);
-    options_.report_progress("resolve the Python packages for " + spec.name);
+    options_.report_progress("resolve the Python packages for " + describe_environment(spec.name));
     result_.lock.python.emplace(spec.name, make_new_entry(spec));
   });
   return true;
@@ -166,7 +167,7 @@ void EnvironmentLocker::report_stale(const EnvironmentSpec& spec) {
   const bool has_only_relaxed = spec.request.all_requirements() == spec.request.relaxed;
   if (has_only_relaxed && !old_lock_.python.contains(spec.name)) return;
 
-  append(result_.stale, {"the Python packages for " + spec.name});
+  append(result_.stale, {"the Python packages for " + describe_environment(spec.name)});
 }
 
 Environment EnvironmentLocker::make_new_entry(EnvironmentSpec& spec) const {

@@ -35,6 +35,11 @@ std::string dependency_environment_of(const Stack& stack, const Component& compo
   return kDependencyEnvironmentPrefix + join(names, " ");
 }
 
+std::string describe_environment(const std::string& name) {
+  if (is_dependency_environment(name)) return "builds " + name;
+  return name;
+}
+
 bool is_dependency_environment(const std::string& name) {
   return name.starts_with(kDependencyEnvironmentPrefix);
 }

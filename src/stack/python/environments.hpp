@@ -29,6 +29,8 @@ std::string environment_of(const Component& component);
 // The name of a component's dependency environment. Empty if the component is built against nothing.
 std::string dependency_environment_of(const Stack& stack, const Component& component);
 
+// An environment's name as it reads after "the Python packages for", such as "builds with pytorch".
+std::string describe_environment(const std::string& name);
 // Whether `name` is a result of dependency_environment_of().
 bool is_dependency_environment(const std::string& name);
 // Whether only builds use the environment: it is a dependency environment, or that of a component's build.

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "stack/python/environments.hpp"
 
 namespace slipway::stack {
 namespace {
@@ -94,7 +95,8 @@ void StepWriter::install_python_packages(const PythonInstall& install) {
   if (pip.requirements.empty()) return;
 
   if (pins == nullptr) context_.out.comment("not locked: the Python packages for " + install.environment);
-  run({.id = "python-packages", .title = "install the Python packages for " + install.environment},
+  run({.id = "python-packages",
+       .title = "install the Python packages for " + describe_environment(install.environment)},
       kit::install_python_packages(pip));
 }
 
