@@ -83,7 +83,7 @@ list_variables_read() {
 list_gpu_switches() {
   local switches='FORCE_(CUDA|GPU|BUILD)'
   if [[ $VENDOR == cuda ]]; then
-    switches+='|(WITH|USE|ENABLE|BUILD)_CUDA(_EXT(ENSIONS?)?)?'
+    switches+='|(FORCE|WITH|USE|ENABLE|BUILD)_CUDA(_EXT(ENSIONS?)?)?'
   fi
   list_variables_read | search "^(?!.*(NO|NOT|SKIP|DISABLE)_)(\w+_)?($switches) .*"
 }
