@@ -41,7 +41,7 @@ class BuildRun {
   BuildRun(const BuildFlags& flags, Reporting reporting)
       : flags_(flags),
         reporting_(reporting),
-        progress_(make_progress(flags.progress_mode())),
+        progress_(make_progress(flags.progress_mode(), flags.internal_steps())),
         journal_(*progress_) {}
 
   int run(const std::function<void(driver::Journal&, Results&)>& build) {
