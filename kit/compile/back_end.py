@@ -42,6 +42,7 @@ def open_project(project_directory: str) -> build.ProjectBuilder:
         python, *arguments = cmd
         if needs_visible_gpu(project_directory):
             arguments.insert(0, "/mnt/kit/compile/pretend_gpus.py")
+        arguments.insert(0, "/mnt/kit/compile/seed_tempfile.py")
         subprocess.check_call([python, *arguments], cwd=cwd, env={**os.environ, **(extra_environ or {})})
 
     return build.ProjectBuilder(project_directory, runner=run_hook)

@@ -1,8 +1,8 @@
 # shellcheck shell=bash
-# Finds the CUDA toolkit, and replaces its nvcc with a shim. environment.sh sources this file.
+# Finds the CUDA toolkit, and replaces its nvcc with a shim. environment.sh and toolkit.sh source this file.
 #
 # Projects expect NVIDIA's layout, in which the whole toolkit lies below CUDA_HOME. A toolkit from wheels or from
-# conda-forge gets that layout from symlinks, which exist only in the compile step.
+# conda-forge gets that layout from symlinks, which exist only in the compile step and in a devel image.
 
 # shellcheck source=kit/system/cuda_wheels.sh
 . /mnt/kit/system/cuda_wheels.sh
@@ -61,9 +61,20 @@ check_nvcc_supports_gpus() {
   done
 }
 
-# Uses the first toolkit that has an nvcc.
-set_up_cuda() {
-  local cuda_home nvcc_on_path candidates
+# first_with_nvcc DIRECTORY...: prints the first directory that is a toolkit. Fails if there is none.
+first_with_nvcc() {
+  local cuda_home
+  for cuda_home in "$@"; do
+    if [[ -n $cuda_home && -x $cuda_home/bin/nvcc ]]; then
+      echo "$cuda_home"
+      return 0
+    fi
+  done
+  return 1
+}
+
+find_cuda_home() {
+  local nvcc_on_path candidates
   nvcc_on_path=$(command -v nvcc || true)
   candidates=(
     /opt/python/lib/python3*/site-packages/nvidia/cu[0-9]* # NVIDIA's wheels
@@ -73,17 +84,30 @@ set_up_cuda() {
     /usr/local/cuda
     "${nvcc_on_path%/bin/nvcc}"
   )
-  for cuda_home in "${candidates[@]}"; do
-    [[ -n $cuda_home && -x $cuda_home/bin/nvcc ]] || continue
-    export CUDA_HOME=$cuda_home CUDA_PATH=$cuda_home CUDAToolkit_ROOT=$cuda_home
-    export CUDACXX=$cuda_home/bin/nvcc PATH=$PATH:$cuda_home/bin
-    if [[ $cuda_home == */site-packages/* || $cuda_home == /opt/tools/* ]]; then
-      complete_toolkit "$cuda_home"
-    fi
-    offer_driver_stub "$cuda_home/lib64/stubs"
-    check_nvcc_supports_gpus "$cuda_home"
-    replace_with_shim nvcc "$cuda_home/bin/nvcc"
+  first_with_nvcc "${candidates[@]}"
+}
+
+# is_supplied_toolkit CUDA_HOME: whether the toolkit comes from wheels or from conda-forge.
+is_supplied_toolkit() {
+  [[ $1 == */site-packages/* || $1 == /opt/tools/* ]]
+}
+
+set_up_cuda() {
+  local cuda_home
+  if ! cuda_home=$(find_cuda_home); then
+    echo 'There is no nvcc here. If this component needs one, add toolkit = { cuda = "VERSION" } to the stack.'
     return 0
-  done
-  echo 'There is no nvcc here. If this component needs one, add toolkit = { cuda = "VERSION" } to the stack.'
+  fi
+
+  export CUDA_HOME=$cuda_home CUDA_PATH=$cuda_home CUDAToolkit_ROOT=$cuda_home
+  export CUDACXX=$cuda_home/bin/nvcc PATH=$PATH:$cuda_home/bin
+  if is_supplied_toolkit "$cuda_home"; then
+    complete_toolkit "$cuda_home"
+  fi
+  offer_driver_stub "$cuda_home/lib64/stubs"
+  check_nvcc_supports_gpus "$cuda_home"
+  if [[ $("$CUDACXX" --help 2>/dev/null) == *--frandom-seed* ]]; then
+    export SLIPWAY_NVCC_HAS_SEED=1
+  fi
+  replace_with_shim nvcc "$CUDACXX"
 }

@@ -45,8 +45,6 @@ default_job_count() {
 
 export_build_environment() {
   export MAX_JOBS=$JOBS CMAKE_BUILD_PARALLEL_LEVEL=$JOBS CARGO_BUILD_JOBS=$JOBS MAKEFLAGS=-j$JOBS
-  # 1 January 1980 is the earliest date that a zip file, and so a wheel, can hold.
-  export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-315532800}
   export PATH=$PATH:/mnt/installers/bin:/usr/sbin:/sbin
   export PYTHONUNBUFFERED=1
   export CMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH:+$CMAKE_PREFIX_PATH:}/opt/python

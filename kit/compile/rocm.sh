@@ -1,9 +1,10 @@
 # shellcheck shell=bash
-# Finds ROCm, and replaces its clang with a shim. environment.sh sources this file.
+# Finds ROCm, and replaces its clang with a shim. environment.sh and toolkit.sh source this file.
 #
 # Projects expect AMD's layout, in which all of ROCm lies below one root directory.
 # A distribution's packages spread ROCm over /usr, so this file builds AMD's layout from symlinks.
-# Files that a component has installed below the root stay. The symlinks exist only in the compile step.
+# Files that a component has installed below the root stay. The symlinks exist only in the compile step
+# and in a devel image.
 
 # link_rocm_programs ROOT
 link_rocm_programs() {
@@ -82,8 +83,9 @@ lay_out_distribution_rocm() {
   write_rocm_version "$root"
 }
 
-set_up_rocm() {
-  local root=${ROCM_PATH:-/opt/rocm} clang
+# Sets `rocm_root`, and gives a distribution's ROCm the layout that projects expect there.
+find_rocm_root() {
+  local root=${ROCM_PATH:-/opt/rocm}
   if [[ ! -e $root/bin/hipcc && -x /usr/bin/hipcc ]]; then
     # Recipes install below ROCM_PATH, and a distribution's loader and compilers search /usr/local first.
     root=${ROCM_PATH:-/usr/local}
@@ -96,7 +98,12 @@ set_up_rocm() {
   if [[ $root -ef /usr/local ]]; then
     root=/usr/local
   fi
+  rocm_root=$root
+}
 
+set_up_rocm() {
+  find_rocm_root
+  local root=$rocm_root clang
   if [[ -d $root ]]; then
     export ROCM_PATH=$root ROCM_HOME=$root PATH=$PATH:$root/bin
     export CMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH:+$CMAKE_PREFIX_PATH:}$root

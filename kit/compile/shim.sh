@@ -1,10 +1,11 @@
 # shellcheck shell=bash
 # shim.sh gcc|nvcc|clang REAL_COMPILER ARGUMENT...
-# Stands in for a compiler, and does two things before it runs the real compiler:
+# Stands in for a compiler, and runs the real compiler with three changes:
 #   1. It fits the GPU targets that the project asked for to the stack's targets, as targets.sh describes.
 #   2. It picks ccache or sccache for the kind of code that is compiled, if caches.sh chose those programs.
+#   3. It keeps nvcc's random names out of the output, as repeatable_nvcc.sh describes.
 #
-# This script's own time is a large part of a cache hit. So it uses only bash's builtins, and never forks.
+# This script's own time is a large part of a cache hit. So it uses only bash's builtins, and forks only for nvcc.
 
 kind=$1
 real_compiler=$2
@@ -59,16 +60,22 @@ if [[ -z ${SLIPWAY_OWN_TARGETS:-} ]]; then
 fi
 
 # Slipway's compile cache needs no program before the compiler.
-if [[ -z ${SLIPWAY_HOST_CACHE:-} ]]; then
-  exec "$real_compiler" "$@"
+launcher=()
+if [[ -n ${SLIPWAY_HOST_CACHE:-} ]]; then
+  classify_call "$@"
+  case $code_kind in
+    host)
+      unset CCACHE_DISABLE
+      launcher=("$SLIPWAY_HOST_CACHE")
+      ;;
+    device) launcher=("$SLIPWAY_DEVICE_CACHE") ;;
+  esac
 fi
 
-classify_call "$@"
-case $code_kind in
-  host)
-    unset CCACHE_DISABLE
-    exec "$SLIPWAY_HOST_CACHE" "$real_compiler" "$@"
-    ;;
-  device) exec "$SLIPWAY_DEVICE_CACHE" "$real_compiler" "$@" ;;
-  *) exec "$real_compiler" "$@" ;;
-esac
+if [[ $kind != nvcc ]]; then
+  exec "${launcher[@]}" "$real_compiler" "$@"
+fi
+# shellcheck source=kit/compile/repeatable_nvcc.sh
+. /mnt/kit/compile/repeatable_nvcc.sh
+read_nvcc_call "$@"
+run_nvcc_repeatably "${launcher[@]}" "$real_compiler" "$@"

@@ -46,3 +46,6 @@ touch "$info_directory/wheels"
   list_system_packages | add_commas
   echo '}}'
 } >"$info_directory/manifest.json"
+
+# This is the image's last step, so it also tidies up after the stack's own commands.
+remove_volatile_files

@@ -16,6 +16,11 @@ unset BASH_ENV
 export HOME=/root
 export PYTHONDONTWRITEBYTECODE=1
 export DEBIAN_FRONTEND=noninteractive
+# useradd, rpm, compilers and wheel builders record this time in place of the clock's.
+# 1 January 1980 is the earliest date that a zip file, and so a wheel, can hold.
+export SOURCE_DATE_EPOCH="${SOURCE_DATE_EPOCH:-315532800}"
+# The order of Python's sets reaches generated code, and the bytecode of Python 3.10.
+export PYTHONHASHSEED="${PYTHONHASHSEED:-0}"
 
 has_program() {
   command -v "$1" >/dev/null
@@ -61,6 +66,37 @@ apt_get() {
     -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= "$@"
 }
 
+# Removes the logs and caches that hold times or inode numbers, and so would differ in each build.
+remove_volatile_files() {
+  rm -f /var/log/apt/* /var/log/dpkg.log /var/log/alternatives.log /var/log/fontconfig.log \
+    /var/cache/ldconfig/aux-cache /var/cache/man/index.db /var/cache/man/*/index.db \
+    /var/log/dnf*.log /var/log/hawkey.log /var/log/rhsm/*.log /var/lib/dnf/repos/*/countme \
+    /var/lib/dnf/history.sqlite* /usr/lib/sysimage/libdnf5/transaction_history.sqlite*
+
+  # SQLite fills this file again. Without the file, only root could read rpm's database.
+  for rpm_database in /var/lib/rpm/rpmdb.sqlite /usr/lib/sysimage/rpm/rpmdb.sqlite; do
+    if [ -s "$rpm_database-shm" ]; then
+      : >"$rpm_database-shm"
+    fi
+  done
+}
+
+# without_traces COMMAND...: runs a command that installs system packages, and removes the traces of that run.
+# The packages of systemd and D-Bus draw a random machine id. An empty id is drawn when a machine starts.
+without_traces() {
+  had_machine_id=
+  if [ -s /etc/machine-id ] || [ -s /var/lib/dbus/machine-id ]; then
+    had_machine_id=yes
+  fi
+  "$@" || return
+
+  if [ -z "$had_machine_id" ]; then
+    [ ! -s /etc/machine-id ] || : >/etc/machine-id
+    [ -L /var/lib/dbus/machine-id ] || rm -f /var/lib/dbus/machine-id
+  fi
+  remove_volatile_files
+}
+
 # package_manager_install ARGUMENT...: runs the install command of apt, dnf or microdnf.
 package_manager_install() {
   if [ "$FAMILY" = apt ]; then
@@ -68,11 +104,12 @@ package_manager_install() {
       apt_get update
     fi
     apt_lists_updated=yes
-    apt_get install --no-install-recommends --allow-downgrades "$@"
+    without_traces apt_get install --no-install-recommends --allow-downgrades "$@"
   else
     dnf_program=$(command -v dnf || command -v microdnf) ||
       die "the base has no apt, dnf or microdnf to install $*" "choose a base with one of those programs"
-    "$dnf_program" install -y --setopt=install_weak_deps=0 --setopt=cachedir=/mnt/packages/dnf "$@"
+    without_traces "$dnf_program" install -y --setopt=install_weak_deps=0 \
+      --setopt=cachedir=/mnt/packages/dnf "$@"
   fi
 }
 

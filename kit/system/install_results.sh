@@ -38,14 +38,14 @@ record_wheels() {
 
 install_debs() {
   apt_get update &&
-    apt_get install --no-install-recommends --allow-downgrades --reinstall /mnt/out/packages/*.deb
+    without_traces apt_get install --no-install-recommends --allow-downgrades --reinstall /mnt/out/packages/*.deb
 }
 
 install_rpms() {
   if has_program dnf; then
     package_manager_install --allowerasing /mnt/out/packages/*.rpm
   else
-    rpm -U --force /mnt/out/packages/*.rpm
+    without_traces rpm -U --force /mnt/out/packages/*.rpm
   fi
 }
 
@@ -182,6 +182,7 @@ if [ -n "$(ls -A /mnt/out/files)" ] && has_program ldconfig; then
   fi
 fi
 install_toolkit_libraries
+remove_volatile_files
 
 [ -n "$has_wheels" ] || exit 0
 if [ "${1:-}" = --keep ]; then

@@ -62,6 +62,10 @@ add_apt_repository() {
       die "the base names no repository of its distribution" "write the repository's URL and key"
     address="$url ${address#* }"
     options=
+    # snapshot.sh has chosen such a URL, whose indexes have expired.
+    case $url in
+      */archive/debian/*T*Z) options='[check-valid-until=no] ' ;;
+    esac
   fi
 
   if [ -n "$key_file" ]; then

@@ -53,6 +53,10 @@ std::map<size_t, int64_t> step_times_by_entry(const std::vector<store::SnapshotP
   return times;
 }
 
+bool has_package_layers(const std::vector<LayerOrigin>& layers) {
+  return std::ranges::any_of(layers, [](const LayerOrigin& layer) { return !layer.step; });
+}
+
 // The time for the instructions that come before the first step.
 std::string initial_time(const image::Config& base_config, std::optional<int64_t> source_date) {
   if (source_date) return format_time(*source_date);
@@ -75,10 +79,12 @@ void complete_history(image::Config& config, const std::vector<store::SnapshotPt
 
   // An instruction that ran no step, such as ENV, takes the time of the previous instruction.
   std::map<size_t, size_t> layer_counts = count_layers_by_entry(new_layers, history_of_step);
-  const std::map<size_t, int64_t> step_times = step_times_by_entry(chain, history_of_step);
+  std::map<size_t, int64_t> step_times;
+  if (!source_date && !has_package_layers(new_layers))
+    step_times = step_times_by_entry(chain, history_of_step);
   std::string current_time = initial_time(base_config, source_date);
   for (size_t position = inherited_count; position < config.history.size(); ++position) {
-    if (!source_date && step_times.contains(position)) current_time = format_time(step_times.at(position));
+    if (step_times.contains(position)) current_time = format_time(step_times.at(position));
     const size_t layer_count = layer_counts[position];
 
     image::HistoryEntry entry = config.history[position];

@@ -28,7 +28,8 @@ struct LayerOrigin {
 // image's entries, and history_of_step[i] is the position in that history of the step chain[i + 1].
 //
 // The times are `source_date` (SOURCE_DATE_EPOCH, in nanoseconds) if it is set, and otherwise the times at
-// which the steps ran.
+// which the steps ran. Layers of packages hold no time of the build, so such an image keeps its base's time,
+// and equal files give an equal config.
 // The clock is never read, so a fully cached build produces an identical config.
 void complete_history(image::Config& config, const std::vector<store::SnapshotPtr>& chain,
                       const std::vector<size_t>& history_of_step, const std::vector<LayerOrigin>& new_layers,

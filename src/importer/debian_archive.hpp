@@ -15,6 +15,7 @@ struct DebianArchive {
   std::string url;
   bool has_updates = false;  // whether the host uses the suite SUITE-updates from `url`
   std::string security_url;  // empty if the host has no source for security updates
+  bool is_snapshot = false;  // a snapshot's indexes have expired
 };
 
 // Returns nullopt if no source looks like Debian.

@@ -13,10 +13,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ctime>
 #include <iterator>
 #include <string_view>
 #include <vector>
 
+#include "base/debian_snapshot.hpp"
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -32,6 +34,10 @@ namespace {
 // The keyring has this path both on the host, where it verifies the bootstrap, and in the image, where it
 // verifies later runs of apt-get update.
 constexpr const char* kDebianKeyring = "/usr/share/keyrings/debian-archive-keyring.gpg";
+
+// With this variable, mmdebstrap makes the same archive from the same packages. The time is 2 January 1980,
+// which is before the time of any package's file, and which a zip archive can hold in every time zone.
+constexpr const char* kFixedBootstrapTime = "SOURCE_DATE_EPOCH=315619200";
 
 // Runs after all packages are installed, with the new root directory as $1. The hook removes the site's apt
 // configuration and the host's identity, stops daemons from starting, and keeps apt's caches out of layers.
@@ -86,29 +92,46 @@ DebianArchive require_debian_archive(const site::Settings& settings) {
   throw Error(Fault::Input, "no Debian repository is in " + quote(file.string())).remedy(remedy);
 }
 
-std::string sources_paragraph(const std::string& url, const std::string& suites) {
-  return fmt::format("Types: deb\nURIs: {}\nSuites: {}\nComponents: main\nSigned-By: {}\n",
-                     Url(url).without_credentials(), suites, kDebianKeyring);
+DebianArchive snapshot_archive(const std::string& timestamp) {
+  std::tm time{};
+  const char* end = ::strptime(timestamp.c_str(), "%Y%m%dT%H%M%SZ", &time);
+  const bool has_full_length = timestamp.size() == std::string_view("YYYYMMDDThhmmssZ").size();
+  if (end == nullptr || *end != '\0' || !has_full_length || timestamp.find(' ') != std::string::npos) {
+    throw Error(Fault::Input, quote(timestamp) + " is not the timestamp of a snapshot")
+        .remedy("write the suite and the time as in bookworm@20250401T000000Z");
+  }
+  return {.url = snapshot_archive_url(timestamp),
+          .has_updates = true,
+          .security_url = snapshot_security_url(timestamp),
+          .is_snapshot = true};
+}
+
+std::string sources_paragraph(const DebianArchive& archive, const std::string& url,
+                              const std::string& suites) {
+  std::string text = fmt::format("Types: deb\nURIs: {}\nSuites: {}\nComponents: main\nSigned-By: {}\n",
+                                 Url(url).without_credentials(), suites, kDebianKeyring);
+  if (archive.is_snapshot) text += "Check-Valid-Until: no\n";
+  return text;
 }
 
 // The image's sources list, in the deb822 format.
 std::string sources_list(const DebianArchive& archive, const std::string& suite) {
   // Debian's unstable suite has no separate suites for updates and security fixes.
-  if (suite == "sid" || suite == "unstable") return sources_paragraph(archive.url, suite);
+  if (suite == "sid" || suite == "unstable") return sources_paragraph(archive, archive.url, suite);
 
   std::string suites = suite;
   if (archive.has_updates) suites += " " + suite + "-updates";
 
-  std::string text = sources_paragraph(archive.url, suites);
+  std::string text = sources_paragraph(archive, archive.url, suites);
   if (!archive.security_url.empty()) {
-    text += "\n" + sources_paragraph(archive.security_url, suite + "-security");
+    text += "\n" + sources_paragraph(archive, archive.security_url, suite + "-security");
   }
   return text;
 }
 
 // The changes to mmdebstrap's environment. As in Command::env, a name without a value removes the variable.
 std::vector<std::string> mmdebstrap_environment(const site::Settings& settings, const fs::path& temporary) {
-  std::vector<std::string> env = {"APT_CONFIG", "TMPDIR=" + temporary.string()};
+  std::vector<std::string> env = {"APT_CONFIG", "TMPDIR=" + temporary.string(), kFixedBootstrapTime};
 
   // Replace this process's proxy variables with the site's.
   for (const std::string name : {"http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy"}) {
@@ -168,11 +191,12 @@ Error mmdebstrap_error(const std::string& suite, const CommandResult& result) {
 
 }  // namespace
 
-void bootstrap_root(const site::Settings& settings, const std::string& suite, const fs::path& tar_file,
+void bootstrap_root(const site::Settings& settings, const std::string& release, const fs::path& tar_file,
                     const OutputCallback& log, const RunAsRoot& run_as_root) {
+  const auto [suite, timestamp] = cut(release, '@');
   validate_suite(suite);
   require_bootstrap_packages();
-  const DebianArchive archive = require_debian_archive(settings);
+  const DebianArchive archive = timestamp ? snapshot_archive(*timestamp) : require_debian_archive(settings);
 
   // Work next to the result, since the system's temporary directory may be small or mounted with noexec.
   const TempDir temporary(fs::absolute(tar_file).parent_path());
@@ -192,7 +216,7 @@ void bootstrap_root(const site::Settings& settings, const std::string& suite, co
                    .env = mmdebstrap_environment(settings, temporary.path()),
                    .on_output = log,
                    .on_errors = log});
-  if (result.status != 0) throw mmdebstrap_error(suite, result);
+  if (result.status != 0) throw mmdebstrap_error(release, result);
 
   append_empty_dev_directory(output);
   fs::rename(output, tar_file);

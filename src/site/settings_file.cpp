@@ -8,6 +8,7 @@
 
 #include <algorithm>
 
+#include "base/debian_snapshot.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -105,12 +106,11 @@ std::vector<Mirror> read_apt_mirrors(const TomlValue& table) {
     // With the final slash, ".../debian" does not match ".../debian-security".
     mirrors.push_back({.from = with_trailing_slash(entry.key()), .to = with_trailing_slash(read_url(entry))});
   }
-  std::ranges::stable_sort(mirrors, std::greater(), [](const Mirror& mirror) { return mirror.from.size(); });
   return mirrors;
 }
 
 void read_apt(const TomlValue& table, Settings& settings) {
-  table.allow({"mirrors", "bootstrap_sources"});
+  table.allow({"mirrors", "bootstrap_sources", "snapshots"});
   if (const TomlValue* sources = table.find("bootstrap_sources")) {
     settings.bootstrap_sources = sources->path();
     if (!is_file(settings.bootstrap_sources)) {
@@ -119,6 +119,11 @@ void read_apt(const TomlValue& table, Settings& settings) {
     }
   }
   if (const TomlValue* mirrors = table.find("mirrors")) settings.apt_mirrors = read_apt_mirrors(*mirrors);
+  if (const TomlValue* url = table.find("snapshots")) {
+    settings.apt_mirrors.push_back({.from = kSnapshotServiceUrl, .to = with_trailing_slash(read_url(*url))});
+  }
+  const auto length_of_original = [](const Mirror& mirror) { return mirror.from.size(); };
+  std::ranges::stable_sort(settings.apt_mirrors, std::greater(), length_of_original);
 }
 
 void read_git(const TomlValue& table, Settings& settings) {

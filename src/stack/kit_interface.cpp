@@ -9,6 +9,7 @@
 
 #include <algorithm>
 
+#include "base/debian_snapshot.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 
@@ -88,6 +89,14 @@ const char* name_of(BackEndQuestion question) {
   return "none";
 }
 
+const char* name_of(DevelToolkit toolkit) {
+  if (toolkit == DevelToolkit::CudaWheels) return "wheels";
+  if (toolkit == DevelToolkit::CudaFromCondaForge) return "conda-forge";
+  if (toolkit == DevelToolkit::InstalledCuda) return "installed";
+  if (toolkit == DevelToolkit::Rocm) return "rocm";
+  return "none";
+}
+
 // Puts each member on a line of its own, for readers of the rendered Dockerfile.
 std::string expectations_json(const PythonExpectations& expected) {
   Json object;
@@ -135,6 +144,13 @@ Call add_repository(const RepositorySetup& setup) {
                          {setup.name, setup.family, setup.address, key_file, setup.priority});
   call.mounts = {package_cache()};
   if (is_key_mounted) call.mounts.push_back(stage_mount(setup.keys_stage, kKeysMount));
+  return call;
+}
+
+Call use_snapshot(const std::string& timestamp) {
+  Call call = shell_call("sh", "system/snapshot.sh",
+                         {snapshot_archive_url(timestamp), snapshot_security_url(timestamp)});
+  call.offline = true;
   return call;
 }
 
@@ -308,6 +324,19 @@ Call add_user(const std::string& user, PrimaryGroup group) {
 
 Call link_cuda_wheels() {
   Call call = shell_call("bash", "system/link_cuda_wheels.sh", {});
+  call.offline = true;
+  return call;
+}
+
+Call lay_out_toolkit(DevelToolkit toolkit, const Strings& gpus) {
+  Call call = shell_call("bash", "system/toolkit.sh", {name_of(toolkit), join(gpus, " ")});
+  call.offline = true;
+  return call;
+}
+
+Call try_toolkit(const Strings& gpu_compiler) {
+  Call call = shell_call("sh", "system/try_toolkit.sh", gpu_compiler);
+  call.mounts = {"type=tmpfs,target=/tmp"};
   call.offline = true;
   return call;
 }

@@ -105,6 +105,8 @@ struct RepositorySetup {
   std::string priority;
 };
 Call add_repository(const RepositorySetup& setup);
+// Points the base's sources of Debian's packages at the snapshot with this timestamp.
+Call use_snapshot(const std::string& timestamp);
 
 // Installs tools such as uv into `directory`, with the base's pip.
 Call fetch_installers(const std::string& directory, const Strings& requirements);
@@ -216,6 +218,13 @@ Call add_user(const std::string& user, PrimaryGroup group);
 
 // Makes /usr/local/cuda lead to the nvcc that the image has from a wheel, unless that path is taken.
 Call link_cuda_wheels();
+
+// The GPU toolkit of a devel image.
+enum class DevelToolkit { None, CudaWheels, CudaFromCondaForge, InstalledCuda, Rocm };
+// Makes the toolkit usable at $CUDA_HOME or $ROCM_PATH, which the stage must have set.
+Call lay_out_toolkit(DevelToolkit toolkit, const Strings& gpus);
+// The smoke test of a devel image. `gpu_compiler` is a program with its flags, and may be empty.
+Call try_toolkit(const Strings& gpu_compiler);
 
 // What the Python packages of a finished image must satisfy.
 struct PythonExpectations {

@@ -16,6 +16,7 @@ const std::vector<ScriptGroup>& script_groups() {
 
       // Scripts that may run before a compile. An edit to one of these can make components compile again.
       {.script = "system/repository.sh", .needs = {"system/common.sh"}},
+      {.script = "system/snapshot.sh", .needs = {"system/common.sh"}},
       {.script = "system/installers.sh", .needs = {"system/common.sh"}},
       {.script = "system/packages.sh", .needs = {"system/common.sh"}},
       {.script = "system/python.sh", .needs = {"system/common.sh"}},
@@ -32,11 +33,14 @@ const std::vector<ScriptGroup>& script_groups() {
       {.script = "compile/patch.sh"},
 
       // The compile itself, and its probe.
-      {.script = "compile/environment.sh",
-       .helpers = {"compile/compilers.sh", "compile/cuda.sh", "compile/processor.sh",
-                   "compile/project_files.sh", "compile/rocm.sh", "compile/shim.sh", "compile/targets.sh"},
+      {.script = "compile/compilers.sh",
+       .helpers = {"compile/cuda.sh", "compile/repeatable_nvcc.sh", "compile/rocm.sh", "compile/shim.sh",
+                   "compile/targets.sh"},
        .needs = {"system/common.sh", "system/cuda_wheels.sh"}},
-      {.script = "compile/back_end.py", .helpers = {"compile/pretend_gpus.py"}},
+      {.script = "compile/environment.sh",
+       .helpers = {"compile/processor.sh", "compile/project_files.sh"},
+       .needs = {"compile/compilers.sh"}},
+      {.script = "compile/back_end.py", .helpers = {"compile/pretend_gpus.py", "compile/seed_tempfile.py"}},
       {.script = "compile/cargo.sh"},
       {.script = "compile/build.sh",
        .helpers = {"compile/build_wheel.py", "compile/caches.sh", "compile/gpu_results.sh",
@@ -53,6 +57,8 @@ const std::vector<ScriptGroup>& script_groups() {
       {.script = "system/build_info.sh", .needs = {"system/common.sh", "system/installed.py"}},
       {.script = "system/user.sh"},
       {.script = "system/link_cuda_wheels.sh", .needs = {"system/common.sh", "system/cuda_wheels.sh"}},
+      {.script = "system/toolkit.sh", .needs = {"compile/compilers.sh"}},
+      {.script = "system/try_toolkit.sh"},
       {.script = "system/smoke.sh",
        .helpers = {"system/import_modules.py"},
        .needs = {"system/installed.py"}},

@@ -88,7 +88,10 @@ std::string spell_variable(const std::string& name, std::vector<gpu::Target> tar
 }
 
 Variables gpu_variables(const Component& component) {
-  const std::vector<gpu::Target>& targets = component.gpus;
+  return gpu_variables(component.gpus, component.spelling);
+}
+
+Variables gpu_variables(const std::vector<gpu::Target>& targets, Variables examples) {
   if (targets.empty()) return {};
   const gpu::Vendor vendor = targets.front().vendor;
 
@@ -96,7 +99,6 @@ Variables gpu_variables(const Component& component) {
   if (vendor == gpu::Vendor::Nvidia) variables["CUDAARCHS"] = cmake_cuda_architectures(targets);
 
   // merge() keeps existing keys, so a component can choose another format for a standard variable.
-  Variables examples = component.spelling;
   examples.merge(standard_spellings(vendor));
   for (const auto& [name, example] : examples) variables[name] = spell_variable(name, targets, example);
 

@@ -23,6 +23,8 @@ std::string spell_variable(const std::string& name, std::vector<gpu::Target> tar
 
 // The environment variables that tell the build of a project (a "component") which GPUs to compile for.
 Variables gpu_variables(const Component& component);
+// The well-known variables for these targets, and the variables in `examples`, each in its example's format.
+Variables gpu_variables(const std::vector<gpu::Target>& targets, Variables examples);
 
 // The canonical name of each target, such as "sm_90a", "sm_120+PTX" or "gfx942".
 Strings names_of(const std::vector<gpu::Target>& targets);

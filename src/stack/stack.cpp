@@ -82,6 +82,14 @@ bool includes_component(const Image& image, const Component& component) {
 
 }  // namespace
 
+std::string Base::str() const {
+  if (bootstrap.empty()) return image;
+  if (snapshot.empty()) return "bootstrap://" + bootstrap;
+  return "bootstrap://" + bootstrap + "@" + snapshot;
+}
+
+bool Stack::has_devel_image() const { return std::ranges::any_of(images, &Image::toolkit); }
+
 const Component* Stack::find(const std::string& name) const {
   const auto component = std::ranges::find(components, name, &Component::name);
   if (component == components.end()) return nullptr;

@@ -33,9 +33,10 @@ namespace slipway::stack {
 struct Base {
   std::string image;      // an image reference, or a local image such as oci-layout://PATH
   std::string bootstrap;  // a Debian suite, which is bootstrapped from its packages without a registry
+  std::string snapshot;   // the time of Debian's packages, such as 20250401T000000Z; empty for the newest
   SourceLocation place;
 
-  std::string str() const { return bootstrap.empty() ? image : "bootstrap://" + bootstrap; }
+  std::string str() const;
 };
 
 // The Python interpreter of the builds and the images.
@@ -114,6 +115,9 @@ struct Stack {
   // The directory at which the stack's relative paths start.
   fs::path directory() const { return file.has_parent_path() ? file.parent_path() : "."; }
   const Base& base_of_images() const { return runtime_base ? *runtime_base : base; }
+  // A devel image starts from the base that has the compilers.
+  const Base& base_of(const Image& image) const { return image.toolkit ? base : base_of_images(); }
+  bool has_devel_image() const;
   const Image& main_image() const { return images.front(); }
 
   // The component with this name, or null.

@@ -110,7 +110,9 @@ std::vector<Dependency> dependencies_in_lock(const stack::Lock& lock, const std:
     dependencies.push_back({.uri = url, .digest = {{"sha256", sha256}}});
 
   for (const auto& [name, environment] : lock.python) {
-    if (name != image_environment && !stack::is_build_environment(name)) continue;
+    const bool is_in_image =
+        name == image_environment || name == stack::toolkit_environment_over(image_environment);
+    if (!is_in_image && !stack::is_build_environment(name)) continue;
     for (const stack::PinnedPackage& pin : environment.pins)
       dependencies.push_back(dependency_on_package("pypi", pin));
   }

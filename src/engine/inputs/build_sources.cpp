@@ -39,7 +39,7 @@ bool names_same_source(const std::string& flag_name, const std::string& name) {
 // The name under which the store keeps a "bootstrapped" base: a Debian image made from an apt repository.
 image::Reference bootstrap_tag(const std::string& suite) {
   const std::optional<image::Reference> tag =
-      image::Reference::try_parse("slipway.localhost/bootstrap:" + suite);
+      image::Reference::try_parse("slipway.localhost/bootstrap:" + replace_all(suite, "@", "-"));
   if (!tag) {
     throw Error(Fault::Input, quote(suite) + " is not the name of a Debian suite")
         .remedy("write bootstrap://bookworm");
@@ -48,7 +48,7 @@ image::Reference bootstrap_tag(const std::string& suite) {
 }
 
 // The name under which a shared cache (a build cache for several machines) keeps a bootstrapped Debian base.
-// No two bootstraps produce the same files, so hosts can share cached steps only if they share the base too.
+// Debian's packages change over time, so hosts can share cached steps only if they share the base too.
 Digest shared_bootstrap_name(const std::string& suite) {
   return KeyHasher("bootstrap").add("suite", suite).add("platform", image::Platform::host().str()).finish();
 }

@@ -192,6 +192,9 @@ Stack with_lock_applied(Stack stack, const Lock& lock) {
   for (Component& component : stack.components) {
     if (component.is_built()) choose_cuda_tools(component, stack, lock);
   }
+  for (Image& image : stack.images) {
+    if (image.toolkit) choose_cuda_tools(image, stack, lock);
+  }
   return stack;
 }
 

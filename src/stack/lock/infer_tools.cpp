@@ -191,6 +191,52 @@ class CudaToolChooser {
   Needs& tools_;
 };
 
+// A component's build, or a devel image.
+struct CudaUser {
+  std::string name;
+  SourceLocation place;
+  Strings libraries;
+  const Environment* image_pins = nullptr;
+};
+
+Needs cuda_tools_for(const CudaUser& user, const Stack& stack) {
+  std::string version =
+      stack.toolkit.is_version_stated ? stack.toolkit.version : cuda_version_of(user.image_pins);
+  if (version.empty() && !stack.toolkit.version.empty()) version = major_and_minor_of(stack.toolkit.version);
+  if (version.empty()) version = cuda_version_for(stack.gpus);
+  check_toolkit(stack, version);
+  if (!has_nvcc_on_conda_forge(version)) {
+    throw Error(Fault::Input,
+                user.name + " needs the compiler of CUDA " + version + ", which comes in no package")
+        .at(user.place)
+        .remedy("use a base that has this toolkit, or packages for CUDA 12 or later");
+  }
+
+  // Wheels would bring a Python into an image that needs none.
+  const bool can_take_wheels = has_nvcc_wheel(version) && !stack.python.version.empty();
+  Needs tools;
+  CudaToolChooser chooser(version, user.image_pins, tools);
+  if (can_take_wheels && stack.toolkit.from != Toolkit::From::CondaForge) {
+    chooser.take_from_wheels(user.libraries);
+  } else {
+    chooser.take_from_conda_forge(user.libraries);
+  }
+  return tools;
+}
+
+// A package that compiles at run time may have brought another nvcc than cuda-toolkit asks for.
+// Python's packages have room for one nvcc, so a devel image only gets that compiler's headers.
+void keep_nvcc_of_image(const Environment* image_pins, Strings& wheels) {
+  const PinnedPackage* nvcc = image_pins != nullptr ? image_pins->find("nvidia-cuda-nvcc") : nullptr;
+  if (nvcc == nullptr) return;
+
+  // The first requirement is the compiler's.
+  wheels.front() = "nvidia-cuda-nvcc";
+  if (image_pins->find("nvidia-cuda-cccl") == nullptr) {
+    wheels.push_back("nvidia-cuda-cccl==" + major_and_minor_of(nvcc->version) + ".*");
+  }
+}
+
 }  // namespace
 
 void add_imported_tools(Component& component, const LockedComponent& locked, const Stack& stack) {
@@ -223,26 +269,31 @@ void choose_cuda_tools(Component& component, const Stack& stack, const Lock& loc
   // environment_requests.cpp adds the compiler for such a stack.
   if (stack.toolkit.from == Toolkit::From::Wheels && survey.cuda_libraries.empty()) return;
 
-  const Environment* image_pins = image_pins_for(component, stack, lock);
-  std::string version = stack.toolkit.is_version_stated ? stack.toolkit.version : cuda_version_of(image_pins);
-  if (version.empty() && !stack.toolkit.version.empty()) version = major_and_minor_of(stack.toolkit.version);
-  if (version.empty()) version = cuda_version_for(stack.gpus);
-  check_toolkit(stack, version);
-  if (!has_nvcc_on_conda_forge(version)) {
-    throw Error(Fault::Input,
-                component.name + " needs the compiler of CUDA " + version + ", which comes in no package")
-        .at(component.place)
-        .remedy("use a base that has this toolkit, or packages for CUDA 12 or later");
-  }
+  const CudaUser user{.name = component.name,
+                      .place = component.place,
+                      .libraries = survey.cuda_libraries,
+                      .image_pins = image_pins_for(component, stack, lock)};
+  component.cuda_tools = cuda_tools_for(user, stack);
+}
 
-  // Wheels would bring a Python into an image that needs none.
-  const bool can_take_wheels = has_nvcc_wheel(version) && !stack.python.version.empty();
-  CudaToolChooser chooser(version, image_pins, component.cuda_tools);
-  if (can_take_wheels && stack.toolkit.from != Toolkit::From::CondaForge) {
-    chooser.take_from_wheels(survey.cuda_libraries);
-  } else {
-    chooser.take_from_conda_forge(survey.cuda_libraries);
+void choose_cuda_tools(Image& image, const Stack& stack, const Lock& lock) {
+  if (stack.gpus.empty() || stack.gpus.front().vendor != gpu::Vendor::Nvidia) return;
+  // A component's own nvcc stays in that component's build, so only the table [build] counts here.
+  if (!supplies_toolkit(Component(), {.uses_cuda = true}, stack, lock)) return;
+
+  CudaUser user{
+      .name = image.name, .place = image.place, .image_pins = find_entry(lock.python, environment_of(image))};
+  for (const Component* component : stack.components_of(image)) {
+    const LockedComponent* locked = find_entry(lock.components, component->name);
+    if (locked != nullptr) append(user.libraries, locked->survey.cuda_libraries);
   }
+  const Needs tools = cuda_tools_for(user, stack);
+  image.cuda_conda_packages = tools.conda;
+  if (!tools.conda.empty()) return;
+
+  image.cuda_wheels = tools.pip;
+  if (stack.toolkit.from == Toolkit::From::Wheels) append(image.cuda_wheels, stack.toolkit.packages);
+  keep_nvcc_of_image(user.image_pins, image.cuda_wheels);
 }
 
 }  // namespace slipway::stack

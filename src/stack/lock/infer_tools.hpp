@@ -13,5 +13,7 @@ void add_imported_tools(Component& component, const LockedComponent& locked, con
 
 // Fills in Component::cuda_tools. The stack's Python, and its toolkit's version, must be settled.
 void choose_cuda_tools(Component& component, const Stack& stack, const Lock& lock);
+// The same for a devel image, which gets the libraries of all its components' builds.
+void choose_cuda_tools(Image& image, const Stack& stack, const Lock& lock);
 
 }  // namespace slipway::stack

@@ -86,6 +86,7 @@ class StackLocker {
     const Stack final_stack = with_lock_applied(stack_, lock_);
     lock_.recipes = final_stack.builtin_recipes;
     lock_builds(final_stack);
+    lock_toolkits(final_stack);
     lock_interpreter_and_installers(final_stack);
     return std::move(result_);
   }
@@ -219,10 +220,21 @@ class StackLocker {
     }
   }
 
+  void lock_toolkits(const Stack& stack) {
+    for (const Image& image : stack.images) {
+      if (!image.toolkit || !are_sources_locked(stack.components_of(image))) continue;
+      lock_with_relevance(relevance_of(image, options_.target), [&] {
+        python_.lock_toolkit(stack, image);
+        conda_.lock_toolkit(stack, image);
+      });
+    }
+  }
+
   void lock_interpreter_and_installers(const Stack& stack) {
     conda_.lock_python(stack);
 
-    const bool needs_installers = !stack.python.version.empty() || !stack.components.empty();
+    const bool needs_installers =
+        !stack.python.version.empty() || !stack.components.empty() || conda_.is_used();
     if (needs_installers) python_.lock_installers("installers", kInstallers, stack.base.place);
     if (conda_.is_used()) python_.lock_installers("conda installer", kCondaInstaller, stack.base.place);
   }

@@ -54,6 +54,14 @@ void CondaLocker::lock_build_tools(const Stack& stack, const Component& componen
         .must_update = options_.updates(component.name)});
 }
 
+void CondaLocker::lock_toolkit(const Stack& stack, const Image& image) {
+  lock({.name = toolkit_environment_of(image),
+        .specifications = conda_tools_of(stack, image),
+        .glibc = stack.glibc,
+        .place = image.place,
+        .must_update = options_.update_all});
+}
+
 void CondaLocker::lock_python(const Stack& stack) {
   if (!wants_conda_python(stack)) return;
 

@@ -18,9 +18,10 @@ class CondaLocker {
   CondaLocker(const Lock& old_lock, const LockOptions& options, HostTools& tools, LockResult& result)
       : old_lock_(old_lock), options_(options), tools_(tools), result_(result) {}
 
-  // Both functions do nothing if conda-forge is not needed.
+  // These functions do nothing if conda-forge is not needed.
   // `stack` must be the result of with_lock_applied().
   void lock_build_tools(const Stack& stack, const Component& component);
+  void lock_toolkit(const Stack& stack, const Image& image);
   void lock_python(const Stack& stack);
 
   // Whether any call so far has needed conda-forge.

@@ -162,6 +162,11 @@ ResolveRequest resolve_request_for(const Stack& stack, const Image& image, const
 
   append(request.requirements.wanted, image.pip);
   if (stack.toolkit.from == Toolkit::From::Wheels) append(request.requirements.wanted, stack.toolkit.runtime);
+  if (image.toolkit && !stack.python.version.empty()) {
+    // PyTorch's extension builder and `pip install --no-build-isolation` need these.
+    append(request.requirements.wanted, {"ninja", "setuptools", "wheel"});
+    append(request.requirements.wanted, stack.build.tools.pip);
+  }
   request.requirements.indexes = image.indexes;
   for (const auto& [requirer, relaxed_names] : image.relax) add_overrides(relaxed_names, request);
 
@@ -191,6 +196,22 @@ ResolveRequest resolve_request_for(const Stack& stack, const Component& componen
   if (!cuda_specifier.empty()) {
     append(wanted, {nvcc_wheel_requirement(cuda_specifier)});
     if (stack.toolkit.from == Toolkit::From::Wheels) append(wanted, stack.toolkit.packages);
+  }
+  return request;
+}
+
+ResolveRequest toolkit_request_for(const Stack& stack, const Image& image, const Lock& lock) {
+  ResolveRequest request{
+      .python = stack.python.version, .glibc = stack.glibc, .exclude_newer = stack.exclude_newer};
+  request.requirements.wanted = image.cuda_wheels;
+  const Environment* image_pins = find_entry(lock.python, environment_of(image));
+  if (image.cuda_wheels.empty() || image_pins == nullptr) return request;
+
+  // The toolkit is installed over the image's packages, and must replace none of NVIDIA's libraries there.
+  for (const PinnedPackage& pin : image_pins->pins) {
+    const bool is_part_of_cuda = pin.name.starts_with("nvidia-") || pin.name == "cuda-toolkit";
+    if (is_part_of_cuda && !pin.version.empty())
+      request.requirements.constraints.push_back(pin.name + "==" + pin.version);
   }
   return request;
 }

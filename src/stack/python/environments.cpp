@@ -15,6 +15,7 @@ namespace {
 constexpr const char* kVariantEnvironmentPrefix = "variant ";
 constexpr const char* kBuildEnvironmentPrefix = "building ";
 constexpr const char* kDependencyEnvironmentPrefix = "with ";
+constexpr const char* kToolkitEnvironmentPrefix = "toolkit of ";
 
 }  // namespace
 
@@ -24,6 +25,14 @@ std::string environment_of(const Image& image) {
 }
 
 std::string environment_of(const Component& component) { return kBuildEnvironmentPrefix + component.name; }
+
+std::string toolkit_environment_of(const Image& image) {
+  return toolkit_environment_over(environment_of(image));
+}
+
+std::string toolkit_environment_over(const std::string& image_environment) {
+  return kToolkitEnvironmentPrefix + image_environment;
+}
 
 std::string dependency_environment_of(const Stack& stack, const Component& component) {
   Strings names;
@@ -80,6 +89,13 @@ Strings conda_tools_of(const Stack& stack, const Component& component) {
   Strings tools = stack.build.tools.conda;
   append(tools, component.tools.conda);
   append(tools, component.cuda_tools.conda);
+  return tools;
+}
+
+Strings conda_tools_of(const Stack& stack, const Image& image) {
+  if (!image.toolkit) return {};
+  Strings tools = stack.build.tools.conda;
+  append(tools, image.cuda_conda_packages);
   return tools;
 }
 

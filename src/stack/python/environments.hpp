@@ -11,6 +11,7 @@
 //   "with A B"         what the components A and B need at run time. This "dependency environment" is the
 //                      starting point of every build that is against exactly A and B.
 //   "building NAME"    the build tools of one component, together with its dependency environment
+//   "toolkit of E"     the CUDA compiler of the devel image whose environment is E
 //
 // The environments are resolved separately. So a change of the image's packages rebuilds no component,
 // and a build may use other versions of its tools than the image has.
@@ -26,6 +27,8 @@ namespace slipway::stack {
 // The names of the environments in the lock.
 std::string environment_of(const Image& image);
 std::string environment_of(const Component& component);
+std::string toolkit_environment_of(const Image& image);
+std::string toolkit_environment_over(const std::string& image_environment);
 // The name of a component's dependency environment. Empty if the component is built against nothing.
 std::string dependency_environment_of(const Stack& stack, const Component& component);
 
@@ -34,7 +37,7 @@ bool is_dependency_environment(const std::string& name);
 // Whether only builds use the environment: it is a dependency environment, or that of a component's build.
 bool is_build_environment(const std::string& name);
 
-// The requests for the three kinds of environment. `stack` must be the result of with_lock_applied().
+// The requests for each kind of environment. `stack` must be the result of with_lock_applied().
 
 // For a dependency environment: what `components` need at run time.
 ResolveRequest resolve_request_for(const Stack& stack, const std::vector<const Component*>& components);
@@ -42,6 +45,8 @@ ResolveRequest resolve_request_for(const Stack& stack, const std::vector<const C
 ResolveRequest resolve_request_for(const Stack& stack, const Image& image, const Lock& lock);
 // For a component's build.
 ResolveRequest resolve_request_for(const Stack& stack, const Component& component, const Lock& lock);
+// For the toolkit of a devel image. Asks for nothing unless the toolkit comes from wheels.
+ResolveRequest toolkit_request_for(const Stack& stack, const Image& image, const Lock& lock);
 
 // The requirement for a component's own distribution with its extras, such as "jax[cuda]==0.5.0".
 // Only a wheel's requirement has a version.
@@ -57,6 +62,9 @@ bool is_relaxed(const Stack& stack, const Image& image, const std::string& distr
 
 // The conda-forge packages that a component's build needs.
 Strings conda_tools_of(const Stack& stack, const Component& component);
+
+// The conda-forge packages that a devel image ships. Empty for any other image.
+Strings conda_tools_of(const Stack& stack, const Image& image);
 
 // Whether the stack takes its Python from conda-forge, or may have to.
 bool wants_conda_python(const Stack& stack);

@@ -68,7 +68,7 @@ void PythonLocker::lock_image(const Stack& stack, const Image& image) {
                        .place = image.place,
                        .request = resolve_request_for(stack, image, result_.lock),
                        .reference_environment = environment_of(stack.main_image())};
-  use_base_packages(stack, stack.base_of_images(), image, spec);
+  use_base_packages(stack, stack.base_of(image), image, spec);
   for (const Component* component : stack.components_of(image)) {
     constrain_jit_tools(stack, *component, spec.request);
   }
@@ -122,6 +122,12 @@ void PythonLocker::lock_build(const Stack& stack, const Component& component) {
                        .ignores_old_pins = options_.update.contains(component.name)};
   constrain_jit_tools(stack, component, spec.request);
   lock_build_environment(stack, component, std::move(spec));
+}
+
+void PythonLocker::lock_toolkit(const Stack& stack, const Image& image) {
+  environments_.lock({.name = toolkit_environment_of(image),
+                      .place = image.place,
+                      .request = toolkit_request_for(stack, image, result_.lock)});
 }
 
 void PythonLocker::lock_installers(const std::string& name, const Strings& requirements,

@@ -31,6 +31,8 @@ class PythonLocker {
   void lock_image(const Stack& stack, const Image& image);
   // Locks the packages that the component's dependencies need at run time, and then the tools of its build.
   void lock_build(const Stack& stack, const Component& component);
+  // Locks the CUDA compiler of a devel image, if that compiler comes from wheels.
+  void lock_toolkit(const Stack& stack, const Image& image);
   // Locks Slipway's own tools, such as uv, under `name`. `place` is for errors.
   void lock_installers(const std::string& name, const Strings& requirements, const SourceLocation& place);
 

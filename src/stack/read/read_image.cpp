@@ -20,10 +20,10 @@
 namespace slipway::stack {
 namespace {
 
-const Strings kImageKeys{"pip",     "requirements", "pylock",     "indexes",  "packages", "files",
-                         "env",     "prepend",      "append",     "labels",   "ports",    "user",
-                         "workdir", "entrypoint",   "cmd",        "writable", "without",  "with",
-                         "relax",   "run",          "dockerfile", "smoke",    "gpu_smoke"};
+const Strings kImageKeys{"pip",     "requirements", "pylock",     "indexes",  "packages",  "files",
+                         "env",     "prepend",      "append",     "labels",   "ports",     "user",
+                         "workdir", "entrypoint",   "cmd",        "writable", "without",   "with",
+                         "relax",   "run",          "dockerfile", "smoke",    "gpu_smoke", "toolkit"};
 const Strings kVariantOnlyKeys{"extends", "install", "wheels"};
 
 bool is_port_number(const std::string& text) { return parse_number<uint16_t>(text).value_or(0) > 0; }
@@ -92,6 +92,13 @@ void read_relaxed_dependencies(const TomlValue& table, Image& image) {
   }
 }
 
+// The key of the same name at the top of the file is a table, and lands here if it follows a table's heading.
+bool read_toolkit_switch(const TomlValue& value) {
+  if (!value.is_table()) return value.boolean();
+  throw value.error("an image's toolkit is true or false")
+      .remedy("write toolkit = true for a devel image, and move this table above the first [heading]");
+}
+
 // Each of the next three functions handles one group of keys, and ignores any other key.
 
 void apply_image_content_key(const TomlValue& value, Image& image) {
@@ -102,6 +109,7 @@ void apply_image_content_key(const TomlValue& value, Image& image) {
   if (key == "indexes") append(image.indexes, read_list(value, read_url));
   if (key == "relax") read_relaxed_dependencies(value, image);
   if (key == "install") image.install = value.boolean();
+  if (key == "toolkit") image.toolkit = read_toolkit_switch(value);
 
   if (key == "packages") read_system_packages(value, image.packages);
   if (key == "files") read_image_files(value, image.files);
@@ -213,7 +221,14 @@ Image read_variant(const TomlValue& table, const std::vector<Image>& earlier_ima
   table.allow(allowed_keys);
 
   apply_image_table(table, stack, variant);
-  if (variant.wheels) refuse_image_keys_beside_wheels(table);
+  if (variant.wheels) {
+    refuse_image_keys_beside_wheels(table);
+    variant.toolkit = false;
+  }
+  if (variant.toolkit && !variant.install) {
+    throw table.key_error("toolkit = true conflicts with install = false, which installs no Python package")
+        .remedy("write toolkit = false in this variant");
+  }
   return variant;
 }
 

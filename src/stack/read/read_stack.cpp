@@ -4,6 +4,8 @@
 
 #include "stack/read/read_stack.hpp"
 
+#include <fmt/chrono.h>
+
 #include <chrono>
 #include <cstddef>
 #include <ctime>
@@ -119,13 +121,29 @@ bool is_date_or_timestamp(const std::string& text) {
   return time_end != nullptr && *time_end == '\0';
 }
 
-std::string read_exclude_newer(const TomlValue& value) {
+std::string read_date_or_timestamp(const TomlValue& value) {
   const std::string& text = value.date_or_text();
   if (!is_date_or_timestamp(text)) {
     throw value.error(quote(text) + " is neither a date nor a time with a time zone")
         .remedy(R"(write "2025-04-01" or "2025-04-01T12:00:00Z")");
   }
   return text;
+}
+
+// Returns the time in the form of Debian's snapshots. A date means the start of that day in UTC.
+std::string read_snapshot(const TomlValue& value) {
+  const std::string text = read_date_or_timestamp(value);
+  std::tm time{};
+  const char* date_end = ::strptime(text.c_str(), "%Y-%m-%d", &time);
+  if (*date_end != '\0') ::strptime(date_end, "T%H:%M:%S%z", &time);
+  const std::time_t zone_offset = time.tm_gmtoff;  // timegm() resets this member
+  const std::time_t seconds = ::timegm(&time) - zone_offset;
+
+  // For such a time, the service gives its newest packages, which pins nothing.
+  if (seconds > std::time(nullptr)) {
+    throw value.error("the snapshot of " + text + " lies in the future").remedy("write a date in the past");
+  }
+  return fmt::format("{:%Y%m%dT%H%M%S}Z", fmt::gmtime(seconds));
 }
 
 std::vector<gpu::Target> read_gpus_of_one_vendor(const TomlValue& value) {
@@ -226,7 +244,12 @@ void read_bases_and_python(const TomlValue& document, Stack& stack) {
     stack.glibc = guess_glibc(stack.base_of_images());
     stack.glibc_is_guessed = true;
   }
-  if (const TomlValue* date = document.find("exclude_newer")) stack.exclude_newer = read_exclude_newer(*date);
+  if (const TomlValue* date = document.find("exclude_newer"))
+    stack.exclude_newer = read_date_or_timestamp(*date);
+  if (const TomlValue* date = document.find("snapshot")) {
+    stack.base.snapshot = read_snapshot(*date);
+    if (stack.runtime_base) stack.runtime_base->snapshot = stack.base.snapshot;
+  }
 }
 
 void read_gpus_and_toolkit(const TomlValue& document, Stack& stack) {
@@ -253,7 +276,7 @@ Stack read_stack(const fs::path& file, const std::map<std::string, Files>& locke
   const TomlValue document = TomlValue::read(file);
   document.expect_schema(1);
   document.allow({"schema", "base", "runtime_base", "python", "gpus", "cpu", "toolkit", "glibc",
-                  "exclude_newer", "repositories", "build", "components", "image", "variants"});
+                  "exclude_newer", "snapshot", "repositories", "build", "components", "image", "variants"});
 
   // The order matters: the toolkit depends on the base, components on the GPUs, and images on the components.
   Stack stack{.file = file};

@@ -82,7 +82,9 @@ Json build_info_without_components(const Stack& stack, const Lock& lock, const I
 
   if (Json tests = gpu_smoke_tests(stack, image); !tests.empty()) info["gpu_smoke"] = std::move(tests);
 
-  const Base& base = stack.base_of_images();
+  const Base& base = stack.base_of(image);
+  set_unless_empty(info, "snapshot", base.snapshot);
+  if (image.toolkit) info["devel"] = true;
   info["base"]["name"] = base.str();
   if (const LockedBase* locked = find_entry(lock.bases, base.image)) {
     set_unless_empty(info["base"], "digest", locked->digest);

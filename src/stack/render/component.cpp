@@ -39,7 +39,7 @@ class ComponentWriter {
     const std::string start_stage = write_dependencies_stage();
     write_source_stages(context_, component_);
 
-    const Strings conda_tools = available_conda_tools();
+    const Strings conda_tools = own_conda_tools();
     if (!conda_tools.empty()) {
       write_conda_stage(context_, conda_tools_stage(), environment_of(component_),
                         {.prefix = kit::kCondaToolsDirectory, .specifications = conda_tools});
@@ -111,15 +111,8 @@ class ComponentWriter {
     return stage;
   }
 
-  // Returns the specifications of the tools from conda-forge, without the "?" that marks an optional tool.
-  Strings available_conda_tools() const {
-    // An empty entry in the lock means that all tools were optional, and that conda-forge had none of them.
-    const Environment* pins = find_entry(lock_.conda, environment_of(component_));
-    if (pins != nullptr && pins->pins.empty()) return {};
-
-    Strings tools = conda_tools_of(stack_, component_);
-    for (std::string& tool : tools) tool = cut(tool, '?').before;
-    return tools;
+  Strings own_conda_tools() const {
+    return available_conda_tools(lock_, environment_of(component_), conda_tools_of(stack_, component_));
   }
 
   void begin_build_stage(const std::string& start_stage) {
@@ -131,19 +124,9 @@ class ComponentWriter {
     }
   }
 
-  // The packages for a `compiler` such as gcc-13. They are optional, since the base may have the compiler.
-  Strings compiler_packages() const {
-    const auto [family, version] = cut(component_.compiler, '-');
-    if (family == "clang") return {"apt:" + component_.compiler + "?", "dnf:clang?"};
-    if (family == "gcc" && version) {
-      return {"apt:g++-" + *version + "?", "dnf:gcc-toolset-" + *version + "-gcc-c++?"};
-    }
-    return {};
-  }
-
   void install_tools() {
     Strings system_packages = component_.tools.system;
-    append(system_packages, compiler_packages());
+    append(system_packages, compiler_packages_of(component_));
     steps_.install_system_packages("tools", system_packages);
 
     PythonInstall install{.environment = environment_of(component_),
@@ -154,7 +137,7 @@ class ComponentWriter {
       install.skipped_pins = installed->pins;
     }
     steps_.install_python_packages(install);
-    if (!available_conda_tools().empty()) copy_conda_tools();
+    if (!own_conda_tools().empty()) copy_conda_tools();
   }
 
   void copy_conda_tools() {
@@ -248,6 +231,15 @@ class ComponentWriter {
 };
 
 }  // namespace
+
+Strings compiler_packages_of(const Component& component) {
+  const auto [family, version] = cut(component.compiler, '-');
+  if (family == "clang") return {"apt:" + component.compiler + "?", "dnf:clang?"};
+  if (family == "gcc" && version) {
+    return {"apt:g++-" + *version + "?", "dnf:gcc-toolset-" + *version + "-gcc-c++?"};
+  }
+  return {};
+}
 
 void write_component_stages(RenderContext& context, const Component& component) {
   ComponentWriter(context, component).write();

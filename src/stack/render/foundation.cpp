@@ -40,7 +40,9 @@ class FoundationWriter {
       write_base_stage(*stack_.runtime_base, kRuntimeBaseStage, "local-runtime-base");
       write_system_stage(kRuntimeStage, kRuntimeBaseStage);
     }
-    if (std::ranges::any_of(stack_.components, &Component::is_built)) write_toolchain_stage();
+    if (std::ranges::any_of(stack_.components, &Component::is_built) || stack_.has_devel_image()) {
+      write_toolchain_stage();
+    }
   }
 
  private:
@@ -103,6 +105,11 @@ class FoundationWriter {
     const std::string image = declare_base(base, local_context);
     out_.begin_stage({.name = stage, .from = image});
     out_.instruction("USER 0");
+    // A bootstrapped base gets this step too, for a builder that pulls Debian's image in its place.
+    if (!base.snapshot.empty()) {
+      steps_.run({.id = "snapshot", .title = "use Debian's packages of " + base.snapshot},
+                 kit::use_snapshot(base.snapshot));
+    }
     for (size_t i = 0; i < stack_.repositories.size(); ++i) add_repository(i);
     out_.set_place(base.place);
   }
@@ -128,11 +135,13 @@ class FoundationWriter {
     const auto has_conda_tools = [&](const Component& component) {
       return component.is_built() && !conda_tools_of(stack_, component).empty();
     };
-    return wants_conda_python(stack_) || std::ranges::any_of(stack_.components, has_conda_tools);
+    const auto ships_conda_tools = [&](const Image& image) { return !conda_tools_of(stack_, image).empty(); };
+    return wants_conda_python(stack_) || std::ranges::any_of(stack_.components, has_conda_tools) ||
+           std::ranges::any_of(stack_.images, ships_conda_tools);
   }
 
   void write_installer_stages() {
-    if (!stack_.python.version.empty() || !stack_.components.empty()) {
+    if (!stack_.python.version.empty() || !stack_.components.empty() || uses_conda()) {
       write_installer_stage({.name = kit::kInstallersStage,
                              .from = kBaseStage,
                              .environment = "installers",
@@ -227,6 +236,15 @@ class FoundationWriter {
 }  // namespace
 
 void write_foundation_stages(RenderContext& context) { FoundationWriter(context).write(); }
+
+Strings available_conda_tools(const Lock& lock, const std::string& environment, Strings tools) {
+  // An empty entry in the lock means that all tools were optional, and that conda-forge had none of them.
+  const Environment* pins = find_entry(lock.conda, environment);
+  if (pins != nullptr && pins->pins.empty()) return {};
+
+  for (std::string& tool : tools) tool = cut(tool, '?').before;
+  return tools;
+}
 
 void write_conda_stage(RenderContext& context, const std::string& stage, const std::string& environment,
                        kit::CondaInstall install) {

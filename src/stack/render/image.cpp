@@ -11,6 +11,7 @@
 #include "base/root_path.hpp"
 #include "base/text.hpp"
 #include "stack/python/environments.hpp"
+#include "stack/render/devel.hpp"
 #include "stack/render/stages.hpp"
 #include "stack/render/step_writer.hpp"
 #include "stack/spelling.hpp"
@@ -51,17 +52,21 @@ class ImageWriter {
   ResolveRequest begin_stage_with_packages(const std::string& stage) {
     out_.set_place(image_.place);
     const PythonInstall python_install = prepare_python_install();
-    out_.begin_stage({.name = stage, .from = stack_.runtime_base ? kRuntimeStage : kSystemStage});
+    if (image_.toolkit) devel().write_conda_tools_stage();
+    out_.begin_stage({.name = stage, .from = start_stage()});
 
     install_system_packages();
     if (image_.install) steps_.install_python_packages(python_install);
+    if (image_.toolkit) devel().install_tools();
     return python_install.request;
   }
 
   void write_image_stage() {
     const ResolveRequest request = begin_stage_with_packages(image_.name);
-    link_cuda_wheels();
+    if (!image_.toolkit) link_cuda_wheels();
     install_components();
+    // A component may install parts of the toolkit, which the layout must leave in place.
+    if (image_.toolkit) devel().lay_out_toolkit();
     if (!image_.install) write_requirements_file(request);
     check_python_packages(steps_, kit::LateRequirements::Install);
 
@@ -74,6 +79,7 @@ class ImageWriter {
     out_.set_place(image_.place);
     // The user's scripts may have installed or removed packages.
     if (!image_.run.empty()) check_python_packages(steps_, kit::LateRequirements::Refuse);
+    if (image_.toolkit) devel().open_python_to(final_user());
 
     steps_.run({.id = "build-info", .title = "write the build info"},
                kit::write_build_info(build_info_members(stack_, lock_, image_)));
@@ -87,8 +93,8 @@ class ImageWriter {
     };
     // Raw Dockerfile lines come after the image's last check, so the test stage checks the packages again.
     const bool has_raw_lines = !image_.dockerfile.empty();
-    const bool has_tests =
-        std::ranges::any_of(components_, has_test) || !image_.smoke.empty() || has_raw_lines;
+    const bool has_tests = std::ranges::any_of(components_, has_test) || !image_.smoke.empty() ||
+                           has_raw_lines || image_.toolkit;
     if (!image_.install || !has_tests) return;
 
     out_.note_test_stage(image_.name);
@@ -96,6 +102,8 @@ class ImageWriter {
                       .from = image_.name,
                       .comment = "Smoke tests, which leave nothing in the image"});
     StepWriter test_steps(context_);
+    out_.set_place(image_.place);
+    if (image_.toolkit) DevelWriter(context_, image_, test_steps).try_compilers();
     for (const Component* component : components_) {
       out_.set_place(component->place);
       if (component->tests_imports) {
@@ -117,6 +125,20 @@ class ImageWriter {
   }
 
  private:
+  DevelWriter devel() { return {context_, image_, steps_}; }
+
+  const char* start_stage() const {
+    if (image_.toolkit) return kToolchainStage;
+    return stack_.runtime_base ? kRuntimeStage : kSystemStage;
+  }
+
+  // All steps run as root. Unless the stack names a user, the image gets the base's user back.
+  std::string final_user() const {
+    const LockedBase* base = find_entry(lock_.bases, stack_.base_of(image_).image);
+    if (image_.user.empty() && base != nullptr) return base->user;
+    return image_.user;
+  }
+
   // May write a stage, so this must be called before the image's stage begins.
   PythonInstall prepare_python_install() {
     PythonInstall install{.environment = environment_of(image_),
@@ -155,7 +177,7 @@ class ImageWriter {
   }
 
   void install_system_packages() {
-    if (compiles_at_run_time()) {
+    if (compiles_at_run_time() && !image_.toolkit) {
       out_.comment("Something here compiles at run time");
       steps_.install_system_packages("run-time-compiler", {"gcc", "apt:libc6-dev"});
       steps_.add_python_headers();
@@ -265,7 +287,7 @@ class ImageWriter {
   // that of Google's Kubernetes Engine, mount the driver at /usr/local/nvidia. NVIDIA's own bases have the
   // variables.
   void offer_nvidia_driver() {
-    const LockedBase* base = find_entry(lock_.bases, stack_.base_of_images().image);
+    const LockedBase* base = find_entry(lock_.bases, stack_.base_of(image_).image);
     const bool is_cuda_base = base != nullptr && !base->cuda.empty();
     if (stack_.gpus.empty() || stack_.gpus.front().vendor != gpu::Vendor::Nvidia || is_cuda_base) return;
 
@@ -285,7 +307,7 @@ class ImageWriter {
 
     Variables labels = image_.labels;
     labels.emplace("org.opencontainers.image.title", title);
-    labels.emplace("org.opencontainers.image.base.name", stack_.base_of_images().str());
+    labels.emplace("org.opencontainers.image.base.name", stack_.base_of(image_).str());
     if (!locked_base.digest.empty()) {
       labels.emplace("org.opencontainers.image.base.digest", locked_base.digest);
     }
@@ -295,14 +317,13 @@ class ImageWriter {
 
   void set_image_config() {
     LockedBase locked_base;
-    if (const LockedBase* entry = find_entry(lock_.bases, stack_.base_of_images().image)) {
+    if (const LockedBase* entry = find_entry(lock_.bases, stack_.base_of(image_).image)) {
       locked_base = *entry;
     }
     out_.set_labels(labels(locked_base));
     if (!image_.ports.empty()) out_.instruction("EXPOSE " + join(image_.ports, " "));
 
-    // All steps ran as root. Unless the stack names a user, the image gets the base's user back.
-    const std::string& user = image_.user.empty() ? locked_base.user : image_.user;
+    const std::string user = final_user();
     if (!user.empty()) out_.quoted_instruction("USER", user);
     if (image_.entrypoint) out_.exec_form("ENTRYPOINT", *image_.entrypoint);
     if (image_.cmd) out_.exec_form("CMD", *image_.cmd);

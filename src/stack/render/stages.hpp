@@ -13,7 +13,8 @@
 //   source.C          the source of the component C
 //   build.C           the compile of C
 //   out-C             only the results of C, so that later steps depend on nothing else of the compile
-//   image, VARIANT    the final images
+//   toolkit.NAME      the tools from conda-forge that the devel image NAME ships
+//   image, VARIANT    the final images; a devel image starts from stack.toolchain
 //   test-NAME         the smoke tests of the image NAME
 //
 // A Dockerfile for Slipway's own builds also has the stages of a preflight, which preflight.cpp describes.
@@ -53,6 +54,13 @@ void write_foundation_stages(RenderContext& context);
 // installs the entry's exact versions in place of the specifications in `install`.
 void write_conda_stage(RenderContext& context, const std::string& stage, const std::string& environment,
                        kit::CondaInstall install);
+
+// Returns the specifications in `tools`, without the "?" that marks an optional tool. Returns nothing if the
+// lock's entry `environment` says that conda-forge has none of the tools.
+Strings available_conda_tools(const Lock& lock, const std::string& environment, Strings tools);
+
+// The packages for a `compiler` such as gcc-13. They are optional, since the base may have the compiler.
+Strings compiler_packages_of(const Component& component);
 
 // Writes all stages of a component that is built from source, up to out-NAME.
 void write_component_stages(RenderContext& context, const Component& component);
