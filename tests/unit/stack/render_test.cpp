@@ -17,6 +17,7 @@
 #include "stack/kit_scripts.hpp"
 #include "stack/lock/complete.hpp"
 #include "stack/read/read_stack.hpp"
+#include "support.hpp"
 
 namespace slipway::stack::render_test {
 namespace {
@@ -64,6 +65,31 @@ TEST(Render, MatchesTheGoldenFiles) {
       const bool is_repeated = origin.id.find(" #") != std::string::npos;
       EXPECT_FALSE(is_repeated && !origin.id.starts_with("run ")) << origin.id;
     }
+  }
+}
+
+TEST(Render, ADevelImageGetsEachKindOfToolkit) {
+  struct Case {
+    std::string top;
+    Strings expected;
+  };
+  const std::string cuda = "gpus = 'h100'\npython = '3.11'\n";
+  const std::vector<Case> cases{
+      {cuda + "toolkit.cuda = '13.0'", {"toolkit.sh wheels sm_90", "nvcc,nvvm]==13.0.*", "\nninja\n"}},
+      {cuda + "toolkit.cuda = '12.8'", {"toolkit.sh conda-forge sm_90", "COPY --from=toolkit.image "}},
+      {"gpus = 'h100'", {"toolkit.sh conda-forge sm_90", " AS stack.installers\n"}},
+      {cuda + "toolkit.packages = ['nvcc']", {"toolkit.sh installed sm_90", "packages.sh nvcc"}},
+      {"gpus = 'gfx90a gfx942'\ntoolkit.packages = ['hipcc']",
+       {"toolkit.sh rocm", "HCC_AMDGPU_TARGET=\"gfx90a,gfx942\""}},
+      {"runtime_base = 'small'", {"toolkit.sh none", "FROM stack.toolchain AS image\n"}}};
+
+  for (const auto& [top, expected] : cases) {
+    SCOPED_TRACE(top);
+    const Stack stack = with_lock_applied(parse_stack(top + "\n[image]\ntoolkit = true"), Lock());
+    const Rendered rendered = render(stack, Lock(), Preflight::Include);
+    EXPECT_NO_THROW(dockerfile::parse(rendered.dockerfile, "devel"));
+    const std::string text = golden_text(rendered);
+    for (const std::string& part : expected) EXPECT_NE(text.find(part), std::string::npos) << part;
   }
 }
 
@@ -134,8 +160,8 @@ TEST(KitScripts, EachMountedFileIsInOneGroup) {
 
 TEST(KitInterface, TheHeaderAndThePageNameEachVariableAndMountOfTheScripts) {
   // The scripts set these variables for each other. The program knows nothing of them.
-  const Names internal{"SLIPWAY_DEVICE_CACHE", "SLIPWAY_HOST_CACHE", "SLIPWAY_IN_SHIM",
-                       "SLIPWAY_NAMED_TARGETS", "SLIPWAY_OLDEST_TARGET"};
+  const Names internal{"SLIPWAY_DEVICE_CACHE",  "SLIPWAY_HOST_CACHE",    "SLIPWAY_IN_SHIM",
+                       "SLIPWAY_NAMED_TARGETS", "SLIPWAY_NVCC_HAS_SEED", "SLIPWAY_OLDEST_TARGET"};
   const std::string header = read_file(repository_path("src/stack/kit_interface.hpp")) +
                              read_file(repository_path("src/base/kit_names.hpp"));
   const std::string page = read_file(repository_path("docs/kit.md"));

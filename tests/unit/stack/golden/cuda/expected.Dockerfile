@@ -40,26 +40,39 @@ FROM scratch AS kit.patch
 COPY <<'patch.sh' /compile/
 patch.sh
 
+FROM scratch AS kit.compilers
+COPY <<'compilers.sh' <<'repeatable_nvcc.sh' <<'shim.sh' <<'targets.sh' /compile/
+compilers.sh
+repeatable_nvcc.sh
+shim.sh
+targets.sh
+
 FROM scratch AS kit.cuda_wheels
 COPY <<'cuda_wheels.sh' /system/
 cuda_wheels.sh
 
-FROM kit.common AS kit.environment
-COPY --from=kit.cuda_wheels / /
-COPY <<'compilers.sh' <<'cuda.sh' <<'environment.sh' <<'processor.sh' <<'project_files.sh' <<'rocm.sh' <<'shim.sh' <<'targets.sh' /compile/
-compilers.sh
+FROM kit.cuda_wheels AS kit.cuda
+COPY <<'cuda.sh' /compile/
 cuda.sh
+
+FROM scratch AS kit.rocm
+COPY <<'rocm.sh' /compile/
+rocm.sh
+
+FROM kit.common AS kit.environment
+COPY --from=kit.compilers / /
+COPY --from=kit.cuda / /
+COPY --from=kit.rocm / /
+COPY <<'environment.sh' <<'processor.sh' <<'project_files.sh' /compile/
 environment.sh
 processor.sh
 project_files.sh
-rocm.sh
-shim.sh
-targets.sh
 
 FROM scratch AS kit.back_end
-COPY <<'back_end.py' <<'pretend_gpus.py' /compile/
+COPY <<'back_end.py' <<'pretend_gpus.py' <<'seed_tempfile.py' /compile/
 back_end.py
 pretend_gpus.py
+seed_tempfile.py
 
 FROM scratch AS kit.cargo
 COPY <<'cargo.sh' /compile/
