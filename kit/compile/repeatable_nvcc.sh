@@ -31,7 +31,7 @@ read_nvcc_call() {
       -*) ;;
       *.cu | *.c | *.cc | *.cpp | *.cxx) nvcc_sources+=("${argument##*/}") ;;
     esac
-    # A value that looks like a flag must not be taken for the flag of the next argument.
+    # The patterns above take a space for the start of the present argument.
     previous=${argument%% *}
   done
 }
@@ -41,10 +41,6 @@ read_nvcc_call() {
 choose_seed() {
   seed=$nvcc_output
   [[ $seed == /* ]] || seed=$PWD/$seed
-  # The first directory below /tmp usually has a random name.
-  if [[ $seed == /tmp/*/* ]]; then
-    seed=/tmp/${seed#/tmp/*/}
-  fi
   # nvcc passes the seed on through a shell.
   seed=${seed//[^A-Za-z0-9_.\/-]/_}
 }

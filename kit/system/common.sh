@@ -68,7 +68,7 @@ apt_get() {
 
 # Removes the logs and caches that hold times or inode numbers, and so would differ in each build.
 remove_volatile_files() {
-  rm -f /var/log/apt/* /var/log/dpkg.log /var/log/alternatives.log /var/log/fontconfig.log \
+  rm -rf /var/log/apt/* /var/log/dpkg.log /var/log/alternatives.log /var/log/fontconfig.log \
     /var/cache/ldconfig/aux-cache /var/cache/man/index.db /var/cache/man/*/index.db \
     /var/log/dnf*.log /var/log/hawkey.log /var/log/rhsm/*.log /var/lib/dnf/repos/*/countme \
     /var/lib/dnf/history.sqlite* /usr/lib/sysimage/libdnf5/transaction_history.sqlite*

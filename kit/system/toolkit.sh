@@ -29,6 +29,10 @@ lay_out_cuda() {
   cuda_home=$(print_cuda_home) ||
     die "the image has toolkit = true, but there is no nvcc" \
       'use a base that has nvcc, or write toolkit = { cuda = "VERSION", from = "conda-forge" } above the tables'
+  # conda-forge's Python has a second name for its directory, which the pattern may have matched first.
+  if [[ $origin == wheels ]]; then
+    cuda_home=$(readlink -f "$cuda_home")
+  fi
   check_nvcc_supports_gpus "$cuda_home"
 
   if is_supplied_toolkit "$cuda_home"; then
