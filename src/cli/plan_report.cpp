@@ -212,9 +212,14 @@ std::string plan_json(const BuildPreview& preview) {
   Json stages = Json::array();
   for (size_t i = 0; i < preview.stages.size(); ++i) stages.push_back(stage_json(preview, i));
 
-  const plan::Stage& target = preview.graph.stages[preview.graph.targets.front()];
-  const Json report{
-      {"schema", 1}, {"target", target.name}, {"stages", stages}, {"estimate", estimate_json(preview)}};
+  Json targets = Json::array();
+  for (const size_t target : preview.graph.targets) targets.push_back(preview.graph.stages[target].name);
+
+  const Json report{{"schema", 1},
+                    {"target", targets.front()},
+                    {"targets", targets},
+                    {"stages", stages},
+                    {"estimate", estimate_json(preview)}};
   return dump_json(report) + "\n";
 }
 

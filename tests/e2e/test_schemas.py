@@ -106,6 +106,8 @@ def test_the_files_that_ship_are_valid(pattern):
         ("stack", 'image.env = { "A-B" = "1" }'),
         ("stack", 'image.files = [{ from = "a" }]'),
         ("stack", "variants.Big = {}"),
+        ("stack", 'matrix.gpu = ["h100"]'),
+        ("stack", 'matrix.gpu.hopper = "h100"'),
         ("recipe", "schema = 2"),
         ("recipe", "job_memory = 4"),
         ("recipe", 'build = ["make"]'),

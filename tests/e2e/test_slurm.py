@@ -93,6 +93,25 @@ def test_a_stack_is_spread_over_the_nodes_and_survives_a_requeue(slurm, stack, g
     assert set(Image(tmp_path / "spread").listing()) ^ set(Image(tmp_path / "local").listing()) == set()
 
 
+def test_a_stage_of_several_targets_is_one_job(slurm, slipway):
+    use(slurm, slipway)
+    text = f"""
+        FROM base AS shared
+        RUN {TOKEN} > /token
+        FROM shared AS app-a
+        RUN true
+        FROM shared AS app-b
+        RUN echo b
+        FROM shared AS app-bad
+        RUN false
+    """
+    earlier = {job["id"] for job in slurm.jobs()}
+    slipway(*slipway.build_args(text, *FLAGS, "--targets=app-*", "-otype=local,dest={target}"), status=1)
+    stages = [job["stage"] for job in slurm.jobs() if job["id"] not in earlier]
+    assert sorted(stages) == ["app-a", "app-b", "app-bad", "shared"]
+    assert (slipway.folder / "app-a/token").read_text() == (slipway.folder / "app-b/token").read_text()
+
+
 def test_a_build_that_died_attaches_and_secrets_stay_out_of_slurm(slurm, slipway, gate, held):
     with slipway.start(*held) as build:
         assert eventually(lambda: gate.arrived)

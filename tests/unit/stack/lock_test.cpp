@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "stack/lock/complete.hpp"
+#include "stack/lock/lock_file.hpp"
 #include "stack/lock/locker.hpp"
 #include "stack/lock/project.hpp"
 #include "stack/lock/relevance.hpp"
@@ -67,11 +68,15 @@ build = \"make \\
 """
 )";
 
-Lock parse_lock(const std::string& text) { return Lock::read(StackDirectory().write("stack.lock", text)); }
+LockFile parse_lock_file(const std::string& text) {
+  return LockFile::read(StackDirectory().write("stack.lock", text));
+}
+
+Lock parse_lock(const std::string& text) { return parse_lock_file(text).parts.begin()->second; }
 
 TEST(LockFile, IsWrittenBackByteForByte) {
   const Lock lock = parse_lock(kLockText);
-  EXPECT_EQ(lock.text(), kLockText);
+  EXPECT_EQ(parse_lock_file(kLockText).text(), kLockText);
   EXPECT_EQ(lock.recipes.at("kernels").at("recipe.toml"), "build = \"make \\\n\tall\"\n");
 
   const Environment& image = lock.python.at("image");
@@ -80,10 +85,28 @@ TEST(LockFile, IsWrittenBackByteForByte) {
   EXPECT_TRUE(image.find("torch")->in_base);
 }
 
+TEST(LockFile, WritesAnEntryOfSeveralPartsOnce) {
+  LockFile file = parse_lock_file(kLockText);
+  const Lock common = file.parts.begin()->second;
+  Lock without_conda = common;
+  without_conda.conda.clear();
+  file.parts = {{{"linux/amd64", "hopper"}, common}, {{"linux/arm64", "hopper"}, without_conda}};
+
+  const std::string text = file.text();
+  EXPECT_NE(text.find("schema = 2"), std::string::npos);
+  EXPECT_EQ(text.find("2.1.0"), text.rfind("2.1.0"));
+
+  const LockFile reread = parse_lock_file(text);
+  EXPECT_EQ(reread.text(), text);
+  EXPECT_EQ(describe_changes(common, reread.parts.at({"linux/amd64", "hopper"})), Strings());
+  EXPECT_EQ(describe_changes(without_conda, reread.parts.at({"linux/arm64", "hopper"})), Strings());
+}
+
 TEST(LockFile, TellsADamagedFileFromANewerFormat) {
   const Variables remedy_by_text{{"schema = 1", "the lock is damaged"},
                                  {"kit = 'a'\nbases.b.digset = 'c'", "the lock is damaged"},
-                                 {"schema = 2", "write schema = 1, or use a newer Slipway"}};
+                                 {"schema = 2", "the lock is damaged"},
+                                 {"schema = 3", "write schema = "}};
   for (const auto& [text, remedy] : remedy_by_text) {
     try {
       parse_lock(text);
@@ -224,7 +247,7 @@ TEST(Staleness, DigestsMatchThoseOfReleasedLocks) {
       project_inputs({}, {{"add.patch", "dc25402ffb74d2c691a2e984bb3462b53864719e022049bce5e0408c9ef6e287"}}),
       "93879035b43bf222");
 
-  if (!uv_platform_for("2.28").starts_with("x86_64"))
+  if (image::Platform::host().architecture != "amd64")
     GTEST_SKIP() << "the digests below include the processor";
   const Strings installers{"uv==0.13.15",     "sccache==0.16.0",        "build==1.6.1",
                            "packaging==26.4", "pyproject-hooks==1.3.3", "tomli==2.5.0"};

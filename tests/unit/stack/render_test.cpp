@@ -16,6 +16,7 @@
 #include "stack/kit_interface.hpp"
 #include "stack/kit_scripts.hpp"
 #include "stack/lock/complete.hpp"
+#include "stack/lock/lock_file.hpp"
 #include "stack/read/read_stack.hpp"
 #include "support.hpp"
 
@@ -27,8 +28,10 @@ using Names = std::set<std::string>;
 fs::path repository_path(const std::string& path) { return fs::path(SLIPWAY_SOURCE_DIR) / path; }
 
 Rendered render_stack_in(const fs::path& directory) {
-  const Lock lock = Lock::read(directory / "stack.lock");
-  return render(with_lock_applied(read_stack(directory / "stack.toml", lock.recipes), lock), lock);
+  const fs::path file = directory / "stack.toml";
+  const Lock lock = LockFile::read(directory / "stack.lock").parts.begin()->second;
+  const Stack stack = read_stack(file, read_combinations(file).front().document, lock.recipes);
+  return render(with_lock_applied(stack, lock), lock);
 }
 
 // The Dockerfile without the text of the kit's scripts, and with the cause of each RUN in a comment.

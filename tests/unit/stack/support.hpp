@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "stack/read/matrix.hpp"
 #include "stack/read/read_stack.hpp"
 
 namespace slipway::stack {
@@ -22,7 +23,8 @@ class StackDirectory {
 
   // Reads a stack whose first line names a bootstrapped base, so `text` starts on line 2.
   Stack read(const std::string& text, const std::map<std::string, Files>& locked_recipes = {}) const {
-    return read_stack(write("stack.toml", "base = { bootstrap = 'bookworm' }\n" + text), locked_recipes);
+    const fs::path file = write("stack.toml", "base = { bootstrap = 'bookworm' }\n" + text);
+    return read_stack(file, read_combinations(file).front().document, locked_recipes);
   }
 
  private:
