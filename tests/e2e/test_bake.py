@@ -106,8 +106,8 @@ def test_compose_services_build_on_each_other(slipway):
 
 
 def test_check_builds_nothing(bake, slipway):
-    result = bake({"a": inline("FROM base as One", output=layout("a"))}, "--check", status=1)
-    assert "FromAsCasing" in result.stdout
+    result = bake({"a": inline("FROM base", "ENV OLD form", output=layout("a"))}, "--check", status=1)
+    assert "LegacyKeyValueFormat" in result.stdout
     assert not (slipway.folder / "a").exists()
 
 

@@ -5,6 +5,7 @@ import re
 import tomllib
 
 import pytest
+from recipe_lab import kept_wheels
 from stack_lab import publish, python_project
 from standin_lab import make_wheel
 from test_targets import rows
@@ -162,6 +163,10 @@ def test_one_lock_serves_two_platforms(stack):
         for processor in processors:
             stack.index.add(file.replace("-any.", f"-manylinux_2_28_{processor}."), data, "simple")
 
+    # The installers are only locked for Arm, so their x86 wheels can stand in.
+    for wheel in kept_wheels():
+        if "x86_64" in wheel.name:
+            stack.index.add(wheel.name.replace("x86_64", "aarch64"), wheel.read_bytes())
     publish_for("native", "1", "x86_64", "aarch64")
     publish_for("native", "2", "x86_64")
     stack.index.publish("top", "1", ["native", "arm-helper; platform_machine == 'aarch64'"])

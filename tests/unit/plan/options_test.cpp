@@ -74,7 +74,7 @@ TEST(Targets, LookUpASharedImageOnce) {
   EXPECT_EQ(build.requested_images, Strings{"os"});
 }
 
-TEST(Targets, OnlyTheFirstIsTheMainTarget) {
+TEST(Targets, AllGetTheLabelsAndTheFirstIsTargetStage) {
   FakeBuild build;
   build.options.targets = {"app", "tests"};
   build.options.labels = {{"version", "1"}};
@@ -83,7 +83,7 @@ TEST(Targets, OnlyTheFirstIsTheMainTarget) {
   const Stage& tests = graph.stages.at(graph.targets.at(1));
 
   EXPECT_EQ(app.config.labels.at("version"), "1");
-  EXPECT_TRUE(tests.config.labels.empty());
+  EXPECT_EQ(tests.config.labels.at("version"), "1");
   EXPECT_EQ(run_at(app, 1).env.back(), "TARGETSTAGE=app");
   EXPECT_EQ(run_at(tests, 0).env.back(), "TARGETSTAGE=app");
 }

@@ -178,7 +178,7 @@ RUN --mount=from=kit.python,target=/mnt/kit \
     sh /mnt/kit/system/python.sh 3.12 headers
 
 FROM stack.toolchain AS with.framework
-#> id [python-packages], title [install the Python packages for with framework], line 13
+#> id [python-packages], title [install the Python packages for builds with framework], line 13
 RUN --mount=from=kit.pip,target=/mnt/kit \
     --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
     --mount=type=cache,id=slipway-uv,target=/mnt/uv,sharing=locked \

@@ -302,7 +302,7 @@ FROM scratch AS out-framework
 COPY --from=build.framework /out/ /
 
 FROM stack.toolchain AS with.framework.library
-#> id [python-packages], title [install the Python packages for with framework library], line 25
+#> id [python-packages], title [install the Python packages for builds with framework library], line 25
 RUN --mount=from=kit.pip,target=/mnt/kit \
     --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
     --mount=type=cache,id=slipway-uv,target=/mnt/uv,sharing=locked \
