@@ -2,10 +2,13 @@
 // The exit status is that of the command.
 // make_run_command() is declared in cli/commands.hpp.
 
+#include <algorithm>
+
 #include "base/flag_fields.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/diagnostics.hpp"
+#include "cli/env_file.hpp"
 #include "cli/image_arguments.hpp"
 #include "driver/run_image.hpp"
 
@@ -49,6 +52,8 @@ class RunCommand final : public Command {
     arguments.trailing("COMMAND", command_, "The command and its arguments; by default the image's CMD");
     arguments.repeated("-e,--env", "NAME[=VALUE]", env_,
                        "Set an environment variable; without a value, copy the variable from the host");
+    arguments.repeated("--env-file", "FILE", env_files_,
+                       "Set the environment variables of a file, one NAME=VALUE a line");
     arguments.repeated("-v,--volume", "HOST:PATH[:ro]", volumes_,
                        "Bind-mount a file or directory of the host at PATH; :ro makes the mount read-only");
     arguments.option("-w,--workdir", "PATH", workdir_, "The working directory in the container");
@@ -67,7 +72,7 @@ class RunCommand final : public Command {
   int run() override {
     driver::RunRequest request{.image = image_,
                                .command = command_,
-                               .env = env_,
+                               .env = variables(),
                                .directory = workdir_,
                                .user = user_,
                                .gpus = gpus_};
@@ -78,9 +83,19 @@ class RunCommand final : public Command {
   }
 
  private:
+  // A later entry wins. As in Docker, --env wins over every file.
+  std::vector<std::string> variables() const {
+    std::vector<std::string> entries;
+    for (const std::string& file : env_files_)
+      std::ranges::copy(read_env_file(file), std::back_inserter(entries));
+    entries.insert(entries.end(), env_.begin(), env_.end());
+    return entries;
+  }
+
   std::string image_;
   std::vector<std::string> command_;
   std::vector<std::string> env_;
+  std::vector<std::string> env_files_;
   std::vector<std::string> volumes_;
   std::string workdir_;
   std::string user_;
