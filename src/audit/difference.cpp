@@ -12,6 +12,7 @@
 #include <set>
 
 #include "audit/secrets.hpp"
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 
 namespace slipway::audit {
@@ -147,13 +148,14 @@ void compare_layer_sizes(const Inventory& before, const Inventory& after, Differ
 // For example "12 bytes, 0123456789ab, 644, 0:0". Empty for a null node.
 // A path counts as changed if its description differs, so modification times are ignored.
 // The descriptions are values in the JSON output, which is why the words "folder" and "link" must stay.
-std::string describe_node(const image::NodePtr& node) {
+std::string describe_node(const Inventory& inventory, const image::NodePtr& node) {
   if (!node) return "";
   const image::FileInfo& info = node->info;
 
   std::string content;
   if (info.type == image::FileType::Regular) {
-    content = fmt::format("{} bytes, {}", info.size, info.content.hex().substr(0, kShownHashDigits));
+    content =
+        fmt::format("{} bytes, {}", info.size, inventory.content_of(*node).hex().substr(0, kShownHashDigits));
   } else if (node->is_directory()) {
     content = "a folder";
   } else {
@@ -167,9 +169,15 @@ image::NodePtr child_or_null(const image::NodePtr& node, const std::string& name
   return node->child(name);
 }
 
+struct Sides {
+  const Inventory& before;
+  const Inventory& after;
+};
+
 // Appends the changes below `path`. Either node is null if its side lacks the path.
-void compare_children(const image::NodePtr& before, const image::NodePtr& after, const RootPath& path,
-                      std::vector<Change>& changes) {
+void compare_children(const Sides& sides, const image::NodePtr& before, const image::NodePtr& after,
+                      const RootPath& path, std::vector<Change>& changes) {
+  if (before == after) return;
   std::set<std::string> names;
   for (const image::Node* node : {before.get(), after.get()}) {
     if (node == nullptr) continue;
@@ -181,16 +189,20 @@ void compare_children(const image::NodePtr& before, const image::NodePtr& after,
     const image::NodePtr old_child = child_or_null(before, name);
     const image::NodePtr new_child = child_or_null(after, name);
 
-    Change change{
-        .name = child_path.str(), .before = describe_node(old_child), .after = describe_node(new_child)};
-    if (change.before != change.after) changes.push_back(std::move(change));
-    compare_children(old_child, new_child, child_path, changes);
+    const bool is_same_node = old_child && new_child && old_child->info == new_child->info;
+    if (!is_same_node) {
+      Change change{.name = child_path.str(),
+                    .before = describe_node(sides.before, old_child),
+                    .after = describe_node(sides.after, new_child)};
+      if (change.before != change.after) changes.push_back(std::move(change));
+    }
+    compare_children(sides, old_child, new_child, child_path, changes);
   }
 }
 
 std::vector<Change> compare_paths(const Inventory& before, const Inventory& after) {
   std::vector<Change> changes;
-  compare_children(before.root, after.root, RootPath(), changes);
+  compare_children({before, after}, before.root, after.root, RootPath(), changes);
 
   // A path that could not be read may differ, so the two sides must not be reported as equal.
   for (const Inventory* side : {&before, &after}) {
@@ -204,8 +216,12 @@ std::vector<Change> compare_paths(const Inventory& before, const Inventory& afte
 }  // namespace
 
 Difference compare(const Inventory& before, const Inventory& after) {
-  const Report old_report = survey(before);
-  const Report new_report = survey(after);
+  Report old_report;
+  Report new_report;
+  parallel_for(2, [&](size_t side) {
+    if (side == 0) old_report = survey(before);
+    if (side == 1) new_report = survey(after);
+  });
 
   Difference difference;
   difference.packages = compare_values(package_versions(old_report), package_versions(new_report));

@@ -19,6 +19,7 @@
 
 namespace slipway::audit {
 
+// A new member must be added to audit/facts_encoding.cpp too.
 struct FileFacts : BinaryFacts {
   std::optional<gpu::KpackArchive> kpack_archive;  // set for a .kpack archive of AMD GPU code
   std::string text;                                // kept only if is_metadata_file()

@@ -84,6 +84,10 @@ std::string_view Inventory::text_of(const RootPath& path) const {
   return file_facts->text;
 }
 
+Digest Inventory::content_of(const image::Node& file) const {
+  return contents ? contents->at(file.info.content) : file.info.content;
+}
+
 Script Inventory::read_script_at(const RootPath& path) const {
   const RootPath real_path = resolve(path);
   const image::NodePtr node = image::find(root, real_path);

@@ -39,6 +39,8 @@ struct Inventory {
   FactsByKey facts;
   // Opens a regular file of `root` again. Unset if the files were streamed. `path` contains no symlink.
   std::function<Fd(const RootPath& path, const image::Node& file)> reopen;
+  // For unpacked layers: the hash of each file's bytes, by the file's key in `facts`.
+  std::shared_ptr<const std::map<Digest, Digest>> contents;
   Digest manifest_digest;                     // set if an exported image was read
   std::vector<std::string> unreadable_paths;  // files and directories that could not be opened
 
@@ -63,6 +65,8 @@ struct Inventory {
   // Follows symlinks. Null if the path does not exist.
   image::NodePtr find(const RootPath& path) const;
 
+  // The hash of a regular file's bytes. Not for an inventory that was taken with Hashing::Skip.
+  Digest content_of(const image::Node& file) const;
   // Null unless the node is a regular file that is of interest to a rule.
   const FileFacts* facts_of(const image::Node& node) const;
   // The text of a metadata file (see is_metadata_file). Empty for any other path.
@@ -84,13 +88,26 @@ enum class Hashing { Skip, Files };
 // Opens a regular file of a tree for reading. Must be thread-safe.
 using OpenFile = std::function<Fd(const image::FileInfo&)>;
 
+// Keeps the facts about files from one audit to the next. Must be thread-safe.
+// A key is the hash of a file's bytes, followed by a hash of the way in which the file is examined.
+class FactsCache {
+ public:
+  virtual ~FactsCache() = default;
+
+  // Returns the result of encode_facts() for each key that the cache has.
+  virtual std::vector<std::optional<std::string>> find_all(const std::vector<std::string>& keys) = 0;
+  virtual void save_all(const std::map<std::string, std::string>& facts_by_key) = 0;
+};
+
 // These functions examine each file at most once, on several threads.
 // They write nothing, except for a temporary copy of one binary per thread while a layer is streamed.
 Inventory take_inventory(const fs::path& directory, Hashing hashing);
-Inventory take_inventory(const image::Image& image, Hashing hashing);
+// Layers that `known` has too are not read again. `known` must have been taken with Hashing::Files.
+Inventory take_inventory(const image::Image& image, Hashing hashing, const Inventory* known = nullptr);
 // For layers that are already unpacked, as in the store (Slipway's local directory of images
 // and cached steps). The inventory keeps a copy of `open`.
-Inventory take_inventory(std::vector<Layer> layers, image::Config config, const OpenFile& open);
+Inventory take_inventory(std::vector<Layer> layers, image::Config config, const OpenFile& open,
+                         FactsCache* cache = nullptr);
 
 // The image that consists of the first `layer_count` layers of `inventory`, and has this config.
 Inventory lower_layers_of(const Inventory& inventory, size_t layer_count, image::Config config);

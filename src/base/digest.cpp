@@ -17,6 +17,14 @@ namespace {
 
 constexpr std::string_view kHexDigits = "0123456789abcdef";
 
+// The algorithm is fetched once. Otherwise OpenSSL would look it up, under a lock, for every hashed file.
+const EVP_MD* sha256_algorithm() {
+  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  return algorithm;
+}
+
+}  // namespace
+
 std::string to_hex(std::string_view bytes) {
   std::string text;
   text.reserve(bytes.size() * 2);
@@ -26,14 +34,6 @@ std::string to_hex(std::string_view bytes) {
   }
   return text;
 }
-
-// The algorithm is fetched once. Otherwise OpenSSL would look it up, under a lock, for every hashed file.
-const EVP_MD* sha256_algorithm() {
-  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
-  return algorithm;
-}
-
-}  // namespace
 
 Digest Digest::of(std::string_view data) {
   Sha256 hash;

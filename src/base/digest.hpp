@@ -80,6 +80,9 @@ class KeyHasher {
   Sha256 hash_;
 };
 
+// Two lower-case hexadecimal digits for each byte.
+std::string to_hex(std::string_view bytes);
+
 // Random bytes in hexadecimal, for unique names. The result has two digits for each byte.
 std::string random_hex(size_t byte_count);
 

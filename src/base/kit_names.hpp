@@ -19,6 +19,9 @@ constexpr const char* kPythonDirectory = "/opt/python";
 constexpr const char* kPythonProgram = "/opt/python/bin/python3";
 constexpr const char* kWheelsDirectory = "/opt/wheels";  // built wheels, if the stack has `install = false`
 
+// A slimmed image has this label, which lists the GPUs whose code was kept.
+constexpr const char* kSlimLabel = "slipway.slim";
+
 // Variables and a file that Slipway passes to a RUN step without affecting the step's cache key.
 // Other builders provide none of them. The file lists the URLs of the Python package indexes that the
 // user has configured.

@@ -14,6 +14,7 @@
 #include "cli/diagnostics.hpp"
 #include "cli/standard_error.hpp"
 #include "driver/build_files.hpp"
+#include "driver/stored_inventory.hpp"
 #include "image/layout.hpp"
 #include "image/transport.hpp"
 #include "importer/image_finder.hpp"
@@ -51,9 +52,10 @@ void warn_if_build_context(const fs::path& directory) {
   write_to_stderr(format_diagnostic(warning));
 }
 
-audit::Inventory inventory_of_directory(const fs::path& directory, audit::Hashing hashing) {
+audit::Inventory inventory_of_directory(const fs::path& directory, audit::Hashing hashing,
+                                        const audit::Inventory* known) {
   if (image::is_layout(directory)) {
-    return audit::take_inventory(image::open_layout(directory, "", image::Platform::host()), hashing);
+    return audit::take_inventory(image::open_layout(directory, "", image::Platform::host()), hashing, known);
   }
 
   audit::Inventory inventory = audit::take_inventory(directory, hashing);
@@ -61,16 +63,18 @@ audit::Inventory inventory_of_directory(const fs::path& directory, audit::Hashin
   return inventory;
 }
 
-audit::Inventory inventory_of_archive(const std::string& file, audit::Hashing hashing) {
+audit::Inventory inventory_of_archive(const std::string& file, audit::Hashing hashing,
+                                      const audit::Inventory* known) {
   store::Store store(store::default_store_path());
-  return audit::take_inventory(store::open_path(store, file, image::Platform::host()), hashing);
+  return audit::take_inventory(store::open_path(store, file, image::Platform::host()), hashing, known);
 }
 
-audit::Inventory inventory_of_image(const std::string& name, audit::Hashing hashing) {
+audit::Inventory inventory_of_image(const std::string& name, audit::Hashing hashing,
+                                    const audit::Inventory* known) {
   registry::Registries registries(site::Settings::load());
-  store::Store store(store::default_store_path());
-  importer::ImageFinder finder(store, registries);
-  return audit::take_inventory(finder.find(name, image::Platform::host()), hashing);
+  const auto store = std::make_shared<store::Store>(store::default_store_path());
+  importer::ImageFinder finder(*store, registries);
+  return driver::take_image_inventory(store, finder.find(name, image::Platform::host()), hashing, known);
 }
 
 }  // namespace
@@ -124,11 +128,12 @@ std::string ResolvedSubject::image_name() const {
   return image;
 }
 
-audit::Inventory inventory_of(const std::string& subject, audit::Hashing hashing) {
+audit::Inventory inventory_of(const std::string& subject, audit::Hashing hashing,
+                              const audit::Inventory* known) {
   const ResolvedSubject resolved = resolve_subject(subject);
-  if (!resolved.directory.empty()) return inventory_of_directory(resolved.directory, hashing);
-  if (!resolved.archive.empty()) return inventory_of_archive(resolved.archive, hashing);
-  return inventory_of_image(resolved.image, hashing);
+  if (!resolved.directory.empty()) return inventory_of_directory(resolved.directory, hashing, known);
+  if (!resolved.archive.empty()) return inventory_of_archive(resolved.archive, hashing, known);
+  return inventory_of_image(resolved.image, hashing, known);
 }
 
 }  // namespace slipway::cli

@@ -15,7 +15,9 @@ namespace slipway::cli {
 //
 // If `subject` names both an image in the store and a path, the image wins and a warning is printed.
 // Such a path is usually the directory with the image's sources.
-audit::Inventory inventory_of(const std::string& subject, audit::Hashing hashing);
+// Layers that `known` has too are not read again.
+audit::Inventory inventory_of(const std::string& subject, audit::Hashing hashing,
+                              const audit::Inventory* known = nullptr);
 
 // Exactly one member is set.
 struct ResolvedSubject {

@@ -72,6 +72,7 @@ void set_result_flags(const bake::Target& target, BuildFlags& flags) {
   const bool has_no_result = flags.outputs == std::vector<std::string>{"type=cacheonly"};
   if (has_no_result) {
     flags.audit_gpus.clear();
+    flags.slim = SlimFlags();
     return;
   }
 

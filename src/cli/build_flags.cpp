@@ -198,6 +198,7 @@ void BuildFlags::declare_image_flags(Arguments& arguments) {
       "(the default for a stack)");
   arguments.option("--max-layer-size", "SIZE", max_layer_size,
                    "Split any layer larger than SIZE; by default 9.5GB");
+  slim.declare(arguments);
   arguments.option("--audit", "GPUS", audit_gpus,
                    "Audit the image for these GPUs; an error fails the build before anything is pushed");
   arguments.option("--waivers", "FILE", waivers, "A TOML file that lists the audit findings to accept");
@@ -252,6 +253,7 @@ driver::BuildRequest BuildFlags::request() const {
   }
 
   request.attestations = attestations.request(request.flag_warnings);
+  request.slim = slim.request(request.flag_warnings);
   request.caches.from = parse_cache_flags("--cache-from", cache_from, request.flag_warnings);
   request.caches.to = parse_cache_flags("--cache-to", cache_to, request.flag_warnings);
   if (!builder.empty() && builder != "default") {

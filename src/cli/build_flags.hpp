@@ -9,6 +9,7 @@
 
 #include "cli/arguments.hpp"
 #include "cli/attestation_flags.hpp"
+#include "cli/slim_flags.hpp"
 #include "driver/request.hpp"
 #include "events/listener.hpp"
 
@@ -83,6 +84,7 @@ struct BuildFlags {
   std::vector<std::string> outputs;
   std::vector<std::string> annotations;
   AttestationFlags attestations;
+  SlimFlags slim;
   std::string layers;
   std::string max_layer_size;
   std::string audit_gpus;

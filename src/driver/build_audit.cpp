@@ -125,9 +125,7 @@ std::vector<Finding> BuildAudit::examine(const TargetDefinition& definition, con
 
   // Findings are cached in the store, Slipway's local data directory, so that a build that changed nothing
   // reads no file. The rules are code, so findings are valid only for the very program that made them.
-  // A program without a build id never finds its key again.
-  KeyHasher hash("audit " SLIPWAY_VERSION);
-  hash.add("program", program_build_id().value_or(random_hex(Digest::kSize)));
+  KeyHasher hash = key_for_this_program("audit");
   hash.add("files", built.snapshot->id()).add("config", built.config.to_json());
   hash.add("recut", layers_ == LayerMode::ByPackage ? 1 : 0);
   for (const gpu::Target& target : *gpus_) hash.add("gpu", target.name());

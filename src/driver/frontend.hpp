@@ -22,6 +22,7 @@ struct Target {
   LayerMode layers = LayerMode::ByStep;
   std::optional<std::vector<gpu::Target>> audit_gpus;  // unset: the image is not audited
   fs::path waivers;
+  SlimRequest slim;
 };
 
 // What loading the build file has found out about one target.

@@ -93,6 +93,7 @@ class Pipeline {
   void prepare_deliveries() {
     const std::vector<Target>& targets = frontend_.targets();
     require_distinct_outputs(request_, targets);
+    require_gpus_to_slim_for(request_, targets);
     const bool shows_names = targets.size() > 1 || !setting_.options.stage_prefix.empty();
     for (size_t i = 0; i < targets.size(); ++i) {
       TargetResult& result = results_[i];
@@ -179,7 +180,7 @@ class Pipeline {
       goals.push_back({.target = *stage});
       // The exporter compresses each layer while later steps run.
       if (which != &PlannedTarget::image) return;
-      goals.back().on_snapshot = [&target](const auto& snapshot) { target.exporter().prepare(snapshot); };
+      goals.back().on_snapshot = [&target](const auto& snapshot) { target.prepare_layer(snapshot); };
     });
     if (goals.empty()) return;
     builder_->build_all(goals);

@@ -44,10 +44,13 @@ int read_build_id_of_first_object(dl_phdr_info* object, size_t /*size*/, void* r
 
 }  // namespace
 
-std::optional<std::string> program_build_id() {
+KeyHasher key_for_this_program(std::string_view purpose) {
   std::optional<std::string> build_id;
   ::dl_iterate_phdr(read_build_id_of_first_object, &build_id);
-  return build_id;
+
+  KeyHasher hash(purpose);
+  hash.add("program", build_id.value_or(random_hex(Digest::kSize)));
+  return hash;
 }
 
 }  // namespace slipway::driver

@@ -12,6 +12,7 @@
 #include "cache/location.hpp"
 #include "driver/attest/attestation_request.hpp"
 #include "driver/credentials.hpp"
+#include "driver/slim/slim_request.hpp"
 #include "exporter/exporter.hpp"
 #include "gpu/target.hpp"
 #include "plan/planner.hpp"
@@ -63,6 +64,7 @@ struct BuildRequest {
   // Set with --targets. Returns `outputs`, with the target's name in place of each "{target}".
   std::function<exporter::Options(const std::string&)> outputs_of_target;
   AttestationRequest attestations;
+  SlimRequest slim;                                    // without GPUs: the front end's default
   std::optional<LayerMode> layers;                     // unset: the front end's default
   std::optional<std::vector<gpu::Target>> audit_gpus;  // unset: the front end's default
   // The file of audit findings that the user accepts.

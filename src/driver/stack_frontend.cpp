@@ -39,6 +39,8 @@ class StackFrontend final : public Frontend {
       const stack::Image* image = found.image;
       if (image != nullptr && image->install && !image->wheels)
         target.audit_gpus = found.part->written().gpus;
+      if (image != nullptr) target.slim.also = image->slim_also;
+      if (image != nullptr && image->slim) target.slim.gpus = found.part->written().gpus;
       if (is_file(waivers)) target.waivers = waivers;
       targets_.push_back(std::move(target));
     }

@@ -1,4 +1,4 @@
-// Exports, audits and pushes the image of one target.
+// Slims, exports, audits and pushes the image of one target.
 
 #include "driver/target_delivery.hpp"
 
@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "driver/package_owners.hpp"
+#include "driver/slim/slim.hpp"
 
 namespace slipway::driver {
 namespace {
@@ -13,6 +14,14 @@ namespace {
 exporter::Options outputs_for(const BuildRequest& request, const Target& target) {
   if (request.outputs_of_target) return request.outputs_of_target(target.stage);
   return request.outputs;
+}
+
+// The GPUs of --slim take the place of the stack's. The patterns of --slim-also add to the stack's.
+SlimRequest slim_request_for(const BuildRequest& request, const Target& target) {
+  SlimRequest slim = target.slim;
+  if (!request.slim.gpus.empty()) slim.gpus = request.slim.gpus;
+  slim.also.insert(slim.also.end(), request.slim.also.begin(), request.slim.also.end());
+  return slim;
 }
 
 // Describes each name and each path that the outputs would overwrite.
@@ -34,6 +43,15 @@ std::set<std::string> claims_of(const exporter::Options& options) {
 
 }  // namespace
 
+void require_gpus_to_slim_for(const BuildRequest& request, const std::vector<Target>& targets) {
+  const auto is_slimmed = [&](const Target& target) {
+    return !slim_request_for(request, target).gpus.empty();
+  };
+  if (request.slim.also.empty() || std::ranges::any_of(targets, is_slimmed)) return;
+  throw Error(Fault::Input, "--slim-also has no effect without --slim")
+      .remedy("add --slim GPUS, or slim = true to a stack's [image]");
+}
+
 void require_distinct_outputs(const BuildRequest& request, const std::vector<Target>& targets) {
   std::map<std::string, std::string> target_of_claim;
   for (const Target& target : targets) {
@@ -53,6 +71,7 @@ TargetDelivery::TargetDelivery(const BuildRequest& request, const Target& target
       task_suffix_(task_suffix),
       result_(result),
       layers_(request.layers.value_or(target.layers)),
+      slim_(slim_request_for(request, target)),
       outputs_(outputs_for(request, target)),
       audit_(request, target, layers_, services, task_suffix),
       exporter_(services.store, exporter_options()) {}
@@ -69,8 +88,26 @@ exporter::Options TargetDelivery::exporter_options() const {
   return options;
 }
 
+void TargetDelivery::prepare_layer(const store::SnapshotPtr& snapshot) {
+  // The layers of a slimmed image are known only after the last step.
+  if (slim_.gpus.empty()) exporter_.prepare(snapshot);
+}
+
+void TargetDelivery::slim(engine::BuiltStage& built) const {
+  if (slim_.gpus.empty()) return;
+  services_.tasks.perform("slim" + task_suffix_, [&](const events::Tasks::Running& task) {
+    SlimReport report;
+    if (slim_snapshot(services_.store, slim_, built.snapshot, built.config, report)) {
+      built.history_of_step.push_back(built.config.history.size() - 1);
+    }
+    task.print(report.summary);
+    for (const Warning& warning : report.warnings) services_.tasks.warn(warning);
+  });
+}
+
 void TargetDelivery::export_and_audit(engine::BuiltStage built, const TargetDefinition& definition,
                                       const BuildAttestations& attestations) {
+  slim(built);
   attestations.add_source_labels(built);
   export_image(built, attestations.predicates(target_, built, audit_, exporter_));
   audit_.run(definition, built, result_, exporter_.uploads_early());

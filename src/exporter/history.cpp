@@ -14,19 +14,6 @@ namespace {
 
 using History = std::vector<image::HistoryEntry>;
 
-// Some tools write no history, or a history that does not match their layers.
-// Surplus entries are marked as empty, and a placeholder entry is added for each layer that has no entry.
-void repair_base_history(History& history, const image::Config& base_config) {
-  size_t unmatched_layers = base_config.diff_ids.size();
-  for (image::HistoryEntry& entry : history) {
-    if (unmatched_layers == 0) entry.empty_layer = true;
-    if (!entry.empty_layer) --unmatched_layers;
-  }
-
-  const image::HistoryEntry placeholder{.created = base_config.created};
-  history.insert(history.end(), unmatched_layers, placeholder);
-}
-
 // Maps a position in the history to the number of layers that the instruction there produced.
 std::map<size_t, size_t> count_layers_by_entry(const std::vector<LayerOrigin>& new_layers,
                                                const std::vector<size_t>& history_of_step) {
@@ -48,7 +35,8 @@ std::map<size_t, int64_t> step_times_by_entry(const std::vector<store::SnapshotP
   int64_t latest_time = 0;
   for (size_t step = 1; step < chain.size(); ++step) {
     latest_time = std::max(latest_time, chain[step]->step().created);
-    times[history_of_step.at(step - 1)] = latest_time;
+    // The step that slimming adds has no time of its own.
+    if (latest_time > 0) times[history_of_step.at(step - 1)] = latest_time;
   }
   return times;
 }
@@ -65,6 +53,17 @@ std::string initial_time(const image::Config& base_config, std::optional<int64_t
 }
 
 }  // namespace
+
+void repair_base_history(History& history, const image::Config& base_config) {
+  size_t unmatched_layers = base_config.diff_ids.size();
+  for (image::HistoryEntry& entry : history) {
+    if (unmatched_layers == 0) entry.empty_layer = true;
+    if (!entry.empty_layer) --unmatched_layers;
+  }
+
+  const image::HistoryEntry placeholder{.created = base_config.created};
+  history.insert(history.end(), unmatched_layers, placeholder);
+}
 
 void complete_history(image::Config& config, const std::vector<store::SnapshotPtr>& chain,
                       const std::vector<size_t>& history_of_step, const std::vector<LayerOrigin>& new_layers,

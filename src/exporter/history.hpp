@@ -23,6 +23,10 @@ struct LayerOrigin {
   std::string description;
 };
 
+// Some tools write no history, or a history that does not match their layers.
+// Surplus entries are marked as empty, and a placeholder entry is added for each layer that has no entry.
+void repair_base_history(std::vector<image::HistoryEntry>& history, const image::Config& base_config);
+
 // Makes `config.history` match the base image's layers and `new_layers`, and sets all creation times.
 // `chain` holds the base image and then the result of each step. `config.history` must start with the base
 // image's entries, and history_of_step[i] is the position in that history of the step chain[i + 1].

@@ -189,6 +189,13 @@ uint64_t CodeList::bytes_unusable_on(const std::vector<Target>& gpus) const {
   return bytes;
 }
 
+void scale_sizes(CodeList& code, uint64_t old_total, uint64_t new_total) {
+  for (auto& [kind, amount] : code.entries) {
+    const double share = static_cast<double>(amount.bytes) / static_cast<double>(old_total);
+    amount.bytes = static_cast<uint64_t>(std::min(1.0, share) * static_cast<double>(new_total));
+  }
+}
+
 Target amd_target(std::string_view text) {
   // File names put a hyphen before a feature, where target ids put a colon.
   std::string id = replace_all(text, "-xnack", ":xnack");

@@ -87,6 +87,9 @@ struct CodeList {
   uint64_t bytes_unusable_on(const std::vector<Target>& gpus) const;
 };
 
+// Multiplies the size of each entry by `new_total` / `old_total`. No entry gets more than `new_total`.
+void scale_sizes(CodeList& code, uint64_t old_total, uint64_t new_total);
+
 // Parses an AMD target as offload bundles and file names spell it: gfx90a:xnack+, gfx90a-xnack+ or
 // gfx11-generic. Unlike Target::parse, this function accepts any name.
 Target amd_target(std::string_view text);

@@ -14,6 +14,7 @@ namespace slipway::gpu {
 namespace {
 
 constexpr uint64_t kInputChunkSize = 32 * kKiB;
+constexpr uint64_t kMaxOutputChunkSize = 256 * kKiB;
 // A stream is abandoned after this much output, which bounds the time that a decompression bomb can take.
 constexpr uint64_t kMaxOutputSize = 16 * kGiB;
 // Allows a zstd window of up to 2^28 bytes (256 MiB), which bounds the decoder's memory.
@@ -84,7 +85,7 @@ template <class Decoder>
 DecompressedPrefix decode_prefix(const FileBytes& data, size_t prefix_size, StopAt stop_at) {
   Decoder decoder;
   DecompressedPrefix prefix;
-  std::string output(prefix_size, '\0');
+  std::string output(std::min(prefix_size, kMaxOutputChunkSize), '\0');
   uint64_t total_consumed = 0;
   uint64_t total_produced = 0;
   while (total_produced < kMaxOutputSize) {

@@ -22,8 +22,8 @@
 namespace slipway::gpu {
 namespace {
 
-constexpr uint64_t kFatbinHeaderSize = 16;
-constexpr Field kFatbinBodySize{.offset = 8, .width = 8};
+// Bounds the memory that a crafted fatbin can take up.
+constexpr size_t kMaxEntriesInFatbin = 100'000;
 
 constexpr uint64_t kMinEntryHeaderSize = 64;
 constexpr Field kEntryKind{.offset = 0, .width = 2};
@@ -63,7 +63,7 @@ const char* variant_of_flags(uint64_t flags) {
 }
 
 // Returns nullopt if the entry has an unknown kind, an implausible SM number, or no payload.
-std::optional<Code> parse_entry_header(std::string_view header, bool embedded) {
+std::optional<Code> parse_entry_header(std::string_view header) {
   const std::optional<Code::Form> form = form_of_kind(read_field(header, kEntryKind));
   const uint64_t sm = read_field(header, kEntrySm);
   const bool is_plausible_sm = sm >= 10 && sm < 1000;
@@ -72,8 +72,7 @@ std::optional<Code> parse_entry_header(std::string_view header, bool embedded) {
   return Code{.target = {.vendor = Vendor::Nvidia,
                          .processor = fmt::format("sm_{}", sm),
                          .variant = variant_of_flags(read_field(header, kEntryFlags))},
-              .form = *form,
-              .embedded = embedded};
+              .form = *form};
 }
 
 // nvcc emits a small cubin even for a source file that has no kernel and no device variable.
@@ -98,9 +97,11 @@ bool is_empty_cubin(const FileBytes& payload, uint64_t compressed_size) {
   return !has_section(".text.") && !has_section(".nv.global") && !has_section(".nv.constant");
 }
 
-bool may_contain_kernels(std::string_view entry_header, const FileBytes& payload) {
-  if (read_field(entry_header, kEntryKind) != kKindCubin) return true;
-  return !is_empty_cubin(payload, read_field(entry_header, kEntryCompressedSize));
+bool may_contain_kernels(const FileBytes& fatbin, const FatbinEntry& entry) {
+  if (read_field(entry.header, kEntryKind) != kKindCubin) return true;
+  const FileBytes payload =
+      fatbin.part(entry.offset, entry.size).part(read_field(entry.header, kEntryHeaderSize));
+  return !is_empty_cubin(payload, read_field(entry.header, kEntryCompressedSize));
 }
 
 // `fatbin` lists the entries of one fatbin.
@@ -114,50 +115,30 @@ void note_ptx_of_fatbin(CodeList& fatbin) {
   if (!version.empty()) fatbin.fatbins_with_ptx[kinds] = version;
 }
 
-struct FatbinExtent {
-  bool is_intact = false;
-  // The size of an intact fatbin. For a damaged fatbin, how far a search for the next fatbin may skip ahead.
-  uint64_t size = 0;
-};
-
 // Reads the fatbin at the start of `data`. The entries are added to `code` only if the fatbin is intact.
-FatbinExtent read_fatbin(const FileBytes& data, bool embedded, CodeList& code) {
-  const std::string header = data.read(0, kFatbinHeaderSize);
-  const uint64_t body_size = read_field(header, kFatbinBodySize);
-  if (!header.starts_with(kFatbinMagic) || !data.contains(kFatbinHeaderSize, body_size)) {
-    return {.is_intact = false, .size = 1};
-  }
+FatbinLayout read_fatbin(const FileBytes& data, bool embedded, CodeList& code) {
+  FatbinLayout layout = read_fatbin_layout(data);
+  if (!layout.is_intact) return layout;
 
-  const FileBytes body = data.part(kFatbinHeaderSize, body_size);
   CodeList entries;
   // Once a file is known to have kernels, no further payload needs to be read.
   bool has_kernels = code.has_kernels;
-  uint64_t offset = 0;
-  while (offset < body_size) {
-    const std::string entry_header = body.read(offset, kMinEntryHeaderSize);
-    const uint64_t header_size = read_field(entry_header, kEntryHeaderSize);
-    const uint64_t payload_size = read_field(entry_header, kEntryPayloadSize);
-    const bool fits_in_body = header_size >= kMinEntryHeaderSize && body.contains(offset, header_size) &&
-                              body.contains(offset + header_size, payload_size);
-    if (!fits_in_body) return {.is_intact = false, .size = std::max<uint64_t>(offset, 1)};
-
-    if (const std::optional<Code> entry = parse_entry_header(entry_header, embedded)) {
-      const Version version{static_cast<int>(read_field(entry_header, kEntryMajorVersion)),
-                            static_cast<int>(read_field(entry_header, kEntryMinorVersion))};
-      entries.add(*entry, header_size + payload_size, 1, version);
+  for (FatbinEntry& entry : layout.entries) {
+    if (entry.code) {
+      const Version version{static_cast<int>(read_field(entry.header, kEntryMajorVersion)),
+                            static_cast<int>(read_field(entry.header, kEntryMinorVersion))};
+      entry.code->embedded = embedded;
+      entries.add(*entry.code, entry.size, 1, version);
     } else {
       entries.unreadable = Vendor::Nvidia;
     }
-
-    const FileBytes payload = body.part(offset + header_size, payload_size);
-    has_kernels = has_kernels || may_contain_kernels(entry_header, payload);
-    offset += header_size + payload_size;
+    has_kernels = has_kernels || may_contain_kernels(data, entry);
   }
 
   entries.has_kernels = has_kernels;
   if (!embedded) note_ptx_of_fatbin(entries);
   code.add(entries);
-  return {.is_intact = true, .size = kFatbinHeaderSize + body_size};
+  return layout;
 }
 
 // Whether `data`, which starts with kFatbinMagic, is a real fatbin that has lost its end.
@@ -184,11 +165,42 @@ size_t find_fatbin_magic(std::string_view bytes, size_t start) {
 
 }  // namespace
 
+FatbinLayout read_fatbin_layout(const FileBytes& data) {
+  const std::string header = data.read(0, kFatbinHeaderSize);
+  const uint64_t body_size = read_field(header, kFatbinBodySize);
+  if (!header.starts_with(kFatbinMagic) || !data.contains(kFatbinHeaderSize, body_size)) {
+    return {.is_intact = false, .size = 1};
+  }
+
+  const FileBytes body = data.part(kFatbinHeaderSize, body_size);
+  FatbinLayout layout{.is_intact = true, .size = kFatbinHeaderSize + body_size};
+  uint64_t offset = 0;
+  while (offset < body_size) {
+    const std::string entry_header = body.read(offset, kMinEntryHeaderSize);
+    const uint64_t header_size = read_field(entry_header, kEntryHeaderSize);
+    const uint64_t payload_size = read_field(entry_header, kEntryPayloadSize);
+    const bool fits_in_body = header_size >= kMinEntryHeaderSize && body.contains(offset, header_size) &&
+                              body.contains(offset + header_size, payload_size);
+    if (!fits_in_body || layout.entries.size() == kMaxEntriesInFatbin) {
+      return {.is_intact = false, .size = std::max<uint64_t>(offset, 1)};
+    }
+
+    FatbinEntry& entry = layout.entries.emplace_back();
+    entry.offset = kFatbinHeaderSize + offset;
+    entry.size = header_size + payload_size;
+    entry.header = entry_header;
+    entry.code = parse_entry_header(entry_header);
+    entry.has_usual_version = read_field(entry_header, kEntryVersion) == kUsualEntryVersion;
+    offset += entry.size;
+  }
+  return layout;
+}
+
 void read_fatbins(const FileBytes& section, CodeList& code) {
   constexpr uint64_t kPaddingReadSize = 4 * kKiB;
   uint64_t offset = 0;
   while (offset < section.size()) {
-    const FatbinExtent fatbin = read_fatbin(section.part(offset), /*embedded=*/false, code);
+    const FatbinLayout fatbin = read_fatbin(section.part(offset), /*embedded=*/false, code);
     if (fatbin.is_intact) {
       offset += fatbin.size;
       continue;
@@ -206,7 +218,7 @@ void read_fatbins(const FileBytes& section, CodeList& code) {
 }
 
 std::optional<uint64_t> read_one_fatbin(const FileBytes& data, CodeList& code) {
-  const FatbinExtent fatbin = read_fatbin(data, /*embedded=*/false, code);
+  const FatbinLayout fatbin = read_fatbin(data, /*embedded=*/false, code);
   if (!fatbin.is_intact) return std::nullopt;
   return fatbin.size;
 }
@@ -225,7 +237,7 @@ void search_fatbins(const FileBytes& data, CodeList& code, bool embedded) {
       if (match == std::string_view::npos) break;
 
       const FileBytes candidate = data.part(window_start + match);
-      const FatbinExtent fatbin = read_fatbin(candidate, embedded, code);
+      const FatbinLayout fatbin = read_fatbin(candidate, embedded, code);
       if (!fatbin.is_intact && !embedded && is_truncated_fatbin(candidate)) code.unreadable = Vendor::Nvidia;
       position = match + fatbin.size;
     }

@@ -66,6 +66,11 @@ inline uint64_t read_field(std::string_view header, Field field) {
   return value;
 }
 
+// The inverse of read_field(). `header` must be long enough for the field.
+inline void write_field(std::string& header, Field field, uint64_t value) {
+  for (size_t i = 0; i < field.width; ++i) header.at(field.offset + i) = static_cast<char>(value >> (8 * i));
+}
+
 // Counts the zero bytes at the start of `bytes`. Linkers pad sections with zeros.
 inline size_t count_leading_zero_bytes(std::string_view bytes) {
   return std::min(bytes.size(), bytes.find_first_not_of('\0'));

@@ -48,6 +48,8 @@ struct Image {
   Strings indexes;       // Python indexes that are searched before the default index
   Strings packages;      // system packages, as NAME, apt:NAME or dnf:NAME; a final "?" means optional
   std::vector<ImageFile> files;
+  bool slim = false;     // whether the code for other GPUs than the stack's is dropped
+  Strings slim_also;     // as --slim-also
   bool toolkit = false;  // a devel image, which has the compilers and headers of the builds
   // From the lock, for a devel image: nvcc and CUDA's libraries, if Slipway supplies them.
   Strings cuda_wheels;

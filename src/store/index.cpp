@@ -81,7 +81,8 @@ bool is_evictable(RecordKind kind) {
 
 // Records of these kinds need no sync(). They refer to no file, and losing them costs only a moment.
 bool is_disposable(RecordKind kind) {
-  return kind == RecordKind::FileDigest || kind == RecordKind::Shortcut || kind == RecordKind::Used;
+  return kind == RecordKind::FileDigest || kind == RecordKind::Shortcut || kind == RecordKind::Used ||
+         kind == RecordKind::FileFacts;
 }
 
 // Content has no checksum, because its key is a digest that readers check.

@@ -23,6 +23,7 @@ enum class RecordKind {
   Audit = 13,      // an image and a list of GPUs -> the audit's findings
   Usage = 14,      // a step's position in a project -> the time and memory that the step took
   Used = 15,       // another record's kind and key -> the hour in which that record was last used
+  FileFacts = 16,  // a content digest, followed by a hash of how it was examined -> the audit's facts
 
   // The index has no records of the kinds below.
   // They exist so that a process can "pin" such things, which keeps gc from removing them (store/lease.hpp).

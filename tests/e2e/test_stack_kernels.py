@@ -43,9 +43,7 @@ def test_the_variables_that_turn_on_a_gpu_build_are_set(stack):
     put_project(
         stack,
         'os.getenv("FORCE_CUDA") == "1" and\n os.getenv("FORCE_CUDA_EXTENSION") and\n'
-        ' os.environ.get("KERNELS_FORCE_BUILD", "FALSE") == "TRUE"'.replace(
-            "\n", "\n   "
-        ),
+        ' os.environ.get("KERNELS_FORCE_BUILD", "FALSE") == "TRUE"'.replace("\n", "\n   "),
     )
     stack.build()
     assert code_in(stack, "kernels/add.o") == ["sm_90.cubin"]

@@ -86,6 +86,7 @@ struct KernelDirectoryLayout {
   std::string name;
   std::shared_ptr<const re2::RE2> pattern;  // captures the directory, and then a file's path within it
   std::shared_ptr<const re2::RE2> index;    // if set, the name of the files that list the kernels
+  std::shared_ptr<const re2::RE2> tuning;   // if set, captures like `pattern`, for files that hold no code
   std::string variable;                     // names another directory
   bool required = false;                    // whether the library is of no use without the directory
 };
@@ -105,6 +106,8 @@ struct PackageKnowledge {
   std::string symbol_version;  // the start of the symbol version whose rest stands for {symbol_version}
   bool is_gpu_compiler = false;
   bool must_be_found_first = false;
+  bool must_stay_unchanged = false;  // the licence bars changes
+  Globs paths;                       // further files to which must_stay_unchanged applies
 };
 
 struct PtxRelease {

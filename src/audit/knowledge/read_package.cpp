@@ -111,11 +111,12 @@ Jit read_jit(const TomlValue& table) {
 }
 
 KernelDirectoryLayout read_kernel_directory(const TomlValue& table) {
-  table.allow({"name", "pattern", "index", "variable", "required"});
+  table.allow({"name", "pattern", "index", "tuning", "variable", "required"});
   require_keys(table, {"name", "pattern"});
   return {.name = optional_text(table, "name"),
           .pattern = optional_pattern(table, "pattern"),
           .index = optional_pattern(table, "index"),
+          .tuning = optional_pattern(table, "tuning"),
           .variable = optional_text(table, "variable"),
           .required = optional_flag(table, "required")};
 }
@@ -124,7 +125,8 @@ KernelDirectoryLayout read_kernel_directory(const TomlValue& table) {
 
 PackageKnowledge read_package_knowledge(const TomlValue& file) {
   file.allow({"schema", "packages", "libraries", "loads", "needs", "agrees", "old_modules", "jit",
-              "kernel_directory", "has_kernels", "symbol_version", "is_gpu_compiler", "must_be_found_first"});
+              "kernel_directory", "has_kernels", "symbol_version", "is_gpu_compiler", "must_be_found_first",
+              "must_stay_unchanged", "paths"});
   PackageKnowledge known{.packages = optional_texts(file, "packages"),
                          .libraries = optional_texts(file, "libraries"),
                          .loads = optional_texts(file, "loads"),
@@ -134,7 +136,9 @@ PackageKnowledge read_package_knowledge(const TomlValue& file) {
                          .has_kernels = optional_flag(file, "has_kernels"),
                          .symbol_version = optional_text(file, "symbol_version"),
                          .is_gpu_compiler = optional_flag(file, "is_gpu_compiler"),
-                         .must_be_found_first = optional_flag(file, "must_be_found_first")};
+                         .must_be_found_first = optional_flag(file, "must_be_found_first"),
+                         .must_stay_unchanged = optional_flag(file, "must_stay_unchanged"),
+                         .paths = optional_texts(file, "paths")};
   if (const TomlValue* table = file.find("jit")) known.jit = read_jit(*table);
   if (const TomlValue* table = file.find("kernel_directory"))
     known.kernel_directory = read_kernel_directory(*table);

@@ -150,6 +150,13 @@ image::NodePtr read_and_verify_layer(const image::Image& image, const image::Des
   }
 }
 
+// Null unless `known` was streamed too, and has the layer. The facts about unpacked files lack the scripts.
+image::NodePtr find_streamed_layer(const Inventory* known, const Digest& blob) {
+  if (known == nullptr || known->reopen) return nullptr;
+  const auto layer = std::ranges::find(known->layers, blob, &Layer::digest);
+  return layer == known->layers.end() ? nullptr : layer->diff;
+}
+
 // Starting with the largest layers lets all threads finish at about the same time.
 std::vector<size_t> layer_indexes_largest_first(const image::Image& image) {
   std::vector<size_t> indexes(image.layers.size());
@@ -160,7 +167,7 @@ std::vector<size_t> layer_indexes_largest_first(const image::Image& image) {
 
 }  // namespace
 
-Inventory take_inventory(const image::Image& image, Hashing hashing) {
+Inventory take_inventory(const image::Image& image, Hashing hashing, const Inventory* known) {
   Inventory inventory{.layers = std::vector<Layer>(image.layers.size()),
                       .config = image.config,
                       .manifest_digest = image.manifest.digest};
@@ -175,7 +182,8 @@ Inventory take_inventory(const image::Image& image, Hashing hashing) {
     ExaminingSink sink(index, hashing);
 
     Layer& layer = inventory.layers[index];
-    layer = {.diff = read_and_verify_layer(image, blob, sink), .size = blob.size, .digest = blob.digest};
+    layer = {.diff = find_streamed_layer(known, blob.digest), .size = blob.size, .digest = blob.digest};
+    if (!layer.diff) layer.diff = read_and_verify_layer(image, blob, sink);
     if (history_matches_layers) layer.step = steps[index];
 
     const std::lock_guard lock(facts_mutex);
@@ -183,6 +191,7 @@ Inventory take_inventory(const image::Image& image, Hashing hashing) {
   };
   parallel_for(reading_order.size(), read_one_layer, std::min(usable_cores(), kMaxParallelLayers));
 
+  if (known != nullptr && !known->reopen) inventory.facts.insert(known->facts.begin(), known->facts.end());
   inventory.root = apply_layers(inventory.layers);
   return inventory;
 }

@@ -5,7 +5,9 @@
 
 #include <map>
 
+#include "audit/facts_encoding.hpp"
 #include "audit/scan/scan.hpp"
+#include "base/parallel.hpp"
 
 namespace slipway::audit {
 namespace {
@@ -39,9 +41,46 @@ void examine_unpacked_files(std::vector<FileToExamine> files, const OpenFile& op
   examine_files(std::move(files), open_by_info, inventory);
 }
 
+// A smaller file is read about as fast as its facts are looked up.
+constexpr uint64_t kMinSizeForCachedFacts = 16 * kKiB;
+
+std::string key_in_facts_cache(const FileToExamine& file) {
+  return std::string(file.info.content.bytes()) + std::string(file.facts_key.bytes());
+}
+
+void examine_files_with_cache(std::vector<FileToExamine> files, const OpenFile& open, FactsCache& cache,
+                              Inventory& inventory) {
+  std::vector<FileToExamine> large_files;
+  std::vector<FileToExamine> unknown_files;
+  std::vector<std::string> keys;
+  for (FileToExamine& file : files) {
+    const bool is_large = file.info.size >= kMinSizeForCachedFacts;
+    if (is_large) keys.push_back(key_in_facts_cache(file));
+    (is_large ? large_files : unknown_files).push_back(std::move(file));
+  }
+
+  const std::vector<std::optional<std::string>> records = cache.find_all(keys);
+  std::vector<std::unique_ptr<FileFacts>> decoded(records.size());
+  parallel_for(records.size(), [&](size_t i) { decoded[i] = decode_facts(records[i].value_or("")); });
+  for (size_t i = 0; i < records.size(); ++i) {
+    if (decoded[i]) inventory.facts.emplace(large_files[i].facts_key, std::move(decoded[i]));
+    if (!records[i]) unknown_files.push_back(large_files[i]);
+  }
+  examine_unpacked_files(std::move(unknown_files), open, inventory);
+
+  std::map<std::string, std::string> new_records;
+  for (size_t i = 0; i < records.size(); ++i) {
+    if (records[i]) continue;
+    const auto facts = inventory.facts.find(large_files[i].facts_key);
+    new_records[keys[i]] = encode_facts(facts == inventory.facts.end() ? nullptr : facts->second.get());
+  }
+  if (!new_records.empty()) cache.save_all(new_records);
+}
+
 }  // namespace
 
-Inventory take_inventory(std::vector<Layer> layers, image::Config config, const OpenFile& open) {
+Inventory take_inventory(std::vector<Layer> layers, image::Config config, const OpenFile& open,
+                         FactsCache* cache) {
   Inventory inventory{.layers = std::move(layers), .config = std::move(config)};
   FilesByFactsKey distinct_files;
   for (Layer& layer : inventory.layers) layer.diff = assign_facts_keys(layer.diff, "", distinct_files);
@@ -58,7 +97,12 @@ Inventory take_inventory(std::vector<Layer> layers, image::Config config, const 
     stored.content = contents_by_key->at(file.info.content);
     return open(stored);
   };
-  examine_unpacked_files(std::move(files), open, inventory);
+  inventory.contents = contents_by_key;
+  if (cache != nullptr) {
+    examine_files_with_cache(std::move(files), open, *cache, inventory);
+  } else {
+    examine_unpacked_files(std::move(files), open, inventory);
+  }
 
   inventory.root = apply_layers(inventory.layers);
   return inventory;

@@ -114,7 +114,7 @@ class DiffCommand final : public Command {
 
   int run() override {
     const audit::Inventory before = inventory_of(before_, audit::Hashing::Files);
-    const audit::Inventory after = inventory_of(after_, audit::Hashing::Files);
+    const audit::Inventory after = inventory_of(after_, audit::Hashing::Files, &before);
     const audit::Difference difference = audit::compare(before, after);
 
     if (format_.value() == OutputFormat::Json) {

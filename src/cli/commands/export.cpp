@@ -4,12 +4,17 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/diagnostics.hpp"
 #include "cli/image_arguments.hpp"
+#include "cli/slim_flags.hpp"
+#include "driver/slim/slim.hpp"
 #include "exporter/exporter.hpp"
 #include "importer/image_finder.hpp"
 #include "store/images.hpp"
@@ -51,11 +56,13 @@ class ExportCommand final : public Command {
     arguments.repeated("-o,--output", "OUTPUT", outputs_,
                        "The destination: type=oci|docker|local|tar|squashfs,dest=PATH or type=registry");
     platform_.declare(arguments);
+    slim_.declare(arguments);
   }
 
   int run() override {
     exporter::Options options{.outputs = parse_outputs()};
     const image::Platform platform = platform_.value();
+    const driver::SlimRequest slim = parse_slim_flags();
 
     registry::Registries registries(site::Settings::load());
     options.registries = &registries;
@@ -71,7 +78,15 @@ class ExportCommand final : public Command {
     exporter::Exporter exporter(store, std::move(options));
     importer::ImageFinder finder(store, registries);
     const image::Image image = finder.find(image_, platform);
-    if (const std::optional<image::Index> index = platform_.whole_index(finder, image_)) {
+    const std::optional<image::Index> index = platform_.whole_index(finder, image_);
+    if (!slim.gpus.empty()) {
+      if (index) refuse_to_slim_index(image);
+      driver::SlimReport report;
+      const image::Image slimmed = driver::slim_image(store, slim, image, report);
+      fmt::print(stderr, "{}", report.summary);
+      std::ranges::for_each(report.warnings, print_warning);
+      exporter.finish(slimmed);
+    } else if (index) {
       exporter.finish(image, *index);
     } else {
       exporter.finish(image);
@@ -84,6 +99,24 @@ class ExportCommand final : public Command {
   }
 
  private:
+  driver::SlimRequest parse_slim_flags() const {
+    std::vector<Warning> warnings;
+    driver::SlimRequest request = slim_.request(warnings);
+    std::ranges::for_each(warnings, print_warning);
+    if (request.gpus.empty() && !request.also.empty()) {
+      throw Error(Fault::Input, "--slim-also has no effect without --slim").remedy("add --slim GPUS");
+    }
+    return request;
+  }
+
+  // Attestations name the digest of the image as it was built.
+  [[noreturn]] void refuse_to_slim_index(const image::Image& image) const {
+    throw Error(Fault::Input,
+                quote(image_) + " is an index, whose other images and attestations --slim would lose")
+        .remedy("take one image out of the index, as with --platform " + image.config.platform.str() +
+                ", or give --slim to slipway build");
+  }
+
   std::vector<exporter::Output> parse_outputs() const {
     if (outputs_.empty()) {
       throw Error(Fault::Input, "export needs an output")
@@ -98,6 +131,7 @@ class ExportCommand final : public Command {
   std::string image_;
   std::vector<std::string> outputs_;
   PlatformFlag platform_;
+  SlimFlags slim_;
 };
 
 }  // namespace

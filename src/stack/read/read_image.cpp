@@ -20,10 +20,10 @@
 namespace slipway::stack {
 namespace {
 
-const Strings kImageKeys{"pip",     "requirements", "pylock",     "indexes",  "packages",  "files",
-                         "env",     "prepend",      "append",     "labels",   "ports",     "user",
-                         "workdir", "entrypoint",   "cmd",        "writable", "without",   "with",
-                         "relax",   "run",          "dockerfile", "smoke",    "gpu_smoke", "toolkit"};
+const Strings kImageKeys{"pip",     "requirements", "pylock",  "indexes", "packages", "files",   "env",
+                         "prepend", "append",       "labels",  "ports",   "user",     "workdir", "entrypoint",
+                         "cmd",     "writable",     "without", "with",    "relax",    "run",     "dockerfile",
+                         "smoke",   "gpu_smoke",    "toolkit", "slim",    "slim_also"};
 const Strings kVariantOnlyKeys{"extends", "install", "wheels"};
 
 bool is_port_number(const std::string& text) { return parse_number<uint16_t>(text).value_or(0) > 0; }
@@ -110,6 +110,7 @@ void apply_image_content_key(const TomlValue& value, Image& image) {
   if (key == "relax") read_relaxed_dependencies(value, image);
   if (key == "install") image.install = value.boolean();
   if (key == "toolkit") image.toolkit = read_toolkit_switch(value);
+  if (key == "slim_also") append(image.slim_also, read_list(value));
 
   if (key == "packages") read_system_packages(value, image.packages);
   if (key == "files") read_image_files(value, image.files);
@@ -145,12 +146,19 @@ void apply_image_config_key(const TomlValue& value, Image& image) {
   if (key == "cmd") image.cmd = read_command_arguments(value);
 }
 
+bool read_slim_switch(const TomlValue& value, const Stack& stack) {
+  if (!value.boolean() || !stack.gpus.empty()) return value.boolean();
+  throw value.error("slim = true needs the stack's GPUs").remedy("add gpus = [...] at the top of the stack");
+}
+
 void apply_image_table(const TomlValue& table, const Stack& stack, Image& image) {
   image.name = table.key();
   image.place = table.key_place();
 
   // As in a Dockerfile, a new entry point discards the inherited arguments.
   if (table.find("entrypoint") != nullptr) image.cmd.reset();
+
+  if (const TomlValue* slim = table.find("slim")) image.slim = read_slim_switch(*slim, stack);
 
   for (const TomlValue& value : table.members()) {
     apply_image_content_key(value, image);
@@ -224,6 +232,7 @@ Image read_variant(const TomlValue& table, const std::vector<Image>& earlier_ima
   if (variant.wheels) {
     refuse_image_keys_beside_wheels(table);
     variant.toolkit = false;
+    variant.slim = false;
   }
   if (variant.toolkit && !variant.install) {
     throw table.key_error("toolkit = true conflicts with install = false, which installs no Python package")

@@ -23,6 +23,17 @@ namespace {
 // may hold Triton even if no component names it.
 constexpr std::array kTritonDistributions{"triton", "triton-rocm", "pytorch-triton", "pytorch-triton-rocm"};
 
+// Frameworks and the GPU vendors' libraries take gigabytes, and a few packages that they need take long to
+// compile to bytecode.
+bool is_large_distribution(const std::string& name) {
+  static const Strings kNames{"mpmath", "networkx", "numpy", "scipy", "sympy"};
+  static const Strings kPrefixes{"cuda-",   "cupy", "jax-cuda",   "jax-rocm",
+                                 "nvidia-", "rocm", "tensorflow", "tensorrt"};
+  const auto is_prefix = [&](const std::string& prefix) { return name.starts_with(prefix); };
+  return kit::is_framework(name) || std::ranges::count(kTritonDistributions, name) > 0 ||
+         contains(kNames, name) || std::ranges::any_of(kPrefixes, is_prefix);
+}
+
 class ImageWriter {
  public:
   ImageWriter(RenderContext& context, const Image& image)
@@ -56,7 +67,7 @@ class ImageWriter {
     out_.begin_stage({.name = stage, .from = start_stage()});
 
     install_system_packages();
-    if (image_.install) steps_.install_python_packages(python_install);
+    if (image_.install) install_python_packages(python_install);
     if (image_.toolkit) devel().install_tools();
     return python_install.request;
   }
@@ -165,6 +176,23 @@ class ImageWriter {
     }
     if (!image_.pylock.empty()) out_.copy_local(image_.pylock, "/pylock.toml");
     return stage;
+  }
+
+  // The large packages get a step of their own, which stays cached when any other package changes.
+  void install_python_packages(PythonInstall install) {
+    if (pins_ == nullptr) {
+      steps_.install_python_packages(install);
+      return;
+    }
+
+    PythonInstall large = install;
+    large.has_only_large_packages = true;
+    for (const PinnedPackage& pin : pins_->pins) {
+      PythonInstall& other_step = is_large_distribution(pin.name) ? install : large;
+      other_step.skipped_pins.push_back(pin);
+    }
+    steps_.install_python_packages(large);
+    steps_.install_python_packages(install);
   }
 
   bool compiles_at_run_time() const {

@@ -95,9 +95,12 @@ void StepWriter::install_python_packages(const PythonInstall& install) {
   if (pip.requirements.empty()) return;
 
   if (pins == nullptr) context_.out.comment("not locked: the Python packages for " + install.environment);
-  run({.id = "python-packages",
-       .title = "install the Python packages for " + describe_environment(install.environment)},
-      kit::install_python_packages(pip));
+  const std::string purpose = describe_environment(install.environment);
+  StepName name{.id = "python-packages", .title = "install the Python packages for " + purpose};
+  if (install.has_only_large_packages) {
+    name = {.id = "large-python-packages", .title = "install the large Python packages for " + purpose};
+  }
+  run(name, kit::install_python_packages(pip));
 }
 
 void StepWriter::install_results(const Component& component) {

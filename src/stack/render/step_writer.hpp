@@ -25,6 +25,7 @@ struct PythonInstall {
   ResolveRequest request;                   // resolved by the step, if the lock lacks the entry
   std::vector<PinnedPackage> skipped_pins;  // the entry's packages that other steps install
   std::string files_stage;                  // a stage with more requirements files; may be empty
+  bool has_only_large_packages = false;     // a later step installs the rest
 };
 
 // Each function adds steps to the current stage. A function that has nothing to install adds no step.

@@ -130,6 +130,14 @@ void erase_orphaned_file_digests(Index& index, const GcScan& scan) {
   keep_only_records(index, RecordKind::FileDigest, kShortValueLimit, content_survives);
 }
 
+void erase_orphaned_file_facts(Index& index, const GcScan& scan) {
+  const auto content_survives = [&](std::string_view key, std::string_view /*value*/) {
+    return key.size() >= Digest::kSize &&
+           data_survives(scan.contents, Digest::from_bytes(key.substr(0, Digest::kSize)));
+  };
+  keep_only_records(index, RecordKind::FileFacts, /*value_limit=*/0, content_survives);
+}
+
 }  // namespace
 
 void sweep(Store& store, const GcScan& scan, const fs::path& holding_directory) {
@@ -142,6 +150,7 @@ void sweep(Store& store, const GcScan& scan, const fs::path& holding_directory) 
   erase_orphaned_uses(index, scan);
   erase_orphaned_pieces(index, scan);
   erase_orphaned_file_digests(index, scan);
+  erase_orphaned_file_facts(index, scan);
 
   index.shrink();
 }

@@ -17,6 +17,7 @@
 #include "audit/rules/coverage/code_units.hpp"
 #include "audit/rules/coverage/no_code.hpp"
 #include "audit/rules/rules.hpp"
+#include "base/kit_names.hpp"
 #include "base/text.hpp"
 #include "gpu/processors.hpp"
 
@@ -142,6 +143,10 @@ class GroupCheck {
         "build or install the package for that GPU; in a stack, a component's gpus declares the gap";
     if (!largest_.kernel_library.empty())
       remedy += "; the directory needs both the GPU's index and its kernels";
+    const std::optional<image::Config>& config = context_.inventory.config;
+    if (config && config->labels.contains(kit_names::kSlimLabel)) {
+      remedy += "; the image was slimmed for " + printable(config->labels.at(kit_names::kSlimLabel));
+    }
     add_finding({
         .rule = "MissingCode",
         .severity = Severity::Error,

@@ -12,17 +12,6 @@
 namespace slipway::audit {
 namespace {
 
-// MIOpen may append the number of compute units to the GPU's name: gfx942130.kdb is for gfx942.
-// So the first digit decides where the name ends: gfx1... has four characters after "gfx", and the others
-// have three. An "x" stands for any digit, as in gfx11xx.
-std::optional<gpu::Target> amd_target_in_path(const std::string& path) {
-  static const RE2 pattern(R"((gfx(?:\d+(?:-\d)?-generic|1[0-9a-fx]{3}|[6-9][0-9a-fx]{2}))"  // processor
-                           R"((?:[-:](?:xnack|sramecc)[+-])*))");                            // features
-  std::string name;
-  if (!RE2::PartialMatch(path, pattern, &name)) return std::nullopt;
-  return gpu::amd_target(name);
-}
-
 // Such a file describes kernels, and holds none.
 bool is_kernel_description(const std::string& file_name) {
   return file_name.find(".dat") != std::string::npos || file_name.ends_with(".yaml") ||
@@ -30,6 +19,19 @@ bool is_kernel_description(const std::string& file_name) {
 }
 
 }  // namespace
+
+// MIOpen may append the number of compute units to the GPU's name: gfx942130.kdb is for gfx942.
+// So the first digit decides where the name ends: gfx1... has four characters after "gfx", and the others
+// have three. An "x" stands for any digit, as in gfx11xx.
+std::vector<gpu::Target> amd_targets_in_path(const std::string& path) {
+  static const RE2 pattern(R"((gfx(?:\d+(?:-\d)?-generic|1[0-9a-fx]{3}|[6-9][0-9a-fx]{2}))"  // processor
+                           R"((?:[-:](?:xnack|sramecc)[+-])*))");                            // features
+  std::vector<gpu::Target> targets;
+  re2::StringPiece rest(path);
+  std::string name;
+  while (RE2::FindAndConsume(&rest, pattern, &name)) targets.push_back(gpu::amd_target(name));
+  return targets;
+}
 
 KernelDirectories::KernelDirectories(const Inventory& inventory) : inventory_(inventory) {
   for (const PackageKnowledge& known : knowledge().packages) {
@@ -41,7 +43,7 @@ KernelDirectories::KernelDirectories(const Inventory& inventory) : inventory_(in
   }
 }
 
-bool KernelDirectories::add(const RootPath& path, const image::Node& file) {
+std::optional<KernelFile> KernelDirectories::locate(const RootPath& path) const {
   // The audited directory may itself be rocblas/ or lie inside it. So its host path is matched too.
   const std::string host_root = inventory_.is_system() ? "" : inventory_.directory.string();
   const std::string full_path = host_root + path.str();
@@ -51,24 +53,34 @@ bool KernelDirectories::add(const RootPath& path, const image::Node& file) {
 
   for (const auto& [known, chosen_directory] : layouts_) {
     if (chosen_directory && chosen_directory->contains(path.parent())) {
-      add_to(*known, *chosen_directory, path.str().substr(chosen_directory->str().size()), path, file);
-      return true;
+      return KernelFile{known, *chosen_directory, path.str().substr(chosen_directory->str().size())};
     }
+    if (!may_match) continue;
+
+    const KernelDirectoryLayout& layout = known->kernel_directory.value();
+    KernelFile file{.knowledge = known};
     std::string directory;
-    std::string path_in_directory;
-    if (!may_match ||
-        !RE2::FullMatch(full_path, *known->kernel_directory.value().pattern, &directory, &path_in_directory))
-      continue;
-    directory.erase(0, host_root.size());
-    add_to(*known, RootPath(directory), path_in_directory, path, file);
-    return true;
+    if (!RE2::FullMatch(full_path, *layout.pattern, &directory, &file.path_in_directory)) {
+      file.is_tuning =
+          layout.tuning && RE2::FullMatch(full_path, *layout.tuning, &directory, &file.path_in_directory);
+      if (!file.is_tuning) continue;
+    }
+    file.directory = RootPath(directory.erase(0, host_root.size()));
+    return file;
   }
-  return false;
+  return std::nullopt;
 }
 
-void KernelDirectories::add_to(const PackageKnowledge& known, const RootPath& directory,
-                               const std::string& path_in_directory, const RootPath& path,
-                               const image::Node& file) {
+bool KernelDirectories::add(const RootPath& path, const image::Node& file) {
+  const std::optional<KernelFile> located = locate(path);
+  if (!located || located->is_tuning) return false;
+  add_to(*located, path, file);
+  return true;
+}
+
+void KernelDirectories::add_to(const KernelFile& located, const RootPath& path, const image::Node& file) {
+  const PackageKnowledge& known = *located.knowledge;
+  const RootPath& directory = located.directory;
   const KernelDirectoryLayout& layout = known.kernel_directory.value();
   Contents& contents = directories_[directory];
   if (contents.directory.knowledge == nullptr) {
@@ -81,14 +93,14 @@ void KernelDirectories::add_to(const PackageKnowledge& known, const RootPath& di
   const FileFacts* facts = inventory_.facts_of(file);
   const bool has_readable_code = facts != nullptr && !facts->code.empty();
   const bool is_index = layout.index && RE2::FullMatch(path.name(), *layout.index);
-  const std::optional<gpu::Target> target = amd_target_in_path(path_in_directory);
-  if (!target) {
+  const std::vector<gpu::Target> targets = amd_targets_in_path(located.path_in_directory);
+  if (targets.empty()) {
     if (is_index) contents.has_common_index = true;
     if (has_readable_code) contents.directory.unit.shared_files[path.str()] = facts->code;
     return;
   }
 
-  ProcessorFiles& files = contents.by_processor[target->processor];
+  ProcessorFiles& files = contents.by_processor[targets.front().processor];
   if (is_index) files.has_index = true;
   if (!is_kernel_description(path.name())) files.has_kernels = true;
   if (file.info.size == 0) {
@@ -97,7 +109,7 @@ void KernelDirectories::add_to(const PackageKnowledge& known, const RootPath& di
     files.code.add(facts->code);
   } else {
     // Many kernel files are in a library's own format. For those files, the target in the path is trusted.
-    files.code.add({.target = *target}, file.info.size);
+    files.code.add({.target = targets.front()}, file.info.size);
   }
 }
 

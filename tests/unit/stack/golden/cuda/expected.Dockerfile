@@ -317,15 +317,22 @@ RUN --mount=from=kit.packages,target=/mnt/kit \
 RUN --mount=from=kit.python,target=/mnt/kit \
     --mount=type=cache,id=slipway-packages,target=/mnt/packages,sharing=locked \
     sh /mnt/kit/system/python.sh 3.12 headers
-#> id [python-packages], title [install the Python packages for image], line 27
+#> id [large-python-packages], title [install the large Python packages for image], line 27
 RUN --mount=from=kit.pip,target=/mnt/kit \
     --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
     --mount=type=cache,id=slipway-uv,target=/mnt/uv,sharing=locked \
     --mount=type=secret,id=netrc,target=/root/.netrc \
     sh /mnt/kit/system/pip.sh 'torchvision torchaudio triton jax jaxlib' --compile-bytecode --no-deps <<'END'
 torch==2.11.0 --hash=sha256:05
-transformers==5.0 --hash=sha256:07
 triton==3.6.0 --hash=sha256:08
+END
+#> id [python-packages], title [install the Python packages for image], line 27
+RUN --mount=from=kit.pip,target=/mnt/kit \
+    --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
+    --mount=type=cache,id=slipway-uv,target=/mnt/uv,sharing=locked \
+    --mount=type=secret,id=netrc,target=/root/.netrc \
+    sh /mnt/kit/system/pip.sh 'torchvision torchaudio triton jax jaxlib' --compile-bytecode --no-deps <<'END'
+transformers==5.0 --hash=sha256:07
 END
 #> id [results kernels], title [install kernels], line 13
 RUN --mount=from=kit.install_results,target=/mnt/kit \

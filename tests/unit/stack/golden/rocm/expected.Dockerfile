@@ -373,7 +373,7 @@ COPY --from=out-framework /wheels/ /
 COPY --from=out-extension /wheels/ /
 
 FROM stack.system AS image
-#> id [python-packages], title [install the Python packages for image], line 1
+#> id [large-python-packages], title [install the large Python packages for image], line 1
 RUN --mount=from=kit.pip,target=/mnt/kit \
     --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
     --mount=type=cache,id=slipway-uv,target=/mnt/uv,sharing=locked \
