@@ -67,7 +67,7 @@ def test_diff_reads_a_shared_layer_once(slipway, two_images):
     assert slipway("diff", *two_images.values()).stdout == expected
 
 
-@pytest.mark.parametrize("encoding, newline", [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
 def test_run_reads_env_files_as_docker_does(slipway, encoding, newline):
     lines = ["A=file", "", "  # a comment", '  B="x y" # z ', "C=é=$A", "D=", "FROM_HOST", "UNSET_ON_HOST", "E=first"]
     first = slipway.write("first.env", newline.join(lines).encode(encoding))

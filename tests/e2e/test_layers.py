@@ -57,7 +57,8 @@ def test_what_is_overwritten_or_deleted_does_not_ship(slipway):
     )
     assert (steps >> 20, packages >> 20) == (4, 2)
     audited = slipway(*slipway.build_args(text, PACKAGES, "--audit=h100"), status=1).stderr
-    assert "[NoGpuCode]" in audited and "warning: layer" not in audited
+    assert "[NoGpuCode]" in audited
+    assert "warning: layer" not in audited
 
 
 def test_a_package_has_one_digest_in_every_image_and_its_bytecode_stays_fresh(slipway):

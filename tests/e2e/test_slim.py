@@ -55,8 +55,8 @@ def gpus_in(folder):
     ],
 )
 def test_a_fatbin_keeps_all_that_the_gpus_can_use(slipway, gpus, kept):
-    targets = "sm_75 compute_75 sm_80 sm_86 sm_90 sm_90a compute_90 sm_100 sm_100a sm_100f compute_100f sm_120".split()
-    whole = fatbin(*targets)
+    targets = "sm_75 compute_75 sm_80 sm_86 sm_90 sm_90a compute_90 sm_100 sm_100a sm_100f compute_100f sm_120"
+    whole = fatbin(*targets.split())
     original = with_sections(slipway.context / "k.so", nv_fatbin=whole + fatbin("sm_75", "compute_75")).read_bytes()
 
     slimmed = (slipway.build(COPY_ALL, f"--slim={gpus}").root / "k.so").read_bytes()
@@ -75,8 +75,8 @@ def test_a_fatbin_keeps_all_that_the_gpus_can_use(slipway, gpus, kept):
     ],
 )
 def test_a_bundle_keeps_modes_generic_targets_and_relatives(slipway, gpus, gone):
-    targets = "gfx90a:xnack+ gfx90a:xnack- gfx942 gfx1030 gfx1100 gfx11-generic amdgcnspirv".split()
-    with_sections(slipway.context / "k.so", hip_fatbin=bundle(*targets))
+    targets = "gfx90a:xnack+ gfx90a:xnack- gfx942 gfx1030 gfx1100 gfx11-generic amdgcnspirv"
+    with_sections(slipway.context / "k.so", hip_fatbin=bundle(*targets.split()))
     assert dropped(slipway.build(COPY_ALL, f"--slim={gpus}")) == {"/k.so": gone.split()}
 
 

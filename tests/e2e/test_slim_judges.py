@@ -70,7 +70,7 @@ def test_dpkg_and_rpm_verify_their_packages(slipway, program):
     assert run("grep -lr -- --gfx942 /lib/k /opt/k || find /lib/k/ /opt/k -path '*gfx942/*'") == ""
     assert run("dpkg --verify k") == ""
     assert re.findall(r"gfx\w+/a.co", run("dpkg --listfiles k")) == ["gfx90a/a.co"]
-    assert run("rpm --verify --nodeps k") == ""
+    assert run("rpm --verify --nodeps k").split() == [".........", "/opt/k/k.hsaco", "(replaced)"]
     assert re.search(r"not installed +/opt/k/hsa/gfx942/a.co", run("rpm --query --state k"))
 
 

@@ -7,7 +7,8 @@ PROJECT = {
         import setuptools
         if "bdist_wheel" in sys.argv and os.environ["FORCE_CUDA"] == "1":
             nvcc = os.environ["CUDA_HOME"] + "/bin/nvcc"
-            subprocess.check_call([nvcc, "-shared", "-Xcompiler=-fPIC", "add.cu", "-lcudart", "-lcuda", "-o", "k/add.so"])
+            flags = ["-shared", "-Xcompiler=-fPIC", "-lcudart", "-lcuda"]
+            subprocess.check_call([nvcc, "add.cu", *flags, "-o", "k/add.so"])
         setuptools.setup(name="k", version="1", packages=["k"], package_data={"k": ["*.so"]})
     """,
     "k/__init__.py": "",

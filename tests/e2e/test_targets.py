@@ -50,8 +50,10 @@ def test_a_failure_leaves_the_other_targets(slipway):
     result = build(slipway, text, "--targets=bad-*,app-b", "-o", "type=local,dest={target}", status=1)
     statuses = {name: row[0] for name, row in rows(result).items()}
     assert statuses == {"bad-step": "failed", "bad-child": "failed", "bad-base": "failed", "app-b": "built"}
-    assert (slipway.folder / "app-b/name").read_text() == "b\n" and not (slipway.folder / "bad-step").exists()
-    assert "bad-step, bad-child: " in result.stderr and "\n    bad-base: " in result.stderr
+    assert (slipway.folder / "app-b/name").read_text() == "b\n"
+    assert not (slipway.folder / "bad-step").exists()
+    assert "bad-step, bad-child: " in result.stderr
+    assert "\n    bad-base: " in result.stderr
 
 
 def test_fail_fast_stops_the_other_targets(slipway):
@@ -71,7 +73,8 @@ def test_mistakes_are_refused_before_any_step(slipway):
         (["--targets=,"], "--targets"),
     ]:
         errors = build(slipway, FLEET, *flags, status=2).stderr
-        assert message in errors and "RUN" not in errors
+        assert message in errors
+        assert "RUN" not in errors
     assert "TARGETSTAGE" in build(slipway, "ARG TARGETSTAGE\n" + FLEET, "--targets=app-*", status=2).stderr
 
 
