@@ -45,7 +45,8 @@ choose_seed() {
   seed=${seed//[^A-Za-z0-9_.\/-]/_}
 }
 
-# The pattern's last "-" matches only the name of a file, and never the name of a symbol.
+# The patterns match the name of a file, and GCC's local symbol for a file's constructors.
+# Other symbols with that number may be named in the compressed GPU code too, and so must stay.
 overwrite_process_id() {
   local object objects=("$nvcc_output")
   if [[ -z $nvcc_output ]]; then
@@ -53,7 +54,8 @@ overwrite_process_id() {
   fi
   for object in "${objects[@]}"; do
     if [[ -f $object && ! -L $object ]]; then
-      LC_ALL=C sed -i -E 's/tmpxft_[0-9a-f]{8}(_[0-9a-f]{8}-)/tmpxft_00000000\1/g' -- "$object" || return
+      LC_ALL=C sed -i -E -e 's/tmpxft_[0-9a-f]{8}(_[0-9a-f]{8}-)/tmpxft_00000000\1/g' \
+        -e 's/(_GLOBAL__sub_[ID]_([0-9]+_[0-9]_)?tmpxft_)[0-9a-f]{8}/\100000000/g' -- "$object" || return
     fi
   done
 }

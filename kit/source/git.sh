@@ -135,6 +135,8 @@ check_out_source() {
     download_lfs_files
   fi
   rm -f .git/FETCH_HEAD
+  # With -lineinfo, nvcc records the time of each source file. The time is 2 January 1980.
+  find . -name .git -prune -o -type f -exec touch -d @315619200 {} +
   git log -1 --format='%H %s'
 }
 

@@ -165,10 +165,14 @@ use_site_indexes() {
 }
 
 # uv_install ARGUMENT...: runs `uv pip install` for the stack's Python.
-# Bytecode is validated by the hash of its source file, so it does not depend on the file's time.
+# With --compile-bytecode, finish_install.py compiles the bytecode in place of uv.
 uv_install() {
   use_site_indexes
-  PYC_INVALIDATION_MODE=CHECKED_HASH UV_CACHE_DIR=/mnt/uv UV_PYTHON_DOWNLOADS=never \
-    /mnt/installers/bin/uv --no-config \
-    pip install --python "$PYTHON" --break-system-packages --link-mode copy "$@"
+  install_marker=$(mktemp)
+  uv_status=0
+  UV_CACHE_DIR=/mnt/uv UV_PYTHON_DOWNLOADS=never /mnt/installers/bin/uv --no-config \
+    pip install --python "$PYTHON" --break-system-packages --link-mode copy "$@" --no-compile-bytecode &&
+    "$PYTHON" /mnt/kit/system/finish_install.py "$install_marker" "$@" || uv_status=$?
+  rm "$install_marker"
+  return "$uv_status"
 }

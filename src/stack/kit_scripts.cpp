@@ -10,7 +10,7 @@ namespace slipway::stack::kit {
 const std::vector<ScriptGroup>& script_groups() {
   static const std::vector<ScriptGroup> groups{
       // Libraries of the other scripts.
-      {.script = "system/common.sh"},
+      {.script = "system/common.sh", .helpers = {"system/finish_install.py"}},
       {.script = "system/installed.py"},
       {.script = "system/cuda_wheels.sh"},
 

@@ -46,7 +46,7 @@ def gpus_in(folder):
 
 
 @pytest.mark.parametrize(
-    "gpus, kept",
+    ("gpus", "kept"),
     [
         ("h100", "compute_75 sm_90 sm_90a compute_90"),
         ("l40", "compute_75 sm_80 sm_86"),
@@ -66,7 +66,7 @@ def test_a_fatbin_keeps_all_that_the_gpus_can_use(slipway, gpus, kept):
 
 
 @pytest.mark.parametrize(
-    "gpus, gone",
+    ("gpus", "gone"),
     [
         ("mi250", "gfx1030 gfx11-generic gfx1100 gfx942"),
         ("gfx90a:xnack-", "gfx1030 gfx11-generic gfx1100 gfx90a:xnack+ gfx942"),

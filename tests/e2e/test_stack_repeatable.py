@@ -28,6 +28,14 @@ END
 """
 # Only internal symbols get nvcc's random number. The project compiles the file twice, and links both objects.
 KERNEL = "namespace { __global__ void add() {} struct Start { Start() { add<<<1, 1>>>(); } } start; }\n"
+# The line information names a header from a wheel, and a patched file. GCC names a symbol after the temporary file.
+LINES = "template <class T> __global__ void sum(T* x) { atomicAdd(x, 1); }\n"
+PATCH = """--- a/lines.cu
++++ b/lines.cu
+@@ -1 +1,2 @@
+ template <class T> __global__ void sum(T* x) { atomicAdd(x, 1); }
++static int started = (sum<int><<<1, 1>>>(nullptr), 1);
+"""
 SETUP = """
     import subprocess, sys, tempfile
     import setuptools
@@ -37,6 +45,7 @@ SETUP = """
             nvcc -dc add.cu -o {objects}/one.o
             nvcc -dc -g add.cu -o {objects}/two.o
             nvcc {objects}/one.o {objects}/two.o -shared -o kernels/both.bin
+            nvcc -c -lineinfo lines.cu -o kernels/lines.bin
             cp {objects}/one.o kernels/one.bin
             echo {objects} >kernels/directory.bin
         '''
@@ -46,7 +55,7 @@ SETUP = """
 STACK = """
     snapshot = "2025-04-01"
     gpus = ["h100"]
-    components.kernels = { path = "kernels" }
+    components.kernels = { path = "kernels", patches = ["lines.patch"] }
     image = { packages = ["greeting"], run = "useradd alice" }
 """
 
@@ -85,7 +94,8 @@ def snapshots(stack, tmp_path, monkeypatch):
 
 
 def test_a_second_store_gives_the_same_digest(stack, snapshots, program, tmp_path):
-    stack.put({"setup.py": SETUP, "add.cu": KERNEL, "kernels/__init__.py": ""}, "kernels")
+    stack.put({"setup.py": SETUP, "add.cu": KERNEL, "lines.cu": LINES, "kernels/__init__.py": ""}, "kernels")
+    stack.put({"lines.patch": PATCH.encode()})
     stack.write(STACK, f'base = "frozen"\n{PYTHON}')
 
     def digest_in(slipway, *flags):
@@ -107,6 +117,20 @@ def test_a_second_store_gives_the_same_digest(stack, snapshots, program, tmp_pat
     other = Slipway(program, tmp_path / "other", None)
     other.env = stack.slipway.env | {"SLIPWAY_STORE": str(other.store)}
     assert digest_in(other, "--locked") == first
+
+
+def test_bytecode_does_not_depend_on_other_packages(stack):
+    """Python shares the two sets only if it has never seen their strings."""
+    module = "def one(x): return x in {'left', 'unseen'}\ndef two(x): return x in {'left', 'unseen'}\n"
+    stack.index.publish_files("zeta", "1", {"zeta/__init__.py": module, "zeta/template.py": "{% not python %}"})
+    stack.index.publish_files("alpha", "1", {f"alpha/m{number}.py": "unseen = left = 1" for number in range(20)})
+    hashes = set()
+    for packages in (["zeta"], ["alpha", "zeta"]):
+        stack.write(f"image.pip = {json.dumps(packages)}")
+        stack.build()
+        hashes.add(stack.shell("cat /opt/python/lib/*/site-packages/zeta/__pycache__/__init__.*.pyc | sha256sum"))
+        assert stack.shell("ls /opt/python/lib/*/site-packages/zeta/__pycache__") == "__init__.cpython-311.pyc"
+    assert len(hashes) == 1
 
 
 def test_a_bootstrap_asks_the_snapshot(stack, snapshots):

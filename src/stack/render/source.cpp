@@ -75,7 +75,8 @@ class SourceWriter {
     steps_.install_system_packages(
         "archivers", {"ca-certificates", "tar", "gzip", "bzip2", "apt:xz-utils", "dnf:xz", "patch", "zstd?"});
     if (needs_git) {
-      steps_.install_system_packages("git", {"git", "apt:openssh-client", "dnf:openssh-clients"});
+      steps_.install_system_packages("git",
+                                     {"git", "findutils", "apt:openssh-client", "dnf:openssh-clients"});
     }
     return stage;
   }

@@ -2,8 +2,9 @@
 # The stages kit.* hold the scripts that steps mount. The stack itself begins at stack.base.
 
 FROM scratch AS kit.common
-COPY <<'common.sh' /system/
+COPY <<'common.sh' <<'finish_install.py' /system/
 common.sh
+finish_install.py
 
 FROM kit.common AS kit.installers
 COPY <<'installers.sh' /system/
@@ -195,7 +196,7 @@ RUN --mount=from=kit.packages,target=/mnt/kit \
 #> id [system-packages git], title [install system packages], line 13
 RUN --mount=from=kit.packages,target=/mnt/kit \
     --mount=type=cache,id=slipway-packages,target=/mnt/packages,sharing=locked \
-    sh /mnt/kit/system/packages.sh git apt:openssh-client dnf:openssh-clients
+    sh /mnt/kit/system/packages.sh git findutils apt:openssh-client dnf:openssh-clients
 
 FROM stack.git AS source.kernels
 #> id [fetch], title [fetch kernels], line 13

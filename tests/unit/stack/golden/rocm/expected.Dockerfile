@@ -2,8 +2,9 @@
 # The stages kit.* hold the scripts that steps mount. The stack itself begins at stack.base.
 
 FROM scratch AS kit.common
-COPY <<'common.sh' /system/
+COPY <<'common.sh' <<'finish_install.py' /system/
 common.sh
+finish_install.py
 
 FROM kit.common AS kit.repository
 # slipway: ignore DisabledVerification it is for a repository with no key
