@@ -41,10 +41,10 @@ struct CompileCache::Parts {
     });
   }
 
-  void save(const store::EncodedCompile& result, CompileOrigin origin) {
+  void save(const store::EncodedCompile& result, CompileOrigin origin, const Destinations& destinations) {
     store.compiles().write(result);
     store.index().note_growth();
-    shared.publish(result.id, origin);
+    shared.publish(result.id, origin, destinations);
     store.compiles().remove_surplus(result.id.key);
   }
 };
@@ -70,14 +70,15 @@ std::vector<std::string> CompileCache::find_records(const Digest& key, Source so
   return records;
 }
 
-std::optional<std::vector<std::string>> CompileCache::load_files(const Digest& key, const Digest& record) {
+std::optional<std::vector<std::string>> CompileCache::load_files(const Digest& key, const Digest& record,
+                                                                 const Destinations& destinations) {
   const store::CompileId id{.key = key, .record = record};
   std::optional<std::vector<std::string>> files;
   parts_->read_or_discard(id, [&] {
     files = parts_->store.compiles().read_files(id);
     if (!files) return;
     parts_->store.compiles().note_use(id);
-    parts_->shared.publish(id, CompileOrigin::Hit);
+    parts_->shared.publish(id, CompileOrigin::Hit, destinations);
   });
   if (files) return files;
 
@@ -85,15 +86,15 @@ std::optional<std::vector<std::string>> CompileCache::load_files(const Digest& k
   if (!fetched) return std::nullopt;
   ignoring_store_failure([&] {
     files = store::CompileHeader::decode_files(fetched->body);
-    parts_->save(*fetched, CompileOrigin::Hit);
+    parts_->save(*fetched, CompileOrigin::Hit, destinations);
   });
   return files;
 }
 
-void CompileCache::add(const Digest& key, CompileResult result) {
+void CompileCache::add(const Digest& key, CompileResult result, const Destinations& destinations) {
   ignoring_store_failure([&] {
     const auto encoded = store::EncodedCompile::encode(key, result.record, result.files, result.seconds);
-    parts_->save(encoded, CompileOrigin::NewResult);
+    parts_->save(encoded, CompileOrigin::NewResult, destinations);
   });
 }
 

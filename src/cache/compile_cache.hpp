@@ -37,11 +37,12 @@ class CompileCache {
   std::vector<std::string> find_records(const Digest& key, Source source);
   // The files of a result whose record find_records() has returned. `record` is the digest of that record.
   // The result counts as used, and is copied to the store and to each writable shared cache that lacks it.
-  std::optional<std::vector<std::string>> load_files(const Digest& key, const Digest& record);
+  std::optional<std::vector<std::string>> load_files(const Digest& key, const Digest& record,
+                                                     const Destinations& destinations = {});
 
   // Saves a result in the store, where it survives a kill of this process. Soon afterwards, a background
   // thread publishes the result to the writable shared caches.
-  void add(const Digest& key, CompileResult result);
+  void add(const Digest& key, CompileResult result, const Destinations& destinations = {});
 
  private:
   struct Parts;

@@ -107,4 +107,17 @@ bool Location::is_same_cache(const Location& other) const {
   return directory == other.directory && name == other.name;
 }
 
+bool Destinations::includes(const Location& cache) const {
+  if (!caches_) return true;
+  return std::ranges::any_of(*caches_, [&](const Location& listed) { return listed.is_same_cache(cache); });
+}
+
+void Destinations::add(const Destinations& other) {
+  if (!other.caches_) caches_.reset();
+  if (!caches_ || !other.caches_) return;
+  for (const Location& cache : *other.caches_) {
+    if (!includes(cache)) caches_->push_back(cache);
+  }
+}
+
 }  // namespace slipway::cache

@@ -41,4 +41,18 @@ struct Locations {
   std::vector<Location> to;
 };
 
+// Those of the writable caches that get a result. The targets of a bake file may each have their own.
+class Destinations {
+ public:
+  // All writable caches.
+  Destinations() = default;
+  explicit Destinations(std::vector<Location> caches) : caches_(std::move(caches)) {}
+
+  bool includes(const Location& cache) const;
+  void add(const Destinations& other);
+
+ private:
+  std::optional<std::vector<Location>> caches_;
+};
+
 }  // namespace slipway::cache

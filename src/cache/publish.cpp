@@ -32,15 +32,19 @@ bool SharedCache::exports_cache_mounts() const {
   return std::ranges::any_of(backends_, wants_mounts);
 }
 
-void SharedCache::publish_step(const Digest& key, const store::StepResult& result) {
+void SharedCache::publish_step(const Digest& key, const store::StepResult& result,
+                               const Destinations& destinations) {
   if (result.resumed || !has_writable_cache()) return;
-  schedule_upload(step_publication(key, result));
+  Publication publication = step_publication(key, result);
+  publication.destinations = destinations;
+  schedule_upload(std::move(publication));
 }
 
-store::StepResult SharedCache::publish_or_adopt(const Digest& key, const store::StepResult& result, Age age) {
+store::StepResult SharedCache::publish_or_adopt(const Digest& key, const store::StepResult& result, Age age,
+                                                const Destinations& destinations) {
   const bool hosts_must_agree = is_required_ && is_preferred_;
   if (!hosts_must_agree) {
-    publish_step(key, result);
+    publish_step(key, result, destinations);
     return result;
   }
 
@@ -48,6 +52,7 @@ store::StepResult SharedCache::publish_or_adopt(const Digest& key, const store::
 
   // Uploading the files' content can take long, so the check for another host's result comes afterwards.
   Publication publication = step_publication(key, result);
+  publication.destinations = destinations;
   publication.should_commit = [&] { return !find_step(key, age); };
   upload(publication);
 
@@ -55,8 +60,8 @@ store::StepResult SharedCache::publish_or_adopt(const Digest& key, const store::
   return find_step(key, age).value_or(result);
 }
 
-void SharedCache::publish(const Digest& name, Entry entry) {
-  Publication publication{.name = name, .head = entry.head};
+void SharedCache::publish(const Digest& name, Entry entry, const Destinations& destinations) {
+  Publication publication{.name = name, .head = entry.head, .destinations = destinations};
   publication.load_entry = [entry = std::move(entry)] { return entry; };
   schedule_upload(std::move(publication));
 }
@@ -114,6 +119,7 @@ void SharedCache::schedule_upload(Publication publication) {
 void SharedCache::upload(const Publication& publication) {
   for (const std::unique_ptr<Backend>& backend : backends_) {
     if (!backend->is_enabled(Access::Write) || backend.get() == publication.origin) continue;
+    if (!publication.destinations.includes(backend->location())) continue;
     try {
       if (backend->contains(publication.name, publication.head)) continue;
 

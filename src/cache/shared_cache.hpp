@@ -70,17 +70,19 @@ class SharedCache {
   };
   std::optional<store::StepResult> find_step(const Digest& key, Age age);
   // Does nothing for a resumed step, which is a step that continued from the files of a failed run.
-  void publish_step(const Digest& key, const store::StepResult& result);
+  void publish_step(const Digest& key, const store::StepResult& result,
+                    const Destinations& destinations = {});
   // Publishes a step that has just run, and returns the result that the build must continue with.
   // Two hosts may run the same step at once, if their stages begin alike. So after both make_required() and
   // prefer_over_store(), a result that another host has already published wins over `result`.
   // Only such hosts publish a resumed step, and the caller must give that step a key of its own.
-  store::StepResult publish_or_adopt(const Digest& key, const store::StepResult& result, Age age);
+  store::StepResult publish_or_adopt(const Digest& key, const store::StepResult& result, Age age,
+                                     const Destinations& destinations = {});
 
   // Other entries. They share a namespace with steps, so `name` must never equal a step's cache key.
 
   std::optional<Entry> find(const Digest& name);
-  void publish(const Digest& name, Entry entry);
+  void publish(const Digest& name, Entry entry, const Destinations& destinations = {});
   // The image's layers are fetched only when they are read.
   std::optional<image::Image> find_image(const Digest& name);
   void publish_image(const Digest& name, const image::Image& image);
@@ -119,6 +121,7 @@ class SharedCache {
     const Backend* origin = nullptr;
     // Optional. Passed to Backend::put() for the first cache.
     std::function<bool()> should_commit;
+    Destinations destinations;
   };
   struct PackToFetch {
     Backend* backend;

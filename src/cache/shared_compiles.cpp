@@ -95,8 +95,10 @@ void SharedCompiles::expect_new_results() {
   for (Cache& cache : caches_) cache.storage->expect_new_results();
 }
 
-void SharedCompiles::publish(const store::CompileId& id, CompileOrigin origin) {
+void SharedCompiles::publish(const store::CompileId& id, CompileOrigin origin,
+                             const Destinations& destinations) {
   for (Cache& cache : caches_) {
+    if (!destinations.includes(cache.backend->location())) continue;
     if (cache.backend->is_enabled(Access::Write)) cache.publisher->publish(id, origin);
   }
 }

@@ -38,7 +38,7 @@ class SharedCompiles {
   void expect_new_results();
 
   // Queues a result of the store for each writable cache.
-  void publish(const store::CompileId& id, CompileOrigin origin);
+  void publish(const store::CompileId& id, CompileOrigin origin, const Destinations& destinations);
   // The futures are ready when all that was queued has been published.
   std::vector<std::future<void>> flush();
 

@@ -74,7 +74,10 @@ class BuildRun {
       throw Error(Fault::Input, "--iidfile holds one image's ID, but this command may build several images")
           .remedy("write {target} in the file's name, or use --metadata-file");
     }
-    check_report_path("--iidfile", flags_.iid_file);
+    const bool has_directory_for_each =
+        fs::path(flags_.iid_file).parent_path().string().find(kTargetPlaceholder) != std::string::npos;
+    if (reporting_ == Reporting::OneTarget || !has_directory_for_each)
+      check_report_path("--iidfile", flags_.iid_file);
     check_report_path("--metadata-file", flags_.metadata_file);
     check_report_path("--trace", flags_.trace_file);
   }
@@ -116,7 +119,10 @@ class BuildRun {
 
     std::string file = flags_.iid_file;
     if (reporting_ == Reporting::ByTarget) file = replace_all(file, kTargetPlaceholder, result.name);
-    if (!file.empty()) write_report_file(file, image_id);
+    if (!file.empty()) {
+      fs::create_directories(fs::absolute(file).parent_path());
+      write_report_file(file, image_id);
+    }
     if (flags_.quiet && !is_stdout_taken()) fmt::print("{}\n", image_id);
   }
 

@@ -2,6 +2,8 @@
 
 #include "driver/build.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <future>
 
@@ -43,10 +45,15 @@ class JointBuild {
   JointBuild(const std::vector<NamedRequest>& requests, const BuildRequest& common, Services& services)
       : requests_(requests), services_(services), host_(services.make_host_state()) {
     for (NamedRequest& named : requests_) {
+      // All targets read all caches. Each target writes to its own, and to the cache of the cluster's
+      // workers.
+      std::vector<cache::Location> destinations = named.request.caches.to;
+      if (common.executor != Executor::Local) destinations.push_back(workers_cache(common));
       named.request.caches = common.caches;
       if (is_context_of_another(named.name)) require_image_output(named.request.outputs);
       // A missing secret is refused before any step runs.
       options_.emplace(named.name, options_for(named));
+      options_.at(named.name).cache_destinations = cache::Destinations(destinations);
     }
   }
 
@@ -107,7 +114,12 @@ class JointBuild {
       for (const auto& [location, future] : needed) {
         const TargetResult& result = future.get();
         if (result.failure) return {.name = named.name, .failure = result.failure};
-        setting.built_images[location] = result.exported.image.value();
+        if (!result.exported.image) {
+          throw Error(Fault::Input, fmt::format("{} needs the image of {}, which --preflight does not build",
+                                                named.name, result.name))
+              .remedy("select only the targets that need no other target");
+        }
+        setting.built_images[location] = *result.exported.image;
       }
       const std::unique_ptr<Frontend> frontend = make_frontend(named.request, engine::DryRun::No);
       return run_pipeline(named.request, *frontend, setting, turns_).front();

@@ -48,7 +48,7 @@ dockerfile::Dockerfile read_dockerfile(const std::string& file) {
   }
   if (!fs::exists(file) || fs::is_directory(file)) {
     throw Error(Fault::Input, "the Dockerfile " + quote(file) + " is not a file")
-        .remedy("give its path from the current directory, not from the context");
+        .remedy("a path in -f starts at the current directory, and a path in a bake file at the context");
   }
   FileReader reader(Fd::open(file, O_RDONLY));
   return dockerfile::parse(reader.read_all(dockerfile::kMaxFileSize, file), file);

@@ -42,7 +42,12 @@ Definition definition_in_directory(const BuildRequest& request, const fs::path& 
                       .ignore_file = ignore_file,
                       .named = request.named_contexts,
                       .pull = request.pull},
-          .project = fs::canonical(context).string() + "\n" + build_file.filename().string()};
+          .project = fs::canonical(context).string() + "\n" + build_file.filename().string(),
+          .build_file = build_file};
+}
+
+Warning warning_of_failed_target(const std::string& name, const Error& failure) {
+  return {name + " cannot be built: " + failure.what(), failure.place(), failure.remedy()};
 }
 
 Error stack_must_be_local() {

@@ -43,7 +43,8 @@ struct Definition {
   engine::SourceOptions sources;                    // the contexts
   std::string project;                              // identifies the build file across builds
   std::map<std::string, TargetDefinition> targets;  // by Target::stage; a Dockerfile has no entries
-  std::optional<git::Checkout> remote_checkout;     // set if the context is a git URL
+  fs::path build_file;                           // as the user named the file, if the context is a directory
+  std::optional<git::Checkout> remote_checkout;  // set if the context is a git URL
 };
 
 class Frontend {
@@ -85,6 +86,9 @@ std::unique_ptr<Frontend> make_frontend(const BuildRequest& request, engine::Dry
 std::unique_ptr<Frontend> make_dockerfile_frontend(const BuildRequest& request, const fs::path& file);
 std::unique_ptr<Frontend> make_stack_frontend(const BuildRequest& request, const fs::path& file,
                                               engine::DryRun dry_run);
+
+// For a target that cannot be locked or planned, among several targets.
+Warning warning_of_failed_target(const std::string& name, const Error& failure);
 
 // What the two front ends share.
 fs::path require_context_directory(const BuildRequest& request);

@@ -82,6 +82,7 @@ class WholeStackLocker {
       StackFile::borrow_entries(part, file_.lock_file(), settings_, options);
     }
     part.lock(settings_, options);
+    part.keep_saved_pins_of_unlocked_variants();
     report_unlocked_variants(part, prefix);
 
     // Rendering validates the lock. So an unusable lock is never saved.

@@ -115,8 +115,7 @@ class Pipeline {
     for (TargetDelivery& target : targets_) {
       const std::optional<Error>& failure = plan_of(target).definition.failure;
       if (!failure || target.result().failure) continue;
-      services_.tasks.warn({target.result().name + " cannot be built: " + failure->what(), failure->place(),
-                            failure->remedy()});
+      services_.tasks.warn(warning_of_failed_target(target.result().name, *failure));
       fail(target, *failure);
     }
   }

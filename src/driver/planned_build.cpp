@@ -161,7 +161,12 @@ bool PlannedBuild::fail_unplannable_targets() {
       failure = frontend_.translate(error);
     }
   }
-  return is_any_left;
+  if (is_any_left) return true;
+
+  for (const auto& [stage, target] : targets_) {
+    services_.tasks.warn(warning_of_failed_target(stage, target.definition.failure.value()));
+  }
+  return false;
 }
 
 std::vector<std::string> PlannedBuild::stages_to_plan(const Target& target) const {

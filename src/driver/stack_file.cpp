@@ -90,6 +90,15 @@ void StackFile::borrow_entries(StackPart& part, const stack::LockFile& known, co
   part.start_from(stack::borrow_entries(part.written(), part.next_start(), related, settings, options));
 }
 
+bool StackFile::reread_lock() {
+  const stack::LockFile on_disk = read_lock_file(lock_path_, path_);
+  if (on_disk.parts.empty() || on_disk.text() == saved_.text() || on_disk.text() == lock_file_.text())
+    return false;
+  saved_ = on_disk;
+  lock_file_ = on_disk;
+  return true;
+}
+
 void StackFile::keep(const StackPart& part) {
   lock_file_.parts[part.name()] = part.result().lock_to_save();
   lock_file_.kit = part.current().kit;

@@ -49,6 +49,10 @@ class StackFile {
   // The lock file's contents, with the changes of keep() and forget_platform().
   const stack::LockFile& lock_file() const { return lock_file_; }
 
+  // Reads the lock file again, since another target of the same command may have written the file.
+  // Returns whether the file has changed. The objects of parts() keep what they have.
+  bool reread_lock();
+
   // Prepares part.lock(), so that the part agrees with the parts in `known` where it can.
   static void borrow_entries(StackPart& part, const stack::LockFile& known, const site::Settings& settings,
                              const stack::LockOptions& options);

@@ -3,6 +3,7 @@
 // The Frontend interface and the factory function are declared in driver/frontend.hpp.
 
 #include <algorithm>
+#include <utility>
 
 #include "base/environment.hpp"
 #include "base/files.hpp"
@@ -49,6 +50,7 @@ class StackFrontend final : public Frontend {
   const std::vector<Target>& targets() const override { return targets_; }
 
   Definition load(Services& services, engine::Options& options, engine::RemoteFetcher& /*fetcher*/) override {
+    catch_up_with_lock_file();
     const std::vector<const StackPart*> locked_parts = lock_targets(services, options);
     for (const Warning& warning : file_.warnings(locked_parts)) services.tasks.warn(warning);
 
@@ -115,6 +117,16 @@ class StackFrontend final : public Frontend {
   }
 
  private:
+  // Several targets of a bake file may name this stack, and each has a front end of its own.
+  // The front ends load one at a time. A front end that has loaded before has late requirements in its parts.
+  void catch_up_with_lock_file() {
+    const bool is_first_load = !std::exchange(has_loaded_, true);
+    if (!file_.reread_lock() || !is_first_load) return;
+    file_ = StackFile(fs::path(file_.path()));
+    for (const StackTarget& found : find_stack_targets(file_, request_))
+      stack_targets_.at(found.name) = found;
+  }
+
   // Returns the parts that have a target which can be built. Throws if there is no such part.
   std::vector<const StackPart*> lock_targets(Services& services, const engine::Options& options) {
     std::vector<const StackPart*> locked_parts;
@@ -130,8 +142,13 @@ class StackFrontend final : public Frontend {
         failures_.emplace(found.name, error);
       }
     }
-    if (locked_parts.empty()) throw Error(failures_.at(targets_.front().stage));
-    return locked_parts;
+    if (!locked_parts.empty()) return locked_parts;
+
+    if (targets_.size() > 1) {
+      for (const auto& [name, failure] : failures_)
+        services.tasks.warn(warning_of_failed_target(name, failure));
+    }
+    throw Error(failures_.at(targets_.front().stage));
   }
 
   // The name of a stage that combinations share depends on which combinations there are. --resume and the
@@ -234,6 +251,7 @@ class StackFrontend final : public Frontend {
   engine::DryRun dry_run_;
   StackFile file_;
   fs::path directory_;
+  bool has_loaded_ = false;
   std::vector<Target> targets_;
   // These two are by the target's name.
   std::map<std::string, StackTarget> stack_targets_;

@@ -150,6 +150,11 @@ const stack::LockResult& StackPart::relock(const site::Settings& settings,
   return result_;
 }
 
+void StackPart::keep_saved_pins_of_unlocked_variants() {
+  if (result_.variant_errors.empty() && result_.missing_sources.empty()) return;
+  result_.fallback.add_missing_entries(saved_lock_);
+}
+
 bool StackPart::add_late_requirements(const std::string& lines) {
   return stack::add_late_requirements(next_start_, lines);
 }

@@ -56,6 +56,9 @@ class StackPart {
   // Repeats the latest lock() from the same starting point, with other options.
   // Use this function after an offline lock(), whose result omits pins that an online lock would keep.
   const stack::LockResult& relock(const site::Settings& settings, const stack::LockOptions& options);
+  // For a lock() that did not start from saved(): the variants that could not be locked keep their saved
+  // pins.
+  void keep_saved_pins_of_unlocked_variants();
   // Records requirements that a built wheel revealed, for the next lock().
   // Each line has the form "COMPONENT REQUIREMENT". Returns false if no requirement is new.
   bool add_late_requirements(const std::string& lines);

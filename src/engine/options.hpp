@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/digest.hpp"
+#include "cache/location.hpp"
 #include "sandbox/budget.hpp"
 
 namespace slipway::engine {
@@ -42,6 +43,7 @@ struct Options {
   std::string project;
   // Goes before the stages' names in the progress display, where several build files may share a name.
   std::string stage_prefix;
+  cache::Destinations cache_destinations;
   // The names of the build file's stages, including the stages that this build does not need.
   std::set<std::string> stage_names;
   // A hash of the --build-arg flags, which tells apart the failed runs of builds with different arguments.

@@ -69,7 +69,8 @@ StepInput input_from_snapshot(Engine& engine, const store::SnapshotPtr& snapshot
   // A shared shortcut lets another host compute the key without fetching any layer of the snapshot's base
   // image. A snapshot without a base image has no such layers, so its shortcuts are not shared.
   if (snapshot->image() && !snapshot->resumed()) {
-    engine.shared_cache.publish(shortcut, {std::string(input.digest.bytes())});
+    engine.shared_cache.publish(shortcut, {std::string(input.digest.bytes())},
+                                engine.options.cache_destinations);
   }
   return input;
 }

@@ -65,6 +65,14 @@ std::optional<Checkout> describe_checkout(const fs::path& directory) {
                   .is_dirty = !changes.output.empty()};
 }
 
+std::optional<std::string> tracked_path_of(const fs::path& directory, const fs::path& file) {
+  const CommandResult listed =
+      query_checkout(directory, {"--literal-pathspecs", "ls-files", "-z", "--full-name", "--",
+                                 fs::weakly_canonical(fs::absolute(file))});
+  if (listed.status != 0 || listed.output.empty()) return std::nullopt;
+  return cut(listed.output, '\0').before;
+}
+
 std::string public_repository_url(const std::string& address) {
   if (address.find("://") == std::string::npos) {
     // In the form USER@HOST:PATH, only the conventional user "git" is certain to be no secret.

@@ -22,6 +22,9 @@ struct Checkout {
 // Throws if git is missing or cannot read the checkout, or if the checkout has no commit.
 std::optional<Checkout> describe_checkout(const fs::path& directory);
 
+// The path of `file` from the root of the checkout that holds `directory`. Unset unless git tracks the file.
+std::optional<std::string> tracked_path_of(const fs::path& directory, const fs::path& file);
+
 // A repository's address without credentials, query and fragment. Empty for a path on this machine.
 std::string public_repository_url(const std::string& address);
 

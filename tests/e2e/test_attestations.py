@@ -63,12 +63,9 @@ def test_the_source_labels_come_only_with_provenance(slipway):
 
     index = build_index(slipway, text, "--provenance", "--sbom")
     assert index.labels() == {SOURCE: "https://git.example.org/team/app.git", REVISION: commit}
+    # The Dockerfile lies outside the checkout.
     parameters = index.predicates()[PROVENANCE]["buildDefinition"]["externalParameters"]
-    assert parameters["configSource"] == {
-        "uri": index.labels()[SOURCE],
-        "digest": {"gitCommit": commit},
-        "path": "Dockerfile",
-    }
+    assert parameters["configSource"] == {"path": "Dockerfile"}
 
     slipway.empty_store()
     assert build_index(slipway, text, "--provenance", "--sbom").digest == index.digest
@@ -112,3 +109,17 @@ def test_an_oci_artifact_with_the_older_provenance(lab, slipway):
     assert index.attestation_manifest()["subject"]["digest"] == index.image()["digest"]
     provenance = index.predicates()["https://slsa.dev/provenance/v0.2"]
     assert (provenance["builder"]["id"], provenance["materials"][0]["name"]) == ("ci", "base")
+
+
+def test_a_tracked_dockerfile_is_named_by_its_commit_and_its_path(slipway):
+    file = slipway.write("docker/app.Dockerfile", "FROM scratch\nCOPY file /\n")
+    commit = commit_context(slipway, "https://git.example.org/app.git")
+    slipway("build", "-f", file, "--provenance", "--slim=h100", "-otype=oci,tar=false,dest=out", slipway.context)
+    parameters = ImageIndex(slipway.folder / "out").predicates()[PROVENANCE]["buildDefinition"]["externalParameters"]
+    source = {
+        "uri": "https://git.example.org/app.git",
+        "digest": {"gitCommit": commit},
+        "path": "docker/app.Dockerfile",
+    }
+    assert parameters["configSource"] == source
+    assert parameters["request"]["args"]["slim"] == "sm_90"

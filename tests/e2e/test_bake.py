@@ -5,7 +5,7 @@ import json
 
 import pytest
 from bake_lab import IMAGES, images_built_by, write_files
-from harness import Image
+from harness import Image, steps
 from registry_lab import lab, registries  # noqa: F401
 from stack_lab import stack, stack_site  # noqa: F401
 
@@ -106,7 +106,7 @@ def test_compose_services_build_on_each_other(slipway):
 
 
 def test_check_builds_nothing(bake, slipway):
-    result = bake({"a": inline("FROM base", "ENV OLD form", output=layout("a"))}, "--check", status=1)
+    result = bake({"a": inline("FROM base", "ENV A 1 B=2", output=layout("a"))}, "--check", status=1)
     assert "LegacyKeyValueFormat" in result.stdout
     assert not (slipway.folder / "a").exists()
 
@@ -133,3 +133,31 @@ def test_a_stack_is_a_target_and_a_context(stack):
     stack.slipway("bake", cwd=folder)
     assert "python_packages" in json.loads((folder / "out/manifest.json").read_text())
     assert (stack.folder / "stack.lock").exists()
+
+
+def test_each_target_writes_only_to_its_own_cache(bake, slipway):
+    def target(name):
+        lines = ["FROM base", "RUN echo shared >/shared", f"RUN echo {name} >/own"]
+        return inline(*lines, **{"cache-to": [f"type=local,dest=cache-{name}"]})
+
+    bake({name: target(name) for name in ("public", "private")})
+    for name in ("public", "private"):
+        slipway.empty_store()
+        dockerfile = target(name)["dockerfile-inline"]
+        built = slipway(*slipway.build_args(dockerfile, "--progress=json", "--cache-from=type=local,src=cache-public"))
+        assert len(steps(built.stderr, "cached")) == {"public": 2, "private": 1}[name]
+
+
+def test_a_context_cannot_be_a_target_that_is_only_linted(bake):
+    targets = {"a": inline("FROM base", call="check"), "b": inline("FROM a", contexts={"a": "target:a"})}
+    assert '"b" needs the image of "a"' in bake(targets, status=2).stderr
+
+
+def test_targets_of_one_stack_all_reach_its_lock(stack):
+    stack.write("matrix.size = { small = {}, large = { image.env.LARGE = '1' } }")
+    targets = {
+        name: {"context": "stack", "dockerfile": "stack.toml", "target": f"image-{name}"} for name in ("small", "large")
+    }
+    stack.put({"../docker-bake.json": json.dumps({"target": targets})})
+    for flags in ([], ["--locked"]):
+        stack.slipway("bake", *flags, "--set=*.output=type=cacheonly", *targets, cwd=stack.folder.parent)

@@ -241,6 +241,7 @@ def test_slimming_again_keeps_the_earlier_record(slipway):
     assert export(slipway, once.layout, "--slim=h100,a100").digest == once.digest
     record = record_of(export(slipway, once.layout, "--slim=h100"))
     assert (record["gpus"], record["earlier"]["gpus"]) == (["sm_90"], ["sm_80", "sm_90"])
+    assert "may have lost its code for sm_75" in export(slipway, once.layout, "--slim=t4").result.stderr
 
 
 def test_bad_flags_are_refused_before_any_step(slipway):
@@ -251,3 +252,25 @@ def test_bad_flags_are_refused_before_any_step(slipway):
     assert "--platform linux/" in slipway("export", "app", "--slim=h100", "-otype=oci,dest=out", status=2).stderr
     slipway.write("stack.toml", 'schema = 1\nbase = "debian:12"\nimage.slim = true\n')
     assert "stack.toml:3" in slipway("check", slipway.context, status=None).stderr
+
+
+def test_a_rewritten_layer_keeps_the_headers_of_links_and_directories(slipway):
+    tool = entry("tool", b"tool", mode=0o755, uid=7)
+    link = entry("same", type=tarfile.LNKTYPE, linkname="tool", mode=0o755, uid=7)
+    kernels = [entry(f"hsa/{gpu}/a.co", b"kernels") for gpu in ("gfx90a", "gfx942")]
+    base = write_layout(slipway.folder / "foreign", [[tool, entry("hsa/gfx942", mode=0o775, uid=5)], [link, *kernels]])
+    layer = export(slipway, base, "--slim=gfx90a").layer(1)
+    assert [(layer[name].mode, layer[name].uid) for name in ("same", "hsa/gfx942")] == [(0o755, 7), (0o775, 5)]
+
+
+def test_odd_kernel_directories_keep_their_verdicts(slipway):
+    put_rocblas(slipway, "gfx908", "gfx942")
+    slipway.write(f"{ROCBLAS}/Empty_gfx942.co")
+    slipway.write("src/rocblas/library/src/kernels_gfx942.hpp", "source")
+    slipway.write("blob", "kernels")
+    slipway.write("aotriton.images/amd-gfx942/a.aks2", "kernels")
+    (slipway.context / "aotriton.images/amd-gfx90a").mkdir()
+    (slipway.context / "aotriton.images/amd-gfx90a/a.aks2").symlink_to("/blob")
+    slipway.write("blas.kpack", b"KPAK" + struct.pack("<IQ", 1, 16) + msgpack({"gfx_arches": ["gfx908"]}))
+    (slipway.context / "blas_gfx90a.kpack").symlink_to("blas.kpack")
+    assert list(dropped(slipway.build(COPY_ALL, "--slim=gfx90a"))) == ["/aotriton.images/amd-gfx942/a.aks2"]

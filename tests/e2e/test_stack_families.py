@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 from recipe_lab import kept_wheels
-from stack_lab import publish, python_project
+from stack_lab import kept_cuda, publish, python_project
 from standin_lab import make_wheel
 from test_targets import rows
 
@@ -163,8 +163,8 @@ def test_one_lock_serves_two_platforms(stack):
         for processor in processors:
             stack.index.add(file.replace("-any.", f"-manylinux_2_28_{processor}."), data, "simple")
 
-    # The installers are only locked for Arm, so their x86 wheels can stand in.
-    for wheel in kept_wheels():
+    # These wheels are only locked for Arm, and never installed there.
+    for wheel in kept_wheels() + kept_cuda():
         if "x86_64" in wheel.name:
             stack.index.add(wheel.name.replace("x86_64", "aarch64"), wheel.read_bytes())
     publish_for("native", "1", "x86_64", "aarch64")
@@ -172,12 +172,14 @@ def test_one_lock_serves_two_platforms(stack):
     stack.index.publish("top", "1", ["native", "arm-helper; platform_machine == 'aarch64'"])
     publish(stack, "arm-helper 1")
     top = 'base = { bootstrap = "bookworm" }\npython = { version = "3.11", from = "distribution" }\n'
-    stack.write('gpus = ["gh200"]\nimage.pip = ["top"]', top)
+    stack.write('gpus = ["gh200"]\nimage.pip = ["top"]\nvariants.devel.toolkit = true', top)
     assert "Arm processor" in stack("lock").stderr
 
     assert "Arm processor" not in stack("lock", "--platform=linux/arm64").stderr
     assert versions_in(lock_of(stack), "linux/amd64") == {"top": "1", "native": "2"}
     assert versions_in(lock_of(stack), "linux/arm64") == {"top": "1", "native": "1", "arm-helper": "1"}
+    toolkits = [group["parts"] for group in lock_of(stack)["groups"] if "toolkit of image" in group.get("python", {})]
+    assert toolkits == [["linux/amd64"], ["linux/arm64"]]
 
     both = (stack.folder / "stack.lock").read_text()
     stack("lock")
@@ -191,3 +193,17 @@ def test_a_base_without_the_platform_is_named(stack):
     stack.write("")
     assert "linux/arm64" in stack("lock", "--platform=linux/arm64", status=2).stderr
     assert "cannot be locked for" in stack("lock", "--platform=linux/s390x", status=2).stderr
+
+
+def test_a_removal_must_name_something_and_lasts(stack):
+    stack.put(python_project("plain"), "plain")
+    text = """
+        components.plain.path = "plain"
+        matrix.size = { lean = { components.NAME = false }, full = {} }
+        matrix.mode = { tuned = { components.plain.env.TUNED = "1" } }
+    """
+    stack.write(text.replace("NAME", "plian"))
+    assert 'did you mean "plain"' in stack("render", status=2).stderr
+    stack.write(text.replace("NAME", "plain"))
+    assert re.findall(r"AS (out-\S+)$", stack("render").stdout, re.M)[-1:] == ["out-plain-full-tuned"]
+    assert "out-plain-lean" not in stack("render").stdout

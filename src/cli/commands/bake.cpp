@@ -81,6 +81,20 @@ void check_archive_paths(const std::vector<driver::NamedRequest>& requests) {
   }
 }
 
+void check_target_contexts(const std::vector<driver::NamedRequest>& requests) {
+  for (const driver::NamedRequest& named : requests) {
+    for (const auto& [name, location] : named.request.named_contexts) {
+      std::string_view needed = location;
+      if (!consume_prefix(needed, "target:") ||
+          std::ranges::count(requests, needed, &driver::NamedRequest::name) > 0)
+        continue;
+      throw Error(Fault::Input, fmt::format("the target {} needs the image of {}, which is only linted",
+                                            quote(named.name), quote(needed)))
+          .remedy("remove the attribute call from that target");
+    }
+  }
+}
+
 class BakeCommand final : public Command {
  public:
   Description describe() const override {
@@ -197,6 +211,7 @@ class BakeCommand final : public Command {
         warn_of_ignored_settings(target, requests.back().request);
       }
       check_archive_paths(requests);
+      check_target_contexts(requests);
     } catch (const std::exception& exception) {
       return report_failure(to_error(exception));
     }

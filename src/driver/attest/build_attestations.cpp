@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/formats.hpp"
+#include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -50,6 +51,19 @@ std::optional<git::Checkout> BuildAttestations::find_checkout() const {
   }
 }
 
+std::optional<std::string> BuildAttestations::find_build_file_in_checkout() const {
+  const Definition& definition = planned_.definition();
+  const std::string& named = request_.file;
+  if (!checkout_ || request_.inline_dockerfile || named == "-" || is_url(named)) return std::nullopt;
+
+  if (const auto* directory = std::get_if<fs::path>(&definition.sources.context)) {
+    return git::tracked_path_of(*directory, definition.build_file);
+  }
+  // With a git URL as the context, an absolute path may name a file on this machine.
+  if (named.starts_with('/') && is_file(named)) return std::nullopt;
+  return RootPath(definition.dockerfile.file_name).relative();
+}
+
 void BuildAttestations::add_source_labels(engine::BuiltStage& built) const {
   if (!checkout_) return;
 
@@ -93,11 +107,13 @@ exporter::Predicate BuildAttestations::provenance(const Target& target,
   std::string file_name = cut(definition.project, '\n').after.value_or("");
   if (file_name.empty()) file_name = definition.dockerfile.file_name;
 
+  const std::optional<std::string> path_in_checkout = find_build_file_in_checkout();
   BuildRecord record{
-      .file_name = fs::path(file_name).filename(),
+      .file_name = path_in_checkout.value_or(fs::path(file_name).filename()),
       .is_stack = pins.has_value(),
       .target = target.stage,
       .checkout = checkout_,
+      .is_file_in_checkout = path_in_checkout.has_value(),
       .dependencies = dependencies_of_target(planned_.graph(), planned_.planned(target).image.value(),
                                              planned_.engine().sources, definition.sources.named),
       .start_time = source_date.value_or(start_time_),

@@ -30,6 +30,7 @@ class BuildAttestations {
 
  private:
   std::optional<git::Checkout> find_checkout() const;
+  std::optional<std::string> find_build_file_in_checkout() const;
   exporter::Predicate provenance(const Target& target, std::optional<int64_t> source_date) const;
   exporter::Predicate sbom(const engine::BuiltStage& built, const BuildAudit& audit, int64_t time) const;
 

@@ -23,11 +23,13 @@ Dependency dependency_on_image(const std::string& location, const image::Image& 
       dependency.name = name;
   }
 
-  // The path of a layout means nothing on another machine, so such an image has only a name and a digest.
+  // The path of a layout means nothing on another machine, and neither does the name of a bake file's target.
+  // So such an image has only a name and a digest.
   const std::optional<image::Reference> reference = image::Reference::try_parse(location);
   if (location.starts_with("bootstrap://")) {
     dependency.uri = location;
-  } else if (reference && !image::has_transport(location)) {
+  } else if (reference && !image::has_transport(location) &&
+             !location.starts_with(engine::kTargetContextPrefix)) {
     dependency.uri = exporter::package_url_of(*reference, image.config.platform);
   }
   return dependency;

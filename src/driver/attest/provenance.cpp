@@ -8,7 +8,9 @@
 #include <map>
 
 #include "base/json.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
+#include "driver/slim/slim_record.hpp"
 #include "plan/arguments.hpp"
 
 namespace slipway::driver {
@@ -79,7 +81,7 @@ class ProvenanceWriter {
   // Only a commit without local changes is the source of the build file.
   Json config_source() const {
     Json source = Json::object();
-    if (!record_.checkout || record_.checkout->is_dirty) return source;
+    if (!record_.checkout || record_.checkout->is_dirty || !record_.is_file_in_checkout) return source;
     if (!record_.checkout->source.empty()) source["uri"] = public_.of(record_.checkout->source);
     source["digest"]["gitCommit"] = record_.checkout->commit;
     return source;
@@ -95,6 +97,8 @@ class ProvenanceWriter {
     Json fields{{"frontend", record_.is_stack ? "stack" : "dockerfile.v0"}};
     Json& args = fields["args"] = Json::object();
     if (!record_.target.empty()) args["target"] = record_.target;
+    if (!request_.slim.gpus.empty()) args["slim"] = names_of_gpus(request_.slim);
+    if (!request_.slim.also.empty()) args["slim-also"] = public_.of(join(request_.slim.also, ","));
     if (!is_full_request()) return fields;
 
     // A proxy changes nothing in the image, and its address is the site's own business.

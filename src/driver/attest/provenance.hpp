@@ -21,6 +21,7 @@ struct BuildRecord {
   bool is_stack = false;
   std::string target;  // empty for a Dockerfile's last stage
   std::optional<git::Checkout> checkout;
+  bool is_file_in_checkout = false;
   std::vector<Dependency> dependencies;  // in any order, and perhaps with duplicates
   int64_t start_time = 0;                // in nanoseconds since 1970
   int64_t end_time = 0;

@@ -1,6 +1,6 @@
 // Chooses the per-GPU files that slimming removes.
 //
-// A file goes only if its path and its content both say that it is for other GPUs. Even such a file stays if
+// A file goes if its path names only other GPUs, unless its content says otherwise. Even such a file stays if
 // a link leads to the file, or if its directory would be left with no kernels at all.
 
 #include "driver/slim/per_gpu_files.hpp"
@@ -25,6 +25,7 @@ class PerGpuFiles {
       image::walk(layer.diff, [&](const RootPath& path, const image::Node& node) { visit(path, node); });
     }
     for (const RootPath& path : needed_) removable_.erase(path);
+    std::erase_if(removable_, [&](const auto& file) { return has_other_file_in_some_layer(file.first); });
     keep_one_gpu_in_each_directory();
     keep_targets_of_symlinks();
     return std::move(removable_);
@@ -49,7 +50,10 @@ class PerGpuFiles {
     if (facts != nullptr && facts->kpack_archive) {
       for (const std::string& name : facts->kpack_archive->targets) targets.push_back(gpu::amd_target(name));
     } else if (const std::optional<audit::KernelFile> file = directories_.locate(path)) {
-      targets = audit::amd_targets_in_path(file->path_in_directory);
+      // The source trees of rocBLAS and its kin have a directory "library" too.
+      const std::string& inner_path = file->path_in_directory;
+      if (inner_path.starts_with("/src/") || inner_path.starts_with("/include/")) return;
+      targets = audit::amd_targets_in_path(inner_path);
     }
     if (targets.empty()) return;
 
@@ -58,27 +62,46 @@ class PerGpuFiles {
       needed_.insert(path);
     } else {
       removable_[path] = targets.front().processor;
+      removable_nodes_.insert(&node);
     }
   }
 
+  // A path is removed from all layers.
+  bool has_other_file_in_some_layer(const RootPath& path) const {
+    return std::ranges::any_of(inventory_.layers, [&](const audit::Layer& layer) {
+      const image::NodePtr node = image::find(layer.diff, path);
+      return node && node->info.type != FileType::Deleted && !removable_nodes_.contains(node.get());
+    });
+  }
+
   // The library then fails on the named GPUs as it did before, and the audit still reports the gap.
+  // If any file of such a directory is in doubt, the whole directory stays.
   void keep_one_gpu_in_each_directory() {
-    std::map<RootPath, std::map<std::string, uint64_t>> sizes;  // by directory, and by GPU
     std::set<RootPath> served;
+    std::set<RootPath> in_doubt;
     for (const RootPath& path : needed_) {
-      if (const std::optional<RootPath> directory = directory_of_kernels(path)) served.insert(*directory);
+      const std::optional<RootPath> directory = directory_of_kernels(path);
+      if (!directory) continue;
+      const bool names_kept_gpu =
+          keeps_any(audit::amd_targets_in_path(path.str().substr(directory->str().size())));
+      (names_kept_gpu ? served : in_doubt).insert(*directory);
     }
+
+    std::map<RootPath, std::map<std::string, uint64_t>> sizes;  // by directory, and by GPU
     for (const auto& [path, processor] : removable_) {
       const std::optional<RootPath> directory = directory_of_kernels(path);
-      if (directory && !served.contains(*directory))
-        sizes[*directory][processor] += inventory_.find(path)->info.size;
+      if (!directory || served.contains(*directory)) continue;
+      const uint64_t size = inventory_.find(path)->info.size;
+      sizes[*directory][processor] += size;
+      if (size == 0) in_doubt.insert(*directory);
     }
 
     for (const auto& [directory, size_by_gpu] : sizes) {
       const auto smallest =
           std::ranges::min_element(size_by_gpu, {}, [](const auto& gpu) { return gpu.second; });
       std::erase_if(removable_, [&, &unserved = directory](const auto& file) {
-        return file.second == smallest->first && directory_of_kernels(file.first) == unserved;
+        const bool stays = in_doubt.contains(unserved) || file.second == smallest->first;
+        return stays && directory_of_kernels(file.first) == unserved;
       });
     }
   }
@@ -106,7 +129,8 @@ class PerGpuFiles {
       const RootPath link = links.back();
       links.pop_back();
       const std::optional<RootPath> target = follow_once(link);
-      if (!target || audit::amd_targets_in_path(target->str()).empty()) continue;
+      if (!target) continue;
+      if (!removable_.contains(*target) && audit::amd_targets_in_path(target->str()).empty()) continue;
 
       // The target may be a directory, and may be or hold further symlinks.
       for (auto file = removable_.lower_bound(*target);
@@ -133,6 +157,7 @@ class PerGpuFiles {
   const gpu::KeptCode& kept_;
   audit::KernelDirectories directories_;
   std::map<RootPath, std::string> removable_;
+  std::set<const image::Node*> removable_nodes_;
   std::set<RootPath> needed_;  // paths at which some layer has a file that must stay
 };
 

@@ -2,7 +2,10 @@
 
 #include "driver/slim/slim.hpp"
 
+#include <algorithm>
+
 #include "base/kit_names.hpp"
+#include "base/text.hpp"
 #include "driver/slim/slim_record.hpp"
 #include "driver/slim/slimmed_diffs.hpp"
 #include "exporter/history.hpp"
@@ -66,6 +69,18 @@ class LayerReplacer {
   image::Config config_;
 };
 
+void warn_of_earlier_slimming(const image::Config& config, const SlimRequest& request, SlimReport& report) {
+  const auto label = config.labels.find(kit_names::kSlimLabel);
+  if (label == config.labels.end()) return;
+  for (const std::string& gpu : split(names_of_gpus(request), ',')) {
+    if (std::ranges::count(split(label->second, ','), gpu) > 0) continue;
+    report.warnings.push_back({.message = "the image or its base was slimmed for " +
+                                          printable(label->second) +
+                                          " before, and may have lost its code for " + gpu,
+                               .remedy = "start from the whole image"});
+  }
+}
+
 void note_slimming(image::Config& config, const SlimRequest& request) {
   config.labels[kit_names::kSlimLabel] = names_of_gpus(request);
   config.history.push_back(
@@ -78,6 +93,7 @@ bool slim_snapshot(store::Store& store, const SlimRequest& request, store::Snaps
                    image::Config& config, SlimReport& report) {
   const SlimmedDiffs diffs = slimmed_diffs(store, request, top, config);
   report = diffs.report;
+  warn_of_earlier_slimming(config, request, report);
   if (!diffs.records) return false;
 
   store::SnapshotPtr slimmed = store::Snapshot::scratch();
@@ -106,6 +122,7 @@ image::Image slim_image(store::Store& store, const SlimRequest& request, const i
   const store::SnapshotPtr top = store::Snapshot::of_image(std::make_shared<image::Image>(image));
   const SlimmedDiffs diffs = slimmed_diffs(store, request, top, image.config);
   report = diffs.report;
+  warn_of_earlier_slimming(image.config, request, report);
   if (!diffs.records) return image;
 
   LayerReplacer slimmed(store, image);

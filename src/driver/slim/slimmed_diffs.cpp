@@ -31,11 +31,15 @@ std::vector<audit::Layer> layers_and_steps_of(store::Store& store, const store::
   return layers;
 }
 
-gpu::KeptCode code_to_keep(const SlimRequest& request, const audit::Inventory& inventory) {
+gpu::KeptCode code_to_keep(const SlimRequest& request, const image::Config& config) {
   std::vector<gpu::Target> gpus = request.gpus;
-  const std::optional<gpu::Target> disguise =
-      gpu::amd_override_target(inventory.variable("HSA_OVERRIDE_GFX_VERSION"));
-  if (disguise) gpus.push_back(*disguise);
+  for (const std::string& variable : config.env) {
+    // A suffix such as "_1" limits the variable to one device.
+    if (!variable.starts_with("HSA_OVERRIDE_GFX_VERSION")) continue;
+    const std::optional<gpu::Target> disguise =
+        gpu::amd_override_target(cut(variable, '=').after.value_or(""));
+    if (disguise) gpus.push_back(*disguise);
+  }
   return gpu::KeptCode(gpus);
 }
 
@@ -67,6 +71,30 @@ void require_equal_verdicts(const std::map<std::string, gpu::Verdict>& before,
       .remedy("build without slimming, and report this message as a bug of Slipway");
 }
 
+// The diff of another tool's layer has no owner and mode for a hard link into a lower layer, or for a
+// directory without an entry of its own. A runtime would apply the defaults that Slipway writes for those
+// two. `tree` is the file system with the diff applied.
+image::NodePtr with_complete_headers(const image::NodePtr& diff, const image::NodePtr& tree) {
+  image::TreeEditor editor(diff);
+  image::walk(diff, [&](const RootPath& path, const image::Node& node) {
+    const bool is_link = node.info.type == image::FileType::HardLinkToLower;
+    const bool is_emptied_directory = node.info.merge == image::Merge::Implied && node.children.empty();
+    if (!is_link && !is_emptied_directory) return;
+
+    image::FileInfo info = image::find(tree, path)->info;
+    if (is_link) {
+      info = {.type = node.info.type,
+              .mode = info.mode,
+              .uid = info.uid,
+              .gid = info.gid,
+              .mtime = info.mtime,
+              .target = node.info.target};
+    }
+    editor.put(path, image::make_node(info));
+  });
+  return editor.finish();
+}
+
 ChangedFiles changes_between(const image::NodePtr& original, const image::NodePtr& slimmed) {
   ChangedFiles changed;
   image::walk(image::diff_trees(original, slimmed), [&](const RootPath& path, const image::Node& node) {
@@ -79,8 +107,7 @@ SlimmedDiffs compute_slimmed_diffs(store::Store& store, const SlimRequest& reque
                                    const store::SnapshotPtr& top, const image::Config& config) {
   std::vector<audit::Layer> layers = layers_and_steps_of(store, top);
   const audit::Inventory inventory = take_stored_inventory(store, layers, config);
-  const SlimPlan plan =
-      plan_slimming(store, layers, inventory, code_to_keep(request, inventory), request.also);
+  const SlimPlan plan = plan_slimming(store, layers, inventory, code_to_keep(request, config), request.also);
   const image::NodePtr original = top->tree(store);
 
   SlimmedDiffs result{.report = describe_slimming(original, plan)};
@@ -92,9 +119,10 @@ SlimmedDiffs compute_slimmed_diffs(store::Store& store, const SlimRequest& reque
   for (audit::Layer& layer : layers) {
     const image::NodePtr edited = plan.apply_to(layer.diff);
     result.replaced.emplace_back();
-    if (edited != layer.diff) result.replaced.back() = store.diffs().save(edited);
-    layer.diff = edited;
     slimmed = image::apply_diff(slimmed, edited);
+    if (edited == layer.diff) continue;
+    layer.diff = with_complete_headers(edited, slimmed);
+    result.replaced.back() = store.diffs().save(layer.diff);
   }
 
   image::NodePtr finished =

@@ -27,17 +27,18 @@ Digest shared_mount_name(const Digest& identity) {
 
 }  // namespace
 
-void CacheMountExport::fetch(const RunSpec& spec) {
+void CacheMountExport::fetch(const RunSpec& spec, const cache::Destinations& destinations) {
   for (const RunSpec::Mount& mount : spec.mounts) {
     const auto* cache_mount = std::get_if<plan::CacheMount>(&mount.definition.what);
-    if (cache_mount != nullptr) fetch_mount(*cache_mount, mount.identity);
+    if (cache_mount != nullptr) fetch_mount(*cache_mount, mount.identity, destinations);
   }
 }
 
-void CacheMountExport::fetch_mount(const plan::CacheMount& mount, const Digest& identity) {
+void CacheMountExport::fetch_mount(const plan::CacheMount& mount, const Digest& identity,
+                                   const cache::Destinations& destinations) {
   // Other stages that use this cache wait here. Otherwise they would create an empty directory meanwhile.
   const std::lock_guard fetch_lock(fetch_mutexes_[identity]);
-  const bool is_first_use = mark_used(identity, mount.id);
+  const bool is_first_use = mark_used(identity, {mount.id, destinations});
   if (!is_first_use || fs::exists(primary_cache_directory(store_, identity))) return;
 
   const std::optional<cache::Entry> entry = shared_.find(shared_mount_name(identity));
@@ -53,19 +54,21 @@ void CacheMountExport::fetch_mount(const plan::CacheMount& mount, const Digest& 
 }
 
 // Adds the cache to `used_`. Returns false if the cache was already there.
-bool CacheMountExport::mark_used(const Digest& identity, const std::string& id) {
+bool CacheMountExport::mark_used(const Digest& identity, const UsedMount& mount) {
   const std::lock_guard lock(mutex_);
-  return used_.emplace(identity, id).second;
+  const auto [entry, is_new] = used_.emplace(identity, mount);
+  entry->second.destinations.add(mount.destinations);
+  return is_new;
 }
 
 void CacheMountExport::publish() {
   if (!shared_.exports_cache_mounts() || interrupted()) return;
 
   const std::lock_guard lock(mutex_);
-  for (const auto& [identity, id] : std::exchange(used_, {})) publish_mount(identity, id);
+  for (const auto& [identity, mount] : std::exchange(used_, {})) publish_mount(identity, mount);
 }
 
-void CacheMountExport::publish_mount(const Digest& identity, const std::string& id) {
+void CacheMountExport::publish_mount(const Digest& identity, const UsedMount& mount) {
   // The directory is missing if the step failed before it could mount the cache.
   const fs::path directory = primary_cache_directory(store_, identity);
   if (!fs::exists(directory)) return;
@@ -83,11 +86,11 @@ void CacheMountExport::publish_mount(const Digest& identity, const std::string& 
     const Error error = to_error(exception);
     if (error.fault() == Fault::Interrupted) throw;
     // The image does not depend on the upload. One cause is another build that changes the cache meanwhile.
-    tasks_.warn({.message = "the cache mount " + quote(id) + " is not published: " + error.what(),
+    tasks_.warn({.message = "the cache mount " + quote(mount.id) + " is not published: " + error.what(),
                  .remedy = error.remedy()});
     return;
   }
-  shared_.publish(name, {store::digest_of_files(*tree).hex(), tree});
+  shared_.publish(name, {store::digest_of_files(*tree).hex(), tree}, mount.destinations);
 }
 
 }  // namespace slipway::engine

@@ -22,7 +22,8 @@ class CacheMountExport {
 
   // Call before a RUN starts. Each cache mount that this host lacks is filled from the shared cache, if the
   // shared cache has that mount.
-  void fetch(const RunSpec& spec);
+  // The mounts are later published to `destinations`.
+  void fetch(const RunSpec& spec, const cache::Destinations& destinations);
 
   // Uploads the cache mounts that steps have used, if the build exports cache mounts.
   // Content is not merged: the last host to publish a cache mount wins.
@@ -30,9 +31,15 @@ class CacheMountExport {
   void publish();
 
  private:
-  void fetch_mount(const plan::CacheMount& mount, const Digest& identity);
-  bool mark_used(const Digest& identity, const std::string& id);
-  void publish_mount(const Digest& identity, const std::string& id);
+  struct UsedMount {
+    std::string id;
+    cache::Destinations destinations;
+  };
+
+  void fetch_mount(const plan::CacheMount& mount, const Digest& identity,
+                   const cache::Destinations& destinations);
+  bool mark_used(const Digest& identity, const UsedMount& mount);
+  void publish_mount(const Digest& identity, const UsedMount& mount);
 
   store::Store& store_;
   cache::SharedCache& shared_;
@@ -40,8 +47,8 @@ class CacheMountExport {
   PerKey<Digest, std::mutex> fetch_mutexes_;  // by identity: the digest that names a cache mount
 
   std::mutex mutex_;
-  // The id of each cache mount used since the last publish(), by identity. Guarded by mutex_.
-  std::map<Digest, std::string> used_;
+  // Each cache mount used since the last publish(), by identity. Guarded by mutex_.
+  std::map<Digest, UsedMount> used_;
 };
 
 }  // namespace slipway::engine

@@ -33,12 +33,13 @@ std::vector<std::string> StepCompiles::find_records(const Digest& key, Source so
 }
 
 std::optional<std::vector<std::string>> StepCompiles::load_files(const Digest& key, const Digest& record) {
-  return engine_.host.compile_cache.load_files(key, record);
+  return engine_.host.compile_cache.load_files(key, record, engine_.options.cache_destinations);
 }
 
 void StepCompiles::add(const Digest& key, compiles::Result result) {
   engine_.host.compile_cache.add(
-      key, {.record = std::move(result.record), .files = std::move(result.files), .seconds = result.seconds});
+      key, {.record = std::move(result.record), .files = std::move(result.files), .seconds = result.seconds},
+      engine_.options.cache_destinations);
 }
 
 compiles::Turn StepCompiles::await_turn(const compiles::TurnRequest& request) {

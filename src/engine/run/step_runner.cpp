@@ -87,7 +87,7 @@ class StepRunner {
   StepOutput run(const RunMounts& mounts) {
     const image::NodePtr tree_before = context_.tree();
     RunSpec spec{.snapshot = context_.state.snapshot, .process = step_.process, .mounts = mounts.load()};
-    engine_.host.cache_mount_export.fetch(spec);
+    engine_.host.cache_mount_export.fetch(spec, engine_.options.cache_destinations);
 
     const SharedFailure shared_failure(context_, run_, step_, spec);
     std::optional<ResumedStart> resumed;

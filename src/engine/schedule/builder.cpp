@@ -285,7 +285,8 @@ Builder::Obtained Builder::execute(const Execution& execution, TeamStep* team_st
 
   using Age = cache::SharedCache::Age;
   const Age acceptable_age = context.state.no_cache ? Age::ThisRun : Age::Any;
-  result = engine_.shared_cache.publish_or_adopt(stored_key, result, acceptable_age);
+  result = engine_.shared_cache.publish_or_adopt(stored_key, result, acceptable_age,
+                                                 engine_.options.cache_destinations);
   if (team_step != nullptr) team_step->note_published();
   return {.result = result, .outcome = events::Outcome::Done};
 }

@@ -72,7 +72,8 @@ StageState advance(const StageState& state, const Digest& key, const store::Step
 
 std::optional<store::StepResult> find_cached(Engine& engine, const StageState& state, const Digest& key) {
   std::optional<store::StepResult> result = find_usable_result(engine, state, key);
-  if (result && !state.snapshot->resumed()) engine.shared_cache.publish_step(key, *result);
+  if (result && !state.snapshot->resumed())
+    engine.shared_cache.publish_step(key, *result, engine.options.cache_destinations);
   return result;
 }
 

@@ -12,7 +12,14 @@ namespace {
 
 constexpr int kSchemaWithParts = 2;
 
-LockPartName only_part_of_schema_1() { return {.platform = image::Platform::host().str()}; }
+constexpr const char* kPlatformOfSchema1 = "linux/amd64";
+
+// Slipway 0.1.0 wrote schema 1 on every platform, so a lock with that release's kit is taken to fit the host.
+LockPartName only_part_of_schema_1(const std::string& kit) {
+  constexpr std::string_view kKitOfFirstRelease = "a9c9bc21a2681c0e";
+  if (kit == kKitOfFirstRelease) return {.platform = image::Platform::host().str()};
+  return {.platform = kPlatformOfSchema1};
+}
 
 LockPartName read_part_name(const TomlValue& value) {
   const auto [platform, combination] = cut(value.text(), ' ');
@@ -47,16 +54,19 @@ void read_groups(const TomlValue& document, LockFile& file) {
 LockFile read_lock_document(const TomlValue& document) {
   LockFile file;
   const TomlValue* schema = document.find("schema");
-  if (schema != nullptr && schema->integer() == kSchemaWithParts) {
-    read_groups(document, file);
-  } else {
-    document.expect_schema(1);
-    file.parts[only_part_of_schema_1()] = read_lock_entries(document, {"schema", "kit", "recorded_only"});
-  }
+  const bool has_parts = schema != nullptr && schema->integer() == kSchemaWithParts;
+  if (!has_parts) document.expect_schema(1);
 
   const TomlValue* kit = document.find("kit");
   if (kit == nullptr) throw Error(Fault::Input, "this file is not a Slipway lock");
   file.kit = kit->text();
+
+  if (has_parts) {
+    read_groups(document, file);
+  } else {
+    file.parts[only_part_of_schema_1(file.kit)] =
+        read_lock_entries(document, {"schema", "kit", "recorded_only"});
+  }
   for (auto& [name, part] : file.parts) part.kit = file.kit;
   return file;
 }
@@ -122,7 +132,8 @@ LockFile LockFile::read(const fs::path& file) {
 }
 
 std::string LockFile::text() const {
-  if (parts.size() == 1 && parts.contains(only_part_of_schema_1())) {
+  if (parts.size() == 1 && parts.contains({.platform = kPlatformOfSchema1}) &&
+      parts.contains(only_part_of_schema_1(kit))) {
     return format_lock_preamble(1, kit) + format_lock_entries(parts.begin()->second);
   }
 

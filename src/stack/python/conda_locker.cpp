@@ -65,6 +65,7 @@ void CondaLocker::lock_toolkit(const Stack& stack, const Image& image) {
   lock({.name = toolkit_environment_of(image),
         .specifications = conda_tools_of(stack, image),
         .glibc = stack.glibc,
+        .platform = stack.platform,
         .place = image.place,
         .must_update = options_.update_all});
 }

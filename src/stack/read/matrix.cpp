@@ -81,6 +81,33 @@ std::vector<Combination> combine_with_axis(const std::vector<Combination>& combi
   return extended;
 }
 
+// A misspelt name would leave the component or the variant in the image.
+void check_removals(const TomlValue& document, const TomlValue& matrix, const char* key) {
+  std::vector<const TomlValue*> lists{document.find(key)};
+  for (const TomlValue& axis : matrix.members()) {
+    if (is_exclusion_list(axis)) continue;
+    for (const TomlValue& value : axis.members()) lists.push_back(value.find(key));
+  }
+  std::erase_if(lists, [](const TomlValue* list) { return list == nullptr || !list->is_table(); });
+
+  Strings names;
+  std::vector<const TomlValue*> removals;
+  for (const TomlValue* list : lists) {
+    for (const TomlValue& entry : list->members()) {
+      if (is_removal(entry)) {
+        removals.push_back(&entry);
+      } else {
+        names.push_back(entry.key());
+      }
+    }
+  }
+  for (const TomlValue* removal : removals) {
+    if (contains(names, removal->key())) continue;
+    throw removal->key_error(fmt::format("[{}] has no {} to remove", key, quote(removal->key())))
+        .remedy(suggest(removal->key(), names, "remove this key"));
+  }
+}
+
 void apply_exclusions(const TomlValue& list, std::vector<Combination>& combinations) {
   Strings names;
   for (const Combination& combination : combinations) names.push_back(combination.name());
@@ -119,6 +146,9 @@ std::vector<Combination> read_combinations(const fs::path& file) {
   for (const TomlValue& axis : matrix->members()) {
     if (!is_exclusion_list(axis)) combinations = combine_with_axis(combinations, axis);
   }
+  for (const char* key : kListsOfTables) check_removals(document, *matrix, key);
+  for (Combination& combination : combinations)
+    combination.document = without_removed_entries(combination.document);
   for (const TomlValue& member : matrix->members()) {
     if (is_exclusion_list(member)) apply_exclusions(member, combinations);
   }

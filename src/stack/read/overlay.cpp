@@ -45,8 +45,12 @@ TomlValue merged_list_of_tables(const TomlValue* base, const TomlValue& overlay)
   TomlValue merged = base != nullptr ? *base : overlay;
   for (const TomlValue& entry : overlay.members()) {
     const TomlValue* old_entry = base != nullptr ? base->find(entry.key()) : nullptr;
-    if (entry.is_boolean() && !entry.boolean()) {
-      merged.erase(entry.key());
+    // A table that only adjusts the entry does not bring a removed entry back.
+    const bool only_adjusts = entry.is_table() && !entry.members().empty() && source_key_of(entry).empty();
+    if (old_entry != nullptr && is_removal(*old_entry) && only_adjusts) continue;
+
+    if (is_removal(entry)) {
+      merged.set(entry);
     } else if (overlay.key() == "components" && old_entry != nullptr && old_entry->is_table() &&
                entry.is_table()) {
       const TomlValue kept = without_replaced_source(*old_entry, entry);
@@ -67,6 +71,21 @@ bool changes_vendor(const TomlValue* toolkit, const TomlValue& overlay) {
 }
 
 }  // namespace
+
+bool is_removal(const TomlValue& entry) { return entry.is_boolean() && !entry.boolean(); }
+
+TomlValue without_removed_entries(TomlValue stack) {
+  for (const char* key : kListsOfTables) {
+    const TomlValue* list = stack.find(key);
+    if (list == nullptr || !list->is_table()) continue;
+    TomlValue remaining = *list;
+    for (const TomlValue& entry : list->members()) {
+      if (is_removal(entry)) remaining.erase(entry.key());
+    }
+    stack.set(remaining);
+  }
+  return stack;
+}
 
 TomlValue lay_over_stack(TomlValue stack, const TomlValue& overlay) {
   for (const TomlValue& member : overlay.members()) {

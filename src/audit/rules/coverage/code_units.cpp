@@ -88,7 +88,7 @@ class CodeUnitCollector {
  private:
   // In a kernel directory, the file for one GPU may be a symlink to another file.
   void visit_symlink(const RootPath& path) {
-    if (path.name().find("gfx") == std::string::npos) return;
+    if (path.str().find("gfx") == std::string::npos) return;
     const image::NodePtr target = inventory_.find(path);
     if (target && !target->is_directory()) kernel_directories_.add(path, *target);
   }

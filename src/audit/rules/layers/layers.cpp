@@ -93,7 +93,7 @@ class LayerWalker {
  private:
   FileVisibility visibility_of(const RootPath& path, const image::Node& file) const {
     const image::NodePtr final_node = image::find(context_.inventory.root, path);
-    if (final_node && final_node->info.content == file.info.content) return FileVisibility::Visible;
+    if (final_node.get() == &file) return FileVisibility::Visible;
     return FileVisibility::HiddenByLaterLayer;
   }
 
