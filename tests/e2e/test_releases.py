@@ -73,3 +73,13 @@ def test_the_lock_still_fits_its_stack(slipway, release):
 def test_json_keeps_its_keys(slipway, release):
     for command, keys in json.loads((release / "keys.json").read_text()).items():
         assert set(keys) <= keys_of(json.loads(slipway(*command.split(), "--format=json").stdout)), command
+
+
+def test_a_lock_of_a_family_stays_fresh(slipway):
+    """tests/releases/record_lock.py says how the lock was made."""
+    files = json.loads((RELEASES / "lock-2/lock.json").read_text())
+    for name, text in files.items():
+        slipway.write(name, text)
+    assert "not locked" not in slipway("render", slipway.context).stdout
+    slipway("plan", "--locked", "--targets=*", slipway.context)
+    assert (slipway.context / "stack.lock").read_text() == files["stack.lock"]

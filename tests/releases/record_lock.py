@@ -1,6 +1,7 @@
-"""record_lock.py PROGRAM FILE: records a stack and its lock, as a JSON object of file names and texts.
+"""record_lock.py PROGRAM FILE [--family]: records a stack and its lock, as a JSON object of file names and texts.
 
 The stack has all that decides whether an entry of the lock is fresh. It is locked against the real Python index.
+With --family, the stack has a matrix and is locked for two platforms, which gives version 2 of the lock's format.
 """
 
 import json
@@ -39,9 +40,19 @@ pip = ["colorama"]
     "alone/pyproject.toml": '[project]\nname = "alone"\nversion = "1"\ndependencies = ["attrs==1"]\n',
 }
 # As a build notes what only the built wheel told.
-LATE = ('[components."lib"]\n', '[components."lib"]\nlate_requires = ["zipp"]\n')
+LATE = ('components."lib"]\n', 'components."lib"]\nlate_requires = ["zipp"]\n')
 
-program, file = sys.argv[1:]
+MATRIX = """
+[matrix.six]
+new = {}
+old = { components.six.wheel = "1.16.0" }
+"""
+
+program, file, *options = sys.argv[1:]
+flags = []
+if options == ["--family"]:
+    FILES["stack.toml"] += MATRIX
+    flags = ["--platform=linux/arm64"]
 with tempfile.TemporaryDirectory() as scratch:
     folder = Path(scratch, "stack")
     for name, text in FILES.items():
@@ -49,7 +60,7 @@ with tempfile.TemporaryDirectory() as scratch:
         (folder / name).write_text(text)
     lock = folder / "stack.lock"
     env = os.environ | {"SLIPWAY_STORE": f"{scratch}/store"}
-    subprocess.run([program, "lock", folder], env=env, check=True)
+    subprocess.run([program, "lock", *flags, folder], env=env, check=True)
     lock.write_text(lock.read_text().replace(*LATE))
     subprocess.run([program, "lock", folder], env=env, check=True)
     Path(file).write_text(json.dumps(FILES | {"stack.lock": lock.read_text()}, indent=1) + "\n")
