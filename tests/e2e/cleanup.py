@@ -38,8 +38,9 @@ def folder_on_disk():
     try:
         yield folder
     finally:
-        remove_subtrees(folder)
-        subprocess.run(["rm", "-rf", "--one-file-system", folder], check=True)
+        # The removal takes minutes, and no test has to wait for it.
+        silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        subprocess.run(["setsid", "--fork", "rm", "-rf", "--one-file-system", folder], check=True, **silent)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -24,10 +24,21 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    """With a deadline, each day starts at another test, so that the same tests are not always the ones left out."""
-    if (deadline := config.getoption("deadline")) and items:
-        first = random.Random(int(deadline // SECONDS_OF_DAY)).randrange(len(items))
-        items[:] = items[first:] + items[:first]
+    """With a deadline, the tests that build stacks come last, since each takes ten times as long as the others.
+
+    Each day starts both groups at another test, so that the same tests are not always the ones left out.
+    """
+    deadline = config.getoption("deadline")
+    if not deadline:
+        return
+    share = random.Random(int(deadline // SECONDS_OF_DAY)).random()
+    groups = ([], [])
+    for item in items:
+        groups[bool({"stack_site", "rehearsal"} & set(item.fixturenames))].append(item)
+    items.clear()
+    for group in groups:
+        first = int(share * len(group))
+        items += group[first:] + group[:first]
 
 
 @pytest.hookimpl(tryfirst=True)
