@@ -21,7 +21,7 @@ std::string file_flag_for(const bake::Target& target, const std::string& context
 
   // Without -f, Slipway also looks for a Containerfile or a stack.
   if (bake::is_address(context)) return file == "Dockerfile" ? "" : file;
-  const std::string path = bake::resolve_path(context, file);
+  std::string path = bake::resolve_path(context, file);
   if (file == "Dockerfile" && !fs::exists(path)) return "";
   return path;
 }
