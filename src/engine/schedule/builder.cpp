@@ -238,6 +238,12 @@ Builder::Obtained Builder::execute_once(const Execution& execution) {
     obtained = engine_.team != nullptr ? execute_in_team(execution) : execute(execution, nullptr);
     return obtained.result;
   });
+
+  // The stage that ran the step may belong to a target with other shared caches.
+  const bool ran_elsewhere = obtained.outcome != events::Outcome::Done;
+  if (ran_elsewhere && engine_.team == nullptr && !state.snapshot->resumed()) {
+    engine_.shared_cache.publish_step(step.key, obtained.result, engine_.options.cache_destinations);
+  }
   return obtained;
 }
 
