@@ -166,7 +166,7 @@ def test_one_lock_serves_two_platforms(stack):
     # These wheels are only locked for Arm, and never installed there.
     for wheel in kept_wheels() + kept_cuda():
         if "x86_64" in wheel.name:
-            stack.index.add(wheel.name.replace("x86_64", "aarch64"), wheel.read_bytes())
+            stack.index.add(wheel.name.rpartition("-")[0] + "-manylinux_2_17_aarch64.whl", wheel.read_bytes())
     publish_for("native", "1", "x86_64", "aarch64")
     publish_for("native", "2", "x86_64")
     stack.index.publish("top", "1", ["native", "arm-helper; platform_machine == 'aarch64'"])
@@ -178,7 +178,8 @@ def test_one_lock_serves_two_platforms(stack):
     assert "Arm processor" not in stack("lock", "--platform=linux/arm64").stderr
     assert versions_in(lock_of(stack), "linux/amd64") == {"top": "1", "native": "2"}
     assert versions_in(lock_of(stack), "linux/arm64") == {"top": "1", "native": "1", "arm-helper": "1"}
-    toolkits = [group["parts"] for group in lock_of(stack)["groups"] if "toolkit of image" in group.get("python", {})]
+    groups = lock_of(stack)["groups"]
+    toolkits = [group["parts"] for group in groups if "toolkit of variant devel" in group.get("python", {})]
     assert toolkits == [["linux/amd64"], ["linux/arm64"]]
 
     both = (stack.folder / "stack.lock").read_text()
