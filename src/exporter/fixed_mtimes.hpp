@@ -5,10 +5,15 @@
 #include <cstdint>
 #include <limits>
 
+#include "base/units.hpp"
 #include "image/tree.hpp"
 #include "store/contents.hpp"
 
 namespace slipway::exporter {
+
+// The mtime of the files in package layers: 2 January 1980.
+// Zip archives cannot hold a local date before 1980, and this time lies in 1980 in every time zone.
+constexpr int64_t kPackageFileMtime = 315'619'200 * kNanosecondsPerSecond;
 
 // Returns a copy of `tree` in which every file or directory that differs from `base` has the given mtime.
 //

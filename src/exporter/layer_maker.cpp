@@ -25,10 +25,6 @@ namespace {
 
 using image::Compression;
 
-// The mtime of the files in package layers: 2 January 1980.
-// Zip archives cannot hold a local date before 1980, and this time lies in 1980 in every time zone.
-constexpr int64_t kPackageFileMtime = 315'619'200 * kNanosecondsPerSecond;
-
 // Container runtimes cannot run an image with many more layers than this number.
 constexpr size_t kMaxRunnableLayers = 125;
 

@@ -85,7 +85,7 @@ void check_target_contexts(const std::vector<driver::NamedRequest>& requests) {
   for (const driver::NamedRequest& named : requests) {
     for (const auto& [name, location] : named.request.named_contexts) {
       std::string_view needed = location;
-      if (!consume_prefix(needed, "target:") ||
+      if (!consume_prefix(needed, bake::kTargetPrefix) ||
           std::ranges::count(requests, needed, &driver::NamedRequest::name) > 0)
         continue;
       throw Error(Fault::Input, fmt::format("the target {} needs the image of {}, which is only linted",

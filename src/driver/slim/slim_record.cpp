@@ -9,14 +9,13 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "exporter/fixed_mtimes.hpp"
 #include "store/tree_files.hpp"
 
 namespace slipway::driver {
 namespace {
 
 constexpr const char* kSlimRecordPath = "/usr/share/slipway/slim.json";
-// 2 January 1980, as in layers of packages.
-constexpr int64_t kSlimRecordMtime = 315'619'200 * kNanosecondsPerSecond;
 
 struct SlimmedFile {
   RootPath path;
@@ -68,10 +67,10 @@ image::NodePtr with_slim_record(const image::NodePtr& tree, const image::NodePtr
   const std::string text = dump_json(record) + "\n";
   image::TreeEditor editor(tree);
   const RootPath path = editor.resolve(usual_path, image::FinalSymlink::Keep);
-  editor.make_directories(path.parent(), {.mtime = kSlimRecordMtime});
+  editor.make_directories(path.parent(), {.mtime = exporter::kPackageFileMtime});
   editor.put(path, image::make_node({.type = image::FileType::Regular,
                                      .mode = 0644,
-                                     .mtime = kSlimRecordMtime,
+                                     .mtime = exporter::kPackageFileMtime,
                                      .size = text.size(),
                                      .content = contents.add(text)}));
   return editor.finish();
