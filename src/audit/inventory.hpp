@@ -107,7 +107,7 @@ Inventory take_inventory(const image::Image& image, Hashing hashing, const Inven
 // For layers that are already unpacked, as in the store (Slipway's local directory of images
 // and cached steps). The inventory keeps a copy of `open`.
 Inventory take_inventory(std::vector<Layer> layers, image::Config config, const OpenFile& open,
-                         FactsCache* cache = nullptr);
+                         FactsCache& cache);
 
 // The image that consists of the first `layer_count` layers of `inventory`, and has this config.
 Inventory lower_layers_of(const Inventory& inventory, size_t layer_count, image::Config config);

@@ -58,7 +58,7 @@ audit::Inventory take_stored_inventory(store::Store& store, std::vector<audit::L
     return store.contents().open_file(file.content, file.size);
   };
   StoredFacts cache(store.index());
-  return audit::take_inventory(std::move(layers), std::move(config), open, &cache);
+  return audit::take_inventory(std::move(layers), std::move(config), open, cache);
 }
 
 audit::Inventory take_image_inventory(const std::shared_ptr<store::Store>& store, const image::Image& image,

@@ -80,7 +80,7 @@ void examine_files_with_cache(std::vector<FileToExamine> files, const OpenFile& 
 }  // namespace
 
 Inventory take_inventory(std::vector<Layer> layers, image::Config config, const OpenFile& open,
-                         FactsCache* cache) {
+                         FactsCache& cache) {
   Inventory inventory{.layers = std::move(layers), .config = std::move(config)};
   FilesByFactsKey distinct_files;
   for (Layer& layer : inventory.layers) layer.diff = assign_facts_keys(layer.diff, "", distinct_files);
@@ -98,11 +98,7 @@ Inventory take_inventory(std::vector<Layer> layers, image::Config config, const 
     return open(stored);
   };
   inventory.contents = contents_by_key;
-  if (cache != nullptr) {
-    examine_files_with_cache(std::move(files), open, *cache, inventory);
-  } else {
-    examine_unpacked_files(std::move(files), open, inventory);
-  }
+  examine_files_with_cache(std::move(files), open, cache, inventory);
 
   inventory.root = apply_layers(inventory.layers);
   return inventory;
