@@ -23,6 +23,7 @@
 #include "engine/schedule/step_finder.hpp"
 #include "events/tasks.hpp"
 #include "plan/graph.hpp"
+#include "sandbox/reads/reads.hpp"
 #include "store/snapshot.hpp"
 
 namespace slipway::engine {
@@ -66,6 +67,8 @@ StepInput resolve_input(const StepContext& context, const plan::Source& source, 
 struct StepOutput {
   image::NodePtr diff;             // the files that the step added, changed or deleted
   bool resumed = false;            // the step continued from the files of a failed run
+  bool is_reused = false;          // the step did not run, since nothing that it reads has changed
+  sandbox::Reads reads;            // what the command looked at, if that was tracked
   std::function<void()> clean_up;  // if set, must be called once the result is in the cache
   // Set if another job has finished the step first. `diff` then means nothing.
   std::optional<store::StepResult> result_of_other_job;

@@ -133,6 +133,9 @@ struct Run {
   uint64_t job_memory = 0;
   // False after the hint "# slipway: no-compile-cache". Not part of the cache key.
   bool caches_compiles = true;
+  // True after the hint "# slipway: track-reads", which also turns off `caches_compiles`. Not part of the
+  // cache key.
+  bool tracks_reads = false;
   SpreadHint spread_hint = SpreadHint::None;  // not part of the cache key
   // The variables that the command reads, but that have no value. They are reported if the step fails.
   std::vector<std::string> unset_variables;

@@ -99,13 +99,15 @@ std::vector<std::string> command_line(const dockerfile::Command& command, const 
 PlannedAction<Run> plan_run(const dockerfile::Run& instruction, const InstructionContext& context) {
   reject_unsupported_flags(instruction, context);
   PlanState& state = context.scope.state();
-  const RunHints hints = read_run_hints(context);
+  const Network network = parse_network(instruction.network);
+  const RunHints hints = read_run_hints(context, network);
   Run run{.env = context.scope.environment(),
           .directory = RootPath(context.config.working_dir),
           .user = context.config.user,
-          .network = parse_network(instruction.network),
+          .network = network,
           .job_memory = hints.job_memory,
-          .caches_compiles = hints.caches_compiles,
+          .caches_compiles = hints.caches_compiles && !hints.tracks_reads,
+          .tracks_reads = hints.tracks_reads,
           .spread_hint = hints.spread};
 
   dockerfile::Command command = instruction.command;

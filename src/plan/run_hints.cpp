@@ -45,10 +45,18 @@ void read_spread_hint(const std::string& value, const InstructionContext& contex
                "write only # slipway: spread, and give the number of nodes with --nodes");
 }
 
+// What a step gets from the network would not be among its reads.
+void read_track_reads_hint(Network network, const InstructionContext& context, RunHints& hints) {
+  hints.tracks_reads = network == Network::None;
+  if (hints.tracks_reads) return;
+  warn_of_hint(context, "the track-reads hint is ignored, because the step has a network",
+               "write RUN --network=none");
+}
+
 // A name that resembles no hint draws no warning. The comment may be prose, or a hint of a later release.
 void warn_if_misspelt_hint(const std::string& name, const InstructionContext& context) {
-  const std::vector<std::string> known_names{"context",          "ignore",    "job-memory",
-                                             "no-compile-cache", "no-spread", "spread"};
+  const std::vector<std::string> known_names{"context",   "ignore", "job-memory", "no-compile-cache",
+                                             "no-spread", "spread", "track-reads"};
   if (std::ranges::count(known_names, name) > 0) return;
 
   const std::string suggestion = suggest(name, known_names, /*fallback=*/"");
@@ -57,7 +65,7 @@ void warn_if_misspelt_hint(const std::string& name, const InstructionContext& co
 
 }  // namespace
 
-RunHints read_run_hints(const InstructionContext& context) {
+RunHints read_run_hints(const InstructionContext& context, Network network) {
   RunHints hints;
   for (const dockerfile::Comment& comment : context.written.comments) {
     std::string_view text = comment.text;
@@ -76,6 +84,9 @@ RunHints read_run_hints(const InstructionContext& context) {
       warn_if_hint_has_value(name, value, context);
     } else if (name == "spread") {
       read_spread_hint(value, context, hints);
+    } else if (name == "track-reads") {
+      read_track_reads_hint(network, context, hints);
+      warn_if_hint_has_value(name, value, context);
     } else {
       warn_if_misspelt_hint(name, context);
     }

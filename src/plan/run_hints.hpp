@@ -12,10 +12,11 @@ namespace slipway::plan {
 struct RunHints {
   uint64_t job_memory = 0;      // from the last valid "job-memory SIZE", in bytes
   bool caches_compiles = true;  // false after "no-compile-cache"
+  bool tracks_reads = false;    // true after "track-reads"
   SpreadHint spread = SpreadHint::None;
 };
 
 // Other builders ignore hints, so a mistake in a hint is only a warning.
-RunHints read_run_hints(const InstructionContext& context);
+RunHints read_run_hints(const InstructionContext& context, Network network);
 
 }  // namespace slipway::plan

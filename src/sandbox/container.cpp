@@ -74,6 +74,7 @@ SupervisorRequest request_for(const Container& container) {
 
 ExitResult run(const Container& container, const Hooks& hooks) {
   SupervisorRequest request = request_for(container);
+  request.tracks_reads = container.tracks_reads;
   const CompileCaching& caching = container.compile_caching;
   if (caching.service == nullptr) return launch_container(request, hooks);
 

@@ -17,6 +17,7 @@
 #include "base/root_path.hpp"
 #include "compiles/build_tools.hpp"
 #include "compiles/service.hpp"
+#include "sandbox/reads/reads.hpp"
 
 namespace slipway::sandbox {
 
@@ -112,6 +113,9 @@ struct Container {
   // xattr, such as symlinks.
   fs::path owners;
   CompileCaching compile_caching;
+  // Whether the result lists the command's reads. The reads of a cached compile would go unseen, so
+  // `compile_caching` must be off.
+  bool tracks_reads = false;
 };
 
 // Callbacks during a run. They are called on the thread that runs the container.
@@ -131,6 +135,8 @@ struct ExitResult {
   double cpu_seconds = 0;
   // The peak resident memory of the largest process, in bytes.
   uint64_t largest_process_peak = 0;
+  // Empty unless the reads were tracked, and none can have been missed.
+  Reads reads;
 };
 
 // Runs the container to its end, with /dev/null as its standard input.

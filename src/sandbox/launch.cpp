@@ -217,6 +217,7 @@ ExitResult launch_container(const SupervisorRequest& request, const Hooks& hooks
   const SupervisorReport report = channels.report();
   if (report.fault != 0) throw Error(static_cast<Fault>(report.fault), report.cause).remedy(report.remedy);
   result.largest_process_peak = report.largest_process_peak;
+  result.reads = report.reads;
   return result;
 }
 

@@ -4,12 +4,16 @@
 
 #include <linux/seccomp.h>
 
+#include <functional>
 #include <optional>
 
 #include "base/fd.hpp"
 #include "sandbox/seccomp_filter.hpp"
 
 namespace slipway::sandbox {
+
+// Sees each intercepted call before the call is handled.
+using CallObserver = std::function<void(const seccomp_notif&)>;
 
 // Installs the filter for the calling process and its future descendants, and returns the filter's listener.
 // Returns a closed Fd on failure, and leaves the reason in errno.

@@ -24,6 +24,7 @@ enum class RecordKind {
   Usage = 14,      // a step's position in a project -> the time and memory that the step took
   Used = 15,       // another record's kind and key -> the hour in which that record was last used
   FileFacts = 16,  // a content digest, followed by a hash of how it was examined -> the audit's facts
+  Reads = 17,      // a command in a project -> the cache key of its last run, and the paths that the run read
 
   // The index has no records of the kinds below.
   // They exist so that a process can "pin" such things, which keeps gc from removing them (store/lease.hpp).

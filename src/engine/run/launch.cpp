@@ -24,6 +24,7 @@ Launch::Launch(LowerDirectoryCache& lower_cache, const site::Settings& settings,
 
   container_ = builder_->finish();
   container_.compile_caching = extras.compile_caching;
+  container_.tracks_reads = extras.tracks_reads;
   for (const uint32_t group : extras.groups) container_.user.groups.push_back(group);
 }
 

@@ -27,6 +27,7 @@ struct LaunchExtras {
   std::vector<sandbox::Mount> mounts;
   std::vector<uint32_t> groups;  // more groups for the container's user
   sandbox::CompileCaching compile_caching;
+  bool tracks_reads = false;
 };
 
 // One container, ready to run once.

@@ -12,6 +12,7 @@
 #include "engine/run/run_mounts.hpp"
 #include "engine/run/step_runner.hpp"
 #include "engine/run/tmpfs_use.hpp"
+#include "engine/run/tracked_reads.hpp"
 #include "engine/step.hpp"
 
 namespace slipway::engine {
@@ -50,6 +51,20 @@ KeyInputs key_inputs_of(const ProcessSpec& process) {
   return key_inputs;
 }
 
+StepOutput reuse_or_execute(const StepContext& context, const plan::Run& run, const RunMounts& mounts,
+                            const events::Tasks::Running& task, const Digest& key) {
+  KeyHasher command("command");
+  add_process_to_key(process_of(run), command);
+  mounts.add_to_key(command);
+  const TrackedReads tracked(context, command.finish(), mounts.load());
+  if (const std::optional<image::NodePtr> diff = tracked.find_reusable_diff())
+    return {.diff = *diff, .is_reused = true};
+
+  StepOutput output = execute_run(context, run, mounts, task, key);
+  if (!output.resumed) tracked.remember(output.reads, key);
+  return output;
+}
+
 }  // namespace
 
 PreparedStep prepare(const StepContext& context, const plan::Run& run) {
@@ -66,6 +81,7 @@ PreparedStep prepare(const StepContext& context, const plan::Run& run) {
   if (may_use_tmpfs(run)) hash.add("tmpfs owners", "kept");
 
   auto execute = [&context, &run, mounts](const events::Tasks::Running& task, const Digest& key) {
+    if (run.tracks_reads) return reuse_or_execute(context, run, mounts, task, key);
     return execute_run(context, run, mounts, task, key);
   };
   return {.key = hash.finish(), .run = std::move(execute), .key_inputs = std::move(key_inputs)};

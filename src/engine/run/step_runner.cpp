@@ -160,6 +160,7 @@ class StepRunner {
       if (ending.is_success()) {
         return {.diff = diff,
                 .resumed = resumed_cost_.has_value(),
+                .reads = std::move(ending.usage.ending.reads),
                 .clean_up = failed_attempts_.removal_after_success(std::move(attempt), engine_.host.trash)};
       }
 
@@ -175,7 +176,7 @@ class StepRunner {
   bool caches_compiles() const { return engine_.options.caches_compiles && run_.caches_compiles; }
 
   LaunchExtras launch_extras() {
-    LaunchExtras extras{.env = secret_variables_};
+    LaunchExtras extras{.env = secret_variables_, .tracks_reads = run_.tracks_reads};
     if (!caches_compiles()) return extras;
 
     compiles_.set_secrets(secrets_);

@@ -294,7 +294,7 @@ Builder::Obtained Builder::execute(const Execution& execution, TeamStep* team_st
   result = engine_.shared_cache.publish_or_adopt(stored_key, result, acceptable_age,
                                                  engine_.options.cache_destinations);
   if (team_step != nullptr) team_step->note_published();
-  return {.result = result, .outcome = events::Outcome::Done};
+  return {.result = result, .outcome = output.is_reused ? events::Outcome::Cached : events::Outcome::Done};
 }
 
 events::Task Builder::shown_task(const plan::Stage& stage, size_t number) const {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "sandbox/compile/process_facts.hpp"
-#include "sandbox/notifications.hpp"
+#include "sandbox/reads/read_tracker.hpp"
 
 namespace slipway::sandbox {
 namespace {
@@ -19,11 +19,11 @@ bool is_shell(pid_t thread) {
   return compiles::tool_at(program) == compiles::Tool::Shell || program.ends_with("/busybox");
 }
 
-void handle_execs(const Fd& listener, Interceptor& interceptor) {
+void handle_execs(const Fd& listener, const CallObserver& observer) {
   while (const std::optional<seccomp_notif> received = receive_call(listener)) {
     const seccomp_notif& call = *received;
     if (call.data.nr != SCMP_SYS(rt_sigaction)) {
-      interceptor.observe(call);
+      observer(call);
     } else if (is_shell(static_cast<pid_t>(call.pid))) {
       add_restart_flag(listener, call);
     }
@@ -33,20 +33,21 @@ void handle_execs(const Fd& listener, Interceptor& interceptor) {
 
 }  // namespace
 
-Fd intercept_execs() {
+Fd intercept_execs(const SupervisorRequest& request) {
   SeccompFilter filter;
   filter.set_attribute(SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW);
   filter.add_rule(SCMP_ACT_NOTIFY, SCMP_SYS(execve));
   filter.add_rule(SCMP_ACT_NOTIFY, SCMP_SYS(execveat));
   const scmp_arg_cmp sets_handler{.arg = 1, .op = SCMP_CMP_NE, .datum_a = 0};
   filter.add_rule(SCMP_ACT_NOTIFY, SCMP_SYS(rt_sigaction), {int_argument_equals(0, SIGCHLD), sets_handler});
+  if (request.tracks_reads) add_read_tracking_rules(filter);
   return load_with_listener(filter);
 }
 
-void start_exec_handler(Fd listener, Interceptor& interceptor) {
+void start_exec_handler(Fd listener, CallObserver observer) {
   wake_on_same_core(listener);
-  std::thread([listener = std::move(listener), &interceptor] {
-    handle_execs(listener, interceptor);
+  std::thread([listener = std::move(listener), observer = std::move(observer)] {
+    handle_execs(listener, observer);
   }).detach();
 }
 

@@ -182,6 +182,12 @@ const std::string& file_call_filter() {
   return program;
 }
 
+std::vector<int> numbers_of_path_calls() {
+  std::vector<int> numbers;
+  for (const auto& [number, slots] : path_slots_by_number()) numbers.push_back(number);
+  return numbers;
+}
+
 std::string absolute_path(pid_t thread, std::string_view path, int directory,
                           const std::string& working_directory) {
   // Bazel names the working directory in this way.

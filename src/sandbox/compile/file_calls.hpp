@@ -14,6 +14,9 @@ namespace slipway::sandbox {
 // The filter leaves out execve, which the container's own filter reports.
 const std::string& file_call_filter();
 
+// The calls in which effects_of() finds paths.
+std::vector<int> numbers_of_path_calls();
+
 struct PathAccess {
   compiles::Access access;
   std::string path;  // absolute

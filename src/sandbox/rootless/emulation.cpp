@@ -10,6 +10,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <map>
 #include <memory>
@@ -19,6 +20,7 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "sandbox/notifications.hpp"
+#include "sandbox/reads/read_tracker.hpp"
 #include "sandbox/rootless/handlers.hpp"
 #include "sandbox/rootless/identity_table.hpp"
 #include "sandbox/seccomp_filter.hpp"
@@ -66,6 +68,8 @@ void add_filter_rules(SeccompFilter& filter, const SupervisorRequest& request) {
                       {masked_argument_equals(condition.argument, condition.mask, condition.value)});
     }
   }
+
+  if (request.tracks_reads) add_read_tracking_rules(filter);
 
   // A filter cannot see the flags of openat2, which are in memory. ENOSYS makes programs use openat.
   filter.add_rule(SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(openat2));
@@ -136,12 +140,24 @@ class SyscallDispatcher {
     while (const std::optional<seccomp_notif> received = receive_call(listener_)) {
       const seccomp_notif& call = *received;
       if (observer_) observer_(call);
-      const Reply reply = handlers_.at(call.data.nr).handle(Caller(state_, listener_, call));
-      send_response(listener_, response_to(call, reply));
+      send_response(listener_, response_to(call, reply_to(call)));
     }
   }
 
  private:
+  // A call that no handler has asked for was intercepted only for the observer.
+  Reply reply_to(const seccomp_notif& call) {
+    const auto entry = handlers_.find(call.data.nr);
+    if (entry == handlers_.end()) return kPassToKernel;
+
+    const SyscallHandler& handler = entry->second;
+    const auto holds = [&](const ArgumentCondition& condition) {
+      return (call.data.args[condition.argument] & condition.mask) == condition.value;
+    };
+    if (!handler.conditions.empty() && std::ranges::none_of(handler.conditions, holds)) return kPassToKernel;
+    return handler.handle(Caller(state_, listener_, call));
+  }
+
   Fd listener_;
   CallObserver observer_;
   HandlersByNumber handlers_;

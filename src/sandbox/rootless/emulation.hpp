@@ -20,9 +20,9 @@
 #include <sys/types.h>
 
 #include <exception>
-#include <functional>
 
 #include "base/fd.hpp"
+#include "sandbox/notifications.hpp"
 #include "sandbox/supervisor/protocol.hpp"
 
 namespace slipway::sandbox {
@@ -31,11 +31,8 @@ namespace slipway::sandbox {
 // From then on, an intercepted call of this process or of a descendant blocks until the supervisor replies.
 Fd intercept_syscalls(const SupervisorRequest& request);
 
-// Sees each intercepted call before the call is handled. May be empty.
-using CallObserver = std::function<void(const seccomp_notif&)>;
-
 // Called in the supervisor, after the process `command` has entered its root.
-// Starts threads that handle the calls from `listener` until the supervisor exits.
+// Starts threads that handle the calls from `listener` until the supervisor exits. `observer` may be empty.
 // If a handler throws, its thread calls `on_failure`, which must end the container.
 void start_syscall_handlers(const SupervisorRequest& request, Fd listener, pid_t command,
                             CallObserver observer, void (*on_failure)(const std::exception&));

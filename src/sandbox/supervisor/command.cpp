@@ -148,8 +148,8 @@ Error exec_error(const std::string& program, int code) {
 }
 
 // Without a listener the command runs all the same, and the supervisor reports that the cache is off.
-void send_exec_listener(const Fd& listener_socket) {
-  const Fd listener = intercept_execs();
+void send_exec_listener(const SupervisorRequest& request, const Fd& listener_socket) {
+  const Fd listener = intercept_execs(request);
   if (listener) send_descriptor(listener_socket, listener);
 }
 
@@ -183,7 +183,7 @@ void run_command_process(const SupervisorRequest& request, const Fd& listener_so
     drop_privileges(std::nullopt);
   } else {
     give_output_to_user(request);
-    if (request.caches_compiles) send_exec_listener(listener_socket);
+    if (request.observes_calls()) send_exec_listener(request, listener_socket);
     drop_privileges(request.user);
   }
   // The init process of an attached container still runs Slipway's code, and holds its descriptors.

@@ -34,8 +34,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SupervisorRequest::Mount, target, source, tmp
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SupervisorRequest, base_directory, staging_directory, overlays, files,
                                    mounts, args, file_to_print, env, working_directory, user, hostname,
                                    limits, is_offline, is_attached, has_terminal, owner_table,
-                                   caches_compiles, verified_share, secrets, takes_turns, widening)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SupervisorReport, largest_process_peak, fault, cause, remedy)
+                                   caches_compiles, verified_share, secrets, takes_turns, widening,
+                                   tracks_reads)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SupervisorReport, largest_process_peak, reads, fault, cause, remedy)
 
 namespace {
 

@@ -90,6 +90,10 @@ struct SupervisorRequest {
   bool takes_turns = false;
   compiles::Widening widening;
 
+  // Whether the supervisor reports the command's reads. Excludes `caches_compiles`.
+  bool tracks_reads = false;
+
+  bool observes_calls() const { return caches_compiles || tracks_reads; }
   bool runs_on_host_files() const { return overlays.empty(); }
   // Whether `mount` shows a part of Slipway's own data directory directly, as a cache mount does.
   bool is_cache_mount(const Mount& mount) const;
@@ -101,6 +105,7 @@ struct SupervisorRequest {
 // What the supervisor tells Slipway at the end, in addition to its exit status.
 struct SupervisorReport {
   uint64_t largest_process_peak = 0;  // resident memory, in bytes
+  Reads reads;                        // empty unless they were tracked, and none can have been missed
 
   // If `fault` is not 0, the command did not start or had to be stopped, and these fields are the parts of
   // the Error.

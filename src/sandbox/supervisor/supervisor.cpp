@@ -27,8 +27,10 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "sandbox/compile/exec_filter.hpp"
+#include "sandbox/compile/interceptor.hpp"
 #include "sandbox/compile/process_facts.hpp"
 #include "sandbox/launch.hpp"
+#include "sandbox/reads/read_tracker.hpp"
 #include "sandbox/rootless/emulation.hpp"
 #include "sandbox/supervisor/command.hpp"
 #include "sandbox/supervisor/descriptor_passing.hpp"
@@ -112,7 +114,7 @@ Interceptor* create_interceptor(const SupervisorRequest& request, pid_t command)
 }
 
 // Starts the command, and the threads that handle its intercepted system calls.
-pid_t fork_command_with_handlers(const SupervisorRequest& request) {
+pid_t fork_command_with_handlers(const SupervisorRequest& request, ReadTracker& tracker) {
   // Seccomp names a caller by its id in the supervisor's PID namespace, so /proc must show that namespace.
   mount_proc_for_own_namespace();
 
@@ -128,17 +130,22 @@ pid_t fork_command_with_handlers(const SupervisorRequest& request) {
   // Each running compile takes a few descriptors. The command has been forked, and keeps the usual limit.
   static const RaisedDescriptorLimit raised_limit;
   Interceptor* interceptor = create_interceptor(request, command);
+  CallObserver observer;
+  if (interceptor != nullptr) {
+    observer = [interceptor](const seccomp_notif& call) { interceptor->observe(call); };
+  } else if (request.tracks_reads) {
+    observer = [&tracker](const seccomp_notif& call) { tracker.observe(call); };
+  }
+
   Fd listener = receive_descriptor(supervisor_socket, "a container's system calls");
   if (!listener) {
     // If the command's process has failed, it has reported its own error.
     const bool has_started = is_real_root() && !ProcessFacts(command).program().empty();
-    if (has_started) interceptor->report_unavailable("this host allows no seccomp filter with a listener");
+    if (has_started && interceptor != nullptr)
+      interceptor->report_unavailable("this host allows no seccomp filter with a listener");
   } else if (is_real_root()) {
-    start_exec_handler(std::move(listener), *interceptor);
+    start_exec_handler(std::move(listener), observer);
   } else {
-    CallObserver observer;
-    if (interceptor != nullptr)
-      observer = [interceptor](const seccomp_notif& call) { interceptor->observe(call); };
     start_syscall_handlers(request, std::move(listener), command, observer, report_failure_and_exit);
   }
   return command;
@@ -151,7 +158,7 @@ void forward_signal_or_exit(pid_t command) {
   ::kill(command, signal);
 }
 
-void exit_if_command_has_ended(pid_t command, int child_signal_fd) {
+void exit_if_command_has_ended(pid_t command, int child_signal_fd, const ReadTracker& tracker) {
   signalfd_siginfo signal{};
   if (::read(child_signal_fd, &signal, sizeof signal) < 0) return;
 
@@ -163,11 +170,12 @@ void exit_if_command_has_ended(pid_t command, int child_signal_fd) {
   int wait_status = 0;
   rusage usage{};
   if (::wait4(command, &wait_status, WNOHANG, &usage) != command) return;
-  report_and_exit({.largest_process_peak = static_cast<uint64_t>(usage.ru_maxrss) * kKiB},
-                  shell_exit_status(wait_status));
+  report_and_exit(
+      {.largest_process_peak = static_cast<uint64_t>(usage.ru_maxrss) * kKiB, .reads = tracker.reads()},
+      shell_exit_status(wait_status));
 }
 
-[[noreturn]] void wait_for_command(pid_t command) {
+[[noreturn]] void wait_for_command(pid_t command, const ReadTracker& tracker) {
   sigset_t child_signal;
   ::sigemptyset(&child_signal);
   ::sigaddset(&child_signal, SIGCHLD);
@@ -179,13 +187,14 @@ void exit_if_command_has_ended(pid_t command, int child_signal_fd) {
   while (true) {
     if (::poll(watched.data(), watched.size(), /*timeout=*/-1) < 0) continue;
     if (lifeline.revents != 0) forward_signal_or_exit(command);
-    if (child_events.revents != 0) exit_if_command_has_ended(command, child_signal_fd);
+    if (child_events.revents != 0) exit_if_command_has_ended(command, child_signal_fd, tracker);
   }
 }
 
 }  // namespace
 
 void supervise() {
+  ReadTracker tracker;
   try {
     if (::getpid() != 1) throw Error(Fault::Input, "only Slipway starts a supervisor");
     const SupervisorRequest request = read_request();
@@ -196,9 +205,10 @@ void supervise() {
     if (!request.runs_on_host_files()) prepare_staging_directory(request);
     if (request.args.empty()) print_file_and_exit(request);
 
-    const bool needs_handlers = !is_real_root() || request.caches_compiles;
-    const pid_t command = needs_handlers ? fork_command_with_handlers(request) : fork_command(request, Fd());
-    wait_for_command(command);
+    const bool needs_handlers = !is_real_root() || request.observes_calls();
+    const pid_t command =
+        needs_handlers ? fork_command_with_handlers(request, tracker) : fork_command(request, Fd());
+    wait_for_command(command, tracker);
   } catch (const std::exception& exception) {
     // The forked command's process also arrives here, if it fails before its exec.
     report_failure_and_exit(exception);

@@ -138,6 +138,14 @@ void erase_orphaned_file_facts(Index& index, const GcScan& scan) {
   keep_only_records(index, RecordKind::FileFacts, /*value_limit=*/0, content_survives);
 }
 
+// The value of a Reads record starts with the cache key of the step whose result the record leads to.
+void erase_orphaned_reads(Index& index, const GcScan& scan) {
+  const auto step_survives = [&](std::string_view /*key*/, std::string_view value) {
+    return item_survives(scan, {RecordKind::Step, std::string(value)});
+  };
+  keep_only_records(index, RecordKind::Reads, Digest::kSize, step_survives);
+}
+
 }  // namespace
 
 void sweep(Store& store, const GcScan& scan, const fs::path& holding_directory) {
@@ -148,6 +156,7 @@ void sweep(Store& store, const GcScan& scan, const fs::path& holding_directory) 
   Index& index = store.index();
   erase_orphaned_key_inputs(index, scan);
   erase_orphaned_uses(index, scan);
+  erase_orphaned_reads(index, scan);
   erase_orphaned_pieces(index, scan);
   erase_orphaned_file_digests(index, scan);
   erase_orphaned_file_facts(index, scan);
