@@ -37,8 +37,8 @@ cd "$1"
 shift
 newest_time=$(find . -name .git -prune -o -type f -printf '%Ts\n' | sort -n | tail -n 1)
 newest_time=${newest_time:-0}
-start_marker=$(mktemp)
-touch -d "@$newest_time.999999999" "$start_marker"
+newest_time_marker=$(mktemp)
+touch -d "@$newest_time.999999999" "$newest_time_marker"
 number=0
 for name in "$@"; do
   number=$((number + 1))
@@ -52,5 +52,5 @@ done
 
 # With -lineinfo, nvcc records the time of each source file, so that time must not come from the clock.
 # A patched file stays newer than any file that was generated from it.
-find . -name .git -prune -o -type f -newer "$start_marker" -exec touch -d "@$((newest_time + 1))" {} +
-rm "$start_marker"
+find . -name .git -prune -o -type f -newer "$newest_time_marker" -exec touch -d "@$((newest_time + 1))" {} +
+rm "$newest_time_marker"

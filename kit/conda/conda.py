@@ -7,6 +7,8 @@ conda.py install PREFIX < SPECIFICATIONS  Also installs the packages. Runs in a 
 import asyncio
 import os
 import sys
+import tempfile
+from pathlib import Path
 
 import rattler
 
@@ -35,7 +37,9 @@ async def main(command: str, glibc_or_prefix: str, specifications: list[str]) ->
         print(package.name.normalized, package.version, package.build, sha256, flush=True)
 
     if command == "install":
-        await rattler.install(records, glibc_or_prefix, show_progress=False)
+        # The step's result is the cached copy of the packages, so rattler keeps none of them.
+        with tempfile.TemporaryDirectory() as packages:
+            await rattler.install(records, glibc_or_prefix, cache_dir=Path(packages), show_progress=False)
 
 
 asyncio.run(main(sys.argv[1], sys.argv[2], sys.stdin.read().splitlines()))

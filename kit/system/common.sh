@@ -163,16 +163,3 @@ use_site_indexes() {
     export PIP_EXTRA_INDEX_URL="$extra_indexes" UV_EXTRA_INDEX_URL="$extra_indexes"
   fi
 }
-
-# uv_install ARGUMENT...: runs `uv pip install` for the stack's Python.
-# With --compile-bytecode, finish_install.py compiles the bytecode in place of uv.
-uv_install() {
-  use_site_indexes
-  install_marker=$(mktemp)
-  uv_status=0
-  UV_CACHE_DIR=/mnt/uv UV_PYTHON_DOWNLOADS=never /mnt/installers/bin/uv --no-config \
-    pip install --python "$PYTHON" --break-system-packages --link-mode copy "$@" --no-compile-bytecode &&
-    "$PYTHON" /mnt/kit/system/finish_install.py "$install_marker" "$@" || uv_status=$?
-  rm "$install_marker"
-  return "$uv_status"
-}

@@ -50,10 +50,10 @@ def compile_in_fresh_processes(modules: list[str]) -> None:
     for module in sorted(modules):
         by_directory.setdefault(os.path.dirname(module), []).append(module)
 
-    free_cores = len(os.sched_getaffinity(0))
+    core_count = len(os.sched_getaffinity(0))
     running = 0
     for group in by_directory.values():
-        if running == free_cores:
+        if running == core_count:
             wait_for_child()
             running -= 1
         if os.fork() == 0:

@@ -5,8 +5,8 @@
 # In the mode "add", a file that exists already is an error. In the mode "replace", the file is overwritten.
 # With --keep, the wheels are copied to /opt/wheels and are not installed.
 
-# shellcheck source=kit/system/common.sh
-. /mnt/kit/system/common.sh
+# shellcheck source=kit/system/uv.sh
+. /mnt/kit/system/uv.sh
 
 component=$1
 mode=$2

@@ -6,8 +6,8 @@
 # A line "# provided: NAME" in the input says that a component provides NAME, so no index is asked for NAME.
 # The files in /mnt/requirements, if that is mounted, are installed too.
 
-# shellcheck source=kit/system/common.sh
-. /mnt/kit/system/common.sh
+# shellcheck source=kit/system/uv.sh
+. /mnt/kit/system/uv.sh
 
 protected_frameworks=$1
 shift

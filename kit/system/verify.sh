@@ -7,8 +7,8 @@
 # "install" installs them, and lists them in /usr/share/slipway/unlocked for Slipway to lock.
 # "foresee" lists them there before any compile, from the metadata in /mnt/probes, and installs nothing.
 
-# shellcheck source=kit/system/common.sh
-. /mnt/kit/system/common.sh
+# shellcheck source=kit/system/uv.sh
+. /mnt/kit/system/uv.sh
 
 if [ "$1" = foresee ]; then
   mkdir -p /usr/share/slipway

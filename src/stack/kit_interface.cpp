@@ -280,6 +280,28 @@ Call install_python_packages(const PipInstall& install) {
   return call;
 }
 
+Call install_python_packages_apart(const PipInstall& install, const Strings& names) {
+  Call call =
+      shell_call("sh", "system/pip_apart.sh", {join(install.protected_frameworks, " "), join(names, " ")});
+  add_arguments(call, install.uv_arguments);
+  call.mounts = {installers_mount(), kNetrcSecret};
+  call.input = join(install.requirements, "\n");
+  return call;
+}
+
+Call make_copy_writable(const Strings& directories) {
+  Call call = shell_call("sh", "system/writable_copy.sh", directories);
+  call.offline = true;
+  return call;
+}
+
+Call uninstall_python_packages(const Strings& names) {
+  Call call = shell_call("sh", "system/uninstall.sh", names);
+  call.mounts = {installers_mount()};
+  call.offline = true;
+  return call;
+}
+
 Call install_results(const ResultsInstall& install) {
   const char* mode = install.may_replace_files ? "replace" : "add";
   Call call = shell_call("sh", "system/install_results.sh", {install.component, mode});
@@ -301,6 +323,7 @@ Call run_script(const std::string& script) {
 Call run_smoke_test(const std::string& script) {
   Call call = run_script("cd /tmp\n" + script);
   call.mounts = {"type=tmpfs,target=/tmp"};
+  call.is_test = true;
   call.offline = true;
   return call;
 }
@@ -311,6 +334,7 @@ Call test_imports(const Component& component, const std::string& results_stage) 
   // The script finds the built wheels by itself.
   if (results_stage.empty()) add_arguments(call, {component.distribution()});
   call.mounts = {"type=tmpfs,target=/tmp"};
+  call.is_test = true;
   if (!results_stage.empty()) call.mounts.push_back(stage_mount(results_stage, kResultsMount));
   call.offline = true;
   return call;
@@ -337,6 +361,7 @@ Call lay_out_toolkit(DevelToolkit toolkit, const Strings& gpus) {
 Call try_toolkit(const Strings& gpu_compiler) {
   Call call = shell_call("sh", "system/try_toolkit.sh", gpu_compiler);
   call.mounts = {"type=tmpfs,target=/tmp"};
+  call.is_test = true;
   call.offline = true;
   return call;
 }

@@ -27,6 +27,7 @@ constexpr const char* kInstallersDirectory = "/opt/installers";  // uv, sccache 
 constexpr const char* kCondaInstallerDirectory = "/opt/rattler";
 constexpr const char* kCondaToolsDirectory = "/opt/tools";
 constexpr const char* kCondaResultDirectory = "/result";
+constexpr const char* kInstalledApartDirectory = "/result";  // has Python packages, at their final paths
 constexpr const char* kFetchedSourceDirectory = "/source";
 constexpr const char* kFetchedPatchesDirectory = "/patches";
 constexpr const char* kSourcesDirectory = "/opt/src";  // has a directory for each component
@@ -92,6 +93,7 @@ struct Call {
   Strings mounts;  // the values of --mount flags
   std::string input;
   bool offline = false;
+  bool is_test = false;  // the step runs again only if a file that the step has looked at changes
 };
 
 // Calls that set up a base.
@@ -196,6 +198,12 @@ struct PipInstall {
   std::string files_stage;  // if not empty, every file of this stage is a requirements file to install too
 };
 Call install_python_packages(const PipInstall& install);
+// Leaves the files of the locked packages `names` in kInstalledApartDirectory, and keeps no download.
+Call install_python_packages_apart(const PipInstall& install, const Strings& names);
+// Lets group 0 write the files of kInstalledApartDirectory that belong in the directories.
+Call make_copy_writable(const Strings& directories);
+// Skips the packages that are not installed.
+Call uninstall_python_packages(const Strings& names);
 
 struct ResultsInstall {
   std::string component;

@@ -10,7 +10,8 @@ namespace slipway::stack::kit {
 const std::vector<ScriptGroup>& script_groups() {
   static const std::vector<ScriptGroup> groups{
       // Libraries of the other scripts.
-      {.script = "system/common.sh", .helpers = {"system/finish_install.py"}},
+      {.script = "system/common.sh"},
+      {.script = "system/uv.sh", .helpers = {"system/finish_install.py"}, .needs = {"system/common.sh"}},
       {.script = "system/installed.py"},
       {.script = "system/cuda_wheels.sh"},
 
@@ -22,8 +23,12 @@ const std::vector<ScriptGroup>& script_groups() {
       {.script = "system/python.sh", .needs = {"system/common.sh"}},
       {.script = "system/pip.sh",
        .helpers = {"system/protect_frameworks.py"},
-       .needs = {"system/common.sh", "system/installed.py"}},
-      {.script = "system/install_results.sh", .needs = {"system/common.sh"}},
+       .needs = {"system/uv.sh", "system/installed.py"}},
+      {.script = "system/pip_apart.sh",
+       .helpers = {"system/move_packages.py"},
+       .needs = {"system/common.sh", "system/installed.py", "system/pip.sh"}},
+      {.script = "system/uninstall.sh", .needs = {"system/common.sh"}},
+      {.script = "system/install_results.sh", .needs = {"system/uv.sh"}},
       {.script = "system/run_script.sh"},
       {.script = "conda/conda.sh", .helpers = {"conda/conda.py"}, .needs = {"system/python.sh"}},
       {.script = "source/git.sh"},
@@ -53,7 +58,7 @@ const std::vector<ScriptGroup>& script_groups() {
       // Scripts that run only in the stages of images, after all compiles.
       {.script = "system/verify.sh",
        .helpers = {"system/verify.py"},
-       .needs = {"system/common.sh", "system/installed.py"}},
+       .needs = {"system/uv.sh", "system/installed.py"}},
       {.script = "system/build_info.sh", .needs = {"system/common.sh", "system/installed.py"}},
       {.script = "system/user.sh"},
       {.script = "system/link_cuda_wheels.sh", .needs = {"system/common.sh", "system/cuda_wheels.sh"}},
@@ -64,6 +69,7 @@ const std::vector<ScriptGroup>& script_groups() {
        .helpers = {"system/import_modules.py"},
        .needs = {"system/installed.py"}},
       {.script = "system/writable.sh", .needs = {"system/packages.sh"}},
+      {.script = "system/writable_copy.sh"},
   };
   return groups;
 }

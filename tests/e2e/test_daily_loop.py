@@ -1,23 +1,88 @@
 """A small change costs little: installs, audits and comparisons reuse earlier work, and give the same results."""
 
 import json
+import os
 import re
 
 import pytest
 from gpu_lab import distribution, fatbin, library, with_sections
-from stack_lab import publish
+from stack_lab import PYTHON, publish, python_project
 
 SITE = "usr/lib/python3.12/site-packages"
 
 
-def test_one_more_package_does_not_install_the_large_packages_again(stack):
-    publish(stack, "sympy 1", "small 1", "another 1")
-    stack.write('image.pip = ["sympy", "small"]')
-    assert "install the large Python packages for image" in stack.build()
-    stack.write('image.pip = ["sympy", "small", "another"]')
-    installs = [title for title in stack.build() if title.startswith("install the")]
-    assert installs == ["install the Python packages for image"]
-    assert stack.python("import sympy, small, another; print(sympy.VERSION)") == "1"
+def installed_names(titles):
+    lists = [title.removeprefix("install ") for title in titles if re.fullmatch(r"install \w+(, \w+)*", title)]
+    return {name for names in lists for name in names.split(", ")}
+
+
+def test_an_install_takes_only_what_changed(stack):
+    small = [f"small{number}" for number in range(8)]
+    publish(stack, "sympy 1", "sympy 2", "mpmath 1", "another 1", *(f"{name} 1" for name in small))
+
+    def build_with(*requirements):
+        stack.write(f"image.pip = {json.dumps([*requirements, 'mpmath', *small])}")
+        return installed_names(stack.build())
+
+    assert build_with("sympy==1") == {"sympy", "mpmath", *small}
+    assert {"another"} <= build_with("sympy==1", "another") < {"another", *small}
+    assert build_with("sympy==2", "another") == {"sympy"}
+    assert stack.python(f"import sympy, mpmath, another, {', '.join(small)}; print(sympy.VERSION)") == "2"
+
+
+def test_a_large_package_is_installed_and_kept_once(stack):
+    marker = os.urandom(8).hex()
+    files = {
+        "scipy/__init__.py": "",
+        "scipy/empty/": "",
+        f"scipy/{marker}": "data",
+        "scipy-1.data/scripts/tool": "#!python",
+    }
+    stack.index.publish_files("scipy", "1", files)
+    stack.put(python_project("app", requires=["scipy"], build_requires=["scipy"], setup="import scipy"), below="app")
+    stack.write("""
+        components.app = { path = "app" }
+        image = { user = "worker", writable = ["/opt/python"] }
+        """)
+    assert stack.build().count("install scipy") == 1
+    assert not list((stack.slipway.store / "local/caches").rglob(marker))
+    package = "/opt/python/lib/python3.11/site-packages/scipy"
+    stack.shell(f"cd {package}; test -d empty; test -f __pycache__/*.pyc; echo >>{marker}; touch new; tool")
+
+
+def test_a_large_package_leaves_nothing_of_the_version_in_the_base(stack):
+    stack.index.publish_files("networkx", "1", {"networkx/__init__.py": "", "networkx/old.py": ""})
+    stack.index.publish_files("networkx", "2", {"networkx/__init__.py": ""})
+    dockerfile = f"""
+        FROM builder
+        RUN python3 -m venv /env && /env/bin/pip install -i {stack.index.url}/simple networkx==1
+        ENV PATH=/env/bin:$PATH
+        """
+    stack.put({"Dockerfile": dockerfile}, below="base")
+    stack.slipway("build", "-t", f"{stack.name}-base", stack.folder / "base")
+    stack.write('image.pip = ["networkx==2"]', top=f'base = "{stack.name}-base"\n{PYTHON}')
+    stack.build()
+    listing = stack.shell("readlink /opt/python; cd /env/lib/*/site-packages; ls -d networkx-* networkx/*.py")
+    assert listing.split() == ["/env", "networkx-2.dist-info", "networkx/__init__.py"]
+
+
+def test_a_smoke_test_runs_again_only_for_what_it_loads(stack):
+    publish(stack, "library 1")
+    stack.put({"train.py": "", "tested.py": ""})
+    stack.write("""
+        components.library = { wheel = "1" }
+        [image]
+        files = { "train.py" = "/app/", "tested.py" = "/app/" }
+        smoke = ["python3 /app/tested.py"]
+        """)
+
+    def tests_after(files):
+        stack.put(files)
+        return {title for title in stack.build() if title.startswith(("load ", "test "))}
+
+    assert tests_after({}) == {"load library", "test python3 /app/tested.py"}
+    assert tests_after({"train.py": "print(1)"}) == set()
+    assert tests_after({"tested.py": "print(1)"}) == {"test python3 /app/tested.py"}
 
 
 @pytest.fixture

@@ -1,12 +1,11 @@
-// Writes the Dockerfile stage of one final image that a stack (a TOML file) describes, and the stage that
-// runs the image's smoke tests. The image gets its system packages, its Python packages at the lock
+// Writes the Dockerfile stage of one final image that a stack (a TOML file) describes.
+// The image gets its system packages, its Python packages at the lock
 // file's versions ("pins"), its components (the projects that the stack compiles or installs), and its
 // own files and settings.
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/root_path.hpp"
 #include "base/text.hpp"
@@ -19,19 +18,8 @@
 namespace slipway::stack {
 namespace {
 
-// Triton compiles C code at run time. PyTorch's wheels depend on Triton under one of these names, so an image
-// may hold Triton even if no component names it.
-constexpr std::array kTritonDistributions{"triton", "triton-rocm", "pytorch-triton", "pytorch-triton-rocm"};
-
-// Frameworks and the GPU vendors' libraries take gigabytes, and a few packages that they need take long to
-// compile to bytecode.
-bool is_large_distribution(const std::string& name) {
-  static const Strings kNames{"mpmath", "networkx", "numpy", "scipy", "sympy"};
-  static const Strings kPrefixes{"cuda-",   "cupy", "jax-cuda",   "jax-rocm",
-                                 "nvidia-", "rocm", "tensorflow", "tensorrt"};
-  const auto is_prefix = [&](const std::string& prefix) { return name.starts_with(prefix); };
-  return kit::is_framework(name) || std::ranges::count(kTritonDistributions, name) > 0 ||
-         contains(kNames, name) || std::ranges::any_of(kPrefixes, is_prefix);
+const char* python_stage_of(const Stack& stack, const Image& image) {
+  return stack.runtime_base && !image.toolkit ? kRuntimeStage : kSystemStage;
 }
 
 class ImageWriter {
@@ -42,7 +30,8 @@ class ImageWriter {
         lock_(context.lock),
         out_(context.out),
         steps_(context, {.writable_directories = image.writable,
-                         .compile_bytecode = true,
+                         .is_for_image = true,
+                         .python_stage = python_stage_of(stack_, image),
                          .keep_wheels = !image.install}),
         image_(image),
         components_(stack_.components_of(image)),
@@ -67,7 +56,7 @@ class ImageWriter {
     out_.begin_stage({.name = stage, .from = start_stage()});
 
     install_system_packages();
-    if (image_.install) install_python_packages(python_install);
+    if (image_.install) steps_.install_python_packages(python_install);
     if (image_.toolkit) devel().install_tools();
     return python_install.request;
   }
@@ -79,7 +68,7 @@ class ImageWriter {
     // A component may install parts of the toolkit, which the layout must leave in place.
     if (image_.toolkit) devel().lay_out_toolkit();
     if (!image_.install) write_requirements_file(request);
-    check_python_packages(steps_, kit::LateRequirements::Install);
+    check_python_packages(context_, image_, steps_, kit::LateRequirements::Install);
 
     const bool adds_user_early = needs_user_before_scripts();
     if (adds_user_early) steps_.add_user(image_);
@@ -89,7 +78,7 @@ class ImageWriter {
     if (!adds_user_early) steps_.add_user(image_);
     out_.set_place(image_.place);
     // The user's scripts may have installed or removed packages.
-    if (!image_.run.empty()) check_python_packages(steps_, kit::LateRequirements::Refuse);
+    if (!image_.run.empty()) check_python_packages(context_, image_, steps_, kit::LateRequirements::Refuse);
     if (image_.toolkit) devel().open_python_to(final_user());
 
     steps_.run({.id = "build-info", .title = "write the build info"},
@@ -98,49 +87,12 @@ class ImageWriter {
     for (const Script& lines : image_.dockerfile) out_.raw_lines(lines);
   }
 
-  void write_test_stage() {
-    const auto has_test = [](const Component* component) {
-      return component->tests_imports || !trim(component->smoke).empty();
-    };
-    // Raw Dockerfile lines come after the image's last check, so the test stage checks the packages again.
-    const bool has_raw_lines = !image_.dockerfile.empty();
-    const bool has_tests = std::ranges::any_of(components_, has_test) || !image_.smoke.empty() ||
-                           has_raw_lines || image_.toolkit;
-    if (!image_.install || !has_tests) return;
-
-    out_.note_test_stage(image_.name);
-    out_.begin_stage({.name = "test-" + image_.name,
-                      .from = image_.name,
-                      .comment = "Smoke tests, which leave nothing in the image"});
-    StepWriter test_steps(context_);
-    out_.set_place(image_.place);
-    if (image_.toolkit) DevelWriter(context_, image_, test_steps).try_compilers();
-    for (const Component* component : components_) {
-      out_.set_place(component->place);
-      if (component->tests_imports) {
-        const std::string results_stage = component->is_built() ? results_stage_of(*component) : "";
-        test_steps.run({.id = "import-test " + component->name, .title = "load " + component->name},
-                       kit::test_imports(*component, results_stage));
-      }
-      if (!trim(component->smoke).empty()) {
-        test_steps.run({.id = "smoke-test " + component->name, .title = "test " + component->name},
-                       kit::run_smoke_test(component->smoke));
-      }
-    }
-    for (const Script& script : image_.smoke) {
-      out_.set_place(script.place);
-      test_steps.run(name_of_user_script("test", script.text), kit::run_smoke_test(script.text));
-    }
-    out_.set_place(image_.place);
-    if (has_raw_lines) check_python_packages(test_steps, kit::LateRequirements::Refuse);
-  }
-
  private:
   DevelWriter devel() { return {context_, image_, steps_}; }
 
   const char* start_stage() const {
     if (image_.toolkit) return kToolchainStage;
-    return stack_.runtime_base ? kRuntimeStage : kSystemStage;
+    return python_stage_of(stack_, image_);
   }
 
   // All steps run as root. Unless the stack names a user, the image gets the base's user back.
@@ -178,30 +130,12 @@ class ImageWriter {
     return stage;
   }
 
-  // The large packages get a step of their own, which stays cached when any other package changes.
-  void install_python_packages(PythonInstall install) {
-    if (pins_ == nullptr) {
-      steps_.install_python_packages(install);
-      return;
-    }
-
-    PythonInstall large = install;
-    large.has_only_large_packages = true;
-    for (const PinnedPackage& pin : pins_->pins) {
-      PythonInstall& other_step = is_large_distribution(pin.name) ? install : large;
-      other_step.skipped_pins.push_back(pin);
-    }
-    steps_.install_python_packages(large);
-    steps_.install_python_packages(install);
-  }
-
+  // Triton compiles C code at run time. An image may hold Triton even if no component names it.
   bool compiles_at_run_time() const {
     if (std::ranges::any_of(components_, &Component::jit)) return true;
     if (pins_ == nullptr) return false;
-    return std::ranges::any_of(kTritonDistributions, [&](const char* name) {
-      const PinnedPackage* pin = pins_->find(name);
-      return pin != nullptr && !pin->in_base;
-    });
+    const auto installs_triton = [](const PinnedPackage& pin) { return is_triton(pin.name) && !pin.in_base; };
+    return std::ranges::any_of(pins_->pins, installs_triton);
   }
 
   void install_system_packages() {
@@ -254,21 +188,6 @@ class ImageWriter {
       }
     }
     out_.copy_text(text, path);
-  }
-
-  void check_python_packages(StepWriter& steps, kit::LateRequirements late) {
-    if (stack_.python.version.empty() || !image_.install) return;
-
-    // These arguments matter only if the step installs late requirements: those of a built wheel that
-    // the lock lacks.
-    Strings uv_arguments;
-    if (!stack_.exclude_newer.empty()) uv_arguments.push_back("--exclude-newer=" + stack_.exclude_newer);
-    if (!image_.indexes.empty()) uv_arguments.emplace_back("--index-strategy=unsafe-first-match");
-    for (const std::string& url : image_.indexes) append(uv_arguments, {"--index=" + url});
-
-    const char* id = late == kit::LateRequirements::Install ? "check-python first" : "check-python again";
-    steps.run({.id = id, .title = "check the Python packages"},
-              kit::verify_python(python_expectations_for(stack_, lock_, image_), late, uv_arguments));
   }
 
   // Returns the value for --chmod. The value is empty if the file keeps the mode that COPY gives it.
@@ -391,7 +310,7 @@ void write_image_stages(RenderContext& context, const Image& image) {
     writer.write_wheels_stage();
   } else {
     writer.write_image_stage();
-    writer.write_test_stage();
+    write_test_stages(context, image);
   }
 }
 

@@ -38,9 +38,7 @@ class PreflightWriter {
     out_.set_place(target_.place);
     out_.begin_stage({.name = stage("preflight"), .from = "scratch", .is_internal = true});
     out_.copy_from_stage(stage("probes"), "/", kPreflightProbes, "collect the answers");
-    // The pattern matches nothing, and makes this stage wait for the other stage all the same.
-    for (const std::string& other : awaited_stages_)
-      out_.copy_from_stage(other, "/.slipway-nothing*", "/", "wait for " + other);
+    for (const std::string& other : awaited_stages_) out_.wait_for_stage(other);
     if (checks_python)
       out_.copy_from_stage(stage("packages"), kit::kLateRequirementsList, kit::kLateRequirementsList,
                            "collect the late requirements");

@@ -9,6 +9,7 @@
 //   stack.installers  stack.base with tools such as uv, which steps mount
 //   stack.system      stack.base with Python; stack.runtime is the equivalent on the runtime base
 //   stack.toolchain   stack.system with compilers
+//   package*          Python packages that other stages copy; see package_stages.hpp
 //   with.A.B          stack.toolchain with the packages that the components A and B need
 //   source.C          the source of the component C
 //   build.C           the compile of C
@@ -16,13 +17,16 @@
 //   toolkit.NAME      the tools from conda-forge that the devel image NAME ships
 //   image, VARIANT    the final images; a devel image starts from stack.toolchain
 //   test-NAME         the smoke tests of the image NAME
+//   test.NAME.C       the smoke tests of the component C in that image, which test-NAME waits for
 //
 // A Dockerfile for Slipway's own builds also has the stages of a preflight, which preflight.cpp describes.
 //
 // A stage with a dot in its name is internal. Users name the other stages with --target.
 
+#include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "stack/kit_interface.hpp"
 #include "stack/lock/lock.hpp"
@@ -38,6 +42,14 @@ constexpr const char* kToolchainStage = "stack.toolchain";
 inline std::string results_stage_of(const Component& component) { return "out-" + component.name; }
 inline std::string probe_stage_of(const Component& component) { return "probe." + component.name; }
 
+// What package_stages.cpp has written so far.
+struct WrittenPackageStages {
+  // What each stage was made from, by the stage's name without its number.
+  std::map<std::string, std::vector<Strings>> inputs_by_name;
+  // The stages package-set.N that hold the files of a list of stages.
+  std::map<Strings, Strings> sets_by_stages;
+};
+
 struct RenderContext {
   const Stack& stack;
   const Lock& lock;
@@ -45,6 +57,7 @@ struct RenderContext {
   DockerfileWriter out;  // for all stages but kit.*
   // The stages written so far that several components may start from.
   std::set<std::string> shared_stages;
+  WrittenPackageStages package_stages;
 };
 
 // Writes the stages stack.*, which all components and images start from.
@@ -73,6 +86,9 @@ void write_source_steps(RenderContext& context, const Component& component);
 
 // Writes the stage of an image or a variant, and its test stage if it has tests.
 void write_image_stages(RenderContext& context, const Image& image);
+
+// Writes nothing if the image has no tests.
+void write_test_stages(RenderContext& context, const Image& image);
 
 // Begins a stage that has the image's first steps, which need no compiled component.
 void begin_image_packages_stage(RenderContext& context, const Image& image, const std::string& stage);

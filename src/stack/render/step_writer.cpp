@@ -27,14 +27,13 @@ Strings frameworks_to_protect(const Stack& stack, const Environment* pins) {
   return frameworks;
 }
 
-// The lock lists every package of an environment, so uv resolves nothing.
-void add_locked_requirements(kit::PipInstall& pip, const Environment& environment,
-                             const std::vector<PinnedPackage>& skipped_pins) {
-  pip.uv_arguments.emplace_back("--no-deps");
-  for (const PinnedPackage& pin : environment.pins) {
-    const bool is_skipped = pin.in_base || std::ranges::count(skipped_pins, pin) > 0;
-    if (!is_skipped) pip.requirements.push_back(pin.requirement());
-  }
+std::vector<PinnedPackage> pins_to_install(const Environment& environment,
+                                           const std::vector<PinnedPackage>& skipped_pins) {
+  std::vector<PinnedPackage> pins = environment.pins;
+  std::erase_if(pins, [&](const PinnedPackage& pin) {
+    return pin.in_base || std::ranges::count(skipped_pins, pin) > 0;
+  });
+  return pins;
 }
 
 void add_unlocked_requirements(kit::PipInstall& pip, const Stack& stack, const ResolveRequest& request) {
@@ -47,16 +46,21 @@ void add_unlocked_requirements(kit::PipInstall& pip, const Stack& stack, const R
 
 }  // namespace
 
+void write_kit_step(KitStages& kit_stages, DockerfileWriter& out, const StepName& name, kit::Call call) {
+  call.mounts.insert(call.mounts.begin(), kit_stages.mount_for(call.scripts));
+  if (call.is_test) out.hint("track-reads");
+  out.run({.name = name,
+           .command = std::move(call.command),
+           .mounts = std::move(call.mounts),
+           .input = std::move(call.input),
+           .offline = call.offline});
+}
+
 void StepWriter::run(const StepName& name, kit::Call call) {
   if (!options_.writable_directories.empty()) {
     call = kit::with_writable_directories(std::move(call), options_.writable_directories);
   }
-  call.mounts.insert(call.mounts.begin(), context_.kit_stages.mount_for(call.scripts));
-  context_.out.run({.name = name,
-                    .command = std::move(call.command),
-                    .mounts = std::move(call.mounts),
-                    .input = std::move(call.input),
-                    .offline = call.offline});
+  write_kit_step(context_.kit_stages, context_.out, name, std::move(call));
 }
 
 void StepWriter::install_system_packages(const std::string& purpose, const Strings& packages,
@@ -88,7 +92,14 @@ void StepWriter::install_python_packages(const PythonInstall& install) {
                       .uv_arguments = uv_arguments(),
                       .files_stage = install.files_stage};
   if (pins != nullptr) {
-    add_locked_requirements(pip, *pins, install.skipped_pins);
+    std::vector<PinnedPackage> remaining = pins_to_install(*pins, install.skipped_pins);
+    copy_python_packages("large", take_large_packages(remaining), pip.protected_frameworks);
+    if (options_.is_for_image)
+      copy_python_packages("small", take_small_packages(remaining), pip.protected_frameworks);
+
+    // The lock lists every package of an environment, so uv resolves nothing.
+    pip.uv_arguments.emplace_back("--no-deps");
+    for (const PinnedPackage& pin : remaining) pip.requirements.push_back(pin.requirement());
   } else {
     add_unlocked_requirements(pip, context_.stack, install.request);
   }
@@ -96,11 +107,28 @@ void StepWriter::install_python_packages(const PythonInstall& install) {
 
   if (pins == nullptr) context_.out.comment("not locked: the Python packages for " + install.environment);
   const std::string purpose = describe_environment(install.environment);
-  StepName name{.id = "python-packages", .title = "install the Python packages for " + purpose};
-  if (install.has_only_large_packages) {
-    name = {.id = "large-python-packages", .title = "install the large Python packages for " + purpose};
+  run({.id = "python-packages", .title = "install the Python packages for " + purpose},
+      kit::install_python_packages(pip));
+}
+
+// `size` is "large" or "small".
+void StepWriter::copy_python_packages(const std::string& size, std::vector<PackageGroup> groups,
+                                      const Strings& protected_frameworks) {
+  if (groups.empty()) return;
+  Strings names;
+  for (const PackageGroup& group : groups) {
+    for (const PinnedPackage& pin : group) names.push_back(pin.name);
   }
-  run(name, kit::install_python_packages(pip));
+  run({.id = "uninstall " + size, .title = "remove other versions of the " + size + " Python packages"},
+      kit::uninstall_python_packages(names));
+
+  const Strings sets =
+      write_package_stages(context_, {.groups = std::move(groups),
+                                      .python_stage = options_.python_stage,
+                                      .protected_frameworks = protected_frameworks,
+                                      .writable_directories = options_.writable_directories});
+  for (const std::string& set : sets)
+    context_.out.link_from_stage(set, "/", "copy the " + size + " Python packages of " + set);
 }
 
 void StepWriter::install_results(const Component& component) {
@@ -133,8 +161,25 @@ void StepWriter::run_user_scripts(const std::vector<Script>& scripts) {
 }
 
 Strings StepWriter::uv_arguments() const {
-  if (options_.compile_bytecode) return {"--compile-bytecode"};
+  if (options_.is_for_image) return {"--compile-bytecode"};
   return {};
+}
+
+void check_python_packages(const RenderContext& context, const Image& image, StepWriter& steps,
+                           kit::LateRequirements late) {
+  const Stack& stack = context.stack;
+  if (stack.python.version.empty() || !image.install) return;
+
+  // These arguments matter only if the step installs late requirements: those of a built wheel that
+  // the lock lacks.
+  Strings uv_arguments;
+  if (!stack.exclude_newer.empty()) uv_arguments.push_back("--exclude-newer=" + stack.exclude_newer);
+  if (!image.indexes.empty()) uv_arguments.emplace_back("--index-strategy=unsafe-first-match");
+  for (const std::string& url : image.indexes) append(uv_arguments, {"--index=" + url});
+
+  const char* id = late == kit::LateRequirements::Install ? "check-python first" : "check-python again";
+  steps.run({.id = id, .title = "check the Python packages"},
+            kit::verify_python(python_expectations_for(stack, context.lock, image), late, uv_arguments));
 }
 
 bool may_add_users(const std::vector<Script>& scripts) {

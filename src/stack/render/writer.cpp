@@ -146,6 +146,8 @@ void DockerfileWriter::hint(const std::string& text) { add_lines("# slipway: " +
 
 void DockerfileWriter::begin_stage(const StageHeader& header) {
   id_counts_.clear();
+  bytes_before_stage_ = result_.dockerfile.size();
+  lines_before_stage_ = line_count_;
   add_lines("");
   if (!header.comment.empty()) comment(header.comment);
 
@@ -216,6 +218,16 @@ void DockerfileWriter::exec_form(const std::string& keyword, const Strings& word
 void DockerfileWriter::copy_from_stage(const std::string& stage, const std::string& source,
                                        const std::string& destination, const std::string& title) {
   instruction(fmt::format("COPY --from={} {} {}", stage, source, destination), title);
+}
+
+void DockerfileWriter::link_from_stage(const std::string& stage, const std::string& source,
+                                       const std::string& title) {
+  instruction(fmt::format("COPY --link --from={} {} /", stage, source), title);
+}
+
+// The pattern matches nothing.
+void DockerfileWriter::wait_for_stage(const std::string& stage) {
+  copy_from_stage(stage, "/.slipway-nothing*", "/", "wait for " + stage);
 }
 
 void DockerfileWriter::copy_text(const std::string& text, const std::string& destination,
@@ -302,6 +314,22 @@ void DockerfileWriter::add_stages(const Rendered& stages) {
   result_.preflights.insert(stages.preflights.begin(), stages.preflights.end());
   result_.dockerfile += stages.dockerfile;
   line_count_ += static_cast<int>(std::ranges::count(stages.dockerfile, '\n'));
+}
+
+void DockerfileWriter::insert_before_current_stage(const Rendered& stages) {
+  const int new_lines = static_cast<int>(std::ranges::count(stages.dockerfile, '\n'));
+  std::map<int, InstructionOrigin> origins;
+  for (auto& [line, origin] : result_.origins) {
+    const bool moves_down = line > lines_before_stage_;
+    origins[moves_down ? line + new_lines : line] = std::move(origin);
+  }
+  for (const auto& [line, origin] : stages.origins) origins[lines_before_stage_ + line] = origin;
+  result_.origins = std::move(origins);
+
+  result_.dockerfile.insert(bytes_before_stage_, stages.dockerfile);
+  bytes_before_stage_ += stages.dockerfile.size();
+  lines_before_stage_ += new_lines;
+  line_count_ += new_lines;
 }
 
 Rendered DockerfileWriter::finish() && { return std::move(result_); }

@@ -64,6 +64,7 @@ class DockerfileWriter {
  public:
   // Sets the source location in the stack that the following instructions come from.
   void set_place(const SourceLocation& place) { place_ = place; }
+  const SourceLocation& place() const { return place_; }
 
   void comment(const std::string& text);
   // Writes a comment that only Slipway interprets, and that applies to the next instruction.
@@ -90,6 +91,11 @@ class DockerfileWriter {
   // The paths are not escaped.
   void copy_from_stage(const std::string& stage, const std::string& source, const std::string& destination,
                        const std::string& title);
+  // Copies the directory `source` over the root with --link, so that the copy does not depend on earlier
+  // steps.
+  void link_from_stage(const std::string& stage, const std::string& source, const std::string& title);
+  // Makes the current stage need another stage, from which nothing is copied.
+  void wait_for_stage(const std::string& stage);
   // Throws an input error if `destination` has a space or a tab.
   void copy_text(const std::string& text, const std::string& destination, const Strings& flags = {});
   // Writes several files into one directory, in one step. The names and the directory are not escaped.
@@ -116,6 +122,8 @@ class DockerfileWriter {
 
   // Appends the result of another writer.
   void add_stages(const Rendered& stages);
+  // Puts the result of another writer before the current stage, whose later steps can then use those stages.
+  void insert_before_current_stage(const Rendered& stages);
   Rendered finish() &&;
 
  private:
@@ -126,6 +134,9 @@ class DockerfileWriter {
   Rendered result_;
   SourceLocation place_;
   int line_count_ = 0;
+  // The numbers of bytes and of lines that come before the current stage.
+  size_t bytes_before_stage_ = 0;
+  int lines_before_stage_ = 0;
   std::map<std::string, int> id_counts_;  // of the current stage
 };
 

@@ -2,9 +2,8 @@
 # The stages kit.* hold the scripts that steps mount. The stack itself begins at stack.base.
 
 FROM scratch AS kit.common
-COPY <<'common.sh' <<'finish_install.py' /system/
+COPY <<'common.sh' /system/
 common.sh
-finish_install.py
 
 FROM kit.common AS kit.installers
 COPY <<'installers.sh' /system/
@@ -23,15 +22,31 @@ FROM kit.common AS kit.packages
 COPY <<'packages.sh' /system/
 packages.sh
 
+FROM kit.common AS kit.uninstall
+COPY <<'uninstall.sh' /system/
+uninstall.sh
+
 FROM scratch AS kit.installed
 COPY <<'installed.py' /system/
 installed.py
 
-FROM kit.common AS kit.pip
+FROM kit.common AS kit.uv
+COPY <<'finish_install.py' <<'uv.sh' /system/
+finish_install.py
+uv.sh
+
+FROM kit.uv AS kit.pip
 COPY --from=kit.installed / /
 COPY <<'pip.sh' <<'protect_frameworks.py' /system/
 pip.sh
 protect_frameworks.py
+
+FROM kit.common AS kit.pip_apart
+COPY --from=kit.installed / /
+COPY --from=kit.pip / /
+COPY <<'move_packages.py' <<'pip_apart.sh' /system/
+move_packages.py
+pip_apart.sh
 
 FROM scratch AS kit.git
 COPY <<'git.sh' /source/
@@ -91,7 +106,7 @@ gpu_results.sh
 results.sh
 systems.sh
 
-FROM kit.common AS kit.install_results
+FROM kit.uv AS kit.install_results
 COPY <<'install_results.sh' /system/
 install_results.sh
 
@@ -100,7 +115,7 @@ COPY --from=kit.installed / /
 COPY <<'build_info.sh' /system/
 build_info.sh
 
-FROM kit.common AS kit.verify
+FROM kit.uv AS kit.verify
 COPY --from=kit.installed / /
 COPY <<'verify.py' <<'verify.sh' /system/
 verify.py
@@ -178,15 +193,25 @@ RUN --mount=from=kit.python,target=/mnt/kit \
     --mount=type=cache,id=slipway-packages,target=/mnt/packages,sharing=locked \
     sh /mnt/kit/system/python.sh 3.12 headers
 
-FROM stack.toolchain AS with.framework
-#> id [python-packages], title [install the Python packages for builds with framework], line 13
-RUN --mount=from=kit.pip,target=/mnt/kit \
+FROM stack.system AS package.torch
+#> id [python-packages], title [install torch], line 13
+RUN --mount=from=kit.pip_apart,target=/mnt/kit \
     --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
-    --mount=type=cache,id=slipway-uv,target=/mnt/uv,sharing=locked \
     --mount=type=secret,id=netrc,target=/root/.netrc \
-    sh /mnt/kit/system/pip.sh 'torchvision torchaudio triton jax jaxlib' --no-deps <<'END'
+    sh /mnt/kit/system/pip_apart.sh '' torch --compile-bytecode --no-deps <<'END'
 torch==2.11.0 --hash=sha256:05
 END
+
+FROM scratch AS package-set.1
+COPY --link --from=package.torch /result/ /
+
+FROM stack.toolchain AS with.framework
+#> id [uninstall large], title [remove other versions of the large Python packages], line 13
+RUN --network=none \
+    --mount=from=kit.uninstall,target=/mnt/kit \
+    --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
+    sh /mnt/kit/system/uninstall.sh torch
+COPY --link --from=package-set.1 / /
 
 FROM stack.installers AS stack.git
 #> id [system-packages archivers], title [install system packages], line 13
@@ -308,6 +333,28 @@ ENTRYPOINT ["python3"]
 FROM scratch AS release
 COPY --from=out-kernels /wheels/ /
 
+FROM stack.runtime AS package.torch.2
+#> id [python-packages], title [install torch], line 27
+RUN --mount=from=kit.pip_apart,target=/mnt/kit \
+    --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
+    --mount=type=secret,id=netrc,target=/root/.netrc \
+    sh /mnt/kit/system/pip_apart.sh '' torch --compile-bytecode --no-deps <<'END'
+torch==2.11.0 --hash=sha256:05
+END
+
+FROM stack.runtime AS package.triton
+#> id [python-packages], title [install triton], line 27
+RUN --mount=from=kit.pip_apart,target=/mnt/kit \
+    --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
+    --mount=type=secret,id=netrc,target=/root/.netrc \
+    sh /mnt/kit/system/pip_apart.sh triton triton --compile-bytecode --no-deps <<'END'
+triton==3.6.0 --hash=sha256:08
+END
+
+FROM scratch AS package-set.2
+COPY --link --from=package.torch.2 /result/ /
+COPY --link --from=package.triton /result/ /
+
 FROM stack.runtime AS image
 # Something here compiles at run time
 #> id [system-packages run-time-compiler], title [install system packages], line 27
@@ -318,15 +365,12 @@ RUN --mount=from=kit.packages,target=/mnt/kit \
 RUN --mount=from=kit.python,target=/mnt/kit \
     --mount=type=cache,id=slipway-packages,target=/mnt/packages,sharing=locked \
     sh /mnt/kit/system/python.sh 3.12 headers
-#> id [large-python-packages], title [install the large Python packages for image], line 27
-RUN --mount=from=kit.pip,target=/mnt/kit \
+#> id [uninstall large], title [remove other versions of the large Python packages], line 27
+RUN --network=none \
+    --mount=from=kit.uninstall,target=/mnt/kit \
     --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
-    --mount=type=cache,id=slipway-uv,target=/mnt/uv,sharing=locked \
-    --mount=type=secret,id=netrc,target=/root/.netrc \
-    sh /mnt/kit/system/pip.sh 'torchvision torchaudio triton jax jaxlib' --compile-bytecode --no-deps <<'END'
-torch==2.11.0 --hash=sha256:05
-triton==3.6.0 --hash=sha256:08
-END
+    sh /mnt/kit/system/uninstall.sh torch triton
+COPY --link --from=package-set.2 / /
 #> id [python-packages], title [install the Python packages for image], line 27
 RUN --mount=from=kit.pip,target=/mnt/kit \
     --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
@@ -380,19 +424,15 @@ LABEL "org.opencontainers.image.base.digest"="sha256:222222222222222222222222222
 USER "app"
 ENTRYPOINT ["python3"]
 
-# Smoke tests, which leave nothing in the image
-FROM image AS test-image
-#> id [import-test framework], title [load framework], line 9
-RUN --network=none \
-    --mount=from=kit.smoke,target=/mnt/kit \
-    --mount=type=tmpfs,target=/tmp \
-    sh /mnt/kit/system/smoke.sh framework prebuilt torch
+FROM image AS test.image.kernels
+# slipway: track-reads
 #> id [import-test kernels], title [load kernels], line 13
 RUN --network=none \
     --mount=from=kit.smoke,target=/mnt/kit \
     --mount=type=tmpfs,target=/tmp \
     --mount=from=out-kernels,target=/mnt/out \
     sh /mnt/kit/system/smoke.sh kernels built
+# slipway: track-reads
 #> id [smoke-test kernels], title [test kernels], line 13
 RUN --network=none \
     --mount=from=kit.run_script,target=/mnt/kit \
@@ -401,6 +441,16 @@ RUN --network=none \
 cd /tmp
 python3 -c 'import kernels'
 END
+
+# Smoke tests, which leave nothing in the image
+FROM image AS test-image
+# slipway: track-reads
+#> id [import-test framework], title [load framework], line 9
+RUN --network=none \
+    --mount=from=kit.smoke,target=/mnt/kit \
+    --mount=type=tmpfs,target=/tmp \
+    sh /mnt/kit/system/smoke.sh framework prebuilt torch
+COPY --from=test.image.kernels /.slipway-nothing* /
 
 # The last stage is built unless --target names another
 FROM image AS stack.default

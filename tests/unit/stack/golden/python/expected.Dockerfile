@@ -2,9 +2,8 @@
 # The stages kit.* hold the scripts that steps mount. The stack itself begins at stack.base.
 
 FROM scratch AS kit.common
-COPY <<'common.sh' <<'finish_install.py' /system/
+COPY <<'common.sh' /system/
 common.sh
-finish_install.py
 
 FROM kit.common AS kit.installers
 COPY <<'installers.sh' /system/
@@ -25,11 +24,16 @@ writable.sh
 FROM kit.packages AS kit.packages.writable
 COPY --from=kit.writable / /
 
+FROM kit.common AS kit.uv
+COPY <<'finish_install.py' <<'uv.sh' /system/
+finish_install.py
+uv.sh
+
 FROM scratch AS kit.installed
 COPY <<'installed.py' /system/
 installed.py
 
-FROM kit.common AS kit.pip
+FROM kit.uv AS kit.pip
 COPY --from=kit.installed / /
 COPY <<'pip.sh' <<'protect_frameworks.py' /system/
 pip.sh
@@ -38,7 +42,7 @@ protect_frameworks.py
 FROM kit.pip AS kit.pip.writable
 COPY --from=kit.writable / /
 
-FROM kit.common AS kit.verify
+FROM kit.uv AS kit.verify
 COPY --from=kit.installed / /
 COPY <<'verify.py' <<'verify.sh' /system/
 verify.py
@@ -171,6 +175,7 @@ STOPSIGNAL SIGINT
 
 # Smoke tests, which leave nothing in the image
 FROM image AS test-image
+# slipway: track-reads
 #> id [test jupyter --version], title [test jupyter --version], line 23
 RUN --network=none \
     --mount=from=kit.run_script,target=/mnt/kit \

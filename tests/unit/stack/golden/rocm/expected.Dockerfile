@@ -2,9 +2,8 @@
 # The stages kit.* hold the scripts that steps mount. The stack itself begins at stack.base.
 
 FROM scratch AS kit.common
-COPY <<'common.sh' <<'finish_install.py' /system/
+COPY <<'common.sh' /system/
 common.sh
-finish_install.py
 
 FROM kit.common AS kit.repository
 # slipway: ignore DisabledVerification it is for a repository with no key
@@ -96,22 +95,38 @@ COPY <<'conda.py' <<'conda.sh' /conda/
 conda.py
 conda.sh
 
-FROM kit.common AS kit.pip
+FROM kit.common AS kit.uv
+COPY <<'finish_install.py' <<'uv.sh' /system/
+finish_install.py
+uv.sh
+
+FROM kit.uv AS kit.pip
 COPY --from=kit.installed / /
 COPY <<'pip.sh' <<'protect_frameworks.py' /system/
 pip.sh
 protect_frameworks.py
 
-FROM kit.common AS kit.install_results
+FROM kit.uv AS kit.install_results
 COPY <<'install_results.sh' /system/
 install_results.sh
+
+FROM kit.common AS kit.uninstall
+COPY <<'uninstall.sh' /system/
+uninstall.sh
+
+FROM kit.common AS kit.pip_apart
+COPY --from=kit.installed / /
+COPY --from=kit.pip / /
+COPY <<'move_packages.py' <<'pip_apart.sh' /system/
+move_packages.py
+pip_apart.sh
 
 FROM kit.common AS kit.sdist
 COPY <<'sdist.py' <<'sdist.sh' /source/
 sdist.py
 sdist.sh
 
-FROM kit.common AS kit.verify
+FROM kit.uv AS kit.verify
 COPY --from=kit.installed / /
 COPY <<'verify.py' <<'verify.sh' /system/
 verify.py
@@ -302,15 +317,25 @@ END
 FROM scratch AS out-framework
 COPY --from=build.framework /out/ /
 
-FROM stack.toolchain AS with.framework.library
-#> id [python-packages], title [install the Python packages for builds with framework library], line 25
-RUN --mount=from=kit.pip,target=/mnt/kit \
+FROM stack.system AS package.sympy
+#> id [python-packages], title [install sympy], line 25
+RUN --mount=from=kit.pip_apart,target=/mnt/kit \
     --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
-    --mount=type=cache,id=slipway-uv,target=/mnt/uv,sharing=locked \
     --mount=type=secret,id=netrc,target=/root/.netrc \
-    sh /mnt/kit/system/pip.sh 'torch torchvision torchaudio triton jax jaxlib' --no-deps <<'END'
+    sh /mnt/kit/system/pip_apart.sh '' sympy --compile-bytecode --no-deps <<'END'
 sympy==1.14 --hash=sha256:06
 END
+
+FROM scratch AS package-set.1
+COPY --link --from=package.sympy /result/ /
+
+FROM stack.toolchain AS with.framework.library
+#> id [uninstall large], title [remove other versions of the large Python packages], line 25
+RUN --network=none \
+    --mount=from=kit.uninstall,target=/mnt/kit \
+    --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
+    sh /mnt/kit/system/uninstall.sh sympy
+COPY --link --from=package-set.1 / /
 
 FROM stack.tar AS source.extension
 #> id [fetch], title [fetch extension], line 25
@@ -374,14 +399,12 @@ COPY --from=out-framework /wheels/ /
 COPY --from=out-extension /wheels/ /
 
 FROM stack.system AS image
-#> id [large-python-packages], title [install the large Python packages for image], line 1
-RUN --mount=from=kit.pip,target=/mnt/kit \
+#> id [uninstall large], title [remove other versions of the large Python packages], line 1
+RUN --network=none \
+    --mount=from=kit.uninstall,target=/mnt/kit \
     --mount=from=stack.installers,source=/opt/installers,target=/mnt/installers \
-    --mount=type=cache,id=slipway-uv,target=/mnt/uv,sharing=locked \
-    --mount=type=secret,id=netrc,target=/root/.netrc \
-    sh /mnt/kit/system/pip.sh 'torch torchvision torchaudio triton jax jaxlib' --compile-bytecode --no-deps <<'END'
-sympy==1.14 --hash=sha256:06
-END
+    sh /mnt/kit/system/uninstall.sh sympy
+COPY --link --from=package-set.1 / /
 #> id [results library], title [install library], line 13
 RUN --mount=from=kit.install_results,target=/mnt/kit \
     --mount=from=out-library,target=/mnt/out \
@@ -433,26 +456,35 @@ LABEL "org.opencontainers.image.base.name"="bootstrap://trixie" \
     "org.opencontainers.image.title"="library, framework, extension" \
     "slipway.gpus"="gfx90a,gfx942"
 
-# Smoke tests, which leave nothing in the image
-FROM image AS test-image
-#> id [import-test library], title [load library], line 13
-RUN --network=none \
-    --mount=from=kit.smoke,target=/mnt/kit \
-    --mount=type=tmpfs,target=/tmp \
-    --mount=from=out-library,target=/mnt/out \
-    sh /mnt/kit/system/smoke.sh library built
+FROM image AS test.image.framework
+# slipway: track-reads
 #> id [import-test framework], title [load framework], line 20
 RUN --network=none \
     --mount=from=kit.smoke,target=/mnt/kit \
     --mount=type=tmpfs,target=/tmp \
     --mount=from=out-framework,target=/mnt/out \
     sh /mnt/kit/system/smoke.sh framework built
+
+FROM image AS test.image.extension
+# slipway: track-reads
 #> id [import-test extension], title [load extension], line 25
 RUN --network=none \
     --mount=from=kit.smoke,target=/mnt/kit \
     --mount=type=tmpfs,target=/tmp \
     --mount=from=out-extension,target=/mnt/out \
     sh /mnt/kit/system/smoke.sh extension built
+
+# Smoke tests, which leave nothing in the image
+FROM image AS test-image
+# slipway: track-reads
+#> id [import-test library], title [load library], line 13
+RUN --network=none \
+    --mount=from=kit.smoke,target=/mnt/kit \
+    --mount=type=tmpfs,target=/tmp \
+    --mount=from=out-library,target=/mnt/out \
+    sh /mnt/kit/system/smoke.sh library built
+COPY --from=test.image.framework /.slipway-nothing* /
+COPY --from=test.image.extension /.slipway-nothing* /
 
 # The last stage is built unless --target names another
 FROM image AS stack.default

@@ -2,9 +2,8 @@
 # The stages kit.* hold the scripts that steps mount. The stack itself begins at stack.base.
 
 FROM scratch AS kit.common
-COPY <<'common.sh' <<'finish_install.py' /system/
+COPY <<'common.sh' /system/
 common.sh
-finish_install.py
 
 FROM kit.common AS kit.installers
 COPY <<'installers.sh' /system/
@@ -18,11 +17,16 @@ FROM kit.common AS kit.packages
 COPY <<'packages.sh' /system/
 packages.sh
 
+FROM kit.common AS kit.uv
+COPY <<'finish_install.py' <<'uv.sh' /system/
+finish_install.py
+uv.sh
+
 FROM scratch AS kit.installed
 COPY <<'installed.py' /system/
 installed.py
 
-FROM kit.common AS kit.pip
+FROM kit.uv AS kit.pip
 COPY --from=kit.installed / /
 COPY <<'pip.sh' <<'protect_frameworks.py' /system/
 pip.sh
@@ -78,11 +82,11 @@ gpu_results.sh
 results.sh
 systems.sh
 
-FROM kit.common AS kit.install_results
+FROM kit.uv AS kit.install_results
 COPY <<'install_results.sh' /system/
 install_results.sh
 
-FROM kit.common AS kit.verify
+FROM kit.uv AS kit.verify
 COPY --from=kit.installed / /
 COPY <<'verify.py' <<'verify.sh' /system/
 verify.py
@@ -261,20 +265,25 @@ END
 LABEL "org.opencontainers.image.base.name"="example.test/python:3.12" \
     "org.opencontainers.image.title"="project, sibling"
 
-# Smoke tests, which leave nothing in the image
-FROM image AS test-image
-#> id [import-test project], title [load project], line 8
-RUN --network=none \
-    --mount=from=kit.smoke,target=/mnt/kit \
-    --mount=type=tmpfs,target=/tmp \
-    --mount=from=out-project,target=/mnt/out \
-    sh /mnt/kit/system/smoke.sh project built
+FROM image AS test.image.sibling
+# slipway: track-reads
 #> id [import-test sibling], title [load sibling], line 9
 RUN --network=none \
     --mount=from=kit.smoke,target=/mnt/kit \
     --mount=type=tmpfs,target=/tmp \
     --mount=from=out-sibling,target=/mnt/out \
     sh /mnt/kit/system/smoke.sh sibling built
+
+# Smoke tests, which leave nothing in the image
+FROM image AS test-image
+# slipway: track-reads
+#> id [import-test project], title [load project], line 8
+RUN --network=none \
+    --mount=from=kit.smoke,target=/mnt/kit \
+    --mount=type=tmpfs,target=/tmp \
+    --mount=from=out-project,target=/mnt/out \
+    sh /mnt/kit/system/smoke.sh project built
+COPY --from=test.image.sibling /.slipway-nothing* /
 
 # The last stage is built unless --target names another
 FROM image AS stack.default
