@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from builders import Buildah, Builder, BuildKit, Slipway, SlipwayWithoutRoot
-from measuring import measure
+from measuring import measure, record
 
 PAYLOAD = """\
 FROM {base} AS stage
@@ -48,10 +48,7 @@ class Bench:
         self.free = 0
 
     def record(self, workload: str, builder: str, **figures: float) -> None:
-        line = json.dumps({"workload": workload, "builder": builder} | figures)
-        print(line, flush=True)
-        with self.args.results.open("a") as file:
-            file.write(line + "\n")
+        record(self.args.results, workload, builder, **figures)
 
     def start_cold(self, builder: Builder, context: Path | None = None) -> None:
         """With an empty cache but for the base, the context in the page cache, and nothing waiting for the disk."""

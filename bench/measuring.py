@@ -1,5 +1,6 @@
-"""Runs one command for a benchmark."""
+"""Runs one command for a benchmark, and records the result."""
 
+import json
 import os
 import subprocess
 import tempfile
@@ -28,3 +29,11 @@ def measure(*args: str | Path, env: dict[str, str] | None = None, statuses: tupl
     if child.returncode not in statuses:
         raise SystemExit(f"{' '.join(map(str, args))} failed:\n{text[-3000:]}")
     return Measured(seconds, usage.ru_maxrss * 1024, child.returncode, text)
+
+
+def record(results: Path, workload: str, builder: str, **figures: float) -> None:
+    """Prints a line for report.py, and appends the line to `results`."""
+    line = json.dumps({"workload": workload, "builder": builder} | figures)
+    print(line, flush=True)
+    with results.open("a") as file:
+        file.write(line + "\n")
