@@ -18,14 +18,8 @@ namespace {
 // A file outside any package is counted under this many leading directories of its path, as in "/usr/lib".
 constexpr size_t kSizeDirectoryDepth = 2;
 
-// For NVIDIA, a variant such as the "a" of sm_90a is a property of code and not of a device, and is dropped.
-// For AMD, a variant such as "xnack+" is a mode of the device, and is kept.
 std::vector<gpu::Target> as_devices(std::vector<gpu::Target> targets) {
-  for (gpu::Target& target : targets) {
-    if (target.vendor == gpu::Vendor::Nvidia) {
-      target = {.vendor = target.vendor, .processor = target.processor};
-    }
-  }
+  for (gpu::Target& target : targets) target = target.device();
   return targets;
 }
 

@@ -140,8 +140,12 @@ bool is_metadata_file(std::string_view path) {
 // Paths with equal keys are examined in the same way, so files with equal content can share one result. The
 // key must therefore cover every use of `path` in examine_file().
 std::string examination_key(std::string_view path) {
-  std::string key = std::to_string(static_cast<int>(kind_of_file(path)));
-  if (should_search_for_credentials(path)) key += "s";
+  const FileKind kind = kind_of_file(path);
+  const bool is_searched = should_search_for_credentials(path);
+  if (kind == FileKind::SourceCode && !is_searched) return "";
+
+  std::string key = std::to_string(static_cast<int>(kind));
+  if (is_searched) key += "s";
   if (is_credentials_file(path)) key += path;
   if (is_python_metadata(path)) key += "m";
   return key;

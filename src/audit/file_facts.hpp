@@ -45,6 +45,7 @@ bool is_metadata_file(std::string_view path);
 
 // How a file is examined depends on its path as well as its content.
 // If two paths have the same examination key, equal content gives equal facts at both paths.
+// The key is empty if no file at the path has any facts, provided that the file can be read again.
 std::string examination_key(std::string_view path);
 
 // Returns null if the file is of no interest to any rule. Most files are read only for their first bytes.

@@ -85,7 +85,9 @@ std::string_view Inventory::text_of(const RootPath& path) const {
 }
 
 Digest Inventory::content_of(const image::Node& file) const {
-  return contents ? contents->at(file.info.content) : file.info.content;
+  if (!contents) return file.info.content;
+  const auto entry = contents->find(file.info.content);
+  return entry == contents->end() ? file.info.content : entry->second;
 }
 
 Script Inventory::read_script_at(const RootPath& path) const {

@@ -40,6 +40,7 @@ struct Inventory {
   // Opens a regular file of `root` again. Unset if the files were streamed. `path` contains no symlink.
   std::function<Fd(const RootPath& path, const image::Node& file)> reopen;
   // For unpacked layers: the hash of each file's bytes, by the file's key in `facts`.
+  // A file that is missing here has the hash itself as its key.
   std::shared_ptr<const std::map<Digest, Digest>> contents;
   Digest manifest_digest;                     // set if an exported image was read
   std::vector<std::string> unreadable_paths;  // files and directories that could not be opened

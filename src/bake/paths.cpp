@@ -2,13 +2,14 @@
 
 #include "bake/paths.hpp"
 
+#include "bake/target.hpp"
 #include "base/text.hpp"
 
 namespace slipway::bake {
 
 bool is_address(const std::string& text) {
   if (text.find("://") != std::string::npos) return true;
-  if (text.starts_with("target:") || text.starts_with("service:")) return true;
+  if (text.starts_with(kTargetPrefix) || text.starts_with("service:")) return true;
 
   // Git's short form, USER@HOST:PATH.
   const auto [user_and_host, path] = cut(text, ':');

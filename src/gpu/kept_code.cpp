@@ -47,14 +47,13 @@ KeptCode::KeptCode(const std::vector<Target>& gpus) {
 }
 
 void KeptCode::add(const Target& gpu) {
-  // The "a" of sm_90a is a property of code. AMD's "xnack+" is a mode of the device.
-  const std::string mode = gpu.vendor == Vendor::Amd ? gpu.variant : "";
-  gpus_.insert({.vendor = gpu.vendor, .processor = gpu.processor, .variant = mode});
+  const Target device = gpu.device();
+  gpus_.insert(device);
 
   for (const Borrowing& borrowing : kBorrowings) {
     if (std::ranges::count(split(borrowing.borrowers, ' '), gpu.processor) == 0) continue;
     for (const std::string& lender : split(borrowing.lenders, ' ')) {
-      gpus_.insert({.vendor = gpu.vendor, .processor = lender, .variant = mode});
+      gpus_.insert({.vendor = gpu.vendor, .processor = lender, .variant = device.variant});
     }
   }
 }

@@ -148,6 +148,10 @@ std::string first_toolkit_for(const Processor& processor, const std::string& var
 
 const char* toolkit_name(Vendor vendor) { return vendor == Vendor::Nvidia ? "cuda" : "rocm"; }
 
+Target Target::device() const {
+  return {.vendor = vendor, .processor = processor, .variant = vendor == Vendor::Amd ? variant : ""};
+}
+
 int Target::sm() const {
   const std::string_view digits = std::string_view(processor).substr(kNvidiaPrefix.size());
   return parse_number<int>(digits).value_or(0);

@@ -42,6 +42,9 @@ struct Target {
   std::string str() const { return name() + (ptx ? "+PTX" : ""); }
   // The number of an NVIDIA processor: 90 for sm_90. Meaningless for AMD.
   int sm() const;
+  // The GPU that the target stands for. NVIDIA's variant, such as the "a" of sm_90a, is a property of code,
+  // and is dropped. AMD's variant, such as "xnack+", is a mode of the device, and is kept.
+  Target device() const;
   // Whether the processor or the generic target is in Slipway's table.
   bool is_known() const;
 

@@ -39,9 +39,7 @@ std::vector<SlimmedFile> list_slimmed_files(const image::NodePtr& original, cons
 
 std::string names_of_gpus(const SlimRequest& request) {
   std::set<std::string> names;
-  for (const gpu::Target& gpu : request.gpus) {
-    names.insert(gpu.vendor == gpu::Vendor::Amd ? gpu.name() : gpu.processor);
-  }
+  for (const gpu::Target& gpu : request.gpus) names.insert(gpu.device().name());
   return join({names.begin(), names.end()}, ",");
 }
 

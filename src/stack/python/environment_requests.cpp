@@ -203,9 +203,10 @@ ResolveRequest resolve_request_for(const Stack& stack, const Component& componen
 }
 
 ResolveRequest toolkit_request_for(const Stack& stack, const Image& image, const Lock& lock) {
-  ResolveRequest request{
-      .python = stack.python.version, .glibc = stack.glibc, .exclude_newer = stack.exclude_newer};
-  request.platform = stack.platform;
+  ResolveRequest request{.python = stack.python.version,
+                         .glibc = stack.glibc,
+                         .platform = stack.platform,
+                         .exclude_newer = stack.exclude_newer};
   request.requirements.wanted = image.cuda_wheels;
   const Environment* image_pins = find_entry(lock.python, environment_of(image));
   if (image.cuda_wheels.empty() || image_pins == nullptr) return request;
