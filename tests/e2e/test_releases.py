@@ -58,6 +58,23 @@ def test_the_shared_cache_serves_an_empty_store(slipway, release):
     rebuild(slipway, "--cache-from=type=local,src=cache")
 
 
+@pytest.mark.parametrize("source", ["store", "shared cache"])
+def test_the_results_of_compiles_are_still_hits(slipway, release, source):
+    if release.name == "0.1.0":
+        pytest.skip("that release had no compile cache")
+    flags = []
+    if source == "shared cache":
+        slipway.empty_store()
+        flags = ["--cache-from=type=local,src=cache"]
+    (slipway.folder / "compiled/note").write_text("changed")
+    built = slipway("build", "--progress=json", "-otype=oci,tar=false,dest=out", *flags, "compiled")
+    events = [json.loads(line) for line in built.stderr.splitlines()]
+    counts = [event["compiles"] for event in events if event["event"] == "finished" and "compiles" in event]
+    assert [(count["hits"], count["misses"]) for count in counts] == [(1, 0)]
+    image = Image(slipway.folder / "out")
+    assert image.text("source.o") == image.text("tracked") == "0123456789" * 4000
+
+
 def test_the_lock_still_fits_its_stack(slipway, release):
     lock = slipway.folder / "stack/stack.lock"
     before = lock.read_text()

@@ -5,6 +5,7 @@ tests/e2e/test_releases.py opens it. Nothing in it comes from another project: i
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -36,6 +37,16 @@ RUN --network=none ["/fill", "/data/made"]
 ENV KIND=fixture
 """,
     "project/note": "kept\n",
+    # Under the name gcc, the program counts as a compiler.
+    "compiled/Dockerfile": """FROM scratch
+COPY fill /gcc
+COPY note source.c /
+RUN --network=none ["/gcc", "source.o", "-c", "source.c", "-o", "source.o"]
+# slipway: track-reads
+RUN --network=none ["/gcc", "/tracked"]
+""",
+    "compiled/note": "kept\n",
+    "compiled/source.c": "",
     "stack/stack.toml": """schema = 1
 base = { bootstrap = "bookworm" }
 python = { version = "3.11", from = "distribution" }
@@ -86,6 +97,7 @@ def main(program):
             Path(name).write_text(text)
         flags = ["-xc", "-", "-Os", "-static", "-nostdlib", "-s", "-fno-ident", "-o", "project/fill"]
         subprocess.run(["gcc", *flags], input=FILL, text=True, check=True)
+        shutil.copy("project/fill", "compiled")
 
         def slipway(*args, store="store"):
             env = os.environ | {"SLIPWAY_STORE": f"{work}/{store}", "SLIPWAY_CONFIG": f"{work}/config.toml"}
@@ -93,11 +105,12 @@ def main(program):
 
         slipway("lock", "stack", store="other")
         slipway("build", "-t", "fixture:1", "--iidfile=id", "--cache-to=type=local,dest=cache,mounts=true", "project")
+        slipway("build", "--cache-to=type=local,dest=cache", "compiled")
         reports = {" ".join(one): sorted(keys_of(json.loads(slipway(*one, "--format=json")))) for one in REPORTS}
         folder = HERE / slipway("--version").split()[1]
         folder.mkdir()
         (folder / "keys.json").write_text(json.dumps(reports, indent=1) + "\n")
-        kept = ["store", "cache", "project", "stack", "config.toml", "id"]
+        kept = ["store", "cache", "project", "compiled", "stack", "config.toml", "id"]
         archive = ["tar", "--xattrs", "--sparse", "--numeric-owner", "-czf", folder / "files.tar.gz", *kept]
         subprocess.run(archive, check=True)
 

@@ -156,8 +156,10 @@ std::vector<PackageGroup> take_small_packages(std::vector<PinnedPackage>& pins) 
 
   std::map<size_t, PackageGroup> groups_by_number;
   for (const PinnedPackage& pin : pins) {
-    const auto hash = static_cast<unsigned char>(Digest::of(pin.name).bytes().front());
-    if (can_be_installed_apart(pin)) groups_by_number[hash % group_count].push_back(pin);
+    // PyTorch requires setuptools, whose bytecode takes as long as a dozen other small packages take.
+    const size_t number =
+        pin.name == "setuptools" ? group_count : Digest::of(pin.name).prefix() % group_count;
+    if (can_be_installed_apart(pin)) groups_by_number[number].push_back(pin);
   }
   std::erase_if(pins, can_be_installed_apart);
 
