@@ -159,7 +159,7 @@ std::string describe_node(const Inventory& inventory, const image::NodePtr& node
   } else if (node->is_directory()) {
     content = "a folder";
   } else {
-    content = "a link to " + info.target;
+    content = "a link to " + *info.target;
   }
   return fmt::format("{}, {:o}, {}:{}", content, info.mode, info.uid, info.gid);
 }

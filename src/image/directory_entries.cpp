@@ -15,14 +15,14 @@ constexpr size_t kMostEntriesInChunk = 128;
 
 size_t DirectoryEntries::size() const {
   size_t count = 0;
-  for (const ChunkPtr& chunk : chunks_) count += chunk->size();
+  for (const ChunkPtr& chunk : *chunks_) count += chunk->size();
   return count;
 }
 
 DirectoryEntries::const_iterator DirectoryEntries::find(std::string_view name) const {
   const Position position = locate(name);
   if (!position.is_found) return end();
-  return {&chunks_[position.chunk], position.offset};
+  return {&(*chunks_)[position.chunk], position.offset};
 }
 
 NodePtr& DirectoryEntries::operator[](std::string_view name) {
@@ -46,7 +46,13 @@ void DirectoryEntries::erase(std::string_view name) {
 
   Chunk& chunk = writable_chunk(position.chunk);
   chunk.erase(chunk.begin() + static_cast<std::ptrdiff_t>(position.offset));
-  if (chunk.empty()) chunks_.erase(chunks_.begin() + static_cast<std::ptrdiff_t>(position.chunk));
+  if (!chunk.empty()) return;
+  std::vector<ChunkPtr>& chunks = chunks_.edit();
+  chunks.erase(chunks.begin() + static_cast<std::ptrdiff_t>(position.chunk));
+}
+
+void DirectoryEntries::shrink_to_fit() {
+  if (!empty()) writable_chunk(chunks_->size() - 1).shrink_to_fit();
 }
 
 bool DirectoryEntries::operator==(const DirectoryEntries& other) const {
@@ -80,30 +86,32 @@ void DirectoryEntries::for_each_change(const DirectoryEntries& after, const Chan
 }
 
 DirectoryEntries::Position DirectoryEntries::locate(std::string_view name) const {
-  if (chunks_.empty()) return {};
-  if (chunks_.back()->back().first < name)
-    return {.chunk = chunks_.size() - 1, .offset = chunks_.back()->size()};
+  const std::vector<ChunkPtr>& chunks = *chunks_;
+  if (chunks.empty()) return {};
+  if (chunks.back()->back().first < name)
+    return {.chunk = chunks.size() - 1, .offset = chunks.back()->size()};
 
   const auto is_before_name = [&](const Entry& entry) { return entry.first < name; };
   const auto ends_before_name = [&](const ChunkPtr& chunk) { return is_before_name(chunk->back()); };
-  const auto chunk = std::partition_point(chunks_.begin(), chunks_.end(), ends_before_name);
+  const auto chunk = std::partition_point(chunks.begin(), chunks.end(), ends_before_name);
   const auto entry = std::partition_point((*chunk)->begin(), (*chunk)->end(), is_before_name);
-  return {.chunk = static_cast<size_t>(chunk - chunks_.begin()),
+  return {.chunk = static_cast<size_t>(chunk - chunks.begin()),
           .offset = static_cast<size_t>(entry - (*chunk)->begin()),
           .is_found = entry->first == name};
 }
 
 DirectoryEntries::Chunk& DirectoryEntries::writable_chunk(size_t index) {
-  ChunkPtr& chunk = chunks_[index];
+  ChunkPtr& chunk = chunks_.edit()[index];
   if (chunk.use_count() > 1) chunk = std::make_shared<Chunk>(*chunk);
   return *chunk;
 }
 
 NodePtr& DirectoryEntries::insert_at(Position position, std::string_view name) {
+  std::vector<ChunkPtr>& chunks = chunks_.edit();
   // A name after a full last chunk starts a new chunk, so a directory that is read in order has full chunks.
-  if (chunks_.empty() || position.offset == kMostEntriesInChunk) {
-    chunks_.push_back(std::make_shared<Chunk>());
-    return chunks_.back()->emplace_back(name, nullptr).second;
+  if (chunks.empty() || position.offset == kMostEntriesInChunk) {
+    chunks.push_back(std::make_shared<Chunk>());
+    return chunks.back()->emplace_back(name, nullptr).second;
   }
 
   Chunk& chunk = writable_chunk(position.chunk);
@@ -115,7 +123,7 @@ NodePtr& DirectoryEntries::insert_at(Position position, std::string_view name) {
   auto second_half =
       std::make_shared<Chunk>(std::make_move_iterator(middle), std::make_move_iterator(chunk.end()));
   chunk.erase(middle, chunk.end());
-  chunks_.insert(chunks_.begin() + static_cast<std::ptrdiff_t>(position.chunk) + 1, std::move(second_half));
+  chunks.insert(chunks.begin() + static_cast<std::ptrdiff_t>(position.chunk) + 1, std::move(second_half));
   return insert_at(locate(name), name);
 }
 

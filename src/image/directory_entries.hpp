@@ -16,6 +16,8 @@
 #include <utility>
 #include <vector>
 
+#include "image/out_of_line.hpp"
+
 namespace slipway::image {
 
 struct Node;
@@ -65,9 +67,9 @@ class DirectoryEntries {
     size_t offset_ = 0;
   };
 
-  const_iterator begin() const { return {chunks_.data(), 0}; }
-  const_iterator end() const { return {chunks_.data() + chunks_.size(), 0}; }
-  bool empty() const { return chunks_.empty(); }
+  const_iterator begin() const { return {chunks_->data(), 0}; }
+  const_iterator end() const { return {chunks_->data() + chunks_->size(), 0}; }
+  bool empty() const { return chunks_->empty(); }
   size_t size() const;
   const_iterator find(std::string_view name) const;
   bool contains(std::string_view name) const { return find(name) != end(); }
@@ -80,6 +82,8 @@ class DirectoryEntries {
   }
   void insert(const_iterator first, const_iterator last);
   void erase(std::string_view name);
+  // Frees the room that was reserved for further entries. Call this after adding all entries in sorted order.
+  void shrink_to_fit();
 
   // Nodes are compared by address.
   bool operator==(const DirectoryEntries& other) const;
@@ -102,7 +106,7 @@ class DirectoryEntries {
   Chunk& writable_chunk(size_t index);
   NodePtr& insert_at(Position position, std::string_view name);
 
-  std::vector<ChunkPtr> chunks_;
+  OutOfLine<std::vector<ChunkPtr>> chunks_;
 };
 
 }  // namespace slipway::image

@@ -110,7 +110,7 @@ class ArchiveFiles final : public LayoutFiles {
       if (entry->hard_link_target) {
         link_targets_[path] = RootPath(*entry->hard_link_target);
       } else if (entry->info.type == FileType::Symlink) {
-        link_targets_[path] = path.parent().resolve(entry->info.target);
+        link_targets_[path] = path.parent().resolve(*entry->info.target);
       } else if (entry->info.type == FileType::Regular) {
         data_ranges_[path] = {.offset = tar.data_offset(), .size = entry->info.size};
       }

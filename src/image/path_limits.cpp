@@ -50,8 +50,8 @@ void check_path_length(std::string_view path, const FileInfo& file) {
   check_path_length(path);
   // The kernel counts the NUL at the end of a target.
   constexpr size_t kMaxTargetBytes = kMaxPathBytes - 1;
-  if (file.type == FileType::Symlink && file.target.size() > kMaxTargetBytes) {
-    throw too_long_error("the target of the symlink " + quote(path), file.target.size(), kMaxTargetBytes);
+  if (file.type == FileType::Symlink && file.target->size() > kMaxTargetBytes) {
+    throw too_long_error("the target of the symlink " + quote(path), file.target->size(), kMaxTargetBytes);
   }
 }
 

@@ -218,7 +218,7 @@ void append_tar_header(std::string& out, std::string_view path, const FileInfo& 
   header.set_path(archive_path);
 
   // A hard link's target is a path in the archive, so it must be relative. A symlink's target is unchanged.
-  std::string_view target = info.target;
+  std::string_view target = *info.target;
   if (info.type == FileType::HardLinkToLower) consume_prefix(target, "/");
   header.set_link_target(target);
 
@@ -231,7 +231,7 @@ void append_tar_header(std::string& out, std::string_view path, const FileInfo& 
   // Keys that start with "SCHILY." are extensions that the star archiver introduced.
   header.set_number(kDeviceMajorField, "SCHILY.devmajor", major(info.device));
   header.set_number(kDeviceMinorField, "SCHILY.devminor", minor(info.device));
-  add_xattrs(header, path, info.xattrs);
+  add_xattrs(header, path, *info.xattrs);
 
   header.append_to(out);
 }

@@ -140,7 +140,7 @@ FileInfo file_info_of(archive_entry* header, const std::string& path) {
     // On Linux every symlink has this mode, whatever the archive says.
     info.mode = 0777;
     info.target = string_or_empty(archive_entry_symlink(header));
-    if (info.target.empty()) throw invalid_entry(path, "is a symlink with an empty target");
+    if (info.target->empty()) throw invalid_entry(path, "is a symlink with an empty target");
   } else if (info.type == FileType::CharDevice || info.type == FileType::BlockDevice) {
     info.device = archive_entry_rdev(header);
   }

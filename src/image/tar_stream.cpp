@@ -238,9 +238,10 @@ uint64_t tar_size_of(const FileInfo& info, size_t path_length) {
   constexpr uint64_t kPaxHeaderOverhead = 3 * kTarBlockSize;
 
   uint64_t pax_size = 0;
-  const uint64_t names_length = path_length + info.target.size();
+  const uint64_t names_length = path_length + info.target->size();
   if (names_length > kSafeNameLength) pax_size += names_length;
-  for (const auto& [name, value] : info.xattrs) pax_size += name.size() + value.size() + kXattrRecordOverhead;
+  for (const auto& [name, value] : *info.xattrs)
+    pax_size += name.size() + value.size() + kXattrRecordOverhead;
   if (pax_size > 0 || !has_only_ustar_numbers(info)) pax_size += kPaxHeaderOverhead;
 
   const uint64_t size = pax_size + kTarBlockSize + info.size + tar_padding(info.size);

@@ -94,8 +94,8 @@ RootPath resolve_symlinks(const Lookup& lookup, const RootPath& path, FinalSymli
     }
 
     // A relative target starts from the symlink's directory, which `resolved` still names.
-    if (node->info.target.starts_with('/')) resolved = RootPath();
-    const std::vector<std::string> target_components = split(node->info.target, '/');
+    if (node->info.target->starts_with('/')) resolved = RootPath();
+    const std::vector<std::string> target_components = split(*node->info.target, '/');
     unresolved.insert(unresolved.end(), target_components.rbegin(), target_components.rend());
   }
   return resolved;

@@ -22,6 +22,7 @@
 #include "base/digest.hpp"
 #include "base/root_path.hpp"
 #include "image/directory_entries.hpp"
+#include "image/out_of_line.hpp"
 
 namespace slipway::image {
 
@@ -73,9 +74,9 @@ struct FileInfo {
   // that is unique to the step or layer, so that groups of different origins never collide.
   uint64_t link_group = 0;
 
-  Digest content;      // Set only for a regular file.
-  std::string target;  // Set only for a Symlink or a HardLinkToLower.
-  Xattrs xattrs;
+  Digest content;                 // Set only for a regular file.
+  OutOfLine<std::string> target;  // Set only for a Symlink or a HardLinkToLower.
+  OutOfLine<Xattrs> xattrs;
 
   bool operator==(const FileInfo&) const = default;
 };
@@ -91,6 +92,10 @@ struct Node {
   // Returns null if the node has no such child.
   NodePtr child(std::string_view name) const;
 };
+
+// With its reference counts and malloc's header, a node of this size fills a block of 128 bytes.
+// One more field would cost 16 MB for a million files.
+static_assert(sizeof(Node) <= 104);
 
 // The maximum number of components in a path. The limit bounds the stack use of every recursion over a tree.
 constexpr size_t kMaxPathDepth = 1024;

@@ -38,7 +38,7 @@ NodePtr find_hard_link_target(const NodePtr& lower_root, const std::string& targ
 // Returns the node that results from applying `upper` to `lower`. `lower` is null if the path is new.
 NodePtr apply_node(const NodePtr& lower_root, const NodePtr& lower, const NodePtr& upper) {
   if (upper->info.type == FileType::HardLinkToLower) {
-    return find_hard_link_target(lower_root, upper->info.target);
+    return find_hard_link_target(lower_root, *upper->info.target);
   }
 
   const bool both_are_directories = upper->is_directory() && lower && lower->is_directory();

@@ -74,7 +74,7 @@ image::Xattrs xattrs_of(const std::string& path) {
                                   is_real_root() ? Names::Literal : Names::Emulated);
   image::FileInfo info;
   reader.read(path, info);
-  return std::move(info.xattrs);
+  return *info.xattrs;
 }
 
 // Leaves out what even a faithful archive loses: sockets, and fractions of a second. A directory's size and

@@ -164,7 +164,7 @@ class TreeWriter {
     switch (entry.info->type) {
       case FileType::Regular: create_regular_file(entry); break;
       case FileType::Symlink:
-        check_call(::symlink(entry.info->target.c_str(), path.c_str()), "create", path);
+        check_call(::symlink(entry.info->target->c_str(), path.c_str()), "create", path);
         break;
       case FileType::Fifo: check_call(::mkfifo(path.c_str(), kInitialFileMode), "create", path); break;
       case FileType::Deleted:
@@ -218,10 +218,10 @@ class TreeWriter {
     }
 
     // ACLs come last. An ACL also sets the mode, and only root can set xattrs on a read-only file.
-    for (const auto& [name, value] : info.xattrs) {
+    for (const auto& [name, value] : *info.xattrs) {
       if (!is_acl_xattr(name)) set_xattr(entry.path, name, value);
     }
-    for (const auto& [name, value] : info.xattrs) {
+    for (const auto& [name, value] : *info.xattrs) {
       if (is_acl_xattr(name)) set_xattr(entry.path, name, value);
     }
     set_mode(entry);

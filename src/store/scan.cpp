@@ -50,7 +50,7 @@ std::optional<FileInfo> file_info_of(const fs::path& path, const struct stat& st
       break;
     case S_IFLNK:
       info.type = FileType::Symlink;
-      info.target = fs::read_symlink(path);
+      info.target = fs::read_symlink(path).string();
       break;
     case S_IFCHR:
       info.type = FileType::CharDevice;
@@ -193,7 +193,7 @@ class DirectoryScanner {
   void read_content(const RegularFile& file) const {
     // A metacopy file has no data of its own. read_upper_directory() takes the digest from the lower file.
     const auto is_metacopy = [](const auto& xattr) { return xattr.first == kMetacopyXattr; };
-    if (std::ranges::any_of(file.links.front()->xattrs, is_metacopy)) {
+    if (std::ranges::any_of(*file.links.front()->xattrs, is_metacopy)) {
       set_content(file, Digest());
     } else {
       set_content(file, options_.read_content(file.path, file.status));

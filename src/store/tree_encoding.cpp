@@ -40,8 +40,8 @@ class TreeEncoder {
     write_common_fields(node.info);
     write_type_specific_fields(node.info);
 
-    out_.number(node.info.xattrs.size());
-    for (const auto& [name, value] : node.info.xattrs) out_.text(name).text(value);
+    out_.number(node.info.xattrs->size());
+    for (const auto& [name, value] : *node.info.xattrs) out_.text(name).text(value);
 
     if (node.is_directory()) out_.number(node.children.size());
     for (const auto& [name, child] : node.children) {
@@ -67,7 +67,7 @@ class TreeEncoder {
         out_.number(link_group_to_write(info.link_group));
         break;
       case FileType::Symlink:
-      case FileType::HardLinkToLower: out_.text(info.target); break;
+      case FileType::HardLinkToLower: out_.text(*info.target); break;
       case FileType::CharDevice:
       case FileType::BlockDevice: out_.number(info.device); break;
       default: break;
@@ -116,7 +116,7 @@ void read_type_specific_fields(Decoder& in, FileInfo& info) {
       info.link_group = in.number();
       break;
     case FileType::Symlink:
-    case FileType::HardLinkToLower: info.target = in.text(); break;
+    case FileType::HardLinkToLower: info.target = std::string(in.text()); break;
     case FileType::CharDevice:
     case FileType::BlockDevice: info.device = in.number(); break;
     case FileType::Directory:
@@ -135,7 +135,7 @@ image::NodePtr read_node(Decoder& in, size_t depth) {
   for (uint64_t i = 0; i < xattr_count; ++i) {
     const std::string_view name = in.text();
     const std::string_view value = in.text();
-    node->info.xattrs.emplace_back(name, value);
+    node->info.xattrs.edit().emplace_back(name, value);
   }
   if (!node->is_directory()) return node;
 
@@ -146,6 +146,7 @@ image::NodePtr read_node(Decoder& in, size_t depth) {
     // Children are encoded in sorted order, so each child belongs at the end of the map.
     node->children.emplace_hint(node->children.end(), name, read_node(in, depth + 1));
   }
+  node->children.shrink_to_fit();
   return node;
 }
 

@@ -22,14 +22,16 @@ using image::Node;
 using image::NodePtr;
 
 std::optional<std::string> find_xattr(const Node& node, std::string_view wanted_name) {
-  for (const auto& [name, value] : node.info.xattrs) {
+  for (const auto& [name, value] : *node.info.xattrs) {
     if (name == wanted_name) return value;
   }
   return std::nullopt;
 }
 
 void remove_overlay_xattrs(image::FileInfo& info) {
-  std::erase_if(info.xattrs, [](const auto& xattr) { return xattr.first.starts_with(kOverlayXattrs); });
+  image::Xattrs xattrs = *info.xattrs;
+  std::erase_if(xattrs, [](const auto& xattr) { return xattr.first.starts_with(kOverlayXattrs); });
+  info.xattrs = std::move(xattrs);
 }
 
 bool is_whiteout(const Node& node) { return node.info.type == FileType::CharDevice && node.info.device == 0; }
@@ -54,7 +56,7 @@ class OverlayMerger {
  private:
   NodePtr merge_entry(const std::string& name, const NodePtr& upper, const NodePtr& lower_parent) const {
     // A file without overlay xattrs simply replaces whatever was below.
-    if (!upper->is_directory() && upper->info.xattrs.empty()) return upper;
+    if (!upper->is_directory() && upper->info.xattrs->empty()) return upper;
 
     const NodePtr lower = find_lower(name, *upper, lower_parent);
     auto merged = std::make_shared<Node>(Node{.info = upper->info});

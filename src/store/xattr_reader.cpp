@@ -25,6 +25,7 @@ XattrReader::XattrReader(ScanKind scan_of, Names names)
     : scan_of_(scan_of), is_emulated_(names == Names::Emulated), buffer_(kXattrSizeLimit) {}
 
 void XattrReader::read(const fs::path& path, image::FileInfo& info) {
+  image::Xattrs xattrs;
   for (const std::string& name_on_disk : list_names(path)) {
     const std::string name = is_emulated_ ? xattr_name_under_root(name_on_disk) : name_on_disk;
     if (!should_keep(name)) continue;
@@ -35,14 +36,15 @@ void XattrReader::read(const fs::path& path, image::FileInfo& info) {
     // An image's xattr that only root may set is kept under a "user.slipway.xattr." prefix in a rootless
     // build. If the step sets that xattr too, the file has both names. The step's value wins.
     const auto has_this_name = [&](const auto& xattr) { return xattr.first == name; };
-    const auto duplicate = std::ranges::find_if(info.xattrs, has_this_name);
-    if (duplicate == info.xattrs.end()) {
-      info.xattrs.emplace_back(name, std::move(value));
+    const auto duplicate = std::ranges::find_if(xattrs, has_this_name);
+    if (duplicate == xattrs.end()) {
+      xattrs.emplace_back(name, std::move(value));
     } else if (name == name_on_disk) {
       duplicate->second = std::move(value);
     }
   }
-  std::ranges::sort(info.xattrs);
+  std::ranges::sort(xattrs);
+  info.xattrs = std::move(xattrs);
 }
 
 bool XattrReader::should_keep(const std::string& name) const {

@@ -46,7 +46,7 @@ void unpack(std::string bytes) {
   TreeEditor lower;
   lower.make_directories(RootPath("d"), {});
   lower.put(RootPath("d/f"), make_node({.type = FileType::Regular}));
-  lower.put(RootPath("l"), make_node({.type = FileType::Symlink, .target = "../d"}));
+  lower.put(RootPath("l"), make_node({.type = FileType::Symlink, .target = std::string("../d")}));
 
   NoContents contents;
   StringReader input(std::move(bytes));

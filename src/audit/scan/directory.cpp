@@ -121,10 +121,10 @@ class DirectoryWalker {
   image::NodePtr read_symlink(const Entry& entry) const {
     image::FileInfo info = info_with_owner_and_mode(image::FileType::Symlink, entry.status);
     std::error_code ignored;
-    info.target = fs::read_symlink(host_root_ + entry.path, ignored);
+    info.target = fs::read_symlink(host_root_ + entry.path, ignored).string();
 
     // A host path that leads into the audited directory becomes a path in the audited tree.
-    if (info.target.starts_with(host_root_ + "/")) info.target.erase(0, host_root_.size());
+    if (info.target->starts_with(host_root_ + "/")) info.target.edit().erase(0, host_root_.size());
     return image::make_node(std::move(info));
   }
 

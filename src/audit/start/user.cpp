@@ -14,7 +14,7 @@ constexpr int kGroupShift = 3;
 constexpr int kAnyExecuteBit = 0111;
 
 bool has_access_control_list(const image::Node& node) {
-  return std::ranges::any_of(node.info.xattrs,
+  return std::ranges::any_of(*node.info.xattrs,
                              [](const auto& xattr) { return xattr.first == "system.posix_acl_access"; });
 }
 

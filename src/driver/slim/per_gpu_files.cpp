@@ -43,7 +43,7 @@ class PerGpuFiles {
 
   void visit(const RootPath& path, const image::Node& node) {
     if (node.info.type == FileType::Deleted) return;
-    if (node.info.type == FileType::HardLinkToLower) needed_.emplace(node.info.target);
+    if (node.info.type == FileType::HardLinkToLower) needed_.emplace(*node.info.target);
 
     const audit::FileFacts* facts = inventory_.facts_of(node);
     std::vector<gpu::Target> targets;
@@ -149,7 +149,7 @@ class PerGpuFiles {
   std::optional<RootPath> follow_once(const RootPath& path) const {
     const image::NodePtr link = image::find(inventory_.root, path);
     if (!link || link->info.type != FileType::Symlink) return std::nullopt;
-    const RootPath target = path.parent().resolve(link->info.target);
+    const RootPath target = path.parent().resolve(*link->info.target);
     return inventory_.resolve(target.parent()) / target.name();
   }
 

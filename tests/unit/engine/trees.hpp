@@ -37,7 +37,7 @@ inline image::NodePtr make_tree(const Entries& entries, int64_t mtime = 1) {
       info.mode = 0644;
       info.content = Digest::of(file.after.value_or(""));
       // No store holds the content, so the node itself carries the text for list_tree().
-      if (file.after) info.xattrs = {{"user.text", *file.after}};
+      if (file.after) info.xattrs = image::Xattrs{{"user.text", *file.after}};
     }
     editor.put(path, image::make_node(info));
   }
@@ -47,9 +47,9 @@ inline image::NodePtr make_tree(const Entries& entries, int64_t mtime = 1) {
 // What follows the node's path in the notation above.
 inline std::string suffix_of(const image::Node& node) {
   if (node.is_directory()) return "/";
-  if (node.info.type == image::FileType::Symlink) return ">" + node.info.target;
-  if (node.info.xattrs.empty()) return "";
-  return "=" + node.info.xattrs.front().second;
+  if (node.info.type == image::FileType::Symlink) return ">" + *node.info.target;
+  if (node.info.xattrs->empty()) return "";
+  return "=" + node.info.xattrs->front().second;
 }
 
 // The files, symlinks and empty directories of a tree, sorted by path.

@@ -31,8 +31,8 @@ std::string describe_tree(const NodePtr& tree) {
 
     text += fmt::format("{} type {} {:o} {}:{} at {} {} {} dev {} to {} as {}", path.str(),
                         static_cast<int>(info.type), info.mode, info.uid, info.gid, info.mtime, info.size,
-                        info.content.hex(), info.device, info.target, first_path);
-    for (const auto& [name, value] : info.xattrs) text += fmt::format(" {}={}", name, printable(value));
+                        info.content.hex(), info.device, *info.target, first_path);
+    for (const auto& [name, value] : *info.xattrs) text += fmt::format(" {}={}", name, printable(value));
     text += "\n";
   });
   return text;
@@ -65,7 +65,7 @@ FileInfo random_file_info(MemoryContents& contents) {
   }
 
   if (one_time_in_three()) {
-    info.xattrs = {{"security.capability", std::string("\1\0\n\xff", 4)}, {"user.a b", "x=y"}};
+    info.xattrs = Xattrs{{"security.capability", std::string("\1\0\n\xff", 4)}, {"user.a b", "x=y"}};
   }
   return info;
 }

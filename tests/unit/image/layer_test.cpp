@@ -116,7 +116,7 @@ TEST(Layer, DropsOverlayXattrs) {
 
   StringReader reader(tar);
   MemoryContents contents;
-  EXPECT_EQ(read_layer(reader, contents, {})->child("d")->info.xattrs, (Xattrs{{"user.kept", "1"}}));
+  EXPECT_EQ(*read_layer(reader, contents, {})->child("d")->info.xattrs, (Xattrs{{"user.kept", "1"}}));
 }
 
 TEST(TarHeader, HoldsASizeBeyondTheUstarLimit) {

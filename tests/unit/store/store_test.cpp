@@ -35,7 +35,7 @@ image::NodePtr linked_pair(uint64_t group, int64_t mtime) {
                                                 .size = 1,
                                                 .link_group = group,
                                                 .content = Digest::of("x"),
-                                                .xattrs = {{"user.a", "b"}}});
+                                                .xattrs = image::Xattrs{{"user.a", "b"}}});
   tree.put(RootPath("/d/a"), file);
   tree.put(RootPath("/d/b"), file);
   return tree.finish();
@@ -60,7 +60,8 @@ TEST(LowerDirectory, OverlayXattrsOfATreeAreNotWritten) {
   const TempDir directory;
   Store store(directory.path());
   image::TreeEditor tree;
-  tree.make_directories(RootPath("/d"), {.xattrs = {{"trusted.overlay.redirect", "/.slipway-objects"}}});
+  tree.make_directories(RootPath("/d"),
+                        {.xattrs = image::Xattrs{{"trusted.overlay.redirect", "/.slipway-objects"}}});
   const TempDir lower = store.scratch();
   write_lower_directory(tree.finish(), lower.path(), store, LargeFiles::Copies);
   EXPECT_LT(::getxattr((lower.path() / "d").c_str(), "trusted.overlay.redirect", nullptr, 0), 0);
