@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <functional>
 #include <utility>
 
 #include "base/error.hpp"
@@ -42,6 +43,24 @@ bool link_open_file(const Fd& file, const fs::path& path) {
   return ::linkat(AT_FDCWD, file.path().c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 
+// Leaves out "." and "..".
+void for_each_dirent(const Fd& directory, const std::function<void(const dirent64&)>& visit) {
+  alignas(dirent64) std::array<char, 32 * kKiB> buffer;
+  ::lseek(directory.get(), 0, SEEK_SET);
+
+  // Each call fills the buffer with records of variable length, and returns 0 at the end.
+  while (const ssize_t size = ::getdents64(directory.get(), buffer.data(), buffer.size())) {
+    if (size < 0 && errno == ENOENT) break;  // the directory was removed after it was opened
+    if (size < 0) throw os_error("list " + directory.name());
+    for (ssize_t offset = 0; offset < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + offset);
+      const std::string_view name = static_cast<const char*>(entry->d_name);
+      if (name != "." && name != "..") visit(*entry);
+      offset += entry->d_reclen;
+    }
+  }
+}
+
 // Removes a file or an empty directory. Returns false if `name` is a directory that still has entries.
 bool try_remove_entry(const Fd& parent, const std::string& name) {
   int result = ::unlinkat(parent.get(), name.c_str(), 0);
@@ -50,6 +69,17 @@ bool try_remove_entry(const Fd& parent, const std::string& name) {
   if (result == 0 || errno == ENOENT) return true;
   if (errno == ENOTEMPTY || errno == EEXIST) return false;
   throw os_error("remove " + parent.name() + "/" + name);
+}
+
+// The last name is removed first. Removing files in the order of their inodes touches fewer disk blocks at a
+// time.
+std::vector<std::string> names_by_descending_inode(const Fd& directory) {
+  std::vector<ListedEntry> entries = list_entries(directory);
+  std::ranges::sort(entries, std::greater(), &ListedEntry::inode);
+  std::vector<std::string> names;
+  names.reserve(entries.size());
+  for (ListedEntry& entry : entries) names.push_back(std::move(entry.name));
+  return names;
 }
 
 // A build step can nest directories deeper than PATH_MAX, the call stack or the descriptor limit allow.
@@ -92,7 +122,7 @@ class TreeRemover {
   void descend(const std::string& name) {
     // The directory's mode may forbid listing or changing its entries.
     ::fchmodat(directory_.get(), name.c_str(), S_IRWXU, 0);
-    if (change_directory(name)) pending_names_.push_back(list_directory(directory_));
+    if (change_directory(name)) pending_names_.push_back(names_by_descending_inode(directory_));
   }
 
   void ascend() {
@@ -135,23 +165,17 @@ Fd create_memory_file(std::string_view data, const std::string& name) {
   return file;
 }
 
+std::vector<ListedEntry> list_entries(const Fd& directory) {
+  std::vector<ListedEntry> entries;
+  for_each_dirent(directory, [&](const dirent64& entry) {
+    entries.push_back({.name = entry.d_name, .inode = entry.d_ino, .type = entry.d_type});
+  });
+  return entries;
+}
+
 std::vector<std::string> list_directory(const Fd& directory) {
   std::vector<std::string> names;
-  alignas(dirent64) std::array<char, 32 * kKiB> buffer;
-  ::lseek(directory.get(), 0, SEEK_SET);
-
-  // Each call fills the buffer with records of variable length, and returns 0 at the end.
-  while (const ssize_t size = ::getdents64(directory.get(), buffer.data(), buffer.size())) {
-    if (size < 0 && errno == ENOENT) break;  // the directory was removed after it was opened
-    if (size < 0) throw os_error("list " + directory.name());
-    for (ssize_t offset = 0; offset < size;) {
-      const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + offset);
-      const std::string_view name = static_cast<const char*>(entry->d_name);
-      if (name != "." && name != "..") names.emplace_back(name);
-      offset += entry->d_reclen;
-    }
-  }
-
+  for_each_dirent(directory, [&](const dirent64& entry) { names.emplace_back(entry.d_name); });
   std::ranges::sort(names);
   return names;
 }

@@ -24,6 +24,13 @@ void write_file(const fs::path& path, std::string_view data, mode_t mode = 0644)
 // An anonymous file in memory that holds `data`, positioned at its start. `name` is for error messages.
 Fd create_memory_file(std::string_view data, const std::string& name);
 
+struct ListedEntry {
+  std::string name;
+  uint64_t inode = 0;
+  unsigned char type = 0;  // a d_type of <dirent.h>; some file systems always report DT_UNKNOWN
+};
+// The entries of an open directory, without "." and "..", in no particular order.
+std::vector<ListedEntry> list_entries(const Fd& directory);
 // The names in an open directory, without "." and "..", in byte order.
 std::vector<std::string> list_directory(const Fd& directory);
 // Like list_directory(), but returns an empty list if the directory cannot be opened.
