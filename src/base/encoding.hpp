@@ -18,6 +18,8 @@
 
 namespace slipway {
 
+class Reader;
+
 // Appends fields to a buffer. Calls can be chained.
 class Encoder {
  public:
@@ -27,6 +29,7 @@ class Encoder {
   Encoder& digest(const Digest& value);
 
   const std::string& bytes() const { return bytes_; }
+  void clear() { bytes_.clear(); }
 
  private:
   std::string bytes_;
@@ -37,6 +40,11 @@ class Encoder {
 class Decoder {
  public:
   explicit Decoder(std::string_view bytes) : unread_(bytes) {}
+  // Reads from a stream, a block at a time. A result of text() is then valid only until the next field is
+  // read, and is_done() has no meaning.
+  explicit Decoder(Reader& stream) : stream_(&stream) {}
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
 
   uint64_t number();
   bool boolean() { return number() != 0; }
@@ -48,8 +56,11 @@ class Decoder {
 
  private:
   std::string_view read_bytes(uint64_t count);
+  void refill(uint64_t count);
 
   std::string_view unread_;
+  Reader* stream_ = nullptr;
+  std::string stream_buffer_;  // ends with `unread_`
 };
 
 }  // namespace slipway

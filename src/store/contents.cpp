@@ -24,9 +24,8 @@ namespace slipway::store {
 namespace {
 
 constexpr mode_t kObjectMode = 0400;
-// Queued records are written to the index once they reach this size.
-// A larger queue needs fewer transactions, and more memory.
-constexpr size_t kLargestRecordQueue = 8 * kMiB;
+// has_all() looks up this many contents in a transaction, and holds their records in memory meanwhile.
+constexpr size_t kContentsPerLookup = 1024;
 // In seconds. No cleaner of old files takes a file of this age.
 constexpr time_t kOldestNewObject = 24 * 3600;
 
@@ -53,13 +52,36 @@ std::string encode_mtime(const struct stat& status) {
   return Encoder().number(status.st_mtim.tv_sec).number(status.st_mtim.tv_nsec).bytes();
 }
 
-void collect_contents(const image::Node& node, std::set<Digest>& seen, ContentList& contents) {
-  const image::FileInfo& info = node.info;
-  if (info.size > 0) {
-    const bool is_new = seen.insert(info.content).second;
-    if (is_new) contents.emplace_back(info.content, info.size);
+void collect_nonempty_files(const image::Node& node, std::vector<const image::FileInfo*>& files) {
+  if (node.info.size > 0) files.push_back(&node.info);
+  for (const auto& [name, child] : node.children) collect_nonempty_files(*child, files);
+}
+
+// Removes each file whose content an earlier file has. Sorting takes far less memory than a set.
+void erase_repeated_contents(std::vector<const image::FileInfo*>& files) {
+  std::vector<std::pair<uint64_t, size_t>> prefixes_and_positions;
+  prefixes_and_positions.reserve(files.size());
+  for (size_t i = 0; i < files.size(); ++i)
+    prefixes_and_positions.emplace_back(files[i]->content.prefix(), i);
+  std::ranges::sort(prefixes_and_positions);
+
+  // Different digests may share a prefix.
+  uint64_t current_prefix = 0;
+  std::set<Digest> seen_with_prefix;
+  for (const auto& [prefix, position] : prefixes_and_positions) {
+    if (prefix != current_prefix) seen_with_prefix.clear();
+    current_prefix = prefix;
+    const bool is_new = seen_with_prefix.insert(files[position]->content).second;
+    if (!is_new) files[position] = nullptr;
   }
-  for (const auto& [name, child] : node.children) collect_contents(*child, seen, contents);
+  std::erase(files, nullptr);
+}
+
+// Reading a file updates its atime, which costs a write of the inode. Only a file's owner may prevent that.
+Fd open_without_atime(const fs::path& file) {
+  Fd opened(::open(file.c_str(), O_RDONLY | O_NOFOLLOW | O_NOATIME | O_CLOEXEC), file);
+  if (opened) return opened;
+  return Fd::open(file, O_RDONLY | O_NOFOLLOW);
 }
 
 // Makes `object` a hard link to `file`, replacing whatever is at `object`.
@@ -80,9 +102,13 @@ void link_as_object(const fs::path& file, const fs::path& object) {
 }  // namespace
 
 ContentList contents_of(const image::Node& tree) {
+  std::vector<const image::FileInfo*> files;
+  collect_nonempty_files(tree, files);
+  erase_repeated_contents(files);
+
   ContentList contents;
-  std::set<Digest> seen;
-  collect_contents(tree, seen, contents);
+  contents.reserve(files.size());
+  for (const image::FileInfo* file : files) contents.emplace_back(file->content, file->size);
   return contents;
 }
 
@@ -121,18 +147,25 @@ Digest ContentStore::add(Reader& data, uint64_t size) {
 
 Digest ContentStore::add(std::string_view data) {
   const Digest content = Digest::of(data);
-  if (data.empty()) return content;
+  add_known(content, data.size(), [data](Writer& out) { out.write(data); });
+  return content;
+}
 
-  if (data.size() < kLargeSize) {
-    queue_record(content, std::string(data));
-  } else if (!has(content, data.size())) {
+void ContentStore::add_known(const Digest& content, uint64_t size,
+                             const std::function<void(Writer&)>& write) {
+  if (size == 0) return;
+
+  if (size < kLargeSize) {
+    StringWriter bytes;
+    write(bytes);
+    queue_record(content, std::move(bytes.text));
+  } else if (!has(content, size)) {
     AtomicFile file(directory_ / kObjects, Durability::Deferred, kObjectMode);
     SparseWriter writer(file);
-    writer.write(data);
+    write(writer);
     writer.finish();
     commit_object(file, content);
   }
-  return content;
 }
 
 Digest ContentStore::add_object(Reader& data, uint64_t size) {
@@ -154,9 +187,12 @@ void ContentStore::commit_object(AtomicFile& file, const Digest& content) {
 
 Digest ContentStore::adopt(const fs::path& file, uint64_t size) {
   if (size == 0) return Digest();
-  FileReader reader(Fd::open(file, O_RDONLY | O_NOFOLLOW));
-  if (size < kLargeSize) return add(reader, size);
+  if (size < kLargeSize) {
+    FileReader small_file(open_without_atime(file));
+    return add(small_file, size);
+  }
 
+  FileReader reader(Fd::open(file, O_RDONLY | O_NOFOLLOW));
   const Digest content = HashingReader(reader).finish();
   if (has(content, size)) return content;
 
@@ -185,43 +221,6 @@ void ContentStore::renew_adopted_objects() {
   flush();
 }
 
-void ContentStore::queue_record(const Digest& content, std::string value) {
-  const std::lock_guard lock(mutex_);
-  queued_bytes_ += Digest::kSize + value.size();
-  queued_records_.insert_or_assign(content, std::move(value));
-  if (queued_bytes_ >= kLargestRecordQueue) flush_locked();
-}
-
-void ContentStore::flush() {
-  const std::lock_guard lock(mutex_);
-  flush_locked();
-}
-
-void ContentStore::flush_locked() {
-  std::vector<Index::Record> records;
-  std::vector<std::string_view> keys;
-  records.reserve(queued_records_.size());
-  keys.reserve(queued_records_.size());
-  for (const auto& [content, value] : queued_records_) {
-    records.push_back({.key = std::string(content.bytes()), .value = value});
-    keys.push_back(content.bytes());
-  }
-
-  lease_.pin_all(RecordKind::Content, keys);
-  index_.put_all(RecordKind::Content, records);
-  queued_records_.clear();
-  queued_bytes_ = 0;
-}
-
-std::optional<std::string> ContentStore::find_record(const Digest& content) {
-  {
-    const std::lock_guard lock(mutex_);
-    const auto queued = queued_records_.find(content);
-    if (queued != queued_records_.end()) return queued->second;
-  }
-  return index_.get(RecordKind::Content, content.bytes());
-}
-
 bool ContentStore::has(const Digest& content, uint64_t size) {
   if (size == 0) return true;
   lease_.pin(RecordKind::Content, content.bytes());
@@ -230,20 +229,22 @@ bool ContentStore::has(const Digest& content, uint64_t size) {
 }
 
 std::vector<bool> ContentStore::has_all(const ContentList& contents) {
-  std::vector<std::string> keys;
-  keys.reserve(contents.size());
-  for (const auto& [content, size] : contents) keys.emplace_back(content.bytes());
-  lease_.pin_all(RecordKind::Content, {keys.begin(), keys.end()});
-  const std::vector<std::optional<std::string>> records = index_.get_all(RecordKind::Content, keys);
-
   std::vector<bool> is_present(contents.size());
-  for (size_t i = 0; i < contents.size(); ++i) {
-    const auto& [content, size] = contents[i];
-    const bool has_record = records[i].has_value();
-    if (size < kLargeSize) {
-      is_present[i] = size == 0 || has_record;
-    } else {
-      is_present[i] = has_record && has_object(content, size, records[i]);
+  for (size_t begin = 0; begin < contents.size(); begin += kContentsPerLookup) {
+    const size_t end = std::min(begin + kContentsPerLookup, contents.size());
+    std::vector<std::string> keys;
+    for (size_t i = begin; i < end; ++i) keys.emplace_back(contents[i].first.bytes());
+    lease_.pin_all(RecordKind::Content, {keys.begin(), keys.end()});
+    const std::vector<std::optional<std::string>> records = index_.get_all(RecordKind::Content, keys);
+
+    for (size_t i = begin; i < end; ++i) {
+      const auto& [content, size] = contents[i];
+      const std::optional<std::string>& record = records[i - begin];
+      if (size < kLargeSize) {
+        is_present[i] = size == 0 || record.has_value();
+      } else {
+        is_present[i] = record.has_value() && has_object(content, size, record);
+      }
     }
   }
   return is_present;

@@ -11,7 +11,6 @@
 
 #include <atomic>
 #include <functional>
-#include <map>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -24,6 +23,7 @@
 #include "image/tree.hpp"
 #include "store/duplicates.hpp"
 #include "store/index.hpp"
+#include "store/record_queue.hpp"
 
 namespace slipway::store {
 
@@ -52,6 +52,9 @@ class ContentStore final : public image::ContentSource, public image::ContentSin
 
   Digest add(Reader& data, uint64_t size) override;
   Digest add(std::string_view data);
+  // Adds content whose digest is known. `write` must write exactly that content, and may not be called at
+  // all.
+  void add_known(const Digest& content, uint64_t size, const std::function<void(Writer&)>& write);
   // Adds a file's content, by a hard link if the content is large and new.
   // The file must be on the store's file system, and must never change again.
   Digest adopt(const fs::path& file, uint64_t size);
@@ -60,7 +63,7 @@ class ContentStore final : public image::ContentSource, public image::ContentSin
   // get that time too, so they must no longer be needed.
   void renew_adopted_objects();
   // Additions reach the index in batches. Call flush() before writing a record that refers to added content.
-  void flush();
+  void flush() { records_.flush(); }
 
   // Checking content.
 
@@ -101,6 +104,8 @@ class ContentStore final : public image::ContentSource, public image::ContentSin
   std::string read_all(const Digest& content, uint64_t size);
   void copy_to(const Digest& content, uint64_t size, const Fd& file) override;
   std::unique_ptr<Reader> open(const Digest& content, uint64_t size);
+  // Like open(), but hashes the content first, as read_all() does.
+  std::unique_ptr<Reader> open_verified(const Digest& content, uint64_t size);
   // Returns a descriptor for use with read_at().
   Fd open_file(const Digest& content, uint64_t size);
 
@@ -111,9 +116,8 @@ class ContentStore final : public image::ContentSource, public image::ContentSin
   fs::path prepare_object_path(const Digest& content) const;
   Digest add_object(Reader& data, uint64_t size);
   void commit_object(AtomicFile& file, const Digest& content);
-  void queue_record(const Digest& content, std::string value);
-  void flush_locked();
-  std::optional<std::string> find_record(const Digest& content);
+  void queue_record(const Digest& content, std::string value) { records_.add(content, std::move(value)); }
+  std::optional<std::string> find_record(const Digest& content) { return records_.find(content); }
   bool has_object(const Digest& content, uint64_t size, std::optional<std::string> recorded_mtime = {});
   bool verify_object(const Digest& content);
 
@@ -127,13 +131,12 @@ class ContentStore final : public image::ContentSource, public image::ContentSin
   fs::path directory_;
   Index& index_;
   Lease& lease_;
+  RecordQueue records_{index_, lease_};
   Supplier supplier_;
   DuplicateDetector duplicates_;
   std::atomic<bool> found_damage_ = false;
 
-  std::mutex mutex_;  // guards the members below
-  std::map<Digest, std::string> queued_records_;
-  size_t queued_bytes_ = 0;
+  std::mutex mutex_;  // guards the member below
   ContentList old_looking_objects_;
 };
 

@@ -37,25 +37,25 @@ DiffRef DiffStore::save(const image::NodePtr& diff) {
 }
 
 DiffRef DiffStore::save_without_content(const image::NodePtr& diff) {
-  const std::string encoded = encode_tree(*diff);
-  const Digest digest = contents_.add(encoded);
+  const EncodingSummary encoded = summarize_encoding(*diff);
+  contents_.add_known(encoded.digest, encoded.size, [&](Writer& out) { encode_tree(*diff, out); });
   contents_.flush();
 
-  const DiffRef saved = add_to_memory(diff, digest, encoded.size());
+  const DiffRef saved = add_to_memory(diff, encoded.digest, encoded.size);
   lease_.pin(RecordKind::Diff, saved.encode());
   return saved;
 }
 
 DiffRef DiffStore::hold(const image::NodePtr& diff) {
-  const std::string encoded = encode_tree(*diff);
-  return add_to_memory(diff, Digest::of(encoded), encoded.size());
+  const EncodingSummary encoded = summarize_encoding(*diff);
+  return add_to_memory(diff, encoded.digest, encoded.size);
 }
 
 image::NodePtr DiffStore::load(const DiffRef& diff) {
   lease_.pin(RecordKind::Diff, diff.encode());
   Slot& slot = in_memory_[diff.encoded_digest];
   const std::lock_guard lock(slot.mutex);
-  if (!slot.diff) slot.diff = decode_tree(contents_.read_all(diff.encoded_digest, diff.encoded_size));
+  if (!slot.diff) slot.diff = decode_tree(*contents_.open_verified(diff.encoded_digest, diff.encoded_size));
   return slot.diff;
 }
 

@@ -103,7 +103,7 @@ std::optional<std::string> read_record(Database& database, RecordKind kind, std:
   return value;
 }
 
-void write_record(Database& database, RecordKind kind, const Index::Record& record) {
+void write_record(Database& database, RecordKind kind, const Index::RecordView& record) {
   const std::optional<std::string> old_value = database.query(kSelectValue, {kind_number(kind), record.key});
   // An unchanged record must keep its serial number. With a higher number, a reboot could drop the record
   // while synced records still depend on it.
@@ -183,16 +183,24 @@ void Index::for_each(RecordKind kind, size_t value_limit, const Visitor& visit) 
 }
 
 void Index::put(RecordKind kind, std::string_view key, std::string_view value) {
-  put_all(kind, {Record{.key = std::string(key), .value = std::string(value)}});
+  const RecordView record{.key = key, .value = value};
+  put_views(kind, {&record, 1});
 }
 
 void Index::put_all(RecordKind kind, const std::vector<Record>& records) {
+  std::vector<RecordView> views;
+  views.reserve(records.size());
+  for (const Record& record : records) views.push_back({.key = record.key, .value = record.value});
+  put_views(kind, views);
+}
+
+void Index::put_views(RecordKind kind, std::span<const RecordView> records) {
   if (records.empty()) return;
-  for (const Record& record : records) pin(kind, record.key);
+  for (const RecordView& record : records) pin(kind, record.key);
 
   const std::lock_guard lock(mutex_);
   database_->transaction(Database::Access::Write, [&] {
-    for (const Record& record : records) write_record(*database_, kind, record);
+    for (const RecordView& record : records) write_record(*database_, kind, record);
   });
 
   if (is_disposable(kind)) return;

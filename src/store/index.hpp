@@ -37,6 +37,10 @@ class Index {
     std::string key;
     std::string value;
   };
+  struct RecordView {
+    std::string_view key;
+    std::string_view value;
+  };
 
   // `boot` is the current boot id. With a `lease`, the records that gc can evict are pinned (marked as in
   // use) whenever they are looked up or written.
@@ -59,6 +63,8 @@ class Index {
   void put(RecordKind kind, std::string_view key, std::string_view value);
   // Writes all the records, or none.
   void put_all(RecordKind kind, const std::vector<Record>& records);
+  // Like put_all(), for a caller that keeps the bytes elsewhere.
+  void put_views(RecordKind kind, std::span<const RecordView> records);
   void erase(RecordKind kind, std::string_view key) { erase_all(kind, {std::string(key)}); }
   void erase_all(RecordKind kind, const std::vector<std::string>& keys);
 

@@ -8,6 +8,7 @@
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
+#include "base/units.hpp"
 
 namespace slipway::store {
 namespace {
@@ -18,6 +19,8 @@ using image::Node;
 
 // The text is stored on disk, and must not change. Despite its wording, an encoded tree is no OCI manifest.
 constexpr std::string_view kEncodedTreeMagic = "slipway manifest 1";
+// How many bytes are encoded before they are written out. A smaller block needs more system calls.
+constexpr size_t kEncodedBlockSize = 256 * kKiB;
 
 class TreeEncoder {
  public:
@@ -26,17 +29,22 @@ class TreeEncoder {
     Normalized,  // times become 0, and link groups are renumbered in the order of their first use
   };
 
-  explicit TreeEncoder(Mode mode) : mode_(mode) {}
+  TreeEncoder(Mode mode, Writer& destination) : mode_(mode), destination_(destination) {}
 
-  // The result lives as long as the encoder.
-  const std::string& encode(const Node& root) {
+  void encode(const Node& root) {
     out_.text(kEncodedTreeMagic);
     write_node(root);
-    return out_.bytes();
+    pass_on_block();
   }
 
  private:
+  void pass_on_block() {
+    destination_.write(out_.bytes());
+    out_.clear();
+  }
+
   void write_node(const Node& node) {
+    if (out_.bytes().size() >= kEncodedBlockSize) pass_on_block();
     write_common_fields(node.info);
     write_type_specific_fields(node.info);
 
@@ -83,8 +91,22 @@ class TreeEncoder {
   }
 
   Mode mode_;
+  Writer& destination_;
   Encoder out_;
   std::unordered_map<uint64_t, uint64_t> renumbered_groups_;
+};
+
+class SummarizingWriter final : public Writer {
+ public:
+  void write(std::string_view data) override {
+    hash_.update(data);
+    size_ += data.size();
+  }
+  EncodingSummary finish() { return {.digest = hash_.finish(), .size = size_}; }
+
+ private:
+  Sha256 hash_;
+  uint64_t size_ = 0;
 };
 
 Error damaged_tree_error() {
@@ -133,7 +155,7 @@ image::NodePtr read_node(Decoder& in, size_t depth) {
 
   const uint64_t xattr_count = in.number();
   for (uint64_t i = 0; i < xattr_count; ++i) {
-    const std::string_view name = in.text();
+    const std::string name(in.text());
     const std::string_view value = in.text();
     node->info.xattrs.edit().emplace_back(name, value);
   }
@@ -141,7 +163,7 @@ image::NodePtr read_node(Decoder& in, size_t depth) {
 
   const uint64_t child_count = in.number();
   for (uint64_t i = 0; i < child_count; ++i) {
-    const std::string_view name = in.text();
+    const std::string name(in.text());
     if (!is_safe_file_name(name) || depth >= image::kMaxPathDepth) throw damaged_tree_error();
     // Children are encoded in sorted order, so each child belongs at the end of the map.
     node->children.emplace_hint(node->children.end(), name, read_node(in, depth + 1));
@@ -150,19 +172,41 @@ image::NodePtr read_node(Decoder& in, size_t depth) {
   return node;
 }
 
-}  // namespace
-
-std::string encode_tree(const Node& root) { return TreeEncoder(TreeEncoder::Mode::Exact).encode(root); }
-
-image::NodePtr decode_tree(std::string_view bytes) {
-  Decoder in(bytes);
+image::NodePtr read_encoded_tree(Decoder& in) {
   if (in.text() != kEncodedTreeMagic) throw damaged_tree_error();
   return read_node(in, 0);
 }
 
+}  // namespace
+
+void encode_tree(const Node& root, Writer& out) { TreeEncoder(TreeEncoder::Mode::Exact, out).encode(root); }
+
+std::string encode_tree(const Node& root) {
+  StringWriter out;
+  encode_tree(root, out);
+  return std::move(out.text);
+}
+
+image::NodePtr decode_tree(std::string_view bytes) {
+  Decoder in(bytes);
+  return read_encoded_tree(in);
+}
+
+image::NodePtr decode_tree(Reader& stream) {
+  Decoder in(stream);
+  return read_encoded_tree(in);
+}
+
+EncodingSummary summarize_encoding(const Node& root) {
+  SummarizingWriter out;
+  encode_tree(root, out);
+  return out.finish();
+}
+
 Digest digest_of_files(const Node& root) {
-  TreeEncoder encoder(TreeEncoder::Mode::Normalized);
-  return Digest::of(encoder.encode(root));
+  SummarizingWriter out;
+  TreeEncoder(TreeEncoder::Mode::Normalized, out).encode(root);
+  return out.finish().digest;
 }
 
 }  // namespace slipway::store

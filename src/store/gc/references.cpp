@@ -85,7 +85,8 @@ bool ReferenceTracer::add_diff(GcItem& item, const DiffRef& diff) {
   if (!store_.contents().verify(diff.encoded_digest, diff.encoded_size)) return false;
 
   // DiffStore::load() would keep the tree in memory, and all stored trees together may not fit.
-  const image::NodePtr tree = decode_tree(store_.contents().read_all(diff.encoded_digest, diff.encoded_size));
+  const image::NodePtr tree =
+      decode_tree(*store_.contents().open_verified(diff.encoded_digest, diff.encoded_size));
   return add_file_contents(item, *tree);
 }
 
