@@ -1,16 +1,24 @@
 // Scans a directory on the disk into a file tree in memory.
 //
-// A scan has two phases. First, a single thread walks the directories, builds the tree, and lists the inodes
-// of regular files. Then all cores read those files, and fill in the content digests.
+// The calling thread lists the directories and builds the tree, with a blank node for each file. Meanwhile
+// all cores examine and read those files, a batch at a time, and fill in the nodes. Two kinds of file are
+// read only after the walk: large files, which are best read largest first, and files with several hard
+// links, which are read only once.
 
 #include "store/scan.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
+#include <atomic>
+#include <deque>
+#include <future>
 #include <memory>
+#include <mutex>
+#include <span>
+#include <tuple>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -30,8 +38,12 @@ using image::Node;
 
 // A later time would come close to overflowing 64 bits of nanoseconds.
 constexpr int64_t kLatestMtimeSeconds = 9'000'000'000;
-// How many files are looked up in the cache of digests at a time.
-constexpr size_t kFilesPerCacheLookup = 512;
+// A batch of files is one task for a thread, and one lookup in the cache of digests.
+// Larger batches leave threads idle in a small tree, and smaller batches need more transactions.
+constexpr size_t kFilesPerScanBatch = 128;
+// The walk waits while this many batches are unfinished. The limit bounds the memory. With a lower limit, all
+// threads would wait whenever one thread writes to the index.
+constexpr size_t kMostUnfinishedBatches = 256;
 
 // Returns nullopt for a socket, which no layer can hold.
 std::optional<FileInfo> file_info_of(const fs::path& path, const struct stat& status) {
@@ -65,80 +77,178 @@ std::optional<FileInfo> file_info_of(const fs::path& path, const struct stat& st
   return info;
 }
 
+// A bind mount can show a file twice, although the file has a single link.
+bool are_hard_links(const struct stat& left, const struct stat& right) {
+  return left.st_dev == right.st_dev && left.st_ino == right.st_ino && left.st_nlink > 1 &&
+         right.st_nlink > 1;
+}
+
 class DirectoryScanner {
  public:
-  explicit DirectoryScanner(const ScanOptions& options)
-      : options_(options),
+  // Whether the types in a directory's listing are used, which spares the walk a stat() for each file.
+  enum class ListedTypes { Trusted, Ignored };
+
+  DirectoryScanner(const fs::path& start, const ScanOptions& options, ListedTypes listed_types)
+      : start_(start),
+        options_(options),
+        listed_types_(listed_types),
         is_emulated_(options.owners != nullptr && !is_real_root()),
-        xattr_reader_(options.kind,
-                      is_emulated_ ? XattrReader::Names::Emulated : XattrReader::Names::Literal) {}
+        walk_xattr_reader_(make_xattr_reader()) {}
 
-  image::NodePtr run(const fs::path& start) {
-    image::NodePtr root = scan_entry(start, "", 0);
-    if (options_.find_cached_digests) use_cached_digests();
+  // Returns nullopt if an entry that the walk took for a file has turned out to be a directory or a socket.
+  std::optional<image::NodePtr> run() {
+    image::NodePtr root = walk_entry("", 0, DT_UNKNOWN);
+    examine_batch(next_batch_);
+    while (!unfinished_batches_.empty()) finish_oldest_batch();
+    if (has_met_wrong_type_) return std::nullopt;
 
-    // The largest files go first, so that no thread is left alone with a large file at the end.
-    const auto size_of = [](const RegularFile& file) { return file.status.st_size; };
-    std::ranges::stable_sort(unread_files_, std::greater(), size_of);
-    parallel_for(unread_files_.size(), [&](size_t i) { read_content(unread_files_[i]); });
+    read_postponed_files();
     return root;
   }
 
  private:
-  // The inode of a regular file.
+  // Anything but a directory.
+  struct File {
+    std::string relative;
+    size_t position;  // in the order of the walk
+    std::shared_ptr<Node> node;
+  };
   struct RegularFile {
-    std::string path;
+    File file;
     struct stat status;
-    uint64_t link_group;
-    std::vector<FileInfo*> links;  // each node of the tree that is a hard link to the inode
   };
-  struct InodeId {
-    dev_t device;
-    ino_t number;
-    auto operator<=>(const InodeId&) const = default;
-  };
+  // The names of one inode, in the order of the walk.
+  using Links = std::span<const RegularFile>;
+
+  XattrReader make_xattr_reader() const {
+    return {options_.kind, is_emulated_ ? XattrReader::Names::Emulated : XattrReader::Names::Literal};
+  }
+
+  fs::path path_of(const std::string& relative) const {
+    if (relative.empty()) return start_;
+    return start_ / relative;
+  }
+
+  // The walk, on the calling thread.
 
   // Returns null if the entry is left out of the tree.
-  std::shared_ptr<Node> scan_entry(const fs::path& path, const std::string& relative, size_t depth) {
+  std::shared_ptr<Node> walk_entry(std::string relative, size_t depth, unsigned char type) {
     if (depth > image::kMaxPathDepth) {
       throw Error(Fault::Input, fmt::format("{} exceeds the limit of {} nested directories", quote(relative),
                                             image::kMaxPathDepth));
     }
-    const struct stat status = read_status(path, relative);
+    struct stat status {};
+    const bool is_listed_as_file = type != DT_UNKNOWN && type != DT_DIR && type != DT_SOCK;
+    if (!is_listed_as_file || listed_types_ == ListedTypes::Ignored)
+      status = read_status(path_of(relative), relative);
+    if (S_ISSOCK(status.st_mode)) return nullptr;
 
     Visit decision = Visit::Include;
     if (options_.filter && depth > 0) decision = options_.filter(relative, S_ISDIR(status.st_mode));
     if (decision == Visit::Skip) return nullptr;
 
-    std::optional<FileInfo> info = file_info_of(path, status);
-    if (!info) return nullptr;
-    auto node = std::make_shared<Node>(Node{.info = std::move(*info)});
-    if (options_.kind == ScanKind::Context) {
-      node->info.uid = 0;
-      node->info.gid = 0;
-    }
-    xattr_reader_.read(path, node->info);
-
-    if (node->is_directory()) scan_children(path, relative, depth, *node);
+    auto node = std::make_shared<Node>();
+    if (S_ISDIR(status.st_mode)) walk_directory(relative, depth, status, *node);
     if (decision == Visit::Descend && node->children.empty()) return nullptr;
-    if (S_ISREG(status.st_mode)) add_regular_file(path, relative, status, node->info);
+    if (!S_ISDIR(status.st_mode)) add_to_batch(std::move(relative), node);
     return node;
   }
 
-  void scan_children(const fs::path& path, const std::string& relative, size_t depth, Node& directory) {
+  void walk_directory(const std::string& relative, size_t depth, const struct stat& status, Node& directory) {
     throw_if_interrupted();
-    const std::vector<std::string> names =
-        list_directory(Fd::open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
+    const fs::path path = path_of(relative);
+    directory.info = describe(path, status, walk_xattr_reader_).value();
 
-    for (const std::string& name : names) {
-      const std::string child_relative = depth == 0 ? name : relative + "/" + name;
-      std::shared_ptr<Node> child = scan_entry(path / name, child_relative, depth + 1);
-      // The names are sorted, so each child belongs at the end of the map.
-      if (child) directory.children.emplace_hint(directory.children.end(), name, std::move(child));
+    std::vector<ListedEntry> entries = list_entries(Fd::open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
+    std::ranges::sort(entries, {}, &ListedEntry::name);
+    const std::string prefix = depth == 0 ? "" : relative + "/";
+    for (const ListedEntry& entry : entries) {
+      std::shared_ptr<Node> child = walk_entry(prefix + entry.name, depth + 1, entry.type);
+      if (child) directory.children.emplace(entry.name, std::move(child));
     }
+    directory.children.shrink_to_fit();
   }
 
-  struct stat read_status(const fs::path& path, const std::string& relative) const {
+  void add_to_batch(std::string relative, std::shared_ptr<Node> node) {
+    next_batch_.push_back(
+        {.relative = std::move(relative), .position = file_count_, .node = std::move(node)});
+    ++file_count_;
+    if (next_batch_.size() < kFilesPerScanBatch) return;
+
+    if (unfinished_batches_.size() == kMostUnfinishedBatches) finish_oldest_batch();
+    if (!threads_) threads_.emplace();
+    auto task = [this, batch = std::exchange(next_batch_, {}), stop_source = StopScope::current()] {
+      const StopScope stop_scope(stop_source);
+      examine_batch(batch);
+    };
+    unfinished_batches_.push_back(threads_->submit(std::move(task)));
+  }
+
+  void finish_oldest_batch() {
+    unfinished_batches_.front().get();
+    unfinished_batches_.pop_front();
+  }
+
+  // Examining files, on any thread.
+
+  void examine_batch(const std::vector<File>& batch) {
+    throw_if_interrupted();
+    XattrReader xattr_reader = make_xattr_reader();
+    std::vector<RegularFile> small_files;
+    small_files.reserve(batch.size());
+    for (const File& file : batch) {
+      const fs::path path = path_of(file.relative);
+      const struct stat status = read_status(path, file.relative);
+      std::optional<FileInfo> info = describe(path, status, xattr_reader);
+      if (!info || info->type == FileType::Directory) {
+        has_met_wrong_type_ = true;
+        return;
+      }
+      file.node->info = std::move(*info);
+      if (!S_ISREG(status.st_mode)) continue;
+
+      if (status.st_nlink > 1 || file.node->info.size >= ContentStore::kLargeSize) {
+        const std::lock_guard lock(mutex_);
+        postponed_files_.push_back({.file = file, .status = status});
+      } else {
+        small_files.push_back({.file = file, .status = status});
+      }
+    }
+
+    std::vector<Links> inodes;
+    for (const RegularFile& file : small_files) inodes.emplace_back(&file, 1);
+    for (const Links links : use_cached_digests(inodes)) read_content(links);
+  }
+
+  // Returns nullopt for a socket.
+  std::optional<FileInfo> describe(const fs::path& path, const struct stat& status,
+                                   XattrReader& xattr_reader) const {
+    std::optional<FileInfo> info = file_info_of(path, status);
+    if (!info) return std::nullopt;
+    if (options_.kind == ScanKind::Context) {
+      info->uid = 0;
+      info->gid = 0;
+    }
+    xattr_reader.read(path, *info);
+    return info;
+  }
+
+  struct stat read_status(const fs::path& path, const std::string& relative) {
+    struct stat status = read_status_on_disk(path, relative);
+    if (!is_emulated_) return status;
+
+    // The emulation may change a file's mode on the disk. No thread must see that change half done, through
+    // another hard link.
+    std::unique_lock lock(mutex_, std::defer_lock);
+    if (S_ISREG(status.st_mode) && status.st_nlink > 1) {
+      lock.lock();
+      status = read_status_on_disk(path, relative);
+    }
+    apply_emulated_status(*options_.owners, path, status);
+    return status;
+  }
+
+  struct stat read_status_on_disk(const fs::path& path, const std::string& relative) const {
     struct stat status {};
     if (::lstat(path.c_str(), &status) != 0) {
       if (errno != ENAMETOOLONG) throw os_error("examine " + path.string());
@@ -149,78 +259,116 @@ class DirectoryScanner {
     // No layer can hold a socket, but a step may have replaced a lower file with a socket.
     // So the socket is read as a whiteout, which is a character device 0:0.
     if (options_.kind == ScanKind::UpperDirectory && S_ISSOCK(status.st_mode)) status = {.st_mode = S_IFCHR};
-
-    if (is_emulated_) apply_emulated_status(*options_.owners, path, status);
     return status;
   }
 
-  void add_regular_file(const fs::path& path, const std::string& relative, const struct stat& status,
-                        FileInfo& info) {
-    uint64_t link_group = 0;
-    if (status.st_nlink > 1) {
-      const InodeId inode{.device = status.st_dev, .number = status.st_ino};
-      const auto [entry, is_first_link] = position_of_inode_.try_emplace(inode, unread_files_.size());
-      if (!is_first_link) {
-        unread_files_[entry->second].links.push_back(&info);
-        return;
-      }
-      link_group = KeyHasher("link group").add("salt", options_.salt).add("path", relative).finish().prefix();
+  // Reading content.
+
+  void read_postponed_files() {
+    const std::vector<Links> inodes = group_postponed_files_by_inode();
+    std::vector<Links> unread;
+    for (size_t begin = 0; begin < inodes.size(); begin += kFilesPerScanBatch) {
+      const size_t count = std::min(kFilesPerScanBatch, inodes.size() - begin);
+      std::ranges::copy(use_cached_digests(std::span(inodes).subspan(begin, count)),
+                        std::back_inserter(unread));
     }
-    unread_files_.push_back({.path = path, .status = status, .link_group = link_group, .links = {&info}});
+
+    // The largest files go first, so that no thread is left alone with a large file at the end.
+    std::ranges::stable_sort(unread, std::greater(),
+                             [](Links links) { return links.front().status.st_size; });
+    parallel_for(unread.size(), [&](size_t i) { read_content(unread[i]); });
   }
 
-  // Removes from unread_files_ each file whose digest is cached.
-  void use_cached_digests() {
-    std::vector<RegularFile> uncached_files;
-    for (size_t begin = 0; begin < unread_files_.size(); begin += kFilesPerCacheLookup) {
-      const size_t end = std::min(begin + kFilesPerCacheLookup, unread_files_.size());
-      std::vector<struct stat> batch;
-      for (size_t i = begin; i < end; ++i) batch.push_back(unread_files_[i].status);
+  std::vector<Links> group_postponed_files_by_inode() {
+    std::ranges::sort(postponed_files_, {}, [](const RegularFile& regular) {
+      return std::tuple(regular.status.st_dev, regular.status.st_ino, regular.file.position);
+    });
 
-      const std::vector<std::optional<Digest>> digests = options_.find_cached_digests(batch);
-      for (size_t i = 0; i < digests.size(); ++i) {
-        RegularFile& file = unread_files_[begin + i];
-        if (digests[i]) {
-          set_content(file, *digests[i]);
-        } else {
-          uncached_files.push_back(std::move(file));
-        }
+    std::vector<Links> inodes;
+    for (const RegularFile& file : postponed_files_) {
+      if (!inodes.empty() && are_hard_links(inodes.back().front().status, file.status)) {
+        inodes.back() = Links(inodes.back().data(), inodes.back().size() + 1);
+      } else {
+        inodes.emplace_back(&file, 1);
       }
     }
-    unread_files_ = std::move(uncached_files);
+    return inodes;
   }
 
-  void read_content(const RegularFile& file) const {
+  // Returns the inodes whose digests are not cached.
+  std::vector<Links> use_cached_digests(std::span<const Links> inodes) const {
+    if (!options_.find_cached_digests || inodes.empty()) return {inodes.begin(), inodes.end()};
+
+    std::vector<struct stat> statuses;
+    for (const Links links : inodes) statuses.push_back(links.front().status);
+    const std::vector<std::optional<Digest>> digests = options_.find_cached_digests(statuses);
+
+    std::vector<Links> uncached;
+    for (size_t i = 0; i < inodes.size(); ++i) {
+      if (digests[i]) {
+        set_content(inodes[i], *digests[i]);
+      } else {
+        uncached.push_back(inodes[i]);
+      }
+    }
+    return uncached;
+  }
+
+  void read_content(Links links) const {
+    const auto& [file, status] = links.front();
     // A metacopy file has no data of its own. read_upper_directory() takes the digest from the lower file.
     const auto is_metacopy = [](const auto& xattr) { return xattr.first == kMetacopyXattr; };
-    if (std::ranges::any_of(*file.links.front()->xattrs, is_metacopy)) {
-      set_content(file, Digest());
+    if (std::ranges::any_of(*file.node->info.xattrs, is_metacopy)) {
+      set_content(links, Digest());
     } else {
-      set_content(file, options_.read_content(file.path, file.status));
+      set_content(links, options_.read_content(path_of(file.relative), status));
     }
   }
 
-  static void set_content(const RegularFile& file, const Digest& content) {
+  void set_content(Links links, const Digest& content) const {
     // An inode whose other hard links are all outside the scan counts as an ordinary file.
-    const bool is_hard_linked = file.links.size() > 1;
-    for (FileInfo* info : file.links) {
-      info->content = content;
-      if (is_hard_linked) info->link_group = file.link_group;
+    uint64_t link_group = 0;
+    if (links.size() > 1) {
+      const std::string& first_path = links.front().file.relative;
+      link_group =
+          KeyHasher("link group").add("salt", options_.salt).add("path", first_path).finish().prefix();
+    }
+    for (const RegularFile& link : links) {
+      link.file.node->info.content = content;
+      link.file.node->info.link_group = link_group;
     }
   }
 
+  const fs::path& start_;
   const ScanOptions& options_;
+  ListedTypes listed_types_;
   bool is_emulated_;
-  XattrReader xattr_reader_;
-  std::vector<RegularFile> unread_files_;
-  // Positions in unread_files_, for inodes that have several hard links. Valid only during the walk.
-  std::map<InodeId, size_t> position_of_inode_;
+
+  // Only the walk uses these members.
+  XattrReader walk_xattr_reader_;
+  size_t file_count_ = 0;
+  std::vector<File> next_batch_;
+  std::deque<std::future<void>> unfinished_batches_;
+
+  std::atomic<bool> has_met_wrong_type_ = false;
+  std::mutex mutex_;
+  std::vector<RegularFile> postponed_files_;  // guarded by `mutex_` until all batches have finished
+
+  // A tree with less than one batch starts no thread. Declared last, so that the threads end first.
+  std::optional<ThreadPool> threads_;
 };
 
 }  // namespace
 
 image::NodePtr scan(const fs::path& path, const ScanOptions& options) {
-  return DirectoryScanner(options).run(path);
+  // A listing gives a wrong type if, for example, a socket is mounted over a file.
+  using ListedTypes = DirectoryScanner::ListedTypes;
+  for (const ListedTypes listed_types : {ListedTypes::Trusted, ListedTypes::Ignored}) {
+    if (std::optional<image::NodePtr> tree = DirectoryScanner(path, options, listed_types).run())
+      return *tree;
+  }
+  throw Error(Fault::Input, "the files in " + quote(path.string()) + " keep changing while they are read")
+      .remedy("build again when nothing writes to the directory");
 }
 
 image::NodePtr scan_directory(const fs::path& directory, ContentStore& contents) {

@@ -42,11 +42,11 @@ struct ScanOptions {
   // Called once for each inode, from several threads.
   std::function<Digest(const fs::path&, const struct stat&)> read_content;
 
-  // Optional. Without a filter, every entry is included.
+  // Optional. Without a filter, every entry is included. Called only from the thread that calls scan().
   Filter filter;
 
   // Optional. Looks up a batch of files in a cache of digests, and returns a result for each file.
-  // Only the files without a cached digest are passed to `read_content`.
+  // Only the files without a cached digest are passed to `read_content`. Called from several threads.
   std::function<std::vector<std::optional<Digest>>(const std::vector<struct stat>&)> find_cached_digests;
 
   // Set this for a directory that steps have written to. A rootless process then reports the emulated owners,

@@ -25,6 +25,10 @@ XattrReader::XattrReader(ScanKind scan_of, Names names)
     : scan_of_(scan_of), is_emulated_(names == Names::Emulated), buffer_(kXattrSizeLimit) {}
 
 void XattrReader::read(const fs::path& path, image::FileInfo& info) {
+  // The xattrs in a build context describe the host, such as where a file was downloaded from.
+  // BuildKit drops them too.
+  if (scan_of_ == ScanKind::Context) return;
+
   image::Xattrs xattrs;
   for (const std::string& name_on_disk : list_names(path)) {
     const std::string name = is_emulated_ ? xattr_name_under_root(name_on_disk) : name_on_disk;
@@ -48,10 +52,6 @@ void XattrReader::read(const fs::path& path, image::FileInfo& info) {
 }
 
 bool XattrReader::should_keep(const std::string& name) const {
-  // The xattrs in a build context describe the host, such as where a file was downloaded from.
-  // BuildKit drops them too.
-  if (scan_of_ == ScanKind::Context) return false;
-
   if (name.starts_with(kOverlayXattrs)) return scan_of_ == ScanKind::UpperDirectory;
   if (name.starts_with(kRootlessOverlayXattrs)) return false;
 
