@@ -43,13 +43,15 @@ class OverlayMerger {
 
   // Fills `merged.children`. `lower` is the directory that shows through `upper`, or null if there is none.
   void merge_children(const Node& upper, const NodePtr& lower, Node& merged) const {
-    if (lower) merged.children = lower->children;
+    // A new directory shares its entries with `upper`, as far as the entries stay the same.
+    merged.children = lower ? lower->children : upper.children;
     for (const auto& [name, child] : upper.children) {
       if (is_whiteout(*child)) {
         merged.children.erase(name);
-      } else {
-        merged.children[name] = merge_entry(name, child, lower);
+        continue;
       }
+      NodePtr entry = merge_entry(name, child, lower);
+      if (lower || entry != child) merged.children[name] = std::move(entry);
     }
   }
 

@@ -85,7 +85,14 @@ void Placement::make_directory() { make_directories(destination_.path, kDefaultD
 // The destination directory takes the source directory's time, but not its owner or mode.
 void Placement::copy_directory(const image::Node& directory) {
   const RootPath root = make_directories(destination_.path, parent_mode_);
-  merge(root, root, directory, SourceKind::Files);
+  const image::NodePtr destination = editor_.find(root);
+  if (destination->children.empty() && !root.is_root()) {
+    // With nothing to merge, the destination can share the source's list of entries.
+    editor_.put(root, std::make_shared<image::Node>(
+                          image::Node{.info = destination->info, .children = directory.children}));
+  } else {
+    merge(root, root, directory, SourceKind::Files);
+  }
   if (!root.is_root()) set_mtime(root, directory.info.mtime);
 }
 
