@@ -23,7 +23,9 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/error.hpp"
@@ -42,6 +44,8 @@ using image::Node;
 // A directory's files are split into batches of about this many bytes, so that several threads can share a
 // directory of large files.
 constexpr uint64_t kBytesPerBatch = 64 * kMiB;
+// The content of this many small files is read in one transaction, and is held in memory meanwhile.
+constexpr size_t kFilesPerRead = 64;
 // The mode of a new file, until its real mode is set.
 constexpr mode_t kInitialFileMode = 0600;
 
@@ -81,9 +85,7 @@ class TreeWriter {
   void write(const Node& root, const fs::path& directory) {
     create_directories_and_batches(root, directory);
 
-    parallel_for(batches_.size(), [&](size_t i) {
-      for (const Entry& entry : batches_[i]) create_file(entry);
-    });
+    parallel_for(batches_.size(), [&](size_t i) { create_files(batches_[i]); });
 
     for (const HardLink& link : hard_links_) {
       remove_existing(link.path);
@@ -98,6 +100,12 @@ class TreeWriter {
     std::string path;
     const FileInfo* info;
   };
+  // Files of one directory. The paths are built only when needed, since a tree may have millions of files.
+  using Child = image::DirectoryEntries::Entry;
+  struct Batch {
+    std::string directory;
+    std::vector<const Child*> files;
+  };
   struct HardLink {
     std::string target;
     std::string path;
@@ -105,9 +113,10 @@ class TreeWriter {
 
   // A batch never spans directories, since threads that create files in one directory wait for each other.
   void create_directories_and_batches(const Node& directory, const std::string& path) {
-    std::vector<Entry> batch;
+    Batch batch{.directory = path};
     uint64_t batch_bytes = 0;
-    for (const auto& [name, child] : directory.children) {
+    for (const Child& named_child : directory.children) {
+      const auto& [name, child] = named_child;
       Entry entry{.path = path + "/" + name, .info = &child->info};
       if (child->is_directory()) {
         create_writable_directory(entry.path);
@@ -120,15 +129,14 @@ class TreeWriter {
         continue;
       }
 
-      batch.push_back(std::move(entry));
+      batch.files.push_back(&named_child);
       batch_bytes += child->info.size;
       if (batch_bytes >= kBytesPerBatch) {
-        batches_.push_back(std::move(batch));
-        batch.clear();
+        batches_.push_back(std::exchange(batch, {.directory = path}));
         batch_bytes = 0;
       }
     }
-    if (!batch.empty()) batches_.push_back(std::move(batch));
+    if (!batch.files.empty()) batches_.push_back(std::move(batch));
   }
 
   void create_writable_directory(const std::string& path) const {
@@ -157,12 +165,41 @@ class TreeWriter {
     if (!is_gone) remove_tree(path);
   }
 
+  void create_files(const Batch& batch) const {
+    std::span<const Child* const> remaining = batch.files;
+    while (!remaining.empty()) {
+      const std::span<const Child* const> files = remaining.first(std::min(remaining.size(), kFilesPerRead));
+      remaining = remaining.subspan(files.size());
+
+      const std::vector<std::string> small_contents = read_small_contents(files);
+      for (size_t i = 0; i < files.size(); ++i) {
+        const auto& [name, node] = *files[i];
+        create_file({.path = batch.directory + "/" + name, .info = &node->info}, small_contents[i]);
+      }
+    }
+  }
+
+  // Returns an element for each file, which is empty unless the file is small.
+  std::vector<std::string> read_small_contents(std::span<const Child* const> files) const {
+    std::vector<std::string> small_contents(files.size());
+    std::vector<image::ContentSource::Reading> readings;
+    for (size_t i = 0; i < files.size(); ++i) {
+      const FileInfo& info = files[i]->second->info;
+      if (info.size == 0 || info.size >= ContentStore::kLargeSize) continue;
+      small_contents[i].resize(info.size);
+      readings.push_back(
+          {.content = info.content, .size = info.size, .offset = 0, .buffer = small_contents[i]});
+    }
+    contents_.read_batch(readings);
+    return small_contents;
+  }
+
   // Creates anything but a directory.
-  void create_file(const Entry& entry) const {
+  void create_file(const Entry& entry, std::string_view small_content) const {
     const std::string& path = entry.path;
     remove_existing(path);
     switch (entry.info->type) {
-      case FileType::Regular: create_regular_file(entry); break;
+      case FileType::Regular: create_regular_file(entry, small_content); break;
       case FileType::Symlink:
         check_call(::symlink(entry.info->target->c_str(), path.c_str()), "create", path);
         break;
@@ -187,11 +224,13 @@ class TreeWriter {
     check_call(::mknod(entry.path.c_str(), mode, entry.info->device), "create", entry.path);
   }
 
-  void create_regular_file(const Entry& entry) const {
+  void create_regular_file(const Entry& entry, std::string_view small_content) const {
     const FileInfo& info = *entry.info;
     const Fd file = Fd::open(entry.path, O_WRONLY | O_CREAT | O_EXCL, kInitialFileMode);
     const bool uses_stubs = overlay_ && overlay_->large_files == LargeFiles::Stubs;
-    if (uses_stubs && info.size >= ContentStore::kLargeSize) {
+    if (info.size < ContentStore::kLargeSize) {
+      file.write(small_content);
+    } else if (uses_stubs) {
       write_stub(entry, file);
     } else {
       contents_.copy_to(info.content, info.size, file);
@@ -262,7 +301,7 @@ class TreeWriter {
 
   image::ContentSource& contents_;
   std::optional<OverlayOptions> overlay_;
-  std::vector<std::vector<Entry>> batches_;
+  std::vector<Batch> batches_;
   std::vector<Entry> directories_;  // children before their parents
   std::map<uint64_t, Entry> first_of_link_group_;
   std::vector<HardLink> hard_links_;
