@@ -11,6 +11,7 @@
 #include <ctime>
 #include <utility>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "dockerfile/limits.hpp"
@@ -33,6 +34,14 @@ int64_t file_clock_now() {
 dockerfile::PathFilter read_ignore_file(const fs::path& file) {
   if (!fs::exists(file) || fs::is_directory(file)) return {};
   return dockerfile::PathFilter::parse_ignore_file(read_file(file, dockerfile::kMaxFileSize), file);
+}
+
+// Covers the path, and the fields that is_same_version() compares.
+Digest version_key(const fs::path& path, const struct stat& status) {
+  Encoder fields;
+  fields.text(path.native()).number(status.st_dev).number(status.st_ino).number(status.st_size);
+  fields.number(to_nanoseconds(status.st_mtim)).number(to_nanoseconds(status.st_ctim));
+  return Digest::of(fields.bytes());
 }
 
 }  // namespace
@@ -163,17 +172,12 @@ Digest ContextDirectory::digest_of_file(const fs::path& path, const struct stat&
   if (digest_cache_->change_times(status.st_dev) != ChangeTimes::ThisHost) may_have_changed_ = true;
   note_change_time(to_nanoseconds(status.st_ctim), status.st_dev);
 
+  const Digest key = version_key(path, status);
   std::unique_lock lock(mutex_);
-  const auto earlier = read_files_.find(path.native());
-  if (earlier != read_files_.end() && is_same_version(earlier->second.status, status)) {
-    return earlier->second.digest;
-  }
+  const auto earlier = uncached_digests_.find(key);
+  if (earlier != uncached_digests_.end()) return earlier->second;
   lock.unlock();
-
-  const Digest digest = read_content(path, status);
-  lock.lock();
-  read_files_[path.native()] = {.status = status, .digest = digest};
-  return digest;
+  return read_content(path, status);
 }
 
 // Hashes a regular file and, except in a dry run, adds the content to the store.
@@ -199,10 +203,12 @@ Digest ContextDirectory::read_content(const fs::path& path, const struct stat& s
 
   // The digest of a file that changed during the read belongs to no version. The next pass replaces the
   // digest.
-  if (is_same_version(status, file.status())) {
-    digest_cache_->add(status, digest, read_at);
-  } else {
+  if (!is_same_version(status, file.status())) {
     may_have_changed_ = true;
+  } else if (!digest_cache_->add(status, digest, read_at)) {
+    const Digest key = version_key(path, status);
+    const std::lock_guard lock(mutex_);
+    uncached_digests_[key] = digest;
   }
   return digest;
 }

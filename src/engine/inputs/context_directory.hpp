@@ -42,11 +42,6 @@ class ContextDirectory final : public FileSource {
   bool may_have_changed_in_pass() const override { return may_have_changed_; }
 
  private:
-  struct ReadFile {
-    struct stat status;
-    Digest digest;
-  };
-
   store::Visit apply_ignore_rules(const std::string& relative_path, bool is_directory) const;
   image::NodePtr peek_on_disk(const RootPath& path);
   bool is_visible(const RootPath& path, const image::Node& node);
@@ -69,9 +64,10 @@ class ContextDirectory final : public FileSource {
   int64_t pass_start_ = 0;
   std::atomic<bool> may_have_changed_ = false;
 
-  // The files that this build has read, by path. A second pass reads only the files that have changed.
+  // The digests of the files that this build has read, and that digest_cache_ has refused.
+  // A second pass reads only the files that have changed.
   std::mutex mutex_;
-  std::map<std::string, ReadFile> read_files_;
+  std::map<Digest, Digest> uncached_digests_;  // the key is a hash of the file's path and version
 };
 
 }  // namespace slipway::engine

@@ -29,6 +29,9 @@ namespace {
 // A younger file is simply read again by the next build.
 constexpr int64_t kTimestampMargin = 2 * kNanosecondsPerSecond;
 
+// An unsaved digest takes about 150 bytes of memory. A smaller number means more transactions.
+constexpr size_t kMostUnsavedDigests = 65'536;
+
 // The types of the file systems that <linux/magic.h> lacks.
 constexpr int64_t kBcachefsType = 0xca451a4e;
 constexpr int64_t kBeegfsType = 0x19830326;
@@ -154,23 +157,30 @@ void FileDigestCache::forget_missing_content(const std::vector<struct stat>& fil
   }
 }
 
-void FileDigestCache::add(const struct stat& status, const Digest& digest, int64_t read_at) {
+bool FileDigestCache::add(const struct stat& status, const Digest& digest, int64_t read_at) {
   const Mount mount = mount_of(status.st_dev);
   if (!shows_later_changes(mount.change_times, mount.uniqueness, to_nanoseconds(status.st_ctim), read_at))
-    return;
+    return false;
   store::Index::Record record{.key = inode_key(status),
                               .value = stamp_of(status) + std::string(digest.bytes())};
 
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   unsaved_.push_back(std::move(record));
+  const bool is_batch_full = unsaved_.size() >= kMostUnsavedDigests;
+  lock.unlock();
+
+  if (is_batch_full) save();
+  return true;
 }
 
 void FileDigestCache::save() {
+  std::unique_lock lock(mutex_);
+  const std::vector<store::Index::Record> records = std::exchange(unsaved_, {});
+  lock.unlock();
+
   // The content must be recorded before any record that names the content.
   store_.contents().flush();
-
-  const std::lock_guard lock(mutex_);
-  store_.index().put_all(store::RecordKind::FileDigest, std::exchange(unsaved_, {}));
+  store_.index().put_all(store::RecordKind::FileDigest, records);
 }
 
 FileDigestCache::Mount FileDigestCache::mount_of(dev_t device) const {

@@ -53,8 +53,9 @@ class FileDigestCache {
   std::vector<std::optional<Digest>> find(const std::vector<struct stat>& files) const;
 
   // Records a digest, if the file's times will show later changes. `read_at` is when reading began.
-  void add(const struct stat& status, const Digest& digest, int64_t read_at);
-  // Writes the added digests to the store.
+  // Returns whether the digest was recorded.
+  bool add(const struct stat& status, const Digest& digest, int64_t read_at);
+  // Writes the added digests to the store. add() may write some of the digests earlier.
   void save();
 
  private:

@@ -9,6 +9,7 @@
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "store/tree_encoding.hpp"
 
 namespace slipway::engine {
@@ -16,6 +17,9 @@ namespace {
 
 // The reasons are shown beside the step's title, so a long list is cut to this many phrases.
 constexpr size_t kMostReasons = 5;
+// For a larger input, which has about 130,000 files, the reasons do not name the changed files.
+// Saving and comparing an encoded tree takes several times its size in memory.
+constexpr uint64_t kLargestKeptTree = 8 * kMiB;
 
 bool has_same_content(const image::FileInfo& before, const image::FileInfo& after) {
   return before.type == after.type && before.content == after.content && before.target == after.target;
@@ -103,7 +107,8 @@ void KeyInputs::save(store::Store& store, const Digest& key) const {
   out.number(inputs_.size());
   for (const auto& [subject, input] : inputs_) {
     out.text(subject).digest(input.value).text(input.label);
-    out.text(input.files ? store::encode_tree(*input.files) : "");
+    const bool keeps_files = input.files && store::summarize_encoding(*input.files).size <= kLargestKeptTree;
+    out.text(keeps_files ? store::encode_tree(*input.files) : "");
   }
   store.index().put(store::RecordKind::KeyInputs, key.bytes(), out.bytes());
 }
