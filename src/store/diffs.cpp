@@ -4,11 +4,22 @@
 
 #include "store/diffs.hpp"
 
+#include <malloc.h>
+
 #include "base/encoding.hpp"
+#include "base/units.hpp"
 #include "image/tar_stream.hpp"
 #include "store/tree_encoding.hpp"
 
 namespace slipway::store {
+namespace {
+
+// Storing the files of a diff leaves freed memory in the heaps of several threads, which other threads cannot
+// reuse. After a diff with an encoded tree of this size (about 20,000 files), that memory goes back to the
+// kernel. For a smaller diff, the gain is not worth a pass over the heaps.
+constexpr uint64_t kEncodedSizeForTrim = kMiB;
+
+}  // namespace
 
 std::string DiffRef::encode() const {
   Encoder out;
@@ -40,6 +51,7 @@ DiffRef DiffStore::save_without_content(const image::NodePtr& diff) {
   const EncodingSummary encoded = summarize_encoding(*diff);
   contents_.add_known(encoded.digest, encoded.size, [&](Writer& out) { encode_tree(*diff, out); });
   contents_.flush();
+  if (encoded.size >= kEncodedSizeForTrim) ::malloc_trim(0);
 
   const DiffRef saved = add_to_memory(diff, encoded.digest, encoded.size);
   lease_.pin(RecordKind::Diff, saved.encode());
