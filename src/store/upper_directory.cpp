@@ -22,14 +22,16 @@ using image::Node;
 using image::NodePtr;
 
 std::optional<std::string> find_xattr(const Node& node, std::string_view wanted_name) {
-  for (const auto& [name, value] : node.info.xattrs) {
+  for (const auto& [name, value] : *node.info.xattrs) {
     if (name == wanted_name) return value;
   }
   return std::nullopt;
 }
 
 void remove_overlay_xattrs(image::FileInfo& info) {
-  std::erase_if(info.xattrs, [](const auto& xattr) { return xattr.first.starts_with(kOverlayXattrs); });
+  image::Xattrs xattrs = *info.xattrs;
+  std::erase_if(xattrs, [](const auto& xattr) { return xattr.first.starts_with(kOverlayXattrs); });
+  info.xattrs = std::move(xattrs);
 }
 
 bool is_whiteout(const Node& node) { return node.info.type == FileType::CharDevice && node.info.device == 0; }
@@ -41,20 +43,22 @@ class OverlayMerger {
 
   // Fills `merged.children`. `lower` is the directory that shows through `upper`, or null if there is none.
   void merge_children(const Node& upper, const NodePtr& lower, Node& merged) const {
-    if (lower) merged.children = lower->children;
+    // A new directory shares its entries with `upper`, as far as the entries stay the same.
+    merged.children = lower ? lower->children : upper.children;
     for (const auto& [name, child] : upper.children) {
       if (is_whiteout(*child)) {
         merged.children.erase(name);
-      } else {
-        merged.children[name] = merge_entry(name, child, lower);
+        continue;
       }
+      NodePtr entry = merge_entry(name, child, lower);
+      if (lower || entry != child) merged.children[name] = std::move(entry);
     }
   }
 
  private:
   NodePtr merge_entry(const std::string& name, const NodePtr& upper, const NodePtr& lower_parent) const {
     // A file without overlay xattrs simply replaces whatever was below.
-    if (!upper->is_directory() && upper->info.xattrs.empty()) return upper;
+    if (!upper->is_directory() && upper->info.xattrs->empty()) return upper;
 
     const NodePtr lower = find_lower(name, *upper, lower_parent);
     auto merged = std::make_shared<Node>(Node{.info = upper->info});
