@@ -17,8 +17,8 @@ namespace {
 
 // A multiple of the usual block sizes, 512 and 4096 bytes.
 constexpr size_t kDirectAlignment = 4 * kKiB;
-// A direct write waits for the disk. A larger block means fewer waits, but more memory for each open file.
-constexpr size_t kDirectBlockSize = 8 * kMiB;
+// A larger block keeps more of the disk's queue busy, but each open file has two blocks in memory.
+constexpr size_t kDirectBlockSize = 4 * kMiB;
 // This many bytes at the start of a file go through the page cache, so a small file allocates no block.
 constexpr size_t kCachedPrefixSize = 1 * kMiB;
 
@@ -55,14 +55,25 @@ void BulkFile::write(std::string_view data) {
     const size_t copied = data.copy(block_.data() + block_used_, block_.size() - block_used_);
     data.remove_prefix(copied);
     block_used_ += copied;
-    if (block_used_ == block_.size()) flush_block();
+    if (block_used_ == block_.size()) start_writing_block();
   }
 }
 
-void BulkFile::flush_block() {
-  std::string_view data(block_.data(), block_used_);
-  block_used_ = 0;
+void BulkFile::start_writing_block() {
+  wait_for_previous_block();
+  const std::string_view data(block_.data(), block_used_);
+  previous_write_ = std::async(std::launch::async, [this, data] { write_block(data); });
 
+  std::swap(buffer_, previous_buffer_);
+  block_ = aligned_span(buffer_, kDirectBlockSize);
+  block_used_ = 0;
+}
+
+void BulkFile::wait_for_previous_block() {
+  if (previous_write_.valid()) previous_write_.get();
+}
+
+void BulkFile::write_block(std::string_view data) {
   if (is_direct_) {
     const ssize_t written = ::write(file_.fd().get(), data.data(), align_down(data.size()));
     data.remove_prefix(std::max<ssize_t>(written, 0));
@@ -74,7 +85,9 @@ void BulkFile::flush_block() {
 }
 
 AtomicFile& BulkFile::finish() {
-  if (block_used_ > 0) flush_block();
+  wait_for_previous_block();
+  if (block_used_ > 0) write_block({block_.data(), block_used_});
+  block_used_ = 0;
   return file_;
 }
 

@@ -63,6 +63,8 @@ class BlobWriter final : public Writer {
   void write(std::string_view data) override;
   // The number of bytes written so far.
   uint64_t size() const { return size_; }
+  // The unfinished file, which lacks the latest few megabytes.
+  const Fd& fd() const { return file_.fd(); }
   // Adds the blob to the store. Only the digest and the size of the result are set.
   image::Descriptor commit();
 
