@@ -37,8 +37,7 @@ void finish_uploads(Services& services) {
 }
 
 void flush_store(Services& services) {
-  warn_if_fails(services, "the finished steps may not survive a restart",
-                [&] { services.store.index().sync(); });
+  warn_if_fails(services, "the finished steps may not survive a restart", [&] { services.store.persist(); });
 }
 
 void keep_store_within_budget(Services& services) {

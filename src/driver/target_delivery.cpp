@@ -118,7 +118,7 @@ void TargetDelivery::export_image(const engine::BuiltStage& built,
   events::Tasks::Running task =
       services_.tasks.start({.kind = events::TaskKind::Export, .title = "export" + task_suffix_});
   result_.exported = exporter_.finish(built.snapshot, built.config, built.history_of_step, predicates);
-  services_.store.index().sync();
+  services_.store.persist();
   for (const exporter::Output& output : outputs_.outputs) {
     if (!output.dest.empty()) result_.written.push_back(output.dest);
   }

@@ -77,6 +77,11 @@ CacheState CacheMountGuard::use(const fs::path& cache_root) {
   return state;
 }
 
+bool CacheMountGuard::is_in_use() {
+  const std::lock_guard guard(mutex_);
+  return !locked_roots_.empty();
+}
+
 CacheState CacheMountGuard::verify(const fs::path& cache_root) const {
   const Fd lock(::open(cache_root.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), cache_root);
   if (!lock || !lock.try_lock(LOCK_EX)) return CacheState::Kept;

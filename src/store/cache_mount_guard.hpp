@@ -34,6 +34,8 @@ class CacheMountGuard {
   CacheState use(const fs::path& cache_root);
   // Checks a cache that no process is using.
   CacheState verify(const fs::path& cache_root) const;
+  // Whether this process has called use().
+  bool is_in_use();
 
  private:
   const StopSource never_stopped_{StopSource::FirstSignal::IsIgnored};

@@ -149,7 +149,9 @@ Digest ContentStore::add_object(Reader& data, uint64_t size) {
 
 void ContentStore::commit_object(AtomicFile& file, const Digest& content) {
   file.commit(prepare_object_path(content));
-  queue_record(content, encode_mtime(file.fd().status()));
+  const struct stat status = file.fd().status();
+  queue_record(content, encode_mtime(status));
+  index_.note_unsynced_object(status.st_size);
 }
 
 Digest ContentStore::adopt(const fs::path& file, uint64_t size) {

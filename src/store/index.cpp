@@ -1,6 +1,6 @@
 // Implements the "index", the SQLite key-value table in which Slipway records cached steps, layers and small
-// files. Each record has a serial number. After a reboot, records newer than the last sync() are dropped,
-// since a power cut may have lost the files that they refer to.
+// files. Each record has a serial number. After a reboot, records newer than the last sync() or checkpoint()
+// are dropped, since a power cut may have lost the files that they refer to.
 
 #include "store/index.hpp"
 
@@ -114,6 +114,35 @@ void write_record(Database& database, RecordKind kind, const Index::Record& reco
   database.query(kInsertRecord, {kind_number(kind), record.key, record.value, checksum});
 }
 
+// Clears the mtime in the record of each object that may not have reached the disk.
+void distrust_unsynced_objects(Database& database) {
+  std::vector<int64_t> serials;
+  const auto collect_object = [&](const Database::Row& row) {
+    const bool is_small_content = Digest::of(row.bytes(2)).bytes() == row.bytes(1);
+    if (!is_small_content) serials.push_back(row.integer(0));
+  };
+  database.for_each_row(
+      "SELECT serial, key, value FROM records WHERE serial > (SELECT synced FROM durability) AND +kind = ?",
+      {kind_number(RecordKind::Content)}, collect_object);
+
+  for (const int64_t serial : serials) {
+    database.query("UPDATE records SET value = x'' WHERE serial = ?", {serial});
+  }
+}
+
+// Makes the records up to the latest checkpoint safe to keep, and counts those records as synced.
+void accept_checkpoint(Database& database) {
+  const std::optional<std::string> serial_text =
+      database.query("SELECT serial FROM records WHERE kind = ?", {kind_number(RecordKind::Checkpoint)});
+  if (!serial_text) return;
+
+  distrust_unsynced_objects(database);
+  database.query("DELETE FROM records WHERE kind = ? AND serial > (SELECT synced FROM durability)",
+                 {kind_number(RecordKind::Directory)});
+  const int64_t serial = parse_number<int64_t>(*serial_text).value_or(0);
+  database.query("UPDATE durability SET synced = max(synced, ?)", {serial});
+}
+
 }  // namespace
 
 std::string current_boot() { return std::string(trim(read_file("/proc/sys/kernel/random/boot_id"))); }
@@ -141,6 +170,7 @@ void Index::drop_unsynced_records_after_reboot(const std::string& boot) {
 
   database_->transaction(Database::Access::Write, [&] {
     database_->query("INSERT INTO durability SELECT '', 0 WHERE NOT EXISTS (SELECT 1 FROM durability)");
+    accept_checkpoint(*database_);
     database_->query("DELETE FROM records WHERE serial > (SELECT synced FROM durability)");
     database_->query("UPDATE durability SET boot = ?", {boot});
   });
@@ -214,6 +244,7 @@ void Index::sync() {
   std::unique_lock lock(mutex_);
   if (!needs_sync_) return;
   needs_sync_ = false;
+  unsynced_object_bytes_ = 0;
   const std::string serial_text = database_->query("SELECT max(serial) FROM records").value_or("");
   const int64_t highest_serial = parse_number<int64_t>(serial_text).value_or(0);
   lock.unlock();
@@ -227,6 +258,15 @@ void Index::sync() {
   database_->execute("PRAGMA synchronous = FULL");
   database_->query("UPDATE durability SET synced = max(synced, ?)", {highest_serial});
   database_->execute("PRAGMA synchronous = NORMAL");
+}
+
+void Index::checkpoint() {
+  const std::lock_guard lock(mutex_);
+  database_->transaction(Database::Access::Write, [&] {
+    // Only a new record gets a new serial number.
+    database_->query("DELETE FROM records WHERE kind = ?", {kind_number(RecordKind::Checkpoint)});
+    write_record(*database_, RecordKind::Checkpoint, {.key = "latest", .value = "1"});
+  });
 }
 
 void Index::flush_erasures() {

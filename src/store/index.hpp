@@ -9,6 +9,13 @@
 // has a serial number, and sync() flushes the file system once and stores the highest serial number so far.
 //   - A killed process loses nothing, since the kernel still has the files.
 //   - After a reboot, records above the stored serial number are dropped, since their files may be lost.
+//
+// A flush of gigabytes keeps the user waiting, although the files can be checked against their digests later.
+// So checkpoint() flushes nothing, and only marks the records so far as worth keeping after a reboot. Of
+// those records, only two kinds vouch for the bytes of a file, and both lose that power at the reboot:
+//   - The record of an "object" (the file of a large content) loses its mtime, so the object is hashed before
+//     its next use.
+//   - The record of an overlay's lower directory is dropped, so the directory is written again.
 
 #include <atomic>
 #include <functional>
@@ -65,6 +72,13 @@ class Index {
   // Makes all records so far, and the files that they refer to, survive a power cut.
   // Costs nothing if this process has written no such record since the last call.
   void sync();
+  // Makes all records so far survive a reboot, and waits for no disk. After a power cut, the records may be
+  // gone, or may refer to content that turns out to be missing.
+  void checkpoint();
+  // Reports that this process has added an object of this size, which is not flushed yet.
+  void note_unsynced_object(uint64_t size) { unsynced_object_bytes_ += size; }
+  // The total size of the objects that were reported since the last sync().
+  uint64_t unsynced_object_bytes() const { return unsynced_object_bytes_; }
   // Makes all erasures so far survive a power cut.
   void flush_erasures();
 
@@ -85,6 +99,7 @@ class Index {
 
   Lease* lease_;
   std::atomic<bool> has_grown_ = false;
+  std::atomic<uint64_t> unsynced_object_bytes_ = 0;
 
   std::mutex mutex_;  // guards the two members below
   std::unique_ptr<Database> database_;

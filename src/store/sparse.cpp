@@ -71,7 +71,8 @@ void SparseWriter::write_after_hole(std::string_view data) {
   if (data.empty()) return;
   if (pending_zeros_ > 0) seek_to(file_.fd(), size_);
   pending_zeros_ = 0;
-  file_.write(data);
+  // AtomicFile::write() would start the writeback, which takes the disk from writes that a build waits for.
+  file_.fd().write(data);
   size_ += data.size();
 }
 

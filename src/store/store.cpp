@@ -15,12 +15,17 @@
 
 #include "base/environment.hpp"
 #include "base/error.hpp"
+#include "base/units.hpp"
 #include "store/database.hpp"
 #include "store/format_file.hpp"
 #include "store/scratch.hpp"
 
 namespace slipway::store {
 namespace {
+
+// A slow disk takes about a second to flush this much content. A command that leaves more content unflushed
+// ends sooner, but the content must be hashed once more after a reboot.
+constexpr uint64_t kMostFlushedBytes = 256 * kMiB;
 
 // Makes `path` a store if it is new or empty. Returns the absolute path, with no trailing slash.
 fs::path open_root(const fs::path& path) {
@@ -131,6 +136,16 @@ Store::Store(const fs::path& root, Purpose purpose)
       index_(local_ / kIndexFile, current_boot(), &lease_),
       contents_(local_ / "objects", index_, lease_),
       diffs_(contents_, lease_) {}
+
+void Store::persist() {
+  // The files of a cache mount have no digests that could reveal the damage of a power cut.
+  const bool is_verifiable = !cache_mount_guard_.is_in_use();
+  if (is_verifiable && index_.unsynced_object_bytes() > kMostFlushedBytes) {
+    index_.checkpoint();
+  } else {
+    index_.sync();
+  }
+}
 
 bool Store::is_pinned_by_another_process(const ItemId& item) const {
   const fs::path parent = local_ / kWorkDirectory;

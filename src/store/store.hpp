@@ -12,6 +12,7 @@
 
 #include "base/files.hpp"
 #include "base/owners.hpp"
+#include "store/blob_retention.hpp"
 #include "store/blobs.hpp"
 #include "store/cache_mount_guard.hpp"
 #include "store/compile_directory.hpp"
@@ -53,6 +54,7 @@ class Store {
   BlobStore& blobs() { return *blobs_; }
   // The same object as blobs(), for the `blobs` member of a stored image.
   std::shared_ptr<image::BlobSource> blob_source() { return blobs_; }
+  BlobRetention& blob_retention() { return blob_retention_; }
   Lease& lease() { return lease_; }
   TagStore& tags() { return tags_; }
   Index& index() { return index_; }
@@ -72,6 +74,10 @@ class Store {
   // If this process is killed, the next process that opens the store removes the directory.
   TempDir scratch() const { return TempDir(work_directory_.path()); }
 
+  // Makes this process's records survive a reboot. Call when a command has finished its work.
+  // Flushes the file system, unless that would wait for much content that a later command can verify.
+  void persist();
+
   // Whether another running process has marked the item as in use (store/lease.hpp).
   bool is_pinned_by_another_process(const ItemId& item) const;
 
@@ -83,6 +89,7 @@ class Store {
   TempDir work_directory_;
   Lease lease_;
   std::shared_ptr<BlobStore> blobs_;
+  BlobRetention blob_retention_;
   TagStore tags_;
   Index index_;
   ContentStore contents_;

@@ -91,7 +91,7 @@ class ExportCommand final : public Command {
     } else {
       exporter.finish(image);
     }
-    store.index().sync();
+    store.persist();
 
     // This call does nothing unless an output is a registry.
     exporter.push([](const std::string& line) { fmt::print(stderr, "{}", line); });

@@ -84,7 +84,7 @@ class ImportCommand final : public Command {
     image::Descriptor root = image.manifest;
     if (!platform_.is_set() && !source_is_path()) root = store::find_own_index(store, source_).value_or(root);
     for (const image::Reference& name : names) store.tags().set(name, root);
-    store.index().sync();
+    store.persist();
 
     const std::string digest = root.digest.str();
     if (names.empty() && !source_is_tag_in(store)) {

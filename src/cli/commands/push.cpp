@@ -45,7 +45,7 @@ class PushCommand final : public Command {
     const auto push = [&](const auto& image_or_index, const Digest& digest) {
       exporter::push(store, registries, uploads, image_or_index, destination, registry::Security::Verified,
                      print_progress);
-      store.index().sync();
+      store.persist();
       fmt::print("{}\n", digest.str());
     };
 

@@ -27,6 +27,36 @@ TEST(Index, ARestartDropsOnlyWhatWasNotFlushed) {
   EXPECT_FALSE(index.has(RecordKind::Step, "late"));
 }
 
+TEST(Index, ARestartKeepsTheRecordsOfACheckpointButTrustsNoneOfTheirFiles) {
+  const TempDir directory;
+  const fs::path file = directory.path() / "index.db";
+  const std::string small(Digest::of("small").bytes());
+  {
+    Index index(file, "first boot");
+    index.put(RecordKind::Content, "flushed object", "mtime");
+    index.put(RecordKind::Directory, "flushed", "a");
+    index.sync();
+    index.checkpoint();
+    index.put(RecordKind::Content, "object", "mtime");
+    index.put(RecordKind::Content, small, "small");
+    index.put(RecordKind::Directory, "unflushed", "b");
+    index.put(RecordKind::Step, "kept", "c");
+    index.checkpoint();
+    index.put(RecordKind::Step, "late", "d");
+  }
+  EXPECT_EQ(Index(file, "first boot").get(RecordKind::Content, "object"), "mtime");
+  for (const char* boot : {"second boot", "third boot"}) {
+    Index index(file, boot);
+    EXPECT_EQ(index.get(RecordKind::Content, "flushed object"), "mtime");
+    EXPECT_EQ(index.get(RecordKind::Directory, "flushed"), "a");
+    EXPECT_EQ(index.get(RecordKind::Content, "object"), "");
+    EXPECT_EQ(index.get(RecordKind::Content, small), "small");
+    EXPECT_FALSE(index.has(RecordKind::Directory, "unflushed"));
+    EXPECT_EQ(index.get(RecordKind::Step, "kept"), "c");
+    EXPECT_FALSE(index.has(RecordKind::Step, "late"));
+  }
+}
+
 image::NodePtr linked_pair(uint64_t group, int64_t mtime) {
   image::TreeEditor tree;
   tree.make_directories(RootPath("/d"), {.mode = 02750, .uid = 1, .gid = 2, .mtime = mtime});
