@@ -118,6 +118,19 @@ class Pipeline {
       services_.tasks.warn(warning_of_failed_target(target.result().name, *failure));
       fail(target, *failure);
     }
+    services_.store.blob_retention().expect_exports(exported_base_layers());
+  }
+
+  // The diff ids of the base layers of all images that the build writes.
+  std::vector<Digest> exported_base_layers() {
+    std::vector<Digest> diff_ids;
+    for (TargetDelivery& target : targets_) {
+      const std::optional<size_t> stage = plan_of(target).image;
+      if (!stage || !target.exporter().writes_image()) continue;
+      const std::vector<Digest>& base_layers = planned_->graph().stages[*stage].config.diff_ids;
+      diff_ids.insert(diff_ids.end(), base_layers.begin(), base_layers.end());
+    }
+    return diff_ids;
   }
 
   // Does all the work that needs no compile, and locks the packages that this work reveals.

@@ -4,6 +4,9 @@
 // A layer has two digests. The manifest gives the digest of the compressed blob, and the config gives the
 // "diff id", which is the digest of the uncompressed tar archive. Both are computed while the layer streams
 // by, so a wrong digest shows only at the end. A layer is recorded as unpacked only after the checks.
+//
+// If the blob is not kept, only the diff id is checked. The diff id covers every byte that is unpacked, and
+// the manifest vouches for the config that holds the diff id.
 
 #include "store/unpack.hpp"
 
@@ -17,6 +20,7 @@
 #include "base/read_ahead.hpp"
 #include "image/compression.hpp"
 #include "image/layer_reader.hpp"
+#include "store/remote_blobs.hpp"
 #include "store/store.hpp"
 
 namespace slipway::store {
@@ -54,6 +58,24 @@ class SavingReader final : public Reader {
   const image::Descriptor& blob_;
   std::unique_ptr<Reader> source_;
   BlobWriter writer_;
+};
+
+// Reads a blob from a source, and ends at the blob's size even if the source does not.
+class BoundedBlobReader final : public Reader {
+ public:
+  BoundedBlobReader(image::BlobSource& source, const image::Descriptor& blob)
+      : source_(source.open(blob)), remaining_(blob.size) {}
+
+  size_t read(std::span<char> buffer) override {
+    if (remaining_ == 0) return 0;
+    const size_t count = source_->read(buffer.first(std::min<uint64_t>(buffer.size(), remaining_)));
+    remaining_ -= count;
+    return count;
+  }
+
+ private:
+  std::unique_ptr<Reader> source_;
+  uint64_t remaining_;
 };
 
 struct ParsedLayer {
@@ -107,11 +129,30 @@ ParsedLayer fetch_and_parse_layer(Store& store, image::BlobSource& source, const
   return layer;
 }
 
-void unpack_layer(Store& store, image::BlobSource& source, const image::Descriptor& blob,
-                  const Digest& diff_id) {
+// Returns nullopt if the layer is damaged. Only the blob's digest can tell where the damage happened.
+std::optional<ParsedLayer> parse_without_saving(Store& store, image::BlobSource& source,
+                                                const image::Descriptor& blob, const Digest& diff_id) {
+  BoundedBlobReader reader(source, blob);
+  try {
+    ParsedLayer layer = parse_layer(store, reader, diff_id);
+    if (layer.actual_diff_id == diff_id) return layer;
+  } catch (const Error& error) {
+    if (error.fault() != Fault::Input) throw;
+  }
+  return std::nullopt;
+}
+
+void unpack_layer(Store& store, const image::Image& image, size_t position) {
+  const image::Descriptor& blob = image.layers[position];
+  const Digest& diff_id = image.config.diff_ids[position];
+
   std::optional<ParsedLayer> layer;
-  if (store.blobs().has(blob)) layer = parse_stored_layer(store, blob, diff_id);
-  if (!layer) layer = fetch_and_parse_layer(store, source, blob, diff_id);
+  if (store.blobs().has(blob)) {
+    layer = parse_stored_layer(store, blob, diff_id);
+  } else if (!store.blob_retention().keeps(diff_id, blob.size) && can_fetch_later(store, image, blob)) {
+    layer = parse_without_saving(store, *image.blobs, blob, diff_id);
+  }
+  if (!layer) layer = fetch_and_parse_layer(store, *image.blobs, blob, diff_id);
 
   if (layer->actual_diff_id != diff_id) {
     throw Error(Fault::Input, "the uncompressed layer has the digest " + layer->actual_diff_id.str() +
@@ -143,7 +184,7 @@ std::vector<image::NodePtr> unpack_layers(Store& store, const image::Image& imag
     const size_t position = positions[i];
     const image::Descriptor& blob = image.layers[position];
     try {
-      unpack_layer(store, *image.blobs, blob, image.config.diff_ids[position]);
+      unpack_layer(store, image, position);
     } catch (Error& error) {
       if (error.fault() != Fault::Interrupted) error.prefix("cannot unpack the layer " + blob.digest.str());
       throw;

@@ -15,7 +15,8 @@ class Store;
 
 // Returns the diff of each layer, the lowest layer first.
 // Layers that the store has not unpacked before are read in parallel. Each such layer is fetched, verified,
-// decompressed and parsed in a single pass, and its blob is kept for a later export.
+// decompressed and parsed in a single pass, and its blob is kept if an export may need the blob
+// (store/blob_retention.hpp).
 std::vector<image::NodePtr> unpack_layers(Store& store, const image::Image& image);
 
 // Like unpack_layers(), but applies the diffs in order, and returns the image's root file system.
