@@ -133,7 +133,7 @@ class Exporter {
   std::optional<int64_t> source_date_;
   // The distinct encodings (compression, media types and mtime policy) of the image outputs.
   std::vector<Encoding> encodings_;
-  // The layer maker's thread starts uploads, so uploads_ is declared first and outlives layer_maker_.
+  // The layer maker's threads start uploads, so uploads_ is declared first and outlives layer_maker_.
   std::optional<Uploads> uploads_;
   std::unique_ptr<LayerMaker> layer_maker_;
   std::vector<PendingPush> pending_pushes_;

@@ -1,5 +1,5 @@
-// Divides a build's changes into layers, by step or by package, and compresses the layers on a
-// background thread. The input is a chain of snapshots: the file system of the base image, and its
+// Divides a build's changes into layers, by step or by package, and compresses the layers on
+// background threads. The input is a chain of snapshots: the file system of the base image, and its
 // state after each step. Layers are made from diffs (trees of changed files), and are cached in the
 // store, Slipway's local cache.
 
@@ -36,10 +36,6 @@ void append_layers(std::vector<ExportedLayer>& layers, const std::vector<Exporte
   layers.insert(layers.end(), new_layers.begin(), new_layers.end());
 }
 
-Compression compression_of(const image::Descriptor& layer) {
-  return image::layer_compression(layer.media_type).value_or(Compression::Gzip);
-}
-
 // A base layer is kept unchanged if possible. Recompression takes time, and changes the layer's digest.
 bool needs_recompression(const image::Descriptor& base_layer, const Encoding& encoding) {
   const Compression compression = compression_of(base_layer);
@@ -66,6 +62,10 @@ image::NodePtr without_moved_links(const image::NodePtr& base_tree, const image:
 
 }  // namespace
 
+Compression compression_of(const image::Descriptor& layer) {
+  return image::layer_compression(layer.media_type).value_or(Compression::Gzip);
+}
+
 LayerMaker::LayerMaker(store::Store& store, std::optional<int64_t> source_date, Layering layering,
                        LayerCallback on_layer_ready)
     : store_(store),
@@ -77,12 +77,12 @@ LayerMaker::LayerMaker(store::Store& store, std::optional<int64_t> source_date, 
 LayerMaker::~LayerMaker() { layer_store_.cancel(); }
 
 void LayerMaker::prepare(const store::SnapshotPtr& top, const Encoding& encoding) {
-  background_thread_.submit([this, top, encoding] { make_early_layers(store::chain_of(top), encoding); });
+  background_threads_.submit([this, top, encoding] { make_early_layers(store::chain_of(top), encoding); });
 }
 
 std::vector<ExportedLayer> LayerMaker::make_layers(const Chain& chain, const Encoding& encoding) {
-  // Going through the queue makes this work wait for the work that prepare() has started.
-  return background_thread_.submit([&] { return make_all_layers(chain, encoding); }).get();
+  // Going through the queue lets the work that prepare() has queued start first.
+  return background_threads_.submit([&] { return make_all_layers(chain, encoding); }).get();
 }
 
 store::LayerFormat LayerMaker::layer_format(const Encoding& encoding) const {

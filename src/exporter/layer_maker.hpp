@@ -40,14 +40,17 @@ struct ExportedLayer {
   LayerOrigin origin;
 };
 
-// Layers are made one at a time, and each layer is compressed on all cores.
+// The compression that a layer's media type names. An unknown type counts as gzip.
+image::Compression compression_of(const image::Descriptor& layer);
+
+// Each layer is compressed on all cores, and the layers of two steps may be made at the same time.
 // A large file that an earlier layer also holds is therefore not compressed again: its bytes are reused.
 class LayerMaker {
  public:
   // The snapshots (states of the file system) of a build: the base image, then the result of each step.
   using Chain = std::vector<store::SnapshotPtr>;
 
-  // Called on the background thread as soon as a layer exists. May be called repeatedly for one layer.
+  // Called on a background thread as soon as a layer exists. May be called repeatedly for one layer.
   using LayerCallback = std::function<void(const image::Descriptor& blob, const Encoding& encoding,
                                            const store::Snapshot& base)>;
 
@@ -66,12 +69,16 @@ class LayerMaker {
   std::vector<ExportedLayer> make_layers(const Chain& chain, const Encoding& encoding);
 
  private:
+  // With two layers at a time, a layer that repeats the files of the layer below is written while those files
+  // are compressed (store/piece_exchange.hpp). Each further layer would take as much memory again.
+  static constexpr unsigned kLayersAtOnce = 2;
+
   using ComputeParts = std::function<std::vector<DiffPart>()>;
 
   bool layers_by_package() const { return layering_.read_package_owners != nullptr; }
   store::LayerFormat layer_format(const Encoding& encoding) const;
 
-  // All the functions below run on the background thread.
+  // All the functions below run on the background threads.
   void make_early_layers(const Chain& chain, const Encoding& encoding);
   std::vector<ExportedLayer> make_all_layers(const Chain& chain, const Encoding& encoding);
   std::vector<ExportedLayer> make_base_layers(const store::Snapshot& base, const Encoding& encoding);
@@ -88,8 +95,8 @@ class LayerMaker {
   Layering layering_;
   LayerCallback on_layer_ready_;
   store::Layers layer_store_;
-  // Declared last, so that the thread has ended before the members that it uses are destroyed.
-  ThreadPool background_thread_{1};
+  // Declared last, so that the threads have ended before the members that they use are destroyed.
+  ThreadPool background_threads_{kLayersAtOnce};
 };
 
 }  // namespace slipway::exporter

@@ -3,8 +3,8 @@
 // Each chunk passes through four stages:
 //
 //   1. The calling thread gets the chunk from the tar stream.
-//   2. A worker reads the chunk's file data and compresses the chunk, or finds the chunk already compressed
-//      in another layer (store/pieces.hpp). Workers finish in any order.
+//   2. A worker reads the chunk's file data and compresses the chunk, or gets the compressed chunk from
+//      another layer (store/pieces.hpp, store/piece_exchange.hpp). Workers finish in any order.
 //   3. The hasher thread hashes the uncompressed chunks in order, which gives the diff id.
 //   4. The calling thread hashes and writes the compressed chunks in order, which gives the blob.
 //
@@ -14,10 +14,12 @@
 
 #include <future>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
+#include "store/piece_exchange.hpp"
 #include "store/pieces.hpp"
 #include "store/store.hpp"
 
@@ -38,6 +40,7 @@ struct ChunkSlot {
   image::TarChunk chunk;
   std::vector<char> uncompressed_buffer;
   std::vector<char> compressed_buffer;
+  PieceExchange::Handover handover;
   std::string_view uncompressed;
   std::string_view compressed;
   uint32_t compressed_crc = 0;  // set only if the chunk is a range of a large file
@@ -46,11 +49,13 @@ struct ChunkSlot {
 
 class LayerPipeline {
  public:
-  LayerPipeline(Store& store, const image::Codec& codec, unsigned workers)
+  LayerPipeline(Store& store, const image::Node& files, const image::Codec& codec, unsigned workers,
+                PieceExchange& exchange)
       : contents_(store.contents()),
         codec_(codec),
         pieces_(store.index(), store.blobs(), codec),
         blob_(store.blobs()),
+        exchange_(exchange, codec, files, blob_.fd()),
         slots_(kSlotsPerWorker * workers + kSpareSlots),
         workers_(workers) {}
 
@@ -83,6 +88,9 @@ class LayerPipeline {
 
   // The hasher is a single thread that runs its tasks in order, and each task waits for its chunk's worker.
   void start_chunk(ChunkSlot& slot) {
+    if (const std::optional<image::Extent> piece = reusable_piece(slot)) {
+      slot.handover = exchange_.begin_piece(*piece);
+    }
     std::future<void> compression = workers_.submit([this, &slot] { read_and_compress(slot); });
     slot.hashed = hasher_.submit([this, &slot, compression = std::move(compression)]() mutable {
       compression.get();
@@ -91,6 +99,8 @@ class LayerPipeline {
   }
 
   void read_and_compress(ChunkSlot& slot) {
+    // If this function throws, destroying the promise wakes the layer that waits for the piece.
+    std::optional<std::promise<std::string>> outgoing = std::exchange(slot.handover.outgoing, std::nullopt);
     slot.uncompressed = slot.chunk.read(contents_, slot.uncompressed_buffer);
 
     const std::optional<image::Extent> piece = reusable_piece(slot);
@@ -99,14 +109,29 @@ class LayerPipeline {
       return;
     }
 
-    if (const std::optional<std::string_view> reused = pieces_.find(*piece, slot.compressed_buffer)) {
+    if (const std::optional<std::string_view> reused = find_compressed(slot, *piece)) {
       slot.compressed = *reused;
     } else if (piece->size >= kHugeFileSize) {
       compress(slot, image::Effort::Fast);
     } else {
       compress(slot, image::Effort::Thorough);
     }
+    if (outgoing) outgoing->set_value(std::string(slot.compressed));
     slot.compressed_crc = image::crc32(slot.compressed);
+  }
+
+  // The result is valid until the slot is written.
+  std::optional<std::string_view> find_compressed(ChunkSlot& slot, const image::Extent& piece) const {
+    if (slot.handover.incoming) {
+      try {
+        return slot.handover.incoming->get();
+      } catch (const std::future_error&) {
+        // The other layer has failed, and reports its own error.
+      }
+    }
+    // A layer records its pieces before it leaves the exchange, so this order misses no piece.
+    if (const auto written = exchange_.find_written(piece, slot.compressed_buffer)) return written;
+    return pieces_.find(piece, slot.compressed_buffer);
   }
 
   void compress(ChunkSlot& slot, image::Effort effort) const {
@@ -122,8 +147,10 @@ class LayerPipeline {
                                  .offset = blob_.size(),
                                  .length = slot.compressed.size(),
                                  .crc = slot.compressed_crc});
+      exchange_.note_written(written_pieces_.back());
     }
     blob_.write(slot.compressed);
+    slot.handover = {};
     ++written_;
   }
 
@@ -132,6 +159,7 @@ class LayerPipeline {
   Pieces pieces_;
   std::vector<Pieces::Placement> written_pieces_;
   BlobWriter blob_;
+  PieceExchange::Member exchange_;
   Sha256 diff_id_;
 
   std::vector<ChunkSlot> slots_;
@@ -146,8 +174,9 @@ class LayerPipeline {
 
 }  // namespace
 
-Layer compress_layer(Store& store, const NextChunk& next_chunk, const image::Codec& codec, unsigned workers) {
-  return LayerPipeline(store, codec, workers).run(next_chunk);
+Layer compress_layer(Store& store, const LayerSource& source, const image::Codec& codec, unsigned workers,
+                     PieceExchange& exchange) {
+  return LayerPipeline(store, *source.files, codec, workers, exchange).run(source.next_chunk);
 }
 
 }  // namespace slipway::store

@@ -13,6 +13,7 @@
 
 namespace slipway::store {
 
+class PieceExchange;
 class Store;
 
 // A compressed layer whose blob is in the store, Slipway's local data directory.
@@ -24,7 +25,15 @@ struct Layer {
 // Overwrites its argument with the archive's next chunk. Returns false at the end of the archive.
 using NextChunk = std::function<bool(image::TarChunk&)>;
 
-// Adds the compressed archive to the store's blobs. `next_chunk` is called only on the calling thread.
-Layer compress_layer(Store& store, const NextChunk& next_chunk, const image::Codec& codec, unsigned workers);
+struct LayerSource {
+  NextChunk next_chunk;  // is called only on the thread that calls compress_layer()
+  // The tree from which the archive is written. Empty for an archive that is not parsed.
+  image::NodePtr files = image::empty_tree();
+};
+
+// Adds the compressed archive to the store's blobs.
+// Layers that are made at the same time, with the same `exchange`, compress their common files once.
+Layer compress_layer(Store& store, const LayerSource& source, const image::Codec& codec, unsigned workers,
+                     PieceExchange& exchange);
 
 }  // namespace slipway::store

@@ -81,6 +81,7 @@ Layer Layers::copied(const image::Image& image, size_t index) {
 }
 
 Layer Layers::find_or_make(const Digest& cache_key, const std::function<Layer()>& make_layer) {
+  const std::lock_guard lock(mutex_of_layer_[cache_key]);
   const std::string record = store_.index().get(RecordKind::Layer, cache_key.bytes()).value_or("");
   const std::optional<Layer> cached = parse_layer_record(record);
   if (cached && store_.blobs().has(cached->blob)) return *cached;
@@ -99,7 +100,7 @@ Layer Layers::compress_diff(const DiffRef& diff, const LayerFormat& format) {
     throw_if_cancelled();
     return tar.next(chunk);
   };
-  Layer layer = compress_layer(store_, next_chunk, format.codec, threads_);
+  Layer layer = compress_layer(store_, {next_chunk, clamped_tree}, format.codec, threads_, exchange_);
 
   // Unless times were clamped, unpacking the layer would give `diff` again. With that fact on record, running
   // the image or building on the image needs no unpacking.
@@ -128,7 +129,7 @@ Layer Layers::recompress(const image::Image& image, size_t index, const image::C
     is_first_chunk = false;
     return has_chunk;
   };
-  Layer layer = compress_layer(store_, next_chunk, codec, threads_);
+  Layer layer = compress_layer(store_, {next_chunk}, codec, threads_, exchange_);
 
   if (layer.diff_id != image.config.diff_ids[index]) {
     throw Error(Fault::Input, "the layer " + blob.digest.str() + " does not match its diff id")

@@ -6,12 +6,15 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <mutex>
 #include <optional>
 #include <string_view>
 
+#include "base/once.hpp"
 #include "base/parallel.hpp"
 #include "store/diffs.hpp"
 #include "store/layer_pipeline.hpp"
+#include "store/piece_exchange.hpp"
 
 namespace slipway::store {
 
@@ -23,6 +26,7 @@ struct LayerFormat {
 
 // Layers are cached in the store, Slipway's local data directory. A second request for a layer loads no diff
 // and reads no file content.
+// Thread-safe. Layers that are made at the same time share the work on their common files.
 class Layers {
  public:
   explicit Layers(Store& store, unsigned threads = usable_cores());
@@ -51,6 +55,8 @@ class Layers {
   Store& store_;
   unsigned threads_;
   std::atomic<bool> cancelled_ = false;
+  PieceExchange exchange_;
+  PerKey<Digest, std::mutex> mutex_of_layer_;  // by cache key
 };
 
 // Parses the value of a record of the kind Layer. Returns nullopt if the value is malformed.

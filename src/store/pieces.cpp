@@ -48,13 +48,18 @@ std::optional<std::string_view> Pieces::find(const image::Extent& file_range,
   const std::optional<PieceRecord> piece = parse_piece_record(value);
   if (!piece) return std::nullopt;
 
-  // The blob is neither protected from gc nor verified. The CRC detects damage in the part that is read.
-  const fs::path path = blobs_.path_of(piece->blob);
-  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC), path.string());
+  const Placement placement{.offset = piece->offset, .length = piece->length, .crc = piece->crc};
+  return read(blobs_.path_of(piece->blob), placement, buffer);
+}
+
+// The blob is neither protected from gc nor verified. The CRC detects damage in the part that is read.
+std::optional<std::string_view> Pieces::read(const fs::path& blob, const Placement& placement,
+                                             std::vector<char>& buffer) {
+  const Fd file(::open(blob.c_str(), O_RDONLY | O_CLOEXEC), blob.string());
   if (!file) return std::nullopt;
 
-  const std::string_view compressed = read_direct(file, piece->offset, piece->length, buffer);
-  const bool is_intact = compressed.size() == piece->length && image::crc32(compressed) == piece->crc;
+  const std::string_view compressed = read_direct(file, placement.offset, placement.length, buffer);
+  const bool is_intact = compressed.size() == placement.length && image::crc32(compressed) == placement.crc;
   if (!is_intact) return std::nullopt;
   return compressed;
 }

@@ -40,6 +40,9 @@ class Pieces {
   // Reads the compressed form of `file_range`. The result points into `buffer`.
   // Returns nullopt if no blob has the piece, or if the piece is damaged.
   std::optional<std::string_view> find(const image::Extent& file_range, std::vector<char>& buffer) const;
+  // Like find(), for a piece whose place in a file is known.
+  static std::optional<std::string_view> read(const fs::path& blob, const Placement& placement,
+                                              std::vector<char>& buffer);
   // Records the pieces of a newly written blob.
   void record(const Digest& blob, const std::vector<Placement>& placements) const;
 

@@ -9,6 +9,7 @@
 #include "driver/slim/slim_record.hpp"
 #include "driver/slim/slimmed_diffs.hpp"
 #include "exporter/history.hpp"
+#include "exporter/layer_maker.hpp"
 #include "image/documents.hpp"
 #include "image/manifest.hpp"
 #include "store/layers.hpp"
@@ -29,12 +30,12 @@ class LayerReplacer {
   // Each layer is compressed in the format that it had.
   void replace(const std::vector<std::optional<store::DiffRef>>& diffs) {
     for (size_t i = 0; i < layers_.size(); ++i) {
-      if (diffs.at(i)) put(i, *diffs[i], compression_of(layers_[i]));
+      if (diffs.at(i)) put(i, *diffs[i], exporter::compression_of(layers_[i]));
     }
   }
 
   void append(const store::DiffRef& diff) {
-    const image::Compression compression = compression_of(layers_.back());
+    const image::Compression compression = exporter::compression_of(layers_.back());
     layers_.emplace_back();
     config_.diff_ids.emplace_back();
     put(layers_.size() - 1, diff, compression);
@@ -49,10 +50,6 @@ class LayerReplacer {
   }
 
  private:
-  static image::Compression compression_of(const image::Descriptor& layer) {
-    return image::layer_compression(layer.media_type).value_or(image::Compression::Gzip);
-  }
-
   void put(size_t position, const store::DiffRef& diff, image::Compression compression) {
     store::LayerFormat format;
     format.codec.compression = compression;

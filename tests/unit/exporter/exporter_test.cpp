@@ -11,6 +11,7 @@
 #include "exporter/layer_plan.hpp"
 #include "image/layer_reader.hpp"
 #include "store/layers.hpp"
+#include "store/piece_exchange.hpp"
 #include "store/pieces.hpp"
 #include "store/store.hpp"
 #include "store/unpack.hpp"
@@ -92,6 +93,76 @@ TEST(Layers, DigestDoesNotDependOnReusedOrDamagedPieces) {
     // Only the mode differs from the first layer, so the large file's pieces are reused if they are intact.
     EXPECT_EQ(layers.of_diff(test_store.save_diff(sizes, 0664), {}).blob.digest, expected);
   }
+}
+
+// Saves a diff with the files of `diff` in the opposite order.
+store::DiffRef save_reversed(store::Store& store, const store::DiffRef& diff) {
+  image::TreeEditor tree;
+  int number = 999;
+  for (const auto& [name, file] : store.diffs().load(diff)->children) {
+    tree.put(RootPath(std::to_string(number)), file);
+    --number;
+  }
+  return store.diffs().save(tree.finish());
+}
+
+TEST(Layers, DigestDoesNotDependOnLayersThatAreMadeAtTheSameTime) {
+  std::vector<uint64_t> sizes(40, TarStream::kLargeFileSize);
+  sizes[7] = 2 * TarStream::kPieceSize + 5;
+  const auto make_layers = [&](unsigned layers_at_once) {
+    TestStore test_store;
+    const store::DiffRef first = test_store.save_diff(sizes);
+    const std::vector diffs{first, test_store.save_diff(sizes, 0664), save_reversed(test_store.store, first)};
+    store::Layers layers(test_store.store, 2);
+    std::vector<Digest> digests(diffs.size());
+    const auto make_layer = [&](size_t i) { digests[i] = layers.of_diff(diffs[i], {}).blob.digest; };
+    parallel_for(diffs.size(), make_layer, layers_at_once);
+    return digests;
+  };
+  const std::vector<Digest> expected = make_layers(1);
+  EXPECT_EQ(make_layers(2), expected);
+  EXPECT_EQ(make_layers(3), expected);
+}
+
+TEST(Layers, LayersThatShareALostFileBothFail) {
+  TestStore test_store;
+  const std::vector<uint64_t> sizes(40, TarStream::kLargeFileSize);
+  const std::vector diffs{test_store.save_diff(sizes), test_store.save_diff(sizes, 0664)};
+  const Digest lost = test_store.store.diffs().load(diffs[0])->child("25")->info.content;
+  fs::remove(test_store.store.contents().directory() / store::ContentStore::object_name(lost));
+
+  store::Layers layers(test_store.store, 2);
+  const auto expect_failure = [&](size_t i) { EXPECT_THROW(layers.of_diff(diffs[i], {}), Error); };
+  parallel_for(diffs.size(), expect_failure, 2);
+}
+
+TEST(PieceExchange, PassesPiecesInMemoryOrThroughTheUnfinishedBlob) {
+  TestStore test_store;
+  const uint64_t size = 3 * TarStream::kPieceSize;
+  const image::NodePtr files = test_store.store.diffs().load(test_store.save_diff({size}));
+  const auto piece = [&](uint64_t number) {
+    return image::Extent{files->child("0")->info.content, size, number * TarStream::kPieceSize,
+                         TarStream::kPieceSize};
+  };
+  const Fd blob = Fd::open(test_store.directory.path() / "blob", O_RDWR | O_CREAT, 0600);
+  store::PieceExchange exchange;
+  store::PieceExchange::Member early(exchange, {}, *files, blob);
+  store::PieceExchange::Member other_codec(exchange, {Compression::Zstd}, *files, blob);
+  EXPECT_FALSE(early.begin_piece(piece(0)).outgoing);
+  early.note_written({.file_range = piece(0), .offset = 0, .length = 5, .crc = image::crc32("first")});
+
+  store::PieceExchange::Member late(exchange, {}, *files, blob);
+  early.begin_piece(piece(1)).outgoing.value().set_value("second");
+  EXPECT_TRUE(early.begin_piece(piece(2)).outgoing);
+
+  std::vector<char> buffer;
+  EXPECT_FALSE(late.begin_piece(piece(0)).incoming);
+  EXPECT_FALSE(late.find_written(piece(0), buffer));
+  blob.write("first");
+  EXPECT_EQ(late.find_written(piece(0), buffer), "first");
+  EXPECT_FALSE(other_codec.find_written(piece(0), buffer));
+  EXPECT_EQ(late.begin_piece(piece(1)).incoming.value().get(), "second");
+  EXPECT_THROW(late.begin_piece(piece(2)).incoming.value().get(), std::future_error);
 }
 
 TEST(Layers, CachedLayerIsRebuiltOnlyIfItsBlobIsDamaged) {
