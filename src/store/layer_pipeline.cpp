@@ -32,8 +32,8 @@ constexpr uint64_t kHugeFileSize = 32 * kMiB;
 
 // Every second chunk may be just the header of a large file, which keeps no worker busy.
 constexpr size_t kSlotsPerWorker = 2;
-// Further slots, for chunks that wait to be hashed or written.
-constexpr size_t kSpareSlots = 4;
+// Further slots, for chunks that wait to be hashed or written. Each slot takes up to 9 MB.
+constexpr size_t kSpareSlots = 2;
 
 // A chunk in flight. The next chunk that takes the slot reuses the buffers.
 struct ChunkSlot {

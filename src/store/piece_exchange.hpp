@@ -32,8 +32,7 @@ namespace slipway::store {
 // Thread-safe.
 class PieceExchange {
  public:
-  // What a layer does about a piece. At most one member is set. With none, the piece is the layer's own
-  // affair.
+  // What a layer does about a piece. At most one member is set, and none if no other layer has the piece.
   struct Handover {
     // Another layer makes the piece. If that layer fails, get() throws std::future_error.
     std::optional<std::shared_future<std::string>> incoming;
