@@ -55,9 +55,9 @@ class ReadsHasher {
   // As in a cache key, the file's time is left out.
   void add_info(const image::FileInfo& info) {
     seen_.number(static_cast<uint64_t>(info.type)).number(info.mode).number(info.uid).number(info.gid);
-    seen_.number(info.device).boolean(info.link_group != 0).digest(info.content).text(info.target);
-    seen_.number(info.xattrs.size());
-    for (const auto& [name, value] : info.xattrs) seen_.text(name).text(value);
+    seen_.number(info.device).boolean(info.link_group != 0).digest(info.content).text(*info.target);
+    seen_.number(info.xattrs->size());
+    for (const auto& [name, value] : *info.xattrs) seen_.text(name).text(value);
   }
 
   void add_children(const image::Node& directory, ReadDepth depth) {
