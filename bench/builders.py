@@ -33,9 +33,10 @@ class Slipway(Builder):
 
     def __init__(self, program: Path, store: Path) -> None:
         self.program, self.store = program, store
+        self.env = os.environ | {"SLIPWAY_STORE": str(store)}
 
     def __call__(self, *args: str | Path) -> Measured:
-        return measure(*self.prefix, self.program, *args, env=os.environ | {"SLIPWAY_STORE": str(self.store)})
+        return measure(*self.prefix, self.program, *args, env=self.env)
 
     def reset(self) -> None:
         shutil.rmtree(self.store, ignore_errors=True)

@@ -8,6 +8,7 @@ import argparse
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 from builders import BuildKit, Slipway
@@ -34,7 +35,9 @@ class Loop:
     def push_with_buildkit(self, buildkit: BuildKit) -> Measured:
         """Slipway has locked the stack and compiled the extension. BuildKit runs no audit and no smoke test."""
         dockerfile = self.lab / "Dockerfile"
-        dockerfile.write_text(self.slipway("render", self.stack).output)
+        dockerfile.write_bytes(
+            subprocess.check_output([self.slipway.program, "render", self.stack], env=self.slipway.env)
+        )
         flags = [
             "--network=host",
             f"--build-context=debian:bookworm=docker-image://{self.base}",

@@ -6,4 +6,14 @@
 # shellcheck source=kit/system/common.sh
 . /mnt/kit/system/common.sh
 
-/mnt/installers/bin/uv --no-config --no-cache --quiet pip uninstall --python "$PYTHON" --break-system-packages "$@"
+uninstall() {
+  /mnt/installers/bin/uv --no-config --no-cache --quiet pip uninstall --python "$PYTHON" --break-system-packages "$@"
+}
+
+# uv stops at a package that has no list of its files, as some of conda's packages have none.
+# An install by uv would write over such a package too.
+if ! uninstall "$@" 2>/dev/null; then
+  for name in "$@"; do
+    uninstall "$name" || echo "slipway: warning: the base's files of $name stay below the new files" >&2
+  done
+fi

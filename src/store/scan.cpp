@@ -17,8 +17,6 @@
 #include <future>
 #include <memory>
 #include <mutex>
-#include <span>
-#include <tuple>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -26,8 +24,8 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "store/rootless_files.hpp"
+#include "store/scan_content.hpp"
 #include "store/xattr_reader.hpp"
-#include "store/xattrs.hpp"
 
 namespace slipway::store {
 namespace {
@@ -38,9 +36,6 @@ using image::Node;
 
 // A later time would come close to overflowing 64 bits of nanoseconds.
 constexpr int64_t kLatestMtimeSeconds = 9'000'000'000;
-// A batch of files is one task for a thread, and one lookup in the cache of digests.
-// Larger batches leave threads idle in a small tree, and smaller batches need more transactions.
-constexpr size_t kFilesPerScanBatch = 128;
 // The walk waits while this many batches are unfinished. The limit bounds the memory. With a lower limit, all
 // threads would wait whenever one thread writes to the index.
 constexpr size_t kMostUnfinishedBatches = 256;
@@ -77,12 +72,6 @@ std::optional<FileInfo> file_info_of(const fs::path& path, const struct stat& st
   return info;
 }
 
-// A bind mount can show a file twice, although the file has a single link.
-bool are_hard_links(const struct stat& left, const struct stat& right) {
-  return left.st_dev == right.st_dev && left.st_ino == right.st_ino && left.st_nlink > 1 &&
-         right.st_nlink > 1;
-}
-
 class DirectoryScanner {
  public:
   // Whether the types in a directory's listing are used, which spares the walk a stat() for each file.
@@ -102,32 +91,18 @@ class DirectoryScanner {
     while (!unfinished_batches_.empty()) finish_oldest_batch();
     if (has_met_wrong_type_) return std::nullopt;
 
-    read_postponed_files();
+    read_scanned_content(start_, std::move(postponed_files_), options_, ScanThreads::All);
     return root;
   }
 
  private:
-  // Anything but a directory.
-  struct File {
-    std::string relative;
-    size_t position;  // in the order of the walk
-    std::shared_ptr<Node> node;
-  };
-  struct RegularFile {
-    File file;
-    struct stat status;
-  };
-  // The names of one inode, in the order of the walk.
-  using Links = std::span<const RegularFile>;
+  using File = ScannedFile;
 
   XattrReader make_xattr_reader() const {
     return {options_.kind, is_emulated_ ? XattrReader::Names::Emulated : XattrReader::Names::Literal};
   }
 
-  fs::path path_of(const std::string& relative) const {
-    if (relative.empty()) return start_;
-    return start_ / relative;
-  }
+  fs::path path_of(const std::string& relative) const { return scanned_path(start_, relative); }
 
   // The walk, on the calling thread.
 
@@ -194,7 +169,7 @@ class DirectoryScanner {
   void examine_batch(const std::vector<File>& batch) {
     throw_if_interrupted();
     XattrReader xattr_reader = make_xattr_reader();
-    std::vector<RegularFile> small_files;
+    std::vector<ScannedRegularFile> small_files;
     small_files.reserve(batch.size());
     for (const File& file : batch) {
       const fs::path path = path_of(file.relative);
@@ -214,10 +189,7 @@ class DirectoryScanner {
         small_files.push_back({.file = file, .status = status});
       }
     }
-
-    std::vector<Links> inodes;
-    for (const RegularFile& file : small_files) inodes.emplace_back(&file, 1);
-    for (const Links links : use_cached_digests(inodes)) read_content(links);
+    read_scanned_content(start_, std::move(small_files), options_, ScanThreads::One);
   }
 
   // Returns nullopt for a socket.
@@ -262,83 +234,6 @@ class DirectoryScanner {
     return status;
   }
 
-  // Reading content.
-
-  void read_postponed_files() {
-    const std::vector<Links> inodes = group_postponed_files_by_inode();
-    std::vector<Links> unread;
-    for (size_t begin = 0; begin < inodes.size(); begin += kFilesPerScanBatch) {
-      const size_t count = std::min(kFilesPerScanBatch, inodes.size() - begin);
-      std::ranges::copy(use_cached_digests(std::span(inodes).subspan(begin, count)),
-                        std::back_inserter(unread));
-    }
-
-    // The largest files go first, so that no thread is left alone with a large file at the end.
-    std::ranges::stable_sort(unread, std::greater(),
-                             [](Links links) { return links.front().status.st_size; });
-    parallel_for(unread.size(), [&](size_t i) { read_content(unread[i]); });
-  }
-
-  std::vector<Links> group_postponed_files_by_inode() {
-    std::ranges::sort(postponed_files_, {}, [](const RegularFile& regular) {
-      return std::tuple(regular.status.st_dev, regular.status.st_ino, regular.file.position);
-    });
-
-    std::vector<Links> inodes;
-    for (const RegularFile& file : postponed_files_) {
-      if (!inodes.empty() && are_hard_links(inodes.back().front().status, file.status)) {
-        inodes.back() = Links(inodes.back().data(), inodes.back().size() + 1);
-      } else {
-        inodes.emplace_back(&file, 1);
-      }
-    }
-    return inodes;
-  }
-
-  // Returns the inodes whose digests are not cached.
-  std::vector<Links> use_cached_digests(std::span<const Links> inodes) const {
-    if (!options_.find_cached_digests || inodes.empty()) return {inodes.begin(), inodes.end()};
-
-    std::vector<struct stat> statuses;
-    for (const Links links : inodes) statuses.push_back(links.front().status);
-    const std::vector<std::optional<Digest>> digests = options_.find_cached_digests(statuses);
-
-    std::vector<Links> uncached;
-    for (size_t i = 0; i < inodes.size(); ++i) {
-      if (digests[i]) {
-        set_content(inodes[i], *digests[i]);
-      } else {
-        uncached.push_back(inodes[i]);
-      }
-    }
-    return uncached;
-  }
-
-  void read_content(Links links) const {
-    const auto& [file, status] = links.front();
-    // A metacopy file has no data of its own. read_upper_directory() takes the digest from the lower file.
-    const auto is_metacopy = [](const auto& xattr) { return xattr.first == kMetacopyXattr; };
-    if (std::ranges::any_of(*file.node->info.xattrs, is_metacopy)) {
-      set_content(links, Digest());
-    } else {
-      set_content(links, options_.read_content(path_of(file.relative), status));
-    }
-  }
-
-  void set_content(Links links, const Digest& content) const {
-    // An inode whose other hard links are all outside the scan counts as an ordinary file.
-    uint64_t link_group = 0;
-    if (links.size() > 1) {
-      const std::string& first_path = links.front().file.relative;
-      link_group =
-          KeyHasher("link group").add("salt", options_.salt).add("path", first_path).finish().prefix();
-    }
-    for (const RegularFile& link : links) {
-      link.file.node->info.content = content;
-      link.file.node->info.link_group = link_group;
-    }
-  }
-
   const fs::path& start_;
   const ScanOptions& options_;
   ListedTypes listed_types_;
@@ -352,7 +247,7 @@ class DirectoryScanner {
 
   std::atomic<bool> has_met_wrong_type_ = false;
   std::mutex mutex_;
-  std::vector<RegularFile> postponed_files_;  // guarded by `mutex_` until all batches have finished
+  std::vector<ScannedRegularFile> postponed_files_;  // guarded by `mutex_` until all batches have finished
 
   // A tree with less than one batch starts no thread. Declared last, so that the threads end first.
   std::optional<ThreadPool> threads_;

@@ -53,17 +53,20 @@ def test_a_large_package_is_installed_and_kept_once(stack):
 def test_a_large_package_leaves_nothing_of_the_version_in_the_base(stack):
     stack.index.publish_files("networkx", "1", {"networkx/__init__.py": "", "networkx/old.py": ""})
     stack.index.publish_files("networkx", "2", {"networkx/__init__.py": ""})
+    publish(stack, "mpmath 1", "mpmath 2")
     dockerfile = f"""
         FROM builder
-        RUN python3 -m venv /env && /env/bin/pip install -i {stack.index.url}/simple networkx==1
+        RUN python3 -m venv /env && /env/bin/pip install -i {stack.index.url}/simple networkx==1 mpmath==1
+        RUN rm /env/lib/*/site-packages/mpmath-1.dist-info/RECORD
         ENV PATH=/env/bin:$PATH
         """
     stack.put({"Dockerfile": dockerfile}, below="base")
     stack.slipway("build", "-t", f"{stack.name}-base", stack.folder / "base")
-    stack.write('image.pip = ["networkx==2"]', top=f'base = "{stack.name}-base"\n{PYTHON}')
+    stack.write('image.pip = ["mpmath==2", "networkx==2"]', top=f'base = "{stack.name}-base"\n{PYTHON}')
     stack.build()
     listing = stack.shell("readlink /opt/python; cd /env/lib/*/site-packages; ls -d networkx-* networkx/*.py")
     assert listing.split() == ["/env", "networkx-2.dist-info", "networkx/__init__.py"]
+    assert stack.python("import mpmath; print(mpmath.VERSION)") == "2"
 
 
 def test_a_smoke_test_runs_again_only_for_what_it_loads(stack):

@@ -96,6 +96,23 @@ def test_a_reused_step_leaves_its_files(builder):
     assert printed == "a/file" + "edited" + "file\n"
 
 
+def test_a_child_that_exits_interrupts_no_call(builder):
+    source = """
+        #include <signal.h>
+        #include <unistd.h>
+        static void ignore(int) {}
+        int main() {
+          struct sigaction action = {{ignore}};
+          sigaction(SIGCHLD, &action, 0);
+          for (int call = 0; call < 20000; ++call) {
+            if (call % 50 == 0 && fork() == 0) return 0;
+            if (access("/app", F_OK) != 0) return 1;
+          }
+        }"""
+    tool("g++", "-static", "-o", builder.context / "forker", builder.write("forker.cpp", source))
+    assert runs(builder, "/app/forker")
+
+
 def test_the_user_the_variables_and_no_cache_count(slipway):
     def runs_as_user(uid, variable, *flags):
         before = f"RUN echo app:x:{uid}:0::/:/bin/sh >>/etc/passwd\nENV A={variable}\nUSER app"

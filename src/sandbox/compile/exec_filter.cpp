@@ -19,12 +19,14 @@ bool is_shell(pid_t thread) {
   return compiles::tool_at(program) == compiles::Tool::Shell || program.ends_with("/busybox");
 }
 
-void handle_execs(const Fd& listener, const CallObserver& observer) {
+// If reads are tracked, every stat() waits for the supervisor, and no program expects stat() to be
+// interrupted.
+void handle_execs(const Fd& listener, const CallObserver& observer, bool tracks_reads) {
   while (const std::optional<seccomp_notif> received = receive_call(listener)) {
     const seccomp_notif& call = *received;
     if (call.data.nr != SCMP_SYS(rt_sigaction)) {
       observer(call);
-    } else if (is_shell(static_cast<pid_t>(call.pid))) {
+    } else if (tracks_reads || is_shell(static_cast<pid_t>(call.pid))) {
       add_restart_flag(listener, call);
     }
     send_response(listener, {.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
@@ -44,10 +46,11 @@ Fd intercept_execs(const SupervisorRequest& request) {
   return load_with_listener(filter);
 }
 
-void start_exec_handler(Fd listener, CallObserver observer) {
+void start_exec_handler(const SupervisorRequest& request, Fd listener, CallObserver observer) {
   wake_on_same_core(listener);
-  std::thread([listener = std::move(listener), observer = std::move(observer)] {
-    handle_execs(listener, observer);
+  std::thread([listener = std::move(listener), observer = std::move(observer),
+               tracks_reads = request.tracks_reads] {
+    handle_execs(listener, observer, tracks_reads);
   }).detach();
 }
 

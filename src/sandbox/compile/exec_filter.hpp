@@ -15,6 +15,6 @@ namespace slipway::sandbox {
 Fd intercept_execs(const SupervisorRequest& request);
 
 // Called in the supervisor. Starts a thread that shows each call to `observer`, and then lets the call go on.
-void start_exec_handler(Fd listener, CallObserver observer);
+void start_exec_handler(const SupervisorRequest& request, Fd listener, CallObserver observer);
 
 }  // namespace slipway::sandbox

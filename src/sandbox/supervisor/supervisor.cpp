@@ -144,7 +144,7 @@ pid_t fork_command_with_handlers(const SupervisorRequest& request, ReadTracker& 
     if (has_started && interceptor != nullptr)
       interceptor->report_unavailable("this host allows no seccomp filter with a listener");
   } else if (is_real_root()) {
-    start_exec_handler(std::move(listener), observer);
+    start_exec_handler(request, std::move(listener), observer);
   } else {
     start_syscall_handlers(request, std::move(listener), command, observer, report_failure_and_exit);
   }
