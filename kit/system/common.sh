@@ -5,6 +5,7 @@
 # Nearly every step mounts this file, so an edit here compiles every component again.
 set -eu
 
+# shellcheck disable=SC2034 # the scripts that source this file use the variable
 PYTHON=/opt/python/bin/python3
 
 # A base image may set constraints for uv, which would overrule the lock.

@@ -6,6 +6,9 @@
 # shellcheck source=kit/system/common.sh
 . /mnt/kit/system/common.sh
 
+# uv would read the file that a base image names, despite --no-config.
+unset UV_CONFIG_FILE
+
 uninstall() {
   /mnt/installers/bin/uv --no-config --no-cache --quiet pip uninstall --python "$PYTHON" --break-system-packages "$@"
 }
