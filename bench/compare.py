@@ -114,6 +114,17 @@ class Bench:
     def pull(self, builder: Builder) -> None:
         """Of the image that BuildKit made in `payload`."""
         self.start_cold(builder)
+        # The registry shares the machine, and its reads from the disk would count against the builder.
+        measure(
+            "skopeo",
+            "--insecure-policy",
+            "copy",
+            "--src-tls-verify=false",
+            f"docker://{self.pushed}",
+            f"dir:{self.out}",
+        )
+        shutil.rmtree(self.out)
+        os.sync()
         self.time("pull and run", builder, f"FROM {self.pushed}\nRUN true\n", self.empty, codec="")
 
     def torch(self, builder: Builder) -> None:
