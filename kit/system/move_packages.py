@@ -12,11 +12,12 @@ import csv
 import os
 import shutil
 import sys
+import sysconfig
 from importlib import metadata, util
 
 # Python leaves the script's directory off the search path if the image sets PYTHONSAFEPATH.
 sys.path.insert(0, "/mnt/kit/system")
-from installed import find_distributions
+from installed import normalize
 
 
 def mirror_directory(directory: str, root: str) -> None:
@@ -37,6 +38,16 @@ def move_file(file: str, root: str) -> None:
     shutil.move(file, os.path.join(root + directory, os.path.basename(file)))
 
 
+def find_recorded_distributions() -> dict[str, metadata.Distribution]:
+    """Looks only where uv installs. An older version that has no RECORD may still lie beside the new version."""
+    sites = [sysconfig.get_path("purelib"), sysconfig.get_path("platlib")]
+    return {
+        normalize(distribution.metadata["Name"] or ""): distribution
+        for distribution in metadata.distributions(path=sites)
+        if distribution.read_text("RECORD")
+    }
+
+
 def recorded_paths(distribution: metadata.Distribution) -> list[str]:
     """The paths start at the directory site-packages."""
     return [row[0] for row in csv.reader((distribution.read_text("RECORD") or "").splitlines()) if row]
@@ -51,7 +62,7 @@ def mirror_empty_directories(site: str, paths: list[str], root: str) -> None:
 
 
 def main(root: str, names: list[str]) -> None:
-    installed = find_distributions()
+    installed = find_recorded_distributions()
     sites = {name: str(installed[name].locate_file("")) for name in names}
     paths = {name: recorded_paths(installed[name]) for name in names}
     for name in names:
