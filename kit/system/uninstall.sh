@@ -13,10 +13,16 @@ uninstall() {
   /mnt/installers/bin/uv --no-config --no-cache --quiet pip uninstall --python "$PYTHON" --break-system-packages "$@"
 }
 
+# Without this step, the image would list both versions of the package.
+forget() {
+  echo "slipway: warning: the base's files of $1 stay below the new files" >&2
+  "$PYTHON" /mnt/kit/system/forget_package.py "$1"
+}
+
 # uv stops at a package that has no list of its files, as some of conda's packages have none.
 # An install by uv would write over such a package too.
 if ! uninstall "$@" 2>/dev/null; then
   for name in "$@"; do
-    uninstall "$name" || echo "slipway: warning: the base's files of $name stay below the new files" >&2
+    uninstall "$name" || forget "$name"
   done
 fi

@@ -22,13 +22,15 @@ FROM kit.common AS kit.packages
 COPY <<'packages.sh' /system/
 packages.sh
 
-FROM kit.common AS kit.uninstall
-COPY <<'uninstall.sh' /system/
-uninstall.sh
-
 FROM scratch AS kit.installed
 COPY <<'installed.py' /system/
 installed.py
+
+FROM kit.common AS kit.uninstall
+COPY --from=kit.installed / /
+COPY <<'forget_package.py' <<'uninstall.sh' /system/
+forget_package.py
+uninstall.sh
 
 FROM kit.common AS kit.uv
 COPY <<'finish_install.py' <<'uv.sh' /system/

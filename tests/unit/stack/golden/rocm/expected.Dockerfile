@@ -111,7 +111,9 @@ COPY <<'install_results.sh' /system/
 install_results.sh
 
 FROM kit.common AS kit.uninstall
-COPY <<'uninstall.sh' /system/
+COPY --from=kit.installed / /
+COPY <<'forget_package.py' <<'uninstall.sh' /system/
+forget_package.py
 uninstall.sh
 
 FROM kit.common AS kit.pip_apart
