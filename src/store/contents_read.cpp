@@ -22,17 +22,6 @@ bool read_from_row(const std::optional<std::string>& row, const image::ContentSo
   return count == reading.buffer.size();
 }
 
-Digest digest_of_open_file(const Fd& file) {
-  std::vector<char> buffer(64 * kKiB);
-  Sha256 hash;
-  uint64_t offset = 0;
-  while (const size_t count = file.read_at(buffer, offset)) {
-    hash.update({buffer.data(), count});
-    offset += count;
-  }
-  return hash.finish();
-}
-
 }  // namespace
 
 Error ContentStore::report_damage(const Digest& content) {
@@ -144,7 +133,7 @@ std::unique_ptr<Reader> ContentStore::open(const Digest& content, uint64_t size)
 
 std::unique_ptr<Reader> ContentStore::open_verified(const Digest& content, uint64_t size) {
   // open() hashes small content, but checks only the mtime of an object.
-  const bool looks_damaged = size >= kLargeSize && digest_of_open_file(open_object(content, size)) != content;
+  const bool looks_damaged = size >= kLargeSize && HashingReader(*open(content, size)).finish() != content;
   if (looks_damaged && !verify(content, size)) throw report_damage(content);
   return open(content, size);
 }

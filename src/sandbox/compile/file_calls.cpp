@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <climits>
 #include <map>
 
@@ -138,13 +139,7 @@ std::string path_in_slot(const SystemCall& call, const PathSlot& slot, const std
   const int directory =
       slot.directory == PathSlot::kNone ? AT_FDCWD : static_cast<int>(call.args.at(slot.directory));
   if (slot.path == PathSlot::kNone) return ProcessFacts(call.thread).path_of(directory);
-
-  const uint64_t address = call.args.at(slot.path);
-  if (address == 0) return "";
-  const std::optional<std::string> text = read_process_string(call.thread, address);
-  if (!text) throw Error(Fault::Host, "names a file that cannot be determined");
-
-  return absolute_path(call.thread, *text, directory, working_directory);
+  return path_at_address(call.thread, call.args.at(slot.path), directory, working_directory);
 }
 
 std::string read_bytes(pid_t thread, uint64_t address, uint64_t size) {
@@ -199,6 +194,20 @@ std::string absolute_path(pid_t thread, std::string_view path, int directory,
     start.directory = ProcessFacts(thread).path_of(directory);
   if (start.directory.empty()) throw Error(Fault::Host, "names a file that cannot be determined");
   return start.absolute(path);
+}
+
+std::string path_at_address(pid_t thread, uint64_t address, int directory,
+                            const std::string& working_directory) {
+  if (address == 0) return "";
+  const std::optional<std::string> text = read_process_string(thread, address);
+  if (!text) throw Error(Fault::Host, "names a file that cannot be determined");
+  return absolute_path(thread, *text, directory, working_directory);
+}
+
+SystemCall call_of(const seccomp_notif& notification) {
+  SystemCall call{.thread = static_cast<pid_t>(notification.pid), .number = notification.data.nr};
+  std::ranges::copy(notification.data.args, call.args.begin());
+  return call;
 }
 
 CallEffects effects_of(const SystemCall& call, const std::string& working_directory) {

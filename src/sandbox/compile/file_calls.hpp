@@ -2,6 +2,8 @@
 
 // The system calls through which a compiler reaches files, and what each call does with which path.
 
+#include <linux/seccomp.h>
+
 #include <string>
 #include <vector>
 
@@ -35,6 +37,12 @@ struct CallEffects {
 // `working_directory` may be empty if it is unknown.
 std::string absolute_path(pid_t thread, std::string_view path, int directory,
                           const std::string& working_directory);
+// Like absolute_path(), for a path in the thread's memory. A null address gives an empty string.
+std::string path_at_address(pid_t thread, uint64_t address, int directory,
+                            const std::string& working_directory);
+
+// The call for which a seccomp filter has notified the supervisor.
+SystemCall call_of(const seccomp_notif& notification);
 
 // Describes a call at whose start the thread is waiting. `working_directory` may be empty if it is unknown.
 CallEffects effects_of(const SystemCall& call, const std::string& working_directory);

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <future>
 #include <thread>
@@ -54,8 +53,7 @@ void Interceptor::report_unavailable(const std::string& cause) {
 }
 
 void Interceptor::observe(const seccomp_notif& notification) {
-  SystemCall call{.thread = static_cast<pid_t>(notification.pid), .number = notification.data.nr};
-  std::ranges::copy(notification.data.args, call.args.begin());
+  const SystemCall call = call_of(notification);
 
   if (const std::shared_ptr<WatchedCompile> compile = context_.compiles.find(call.thread))
     return compile->note_call(call);

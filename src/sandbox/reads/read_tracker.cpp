@@ -8,12 +8,12 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <set>
 
 #include "base/error.hpp"
 #include "sandbox/compile/file_calls.hpp"
 #include "sandbox/compile/process_facts.hpp"
-#include "sandbox/process_memory.hpp"
 
 namespace slipway::sandbox {
 namespace {
@@ -53,14 +53,6 @@ const OtherFileCalls& other_file_calls() {
 }
 
 Error untrackable_error() { return {Fault::Host, "reaches files in a way that cannot be tracked"}; }
-
-// Returns an empty string if the call concerns a file that is open already.
-std::string path_in_arguments(const SystemCall& call, int directory, uint64_t address) {
-  if (address == 0) return "";
-  const std::optional<std::string> path = read_process_string(call.thread, address);
-  if (!path) throw untrackable_error();
-  return absolute_path(call.thread, *path, directory, /*working_directory=*/"");
-}
 
 template <typename Header>
 Header read_header(const Fd& file, uint64_t offset) {
@@ -107,13 +99,10 @@ void add_read_tracking_rules(SeccompFilter& filter) {
 }
 
 void ReadTracker::observe(const seccomp_notif& notification) {
-  SystemCall call{.thread = static_cast<pid_t>(notification.pid), .number = notification.data.nr};
-  std::ranges::copy(notification.data.args, call.args.begin());
-
   const std::lock_guard lock(mutex_);
   if (is_incomplete_) return;
   try {
-    add_call(call);
+    add_call(call_of(notification));
   } catch (const std::exception&) {
     is_incomplete_ = true;
   }
@@ -129,9 +118,13 @@ void ReadTracker::add_call(const SystemCall& call) {
   const OtherFileCalls& other = other_file_calls();
   if (other.untrackable.contains(call.number)) throw untrackable_error();
   if (other.path_first.contains(call.number))
-    return add_path(path_in_arguments(call, AT_FDCWD, call.args[0]), ReadDepth::File);
-  if (other.directory_and_path.contains(call.number))
-    return add_path(path_in_arguments(call, static_cast<int>(call.args[0]), call.args[1]), ReadDepth::File);
+    return add_path(path_at_address(call.thread, call.args[0], AT_FDCWD, /*working_directory=*/""),
+                    ReadDepth::File);
+  if (other.directory_and_path.contains(call.number)) {
+    const auto directory = static_cast<int>(call.args[0]);
+    return add_path(path_at_address(call.thread, call.args[1], directory, /*working_directory=*/""),
+                    ReadDepth::File);
+  }
 
   // A rename first removes one path, and then replaces another path.
   const std::vector<PathAccess> accesses = effects_of(call, /*working_directory=*/"").accesses;
