@@ -18,7 +18,7 @@ namespace {
 
 constexpr const char* kSetStage = "package-set";
 
-// A step takes a third of a second before it installs anything, so more groups slow the first build.
+// Each group starts a container, Python and uv, so more groups slow the first build.
 // With fewer groups, a change to one package installs more of the other packages again.
 constexpr size_t kPackagesPerGroup = 4;
 constexpr size_t kMostGroups = 16;
@@ -156,7 +156,7 @@ std::vector<PackageGroup> take_small_packages(std::vector<PinnedPackage>& pins) 
 
   std::map<size_t, PackageGroup> groups_by_number;
   for (const PinnedPackage& pin : pins) {
-    // PyTorch requires setuptools, whose bytecode takes as long as a dozen other small packages take.
+    // PyTorch requires setuptools, which is slow to compile to bytecode, and so gets a group of its own.
     const size_t number =
         pin.name == "setuptools" ? group_count : Digest::of(pin.name).prefix() % group_count;
     if (can_be_installed_apart(pin)) groups_by_number[number].push_back(pin);
