@@ -8,6 +8,8 @@
 
 #include "stack/python/run_uv.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "stack/python/installers.hpp"
@@ -18,6 +20,12 @@ namespace slipway::stack {
 namespace {
 
 const std::string kVersionsFile = "pins.txt";
+
+// uv remembers its facts about an interpreter, but asks a wrapper script, such as pyenv's, in every run.
+const std::string& host_interpreter() {
+  static const std::string path = call_kit_script("host/interpreter.py", Json::object()).at("path");
+  return path;
+}
 
 // Runs uv for one request, in a scratch directory.
 class UvRunner {
@@ -63,10 +71,10 @@ class UvRunner {
 
     // With --no-build-isolation, a build back end would run in the host's Python, where the blocker stops it.
     const fs::path uv = tools_.install(installer_requirement("uv")) / "bin/uv";
-    Command command{.args = {uv, "pip", "compile", "--no-header", "--no-build-isolation", "--python",
-                             require_host_python()},
-                    .env = tools_.environment(),
-                    .directory = directory_.path()};
+    Command command{
+        .args = {uv, "pip", "compile", "--no-header", "--no-build-isolation", "--python", host_interpreter()},
+        .env = tools_.environment(),
+        .directory = directory_.path()};
     command.args.insert(command.args.end(), arguments.begin(), arguments.end());
 
     command.env.push_back("PYTHONPATH=" + build_blocker.string());
