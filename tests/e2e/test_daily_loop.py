@@ -50,6 +50,18 @@ def test_a_large_package_is_installed_and_kept_once(stack):
     stack.shell(f"cd {package}; test -d empty; test -f __pycache__/*.pyc; echo >>{marker}; touch new; tool")
 
 
+def test_of_two_packages_with_one_file_the_image_has_what_the_build_used(stack):
+    for name in ("numpy", "scipy"):
+        stack.index.publish_files(name, "1", {"contested.py": f"OWNER = '{name}'"})
+    stack.put(python_project("app", build_requires=["numpy"]), below="app")
+    stack.write("""
+        components.app = { path = "app" }
+        image.pip = ["numpy", "scipy"]
+        """)
+    stack.build()
+    assert stack.python("import contested; print(contested.OWNER)") == "numpy"
+
+
 def test_a_large_package_leaves_nothing_of_the_version_in_the_base(stack):
     stack.index.publish_files("networkx", "1", {"networkx/__init__.py": "", "networkx/old.py": ""})
     stack.index.publish_files("networkx", "2", {"networkx/__init__.py": ""})

@@ -57,7 +57,8 @@ class PackageStageWriter {
 
  private:
   // An image usually has all packages of a build, and a few more. Reusing the build's set lets the steps of
-  // both mount one directory of the store.
+  // both mount one directory of the store. The reused sets come last: if two packages have a file of one
+  // name, the image gets the file that the build has used.
   Strings sets_for(Strings stages) {
     Strings sets;
     const std::vector<Strings> known_sets = context_.package_stages.inputs_by_name[kSetStage];
@@ -67,7 +68,7 @@ class PackageStageWriter {
       sets.push_back(set_stage(known_set));
       std::erase_if(stages, [&](const std::string& stage) { return contains(known_set, stage); });
     }
-    if (!stages.empty()) sets.push_back(set_stage(stages));
+    if (!stages.empty()) sets.insert(sets.begin(), set_stage(stages));
     return sets;
   }
 
