@@ -99,16 +99,10 @@ std::vector<std::string> command_line(const dockerfile::Command& command, const 
 PlannedAction<Run> plan_run(const dockerfile::Run& instruction, const InstructionContext& context) {
   reject_unsupported_flags(instruction, context);
   PlanState& state = context.scope.state();
-  const Network network = parse_network(instruction.network);
-  const RunHints hints = read_run_hints(context, network);
   Run run{.env = context.scope.environment(),
           .directory = RootPath(context.config.working_dir),
           .user = context.config.user,
-          .network = network,
-          .job_memory = hints.job_memory,
-          .caches_compiles = hints.caches_compiles && !hints.tracks_reads,
-          .tracks_reads = hints.tracks_reads,
-          .spread_hint = hints.spread};
+          .network = parse_network(instruction.network)};
 
   dockerfile::Command command = instruction.command;
   if (command.is_shell_form) command.args = {shell_script(instruction, context, run.mounts)};
@@ -117,6 +111,13 @@ PlannedAction<Run> plan_run(const dockerfile::Run& instruction, const Instructio
 
   for (Mount& mount : plan_mounts(instruction.mounts, context)) run.mounts.push_back(std::move(mount));
   for (const Mount& mount : run.mounts) image::check_path_length(mount.target.str());
+
+  const RunHints hints = read_run_hints(context, run);
+  run.job_memory = hints.job_memory;
+  run.caches_compiles = hints.caches_compiles && !hints.tracks_reads;
+  run.tracks_reads = hints.tracks_reads;
+  run.spread_hint = hints.spread;
+
   for (const std::string& entry : state.proxy_env) {
     if (std::ranges::count(run.env, entry) == 0) run.proxy_env.push_back(entry);
   }

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "base/text.hpp"
@@ -45,12 +46,18 @@ void read_spread_hint(const std::string& value, const InstructionContext& contex
                "write only # slipway: spread, and give the number of nodes with --nodes");
 }
 
-// What a step gets from the network would not be among its reads.
-void read_track_reads_hint(Network network, const InstructionContext& context, RunHints& hints) {
-  hints.tracks_reads = network == Network::None;
-  if (hints.tracks_reads) return;
-  warn_of_hint(context, "the track-reads hint is ignored, because the step has a network",
-               "write RUN --network=none");
+// A step's reads are compared with the image's files, which say nothing of the network or of a cache mount.
+void read_track_reads_hint(const Run& run, const InstructionContext& context, RunHints& hints) {
+  const auto is_cache = [](const Mount& mount) { return std::holds_alternative<CacheMount>(mount.what); };
+  if (run.network != Network::None) {
+    warn_of_hint(context, "the track-reads hint is ignored, because the step has a network",
+                 "write RUN --network=none");
+  } else if (std::ranges::any_of(run.mounts, is_cache)) {
+    warn_of_hint(context, "the track-reads hint is ignored, because the step has a cache mount",
+                 "copy the files that the step needs out of the cache mount in an earlier step");
+  } else {
+    hints.tracks_reads = true;
+  }
 }
 
 // A name that resembles no hint draws no warning. The comment may be prose, or a hint of a later release.
@@ -65,7 +72,7 @@ void warn_if_misspelt_hint(const std::string& name, const InstructionContext& co
 
 }  // namespace
 
-RunHints read_run_hints(const InstructionContext& context, Network network) {
+RunHints read_run_hints(const InstructionContext& context, const Run& run) {
   RunHints hints;
   for (const dockerfile::Comment& comment : context.written.comments) {
     std::string_view text = comment.text;
@@ -85,7 +92,7 @@ RunHints read_run_hints(const InstructionContext& context, Network network) {
     } else if (name == "spread") {
       read_spread_hint(value, context, hints);
     } else if (name == "track-reads") {
-      read_track_reads_hint(network, context, hints);
+      read_track_reads_hint(run, context, hints);
       warn_if_hint_has_value(name, value, context);
     } else {
       warn_if_misspelt_hint(name, context);

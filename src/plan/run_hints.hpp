@@ -17,6 +17,7 @@ struct RunHints {
 };
 
 // Other builders ignore hints, so a mistake in a hint is only a warning.
-RunHints read_run_hints(const InstructionContext& context, Network network);
+// `run` must have its network and its mounts.
+RunHints read_run_hints(const InstructionContext& context, const Run& run);
 
 }  // namespace slipway::plan

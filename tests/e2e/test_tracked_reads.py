@@ -70,8 +70,19 @@ def test_the_interpreters_that_the_kernel_opens_are_reads(builder):
         assert runs(builder, "/app/script")
 
 
-@pytest.mark.parametrize("command", ["ln -s /app/a /new && cat /new/file", "cat /proc/1/root/app/a/file"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "ln -s /app/a /new && cat /new/file",
+        "cat /proc/1/root/app/a/file",
+        "mv /app/links /app/moved && cat /app/moved/file",
+        "mv /app/link /app/moved && cat /app/moved/file",
+        "ln /app/link /app/linked && cat /app/linked/file",
+    ],
+)
 def test_a_step_that_reaches_files_in_a_roundabout_way_always_runs(builder, command):
+    (builder.context / "links").mkdir()
+    (builder.context / "links/file").symlink_to("../a/file")
     assert runs(builder, command)
     builder.write("a/file", "edited")
     assert runs(builder, command)
@@ -142,3 +153,14 @@ def test_the_step_runs_again_after_gc_has_evicted_its_result(slipway):
 
 def test_the_hint_needs_a_step_without_a_network(slipway):
     assert "write RUN --network=none" in slipway.build("FROM base\n# slipway: track-reads\nRUN true").result.stderr
+
+
+def test_a_step_with_a_cache_mount_sees_what_an_earlier_step_put_there(slipway):
+    dockerfile = DOCKERFILE.format(
+        before="RUN --mount=type=cache,target=/build cp /app/file /build/",
+        command="--mount=type=cache,target=/build grep -q good /build/file",
+    )
+    slipway.write("file", "good")
+    assert "the step has a cache mount" in slipway.build(dockerfile).result.stderr
+    slipway.write("file", "bad")
+    assert "exit" in slipway.fail(dockerfile)

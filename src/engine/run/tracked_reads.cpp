@@ -23,6 +23,7 @@ class ReadsHasher {
   explicit ReadsHasher(image::NodePtr tree) : tree_(std::move(tree)) { look_at(RootPath()); }
 
   void add(const std::string& path, ReadDepth depth) {
+    if (depth == ReadDepth::Subtree) refuse_moved_symlink(look_at(resolve_parents(path)));
     const image::NodePtr node = look_at(resolve(path));
     if (node) add_children(*node, depth);
   }
@@ -30,13 +31,22 @@ class ReadsHasher {
   Digest finish() const { return Digest::of(seen_.bytes()); }
 
  private:
+  // At its new place, the symlink leads to files that no listed path leads to in the tree.
+  static void refuse_moved_symlink(const image::NodePtr& node) {
+    if (node && node->info.type == image::FileType::Symlink) throw Error(Fault::Step, "moves a symlink");
+  }
+
   // A ".." after a symlink leads to the parent of the symlink's target, so the path is taken apart as text.
-  RootPath resolve(const std::string& path) {
+  RootPath resolve_parents(const std::string& path) {
     const size_t last_slash = path.rfind('/');
     if (last_slash == std::string::npos) return {};
+    return resolve(path.substr(0, last_slash)) / path.substr(last_slash + 1);
+  }
+
+  RootPath resolve(const std::string& path) {
     if (const auto known = resolved_.find(path); known != resolved_.end()) return known->second;
 
-    RootPath result = resolve(path.substr(0, last_slash)) / path.substr(last_slash + 1);
+    RootPath result = resolve_parents(path);
     const image::NodePtr node = look_at(result);
     if (node && node->info.type == image::FileType::Symlink) {
       const auto lookup = [this](const RootPath& step) { return look_at(step); };
@@ -66,6 +76,7 @@ class ReadsHasher {
     for (const auto& [name, child] : directory.children) {
       seen_.text(name).number(static_cast<uint64_t>(child->info.type));
       if (depth == ReadDepth::Listing) continue;
+      refuse_moved_symlink(child);
       add_info(child->info);
       add_children(*child, depth);
     }
@@ -76,7 +87,7 @@ class ReadsHasher {
   std::unordered_map<std::string, RootPath> resolved_;
 };
 
-// Returns nullopt if a path leads into a loop of symlinks.
+// Returns nullopt if a path leads into a loop of symlinks, or if the command may have moved a symlink.
 std::optional<Digest> hash_of_reads(const image::NodePtr& tree, const sandbox::Reads& reads) {
   try {
     ReadsHasher hasher(tree);

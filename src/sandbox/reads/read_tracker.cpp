@@ -45,6 +45,8 @@ struct OtherFileCalls {
   std::set<int> untrackable =
       numbers_of_calls({"symlink", "symlinkat", "chroot", "pivot_root", "mount", "move_mount", "open_tree",
                         "io_uring_setup", "inotify_add_watch"});
+  // Compilers make these calls too. Like a rename, a hard link can put a symlink in a new place.
+  std::set<int> linking = numbers_of_calls({"link", "linkat"});
 };
 
 const OtherFileCalls& other_file_calls() {
@@ -129,10 +131,11 @@ void ReadTracker::add_call(const SystemCall& call) {
   // A rename first removes one path, and then replaces another path.
   const std::vector<PathAccess> accesses = effects_of(call, /*working_directory=*/"").accesses;
   const bool removes = !accesses.empty() && accesses.front().access == compiles::Access::Remove;
+  const bool links = other.linking.contains(call.number);
   for (const auto& [access, path] : accesses) {
     ReadDepth depth = ReadDepth::File;
     if (access == compiles::Access::List) depth = ReadDepth::Listing;
-    if (removes) depth = ReadDepth::Subtree;
+    if (removes || links) depth = ReadDepth::Subtree;
     add_path(path, depth);
     if (call.number == SCMP_SYS(execve) || call.number == SCMP_SYS(execveat))
       add_interpreters(call.thread, path);

@@ -13,7 +13,7 @@ namespace slipway::sandbox {
 enum class ReadDepth : uint8_t {
   File = 0,     // the file's content and metadata, or that there is no such file
   Listing = 1,  // the names in a directory
-  Subtree = 2,  // everything below a directory, which the command has renamed or removed
+  Subtree = 2,  // everything at and below a path that the command has renamed, linked or removed
 };
 
 // The paths are absolute, and as the command spelt them: with symlinks and "..".
