@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <functional>
 #include <map>
 
@@ -20,8 +19,10 @@ constexpr const char* kSetStage = "package-set";
 
 // Each group starts a container, Python and uv, so more groups slow the first build.
 // With fewer groups, a change to one package installs more of the other packages again.
-constexpr size_t kPackagesPerGroup = 4;
-constexpr size_t kMostGroups = 16;
+// The number is fixed, so that a new package never moves other packages to another group.
+constexpr size_t kGroupCount = 16;
+// One step installs fewer packages than this about as fast as a group's stage does.
+constexpr size_t kFewestGroupedPackages = 8;
 
 // Frameworks and the GPU vendors' libraries take gigabytes, and a few packages that they need take long to
 // compile to bytecode.
@@ -151,15 +152,13 @@ std::vector<PackageGroup> take_large_packages(std::vector<PinnedPackage>& pins) 
 }
 
 std::vector<PackageGroup> take_small_packages(std::vector<PinnedPackage>& pins) {
-  // The number of groups changes only when the number of packages has doubled or halved.
-  const size_t group_count = std::min(std::bit_floor(pins.size() / kPackagesPerGroup), kMostGroups);
-  if (group_count < 2) return {};
+  if (pins.size() < kFewestGroupedPackages) return {};
 
   std::map<size_t, PackageGroup> groups_by_number;
   for (const PinnedPackage& pin : pins) {
     // PyTorch requires setuptools, which is slow to compile to bytecode, and so gets a group of its own.
     const size_t number =
-        pin.name == "setuptools" ? group_count : Digest::of(pin.name).prefix() % group_count;
+        pin.name == "setuptools" ? kGroupCount : Digest::of(pin.name).prefix() % kGroupCount;
     if (can_be_installed_apart(pin)) groups_by_number[number].push_back(pin);
   }
   std::erase_if(pins, can_be_installed_apart);
