@@ -6,11 +6,14 @@ conda.py install PREFIX < SPECIFICATIONS  Also installs the packages. Runs in a 
 
 import asyncio
 import os
+import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 import rattler
+
+# The records in conda-meta name this directory, so a random name would give each build another image.
+UNPACKED_PACKAGES = Path("/tmp/slipway-conda")
 
 
 def conda_forge_channel() -> rattler.Channel:
@@ -37,9 +40,10 @@ async def main(command: str, glibc_or_prefix: str, specifications: list[str]) ->
         print(package.name.normalized, package.version, package.build, sha256, flush=True)
 
     if command == "install":
+        UNPACKED_PACKAGES.mkdir(exist_ok=True)
+        await rattler.install(records, glibc_or_prefix, cache_dir=UNPACKED_PACKAGES, show_progress=False)
         # The step's result is the cached copy of the packages, so rattler keeps none of them.
-        with tempfile.TemporaryDirectory() as packages:
-            await rattler.install(records, glibc_or_prefix, cache_dir=Path(packages), show_progress=False)
+        shutil.rmtree(UNPACKED_PACKAGES)
 
 
 asyncio.run(main(sys.argv[1], sys.argv[2], sys.stdin.read().splitlines()))

@@ -106,6 +106,22 @@ def test_jax_and_transformer_engine_for_rocm(rehearsal, tmp_path):
     assert image.targets("$SITE/jax_rocm7_plugin/*.so") == image.targets("$SITE/transformer_engine/*.so") == ["gfx942"]
 
 
+def test_condas_records_are_the_same_in_every_build(rehearsal):
+    serve_conda_tools(rehearsal)
+    component = """
+        [components.records]
+        path = "."
+        build = 'cp /opt/tools/conda-meta/libprotobuf-*.json "$OUT/files/record.json"'
+        tools.conda = """
+
+    def record_after_installing(packages):
+        return rehearsal.stack(ROCM + component + packages).build().shell("cat /record.json")
+
+    first = record_after_installing('["libprotobuf"]')
+    assert "extracted_package_dir" in first
+    assert record_after_installing('["libprotobuf", "bazel"]') == first
+
+
 def test_the_wheel_of_jax_keeps_its_jaxlib(rehearsal):
     rehearsal.index.add(*make_wheel("jax", "0.11.0", ("jaxlib",)))
     stack = rehearsal.stack(CUDA + '[components]\njax = { wheel = "0.11.0" }')
