@@ -6,9 +6,7 @@
 #include <fmt/core.h>
 
 #include <list>
-#include <map>
 
-#include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "cluster/run_on_slurm.hpp"
 #include "driver/host_options.hpp"
@@ -66,8 +64,9 @@ class Pipeline {
     planned_->engine().resume_report.begin();
 
     run_preflights();
-    build_images_beside_look_for_missing_code();
     if (!request_.preflight_only) {
+      build_images();
+
       setting_.host.trash.wait_if_disk_is_low();
       for_each_sound_target([&](TargetDelivery& target) {
         target.export_and_audit(built(target, &PlannedTarget::image), plan_of(target).definition,
@@ -154,28 +153,12 @@ class Pipeline {
       if (!needs_relock) break;
       plan();
     }
-  }
 
-  // The look can only warn, so the compiles need not wait for its end.
-  void build_images_beside_look_for_missing_code() {
     const auto repeat = request_.preflight_only ? BuildAudit::Repeat::Yes : BuildAudit::Repeat::No;
-    // With a single thread, only one image's files are in memory for the look.
-    ThreadPool background(1);
-    std::map<const TargetDelivery*, std::future<void>> looks;
     for_each_sound_target([&](TargetDelivery& target) {
-      const std::optional<size_t> stage = plan_of(target).packages;
-      if (!stage) return;
-      looks[&target] = background.submit([&target, repeat, packages = builder_->build(*stage)] {
-        target.audit().warn_of_missing_code(packages, repeat);
-      });
+      const std::optional<size_t> packages = plan_of(target).packages;
+      if (packages) target.audit().warn_of_missing_code(builder_->build(*packages), repeat);
     });
-
-    if (!request_.preflight_only) build_images();
-    for (TargetDelivery& target : targets_) {
-      if (!looks.contains(&target)) continue;
-      looks.at(&target).wait();
-      if (!target.result().failure) attempt(target, [&] { looks.at(&target).get(); });
-    }
   }
 
   // A built wheel may need packages that the lock lacks. Locks those, and runs the steps that change.

@@ -4,7 +4,6 @@ import json
 import subprocess
 import tomllib
 
-from gpu_lab import fatbin, with_sections
 from stack_lab import pins, python_project
 
 BACK_END = """
@@ -80,20 +79,6 @@ def test_a_computed_requirement_that_conflicts_is_found_before_the_compile(stack
     assert tomllib.loads((stack.folder / "stack.lock").read_text())["components"]["lib"]["late_requires"] == [
         "sympy==1"
     ]
-
-
-def test_a_package_without_code_for_a_gpu_is_named_although_the_compile_fails(stack):
-    kernels = stack.folder / "kernels.so"
-    with_sections(kernels, nv_fatbin=fatbin("sm_80"))
-    stack.index.publish_files("kernels", "1", {"kernels/__init__.py": "", "kernels/_C.so": kernels.read_bytes()})
-    stack.put(python_project("app"), below="app")
-    stack.write("""
-        gpus = ["h100"]
-        components.app = { path = "app", build = "false" }
-        image.pip = ["kernels"]
-        """)
-    for flags, status in (([], 1), (["--preflight"], 0)):
-        assert "the image will fail its audit" in stack("build", *flags, status=status).stderr
 
 
 def test_a_dockerfile_has_no_preflight(slipway):
