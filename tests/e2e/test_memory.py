@@ -30,7 +30,7 @@ def with_hog(slipway, hog):
 def cgroup(slipway):
     """Runs Slipway in a cgroup of 300 MiB, which the kernel enforces."""
     own = re.search(r":memory:(.*)", Path("/proc/self/cgroup").read_text())
-    if not own or "sanitize" in str(slipway.program):
+    if not own or re.search("build-(sanitize|threads)", str(slipway.program)):
         pytest.skip("needs version 1 of cgroups, and a program of the usual size")
     folder = Path(f"/sys/fs/cgroup/memory{own[1]}/slipway-test-{os.getpid()}")
     folder.mkdir()
