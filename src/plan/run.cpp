@@ -111,13 +111,7 @@ PlannedAction<Run> plan_run(const dockerfile::Run& instruction, const Instructio
 
   for (Mount& mount : plan_mounts(instruction.mounts, context)) run.mounts.push_back(std::move(mount));
   for (const Mount& mount : run.mounts) image::check_path_length(mount.target.str());
-
-  const RunHints hints = read_run_hints(context, run);
-  run.job_memory = hints.job_memory;
-  run.caches_compiles = hints.caches_compiles && !hints.tracks_reads;
-  run.tracks_reads = hints.tracks_reads;
-  run.spread_hint = hints.spread;
-
+  apply_run_hints(context, run);
   for (const std::string& entry : state.proxy_env) {
     if (std::ranges::count(run.env, entry) == 0) run.proxy_env.push_back(entry);
   }

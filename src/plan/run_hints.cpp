@@ -19,10 +19,10 @@ void warn_of_hint(const InstructionContext& context, std::string message, std::s
   context.scope.warn({.rule = "InvalidHint", .message = std::move(message), .remedy = std::move(remedy)});
 }
 
-void read_job_memory_hint(const std::string& value, const InstructionContext& context, RunHints& hints) {
+void read_job_memory_hint(const std::string& value, const InstructionContext& context, Run& run) {
   const uint64_t size = parse_size(value).value_or(0);
   if (size > 0) {
-    hints.job_memory = size;
+    run.job_memory = size;
     return;
   }
   warn_of_hint(context, "the job-memory hint is ignored, because " + quote(value) + " is not a size",
@@ -37,9 +37,9 @@ void warn_if_hint_has_value(const std::string& name, const std::string& value,
 }
 
 // A step that is spread runs more than once, so a comment that may be prose does not count.
-void read_spread_hint(const std::string& value, const InstructionContext& context, RunHints& hints) {
+void read_spread_hint(const std::string& value, const InstructionContext& context, Run& run) {
   if (value.empty()) {
-    hints.spread = SpreadHint::Spread;
+    run.spread_hint = SpreadHint::Spread;
     return;
   }
   warn_of_hint(context, "the spread hint is ignored, because it takes no value such as " + quote(value),
@@ -47,7 +47,7 @@ void read_spread_hint(const std::string& value, const InstructionContext& contex
 }
 
 // A step's reads are compared with the image's files, which say nothing of the network or of a cache mount.
-void read_track_reads_hint(const Run& run, const InstructionContext& context, RunHints& hints) {
+void read_track_reads_hint(const InstructionContext& context, Run& run) {
   const auto is_cache = [](const Mount& mount) { return std::holds_alternative<CacheMount>(mount.what); };
   if (run.network != Network::None) {
     warn_of_hint(context, "the track-reads hint is ignored, because the step has a network",
@@ -56,7 +56,8 @@ void read_track_reads_hint(const Run& run, const InstructionContext& context, Ru
     warn_of_hint(context, "the track-reads hint is ignored, because the step has a cache mount",
                  "copy the files that the step needs out of the cache mount in an earlier step");
   } else {
-    hints.tracks_reads = true;
+    run.tracks_reads = true;
+    run.caches_compiles = false;
   }
 }
 
@@ -72,8 +73,7 @@ void warn_if_misspelt_hint(const std::string& name, const InstructionContext& co
 
 }  // namespace
 
-RunHints read_run_hints(const InstructionContext& context, const Run& run) {
-  RunHints hints;
+void apply_run_hints(const InstructionContext& context, Run& run) {
   for (const dockerfile::Comment& comment : context.written.comments) {
     std::string_view text = comment.text;
     if (!consume_prefix(text, "slipway:")) continue;
@@ -82,23 +82,22 @@ RunHints read_run_hints(const InstructionContext& context, const Run& run) {
     const std::string name(text.substr(0, text.find_first_of(" \t")));
     const std::string value(trim(text.substr(name.size())));
     if (name == "job-memory") {
-      read_job_memory_hint(value, context, hints);
+      read_job_memory_hint(value, context, run);
     } else if (name == "no-compile-cache") {
-      hints.caches_compiles = false;
+      run.caches_compiles = false;
       warn_if_hint_has_value(name, value, context);
     } else if (name == "no-spread") {
-      hints.spread = SpreadHint::NoSpread;
+      run.spread_hint = SpreadHint::NoSpread;
       warn_if_hint_has_value(name, value, context);
     } else if (name == "spread") {
-      read_spread_hint(value, context, hints);
+      read_spread_hint(value, context, run);
     } else if (name == "track-reads") {
-      read_track_reads_hint(run, context, hints);
+      read_track_reads_hint(context, run);
       warn_if_hint_has_value(name, value, context);
     } else {
       warn_if_misspelt_hint(name, context);
     }
   }
-  return hints;
 }
 
 }  // namespace slipway::plan
