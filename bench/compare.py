@@ -40,6 +40,13 @@ def image_size(layout: Path) -> int:
     return sum(layer["size"] for layer in manifest["layers"])
 
 
+def copy_image(source: str, destination: str) -> None:
+    """The benchmark's registry is on a loopback address, and has no TLS."""
+    measure(
+        "skopeo", "--insecure-policy", "copy", "--src-tls-verify=false", "--dest-tls-verify=false", source, destination
+    )
+
+
 class Bench:
     def __init__(self, args: argparse.Namespace, work: Path) -> None:
         self.args, self.work, self.out, self.empty = args, work, work / "out", work / "empty"
@@ -81,14 +88,7 @@ class Bench:
         for _ in range(1 if isinstance(builder, Buildah) else 5):
             self.time("no change", builder, self.payload_file(), self.args.payload)
         if isinstance(builder, BuildKit):
-            measure(
-                "skopeo",
-                "--insecure-policy",
-                "copy",
-                "--dest-tls-verify=false",
-                f"oci:{self.out}",
-                f"docker://{self.pushed}",
-            )
+            copy_image(f"oci:{self.out}", f"docker://{self.pushed}")
         self.time("edit", builder, self.payload_file("o+w"), self.args.payload)
 
     def zstd(self, builder: Builder) -> None:
@@ -115,14 +115,7 @@ class Bench:
         """Of the image that BuildKit made in `payload`."""
         self.start_cold(builder)
         # The registry shares the machine, and its reads from the disk would count against the builder.
-        measure(
-            "skopeo",
-            "--insecure-policy",
-            "copy",
-            "--src-tls-verify=false",
-            f"docker://{self.pushed}",
-            f"dir:{self.out}",
-        )
+        copy_image(f"docker://{self.pushed}", f"dir:{self.out}")
         shutil.rmtree(self.out)
         os.sync()
         self.time("pull and run", builder, f"FROM {self.pushed}\nRUN true\n", self.empty, codec="")

@@ -108,14 +108,15 @@ def test_jax_and_transformer_engine_for_rocm(rehearsal, tmp_path):
 
 def test_condas_records_are_the_same_in_every_build(rehearsal):
     serve_conda_tools(rehearsal)
-    component = """
-        [components.records]
-        path = "."
-        build = 'cp /opt/tools/conda-meta/libprotobuf-*.json "$OUT/files/record.json"'
-        tools.conda = """
 
     def record_after_installing(packages):
-        return rehearsal.stack(ROCM + component + packages).build().shell("cat /record.json")
+        component = f"""
+            [components.records]
+            path = "."
+            tools.conda = {packages}
+            build = 'cp /opt/tools/conda-meta/libprotobuf-*.json "$OUT/files/record.json"'
+        """
+        return rehearsal.stack(ROCM + component).build().shell("cat /record.json")
 
     first = record_after_installing('["libprotobuf"]')
     assert "extracted_package_dir" in first

@@ -45,7 +45,7 @@ struct OtherFileCalls {
   std::set<int> untrackable =
       numbers_of_calls({"symlink", "symlinkat", "chroot", "pivot_root", "mount", "move_mount", "open_tree",
                         "io_uring_setup", "inotify_add_watch"});
-  // Compilers make these calls too. Like a rename, a hard link can put a symlink in a new place.
+  // compile/file_calls.hpp finds the paths of these calls. A hard link can put a symlink in a new place.
   std::set<int> linking = numbers_of_calls({"link", "linkat"});
 };
 

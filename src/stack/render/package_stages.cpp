@@ -21,7 +21,7 @@ constexpr const char* kSetStage = "package-set";
 // With fewer groups, a change to one package installs more of the other packages again.
 // The number is fixed, so that a new package never moves other packages to another group.
 constexpr size_t kGroupCount = 16;
-// One step installs fewer packages than this about as fast as a group's stage does.
+// Fewer small packages than this are installed together, in one step of the image.
 constexpr size_t kFewestGroupedPackages = 8;
 
 // Frameworks and the GPU vendors' libraries take gigabytes, and a few packages that they need take long to
